@@ -1,0 +1,100 @@
+//! The item that we put in the slot.
+
+use anyhow::{bail, ensure};
+
+use super::{SLOT_LIMIT, status};
+use crate::config::Config;
+use crate::moment::Moment;
+use crate::state::folder::{ALERTS_LOG, Folder};
+use crate::state::{Raised, RaisedChecks};
+use crate::verdict::{Reasons, Verdict};
+use crate::{os, text};
+
+const BUILT_IN: &str = include_str!("item.md");
+/// Shared among the checks, so that the item stays small enough to be read back.
+const ROOM_FOR_REASONS: usize = SLOT_LIMIT as usize / 4;
+
+pub fn render(checks: &RaisedChecks, config: &Config, folder: &Folder) -> String {
+    let values = placeholders(checks, &folder.file(ALERTS_LOG).to_string_lossy());
+    let custom =
+        config.attention.template.as_deref().and_then(|template| fill(template, &values).ok());
+    let fitting = custom.filter(|item| item.len() as u64 <= SLOT_LIMIT);
+    fitting.unwrap_or_else(|| fill(BUILT_IN, &values).unwrap_or_default())
+}
+
+pub fn validate_template(template: &str) -> anyhow::Result<()> {
+    let item = fill(template, &placeholders(&sample(Moment::default()), ALERTS_LOG))?;
+    ensure!(
+        status::holds(item.as_bytes()).is_some(),
+        "it would not hold the slot: give it the line `Status: REQUEST`"
+    );
+    Ok(())
+}
+
+/// A made-up check, to try a layout with.
+pub fn sample(now: Moment) -> RaisedChecks {
+    let reasons = Reasons::new(["this is only a test"]);
+    [(
+        "test".to_owned(),
+        Raised {
+            verdict: Verdict::Down,
+            flapping: false,
+            parts: Default::default(),
+            since: now,
+            reasons,
+        },
+    )]
+    .into()
+}
+
+/// A check's own words appear only in `checks`, in mid-line and in a code span.
+fn placeholders(checks: &RaisedChecks, log: &str) -> [(&'static str, String); 6] {
+    let mut worst_first: Vec<(&String, &Raised)> = checks.iter().collect();
+    worst_first.sort_by_key(|(_, raised)| std::cmp::Reverse(raised.verdict));
+    let list = worst_first.iter().map(|(name, raised)| {
+        let reasons = text::cut(&raised.reasons.to_string(), ROOM_FOR_REASONS / checks.len());
+        format!(
+            "- **{name}** is {} since {}: {}",
+            raised.condition(),
+            raised.since,
+            text::code_span(&reasons)
+        )
+    });
+    let summary =
+        worst_first.iter().map(|(name, raised)| format!("{name} is {}", raised.condition()));
+    [
+        ("host", os::hostname()),
+        (
+            "verdict",
+            checks.values().map(|raised| raised.verdict).max().unwrap_or_default().to_string(),
+        ),
+        ("since", checks.values().map(|raised| raised.since).min().unwrap_or_default().to_string()),
+        ("summary", summary.collect::<Vec<_>>().join(", ")),
+        ("checks", list.collect::<Vec<_>>().join("\n")),
+        ("log", log.to_owned()),
+    ]
+}
+
+/// One pass, so that braces in a value are never expanded.
+fn fill(template: &str, values: &[(&str, String)]) -> anyhow::Result<String> {
+    let mut pieces = template.split('{');
+    let mut item = pieces.next().unwrap_or_default().to_owned();
+    for piece in pieces {
+        let is_word = |word: &str| {
+            !word.is_empty() && word.chars().all(|c| c.is_ascii_alphabetic() || c == '_')
+        };
+        let Some((word, rest)) = piece.split_once('}').filter(|(word, _)| is_word(word.trim()))
+        else {
+            item.extend(["{", piece]);
+            continue;
+        };
+        let Some((_, value)) =
+            values.iter().find(|(name, _)| name.eq_ignore_ascii_case(word.trim()))
+        else {
+            let names: Vec<String> = values.iter().map(|(name, _)| format!("{{{name}}}")).collect();
+            bail!("{{{word}}} is not a placeholder; they are {}", names.join(", "));
+        };
+        item.extend([value, rest]);
+    }
+    Ok(item)
+}

@@ -1,0 +1,143 @@
+//! Reads the statuses that an attention file states. Markup is forgiven; doubt means held.
+
+use crate::text;
+
+const INFO: &str = "INFO";
+const REQUEST: &str = "REQUEST";
+/// Words that count as a status even where no label makes that plain.
+const ALARMS: [&str; 8] =
+    [REQUEST, "URGENT", "ALERT", "CRITICAL", "BLOCKED", "ACTION", "QUESTION", "WARNING"];
+const SEPARATORS: [char; 8] = [':', '：', '=', '-', '–', '—', '|', ']'];
+const CHANGE_MARKS: [&str; 6] = ["->", "=>", "→", "⇒", "~~", "?"];
+
+/// What holds the slot, in words, or `None` if it is free.
+pub(super) fn holds(bytes: &[u8]) -> Option<String> {
+    let text = text::decode(bytes);
+    if text.trim().is_empty() {
+        return None;
+    }
+    let lines: Vec<String> =
+        text.split(['\n', '\r']).map(without_markup).filter(|line| !line.is_empty()).collect();
+    let statuses: Vec<String> =
+        (0..lines.len()).flat_map(|index| stated_at(&lines, index)).collect();
+    match statuses.iter().find(|status| *status != INFO) {
+        _ if statuses.is_empty() => Some("text with no status".to_owned()),
+        _ if statuses.iter().any(|status| status == REQUEST) => Some("a live REQUEST".to_owned()),
+        other => other.map(|status| format!("an item with status {}", text::cut(status, 40))),
+    }
+}
+
+/// Upper case, without emphasis, quotes or HTML tags.
+fn without_markup(line: &str) -> String {
+    let line = line.to_uppercase().replace("<DEL>", "~~").replace("<S>", "~~");
+    let mut pieces = line.split('<');
+    let mut plain = pieces.next().unwrap_or_default().to_owned();
+    for piece in pieces {
+        let is_tag = |tag: &str| {
+            tag.chars().all(|c| c.is_ascii_alphanumeric() || c == '/') && !ALARMS.contains(&tag)
+        };
+        plain.push_str(
+            piece.split_once('>').filter(|(tag, _)| is_tag(tag)).map_or(piece, |(_, rest)| rest),
+        );
+    }
+    plain.replace(['*', '_', '`', '"', '\'', '“', '”'], "").trim().to_owned()
+}
+
+fn stated_at(lines: &[String], index: usize) -> Vec<String> {
+    let (line, below) = (&lines[index], &lines[index + 1..]);
+    if let Some(column) = status_column(line, below) {
+        let rows = below[1..].iter().take_while(|row| row.contains('|') && !is_rule(row));
+        return rows.map(|row| status_in(cells(row).nth(column).unwrap_or_default())).collect();
+    }
+    let (word, rest) = first_word(line);
+    let is_label = rest.is_empty() || rest.starts_with(SEPARATORS);
+    let at_start = match word {
+        _ if line.starts_with("~~") => None,
+        "STATUS" if words(rest).next().is_none() => {
+            Some(status_in(below.iter().find(|line| !is_rule(line)).map_or("", String::as_str)))
+        }
+        "STATUS" if is_label || is_status_word(first_word(rest).0) => Some(status_in(rest)),
+        INFO if is_label && index == 0 => Some(INFO.to_owned()),
+        _ if is_label && (word == REQUEST || (index == 0 && ALARMS.contains(&word))) => {
+            Some(word.to_owned())
+        }
+        _ => None,
+    };
+    // In mid-line a status can hold the slot but not free it: "set Status: INFO when done".
+    let later =
+        line.split("STATUS").skip(1).filter(|rest| rest.trim_start().starts_with(SEPARATORS));
+    let alarms = later.map(|rest| first_word(rest).0).filter(|word| ALARMS.contains(word));
+    at_start.into_iter().chain(alarms.map(str::to_owned)).collect()
+}
+
+/// The status that a label's value states. Only a plain INFO is INFO.
+fn status_in(value: &str) -> String {
+    let (word, rest) = first_word(value);
+    let alarm = words(value)
+        .find(|&word| word == REQUEST || (ALARMS.contains(&word) && word == first_word(rest).0));
+    let is_qualified = rest.starts_with(char::is_alphanumeric)
+        || CHANGE_MARKS.iter().any(|mark| value.trim_end_matches("-->").contains(mark));
+    match alarm {
+        Some(alarm) => alarm.to_owned(),
+        None if word.is_empty() => "left empty".to_owned(),
+        None if word == INFO && is_qualified => "INFO and more".to_owned(),
+        None => word.to_owned(),
+    }
+}
+
+/// In the heading row of a table, the column that lists statuses.
+fn status_column(line: &str, below: &[String]) -> Option<usize> {
+    below.first().filter(|next| next.contains('|') && is_rule(next))?;
+    let column = cells(line).position(|cell| cell == "STATUS")?;
+    let is_a_pair =
+        cells(line).nth(column + 1).is_some_and(|next| is_status_word(first_word(next).0));
+    (!is_a_pair).then_some(column)
+}
+
+/// Past any bullet, number, heading mark or emoji. The rest has no leading space.
+fn first_word(text: &str) -> (&str, &str) {
+    let text = text.trim_start_matches(|c: char| !c.is_alphabetic() || c == 'ℹ');
+    let (word, rest) =
+        text.split_at(text.find(|c: char| !c.is_alphanumeric()).unwrap_or(text.len()));
+    (word, rest.trim_start())
+}
+
+fn words(text: &str) -> impl Iterator<Item = &str> {
+    text.split(|c: char| !c.is_alphanumeric()).filter(|word| !word.is_empty())
+}
+
+fn cells(row: &str) -> impl Iterator<Item = &str> {
+    row.trim_start_matches('|').split('|').map(str::trim)
+}
+
+fn is_rule(line: &str) -> bool {
+    line.chars().all(|c| "-=|: ".contains(c))
+}
+
+fn is_status_word(word: &str) -> bool {
+    word == INFO || ALARMS.contains(&word)
+}
+
+#[cfg(test)]
+mod tests {
+    use proptest::prelude::*;
+
+    use super::*;
+
+    proptest! {
+        #![proptest_config(crate::seeded(2000))]
+
+        #[test]
+        fn any_bytes_give_a_result_and_a_request_always_holds(
+            pieces in prop::collection::vec(prop_oneof![
+                prop::collection::vec(any::<u8>(), 0..12),
+                prop::sample::select(&["Status", ":", " ", "INFO", "\n", "\r", "|", "|---|", "#", "<", ">", "~~", "ß", "→"][..]).prop_map(Vec::from),
+            ], 0..40),
+        ) {
+            let bytes = pieces.concat();
+            prop_assert!(holds(&bytes).is_none_or(|holds| !holds.contains(char::is_control)));
+            let with_request = [&bytes[..], b"\n\nStatus: REQUEST\n"].concat();
+            prop_assert_eq!(holds(&with_request), Some("a live REQUEST".to_owned()));
+        }
+    }
+}

@@ -1,0 +1,148 @@
+//! Changes the slot although other writers take no lock. The file in the slot is never written or
+//! deleted, only moved out, and then checked: if it is not what we had read, it goes back.
+
+use std::io::{self, ErrorKind};
+use std::os::unix::fs::{MetadataExt, fchown};
+use std::path::{Path, PathBuf};
+use std::sync::atomic::{AtomicU32, Ordering};
+
+use rustix::fs::{CWD, RenameFlags, renameat_with};
+use rustix::io::Errno;
+
+use super::{SLOT_LIMIT, kept};
+use crate::moment::Moment;
+use crate::os::files;
+use crate::state::folder::{DISPLACED, Folder};
+
+/// A file that is still being written.
+const UNFINISHED: &str = "new";
+/// A file that has left the slot, before its successor is in.
+const IN_TRANSIT: &str = "out";
+
+pub(super) struct Swap<'a> {
+    slot: &'a Path,
+    expected: Option<&'a [u8]>,
+    staged: Option<PathBuf>,
+    /// Where the slot's file goes if it cannot be exchanged with the staged one.
+    aside: PathBuf,
+}
+
+impl<'a> Swap<'a> {
+    /// Does all that needs room on the disk. `None` stands for no file, before or after. `new`
+    /// is the content and its mode.
+    pub fn prepare(
+        slot: &'a Path,
+        expected: Option<&'a [u8]>,
+        new: Option<(&[u8], Option<u32>)>,
+        now: Moment,
+    ) -> io::Result<Self> {
+        static SWAPS: AtomicU32 = AtomicU32::new(0);
+        let unique = || format!("{}-{}", std::process::id(), SWAPS.fetch_add(1, Ordering::Relaxed));
+        let workshop = workshop(slot);
+        fs_err::create_dir_all(&workshop)?;
+        let aside = workshop.join(kept::name(now, &unique(), expected));
+        let Some((bytes, mode)) = new else {
+            return Ok(Self { slot, expected, staged: None, aside });
+        };
+
+        let staged = workshop.join(kept::name(now, &unique(), expected.into_iter().chain([bytes])));
+        let unfinished = staged.with_extension(UNFINISHED);
+        let file = files::create(&unfinished, bytes, mode)?;
+        if let Ok(old) = slot.metadata() {
+            // Only root may give a file away, but a member may keep its group.
+            let _ = fchown(&file, Some(old.uid()), Some(old.gid()))
+                .or_else(|_| fchown(&file, None, Some(old.gid())));
+        }
+        file.sync_all()?;
+        fs_err::rename(&unfinished, &staged)?;
+        Ok(Self { slot, expected, staged: Some(staged), aside })
+    }
+
+    /// False if another writer got there first, and has the slot.
+    pub fn make(self, folder: &Folder) -> io::Result<bool> {
+        let made = match (self.expected, &self.staged) {
+            (None, None) => Ok(true),
+            (None, Some(staged)) => place(staged, self.slot),
+            (Some(_), None) => self.in_two_moves(),
+            (Some(_), Some(staged)) => self.by_exchange(staged),
+        };
+        let tidied = tidy(self.slot, folder);
+        files::sync_folder_of(self.slot).and(tidied).and(made)
+    }
+
+    fn by_exchange(&self, staged: &Path) -> io::Result<bool> {
+        let exchange = || renameat_with(CWD, staged, CWD, self.slot, RenameFlags::EXCHANGE);
+        match exchange() {
+            Ok(()) if self.is_expected(staged) => Ok(true),
+            // Should this fail, the sweep finds their text and logs it.
+            Ok(()) => Ok(exchange().is_err()),
+            Err(Errno::NOENT) => Ok(false),
+            Err(Errno::INVAL | Errno::NOSYS | Errno::OPNOTSUPP) => self.in_two_moves(),
+            Err(error) => Err(cannot_replace(self.slot, error)),
+        }
+    }
+
+    /// The slot is empty in between. If we get no further, [`tidy`] moves the file back.
+    fn in_two_moves(&self) -> io::Result<bool> {
+        let out = self.aside.with_extension(IN_TRANSIT);
+        let made = files::if_present(fs_err::rename(self.slot, &out))?.is_some()
+            && self.is_expected(&out)
+            && self.staged.as_ref().map_or(Ok(true), |staged| place(staged, self.slot))?;
+        if made {
+            fs_err::rename(&out, &self.aside)?;
+        }
+        Ok(made)
+    }
+
+    fn is_expected(&self, file: &Path) -> bool {
+        files::read(file, SLOT_LIMIT).is_ok_and(|bytes| bytes.as_deref() == self.expected)
+    }
+}
+
+/// Beside the slot, because a rename cannot leave its file system.
+pub(super) fn workshop(slot: &Path) -> PathBuf {
+    files::hidden_sibling(slot, ".trackt-health")
+}
+
+/// Finishes whatever a swap left, and moves its files out of the person's sight if it can.
+pub(super) fn tidy(slot: &Path, folder: &Folder) -> io::Result<()> {
+    let workshop = workshop(slot);
+    let Ok(entries) = fs_err::read_dir(&workshop) else { return Ok(()) };
+    let shelf = folder.file(DISPLACED);
+    let _ = fs_err::create_dir(&shelf);
+    for entry in entries {
+        let path = entry?.path();
+        match path.extension().and_then(|extension| extension.to_str()) {
+            Some(UNFINISHED) => fs_err::remove_file(&path)?,
+            Some(IN_TRANSIT) if place(&path, slot)? => {}
+            Some(IN_TRANSIT) | None => {
+                let kept = path.with_extension("");
+                fs_err::rename(&path, shelf.join(files::name_of(&kept)))
+                    .or_else(|_| fs_err::rename(&path, &kept))?;
+            }
+            Some(_) => {}
+        }
+    }
+    let _ = fs_err::remove_dir(&workshop);
+    Ok(())
+}
+
+/// Moves `file` into the slot unless something is there.
+fn place(file: &Path, slot: &Path) -> io::Result<bool> {
+    match renameat_with(CWD, file, CWD, slot, RenameFlags::NOREPLACE) {
+        Ok(()) => return Ok(true),
+        Err(Errno::EXIST) => return Ok(false),
+        Err(Errno::INVAL | Errno::NOSYS | Errno::OPNOTSUPP) => {}
+        Err(error) => return Err(cannot_replace(slot, error)),
+    }
+    match fs_err::hard_link(file, slot) {
+        Ok(()) => fs_err::remove_file(file).map(|()| true),
+        Err(error) if error.kind() == ErrorKind::AlreadyExists || slot.exists() => Ok(false),
+        // With no hard links either, a write between that look and this rename is lost.
+        Err(_) => fs_err::rename(file, slot).map(|()| true),
+    }
+}
+
+fn cannot_replace(slot: &Path, error: Errno) -> io::Error {
+    io::Error::new(error.kind(), format!("cannot replace {}: {error}", slot.display()))
+}

@@ -1,0 +1,59 @@
+//! `[notify.NAME]` commands. A command may hold a token, so no failure quotes it.
+
+use std::fs::File;
+use std::io::{self, Seek, Write};
+use std::path::Path;
+use std::time::Instant;
+
+use rustix::fs::{MemfdFlags, memfd_create};
+use serde::Serialize;
+
+use super::Receipt;
+use super::message::Message;
+use crate::config::{Hook, Occasion};
+use crate::decide::news::News;
+use crate::os::command::{self, Ending, Finished, PastLimit};
+use crate::text;
+use crate::verdict::Verdict;
+
+#[derive(Serialize)]
+struct Input<'a> {
+    verdict: Verdict,
+    host: &'a str,
+    message: &'a str,
+    on: Occasion,
+    test: bool,
+    #[serde(flatten)]
+    news: &'a News,
+}
+
+/// Ends the hook at its own timeout, or at `deadline` if that comes first.
+pub fn call(hook: &Hook, message: &Message, home: &Path, deadline: Instant) -> Receipt {
+    let finished = match run(hook, message, home, deadline.min(Instant::now() + hook.timeout)) {
+        Ok(finished) => finished,
+        Err(error) => return Receipt::failed(format!("its command could not start: {error}")),
+    };
+    let cause = match finished.ending {
+        Ending::Exited(status) if status.success() => return Receipt::Accepted(None),
+        Ending::Exited(status) => format!("its command ended with {status}"),
+        Ending::TimedOut | Ending::Flooded => "its command timed out".to_owned(),
+    };
+    Receipt::Failed { cause, detail: text::one_line(&text::decode(&finished.stderr.tail)) }
+}
+
+fn run(hook: &Hook, message: &Message, home: &Path, deadline: Instant) -> io::Result<Finished> {
+    let Message { news, host, is_test, text, .. } = message;
+    let input =
+        Input { verdict: news.worst(), host, message: text, on: hook.on, test: *is_test, news };
+    // A file in memory: a pipe would block us on a hook that never reads, and the disk may be full.
+    let mut stdin = File::from(memfd_create("news", MemfdFlags::CLOEXEC)?);
+    stdin.write_all((serde_json::to_string(&input)? + "\n").as_bytes())?;
+    stdin.rewind()?;
+
+    let mut process = hook.command.prepare(home);
+    process
+        .stdin(stdin)
+        .env("TRACKT_HEALTH_MESSAGE", text)
+        .env("TRACKT_HEALTH_VERDICT", input.verdict.word());
+    command::run(&mut process, deadline, PastLimit::Discard)
+}

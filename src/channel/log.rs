@@ -1,0 +1,61 @@
+//! How each event is worded, and which file it belongs in.
+
+use std::fmt::Write;
+
+use crate::config::Config;
+use crate::decide::Event;
+use crate::moment::{Moment, span};
+use crate::os::{self, files};
+use crate::state::{Ending, Escalation, Journal, Version, history};
+use crate::text;
+
+/// The entry ends in a newline.
+pub fn entry(event: &Event, config: &Config, now: Moment) -> (Journal, String) {
+    let slot = files::name_of(&config.attention.file);
+    let line = match event {
+        Event::History(change) => {
+            let entry =
+                history::Entry { version: Version::default(), at: now, change: change.clone() };
+            return (Journal::History, serde_json::to_string(&entry).unwrap_or_default() + "\n");
+        }
+        Event::Resolved(escalation) => return (Journal::AttentionLog, outcome(escalation, now)),
+        Event::Transition { check, from, to, reasons } if reasons.is_empty() => {
+            format!("{from} -> {to}  {check}")
+        }
+        Event::Transition { check, from, to, reasons } => {
+            format!("{from} -> {to}  {check}: {reasons}")
+        }
+        Event::Removed { check, was } => {
+            format!("REMOVED  {check}: removed from the config while {was}")
+        }
+        Event::Suppressed { holds } => format!("ESCALATION SUPPRESSED: {slot} holds {holds}"),
+        Event::Cleared => format!(
+            "ESCALATION CLEARED: someone cleared our item from {slot}; it returns in a day, or if things worsen"
+        ),
+        Event::Fault(cause) => format!("FAULT  {cause}"),
+        Event::Test => "TEST  sent by `trackt-health test`; nothing is wrong".to_owned(),
+    };
+    (Journal::AlertsLog, format!("{now}  {}\n", text::one_line(&line)))
+}
+
+fn outcome(escalation: &Escalation, now: Moment) -> String {
+    let mut entry = format!("## {now}: trackt-health closed its request on {}\n\n", os::hostname());
+    for (check, outcome) in &escalation.outcomes {
+        let ending = match outcome.ending {
+            Ending::Recovered => "recovered",
+            Ending::Acknowledged => "was acknowledged",
+            Ending::Removed => "was removed from the config",
+            Ending::Withdrawn => "was withdrawn",
+        };
+        let raised = &outcome.raised;
+        let (length, reasons) =
+            (span(outcome.at.since(raised.since)), text::code_span(&raised.reasons.to_string()));
+        let _ = writeln!(
+            entry,
+            "- **{check}** {ending} after {length}. It was {} from {}: {reasons}",
+            raised.condition(),
+            raised.since
+        );
+    }
+    entry + "\n"
+}

@@ -1,0 +1,104 @@
+//! A file for the textfile collector of Prometheus's node exporter.
+
+use std::fmt::{Display, Write};
+
+use anyhow::Context;
+
+use super::attention::{self, Holder};
+use crate::config::Config;
+use crate::decide::mute;
+use crate::moment::Moment;
+use crate::os::files::{self, Durability, PUBLIC};
+use crate::state::{LastRun, Record, State, Store};
+use crate::verdict::Verdict;
+
+pub fn write(
+    store: &Store<'_>,
+    config: &Config,
+    last_run: &LastRun,
+    now: Moment,
+) -> anyhow::Result<()> {
+    let Some(path) = &config.metrics_file else { return Ok(()) };
+    let page = render(&store.state, last_run, &attention::holder(store.folder, config), now);
+    let path = files::follow_links(path);
+    let written = fs_err::create_dir_all(files::folder_of(&path))
+        .and_then(|()| files::replace(&path, page.as_bytes(), PUBLIC, Durability::Cached));
+    written.context("cannot write `metrics_file`")
+}
+
+/// Label values need no escaping: the config allows only plain names.
+fn render(state: &State, last_run: &LastRun, holder: &Holder, now: Moment) -> String {
+    let mut page = Page::default();
+    let per_check = |value: &dyn Fn(&str, &Record) -> u32| -> Vec<(String, u32)> {
+        state
+            .checks
+            .iter()
+            .map(|(name, record)| (format!("check=\"{name}\""), value(name, record)))
+            .collect()
+    };
+    let verdicts = state.checks.iter().flat_map(|(name, record)| {
+        Verdict::ALL.map(|verdict| {
+            (format!("check=\"{name}\",verdict=\"{verdict}\""), u8::from(record.verdict == verdict))
+        })
+    });
+    page.gauge(
+        "check_verdict",
+        "1 for the verdict that the check has, 0 for the others.",
+        verdicts,
+    );
+    page.gauge("check_streak", "Bad runs in a row.", per_check(&|_, record| record.streak));
+    page.gauge(
+        "check_skipped",
+        "1 while the check waits for another.",
+        per_check(&|_, record| record.skipped.is_some().into()),
+    );
+    let muted =
+        per_check(&|name, record| (!record.alert || mute::is_muted(state, name, now)).into());
+    page.gauge(
+        "check_muted",
+        "1 if the check is snoozed, acknowledged or has alert = false.",
+        muted,
+    );
+    let durations = last_run
+        .checks
+        .iter()
+        .map(|(name, sample)| (format!("check=\"{name}\""), sample.took_ms as f64 / 1000.0));
+    page.gauge("check_duration_seconds", "How long the check took when it last ran.", durations);
+    page.gauge(
+        "last_run_timestamp_seconds",
+        "When the last run recorded its verdicts.",
+        [(String::new(), now.unix_seconds())],
+    );
+    let live = state.outboxes.iter().filter(|(_, outbox)| !outbox.off);
+    let held = live.map(|(channel, outbox)| (format!("channel=\"{channel}\""), outbox.held.len()));
+    page.gauge("held_deliveries", "Checks whose news the channel has not accepted.", held);
+    let holders =
+        Holder::WORDS.map(|word| (format!("holder=\"{word}\""), u8::from(holder.word() == word)));
+    page.gauge(
+        "attention_slot",
+        "1 for whoever holds the attention file, 0 for the others.",
+        holders,
+    );
+    page.0
+}
+
+#[derive(Default)]
+struct Page(String);
+
+impl Page {
+    fn gauge(
+        &mut self,
+        name: &str,
+        help: &str,
+        samples: impl IntoIterator<Item = (String, impl Display)>,
+    ) {
+        let _ = writeln!(
+            self.0,
+            "# HELP trackt_health_{name} {help}\n# TYPE trackt_health_{name} gauge"
+        );
+        for (labels, value) in samples {
+            let labels = if labels.is_empty() { labels } else { format!("{{{labels}}}") };
+            let _ = writeln!(self.0, "trackt_health_{name}{labels} {value}");
+        }
+    }
+}

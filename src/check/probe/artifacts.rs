@@ -1,0 +1,70 @@
+//! Notices that a daemon's code changed on disk after it started.
+
+use std::fs::Metadata;
+use std::os::unix::fs::MetadataExt;
+use std::path::{Path, PathBuf};
+use std::time::Duration;
+
+use crate::moment::Moment;
+use crate::os::files;
+use crate::state::ProcessMemo;
+
+/// Stands for a file that had already changed when we first saw the process.
+const UNKNOWN_ORIGINAL: &str = "unknown";
+
+/// A reason for each artifact that is not the one the process started with.
+pub(super) fn changed(paths: &[PathBuf], process: &mut ProcessMemo) -> anyhow::Result<Vec<String>> {
+    let mut reasons = Vec::new();
+    for path in paths {
+        let (what, when) = match files::if_present(fs_err::metadata(path))? {
+            Some(file) if is_original(path, &file, process) => continue,
+            Some(file) => ("changed at", last_change(path, &file)),
+            // A removal leaves its time only on the folder.
+            None => (
+                "is missing, removed by",
+                path.ancestors()
+                    .find_map(|folder| folder.metadata().ok())
+                    .map_or_else(Moment::default, |folder| inode_change(&folder)),
+            ),
+        };
+        reasons.push(format!(
+            "{} {what} {when}, but process {} started at {}: it runs old code",
+            path.display(),
+            process.pid,
+            process.started
+        ));
+    }
+    Ok(reasons)
+}
+
+fn is_original(path: &Path, file: &Metadata, process: &mut ProcessMemo) -> bool {
+    let now = format!("{}:{}:{}.{}", file.ino(), file.len(), file.mtime(), file.mtime_nsec());
+    // A running program cannot be rewritten in place, and a daemon may exec its new version.
+    let executable = std::fs::metadata(format!("/proc/{}/exe", process.pid));
+    if executable.is_ok_and(|running| (running.dev(), running.ino()) == (file.dev(), file.ino())) {
+        process.artifacts.insert(path.display().to_string(), now);
+        return true;
+    }
+    // Times are compared only at first sight. From then on a chmod or a clock step is no change.
+    let first_sight = || {
+        if last_change(path, file) <= process.started {
+            now.clone()
+        } else {
+            UNKNOWN_ORIGINAL.to_owned()
+        }
+    };
+    *process.artifacts.entry(path.display().to_string()).or_insert_with(first_sight) == now
+}
+
+/// Not the modification time, which `cp -p` and package managers carry over.
+fn last_change(path: &Path, file: &Metadata) -> Moment {
+    let link = path.symlink_metadata().ok();
+    link.iter().chain([file]).map(inode_change).max().unwrap_or_default()
+}
+
+fn inode_change(file: &Metadata) -> Moment {
+    Moment::default().plus(Duration::new(
+        file.ctime().try_into().unwrap_or(0),
+        file.ctime_nsec().try_into().unwrap_or(0),
+    ))
+}

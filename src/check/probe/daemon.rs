@@ -1,0 +1,103 @@
+//! Whether a process is really running, and running the code that is on disk.
+
+use std::collections::BTreeMap;
+use std::path::{Path, PathBuf};
+use std::time::Duration;
+
+use anyhow::{Context, ensure};
+use procfs::ProcError;
+use procfs::process::{Process, Stat};
+
+use super::{Look, artifacts, pidfile, process};
+use crate::config::FoundBy;
+use crate::moment::Moment;
+use crate::os::clock;
+use crate::state::{Memo, ProcessMemo};
+use crate::verdict::{Reading, Verdict};
+
+/// The process to judge, or the reason why there is none.
+pub(super) type Search = anyhow::Result<Result<(Stat, ProcessMemo), Reading>>;
+
+pub fn look(found_by: &FoundBy, artifacts: &[PathBuf], memo: Option<&Memo>) -> Look {
+    let known = match memo {
+        Some(Memo::Process(known)) => Some(known),
+        _ => None,
+    };
+    let found = match found_by {
+        FoundBy::Pidfile(path) => pidfile::find(path, known)?,
+        FoundBy::Arguments(words) => process::find(words, known)?,
+    };
+    let (stat, mut memo) = match found {
+        Ok(found) => found,
+        Err(reading) => return Ok((reading, None)),
+    };
+    let name = format!("process {} ({})", stat.pid, stat.comm);
+    let reading = if is_zombie(&stat) {
+        Reading::new(
+            Verdict::Down,
+            format!("{name} is a zombie: it has exited, and its parent has not noticed"),
+        )
+    } else if is_stopped(&stat) {
+        Reading::new(Verdict::Down, format!("{name} is stopped, as by SIGSTOP"))
+    } else {
+        match artifacts::changed(artifacts, &mut memo)? {
+            changes if changes.is_empty() => {
+                Reading::new(Verdict::Ok, format!("{name} has run since {}", memo.started.brief()))
+            }
+            changes => Reading::with_reasons(Verdict::Degraded, changes),
+        }
+    };
+    Ok((reading, Some(Memo::Process(memo))))
+}
+
+/// A process whose first thread has exited also shows as Z, while its other threads run on.
+pub(super) fn is_zombie(stat: &Stat) -> bool {
+    matches!(stat.state, 'Z' | 'X') && stat.num_threads <= 1
+}
+
+pub(super) fn is_stopped(stat: &Stat) -> bool {
+    stat.state == 'T'
+}
+
+/// `None` if there is no such process.
+pub(super) fn stat_of(pid: i32) -> anyhow::Result<Option<Stat>> {
+    match Process::new(pid).and_then(|process| process.stat()) {
+        Ok(stat) => Ok(Some(stat)),
+        Err(ProcError::NotFound(_)) => Ok(None),
+        Err(error) => Err(error).with_context(|| format!("cannot look at process {pid}")),
+    }
+}
+
+/// DOWN, unless the process may be there unseen.
+pub(super) fn absent(reason: String) -> Search {
+    ensure!(
+        std::fs::metadata(Path::new("/proc/1/stat")).is_ok(),
+        "{reason}, as far as can be seen: /proc hides other users' processes"
+    );
+    Ok(Err(Reading::new(Verdict::Down, reason)))
+}
+
+/// What we already know of this very process, or else a first sighting.
+pub(super) fn identify(stat: &Stat, known: Option<&ProcessMemo>) -> anyhow::Result<ProcessMemo> {
+    let boot = clock::boot_id()?;
+    if let Some(known) = known.filter(|known| {
+        (&known.boot, known.pid, known.start_ticks) == (&boot, stat.pid, stat.starttime)
+    }) {
+        return Ok(known.clone());
+    }
+    Ok(ProcessMemo {
+        boot,
+        pid: stat.pid,
+        start_ticks: stat.starttime,
+        started: started(stat),
+        pidfile_written: None,
+        artifacts: BTreeMap::new(),
+    })
+}
+
+/// Rounded up to the kernel's next tick, so that a file written just before is never later.
+fn started(stat: &Stat) -> Moment {
+    let after_boot =
+        Duration::from_millis((stat.starttime + 1) * 1000 / procfs::ticks_per_second() + 2);
+    clock::booted().plus(after_boot)
+}

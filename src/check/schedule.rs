@@ -1,0 +1,216 @@
+//! Starts each check as soon as its gates allow, and waits for none past its time.
+
+use std::collections::BTreeMap;
+use std::sync::mpsc::{self, Sender};
+use std::thread;
+use std::time::{Duration, Instant};
+
+use super::{Attempt, Deadline};
+use crate::config::{Check, Config, Source};
+use crate::decide::{Sighting, Sightings};
+use crate::moment::{MINUTE, Moment};
+use crate::os::command::TIME_TO_DIE;
+use crate::os::{clock, files};
+use crate::state::{LastRun, Sample, State};
+use crate::verdict::{Reading, Reasons};
+
+const RUN_LIMIT: Duration = Duration::from_secs(270);
+/// A wall clock that gains this much between two runs was stepped, or its machine was paused.
+const CLOCK_JUMP: Duration = MINUTE.saturating_mul(15);
+
+pub struct Survey<'a> {
+    pub config: &'a Config,
+    pub state: &'a State,
+    pub last_run: &'a LastRun,
+    pub now: Moment,
+}
+
+struct Running {
+    started: Instant,
+    deadline: Deadline,
+    /// A command ends itself at the deadline. A probe stuck in the kernel can only be left.
+    abandon_at: Instant,
+}
+
+/// Changes whenever what the check does is edited.
+fn definition(check: &Check) -> String {
+    files::digest(format!("{:?}", check.source).as_bytes())
+}
+
+/// For each check, the last time that it really ran. `started` is when this run began, so that a
+/// slow check does not put off its own next turn.
+pub fn samples(
+    config: &Config,
+    sightings: &Sightings,
+    earlier: &LastRun,
+    started: Moment,
+) -> BTreeMap<String, Sample> {
+    let sample = |check: &Check| match sightings.get(&check.name)? {
+        Sighting::Read { reading, took, .. } => {
+            let reasons =
+                if reading.verdict.is_bad() { Reasons::default() } else { reading.reasons.clone() };
+            Some(Sample {
+                at: started,
+                took_ms: took.as_millis() as u64,
+                definition: definition(check),
+                reasons,
+            })
+        }
+        Sighting::Standing | Sighting::Skipped { .. } => earlier.checks.get(&check.name).cloned(),
+    };
+    config.checks.iter().filter_map(|check| Some((check.name.clone(), sample(check)?))).collect()
+}
+
+/// Runs every check now, whatever its `every`, as on a host with no past.
+pub fn observe_afresh(config: &Config) -> Sightings {
+    observe(&Survey {
+        config,
+        state: &State::default(),
+        last_run: &LastRun::default(),
+        now: clock::now(),
+    })
+}
+
+pub fn observe(survey: &Survey<'_>) -> Sightings {
+    observe_within(survey, RUN_LIMIT)
+}
+
+fn observe_within(survey: &Survey<'_>, limit: Duration) -> Sightings {
+    let whole_run = Deadline::WholeRun { at: Instant::now() + limit, limit };
+    let (sender, results) = mpsc::channel();
+    let mut waiting: Vec<&Check> = survey.config.checks.iter().collect();
+    let mut running: BTreeMap<String, Running> = BTreeMap::new();
+    let mut sightings = Sightings::new();
+    loop {
+        while let Some(index) = waiting
+            .iter()
+            .position(|check| check.after.iter().all(|gate| sightings.contains_key(gate)))
+        {
+            let check = waiting.remove(index);
+            match survey
+                .reason_not_to_run(check, &sightings)
+                .map_or_else(|| survey.start(check, whole_run, &sender), Err)
+            {
+                Ok(started) => drop(running.insert(check.name.clone(), started)),
+                Err(sighting) => drop(sightings.insert(check.name.clone(), *sighting)),
+            }
+        }
+        let Some((first, next)) = running.iter().min_by_key(|(_, running)| running.abandon_at)
+        else {
+            return sightings;
+        };
+        let (name, sighting) = results
+            .recv_timeout(next.abandon_at.saturating_duration_since(Instant::now()))
+            .unwrap_or_else(|_| {
+                (
+                    first.clone(),
+                    Sighting::Read {
+                        reading: next.deadline.missed(),
+                        memo: None,
+                        took: next.started.elapsed(),
+                    },
+                )
+            });
+        if running.remove(&name).is_some() {
+            sightings.insert(name, sighting);
+        }
+    }
+}
+
+impl Survey<'_> {
+    fn reason_not_to_run(&self, check: &Check, sightings: &Sightings) -> Option<Box<Sighting>> {
+        let passes = |gate: &String| match sightings.get(gate) {
+            Some(Sighting::Read { reading, .. }) => !reading.verdict.is_bad(),
+            Some(Sighting::Standing) => {
+                self.state.checks.get(gate).is_some_and(|record| !record.latest().is_bad())
+            }
+            Some(Sighting::Skipped { .. }) | None => false,
+        };
+        let behind: Vec<String> =
+            check.after.iter().filter(|gate| !passes(gate)).cloned().collect();
+        if !behind.is_empty() {
+            return Some(Box::new(Sighting::Skipped { behind }));
+        }
+        let every = check.every?;
+        // One that was given up on for being skipped has no verdict of its own left to stand.
+        self.state.checks.get(&check.name).filter(|record| !record.skipped_too_long(self.now))?;
+        let last = self.last_run.checks.get(&check.name)?;
+        let recent = last.at <= self.now
+            && self.now.since(last.at) < every
+            && last.definition == definition(check);
+        recent.then(|| Box::new(Sighting::Standing))
+    }
+
+    fn start(
+        &self,
+        check: &Check,
+        whole_run: Deadline,
+        results: &Sender<(String, Sighting)>,
+    ) -> Result<Running, Box<Sighting>> {
+        let started = Instant::now();
+        if started >= whole_run.at() {
+            return Err(Box::new(whole_run.missed().into()));
+        }
+        let own = Deadline::Own { at: started + check.timeout, timeout: check.timeout };
+        let deadline = std::cmp::min_by_key(own, whole_run, |deadline| deadline.at());
+        let attempt = Attempt {
+            check: check.clone(),
+            home: self.config.home.clone(),
+            record: self.state.checks.get(&check.name).cloned(),
+            clock_jumped: self.clock_jumped(),
+            deadline,
+        };
+        let results = results.clone();
+        let work = move || {
+            let (reading, memo) = attempt.make();
+            let _ = results.send((
+                attempt.check.name,
+                Sighting::Read { reading, memo, took: started.elapsed() },
+            ));
+        };
+        thread::Builder::new().spawn(work).map_err(|error| {
+            Box::new(Reading::unparseable(format!("could not start: {error}")).into())
+        })?;
+        let winding_down = if matches!(check.source, Source::Command { .. }) {
+            4 * TIME_TO_DIE
+        } else {
+            Duration::ZERO
+        };
+        Ok(Running { started, deadline, abandon_at: deadline.at() + winding_down })
+    }
+
+    fn clock_jumped(&self) -> bool {
+        let awake = clock::awake().saturating_sub(Duration::from_secs(self.last_run.awake_seconds));
+        self.last_run.run.is_some_and(|last| self.now.since(last.at) > awake + CLOCK_JUMP)
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::config::{Environment, parse};
+    use crate::verdict::Verdict;
+
+    #[test]
+    fn at_the_runs_limit_what_is_known_is_kept_and_the_rest_is_unparseable() {
+        let text = "checks.quick = { command = 'true', format = 'exit' }\n\
+                    checks.slow = { command = 'sleep 600', timeout = '10m' }\n";
+        let config = parse(text, &Environment::new(None).unwrap()).unwrap();
+        let survey = Survey {
+            config: &config,
+            state: &State::default(),
+            last_run: &LastRun::default(),
+            now: clock::now(),
+        };
+        let sightings = observe_within(&survey, Duration::from_secs(2));
+        let reading = |name: &str| match &sightings[name] {
+            Sighting::Read { reading, .. } => reading.clone(),
+            other => panic!("{other:?}"),
+        };
+        assert_eq!(reading("quick").verdict, Verdict::Ok);
+        assert_eq!(
+            reading("slow"),
+            Reading::unparseable("timed out: not finished at the run's limit of 2s")
+        );
+    }
+}

@@ -1,0 +1,30 @@
+//! `doctor`.
+
+use std::process::ExitCode;
+
+use super::terminal::{self, BAD, GOOD, paint, say};
+use super::{Exit, exit_if};
+use crate::config::Environment;
+use crate::install::{doctor, probe};
+use crate::os::clock;
+use crate::text;
+
+pub fn doctor(env: &Environment) -> Exit {
+    let findings = doctor::examine(env, clock::now())?;
+    terminal::table(findings.iter().flat_map(|finding| {
+        let mark = if finding.fix.is_some() { paint(BAD, "FAULT") } else { paint(GOOD, "ok") };
+        let fix =
+            finding.fix.as_ref().map(|fix| [String::new(), String::new(), format!("fix: {fix}")]);
+        [[mark, finding.subject.clone(), text::one_line(&finding.observation)]]
+            .into_iter()
+            .chain(fix)
+    }));
+    let faults = findings.iter().filter(|finding| finding.fix.is_some()).count();
+    say(format!("\n{}.", text::count(faults, "fault")));
+    Ok(exit_if(faults > 0))
+}
+
+pub fn from_unit(env: &Environment) -> Exit {
+    terminal::say_json(&probe::look(env))?;
+    Ok(ExitCode::SUCCESS)
+}

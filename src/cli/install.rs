@@ -1,0 +1,53 @@
+//! `install` and `uninstall`.
+
+use std::process::ExitCode;
+
+use super::terminal::say;
+use super::{Exit, exit_if, run, status};
+use crate::config::{self, Environment};
+use crate::install::{self, Installed, Schedule};
+use crate::state::folder::Folder;
+
+pub fn install(env: &Environment, may_linger: bool) -> Exit {
+    let Installed { program, env, schedule, has_desktop } =
+        install::install(env, may_linger, &say)?;
+    let ran = if let Schedule::NoManager = schedule { run::run(&env) } else { ExitCode::SUCCESS };
+    say("");
+    status::status(&env, false, &[])?;
+    say("");
+    match schedule {
+        Schedule::Timer(Some(next)) => say(format!("The next run is at {}.", next.brief())),
+        Schedule::Timer(None) => say("The next run is five minutes after the one in progress."),
+        Schedule::NoManager => {
+            say(
+                "Nothing is scheduled yet: no systemd user manager is running. The timer starts with the next one.",
+            );
+            say("On a host that never has one, add this line with `crontab -e`:\n");
+            let variables = env.overridden_paths().map(|(name, path)| {
+                Ok(format!("{name}={} ", shlex::try_quote(&path.to_string_lossy())?))
+            });
+            let line = variables.collect::<anyhow::Result<String>>()?
+                + &shlex::try_quote(&program.to_string_lossy())?;
+            // cron reads % as the end of the command.
+            say(format!("  */5 * * * * {} run\n", line.replace('%', "\\%")));
+        }
+    }
+    if !has_desktop && config::load(&env, &Folder::new(&env)).config.hooks.is_empty() {
+        say(format!(
+            "With no desktop, an alert reaches only the files. To be told elsewhere, add a hook to {}:\n",
+            env.config_file().display()
+        ));
+        say(
+            "  [notify.phone]\n  command = 'curl -fsS --data-raw \"$TRACKT_HEALTH_MESSAGE\" https://ntfy.example.org/alerts'\n",
+        );
+    }
+    say(
+        "`trackt-health test` sends a test alert, and `trackt-health add --help` shows how to watch more.",
+    );
+    Ok(exit_if(ran == ExitCode::FAILURE))
+}
+
+pub fn uninstall(env: &Environment) -> Exit {
+    install::uninstall(env, &say)?;
+    Ok(ExitCode::SUCCESS)
+}

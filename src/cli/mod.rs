@@ -1,0 +1,88 @@
+//! One file for each command, and all that is printed.
+
+mod add;
+mod arguments;
+mod doctor;
+mod history;
+mod install;
+mod mute;
+mod remove;
+mod run;
+mod status;
+mod terminal;
+mod test;
+
+use std::process::ExitCode;
+use std::time::Duration;
+
+pub use arguments::Arguments;
+use arguments::Command;
+use clap::error::ErrorKind;
+
+use crate::config::{self, Config, Environment, values};
+use crate::os::command;
+use crate::state::folder::Folder;
+
+type Exit = anyhow::Result<ExitCode>;
+
+pub fn dispatch(arguments: Arguments) -> ExitCode {
+    carry_out(arguments).unwrap_or_else(|error| match error.downcast_ref::<clap::Error>() {
+        Some(wrong_usage) => wrong_usage.exit(),
+        None => {
+            terminal::warn(format!("{error:#}"));
+            ExitCode::FAILURE
+        }
+    })
+}
+
+fn carry_out(arguments: Arguments) -> Exit {
+    let env = &Environment::new(arguments.config)?;
+    if let Err(ignored) = env.toasts() {
+        terminal::warn(ignored);
+    }
+    if let Err(error) = command::end_commands_on_signal() {
+        terminal::warn(error);
+    }
+    match arguments.command.unwrap_or(Command::Status { json: false, checks: Vec::new() }) {
+        Command::Run { dry_run: false } => Ok(run::run(env)),
+        Command::Run { dry_run: true } => Ok(run::dry_run(env)),
+        Command::Status { json, checks } => status::status(env, json, &checks),
+        Command::History { since, json } => {
+            history::history(env, duration("--since", &since)?, json)
+        }
+        Command::Add(check) => add::add(env, &check),
+        Command::Remove { name } => remove::remove(env, &name),
+        Command::Snooze { duration: word, check } if word.eq_ignore_ascii_case("off") => {
+            mute::wake(env, check.as_deref())
+        }
+        Command::Snooze { duration: word, check } => {
+            mute::snooze(env, duration("the snooze", &word)?, check.as_deref())
+        }
+        Command::Ack { check } => mute::ack(env, check.as_deref()),
+        Command::Test => test::test(env),
+        Command::Doctor { from_unit: false } => doctor::doctor(env),
+        Command::Doctor { from_unit: true } => doctor::from_unit(env),
+        Command::Install { no_linger } => install::install(env, !no_linger),
+        Command::Uninstall => install::uninstall(env),
+    }
+}
+
+/// The config that runs use, with a warning if that is not the file as it stands.
+fn config_in_effect(env: &Environment) -> Config {
+    let loaded = config::load(env, &Folder::new(env));
+    loaded.fault.into_iter().for_each(terminal::warn);
+    loaded.config
+}
+
+fn duration(subject: &str, text: &str) -> anyhow::Result<Duration> {
+    values::parse_duration(text).map_err(|cause| wrong_usage(&format!("{subject} {cause}")))
+}
+
+/// Exits 2, as clap's own errors do.
+fn wrong_usage(message: &str) -> anyhow::Error {
+    clap::Error::raw(ErrorKind::ValueValidation, crate::text::one_line(message) + "\n").into()
+}
+
+fn exit_if(failed: bool) -> ExitCode {
+    if failed { ExitCode::FAILURE } else { ExitCode::SUCCESS }
+}

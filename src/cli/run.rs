@@ -1,0 +1,74 @@
+//! `run` and `run --dry-run`.
+
+use std::process::ExitCode;
+
+use super::terminal::{self, DIM, paint, say};
+use crate::channel::{self, log};
+use crate::config::Environment;
+use crate::decide::Sighting;
+use crate::decide::slot::Step;
+use crate::report::status::SKIPPED;
+use crate::state::{Journal, State};
+use crate::tick::{self, Rehearsal};
+
+const FAULT_WAS_TOLD: u8 = 4;
+
+pub fn run(env: &Environment) -> ExitCode {
+    let Some(outcome) = tick::run(env) else {
+        terminal::warn("another run is in progress, so this one counts nothing");
+        return ExitCode::SUCCESS;
+    };
+    outcome.faults.iter().for_each(terminal::warn);
+    match (outcome.faults.is_empty(), outcome.someone_was_told) {
+        (true, _) => ExitCode::SUCCESS,
+        (false, true) => FAULT_WAS_TOLD.into(),
+        (false, false) => ExitCode::FAILURE,
+    }
+}
+
+pub fn dry_run(env: &Environment) -> ExitCode {
+    let Rehearsal { observed, state, events, step } = tick::rehearse(env);
+    let (config, now) = (&observed.loaded.config, observed.at);
+    terminal::table(observed.sightings.iter().map(|(name, sighting)| row(name, sighting, &state)));
+
+    let entries = events.iter().map(|event| log::entry(event, config, now));
+    let lines = entries
+        .filter(|(journal, _)| *journal == Journal::AlertsLog)
+        .map(|(_, line)| format!("log: {}", line.trim_end()));
+    let deliveries = channel::due(&state, config, now);
+    let told = deliveries
+        .iter()
+        .map(|delivery| format!("send to {}: {}", delivery.channel(), delivery.message.summary));
+    let slot = match step {
+        Step::Rest => None,
+        Step::Take => Some("write a REQUEST to"),
+        Step::Rewrite => Some("update our REQUEST in"),
+        Step::Restore => Some("restore"),
+        Step::Surrender => Some("log the displaced text, and give up"),
+    };
+    let actions: Vec<String> = lines
+        .chain(told)
+        .chain(slot.map(|verb| format!("{verb} {}", config.attention.file.display())))
+        .collect();
+    say(if actions.is_empty() { "\nA run would tell nobody anything." } else { "\nA run would:" });
+    terminal::table(actions.into_iter().map(|action| [action]));
+
+    observed.loaded.fault.iter().for_each(terminal::warn);
+    observed.loaded.fault.map_or(ExitCode::SUCCESS, |_| FAULT_WAS_TOLD.into())
+}
+
+pub(super) fn row(name: &str, sighting: &Sighting, state: &State) -> [String; 3] {
+    let (verdict, reasons) = match sighting {
+        Sighting::Read { reading, .. } => {
+            (terminal::verdict(reading.verdict), reading.reasons.to_string())
+        }
+        Sighting::Skipped { behind } => {
+            (paint(DIM, SKIPPED), format!("waits for {}", behind.join(", ")))
+        }
+        Sighting::Standing => {
+            let verdict = state.checks.get(name).map(|record| record.verdict).unwrap_or_default();
+            (terminal::verdict(verdict), "not due yet, so its last verdict stands".to_owned())
+        }
+    };
+    [verdict, name.to_owned(), reasons]
+}

@@ -1,0 +1,121 @@
+//! `status`.
+
+use super::terminal::{self, BAD, DIM, paint, say};
+use super::{Exit, config_in_effect, wrong_usage};
+use crate::channel::message::leftover_advice;
+use crate::config::{Config, Environment};
+use crate::moment::{Moment, span};
+use crate::os::clock;
+use crate::report::status::{self, CheckStatus, SKIPPED, STALE, Status};
+use crate::state::folder::Folder;
+use crate::text;
+use crate::verdict::Verdict;
+
+pub fn status(env: &Environment, json: bool, names: &[String]) -> Exit {
+    let (config, now) = (config_in_effect(env), clock::now());
+    let status = status::gather(&Folder::new(env), &config, names, now)
+        .map_err(|name| wrong_usage(&format!("there is no check named `{name}`")))?;
+    if json {
+        terminal::say_json(&status)?
+    } else {
+        print(&status, &config, now)
+    }
+    Ok(status.exit.into())
+}
+
+fn print(status: &Status, config: &Config, now: Moment) {
+    let is_stale = status.verdict == STALE;
+    let verdict = Verdict::ALL.into_iter().find(|verdict| verdict.word() == status.verdict);
+    let freshness = match status.last_run {
+        Some(at) if !is_stale => format!("last run {} ago", span(now.since(at))),
+        _ => format!("{} (try `trackt-health doctor`)", text::one_line(&status.reasons[0])),
+    };
+    let style = verdict.map_or(BAD, |verdict| terminal::style_of(Some(verdict)));
+    say(format!("{} on {}, {freshness}\n", paint(style, status.verdict), status.host));
+    terminal::table(status.checks.iter().map(|check| row(check, is_stale, config, now)));
+    say("");
+    terminal::table(
+        notes(status)
+            .into_iter()
+            .map(|(subject, note)| [paint(DIM, subject), text::one_line(&note)]),
+    );
+}
+
+fn row(check: &CheckStatus, is_stale: bool, config: &Config, now: Moment) -> [String; 4] {
+    let style =
+        terminal::style_of(check.last_verdict.filter(|_| !is_stale && check.verdict != SKIPPED));
+    let mut length =
+        check.since.map_or_else(String::new, |since| format!("for {}", span(now.since(since))));
+    if check.streak > 0 {
+        length += &format!(", {}", text::count(check.streak as usize, "run"));
+    }
+    let runs_seldom = config.check(&check.name).is_some_and(|check| check.every.is_some());
+    let remarks = [
+        check.pending.as_ref().map(|pending| {
+            format!(
+                "pending {} for {}: {}",
+                pending.verdict,
+                text::count(pending.runs as usize, "run"),
+                pending.reasons
+            )
+        }),
+        check
+            .checked_at
+            .filter(|_| runs_seldom)
+            .map(|at| format!("checked {} ago", span(now.since(at)))),
+        check.flapping.then(|| "flapping, so muted until it holds for 12 runs".to_owned()),
+        check.acked.then(|| "acknowledged until it recovers or worsens".to_owned()),
+        check.snoozed_until.map(|_| "snoozed".to_owned()),
+        (!check.alert).then(|| "no alerts".to_owned()),
+    ];
+    let remarks = remarks.into_iter().flatten().map(|remark| paint(DIM, format!("[{remark}]")));
+    let words: Vec<String> = Some(check.reasons.to_string())
+        .filter(|reasons| !reasons.is_empty())
+        .into_iter()
+        .chain(remarks)
+        .collect();
+    [paint(style, check.verdict), check.name.clone(), length, words.join(" ")]
+}
+
+fn notes(status: &Status) -> Vec<(&str, String)> {
+    let slot = &status.attention;
+    let file = slot.file.display();
+    let attention = match (&slot.holds, slot.holder) {
+        _ if slot.can_be_cleared => leftover_advice(&slot.file),
+        (None, "us") => format!("{file} holds our REQUEST"),
+        _ if !slot.enabled => "switched off".to_owned(),
+        (None, _) => format!("{file} is free"),
+        (Some(holds), _) => format!("{file} holds {holds}, which we leave alone"),
+    };
+    let held = status.held.iter().map(|held| {
+        (
+            "held",
+            format!(
+                "{} about {}, since {}: {}",
+                held.channel,
+                held.checks.join(", "),
+                held.since.brief(),
+                held.cause
+            ),
+        )
+    });
+    let snoozes = status.snoozes.iter().map(|snooze| {
+        (
+            "snoozed",
+            format!(
+                "{} until {}",
+                snooze.check.as_deref().unwrap_or("every check"),
+                snooze.until.brief()
+            ),
+        )
+    });
+    let toasts = (!status.toasts).then(|| ("toasts", "switched off".to_owned()));
+    let faults = status.faults.iter().map(|fault| ("fault", fault.clone()));
+    [("attention", attention)]
+        .into_iter()
+        .chain(held)
+        .chain(snoozes)
+        .chain(toasts)
+        .chain(faults)
+        .collect()
+}

@@ -1,0 +1,65 @@
+//! Printing. anstream drops the colours unless the stream is a terminal. A failed write is
+//! ignored: output that goes to a full disk must not end a run.
+
+use std::fmt::Display;
+use std::io::Write;
+
+use anstyle::{AnsiColor, Style};
+use serde::Serialize;
+
+use crate::text;
+use crate::verdict::Verdict;
+
+pub const DIM: Style = Style::new().dimmed();
+pub const GOOD: Style = AnsiColor::Green.on_default();
+pub const DOUBTFUL: Style = AnsiColor::Yellow.on_default().bold();
+pub const BAD: Style = AnsiColor::Red.on_default().bold();
+
+pub fn say(line: impl Display) {
+    let _ = writeln!(anstream::stdout(), "{line}");
+}
+
+pub fn warn(message: impl Display) {
+    let _ = writeln!(anstream::stderr(), "trackt-health: {}", text::one_line(&message.to_string()));
+}
+
+pub fn say_json(document: &impl Serialize) -> anyhow::Result<()> {
+    say(serde_json::to_string(document)?);
+    Ok(())
+}
+
+pub fn style_of(verdict: Option<Verdict>) -> Style {
+    match verdict {
+        None => DIM,
+        Some(Verdict::Ok) => GOOD,
+        Some(Verdict::Degraded) => DOUBTFUL,
+        Some(Verdict::Down | Verdict::Unparseable) => BAD,
+    }
+}
+
+pub fn paint(style: Style, text: impl Display) -> String {
+    format!("{style}{text}{style:#}")
+}
+
+pub fn verdict(verdict: Verdict) -> String {
+    paint(style_of(Some(verdict)), verdict)
+}
+
+/// Prints indented rows with their columns lined up.
+pub fn table<const COLUMNS: usize>(rows: impl IntoIterator<Item = [String; COLUMNS]>) {
+    let rows: Vec<_> = rows.into_iter().collect();
+    let width = |cell: &str| {
+        anstream::adapter::strip_str(cell).map(|part| part.chars().count()).sum::<usize>()
+    };
+    let widths: [usize; COLUMNS] =
+        std::array::from_fn(|column| rows.iter().map(|row| width(&row[column])).max().unwrap_or(0));
+    for row in &rows {
+        let cells = row.iter().zip(widths).filter(|&(_, wide)| wide > 0);
+        let line: String = cells
+            .flat_map(|(cell, wide)| {
+                ["  ".to_owned(), cell.clone(), " ".repeat(wide - width(cell))]
+            })
+            .collect();
+        say(line.trim_end());
+    }
+}

@@ -1,0 +1,93 @@
+//! Adds and removes checks as edits to the text, so that every other byte stays as it was typed.
+
+use std::ops::Range;
+use std::path::Path;
+
+use anyhow::{Context, ensure};
+use fd_lock::RwLock;
+use toml_edit::{Document, Item, Key, Table};
+
+use super::load::read_text;
+use crate::os::files::{self, PRIVATE};
+
+/// Replaces the file with what `change` makes of its text, and returns that. Two edits at once
+/// take turns; the lock is on the folder, because a rename gives the file a new inode.
+pub fn rewrite(
+    file: &Path,
+    change: impl FnOnce(Option<String>) -> anyhow::Result<String>,
+) -> anyhow::Result<String> {
+    fs_err::create_dir_all(files::folder_of(file))?;
+    let mut lock = RwLock::new(fs_err::File::open(files::folder_of(file))?);
+    let _held = lock.write();
+    let text = change(read_text(file)?)?;
+    files::save(file, text.as_bytes(), files::mode_of(file).unwrap_or(PRIVATE))?;
+    Ok(text)
+}
+
+pub fn with_check(text: &str, name: &str, keys: Table) -> String {
+    let checks = Document::parse(text).ok().and_then(|document| checks_key(&document));
+    let gap = match text {
+        "" => "",
+        _ if text.ends_with('\n') => "\n",
+        _ => "\n\n",
+    };
+    let stanza =
+        format!("{gap}[{}.{}]\n{keys}", checks.as_deref().unwrap_or("checks"), Key::new(name));
+    let newline = if text.contains("\r\n") { "\r\n" } else { "\n" };
+    format!("{text}{}", stanza.replace('\n', newline))
+}
+
+/// Drops the lines of the check's header and keys. Lines that are only comments stay.
+pub fn without_check(text: &str, name: &str) -> anyhow::Result<String> {
+    let document = Document::parse(text).ok().context("the config is not valid TOML")?;
+    let checks = checks_key(&document).and_then(|key| document.get(&key)?.as_table_like());
+    let (key, check) = checks
+        .and_then(|checks| checks.get_key_value(name))
+        .with_context(|| format!("there is no check named `{name}` in the config"))?;
+    let values =
+        check.as_table_like().into_iter().flat_map(|keys| keys.iter().map(|(_, item)| item));
+    let doomed: Vec<Range<usize>> = values
+        .map(Item::span)
+        .chain([key.span(), check.as_value().and_then(|inline| inline.span())])
+        .flatten()
+        .collect();
+
+    let mut kept = String::new();
+    let mut start = 0;
+    let mut just_dropped = false;
+    for line in text.split_inclusive('\n') {
+        let end = start + line.len();
+        let dropped = doomed.iter().any(|span| span.start < end && start < span.end);
+        let doubled_gap = just_dropped && line.trim().is_empty() && ends_in_blank_line(&kept);
+        if !dropped && !doubled_gap {
+            kept.push_str(line);
+        }
+        (start, just_dropped) = (end, dropped);
+    }
+    if just_dropped && ends_in_blank_line(&kept) {
+        kept.truncate(kept.len() - if kept.ends_with("\r\n") { 2 } else { 1 });
+    }
+    let mut others = check_names(text);
+    others.retain(|other| other != name);
+    ensure!(
+        check_names(&kept) == others,
+        "`{name}` shares its lines with another check: edit the file by hand"
+    );
+    Ok(kept)
+}
+
+/// Empty if the text is not TOML.
+pub fn check_names(text: &str) -> Vec<String> {
+    let Ok(document) = Document::parse(text) else { return Vec::new() };
+    let checks = checks_key(&document).and_then(|key| document.get(&key)?.as_table_like());
+    checks.into_iter().flat_map(|checks| checks.iter()).map(|(name, _)| name.to_owned()).collect()
+}
+
+/// `checks`, in the letter case that this file uses.
+fn checks_key(document: &Document<&str>) -> Option<String> {
+    document.iter().map(|(key, _)| key.to_owned()).find(|key| key.eq_ignore_ascii_case("checks"))
+}
+
+fn ends_in_blank_line(text: &str) -> bool {
+    text.lines().next_back().is_some_and(|line| line.trim().is_empty())
+}

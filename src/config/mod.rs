@@ -1,0 +1,180 @@
+//! What to watch and whom to tell, from the config file and the environment.
+
+mod checks;
+pub mod edit;
+mod environment;
+mod file;
+mod load;
+mod section;
+pub mod starter;
+pub mod values;
+
+use std::path::{Path, PathBuf};
+use std::process::Stdio;
+use std::time::Duration;
+
+pub use environment::{DISPLAY_VARIABLES, Environment};
+pub use file::parse;
+pub use load::{Loaded, load};
+
+/// The check that needs no config.
+pub const TRACKT: &str = "trackt";
+/// Checks that we make up to report our own faults.
+pub const CONFIG_CHECK: &str = "config";
+pub const OWN_FILES_CHECK: &str = "own-files";
+pub const HOOK_PREFIX: &str = "notify.";
+
+pub fn is_own_check(name: &str) -> bool {
+    name == CONFIG_CHECK || name == OWN_FILES_CHECK || name.starts_with(HOOK_PREFIX)
+}
+
+#[derive(Clone, Debug)]
+pub struct Config {
+    pub checks: Vec<Check>,
+    pub hooks: Vec<Hook>,
+    /// What a check gets unless it says otherwise.
+    pub policy: Policy,
+    pub stale_after: Duration,
+    pub toast: bool,
+    pub attention: Attention,
+    pub metrics_file: Option<PathBuf>,
+    /// Commands start here, so that the timer and a shell agree.
+    pub home: PathBuf,
+}
+
+impl Config {
+    pub fn check(&self, name: &str) -> Option<&Check> {
+        self.checks.iter().find(|check| check.name == name)
+    }
+}
+
+#[derive(Clone, Debug)]
+pub struct Attention {
+    pub enabled: bool,
+    pub file: PathBuf,
+    pub log: PathBuf,
+    pub template: Option<String>,
+}
+
+#[derive(Clone, Debug)]
+pub struct Check {
+    pub name: String,
+    pub source: Source,
+    pub timeout: Duration,
+    pub after: Vec<String>,
+    pub every: Option<Duration>,
+    pub policy: Policy,
+}
+
+/// How a check's verdicts turn into interruptions.
+#[derive(Clone, Copy, Debug)]
+pub struct Policy {
+    pub alert: bool,
+    pub escalate_after: Option<u32>,
+    pub confirm_after: u32,
+    pub recover_after: u32,
+    pub remind_every: Option<Duration>,
+}
+
+impl Default for Policy {
+    fn default() -> Self {
+        Self {
+            alert: true,
+            escalate_after: Some(3),
+            confirm_after: 1,
+            recover_after: 1,
+            remind_every: None,
+        }
+    }
+}
+
+#[derive(Clone, Debug)]
+pub enum Source {
+    Command {
+        command: Command,
+        format: Format,
+    },
+    Disk {
+        path: PathBuf,
+        min_free: MinFree,
+    },
+    Daemon {
+        found_by: FoundBy,
+        artifacts: Vec<PathBuf>,
+    },
+    Heartbeat {
+        path: PathBuf,
+        max_age: Duration,
+    },
+    Unit {
+        name: String,
+        system: bool,
+    },
+    /// There is no config, and no trackt to fall back on.
+    NothingToWatch,
+}
+
+#[derive(Clone, Debug)]
+pub enum Format {
+    Json(JsonRules),
+    Nagios,
+    Exit,
+}
+
+#[derive(Clone, Debug, Default)]
+pub struct JsonRules {
+    pub verdict: Option<String>,
+    pub ok: Option<Vec<serde_json::Value>>,
+    pub reasons: Option<String>,
+}
+
+#[derive(Clone, Copy, Debug)]
+pub enum MinFree {
+    Percent(f64),
+    Bytes(u64),
+}
+
+#[derive(Clone, Debug)]
+pub enum FoundBy {
+    Pidfile(PathBuf),
+    Arguments(Vec<String>),
+}
+
+#[derive(Clone, Debug)]
+pub enum Command {
+    Direct { program: PathBuf, arguments: Vec<String> },
+    Shell(String),
+}
+
+impl Command {
+    /// The process to start, with nothing on its standard input.
+    pub fn prepare(&self, home: &Path) -> std::process::Command {
+        let (program, arguments) = match self {
+            Self::Direct { program, arguments } => (program.as_path(), arguments.clone()),
+            Self::Shell(line) => (Path::new("/bin/sh"), vec!["-c".to_owned(), line.clone()]),
+        };
+        let mut process = std::process::Command::new(program);
+        process.args(arguments).stdin(Stdio::null());
+        if home.is_dir() {
+            process.current_dir(home);
+        }
+        process
+    }
+}
+
+#[derive(Clone, Debug)]
+pub struct Hook {
+    /// `notify.NAME`: the name of its outbox, and of the check that reports its failure.
+    pub channel: String,
+    pub command: Command,
+    pub on: Occasion,
+    pub timeout: Duration,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, serde::Serialize)]
+#[serde(rename_all = "lowercase")]
+pub enum Occasion {
+    Transition,
+    Escalation,
+    Run,
+}

@@ -1,0 +1,111 @@
+//! What a channel should be told now: the present truth about each check in its outbox.
+
+use std::cmp::Reverse;
+
+use serde::Serialize;
+
+use super::{mute, outbox};
+use crate::config::Occasion;
+use crate::moment::Moment;
+use crate::state::{Held, Outage, Record, State, Why};
+use crate::verdict::{Reasons, Verdict};
+
+#[derive(Clone, Debug, Default, PartialEq, Serialize)]
+pub struct News {
+    /// What this channel has not heard, worst first.
+    pub changes: Vec<Story>,
+    /// All else that is bad and not muted, because an earlier message may have gone unread.
+    pub still: Vec<Story>,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize)]
+pub struct Story {
+    pub check: String,
+    pub kind: Kind,
+    pub verdict: Verdict,
+    /// What this channel last heard.
+    pub previous: Verdict,
+    pub since: Moment,
+    pub reasons: Reasons,
+    /// The present outage, or the one that ended.
+    pub outage: Option<Outage>,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Kind {
+    Bad,
+    StillBad,
+    Flapping,
+    Settled,
+    Recovered,
+    CameAndWent,
+}
+
+impl News {
+    pub fn stories(&self) -> impl Iterator<Item = &Story> {
+        self.changes.iter().chain(&self.still)
+    }
+
+    pub fn worst(&self) -> Verdict {
+        self.stories().map(|story| story.verdict).max().unwrap_or_default()
+    }
+}
+
+/// `None` if the channel has nothing to hear.
+pub fn for_channel(state: &State, channel: &str, on: Occasion, now: Moment) -> Option<News> {
+    let outbox =
+        state.outboxes.get(channel).filter(|outbox| !outbox.off && !outbox.held.is_empty())?;
+    let mut news = News::default();
+    for (name, record) in state.alerting() {
+        match outbox.held.get(name) {
+            Some(held) if mute::snooze_of(&state.snoozes, name, now).is_none() => {
+                news.changes.push(story(name, record, Some(held)))
+            }
+            _ if record.in_trouble()
+                && !mute::is_muted(state, name, now)
+                && outbox::concerns(channel, on, name, record) =>
+            {
+                news.still.push(story(name, record, None));
+            }
+            _ => {}
+        }
+    }
+    sort(&mut news.changes);
+    sort(&mut news.still);
+    Some(news).filter(|news| !news.changes.is_empty())
+}
+
+/// All that is bad, muted or not, for a hook that hears of every run.
+pub fn everything(state: &State) -> News {
+    let troubled = state.alerting().filter(|(_, record)| record.in_trouble());
+    let mut still: Vec<Story> = troubled.map(|(name, record)| story(name, record, None)).collect();
+    sort(&mut still);
+    News { changes: Vec::new(), still }
+}
+
+fn sort(stories: &mut [Story]) {
+    stories.sort_by_key(|story| Reverse((story.verdict, story.kind == Kind::Flapping)));
+}
+
+fn story(name: &str, record: &Record, held: Option<&Held>) -> Story {
+    let (previous, why) = held.map_or((record.verdict, Why::Reminder), |held| (held.was, held.why));
+    let kind = match why {
+        _ if record.flapping.is_some() => Kind::Flapping,
+        Why::Settled => Kind::Settled,
+        Why::Reminder if record.verdict.is_bad() => Kind::StillBad,
+        _ if record.verdict.is_bad() => Kind::Bad,
+        _ if previous.is_bad() => Kind::Recovered,
+        _ => Kind::CameAndWent,
+    };
+    let since = record.flapping.as_ref().map_or(record.since, |flapping| flapping.since);
+    Story {
+        check: name.to_owned(),
+        kind,
+        verdict: record.verdict,
+        previous,
+        since,
+        reasons: record.cause(),
+        outage: record.outage.clone(),
+    }
+}

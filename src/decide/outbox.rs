@@ -1,0 +1,103 @@
+//! The one mechanism behind retries, snoozes and late news: a check with something to tell is
+//! held in each channel's outbox until that channel accepts a message about it.
+
+use super::mute;
+use super::news::News;
+use crate::config::{Config, HOOK_PREFIX, Occasion};
+use crate::moment::{DAY, Moment};
+use crate::state::{Held, Outbox, Record, State, TOAST, Why};
+use crate::verdict::Verdict;
+
+/// Every channel that has an outbox, and what it wants to hear.
+pub(super) fn channels(config: &Config) -> impl Iterator<Item = (&str, Occasion)> {
+    let hooks = config.hooks.iter().map(|hook| (hook.channel.as_str(), hook.on));
+    [(TOAST, Occasion::Transition)].into_iter().chain(hooks).filter(|&(_, on)| on != Occasion::Run)
+}
+
+/// A failing hook is for the other channels to tell.
+pub(super) fn concerns(channel: &str, on: Occasion, name: &str, record: &Record) -> bool {
+    record.alert && channel != name && (on != Occasion::Escalation || record.escalated)
+}
+
+/// Posts a check that has gone from `before` to what the state now holds.
+pub(super) fn post(
+    state: &mut State,
+    config: &Config,
+    name: &str,
+    before: &Record,
+    why: Option<Why>,
+    now: Moment,
+) {
+    let Some(record) = state.checks.get_mut(name) else { return };
+    if !record.alert {
+        return withdraw(state, name);
+    }
+    if why.is_some() {
+        record.announced = Some(now);
+    }
+    let snoozed_from = mute::snooze_of(&state.snoozes, name, now).map(|snooze| snooze.from);
+    for (channel, on) in channels(config) {
+        let Some(outbox) = state.outboxes.get_mut(channel) else { continue };
+        let (concerned, concerns) =
+            (concerns(channel, on, name, before), concerns(channel, on, name, record));
+        let why = match (concerned, concerns) {
+            (false, false) => None,
+            (false, true) if record.in_trouble() => Some(Why::Changed),
+            _ => why,
+        };
+        if let Some(why) = why {
+            let was = if concerned { before.severity() } else { Verdict::Ok };
+            let held = outbox.held.entry(name.to_owned()).or_insert(Held { since: now, was, why });
+            if why != Why::Reminder {
+                held.why = why;
+            }
+        }
+
+        let Some(held) = outbox.held.get(name).filter(|_| !record.in_trouble()) else { continue };
+        let muted_throughout = outbox.off || snoozed_from.is_some_and(|from| held.since >= from);
+        let came_and_went_unwanted = muted_throughout && !held.was.is_bad();
+        // A host with no desktop would hold good news for ever. A hook keeps it, because its
+        // failure is itself reported, and must not seem to mend by running out of things to say.
+        let old_good_news = channel == TOAST && now.apart(record.since) >= DAY;
+        if came_and_went_unwanted || old_good_news {
+            outbox.held.remove(name);
+        }
+    }
+}
+
+pub(super) fn withdraw(state: &mut State, name: &str) {
+    for outbox in state.outboxes.values_mut() {
+        outbox.held.remove(name);
+    }
+}
+
+/// Gives a new channel its outbox, holding all the trouble that it has never heard of.
+pub(super) fn open_missing(state: &mut State, config: &Config, now: Moment) {
+    for (channel, on) in channels(config) {
+        let outbox = state.outboxes.entry(channel.to_owned()).or_insert_with(|| {
+            let unheard = state.checks.iter().filter(|(name, record)| {
+                record.in_trouble() && concerns(channel, on, name, record)
+            });
+            let held = unheard.map(|(name, _)| {
+                (name.clone(), Held { since: now, was: Verdict::Ok, why: Why::Changed })
+            });
+            Outbox { off: false, held: held.collect() }
+        });
+        outbox.off = channel == TOAST && !config.toast;
+    }
+}
+
+/// Forgets the hooks that have left the config.
+pub(super) fn drop_removed(state: &mut State, config: &Config) {
+    state.outboxes.retain(|name, _| channels(config).any(|(channel, _)| channel == name));
+    state.faults.retain(|name, _| {
+        !name.starts_with(HOOK_PREFIX) || config.hooks.iter().any(|hook| hook.channel == *name)
+    });
+}
+
+/// The channel took a message with this news.
+pub fn accepted(state: &mut State, channel: &str, news: &News) {
+    if let Some(outbox) = state.outboxes.get_mut(channel) {
+        outbox.held.retain(|name, _| news.changes.iter().all(|story| story.check != *name));
+    }
+}

@@ -1,0 +1,63 @@
+//! What `doctor` sees from inside a unit, whose PATH and variables are not the shell's.
+
+use std::collections::BTreeMap;
+use std::path::{Path, PathBuf};
+
+use serde::{Deserialize, Serialize};
+
+use super::systemd::output_of;
+use crate::channel::toast;
+use crate::check;
+use crate::config::{self, Command, Config, Environment};
+use crate::decide::Sighting;
+use crate::os::files;
+use crate::state::folder::Folder;
+use crate::verdict::Reading;
+
+#[derive(Serialize, Deserialize)]
+pub struct View {
+    pub config_file: PathBuf,
+    pub state_folder: PathBuf,
+    /// A skipped check has no reading.
+    pub readings: BTreeMap<String, Reading>,
+    pub toast_server: Result<Option<String>, String>,
+    /// Hooks whose program is missing. They are not called: that is what `test` is for.
+    pub broken_hooks: Vec<String>,
+}
+
+pub fn look(env: &Environment) -> View {
+    let config = config::load(env, &Folder::new(env)).config;
+    let broken = config.hooks.iter().filter(|hook| lacks_program(&hook.command, &config.home));
+    View {
+        config_file: env.config_file(),
+        state_folder: env.state_folder(),
+        readings: readings(&config),
+        toast_server: toast::server_name(env.has_display()).map_err(|error| format!("{error:#}")),
+        broken_hooks: broken.map(|hook| hook.channel.clone()).collect(),
+    }
+}
+
+pub(super) fn readings(config: &Config) -> BTreeMap<String, Reading> {
+    let read = |(name, sighting)| {
+        if let Sighting::Read { reading, .. } = sighting { Some((name, reading)) } else { None }
+    };
+    check::observe_afresh(config).into_iter().filter_map(read).collect()
+}
+
+fn lacks_program(command: &Command, home: &Path) -> bool {
+    match command {
+        Command::Direct { program, .. } => {
+            !files::is_program(program) && files::find_on_path(&program.to_string_lossy()).is_none()
+        }
+        Command::Shell(line) => {
+            // Only a plain first word can be looked up without running anything.
+            let is_plain =
+                |word: &&str| word.chars().all(|c| c.is_alphanumeric() || "-_./~".contains(c));
+            let lookup = |word| Command::Shell(format!("command -v {word}")).prepare(home);
+            line.split_whitespace()
+                .next()
+                .filter(is_plain)
+                .is_some_and(|word| output_of(&mut lookup(word)).is_err())
+        }
+    }
+}

@@ -1,0 +1,76 @@
+//! The binary, its man page and its completions.
+
+use std::path::{Path, PathBuf};
+
+use super::Progress;
+use crate::config::Environment;
+use crate::os::files::{self, Durability, PUBLIC};
+
+/// A binary in one of these belongs to a package, or to the administrator.
+const SYSTEM_FOLDERS: [&str; 3] = ["/usr/bin", "/usr/local/bin", "/bin"];
+const EXECUTABLE: u32 = 0o755;
+/// Unlike its path, this still opens the running binary after an upgrade has replaced it.
+const THIS_BINARY: &str = "/proc/self/exe";
+
+macro_rules! generated {
+    ($name:literal) => {
+        include_str!(concat!(env!("OUT_DIR"), "/", $name))
+    };
+}
+
+/// Where each goes under the user's data folder.
+const MANUALS: [(&str, &str); 4] = [
+    ("man/man1/trackt-health.1", generated!("trackt-health.1")),
+    ("bash-completion/completions/trackt-health", generated!("trackt-health.bash")),
+    ("zsh/site-functions/_trackt-health", generated!("_trackt-health")),
+    ("fish/vendor_completions.d/trackt-health.fish", generated!("trackt-health.fish")),
+];
+
+/// The binary that the timer should run.
+pub(super) fn place(env: &Environment) -> anyhow::Result<PathBuf> {
+    let running = std::env::current_exe()?;
+    let is_packaged =
+        SYSTEM_FOLDERS.iter().any(|folder| files::folder_of(&running) == Path::new(folder));
+    Ok(if is_packaged { running } else { own_copy(env) })
+}
+
+pub(super) fn own_copy(env: &Environment) -> PathBuf {
+    env.home.join(".local/bin/trackt-health")
+}
+
+pub(super) fn is_this_build(program: &Path) -> anyhow::Result<bool> {
+    Ok(files::is_program(program) && fs_err::read(program)? == fs_err::read(THIS_BINARY)?)
+}
+
+pub(super) fn install(env: &Environment, say: Progress<'_>) -> anyhow::Result<PathBuf> {
+    let program = place(env)?;
+    if program != own_copy(env) {
+        return Ok(program);
+    }
+    // A link may lead into a build folder, which the next build would change under the timer.
+    if program.is_symlink() || !is_this_build(&program)? {
+        fs_err::create_dir_all(files::folder_of(&program))?;
+        files::replace(&program, &fs_err::read(THIS_BINARY)?, EXECUTABLE, Durability::Synced)?;
+    }
+    for (path, text) in MANUALS {
+        files::save(&env.data_home().join(path), text.as_bytes(), PUBLIC)?;
+    }
+    say(format!("Installed {}, with its man page and completions.", program.display()));
+    if files::find_on_path("trackt-health").is_none() {
+        say(format!(
+            "{} is not on your PATH: add it, or log in again.",
+            files::folder_of(&program).display()
+        ));
+    }
+    Ok(program)
+}
+
+pub(super) fn uninstall(env: &Environment, say: Progress<'_>) -> anyhow::Result<()> {
+    for (path, _) in MANUALS {
+        files::if_present(fs_err::remove_file(env.data_home().join(path)))?;
+    }
+    if files::if_present(fs_err::remove_file(own_copy(env)))?.is_some() {
+        say(format!("Removed {}, with its man page and completions.", own_copy(env).display()));
+    }
+    Ok(())
+}

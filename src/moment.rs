@@ -1,0 +1,109 @@
+//! Points and lengths of wall-clock time, and how people see them.
+
+use std::fmt;
+use std::time::{Duration, SystemTime, UNIX_EPOCH};
+
+use serde::{Deserialize, Serialize};
+use time::format_description::BorrowedFormatItem;
+use time::macros::format_description;
+use time::{OffsetDateTime, UtcOffset};
+
+pub const MINUTE: Duration = Duration::from_secs(60);
+pub const HOUR: Duration = Duration::from_secs(60 * 60);
+pub const DAY: Duration = Duration::from_secs(24 * 60 * 60);
+
+/// The year 9000: later than any real time, and early enough to print in every zone.
+const LATEST_MILLIS: u64 = 221_845_392_000_000;
+
+/// Milliseconds since 1970, stored as RFC 3339 in UTC.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+#[serde(into = "String", try_from = "String")]
+pub struct Moment(u64);
+
+impl Moment {
+    pub fn plus(self, length: Duration) -> Self {
+        Self(self.0.saturating_add(millis(length)).min(LATEST_MILLIS))
+    }
+
+    pub fn minus(self, length: Duration) -> Self {
+        Self(self.0.saturating_sub(millis(length)))
+    }
+
+    /// Zero if `earlier` is in fact later.
+    pub fn since(self, earlier: Self) -> Duration {
+        Duration::from_millis(self.0.saturating_sub(earlier.0))
+    }
+
+    /// The distance either way. Waits are measured with this, so that a clock that is set back
+    /// cannot stretch one without end.
+    pub fn apart(self, other: Self) -> Duration {
+        Duration::from_millis(self.0.abs_diff(other.0))
+    }
+
+    pub fn unix_seconds(self) -> u64 {
+        self.0 / 1000
+    }
+
+    /// Local time to the minute, for a glance.
+    pub fn brief(self) -> String {
+        self.local(format_description!("[year]-[month]-[day] [hour]:[minute]"))
+    }
+
+    fn system_time(self) -> SystemTime {
+        UNIX_EPOCH + Duration::from_millis(self.0)
+    }
+
+    fn local(self, format: &[BorrowedFormatItem<'_>]) -> String {
+        let utc = OffsetDateTime::from(self.system_time());
+        let offset = UtcOffset::local_offset_at(utc).unwrap_or(UtcOffset::UTC);
+        utc.to_offset(offset).format(format).unwrap_or_default()
+    }
+}
+
+fn millis(length: Duration) -> u64 {
+    u64::try_from(length.as_millis()).unwrap_or(u64::MAX)
+}
+
+/// Local time with its offset, for the record.
+impl fmt::Display for Moment {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str(&self.local(format_description!(
+            "[year]-[month]-[day] [hour]:[minute]:[second] [offset_hour sign:mandatory]:[offset_minute]"
+        )))
+    }
+}
+
+impl From<SystemTime> for Moment {
+    fn from(time: SystemTime) -> Self {
+        Self(0).plus(time.duration_since(UNIX_EPOCH).unwrap_or_default())
+    }
+}
+
+impl From<Moment> for String {
+    fn from(moment: Moment) -> Self {
+        humantime::format_rfc3339_millis(moment.system_time()).to_string()
+    }
+}
+
+impl TryFrom<String> for Moment {
+    type Error = humantime::TimestampError;
+
+    fn try_from(text: String) -> Result<Self, Self::Error> {
+        humantime::parse_rfc3339(&text).map(Self::from)
+    }
+}
+
+/// A length of time in its two largest units: `45s`, `20m`, `1d 2h`.
+pub fn span(length: Duration) -> String {
+    let seconds = length.as_secs();
+    let (large, large_unit, small, small_unit) = match seconds {
+        0..60 => (seconds, "s", 0, ""),
+        60..3600 => (seconds / 60, "m", seconds % 60, "s"),
+        3600..86400 => (seconds / 3600, "h", seconds % 3600 / 60, "m"),
+        _ => (seconds / 86400, "d", seconds % 86400 / 3600, "h"),
+    };
+    match small {
+        0 => format!("{large}{large_unit}"),
+        _ => format!("{large}{large_unit} {small}{small_unit}"),
+    }
+}

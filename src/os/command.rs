@@ -1,0 +1,184 @@
+//! Runs a check or a hook in a process group of its own, bounded in time and memory.
+
+use std::collections::BTreeSet;
+use std::fs::File;
+use std::io::{self, Read};
+use std::os::fd::OwnedFd;
+use std::os::unix::process::CommandExt;
+use std::process::{Child, Command, ExitStatus, Stdio};
+use std::sync::{Mutex, MutexGuard, PoisonError};
+use std::time::{Duration, Instant};
+
+use rustix::event::{PollFd, PollFlags, Timespec, poll};
+use rustix::io::{Errno, ioctl_fionread};
+use rustix::process::{Pid, PidfdFlags, Signal, kill_process_group, pidfd_open};
+
+pub const OUTPUT_LIMIT: usize = 1 << 20;
+const TAIL_LIMIT: usize = 1024;
+/// How long a process gets to die after each of SIGTERM and SIGKILL.
+pub const TIME_TO_DIE: Duration = Duration::from_millis(500);
+
+static LIVE_GROUPS: Mutex<BTreeSet<i32>> = Mutex::new(BTreeSet::new());
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum PastLimit {
+    Stop,
+    Discard,
+}
+
+pub enum Ending {
+    Exited(ExitStatus),
+    TimedOut,
+    Flooded,
+}
+
+pub struct Finished {
+    pub ending: Ending,
+    pub stdout: Captured,
+    pub stderr: Captured,
+}
+
+/// The start and the end of one stream.
+#[derive(Default)]
+pub struct Captured {
+    pub head: Vec<u8>,
+    pub tail: Vec<u8>,
+    pub length: usize,
+}
+
+struct Stream {
+    pipe: Option<File>,
+    head_limit: usize,
+    captured: Captured,
+}
+
+/// On SIGTERM, SIGHUP or Ctrl-C, kills every running command and exits 1.
+pub fn end_commands_on_signal() -> Result<(), ctrlc::Error> {
+    ctrlc::set_handler(|| {
+        // Holding the lock to the end keeps new commands from starting, and keeps these deaths
+        // from being reported as verdicts.
+        let groups = live_groups();
+        for group in groups.iter().filter_map(|&raw| Pid::from_raw(raw)) {
+            let _ = kill_process_group(group, Signal::KILL);
+        }
+        std::process::exit(1);
+    })
+}
+
+/// Returns when the command itself ends, even if a child of it still holds the pipes.
+pub fn run(
+    command: &mut Command,
+    deadline: Instant,
+    past_limit: PastLimit,
+) -> io::Result<Finished> {
+    command.stdout(Stdio::piped()).stderr(Stdio::piped()).process_group(0);
+    let mut group = Group::start(command)?;
+    let exit = pidfd_open(group.id, PidfdFlags::empty())?;
+    let mut streams = [
+        Stream::new(group.leader.stdout.take().map(OwnedFd::from), OUTPUT_LIMIT),
+        Stream::new(group.leader.stderr.take().map(OwnedFd::from), 0),
+    ];
+
+    let cut_short = loop {
+        let exited = pump(&exit, &mut streams, deadline)?;
+        let flooded = streams.iter().any(|stream| stream.captured.length > OUTPUT_LIMIT);
+        if flooded && past_limit == PastLimit::Stop {
+            break Some(Ending::Flooded);
+        } else if exited {
+            break None;
+        } else if Instant::now() >= deadline {
+            break Some(Ending::TimedOut);
+        }
+    };
+    let ending = match cut_short {
+        None => {
+            group.signal(Signal::KILL);
+            Ending::Exited(group.leader.wait()?)
+        }
+        Some(ending) => {
+            for signal in [Signal::TERM, Signal::KILL] {
+                group.signal(signal);
+                pump(&exit, &mut [], Instant::now() + TIME_TO_DIE)?;
+            }
+            ending
+        }
+    };
+    let [stdout, stderr] = streams.map(|stream| stream.captured);
+    Ok(Finished { ending, stdout, stderr })
+}
+
+/// Sleeps until something happens, takes what the pipes hold, and says whether the command ended.
+fn pump(exit: &OwnedFd, streams: &mut [Stream], deadline: Instant) -> io::Result<bool> {
+    let left = deadline.saturating_duration_since(Instant::now());
+    let timeout = Timespec::try_from(left).map_err(io::Error::other)?;
+    let mut watched = vec![PollFd::new(exit, PollFlags::IN)];
+    let pipes = streams.iter().filter_map(|stream| stream.pipe.as_ref());
+    watched.extend(pipes.map(|pipe| PollFd::new(pipe, PollFlags::IN)));
+    match poll(&mut watched, Some(&timeout)) {
+        Ok(_) | Err(Errno::INTR) => {}
+        Err(error) => return Err(error.into()),
+    }
+    let events: Vec<PollFlags> = watched.iter().map(PollFd::revents).collect();
+    let open = streams.iter_mut().filter(|stream| stream.pipe.is_some());
+    for (stream, events) in open.zip(&events[1..]) {
+        stream.take_available()?;
+        if events.contains(PollFlags::HUP) {
+            stream.pipe = None;
+        }
+    }
+    Ok(!events[0].is_empty())
+}
+
+impl Stream {
+    fn new(pipe: Option<OwnedFd>, head_limit: usize) -> Self {
+        Self { pipe: pipe.map(File::from), head_limit, captured: Captured::default() }
+    }
+
+    fn take_available(&mut self) -> io::Result<()> {
+        let Some(pipe) = &mut self.pipe else { return Ok(()) };
+        let mut chunk = vec![0; ioctl_fionread(&*pipe)? as usize];
+        pipe.read_exact(&mut chunk)?;
+        let Captured { head, tail, length } = &mut self.captured;
+        *length = length.saturating_add(chunk.len());
+        head.extend_from_slice(&chunk[..chunk.len().min(self.head_limit - head.len())]);
+        tail.extend_from_slice(&chunk[chunk.len().saturating_sub(TAIL_LIMIT)..]);
+        tail.drain(..tail.len().saturating_sub(TAIL_LIMIT));
+        Ok(())
+    }
+}
+
+/// A process group that does not outlive this value.
+struct Group {
+    leader: Child,
+    id: Pid,
+}
+
+impl Group {
+    fn start(command: &mut Command) -> io::Result<Self> {
+        let mut groups = live_groups();
+        let leader = command.spawn()?;
+        let id = Pid::from_child(&leader);
+        groups.insert(id.as_raw_pid());
+        Ok(Self { leader, id })
+    }
+
+    /// Call only before the leader is reaped: after that its id may name a stranger.
+    fn signal(&self, signal: Signal) {
+        let _ = kill_process_group(self.id, signal);
+    }
+}
+
+impl Drop for Group {
+    fn drop(&mut self) {
+        let mut groups = live_groups();
+        // No blocking wait: a process stuck on a dead mount ignores even SIGKILL.
+        if matches!(self.leader.try_wait(), Ok(None)) {
+            self.signal(Signal::KILL);
+        }
+        groups.remove(&self.id.as_raw_pid());
+    }
+}
+
+fn live_groups() -> MutexGuard<'static, BTreeSet<i32>> {
+    LIVE_GROUPS.lock().unwrap_or_else(PoisonError::into_inner)
+}

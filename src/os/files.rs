@@ -1,0 +1,146 @@
+//! Reading that cannot hang or balloon, and writing that cannot leave half a file.
+
+use std::ffi::OsString;
+use std::fs::Permissions;
+use std::hash::Hasher;
+use std::io::{self, ErrorKind, Read, Write};
+use std::os::unix::fs::PermissionsExt;
+use std::path::{Path, PathBuf};
+
+use fs_err::os::unix::fs::OpenOptionsExt;
+use fs_err::{File, OpenOptions};
+use rustix::fs::{Access, OFlags};
+
+pub const MIB: u64 = 1 << 20;
+pub const PRIVATE: u32 = 0o600;
+pub const PUBLIC: u32 = 0o644;
+
+/// Whether a write must reach the disk before we go on.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Durability {
+    Synced,
+    Cached,
+}
+
+/// Turns "no such file" into `None`.
+pub fn if_present<T>(result: io::Result<T>) -> io::Result<Option<T>> {
+    match result {
+        Err(error) if matches!(error.kind(), ErrorKind::NotFound | ErrorKind::NotADirectory) => {
+            Ok(None)
+        }
+        other => other.map(Some),
+    }
+}
+
+/// Opens a regular file. Anything else is `InvalidInput`: a FIFO would block for ever.
+pub fn open_regular(path: &Path, options: &mut OpenOptions) -> io::Result<File> {
+    // Even a non-blocking open would wake whoever waits at a FIFO's other end.
+    if std::fs::metadata(path).is_ok_and(|found| !found.is_file()) {
+        let message = format!("{} is not a regular file", path.display());
+        return Err(io::Error::new(ErrorKind::InvalidInput, message));
+    }
+    options.custom_flags(OFlags::NONBLOCK.bits().cast_signed()).open(path)
+}
+
+/// A regular file's bytes, or `None` if it is missing. Past `limit` it is `FileTooLarge`.
+pub fn read(path: &Path, limit: u64) -> io::Result<Option<Vec<u8>>> {
+    let Some(file) = if_present(open_regular(path, OpenOptions::new().read(true)))? else {
+        return Ok(None);
+    };
+    let mut bytes = Vec::with_capacity(4096);
+    file.take(limit.saturating_add(1)).read_to_end(&mut bytes)?;
+    if bytes.len() as u64 > limit {
+        let message = format!("{} is larger than {} MiB", path.display(), limit / MIB);
+        return Err(io::Error::new(ErrorKind::FileTooLarge, message));
+    }
+    Ok(Some(bytes))
+}
+
+/// Creates `path` afresh. Without a `mode`, the umask decides.
+pub fn create(path: &Path, bytes: &[u8], mode: Option<u32>) -> io::Result<File> {
+    if_present(fs_err::remove_file(path))?;
+    let initial = mode.map_or(0o666, |_| PRIVATE);
+    let mut file = OpenOptions::new().write(true).create_new(true).mode(initial).open(path)?;
+    file.write_all(bytes)?;
+    if let Some(mode) = mode.filter(|&mode| mode != PRIVATE) {
+        // A file system with no modes refuses this, and the file is no worse for it.
+        let _ = file.set_permissions(Permissions::from_mode(mode));
+    }
+    Ok(file)
+}
+
+/// Replaces `path` by rename: a reader sees the old file or the new one.
+pub fn replace(path: &Path, bytes: &[u8], mode: u32, durability: Durability) -> io::Result<()> {
+    let staged = hidden_sibling(path, ".new");
+    let attempt = || {
+        let file = create(&staged, bytes, Some(mode))?;
+        if durability == Durability::Synced {
+            file.sync_all()?;
+        }
+        fs_err::rename(&staged, path)
+    };
+    attempt().inspect_err(|_| drop(fs_err::remove_file(&staged)))?;
+    match durability {
+        Durability::Synced => sync_folder_of(path),
+        Durability::Cached => Ok(()),
+    }
+}
+
+/// Like [`replace`], for a file that a person keeps: it goes through a symlink and makes folders.
+pub fn save(path: &Path, bytes: &[u8], mode: u32) -> io::Result<()> {
+    let path = follow_links(path);
+    fs_err::create_dir_all(folder_of(&path))?;
+    replace(&path, bytes, mode, Durability::Synced)
+}
+
+pub fn sync_folder_of(path: &Path) -> io::Result<()> {
+    match File::open(folder_of(path))?.sync_all() {
+        // Some network file systems cannot sync a folder.
+        Err(error) if error.kind() == ErrorKind::InvalidInput => Ok(()),
+        other => other,
+    }
+}
+
+pub fn folder_of(path: &Path) -> &Path {
+    path.parent().unwrap_or(path)
+}
+
+pub fn name_of(path: &Path) -> String {
+    path.file_name().unwrap_or_default().to_string_lossy().into_owned()
+}
+
+/// `dir/name` becomes `dir/.name<suffix>`.
+pub fn hidden_sibling(path: &Path, suffix: &str) -> PathBuf {
+    let mut name = OsString::from(".");
+    name.push(path.file_name().unwrap_or_default());
+    name.push(suffix);
+    path.with_file_name(name)
+}
+
+/// Where a chain of symlinks ends. Unlike `canonicalize`, it allows that file to be missing.
+pub fn follow_links(path: &Path) -> PathBuf {
+    const KERNEL_LINK_LIMIT: usize = 40;
+    let hop = |link: &PathBuf| Some(folder_of(link).join(std::fs::read_link(link).ok()?));
+    let chain = std::iter::successors(Some(path.to_owned()), hop);
+    chain.take(KERNEL_LINK_LIMIT).last().unwrap_or_default()
+}
+
+pub fn mode_of(path: &Path) -> Option<u32> {
+    Some(std::fs::metadata(path).ok()?.permissions().mode() & 0o7777)
+}
+
+pub fn is_program(path: &Path) -> bool {
+    path.is_file() && rustix::fs::access(path, Access::EXEC_OK).is_ok()
+}
+
+pub fn find_on_path(program: &str) -> Option<PathBuf> {
+    let folders = std::env::var_os("PATH")?;
+    std::env::split_paths(&folders).map(|folder| folder.join(program)).find(|path| is_program(path))
+}
+
+/// A short name for some bytes, the same in every build.
+pub fn digest(bytes: &[u8]) -> String {
+    let mut hasher = fnv::FnvHasher::default();
+    hasher.write(bytes);
+    format!("{:016x}", hasher.finish())
+}

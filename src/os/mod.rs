@@ -1,0 +1,14 @@
+//! The few things asked of Linux that more than one part needs.
+
+pub mod bus;
+pub mod clock;
+pub mod command;
+pub mod files;
+
+pub fn hostname() -> String {
+    crate::text::one_line(&rustix::system::uname().nodename().to_string_lossy())
+}
+
+pub fn user_id() -> u32 {
+    rustix::process::geteuid().as_raw()
+}

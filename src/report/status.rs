@@ -1,0 +1,243 @@
+//! The stored picture.
+
+use std::cmp::Reverse;
+use std::path::PathBuf;
+
+use serde::Serialize;
+
+use crate::channel::attention::{self, Holder};
+use crate::config::{Config, is_own_check};
+use crate::decide::{mute, own_faults};
+use crate::moment::{Moment, span};
+use crate::os;
+use crate::state::folder::Folder;
+use crate::state::{self, LastRun, Pending, Record, Snooze, State, TOAST};
+use crate::verdict::{Reasons, Verdict};
+
+pub const STALE: &str = "STALE";
+pub const SKIPPED: &str = "SKIPPED";
+const STALE_EXIT: u8 = 3;
+
+#[derive(Serialize)]
+pub struct Status {
+    pub verdict: &'static str,
+    pub exit: u8,
+    pub reasons: Vec<String>,
+    pub host: String,
+    pub last_run: Option<Moment>,
+    pub checks: Vec<CheckStatus>,
+    pub held: Vec<HeldDelivery>,
+    pub snoozes: Vec<Snooze>,
+    pub toasts: bool,
+    pub attention: SlotStatus,
+    /// Files of ours that the last run could not write.
+    pub faults: Vec<String>,
+}
+
+#[derive(Default, Serialize)]
+pub struct CheckStatus {
+    pub name: String,
+    /// Also SKIPPED, or STALE for a check that no run has seen yet.
+    pub verdict: &'static str,
+    pub streak: u32,
+    pub reasons: Reasons,
+    /// The verdict that counts, even while the check is skipped.
+    pub last_verdict: Option<Verdict>,
+    pub since: Option<Moment>,
+    pub checked_at: Option<Moment>,
+    pub alert: bool,
+    pub pending: Option<Pending>,
+    pub flapping: bool,
+    pub escalated: bool,
+    pub acked: bool,
+    pub snoozed_until: Option<Moment>,
+}
+
+#[derive(Serialize)]
+pub struct HeldDelivery {
+    pub channel: String,
+    pub checks: Vec<String>,
+    pub since: Moment,
+    pub cause: String,
+}
+
+#[derive(Serialize)]
+pub struct SlotStatus {
+    pub enabled: bool,
+    pub file: PathBuf,
+    pub holder: &'static str,
+    pub holds: Option<String>,
+    pub can_be_cleared: bool,
+}
+
+/// Of the checks in `names`, or of all if it is empty. The error is a name that nothing has.
+pub fn gather(
+    folder: &Folder,
+    config: &Config,
+    names: &[String],
+    now: Moment,
+) -> Result<Status, String> {
+    let last_run = LastRun::read(folder);
+    let (state, unreadable) = match state::peek(folder) {
+        Ok(state) => (state, None),
+        Err(error) => (State::default(), Some(format!("{error:#}"))),
+    };
+    let ran_at = last_run.latest(&state).map(|run| run.at);
+    let mut checks = list_checks(&state, &last_run, config, names, now);
+    if let Some(unknown) = names.iter().find(|&name| checks.iter().all(|check| check.name != *name))
+    {
+        return Err(unknown.clone());
+    }
+    checks.sort_by_key(|check| Reverse((check.alert, check.last_verdict)));
+
+    let unseen = checks.iter().find(|check| check.last_verdict.is_none() && !names.is_empty());
+    let stale = unreadable
+        .or_else(|| staleness(ran_at.filter(|_| state.run.is_some()), config, now))
+        .or_else(|| unseen.map(|check| format!("{} has not been checked yet", check.name)));
+    let counted = || checks.iter().filter(|check| check.alert || !names.is_empty());
+    let worst = counted().filter_map(|check| check.last_verdict).max().unwrap_or_default();
+    let bad = counted().filter(|check| check.last_verdict.is_some_and(Verdict::is_bad));
+    let (verdict, exit) =
+        if stale.is_some() { (STALE, STALE_EXIT) } else { (worst.word(), worst.rank()) };
+    Ok(Status {
+        verdict,
+        exit,
+        reasons: stale
+            .into_iter()
+            .chain(bad.map(|check| format!("{}: {}", check.name, check.reasons)))
+            .collect(),
+        host: os::hostname(),
+        last_run: ran_at,
+        checks,
+        held: held_deliveries(&state, now),
+        snoozes: state.snoozes.iter().filter(|snooze| snooze.is_active(now)).cloned().collect(),
+        toasts: state.outboxes.get(TOAST).map_or(config.toast, |outbox| !outbox.off),
+        attention: slot_status(&state, folder, config),
+        faults: own_faults::file_faults(&state)
+            .map(|(channel, fault)| format!("{channel}: {}", fault.cause))
+            .collect(),
+    })
+}
+
+/// Why the stored verdicts are too old to trust, if they are.
+pub fn staleness(last_run: Option<Moment>, config: &Config, now: Moment) -> Option<String> {
+    match last_run {
+        None => Some("no run has finished yet".to_owned()),
+        Some(at) if now.apart(at) <= config.stale_after => None,
+        Some(at) if at > now => {
+            Some(format!("the last run is dated {} in the future", span(at.since(now))))
+        }
+        Some(at) => Some(format!("no run has finished for {}", span(now.since(at)))),
+    }
+}
+
+fn list_checks(
+    state: &State,
+    last_run: &LastRun,
+    config: &Config,
+    names: &[String],
+    now: Moment,
+) -> Vec<CheckStatus> {
+    let wanted = |name: &String, of_interest: bool| {
+        names.contains(name) || (names.is_empty() && of_interest)
+    };
+    let stored = state
+        .checks
+        .iter()
+        .filter(|(name, record)| wanted(name, record.in_trouble() || !is_own_check(name)));
+    let new = config
+        .checks
+        .iter()
+        .filter(|check| wanted(&check.name, true) && !state.checks.contains_key(&check.name));
+    let new = new.map(|check| CheckStatus {
+        name: check.name.clone(),
+        verdict: STALE,
+        reasons: Reasons::new(["not checked yet"]),
+        alert: check.policy.alert,
+        ..CheckStatus::default()
+    });
+    stored
+        .map(|(name, record)| check_status(name, record, state, last_run, now))
+        .chain(new)
+        .collect()
+}
+
+fn check_status(
+    name: &str,
+    record: &Record,
+    state: &State,
+    last_run: &LastRun,
+    now: Moment,
+) -> CheckStatus {
+    let sample = last_run.checks.get(name);
+    let own_words = match sample {
+        Some(sample) if !record.verdict.is_bad() => sample.reasons.clone(),
+        _ => record.reasons.clone(),
+    };
+    let (verdict, reasons) = match record.skipped.as_ref().filter(|_| !record.skipped_too_long(now))
+    {
+        Some(skipped) => {
+            let last =
+                record.verdict.is_bad().then(|| format!("it was {}: {own_words}", record.verdict));
+            (
+                SKIPPED,
+                Reasons::new(
+                    [format!("waits for {}", skipped.behind.join(", "))].into_iter().chain(last),
+                ),
+            )
+        }
+        None => (record.verdict.word(), own_words),
+    };
+    CheckStatus {
+        name: name.to_owned(),
+        verdict,
+        streak: record.streak,
+        reasons,
+        last_verdict: Some(record.verdict),
+        since: Some(record.skipped.as_ref().map_or(record.since, |skipped| skipped.since)),
+        checked_at: sample.map(|sample| sample.at),
+        alert: record.alert,
+        pending: record.pending.clone(),
+        flapping: record.flapping.is_some(),
+        escalated: record.escalated,
+        acked: record.acked.is_some(),
+        snoozed_until: mute::snooze_of(&state.snoozes, name, now).map(|snooze| snooze.until),
+    }
+}
+
+fn held_deliveries(state: &State, now: Moment) -> Vec<HeldDelivery> {
+    let live = state.outboxes.iter().filter(|(_, outbox)| !outbox.off);
+    let held = live.filter_map(|(channel, outbox)| {
+        let since = outbox.held.values().map(|held| held.since).min()?;
+        let cause = match state.faults.get(channel) {
+            _ if outbox
+                .held
+                .keys()
+                .all(|name| mute::snooze_of(&state.snoozes, name, now).is_some()) =>
+            {
+                "snoozed"
+            }
+            Some(fault) => &fault.cause,
+            None if channel == TOAST => "no desktop has taken it",
+            None => "not sent yet",
+        };
+        Some(HeldDelivery {
+            channel: channel.clone(),
+            checks: outbox.held.keys().cloned().collect(),
+            since,
+            cause: cause.to_owned(),
+        })
+    });
+    held.collect()
+}
+
+fn slot_status(state: &State, folder: &Folder, config: &Config) -> SlotStatus {
+    let holder = attention::holder(folder, config);
+    SlotStatus {
+        enabled: config.attention.enabled,
+        file: config.attention.file.clone(),
+        holder: holder.word(),
+        holds: if let Holder::Other(holds) = holder { Some(holds) } else { None },
+        can_be_cleared: attention::has_leftover(state, config),
+    }
+}

@@ -1,0 +1,47 @@
+//! `last_run`: what changes on every tick. It is never synced, so nothing may depend on it for
+//! an alert.
+
+use std::collections::BTreeMap;
+
+use serde::{Deserialize, Serialize};
+
+use super::folder::{Folder, LAST_RUN, Saved};
+use super::{Found, RunStamp, State, Version};
+use crate::moment::Moment;
+use crate::verdict::Reasons;
+
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+pub struct LastRun {
+    pub version: Version,
+    pub run: Option<RunStamp>,
+    /// The monotonic clock, to tell a step of the wall clock from time that passed.
+    pub awake_seconds: u64,
+    pub checks: BTreeMap<String, Sample>,
+}
+
+/// The last time that a check really ran.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct Sample {
+    pub at: Moment,
+    pub took_ms: u64,
+    /// A digest of the check's definition: after an edit it is due at once.
+    pub definition: String,
+    /// What it said if it was OK. Bad reasons are in the state.
+    pub reasons: Reasons,
+}
+
+impl LastRun {
+    /// Empty if the file is missing or damaged.
+    pub fn read(folder: &Folder) -> Self {
+        Found::from_bytes(folder.read_overwritten(LAST_RUN)).good().unwrap_or_default()
+    }
+
+    pub fn save(&self, folder: &Folder) -> anyhow::Result<Saved> {
+        folder.overwrite(LAST_RUN, &serde_json::to_vec(self)?)
+    }
+
+    /// The latest run that either file knows of.
+    pub fn latest(&self, state: &State) -> Option<RunStamp> {
+        self.run.max(state.run)
+    }
+}

@@ -1,0 +1,78 @@
+//! `attention_owned`: all that is needed to release the slot, even with `state.json` lost.
+
+use std::path::PathBuf;
+
+use anyhow::Context;
+use serde::{Deserialize, Serialize};
+
+use super::folder::{Folder, OWNED, Saved};
+use super::{Found, RaisedChecks, Version};
+use crate::moment::Moment;
+
+/// Spilled over a record that a read-only folder will not let go of.
+const TOMBSTONE: &[u8] = b"released\n";
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Owned {
+    pub version: Version,
+    /// The slot, past any symlinks.
+    pub file: PathBuf,
+    pub since: Moment,
+    pub checks: RaisedChecks,
+    pub item: String,
+    /// Our item before the last rewrite, in case a crash left it in the slot.
+    pub earlier_item: Option<String>,
+    /// `None` if there was no file.
+    pub displaced: Option<Displaced>,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Displaced {
+    pub content: Bytes,
+    pub mode: u32,
+}
+
+/// Stored as text where it is UTF-8, so that a person can read it there.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(untagged)]
+pub enum Bytes {
+    Text(String),
+    Raw(Vec<u8>),
+}
+
+impl Bytes {
+    pub fn new(bytes: Vec<u8>) -> Self {
+        String::from_utf8(bytes).map_or_else(|error| Self::Raw(error.into_bytes()), Self::Text)
+    }
+
+    pub fn as_slice(&self) -> &[u8] {
+        match self {
+            Self::Text(text) => text.as_bytes(),
+            Self::Raw(bytes) => bytes,
+        }
+    }
+}
+
+impl Owned {
+    pub fn read(folder: &Folder) -> anyhow::Result<Found<Self>> {
+        Ok(Found::from_bytes(folder.read(OWNED)?.filter(|bytes| bytes != TOMBSTONE)))
+    }
+
+    pub fn save(&self, folder: &Folder) -> anyhow::Result<Saved> {
+        let json = serde_json::to_vec(self).context("cannot record the attention file's path")?;
+        folder.save(OWNED, &json)
+    }
+
+    pub fn forget(folder: &Folder) -> anyhow::Result<()> {
+        folder.remove(OWNED).or_else(|_| folder.spill(OWNED, TOMBSTONE))
+    }
+
+    /// Brings a spilled record, or its removal, home once the state folder takes writes again.
+    pub fn catch_up(folder: &Folder) {
+        let _ = match folder.spilled(OWNED) {
+            Some(bytes) if bytes == TOMBSTONE => folder.remove(OWNED),
+            Some(bytes) => folder.save(OWNED, &bytes).map(drop),
+            None => Ok(()),
+        };
+    }
+}

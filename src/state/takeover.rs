@@ -1,0 +1,68 @@
+//! Where to start from when there is no state, so that an outage in progress is not told anew.
+
+use super::folder::Folder;
+use super::views::{LAST_VERDICT, STREAK};
+use super::{Found, Outage, Outbox, Owned, Raised, Record, State, TOAST};
+use crate::config::{Config, TRACKT};
+use crate::moment::Moment;
+use crate::text;
+use crate::verdict::{Reasons, Verdict};
+
+/// Fills a state that no run has written yet.
+pub fn seed(state: &mut State, folder: &Folder, config: &Config, now: Moment) {
+    if state.run.is_some() || !state.checks.is_empty() {
+        return;
+    }
+    if let Some(owned) = Owned::read(folder).ok().and_then(Found::good) {
+        // The state was lost in mid-outage. Who was told is lost too, so they are told again.
+        let records = owned
+            .checks
+            .into_iter()
+            .map(|(name, raised)| (name, Record { escalated: true, ..record(raised, 1) }));
+        state.checks.extend(records);
+    } else if is_old_scripts(folder)
+        && config.check(TRACKT).is_some()
+        && let Some(record) = from_old_script(folder, now)
+    {
+        state.checks.insert(TRACKT.to_owned(), record);
+        let channels = config.hooks.iter().map(|hook| hook.channel.as_str()).chain([TOAST]);
+        state.outboxes.extend(channels.map(|channel| (channel.to_owned(), Outbox::default())));
+    }
+}
+
+pub fn is_old_scripts(folder: &Folder) -> bool {
+    folder.file(LAST_VERDICT).exists() && !folder.has_been_ours()
+}
+
+fn from_old_script(folder: &Folder, now: Moment) -> Option<Record> {
+    let word_in = |name| Some(text::decode(&folder.read_home(name).ok()??).trim().to_uppercase());
+    let verdict = match word_in(LAST_VERDICT)?.as_str() {
+        "" | "OK" => return None,
+        // trackt has other words for DOWN, such as WEDGED.
+        word => {
+            Verdict::ALL.into_iter().find(|verdict| verdict.word() == word).unwrap_or(Verdict::Down)
+        }
+    };
+    let streak = word_in(STREAK).and_then(|word| word.parse().ok()).unwrap_or(1);
+    let reasons = Reasons::new(["taken over from the old script"]);
+    Some(record(
+        Raised { verdict, flapping: false, parts: Default::default(), since: now, reasons },
+        streak,
+    ))
+}
+
+fn record(raised: Raised, streak: u32) -> Record {
+    let Raised { verdict, parts, since, reasons, .. } = raised;
+    let outage = Some(Outage { start: since, end: None, worst: verdict, cause: reasons.clone() });
+    Record {
+        verdict,
+        since,
+        streak,
+        reasons,
+        parts,
+        outage,
+        alert: true,
+        announced: Some(since),
+        ..Record::default()
+    }
+}

@@ -1,0 +1,28 @@
+//! `last_verdict` and `streak`: the state in one word each, for people's scripts.
+
+use super::State;
+use super::folder::Folder;
+use crate::os::files::{self, Durability, PRIVATE};
+
+pub const LAST_VERDICT: &str = "last_verdict";
+pub const STREAK: &str = "streak";
+
+/// Writes only what differs, which also mends a view that a crash left behind.
+pub fn refresh(folder: &Folder, state: &State) -> anyhow::Result<()> {
+    let streak = state.alerting().map(|(_, record)| record.streak).max().unwrap_or(0);
+    for (name, line) in
+        [(LAST_VERDICT, format!("{}\n", state.worst())), (STREAK, format!("{streak}\n"))]
+    {
+        if !folder.holds(name, line.as_bytes()) {
+            folder.retrying(|| {
+                Ok(files::replace(
+                    &folder.file(name),
+                    line.as_bytes(),
+                    PRIVATE,
+                    Durability::Cached,
+                )?)
+            })?;
+        }
+    }
+    Ok(())
+}

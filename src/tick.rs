@@ -1,0 +1,193 @@
+//! One run, top to bottom: config, observe, decide, commit, deliver, confirm.
+
+use std::time::{Duration, Instant};
+
+use crate::channel::{self, Delivery, Receipt, attention, journal, metrics};
+use crate::check::{self, Survey};
+use crate::config::{self, Config, Environment, Loaded};
+use crate::decide::slot::Step;
+use crate::decide::{self, Event, Sightings, Tick, outbox, own_faults};
+use crate::moment::Moment;
+use crate::os::clock;
+use crate::state::folder::{Folder, LAST_GOOD_CONFIG};
+use crate::state::{self, LastRun, Owned, State, Store, takeover, views};
+
+/// Hooks are ended by then, so that a run is over before the next is due.
+pub const DELIVERY_LIMIT: Duration = Duration::from_secs(290);
+
+pub struct Outcome {
+    /// Our own faults, not the checks'.
+    pub faults: Vec<String>,
+    pub someone_was_told: bool,
+}
+
+/// `None` if another run is in progress.
+pub fn run(env: &Environment) -> Option<Outcome> {
+    let folder = Folder::new(env);
+    folder.as_only_run(|| {
+        let deadline = Instant::now() + DELIVERY_LIMIT;
+        let observed = Observed::now(env, &folder);
+        let config = &observed.loaded.config;
+
+        let mut store = Store::new(&folder);
+        let (last_run, deliveries) = store.edit(|store| {
+            let tick = observed.tick(&store.state);
+            let last_run = record(store, &observed, &tick);
+            attention::reconcile(store, config, observed.at);
+            publish(store, config, &last_run, observed.at);
+            (last_run, channel::due(&store.state, config, observed.at))
+        });
+        channel::deliver(&deliveries, env, deadline, |delivery, receipt| {
+            store.edit(|store| {
+                let fault = confirm(&mut store.state, delivery, receipt, observed.at);
+                journal::record(store, config, fault, observed.at);
+                publish(store, config, &last_run, observed.at);
+            });
+        });
+
+        let file_faults =
+            own_faults::file_faults(&store.state).map(|(_, fault)| fault.cause.clone());
+        Outcome {
+            faults: observed
+                .loaded
+                .fault
+                .iter()
+                .cloned()
+                .chain(store.trouble.clone())
+                .chain(file_faults)
+                .collect(),
+            someone_was_told: own_faults::someone_was_told(&store.state, config),
+        }
+    })
+}
+
+/// What a run would see and do. It takes no lock, and writes and sends nothing.
+pub struct Rehearsal {
+    pub observed: Observed,
+    pub state: State,
+    pub events: Vec<Event>,
+    pub step: Step,
+}
+
+pub fn rehearse(env: &Environment) -> Rehearsal {
+    let folder = Folder::new(env);
+    let observed = Observed::now(env, &folder);
+    let (config, now) = (&observed.loaded.config, observed.at);
+    let mut state = state::peek(&folder).unwrap_or_default();
+    let tick = observed.tick(&state);
+    takeover::seed(&mut state, &folder, config, now);
+    let mut events = decide::tick(&mut state, &tick, &observed.sightings);
+    let (step, of_slot) = attention::foresee(&mut state, &folder, config, now);
+    events.extend(of_slot);
+    Rehearsal { observed, state, events, step }
+}
+
+/// Changes the state between runs, or during one: a run holds the lock only while it writes.
+/// `change` commits what it wants kept.
+pub fn amend<T>(
+    env: &Environment,
+    config: &Config,
+    change: impl FnOnce(&mut Store<'_>, Moment) -> anyhow::Result<T>,
+) -> anyhow::Result<T> {
+    let folder = Folder::new(env);
+    Store::new(&folder).edit(|store| {
+        let now = clock::now();
+        takeover::seed(&mut store.state, &folder, config, now);
+        let result = change(store, now)?;
+        store.ensure_kept().map(|()| result)
+    })
+}
+
+pub struct Observed {
+    pub loaded: Loaded,
+    pub sightings: Sightings,
+    /// When the last check had answered.
+    pub at: Moment,
+    started: Moment,
+    last_run: LastRun,
+}
+
+impl Observed {
+    fn now(env: &Environment, folder: &Folder) -> Self {
+        let (loaded, last_run, started) =
+            (config::load(env, folder), LastRun::read(folder), clock::now());
+        let state = state::peek(folder).unwrap_or_default();
+        let sightings = check::observe(&Survey {
+            config: &loaded.config,
+            state: &state,
+            last_run: &last_run,
+            now: started,
+        });
+        Self { loaded, sightings, at: clock::now(), started, last_run }
+    }
+
+    fn tick(&self, state: &State) -> Tick<'_> {
+        Tick {
+            config: &self.loaded.config,
+            config_is_complete: self.loaded.complete,
+            config_fault: self.loaded.fault.as_deref(),
+            previous: self.last_run.latest(state),
+            run: decide::stamp(self.last_run.run, state.run, self.at),
+        }
+    }
+}
+
+/// Decides, and makes the result durable before anyone is told.
+fn record(store: &mut Store<'_>, observed: &Observed, tick: &Tick<'_>) -> LastRun {
+    let (folder, config, now) = (store.folder, tick.config, observed.at);
+    if store.state.run.is_none() {
+        folder.make_private();
+    }
+    takeover::seed(&mut store.state, folder, config, now);
+    let events = decide::tick(&mut store.state, tick, &observed.sightings);
+    journal::record(store, config, events, now);
+
+    let checks = check::samples(config, &observed.sightings, &observed.last_run, observed.started);
+    let last_run = LastRun {
+        run: Some(tick.run),
+        awake_seconds: clock::awake().as_secs(),
+        checks,
+        ..LastRun::default()
+    };
+    store.note(last_run.save(folder));
+    if let Some(text) = &observed.loaded.text
+        && !folder.holds(LAST_GOOD_CONFIG, text.as_bytes())
+    {
+        store.note(folder.save(LAST_GOOD_CONFIG, text.as_bytes()));
+    }
+
+    // Only now do we know whether our own files took the writes.
+    let events = own_faults::report_files(&mut store.state, tick, store.trouble.as_deref());
+    journal::record(store, config, events, now);
+    last_run
+}
+
+/// Updates the files that only mirror the state.
+fn publish(store: &mut Store<'_>, config: &Config, last_run: &LastRun, now: Moment) {
+    // A state folder that takes no writes has been reported already.
+    let viewed = views::refresh(store.folder, &store.state)
+        .or_else(|error| if store.trouble.is_some() { Ok(()) } else { Err(error) });
+    journal::note(store, config, "views", viewed, now);
+    let exported = metrics::write(store, config, last_run, now);
+    journal::note(store, config, "metrics", exported, now);
+    Owned::catch_up(store.folder);
+    store.folder.refill_reserve();
+}
+
+fn confirm(
+    state: &mut State,
+    delivery: &Delivery<'_>,
+    receipt: Receipt,
+    now: Moment,
+) -> Option<Event> {
+    let failure = match receipt {
+        Receipt::Accepted(toast) => {
+            outbox::accepted(state, delivery.channel(), &delivery.message.news);
+            state.last_toast = toast.or(state.last_toast.take());
+            None
+        }
+        Receipt::NoDesktop => None,
+        Receipt::Failed { cause, .. } => Some(cause),
+    };
+    own_faults::note(state, delivery.channel(), failure, now)
+}

@@ -1,0 +1,139 @@
+//! What a check says.
+
+use std::collections::BTreeSet;
+use std::fmt;
+
+use serde::{Deserialize, Serialize};
+
+use crate::text;
+
+/// Bytes of reasons kept for each check.
+pub const REASONS_LIMIT: usize = 2048;
+const SEPARATOR: &str = "; ";
+
+/// Ordered for display, worst last. Use [`Verdict::rank`] to ask whether things got worse.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+#[serde(rename_all = "UPPERCASE")]
+pub enum Verdict {
+    #[default]
+    Ok,
+    Degraded,
+    /// No verdict could be had.
+    Unparseable,
+    Down,
+}
+
+impl Verdict {
+    pub const ALL: [Self; 4] = [Self::Ok, Self::Degraded, Self::Unparseable, Self::Down];
+
+    /// Also the exit code of `status`.
+    pub fn rank(self) -> u8 {
+        match self {
+            Self::Ok => 0,
+            Self::Degraded => 1,
+            Self::Unparseable | Self::Down => 2,
+        }
+    }
+
+    pub fn is_bad(self) -> bool {
+        self != Self::Ok
+    }
+
+    pub fn is_critical(self) -> bool {
+        self.rank() == Self::Down.rank()
+    }
+
+    pub fn word(self) -> &'static str {
+        match self {
+            Self::Ok => "OK",
+            Self::Degraded => "DEGRADED",
+            Self::Unparseable => "UNPARSEABLE",
+            Self::Down => "DOWN",
+        }
+    }
+}
+
+impl fmt::Display for Verdict {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.pad(self.word())
+    }
+}
+
+/// A check's own words. The only constructor makes each one printable line and bounds the whole,
+/// so a channel has nothing left to do but escape its own markup.
+#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Reasons(Vec<String>);
+
+impl Reasons {
+    pub fn new(raw: impl IntoIterator<Item = impl AsRef<str>>) -> Self {
+        let mut kept = Vec::new();
+        let mut room = REASONS_LIMIT;
+        for reason in raw {
+            let line = text::one_line(reason.as_ref());
+            if line.is_empty() {
+                continue;
+            }
+            // Always leave room to mark a cut, in case another reason follows.
+            let cost = line.len() + SEPARATOR.len();
+            if cost + text::CUT_MARK.len() > room {
+                kept.push(text::cut_marked(&line, room));
+                break;
+            }
+            room -= cost;
+            kept.push(line);
+        }
+        Self(kept)
+    }
+
+    pub fn is_empty(&self) -> bool {
+        self.0.is_empty()
+    }
+}
+
+impl fmt::Display for Reasons {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str(&self.0.join(SEPARATOR))
+    }
+}
+
+/// One answer from one check.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Reading {
+    pub verdict: Verdict,
+    pub reasons: Reasons,
+    /// The things that failed, for a check that watches many. A new one is news.
+    pub parts: BTreeSet<String>,
+}
+
+impl Reading {
+    pub fn new(verdict: Verdict, reason: impl AsRef<str>) -> Self {
+        Self::with_reasons(verdict, [reason])
+    }
+
+    pub fn with_reasons(verdict: Verdict, raw: impl IntoIterator<Item = impl AsRef<str>>) -> Self {
+        let mut reasons = Reasons::new(raw);
+        if reasons.is_empty() && verdict.is_bad() {
+            reasons = Reasons::new(["no reason given"]);
+        }
+        Self { verdict, reasons, parts: BTreeSet::new() }
+    }
+
+    pub fn unparseable(reason: impl AsRef<str>) -> Self {
+        Self::new(Verdict::Unparseable, reason)
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn reasons_are_cut_at_the_limit_and_marked() {
+        for raw in [vec!["é".repeat(5000)], vec!["€".to_owned(); 5000], vec!["x".repeat(2040); 2]]
+        {
+            let joined = Reasons::new(raw).to_string();
+            assert!(joined.len() <= REASONS_LIMIT, "{} bytes", joined.len());
+            assert!(joined.ends_with(text::CUT_MARK));
+        }
+    }
+}
