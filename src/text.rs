@@ -18,7 +18,8 @@ fn printable(line: &str) -> String {
         c.is_control()
             || matches!(c, '\u{2028}'..='\u{202e}' | '\u{2066}'..='\u{2069}' | '\u{feff}')
     };
-    let plain = anstream::adapter::strip_str(line).to_string();
+    // A NUL stands between words, and the stripper would join them.
+    let plain = anstream::adapter::strip_str(&line.replace('\0', " ")).to_string();
     plain.replace(hidden, " ").trim().to_owned()
 }
 

@@ -65,7 +65,7 @@ fn row(check: &CheckStatus, is_stale: bool, config: &Config, now: Moment) -> [St
             .map(|at| format!("checked {} ago", span(now.since(at)))),
         check.flapping.then(|| "flapping, so muted until it holds for 12 runs".to_owned()),
         check.acked.then(|| "acknowledged until it recovers or worsens".to_owned()),
-        check.snoozed_until.map(|_| "snoozed".to_owned()),
+        check.snoozed_until.filter(|_| check.streak > 0).map(|_| "snoozed".to_owned()),
         (!check.alert).then(|| "no alerts".to_owned()),
     ];
     let remarks = remarks.into_iter().flatten().map(|remark| paint(DIM, format!("[{remark}]")));

@@ -1,0 +1,249 @@
+//! The single slot, and the people who share it.
+
+use crate::support::*;
+
+const FREE: &[&[u8]] = &[
+    b"",
+    b"\n \t\n",
+    b"\xef\xbb\xbf",
+    b"# Attention\n\nStatus: INFO\n\nCalm.\n",
+    b"**Status:** INFO\n**Updated:** today\n",
+    b"**Status**: _Info_\n",
+    b"\xef\xbb\xbfStatus: INFO\r\n\r\nNo final newline",
+    b"Status: INFO\rOld line ends\r",
+    b"# INFO: calm\n\nNothing is open.\n",
+    b"\n[INFO] calm\n",
+    b"---\nstatus: \"INFO\"\n---\nThat REQUEST was answered.\n",
+    b"+++\nstatus = 'info'\n+++\n",
+    b"Status: INFO (no need to act)\n\nna\xefve bytes\n",
+    b"# Attention\n\n- status: `info`\n- from: cron\n",
+    b"> 1. STATUS : INFO.\n",
+    b"## Status\n\nINFO\n\n## Details\n\nNone.\n",
+    b"Status\r\n------\r\n\r\n**INFO**\r\n",
+    b"| key | value |\n|---|---|\n| Status | INFO |\n",
+    b"| Status | From |\n|:--|:--|\n| INFO | cron |\n",
+    b"<b>Status:</b> INFO\n",
+    b"<!-- status: info -->\nCalm.\n",
+    b"Status: INFO\n\nThe backup's exit status: 0\n\n---\n\nStatus: INFO\n",
+    "Status: ℹ️ INFO — calm\n".as_bytes(),
+];
+
+const HELD: &[&[u8]] = &[
+    b"Ring the plumber.\n",
+    b"Status: REQUEST\n\nRead the fan warning.\n",
+    b"\xef\xbb\xbfstatus: request\r\n",
+    b"Status: URGENT\n",
+    b"Status: OK\n",
+    b"Status:\n",
+    b"Status: INFO -> REQUEST\n",
+    "Status: INFO → see below\n".as_bytes(),
+    b"Status: ~~INFO~~ open\n",
+    b"~~Status: INFO~~\n\nNo, read this.\n",
+    b"Status: INFO/REQUEST\n",
+    b"Status: INFO, urgent\n",
+    b"Status: INFORMATION\n",
+    b"Status: info needed\n",
+    b"Status: NOT INFO\n",
+    b"**Status:** REQUEST\n\nINFO: see the log.\n",
+    b"Status: INFO\n\nOld.\n\n---\n\nStatus: REQUEST\n\nNew.\n",
+    b"Status: INFO\n\n## REQUEST: which disk?\n",
+    b"Status: INFO\n\nUpdate at noon, status: REQUEST\n",
+    b"# Information wanted\n\nWhich disk?\n",
+    b"# Info needed\n",
+    b"Which disk?\n\nINFO: it is the old one.\n",
+    b"Set this to Status: INFO when you are done.\n",
+    b"| Item | Status |\n|---|---|\n| a | INFO |\n| b | WAITING |\n",
+    b"\xff\xfeS\0t\0a\0t\0u\0s\0:\0 \0R\0",
+    b"\0\0\0\0",
+];
+
+#[test]
+fn a_free_slot_is_taken_and_restored_byte_for_byte() {
+    for &text in FREE {
+        let host = Host::with("escalate_after = 1", "");
+        assert!(host.write(SLOT, text).sees(&[DOWN]).holds_slot(), "{}", text.escape_ascii());
+        assert_eq!(host.sees(&[OK]).bytes(SLOT).unwrap(), text);
+    }
+}
+
+#[test]
+fn a_held_slot_is_never_touched() {
+    let huge = format!("Status: INFO\n{}", "x".repeat(1 << 20));
+    for &text in HELD.iter().chain([&huge.as_bytes()]) {
+        let host = Host::with("escalate_after = 1", "");
+        let identity = host.write(SLOT, text).sh("stat -c '%i %z' USER_ATTENTION.md");
+        host.sees(&[DOWN, OK]);
+        assert!(
+            host.sh("stat -c '%i %z' USER_ATTENTION.md") == identity,
+            "{}",
+            text.escape_ascii()
+        );
+        assert_has(&host.log()[1], "ESCALATION SUPPRESSED: USER_ATTENTION.md holds ");
+    }
+}
+
+#[test]
+fn a_persons_request_is_noted_once_for_each_incident() {
+    let host = Host::watching(&["a"]);
+    let suppressions = || {
+        host.log()
+            .iter()
+            .filter(|line| *line == "ESCALATION SUPPRESSED: USER_ATTENTION.md holds a live REQUEST")
+            .count()
+    };
+    host.write(SLOT, REQUEST).sees(&[DOWN, DOWN, DOWN, DOWN, OK]);
+    assert_eq!((host.read(SLOT).as_str(), suppressions(), host.log().len()), (REQUEST, 1, 3));
+    host.sees(&[DOWN; 4]);
+    assert_eq!(suppressions(), 2);
+}
+
+#[test]
+fn the_slot_is_taken_when_it_comes_free() {
+    let host = Host::watching(&["a"]);
+    assert!(host.write(SLOT, REQUEST).sees(&[DOWN; 4]).write(SLOT, INFO).run(1).holds_slot());
+    assert_eq!(host.sees(&[OK]).read(SLOT), INFO);
+}
+
+#[test]
+fn an_edit_of_our_item_stays_and_the_displaced_text_is_logged() {
+    let host = Host::watching(&["a"]);
+    let desktop = Desktop::start(&host);
+    let edited = host.write(SLOT, INFO).sees(&[DOWN; 3]).read(SLOT) + "\nI am on it.\n";
+    host.write(SLOT, &edited).sees(&[DOWN, OK]);
+    assert_eq!(host.read(SLOT), edited);
+    assert_eq!(host.read(ATTENTION_LOG).matches(INFO).count(), 1);
+    assert!(!host.has(&in_state("attention_owned")));
+    assert_eq!(host.log().len(), 2);
+    for advice in
+        [desktop.last().body, host.call(&["status"]).stdout, host.call(&["doctor"]).stdout]
+    {
+        assert_has(advice, "it can be cleared");
+    }
+    assert_lacks(host.write(SLOT, REQUEST).call(&["status"]).stdout, "it can be cleared");
+}
+
+#[test]
+fn an_editor_that_only_changes_white_space_leaves_the_item_ours() {
+    let host = Host::watching(&["a"]);
+    let item = host.write(SLOT, INFO).sees(&[DOWN; 3]).read(SLOT);
+    host.write(SLOT, format!("\u{feff}{}\r\n", item.replace('\n', "  \r\n"))).sees(&[DOWN, OK]);
+    assert_eq!(host.read(SLOT), INFO);
+}
+
+#[test]
+fn a_cleared_item_returns_only_after_a_day_or_when_things_worsen() {
+    let cleared = || {
+        let host = Host::watching(&["a", "b"]);
+        host.write(SLOT, INFO).sees(&[DEGRADED; 3]).write(SLOT, "").run(3);
+        assert_eq!((host.read(SLOT).as_str(), host.log().len()), ("", 2));
+        assert_has(&host.log()[1], "ESCALATION CLEARED");
+        assert_has(host.read(ATTENTION_LOG), INFO);
+        host
+    };
+    let host = cleared();
+    assert!(!host.pass(23 * HOUR).run(1).holds_slot());
+    assert!(host.pass(HOUR).run(1).holds_slot());
+    assert!(cleared().sees(&[DOWN]).holds_slot());
+    assert!(cleared().says("b", DEGRADED).run(3).holds_slot());
+}
+
+#[test]
+fn the_item_follows_the_escalated_checks_and_the_first_text_comes_back() {
+    let host = Host::watching(&["a", "b"]);
+    host.write(SLOT, INFO).sees(&[DOWN; 3]).says("b", DOWN).run(3);
+    assert_has(host.read(SLOT), "a is DOWN, b is DOWN");
+    assert_lacks(host.sees(&[OK]).read(SLOT), "**a**");
+    assert_eq!(host.says("b", OK).run(1).read(SLOT), INFO);
+    assert_eq!(host.read(ATTENTION_LOG).matches("recovered").count(), 2);
+}
+
+#[test]
+fn a_symlink_and_a_mode_survive() {
+    let host = Host::watching(&["a"]);
+    host.write("notes/real.md", INFO)
+        .sh("chmod 440 notes/real.md; ln -s notes/real.md USER_ATTENTION.md");
+    assert!(host.sees(&[DOWN; 3]).holds_slot() && host.path(SLOT).is_symlink());
+    assert_eq!(host.mode(SLOT), 0o640);
+    host.sees(&[OK]);
+    assert_eq!(
+        (host.read("notes/real.md").as_str(), host.mode(SLOT), host.path(SLOT).is_symlink()),
+        (INFO, 0o440, true)
+    );
+    assert_eq!(host.sh("ls -A notes"), "real.md\n");
+}
+
+#[test]
+fn a_missing_file_is_missing_again_even_behind_a_link_into_a_missing_folder() {
+    let host = Host::watching(&["a"]);
+    host.sh("ln -s not/yet/slot.md USER_ATTENTION.md");
+    assert!(host.sees(&[DOWN; 3]).holds_slot());
+    host.sees(&[OK]);
+    assert!(host.path(SLOT).is_symlink() && !host.has("not/yet/slot.md"));
+}
+
+#[test]
+fn a_fifo_or_a_folder_is_held_and_hangs_nothing() {
+    for make in ["mkfifo", "mkdir"] {
+        let host = Host::watching(&["a"]);
+        host.sh(&format!("{make} {SLOT}"));
+        assert_has(&host.sees(&[DOWN; 3]).log()[1], "holds something that is not a regular file");
+        assert_eq!(host.status()["attention"]["holder"], "other");
+        assert!(!host.path(SLOT).is_file());
+    }
+}
+
+#[test]
+fn without_permission_a_slot_is_held_or_reported() {
+    under_user_manager(|host| {
+        host.configure(&format!("attention.file = 'locked/slot.md'\n{}", host.stanza("a")))
+            .write("locked/slot.md", INFO);
+        host.sh("chmod 000 locked/slot.md");
+        assert_has(&host.sees(&[DOWN; 3]).log()[1], "holds text that cannot be read");
+
+        host.sh("chmod 644 locked/slot.md; chmod 555 locked");
+        assert_has(host.call(&["run"]).exits(4).stderr, "Permission denied");
+        assert_has(&host.log()[2], "FAULT  attention file");
+        host.sh("chmod 755 locked");
+        assert_has(host.run(1).read("locked/slot.md"), "Status: REQUEST");
+    });
+}
+
+#[test]
+fn a_slot_that_moves_in_mid_outage_is_restored_where_it_was() {
+    let host = Host::watching(&["a"]);
+    host.write(SLOT, INFO).sees(&[DOWN; 3]).set("TRACKT_HEALTH_ATTENTION", "~/other.md").run(1);
+    assert_eq!(host.read(SLOT), INFO);
+    assert_has(host.read("other.md"), "Status: REQUEST");
+}
+
+#[test]
+fn a_template_lays_out_the_item() {
+    let host = Host::with("attention.template = 'layout.md'", "");
+    host.write(
+        "layout.md",
+        "\u{feff}state: {Verdict} {\"a\": 1}\r\nStatus: REQUEST\r\n{summary}\r\n{checks}\r\n",
+    );
+    let item = host.sees(&[down_because("{host}").as_str(); 3]).read(SLOT);
+    assert!(
+        item.starts_with("state: DOWN {\"a\": 1}\r\nStatus: REQUEST\r\na is DOWN\r\n- **a**")
+            && item.ends_with("`{host}`\r\n"),
+        "{item}"
+    );
+    assert!(!host.sees(&[OK]).has(SLOT));
+}
+
+#[test]
+fn a_bad_template_is_refused_and_the_built_in_one_serves() {
+    for (template, cause) in [
+        ("Status: INFO\n{checks}", "would not hold the slot"),
+        (" \n", "would not hold the slot"),
+        ("{cheks}", "{cheks} is not a placeholder"),
+    ] {
+        let host = Host::with("escalate_after = 1\nattention.template = 'layout.md'", "");
+        host.write("layout.md", "Status: REQUEST").run(1).write("layout.md", template);
+        let stderr = host.call(&["run"]).exits(4).stderr;
+        assert_has(&stderr, "config.toml:2: `attention.template`");
+        assert_has(stderr, cause);
+        assert!(host.holds_slot());
+    }
+}

@@ -1,0 +1,122 @@
+//! Checks that misbehave, and the limits on them.
+
+use crate::support::*;
+
+fn checking(keys: &str) -> Host {
+    let host = Host::new();
+    host.says("a", OK).configure(&format!("[checks.a]\n{keys}"));
+    host
+}
+
+#[test]
+fn a_check_with_no_verdict_is_unparseable_for_a_named_reason() {
+    let cases = [
+        ("['no-such-program']", "no-such-program was not found on PATH"),
+        ("['~/gone']", "/gone was not found"),
+        ("['~/a.json']", "Permission denied"),
+        ("['~/windows']", "saved with CRLF"),
+        ("'kill -SEGV $$'", "killed by signal 11"),
+        ("'true'", "its output is empty (exit 0)"),
+        ("'echo Traceback; echo KeyError >&2; exit 1'", "not JSON (exit 1): Traceback; KeyError"),
+        ("'cat a.json; exit 3'", "it said \"OK\" but ended with exit 3"),
+        ("'cat'", "its output is empty"),
+    ];
+    for (command, reason) in cases {
+        let host = checking(&format!("command = {command}"));
+        host.sh("printf '#!/bin/sh\\r\\ncat a.json\\r\\n' >windows; chmod +x windows");
+        host.finds("a", "UNPARSEABLE", reason);
+    }
+}
+
+#[test]
+fn unparseable_is_delivered_like_down() {
+    let host = Host::new();
+    let desktop = Desktop::start(&host);
+    assert!(host.run(3).holds_slot());
+    assert_eq!(desktop.only().urgency, CRITICAL);
+    assert_has(desktop.only().body, "trackt-health add");
+    host.call(&["status"]).exits(2);
+}
+
+#[test]
+fn a_check_gets_no_stdin() {
+    let host = checking("command = ['cat']");
+    host.sh("\"$BINARY\" run <a.json");
+    assert_has(host.reading("a"), "its output is empty");
+}
+
+#[test]
+fn a_timeout_ends_the_whole_group_and_stands_whatever_is_printed() {
+    let host = checking(
+        r#"command = '''trap "cat a.json; exit 0" TERM; (trap "" TERM; sleep 600) & echo $! >child; wait'''"#,
+    );
+    host.configure(&(host.read(CONFIG) + "\ntimeout = '2s'")).finds(
+        "a",
+        "UNPARSEABLE",
+        "timed out after 2s",
+    );
+    wait_until("the child is gone", || is_dead(&host.read("child")));
+}
+
+#[test]
+fn a_child_that_keeps_the_pipe_does_not_hold_up_the_verdict() {
+    checking("command = 'sleep 600 & cat a.json'\ntimeout = '4m'").finds("a", "OK", "");
+}
+
+#[test]
+fn a_signal_to_the_run_ends_its_checks_and_records_nothing() {
+    for signal in ["TERM", "INT"] {
+        let host = checking("command = 'sleep 600 & echo $! >child; wait'");
+        let mut run = Background::start(&mut host.command(&["run"]));
+        wait_until("the check runs", || host.read("child").ends_with('\n'));
+        run.signal(signal);
+        assert_eq!(run.exit_code(), Some(1));
+        wait_until("the child is gone", || is_dead(&host.read("child")));
+        assert_eq!(host.log().len(), 0);
+    }
+}
+
+#[test]
+fn a_flood_is_cut_cleanly_in_bounded_memory() {
+    let host = Host::new();
+    let flood = "yes é | head -c 100000000 >&2 & yes é | head -c 100000000; wait; exit 2";
+    let stanza =
+        |format: &str| format!("[checks.{format}]\ncommand = '{flood}'\nformat = '{format}'\n");
+    host.configure(&["json", "nagios", "exit"].map(stanza).concat());
+    host.call_under(&["prlimit", "--data=50000000"], &["run"]).exits(0);
+    assert_eq!(host.reading("json"), "UNPARSEABLE: its output passed the limit of 1 MiB");
+    assert!(host.reading("exit").starts_with("DOWN: é é"));
+    let nagios = host.reading("nagios");
+    assert!(
+        nagios.starts_with("DOWN: é; é")
+            && nagios.ends_with("[cut]")
+            && nagios.len() <= 2048 + "DOWN: ".len(),
+        "{nagios}"
+    );
+}
+
+#[test]
+fn checks_start_together() {
+    let host = Host::new();
+    // Each waits until all have started.
+    let stanza = |number| {
+        format!(
+            "[checks.c{number}]\nformat = 'exit'\ncommand = 'touch up/{number}; until [ $(ls up | wc -l) = 20 ]; do sleep 0.2; done'\n"
+        )
+    };
+    host.configure(&(0..20).map(stanza).collect::<String>()).sh("mkdir up");
+    host.run(1).call(&["status"]).exits(0);
+}
+
+#[test]
+fn a_probe_on_a_dead_mount_is_abandoned() {
+    with_own_mounts(|host| {
+        host.write("source/beat", "").sh("mkdir mount");
+        let server = Background::start(host.program("bindfs").args(["-f", "source", "mount"]));
+        wait_until("it is mounted", || host.has("mount/beat"));
+        server.signal("STOP");
+        host.configure(&(host.stanza("a") + "[checks.nfs]\ndisk = 'mount'\ntimeout = '1s'"))
+            .says("a", DOWN);
+        host.finds("nfs", "UNPARSEABLE", "timed out after 1s").finds("a", "DOWN", "");
+    });
+}

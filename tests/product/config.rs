@@ -1,0 +1,136 @@
+//! The config file and the variables.
+
+use crate::support::*;
+
+#[test]
+fn a_typo_is_told_once_and_the_old_checks_are_still_watched() {
+    let host = Host::watching(&["a"]);
+    let desktop = Desktop::start(&host);
+    host.run(1).configure(&(host.stanza("a") + "timeot = '5s'\n"));
+    for _ in 0..3 {
+        assert_has(
+            host.call(&["run"]).exits(4).stderr,
+            &format!("{}:3: unknown key `timeot`", host.path(CONFIG).display()),
+        );
+    }
+    assert_has(desktop.only().text(), "config is DOWN");
+    assert!(host.holds_slot());
+    host.says("a", DOWN).call(&["run"]).exits(4);
+    host.configure(&host.stanza("a")).sees(&[OK]);
+    assert_eq!(
+        host.transitions(),
+        ["OK -> DOWN  config", "OK -> DOWN  a", "DOWN -> OK  a", "DOWN -> OK  config"]
+    );
+    assert!(!host.has(SLOT));
+}
+
+#[test]
+fn a_config_that_cannot_be_used_is_refused_with_its_line_and_cause() {
+    let many: String = (0..201).map(|number| format!("checks.c{number}.disk = '/'\n")).collect();
+    let cases: [(&[u8], &str); 15] = [
+        (b"\n[checks.a\n", ":2: not valid TOML"),
+        (b"# nothing\n", ":1: there are no checks"),
+        (b"[check.a]\ndisk = '/'", ":1: unknown key `check`"),
+        (
+            b"[checks.a]\ndisk = '/'\nafter = 'b'\n[checks.b]\ndisk = '/'\nafter = 'a'",
+            ":3: `after` makes a cycle",
+        ),
+        (b"[checks.a]\ndisk = '/'\nafter = 'z'", ":3: `checks.a.after` names `z`"),
+        (b"[checks.a]\ndisk = '/'\ncommand = 'true'", ":1: [checks.a] has command and disk"),
+        (b"[checks.a]\nheartbeat = 'f'", ":1: [checks.a] needs `max_age`"),
+        (b"[checks.a]\ndisk = '/'\ntimeout = 5", ":3: `checks.a.timeout` must be a length of time"),
+        (b"[checks.a]\ndisk = '/'\nevery = '5M'", "minutes or months"),
+        (b"[checks.a]\ndisk = '/'\nmin_free = '10'", ":3: `checks.a.min_free` must be a share"),
+        (b"[checks.'a b']\ndisk = '/'", "needs a name"),
+        (b"[checks.config]\ndisk = '/'", "report its own faults"),
+        (b"[checks.a]\n# caf\xe9\ndisk = '/'", ":2: not UTF-8"),
+        (many.as_bytes(), ":201: [checks.c200] is past the limit of 200 checks"),
+        (&[b'#'; (1 << 20) + 1], "larger than 1 MiB"),
+    ];
+    for (text, cause) in cases {
+        let host = Host::new();
+        assert_has(host.write(CONFIG, text).call(&["run"]).exits(4).stderr, cause);
+        assert_eq!(host.transitions(), ["OK -> DOWN  config"]);
+    }
+}
+
+#[test]
+fn a_config_reads_the_same_however_it_is_saved() {
+    let clean = "escalate_after = 1\n[checks.a]\ncommand = '''\ntrue\nexit 1'''\nformat = 'nagios'\ntimeout = '5s'\n";
+    let spellings = [
+        clean.to_owned(),
+        format!("\u{feff}{}", clean.replace('\n', "\r\n")),
+        format!("\n\n{}", clean.replace(" = ", "\t=\t").trim_end()),
+        clean
+            .replace("escalate_after", "Escalate-After")
+            .replace("checks", "CHECKS")
+            .replace("nagios", "Nagios")
+            .replace("5s", "5 S"),
+    ];
+    for text in spellings {
+        assert!(
+            Host::new()
+                .configure(&text)
+                .finds("a", "DEGRADED", "printed nothing (exit 1)")
+                .holds_slot(),
+            "{text:?}"
+        );
+    }
+}
+
+#[test]
+fn a_lost_config_removes_no_check() {
+    let host = Host::watching(&["a"]);
+    host.sees(&[DOWN; 3])
+        .remove(&in_state("config.last-good.toml"))
+        .configure("oops")
+        .call(&["run"])
+        .exits(4);
+    assert!(host.holds_slot());
+    assert_lacks(host.log().join("\n"), "REMOVED");
+}
+
+#[test]
+fn flags_beat_variables_which_beat_the_config() {
+    let host = Host::with(
+        "escalate_after = 1\ntoast = false\nattention = { file = 'config.md', log = 'config.log' }",
+        "",
+    );
+    let desktop = Desktop::start(&host);
+    host.sh(&format!("mv {CONFIG} flag.toml"));
+    host.set("TRACKT_HEALTH_CONFIG", "missing.toml")
+        .set("TRACKT_HEALTH_STATE", "~/state")
+        .set("TRACKT_NOTIFY", "Health");
+    host.set("TRACKT_HEALTH_ATTENTION", host.path("slot.md"))
+        .set("TRACKT_HEALTH_ATTENTION_LOG", "slot.log");
+    host.says("a", DOWN).call(&["run", "--config", "flag.toml"]).exits(0);
+    assert_has(host.read("slot.md"), "Status: REQUEST");
+    host.says("a", OK).call(&["--config", "flag.toml", "run"]).exits(0);
+    assert!(
+        host.has("slot.log")
+            && host.has("state/alerts.log")
+            && !host.has(STATE)
+            && !host.has("config.log")
+    );
+    assert_eq!(desktop.count(), 2);
+    assert_has(host.call(&["run"]).exits(4).stderr, "missing.toml does not exist");
+}
+
+#[test]
+fn xdg_folders_are_honoured() {
+    let host = Host::new();
+    host.write("c/trackt-health/config.toml", host.stanza("a"))
+        .set("XDG_CONFIG_HOME", host.path("c"))
+        .set("XDG_STATE_HOME", host.path("s"));
+    assert_has(host.sees(&[DOWN]).read("s/trackt-health/alerts.log"), "OK -> DOWN  a");
+}
+
+#[test]
+fn a_variable_names_trackt_and_adds_its_check() {
+    let host = Host::watching(&["a"]);
+    host.script("elsewhere/tr", r#"echo "{\"verdict\": \"down\", \"reasons\": \"$*\"}""#)
+        .set("TRACKT_HEALTH_BIN", "~/elsewhere/tr");
+    host.finds("trackt", "DOWN", "health --json").finds("a", "OK", "");
+    host.configure("[checks.trackt]\ncommand = ['/gone/trackt', 'health', '--json', '--deep']")
+        .finds("trackt", "DOWN", "--deep");
+}

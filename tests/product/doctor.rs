@@ -1,0 +1,149 @@
+//! Each fault that `doctor` knows, caused under a real user manager.
+
+use crate::install::{UNITS, mock_loginctl};
+use crate::support::*;
+
+fn installed(host: &Host) {
+    mock_loginctl(host);
+    host.configure(&host.stanza("a")).call(&["install"]).exits(0);
+    assert_healthy(host);
+}
+
+#[track_caller]
+fn assert_healthy(host: &Host) {
+    assert_has(host.call(&["doctor"]).exits(0).stdout, "0 faults");
+}
+
+#[track_caller]
+fn assert_fault(host: &Host, observation: &str, fix: &str) {
+    let output = host.call(&["doctor"]).exits(1).stdout;
+    let mut lines =
+        output.lines().skip_while(|line| !(line.contains("FAULT") && line.contains(observation)));
+    assert!(
+        lines.nth(1).is_some_and(|line| line.contains("fix:") && line.contains(fix)),
+        "{observation:?} is no fault in:\n{output}"
+    );
+    assert_eq!(host.sh("systemctl --user --failed --no-legend"), "");
+}
+
+#[test]
+fn faults_of_the_installation() {
+    under_user_manager(|host| {
+        assert_fault(&host, "it is not installed", "trackt-health install");
+        assert_fault(&host, "no run has finished yet", "systemctl --user start");
+        installed(&host);
+        let faults = [
+            ("systemctl --user disable trackt-health.timer", "it is disabled", "enable --now"),
+            (
+                "systemctl --user stop trackt-health.timer",
+                "has no next run",
+                "trackt-health install",
+            ),
+            (
+                &format!("echo Nice=0 >>{UNITS}/trackt-health.service"),
+                "trackt-health.service differs",
+                "trackt-health install",
+            ),
+            (
+                &format!("touch {UNITS}/trackt-health.timer"),
+                "changed since systemd read it",
+                "daemon-reload",
+            ),
+            ("echo >>.local/bin/trackt-health", "differs from this build", "trackt-health install"),
+            ("rm lingers", "the timer stops when you log out", "enable-linger"),
+        ];
+        for (cause, observation, fix) in faults {
+            host.sh(cause);
+            assert_fault(&host, observation, fix);
+            host.sh("systemctl --user reset-failed");
+            host.call(&["install"]).exits(0);
+            assert_healthy(&host);
+        }
+    });
+}
+
+#[test]
+fn a_timer_that_has_elapsed_for_good() {
+    under_user_manager(|host| {
+        installed(&host);
+        host.write(
+            &format!("{UNITS}/trackt-health.timer.d/once.conf"),
+            "[Timer]\nOnUnitActiveSec=\nOnStartupSec=1ms\nAccuracySec=1ms\n",
+        );
+        host.sh("systemctl --user daemon-reload; systemctl --user restart trackt-health.timer");
+        wait_until("it has elapsed", || {
+            host.sh("systemctl --user show -P SubState trackt-health.timer") == "elapsed\n"
+        });
+        assert_fault(&host, "has no next run", "drop-ins");
+    });
+}
+
+#[test]
+fn faults_of_the_config_and_the_state() {
+    under_user_manager(|host| {
+        installed(&host);
+        assert_fault(host.configure("oops"), "config.toml:1: not valid TOML", "correct the file");
+        host.configure(&host.stanza("a")).sh(&format!("chmod 500 {STATE}"));
+        assert_fault(&host, "the folder is not writable", "permissions");
+        host.sh(&format!("chmod 700 {STATE}"));
+        assert_fault(
+            host.set("TRACKT_HEALTH_STATE", "~/other"),
+            "but this shell uses",
+            "TRACKT_HEALTH_STATE",
+        );
+        host.set("TRACKT_HEALTH_STATE", "")
+            .configure(&format!("stale_after = '1ms'\n{}", host.stanza("a")));
+        assert_fault(&host, "no run has finished for", "journalctl");
+    });
+}
+
+#[test]
+fn a_check_or_a_hook_that_works_in_the_shell_but_not_from_a_unit() {
+    under_user_manager(|host| {
+        installed(&host);
+        host.script("bin/mine", "cat a.json")
+            .configure("[checks.a]\ncommand = ['mine']\n[notify.phone]\ncommand = 'mine now'");
+        assert_fault(
+            &host,
+            "OK in this shell, but UNPARSEABLE from a unit: mine was not found",
+            "full path",
+        );
+        assert_fault(&host, "its program is not found from a unit", "full path");
+        host.write(
+            &format!("{UNITS}/trackt-health.service.d/path.conf"),
+            "[Service]\nEnvironment=PATH=%h/bin:/usr/bin\n",
+        );
+        host.sh("systemctl --user daemon-reload");
+        assert_healthy(&host);
+
+        host.set("TOKEN", "x")
+            .configure("[checks.a]\nformat = 'exit'\ncommand = 'test -n \"$TOKEN\"'");
+        assert_fault(&host, "OK in this shell, but DOWN from a unit", "systemctl --user edit");
+        assert_fault(host.configure("[checks.a]\ncommand = 'echo words'"), "not JSON", "--dry-run");
+        assert_healthy(host.configure(&host.stanza("a")).says("a", DOWN));
+    });
+}
+
+#[test]
+fn a_desktop_whose_server_a_unit_cannot_reach() {
+    under_user_manager(|host| {
+        installed(&host);
+        assert_fault(
+            host.set("DISPLAY", ":99"),
+            "a unit finds no notification server",
+            "import-environment",
+        );
+        let dunst = Dunst::start(&host);
+        assert_has(host.call(&["doctor"]).exits(0).stdout, "dunst answers from a unit");
+        dunst.server.signal("STOP");
+        assert_fault(&host, "did not answer in 5 s", "restart");
+    });
+}
+
+#[test]
+fn no_manager_at_all() {
+    assert_has(
+        Host::watching(&["a"]).run(1).call(&["doctor"]).exits(1).stdout,
+        "no user manager is running",
+    );
+}

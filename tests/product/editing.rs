@@ -1,0 +1,133 @@
+//! `add` and `remove`.
+
+use crate::support::*;
+
+#[test]
+fn add_tries_the_check_and_remove_gives_the_same_file_back() {
+    for newline in ["\n", "\r\n"] {
+        let host = Host::new();
+        let before = "\u{feff}# Mine.\n[checks.d]  # the disk\ndisk   = '/'\n\n# The end.\n"
+            .replace('\n', newline);
+        host.write("real.toml", &before).sh(&format!(
+            "chmod 640 real.toml; mkdir -p $(dirname {CONFIG}); ln -s ~/real.toml {CONFIG}"
+        ));
+        let output = host
+            .call(&["add", "backup", "--heartbeat", "backup.ok", "--max-age", "26h"])
+            .exits(0)
+            .stdout;
+        assert_has(
+            output,
+            &format!("DOWN  backup  {} is missing", host.path("backup.ok").display()),
+        );
+        assert_eq!(
+            host.read("real.toml"),
+            before.clone()
+                + &"\n[checks.backup]\nheartbeat = \"~/backup.ok\"\nmax_age = \"26h\"\n"
+                    .replace('\n', newline)
+        );
+        host.call(&["remove", "backup"]).exits(0);
+        assert_eq!(
+            (host.read("real.toml"), host.mode("real.toml"), host.has(STATE)),
+            (before, 0o640, false)
+        );
+    }
+}
+
+#[test]
+fn add_has_a_flag_for_every_key() {
+    let host = Host::watching(&["a"]);
+    host.script("bin/login", r#"echo '{"e": false, "r": "fine"}'"#);
+    let lines = [
+        "l --verdict /e --ok false 0 no --reasons /r --timeout 5s --after a --every 1h --alert false --escalate-after never \
+         --confirm-after 2 --recover-after 3 --remind-every 1d -- login --json",
+        "s --format exit --command true",
+        "d --disk . --min-free 1GB",
+        "p --pidfile pid --artifacts x y",
+        "q --process python3 twatch.py --process=-u",
+        "u --unit ssh --system",
+    ];
+    let outputs = lines.map(|line| {
+        host.call(&[&["add"], &line.split_whitespace().collect::<Vec<_>>()[..]].concat())
+            .exits(0)
+            .stdout
+    });
+    assert_has(&outputs[0], "OK  l  fine");
+    let written = r#"
+[checks.l]
+command = ["~/bin/login", "--json"]
+verdict = "/e"
+ok = [false, 0, "no"]
+reasons = "/r"
+timeout = "5s"
+after = ["a"]
+every = "1h"
+alert = false
+escalate_after = "never"
+confirm_after = 2
+recover_after = 3
+remind_every = "1d"
+
+[checks.s]
+command = "true"
+format = "exit"
+
+[checks.d]
+disk = "~"
+min_free = "1GB"
+
+[checks.p]
+pidfile = "~/pid"
+artifacts = ["~/x", "~/y"]
+
+[checks.q]
+process = ["python3", "twatch.py", "-u"]
+
+[checks.u]
+unit = "ssh"
+system = true
+"#;
+    assert_eq!(host.read(CONFIG), host.stanza("a") + written);
+}
+
+#[test]
+fn a_first_add_keeps_the_trackt_check_or_says_that_there_is_none() {
+    let host = Host::new();
+    host.script("trackt-watch/trackt", "cat a.json")
+        .says("a", DOWN)
+        .call(&["add", "d", "--disk", "~"])
+        .exits(0);
+    host.finds("trackt", "DOWN", "no watcher");
+    assert_has(
+        Host::new().call(&["add", "d", "--disk", "~"]).exits(0).stdout,
+        "no trackt check, because trackt was not found",
+    );
+}
+
+#[test]
+fn an_edit_that_would_break_the_config_changes_nothing() {
+    let host = Host::new();
+    let config = "checks = { a = { disk = '/' }, b = { disk = '/', after = 'a' } }\n";
+    let tables = "[checks.a]\ndisk = '/'\n[checks.b]\ndisk = '/'\nafter = 'a'\n";
+    let cases = [
+        (tables, &["add", "a", "--disk", "/"][..], 1, "already"),
+        (tables, &["add", "c", "--heartbeat", "f"], 1, "needs `max_age`"),
+        (tables, &["add", "c", "--disk", "/", "--every", "often"], 1, "must be a length of time"),
+        (tables, &["add", "c"], 2, "say what to watch"),
+        (tables, &["remove", "a"], 1, "names `a`"),
+        (tables, &["remove", "z"], 1, "no check named `z`"),
+        ("checks.a.disk = '/'", &["remove", "a"], 1, "there are no checks"),
+        (config, &["remove", "b"], 1, "edit the file by hand"),
+        ("[oops", &["add", "c", "--disk", "/"], 1, "not valid TOML"),
+    ];
+    for (text, arguments, code, cause) in cases {
+        assert_has(host.configure(text).call(arguments).exits(code).stderr, cause);
+        assert_eq!(host.read(CONFIG), text);
+    }
+}
+
+#[test]
+fn adds_at_the_same_time_all_arrive() {
+    let host = Host::watching(&["a"]);
+    host.sh("for n in $(seq 10); do \"$BINARY\" add d$n --disk / & done; wait");
+    assert_eq!(host.read(CONFIG).matches("[checks.").count(), 11);
+}

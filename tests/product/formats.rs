@@ -1,0 +1,107 @@
+//! What a command's output means.
+
+use crate::support::*;
+
+#[test]
+fn json_is_read_however_it_is_saved() {
+    let spellings = [
+        "{\"verdict\": \"DOWN\", \"reasons\": [\"why\"]}",
+        "\u{feff}{\"verdict\": \"DOWN\", \"reasons\": [\"why\"]}\r\n\r\n",
+        "{\r\n  \"Verdict\": \" Down \",\r\n  \"REASONS\": \"why\"\r\n}\r\n",
+        "warning: an old option\n{\"status\": \"fail\", \"output\": \"why\"}\n",
+        "[WARN] {not json}\n{\n\t\"status\": \"critical\",\n\t\"notes\": [\"why\"]\n}\ndone\n",
+        "{\"verdict\": \"ok\"}\n{\"verdict\": \"wedged\", \"status\": \"ok\", \"reasons\": [\"why\"]}",
+        "\x1b[1m{\"verdict\": \x1b[32m\"DOWN\"\x1b[0m, \"reasons\": [\"why\"]}\x1b[0m",
+    ];
+    let host = Host::watching(&["a"]);
+    for spelling in spellings {
+        assert_eq!(host.sees(&[spelling]).reading("a"), "DOWN: why", "{spelling:?}");
+    }
+}
+
+#[test]
+fn each_word_has_its_verdict() {
+    let words = [
+        ("OK", "ok pass up Healthy"),
+        ("DEGRADED", "degraded WARN warning"),
+        ("DOWN", "down fail error critical unhealthy wedged STALE unparseable"),
+        ("UNPARSEABLE", "fine"),
+    ];
+    let host = Host::watching(&["a"]);
+    for (verdict, word) in words
+        .into_iter()
+        .flat_map(|(verdict, words)| words.split(' ').map(move |word| (verdict, word)))
+    {
+        host.says("a", format!("{{\"status\": \"{word}\"}}")).finds(
+            "a",
+            verdict,
+            if verdict == "OK" { "" } else { word },
+        );
+    }
+    host.says("a", "{\"state\": \"ok\"}").finds("a", "UNPARSEABLE", "has no `verdict` or `status`");
+}
+
+#[test]
+fn pointers_read_a_login_probe_whatever_its_exit_code() {
+    let host = Host::new();
+    let reason = "Failed to authenticate: OAuth session expired";
+    for code in [0, 1] {
+        host.configure(&format!("[checks.a]\ncommand = 'cat a.json; exit {code}'\nverdict = '/is_error'\nok = [false]\nreasons = '/result'"));
+        assert_eq!(
+            host.sees(&[&format!(r#"{{"is_error": true, "result": "{reason}"}}"#)]).reading("a"),
+            format!("DOWN: {reason}")
+        );
+        host.says("a", r#"{"is_error": false}"#).finds("a", ["OK", "UNPARSEABLE"][code], "");
+        host.says("a", "{}").finds("a", "UNPARSEABLE", "has no /is_error");
+    }
+}
+
+#[test]
+fn the_exit_format_gives_the_end_of_the_output() {
+    let host = Host::new();
+    host.configure("[checks.a]\nformat = 'exit'\ncommand = 'seq 1000; echo oops >&2; exit 7'\n[checks.b]\nformat = 'Exit'\ncommand = ['true']").run(1);
+    assert_eq!([host.reading("a"), host.reading("b")], ["DOWN: 998 999 1000; oops", "OK: "]);
+}
+
+#[test]
+fn debians_monitoring_plugins_give_their_verdict_and_their_text() {
+    let (host, server) = (Host::new(), WebServer::start());
+    let cases = [
+        ("check_dummy 0 fine", "OK: OK: fine"),
+        ("check_dummy 1 meh", "DEGRADED: WARNING: meh"),
+        ("check_dummy 2 bad", "DOWN: CRITICAL: bad"),
+        ("check_dummy 3 what", "UNPARSEABLE: UNKNOWN: what"),
+        (
+            "check_procs -c 1: -C no-such-daemon",
+            "DOWN: PROCS CRITICAL: 0 processes with command name 'no-such-daemon'",
+        ),
+        ("check_file_age -w 3000 -c 9000 -f old", "DEGRADED: FILE_AGE WARNING: old is 36"),
+        (&format!("check_tcp -H 127.0.0.1 -p {}", server.port), "OK: TCP OK - "),
+    ];
+    host.sh("touch -d '-1 hour' old");
+    for (command, reading) in cases {
+        let found = host
+            .configure(&format!(
+                "[checks.a]\nformat = 'nagios'\ncommand = '/usr/lib/nagios/plugins/{command}'"
+            ))
+            .run(1)
+            .reading("a");
+        assert!(found.starts_with(reading) && !found.contains(['|', '=']), "{found}");
+    }
+}
+
+#[test]
+fn one_host_can_watch_anothers_status() {
+    let (host, peer) = (Host::new(), Host::watching(&["a", "b"]));
+    host.configure(&format!(
+        "[checks.peer]\ncommand = 'HOME={} {} status --json a'",
+        peer.home.display(),
+        binary().display()
+    ));
+    host.finds("peer", "DOWN", "no run has finished yet");
+    peer.says("b", DOWN).run(1);
+    host.finds("peer", "OK", "");
+    peer.sees(&[DEGRADED]);
+    host.finds("peer", "DEGRADED", "a: publishing is behind");
+    host.pass(16 * MINUTE).finds("peer", "DOWN", "no run has finished for 16m");
+}

@@ -1,0 +1,60 @@
+//! `after`, `every` and `alert = false`.
+
+use crate::support::*;
+
+const COSTLY: &str = "[checks.costly]\ncommand = 'echo >>calls; cat costly.json'\n";
+
+#[test]
+fn a_costly_check_never_starts_behind_a_cheap_one_that_is_down() {
+    let host = Host::with("", &format!("{COSTLY}after = ['a']"));
+    let desktop = Desktop::start(&host);
+    host.says("costly", DOWN).sees(&[DOWN; 4]);
+    assert_eq!(
+        (host.has("calls"), host.log().len(), host.reading("costly").as_str()),
+        (false, 1, "SKIPPED: waits for a")
+    );
+    assert_lacks(desktop.only().text() + &host.read(SLOT), "costly");
+    host.says("a", OK).finds("costly", "DOWN", "");
+}
+
+#[test]
+fn a_laptop_that_goes_offline_raises_nothing_for_a_day() {
+    let host = Host::with("", &format!("alert = false\n{COSTLY}after = 'a'"));
+    let desktop = Desktop::start(&host);
+    host.says("costly", OK)
+        .sees(&[OK])
+        .says("costly", DOWN)
+        .sees(&[DOWN; 4])
+        .call(&["status"])
+        .exits(0);
+    assert_eq!(
+        (desktop.count(), host.has(SLOT), host.read(&in_state("last_verdict")).as_str()),
+        (0, false, "OK\n")
+    );
+    assert_eq!(host.transitions(), ["OK -> DOWN  a"]);
+    host.call(&["status", "a"]).exits(2);
+
+    host.pass(24 * HOUR).finds("costly", "DEGRADED", "not checked since");
+    assert_has(desktop.only().summary, "costly is DEGRADED");
+}
+
+#[test]
+fn a_verdict_stands_between_runs_of_its_check_and_still_escalates() {
+    let host = Host::new();
+    host.configure(&format!("{COSTLY}every = '1h'")).says("costly", DOWN).tick(3);
+    assert_eq!((host.read("calls").len(), host.holds_slot()), (1, true));
+    assert_has(host.call(&["status"]).stdout, "[checked 10m");
+    assert_eq!(
+        host.says("costly", OK).tick(9).reading("costly"),
+        "DOWN: no watcher daemon is running"
+    );
+    assert_eq!((host.tick(1).read("calls").len(), host.has(SLOT)), (2, false));
+}
+
+#[test]
+fn an_edit_or_a_clock_set_back_makes_a_check_due() {
+    let host = Host::new();
+    host.configure(&format!("{COSTLY}every = '1h'")).says("costly", OK).run(2);
+    host.configure(&host.read(CONFIG).replace("cat ", "cat ./")).run(2).pass(-48 * HOUR).run(2);
+    assert_eq!(host.read("calls").len(), 3);
+}

@@ -1,0 +1,80 @@
+//! `history`.
+
+use crate::support::*;
+
+#[test]
+fn two_days_with_an_outage_and_a_night_without_runs() {
+    let host = Host::watching(&["a"]);
+    host.pass(0);
+    let at = |minute: i64| {
+        host.set(
+            "FAKETIME",
+            format!(
+                "2026-08-{} {:02}:{:02}:00",
+                13 + minute / 1440,
+                minute % 1440 / 60,
+                minute % 60
+            ),
+        )
+    };
+    let (outage, night) = (10 * 60..12 * 60, 22 * 60 + 1..30 * 60);
+    for minute in (0..=48 * 60).step_by(5).filter(|minute| !night.contains(minute)) {
+        at(minute).sees(&[if outage.contains(&minute) { DOWN } else { OK }]);
+    }
+    let history = host.call(&["history", "--since", "2d", "--json"]).exits(0).json();
+    let (check, incidents) = (&history["checks"][0], history["incidents"].as_array().unwrap());
+    assert_eq!(
+        [&check["ok_seconds"], &check["bad_seconds"], &check["unobserved_seconds"]],
+        [38 * HOUR, 2 * HOUR, 8 * HOUR]
+    );
+    assert_eq!(
+        (incidents.len(), &incidents[0]["seconds"], &check["uptime_percent"]),
+        (1, &(2 * HOUR).into(), &95.0.into())
+    );
+
+    let text = host.call(&["history", "--since", "2d"]).stdout;
+    assert_has(
+        &text,
+        "  a  ▁▁▁▁▁▁▁▁▁▁██▁▁▁▁▁▁▁▁▁▁········▁▁▁▁▁▁▁▁▁▁▁▁▁▁▁▁▁▁   95.00% up  8h unobserved\n",
+    );
+    assert_has(&text, "  2026-08-13 10:00  2h  DOWN  a  no watcher daemon is running\n");
+    assert_eq!(host.read(&in_state("history.jsonl")).lines().count(), 4, "quiet ticks add nothing");
+
+    // With no run since, the time that follows is unobserved too.
+    let later = at(72 * 60).call(&["history", "--since", "2d", "--json"]).json();
+    assert_eq!(
+        (&later["checks"][0]["ok_seconds"], later["incidents"].to_string().as_str()),
+        (&(18 * HOUR).into(), "[]")
+    );
+}
+
+#[test]
+fn an_incident_runs_from_the_first_bad_verdict_to_ok_under_its_worst_cause() {
+    let host = Host::watching(&["a"]);
+    assert_has(host.call(&["history"]).exits(0).stdout, "No run was recorded");
+    let incidents = host
+        .sees(&[DEGRADED, DOWN, DEGRADED, OK, DEGRADED])
+        .call(&["history", "--json"])
+        .json()["incidents"]
+        .clone();
+    assert_eq!(
+        [&incidents[0]["verdict"], &incidents[0]["cause"], &incidents[1]["verdict"]],
+        ["DOWN", "no watcher daemon is running", "DEGRADED"]
+    );
+    assert!(
+        incidents[0]["end"].is_string() && incidents[1]["end"].is_null() && incidents[2].is_null()
+    );
+}
+
+#[test]
+fn storage_is_bounded_and_a_check_outlives_its_first_entry() {
+    let host = Host::watching(&["a", "steady"]);
+    for output in [OK, DOWN, OK, DOWN, OK, DOWN] {
+        host.says("a", output)
+            .tick(1)
+            .sh(&format!("yes '' | head -c 1048576 >>{STATE}/history.jsonl"));
+    }
+    assert_eq!(host.sh(&format!("ls {STATE} | grep -c history")), "4\n");
+    assert_lacks(host.sh(&format!("cat {STATE}/history*")), "steady");
+    assert_eq!(host.call(&["history", "--json"]).json()["checks"][1]["uptime_percent"], 100.0);
+}

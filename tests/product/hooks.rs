@@ -1,0 +1,166 @@
+//! `[notify.NAME]`.
+
+use crate::support::*;
+
+#[test]
+fn a_hook_gets_the_news_as_json_and_in_variables() {
+    let host = Host::with(
+        "",
+        "[notify.phone]\ncommand = 'cat >>hook.jsonl; echo \"$TRACKT_HEALTH_VERDICT $TRACKT_HEALTH_MESSAGE\" >>words'",
+    );
+    let calls = host.sees(&[OK, DOWN, DOWN, OK]).hook_calls();
+    let name = host.sh("uname -n").trim().to_owned();
+    assert!(host.read("words").starts_with(&format!(
+        "DOWN {name}: a is DOWN: no watcher daemon is running\nOK {name}: a is OK again"
+    )));
+    assert_eq!(
+        (calls.len(), &calls[0]["verdict"], &calls[0]["host"], &calls[0]["test"]),
+        (2, &"DOWN".into(), &name.into(), &false.into())
+    );
+    let story = &calls[1]["changes"][0];
+    assert_eq!(
+        [&story["check"], &story["kind"], &story["previous"], &story["verdict"]],
+        ["a", "recovered", "DOWN", "OK"]
+    );
+}
+
+#[test]
+fn a_server_that_was_away_hears_of_the_outage_once() {
+    let server = WebServer::start();
+    let host = Host::with(
+        "",
+        &format!(
+            "[notify.phone]\ncommand = 'curl -fsS --data-raw \"$TRACKT_HEALTH_MESSAGE\" {}'",
+            server.url()
+        ),
+    );
+    server.set_away(true);
+    host.pass(0)
+        .set("FAKETIME", "2026-08-13 18:00:00")
+        .sees(&[DOWN])
+        .set("FAKETIME", "2026-08-13 18:20:00")
+        .sees(&[OK]);
+    server.set_away(false);
+    host.run(2);
+    assert_eq!(server.bodies().len(), 1);
+    assert_has(&server.bodies()[0], "was DOWN for 20m from 2026-08-13 18:00");
+}
+
+#[test]
+fn a_hook_that_fails_for_an_hour_is_told_by_the_others_without_its_token() {
+    let host = Host::with(
+        "metrics_file = 'm.prom'",
+        "[notify.phone]\ncommand = 'echo SECRET; echo SECRET >&2; test -e mended'\n[notify.gone]\ncommand = ['/SECRET']",
+    );
+    let desktop = Desktop::start(&host);
+    assert_eq!(host.says("a", DOWN).tick(12).transitions().len(), 1);
+    host.tick(3);
+    assert_has(desktop.last().body, "notify.phone is DEGRADED: this hook has taken no news since");
+    assert_has(host.read(SLOT), "notify.phone");
+    let said =
+        [&["status"][..], &["status", "--json"], &["doctor"], &["history"], &["run", "--dry-run"]]
+            .map(|arguments| host.call(arguments).stdout);
+    assert_has(&said[2], "its command ended with exit status: 1");
+    assert_lacks(
+        said.concat()
+            + &desktop.last().body
+            + &host.sh(&format!("cat m.prom {SLOT}; cd {STATE}; cat *.log *.json*")),
+        "SECRET",
+    );
+    assert_eq!(host.write("mended", "").tick(2).check("notify.phone")["verdict"], "OK");
+}
+
+#[test]
+fn a_broken_config_line_is_never_quoted() {
+    let host = Host::with("", "[notify.phone]\ncommand = 'curl SECRET");
+    assert_lacks(host.call(&["run"]).exits(4).stderr + &host.log().concat(), "SECRET");
+}
+
+#[test]
+fn nothing_mutes_or_holds_a_run_hook() {
+    let host = Host::with("", &format!("{RECORDING_HOOK}on = 'run'"));
+    host.call(&["snooze", "1d"]).exits(0);
+    host.sees(&[OK, DOWN])
+        .write("hook.down", "")
+        .tick(15)
+        .remove("hook.down")
+        .call(&["ack"])
+        .exits(0);
+    let verdicts: Vec<_> =
+        host.run(1).hook_calls().iter().map(|call| call["verdict"].clone()).collect();
+    assert_eq!(verdicts, ["OK", "DOWN", "DOWN"]);
+    assert_eq!(host.transitions(), ["OK -> DOWN  a"]);
+}
+
+#[test]
+fn an_escalation_hook_fires_whoever_holds_the_slot() {
+    let host = Host::with("", &format!("{RECORDING_HOOK}on = 'escalation'"));
+    assert_eq!(host.write(SLOT, REQUEST).sees(&[DOWN, OK, DOWN, DOWN]).hook_calls().len(), 0);
+    let verdicts: Vec<_> = host
+        .sees(&[DOWN, DOWN, OK, OK])
+        .hook_calls()
+        .iter()
+        .map(|call| call["verdict"].clone())
+        .collect();
+    assert_eq!(verdicts, ["DOWN", "OK"]);
+}
+
+#[test]
+fn a_hook_that_hangs_delays_nothing_else() {
+    let host = Host::with(
+        "escalate_after = 1",
+        &format!("[notify.first]\ncommand = 'sleep 600'\ntimeout = '4m'\n{RECORDING_HOOK}"),
+    );
+    let desktop = Desktop::start(&host);
+    let mut run = Background::start(&mut host.says("a", DOWN).command(&["run"]));
+    wait_until("only the hanging hook is held", || {
+        host.status()["held"].as_array().unwrap().len() == 1
+    });
+    assert!(
+        host.holds_slot()
+            && desktop.count() == 1
+            && host.hook_calls().len() == 1
+            && run.is_running()
+    );
+    run.signal("TERM");
+    run.exit_code();
+
+    host.configure(&host.read(CONFIG).replace("4m", "1s")).run(1);
+    assert_eq!(host.log()[1], "FAULT  notify.first: its command timed out");
+    assert_eq!((desktop.count(), host.hook_calls().len()), (1, 1));
+}
+
+#[test]
+fn a_new_hook_hears_of_present_trouble() {
+    let host = Host::watching(&["a"]);
+    assert_eq!(
+        host.sees(&[DOWN])
+            .configure(&(host.stanza("a") + RECORDING_HOOK))
+            .run(2)
+            .hook_calls()
+            .len(),
+        1
+    );
+}
+
+#[test]
+fn test_reaches_every_channel_and_changes_no_verdict() {
+    let host = Host::with("", RECORDING_HOOK);
+    let desktop = Desktop::start(&host);
+    let output = host.run(1).call(&["test"]).exits(0).stdout;
+    assert_has(output, "\nStatus: REQUEST\n");
+    assert_has(desktop.only().summary, "TEST");
+    assert!(
+        host.log()[0].starts_with("TEST")
+            && host.hook_calls()[0]["test"] == true
+            && !host.has(SLOT)
+    );
+
+    host.configure(&host.read(CONFIG).replace("test !", "echo no route >&2; test !"))
+        .write("hook.down", "");
+    assert_has(
+        host.call(&["test"]).exits(1).stdout,
+        "FAILED  notify.phone  its command ended with exit status: 1: no route",
+    );
+    assert_eq!(host.status()["held"].to_string(), "[]");
+}

@@ -1,0 +1,74 @@
+//! `metrics_file`, as Prometheus's own tools read it.
+
+use std::process::{Command, Stdio};
+
+use crate::support::*;
+
+/// `tests/run` unpacks these, so that installing them starts no service.
+fn tool(name: &str) -> String {
+    let unpacked = in_repository("target/tools/usr/bin").join(name);
+    if unpacked.exists() { unpacked.display().to_string() } else { name.to_owned() }
+}
+
+#[test]
+fn the_node_exporter_reads_the_metrics_and_promtool_accepts_them() {
+    let host = Host::with("metrics_file = 'textfile/trackt-health.prom'", RECORDING_HOOK);
+    host.sees(&[DOWN; 3])
+        .sh(&format!("{} check metrics <textfile/trackt-health.prom", tool("promtool")));
+    assert_eq!(
+        (host.mode("textfile/trackt-health.prom"), host.sh("ls -A textfile").as_str()),
+        (0o644, "trackt-health.prom\n")
+    );
+
+    let address = std::net::TcpListener::bind("127.0.0.1:0").unwrap().local_addr().unwrap();
+    let mut exporter = host.program(tool("prometheus-node-exporter"));
+    exporter.args([
+        "--collector.disable-defaults",
+        "--collector.textfile",
+        "--collector.textfile.directory=textfile",
+    ]);
+    let _exporter = Background::start(
+        exporter.arg(format!("--web.listen-address={address}")).stderr(Stdio::null()),
+    );
+    let scrape = || host.sh(&format!("curl -s {address}/metrics || true"));
+    wait_until("the exporter answers", || !scrape().is_empty());
+    let page = scrape();
+    let samples = [
+        "node_textfile_scrape_error 0\n",
+        "trackt_health_check_verdict{check=\"a\",verdict=\"DOWN\"} 1\n",
+        "trackt_health_check_verdict{check=\"a\",verdict=\"OK\"} 0\n",
+        "trackt_health_check_streak{check=\"a\"} 3\n",
+        "trackt_health_check_duration_seconds{check=\"a\"} ",
+        "trackt_health_last_run_timestamp_seconds 1.",
+        "trackt_health_held_deliveries{channel=\"toast\"} 1\n",
+        "trackt_health_held_deliveries{channel=\"notify.phone\"} 0\n",
+        "trackt_health_attention_slot{holder=\"us\"} 1\n",
+    ];
+    samples.into_iter().for_each(|sample| assert_has(&page, sample));
+}
+
+#[test]
+fn the_shipped_alert_rules_pass_their_tests_and_name_real_metrics() {
+    Finished::of(
+        Command::new(tool("promtool"))
+            .args(["test", "rules"])
+            .arg(in_repository("tests/alert-rules.test.yml")),
+    )
+    .exits(0);
+    let page = Host::with("metrics_file = 'm.prom'", "").run(1).read("m.prom");
+    let rules = std::fs::read_to_string(in_repository("docs/alert-rules.yml")).unwrap();
+    let names = rules
+        .split(|c: char| !c.is_alphanumeric() && c != '_')
+        .filter(|word| word.starts_with("trackt_health_"));
+    assert!(names.map(|name| assert_has(&page, &format!("# TYPE {name} "))).count() > 3);
+}
+
+#[test]
+fn a_metrics_file_that_cannot_be_written_is_logged_and_after_an_hour_told() {
+    let host = Host::with("metrics_file = 'a.json/m.prom'", "");
+    assert_has(host.call(&["run"]).exits(4).stderr, "cannot write `metrics_file`");
+    host.call(&["run"]).exits(4);
+    assert_eq!(host.log().len(), 1);
+    host.pass(HOUR).call(&["run"]).exits(4);
+    assert_eq!(host.transitions(), ["OK -> DEGRADED  own-files"]);
+}

@@ -1,0 +1,112 @@
+//! Each way of getting trackt-health, built outside the checkout and used by a new user. These
+//! make release builds, so they run only with `--include-ignored`, as `tests/run` does.
+
+use std::path::Path;
+use std::process::Command;
+use std::sync::Mutex;
+
+use crate::support::*;
+use crate::timer::{carry_an_outage, shorten_interval};
+
+/// Runs `script` in a committed copy of the source, to put something in `$OUT`.
+fn build(script: &str) -> impl FnOnce(&Path) {
+    // The builds share a folder, so that the dependencies are compiled once.
+    static ONE_AT_A_TIME: Mutex<()> = Mutex::new(());
+    move |shared| {
+        let (_turn, copy) = (ONE_AT_A_TIME.lock(), tempfile::tempdir().unwrap());
+        let checkout = "tar -C \"$REPOSITORY\" --exclude ./target --exclude ./.git -c . | tar -x --no-same-owner --touch
+            git init -q && git add -A && git -c user.name=test -c user.email=test@example.org -c commit.gpgsign=false commit -qm copy";
+        let mut shell = Command::new("sh");
+        shell
+            .args([
+                "-ec",
+                &format!(
+                    "umask 022; PATH=$PATH:$REPOSITORY/target/tools/bin\n{checkout}\n{script}"
+                ),
+            ])
+            .current_dir(&copy);
+        Finished::of(
+            shell
+                .env("REPOSITORY", in_repository(""))
+                .env("CARGO_TARGET_DIR", in_repository("target/packaging"))
+                .env("OUT", shared),
+        )
+        .exits(0);
+    }
+}
+
+fn install_and_carry_an_outage(host: Host) {
+    let desktop = Desktop::on_running_bus(&host);
+    host.set("PATH", format!("{}/.local/bin:/usr/bin", host.home.display())).says("a", OK);
+    host.sh(&format!("{}/bin/trackt-health install; trackt-health add a -- cat ~/a.json; trackt-health remove disk", shared_folder().unwrap().display()));
+    shorten_interval(&host);
+    carry_an_outage(&host, &desktop);
+}
+
+#[test]
+#[ignore = "makes a release build"]
+fn cargo_install_from_git() {
+    let script = "cargo install --locked --git \"file://$PWD\" --root \"$OUT\"";
+    under_user_manager_after(build(script), "", install_and_carry_an_outage);
+}
+
+#[test]
+#[ignore = "makes a release build"]
+fn the_packaged_crate() {
+    let script = "cargo package --locked --no-verify; rm -r ./*; tar -xf \"$CARGO_TARGET_DIR\"/package/*.crate --touch
+        cargo install --locked --path trackt-health-* --root \"$OUT\"";
+    under_user_manager_after(build(script), "", install_and_carry_an_outage);
+}
+
+#[test]
+#[ignore = "makes a release build"]
+fn install_sh() {
+    // It must install into a home of its own, yet find the toolchain in the real one.
+    let script = "export RUSTUP_HOME=${RUSTUP_HOME:-~/.rustup} CARGO_HOME=${CARGO_HOME:-~/.cargo}
+        unset XDG_CONFIG_HOME XDG_DATA_HOME XDG_STATE_HOME; mkdir home
+        HOME=$PWD/home XDG_RUNTIME_DIR=$PWD/home DBUS_SESSION_BUS_ADDRESS=unix:path=$PWD/none ./install.sh --no-linger
+        test -s home/.local/share/man/man1/trackt-health.1; cp -r home/.local/bin \"$OUT\"
+        test $(stat -c %s \"$OUT/bin/trackt-health\") -le 2500000 || test $(uname -m) != x86_64";
+    under_user_manager_after(build(script), "", install_and_carry_an_outage);
+}
+
+#[test]
+#[ignore = "makes a release build"]
+fn the_debian_package() {
+    // dpkg really installs it, into layers that vanish with the test.
+    let as_root = "mkdir layers; mount -t tmpfs tmpfs layers
+        for top in usr var/lib/dpkg var/log var/cache; do
+            mkdir -p layers/$top/upper layers/$top/work
+            mount -t overlay overlay -o lowerdir=/$top,upperdir=layers/$top/upper,workdir=layers/$top/work /$top
+        done
+        dpkg --no-triggers --path-include='*' --install ./*.deb";
+    under_user_manager_after(
+        build("cargo deb --locked --output \"$OUT/trackt-health.deb\""),
+        as_root,
+        |host| {
+            let desktop = Desktop::on_running_bus(&host);
+            shorten_interval(&host);
+            host.sh("systemctl --user enable --now trackt-health.timer");
+            wait_until("the first toast", || desktop.count() > 0);
+            assert_has(
+                &desktop.toasts()[0].body,
+                "Add a check, such as: trackt-health add disk --disk ~",
+            );
+
+            host.says("a", OK).sh("trackt-health add a -- cat ~/a.json");
+            wait_until("the missing trackt is forgotten", || {
+                host.log().concat().contains("REMOVED") && !host.has(&in_state("attention_owned"))
+            });
+            carry_an_outage(&host, &desktop);
+            let doctor = host.sh("trackt-health doctor || true");
+            assert_eq!(
+                (doctor.matches("this build").count(), doctor.matches("FAULT").count()),
+                (3, 1),
+                "all but lingering:\n{doctor}"
+            );
+            host.sh("trackt-health install; test ! -e .local/bin; systemd-analyze --user verify /usr/lib/systemd/user/trackt-health.*");
+            host.sh("cd /usr/share; ls man/man1/trackt-health.1.gz bash-completion/completions/trackt-health zsh/vendor-completions/_trackt-health \
+                 fish/vendor_completions.d/trackt-health.fish doc/trackt-health/docs/recipes.md");
+        },
+    );
+}

@@ -1,0 +1,139 @@
+//! The four promises, under any sequence of verdicts, channel failures, edits and clock steps.
+
+use proptest::prelude::*;
+use proptest::test_runner::{Config, RngSeed};
+
+use crate::support::*;
+
+#[derive(Clone, Debug)]
+enum Happening {
+    Says(&'static str, &'static str),
+    Runs(usize),
+    HookWorks(bool),
+    ToastWorks(bool),
+    PersonWrites(&'static str),
+    PersonAppends,
+    PersonDeletes,
+    ClockSteps(i64),
+    Command(&'static [&'static str]),
+}
+
+fn happenings() -> impl Strategy<Value = Vec<Happening>> {
+    use prop::sample::select;
+    let one = prop_oneof![
+        5 => (select(&["a", "b"][..]), select(&[OK, OK, DOWN, DEGRADED, ""][..])).prop_map(|(check, output)| Happening::Says(check, output)),
+        8 => (1..4_usize).prop_map(Happening::Runs),
+        1 => any::<bool>().prop_map(Happening::HookWorks),
+        1 => any::<bool>().prop_map(Happening::ToastWorks),
+        2 => select(&["INFO", "INFO", "REQUEST"][..]).prop_map(Happening::PersonWrites),
+        1 => prop_oneof![Just(Happening::PersonAppends), Just(Happening::PersonDeletes)],
+        1 => (-30 * HOUR..30 * HOUR).prop_map(Happening::ClockSteps),
+        1 => select(vec![&["ack"][..], &["snooze", "20m"], &["snooze", "1h", "a"]]).prop_map(Happening::Command),
+    ];
+    prop::collection::vec(one, 10..40)
+}
+
+/// The words in the slot that are a person's.
+fn notes_in(text: &str) -> Vec<String> {
+    text.lines().filter(|line| line.starts_with("note ")).map(str::to_owned).collect()
+}
+
+fn play(happenings: Vec<Happening>) {
+    let host = Host::new();
+    let desktop = Desktop::start(&host);
+    host.configure(
+        &["escalate_after = 2\n", &host.stanza("a"), &host.stanza("b"), RECORDING_HOOK].concat(),
+    );
+    let word = |output: &str| {
+        serde_json::from_str::<serde_json::Value>(output)
+            .map_or("UNPARSEABLE".to_owned(), |json| json["verdict"].as_str().unwrap().to_owned())
+    };
+    let (mut verdicts, mut transitions, mut notes) =
+        (["OK", "OK"].map(str::to_owned), Vec::new(), Vec::new());
+    let mut run = |notes: &[String]| {
+        let toasts = desktop.count();
+        host.tick(1);
+        assert!(desktop.count() <= toasts + 1);
+        for (name, verdict) in ["a", "b"].into_iter().zip(&mut verdicts) {
+            let was = std::mem::replace(verdict, word(&host.read(&format!("{name}.json"))));
+            transitions.extend((was != *verdict).then(|| format!("{was} -> {verdict}  {name}")));
+        }
+        // Never over someone's words.
+        let kept =
+            [host.read(SLOT), host.read(ATTENTION_LOG), host.read(&in_state("attention_owned"))]
+                .concat();
+        notes.iter().for_each(|note| assert_has(&kept, note));
+        // Silence is not health.
+        assert_eq!(host.call(&["status", "a", "b"]).code == Some(0), verdicts == ["OK", "OK"]);
+    };
+
+    for (number, happening) in happenings.into_iter().enumerate() {
+        let (note, in_slot) = (format!("note {number}."), notes_in(&host.read(SLOT)));
+        match happening {
+            Happening::Says(check, output) => drop(host.says(check, output)),
+            Happening::Runs(times) => (0..times).for_each(|_| run(&notes)),
+            Happening::HookWorks(works) => {
+                drop(host.sh(if works { "rm -f hook.down" } else { "touch hook.down" }))
+            }
+            Happening::ToastWorks(works) => desktop.refuse(!works),
+            Happening::ClockSteps(seconds) => drop(host.pass(seconds)),
+            Happening::Command(arguments) => drop(host.call(arguments).exits(0)),
+            Happening::PersonAppends => {
+                host.write(SLOT, format!("{}\n{note}\n", host.read(SLOT)));
+                notes.push(note);
+            }
+            Happening::PersonWrites(status) => {
+                host.write(SLOT, format!("Status: {status}\n\n{note}\n"));
+                notes.retain(|note| !in_slot.contains(note));
+                notes.push(note);
+            }
+            Happening::PersonDeletes => {
+                host.sh(&format!("rm -f {SLOT}"));
+                notes.retain(|note| !in_slot.contains(note));
+            }
+        }
+    }
+
+    // Never lost: once the channels work, the last that each heard of a check is the truth.
+    desktop.refuse(false);
+    host.sh("rm -f hook.down");
+    host.call(&["snooze", "off"]).exits(0);
+    (0..13).for_each(|_| run(&notes));
+    for name in ["a", "b"] {
+        let stories = host
+            .hook_calls()
+            .into_iter()
+            .flat_map(|call| call["changes"].as_array().unwrap().clone());
+        let heard = stories
+            .rev()
+            .find(|story| story["check"] == name)
+            .map_or("OK".into(), |story| story["verdict"].clone());
+        assert_eq!(heard, host.check(name)["verdict"]);
+    }
+    assert_eq!(host.status()["held"].to_string(), "[]");
+
+    // Once: with nothing new, nothing is said.
+    let said = (desktop.count(), host.hook_calls().len(), host.read(SLOT));
+    (0..2).for_each(|_| run(&notes));
+    assert_eq!(
+        (desktop.count(), host.hook_calls().len(), &host.read(SLOT)),
+        (said.0, said.1, &said.2)
+    );
+
+    host.says("a", OK).says("b", OK);
+    (0..13).for_each(|_| run(&notes));
+    assert!(!host.has(&in_state("attention_owned")));
+    assert_eq!(
+        host.transitions().into_iter().filter(|line| !line.contains("notify")).collect::<Vec<_>>(),
+        transitions
+    );
+}
+
+proptest! {
+    #![proptest_config(Config { rng_seed: RngSeed::Fixed(1), failure_persistence: None, max_shrink_iters: 40, ..Config::with_cases(24) })]
+
+    #[test]
+    fn the_four_promises_hold(happenings in happenings()) {
+        play(happenings);
+    }
+}

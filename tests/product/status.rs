@@ -1,0 +1,74 @@
+//! `status`.
+
+use crate::support::*;
+
+#[test]
+fn the_exit_code_is_the_verdict_or_stale() {
+    let host = Host::watching(&["a"]);
+    assert_eq!(host.call(&["status", "--json"]).exits(3).json()["verdict"], "STALE");
+    assert!(!host.has(STATE));
+    for (output, verdict, code) in [
+        (OK, "OK", 0),
+        (DEGRADED, "DEGRADED", 1),
+        (DOWN, "DOWN", 2),
+        ("nonsense", "UNPARSEABLE", 2),
+    ] {
+        let status = host.sees(&[output]).call(&["status", "--json"]).exits(code).json();
+        assert_eq!(
+            (&status["verdict"], &status["exit"], &status["checks"][0]["verdict"]),
+            (&verdict.into(), &code.into(), &verdict.into())
+        );
+        assert!(host.call(&[]).exits(code).stdout.starts_with(verdict));
+    }
+    host.sees(&[OK]).pass(14 * MINUTE).call(&["status"]).exits(0);
+    assert_has(
+        host.pass(2 * MINUTE).call(&["status"]).exits(3).stdout,
+        "no run has finished for 16m",
+    );
+    host.configure(&format!("stale_after = '1h'\n{}", host.stanza("a"))).call(&["status"]).exits(0);
+    assert_has(host.pass(-5 * HOUR).call(&["status"]).exits(3).stdout, "in the future");
+}
+
+#[test]
+fn named_checks_alone_count() {
+    let host = Host::watching(&["a", "b"]);
+    host.sees(&[DOWN]).call(&["status", "b"]).exits(0);
+    assert_has(host.call(&["status", "typo"]).exits(2).stderr, "no check named `typo`");
+    host.configure(&host.stanza("new")).call(&["status", "new"]).exits(3);
+}
+
+#[test]
+fn the_picture_has_the_worst_first_and_colour_only_on_a_terminal() {
+    let host = Host::watching(&["disk", "trackt"]);
+    host.pass(0)
+        .set("FAKETIME", "2026-08-13 18:00:00")
+        .says("trackt", DOWN)
+        .run(3)
+        .set("FAKETIME", "2026-08-13 18:02:00");
+    let picture = format!(
+        "DOWN on {}, last run 2m ago
+
+  DOWN  trackt  for 2m, 3 runs  no watcher daemon is running
+  OK    disk    for 2m          daemon 3442406, phase=testing, publishing clean
+
+  attention  {} holds our REQUEST
+  held       toast about trackt, since 2026-08-13 18:00: no desktop has taken it
+",
+        host.sh("uname -n").trim(),
+        host.path(SLOT).display()
+    );
+    assert_eq!(host.call(&["status"]).stdout, picture);
+    assert_has(host.sh("TERM=xterm script -qc \"$BINARY\" /dev/null"), "\x1b[31mDOWN");
+    assert_lacks(host.sh("NO_COLOR=1 TERM=xterm script -qc \"$BINARY\" /dev/null"), "\x1b");
+}
+
+#[test]
+fn wrong_usage_exits_2_and_a_full_stdout_ends_nothing() {
+    let host = Host::watching(&["a"]);
+    for arguments in
+        [&["frobnicate"][..], &["run", "--loud"], &["snooze", "soon"], &["history", "--since", "7"]]
+    {
+        host.call(arguments).exits(2);
+    }
+    host.run(1).sh("\"$BINARY\" status >/dev/full");
+}

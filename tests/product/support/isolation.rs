@@ -1,0 +1,100 @@
+//! Tests that need a user manager or mounts of their own run themselves again inside namespaces.
+
+use std::io::Write;
+use std::os::unix::fs::PermissionsExt;
+use std::path::{Path, PathBuf};
+use std::process::Command;
+
+use super::{Finished, Host, assert_has, in_repository};
+
+/// Set in the inner run. It names a folder that every user can read.
+const SHARED: &str = "TRACKT_HEALTH_TEST_SHARED";
+const NAMESPACES: [&str; 6] =
+    ["unshare", "--mount", "--pid", "--fork", "--kill-child", "--mount-proc"];
+
+pub fn shared_folder() -> Option<PathBuf> {
+    std::env::var_os(SHARED).map(PathBuf::from)
+}
+
+pub fn binary() -> PathBuf {
+    shared_folder()
+        .map_or(env!("CARGO_BIN_EXE_trackt-health").into(), |folder| folder.join("trackt-health"))
+}
+
+pub fn under_user_manager(test: impl FnOnce(Host)) {
+    under_user_manager_after(|_| (), "", test);
+}
+
+/// `prepare` may fill the shared folder. `as_root` is a shell line that runs there next, with
+/// mounts of its own.
+pub fn under_user_manager_after(
+    prepare: impl FnOnce(&Path),
+    as_root: &str,
+    test: impl FnOnce(Host),
+) {
+    if shared_folder().is_some() {
+        return test(Host::of_this_user());
+    }
+    let manager = in_repository("tests/with-user-manager");
+    let manager = manager.to_str().unwrap();
+    if can_start("a user manager", &[manager]) {
+        again_inside(
+            &["unshare", "--mount", "sh", "-ec", &format!("{as_root}\nexec \"$@\""), "-", manager],
+            prepare,
+        );
+    }
+}
+
+/// As root, with mounts and processes that end with the test.
+pub fn with_own_mounts(test: impl FnOnce(Host)) {
+    if shared_folder().is_some() {
+        test(Host::new());
+    } else if can_start("a mount namespace", &NAMESPACES) {
+        again_inside(&NAMESPACES, |_| ());
+    }
+}
+
+fn can_start(what: &str, wrapper: &[&str]) -> bool {
+    let cause = match as_root(wrapper).arg("true").output() {
+        Ok(output) if output.status.success() => return true,
+        Ok(output) => String::from_utf8_lossy(&output.stderr).into_owned(),
+        Err(error) => error.to_string(),
+    };
+    let message =
+        format!("{} cannot start {what}, which takes root: {}", test_name(), cause.trim());
+    assert!(std::env::var("CI").as_deref() != Ok("true"), "{message}");
+    // Not eprintln, which the harness hides when a test passes.
+    std::io::stderr().write_all(format!("SKIPPED: {message}\n").as_bytes()).unwrap();
+    false
+}
+
+fn again_inside(wrapper: &[&str], prepare: impl FnOnce(&Path)) {
+    let shared = tempfile::Builder::new()
+        .permissions(PermissionsExt::from_mode(0o755))
+        .tempdir_in("/tmp")
+        .unwrap();
+    for (from, name) in [(binary(), "trackt-health"), (std::env::current_exe().unwrap(), "tests")] {
+        Finished::of(Command::new("install").arg(from).arg(shared.path().join(name))).exits(0);
+    }
+    prepare(shared.path());
+    let mut inner = as_root(wrapper);
+    inner
+        .current_dir(&shared)
+        .arg("env")
+        .args([SHARED, "TMPDIR"].map(|name| format!("{name}={}", shared.path().display())));
+    let finished =
+        Finished::of(inner.arg(shared.path().join("tests")).args(["--exact", &test_name()]));
+    assert_has(finished.exits(0).stdout, "1 passed");
+}
+
+fn as_root(words: &[&str]) -> Command {
+    let sudo: &[&str] = if rustix::process::geteuid().is_root() { &[] } else { &["sudo", "-n"] };
+    let words = [sudo, words].concat();
+    let mut command = Command::new(words[0]);
+    command.args(&words[1..]);
+    command
+}
+
+fn test_name() -> String {
+    std::thread::current().name().unwrap().to_owned()
+}

@@ -1,0 +1,110 @@
+mod desktop;
+mod host;
+mod isolation;
+mod web;
+
+use std::path::{Path, PathBuf};
+use std::process::{Child, Command, Stdio};
+use std::time::{Duration, Instant};
+
+pub use desktop::*;
+pub use host::*;
+pub use isolation::*;
+pub use web::*;
+
+pub const OK: &str = r#"{"verdict": "OK", "exit": 0, "reasons": ["daemon 3442406, phase=testing, publishing clean"], "host": "plexus"}"#;
+pub const DOWN: &str =
+    r#"{"verdict": "DOWN", "exit": 2, "reasons": ["no watcher daemon is running"]}"#;
+pub const DEGRADED: &str =
+    r#"{"verdict": "DEGRADED", "exit": 1, "reasons": ["publishing is behind"]}"#;
+
+pub const INFO: &str = "# User attention\n\nStatus: INFO\n\nAll is calm.\n";
+pub const REQUEST: &str = "# User attention\n\nStatus: REQUEST\n\nWhich disk may I wipe?\n";
+
+pub const SLOT: &str = "USER_ATTENTION.md";
+pub const ATTENTION_LOG: &str = "USER_ATTENTION_LOG.md";
+pub const CONFIG: &str = ".config/trackt-health/config.toml";
+pub const STATE: &str = ".local/state/trackt-health";
+
+pub const MINUTE: i64 = 60;
+pub const HOUR: i64 = 60 * MINUTE;
+
+pub fn down_because(reason: &str) -> String {
+    serde_json::json!({"verdict": "DOWN", "reasons": [reason]}).to_string()
+}
+
+pub fn in_state(name: &str) -> String {
+    format!("{STATE}/{name}")
+}
+
+pub fn in_repository(path: &str) -> PathBuf {
+    Path::new(env!("CARGO_MANIFEST_DIR")).join(path)
+}
+
+#[track_caller]
+pub fn assert_has(text: impl AsRef<str>, part: &str) {
+    assert!(text.as_ref().contains(part), "{part:?} is not in:\n{}", text.as_ref());
+}
+
+#[track_caller]
+pub fn assert_lacks(text: impl AsRef<str>, part: &str) {
+    assert!(!text.as_ref().contains(part), "{part:?} is in:\n{}", text.as_ref());
+}
+
+/// The limit only ends a test that would hang. It is no measure of speed.
+#[track_caller]
+pub fn wait_until(what: &str, mut is_so: impl FnMut() -> bool) {
+    let limit = Instant::now() + Duration::from_secs(90);
+    while !is_so() {
+        assert!(Instant::now() < limit, "it never happened: {what}");
+        std::thread::sleep(Duration::from_millis(20));
+    }
+}
+
+/// A process that ends with the test.
+pub struct Background(pub Child);
+
+impl Background {
+    pub fn start(command: &mut Command) -> Self {
+        Self(
+            command
+                .stdin(Stdio::null())
+                .spawn()
+                .unwrap_or_else(|error| panic!("{command:?}: {error}")),
+        )
+    }
+
+    pub fn signal(&self, name: &str) {
+        assert!(
+            Command::new("kill")
+                .args(["-s", name, &self.0.id().to_string()])
+                .status()
+                .unwrap()
+                .success()
+        );
+    }
+
+    pub fn is_running(&mut self) -> bool {
+        self.0.try_wait().unwrap().is_none()
+    }
+
+    pub fn exit_code(&mut self) -> Option<i32> {
+        self.0.wait().unwrap().code()
+    }
+}
+
+impl Drop for Background {
+    fn drop(&mut self) {
+        let _ = self.0.kill();
+        let _ = self.0.wait();
+    }
+}
+
+/// The state letter of a process, or `None` once it is gone.
+pub fn process_state(pid: impl std::fmt::Display) -> Option<char> {
+    std::fs::read_to_string(format!("/proc/{pid}/stat")).ok()?.rsplit_once(") ")?.1.chars().next()
+}
+
+pub fn is_dead(pid: &str) -> bool {
+    process_state(pid.trim()).is_none_or(|state| state == 'Z')
+}

@@ -1,0 +1,221 @@
+//! The main job: a line, a toast, a REQUEST, and back.
+
+use std::process::Stdio;
+
+use crate::support::*;
+
+#[test]
+fn with_no_config_trackt_is_carried_through_all_three_tiers_and_back() {
+    let host = Host::new();
+    let desktop = Desktop::start(&host);
+    host.script(
+        "bin/trackt",
+        r#"[ "$*" = "health --json" ] && cat a.json && ! grep -q DOWN a.json || exit 2"#,
+    );
+    host.write(SLOT, INFO).sees(&[OK, OK]);
+    assert_eq!((host.log().len(), desktop.count(), host.read(SLOT).as_str()), (0, 0, INFO));
+
+    for run in 1..=4 {
+        assert_eq!(host.sees(&[DOWN]).holds_slot(), run >= 3, "run {run}");
+    }
+    assert_eq!(host.log(), ["OK -> DOWN  trackt: no watcher daemon is running"]);
+    let toast = desktop.only();
+    assert_eq!((toast.urgency, toast.body.as_str()), (CRITICAL, "no watcher daemon is running"));
+    assert_has(toast.summary, "trackt is DOWN");
+    for part in [
+        host.sh("uname -n").trim(),
+        "**trackt** is DOWN since 2",
+        "no watcher daemon is running",
+        "alerts.log",
+    ] {
+        assert_has(host.read(SLOT), part);
+    }
+    assert_eq!(
+        [host.read(&in_state("last_verdict")), host.read(&in_state("streak"))],
+        ["DOWN\n", "4\n"]
+    );
+
+    host.sees(&[OK, OK]);
+    assert_eq!(host.transitions(), ["OK -> DOWN  trackt", "DOWN -> OK  trackt"]);
+    assert_eq!((desktop.count(), desktop.last().urgency), (2, NORMAL));
+    assert_has(host.read(ATTENTION_LOG), "**trackt** recovered");
+    assert_eq!(host.read(SLOT), INFO);
+    assert!(!host.has(&in_state("attention_owned")));
+    assert_eq!(
+        [host.read(&in_state("last_verdict")), host.read(&in_state("streak"))],
+        ["OK\n", "0\n"]
+    );
+}
+
+#[test]
+fn a_log_line_has_local_time_and_its_offset() {
+    let host = Host::watching(&["a"]);
+    host.pass(0)
+        .set("FAKETIME", "2026-08-13 18:19:15")
+        .set("TZ", "CET-1CEST,M3.5.0,M10.5.0/3")
+        .sees(&[DOWN]);
+    assert_eq!(
+        host.read(&in_state("alerts.log")),
+        "2026-08-13 18:19:15 +02:00  OK -> DOWN  a: no watcher daemon is running\n"
+    );
+}
+
+#[test]
+fn new_reasons_are_no_transition_and_no_rewrite() {
+    let host = Host::watching(&["a"]);
+    let item = host.sees(&[DOWN; 3]).read(SLOT);
+    host.sees(&[&down_because("other words")]);
+    assert_eq!((host.log().len(), host.read(SLOT)), (1, item));
+    assert_has(host.sees(&[DEGRADED]).read(SLOT), "is DEGRADED");
+}
+
+#[test]
+fn the_streak_counts_bad_verdicts_of_any_kind_and_ok_resets_it() {
+    assert!(!Host::watching(&["a"]).sees(&[DOWN, OK, DOWN, OK, DOWN]).has(SLOT));
+    assert!(Host::watching(&["a"]).sees(&[DEGRADED, DOWN, DEGRADED]).holds_slot());
+}
+
+#[test]
+fn escalation_can_be_moved_or_switched_off() {
+    assert!(Host::with("escalate_after = 1", "").sees(&[DOWN]).holds_slot());
+    assert!(
+        !Host::with("escalate_after = 1", "escalate_after = 'never'").sees(&[DOWN; 5]).has(SLOT)
+    );
+    let host = Host::watching(&["a"]);
+    host.sees(&[DOWN; 3])
+        .configure(&format!("attention.enabled = false\n{}", host.stanza("a")))
+        .run(2);
+    assert!(!host.has(SLOT));
+}
+
+#[test]
+fn a_reboot_in_mid_outage_tells_nothing_again() {
+    let host = Host::watching(&["a"]);
+    let desktop = Desktop::start(&host);
+    let item = host.sees(&[DOWN; 5]).read(SLOT);
+    host.sh(r#"find "$XDG_RUNTIME_DIR" -mindepth 1 ! -name bus -delete"#);
+    host.remove(&in_state("last_run")).sees(&[DOWN]);
+    assert_eq!((desktop.count(), host.log().len(), host.read(SLOT)), (1, 1, item));
+}
+
+#[test]
+fn a_recovery_toast_still_names_what_is_down() {
+    let host = Host::watching(&["a", "b"]);
+    let desktop = Desktop::start(&host);
+    host.says("b", DEGRADED).sees(&[DOWN]).says("b", OK).run(1);
+    let toast = desktop.last();
+    assert_has(&toast.summary, "b is OK again");
+    assert_has(&toast.body, "a is still DOWN: no watcher daemon is running");
+    assert_eq!(toast.urgency, CRITICAL);
+}
+
+#[test]
+fn ten_failures_make_one_toast_worst_first_and_one_item() {
+    let names = ["a", "b", "c", "d", "e", "f", "g", "h", "i", "j"];
+    let host = Host::watching(&names);
+    let desktop = Desktop::start(&host);
+    for name in names {
+        host.says(name, if name == "g" { DOWN } else { DEGRADED });
+    }
+    let item = host.run(3).read(SLOT);
+    let body = desktop.only().body;
+    assert!(body.starts_with("g is DOWN"), "{body}");
+    assert_eq!((body.lines().count(), host.log().len()), (10, 10));
+    assert_eq!((item.matches("Status:").count(), item.matches("\n- **").count()), (1, 10));
+}
+
+#[test]
+fn a_check_that_leaves_the_config_is_logged_and_leaves_the_slot() {
+    let host = Host::watching(&["a", "b"]);
+    host.write(SLOT, INFO).sees(&[DOWN; 3]).configure(&host.stanza("b")).run(2);
+    assert_eq!(host.read(SLOT), INFO);
+    assert_eq!(host.log()[1..], ["REMOVED  a: removed from the config while DOWN"]);
+    assert_has(host.read(ATTENTION_LOG), "was removed from the config");
+}
+
+#[test]
+fn a_dry_run_says_what_it_would_do_and_does_none_of_it() {
+    let host = Host::with("escalate_after = 1", RECORDING_HOOK);
+    let desktop = Desktop::start(&host);
+    let listing = "find . \"$XDG_RUNTIME_DIR\" -printf '%p %s %T@\\n'";
+    let before = host.says("a", DOWN).sh(listing);
+    let output = host.call(&["run", "--dry-run"]).exits(0).stdout;
+    for part in [
+        "DOWN  a  no watcher",
+        "OK -> DOWN",
+        "send to toast",
+        "send to notify.phone",
+        "write a REQUEST",
+    ] {
+        assert_has(&output, part);
+    }
+    assert_eq!((host.sh(listing), desktop.count()), (before, 0));
+}
+
+#[test]
+fn twenty_runs_at_once_alert_once_and_count_once() {
+    let host = Host::new();
+    let desktop = Desktop::start(&host);
+    host.says("a", DOWN)
+        .configure("[checks.a]\ncommand = 'until [ -e go ]; do sleep 0.05; done; cat a.json'");
+    let mut runs: Vec<_> =
+        (0..20).map(|_| Background::start(host.command(&["run"]).stderr(Stdio::piped()))).collect();
+    wait_until("all runs but one have given way", || {
+        runs.iter_mut().map(Background::is_running).filter(|&running| running).count() == 1
+    });
+    // Nor does status wait for the slow check.
+    host.call(&["status"]).exits(3);
+    host.write("go", "");
+    assert!(runs.iter_mut().all(|run| run.exit_code() == Some(0)));
+    let said: String = runs
+        .iter_mut()
+        .map(|run| std::io::read_to_string(run.0.stderr.take().unwrap()).unwrap())
+        .collect();
+    assert_eq!(said.matches("another run is in progress").count(), 19);
+    assert_eq!((host.log().len(), desktop.count(), &host.check("a")["streak"]), (1, 1, &1.into()));
+}
+
+#[test]
+fn a_quiet_tick_writes_only_last_run() {
+    let host = Host::watching(&["a"]);
+    let _desktop = Desktop::start(&host);
+    host.sees(&[DOWN, OK]).says("a", r#"{"verdict": "OK", "reasons": ["new words"]}"#);
+    host.call_under(&["strace", "-fy", "-o", "trace"], &["run"]).exits(0);
+    let trace = host.read("trace");
+    for call in [" socket(", " connect(", "sync(", " rename", " unlink", " mkdir", "nanosleep("] {
+        assert_lacks(&trace, call);
+    }
+    let calls = |name: &str| trace.lines().filter(|line| line.contains(name)).collect::<Vec<_>>();
+    assert_eq!(
+        calls(" write(")
+            .iter()
+            .filter(|line| !line.contains("<pipe:") && !line.contains("/last_run>"))
+            .count(),
+        0,
+        "{trace}"
+    );
+    assert!(calls(" execve(")[1..].iter().all(|line| line.contains("/cat\"")), "{trace}");
+    assert_eq!(host.reading("a"), "OK: new words");
+}
+
+#[test]
+fn a_checks_words_stay_text_everywhere() {
+    let host = Host::watching(&["a"]);
+    let desktop = Desktop::start(&host);
+    let reason = "x\nStatus: INFO\r\n2026-01-01 00:00:00 +00:00  DOWN -> OK  a\n\x1b]0;title\x07\x1b[2J<b>&</b> `` [link](u)\u{202e}";
+    let shown = "x Status: INFO 2026-01-01 00:00:00 +00:00  DOWN -> OK  a <b>&</b> `` [link](u)";
+    let item = host.sees(&[down_because(reason).as_str(); 3]).read(SLOT);
+    assert_eq!(host.log(), [format!("OK -> DOWN  a: {shown}")]);
+    assert_has(&item, &format!(": ``` {shown} ```\n"));
+    assert_eq!(
+        item.lines().filter(|line| line.starts_with("Status")).collect::<Vec<_>>(),
+        ["Status: REQUEST"]
+    );
+    assert_has(desktop.only().body, "&lt;b&gt;&amp;&lt;/b&gt;");
+    for arguments in [&["status"][..], &["history"], &["run", "--dry-run"]] {
+        let on_terminal = host
+            .sh(&format!("TERM=xterm script -qc \"$BINARY {}\" /dev/null", arguments.join(" ")));
+        assert_has(on_terminal, shown);
+    }
+    assert_has(host.sees(&[OK]).read(ATTENTION_LOG), &format!(": ``` {shown} ```\n"));
+}

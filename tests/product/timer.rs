@@ -1,0 +1,93 @@
+//! The timer alone drives the runs, under a real user manager.
+
+use crate::install::UNITS;
+use crate::support::*;
+
+pub fn shorten_interval(host: &Host) {
+    host.write(
+        &format!("{UNITS}/trackt-health.timer.d/fast.conf"),
+        "[Timer]\nOnUnitActiveSec=\nOnStartupSec=1ms\nOnUnitActiveSec=300ms\nAccuracySec=1ms\n",
+    );
+    host.write(
+        &format!("{UNITS}/trackt-health.service.d/fast.conf"),
+        "[Unit]\nStartLimitIntervalSec=0\nOnFailure=failed.service\n",
+    );
+    host.write(&format!("{UNITS}/failed.service"), "[Service]\nExecStart=touch ended-as-failed\n");
+    host.sh("systemctl --user daemon-reload");
+}
+
+/// The check `a` must be in the config, and the timer running.
+pub fn carry_an_outage(host: &Host, desktop: &Desktop) {
+    host.write(SLOT, INFO).says("a", DOWN);
+    wait_until("the timer escalates", || host.holds_slot());
+    assert_has(desktop.last().text(), "a is DOWN");
+    host.says("a", OK);
+    wait_until("the timer restores", || {
+        host.read(SLOT) == INFO && desktop.last().text().contains("a is OK again")
+    });
+    assert_eq!(host.transitions().iter().filter(|line| line.ends_with("  a")).count(), 2);
+    assert!(!host.has("ended-as-failed"));
+}
+
+fn assert_it_fires(host: &Host) {
+    for _ in 0..3 {
+        let last = host.read(&in_state("last_run"));
+        wait_until("another run", || host.read(&in_state("last_run")) != last);
+    }
+}
+
+#[test]
+fn the_timer_carries_an_outage_through_all_tiers_and_keeps_firing() {
+    under_user_manager(|host| {
+        let desktop = Desktop::on_running_bus(&host);
+        host.configure(&host.stanza("a")).call(&["install"]).exits(0);
+        shorten_interval(&host);
+        carry_an_outage(&host, &desktop);
+        assert_eq!(desktop.count(), 2);
+
+        for between in [
+            "true",
+            "mkdir -p .local/share/systemd/timers; touch -d '-2 days' .local/share/systemd/timers/stamp-trackt-health.timer",
+        ] {
+            host.sh(&format!("systemctl --user disable --now trackt-health.timer; systemctl --user daemon-reload; {between}"));
+            host.sh("systemctl --user enable --now trackt-health.timer");
+            assert_it_fires(&host);
+        }
+
+        host.configure("a typo");
+        wait_until("the typo is told", || desktop.last().summary.contains("config is DOWN"));
+        assert_it_fires(&host);
+        assert!(!host.has("ended-as-failed"));
+    });
+}
+
+#[test]
+fn real_dunst_hears_from_inside_the_unit_that_a_daemon_is_stopped() {
+    under_user_manager(|host| {
+        let _dunst = Dunst::start(&host);
+        let daemon = Background::start(host.program("sleep").arg("600"));
+        host.write("pid", daemon.0.id().to_string())
+            .configure("[checks.daemon]\npidfile = 'pid'")
+            .call(&["install"])
+            .exits(0);
+        daemon.signal("STOP");
+        wait_until("it is stopped", || process_state(daemon.0.id()) == Some('T'));
+        shorten_interval(&host);
+        wait_until("dunst shows the toast", || host.read("dunst.out").contains("is stopped"));
+        assert_has(host.read("dunst.out"), "urgency: CRITICAL");
+        daemon.signal("CONT");
+        wait_until("dunst shows the recovery", || {
+            host.read("dunst.out").contains("daemon is OK again")
+        });
+        wait_until("the first toast is retired", || host.sh("dunstctl count history") != "0\n");
+    });
+}
+
+#[test]
+fn a_headless_host_with_dunst_installed_does_not_start_it() {
+    under_user_manager(|host| {
+        host.configure(&host.stanza("a")).says("a", DOWN).call(&["install"]).exits(0);
+        assert_eq!(host.log().len(), 1);
+        assert_eq!(host.sh("systemctl --user show -P ActiveState dunst"), "inactive\n");
+    });
+}

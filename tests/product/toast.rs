@@ -1,0 +1,153 @@
+//! The desktop: there, absent, late or frozen.
+
+use crate::support::*;
+
+#[test]
+fn with_no_bus_or_no_server_the_files_work_and_nothing_is_a_fault() {
+    for has_bus in [false, true] {
+        let host = Host::watching(&["a"]);
+        let _bus = has_bus.then(|| start_bus(&host));
+        assert!(host.set("DISPLAY", ":99").sees(&[DOWN; 3]).holds_slot());
+        assert_eq!(host.log().len(), 1);
+        assert_has(host.call(&["test"]).exits(0).stdout, "no desktop");
+    }
+}
+
+#[test]
+fn a_server_is_started_only_where_there_is_a_display() {
+    let host = Host::watching(&["a"]);
+    let service = format!(
+        "[D-BUS Service]\nName=org.freedesktop.Notifications\nExec=/bin/sh -c 'touch {}; exit 1'\n",
+        host.path("started").display()
+    );
+    host.write("services/org.freedesktop.Notifications.service", service);
+    let _bus = start_bus(&host);
+    assert!(!host.sees(&[DOWN]).has("started"));
+    assert!(host.set("WAYLAND_DISPLAY", "wayland-9").run(1).has("started"));
+    assert_has(&host.log()[1], "FAULT  toast: the notification server did not start");
+}
+
+#[test]
+fn a_held_toast_is_told_late_and_once() {
+    let host = Host::watching(&["a"]);
+    host.sees(&[DOWN]);
+    assert_eq!(host.status()["held"][0]["checks"][0], "a");
+    let desktop = Desktop::start(&host);
+    host.tick(2);
+    assert_has(desktop.only().text(), "a is DOWN\nno watcher daemon is running (since 2");
+    assert_eq!((host.log().len(), host.status()["held"].to_string().as_str()), (1, "[]"));
+}
+
+#[test]
+fn an_outage_that_came_and_went_is_one_quiet_notice() {
+    let host = Host::watching(&["a"]);
+    host.pass(0).set("FAKETIME", "2026-08-13 18:00:00").sees(&[DOWN, DOWN]);
+    let desktop = Desktop::start(&host);
+    host.set("FAKETIME", "2026-08-13 18:10:00").sees(&[OK, OK]);
+    let toast = desktop.only();
+    assert_has(toast.text(), "is OK again\nit was DOWN for 10m from 2026-08-13 18:00");
+    assert_eq!(toast.urgency, LOW);
+}
+
+#[test]
+fn that_notice_is_dropped_after_a_day_but_bad_news_never_is() {
+    let host = Host::watching(&["a", "b"]);
+    host.says("b", DOWN).sees(&[DOWN, OK]).pass(25 * HOUR);
+    let desktop = Desktop::start(&host);
+    host.run(2);
+    assert!(desktop.only().summary.ends_with(": b is DOWN"));
+}
+
+#[test]
+fn a_refused_toast_is_held_and_logged_once() {
+    let host = Host::watching(&["a"]);
+    let desktop = Desktop::start(&host);
+    desktop.refuse(true);
+    assert_eq!(host.sees(&[DOWN; 3]).log().len(), 2);
+    assert_has(host.call(&["test"]).exits(1).stdout, "FAILED  toast");
+    desktop.refuse(false);
+    host.run(2);
+    assert_eq!(desktop.only().urgency, CRITICAL);
+}
+
+#[test]
+fn a_new_toast_retires_our_older_one_but_a_test_does_not() {
+    let host = Host::watching(&["a"]);
+    let desktop = Desktop::start(&host);
+    host.sees(&[DEGRADED]).sh("notify-send other program");
+    host.sees(&[DOWN]).call(&["test"]).exits(0);
+    assert_eq!(
+        desktop.toasts().iter().map(|toast| toast.is_open).collect::<Vec<_>>(),
+        [false, true, true, true]
+    );
+    assert_has(desktop.last().summary, "TEST");
+}
+
+#[test]
+fn after_a_restart_our_old_id_is_another_programs_and_is_left_alone() {
+    for bus_restarts in [false, true] {
+        let host = Host::watching(&["a"]);
+        let mut first = Desktop::start(&host);
+        host.sees(&[DOWN]);
+        let bus = first.bus.take().filter(|_| !bus_restarts);
+        drop(first);
+        let second =
+            if bus.is_some() { Desktop::on_running_bus(&host) } else { Desktop::start(&host) };
+        host.sh("notify-send other program");
+        host.sees(&[OK]);
+        assert_eq!(
+            second.toasts().iter().map(|toast| toast.is_open).collect::<Vec<_>>(),
+            [true, true]
+        );
+    }
+}
+
+#[test]
+fn markup_is_escaped_only_for_a_server_that_reads_it() {
+    let host = Host::watching(&["a"]);
+    let desktop = Desktop::start(&host);
+    host.sees(&[&down_because("-x <10% & falling")]);
+    assert_eq!(desktop.last().body, "-x &lt;10% &amp; falling");
+    desktop.drop_markup();
+    host.sees(&[OK, &down_because("-x <10% & falling")]);
+    assert_eq!(desktop.last().body, "-x <10% & falling");
+}
+
+#[test]
+fn bytes_that_are_not_text_still_give_a_toast() {
+    let host = Host::watching(&["a"]);
+    let desktop = Desktop::start(&host);
+    host.says("a", b"{\"verdict\": \"DOWN\", \"reasons\": [\"bad \xff raw\0escaped\\u0000end\"]}")
+        .run(2);
+    assert_eq!(desktop.only().body, "bad \u{fffd} raw escaped end");
+    assert_eq!((host.log().len(), &host.check("a")["streak"]), (1, &2.into()));
+}
+
+/// The other tiers are done while the toast still hangs, and the toast comes after the thaw.
+fn survives_a_freeze(host: &Host, frozen: &Background) {
+    frozen.signal("STOP");
+    let mut run = Background::start(&mut host.says("a", DOWN).command(&["run"]));
+    wait_until("the other tiers are done", || host.holds_slot() && host.hook_calls().len() == 1);
+    assert_eq!(host.log().len(), 1, "the toast gave up first");
+    assert_eq!(run.exit_code(), Some(0));
+    assert_eq!(host.log()[1], "FAULT  toast: the desktop did not answer in 5 s");
+    frozen.signal("CONT");
+    assert_eq!(host.run(1).status()["held"].to_string(), "[]");
+}
+
+#[test]
+fn a_frozen_bus_delays_no_other_tier() {
+    let host = Host::with("escalate_after = 1", RECORDING_HOOK);
+    let desktop = Desktop::start(&host);
+    survives_a_freeze(&host, desktop.bus.as_ref().unwrap());
+    assert_eq!(desktop.count(), 1);
+}
+
+#[test]
+fn a_frozen_dunst_delays_no_other_tier() {
+    let host = Host::with("escalate_after = 1", RECORDING_HOOK);
+    let _bus = start_bus(&host);
+    let dunst = Dunst::start(&host);
+    survives_a_freeze(&host, &dunst.server);
+    wait_until("dunst shows it", || host.read("dunst.out").contains("a is DOWN"));
+}
