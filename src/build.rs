@@ -4,7 +4,7 @@
 use std::path::{Path, PathBuf};
 use std::{env, fs, io};
 
-use clap::CommandFactory;
+use clap::{Arg, Command, CommandFactory};
 use clap_complete::Shell;
 use clap_mangen::Man;
 
@@ -26,17 +26,17 @@ fn main() -> io::Result<()> {
 
 fn generate(folder: &Path) -> io::Result<()> {
     fs::create_dir_all(folder)?;
-    let mut command = arguments::Arguments::command();
+    let mut command = arguments::Arguments::command().disable_help_subcommand(true);
+    command.build();
     for shell in [Shell::Bash, Shell::Zsh, Shell::Fish] {
         clap_complete::generate_to(shell, &mut command, "trackt-health", folder)?;
     }
-    fs::write(folder.join("trackt-health.1"), man_page()?)?;
+    fs::write(folder.join("trackt-health.1"), man_page(&command)?)?;
     fs::write(folder.join("trackt-health.service"), SERVICE.replace("%h/.local/bin", "/usr/bin"))
 }
 
 /// One page, with a subsection for each command.
-fn man_page() -> io::Result<String> {
-    let command = arguments::Arguments::command().disable_help_subcommand(true);
+fn man_page(command: &Command) -> io::Result<String> {
     let (man, mut top) = (Man::new(command.clone()), Vec::new());
     man.render_title(&mut top)?;
     man.render_name_section(&mut top)?;
@@ -47,7 +47,10 @@ fn man_page() -> io::Result<String> {
 
     for subcommand in command.get_subcommands() {
         let examples = subcommand.get_after_help().map(ToString::to_string).unwrap_or_default();
-        let (man, mut body) = (Man::new(subcommand.clone().disable_help_flag(true)), Vec::new());
+        let hide_common = |arg: Arg| {
+            if arg.is_global_set() || arg.get_id() == "help" { arg.hide(true) } else { arg }
+        };
+        let (man, mut body) = (Man::new(subcommand.clone().mut_args(hide_common)), Vec::new());
         man.render_synopsis_section(&mut body)?;
         man.render_description_section(&mut body)?;
         man.render_options_section(&mut body)?;

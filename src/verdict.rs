@@ -59,6 +59,16 @@ impl fmt::Display for Verdict {
     }
 }
 
+/// Orders `items` by their verdicts, and otherwise leaves them as they are.
+pub fn worst_first<T>(
+    items: impl IntoIterator<Item = T>,
+    verdict_of: impl Fn(&T) -> Verdict,
+) -> Vec<T> {
+    let mut groups = Verdict::ALL.map(|_| Vec::new());
+    items.into_iter().for_each(|item| groups[verdict_of(&item) as usize].push(item));
+    groups.into_iter().rev().flatten().collect()
+}
+
 /// A check's own words. The only constructor makes each one printable line and bounds the whole,
 /// so a channel has nothing left to do but escape its own markup.
 #[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]

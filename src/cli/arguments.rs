@@ -27,7 +27,9 @@ pub struct Arguments {
     pub command: Option<Command>,
 }
 
+// Deferred, so that a run does not pay for the flags of the other commands.
 #[derive(Subcommand)]
+#[command(defer = true)]
 pub enum Command {
     /// Run the checks once, and tell what changed
     #[command(
@@ -127,7 +129,7 @@ Example:
     Uninstall,
 }
 
-/// One flag for each key of a check.
+// One flag for each key of a check. A doc comment here would replace the help of `add`.
 #[derive(Args)]
 pub struct NewCheck {
     /// The new check's name

@@ -1,14 +1,12 @@
 //! What a channel should be told now: the present truth about each check in its outbox.
 
-use std::cmp::Reverse;
-
 use serde::Serialize;
 
 use super::{mute, outbox};
 use crate::config::Occasion;
 use crate::moment::Moment;
 use crate::state::{Held, Outage, Record, State, Why};
-use crate::verdict::{Reasons, Verdict};
+use crate::verdict::{Reasons, Verdict, worst_first};
 
 #[derive(Clone, Debug, Default, PartialEq, Serialize)]
 pub struct News {
@@ -71,21 +69,18 @@ pub fn for_channel(state: &State, channel: &str, on: Occasion, now: Moment) -> O
             _ => {}
         }
     }
-    sort(&mut news.changes);
-    sort(&mut news.still);
-    Some(news).filter(|news| !news.changes.is_empty())
+    let [changes, still] =
+        [news.changes, news.still].map(|stories| worst_first(stories, |story| story.verdict));
+    Some(News { changes, still }).filter(|news| !news.changes.is_empty())
 }
 
 /// All that is bad, muted or not, for a hook that hears of every run.
 pub fn everything(state: &State) -> News {
     let troubled = state.alerting().filter(|(_, record)| record.in_trouble());
-    let mut still: Vec<Story> = troubled.map(|(name, record)| story(name, record, None)).collect();
-    sort(&mut still);
+    let still = worst_first(troubled.map(|(name, record)| story(name, record, None)), |story| {
+        story.verdict
+    });
     News { changes: Vec::new(), still }
-}
-
-fn sort(stories: &mut [Story]) {
-    stories.sort_by_key(|story| Reverse((story.verdict, story.kind == Kind::Flapping)));
 }
 
 fn story(name: &str, record: &Record, held: Option<&Held>) -> Story {

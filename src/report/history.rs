@@ -96,7 +96,8 @@ struct Timeline {
     /// Time up to here has been counted.
     cursor: Moment,
     verdict: Option<Verdict>,
-    open: Option<Incident>,
+    /// Where its present incident is in the list.
+    open: Option<usize>,
     bad: Duration,
     /// For each part of the strip, its worst verdict and how much of it was observed.
     cells: Vec<(Verdict, Duration)>,
@@ -128,24 +129,29 @@ impl Replay {
                     seconds: 0,
                     cause: cause.clone(),
                 };
-                let incident = timeline.open.get_or_insert_with(new);
+                let index = *timeline.open.get_or_insert_with(|| {
+                    self.incidents.push(new());
+                    self.incidents.len() - 1
+                });
+                let incident = &mut self.incidents[index];
                 if *to > incident.verdict {
                     (incident.verdict, incident.cause) = (*to, cause.clone());
                 }
             }
             Change::Skipped { .. } => {}
-            _ => self.incidents.extend(
-                timeline.open.take().map(|incident| Incident { end: Some(*at), ..incident }),
-            ),
+            _ => timeline
+                .open
+                .take()
+                .into_iter()
+                .for_each(|index| self.incidents[index].end = Some(*at)),
         }
     }
 
-    fn finish(mut self, observed_until: Moment) -> History {
+    fn finish(self, observed_until: Moment) -> History {
         let Period { from, to } = self.period;
         let mut checks = Vec::new();
         for (name, mut timeline) in self.timelines {
             timeline.count_until(observed_until, self.period);
-            self.incidents.extend(timeline.open.take());
             let is_current = timeline.verdict.is_some();
             checks.extend(
                 Some(timeline.summary(name, self.period))
@@ -154,7 +160,6 @@ impl Replay {
         }
         let mut incidents = self.incidents;
         incidents.retain(|incident| incident.end.is_none_or(|end| end > from));
-        incidents.sort_by_key(|incident| incident.start);
         for incident in &mut incidents {
             incident.seconds =
                 rounded(incident.end.unwrap_or(observed_until).since(incident.start));

@@ -1,6 +1,5 @@
 //! The stored picture.
 
-use std::cmp::Reverse;
 use std::path::PathBuf;
 
 use serde::Serialize;
@@ -12,7 +11,7 @@ use crate::moment::{Moment, span};
 use crate::os;
 use crate::state::folder::Folder;
 use crate::state::{self, LastRun, Pending, Record, Snooze, State, TOAST};
-use crate::verdict::{Reasons, Verdict};
+use crate::verdict::{Reasons, Verdict, worst_first};
 
 pub const STALE: &str = "STALE";
 pub const SKIPPED: &str = "SKIPPED";
@@ -83,12 +82,11 @@ pub fn gather(
         Err(error) => (State::default(), Some(format!("{error:#}"))),
     };
     let ran_at = last_run.latest(&state).map(|run| run.at);
-    let mut checks = list_checks(&state, &last_run, config, names, now);
+    let checks = list_checks(&state, &last_run, config, names, now);
     if let Some(unknown) = names.iter().find(|&name| checks.iter().all(|check| check.name != *name))
     {
         return Err(unknown.clone());
     }
-    checks.sort_by_key(|check| Reverse((check.alert, check.last_verdict)));
 
     let unseen = checks.iter().find(|check| check.last_verdict.is_none() && !names.is_empty());
     let stale = unreadable
@@ -156,10 +154,9 @@ fn list_checks(
         alert: check.policy.alert,
         ..CheckStatus::default()
     });
-    stored
-        .map(|(name, record)| check_status(name, record, state, last_run, now))
-        .chain(new)
-        .collect()
+    let all =
+        stored.map(|(name, record)| check_status(name, record, state, last_run, now)).chain(new);
+    worst_first(all, |check| check.last_verdict.filter(|_| check.alert).unwrap_or_default())
 }
 
 fn check_status(

@@ -6,7 +6,7 @@ use std::io::{self, Read, Write};
 use std::os::unix::fs::{DirBuilderExt, MetadataExt, PermissionsExt};
 use std::path::{Path, PathBuf};
 
-use anyhow::{Context, ensure};
+use anyhow::Context;
 use fd_lock::RwLock;
 use fs_err::OpenOptions;
 use fs_err::os::unix::fs::OpenOptionsExt;
@@ -200,10 +200,8 @@ impl Folder {
         let at_home = existing(&self.file(name), true)
             .or_else(|_| created(&self.path))
             .or_else(|_| existing(&self.file(name), false));
-        let in_runtime = || {
-            create_private(&self.runtime)
-                .and_then(|()| created(self.trusted_runtime().map_err(io::Error::other)?))
-        };
+        let in_runtime =
+            || create_private(&self.runtime).and_then(|()| created(self.trusted_runtime()?));
         at_home.or_else(|_| in_runtime()).ok().map(RwLock::new)
     }
 
@@ -231,12 +229,17 @@ impl Folder {
     }
 
     /// It may be under /dev/shm, where anyone could have made it, and it can hold a config.
-    fn trusted_runtime(&self) -> anyhow::Result<&Path> {
+    fn trusted_runtime(&self) -> io::Result<&Path> {
         let found = std::fs::symlink_metadata(&self.runtime)?;
         let ours =
             found.is_dir() && found.uid() == crate::os::user_id() && found.mode() & 0o077 == 0;
-        ensure!(ours, "{} is not a private folder of this user", self.runtime.display());
-        Ok(&self.runtime)
+        let foreign = || {
+            io::Error::other(format!(
+                "{} is not a private folder of this user",
+                self.runtime.display()
+            ))
+        };
+        ours.then_some(self.runtime.as_path()).ok_or_else(foreign)
     }
 }
 

@@ -7,7 +7,7 @@ use crate::config::Config;
 use crate::moment::Moment;
 use crate::state::folder::{ALERTS_LOG, Folder};
 use crate::state::{Raised, RaisedChecks};
-use crate::verdict::{Reasons, Verdict};
+use crate::verdict::{Reasons, Verdict, worst_first};
 use crate::{os, text};
 
 const BUILT_IN: &str = include_str!("item.md");
@@ -49,9 +49,8 @@ pub fn sample(now: Moment) -> RaisedChecks {
 
 /// A check's own words appear only in `checks`, in mid-line and in a code span.
 fn placeholders(checks: &RaisedChecks, log: &str) -> [(&'static str, String); 6] {
-    let mut worst_first: Vec<(&String, &Raised)> = checks.iter().collect();
-    worst_first.sort_by_key(|(_, raised)| std::cmp::Reverse(raised.verdict));
-    let list = worst_first.iter().map(|(name, raised)| {
+    let ordered = worst_first(checks, |(_, raised)| raised.verdict);
+    let list = ordered.iter().map(|(name, raised)| {
         let reasons = text::cut(&raised.reasons.to_string(), ROOM_FOR_REASONS / checks.len());
         format!(
             "- **{name}** is {} since {}: {}",
@@ -60,8 +59,7 @@ fn placeholders(checks: &RaisedChecks, log: &str) -> [(&'static str, String); 6]
             text::code_span(&reasons)
         )
     });
-    let summary =
-        worst_first.iter().map(|(name, raised)| format!("{name} is {}", raised.condition()));
+    let summary = ordered.iter().map(|(name, raised)| format!("{name} is {}", raised.condition()));
     [
         ("host", os::hostname()),
         (

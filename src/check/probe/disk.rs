@@ -3,7 +3,6 @@
 use std::path::Path;
 
 use anyhow::{Context, ensure};
-use bytesize::ByteSize;
 
 use crate::config::MinFree;
 use crate::verdict::{Reading, Verdict};
@@ -24,11 +23,9 @@ pub fn look(path: &Path, min_free: MinFree) -> anyhow::Result<Reading> {
     let percent = 100.0 * disk.f_bavail as f64 / usable_blocks.max(1) as f64;
     let (have, want, limit) = match min_free {
         MinFree::Percent(limit) => (percent, limit, format!("{limit}%")),
-        MinFree::Bytes(limit) => {
-            (free as f64, limit as f64, ByteSize(limit).display().si().to_string())
-        }
+        MinFree::Bytes(limit) => (free as f64, limit as f64, size(limit)),
     };
-    let room = format!("{shown} has {} free ({percent:.1}%)", ByteSize(free).display().si());
+    let room = format!("{shown} has {} free ({percent:.1}%)", size(free));
     Ok(if have >= want {
         Reading::new(Verdict::Ok, room)
     } else {
@@ -36,4 +33,11 @@ pub fn look(path: &Path, min_free: MinFree) -> anyhow::Result<Reading> {
             if have < want * DOWN_UNDER_SHARE_OF_LIMIT { Verdict::Down } else { Verdict::Degraded };
         Reading::new(verdict, format!("{room}, under the limit of {limit}"))
     })
+}
+
+/// bytesize would do this with a logarithm, and loading libm costs every run 0.3 MB.
+fn size(bytes: u64) -> String {
+    let thousands = (bytes.max(1).ilog10() / 3).min(4);
+    let unit = ["B", "kB", "MB", "GB", "TB"][thousands as usize];
+    format!("{:.1} {unit}", bytes as f64 / 1000_u64.pow(thousands) as f64)
 }
