@@ -18,6 +18,10 @@ const SERVICE: &str = include_str!("../units/trackt-health.service");
 
 fn main() -> io::Result<()> {
     println!("cargo::rerun-if-changed=src/build.rs");
+    if env::var("CARGO_CFG_TARGET_ENV").is_ok_and(|libc| libc == "gnu") {
+        // With the unwinder linked in, a run has one shared library fewer to load.
+        println!("cargo::rustc-link-lib=static:-bundle=gcc_eh");
+    }
     let out = PathBuf::from(env::var_os("OUT_DIR").ok_or(io::ErrorKind::NotFound)?);
     generate(&out)?;
     // OUT_DIR is <profile>/build/<package>/out, and cargo-deb needs a path that does not vary.

@@ -9,7 +9,7 @@ use super::{Attempt, Deadline};
 use crate::config::{Check, Config, Source};
 use crate::decide::{Sighting, Sightings};
 use crate::moment::{MINUTE, Moment};
-use crate::os::command::TIME_TO_DIE;
+use crate::os::command::{self, TIME_TO_DIE};
 use crate::os::{clock, files};
 use crate::state::{LastRun, Sample, State};
 use crate::verdict::{Reading, Reasons};
@@ -58,7 +58,11 @@ pub fn samples(
         }
         Sighting::Standing | Sighting::Skipped { .. } => earlier.checks.get(&check.name).cloned(),
     };
-    config.checks.iter().filter_map(|check| Some((check.name.clone(), sample(check)?))).collect()
+    let mut samples = BTreeMap::new();
+    samples.extend(
+        config.checks.iter().filter_map(|check| Some((check.name.clone(), sample(check)?))),
+    );
+    samples
 }
 
 /// Runs every check now, whatever its `every`, as on a host with no past.
@@ -99,6 +103,7 @@ fn observe_within(survey: &Survey<'_>, limit: Duration) -> Sightings {
         else {
             return sightings;
         };
+        command::end_commands_on_signal();
         let (name, sighting) = results
             .recv_timeout(next.abandon_at.saturating_duration_since(Instant::now()))
             .unwrap_or_else(|_| {

@@ -20,7 +20,6 @@ use arguments::Command;
 use clap::error::ErrorKind;
 
 use crate::config::{self, Config, Environment, values};
-use crate::os::command;
 use crate::state::folder::Folder;
 
 type Exit = anyhow::Result<ExitCode>;
@@ -39,9 +38,6 @@ fn carry_out(arguments: Arguments) -> Exit {
     let env = &Environment::new(arguments.config)?;
     if let Err(ignored) = env.toasts() {
         terminal::warn(ignored);
-    }
-    if let Err(error) = command::end_commands_on_signal() {
-        terminal::warn(error);
     }
     match arguments.command.unwrap_or(Command::Status { json: false, checks: Vec::new() }) {
         Command::Run { dry_run: false } => Ok(run::run(env)),

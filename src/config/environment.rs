@@ -1,6 +1,5 @@
 //! Where things live, and what variables override.
 
-use std::collections::BTreeMap;
 use std::ffi::OsString;
 use std::path::{Path, PathBuf};
 
@@ -15,7 +14,7 @@ pub const DISPLAY_VARIABLES: [&str; 2] = ["DISPLAY", "WAYLAND_DISPLAY"];
 pub struct Environment {
     pub home: PathBuf,
     /// Variables that stand in for the process's own: a flag's, or the unit's.
-    overrides: BTreeMap<String, OsString>,
+    overrides: Vec<(String, OsString)>,
 }
 
 impl Environment {
@@ -39,7 +38,8 @@ impl Environment {
 
     /// An empty variable counts as unset.
     pub fn variable(&self, name: &str) -> Option<OsString> {
-        let value = self.overrides.get(name).cloned().or_else(|| std::env::var_os(name));
+        let overridden = self.overrides.iter().rfind(|(other, _)| other == name);
+        let value = overridden.map(|(_, value)| value.clone()).or_else(|| std::env::var_os(name));
         value.filter(|value| !value.is_empty())
     }
 

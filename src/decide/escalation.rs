@@ -19,12 +19,12 @@ pub(super) fn update(record: &mut Record, policy: Policy, may_raise: bool) {
 /// Brings the escalation in line with the checks, opening or closing it. `holds_slot` covers an
 /// item that was written just before a crash.
 pub fn sync(state: &mut State, enabled: bool, holds_slot: bool, now: Moment) -> Option<Event> {
-    let wanted = state
+    let escalated = state
         .checks
         .iter()
         .filter(|(_, record)| enabled && record.escalated && record.acked.is_none());
-    let wanted: RaisedChecks =
-        wanted.map(|(name, record)| (name.clone(), raised(record))).collect();
+    let mut wanted = RaisedChecks::new();
+    wanted.extend(escalated.map(|(name, record)| (name.clone(), raised(record))));
     if wanted.is_empty() && state.escalation.is_none() {
         return None;
     }

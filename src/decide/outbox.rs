@@ -81,7 +81,9 @@ pub(super) fn open_missing(state: &mut State, config: &Config, now: Moment) {
             let held = unheard.map(|(name, _)| {
                 (name.clone(), Held { since: now, was: Verdict::Ok, why: Why::Changed })
             });
-            Outbox { off: false, held: held.collect() }
+            let mut outbox = Outbox::default();
+            outbox.held.extend(held);
+            outbox
         });
         outbox.off = channel == TOAST && !config.toast;
     }

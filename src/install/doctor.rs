@@ -256,7 +256,9 @@ impl Findings {
     fn checks(&mut self, view: &View, config: &Config) {
         let mut doubted = config.clone();
         doubted.checks.retain(|check| {
-            view.readings.get(&check.name).is_some_and(|reading| reading.verdict.is_bad())
+            view.readings
+                .iter()
+                .any(|(name, reading)| *name == check.name && reading.verdict.is_bad())
         });
         doubted.checks.iter_mut().for_each(|check| check.after.clear());
         let in_shell = probe::readings(&doubted);
@@ -265,7 +267,11 @@ impl Findings {
                 format!("check {name}"),
                 format!("{} from a unit: {}", reading.verdict, reading.reasons),
             );
-            match in_shell.get(name).map(|reading| reading.verdict) {
+            match in_shell
+                .iter()
+                .find(|(other, _)| other == name)
+                .map(|(_, reading)| reading.verdict)
+            {
                 None => self.fine(&subject, format!("{} from a unit", reading.verdict)),
                 Some(verdict)
                     if verdict == Verdict::Ok

@@ -1,6 +1,5 @@
 //! What `doctor` sees from inside a unit, whose PATH and variables are not the shell's.
 
-use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
 
 use serde::{Deserialize, Serialize};
@@ -19,7 +18,7 @@ pub struct View {
     pub config_file: PathBuf,
     pub state_folder: PathBuf,
     /// A skipped check has no reading.
-    pub readings: BTreeMap<String, Reading>,
+    pub readings: Vec<(String, Reading)>,
     pub toast_server: Result<Option<String>, String>,
     /// Hooks whose program is missing. They are not called: that is what `test` is for.
     pub broken_hooks: Vec<String>,
@@ -37,7 +36,7 @@ pub fn look(env: &Environment) -> View {
     }
 }
 
-pub(super) fn readings(config: &Config) -> BTreeMap<String, Reading> {
+pub(super) fn readings(config: &Config) -> Vec<(String, Reading)> {
     let read = |(name, sighting)| {
         if let Sighting::Read { reading, .. } = sighting { Some((name, reading)) } else { None }
     };

@@ -1,12 +1,11 @@
 //! Runs a check or a hook in a process group of its own, bounded in time and memory.
 
-use std::collections::BTreeSet;
 use std::fs::File;
 use std::io::{self, Read};
 use std::os::fd::OwnedFd;
 use std::os::unix::process::CommandExt;
 use std::process::{Child, Command, ExitStatus, Stdio};
-use std::sync::{Mutex, MutexGuard, PoisonError};
+use std::sync::{Mutex, MutexGuard, Once, PoisonError};
 use std::time::{Duration, Instant};
 
 use rustix::event::{PollFd, PollFlags, Timespec, poll};
@@ -18,7 +17,7 @@ const TAIL_LIMIT: usize = 1024;
 /// How long a process gets to die after each of SIGTERM and SIGKILL.
 pub const TIME_TO_DIE: Duration = Duration::from_millis(500);
 
-static LIVE_GROUPS: Mutex<BTreeSet<i32>> = Mutex::new(BTreeSet::new());
+static LIVE_GROUPS: Mutex<Vec<Pid>> = Mutex::new(Vec::new());
 
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub enum PastLimit {
@@ -52,17 +51,19 @@ struct Stream {
     captured: Captured,
 }
 
-/// On SIGTERM, SIGHUP or Ctrl-C, kills every running command and exits 1.
-pub fn end_commands_on_signal() -> Result<(), ctrlc::Error> {
-    ctrlc::set_handler(|| {
-        // Holding the lock to the end keeps new commands from starting, and keeps these deaths
-        // from being reported as verdicts.
+/// From now on SIGTERM, SIGHUP or Ctrl-C kills every running command and exits 1. [`run`] sees to
+/// this itself; calling it earlier only takes the cost off that path.
+pub fn end_commands_on_signal() {
+    static HANDLER: Once = Once::new();
+    let end_all = || {
+        // Holding the lock to the end keeps these deaths from being reported as verdicts.
         let groups = live_groups();
-        for group in groups.iter().filter_map(|&raw| Pid::from_raw(raw)) {
+        for &group in groups.iter() {
             let _ = kill_process_group(group, Signal::KILL);
         }
         std::process::exit(1);
-    })
+    };
+    HANDLER.call_once(|| drop(ctrlc::set_handler(end_all)));
 }
 
 /// Returns when the command itself ends, even if a child of it still holds the pipes.
@@ -155,10 +156,11 @@ struct Group {
 
 impl Group {
     fn start(command: &mut Command) -> io::Result<Self> {
-        let mut groups = live_groups();
+        end_commands_on_signal();
+        // Not under the lock: starting a program on a dead mount never returns.
         let leader = command.spawn()?;
         let id = Pid::from_child(&leader);
-        groups.insert(id.as_raw_pid());
+        live_groups().push(id);
         Ok(Self { leader, id })
     }
 
@@ -175,10 +177,10 @@ impl Drop for Group {
         if matches!(self.leader.try_wait(), Ok(None)) {
             self.signal(Signal::KILL);
         }
-        groups.remove(&self.id.as_raw_pid());
+        groups.retain(|&group| group != self.id);
     }
 }
 
-fn live_groups() -> MutexGuard<'static, BTreeSet<i32>> {
+fn live_groups() -> MutexGuard<'static, Vec<Pid>> {
     LIVE_GROUPS.lock().unwrap_or_else(PoisonError::into_inner)
 }

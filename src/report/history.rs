@@ -61,20 +61,21 @@ pub fn gather(
         incidents: Vec::new(),
     };
     let entries = history::read(folder, &state)?;
+    let last_run = LastRun::read(folder).latest(&state).map_or(now, |run| run.at);
 
     // Rotation may have taken a check's first entries. What it was then shows in its next entry,
     // or else in the state.
-    let mut at_first: BTreeMap<&str, Option<Verdict>> = state
+    let oldest = entries.first().map_or(last_run, |entry| entry.at);
+    let by_entry = entries.iter().filter_map(|entry| entry.change.check_and_earlier_verdict());
+    let by_state = state
         .checks
         .iter()
-        .map(|(name, record)| (name.as_str(), record.skipped.is_none().then_some(record.verdict)))
-        .collect();
-    at_first
-        .extend(entries.iter().rev().filter_map(|entry| entry.change.check_and_earlier_verdict()));
-    let last_run = LastRun::read(folder).latest(&state).map_or(now, |run| run.at);
-    let oldest = entries.first().map_or(last_run, |entry| entry.at);
-    for (name, verdict) in at_first {
-        replay.timelines.insert(name.to_owned(), Timeline::starting(oldest, verdict));
+        .map(|(name, record)| (name.as_str(), record.skipped.is_none().then_some(record.verdict)));
+    for (name, verdict) in by_entry.chain(by_state) {
+        replay
+            .timelines
+            .entry(name.to_owned())
+            .or_insert_with(|| Timeline::starting(oldest, verdict));
     }
     entries.iter().for_each(|entry| replay.take(entry));
     Ok(replay.finish(if now.since(last_run) <= config.stale_after { now } else { last_run }))

@@ -109,14 +109,18 @@ fn checks_start_together() {
 }
 
 #[test]
-fn a_probe_on_a_dead_mount_is_abandoned() {
+fn a_probe_or_a_program_on_a_dead_mount_is_abandoned() {
     with_own_mounts(|host| {
         host.write("source/beat", "").sh("mkdir mount");
         let server = Background::start(host.program("bindfs").args(["-f", "source", "mount"]));
         wait_until("it is mounted", || host.has("mount/beat"));
         server.signal("STOP");
-        host.configure(&(host.stanza("a") + "[checks.nfs]\ndisk = 'mount'\ntimeout = '1s'"))
-            .says("a", DOWN);
-        host.finds("nfs", "UNPARSEABLE", "timed out after 1s").finds("a", "DOWN", "");
+        host.configure(&(host.stanza("a") + "after = 'pause'\n[checks.pause]\nformat = 'exit'\ncommand = 'sleep 0.5'\n\
+            [checks.nfs]\ndisk = 'mount'\ntimeout = '1s'\n[checks.program]\ncommand = ['mount/check']\ntimeout = '1s'")).says("a", DOWN);
+        host.finds("nfs", "UNPARSEABLE", "timed out after 1s");
+        assert_eq!(
+            [host.reading("program"), host.reading("a")],
+            ["UNPARSEABLE: timed out after 1s", "DOWN: no watcher daemon is running"]
+        );
     });
 }

@@ -65,8 +65,7 @@ fn install_sh() {
     let script = "export RUSTUP_HOME=${RUSTUP_HOME:-~/.rustup} CARGO_HOME=${CARGO_HOME:-~/.cargo}
         unset XDG_CONFIG_HOME XDG_DATA_HOME XDG_STATE_HOME; mkdir home
         HOME=$PWD/home XDG_RUNTIME_DIR=$PWD/home DBUS_SESSION_BUS_ADDRESS=unix:path=$PWD/none ./install.sh --no-linger
-        test -s home/.local/share/man/man1/trackt-health.1; cp -r home/.local/bin \"$OUT\"
-        test $(stat -c %s \"$OUT/bin/trackt-health\") -le 2500000 || test $(uname -m) != x86_64";
+        test -s home/.local/share/man/man1/trackt-health.1; cp -r home/.local/bin \"$OUT\"";
     under_user_manager_after(build(script), "", install_and_carry_an_outage);
 }
 

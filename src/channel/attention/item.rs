@@ -34,7 +34,8 @@ pub fn validate_template(template: &str) -> anyhow::Result<()> {
 /// A made-up check, to try a layout with.
 pub fn sample(now: Moment) -> RaisedChecks {
     let reasons = Reasons::new(["this is only a test"]);
-    [(
+    let mut checks = RaisedChecks::new();
+    checks.insert(
         "test".to_owned(),
         Raised {
             verdict: Verdict::Down,
@@ -43,8 +44,8 @@ pub fn sample(now: Moment) -> RaisedChecks {
             since: now,
             reasons,
         },
-    )]
-    .into()
+    );
+    checks
 }
 
 /// A check's own words appear only in `checks`, in mid-line and in a code span.

@@ -1,5 +1,7 @@
 //! A systemd unit, or all of them, as the manager sees it.
 
+use std::collections::BTreeSet;
+
 use anyhow::Context;
 use zbus::Connection;
 use zbus::wire::{OwnedObjectPath, OwnedVariant};
@@ -56,7 +58,8 @@ fn full_name(name: &str) -> String {
 
 fn all_failed(manager: &Remote<'_>) -> Look {
     let failed: Vec<ListedUnit> = manager.call("ListUnitsFiltered", &(vec!["failed"],))?;
-    let parts: std::collections::BTreeSet<String> = failed.into_iter().map(|unit| unit.0).collect();
+    let mut parts = BTreeSet::new();
+    parts.extend(failed.into_iter().map(|unit| unit.0));
     let reading = if parts.is_empty() {
         Reading::new(Verdict::Ok, "no unit has failed")
     } else {
