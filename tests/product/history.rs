@@ -5,17 +5,13 @@ use crate::support::*;
 #[test]
 fn two_days_with_an_outage_and_a_night_without_runs() {
     let host = Host::watching(&["a"]);
-    host.pass(0);
     let at = |minute: i64| {
-        host.set(
-            "FAKETIME",
-            format!(
-                "2026-08-{} {:02}:{:02}:00",
-                13 + minute / 1440,
-                minute % 1440 / 60,
-                minute % 60
-            ),
-        )
+        host.at(&format!(
+            "2026-08-{} {:02}:{:02}:00",
+            13 + minute / 1440,
+            minute % 1440 / 60,
+            minute % 60
+        ))
     };
     let (outage, night) = (10 * 60..12 * 60, 22 * 60 + 1..30 * 60);
     for minute in (0..=48 * 60).step_by(5).filter(|minute| !night.contains(minute)) {

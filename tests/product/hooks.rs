@@ -35,11 +35,7 @@ fn a_server_that_was_away_hears_of_the_outage_once() {
         ),
     );
     server.set_away(true);
-    host.pass(0)
-        .set("FAKETIME", "2026-08-13 18:00:00")
-        .sees(&[DOWN])
-        .set("FAKETIME", "2026-08-13 18:20:00")
-        .sees(&[OK]);
+    host.at("2026-08-13 18:00:00").sees(&[DOWN]).at("2026-08-13 18:20:00").sees(&[OK]);
     server.set_away(false);
     host.run(2);
     assert_eq!(server.bodies().len(), 1);

@@ -16,8 +16,7 @@ fn unique(host: &Host, name: &str) -> String {
 }
 
 fn start_daemon(host: &Host, words: &[&str]) -> Background {
-    let daemon =
-        Background::start(host.program(words[0]).args(&words[1..]).env_remove("LD_PRELOAD"));
+    let daemon = Background::start(host.program(words[0]).args(&words[1..]));
     host.write("pid", format!("{}\n", daemon.0.id()));
     wait_until("the daemon sleeps", || process_state(daemon.0.id()) == Some('S'));
     daemon
@@ -162,7 +161,7 @@ fn code_that_changes_under_a_daemon_is_degraded_until_it_restarts() {
 fn a_heartbeat_is_down_when_missing_stale_or_from_the_future() {
     let host = probing("heartbeat = '~/beat'\nmax_age = '3m'");
     host.finds("a", "DOWN", "is missing").touch("beat").finds("a", "OK", "");
-    host.pass(4 * MINUTE).finds("a", "DOWN", "is stale: 4m").touch("beat").finds("a", "OK", "");
+    host.pass(4 * MINUTE).finds("a", "DOWN", "more than 3m ago").touch("beat").finds("a", "OK", "");
     host.pass(-10 * MINUTE).finds("a", "DOWN", "in the future");
 }
 

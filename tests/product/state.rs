@@ -49,14 +49,11 @@ fn files_of_format_version_1_open_whole() {
         host.write(&in_state(entry.file_name().to_str().unwrap()), text);
     }
     let owned: Value = serde_json::from_str(&host.read(&in_state("attention_owned"))).unwrap();
-    host.write(SLOT, owned["item"].as_str().unwrap())
-        .pass(0)
-        .set("FAKETIME", "2026-08-13 18:20:00")
-        .sees(&[DOWN]);
+    host.write(SLOT, owned["item"].as_str().unwrap()).at("2026-08-13 18:20:00").sees(&[DOWN]);
     assert_eq!((host.log().len(), &host.check("a")["streak"]), (0, &4.into()));
     assert_eq!(host.status()["snoozes"][0]["check"], "a");
 
-    host.set("FAKETIME", "2026-08-13 18:30:00").sees(&[OK]);
+    host.at("2026-08-13 18:30:00").sees(&[OK]);
     assert_eq!(
         (host.transitions(), host.read(SLOT).as_str()),
         (vec!["DOWN -> OK  a".to_owned()], "Status: INFO\n")

@@ -40,11 +40,7 @@ fn named_checks_alone_count() {
 #[test]
 fn the_picture_has_the_worst_first_and_colour_only_on_a_terminal() {
     let host = Host::watching(&["disk", "trackt"]);
-    host.pass(0)
-        .set("FAKETIME", "2026-08-13 18:00:00")
-        .says("trackt", DOWN)
-        .run(3)
-        .set("FAKETIME", "2026-08-13 18:02:00");
+    host.at("2026-08-13 18:00:00").says("trackt", DOWN).run(3).at("2026-08-13 18:02:00");
     let picture = format!(
         "DOWN on {}, last run 2m ago
 

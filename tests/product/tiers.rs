@@ -50,10 +50,7 @@ fn with_no_config_trackt_is_carried_through_all_three_tiers_and_back() {
 #[test]
 fn a_log_line_has_local_time_and_its_offset() {
     let host = Host::watching(&["a"]);
-    host.pass(0)
-        .set("FAKETIME", "2026-08-13 18:19:15")
-        .set("TZ", "CET-1CEST,M3.5.0,M10.5.0/3")
-        .sees(&[DOWN]);
+    host.at("2026-08-13 18:19:15").set("TZ", "CET-1CEST,M3.5.0,M10.5.0/3").sees(&[DOWN]);
     assert_eq!(
         host.read(&in_state("alerts.log")),
         "2026-08-13 18:19:15 +02:00  OK -> DOWN  a: no watcher daemon is running\n"

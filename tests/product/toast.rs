@@ -41,9 +41,9 @@ fn a_held_toast_is_told_late_and_once() {
 #[test]
 fn an_outage_that_came_and_went_is_one_quiet_notice() {
     let host = Host::watching(&["a"]);
-    host.pass(0).set("FAKETIME", "2026-08-13 18:00:00").sees(&[DOWN, DOWN]);
+    host.at("2026-08-13 18:00:00").sees(&[DOWN, DOWN]);
     let desktop = Desktop::start(&host);
-    host.set("FAKETIME", "2026-08-13 18:10:00").sees(&[OK, OK]);
+    host.at("2026-08-13 18:10:00").sees(&[OK, OK]);
     let toast = desktop.only();
     assert_has(toast.text(), "is OK again\nit was DOWN for 10m from 2026-08-13 18:00");
     assert_eq!(toast.urgency, LOW);

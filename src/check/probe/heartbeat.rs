@@ -32,8 +32,8 @@ pub fn look(path: &Path, max_age: Duration, record: Option<&Record>, clock_jumpe
         Some(beat) => Reading::new(
             Verdict::Down,
             format!(
-                "{shown} is stale: {} old, over the limit of {}",
-                span(now.since(beat)),
+                "{shown} is stale: touched at {}, more than {} ago",
+                beat.brief(),
                 span(max_age)
             ),
         ),

@@ -24,7 +24,6 @@ pub fn start_bus(host: &Host) -> Background {
     let mut daemon = host.program("dbus-daemon");
     daemon
         .args(["--config-file=bus.conf", "--print-address"])
-        .env_remove("LD_PRELOAD")
         .stdout(Stdio::piped())
         .stderr(Stdio::null());
     let mut bus = Background::start(&mut daemon);

@@ -57,16 +57,16 @@ impl Host {
         let (home, runtime) = (scratch.path().join("home"), scratch.path().join("run"));
         fs::create_dir(&home).unwrap();
         fs::create_dir(&runtime).unwrap();
-        Self::at(home, runtime, Some(scratch))
+        Self::in_folders(home, runtime, Some(scratch))
     }
 
     /// The made-up user of `under_user_manager`.
     pub(super) fn of_this_user() -> Self {
         let path = |name| std::env::var_os(name).unwrap().into();
-        Self::at(path("HOME"), path("XDG_RUNTIME_DIR"), None)
+        Self::in_folders(path("HOME"), path("XDG_RUNTIME_DIR"), None)
     }
 
-    fn at(home: PathBuf, runtime: PathBuf, scratch: Option<TempDir>) -> Self {
+    fn in_folders(home: PathBuf, runtime: PathBuf, scratch: Option<TempDir>) -> Self {
         let host = Self {
             home,
             runtime,
@@ -132,16 +132,25 @@ impl Host {
     /// Moves the wall clock of the binary, but not the times of files.
     pub fn pass(&self, seconds: i64) -> &Self {
         self.clock.set(self.clock.get() + seconds);
-        self.set("LD_PRELOAD", "/usr/$LIB/faketime/libfaketimeMT.so.1")
-            .set("FAKETIME", format!("{:+}", self.clock.get()));
-        self.set("FAKETIME_DONT_FAKE_MONOTONIC", "1")
-            .set("NO_FAKE_STAT", "1")
-            .set("FAKETIME_DISABLE_SHM", "1")
+        self.set("FAKETIME", format!("{:+}", self.clock.get()))
+    }
+
+    /// Stops the binary's wall clock at a local time.
+    pub fn at(&self, time: &str) -> &Self {
+        self.set("FAKETIME", time)
+    }
+
+    fn with_clock(&self, mut command: Command) -> Command {
+        if self.variables.borrow().contains_key("FAKETIME") {
+            command.env("LD_PRELOAD", "/usr/$LIB/faketime/libfaketimeMT.so.1");
+            command.env("FAKETIME_DONT_FAKE_MONOTONIC", "1").env("NO_FAKE_STAT", "1");
+        }
+        command
     }
 
     /// Stamps a file with the binary's clock.
     pub fn touch(&self, file: &str) -> &Self {
-        self.sh(&format!("env -u LD_PRELOAD touch -d '{} seconds' {file}", self.clock.get()));
+        self.sh(&format!("touch -d '{} seconds' {file}", self.clock.get()));
         self
     }
 
@@ -202,7 +211,7 @@ impl Host {
     }
 
     pub fn command(&self, arguments: &[&str]) -> Command {
-        let mut command = self.program(binary());
+        let mut command = self.with_clock(self.program(binary()));
         command.args(arguments);
         command
     }
@@ -213,7 +222,12 @@ impl Host {
 
     /// Runs the binary under another program, such as strace.
     pub fn call_under(&self, wrapper: &[&str], arguments: &[&str]) -> Finished {
-        Finished::of(self.program(wrapper[0]).args(&wrapper[1..]).arg(binary()).args(arguments))
+        Finished::of(
+            self.with_clock(self.program(wrapper[0]))
+                .args(&wrapper[1..])
+                .arg(binary())
+                .args(arguments),
+        )
     }
 
     /// That many runs, each of which must exit 0 and print nothing.
