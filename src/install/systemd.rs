@@ -27,9 +27,9 @@ impl Manager {
     /// `None` if no manager runs for this home folder.
     pub fn connect(env: &Environment) -> Option<Self> {
         let mut manager = Self { session_folder: env.session_folder(), variables: BTreeMap::new() };
-        manager.variables =
-            serde_json::from_str(&manager.systemctl(&["show-environment", "--output=json"]).ok()?)
-                .ok()?;
+        // An unusual value is quoted as $'…'.
+        let listing = manager.systemctl(&["show-environment"]).ok()?.replace("=$'", "='");
+        manager.variables.extend(listing.lines().flat_map(units::assignments));
         let its_home = Path::new(manager.variables.get("HOME")?).canonicalize().ok()?;
         (its_home == env.home.canonicalize().ok()?).then_some(manager)
     }

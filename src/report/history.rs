@@ -54,7 +54,7 @@ pub fn gather(
     length: Duration,
     now: Moment,
 ) -> anyhow::Result<History> {
-    let state = state::peek(folder)?;
+    let state = state::peek(folder).unwrap_or_default();
     let mut replay = Replay {
         period: Period { from: now.minus(length), to: now },
         timelines: BTreeMap::new(),

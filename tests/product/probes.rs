@@ -224,9 +224,13 @@ fn a_disk_is_degraded_under_its_limit_and_down_under_a_fifth_or_out_of_inodes() 
 }
 
 #[test]
-fn a_probe_that_cannot_see_is_unparseable() {
+fn a_probe_without_a_bus_is_unparseable() {
     probing("unit = 'x'").finds("a", "UNPARSEABLE", "cannot ask the user manager");
     probing("unit = '*'\nsystem = true").finds("a", "UNPARSEABLE", "cannot ask the system manager");
+}
+
+#[test]
+fn a_probe_without_permission_is_unparseable() {
     under_user_manager(|host| {
         host.configure("[checks.beat]\nheartbeat = 'closed/f'\nmax_age = '1h'\n[checks.pid]\npidfile = 'closed/f'").sh("mkdir -m 0 closed");
         host.finds("beat", "UNPARSEABLE", "Permission denied").finds(

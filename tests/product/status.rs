@@ -54,7 +54,10 @@ fn the_picture_has_the_worst_first_and_colour_only_on_a_terminal() {
         host.path(SLOT).display()
     );
     assert_eq!(host.call(&["status"]).stdout, picture);
-    assert_has(host.sh("TERM=xterm script -qc \"$BINARY\" /dev/null"), "\x1b[31mDOWN");
+    assert_has(
+        host.pass(0).run(1).sh("TERM=xterm script -qc \"$BINARY\" /dev/null"),
+        "\x1b[31mDOWN",
+    );
     assert_lacks(host.sh("NO_COLOR=1 TERM=xterm script -qc \"$BINARY\" /dev/null"), "\x1b");
 }
 

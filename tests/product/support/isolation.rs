@@ -82,8 +82,11 @@ fn again_inside(wrapper: &[&str], prepare: impl FnOnce(&Path)) {
         .current_dir(&shared)
         .arg("env")
         .args([SHARED, "TMPDIR"].map(|name| format!("{name}={}", shared.path().display())));
-    let finished =
-        Finished::of(inner.arg(shared.path().join("tests")).args(["--exact", &test_name()]));
+    let finished = Finished::of(inner.arg(shared.path().join("tests")).args([
+        "--include-ignored",
+        "--exact",
+        &test_name(),
+    ]));
     assert_has(finished.exits(0).stdout, "1 passed");
 }
 
