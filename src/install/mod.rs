@@ -2,7 +2,6 @@
 
 pub mod doctor;
 mod linger;
-pub mod probe;
 mod program;
 mod systemd;
 mod units;

@@ -18,6 +18,7 @@ fn a_check_with_no_verdict_is_unparseable_for_a_named_reason() {
         ("'kill -SEGV $$'", "killed by signal 11"),
         ("'true'", "its output is empty (exit 0)"),
         ("'echo Traceback; echo KeyError >&2; exit 1'", "not JSON (exit 1): Traceback; KeyError"),
+        (r#"['printf', '{\n"verdict": "ok",\n}']"#, "not JSON (exit 0): trailing comma at line 3"),
         ("'cat a.json; exit 3'", "it said \"OK\" but ended with exit 3"),
         ("'cat'", "its output is empty"),
     ];

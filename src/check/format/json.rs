@@ -18,15 +18,9 @@ pub(super) fn read(output: &Output, rules: &JsonRules) -> Reading {
         .map(text::one_line)
         .filter(|line| !line.is_empty())
         .collect();
-    let Some(object) = last_object(&lines.join("\n")) else {
-        let cause = match lines.last() {
-            None => format!("its output is empty ({})", output.ending()),
-            Some(last) => format!(
-                "its output is not JSON ({}): {}",
-                output.ending(),
-                text::cut(last, QUOTE_LIMIT)
-            ),
-        };
+    let cleaned = lines.join("\n");
+    let Some(object) = last_object(&cleaned) else {
+        let cause = why_not_json(&cleaned, &output.ending());
         return Reading::with_reasons(Verdict::Unparseable, [cause, end_of(&output.stderr)]);
     };
     let reasons =
@@ -35,6 +29,16 @@ pub(super) fn read(output: &Output, rules: &JsonRules) -> Reading {
     // Our remark explains an UNPARSEABLE. Otherwise it only stands in for the check's own words.
     let remark = remark.filter(|_| verdict == Verdict::Unparseable || reasons.is_empty());
     Reading::with_reasons(verdict, remark.into_iter().chain(reasons))
+}
+
+fn why_not_json(output: &str, ending: &str) -> String {
+    let Some(last_line) = output.lines().last() else {
+        return format!("its output is empty ({ending})");
+    };
+    let syntax = serde_json::from_str::<Value>(output).err().filter(|_| output.starts_with('{'));
+    let detail =
+        syntax.map_or_else(|| text::cut(last_line, QUOTE_LIMIT), |error| error.to_string());
+    format!("its output is not JSON ({ending}): {detail}")
 }
 
 fn judge(object: &Value, rules: &JsonRules, output: &Output) -> (Verdict, Option<String>) {

@@ -4,11 +4,11 @@ use std::path::{Path, PathBuf};
 
 use serde::{Deserialize, Serialize};
 
-use super::systemd::output_of;
 use crate::channel::toast;
 use crate::check;
 use crate::config::{self, Command, Config, Environment};
 use crate::decide::Sighting;
+use crate::install::systemd::output_of;
 use crate::os::files;
 use crate::state::folder::Folder;
 use crate::verdict::Reading;

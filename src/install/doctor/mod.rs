@@ -1,12 +1,12 @@
 //! Whether an alert would really get out of this host.
 
+mod from_unit;
+pub mod probe;
+
 use std::path::Path;
 
-use anyhow::Context;
-
-use super::probe::{self, View};
 use super::systemd::Manager;
-use super::units::{self, SERVICE, TIMER};
+use super::units::{self, TIMER};
 use super::{linger, program};
 use crate::channel::{attention, message};
 use crate::config::{self, Config, Environment, Loaded};
@@ -15,10 +15,8 @@ use crate::os::files::{self, MIB};
 use crate::report::status::staleness;
 use crate::state::folder::Folder;
 use crate::state::{self, LastRun, State};
-use crate::verdict::Verdict;
 
 const REINSTALL: &str = "trackt-health install";
-const EDIT_SERVICE: &str = "give the program's full path, or set what it needs with `systemctl --user edit trackt-health.service`";
 
 pub struct Finding {
     pub subject: String,
@@ -50,27 +48,10 @@ pub fn examine(shell: &Environment, now: Moment) -> anyhow::Result<Vec<Finding>>
         Some(manager) => {
             findings.timer(&manager, &env, now)?;
             findings.installed_files(&manager, &env)?;
-            match view_from_unit(&manager) {
-                Ok(view) => findings.seen_from_unit(
-                    &view,
-                    shell,
-                    &loaded.config,
-                    manager.has_desktop(shell),
-                ),
-                Err(error) => findings.fault(
-                    "checks",
-                    format!("cannot be tried from a unit: {error:#}"),
-                    "see `journalctl --user -e`",
-                ),
-            }
+            findings.seen_from_unit(&manager, shell, &loaded.config);
         }
     }
     Ok(findings.0)
-}
-
-fn view_from_unit(manager: &Manager) -> anyhow::Result<View> {
-    let output = manager.run_like_service(&std::env::current_exe()?, "doctor --from-unit")?;
-    serde_json::from_str(&output).with_context(|| format!("it printed \"{}\"", output.trim()))
 }
 
 impl Findings {
@@ -207,90 +188,5 @@ impl Findings {
             }
         }
         Ok(())
-    }
-
-    fn seen_from_unit(
-        &mut self,
-        view: &View,
-        shell: &Environment,
-        config: &Config,
-        has_desktop: bool,
-    ) {
-        let paths = [
-            (Environment::CONFIG, &view.config_file, shell.config_file()),
-            (Environment::STATE, &view.state_folder, shell.state_folder()),
-        ];
-        for (variable, of_unit, of_shell) in
-            paths.into_iter().filter(|(_, of_unit, of_shell)| *of_unit != of_shell)
-        {
-            let observation = format!(
-                "the timer uses {}, but this shell uses {}",
-                of_unit.display(),
-                of_shell.display()
-            );
-            self.fault(
-                "paths",
-                observation,
-                format!("give {variable} the same value in your shell and in {SERVICE}"),
-            );
-        }
-        self.checks(view, config);
-        match &view.toast_server {
-            _ if !config.toast => self.fine("toast", "switched off"),
-            Ok(Some(name)) => self.fine("toast", format!("{name} answers from a unit")),
-            Ok(None) if !has_desktop && config.hooks.is_empty() => self.fine("toast", "there is no desktop, and no hook: only the files will tell"),
-            Ok(None) if !has_desktop => self.fine("toast", "there is no desktop"),
-            Ok(None) => self.fault("toast", "there is a desktop, but a unit finds no notification server", "start one such as dunst, or: systemctl --user import-environment DISPLAY WAYLAND_DISPLAY"),
-            Err(cause) => self.fault("toast", cause, "restart the notification server"),
-        }
-        for hook in &config.hooks {
-            if view.broken_hooks.contains(&hook.channel) {
-                self.fault(&hook.channel, "its program is not found from a unit", EDIT_SERVICE);
-            } else {
-                self.fine(&hook.channel, "not called here: `trackt-health test` does that");
-            }
-        }
-    }
-
-    /// A check that is DOWN everywhere is doing its job, and is no fault of the installation.
-    fn checks(&mut self, view: &View, config: &Config) {
-        let mut doubted = config.clone();
-        doubted.checks.retain(|check| {
-            view.readings
-                .iter()
-                .any(|(name, reading)| *name == check.name && reading.verdict.is_bad())
-        });
-        doubted.checks.iter_mut().for_each(|check| check.after.clear());
-        let in_shell = probe::readings(&doubted);
-        for (name, reading) in &view.readings {
-            let (subject, said) = (
-                format!("check {name}"),
-                format!("{} from a unit: {}", reading.verdict, reading.reasons),
-            );
-            match in_shell
-                .iter()
-                .find(|(other, _)| other == name)
-                .map(|(_, reading)| reading.verdict)
-            {
-                None => self.fine(&subject, format!("{} from a unit", reading.verdict)),
-                Some(verdict)
-                    if verdict == Verdict::Ok
-                        || (reading.verdict == Verdict::Unparseable
-                            && verdict != reading.verdict) =>
-                {
-                    self.fault(
-                        &subject,
-                        format!("{verdict} in this shell, but {said}"),
-                        EDIT_SERVICE,
-                    );
-                }
-                Some(_) if reading.verdict == Verdict::Unparseable => self.fault(
-                    &subject,
-                    said,
-                    "correct the check, and try it with `trackt-health run --dry-run`",
-                ),
-                Some(_) => self.fine(&subject, said),
-            }
-        }
     }
 }
