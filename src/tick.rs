@@ -21,6 +21,16 @@ pub struct Outcome {
     pub someone_was_told: bool,
 }
 
+impl Outcome {
+    fn of(store: &Store<'_>, loaded: &Loaded) -> Self {
+        let of_files = own_faults::file_faults(&store.state).map(|(_, fault)| &fault.cause);
+        Self {
+            faults: loaded.fault.iter().chain(&store.trouble).chain(of_files).cloned().collect(),
+            someone_was_told: own_faults::someone_was_told(&store.state, &loaded.config),
+        }
+    }
+}
+
 /// `None` if another run is in progress.
 pub fn run(env: &Environment) -> Option<Outcome> {
     let folder = Folder::new(env);
@@ -45,19 +55,7 @@ pub fn run(env: &Environment) -> Option<Outcome> {
             });
         });
 
-        let file_faults =
-            own_faults::file_faults(&store.state).map(|(_, fault)| fault.cause.clone());
-        Outcome {
-            faults: observed
-                .loaded
-                .fault
-                .iter()
-                .cloned()
-                .chain(store.trouble.clone())
-                .chain(file_faults)
-                .collect(),
-            someone_was_told: own_faults::someone_was_told(&store.state, config),
-        }
+        Outcome::of(&store, &observed.loaded)
     })
 }
 

@@ -30,7 +30,8 @@ pub fn entry(event: &Event, config: &Config, now: Moment) -> (Journal, String) {
         }
         Event::Suppressed { holds } => format!("ESCALATION SUPPRESSED: {slot} holds {holds}"),
         Event::Cleared => format!(
-            "ESCALATION CLEARED: someone cleared our item from {slot}; it returns in a day, or if things worsen"
+            "ESCALATION CLEARED: someone cleared our item from {slot}; it returns in a \
+             day, or if things worsen"
         ),
         Event::Fault(cause) => format!("FAULT  {cause}"),
         Event::Test => "TEST  sent by `trackt-health test`; nothing is wrong".to_owned(),

@@ -14,8 +14,8 @@ use crate::moment::span;
 use crate::state::{Memo, Record};
 use crate::verdict::Reading;
 
-const NOTHING_TO_WATCH: &str = "trackt was not found on PATH or in ~/trackt-watch, and there is no config. \
-    Add a check, such as: trackt-health add disk --disk ~";
+const NOTHING_TO_WATCH: &str = "trackt was not found on PATH or in ~/trackt-watch, \
+    and there is no config. Add a check, such as: trackt-health add disk --disk ~";
 
 /// What one check gets to work with.
 struct Attempt {

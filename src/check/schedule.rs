@@ -208,10 +208,7 @@ mod tests {
             now: clock::now(),
         };
         let sightings = observe_within(&survey, Duration::from_secs(2));
-        let reading = |name: &str| match &sightings[name] {
-            Sighting::Read { reading, .. } => reading.clone(),
-            other => panic!("{other:?}"),
-        };
+        let reading = |name: &str| sightings[name].clone().into_reading().unwrap();
         assert_eq!(reading("quick").verdict, Verdict::Ok);
         assert_eq!(
             reading("slow"),

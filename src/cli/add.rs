@@ -24,7 +24,8 @@ pub fn add(env: &Environment, new: &NewCheck) -> Exit {
     let (name, file, keys) = (&new.name, env.config_file(), keys(new, env)?);
     if keys.is_empty() {
         return Err(wrong_usage(
-            "say what to watch: a command after `--`, or a probe such as --disk (see `trackt-health add --help`)",
+            "say what to watch: a command after `--`, or a probe such as --disk (see \
+             `trackt-health add --help`)",
         ));
     }
     let mut remark = None;
@@ -51,14 +52,12 @@ pub fn add(env: &Environment, new: &NewCheck) -> Exit {
     terminal::table(
         sightings.iter().map(|(name, sighting)| run::row(name, sighting, &State::default())),
     );
-    let has_no_verdict = |sighting: &Sighting| matches!(sighting, Sighting::Read { reading, .. } if reading.verdict == Verdict::Unparseable);
-    if new.format.is_none()
-        && (new.command.is_some() || !new.words.is_empty())
-        && sightings.values().any(has_no_verdict)
-    {
-        say(
-            "\nA command should print JSON. If its exit code is the verdict, remove the check and add it with --format exit or --format nagios.",
-        );
+    let verdict =
+        sightings.into_values().find_map(Sighting::into_reading).map(|reading| reading.verdict);
+    let is_command = new.command.is_some() || !new.words.is_empty();
+    if is_command && new.format.is_none() && verdict == Some(Verdict::Unparseable) {
+        say("\nA command should print JSON. If its exit code is the verdict, remove the \
+             check and add it with --format exit or --format nagios.");
     }
     Ok(ExitCode::SUCCESS)
 }

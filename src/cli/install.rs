@@ -19,9 +19,8 @@ pub fn install(env: &Environment, may_linger: bool) -> Exit {
         Schedule::Timer(Some(next)) => say(format!("The next run is at {}.", next.brief())),
         Schedule::Timer(None) => say("The next run is five minutes after the one in progress."),
         Schedule::NoManager => {
-            say(
-                "Nothing is scheduled yet: no systemd user manager is running. The timer starts with the next one.",
-            );
+            say("Nothing is scheduled yet: no systemd user manager is running. The timer \
+                 starts with the next one.");
             say("On a host that never has one, add this line with `crontab -e`:\n");
             let variables = env.overridden_paths().map(|(name, path)| {
                 Ok(format!("{name}={} ", shlex::try_quote(&path.to_string_lossy())?))
@@ -34,16 +33,16 @@ pub fn install(env: &Environment, may_linger: bool) -> Exit {
     }
     if !has_desktop && config::load(&env, &Folder::new(&env)).config.hooks.is_empty() {
         say(format!(
-            "With no desktop, an alert reaches only the files. To be told elsewhere, add a hook to {}:\n",
+            "With no desktop, an alert reaches only the files. To be told elsewhere, add \
+             a hook to {}:\n",
             env.config_file().display()
         ));
         say(
             "  [notify.phone]\n  command = 'curl -fsS --data-raw \"$TRACKT_HEALTH_MESSAGE\" https://ntfy.example.org/alerts'\n",
         );
     }
-    say(
-        "`trackt-health test` sends a test alert, and `trackt-health add --help` shows how to watch more.",
-    );
+    say("`trackt-health test` sends a test alert, and `trackt-health add --help` \
+         shows how to watch more.");
     Ok(exit_if(ran == ExitCode::FAILURE))
 }
 

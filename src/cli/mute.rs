@@ -30,7 +30,8 @@ pub fn wake(env: &Environment, check: Option<&str>) -> Exit {
         let ended = mute::wake(&mut store.state, check, now);
         match check.filter(|name| mute::snooze_of(&store.state.snoozes, name, now).is_some()) {
             Some(name) => format!(
-                "{name} stays under the snooze of every check. `trackt-health snooze off` ends that."
+                "{name} stays under the snooze of every check. `trackt-health snooze off` \
+                 ends that."
             ),
             None if ended == 0 => "There was no snooze to end.".to_owned(),
             None => "The snooze is over. The next run tells what is still bad.".to_owned(),

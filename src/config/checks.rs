@@ -40,7 +40,10 @@ pub fn validate_name(name: &str, section: &Section<'_>) -> Result<(), Refusal> {
     if plain && name.starts_with(char::is_alphanumeric) && name.len() <= LONGEST_NAME {
         return Ok(());
     }
-    Err(section.refuse(&format!("needs a name of at most {LONGEST_NAME} letters, digits and - _ . @ that starts with a letter or digit")))
+    Err(section.refuse(&format!(
+        "needs a name of at most {LONGEST_NAME} letters, digits and - _ \
+     . @ that starts with a letter or digit"
+    )))
 }
 
 /// The keys that may stand at the top of the file as well as in a check.

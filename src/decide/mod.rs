@@ -40,6 +40,15 @@ pub enum Sighting {
     },
 }
 
+impl Sighting {
+    pub fn into_reading(self) -> Option<Reading> {
+        match self {
+            Self::Read { reading, .. } => Some(reading),
+            Self::Standing | Self::Skipped { .. } => None,
+        }
+    }
+}
+
 impl From<Reading> for Sighting {
     fn from(reading: Reading) -> Self {
         Self::Read { reading, memo: None, took: Duration::ZERO }

@@ -84,7 +84,7 @@ pub fn plan(
     (step, cleared.or(suppressed))
 }
 
-/// For an `attention_owned` that we cannot read: whatever holds the slot counts as our item, edited.
+/// For an `attention_owned` that we cannot read: what holds the slot counts as our item, edited.
 pub fn adopt_unknown_item(state: &mut State, slot: &Slot) {
     let Slot::Held { bytes: Some(bytes), .. } = slot else { return };
     state.item_marks = marks_of(&crate::text::decode(bytes));

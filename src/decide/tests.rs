@@ -70,7 +70,7 @@ proptest! {
     #![proptest_config(crate::seeded(300))]
 
     #[test]
-    fn every_change_is_logged_none_is_told_twice_and_the_last_word_is_true(stretches in stretches()) {
+    fn each_change_is_logged_and_told_once_and_the_last_word_is_true(stretches in stretches()) {
         let mut world = World::new("");
         let (mut last, mut changes) = (Verdict::Ok, 0);
         for (verdict, desktop_works, length) in stretches {
@@ -86,8 +86,13 @@ proptest! {
     }
 
     #[test]
-    fn a_steady_ok_leaves_the_state_alone(stretches in stretches(), confirm in 1..4, recover in 1..4) {
-        let mut world = World::new(&format!("confirm_after = {confirm}\nrecover_after = {recover}\nremind_every = '20m'"));
+    fn a_steady_ok_leaves_the_state_alone(
+        stretches in stretches(),
+        confirm in 1..4,
+        recover in 1..4,
+    ) {
+        let keys = format!("confirm_after = {confirm}\nrecover_after = {recover}\n");
+        let mut world = World::new(&(keys + "remind_every = '20m'"));
         for (verdict, desktop_works, length) in stretches {
             (0..length).for_each(|_| world.run(verdict, desktop_works));
         }

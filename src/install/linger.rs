@@ -21,7 +21,9 @@ pub(super) fn arrange(env: &Environment, may_linger: bool, say: Progress<'_>) {
     if may_linger && loginctl(&["enable-linger"]).is_ok() {
         // Without the mark, uninstall leaves lingering on, which does no harm.
         let _ = Folder::new(env).save(LINGER_MARK, b"");
-        say("This host has no desktop, so lingering is now on: the timer runs while you are logged out.".to_owned());
+        say("This host has no desktop, so lingering is now on: the timer runs while you \
+         are logged out."
+            .to_owned());
     } else {
         say(format!("Warning: the timer stops when you log out. To keep it running: {FIX}"));
     }
@@ -32,7 +34,9 @@ pub(super) fn undo(env: &Environment, say: Progress<'_>) {
     let folder = Folder::new(env);
     if folder.file(LINGER_MARK).exists() && loginctl(&["disable-linger"]).is_ok() {
         let _ = folder.remove(LINGER_MARK);
-        say("Turned lingering off again. If other services of yours need it: loginctl enable-linger".to_owned());
+        say("Turned lingering off again. If other services of yours need it: loginctl \
+         enable-linger"
+            .to_owned());
     }
 }
 

@@ -49,7 +49,8 @@ impl<T: DeserializeOwned> Found<T> {
 impl Version {
     pub fn too_new(self, file: &std::path::Path) -> String {
         format!(
-            "{} has format version {}, from a newer trackt-health, and is left as it is: upgrade, or move it away",
+            "{} has format version {}, from a newer trackt-health, and is left as it is: \
+             upgrade, or move it away",
             file.display(),
             self.0
         )

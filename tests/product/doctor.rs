@@ -55,7 +55,6 @@ fn faults_of_the_installation() {
         for (cause, observation, fix) in faults {
             host.sh(cause);
             assert_fault(&host, observation, fix);
-            host.sh("systemctl --user reset-failed");
             host.call(&["install"]).exits(0);
             assert_healthy(&host);
         }

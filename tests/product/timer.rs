@@ -10,7 +10,7 @@ pub fn shorten_interval(host: &Host) {
     );
     host.write(
         &format!("{UNITS}/trackt-health.service.d/fast.conf"),
-        "[Unit]\nStartLimitIntervalSec=0\nOnFailure=failed.service\n",
+        "[Unit]\nOnFailure=failed.service\n",
     );
     host.write(&format!("{UNITS}/failed.service"), "[Service]\nExecStart=touch ended-as-failed\n");
     host.sh("systemctl --user daemon-reload");

@@ -124,6 +124,9 @@ mod tests {
 
     use super::*;
 
+    const FRAGMENTS: &[&str] =
+        &["Status", ":", " ", "INFO", "\n", "\r", "|", "|---|", "#", "<", ">", "~~", "ß", "→"];
+
     proptest! {
         #![proptest_config(crate::seeded(2000))]
 
@@ -131,7 +134,7 @@ mod tests {
         fn any_bytes_give_a_result_and_a_request_always_holds(
             pieces in prop::collection::vec(prop_oneof![
                 prop::collection::vec(any::<u8>(), 0..12),
-                prop::sample::select(&["Status", ":", " ", "INFO", "\n", "\r", "|", "|---|", "#", "<", ">", "~~", "ß", "→"][..]).prop_map(Vec::from),
+                prop::sample::select(FRAGMENTS).prop_map(Vec::from),
             ], 0..40),
         ) {
             let bytes = pieces.concat();

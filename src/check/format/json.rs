@@ -135,6 +135,7 @@ mod tests {
     use proptest::prelude::*;
 
     use super::*;
+    use crate::check::format::{exit, nagios};
     use crate::verdict::REASONS_LIMIT;
 
     fn verdict_of(stdout: &str) -> Verdict {
@@ -162,6 +163,21 @@ mod tests {
         );
     }
 
+    const FRAGMENTS: &[&str] = &[
+        "{",
+        "}",
+        "[",
+        "]",
+        "\n",
+        "\"",
+        "\\u0000",
+        "\x1b[",
+        "é",
+        "|",
+        "{\"verdict\":\"down\",\"reasons\":\"",
+        "\"}",
+    ];
+
     proptest! {
         #![proptest_config(crate::seeded(2000))]
 
@@ -169,12 +185,13 @@ mod tests {
         fn any_output_gives_a_bounded_printable_reading(
             pieces in prop::collection::vec(prop_oneof![
                 prop::collection::vec(any::<u8>(), 0..40),
-                prop::sample::select(&["{", "}", "[", "]", "\n", "\"", "\\u0000", "\x1b[", "é", "|", "{\"verdict\":\"down\",\"reasons\":\"", "\"}"][..]).prop_map(Vec::from),
+                prop::sample::select(FRAGMENTS).prop_map(Vec::from),
             ], 0..60),
             code in 0..256,
         ) {
             let output = Output::of(&pieces.concat(), code);
-            for reading in [read(&output, &JsonRules::default()), super::super::nagios::read(&output), super::super::exit::read(&output)] {
+            let json = read(&output, &JsonRules::default());
+            for reading in [json, nagios::read(&output), exit::read(&output)] {
                 let reasons = reading.reasons.to_string();
                 prop_assert!(reasons.len() <= REASONS_LIMIT && !reasons.contains(char::is_control));
                 prop_assert!(reading.verdict.is_bad() || code == 0);

@@ -42,7 +42,8 @@ pub(super) fn find(path: &Path, known: Option<&ProcessMemo>) -> Search {
         };
     if reused {
         let reason = format!(
-            "pid {pid} was reused: it now belongs to a later process ({}), started {}, and {shown} was written {written}",
+            "pid {pid} was reused: it now belongs to a later process ({}), started {}, \
+             and {shown} was written {written}",
             stat.comm, memo.started
         );
         return Ok(Err(Reading::new(Verdict::Down, reason)));

@@ -9,7 +9,10 @@ use crate::install::systemd::Manager;
 use crate::install::units::SERVICE;
 use crate::verdict::Verdict;
 
-const EDIT_SERVICE: &str = "give the program's full path, or set what it needs with `systemctl --user edit trackt-health.service`";
+const EDIT_SERVICE: &str = "give the program's full path, or set what it needs with `systemctl \
+     --user edit trackt-health.service`";
+const START_SERVER: &str = "start one such as dunst, or: systemctl --user import-environment \
+     DISPLAY WAYLAND_DISPLAY";
 
 fn view_from_unit(manager: &Manager) -> anyhow::Result<View> {
     let output = manager.run_like_service(&std::env::current_exe()?, "doctor --from-unit")?;
@@ -60,9 +63,15 @@ impl Findings {
         match &view.toast_server {
             _ if !config.toast => self.fine("toast", "switched off"),
             Ok(Some(name)) => self.fine("toast", format!("{name} answers from a unit")),
-            Ok(None) if !has_desktop && config.hooks.is_empty() => self.fine("toast", "there is no desktop, and no hook: only the files will tell"),
+            Ok(None) if !has_desktop && config.hooks.is_empty() => {
+                self.fine("toast", "there is no desktop, and no hook: only the files will tell")
+            }
             Ok(None) if !has_desktop => self.fine("toast", "there is no desktop"),
-            Ok(None) => self.fault("toast", "there is a desktop, but a unit finds no notification server", "start one such as dunst, or: systemctl --user import-environment DISPLAY WAYLAND_DISPLAY"),
+            Ok(None) => self.fault(
+                "toast",
+                "there is a desktop, but a unit finds no notification server",
+                START_SERVER,
+            ),
             Err(cause) => self.fault("toast", cause, "restart the notification server"),
         }
         for hook in &config.hooks {
@@ -85,33 +94,20 @@ impl Findings {
         doubted.checks.iter_mut().for_each(|check| check.after.clear());
         let in_shell = probe::readings(&doubted);
         for (name, reading) in &view.readings {
-            let (subject, said) = (
-                format!("check {name}"),
-                format!("{} from a unit: {}", reading.verdict, reading.reasons),
-            );
-            match in_shell
-                .iter()
-                .find(|(other, _)| other == name)
-                .map(|(_, reading)| reading.verdict)
-            {
-                None => self.fine(&subject, format!("{} from a unit", reading.verdict)),
-                Some(verdict)
-                    if verdict == Verdict::Ok
-                        || (reading.verdict == Verdict::Unparseable
-                            && verdict != reading.verdict) =>
-                {
-                    self.fault(
-                        &subject,
-                        format!("{verdict} in this shell, but {said}"),
-                        EDIT_SERVICE,
-                    );
-                }
-                Some(_) if reading.verdict == Verdict::Unparseable => self.fault(
-                    &subject,
-                    said,
-                    "correct the check, and try it with `trackt-health run --dry-run`",
-                ),
-                Some(_) => self.fine(&subject, said),
+            let subject = format!("check {name}");
+            let said = format!("{} from a unit: {}", reading.verdict, reading.reasons);
+            let Some((_, shell)) = in_shell.iter().find(|(other, _)| other == name) else {
+                self.fine(&subject, "OK from a unit");
+                continue;
+            };
+            let has_no_verdict = reading.verdict == Verdict::Unparseable;
+            if !shell.verdict.is_bad() || (has_no_verdict && shell.verdict != reading.verdict) {
+                let contrast = format!("{} in this shell, but {said}", shell.verdict);
+                self.fault(&subject, contrast, EDIT_SERVICE);
+            } else if has_no_verdict {
+                self.fault(&subject, said, "correct it, and try it with `run --dry-run`");
+            } else {
+                self.fine(&subject, said);
             }
         }
     }

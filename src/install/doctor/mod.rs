@@ -16,6 +16,8 @@ use crate::report::status::staleness;
 use crate::state::folder::Folder;
 use crate::state::{self, LastRun, State};
 
+const TRY_A_RUN: &str = "systemctl --user start trackt-health, then: journalctl --user -u \
+     trackt-health";
 const REINSTALL: &str = "trackt-health install";
 
 pub struct Finding {
@@ -100,8 +102,10 @@ impl Findings {
         });
         let last_run = LastRun::read(folder).latest(&state).map(|run| run.at);
         match staleness(last_run, config, now) {
-            Some(cause) => self.fault("last run", cause, "systemctl --user start trackt-health.service, then: journalctl --user -u trackt-health"),
-            None => self.fine("last run", format!("{} ago", span(now.since(last_run.unwrap_or(now))))),
+            Some(cause) => self.fault("last run", cause, TRY_A_RUN),
+            None => {
+                self.fine("last run", format!("{} ago", span(now.since(last_run.unwrap_or(now)))))
+            }
         }
         for (channel, fault) in &state.faults {
             self.fault(

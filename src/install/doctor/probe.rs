@@ -37,9 +37,7 @@ pub fn look(env: &Environment) -> View {
 }
 
 pub(super) fn readings(config: &Config) -> Vec<(String, Reading)> {
-    let read = |(name, sighting)| {
-        if let Sighting::Read { reading, .. } = sighting { Some((name, reading)) } else { None }
-    };
+    let read = |(name, sighting)| Some((name, Sighting::into_reading(sighting)?));
     check::observe_afresh(config).into_iter().filter_map(read).collect()
 }
 
