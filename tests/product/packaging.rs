@@ -104,7 +104,8 @@ fn the_debian_package() {
                 "all but lingering:\n{doctor}"
             );
             host.sh("trackt-health install; test ! -e .local/bin; systemd-analyze --user verify /usr/lib/systemd/user/trackt-health.*");
-            host.sh("cd /usr/share; ls man/man1/trackt-health.1.gz bash-completion/completions/trackt-health zsh/vendor-completions/_trackt-health \
+            assert_has(host.sh("man trackt-health"), "trackt-health snooze");
+            host.sh("cd /usr/share; ls bash-completion/completions/trackt-health zsh/vendor-completions/_trackt-health \
                  fish/vendor_completions.d/trackt-health.fish doc/trackt-health/docs/recipes.md");
         },
     );
