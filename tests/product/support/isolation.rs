@@ -55,10 +55,11 @@ pub fn with_own_mounts(test: impl FnOnce(Host)) {
 }
 
 fn can_start(what: &str, wrapper: &[&str]) -> bool {
-    let cause = match as_root(wrapper).arg("true").output() {
+    let mut trial = as_root(wrapper);
+    let cause = match trial.arg("true").output() {
         Ok(output) if output.status.success() => return true,
         Ok(output) => String::from_utf8_lossy(&output.stderr).into_owned(),
-        Err(error) => error.to_string(),
+        Err(error) => format!("{}: {error}", trial.get_program().display()),
     };
     let message =
         format!("{} cannot start {what}, which takes root: {}", test_name(), cause.trim());
