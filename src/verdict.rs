@@ -1,5 +1,6 @@
 //! What a check says.
 
+use std::cmp::Reverse;
 use std::collections::BTreeSet;
 use std::fmt;
 
@@ -64,9 +65,9 @@ pub fn worst_first<T>(
     items: impl IntoIterator<Item = T>,
     verdict_of: impl Fn(&T) -> Verdict,
 ) -> Vec<T> {
-    let mut groups = Verdict::ALL.map(|_| Vec::new());
-    items.into_iter().for_each(|item| groups[verdict_of(&item) as usize].push(item));
-    groups.into_iter().rev().flatten().collect()
+    let mut items: Vec<T> = items.into_iter().collect();
+    items.sort_by_key(|item| Reverse(verdict_of(item)));
+    items
 }
 
 /// A check's own words. The only constructor makes each one printable line and bounds the whole,

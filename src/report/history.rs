@@ -140,11 +140,11 @@ impl Replay {
                 }
             }
             Change::Skipped { .. } => {}
-            _ => timeline
-                .open
-                .take()
-                .into_iter()
-                .for_each(|index| self.incidents[index].end = Some(*at)),
+            _ => {
+                if let Some(index) = timeline.open.take() {
+                    self.incidents[index].end = Some(*at);
+                }
+            }
         }
     }
 
