@@ -2,12 +2,6 @@
 
 use crate::support::*;
 
-fn checking(keys: &str) -> Host {
-    let host = Host::new();
-    host.says("a", OK).configure(&format!("[checks.a]\n{keys}"));
-    host
-}
-
 #[test]
 fn a_check_with_no_verdict_is_unparseable_for_a_named_reason() {
     let cases = [
@@ -23,7 +17,7 @@ fn a_check_with_no_verdict_is_unparseable_for_a_named_reason() {
         ("'cat'", "its output is empty"),
     ];
     for (command, reason) in cases {
-        let host = checking(&format!("command = {command}"));
+        let host = Host::checking(&format!("command = {command}"));
         host.sh("printf '#!/bin/sh\\r\\ncat a.json\\r\\n' >windows; chmod +x windows");
         host.finds("a", "UNPARSEABLE", reason);
     }
@@ -41,14 +35,14 @@ fn unparseable_is_delivered_like_down() {
 
 #[test]
 fn a_check_gets_no_stdin() {
-    let host = checking("command = ['cat']");
+    let host = Host::checking("command = ['cat']");
     host.sh("\"$BINARY\" run <a.json");
     assert_has(host.reading("a"), "its output is empty");
 }
 
 #[test]
 fn a_timeout_ends_the_whole_group_and_stands_whatever_is_printed() {
-    let host = checking(
+    let host = Host::checking(
         r#"command = '''trap "cat a.json; exit 0" TERM; (trap "" TERM; sleep 600) & echo $! >child; wait'''"#,
     );
     host.configure(&(host.read(CONFIG) + "\ntimeout = '2s'")).finds(
@@ -61,13 +55,13 @@ fn a_timeout_ends_the_whole_group_and_stands_whatever_is_printed() {
 
 #[test]
 fn a_child_that_keeps_the_pipe_does_not_hold_up_the_verdict() {
-    checking("command = 'sleep 600 & cat a.json'\ntimeout = '4m'").finds("a", "OK", "");
+    Host::checking("command = 'sleep 600 & cat a.json'\ntimeout = '4m'").finds("a", "OK", "");
 }
 
 #[test]
 fn a_signal_to_the_run_ends_its_checks_and_records_nothing() {
     for signal in ["TERM", "INT"] {
-        let host = checking("command = 'sleep 600 & echo $! >child; wait'");
+        let host = Host::checking("command = 'sleep 600 & echo $! >child; wait'");
         let mut run = Background::start(&mut host.command(&["run"]));
         wait_until("the check runs", || host.read("child").ends_with('\n'));
         run.signal(signal);

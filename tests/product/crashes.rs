@@ -42,15 +42,9 @@ fn play(story: &Story, call: &str, fault: Option<String>) -> (String, bool) {
 
     let held_the_slot = host.run(2).holds_slot();
     host.sees(&[OK]).tick(1);
-    let mut transitions = host.transitions();
-    transitions.retain(|line| line.ends_with("  a"));
+    let transitions = host.transitions_of("a");
     // A hook may hear the same thing twice, but it must hear each thing.
-    let stories =
-        host.hook_calls().into_iter().flat_map(|call| call["changes"].as_array().unwrap().clone());
-    let mut heard: Vec<String> = stories
-        .filter(|story| story["check"] == "a")
-        .map(|story| story["verdict"].to_string())
-        .collect();
+    let mut heard = host.hook_heard("a");
     heard.dedup();
     let (log, history) = (host.read(ATTENTION_LOG), host.read(&in_state("history.jsonl")));
     let counts =

@@ -1,6 +1,6 @@
 //! Each fault that `doctor` knows, caused under a real user manager.
 
-use crate::install::{UNITS, mock_loginctl};
+use crate::install::mock_loginctl;
 use crate::support::*;
 
 fn installed(host: &Host) {

@@ -80,7 +80,7 @@ fn a_read_only_state_folder_still_takes_and_releases_the_slot() {
 
         host.sh(&format!("umount {STATE}"));
         assert_eq!(host.sees(&[OK, OK]).read(SLOT), INFO);
-        assert_eq!(host.transitions().iter().filter(|line| line.ends_with("  a")).count(), 2);
+        assert_eq!(host.transitions_of("a").len(), 2);
     });
 }
 

@@ -9,7 +9,7 @@ fn a_hook_gets_the_news_as_json_and_in_variables() {
         "[notify.phone]\ncommand = 'cat >>hook.jsonl; echo \"$TRACKT_HEALTH_VERDICT $TRACKT_HEALTH_MESSAGE\" >>words'",
     );
     let calls = host.sees(&[OK, DOWN, DOWN, OK]).hook_calls();
-    let name = host.sh("uname -n").trim().to_owned();
+    let name = host.name();
     assert!(host.read("words").starts_with(&format!(
         "DOWN {name}: a is DOWN: no watcher daemon is running\nOK {name}: a is OK again"
     )));

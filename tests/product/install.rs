@@ -2,8 +2,6 @@
 
 use crate::support::*;
 
-pub const UNITS: &str = ".config/systemd/user";
-
 #[test]
 fn with_no_manager_it_installs_runs_once_and_says_that_nothing_is_scheduled() {
     let host = Host::new();

@@ -54,7 +54,7 @@ fn the_hook_recipes_deliver_a_hostile_reason_as_text() {
 
     let message = format!(
         "{}: a is DOWN: @a.json $(touch x) `touch x` \"double\" 'single' %s ~! touch x",
-        host.sh("uname -n").trim()
+        host.name()
     );
     assert_eq!(host.read("mail.body"), format!("{message}\n"));
     assert_eq!(host.read("mail.arguments"), "-s\ntrackt-health: DOWN\nyou@example.org\n");

@@ -4,12 +4,6 @@ use std::time::Duration;
 
 use crate::support::*;
 
-fn probing(keys: &str) -> Host {
-    let host = Host::new();
-    host.configure(&format!("[checks.a]\n{keys}"));
-    host
-}
-
 /// Other tests' processes are in sight too, so each daemon gets a name of its own.
 fn unique(host: &Host, name: &str) -> String {
     format!("{name}{}", host.home.parent().unwrap().file_name().unwrap().display())
@@ -81,7 +75,7 @@ fn a_reused_pid_is_down() {
 
 #[test]
 fn a_clock_step_does_not_flip_a_pid_file() {
-    let host = probing("pidfile = 'pid'\nartifacts = ['app.jar']");
+    let host = Host::checking("pidfile = 'pid'\nartifacts = ['app.jar']");
     host.write("app.jar", "v1");
     let_time_pass();
     let _daemon = start_daemon(&host, &["sleep", "600"]);
@@ -94,7 +88,7 @@ fn a_clock_step_does_not_flip_a_pid_file() {
 
 #[test]
 fn a_pid_file_without_a_pid_is_never_ok() {
-    let host = probing("pidfile = 'pid'");
+    let host = Host::checking("pidfile = 'pid'");
     for content in ["0", "-1", "", " \n", "not running", "99999999999999999999"] {
         host.write("pid", content).finds("a", "UNPARSEABLE", "the pid file");
     }
@@ -134,7 +128,7 @@ fn code_that_changes_under_a_daemon_is_degraded_until_it_restarts() {
     for (change, was_seen_before) in
         changes.into_iter().flat_map(|change| [(change, true), (change, false)])
     {
-        let host = probing("pidfile = 'pid'\nartifacts = ['app.jar', 'daemon']");
+        let host = Host::checking("pidfile = 'pid'\nartifacts = ['app.jar', 'daemon']");
         let start = || {
             host.sh("echo v1 >app.jar; install /bin/sleep daemon");
             let_time_pass();
@@ -159,7 +153,7 @@ fn code_that_changes_under_a_daemon_is_degraded_until_it_restarts() {
 
 #[test]
 fn a_heartbeat_is_down_when_missing_stale_or_from_the_future() {
-    let host = probing("heartbeat = '~/beat'\nmax_age = '3m'");
+    let host = Host::checking("heartbeat = '~/beat'\nmax_age = '3m'");
     host.finds("a", "DOWN", "is missing").touch("beat").finds("a", "OK", "");
     host.pass(4 * MINUTE).finds("a", "DOWN", "more than 3m ago").touch("beat").finds("a", "OK", "");
     host.pass(-10 * MINUTE).finds("a", "DOWN", "in the future");
@@ -176,7 +170,7 @@ fn run_having_slept(host: &Host, seconds: i64) -> String {
 fn a_heartbeat_gets_time_to_catch_up_after_a_sleep() {
     with_own_mounts(|_| {
         for (slept, catches_up) in [(8 * HOUR, true), (8 * HOUR, false), (10 * MINUTE, true)] {
-            let host = probing("heartbeat = 'beat'\nmax_age = '3m'");
+            let host = Host::checking("heartbeat = 'beat'\nmax_age = '3m'");
             host.touch("beat").run(1).pass(slept);
             assert_eq!(run_having_slept(&host, slept), "OK");
             host.pass(5 * MINUTE);
@@ -225,8 +219,12 @@ fn a_disk_is_degraded_under_its_limit_and_down_under_a_fifth_or_out_of_inodes() 
 
 #[test]
 fn a_probe_without_a_bus_is_unparseable() {
-    probing("unit = 'x'").finds("a", "UNPARSEABLE", "cannot ask the user manager");
-    probing("unit = '*'\nsystem = true").finds("a", "UNPARSEABLE", "cannot ask the system manager");
+    Host::checking("unit = 'x'").finds("a", "UNPARSEABLE", "cannot ask the user manager");
+    Host::checking("unit = '*'\nsystem = true").finds(
+        "a",
+        "UNPARSEABLE",
+        "cannot ask the system manager",
+    );
 }
 
 #[test]
@@ -243,7 +241,7 @@ fn a_probe_without_permission_is_unparseable() {
 
 fn add_service(host: &Host, name: &str, settings: &str) {
     host.write(
-        &format!(".config/systemd/user/{name}.service"),
+        &format!("{UNITS}/{name}.service"),
         format!("[Unit]\nStartLimitIntervalSec=0\n[Service]\n{settings}\n"),
     );
     host.sh("systemctl --user daemon-reload");

@@ -100,14 +100,7 @@ fn play(happenings: Vec<Happening>) {
     host.call(&["snooze", "off"]).exits(0);
     (0..13).for_each(|_| run(&notes));
     for name in ["a", "b"] {
-        let stories = host
-            .hook_calls()
-            .into_iter()
-            .flat_map(|call| call["changes"].as_array().unwrap().clone());
-        let heard = stories
-            .rev()
-            .find(|story| story["check"] == name)
-            .map_or("OK".into(), |story| story["verdict"].clone());
+        let heard = host.hook_heard(name).pop().unwrap_or("OK".into());
         assert_eq!(heard, host.check(name)["verdict"]);
     }
     assert_eq!(host.status()["held"].to_string(), "[]");

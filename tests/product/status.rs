@@ -50,7 +50,7 @@ fn the_picture_has_the_worst_first_and_colour_only_on_a_terminal() {
   attention  {} holds our REQUEST
   held       toast about trackt, since 2026-08-13 18:00: no desktop has taken it
 ",
-        host.sh("uname -n").trim(),
+        host.name(),
         host.path(SLOT).display()
     );
     assert_eq!(host.call(&["status"]).stdout, picture);

@@ -23,7 +23,7 @@ fn with_no_config_trackt_is_carried_through_all_three_tiers_and_back() {
     assert_eq!((toast.urgency, toast.body.as_str()), (CRITICAL, "no watcher daemon is running"));
     assert_has(toast.summary, "trackt is DOWN");
     for part in [
-        host.sh("uname -n").trim(),
+        host.name().as_str(),
         "**trackt** is DOWN since 2",
         "no watcher daemon is running",
         "alerts.log",

@@ -1,6 +1,5 @@
 //! The timer alone drives the runs, under a real user manager.
 
-use crate::install::UNITS;
 use crate::support::*;
 
 pub fn shorten_interval(host: &Host) {
@@ -25,7 +24,7 @@ pub fn carry_an_outage(host: &Host, desktop: &Desktop) {
     wait_until("the timer restores", || {
         host.read(SLOT) == INFO && desktop.last().text().contains("a is OK again")
     });
-    assert_eq!(host.transitions().iter().filter(|line| line.ends_with("  a")).count(), 2);
+    assert_eq!(host.transitions_of("a").len(), 2);
     assert!(!host.has("ended-as-failed"));
 }
 

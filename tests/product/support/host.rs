@@ -102,6 +102,13 @@ impl Host {
         host
     }
 
+    /// A check named `a` that has only these keys.
+    pub fn checking(keys: &str) -> Self {
+        let host = Self::new();
+        host.says("a", OK).configure(&format!("[checks.a]\n{keys}"));
+        host
+    }
+
     pub fn stanza(&self, name: &str) -> String {
         if !self.path(&format!("{name}.json")).exists() {
             self.says(name, OK);
@@ -303,6 +310,14 @@ impl Host {
         lines.map(|line| line.split(':').next().unwrap().to_owned()).collect()
     }
 
+    pub fn transitions_of(&self, name: &str) -> Vec<String> {
+        self.transitions().into_iter().filter(|line| line.ends_with(&format!("  {name}"))).collect()
+    }
+
+    pub fn name(&self) -> String {
+        self.sh("uname -n").trim().to_owned()
+    }
+
     pub fn holds_slot(&self) -> bool {
         let slot = self.read(SLOT);
         slot.contains("\nStatus: REQUEST\n") && slot.contains("From: trackt-health")
@@ -311,6 +326,16 @@ impl Host {
     /// What the `RECORDING_HOOK` has taken.
     pub fn hook_calls(&self) -> Vec<Value> {
         self.read("hook.jsonl").lines().map(|line| serde_json::from_str(line).unwrap()).collect()
+    }
+
+    /// Each verdict that the hook was told a check had changed to.
+    pub fn hook_heard(&self, name: &str) -> Vec<Value> {
+        let calls = self.hook_calls();
+        let stories = calls.iter().flat_map(|call| call["changes"].as_array().unwrap());
+        stories
+            .filter(|story| story["check"] == name)
+            .map(|story| story["verdict"].clone())
+            .collect()
     }
 }
 

@@ -25,6 +25,7 @@ pub const SLOT: &str = "USER_ATTENTION.md";
 pub const ATTENTION_LOG: &str = "USER_ATTENTION_LOG.md";
 pub const CONFIG: &str = ".config/trackt-health/config.toml";
 pub const STATE: &str = ".local/state/trackt-health";
+pub const UNITS: &str = ".config/systemd/user";
 
 pub const MINUTE: i64 = 60;
 pub const HOUR: i64 = 60 * MINUTE;
