@@ -1,0 +1,30 @@
+//! Asks each check for a verdict, compares it with the stored one, and tells a person once.
+//! `docs/structure.md` is the map; `tick.rs` is the place to start reading.
+
+mod channel;
+mod check;
+mod cli;
+mod config;
+mod decide;
+mod install;
+mod moment;
+mod os;
+mod report;
+mod state;
+mod text;
+mod tick;
+mod verdict;
+
+use clap::Parser;
+
+/// Carries out the command line of this process.
+pub fn main() -> std::process::ExitCode {
+    cli::dispatch(cli::Arguments::parse())
+}
+
+/// Property tests try the same cases on every machine.
+#[cfg(test)]
+fn seeded(cases: u32) -> proptest::test_runner::Config {
+    use proptest::test_runner::{Config, RngSeed};
+    Config { rng_seed: RngSeed::Fixed(1), failure_persistence: None, ..Config::with_cases(cases) }
+}
