@@ -3,36 +3,42 @@
 use std::time::{Duration, Instant};
 
 use crate::channel::{self, Delivery, Receipt, attention, journal, metrics};
-use crate::check::{self, Survey};
+use crate::check::{self, Scheduler};
 use crate::config::{self, Config, Environment, Loaded};
 use crate::decide::slot::Step;
-use crate::decide::{self, Event, Sightings, Tick, outbox, own_faults};
+use crate::decide::{self, Event, Observations, Tick, outbox, own_faults};
 use crate::moment::Moment;
 use crate::os::clock;
 use crate::state::folder::{Folder, LAST_GOOD_CONFIG};
-use crate::state::{self, LastRun, Owned, State, Store, takeover, views};
+use crate::state::{self, LastRun, SlotClaim, State, Store, takeover, views};
 
 /// Hooks are ended by then, so that a run is over before the next is due.
 pub const DELIVERY_LIMIT: Duration = Duration::from_secs(290);
 
-pub struct Outcome {
+pub struct RunReport {
     /// Our own faults, not the checks'.
     pub faults: Vec<String>,
     pub someone_was_told: bool,
 }
 
-impl Outcome {
+impl RunReport {
     fn of(store: &Store<'_>, loaded: &Loaded) -> Self {
         let of_files = own_faults::file_faults(&store.state).map(|(_, fault)| &fault.cause);
         Self {
-            faults: loaded.fault.iter().chain(&store.trouble).chain(of_files).cloned().collect(),
+            faults: loaded
+                .fault
+                .iter()
+                .chain(&store.write_failure)
+                .chain(of_files)
+                .cloned()
+                .collect(),
             someone_was_told: own_faults::someone_was_told(&store.state, &loaded.config),
         }
     }
 }
 
 /// `None` if another run is in progress.
-pub fn run(env: &Environment) -> Option<Outcome> {
+pub fn run(env: &Environment) -> Option<RunReport> {
     let folder = Folder::new(env);
     folder.as_only_run(|| {
         let deadline = Instant::now() + DELIVERY_LIMIT;
@@ -55,34 +61,34 @@ pub fn run(env: &Environment) -> Option<Outcome> {
             });
         });
 
-        Outcome::of(&store, &observed.loaded)
+        RunReport::of(&store, &observed.loaded)
     })
 }
 
 /// What a run would see and do. It takes no lock, and writes and sends nothing.
-pub struct Rehearsal {
+pub struct DryRun {
     pub observed: Observed,
     pub state: State,
     pub events: Vec<Event>,
     pub step: Step,
 }
 
-pub fn rehearse(env: &Environment) -> Rehearsal {
+pub fn dry_run(env: &Environment) -> DryRun {
     let folder = Folder::new(env);
     let observed = Observed::now(env, &folder);
     let (config, now) = (&observed.loaded.config, observed.at);
     let mut state = state::peek(&folder).unwrap_or_default();
     let tick = observed.tick(&state);
     takeover::seed(&mut state, &folder, config, now);
-    let mut events = decide::tick(&mut state, &tick, &observed.sightings);
-    let (step, of_slot) = attention::foresee(&mut state, &folder, config, now);
+    let mut events = decide::tick(&mut state, &tick, &observed.observations);
+    let (step, of_slot) = attention::dry_run(&mut state, &folder, config, now);
     events.extend(of_slot);
-    Rehearsal { observed, state, events, step }
+    DryRun { observed, state, events, step }
 }
 
 /// Changes the state between runs, or during one: a run holds the lock only while it writes.
 /// `change` commits what it wants kept.
-pub fn amend<T>(
+pub fn edit_state<T>(
     env: &Environment,
     config: &Config,
     change: impl FnOnce(&mut Store<'_>, Moment) -> anyhow::Result<T>,
@@ -98,7 +104,7 @@ pub fn amend<T>(
 
 pub struct Observed {
     pub loaded: Loaded,
-    pub sightings: Sightings,
+    pub observations: Observations,
     /// When the last check had answered.
     pub at: Moment,
     started: Moment,
@@ -110,13 +116,13 @@ impl Observed {
         let (loaded, last_run, started) =
             (config::load(env, folder), LastRun::read(folder), clock::now());
         let state = state::peek(folder).unwrap_or_default();
-        let sightings = check::observe(&Survey {
+        let observations = check::observe(&Scheduler {
             config: &loaded.config,
             state: &state,
             last_run: &last_run,
             now: started,
         });
-        Self { loaded, sightings, at: clock::now(), started, last_run }
+        Self { loaded, observations, at: clock::now(), started, last_run }
     }
 
     fn tick(&self, state: &State) -> Tick<'_> {
@@ -137,10 +143,11 @@ fn record(store: &mut Store<'_>, observed: &Observed, tick: &Tick<'_>) -> LastRu
         folder.make_private();
     }
     takeover::seed(&mut store.state, folder, config, now);
-    let events = decide::tick(&mut store.state, tick, &observed.sightings);
+    let events = decide::tick(&mut store.state, tick, &observed.observations);
     journal::record(store, config, events, now);
 
-    let checks = check::samples(config, &observed.sightings, &observed.last_run, observed.started);
+    let checks =
+        check::samples(config, &observed.observations, &observed.last_run, observed.started);
     let last_run = LastRun {
         run: Some(tick.run),
         awake_seconds: clock::awake().as_secs(),
@@ -155,7 +162,7 @@ fn record(store: &mut Store<'_>, observed: &Observed, tick: &Tick<'_>) -> LastRu
     }
 
     // Only now do we know whether our own files took the writes.
-    let events = own_faults::report_files(&mut store.state, tick, store.trouble.as_deref());
+    let events = own_faults::report_files(&mut store.state, tick, store.write_failure.as_deref());
     journal::record(store, config, events, now);
     last_run
 }
@@ -164,11 +171,11 @@ fn record(store: &mut Store<'_>, observed: &Observed, tick: &Tick<'_>) -> LastRu
 fn publish(store: &mut Store<'_>, config: &Config, last_run: &LastRun, now: Moment) {
     // A state folder that takes no writes has been reported already.
     let viewed = views::refresh(store.folder, &store.state)
-        .or_else(|error| if store.trouble.is_some() { Ok(()) } else { Err(error) });
+        .or_else(|error| if store.write_failure.is_some() { Ok(()) } else { Err(error) });
     journal::note(store, config, "views", viewed, now);
     let exported = metrics::write(store, config, last_run, now);
     journal::note(store, config, "metrics", exported, now);
-    Owned::catch_up(store.folder);
+    SlotClaim::catch_up(store.folder);
     store.folder.refill_reserve();
 }
 

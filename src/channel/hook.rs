@@ -10,9 +10,9 @@ use serde::Serialize;
 
 use super::Receipt;
 use super::message::Message;
-use crate::config::{Hook, Occasion};
+use crate::config::{Hook, Trigger};
 use crate::decide::news::News;
-use crate::os::command::{self, Ending, Finished, PastLimit};
+use crate::os::command::{self, Finished, PastLimit, Termination};
 use crate::text;
 use crate::verdict::Verdict;
 
@@ -21,7 +21,7 @@ struct Input<'a> {
     verdict: Verdict,
     host: &'a str,
     message: &'a str,
-    on: Occasion,
+    on: Trigger,
     test: bool,
     #[serde(flatten)]
     news: &'a News,
@@ -34,9 +34,9 @@ pub fn call(hook: &Hook, message: &Message, home: &Path, deadline: Instant) -> R
         Err(error) => return Receipt::failed(format!("its command could not start: {error}")),
     };
     let cause = match finished.ending {
-        Ending::Exited(status) if status.success() => return Receipt::Accepted(None),
-        Ending::Exited(status) => format!("its command ended with {status}"),
-        Ending::TimedOut | Ending::Flooded => "its command timed out".to_owned(),
+        Termination::Exited(status) if status.success() => return Receipt::Accepted(None),
+        Termination::Exited(status) => format!("its command ended with {status}"),
+        Termination::TimedOut | Termination::Flooded => "its command timed out".to_owned(),
     };
     Receipt::Failed { cause, detail: text::one_line(&text::decode(&finished.stderr.tail)) }
 }

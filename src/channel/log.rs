@@ -6,7 +6,7 @@ use crate::config::Config;
 use crate::decide::Event;
 use crate::moment::{Moment, span};
 use crate::os::{self, files};
-use crate::state::{Ending, Escalation, Journal, Version, history};
+use crate::state::{Escalation, Journal, Resolution, Version, history};
 use crate::text;
 
 /// The entry ends in a newline.
@@ -43,10 +43,10 @@ fn outcome(escalation: &Escalation, now: Moment) -> String {
     let mut entry = format!("## {now}: trackt-health closed its request on {}\n\n", os::hostname());
     for (check, outcome) in &escalation.outcomes {
         let ending = match outcome.ending {
-            Ending::Recovered => "recovered",
-            Ending::Acknowledged => "was acknowledged",
-            Ending::Removed => "was removed from the config",
-            Ending::Withdrawn => "was withdrawn",
+            Resolution::Recovered => "recovered",
+            Resolution::Acknowledged => "was acknowledged",
+            Resolution::Removed => "was removed from the config",
+            Resolution::Withdrawn => "was withdrawn",
         };
         let raised = &outcome.raised;
         let (length, reasons) =

@@ -2,12 +2,12 @@
 
 use std::path::Path;
 
-use crate::decide::news::{Kind, News, Story};
+use crate::decide::news::{Kind, News, NewsItem};
 use crate::moment::{MINUTE, Moment, span};
 use crate::verdict::{REASONS_LIMIT, Verdict};
 use crate::{os, text};
 
-/// Later stories get a headline only: servers and push services cut long messages.
+/// Later items get a headline only: servers and push services cut long messages.
 const MOST_DETAILED: usize = 12;
 
 #[derive(Clone)]
@@ -28,21 +28,21 @@ impl Message {
     /// `leftover` is the attention file, if an edited item of ours has outlived its outage there.
     pub fn new(news: News, leftover: Option<&Path>, now: Moment) -> Self {
         let host = os::hostname();
-        let stories: Vec<&Story> = news.stories().collect();
-        let share = REASONS_LIMIT / stories.len().clamp(1, MOST_DETAILED);
-        let (detailed, rest) = stories.split_at(stories.len().min(MOST_DETAILED));
+        let items: Vec<&NewsItem> = news.items().collect();
+        let share = REASONS_LIMIT / items.len().clamp(1, MOST_DETAILED);
+        let (detailed, rest) = items.split_at(items.len().min(MOST_DETAILED));
         let mut lines: Vec<String> = detailed
             .iter()
-            .map(|story| format!("{}: {}", headline(story), detail(story, share, now)))
+            .map(|item| format!("{}: {}", headline(item), detail(item, share, now)))
             .collect();
         if !rest.is_empty() {
-            lines.push(rest.iter().map(|story| headline(story)).collect::<Vec<_>>().join(", "));
+            lines.push(rest.iter().map(|item| headline(item)).collect::<Vec<_>>().join(", "));
         }
-        let (summary, body) = match stories[..] {
+        let (summary, body) = match items[..] {
             [] => ("every check is OK".to_owned(), String::new()),
             [only] => (headline(only), detail(only, share, now)),
             [first, ..] => {
-                (format!("{}, and {} more", headline(first), stories.len() - 1), lines.join("\n"))
+                (format!("{}, and {} more", headline(first), items.len() - 1), lines.join("\n"))
             }
         };
         let all = if lines.is_empty() { summary.clone() } else { lines.join("\n") };
@@ -80,9 +80,9 @@ pub fn leftover_advice(file: &Path) -> String {
     )
 }
 
-fn headline(story: &Story) -> String {
-    let Story { check, verdict, .. } = story;
-    match story.kind {
+fn headline(item: &NewsItem) -> String {
+    let NewsItem { check, verdict, .. } = item;
+    match item.kind {
         Kind::Bad => format!("{check} is {verdict}"),
         Kind::StillBad => format!("{check} is still {verdict}"),
         Kind::Flapping => format!("{check} is flapping"),
@@ -92,15 +92,15 @@ fn headline(story: &Story) -> String {
     }
 }
 
-fn detail(story: &Story, limit: usize, now: Moment) -> String {
-    let reasons = text::cut(&story.reasons.to_string(), limit);
-    let since = story.since.brief();
-    match (story.kind, &story.outage) {
-        (Kind::Bad, _) if now.apart(story.since) < MINUTE => reasons,
+fn detail(item: &NewsItem, limit: usize, now: Moment) -> String {
+    let reasons = text::cut(&item.reasons.to_string(), limit);
+    let since = item.since.brief();
+    match (item.kind, &item.outage) {
+        (Kind::Bad, _) if now.apart(item.since) < MINUTE => reasons,
         (Kind::Flapping, _) => {
-            format!("{reasons} (now {}; you will hear again when it settles)", story.verdict)
+            format!("{reasons} (now {}; you will hear again when it settles)", item.verdict)
         }
-        (Kind::Settled, _) if story.verdict == Verdict::Ok => format!("steady since {since}"),
+        (Kind::Settled, _) if item.verdict == Verdict::Ok => format!("steady since {since}"),
         (Kind::Recovered | Kind::CameAndWent, Some(outage)) => {
             let length = span(outage.end.unwrap_or(now).since(outage.start));
             format!(

@@ -15,7 +15,7 @@ use std::time::Instant;
 
 use message::Message;
 
-use crate::config::{Config, Environment, Hook, Occasion};
+use crate::config::{Config, Environment, Hook, Trigger};
 use crate::decide::news;
 use crate::moment::Moment;
 use crate::state::{State, TOAST, ToastId};
@@ -69,12 +69,12 @@ impl Delivery<'_> {
 pub fn due<'a>(state: &State, config: &'a Config, now: Moment) -> Vec<Delivery<'a>> {
     let leftover = state.has_leftover_item().then_some(config.attention.file.as_path());
     let desktop =
-        (Recipient::Desktop { older: state.last_toast.clone() }, TOAST, Occasion::Transition);
+        (Recipient::Desktop { older: state.last_toast.clone() }, TOAST, Trigger::Transition);
     let hooks =
         config.hooks.iter().map(|hook| (Recipient::Hook(hook), hook.channel.as_str(), hook.on));
     let compose = |(to, channel, on)| {
         let news = match on {
-            Occasion::Run => news::everything(state),
+            Trigger::Run => news::everything(state),
             _ => news::for_channel(state, channel, on, now)?,
         };
         Some(Delivery { to, message: Message::new(news, leftover, now) })

@@ -137,9 +137,7 @@ impl Server {
 fn urgency(news: &News) -> Urgency {
     if news.worst().is_critical() {
         Urgency::Critical
-    } else if !news.changes.is_empty()
-        && news.stories().all(|story| story.kind == Kind::CameAndWent)
-    {
+    } else if !news.changes.is_empty() && news.items().all(|item| item.kind == Kind::CameAndWent) {
         Urgency::Low
     } else {
         Urgency::Normal

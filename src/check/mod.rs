@@ -7,7 +7,7 @@ mod schedule;
 use std::path::PathBuf;
 use std::time::{Duration, Instant};
 
-pub use schedule::{Survey, observe, observe_afresh, samples};
+pub use schedule::{Scheduler, observe, observe_afresh, samples};
 
 use crate::config::{Check, Source};
 use crate::moment::span;

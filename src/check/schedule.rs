@@ -7,7 +7,7 @@ use std::time::{Duration, Instant};
 
 use super::{Attempt, Deadline};
 use crate::config::{Check, Config, Source};
-use crate::decide::{Sighting, Sightings};
+use crate::decide::{Observation, Observations};
 use crate::moment::{MINUTE, Moment};
 use crate::os::command::{self, TIME_TO_DIE};
 use crate::os::{clock, files};
@@ -18,7 +18,7 @@ const RUN_LIMIT: Duration = Duration::from_secs(270);
 /// A wall clock that gains this much between two runs was stepped, or its machine was paused.
 const CLOCK_JUMP: Duration = MINUTE.saturating_mul(15);
 
-pub struct Survey<'a> {
+pub struct Scheduler<'a> {
     pub config: &'a Config,
     pub state: &'a State,
     pub last_run: &'a LastRun,
@@ -41,12 +41,12 @@ fn definition(check: &Check) -> String {
 /// slow check does not put off its own next turn.
 pub fn samples(
     config: &Config,
-    sightings: &Sightings,
+    observations: &Observations,
     earlier: &LastRun,
     started: Moment,
 ) -> BTreeMap<String, Sample> {
-    let sample = |check: &Check| match sightings.get(&check.name)? {
-        Sighting::Read { reading, took, .. } => {
+    let sample = |check: &Check| match observations.get(&check.name)? {
+        Observation::Read { reading, took, .. } => {
             let reasons =
                 if reading.verdict.is_bad() { Reasons::default() } else { reading.reasons.clone() };
             Some(Sample {
@@ -56,7 +56,9 @@ pub fn samples(
                 reasons,
             })
         }
-        Sighting::Standing | Sighting::Skipped { .. } => earlier.checks.get(&check.name).cloned(),
+        Observation::NotDue | Observation::Skipped { .. } => {
+            earlier.checks.get(&check.name).cloned()
+        }
     };
     let mut samples = BTreeMap::new();
     samples.extend(
@@ -66,8 +68,8 @@ pub fn samples(
 }
 
 /// Runs every check now, whatever its `every`, as on a host with no past.
-pub fn observe_afresh(config: &Config) -> Sightings {
-    observe(&Survey {
+pub fn observe_afresh(config: &Config) -> Observations {
+    observe(&Scheduler {
         config,
         state: &State::default(),
         last_run: &LastRun::default(),
@@ -75,41 +77,41 @@ pub fn observe_afresh(config: &Config) -> Sightings {
     })
 }
 
-pub fn observe(survey: &Survey<'_>) -> Sightings {
-    observe_within(survey, RUN_LIMIT)
+pub fn observe(scheduler: &Scheduler<'_>) -> Observations {
+    observe_within(scheduler, RUN_LIMIT)
 }
 
-fn observe_within(survey: &Survey<'_>, limit: Duration) -> Sightings {
+fn observe_within(scheduler: &Scheduler<'_>, limit: Duration) -> Observations {
     let whole_run = Deadline::WholeRun { at: Instant::now() + limit, limit };
     let (sender, results) = mpsc::channel();
-    let mut waiting: Vec<&Check> = survey.config.checks.iter().collect();
+    let mut waiting: Vec<&Check> = scheduler.config.checks.iter().collect();
     let mut running: BTreeMap<String, Running> = BTreeMap::new();
-    let mut sightings = Sightings::new();
+    let mut observations = Observations::new();
     loop {
         while let Some(index) = waiting
             .iter()
-            .position(|check| check.after.iter().all(|gate| sightings.contains_key(gate)))
+            .position(|check| check.after.iter().all(|gate| observations.contains_key(gate)))
         {
             let check = waiting.remove(index);
-            match survey
-                .reason_not_to_run(check, &sightings)
-                .map_or_else(|| survey.start(check, whole_run, &sender), Err)
+            match scheduler
+                .reason_not_to_run(check, &observations)
+                .map_or_else(|| scheduler.start(check, whole_run, &sender), Err)
             {
                 Ok(started) => drop(running.insert(check.name.clone(), started)),
-                Err(sighting) => drop(sightings.insert(check.name.clone(), *sighting)),
+                Err(observation) => drop(observations.insert(check.name.clone(), *observation)),
             }
         }
         let Some((first, next)) = running.iter().min_by_key(|(_, running)| running.abandon_at)
         else {
-            return sightings;
+            return observations;
         };
         command::end_commands_on_signal();
-        let (name, sighting) = results
+        let (name, observation) = results
             .recv_timeout(next.abandon_at.saturating_duration_since(Instant::now()))
             .unwrap_or_else(|_| {
                 (
                     first.clone(),
-                    Sighting::Read {
+                    Observation::Read {
                         reading: next.deadline.missed(),
                         memo: None,
                         took: next.started.elapsed(),
@@ -117,24 +119,28 @@ fn observe_within(survey: &Survey<'_>, limit: Duration) -> Sightings {
                 )
             });
         if running.remove(&name).is_some() {
-            sightings.insert(name, sighting);
+            observations.insert(name, observation);
         }
     }
 }
 
-impl Survey<'_> {
-    fn reason_not_to_run(&self, check: &Check, sightings: &Sightings) -> Option<Box<Sighting>> {
-        let passes = |gate: &String| match sightings.get(gate) {
-            Some(Sighting::Read { reading, .. }) => !reading.verdict.is_bad(),
-            Some(Sighting::Standing) => {
+impl Scheduler<'_> {
+    fn reason_not_to_run(
+        &self,
+        check: &Check,
+        observations: &Observations,
+    ) -> Option<Box<Observation>> {
+        let passes = |gate: &String| match observations.get(gate) {
+            Some(Observation::Read { reading, .. }) => !reading.verdict.is_bad(),
+            Some(Observation::NotDue) => {
                 self.state.checks.get(gate).is_some_and(|record| !record.latest().is_bad())
             }
-            Some(Sighting::Skipped { .. }) | None => false,
+            Some(Observation::Skipped { .. }) | None => false,
         };
         let behind: Vec<String> =
             check.after.iter().filter(|gate| !passes(gate)).cloned().collect();
         if !behind.is_empty() {
-            return Some(Box::new(Sighting::Skipped { behind }));
+            return Some(Box::new(Observation::Skipped { behind }));
         }
         let every = check.every?;
         // One that was given up on for being skipped has no verdict of its own left to stand.
@@ -143,15 +149,15 @@ impl Survey<'_> {
         let recent = last.at <= self.now
             && self.now.since(last.at) < every
             && last.definition == definition(check);
-        recent.then(|| Box::new(Sighting::Standing))
+        recent.then(|| Box::new(Observation::NotDue))
     }
 
     fn start(
         &self,
         check: &Check,
         whole_run: Deadline,
-        results: &Sender<(String, Sighting)>,
-    ) -> Result<Running, Box<Sighting>> {
+        results: &Sender<(String, Observation)>,
+    ) -> Result<Running, Box<Observation>> {
         let started = Instant::now();
         if started >= whole_run.at() {
             return Err(Box::new(whole_run.missed().into()));
@@ -170,7 +176,7 @@ impl Survey<'_> {
             let (reading, memo) = attempt.make();
             let _ = results.send((
                 attempt.check.name,
-                Sighting::Read { reading, memo, took: started.elapsed() },
+                Observation::Read { reading, memo, took: started.elapsed() },
             ));
         };
         thread::Builder::new().spawn(work).map_err(|error| {
@@ -201,14 +207,14 @@ mod tests {
         let text = "checks.quick = { command = 'true', format = 'exit' }\n\
                     checks.slow = { command = 'sleep 600', timeout = '10m' }\n";
         let config = parse(text, &Environment::new(None).unwrap()).unwrap();
-        let survey = Survey {
+        let scheduler = Scheduler {
             config: &config,
             state: &State::default(),
             last_run: &LastRun::default(),
             now: clock::now(),
         };
-        let sightings = observe_within(&survey, Duration::from_secs(2));
-        let reading = |name: &str| sightings[name].clone().into_reading().unwrap();
+        let observations = observe_within(&scheduler, Duration::from_secs(2));
+        let reading = |name: &str| observations[name].clone().into_reading().unwrap();
         assert_eq!(reading("quick").verdict, Verdict::Ok);
         assert_eq!(
             reading("slow"),

@@ -11,7 +11,7 @@ use super::terminal::{self, say};
 use super::{Exit, run, wrong_usage};
 use crate::check;
 use crate::config::{self, Environment, TRACKT, edit, starter};
-use crate::decide::Sighting;
+use crate::decide::Observation;
 use crate::os::files;
 use crate::state::State;
 use crate::verdict::Verdict;
@@ -48,12 +48,16 @@ pub fn add(env: &Environment, new: &NewCheck) -> Exit {
     let mut config = config::parse(&text, env)?;
     config.checks.retain(|check| check.name == *name);
     config.checks.iter_mut().for_each(|check| check.after.clear());
-    let sightings = check::observe_afresh(&config);
+    let observations = check::observe_afresh(&config);
     terminal::table(
-        sightings.iter().map(|(name, sighting)| run::row(name, sighting, &State::default())),
+        observations
+            .iter()
+            .map(|(name, observation)| run::row(name, observation, &State::default())),
     );
-    let verdict =
-        sightings.into_values().find_map(Sighting::into_reading).map(|reading| reading.verdict);
+    let verdict = observations
+        .into_values()
+        .find_map(Observation::into_reading)
+        .map(|reading| reading.verdict);
     let is_command = new.command.is_some() || !new.words.is_empty();
     if is_command && new.format.is_none() && verdict == Some(Verdict::Unparseable) {
         say("\nA command should print JSON. If its exit code is the verdict, remove the \

@@ -63,7 +63,7 @@ fn change(
     edit: impl FnOnce(&mut Store<'_>, &Config, Moment) -> String,
 ) -> Exit {
     let config = config_in_effect(env);
-    say(tick::amend(env, &config, |store, now| {
+    say(tick::edit_state(env, &config, |store, now| {
         if let Some(name) = check {
             ensure!(
                 config.check(name).is_some() || store.state.checks.contains_key(name),

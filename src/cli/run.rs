@@ -5,11 +5,11 @@ use std::process::ExitCode;
 use super::terminal::{self, DIM, paint, say};
 use crate::channel::{self, log};
 use crate::config::Environment;
-use crate::decide::Sighting;
+use crate::decide::Observation;
 use crate::decide::slot::Step;
 use crate::report::status::SKIPPED;
 use crate::state::{Journal, State};
-use crate::tick::{self, Rehearsal};
+use crate::tick::{self, DryRun};
 
 const FAULT_WAS_TOLD: u8 = 4;
 
@@ -27,9 +27,11 @@ pub fn run(env: &Environment) -> ExitCode {
 }
 
 pub fn dry_run(env: &Environment) -> ExitCode {
-    let Rehearsal { observed, state, events, step } = tick::rehearse(env);
+    let DryRun { observed, state, events, step } = tick::dry_run(env);
     let (config, now) = (&observed.loaded.config, observed.at);
-    terminal::table(observed.sightings.iter().map(|(name, sighting)| row(name, sighting, &state)));
+    terminal::table(
+        observed.observations.iter().map(|(name, observation)| row(name, observation, &state)),
+    );
 
     let entries = events.iter().map(|event| log::entry(event, config, now));
     let lines = entries
@@ -57,15 +59,15 @@ pub fn dry_run(env: &Environment) -> ExitCode {
     observed.loaded.fault.map_or(ExitCode::SUCCESS, |_| FAULT_WAS_TOLD.into())
 }
 
-pub(super) fn row(name: &str, sighting: &Sighting, state: &State) -> [String; 3] {
-    let (verdict, reasons) = match sighting {
-        Sighting::Read { reading, .. } => {
+pub(super) fn row(name: &str, observation: &Observation, state: &State) -> [String; 3] {
+    let (verdict, reasons) = match observation {
+        Observation::Read { reading, .. } => {
             (terminal::verdict(reading.verdict), reading.reasons.to_string())
         }
-        Sighting::Skipped { behind } => {
+        Observation::Skipped { behind } => {
             (paint(DIM, SKIPPED), format!("waits for {}", behind.join(", ")))
         }
-        Sighting::Standing => {
+        Observation::NotDue => {
             let verdict = state.checks.get(name).map(|record| record.verdict).unwrap_or_default();
             (terminal::verdict(verdict), "not due yet, so its last verdict stands".to_owned())
         }

@@ -66,7 +66,7 @@ pub fn test(env: &Environment) -> Exit {
 }
 
 fn write_log_line(env: &Environment, config: &Config) -> anyhow::Result<()> {
-    tick::amend(env, config, |store, now| {
+    tick::edit_state(env, config, |store, now| {
         journal::record(store, config, [Event::Test], now);
         store
             .state

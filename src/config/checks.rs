@@ -4,7 +4,7 @@ use std::ops::Range;
 use std::path::Path;
 use std::time::Duration;
 
-use super::section::{Refusal, Section};
+use super::section::{ConfigError, Section};
 use super::{Check, Format, FoundBy, JsonRules, MinFree, Policy, Source, is_own_check, values};
 use crate::moment::MINUTE;
 
@@ -19,7 +19,7 @@ pub fn read_all(
     defaults: Policy,
     outside: &[&str],
     home: &Path,
-) -> Result<Vec<Check>, Refusal> {
+) -> Result<Vec<Check>, ConfigError> {
     let sections = table.tables()?;
     if let Some((_, extra)) = sections.get(MOST_CHECKS) {
         return Err(extra.refuse(&format!("is past the limit of {MOST_CHECKS} checks")));
@@ -35,7 +35,7 @@ pub fn read_all(
 }
 
 /// Names go unescaped into logs, Markdown and metrics.
-pub fn validate_name(name: &str, section: &Section<'_>) -> Result<(), Refusal> {
+pub fn validate_name(name: &str, section: &Section<'_>) -> Result<(), ConfigError> {
     let plain = name.chars().all(|c| c.is_alphanumeric() || "-_.@".contains(c));
     if plain && name.starts_with(char::is_alphanumeric) && name.len() <= LONGEST_NAME {
         return Ok(());
@@ -47,7 +47,7 @@ pub fn validate_name(name: &str, section: &Section<'_>) -> Result<(), Refusal> {
 }
 
 /// The keys that may stand at the top of the file as well as in a check.
-pub fn read_policy(section: &mut Section<'_>, base: Policy) -> Result<Policy, Refusal> {
+pub fn read_policy(section: &mut Section<'_>, base: Policy) -> Result<Policy, ConfigError> {
     Ok(Policy {
         escalate_after: section
             .take("escalate_after", |item| values::or_never(item, values::runs))?
@@ -66,7 +66,7 @@ fn read_one(
     mut section: Section<'_>,
     defaults: Policy,
     home: &Path,
-) -> Result<Check, Refusal> {
+) -> Result<Check, ConfigError> {
     validate_name(name, &section)?;
     if is_own_check(name) {
         return Err(section.refuse(
@@ -90,7 +90,10 @@ fn read_one(
 }
 
 /// The inner error says what is missing.
-fn read_source(section: &mut Section<'_>, home: &Path) -> Result<Result<Source, String>, Refusal> {
+fn read_source(
+    section: &mut Section<'_>,
+    home: &Path,
+) -> Result<Result<Source, String>, ConfigError> {
     let path = |item: &_| values::path(item, home);
     if let Some(command) = section.take("command", |item| values::command(item, home))? {
         return Ok(Ok(Source::Command { command, format: read_format(section)? }));
@@ -134,7 +137,7 @@ fn read_unit(item: &toml_edit::Item) -> Result<String, String> {
     Ok(name)
 }
 
-fn read_format(section: &mut Section<'_>) -> Result<Format, Refusal> {
+fn read_format(section: &mut Section<'_>) -> Result<Format, ConfigError> {
     let json = Format::Json(JsonRules::default());
     let formats = [("json", json.clone()), ("nagios", Format::Nagios), ("exit", Format::Exit)];
     match section.take("format", |item| values::one_of(item, &formats))?.unwrap_or(json) {
@@ -152,7 +155,7 @@ fn validate_gates(
     checks: &[Check],
     spans: &[Option<Range<usize>>],
     outside: &[&str],
-) -> Result<(), Refusal> {
+) -> Result<(), ConfigError> {
     let known =
         |name: &str| outside.contains(&name) || checks.iter().any(|check| check.name == name);
     let mut waiting: Vec<_> =
@@ -161,14 +164,14 @@ fn validate_gates(
         if let Some(gate) = check.after.iter().find(|gate| !known(gate)) {
             let cause =
                 format!("`checks.{}.after` names `{gate}`, and there is no such check", check.name);
-            return Err(Refusal::new(span.clone(), cause));
+            return Err(ConfigError::new(span.clone(), cause));
         }
     }
     while let Some(&(_, span)) = waiting.first() {
         let names: Vec<&str> = waiting.iter().map(|(check, _)| check.name.as_str()).collect();
         waiting.retain(|(check, _)| check.after.iter().any(|gate| names.contains(&gate.as_str())));
         if waiting.len() == names.len() {
-            return Err(Refusal::new(
+            return Err(ConfigError::new(
                 span.clone(),
                 format!("`after` makes a cycle, so these could never start: {}", names.join(", ")),
             ));

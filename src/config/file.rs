@@ -6,10 +6,10 @@ use anyhow::anyhow;
 use toml_edit::Document;
 
 use super::checks::{self, DEFAULT_TIMEOUT};
-use super::section::{Refusal, Section};
+use super::section::{ConfigError, Section};
 use super::{
-    Attention, Check, Command, Config, Environment, Format, HOOK_PREFIX, Hook, JsonRules, Occasion,
-    Policy, Source, TRACKT, values,
+    Attention, Check, Command, Config, Environment, Format, HOOK_PREFIX, Hook, JsonRules, Policy,
+    Source, TRACKT, Trigger, values,
 };
 use crate::channel::attention::item;
 use crate::moment::MINUTE;
@@ -23,14 +23,14 @@ pub fn parse(text: &str, env: &Environment) -> anyhow::Result<Config> {
     let strict = || {
         let (config, template_fault) = read(text, env)?;
         if config.checks.is_empty() {
-            return Err(Refusal::new(
+            return Err(ConfigError::new(
                 None,
                 "there are no checks: add one with `trackt-health add`",
             ));
         }
         template_fault.map_or(Ok(config), Err)
     };
-    strict().map_err(|Refusal { at, cause }| {
+    strict().map_err(|ConfigError { at, cause }| {
         let line = 1 + text.bytes().take(at).filter(|&byte| byte == b'\n').count();
         anyhow!("{}:{line}: {}", env.config_file().display(), text::one_line(&cause))
     })
@@ -77,10 +77,10 @@ pub(super) fn trackt_check(program: Option<PathBuf>, policy: Policy) -> Check {
     }
 }
 
-fn read(text: &str, env: &Environment) -> Result<(Config, Option<Refusal>), Refusal> {
+fn read(text: &str, env: &Environment) -> Result<(Config, Option<ConfigError>), ConfigError> {
     // The error's own display quotes the line, which may hold a token.
     let document = Document::parse(text).map_err(|error| {
-        Refusal::new(error.span(), format!("not valid TOML: {}", error.message()))
+        ConfigError::new(error.span(), format!("not valid TOML: {}", error.message()))
     })?;
     let mut top = Section::top(document.as_table());
     let path = |item: &_| values::path(item, &env.home);
@@ -99,7 +99,7 @@ fn read(text: &str, env: &Environment) -> Result<(Config, Option<Refusal>), Refu
     let (template, template_fault) = match template_file.as_deref().map(read_template).transpose() {
         Ok(template) => (template, None),
         Err(cause) => {
-            (None, Some(Refusal::new(template_span, format!("`attention.template`: {cause}"))))
+            (None, Some(ConfigError::new(template_span, format!("`attention.template`: {cause}"))))
         }
     };
     let attention = Attention {
@@ -134,17 +134,16 @@ fn read(text: &str, env: &Environment) -> Result<(Config, Option<Refusal>), Refu
     Ok((config, template_fault))
 }
 
-fn read_hook(name: &str, mut section: Section<'_>, home: &Path) -> Result<Hook, Refusal> {
+fn read_hook(name: &str, mut section: Section<'_>, home: &Path) -> Result<Hook, ConfigError> {
     checks::validate_name(name, &section)?;
-    let occasions = [
-        ("transition", Occasion::Transition),
-        ("escalation", Occasion::Escalation),
-        ("run", Occasion::Run),
+    let triggers = [
+        ("transition", Trigger::Transition),
+        ("escalation", Trigger::Escalation),
+        ("run", Trigger::Run),
     ];
     let command = section.take("command", |item| values::command(item, home))?;
-    let on = section
-        .take("on", |item| values::one_of(item, &occasions))?
-        .unwrap_or(Occasion::Transition);
+    let on =
+        section.take("on", |item| values::one_of(item, &triggers))?.unwrap_or(Trigger::Transition);
     let timeout = section.take("timeout", values::duration)?.unwrap_or(DEFAULT_TIMEOUT);
     section.finish()?;
     let command = command.ok_or_else(|| section.refuse("needs a `command`"))?;

@@ -167,13 +167,13 @@ pub struct Hook {
     /// `notify.NAME`: the name of its outbox, and of the check that reports its failure.
     pub channel: String,
     pub command: Command,
-    pub on: Occasion,
+    pub on: Trigger,
     pub timeout: Duration,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, serde::Serialize)]
 #[serde(rename_all = "lowercase")]
-pub enum Occasion {
+pub enum Trigger {
     Transition,
     Escalation,
     Run,

@@ -7,12 +7,12 @@ use toml_edit::{Item, Key, TableLike};
 
 /// Why a config is refused, and the byte at which to look.
 #[derive(Debug)]
-pub struct Refusal {
+pub struct ConfigError {
     pub at: usize,
     pub cause: String,
 }
 
-impl Refusal {
+impl ConfigError {
     pub fn new(span: Option<Range<usize>>, cause: impl Into<String>) -> Self {
         Self { at: span.map_or(0, |span| span.start), cause: cause.into() }
     }
@@ -37,13 +37,13 @@ impl<'a> Section<'a> {
         &mut self,
         name: &'static str,
         convert: impl FnOnce(&Item) -> Result<T, String>,
-    ) -> Result<Option<T>, Refusal> {
+    ) -> Result<Option<T>, ConfigError> {
         let Some((key, item)) = self.remove(name)? else { return Ok(None) };
         convert(item).map(Some).map_err(|cause| self.refuse_key(key, &cause))
     }
 
     /// The table under `name`. A missing one reads as empty.
-    pub fn table(&mut self, name: &'static str) -> Result<Self, Refusal> {
+    pub fn table(&mut self, name: &'static str) -> Result<Self, ConfigError> {
         match self.remove(name)? {
             Some((key, item)) => self.child(key, item),
             None => Ok(Self {
@@ -56,7 +56,7 @@ impl<'a> Section<'a> {
     }
 
     /// Every entry as a table, with its name as written.
-    pub fn tables(self) -> Result<Vec<(&'a str, Self)>, Refusal> {
+    pub fn tables(self) -> Result<Vec<(&'a str, Self)>, ConfigError> {
         self.unread.iter().map(|&(key, item)| Ok((key.get(), self.child(key, item)?))).collect()
     }
 
@@ -64,12 +64,12 @@ impl<'a> Section<'a> {
         self.position(name).and_then(|index| self.unread[index].0.span())
     }
 
-    pub fn refuse(&self, cause: &str) -> Refusal {
-        Refusal::new(self.span.clone(), format!("[{}] {cause}", self.path))
+    pub fn refuse(&self, cause: &str) -> ConfigError {
+        ConfigError::new(self.span.clone(), format!("[{}] {cause}", self.path))
     }
 
     /// Refuses any key that nobody asked for.
-    pub fn finish(&self) -> Result<(), Refusal> {
+    pub fn finish(&self) -> Result<(), ConfigError> {
         let Some((key, _)) = self.unread.first() else { return Ok(()) };
         let place =
             if self.path.is_empty() { String::new() } else { format!(" in [{}]", self.path) };
@@ -78,7 +78,7 @@ impl<'a> Section<'a> {
             key.get(),
             self.asked.join(", ")
         );
-        Err(Refusal::new(key.span(), cause))
+        Err(ConfigError::new(key.span(), cause))
     }
 
     fn position(&self, name: &str) -> Option<usize> {
@@ -87,7 +87,7 @@ impl<'a> Section<'a> {
             .position(|(key, _)| key.get().replace('-', "_").eq_ignore_ascii_case(name))
     }
 
-    fn remove(&mut self, name: &'static str) -> Result<Option<(&'a Key, &'a Item)>, Refusal> {
+    fn remove(&mut self, name: &'static str) -> Result<Option<(&'a Key, &'a Item)>, ConfigError> {
         self.asked.push(name);
         let found = self.position(name).map(|index| self.unread.remove(index));
         match self.position(name) {
@@ -98,7 +98,7 @@ impl<'a> Section<'a> {
         }
     }
 
-    fn child(&self, key: &'a Key, item: &'a Item) -> Result<Self, Refusal> {
+    fn child(&self, key: &'a Key, item: &'a Item) -> Result<Self, ConfigError> {
         let path = self.path_to(key);
         let not_a_table = || self.refuse_key(key, &format!("must be a table, written [{path}]"));
         let table = item.as_table_like().ok_or_else(not_a_table)?;
@@ -109,7 +109,7 @@ impl<'a> Section<'a> {
         format!("{}.{}", self.path, key.get()).trim_start_matches('.').to_owned()
     }
 
-    fn refuse_key(&self, key: &Key, cause: &str) -> Refusal {
-        Refusal::new(key.span(), format!("`{}` {cause}", self.path_to(key)))
+    fn refuse_key(&self, key: &Key, cause: &str) -> ConfigError {
+        ConfigError::new(key.span(), format!("`{}` {cause}", self.path_to(key)))
     }
 }

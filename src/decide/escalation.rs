@@ -3,7 +3,10 @@
 use super::{Event, flapping};
 use crate::config::Policy;
 use crate::moment::Moment;
-use crate::state::{Ending, Escalation, Outcome, Raised, RaisedChecks, Record, Standing, State};
+use crate::state::{
+    EscalatedCheck, EscalatedChecks, Escalation, ItemStatus, Record, Resolution, ResolvedCheck,
+    State,
+};
 
 pub(super) fn update(record: &mut Record, policy: Policy, may_raise: bool) {
     let Some(threshold) = policy.escalate_after.filter(|_| policy.alert && record.in_trouble())
@@ -23,24 +26,24 @@ pub fn sync(state: &mut State, enabled: bool, holds_slot: bool, now: Moment) -> 
         .checks
         .iter()
         .filter(|(_, record)| enabled && record.escalated && record.acked.is_none());
-    let mut wanted = RaisedChecks::new();
+    let mut wanted = EscalatedChecks::new();
     wanted.extend(escalated.map(|(name, record)| (name.clone(), raised(record))));
     if wanted.is_empty() && state.escalation.is_none() {
         return None;
     }
     let mut escalation = state.escalation.take().unwrap_or(Escalation {
         since: now,
-        checks: RaisedChecks::new(),
+        checks: EscalatedChecks::new(),
         shown: None,
         outcomes: Default::default(),
-        standing: Standing::Waiting,
+        standing: ItemStatus::Waiting,
         suppression_logged: false,
     });
     for (name, raised) in std::mem::replace(&mut escalation.checks, wanted) {
         if !escalation.checks.contains_key(&name) {
             escalation.shown.as_mut().and_then(|shown| shown.remove(&name));
             let ending = ending(state.checks.get(&name));
-            escalation.outcomes.insert(name, Outcome { raised, ending, at: now });
+            escalation.outcomes.insert(name, ResolvedCheck { raised, ending, at: now });
         }
     }
     if escalation.checks.is_empty() {
@@ -51,8 +54,8 @@ pub fn sync(state: &mut State, enabled: bool, holds_slot: bool, now: Moment) -> 
 }
 
 /// Whether an item that lists `shown` needs no rewrite. Reasons drift, and do not count.
-pub(super) fn says_the_same(shown: &RaisedChecks, wanted: &RaisedChecks) -> bool {
-    let same = |a: &Raised, b: &Raised| {
+pub(super) fn says_the_same(shown: &EscalatedChecks, wanted: &EscalatedChecks) -> bool {
+    let same = |a: &EscalatedCheck, b: &EscalatedCheck| {
         (a.verdict, a.flapping, &a.parts) == (b.verdict, b.flapping, &b.parts)
     };
     shown.keys().eq(wanted.keys()) && shown.values().zip(wanted.values()).all(|(a, b)| same(a, b))
@@ -68,10 +71,10 @@ pub(super) fn has_worsened(escalation: &Escalation) -> bool {
     })
 }
 
-fn raised(record: &Record) -> Raised {
+fn raised(record: &Record) -> EscalatedCheck {
     let flapping = record.flapping.is_some();
     let parts = if flapping { Default::default() } else { record.parts.clone() };
-    Raised {
+    EscalatedCheck {
         verdict: record.severity(),
         flapping,
         parts,
@@ -80,11 +83,11 @@ fn raised(record: &Record) -> Raised {
     }
 }
 
-fn ending(record: Option<&Record>) -> Ending {
+fn ending(record: Option<&Record>) -> Resolution {
     match record {
-        None => Ending::Removed,
-        Some(record) if !record.in_trouble() => Ending::Recovered,
-        Some(record) if record.acked.is_some() => Ending::Acknowledged,
-        Some(_) => Ending::Withdrawn,
+        None => Resolution::Removed,
+        Some(record) if !record.in_trouble() => Resolution::Recovered,
+        Some(record) if record.acked.is_some() => Resolution::Acknowledged,
+        Some(_) => Resolution::Withdrawn,
     }
 }

@@ -27,35 +27,35 @@ const USUAL_INTERVAL: Duration = MINUTE.saturating_mul(5);
 
 /// What became of a check in this run.
 #[derive(Clone, Debug)]
-pub enum Sighting {
+pub enum Observation {
     Read {
         reading: Reading,
         memo: Option<Memo>,
         took: Duration,
     },
     /// Not due yet, by its `every`: the last verdict stands.
-    Standing,
+    NotDue,
     Skipped {
         behind: Vec<String>,
     },
 }
 
-impl Sighting {
+impl Observation {
     pub fn into_reading(self) -> Option<Reading> {
         match self {
             Self::Read { reading, .. } => Some(reading),
-            Self::Standing | Self::Skipped { .. } => None,
+            Self::NotDue | Self::Skipped { .. } => None,
         }
     }
 }
 
-impl From<Reading> for Sighting {
+impl From<Reading> for Observation {
     fn from(reading: Reading) -> Self {
         Self::Read { reading, memo: None, took: Duration::ZERO }
     }
 }
 
-pub type Sightings = BTreeMap<String, Sighting>;
+pub type Observations = BTreeMap<String, Observation>;
 
 #[derive(Clone, Debug, PartialEq)]
 pub enum Event {
@@ -90,8 +90,8 @@ pub fn stamp(noted: Option<RunStamp>, committed: Option<RunStamp>, now: Moment) 
     RunStamp { number: done + 1, at: now }
 }
 
-/// Takes in one run's sightings.
-pub fn tick(state: &mut State, tick: &Tick<'_>, sightings: &Sightings) -> Vec<Event> {
+/// Takes in one run's observations.
+pub fn tick(state: &mut State, tick: &Tick<'_>, observations: &Observations) -> Vec<Event> {
     let Tick { config, run, .. } = *tick;
     let before = state.clone();
     let mut events = Vec::new();
@@ -108,8 +108,8 @@ pub fn tick(state: &mut State, tick: &Tick<'_>, sightings: &Sightings) -> Vec<Ev
     mute::end_snoozes(state, config, run.at);
 
     for check in &config.checks {
-        if let Some(sighting) = sightings.get(&check.name) {
-            events.extend(advance(state, tick, &check.name, check.policy, sighting));
+        if let Some(observation) = observations.get(&check.name) {
+            events.extend(advance(state, tick, &check.name, check.policy, observation));
         }
     }
     for (name, fault) in own_faults::of_config_and_hooks(state, tick) {
@@ -127,7 +127,7 @@ fn advance(
     tick: &Tick<'_>,
     name: &str,
     policy: Policy,
-    sighting: &Sighting,
+    observation: &Observation,
 ) -> Vec<Event> {
     let run = tick.run;
     let known = state.checks.remove(name);
@@ -140,7 +140,7 @@ fn advance(
         known.unwrap_or_else(|| Record { since: run.at, alert: policy.alert, ..Record::default() });
     let mut record = Record { alert: policy.alert, ..before.clone() };
 
-    let transition = track::take_in(&mut record, sighting, policy, run.at);
+    let transition = track::take_in(&mut record, observation, policy, run.at);
     flapping::update(&mut record, before.verdict, transition.is_some(), run);
     mute::end_ack(&mut record, &before);
     let may_raise = record.acked.is_none()

@@ -3,7 +3,7 @@
 use serde::Serialize;
 
 use super::{mute, outbox};
-use crate::config::Occasion;
+use crate::config::Trigger;
 use crate::moment::Moment;
 use crate::state::{Held, Outage, Record, State, Why};
 use crate::verdict::{Reasons, Verdict, worst_first};
@@ -11,13 +11,13 @@ use crate::verdict::{Reasons, Verdict, worst_first};
 #[derive(Clone, Debug, Default, PartialEq, Serialize)]
 pub struct News {
     /// What this channel has not heard, worst first.
-    pub changes: Vec<Story>,
+    pub changes: Vec<NewsItem>,
     /// All else that is bad and not muted, because an earlier message may have gone unread.
-    pub still: Vec<Story>,
+    pub still: Vec<NewsItem>,
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize)]
-pub struct Story {
+pub struct NewsItem {
     pub check: String,
     pub kind: Kind,
     pub verdict: Verdict,
@@ -41,49 +41,48 @@ pub enum Kind {
 }
 
 impl News {
-    pub fn stories(&self) -> impl Iterator<Item = &Story> {
+    pub fn items(&self) -> impl Iterator<Item = &NewsItem> {
         self.changes.iter().chain(&self.still)
     }
 
     pub fn worst(&self) -> Verdict {
-        self.stories().map(|story| story.verdict).max().unwrap_or_default()
+        self.items().map(|item| item.verdict).max().unwrap_or_default()
     }
 }
 
 /// `None` if the channel has nothing to hear.
-pub fn for_channel(state: &State, channel: &str, on: Occasion, now: Moment) -> Option<News> {
+pub fn for_channel(state: &State, channel: &str, on: Trigger, now: Moment) -> Option<News> {
     let outbox =
         state.outboxes.get(channel).filter(|outbox| !outbox.off && !outbox.held.is_empty())?;
     let mut news = News::default();
     for (name, record) in state.alerting() {
         match outbox.held.get(name) {
             Some(held) if mute::snooze_of(&state.snoozes, name, now).is_none() => {
-                news.changes.push(story(name, record, Some(held)))
+                news.changes.push(item(name, record, Some(held)))
             }
             _ if record.in_trouble()
                 && !mute::is_muted(state, name, now)
                 && outbox::concerns(channel, on, name, record) =>
             {
-                news.still.push(story(name, record, None));
+                news.still.push(item(name, record, None));
             }
             _ => {}
         }
     }
     let [changes, still] =
-        [news.changes, news.still].map(|stories| worst_first(stories, |story| story.verdict));
+        [news.changes, news.still].map(|items| worst_first(items, |item| item.verdict));
     Some(News { changes, still }).filter(|news| !news.changes.is_empty())
 }
 
 /// All that is bad, muted or not, for a hook that hears of every run.
 pub fn everything(state: &State) -> News {
     let troubled = state.alerting().filter(|(_, record)| record.in_trouble());
-    let still = worst_first(troubled.map(|(name, record)| story(name, record, None)), |story| {
-        story.verdict
-    });
+    let still =
+        worst_first(troubled.map(|(name, record)| item(name, record, None)), |item| item.verdict);
     News { changes: Vec::new(), still }
 }
 
-fn story(name: &str, record: &Record, held: Option<&Held>) -> Story {
+fn item(name: &str, record: &Record, held: Option<&Held>) -> NewsItem {
     let (previous, why) = held.map_or((record.verdict, Why::Reminder), |held| (held.was, held.why));
     let kind = match why {
         _ if record.flapping.is_some() => Kind::Flapping,
@@ -94,7 +93,7 @@ fn story(name: &str, record: &Record, held: Option<&Held>) -> Story {
         _ => Kind::CameAndWent,
     };
     let since = record.flapping.as_ref().map_or(record.since, |flapping| flapping.since);
-    Story {
+    NewsItem {
         check: name.to_owned(),
         kind,
         verdict: record.verdict,

@@ -3,20 +3,20 @@
 
 use super::mute;
 use super::news::News;
-use crate::config::{Config, HOOK_PREFIX, Occasion};
+use crate::config::{Config, HOOK_PREFIX, Trigger};
 use crate::moment::{DAY, Moment};
 use crate::state::{Held, Outbox, Record, State, TOAST, Why};
 use crate::verdict::Verdict;
 
 /// Every channel that has an outbox, and what it wants to hear.
-pub(super) fn channels(config: &Config) -> impl Iterator<Item = (&str, Occasion)> {
+pub(super) fn channels(config: &Config) -> impl Iterator<Item = (&str, Trigger)> {
     let hooks = config.hooks.iter().map(|hook| (hook.channel.as_str(), hook.on));
-    [(TOAST, Occasion::Transition)].into_iter().chain(hooks).filter(|&(_, on)| on != Occasion::Run)
+    [(TOAST, Trigger::Transition)].into_iter().chain(hooks).filter(|&(_, on)| on != Trigger::Run)
 }
 
 /// A failing hook is for the other channels to tell.
-pub(super) fn concerns(channel: &str, on: Occasion, name: &str, record: &Record) -> bool {
-    record.alert && channel != name && (on != Occasion::Escalation || record.escalated)
+pub(super) fn concerns(channel: &str, on: Trigger, name: &str, record: &Record) -> bool {
+    record.alert && channel != name && (on != Trigger::Escalation || record.escalated)
 }
 
 /// Posts a check that has gone from `before` to what the state now holds.
@@ -100,6 +100,6 @@ pub(super) fn drop_removed(state: &mut State, config: &Config) {
 /// The channel took a message with this news.
 pub fn accepted(state: &mut State, channel: &str, news: &News) {
     if let Some(outbox) = state.outboxes.get_mut(channel) {
-        outbox.held.retain(|name, _| news.changes.iter().all(|story| story.check != *name));
+        outbox.held.retain(|name, _| news.changes.iter().all(|item| item.check != *name));
     }
 }

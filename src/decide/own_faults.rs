@@ -1,7 +1,7 @@
 //! Our own faults become checks, so that they are told once, through whichever tiers work.
 
 use super::{Event, Tick, advance, outbox};
-use crate::config::{CONFIG_CHECK, Config, HOOK_PREFIX, OWN_FILES_CHECK, Occasion, Policy};
+use crate::config::{CONFIG_CHECK, Config, HOOK_PREFIX, OWN_FILES_CHECK, Policy, Trigger};
 use crate::moment::{HOUR, Moment};
 use crate::state::{Fault, Journal, State, TOAST};
 use crate::verdict::{Reading, Verdict};
@@ -48,7 +48,7 @@ pub fn file_faults(state: &State) -> impl Iterator<Item = (&String, &Fault)> {
 /// Whether our present faults have reached a person by any tier.
 pub fn someone_was_told(state: &State, config: &Config) -> bool {
     // An unwritable log is always reported as `own-files`, so that is the check to ask about.
-    let told_by = |(channel, on): (&str, Occasion)| {
+    let told_by = |(channel, on): (&str, Trigger)| {
         let concerned = state.checks.get(OWN_FILES_CHECK).is_some_and(|record| {
             record.in_trouble() && outbox::concerns(channel, on, OWN_FILES_CHECK, record)
         });
@@ -77,7 +77,7 @@ pub(super) fn of_config_and_hooks(
 ) -> Vec<(String, Option<Reading>)> {
     let config = tick.config_fault.map(|fault| Reading::new(Verdict::Down, fault));
     let hooks = tick.config.hooks.iter().map(|hook| {
-        let holds_news = hook.on != Occasion::Run
+        let holds_news = hook.on != Trigger::Run
             && state.outboxes.get(&hook.channel).is_some_and(|outbox| !outbox.held.is_empty());
         let overdue = state
             .faults

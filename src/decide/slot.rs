@@ -3,7 +3,7 @@
 
 use super::{Event, escalation, mute};
 use crate::moment::{DAY, Moment};
-use crate::state::{Owned, Standing, State};
+use crate::state::{ItemStatus, SlotClaim, State};
 
 /// Shorter lines, such as a title or a status, could be anyone's.
 const SHORTEST_MARK: usize = 24;
@@ -13,7 +13,7 @@ pub enum Slot {
     /// `None` if there is no file.
     Free(Option<Vec<u8>>),
     /// `bytes` is `None` for what we do not read, such as a FIFO.
-    Held { bytes: Option<Vec<u8>>, holds: String },
+    Occupied { bytes: Option<Vec<u8>>, holds: String },
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -31,7 +31,7 @@ pub enum Step {
 impl Slot {
     pub fn bytes(&self) -> Option<&[u8]> {
         match self {
-            Self::Free(bytes) | Self::Held { bytes, .. } => bytes.as_deref(),
+            Self::Free(bytes) | Self::Occupied { bytes, .. } => bytes.as_deref(),
         }
     }
 
@@ -47,12 +47,12 @@ impl Slot {
         self.bytes().is_some_and(|bytes| solid(bytes).eq(solid(text.as_bytes())))
     }
 
-    pub fn is_ours(&self, owned: &Owned) -> bool {
-        self.says(&owned.item) || owned.earlier_item.as_ref().is_some_and(|item| self.says(item))
+    pub fn is_ours(&self, claim: &SlotClaim) -> bool {
+        self.says(&claim.item) || claim.earlier_item.as_ref().is_some_and(|item| self.says(item))
     }
 
     pub fn is_edited_item(&self, marks: &[String]) -> bool {
-        let Self::Held { bytes: Some(bytes), .. } = self else { return false };
+        let Self::Occupied { bytes: Some(bytes), .. } = self else { return false };
         marks.iter().any(|mark| memchr::memmem::find(bytes, mark.as_bytes()).is_some())
     }
 }
@@ -61,15 +61,15 @@ impl Slot {
 /// slot is no longer the file that we wrote.
 pub fn plan(
     state: &mut State,
-    owned: Option<&Owned>,
+    claim: Option<&SlotClaim>,
     slot: &Slot,
     moved: bool,
     now: Moment,
 ) -> (Step, Option<Event>) {
-    if let Some(owned) = owned {
-        state.item_marks = marks_of(&owned.item);
-        if slot.is_ours(owned) {
-            return (keep_current(state, owned, slot, moved), None);
+    if let Some(claim) = claim {
+        state.item_marks = marks_of(&claim.item);
+        if slot.is_ours(claim) {
+            return (keep_current(state, claim, slot, moved), None);
         }
     }
     let edited = slot.is_edited_item(&state.item_marks);
@@ -77,7 +77,7 @@ pub fn plan(
         state.item_marks.clear();
     }
     let cleared = notice_loss(state, slot, edited, now);
-    if owned.is_some() {
+    if claim.is_some() {
         return (Step::Surrender, cleared);
     }
     let (step, suppressed) = try_to_take(state, slot, now);
@@ -86,38 +86,37 @@ pub fn plan(
 
 /// For an `attention_owned` that we cannot read: what holds the slot counts as our item, edited.
 pub fn adopt_unknown_item(state: &mut State, slot: &Slot) {
-    let Slot::Held { bytes: Some(bytes), .. } = slot else { return };
+    let Slot::Occupied { bytes: Some(bytes), .. } = slot else { return };
     state.item_marks = marks_of(&crate::text::decode(bytes));
     if let Some(escalation) = &mut state.escalation {
-        escalation.standing = Standing::Edited;
+        escalation.standing = ItemStatus::Edited;
         escalation.shown = Some(escalation.checks.clone());
     }
 }
 
-fn keep_current(state: &mut State, owned: &Owned, slot: &Slot, moved: bool) -> Step {
+fn keep_current(state: &mut State, claim: &SlotClaim, slot: &Slot, moved: bool) -> Step {
     let Some(escalation) = &mut state.escalation else { return Step::Restore };
     if moved {
-        escalation.standing = Standing::Waiting;
+        escalation.standing = ItemStatus::Waiting;
         return Step::Restore;
     }
-    escalation.standing = Standing::Ours;
-    if !slot.says(&owned.item) || !escalation::says_the_same(&owned.checks, &escalation.checks) {
+    escalation.standing = ItemStatus::Ours;
+    if !slot.says(&claim.item) || !escalation::says_the_same(&claim.checks, &escalation.checks) {
         return Step::Rewrite;
     }
-    escalation.shown = Some(owned.checks.clone());
+    escalation.shown = Some(claim.checks.clone());
     Step::Rest
 }
 
 /// The slot does not hold our item. Works out whether someone took it away.
 fn notice_loss(state: &mut State, slot: &Slot, edited: bool, now: Moment) -> Option<Event> {
-    let escalation = state
-        .escalation
-        .as_mut()
-        .filter(|escalation| matches!(escalation.standing, Standing::Ours | Standing::Edited))?;
+    let escalation = state.escalation.as_mut().filter(|escalation| {
+        matches!(escalation.standing, ItemStatus::Ours | ItemStatus::Edited)
+    })?;
     escalation.standing = match slot {
-        Slot::Free(_) => Standing::Cleared(now),
-        Slot::Held { .. } if edited => Standing::Edited,
-        Slot::Held { .. } => Standing::Waiting,
+        Slot::Free(_) => ItemStatus::Cleared(now),
+        Slot::Occupied { .. } if edited => ItemStatus::Edited,
+        Slot::Occupied { .. } => ItemStatus::Waiting,
     };
     matches!(slot, Slot::Free(_)).then_some(Event::Cleared)
 }
@@ -127,17 +126,17 @@ fn try_to_take(state: &mut State, slot: &Slot, now: Moment) -> (Step, Option<Eve
     let snoozed =
         escalation.checks.keys().all(|name| mute::snooze_of(&state.snoozes, name, now).is_some());
     let wants_slot = match escalation.standing {
-        Standing::Waiting | Standing::Ours => true,
-        Standing::Edited => escalation::has_worsened(escalation),
-        Standing::Cleared(at) => escalation::has_worsened(escalation) || now.apart(at) >= DAY,
+        ItemStatus::Waiting | ItemStatus::Ours => true,
+        ItemStatus::Edited => escalation::has_worsened(escalation),
+        ItemStatus::Cleared(at) => escalation::has_worsened(escalation) || now.apart(at) >= DAY,
     };
     if snoozed || !wants_slot {
         return (Step::Rest, None);
     }
-    escalation.standing = Standing::Waiting;
+    escalation.standing = ItemStatus::Waiting;
     match slot {
         Slot::Free(_) => (Step::Take, None),
-        Slot::Held { holds, .. } => {
+        Slot::Occupied { holds, .. } => {
             let first_time = !std::mem::replace(&mut escalation.suppression_logged, true);
             (Step::Rest, first_time.then(|| Event::Suppressed { holds: holds.clone() }))
         }

@@ -4,7 +4,7 @@
 use proptest::prelude::*;
 
 use super::*;
-use crate::config::{Environment, Occasion, parse};
+use crate::config::{Environment, Trigger, parse};
 use crate::state::TOAST;
 
 /// One check, and a desktop that hears of it.
@@ -12,7 +12,7 @@ struct World {
     config: Config,
     state: State,
     run: RunStamp,
-    heard: Vec<news::Story>,
+    heard: Vec<news::NewsItem>,
     logged: usize,
 }
 
@@ -48,7 +48,7 @@ impl World {
         );
         self.logged +=
             events.iter().filter(|event| matches!(event, Event::Transition { .. })).count();
-        if let Some(news) = news::for_channel(&self.state, TOAST, Occasion::Transition, self.run.at)
+        if let Some(news) = news::for_channel(&self.state, TOAST, Trigger::Transition, self.run.at)
             .filter(|_| desktop_works)
         {
             outbox::accepted(&mut self.state, TOAST, &news);
@@ -81,7 +81,7 @@ proptest! {
         prop_assert_eq!(world.logged, changes);
         // Settling is one message more than there were changes, at most once in six of them.
         prop_assert!(world.heard.len() <= changes + changes / 6);
-        prop_assert_eq!(world.heard.last().map_or(Verdict::Ok, |story| story.verdict), last);
+        prop_assert_eq!(world.heard.last().map_or(Verdict::Ok, |item| item.verdict), last);
         prop_assert_eq!(world.state.checks["a"].escalated, last.is_bad());
     }
 

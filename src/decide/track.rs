@@ -1,6 +1,6 @@
 //! Verdicts, streaks and outages.
 
-use super::Sighting;
+use super::Observation;
 use crate::config::Policy;
 use crate::moment::Moment;
 use crate::state::{Outage, Pending, Record, Skipped};
@@ -9,12 +9,12 @@ use crate::verdict::{Reading, Reasons, Verdict};
 /// Returns the reasons for a transition, if this is one.
 pub fn take_in(
     record: &mut Record,
-    sighting: &Sighting,
+    observation: &Observation,
     policy: Policy,
     now: Moment,
 ) -> Option<Reasons> {
-    match sighting {
-        Sighting::Read { reading, memo, .. } => {
+    match observation {
+        Observation::Read { reading, memo, .. } => {
             record.skipped = None;
             // A probe that was abandoned has no memo, and the last one still holds.
             record.memo = memo.clone().or(record.memo.take());
@@ -22,14 +22,14 @@ pub fn take_in(
             accept(record, reading, runs, now)
         }
         // A standing verdict counts as a run, or an hourly check would take hours to escalate.
-        Sighting::Standing => {
+        Observation::NotDue => {
             record.skipped = None;
             if record.verdict.is_bad() && record.pending.is_none() {
                 record.streak = record.streak.saturating_add(1);
             }
             None
         }
-        Sighting::Skipped { behind } => {
+        Observation::Skipped { behind } => {
             let since = record.skipped.as_ref().map_or(now, |skipped| skipped.since);
             record.skipped = Some(Skipped { since, behind: behind.clone() });
             if !record.skipped_too_long(now) {

@@ -15,8 +15,8 @@ use crate::channel::attention;
 use crate::config::{self, Environment, starter};
 use crate::moment::Moment;
 use crate::os::files::{self, PRIVATE};
-use crate::state::folder::{Folder, OWNED};
-use crate::state::{Owned, takeover};
+use crate::state::folder::{Folder, SLOT_CLAIM};
+use crate::state::{SlotClaim, takeover};
 use crate::tick;
 
 /// Gets a sentence for each thing that was done, as it happens.
@@ -127,9 +127,9 @@ fn release_slot(env: &Environment, say: Progress<'_>) -> anyhow::Result<()> {
     }
     let mut config = config::load(env, &folder).config;
     config.attention.enabled = false;
-    let holds_slot = || Owned::read(&folder).map(|found| found.good().is_some());
+    let holds_slot = || SlotClaim::read(&folder).map(|found| found.good().is_some());
     let held = holds_slot()?;
-    tick::amend(env, &config, |store, now| {
+    tick::edit_state(env, &config, |store, now| {
         attention::reconcile(store, &config, now);
         Ok(())
     })?;
@@ -137,7 +137,7 @@ fn release_slot(env: &Environment, say: Progress<'_>) -> anyhow::Result<()> {
         !holds_slot()?,
         "could not release {}: `trackt-health status` says why, and the earlier text is in {}",
         config.attention.file.display(),
-        folder.file(OWNED).display()
+        folder.file(SLOT_CLAIM).display()
     );
     if held {
         say(format!("Released {}.", config.attention.file.display()));

@@ -12,7 +12,7 @@ use serde::Deserialize;
 use super::units::{self, SERVICE, TIMER};
 use crate::config::{DISPLAY_VARIABLES, Environment};
 use crate::moment::{MINUTE, Moment};
-use crate::os::command::{self, Ending, PastLimit};
+use crate::os::command::{self, PastLimit, Termination};
 use crate::text;
 
 /// Starting the service waits for a whole run.
@@ -108,10 +108,10 @@ pub(super) fn output_of(process: &mut Command) -> anyhow::Result<String> {
     let finished = command::run(process, Instant::now() + PATIENCE, PastLimit::Discard)
         .with_context(|| format!("cannot run {program}"))?;
     match finished.ending {
-        Ending::Exited(status) if status.success() => Ok(text::decode(&finished.stdout.head)),
-        Ending::Exited(_) => {
+        Termination::Exited(status) if status.success() => Ok(text::decode(&finished.stdout.head)),
+        Termination::Exited(_) => {
             bail!("{program}: {}", text::one_line(&text::decode(&finished.stderr.tail)))
         }
-        Ending::TimedOut | Ending::Flooded => bail!("{program} did not finish"),
+        Termination::TimedOut | Termination::Flooded => bail!("{program} did not finish"),
     }
 }

@@ -25,14 +25,14 @@ pub enum PastLimit {
     Discard,
 }
 
-pub enum Ending {
+pub enum Termination {
     Exited(ExitStatus),
     TimedOut,
     Flooded,
 }
 
 pub struct Finished {
-    pub ending: Ending,
+    pub ending: Termination,
     pub stdout: Captured,
     pub stderr: Captured,
 }
@@ -84,17 +84,17 @@ pub fn run(
         let exited = pump(&exit, &mut streams, deadline)?;
         let flooded = streams.iter().any(|stream| stream.captured.length > OUTPUT_LIMIT);
         if flooded && past_limit == PastLimit::Stop {
-            break Some(Ending::Flooded);
+            break Some(Termination::Flooded);
         } else if exited {
             break None;
         } else if Instant::now() >= deadline {
-            break Some(Ending::TimedOut);
+            break Some(Termination::TimedOut);
         }
     };
     let ending = match cut_short {
         None => {
             group.signal(Signal::KILL);
-            Ending::Exited(group.leader.wait()?)
+            Termination::Exited(group.leader.wait()?)
         }
         Some(ending) => {
             for signal in [Signal::TERM, Signal::KILL] {

@@ -15,7 +15,7 @@ use crate::config::Environment;
 use crate::os::files::{self, Durability, MIB, PRIVATE};
 
 pub const STATE: &str = "state.json";
-pub const OWNED: &str = "attention_owned";
+pub const SLOT_CLAIM: &str = "attention_owned";
 pub const LAST_RUN: &str = "last_run";
 pub const ALERTS_LOG: &str = "alerts.log";
 pub const HISTORY: &str = "history.jsonl";

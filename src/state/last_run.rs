@@ -6,7 +6,7 @@ use std::collections::BTreeMap;
 use serde::{Deserialize, Serialize};
 
 use super::folder::{Folder, LAST_RUN, Saved};
-use super::{Found, RunStamp, State, Version};
+use super::{RunStamp, State, Stored, Version};
 use crate::moment::Moment;
 use crate::verdict::Reasons;
 
@@ -33,7 +33,7 @@ pub struct Sample {
 impl LastRun {
     /// Empty if the file is missing or damaged.
     pub fn read(folder: &Folder) -> Self {
-        Found::from_bytes(folder.read_overwritten(LAST_RUN)).good().unwrap_or_default()
+        Stored::from_bytes(folder.read_overwritten(LAST_RUN)).good().unwrap_or_default()
     }
 
     pub fn save(&self, folder: &Folder) -> anyhow::Result<Saved> {

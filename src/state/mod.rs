@@ -1,19 +1,19 @@
 //! What is remembered between runs, and how it reaches the disk.
 
+mod claim;
 pub mod folder;
 pub mod history;
 mod last_run;
 mod memo;
 mod model;
-mod owned;
 mod store;
 pub mod takeover;
 mod versioned;
 pub mod views;
 
+pub use claim::{Bytes, Displaced, SlotClaim};
 pub use last_run::{LastRun, Sample};
 pub use memo::{HeartbeatMemo, Memo, ProcessMemo, UnitMemo};
 pub use model::*;
-pub use owned::{Bytes, Displaced, Owned};
 pub use store::{Store, peek};
-pub use versioned::{Found, Version};
+pub use versioned::{Stored, Version};

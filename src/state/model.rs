@@ -197,19 +197,19 @@ pub struct Snooze {
 pub struct Escalation {
     pub since: Moment,
     /// What the item should list.
-    pub checks: RaisedChecks,
+    pub checks: EscalatedChecks,
     /// Those of them that our item did list, once we have written one.
-    pub shown: Option<RaisedChecks>,
+    pub shown: Option<EscalatedChecks>,
     /// Checks that have left, for the attention log.
-    pub outcomes: BTreeMap<String, Outcome>,
-    pub standing: Standing,
+    pub outcomes: BTreeMap<String, ResolvedCheck>,
+    pub standing: ItemStatus,
     pub suppression_logged: bool,
 }
 
-pub type RaisedChecks = BTreeMap<String, Raised>;
+pub type EscalatedChecks = BTreeMap<String, EscalatedCheck>;
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
-pub struct Raised {
+pub struct EscalatedCheck {
     pub verdict: Verdict,
     pub flapping: bool,
     pub parts: BTreeSet<String>,
@@ -217,7 +217,7 @@ pub struct Raised {
     pub reasons: Reasons,
 }
 
-impl Raised {
+impl EscalatedCheck {
     pub fn condition(&self) -> String {
         if self.flapping {
             format!("flapping ({} at worst)", self.verdict)
@@ -228,15 +228,15 @@ impl Raised {
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
-pub struct Outcome {
-    pub raised: Raised,
-    pub ending: Ending,
+pub struct ResolvedCheck {
+    pub raised: EscalatedCheck,
+    pub ending: Resolution,
     pub at: Moment,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
-pub enum Ending {
+pub enum Resolution {
     Recovered,
     Acknowledged,
     Removed,
@@ -247,7 +247,7 @@ pub enum Ending {
 /// How an escalation stands with the slot.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
-pub enum Standing {
+pub enum ItemStatus {
     Waiting,
     Ours,
     Edited,

@@ -3,13 +3,13 @@
 use anyhow::{anyhow, bail};
 
 use super::folder::{Folder, STATE, Saved};
-use super::{Found, State};
+use super::{State, Stored};
 
 pub struct Store<'a> {
     pub folder: &'a Folder,
     pub state: State,
     /// Why something could not be recorded where it belongs.
-    pub trouble: Option<String>,
+    pub write_failure: Option<String>,
     /// What was done about a damaged file. It belongs in the log.
     pub repair: Option<String>,
     /// What the state folder holds, so that an unchanged state is not written.
@@ -23,11 +23,11 @@ pub struct Store<'a> {
 /// The stored state, for a command that only looks. It takes no lock and writes nothing.
 pub fn peek(folder: &Folder) -> anyhow::Result<State> {
     let file = folder.file(STATE);
-    match Found::from_bytes(folder.read(STATE)?) {
-        Found::Missing => Ok(State::default()),
-        Found::Good(state) => Ok(state),
-        Found::Newer(version) => bail!(version.too_new(&file)),
-        Found::Damaged { cause, .. } => {
+    match Stored::from_bytes(folder.read(STATE)?) {
+        Stored::Missing => Ok(State::default()),
+        Stored::Good(state) => Ok(state),
+        Stored::Newer(version) => bail!(version.too_new(&file)),
+        Stored::Damaged { cause, .. } => {
             bail!("{} is damaged ({cause}): the next run keeps it aside", file.display())
         }
     }
@@ -38,7 +38,7 @@ impl<'a> Store<'a> {
         Self {
             folder,
             state: State::default(),
-            trouble: None,
+            write_failure: None,
             repair: None,
             on_disk: None,
             hands_off: None,
@@ -56,7 +56,7 @@ impl<'a> Store<'a> {
         })
     }
 
-    /// Makes the state durable if it changed. A failure is kept in `trouble` and is not returned,
+    /// Makes the state durable if it changed. A failure is kept in `write_failure` and is not returned,
     /// because nothing may stop a delivery.
     pub fn commit(&mut self) {
         if self.on_disk.as_ref() == Some(&self.state) {
@@ -70,7 +70,7 @@ impl<'a> Store<'a> {
 
     /// Fails if the last commit found no place at all.
     pub fn ensure_kept(&self) -> anyhow::Result<()> {
-        match &self.trouble {
+        match &self.write_failure {
             Some(cause) if self.only_in_memory => bail!(cause.clone()),
             _ => Ok(()),
         }
@@ -80,8 +80,8 @@ impl<'a> Store<'a> {
     pub fn note(&mut self, saved: anyhow::Result<Saved>) {
         match saved {
             Ok(Saved::Home) => {}
-            Ok(Saved::Spilled(cause)) => drop(self.trouble.get_or_insert(cause)),
-            Err(error) => drop(self.trouble.get_or_insert(format!("{error:#}"))),
+            Ok(Saved::Spilled(cause)) => drop(self.write_failure.get_or_insert(cause)),
+            Err(error) => drop(self.write_failure.get_or_insert(format!("{error:#}"))),
         }
     }
 
@@ -98,7 +98,7 @@ impl<'a> Store<'a> {
             Ok(state) => (state, None),
             Err(error) => (None, Some(format!("{error:#}"))),
         };
-        self.state = match Found::from_bytes(self.folder.spilled(STATE)).good() {
+        self.state = match Stored::from_bytes(self.folder.spilled(STATE)).good() {
             Some(spilled) => {
                 self.on_disk = None;
                 spilled
@@ -108,11 +108,11 @@ impl<'a> Store<'a> {
     }
 
     fn load_home(&mut self) -> anyhow::Result<Option<State>> {
-        match Found::from_bytes(self.folder.read_home(STATE)?) {
-            Found::Missing => Ok(None),
-            Found::Good(state) => Ok(Some(state)),
-            Found::Newer(version) => bail!(version.too_new(&self.folder.file(STATE))),
-            Found::Damaged { bytes, cause } => {
+        match Stored::from_bytes(self.folder.read_home(STATE)?) {
+            Stored::Missing => Ok(None),
+            Stored::Good(state) => Ok(Some(state)),
+            Stored::Newer(version) => bail!(version.too_new(&self.folder.file(STATE))),
+            Stored::Damaged { bytes, cause } => {
                 let aside = self.folder.keep_aside(STATE, &bytes)?;
                 self.repair = Some(format!(
                     "{STATE} was damaged ({cause}); it is kept as {}",

@@ -2,7 +2,7 @@
 
 use super::folder::Folder;
 use super::views::{LAST_VERDICT, STREAK};
-use super::{Found, Outage, Outbox, Owned, Raised, Record, State, TOAST};
+use super::{EscalatedCheck, Outage, Outbox, Record, SlotClaim, State, Stored, TOAST};
 use crate::config::{Config, TRACKT};
 use crate::moment::Moment;
 use crate::text;
@@ -13,9 +13,9 @@ pub fn seed(state: &mut State, folder: &Folder, config: &Config, now: Moment) {
     if state.run.is_some() || !state.checks.is_empty() {
         return;
     }
-    if let Some(owned) = Owned::read(folder).ok().and_then(Found::good) {
+    if let Some(claim) = SlotClaim::read(folder).ok().and_then(Stored::good) {
         // The state was lost in mid-outage. Who was told is lost too, so they are told again.
-        let records = owned
+        let records = claim
             .checks
             .into_iter()
             .map(|(name, raised)| (name, Record { escalated: true, ..record(raised, 1) }));
@@ -46,13 +46,13 @@ fn from_old_script(folder: &Folder, now: Moment) -> Option<Record> {
     let streak = word_in(STREAK).and_then(|word| word.parse().ok()).unwrap_or(1);
     let reasons = Reasons::new(["taken over from the old script"]);
     Some(record(
-        Raised { verdict, flapping: false, parts: Default::default(), since: now, reasons },
+        EscalatedCheck { verdict, flapping: false, parts: Default::default(), since: now, reasons },
         streak,
     ))
 }
 
-fn record(raised: Raised, streak: u32) -> Record {
-    let Raised { verdict, parts, since, reasons, .. } = raised;
+fn record(raised: EscalatedCheck, streak: u32) -> Record {
+    let EscalatedCheck { verdict, parts, since, reasons, .. } = raised;
     let outage = Some(Outage { start: since, end: None, worst: verdict, cause: reasons.clone() });
     Record {
         verdict,

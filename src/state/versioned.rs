@@ -13,14 +13,14 @@ impl Default for Version {
     }
 }
 
-pub enum Found<T> {
+pub enum Stored<T> {
     Missing,
     Good(T),
     Newer(Version),
     Damaged { bytes: Vec<u8>, cause: String },
 }
 
-impl<T: DeserializeOwned> Found<T> {
+impl<T: DeserializeOwned> Stored<T> {
     pub fn from_bytes(bytes: Option<Vec<u8>>) -> Self {
         #[derive(Deserialize)]
         struct Header {

@@ -6,7 +6,7 @@ use super::{SLOT_LIMIT, status};
 use crate::config::Config;
 use crate::moment::Moment;
 use crate::state::folder::{ALERTS_LOG, Folder};
-use crate::state::{Raised, RaisedChecks};
+use crate::state::{EscalatedCheck, EscalatedChecks};
 use crate::verdict::{Reasons, Verdict, worst_first};
 use crate::{os, text};
 
@@ -14,7 +14,7 @@ const BUILT_IN: &str = include_str!("item.md");
 /// Shared among the checks, so that the item stays small enough to be read back.
 const ROOM_FOR_REASONS: usize = SLOT_LIMIT as usize / 4;
 
-pub fn render(checks: &RaisedChecks, config: &Config, folder: &Folder) -> String {
+pub fn render(checks: &EscalatedChecks, config: &Config, folder: &Folder) -> String {
     let values = placeholders(checks, &folder.file(ALERTS_LOG).to_string_lossy());
     let custom =
         config.attention.template.as_deref().and_then(|template| fill(template, &values).ok());
@@ -32,12 +32,12 @@ pub fn validate_template(template: &str) -> anyhow::Result<()> {
 }
 
 /// A made-up check, to try a layout with.
-pub fn sample(now: Moment) -> RaisedChecks {
+pub fn sample(now: Moment) -> EscalatedChecks {
     let reasons = Reasons::new(["this is only a test"]);
-    let mut checks = RaisedChecks::new();
+    let mut checks = EscalatedChecks::new();
     checks.insert(
         "test".to_owned(),
-        Raised {
+        EscalatedCheck {
             verdict: Verdict::Down,
             flapping: false,
             parts: Default::default(),
@@ -49,7 +49,7 @@ pub fn sample(now: Moment) -> RaisedChecks {
 }
 
 /// A check's own words appear only in `checks`, in mid-line and in a code span.
-fn placeholders(checks: &RaisedChecks, log: &str) -> [(&'static str, String); 6] {
+fn placeholders(checks: &EscalatedChecks, log: &str) -> [(&'static str, String); 6] {
     let ordered = worst_first(checks, |(_, raised)| raised.verdict);
     let list = ordered.iter().map(|(name, raised)| {
         let reasons = text::cut(&raised.reasons.to_string(), ROOM_FOR_REASONS / checks.len());

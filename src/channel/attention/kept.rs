@@ -9,7 +9,7 @@ use crate::channel::journal;
 use crate::config::Config;
 use crate::moment::Moment;
 use crate::os::files;
-use crate::state::Owned;
+use crate::state::SlotClaim;
 use crate::state::folder::{DISPLACED, Folder};
 use crate::text;
 
@@ -33,7 +33,7 @@ pub(super) fn sweep(
     config: &Config,
     now: Moment,
 ) -> anyhow::Result<()> {
-    for place in [swap::workshop(slot), folder.file(DISPLACED)] {
+    for place in [swap::staging_dir(slot), folder.file(DISPLACED)] {
         let Ok(entries) = fs_err::read_dir(&place) else { continue };
         for entry in entries.collect::<Result<Vec<_>, _>>()? {
             inspect(&entry.path(), folder, config, now)?;
@@ -73,13 +73,17 @@ fn inspect(file: &Path, folder: &Folder, config: &Config, now: Moment) -> anyhow
 }
 
 /// Puts what our item displaced in the attention log.
-pub(super) fn log_displaced(owned: &Owned, folder: &Folder, config: &Config) -> anyhow::Result<()> {
+pub(super) fn log_displaced(
+    claim: &SlotClaim,
+    folder: &Folder,
+    config: &Config,
+) -> anyhow::Result<()> {
     let heading = format!(
         "## {}: displaced from {} by trackt-health",
-        owned.since,
-        files::name_of(&owned.file)
+        claim.since,
+        files::name_of(&claim.file)
     );
-    owned
+    claim
         .displaced
         .iter()
         .try_for_each(|displaced| log(&heading, displaced.content.as_slice(), folder, config))

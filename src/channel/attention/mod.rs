@@ -17,8 +17,8 @@ use crate::decide::slot::{self, Slot, Step};
 use crate::decide::{Event, escalation};
 use crate::moment::Moment;
 use crate::os::files::{self, MIB, PRIVATE, PUBLIC};
-use crate::state::folder::{Folder, OWNED, Saved};
-use crate::state::{Bytes, Displaced, Found, Owned, State, Store, Version};
+use crate::state::folder::{Folder, SLOT_CLAIM, Saved};
+use crate::state::{Bytes, Displaced, SlotClaim, State, Store, Stored, Version};
 
 const SLOT_LIMIT: u64 = MIB;
 /// A writer that wins this many races in a row keeps the slot until the next run.
@@ -45,12 +45,12 @@ impl Holder {
 }
 
 pub fn holder(folder: &Folder, config: &Config) -> Holder {
-    let owned = Owned::read(folder).ok().and_then(Found::good);
-    let slot = look(owned.as_ref().map_or(&config.attention.file, |owned| &owned.file));
+    let claim = SlotClaim::read(folder).ok().and_then(Stored::good);
+    let slot = look(claim.as_ref().map_or(&config.attention.file, |claim| &claim.file));
     match slot {
-        _ if owned.is_some_and(|owned| slot.is_ours(&owned)) => Holder::Us,
+        _ if claim.is_some_and(|claim| slot.is_ours(&claim)) => Holder::Us,
         Slot::Free(_) => Holder::Nobody,
-        Slot::Held { holds, .. } => Holder::Other(holds),
+        Slot::Occupied { holds, .. } => Holder::Other(holds),
     }
 }
 
@@ -60,31 +60,31 @@ pub fn has_leftover(state: &State, config: &Config) -> bool {
 }
 
 /// The first step that [`reconcile`] would take. It changes only `state`.
-pub fn foresee(
+pub fn dry_run(
     state: &mut State,
     folder: &Folder,
     config: &Config,
     now: Moment,
 ) -> (Step, Vec<Event>) {
-    let owned = Owned::read(folder).ok().and_then(Found::good);
-    let resolved = escalation::sync(state, config.attention.enabled, owned.is_some(), now);
+    let claim = SlotClaim::read(folder).ok().and_then(Stored::good);
+    let resolved = escalation::sync(state, config.attention.enabled, claim.is_some(), now);
     let target = files::follow_links(&config.attention.file);
-    let file = owned.as_ref().map_or(&target, |owned| &owned.file);
-    let (step, event) = slot::plan(state, owned.as_ref(), &look(file), *file != target, now);
+    let file = claim.as_ref().map_or(&target, |claim| &claim.file);
+    let (step, event) = slot::plan(state, claim.as_ref(), &look(file), *file != target, now);
     (step, resolved.into_iter().chain(event).collect())
 }
 
 /// Brings the slot in line with the checks, and commits.
 pub fn reconcile(store: &mut Store<'_>, config: &Config, now: Moment) {
     let (folder, target) = (store.folder, files::follow_links(&config.attention.file));
-    let owned = Owned::read(folder);
-    let holds_slot = matches!(owned, Ok(Found::Good(_)));
+    let claim = SlotClaim::read(folder);
+    let holds_slot = matches!(claim, Ok(Stored::Good(_)));
     let resolved = escalation::sync(&mut store.state, config.attention.enabled, holds_slot, now);
     journal::record(store, config, resolved, now);
 
     let stepped = swap::tidy(&target, folder)
         .map_err(Into::into)
-        .and_then(|()| take_steps(store, config, &target, owned?, now));
+        .and_then(|()| take_steps(store, config, &target, claim?, now));
     let swept = kept::sweep(&target, folder, config, now);
     journal::note(store, config, "attention file", stepped.and(swept), now);
 }
@@ -93,35 +93,35 @@ fn take_steps(
     store: &mut Store<'_>,
     config: &Config,
     target: &Path,
-    found: Found<Owned>,
+    found: Stored<SlotClaim>,
     now: Moment,
 ) -> anyhow::Result<()> {
-    let mut owned = match found {
-        Found::Good(owned) => Some(owned),
-        Found::Missing => None,
-        Found::Newer(version) => bail!(version.too_new(&store.folder.file(OWNED))),
-        Found::Damaged { bytes, .. } => set_aside(store, config, &bytes, now).map(|()| None)?,
+    let mut claim = match found {
+        Stored::Good(claim) => Some(claim),
+        Stored::Missing => None,
+        Stored::Newer(version) => bail!(version.too_new(&store.folder.file(SLOT_CLAIM))),
+        Stored::Damaged { bytes, .. } => set_aside(store, config, &bytes, now).map(|()| None)?,
     };
     for _ in 0..MOST_STEPS {
-        if owned.is_none() && store.state.escalation.is_none() && store.state.item_marks.is_empty()
+        if claim.is_none() && store.state.escalation.is_none() && store.state.item_marks.is_empty()
         {
             break;
         }
         // While it may be our item, a file that we cannot read is a fault and not a loss.
-        let (file, slot) = match &owned {
-            Some(owned) => (owned.file.as_path(), read(&owned.file)?),
+        let (file, slot) = match &claim {
+            Some(claim) => (claim.file.as_path(), read(&claim.file)?),
             None => (target, look(target)),
         };
         let (step, event) =
-            slot::plan(&mut store.state, owned.as_ref(), &slot, file != target, now);
+            slot::plan(&mut store.state, claim.as_ref(), &slot, file != target, now);
         journal::record(store, config, event, now);
-        owned = match (step, owned) {
+        claim = match (step, claim) {
             (Step::Take | Step::Rewrite, earlier) => {
                 Some(write_item(store, config, target, &slot, earlier, now)?)
             }
-            (Step::Restore, Some(owned)) => restore(store.folder, owned, &slot, now)?,
-            (Step::Surrender, Some(owned)) => {
-                surrender(store.folder, config, &owned, &slot).map(|()| None)?
+            (Step::Restore, Some(claim)) => restore(store.folder, claim, &slot, now)?,
+            (Step::Surrender, Some(claim)) => {
+                surrender(store.folder, config, &claim, &slot).map(|()| None)?
             }
             _ => break,
         };
@@ -136,13 +136,14 @@ fn set_aside(
     bytes: &[u8],
     now: Moment,
 ) -> anyhow::Result<()> {
-    let aside = store.folder.keep_aside(OWNED, bytes)?;
+    let aside = store.folder.keep_aside(SLOT_CLAIM, bytes)?;
     let was_ours = !store.state.item_marks.is_empty();
-    let fault = was_ours
-        .then(|| Event::Fault(format!("{OWNED} was damaged; it is kept as {}", aside.display())));
+    let fault = was_ours.then(|| {
+        Event::Fault(format!("{SLOT_CLAIM} was damaged; it is kept as {}", aside.display()))
+    });
     slot::adopt_unknown_item(&mut store.state, &look(&config.attention.file));
     journal::record(store, config, fault, now);
-    Owned::forget(store.folder)
+    SlotClaim::forget(store.folder)
 }
 
 fn write_item(
@@ -150,25 +151,25 @@ fn write_item(
     config: &Config,
     file: &Path,
     slot: &Slot,
-    earlier: Option<Owned>,
+    earlier: Option<SlotClaim>,
     now: Moment,
-) -> anyhow::Result<Owned> {
+) -> anyhow::Result<SlotClaim> {
     let (folder, mode) = (store.folder, files::mode_of(file));
     let escalation = store.state.escalation.as_ref().context("nothing is escalated")?;
     let (item, checks) =
         (item::render(&escalation.checks, config, folder), escalation.checks.clone());
-    let owned = match earlier {
+    let claim = match earlier {
         Some(earlier) => {
             let earlier_item =
                 if slot.says(&earlier.item) { Some(earlier.item) } else { earlier.earlier_item };
-            Owned { checks, item, earlier_item, ..earlier }
+            SlotClaim { checks, item, earlier_item, ..earlier }
         }
         None => {
             let displaced = slot.bytes().map(|bytes| Displaced {
                 content: Bytes::new(bytes.to_vec()),
                 mode: mode.unwrap_or(PUBLIC),
             });
-            Owned {
+            SlotClaim {
                 version: Version::default(),
                 file: file.to_owned(),
                 since: now,
@@ -180,60 +181,65 @@ fn write_item(
         }
     };
     // Readable by whoever could read the file before, and writable so that it can be answered.
-    let new = Some((owned.item.as_bytes(), mode.map(|mode| mode | PRIVATE)));
+    let new = Some((claim.item.as_bytes(), mode.map(|mode| mode | PRIVATE)));
     let swap = folder.retrying(|| Ok(Swap::prepare(file, slot.bytes(), new, now)?))?;
-    let saved = owned.save(folder)?;
+    let saved = claim.save(folder)?;
     if let Saved::Spilled(_) = saved {
         // A reboot would take our only copy.
-        kept::log_displaced(&owned, folder, config)?;
+        kept::log_displaced(&claim, folder, config)?;
     }
     store.note(Ok(saved));
     swap.make(folder)?;
-    Ok(owned)
+    Ok(claim)
 }
 
 /// Returns the claim if another writer got there first.
 fn restore(
     folder: &Folder,
-    owned: Owned,
+    claim: SlotClaim,
     slot: &Slot,
     now: Moment,
-) -> anyhow::Result<Option<Owned>> {
-    let new = owned
+) -> anyhow::Result<Option<SlotClaim>> {
+    let new = claim
         .displaced
         .as_ref()
         .map(|displaced| (displaced.content.as_slice(), Some(displaced.mode)));
-    if folder.retrying(|| Ok(Swap::prepare(&owned.file, slot.bytes(), new, now)?))?.make(folder)? {
-        Owned::forget(folder).map(|()| None)
+    if folder.retrying(|| Ok(Swap::prepare(&claim.file, slot.bytes(), new, now)?))?.make(folder)? {
+        SlotClaim::forget(folder).map(|()| None)
     } else {
-        Ok(Some(owned))
+        Ok(Some(claim))
     }
 }
 
-fn surrender(folder: &Folder, config: &Config, owned: &Owned, slot: &Slot) -> anyhow::Result<()> {
+fn surrender(
+    folder: &Folder,
+    config: &Config,
+    claim: &SlotClaim,
+    slot: &Slot,
+) -> anyhow::Result<()> {
     let is_in_place =
-        owned.displaced.as_ref().map(|displaced| displaced.content.as_slice()) == slot.bytes();
+        claim.displaced.as_ref().map(|displaced| displaced.content.as_slice()) == slot.bytes();
     if !is_in_place {
-        kept::log_displaced(owned, folder, config)?;
+        kept::log_displaced(claim, folder, config)?;
     }
-    Owned::forget(folder)
+    SlotClaim::forget(folder)
 }
 
 /// Like [`read`], but what cannot be read is held.
 fn look(file: &Path) -> Slot {
-    read(file).unwrap_or_else(|error| Slot::Held {
+    read(file).unwrap_or_else(|error| Slot::Occupied {
         bytes: None,
         holds: format!("text that cannot be read ({})", error.kind()),
     })
 }
 
 fn read(file: &Path) -> io::Result<Slot> {
-    let unread = |holds: &str| Ok(Slot::Held { bytes: None, holds: holds.to_owned() });
+    let unread = |holds: &str| Ok(Slot::Occupied { bytes: None, holds: holds.to_owned() });
     match files::read(file, SLOT_LIMIT) {
         Ok(None) => Ok(Slot::Free(None)),
         Ok(Some(bytes)) => Ok(match status::holds(&bytes) {
             None => Slot::Free(Some(bytes)),
-            Some(holds) => Slot::Held { bytes: Some(bytes), holds },
+            Some(holds) => Slot::Occupied { bytes: Some(bytes), holds },
         }),
         Err(error) if error.kind() == ErrorKind::FileTooLarge => unread("more than 1 MiB"),
         Err(error) if error.kind() == ErrorKind::InvalidInput => {

@@ -38,14 +38,15 @@ impl<'a> Swap<'a> {
     ) -> io::Result<Self> {
         static SWAPS: AtomicU32 = AtomicU32::new(0);
         let unique = || format!("{}-{}", std::process::id(), SWAPS.fetch_add(1, Ordering::Relaxed));
-        let workshop = workshop(slot);
-        fs_err::create_dir_all(&workshop)?;
-        let aside = workshop.join(kept::name(now, &unique(), expected));
+        let staging_dir = staging_dir(slot);
+        fs_err::create_dir_all(&staging_dir)?;
+        let aside = staging_dir.join(kept::name(now, &unique(), expected));
         let Some((bytes, mode)) = new else {
             return Ok(Self { slot, expected, staged: None, aside });
         };
 
-        let staged = workshop.join(kept::name(now, &unique(), expected.into_iter().chain([bytes])));
+        let staged =
+            staging_dir.join(kept::name(now, &unique(), expected.into_iter().chain([bytes])));
         let unfinished = staged.with_extension(UNFINISHED);
         let file = files::create(&unfinished, bytes, mode)?;
         if let Ok(old) = slot.metadata() {
@@ -100,14 +101,14 @@ impl<'a> Swap<'a> {
 }
 
 /// Beside the slot, because a rename cannot leave its file system.
-pub(super) fn workshop(slot: &Path) -> PathBuf {
+pub(super) fn staging_dir(slot: &Path) -> PathBuf {
     files::hidden_sibling(slot, ".trackt-health")
 }
 
 /// Finishes whatever a swap left, and moves its files out of the person's sight if it can.
 pub(super) fn tidy(slot: &Path, folder: &Folder) -> io::Result<()> {
-    let workshop = workshop(slot);
-    let Ok(entries) = fs_err::read_dir(&workshop) else { return Ok(()) };
+    let staging_dir = staging_dir(slot);
+    let Ok(entries) = fs_err::read_dir(&staging_dir) else { return Ok(()) };
     let shelf = folder.file(DISPLACED);
     let _ = fs_err::create_dir(&shelf);
     for entry in entries {
@@ -123,7 +124,7 @@ pub(super) fn tidy(slot: &Path, folder: &Folder) -> io::Result<()> {
             Some(_) => {}
         }
     }
-    let _ = fs_err::remove_dir(&workshop);
+    let _ = fs_err::remove_dir(&staging_dir);
     Ok(())
 }
 

@@ -11,7 +11,7 @@ use std::path::Path;
 
 use super::Deadline;
 use crate::config::{Command, Format};
-use crate::os::command::{self, Captured, Ending, Finished, OUTPUT_LIMIT, PastLimit};
+use crate::os::command::{self, Captured, Finished, OUTPUT_LIMIT, PastLimit, Termination};
 use crate::text;
 use crate::verdict::Reading;
 
@@ -43,9 +43,9 @@ pub(super) fn run(command: &Command, format: &Format, home: &Path, deadline: Dea
             }
         };
     let status = match ending {
-        Ending::Exited(status) => status,
-        Ending::TimedOut => return deadline.missed(),
-        Ending::Flooded => {
+        Termination::Exited(status) => status,
+        Termination::TimedOut => return deadline.missed(),
+        Termination::Flooded => {
             return Reading::unparseable(format!(
                 "its output passed the limit of {} MiB",
                 OUTPUT_LIMIT >> 20

@@ -7,7 +7,7 @@ use serde::{Deserialize, Serialize};
 use crate::channel::toast;
 use crate::check;
 use crate::config::{self, Command, Config, Environment};
-use crate::decide::Sighting;
+use crate::decide::Observation;
 use crate::install::systemd::output_of;
 use crate::os::files;
 use crate::state::folder::Folder;
@@ -37,7 +37,7 @@ pub fn look(env: &Environment) -> View {
 }
 
 pub(super) fn readings(config: &Config) -> Vec<(String, Reading)> {
-    let read = |(name, sighting)| Some((name, Sighting::into_reading(sighting)?));
+    let read = |(name, observation)| Some((name, Observation::into_reading(observation)?));
     check::observe_afresh(config).into_iter().filter_map(read).collect()
 }
 

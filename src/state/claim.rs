@@ -5,20 +5,20 @@ use std::path::PathBuf;
 use anyhow::Context;
 use serde::{Deserialize, Serialize};
 
-use super::folder::{Folder, OWNED, Saved};
-use super::{Found, RaisedChecks, Version};
+use super::folder::{Folder, SLOT_CLAIM, Saved};
+use super::{EscalatedChecks, Stored, Version};
 use crate::moment::Moment;
 
 /// Spilled over a record that a read-only folder will not let go of.
 const TOMBSTONE: &[u8] = b"released\n";
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
-pub struct Owned {
+pub struct SlotClaim {
     pub version: Version,
     /// The slot, past any symlinks.
     pub file: PathBuf,
     pub since: Moment,
-    pub checks: RaisedChecks,
+    pub checks: EscalatedChecks,
     pub item: String,
     /// Our item before the last rewrite, in case a crash left it in the slot.
     pub earlier_item: Option<String>,
@@ -53,25 +53,25 @@ impl Bytes {
     }
 }
 
-impl Owned {
-    pub fn read(folder: &Folder) -> anyhow::Result<Found<Self>> {
-        Ok(Found::from_bytes(folder.read(OWNED)?.filter(|bytes| bytes != TOMBSTONE)))
+impl SlotClaim {
+    pub fn read(folder: &Folder) -> anyhow::Result<Stored<Self>> {
+        Ok(Stored::from_bytes(folder.read(SLOT_CLAIM)?.filter(|bytes| bytes != TOMBSTONE)))
     }
 
     pub fn save(&self, folder: &Folder) -> anyhow::Result<Saved> {
         let json = serde_json::to_vec(self).context("cannot record the attention file's path")?;
-        folder.save(OWNED, &json)
+        folder.save(SLOT_CLAIM, &json)
     }
 
     pub fn forget(folder: &Folder) -> anyhow::Result<()> {
-        folder.remove(OWNED).or_else(|_| folder.spill(OWNED, TOMBSTONE))
+        folder.remove(SLOT_CLAIM).or_else(|_| folder.spill(SLOT_CLAIM, TOMBSTONE))
     }
 
     /// Brings a spilled record, or its removal, home once the state folder takes writes again.
     pub fn catch_up(folder: &Folder) {
-        let _ = match folder.spilled(OWNED) {
-            Some(bytes) if bytes == TOMBSTONE => folder.remove(OWNED),
-            Some(bytes) => folder.save(OWNED, &bytes).map(drop),
+        let _ = match folder.spilled(SLOT_CLAIM) {
+            Some(bytes) if bytes == TOMBSTONE => folder.remove(SLOT_CLAIM),
+            Some(bytes) => folder.save(SLOT_CLAIM, &bytes).map(drop),
             None => Ok(()),
         };
     }
