@@ -4,9 +4,10 @@ use std::time::{Duration, Instant};
 
 use crate::channel::{self, Delivery, Receipt, attention, journal, metrics};
 use crate::check::{self, Scheduler};
-use crate::config::{self, Config, Environment, Loaded};
+use crate::config::{self, Config, Loaded};
 use crate::decide::slot::Step;
 use crate::decide::{self, Event, Observations, Tick, outbox, own_faults};
+use crate::environment::Environment;
 use crate::moment::Moment;
 use crate::os::clock;
 use crate::state::folder::{Folder, LAST_GOOD_CONFIG};

@@ -15,8 +15,9 @@ use std::time::Instant;
 
 use message::Message;
 
-use crate::config::{Config, Environment, Hook, Trigger};
+use crate::config::{Config, Hook, Trigger};
 use crate::decide::news;
+use crate::environment::Environment;
 use crate::moment::Moment;
 use crate::state::{State, TOAST, ToastId};
 

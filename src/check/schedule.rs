@@ -199,7 +199,8 @@ impl Scheduler<'_> {
 #[cfg(test)]
 mod tests {
     use super::*;
-    use crate::config::{Environment, parse};
+    use crate::config::parse;
+    use crate::environment::Environment;
     use crate::verdict::Verdict;
 
     #[test]

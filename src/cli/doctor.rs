@@ -4,7 +4,7 @@ use std::process::ExitCode;
 
 use super::terminal::{self, BAD, GOOD, paint, say};
 use super::{Exit, exit_if};
-use crate::config::Environment;
+use crate::environment::Environment;
 use crate::install::doctor::{self, probe};
 use crate::os::clock;
 use crate::text;

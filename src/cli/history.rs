@@ -5,7 +5,7 @@ use std::time::Duration;
 
 use super::terminal::{self, paint, say};
 use super::{Exit, config_in_effect};
-use crate::config::Environment;
+use crate::environment::Environment;
 use crate::moment::span;
 use crate::os::clock;
 use crate::report::history::{self, CheckHistory, History, Incident, STRIP_CELLS};

@@ -4,7 +4,8 @@ use std::process::ExitCode;
 
 use super::terminal::say;
 use super::{Exit, exit_if, run, status};
-use crate::config::{self, Environment};
+use crate::config;
+use crate::environment::Environment;
 use crate::install::{self, Installed, Schedule};
 use crate::state::folder::Folder;
 

@@ -19,7 +19,9 @@ pub use arguments::Arguments;
 use arguments::Command;
 use clap::error::ErrorKind;
 
-use crate::config::{self, Config, Environment, values};
+use crate::config::{self, Config};
+use crate::environment::Environment;
+use crate::keys::values;
 use crate::state::folder::Folder;
 
 type Exit = anyhow::Result<ExitCode>;

@@ -6,7 +6,8 @@ use anyhow::Context;
 
 use super::Exit;
 use super::terminal::say;
-use crate::config::{self, Environment, edit};
+use crate::config::{self, edit};
+use crate::environment::Environment;
 
 pub fn remove(env: &Environment, name: &str) -> Exit {
     let file = env.config_file();

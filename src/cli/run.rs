@@ -4,9 +4,9 @@ use std::process::ExitCode;
 
 use super::terminal::{self, DIM, paint, say};
 use crate::channel::{self, log};
-use crate::config::Environment;
 use crate::decide::Observation;
 use crate::decide::slot::Step;
+use crate::environment::Environment;
 use crate::report::status::SKIPPED;
 use crate::state::{Journal, State};
 use crate::tick::{self, DryRun};

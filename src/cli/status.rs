@@ -3,7 +3,8 @@
 use super::terminal::{self, BAD, DIM, paint, say};
 use super::{Exit, config_in_effect, wrong_usage};
 use crate::channel::message::leftover_advice;
-use crate::config::{Config, Environment};
+use crate::config::Config;
+use crate::environment::Environment;
 use crate::moment::{Moment, span};
 use crate::os::clock;
 use crate::report::status::{self, CheckStatus, SKIPPED, STALE, Status};

@@ -4,8 +4,8 @@ use std::ops::Range;
 use std::path::Path;
 use std::time::Duration;
 
-use super::section::{ConfigError, Section};
-use super::{Check, Format, FoundBy, JsonRules, MinFree, Policy, Source, is_own_check, values};
+use super::{Check, Format, FoundBy, JsonRules, MinFree, Policy, Source, is_own_check};
+use crate::keys::{ConfigError, Section, values};
 use crate::moment::MINUTE;
 
 pub const DEFAULT_TIMEOUT: Duration = MINUTE;
@@ -99,7 +99,7 @@ fn read_source(
         return Ok(Ok(Source::Command { command, format: read_format(section)? }));
     }
     if let Some(path) = section.take("disk", path)? {
-        let min_free = section.take("min_free", values::min_free)?.unwrap_or(MinFree::Percent(5.0));
+        let min_free = section.take("min_free", min_free)?.unwrap_or(MinFree::Percent(5.0));
         return Ok(Ok(Source::Disk { path, min_free }));
     }
     let pidfile = section.take("pidfile", path)?.map(FoundBy::Pidfile);
@@ -178,4 +178,21 @@ fn validate_gates(
         }
     }
     Ok(())
+}
+
+fn min_free(item: &toml_edit::Item) -> Result<MinFree, String> {
+    let text = item.as_str().unwrap_or_default().trim();
+    let limit = match text.strip_suffix('%') {
+        Some(number) => number
+            .trim()
+            .parse()
+            .ok()
+            .filter(|share| (0.0..=100.0).contains(share))
+            .map(MinFree::Percent),
+        None if text.ends_with(char::is_alphabetic) => {
+            text.parse().ok().map(|size: bytesize::ByteSize| MinFree::Bytes(size.0))
+        }
+        None => None,
+    };
+    limit.ok_or_else(|| "must be a share such as \"5%\" or a size such as \"10GB\"".to_owned())
 }

@@ -6,13 +6,14 @@ use anyhow::anyhow;
 use toml_edit::Document;
 
 use super::checks::{self, DEFAULT_TIMEOUT};
-use super::section::{ConfigError, Section};
 use super::{
-    Attention, Check, Command, Config, Environment, Format, HOOK_PREFIX, Hook, JsonRules, Policy,
-    Source, TRACKT, Trigger, values,
+    Attention, Check, Config, Format, HOOK_PREFIX, Hook, JsonRules, Policy, Source, Trigger,
 };
 use crate::channel::attention::item;
+use crate::environment::{Environment, TRACKT};
+use crate::keys::{ConfigError, Section, values};
 use crate::moment::MINUTE;
+use crate::os::CommandLine;
 use crate::os::files::{self, MIB};
 use crate::text;
 
@@ -64,7 +65,10 @@ pub(super) fn defaults(env: &Environment) -> Config {
 
 pub(super) fn trackt_check(program: Option<PathBuf>, policy: Policy) -> Check {
     let source = program.map_or(Source::NothingToWatch, |program| Source::Command {
-        command: Command::Direct { program, arguments: TRACKT_ARGUMENTS.map(str::to_owned).into() },
+        command: CommandLine::Direct {
+            program,
+            arguments: TRACKT_ARGUMENTS.map(str::to_owned).into(),
+        },
         format: Format::Json(JsonRules::default()),
     });
     Check {
@@ -172,7 +176,7 @@ fn apply_variables(config: &mut Config, env: &Environment) {
     match config.checks.iter_mut().find(|check| check.name == TRACKT).map(|check| &mut check.source)
     {
         // The config's own arguments to trackt still hold.
-        Some(Source::Command { command: Command::Direct { program, .. }, .. })
+        Some(Source::Command { command: CommandLine::Direct { program, .. }, .. })
             if program.ends_with(TRACKT) =>
         {
             *program = named

@@ -4,7 +4,8 @@ use std::path::Path;
 
 use anyhow::{anyhow, bail};
 
-use super::{Config, Environment, file};
+use super::{Config, file};
+use crate::environment::Environment;
 use crate::os::files::{self, MIB};
 use crate::state::folder::{Folder, LAST_GOOD_CONFIG};
 use crate::text;

@@ -2,23 +2,18 @@
 
 mod checks;
 pub mod edit;
-mod environment;
 mod file;
 mod load;
-mod section;
 pub mod starter;
-pub mod values;
 
-use std::path::{Path, PathBuf};
-use std::process::Stdio;
+use std::path::PathBuf;
 use std::time::Duration;
 
-pub use environment::{DISPLAY_VARIABLES, Environment};
+use crate::os::CommandLine;
+
 pub use file::parse;
 pub use load::{Loaded, load};
 
-/// The check that needs no config.
-pub const TRACKT: &str = "trackt";
 /// Checks that we make up to report our own faults.
 pub const CONFIG_CHECK: &str = "config";
 pub const OWN_FILES_CHECK: &str = "own-files";
@@ -91,7 +86,7 @@ impl Default for Policy {
 #[derive(Clone, Debug)]
 pub enum Source {
     Command {
-        command: Command,
+        command: CommandLine,
         format: Format,
     },
     Disk {
@@ -141,32 +136,10 @@ pub enum FoundBy {
 }
 
 #[derive(Clone, Debug)]
-pub enum Command {
-    Direct { program: PathBuf, arguments: Vec<String> },
-    Shell(String),
-}
-
-impl Command {
-    /// The process to start, with nothing on its standard input.
-    pub fn prepare(&self, home: &Path) -> std::process::Command {
-        let (program, arguments) = match self {
-            Self::Direct { program, arguments } => (program.as_path(), arguments.clone()),
-            Self::Shell(line) => (Path::new("/bin/sh"), vec!["-c".to_owned(), line.clone()]),
-        };
-        let mut process = std::process::Command::new(program);
-        process.args(arguments).stdin(Stdio::null());
-        if home.is_dir() {
-            process.current_dir(home);
-        }
-        process
-    }
-}
-
-#[derive(Clone, Debug)]
 pub struct Hook {
     /// `notify.NAME`: the name of its outbox, and of the check that reports its failure.
     pub channel: String,
-    pub command: Command,
+    pub command: CommandLine,
     pub on: Trigger,
     pub timeout: Duration,
 }

@@ -4,8 +4,9 @@ use std::path::Path;
 
 use toml_edit::{Array, Table, value};
 
+use super::edit;
 use super::file::TRACKT_ARGUMENTS;
-use super::{TRACKT, edit};
+use crate::environment::TRACKT;
 
 /// Comments only: the checks follow.
 pub const PREAMBLE: &str = include_str!("starter.toml");

@@ -4,7 +4,8 @@
 use proptest::prelude::*;
 
 use super::*;
-use crate::config::{Environment, Trigger, parse};
+use crate::config::{Trigger, parse};
+use crate::environment::Environment;
 use crate::state::TOAST;
 
 /// One check, and a desktop that hears of it.

@@ -4,7 +4,7 @@ use std::process::Command;
 
 use super::Progress;
 use super::systemd::output_of;
-use crate::config::Environment;
+use crate::environment::Environment;
 use crate::state::folder::{Folder, LINGER_MARK};
 
 pub(super) const FIX: &str = "sudo loginctl enable-linger \"$USER\"";

@@ -12,7 +12,8 @@ use systemd::Manager;
 use units::{SERVICE, TIMER};
 
 use crate::channel::attention;
-use crate::config::{self, Environment, starter};
+use crate::config::{self, starter};
+use crate::environment::Environment;
 use crate::moment::Moment;
 use crate::os::files::{self, PRIVATE};
 use crate::state::folder::{Folder, SLOT_CLAIM};

@@ -3,7 +3,7 @@
 use std::path::{Path, PathBuf};
 
 use super::Progress;
-use crate::config::Environment;
+use crate::environment::Environment;
 use crate::os::files::{self, Durability, PUBLIC};
 
 /// A binary in one of these belongs to a package, or to the administrator.

@@ -10,7 +10,7 @@ use anyhow::{Context, bail};
 use serde::Deserialize;
 
 use super::units::{self, SERVICE, TIMER};
-use crate::config::{DISPLAY_VARIABLES, Environment};
+use crate::environment::{DISPLAY_VARIABLES, Environment};
 use crate::moment::{MINUTE, Moment};
 use crate::os::command::{self, PastLimit, Termination};
 use crate::text;

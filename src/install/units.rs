@@ -3,7 +3,7 @@
 use std::path::{Path, PathBuf};
 
 use super::{Progress, program};
-use crate::config::Environment;
+use crate::environment::Environment;
 use crate::os::files::{self, Durability, MIB, PRIVATE, PUBLIC};
 use crate::text;
 

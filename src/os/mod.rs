@@ -3,7 +3,10 @@
 pub mod bus;
 pub mod clock;
 pub mod command;
+mod command_line;
 pub mod files;
+
+pub use command_line::CommandLine;
 
 pub fn hostname() -> String {
     crate::text::one_line(&rustix::system::uname().nodename().to_string_lossy())

@@ -11,7 +11,7 @@ use fd_lock::RwLock;
 use fs_err::OpenOptions;
 use fs_err::os::unix::fs::OpenOptionsExt;
 
-use crate::config::Environment;
+use crate::environment::Environment;
 use crate::os::files::{self, Durability, MIB, PRIVATE};
 
 pub const STATE: &str = "state.json";

@@ -3,7 +3,8 @@
 use super::folder::Folder;
 use super::views::{LAST_VERDICT, STREAK};
 use super::{EscalatedCheck, Outage, Outbox, Record, SlotClaim, State, Stored, TOAST};
-use crate::config::{Config, TRACKT};
+use crate::config::Config;
+use crate::environment::TRACKT;
 use crate::moment::Moment;
 use crate::text;
 use crate::verdict::{Reasons, Verdict};

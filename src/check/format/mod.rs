@@ -10,7 +10,8 @@ use std::os::unix::process::ExitStatusExt;
 use std::path::Path;
 
 use super::Deadline;
-use crate::config::{Command, Format};
+use crate::config::Format;
+use crate::os::CommandLine;
 use crate::os::command::{self, Captured, Finished, OUTPUT_LIMIT, PastLimit, Termination};
 use crate::text;
 use crate::verdict::Reading;
@@ -24,7 +25,12 @@ struct Output {
     stderr: Captured,
 }
 
-pub(super) fn run(command: &Command, format: &Format, home: &Path, deadline: Deadline) -> Reading {
+pub(super) fn run(
+    command: &CommandLine,
+    format: &Format,
+    home: &Path,
+    deadline: Deadline,
+) -> Reading {
     let mut process = command.prepare(home);
     let program = Path::new(process.get_program()).to_owned();
     let past_limit =

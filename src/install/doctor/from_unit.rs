@@ -4,7 +4,8 @@ use anyhow::Context;
 
 use super::Findings;
 use super::probe::{self, View};
-use crate::config::{Config, Environment};
+use crate::config::Config;
+use crate::environment::Environment;
 use crate::install::systemd::Manager;
 use crate::install::units::SERVICE;
 use crate::verdict::Verdict;

@@ -6,10 +6,11 @@ use serde::{Deserialize, Serialize};
 
 use crate::channel::toast;
 use crate::check;
-use crate::config::{self, Command, Config, Environment};
+use crate::config::{self, Config};
 use crate::decide::Observation;
+use crate::environment::Environment;
 use crate::install::systemd::output_of;
-use crate::os::files;
+use crate::os::{CommandLine, files};
 use crate::state::folder::Folder;
 use crate::verdict::Reading;
 
@@ -41,16 +42,16 @@ pub(super) fn readings(config: &Config) -> Vec<(String, Reading)> {
     check::observe_afresh(config).into_iter().filter_map(read).collect()
 }
 
-fn lacks_program(command: &Command, home: &Path) -> bool {
+fn lacks_program(command: &CommandLine, home: &Path) -> bool {
     match command {
-        Command::Direct { program, .. } => {
+        CommandLine::Direct { program, .. } => {
             !files::is_program(program) && files::find_on_path(&program.to_string_lossy()).is_none()
         }
-        Command::Shell(line) => {
+        CommandLine::Shell(line) => {
             // Only a plain first word can be looked up without running anything.
             let is_plain =
                 |word: &&str| word.chars().all(|c| c.is_alphanumeric() || "-_./~".contains(c));
-            let lookup = |word| Command::Shell(format!("command -v {word}")).prepare(home);
+            let lookup = |word| CommandLine::Shell(format!("command -v {word}")).prepare(home);
             line.split_whitespace()
                 .next()
                 .filter(is_plain)

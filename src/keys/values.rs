@@ -5,9 +5,9 @@ use std::time::Duration;
 
 use toml_edit::{Item, Value};
 
-use super::environment::expand_tilde;
-use super::{Command, MinFree};
+use crate::environment::expand_tilde;
 use crate::moment::DAY;
+use crate::os::CommandLine;
 
 const LONGEST_DURATION: Duration = DAY.saturating_mul(3650);
 
@@ -27,14 +27,14 @@ pub fn parse_duration(text: &str) -> Result<Duration, String> {
     }
 }
 
-pub(super) fn duration(item: &Item) -> Result<Duration, String> {
+pub fn duration(item: &Item) -> Result<Duration, String> {
     parse_duration(
         item.as_str()
             .ok_or("must be a length of time with its unit, in quotes, such as \"90s\"")?,
     )
 }
 
-pub(super) fn string(item: &Item) -> Result<String, String> {
+pub fn string(item: &Item) -> Result<String, String> {
     match item.as_str() {
         Some(text) if text.trim().is_empty() => Err("must not be empty".to_owned()),
         Some(text) => Ok(text.to_owned()),
@@ -42,18 +42,18 @@ pub(super) fn string(item: &Item) -> Result<String, String> {
     }
 }
 
-pub(super) fn boolean(item: &Item) -> Result<bool, String> {
+pub fn boolean(item: &Item) -> Result<bool, String> {
     item.as_bool().ok_or_else(|| "must be true or false, without quotes".to_owned())
 }
 
-pub(super) fn runs(item: &Item) -> Result<u32, String> {
+pub fn runs(item: &Item) -> Result<u32, String> {
     let number = item.as_integer().and_then(|number| u32::try_from(number).ok());
     number
         .filter(|&number| number > 0)
         .ok_or_else(|| "must be a number of runs, 1 or more, without quotes".to_owned())
 }
 
-pub(super) fn or_never<T>(
+pub fn or_never<T>(
     item: &Item,
     convert: fn(&Item) -> Result<T, String>,
 ) -> Result<Option<T>, String> {
@@ -63,7 +63,7 @@ pub(super) fn or_never<T>(
     }
 }
 
-pub(super) fn one_of<T: Clone>(item: &Item, choices: &[(&str, T)]) -> Result<T, String> {
+pub fn one_of<T: Clone>(item: &Item, choices: &[(&str, T)]) -> Result<T, String> {
     let word = item.as_str().unwrap_or_default().trim();
     let chosen = choices.iter().find(|(name, _)| name.eq_ignore_ascii_case(word));
     chosen.map(|(_, value)| value.clone()).ok_or_else(|| {
@@ -78,22 +78,22 @@ fn elements(item: &Item) -> Vec<&Value> {
         .map_or_else(|| item.as_value().into_iter().collect(), |array| array.iter().collect())
 }
 
-pub(super) fn strings(item: &Item) -> Result<Vec<String>, String> {
+pub fn strings(item: &Item) -> Result<Vec<String>, String> {
     let texts = elements(item).into_iter().map(|value| value.as_str().map(str::to_owned));
     let texts = texts.collect::<Option<_>>().filter(|_| item.is_value());
     texts.ok_or_else(|| "must be a list of texts in quotes, such as [\"a\", \"b\"]".to_owned())
 }
 
 /// `~` is the home folder, and a relative path starts there.
-pub(super) fn resolve(text: &str, home: &Path) -> PathBuf {
+pub fn resolve(text: &str, home: &Path) -> PathBuf {
     home.join(expand_tilde(Path::new(text), home))
 }
 
-pub(super) fn path(item: &Item, home: &Path) -> Result<PathBuf, String> {
+pub fn path(item: &Item, home: &Path) -> Result<PathBuf, String> {
     Ok(resolve(&string(item)?, home))
 }
 
-pub(super) fn words(item: &Item, home: &Path) -> Result<Vec<String>, String> {
+pub fn words(item: &Item, home: &Path) -> Result<Vec<String>, String> {
     let expand = |word: String| match word.strip_prefix("~/") {
         Some(rest) => format!("{}/{rest}", home.display()),
         None => word,
@@ -105,18 +105,18 @@ pub(super) fn words(item: &Item, home: &Path) -> Result<Vec<String>, String> {
     }
 }
 
-pub(super) fn command(item: &Item, home: &Path) -> Result<Command, String> {
+pub fn command(item: &Item, home: &Path) -> Result<CommandLine, String> {
     if item.is_str() {
         // A script saved on Windows would hand the shell a carriage return on each line.
-        return Ok(Command::Shell(string(item)?.replace("\r\n", "\n")));
+        return Ok(CommandLine::Shell(string(item)?.replace("\r\n", "\n")));
     }
     let mut arguments = words(item, home)?;
     let program = arguments.remove(0);
     let program = if program.contains('/') { home.join(program) } else { program.into() };
-    Ok(Command::Direct { program, arguments })
+    Ok(CommandLine::Direct { program, arguments })
 }
 
-pub(super) fn pointer(item: &Item) -> Result<String, String> {
+pub fn pointer(item: &Item) -> Result<String, String> {
     let text = string(item)?;
     if text.starts_with('/') {
         Ok(text)
@@ -125,7 +125,7 @@ pub(super) fn pointer(item: &Item) -> Result<String, String> {
     }
 }
 
-pub(super) fn json_scalars(item: &Item) -> Result<Vec<serde_json::Value>, String> {
+pub fn json_scalars(item: &Item) -> Result<Vec<serde_json::Value>, String> {
     let scalar = |value: &Value| match value {
         Value::String(text) => Some(text.value().as_str().into()),
         Value::Integer(number) => Some((*number.value()).into()),
@@ -137,21 +137,4 @@ pub(super) fn json_scalars(item: &Item) -> Result<Vec<serde_json::Value>, String
     scalars
         .filter(|list| !list.is_empty())
         .ok_or_else(|| "must list one or more texts, numbers or booleans".to_owned())
-}
-
-pub(super) fn min_free(item: &Item) -> Result<MinFree, String> {
-    let text = item.as_str().unwrap_or_default().trim();
-    let limit = match text.strip_suffix('%') {
-        Some(number) => number
-            .trim()
-            .parse()
-            .ok()
-            .filter(|share| (0.0..=100.0).contains(share))
-            .map(MinFree::Percent),
-        None if text.ends_with(char::is_alphabetic) => {
-            text.parse().ok().map(|size: bytesize::ByteSize| MinFree::Bytes(size.0))
-        }
-        None => None,
-    };
-    limit.ok_or_else(|| "must be a share such as \"5%\" or a size such as \"10GB\"".to_owned())
 }

@@ -8,6 +8,8 @@ use anyhow::Context;
 use crate::os::{self, files};
 
 const NAME: &str = "trackt-health";
+/// The check that needs no config.
+pub const TRACKT: &str = "trackt";
 pub const DISPLAY_VARIABLES: [&str; 2] = ["DISPLAY", "WAYLAND_DISPLAY"];
 
 #[derive(Clone, Debug)]
@@ -122,7 +124,7 @@ impl Environment {
 
     pub fn find_trackt(&self) -> Option<PathBuf> {
         let at_home = || Some(self.usual_trackt()).filter(|path| files::is_program(path));
-        self.named_trackt().or_else(|| files::find_on_path(super::TRACKT)).or_else(at_home)
+        self.named_trackt().or_else(|| files::find_on_path(TRACKT)).or_else(at_home)
     }
 
     pub fn usual_trackt(&self) -> PathBuf {
@@ -135,7 +137,7 @@ impl Environment {
     }
 }
 
-pub(super) fn expand_tilde(path: &Path, home: &Path) -> PathBuf {
+pub fn expand_tilde(path: &Path, home: &Path) -> PathBuf {
     match path.strip_prefix("~") {
         Ok(rest) if rest.as_os_str().is_empty() => home.to_owned(),
         Ok(rest) => home.join(rest),
