@@ -11,6 +11,7 @@ mod install;
 mod keys;
 mod moment;
 mod os;
+mod probe;
 mod report;
 mod state;
 mod text;

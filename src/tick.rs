@@ -3,10 +3,10 @@
 use std::time::{Duration, Instant};
 
 use crate::channel::{self, Delivery, Receipt, attention, journal, metrics};
-use crate::check::{self, Scheduler};
+use crate::check::{self, Observations, Scheduler};
 use crate::config::{self, Config, Loaded};
 use crate::decide::slot::Step;
-use crate::decide::{self, Event, Observations, Tick, outbox, own_faults};
+use crate::decide::{self, Event, Tick, outbox, own_faults};
 use crate::environment::Environment;
 use crate::moment::Moment;
 use crate::os::clock;

@@ -1,16 +1,15 @@
 //! Observing: runs the checks side by side and turns what they say into readings.
 
-mod format;
-mod probe;
+mod observation;
 mod schedule;
 
 use std::path::PathBuf;
-use std::time::{Duration, Instant};
 
+pub use observation::{Observation, Observations};
 pub use schedule::{Scheduler, observe, observe_afresh, samples};
 
 use crate::config::{Check, Source};
-use crate::moment::span;
+use crate::probe::{self, Deadline, format};
 use crate::state::{Memo, Record};
 use crate::verdict::Reading;
 
@@ -24,31 +23,6 @@ struct Attempt {
     record: Option<Record>,
     clock_jumped: bool,
     deadline: Deadline,
-}
-
-#[derive(Clone, Copy)]
-enum Deadline {
-    Own { at: Instant, timeout: Duration },
-    WholeRun { at: Instant, limit: Duration },
-}
-
-impl Deadline {
-    fn at(self) -> Instant {
-        match self {
-            Self::Own { at, .. } | Self::WholeRun { at, .. } => at,
-        }
-    }
-
-    fn missed(self) -> Reading {
-        Reading::unparseable(match self {
-            Self::Own { timeout, .. } => {
-                format!("timed out after {}", humantime::format_duration(timeout))
-            }
-            Self::WholeRun { limit, .. } => {
-                format!("timed out: not finished at the run's limit of {}", span(limit))
-            }
-        })
-    }
 }
 
 impl Attempt {

@@ -5,12 +5,12 @@ use std::sync::mpsc::{self, Sender};
 use std::thread;
 use std::time::{Duration, Instant};
 
-use super::{Attempt, Deadline};
+use super::{Attempt, Observation, Observations};
 use crate::config::{Check, Config, Source};
-use crate::decide::{Observation, Observations};
 use crate::moment::{MINUTE, Moment};
 use crate::os::command::{self, TIME_TO_DIE};
 use crate::os::{clock, files};
+use crate::probe::Deadline;
 use crate::state::{LastRun, Sample, State};
 use crate::verdict::{Reading, Reasons};
 

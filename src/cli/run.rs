@@ -4,7 +4,7 @@ use std::process::ExitCode;
 
 use super::terminal::{self, DIM, paint, say};
 use crate::channel::{self, log};
-use crate::decide::Observation;
+use crate::check::Observation;
 use crate::decide::slot::Step;
 use crate::environment::Environment;
 use crate::report::status::SKIPPED;

@@ -13,49 +13,17 @@ pub mod slot;
 mod tests;
 mod track;
 
-use std::collections::BTreeMap;
 use std::time::Duration;
 
+use crate::check::{Observation, Observations};
 use crate::config::{Config, Policy};
 use crate::moment::{MINUTE, Moment};
 use crate::state::history::Change;
-use crate::state::{Escalation, Memo, Record, RunStamp, State, Why};
-use crate::verdict::{Reading, Reasons, Verdict};
+use crate::state::{Escalation, Record, RunStamp, State, Why};
+use crate::verdict::{Reasons, Verdict};
 
 /// The timer's interval, for counting runs when `last_run` is lost.
 const USUAL_INTERVAL: Duration = MINUTE.saturating_mul(5);
-
-/// What became of a check in this run.
-#[derive(Clone, Debug)]
-pub enum Observation {
-    Read {
-        reading: Reading,
-        memo: Option<Memo>,
-        took: Duration,
-    },
-    /// Not due yet, by its `every`: the last verdict stands.
-    NotDue,
-    Skipped {
-        behind: Vec<String>,
-    },
-}
-
-impl Observation {
-    pub fn into_reading(self) -> Option<Reading> {
-        match self {
-            Self::Read { reading, .. } => Some(reading),
-            Self::NotDue | Self::Skipped { .. } => None,
-        }
-    }
-}
-
-impl From<Reading> for Observation {
-    fn from(reading: Reading) -> Self {
-        Self::Read { reading, memo: None, took: Duration::ZERO }
-    }
-}
-
-pub type Observations = BTreeMap<String, Observation>;
 
 #[derive(Clone, Debug, PartialEq)]
 pub enum Event {

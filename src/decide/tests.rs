@@ -7,6 +7,7 @@ use super::*;
 use crate::config::{Trigger, parse};
 use crate::environment::Environment;
 use crate::state::TOAST;
+use crate::verdict::Reading;
 
 /// One check, and a desktop that hears of it.
 struct World {

@@ -1,6 +1,6 @@
 //! Verdicts, streaks and outages.
 
-use super::Observation;
+use crate::check::Observation;
 use crate::config::Policy;
 use crate::moment::Moment;
 use crate::state::{Outage, Pending, Record, Skipped};

@@ -5,9 +5,8 @@ use std::path::{Path, PathBuf};
 use serde::{Deserialize, Serialize};
 
 use crate::channel::toast;
-use crate::check;
+use crate::check::{self, Observation};
 use crate::config::{self, Config};
-use crate::decide::Observation;
 use crate::environment::Environment;
 use crate::install::systemd::output_of;
 use crate::os::{CommandLine, files};

@@ -25,12 +25,7 @@ struct Output {
     stderr: Captured,
 }
 
-pub(super) fn run(
-    command: &CommandLine,
-    format: &Format,
-    home: &Path,
-    deadline: Deadline,
-) -> Reading {
+pub fn run(command: &CommandLine, format: &Format, home: &Path, deadline: Deadline) -> Reading {
     let mut process = command.prepare(home);
     let program = Path::new(process.get_program()).to_owned();
     let past_limit =

@@ -135,7 +135,7 @@ mod tests {
     use proptest::prelude::*;
 
     use super::*;
-    use crate::check::format::{exit, nagios};
+    use crate::probe::format::{exit, nagios};
     use crate::verdict::REASONS_LIMIT;
 
     fn verdict_of(stdout: &str) -> Verdict {

@@ -2,11 +2,15 @@
 
 mod artifacts;
 pub mod daemon;
+mod deadline;
 pub mod disk;
+pub mod format;
 pub mod heartbeat;
 mod pidfile;
 mod process;
 pub mod unit;
+
+pub use deadline::Deadline;
 
 use crate::state::Memo;
 use crate::verdict::Reading;

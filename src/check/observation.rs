@@ -1,0 +1,39 @@
+//! What a run saw of each check.
+
+use std::collections::BTreeMap;
+use std::time::Duration;
+
+use crate::state::Memo;
+use crate::verdict::Reading;
+
+/// What became of a check in this run.
+#[derive(Clone, Debug)]
+pub enum Observation {
+    Read {
+        reading: Reading,
+        memo: Option<Memo>,
+        took: Duration,
+    },
+    /// Not due yet, by its `every`: the last verdict stands.
+    NotDue,
+    Skipped {
+        behind: Vec<String>,
+    },
+}
+
+impl Observation {
+    pub fn into_reading(self) -> Option<Reading> {
+        match self {
+            Self::Read { reading, .. } => Some(reading),
+            Self::NotDue | Self::Skipped { .. } => None,
+        }
+    }
+}
+
+impl From<Reading> for Observation {
+    fn from(reading: Reading) -> Self {
+        Self::Read { reading, memo: None, took: Duration::ZERO }
+    }
+}
+
+pub type Observations = BTreeMap<String, Observation>;

@@ -1,0 +1,31 @@
+//! When a check must have answered, and what it reads as if it has not.
+
+use std::time::{Duration, Instant};
+
+use crate::moment::span;
+use crate::verdict::Reading;
+
+#[derive(Clone, Copy)]
+pub enum Deadline {
+    Own { at: Instant, timeout: Duration },
+    WholeRun { at: Instant, limit: Duration },
+}
+
+impl Deadline {
+    pub fn at(self) -> Instant {
+        match self {
+            Self::Own { at, .. } | Self::WholeRun { at, .. } => at,
+        }
+    }
+
+    pub fn missed(self) -> Reading {
+        Reading::unparseable(match self {
+            Self::Own { timeout, .. } => {
+                format!("timed out after {}", humantime::format_duration(timeout))
+            }
+            Self::WholeRun { limit, .. } => {
+                format!("timed out: not finished at the run's limit of {}", span(limit))
+            }
+        })
+    }
+}
