@@ -2,16 +2,19 @@
 
 use std::time::{Duration, Instant};
 
-use crate::channel::{self, Delivery, Receipt, attention, journal, metrics};
+use crate::channel::{self, Delivery, Receipt};
 use crate::check::{self, Observations, Scheduler};
 use crate::config::{self, Config, Loaded};
-use crate::decide::slot::Step;
-use crate::decide::{self, Event, Tick, outbox, own_faults};
+use crate::decide::{self, Tick, outbox, own_faults};
 use crate::environment::Environment;
+use crate::journal::Event;
 use crate::moment::Moment;
 use crate::os::clock;
+use crate::report::metrics;
+use crate::slot::plan::Step;
 use crate::state::folder::{Folder, LAST_GOOD_CONFIG};
 use crate::state::{self, LastRun, SlotClaim, State, Store, takeover, views};
+use crate::{journal, slot};
 
 /// Hooks are ended by then, so that a run is over before the next is due.
 pub const DELIVERY_LIMIT: Duration = Duration::from_secs(290);
@@ -50,7 +53,7 @@ pub fn run(env: &Environment) -> Option<RunReport> {
         let (last_run, deliveries) = store.edit(|store| {
             let tick = observed.tick(&store.state);
             let last_run = record(store, &observed, &tick);
-            attention::reconcile(store, config, observed.at);
+            slot::reconcile(store, config, observed.at);
             publish(store, config, &last_run, observed.at);
             (last_run, channel::due(&store.state, config, observed.at))
         });
@@ -82,7 +85,7 @@ pub fn dry_run(env: &Environment) -> DryRun {
     let tick = observed.tick(&state);
     takeover::seed(&mut state, &folder, config, now);
     let mut events = decide::tick(&mut state, &tick, &observed.observations);
-    let (step, of_slot) = attention::dry_run(&mut state, &folder, config, now);
+    let (step, of_slot) = slot::dry_run(&mut state, &folder, config, now);
     events.extend(of_slot);
     DryRun { observed, state, events, step }
 }

@@ -1,12 +1,8 @@
 //! Delivering. The files are written under the state's lock. The toast and the hooks can hang, so
 //! they go out after it, side by side.
 
-pub mod attention;
 pub mod hook;
-pub mod journal;
-pub mod log;
 pub mod message;
-pub mod metrics;
 pub mod toast;
 
 use std::sync::mpsc;

@@ -7,13 +7,13 @@ use anyhow::ensure;
 
 use super::terminal::say;
 use super::{Exit, config_in_effect};
-use crate::channel::{attention, journal};
 use crate::config::Config;
 use crate::decide::mute;
 use crate::environment::Environment;
 use crate::moment::Moment;
 use crate::state::Store;
 use crate::tick;
+use crate::{journal, slot};
 
 pub fn snooze(env: &Environment, length: Duration, check: Option<&str>) -> Exit {
     change(env, check, |store, _, now| {
@@ -49,7 +49,7 @@ pub fn ack(env: &Environment, check: Option<&str>) -> Exit {
                 check.map_or("no check is".to_owned(), |name| format!("{name} is not"))
             );
         }
-        attention::reconcile(store, config, now);
+        slot::reconcile(store, config, now);
         format!(
             "Acknowledged {}. You will hear again on a recovery, or if things worsen.",
             names.join(", ")

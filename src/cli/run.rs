@@ -3,11 +3,12 @@
 use std::process::ExitCode;
 
 use super::terminal::{self, DIM, paint, say};
-use crate::channel::{self, log};
+use crate::channel;
 use crate::check::Observation;
-use crate::decide::slot::Step;
 use crate::environment::Environment;
+use crate::journal::wording;
 use crate::report::status::SKIPPED;
+use crate::slot::plan::Step;
 use crate::state::{Journal, State};
 use crate::tick::{self, DryRun};
 
@@ -33,7 +34,7 @@ pub fn dry_run(env: &Environment) -> ExitCode {
         observed.observations.iter().map(|(name, observation)| row(name, observation, &state)),
     );
 
-    let entries = events.iter().map(|event| log::entry(event, config, now));
+    let entries = events.iter().map(|event| wording::entry(event, config, now));
     let lines = entries
         .filter(|(journal, _)| *journal == Journal::AlertsLog)
         .map(|(_, line)| format!("log: {}", line.trim_end()));

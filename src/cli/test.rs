@@ -4,14 +4,15 @@ use std::time::Instant;
 
 use super::terminal::{self, BAD, DIM, GOOD, paint, say};
 use super::{Exit, config_in_effect, exit_if};
-use crate::channel::attention::item;
 use crate::channel::message::Message;
-use crate::channel::{self, Delivery, Receipt, Recipient, journal};
+use crate::channel::{self, Delivery, Receipt, Recipient};
 use crate::config::Config;
-use crate::decide::Event;
 use crate::decide::own_faults::LOG_CHANNEL;
 use crate::environment::Environment;
+use crate::journal;
+use crate::journal::Event;
 use crate::os::clock;
+use crate::slot::item;
 use crate::state::TOAST;
 use crate::state::folder::{ALERTS_LOG, Folder};
 use crate::{text, tick};

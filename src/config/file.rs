@@ -9,12 +9,12 @@ use super::checks::{self, DEFAULT_TIMEOUT};
 use super::{
     Attention, Check, Config, Format, HOOK_PREFIX, Hook, JsonRules, Policy, Source, Trigger,
 };
-use crate::channel::attention::item;
 use crate::environment::{Environment, TRACKT};
 use crate::keys::{ConfigError, Section, values};
 use crate::moment::MINUTE;
 use crate::os::CommandLine;
 use crate::os::files::{self, MIB};
+use crate::slot::item;
 use crate::text;
 
 pub(super) const TRACKT_ARGUMENTS: [&str; 2] = ["health", "--json"];

@@ -2,13 +2,12 @@
 //! clock, a file or a bus. What should be written down comes back as [`Event`]s; what should be
 //! told waits in the state's outboxes.
 
-pub mod escalation;
+mod escalation;
 mod flapping;
 pub mod mute;
 pub mod news;
 pub mod outbox;
 pub mod own_faults;
-pub mod slot;
 #[cfg(test)]
 mod tests;
 mod track;
@@ -17,25 +16,14 @@ use std::time::Duration;
 
 use crate::check::{Observation, Observations};
 use crate::config::{Config, Policy};
+use crate::journal::Event;
 use crate::moment::{MINUTE, Moment};
 use crate::state::history::Change;
-use crate::state::{Escalation, Record, RunStamp, State, Why};
-use crate::verdict::{Reasons, Verdict};
+use crate::state::{Record, RunStamp, State, Why};
+use crate::verdict::Verdict;
 
 /// The timer's interval, for counting runs when `last_run` is lost.
 const USUAL_INTERVAL: Duration = MINUTE.saturating_mul(5);
-
-#[derive(Clone, Debug, PartialEq)]
-pub enum Event {
-    Transition { check: String, from: Verdict, to: Verdict, reasons: Reasons },
-    Removed { check: String, was: Verdict },
-    History(Change),
-    Suppressed { holds: String },
-    Cleared,
-    Resolved(Escalation),
-    Fault(String),
-    Test,
-}
 
 /// The inputs of one run.
 pub struct Tick<'a> {

@@ -11,11 +11,11 @@ use std::path::{Path, PathBuf};
 use systemd::Manager;
 use units::{SERVICE, TIMER};
 
-use crate::channel::attention;
 use crate::config::{self, starter};
 use crate::environment::Environment;
 use crate::moment::Moment;
 use crate::os::files::{self, PRIVATE};
+use crate::slot;
 use crate::state::folder::{Folder, SLOT_CLAIM};
 use crate::state::{SlotClaim, takeover};
 use crate::tick;
@@ -131,7 +131,7 @@ fn release_slot(env: &Environment, say: Progress<'_>) -> anyhow::Result<()> {
     let holds_slot = || SlotClaim::read(&folder).map(|found| found.good().is_some());
     let held = holds_slot()?;
     tick::edit_state(env, &config, |store, now| {
-        attention::reconcile(store, &config, now);
+        slot::reconcile(store, &config, now);
         Ok(())
     })?;
     anyhow::ensure!(

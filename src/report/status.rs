@@ -4,11 +4,11 @@ use std::path::PathBuf;
 
 use serde::Serialize;
 
-use crate::channel::attention::{self, Holder};
 use crate::config::{Config, is_own_check};
 use crate::decide::{mute, own_faults};
 use crate::moment::{Moment, span};
 use crate::os;
+use crate::slot::{self, Holder};
 use crate::state::folder::Folder;
 use crate::state::{self, LastRun, Pending, Record, Snooze, State, TOAST};
 use crate::verdict::{Reasons, Verdict, worst_first};
@@ -229,12 +229,12 @@ fn held_deliveries(state: &State, now: Moment) -> Vec<HeldDelivery> {
 }
 
 fn slot_status(state: &State, folder: &Folder, config: &Config) -> SlotStatus {
-    let holder = attention::holder(folder, config);
+    let holder = slot::holder(folder, config);
     SlotStatus {
         enabled: config.attention.enabled,
         file: config.attention.file.clone(),
         holder: holder.word(),
         holds: if let Holder::Other(holds) = holder { Some(holds) } else { None },
-        can_be_cleared: attention::has_leftover(state, config),
+        can_be_cleared: slot::has_leftover(state, config),
     }
 }

@@ -8,12 +8,13 @@ use std::path::Path;
 use super::systemd::Manager;
 use super::units::{self, TIMER};
 use super::{linger, program};
-use crate::channel::{attention, message};
+use crate::channel::message;
 use crate::config::{self, Config, Loaded};
 use crate::environment::Environment;
 use crate::moment::{Moment, span};
 use crate::os::files::{self, MIB};
 use crate::report::status::staleness;
+use crate::slot;
 use crate::state::folder::Folder;
 use crate::state::{self, LastRun, State};
 
@@ -115,7 +116,7 @@ impl Findings {
                 "mend the cause, then: trackt-health test",
             );
         }
-        if attention::has_leftover(&state, config) {
+        if slot::has_leftover(&state, config) {
             self.fault(
                 "attention file",
                 message::leftover_advice(&config.attention.file),

@@ -1,7 +1,9 @@
 //! What to do about the attention file, one step at a time. Each step is chosen from what is on
 //! disk now, so the same rules finish whatever a crash or another writer interrupted.
 
-use super::{Event, escalation, mute};
+use super::escalation;
+use crate::decide::mute;
+use crate::journal::Event;
 use crate::moment::{DAY, Moment};
 use crate::state::{ItemStatus, SlotClaim, State};
 

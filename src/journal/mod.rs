@@ -1,15 +1,19 @@
 //! The append-only files. An entry is committed to the state before it is appended, and looked
 //! for in the file before it is appended again, so a crash neither loses nor doubles it.
 
+mod event;
+pub mod wording;
+
 use std::io::{self, Read, Seek, SeekFrom, Write};
 use std::path::{Path, PathBuf};
 
 use fs_err::OpenOptions;
 use fs_err::os::unix::fs::OpenOptionsExt;
 
-use super::log;
+pub use event::Event;
+
 use crate::config::Config;
-use crate::decide::{Event, own_faults};
+use crate::decide::own_faults;
 use crate::moment::Moment;
 use crate::os::files::{self, MIB, PRIVATE};
 use crate::state::folder::{ALERTS_LOG, HISTORY};
@@ -112,7 +116,7 @@ fn still_owed(mut tail: &[u8], mut entries: &[impl AsRef<[u8]>]) -> Vec<u8> {
 }
 
 fn queue(store: &mut Store<'_>, config: &Config, event: &Event, now: Moment) {
-    let (journal, entry) = log::entry(event, config, now);
+    let (journal, entry) = wording::entry(event, config, now);
     let path = path_of(journal, store, config);
     let backlog = store.state.backlogs.entry(journal).or_insert_with(|| {
         let length = || path.metadata().map_or(0, |found| found.len());

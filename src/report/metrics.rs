@@ -4,11 +4,11 @@ use std::fmt::{Display, Write};
 
 use anyhow::Context;
 
-use super::attention::{self, Holder};
 use crate::config::Config;
 use crate::decide::mute;
 use crate::moment::Moment;
 use crate::os::files::{self, Durability, PUBLIC};
+use crate::slot::{self, Holder};
 use crate::state::{LastRun, Record, State, Store};
 use crate::verdict::Verdict;
 
@@ -19,7 +19,7 @@ pub fn write(
     now: Moment,
 ) -> anyhow::Result<()> {
     let Some(path) = &config.metrics_file else { return Ok(()) };
-    let page = render(&store.state, last_run, &attention::holder(store.folder, config), now);
+    let page = render(&store.state, last_run, &slot::holder(store.folder, config), now);
     let path = files::follow_links(path);
     let written = fs_err::create_dir_all(files::folder_of(&path))
         .and_then(|()| files::replace(&path, page.as_bytes(), PUBLIC, Durability::Cached));

@@ -2,8 +2,9 @@
 
 use std::fmt::Write;
 
+use super::Event;
 use crate::config::Config;
-use crate::decide::Event;
+
 use crate::moment::{Moment, span};
 use crate::os::{self, files};
 use crate::state::{Escalation, Journal, Resolution, Version, history};

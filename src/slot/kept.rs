@@ -5,8 +5,8 @@ use std::path::Path;
 use std::time::Duration;
 
 use super::{SLOT_LIMIT, swap};
-use crate::channel::journal;
 use crate::config::Config;
+use crate::journal;
 use crate::moment::Moment;
 use crate::os::files;
 use crate::state::SlotClaim;

@@ -1,7 +1,9 @@
-//! The attention file: carries out the steps that `decide::slot` chooses.
+//! The attention file: carries out the steps that `plan` chooses.
 
+mod escalation;
 pub mod item;
 mod kept;
+pub mod plan;
 mod status;
 mod swap;
 
@@ -9,12 +11,11 @@ use std::io::{self, ErrorKind};
 use std::path::Path;
 
 use anyhow::{Context, bail};
+use plan::{Slot, Step};
 use swap::Swap;
 
-use super::journal;
 use crate::config::Config;
-use crate::decide::slot::{self, Slot, Step};
-use crate::decide::{Event, escalation};
+use crate::journal::{self, Event};
 use crate::moment::Moment;
 use crate::os::files::{self, MIB, PRIVATE, PUBLIC};
 use crate::state::folder::{Folder, SLOT_CLAIM, Saved};
@@ -70,7 +71,7 @@ pub fn dry_run(
     let resolved = escalation::sync(state, config.attention.enabled, claim.is_some(), now);
     let target = files::follow_links(&config.attention.file);
     let file = claim.as_ref().map_or(&target, |claim| &claim.file);
-    let (step, event) = slot::plan(state, claim.as_ref(), &look(file), *file != target, now);
+    let (step, event) = plan::plan(state, claim.as_ref(), &look(file), *file != target, now);
     (step, resolved.into_iter().chain(event).collect())
 }
 
@@ -113,7 +114,7 @@ fn take_steps(
             None => (target, look(target)),
         };
         let (step, event) =
-            slot::plan(&mut store.state, claim.as_ref(), &slot, file != target, now);
+            plan::plan(&mut store.state, claim.as_ref(), &slot, file != target, now);
         journal::record(store, config, event, now);
         claim = match (step, claim) {
             (Step::Take | Step::Rewrite, earlier) => {
@@ -141,7 +142,7 @@ fn set_aside(
     let fault = was_ours.then(|| {
         Event::Fault(format!("{SLOT_CLAIM} was damaged; it is kept as {}", aside.display()))
     });
-    slot::adopt_unknown_item(&mut store.state, &look(&config.attention.file));
+    plan::adopt_unknown_item(&mut store.state, &look(&config.attention.file));
     journal::record(store, config, fault, now);
     SlotClaim::forget(store.folder)
 }

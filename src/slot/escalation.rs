@@ -1,0 +1,81 @@
+//! What the item should list.
+
+use crate::journal::Event;
+use crate::moment::Moment;
+use crate::state::{
+    EscalatedCheck, EscalatedChecks, Escalation, ItemStatus, Record, Resolution, ResolvedCheck,
+    State,
+};
+
+/// Brings the escalation in line with the checks, opening or closing it. `holds_slot` covers an
+/// item that was written just before a crash.
+pub fn sync(state: &mut State, enabled: bool, holds_slot: bool, now: Moment) -> Option<Event> {
+    let escalated = state
+        .checks
+        .iter()
+        .filter(|(_, record)| enabled && record.escalated && record.acked.is_none());
+    let mut wanted = EscalatedChecks::new();
+    wanted.extend(escalated.map(|(name, record)| (name.clone(), raised(record))));
+    if wanted.is_empty() && state.escalation.is_none() {
+        return None;
+    }
+    let mut escalation = state.escalation.take().unwrap_or(Escalation {
+        since: now,
+        checks: EscalatedChecks::new(),
+        shown: None,
+        outcomes: Default::default(),
+        standing: ItemStatus::Waiting,
+        suppression_logged: false,
+    });
+    for (name, raised) in std::mem::replace(&mut escalation.checks, wanted) {
+        if !escalation.checks.contains_key(&name) {
+            escalation.shown.as_mut().and_then(|shown| shown.remove(&name));
+            let ending = ending(state.checks.get(&name));
+            escalation.outcomes.insert(name, ResolvedCheck { raised, ending, at: now });
+        }
+    }
+    if escalation.checks.is_empty() {
+        return (holds_slot || escalation.shown.is_some()).then_some(Event::Resolved(escalation));
+    }
+    state.escalation = Some(escalation);
+    None
+}
+
+/// Whether an item that lists `shown` needs no rewrite. Reasons drift, and do not count.
+pub(super) fn says_the_same(shown: &EscalatedChecks, wanted: &EscalatedChecks) -> bool {
+    let same = |a: &EscalatedCheck, b: &EscalatedCheck| {
+        (a.verdict, a.flapping, &a.parts) == (b.verdict, b.flapping, &b.parts)
+    };
+    shown.keys().eq(wanted.keys()) && shown.values().zip(wanted.values()).all(|(a, b)| same(a, b))
+}
+
+/// A higher rank, or one more thing broken.
+pub(super) fn has_worsened(escalation: &Escalation) -> bool {
+    escalation.checks.iter().any(|(name, now)| {
+        let then = escalation.shown.as_ref().and_then(|shown| shown.get(name));
+        then.is_none_or(|then| {
+            now.verdict.rank() > then.verdict.rank() || !now.parts.is_subset(&then.parts)
+        })
+    })
+}
+
+fn raised(record: &Record) -> EscalatedCheck {
+    let flapping = record.flapping.is_some();
+    let parts = if flapping { Default::default() } else { record.parts.clone() };
+    EscalatedCheck {
+        verdict: record.severity(),
+        flapping,
+        parts,
+        since: record.trouble_since(),
+        reasons: record.cause(),
+    }
+}
+
+fn ending(record: Option<&Record>) -> Resolution {
+    match record {
+        None => Resolution::Removed,
+        Some(record) if !record.in_trouble() => Resolution::Recovered,
+        Some(record) if record.acked.is_some() => Resolution::Acknowledged,
+        Some(_) => Resolution::Withdrawn,
+    }
+}
