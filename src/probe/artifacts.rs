@@ -5,9 +5,9 @@ use std::os::unix::fs::MetadataExt;
 use std::path::{Path, PathBuf};
 use std::time::Duration;
 
+use super::process_memo::ProcessMemo;
 use crate::moment::Moment;
 use crate::os::files;
-use crate::state::ProcessMemo;
 
 /// Stands for a file that had already changed when we first saw the process.
 const UNKNOWN_ORIGINAL: &str = "unknown";

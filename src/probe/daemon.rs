@@ -8,21 +8,20 @@ use anyhow::{Context, ensure};
 use procfs::ProcError;
 use procfs::process::{Process, Stat};
 
+use super::process_memo::ProcessMemo;
 use super::{Look, artifacts, pidfile, process};
 use crate::config::FoundBy;
 use crate::moment::Moment;
 use crate::os::clock;
-use crate::state::{Memo, ProcessMemo};
+use crate::state::Memo;
 use crate::verdict::{Reading, Verdict};
 
 /// The process to judge, or the reason why there is none.
 pub(super) type Search = anyhow::Result<Result<(Stat, ProcessMemo), Reading>>;
 
 pub fn look(found_by: &FoundBy, artifacts: &[PathBuf], memo: Option<&Memo>) -> Look {
-    let known = match memo {
-        Some(Memo::Process(known)) => Some(known),
-        _ => None,
-    };
+    let known = memo.and_then(Memo::read);
+    let known = known.as_ref();
     let found = match found_by {
         FoundBy::Pidfile(path) => pidfile::find(path, known)?,
         FoundBy::Arguments(words) => process::find(words, known)?,
@@ -47,7 +46,7 @@ pub fn look(found_by: &FoundBy, artifacts: &[PathBuf], memo: Option<&Memo>) -> L
             changes => Reading::with_reasons(Verdict::Degraded, changes),
         }
     };
-    Ok((reading, Some(Memo::Process(memo))))
+    Ok((reading, Some(Memo::of(&memo)?)))
 }
 
 /// A process whose first thread has exited also shows as Z, while its other threads run on.

@@ -3,15 +3,31 @@
 use std::path::Path;
 use std::time::Duration;
 
+use serde::{Deserialize, Serialize};
+
 use super::Look;
 use crate::moment::{MINUTE, Moment, span};
 use crate::os::{clock, files};
-use crate::state::{HeartbeatMemo, Memo, Record};
+use crate::state::{Memo, Record, Remembered};
 use crate::verdict::{Reading, Verdict};
 
 const LONGEST_GRACE: Duration = MINUTE.saturating_mul(30);
 /// The time slept is the difference of two clocks, read one after the other.
 const SLEEP_JITTER_SECONDS: u64 = 2;
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+struct HeartbeatMemo {
+    boot: String,
+    slept_seconds: u64,
+    /// The first run after the last boot or resume that earned time to catch up.
+    grace_from: Option<Moment>,
+    /// Whether the last reading was OK only thanks to that time.
+    excused: bool,
+}
+
+impl Remembered for HeartbeatMemo {
+    const TAG: &str = "heartbeat";
+}
 
 pub fn look(path: &Path, max_age: Duration, record: Option<&Record>, clock_jumped: bool) -> Look {
     let beat = files::if_present(fs_err::metadata(path).and_then(|found| found.modified()))?
@@ -50,7 +66,7 @@ pub fn look(path: &Path, max_age: Duration, record: Option<&Record>, clock_jumpe
             format!("{shown} has until {} to catch up after a boot or a resume", until.brief()),
         )
     });
-    Ok((reading, Some(Memo::Heartbeat(memo))))
+    Ok((reading, Some(Memo::of(&memo)?)))
 }
 
 /// Notices a boot or a resume, and starts the grace of a heartbeat that was OK before it.
@@ -61,14 +77,15 @@ fn remember(
     now: Moment,
 ) -> anyhow::Result<HeartbeatMemo> {
     let (boot, slept_seconds) = (clock::boot_id()?, clock::slept().as_secs());
-    let Some(record @ Record { memo: Some(Memo::Heartbeat(last)), .. }) = record else {
+    let last = record.and_then(|record| record.memo.as_ref()?.read::<HeartbeatMemo>());
+    let (Some(record), Some(last)) = (record, last) else {
         return Ok(HeartbeatMemo { boot, slept_seconds, grace_from: None, excused: false });
     };
     if boot == last.boot
         && slept_seconds.abs_diff(last.slept_seconds) <= SLEEP_JITTER_SECONDS
         && !clock_jumped
     {
-        return Ok(last.clone());
+        return Ok(last);
     }
     // Grace does not earn more grace, or a machine that wakes briefly would never be DOWN.
     let earned = !record.latest().is_bad() && (!last.excused || beat >= last.grace_from);

@@ -8,6 +8,7 @@ pub mod format;
 pub mod heartbeat;
 mod pidfile;
 mod process;
+mod process_memo;
 pub mod unit;
 
 pub use deadline::Deadline;

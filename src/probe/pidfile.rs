@@ -6,9 +6,9 @@ use std::time::Duration;
 use anyhow::Context;
 
 use super::daemon::{self, Search};
+use super::process_memo::ProcessMemo;
 use crate::moment::Moment;
 use crate::os::files::{self, MIB};
-use crate::state::ProcessMemo;
 use crate::text;
 use crate::verdict::{Reading, Verdict};
 

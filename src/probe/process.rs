@@ -8,7 +8,7 @@ use anyhow::Context;
 use procfs::process::Stat;
 
 use super::daemon::{self, Search};
-use crate::state::ProcessMemo;
+use super::process_memo::ProcessMemo;
 
 pub(super) fn find(words: &[String], known: Option<&ProcessMemo>) -> Search {
     let mut parents = HashMap::new();

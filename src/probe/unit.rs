@@ -3,12 +3,13 @@
 use std::collections::BTreeSet;
 
 use anyhow::Context;
+use serde::{Deserialize, Serialize};
 use zbus::Connection;
 use zbus::wire::{OwnedObjectPath, OwnedVariant};
 
 use super::Look;
 use crate::os::bus::Remote;
-use crate::state::{Memo, UnitMemo};
+use crate::state::{Memo, Remembered};
 use crate::verdict::{Reading, Verdict};
 
 const SYSTEMD: &str = "org.freedesktop.systemd1";
@@ -28,6 +29,16 @@ const UNIT_TYPES: [&str; 11] = [
 
 type ListedUnit =
     (String, String, String, String, String, String, OwnedObjectPath, u32, String, OwnedObjectPath);
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+struct UnitMemo {
+    name: String,
+    restarts: u32,
+}
+
+impl Remembered for UnitMemo {
+    const TAG: &str = "unit";
+}
 
 pub fn look(name: &str, system: bool, memo: Option<&Memo>) -> Look {
     let unreachable =
@@ -83,8 +94,8 @@ fn one(manager: &Remote<'_>, name: &str, memo: Option<&Memo>) -> Look {
     let is_service = name.ends_with(".service");
     let result = if is_service { word("Service", "Result")? } else { detail.clone() };
     let restarts = if is_service { u32::try_from(get("Service", "NRestarts")?)? } else { 0 };
-    let restarted = match memo {
-        Some(Memo::Unit(last)) if last.name == name => restarts > last.restarts,
+    let restarted = match memo.and_then(Memo::read::<UnitMemo>) {
+        Some(last) if last.name == name => restarts > last.restarts,
         _ => false,
     };
     let is_idle_job = || {
@@ -111,6 +122,6 @@ fn one(manager: &Remote<'_>, name: &str, memo: Option<&Memo>) -> Look {
     };
     Ok((
         Reading::new(verdict, format!("{name} {state}")),
-        Some(Memo::Unit(UnitMemo { name: name.to_owned(), restarts })),
+        Some(Memo::of(&UnitMemo { name: name.to_owned(), restarts })?),
     ))
 }

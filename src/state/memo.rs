@@ -1,44 +1,28 @@
 //! What a probe remembers from one run to the next. It must stay the same while nothing happens,
 //! or no tick would be quiet.
 
-use std::collections::BTreeMap;
-
+use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
+use serde_json::Value;
 
-use crate::moment::Moment;
-
+/// Any JSON at all, so that no memo can damage the state. Only its probe knows what it means.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
-#[serde(rename_all = "snake_case")]
-pub enum Memo {
-    Heartbeat(HeartbeatMemo),
-    Process(ProcessMemo),
-    Unit(UnitMemo),
+#[serde(transparent)]
+pub struct Memo(Value);
+
+/// A probe's own type of memo. A field that is added later needs `#[serde(default)]`.
+pub trait Remembered: Serialize + DeserializeOwned {
+    /// It is stored as `{"TAG": …}`.
+    const TAG: &str;
 }
 
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
-pub struct HeartbeatMemo {
-    pub boot: String,
-    pub slept_seconds: u64,
-    /// The first run after the last boot or resume that earned time to catch up.
-    pub grace_from: Option<Moment>,
-    /// Whether the last reading was OK only thanks to that time.
-    pub excused: bool,
-}
+impl Memo {
+    pub fn of<T: Remembered>(remembered: &T) -> serde_json::Result<Self> {
+        Ok(Self(Value::from_iter([(T::TAG, serde_json::to_value(remembered)?)])))
+    }
 
-/// A process as first seen. Comparing with this needs no wall clock, so a step cannot upset it.
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
-pub struct ProcessMemo {
-    pub boot: String,
-    pub pid: i32,
-    pub start_ticks: u64,
-    pub started: Moment,
-    pub pidfile_written: Option<Moment>,
-    /// For each path, the fingerprint of the file that the process started with.
-    pub artifacts: BTreeMap<String, String>,
-}
-
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
-pub struct UnitMemo {
-    pub name: String,
-    pub restarts: u32,
+    /// `None` for another probe's memo, and for one that cannot be read.
+    pub fn read<T: Remembered>(&self) -> Option<T> {
+        T::deserialize(self.0.get(T::TAG)?).ok()
+    }
 }

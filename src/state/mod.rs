@@ -13,7 +13,7 @@ pub mod views;
 
 pub use claim::{Bytes, Displaced, SlotClaim};
 pub use last_run::{LastRun, Sample};
-pub use memo::{HeartbeatMemo, Memo, ProcessMemo, UnitMemo};
+pub use memo::{Memo, Remembered};
 pub use model::*;
 pub use store::{Store, peek};
 pub use versioned::{Stored, Version};

@@ -159,6 +159,24 @@ fn a_heartbeat_is_down_when_missing_stale_or_from_the_future() {
     host.pass(-10 * MINUTE).finds("a", "DOWN", "in the future");
 }
 
+#[test]
+fn a_memo_that_cannot_be_read_counts_as_none() {
+    let host = Host::checking("heartbeat = 'beat'\nmax_age = '3m'");
+    let file = in_state("state.json");
+    let stored = || serde_json::from_str::<serde_json::Value>(&host.read(&file)).unwrap();
+    host.run(1);
+    let memo = stored()["checks"]["a"]["memo"].clone();
+    assert_eq!(memo["heartbeat"]["excused"], false);
+    for unreadable in [r#"{"sundial": {}}"#, r#"{"heartbeat": {"boot": 7}}"#, "[1]"] {
+        let mut state = stored();
+        state["checks"]["a"]["memo"] = serde_json::from_str(unreadable).unwrap();
+        host.write(&file, state.to_string()).run(1);
+        assert_eq!(stored()["checks"]["a"]["memo"], memo);
+    }
+    assert_eq!(host.transitions(), ["OK -> DOWN  a"]);
+    assert_eq!(stored()["checks"]["a"]["streak"], 4);
+}
+
 /// A time namespace shows the kernel's own record of having been suspended.
 fn run_having_slept(host: &Host, seconds: i64) -> String {
     host.call_under(&["unshare", "--time", "--fork", "--boottime", &seconds.to_string()], &["run"])

@@ -1,0 +1,24 @@
+//! What is remembered of a daemon, however it was found.
+
+use std::collections::BTreeMap;
+
+use serde::{Deserialize, Serialize};
+
+use crate::moment::Moment;
+use crate::state::Remembered;
+
+/// A process as first seen. Comparing with this needs no wall clock, so a step cannot upset it.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct ProcessMemo {
+    pub boot: String,
+    pub pid: i32,
+    pub start_ticks: u64,
+    pub started: Moment,
+    pub pidfile_written: Option<Moment>,
+    /// For each path, the fingerprint of the file that the process started with.
+    pub artifacts: BTreeMap<String, String>,
+}
+
+impl Remembered for ProcessMemo {
+    const TAG: &str = "process";
+}
