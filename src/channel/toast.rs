@@ -1,35 +1,44 @@
 //! The desktop notification.
 
-use std::sync::mpsc::{self, Sender};
+use std::sync::mpsc;
 use std::thread;
-use std::time::{Duration, Instant};
+use std::time::Duration;
 
 use anyhow::{Context, anyhow};
-use notify_rust::{Notification, Urgency};
+use notify_rust::{Notification, Timeout, Urgency};
 use zbus::Connection;
+use zbus::fdo::DBusProxy;
+use zbus::names::{OwnedUniqueName, WellKnownName};
 
 use super::Receipt;
 use super::message::Message;
 use crate::decide::news::{Kind, News};
-use crate::os::bus::Remote;
 use crate::state::ToastId;
 
 const DEADLINE: Duration = Duration::from_secs(5);
-const NOTIFICATIONS: &str = "org.freedesktop.Notifications";
+const NOTIFICATIONS: WellKnownName<'_> =
+    WellKnownName::from_static_str_unchecked("org.freedesktop.Notifications");
 
-/// Shows the message and retires `older`.
+/// What notify-rust cannot do: ask one given server, and close a toast of an earlier run.
+#[zbus::proxy(
+    interface = "org.freedesktop.Notifications",
+    default_path = "/org/freedesktop/Notifications"
+)]
+trait Notifications {
+    fn close_notification(&self, id: u32) -> zbus::Result<()>;
+    fn get_capabilities(&self) -> zbus::Result<Vec<String>>;
+    /// Its name, vendor, version, and the version of the protocol.
+    fn get_server_information(&self) -> zbus::Result<(String, String, String, String)>;
+}
+
+/// Closes `older`, and shows the message.
 pub fn show(message: &Message, older: Option<ToastId>, has_display: bool) -> Receipt {
     let message = message.clone();
-    let shown = with_server(has_display, move |server, answer| {
-        let _ = answer.send(Ok(Some(server.show(&message)?)));
-        // Not a replacement: KDE would keep it hidden if the older one was dismissed. And after
-        // a restart of the server, the old id names another program's toast.
-        if let Some(older) =
-            older.filter(|older| (&older.bus, &older.server) == (&server.bus, &server.owner))
-        {
-            server.remote().call::<()>("CloseNotification", &(older.id,))?;
-        }
-        Ok(())
+    let shown = with_server(has_display, move |server| {
+        // Closing afterwards would leave GNOME with no banner at all. And a replacement would
+        // stay hidden on KDE, if the older one was dismissed.
+        older.iter().for_each(|older| server.close(older));
+        server.show(&message)
     });
     match shown {
         Ok(Some(id)) => Receipt::Accepted(Some(id)),
@@ -40,97 +49,83 @@ pub fn show(message: &Message, older: Option<ToastId>, has_display: bool) -> Rec
 
 /// The name of the server that a toast would reach, if there is one.
 pub fn server_name(has_display: bool) -> anyhow::Result<Option<String>> {
-    with_server(has_display, |server, answer| {
-        let (name, _vendor, _version, _specification): (String, String, String, String) =
-            server.remote().call("GetServerInformation", &())?;
-        let _ = answer.send(Ok(Some(name)));
-        Ok(())
-    })
+    with_server(has_display, |server| Ok(zbus::block_on(server.proxy.get_server_information())?.0))
 }
 
-type Answer<T> = anyhow::Result<Option<T>>;
-
-/// The first answer that `work` sends. Neither zbus nor notify-rust can time out on a frozen bus,
-/// so the work gets a thread that we can leave behind.
+/// Neither zbus nor notify-rust can time out on a frozen bus, so the work gets a thread that we
+/// can leave behind.
 fn with_server<T: Send + 'static>(
     has_display: bool,
-    work: impl FnOnce(&Server, &Sender<Answer<T>>) -> anyhow::Result<()> + Send + 'static,
-) -> Answer<T> {
-    let deadline = Instant::now() + DEADLINE;
-    let (sender, answers) = mpsc::channel();
+    work: impl FnOnce(Server) -> anyhow::Result<T> + Send + 'static,
+) -> anyhow::Result<Option<T>> {
+    let (sender, answer) = mpsc::channel();
     thread::Builder::new().spawn(move || {
-        let done = Server::find(has_display)
-            .and_then(|server| server.map(|server| work(&server, &sender)).transpose());
-        let _ = sender.send(done.map(|_| None));
+        let server = zbus::block_on(Server::find(has_display));
+        let _ = sender.send(server.and_then(|server| server.map(work).transpose()));
     })?;
-    let next = || answers.recv_timeout(deadline.saturating_duration_since(Instant::now()));
-    let answer =
-        next().map_err(|_| anyhow!("the desktop did not answer in {} s", DEADLINE.as_secs()))?;
-    // Let the work finish what it does after answering.
-    let _ = next();
     answer
+        .recv_timeout(DEADLINE)
+        .map_err(|_| anyhow!("the desktop did not answer in {} s", DEADLINE.as_secs()))?
 }
 
 struct Server {
-    connection: Connection,
+    proxy: NotificationsProxy<'static>,
     bus: String,
-    owner: String,
+    owner: OwnedUniqueName,
 }
 
 impl Server {
-    fn find(has_display: bool) -> anyhow::Result<Option<Self>> {
-        let Ok(connection) = zbus::block_on(Connection::session()) else { return Ok(None) };
-        let bus = Remote {
-            connection: &connection,
-            name: "org.freedesktop.DBus",
-            path: "/org/freedesktop/DBus",
-            interface: "org.freedesktop.DBus",
-        };
-        if !bus.call::<bool>("NameHasOwner", &(NOTIFICATIONS,))? {
+    async fn find(has_display: bool) -> anyhow::Result<Option<Self>> {
+        let Ok(connection) = Connection::session().await else { return Ok(None) };
+        let bus = DBusProxy::new(&connection).await?;
+        if !bus.name_has_owner(NOTIFICATIONS.into()).await? {
+            let startable = bus.list_activatable_names().await?;
             // Starting a server with no display hangs, and leaves its unit failed.
-            if !has_display
-                || !bus
-                    .call::<Vec<String>>("ListActivatableNames", &())?
-                    .iter()
-                    .any(|name| name == NOTIFICATIONS)
+            if !has_display || startable.iter().all(|name| name.as_str() != NOTIFICATIONS.as_str())
             {
                 return Ok(None);
             }
-            bus.call::<u32>("StartServiceByName", &(NOTIFICATIONS, 0_u32))
+            bus.start_service_by_name(NOTIFICATIONS, 0)
+                .await
                 .context("the notification server did not start")?;
         }
-        let (bus, owner) = (bus.call("GetId", &())?, bus.call("GetNameOwner", &(NOTIFICATIONS,))?);
-        Ok(Some(Self { connection, bus, owner }))
+        let owner = bus.get_name_owner(NOTIFICATIONS.into()).await?;
+        let proxy = NotificationsProxy::new(&connection, owner.clone()).await?;
+        Ok(Some(Self { proxy, bus: bus.get_id().await?.to_string(), owner }))
     }
 
-    fn remote(&self) -> Remote<'_> {
-        Remote {
-            connection: &self.connection,
-            name: &self.owner,
-            path: "/org/freedesktop/Notifications",
-            interface: NOTIFICATIONS,
+    /// After a restart of the server or the bus, the id names another program's toast.
+    fn close(&self, toast: &ToastId) {
+        if toast.bus == self.bus && toast.server == self.owner.as_str() {
+            // Some servers answer with an error if a person has closed it already.
+            let _ = zbus::block_on(self.proxy.close_notification(toast.id));
         }
     }
 
     /// No actions and no desktop-entry hint: with those, KDE and GNOME drop a toast when its
     /// sender exits.
     fn show(&self, message: &Message) -> anyhow::Result<ToastId> {
-        let capabilities: Vec<String> = self.remote().call("GetCapabilities", &())?;
+        let capabilities = zbus::block_on(self.proxy.get_capabilities())?;
         let mut body = message.body.clone();
         if capabilities.iter().any(|capability| capability == "body-markup") {
             body = body.replace('&', "&amp;").replace('<', "&lt;").replace('>', "&gt;");
         }
-        let icon =
-            if message.news.worst().is_bad() { "dialog-warning" } else { "dialog-information" };
+        // By default, Plasma drops a toast of normal urgency after 7 s and keeps no trace of it.
+        let (icon, expiry) = if message.news.worst().is_bad() {
+            ("dialog-warning", Timeout::Never)
+        } else {
+            ("dialog-information", Timeout::Default)
+        };
         let mut toast = Notification::new();
         toast
             .appname("trackt-health")
             .icon(icon)
             .summary(&message.summary)
             .body(&body)
+            .timeout(expiry)
             .urgency(urgency(&message.news));
         let id = toast.show().context("the notification server refused the toast")?.id();
-        Ok(ToastId { bus: self.bus.clone(), server: self.owner.clone(), id })
+        Ok(ToastId { bus: self.bus.clone(), server: self.owner.to_string(), id })
     }
 }
 

@@ -84,6 +84,28 @@ fn a_new_toast_retires_our_older_one_but_a_test_does_not() {
 }
 
 #[test]
+fn the_older_toast_is_closed_first_and_a_refusal_after_that_holds_the_news() {
+    let host = Host::watching(&["a"]);
+    let desktop = Desktop::start(&host);
+    host.sees(&[DEGRADED]);
+    desktop.refuse(true);
+    assert_eq!(host.sees(&[DOWN]).status()["held"][0]["checks"][0], "a");
+    desktop.refuse(false);
+    host.sees(&[DOWN, OK]);
+    let came_over: Vec<_> = desktop.toasts().iter().map(|toast| toast.came_over).collect();
+    assert_eq!(came_over, [0, 0, 0]);
+}
+
+#[test]
+fn only_an_all_clear_expires() {
+    let host = Host::watching(&["a", "b"]);
+    let desktop = Desktop::start(&host);
+    host.sees(&[DEGRADED]).says("b", DOWN).run(1).says("b", OK).run(1).sees(&[OK]);
+    let expires: Vec<_> = desktop.toasts().iter().map(|toast| toast.expires).collect();
+    assert_eq!(expires, [false, false, false, true]);
+}
+
+#[test]
 fn after_a_restart_our_old_id_is_another_programs_and_is_left_alone() {
     for bus_restarts in [false, true] {
         let host = Host::watching(&["a"]);

@@ -36,7 +36,10 @@ pub struct Toast {
     pub summary: String,
     pub body: String,
     pub urgency: u8,
+    pub expires: bool,
     pub is_open: bool,
+    /// How many earlier toasts were still open when it came.
+    pub came_over: usize,
 }
 
 impl Toast {
@@ -69,7 +72,7 @@ impl Interface {
         body: String,
         actions: Vec<String>,
         mut hints: HashMap<String, OwnedVariant>,
-        _timeout: i32,
+        timeout: i32,
     ) -> zbus::fdo::Result<u32> {
         let mut shared = self.0.lock().unwrap();
         // Each of the last three would make a toast vanish on KDE or GNOME.
@@ -81,14 +84,17 @@ impl Interface {
             return Err(zbus::fdo::Error::Failed("refused".to_owned()));
         }
         let urgency = hints.remove("urgency").unwrap().try_into().unwrap();
-        shared.toasts.push(Toast { summary, body, urgency, is_open: true });
+        let came_over = shared.toasts.iter().filter(|toast| toast.is_open).count();
+        let expires = timeout != 0;
+        shared.toasts.push(Toast { summary, body, urgency, expires, is_open: true, came_over });
         Ok(shared.toasts.len() as u32)
     }
 
-    fn close_notification(&self, id: u32) {
-        if let Some(toast) = self.0.lock().unwrap().toasts.get_mut(id as usize - 1) {
-            toast.is_open = false;
-        }
+    fn close_notification(&self, id: u32) -> zbus::fdo::Result<()> {
+        let mut shared = self.0.lock().unwrap();
+        let toast = shared.toasts.get_mut(id as usize - 1).filter(|toast| toast.is_open);
+        toast.ok_or_else(|| zbus::fdo::Error::Failed("not open".to_owned()))?.is_open = false;
+        Ok(())
     }
 
     fn get_capabilities(&self) -> Vec<String> {
