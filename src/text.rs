@@ -35,6 +35,17 @@ pub fn cut_marked(text: &str, limit: usize) -> String {
     fitting.map(|(_, c)| c).chain(CUT_MARK.chars()).collect()
 }
 
+/// At most `limit` characters. The middle goes, because an error's cause is often at its end.
+pub fn shorten(text: &str, limit: usize) -> String {
+    let characters: Vec<char> = text.chars().collect();
+    if characters.len() <= limit {
+        return text.to_owned();
+    }
+    let end = limit / 3;
+    let start = limit.saturating_sub(end + 1);
+    characters[..start].iter().chain(&['…']).chain(&characters[characters.len() - end..]).collect()
+}
+
 /// A run of backticks longer than any in `content`, so that `content` cannot close it.
 pub fn fence_for(content: &[u8], at_least: usize) -> String {
     let longest = content.split(|&byte| byte != b'`').map(<[u8]>::len).max().unwrap_or(0);

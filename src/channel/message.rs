@@ -4,21 +4,23 @@ use std::path::Path;
 
 use crate::decide::news::{Kind, News, NewsItem};
 use crate::moment::{MINUTE, Moment, span};
-use crate::verdict::{REASONS_LIMIT, Verdict};
+use crate::verdict::{REASONS_LIMIT, Verdict, worst_first};
 use crate::{os, text};
 
-/// Later items get a headline only: servers and push services cut long messages.
+/// Later items get a headline only: push services cut long messages.
 const MOST_DETAILED: usize = 12;
 
 #[derive(Clone)]
 pub struct Message {
     pub news: News,
     pub host: String,
+    pub at: Moment,
     pub is_test: bool,
-    /// Made of names and verdicts, never of a check's own words.
-    pub summary: String,
-    /// What the summary leaves out.
-    pub body: String,
+    /// The worst thing that is wrong, since a title may be all that is seen. It is made of names
+    /// and verdicts, never of a check's own words.
+    pub title: String,
+    /// A last line that is about no one check.
+    pub remark: Option<String>,
     /// All of it, for a channel with no title. It starts with the host, so a command can never
     /// take it for an option or a file name.
     pub text: String,
@@ -26,51 +28,71 @@ pub struct Message {
 
 impl Message {
     /// `leftover` is the attention file, if an edited item of ours has outlived its outage there.
-    pub fn new(news: News, leftover: Option<&Path>, now: Moment) -> Self {
-        let host = os::hostname();
-        let items: Vec<&NewsItem> = news.items().collect();
-        let share = REASONS_LIMIT / items.len().clamp(1, MOST_DETAILED);
-        let (detailed, rest) = items.split_at(items.len().min(MOST_DETAILED));
-        let mut lines: Vec<String> = detailed
-            .iter()
-            .map(|item| format!("{}: {}", headline(item), detail(item, share, now)))
-            .collect();
-        if !rest.is_empty() {
-            lines.push(rest.iter().map(|item| headline(item)).collect::<Vec<_>>().join(", "));
+    pub fn new(news: News, leftover: Option<&Path>, at: Moment) -> Self {
+        let (host, title, remark) = (os::hostname(), title(&news), leftover.map(leftover_advice));
+        let mut lines = lines(&news, at);
+        if lines.is_empty() {
+            lines.push(title.clone());
         }
-        let (summary, body) = match items[..] {
-            [] => ("every check is OK".to_owned(), String::new()),
-            [only] => (headline(only), detail(only, share, now)),
-            [first, ..] => {
-                (format!("{}, and {} more", headline(first), items.len() - 1), lines.join("\n"))
-            }
-        };
-        let all = if lines.is_empty() { summary.clone() } else { lines.join("\n") };
-        let advice =
-            leftover.map_or_else(String::new, |file| format!("\n{}", leftover_advice(file)));
+        lines.extend(remark.clone());
         Self {
-            summary: format!("{host}: {summary}"),
-            body: body + &advice,
-            text: format!("{host}: {all}{advice}"),
+            title: format!("{host}: {title}"),
+            text: format!("{host}: {}", lines.join("\n")),
+            remark,
             news,
             host,
+            at,
             is_test: false,
         }
     }
 
     pub fn test() -> Self {
         let host = os::hostname();
-        let summary = format!("{host}: TEST of trackt-health");
-        let body = "Nothing is wrong. A real alert arrives the same way.".to_owned();
+        let title = format!("{host}: TEST of trackt-health");
+        let remark = "Nothing is wrong. A real alert arrives the same way.";
         Self {
             news: News::default(),
             host,
+            at: Moment::default(),
             is_test: true,
-            text: format!("{summary}. {body}"),
-            summary,
-            body,
+            text: format!("{title}. {remark}"),
+            title,
+            remark: Some(remark.to_owned()),
         }
     }
+}
+
+fn title(news: &News) -> String {
+    let (bad, good): (Vec<_>, Vec<_>) = news.items().partition(|item| item.verdict.is_bad());
+    let bad = worst_first(bad, |item| item.verdict);
+    let lead = |items: &[&NewsItem]| match items {
+        [] => None,
+        [only] => Some(headline(only)),
+        [first, rest @ ..] => Some(format!("{}, and {} more", headline(first), rest.len())),
+    };
+    match (lead(&bad), lead(&good)) {
+        (Some(trouble), _) => trouble,
+        (None, Some(good)) if news.muted > 0 => {
+            format!("{good}, but {} still in trouble", text::count(news.muted, "muted check"))
+        }
+        (None, Some(all_clear)) => all_clear,
+        (None, None) => "every check is OK".to_owned(),
+    }
+}
+
+fn lines(news: &News, now: Moment) -> Vec<String> {
+    let items: Vec<&NewsItem> = news.items().collect();
+    let share = REASONS_LIMIT / items.len().clamp(1, MOST_DETAILED);
+    let (detailed, rest) = items.split_at(items.len().min(MOST_DETAILED));
+    let line = |item: &&NewsItem| {
+        let reasons = text::cut(&item.reasons.to_string(), share);
+        format!("{}: {}", headline(item), detail(item, &reasons, now))
+    };
+    let mut lines: Vec<String> = detailed.iter().map(line).collect();
+    if !rest.is_empty() {
+        lines.push(rest.iter().map(|item| headline(item)).collect::<Vec<_>>().join(", "));
+    }
+    lines
 }
 
 pub fn leftover_advice(file: &Path) -> String {
@@ -80,7 +102,7 @@ pub fn leftover_advice(file: &Path) -> String {
     )
 }
 
-fn headline(item: &NewsItem) -> String {
+pub(super) fn headline(item: &NewsItem) -> String {
     let NewsItem { check, verdict, .. } = item;
     match item.kind {
         Kind::Bad => format!("{check} is {verdict}"),
@@ -92,11 +114,11 @@ fn headline(item: &NewsItem) -> String {
     }
 }
 
-fn detail(item: &NewsItem, limit: usize, now: Moment) -> String {
-    let reasons = text::cut(&item.reasons.to_string(), limit);
+/// What follows the headline. `reasons` are the item's, cut to fit.
+pub(super) fn detail(item: &NewsItem, reasons: &str, now: Moment) -> String {
     let since = item.since.brief();
     match (item.kind, &item.outage) {
-        (Kind::Bad, _) if now.apart(item.since) < MINUTE => reasons,
+        (Kind::Bad, _) if now.apart(item.since) < MINUTE => reasons.to_owned(),
         (Kind::Flapping, _) => {
             format!("{reasons} (now {}; you will hear again when it settles)", item.verdict)
         }

@@ -1,6 +1,7 @@
 //! Delivering. The files are written under the state's lock. The toast and the hooks can hang, so
 //! they go out after it, side by side.
 
+mod banner;
 pub mod hook;
 pub mod message;
 pub mod toast;

@@ -10,8 +10,8 @@ use zbus::Connection;
 use zbus::fdo::DBusProxy;
 use zbus::names::{OwnedUniqueName, WellKnownName};
 
-use super::Receipt;
 use super::message::Message;
+use super::{Receipt, banner};
 use crate::decide::news::{Kind, News};
 use crate::state::ToastId;
 
@@ -106,7 +106,7 @@ impl Server {
     /// sender exits.
     fn show(&self, message: &Message) -> anyhow::Result<ToastId> {
         let capabilities = zbus::block_on(self.proxy.get_capabilities())?;
-        let mut body = message.body.clone();
+        let mut body = banner::body(message);
         if capabilities.iter().any(|capability| capability == "body-markup") {
             body = body.replace('&', "&amp;").replace('<', "&lt;").replace('>', "&gt;");
         }
@@ -120,7 +120,7 @@ impl Server {
         toast
             .appname("trackt-health")
             .icon(icon)
-            .summary(&message.summary)
+            .summary(&message.title)
             .body(&body)
             .timeout(expiry)
             .urgency(urgency(&message.news));

@@ -41,7 +41,7 @@ pub fn dry_run(env: &Environment) -> ExitCode {
     let deliveries = channel::due(&state, config, now);
     let told = deliveries
         .iter()
-        .map(|delivery| format!("send to {}: {}", delivery.channel(), delivery.message.summary));
+        .map(|delivery| format!("send to {}: {}", delivery.channel(), delivery.message.title));
     let slot = match step {
         Step::Rest => None,
         Step::Take => Some("write a REQUEST to"),

@@ -14,6 +14,9 @@ pub struct News {
     pub changes: Vec<NewsItem>,
     /// All else that is bad and not muted, because an earlier message may have gone unread.
     pub still: Vec<NewsItem>,
+    /// How many checks are in trouble and left out. While any is, good news is no all-clear.
+    #[serde(skip)]
+    pub muted: usize,
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize)]
@@ -66,12 +69,12 @@ pub fn for_channel(state: &State, channel: &str, on: Trigger, now: Moment) -> Op
             {
                 news.still.push(item(name, record, None));
             }
-            _ => {}
+            _ => news.muted += usize::from(record.in_trouble() && mute::is_muted(state, name, now)),
         }
     }
     let [changes, still] =
         [news.changes, news.still].map(|items| worst_first(items, |item| item.verdict));
-    Some(News { changes, still }).filter(|news| !news.changes.is_empty())
+    Some(News { changes, still, muted: news.muted }).filter(|news| !news.changes.is_empty())
 }
 
 /// All that is bad, muted or not, for a hook that hears of every run.
@@ -79,7 +82,7 @@ pub fn everything(state: &State) -> News {
     let troubled = state.alerting().filter(|(_, record)| record.in_trouble());
     let still =
         worst_first(troubled.map(|(name, record)| item(name, record, None)), |item| item.verdict);
-    News { changes: Vec::new(), still }
+    News { still, ..News::default() }
 }
 
 fn item(name: &str, record: &Record, held: Option<&Held>) -> NewsItem {

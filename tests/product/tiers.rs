@@ -101,7 +101,8 @@ fn a_recovery_toast_still_names_what_is_down() {
     let desktop = Desktop::start(&host);
     host.says("b", DEGRADED).sees(&[DOWN]).says("b", OK).run(1);
     let toast = desktop.last();
-    assert_has(&toast.summary, "b is OK again");
+    assert_eq!(toast.summary, format!("{}: a is still DOWN", host.name()));
+    assert_has(&toast.body, "b is OK again");
     assert_has(&toast.body, "a is still DOWN: no watcher daemon is running");
     assert_eq!(toast.urgency, CRITICAL);
 }
@@ -117,7 +118,8 @@ fn ten_failures_make_one_toast_worst_first_and_one_item() {
     let item = host.run(3).read(SLOT);
     let body = desktop.only().body;
     assert!(body.starts_with("g is DOWN"), "{body}");
-    assert_eq!((body.lines().count(), host.log().len()), (10, 10));
+    assert_eq!((body.lines().count(), host.log().len()), (6, 10));
+    assert_has(&body, "\nand 5 more: e is DEGRADED, f is");
     assert_eq!((item.matches("Status:").count(), item.matches("\n- **").count()), (1, 10));
 }
 

@@ -106,6 +106,29 @@ fn only_an_all_clear_expires() {
 }
 
 #[test]
+fn good_news_is_no_all_clear_while_a_muted_check_is_bad() {
+    let host = Host::watching(&["a", "b"]);
+    let desktop = Desktop::start(&host);
+    host.says("b", DOWN).sees(&[DOWN]).call(&["ack", "b"]).exits(0);
+    host.sees(&[OK]);
+    assert_has(desktop.last().summary, "a is OK again, but 1 muted check still in trouble");
+}
+
+#[test]
+fn a_long_reason_keeps_to_its_line_in_a_toast_and_is_whole_for_a_hook() {
+    let host = Host::with("", RECORDING_HOOK);
+    let desktop = Desktop::start(&host);
+    let reason = format!("cannot open {}: disk full", "é/".repeat(200));
+    host.configure(&(host.read(CONFIG) + &host.stanza("b"))).says("b", DEGRADED);
+    host.sees(&[&down_because(&reason)]);
+    let body = desktop.only().body;
+    let [first, second] = body.lines().collect::<Vec<_>>()[..] else { panic!("{body}") };
+    assert!(first.starts_with("a is DOWN: cannot open é") && first.ends_with("/: disk full"));
+    assert_eq!((first.chars().count(), second), (120, "b is DEGRADED: publishing is behind"));
+    assert_has(host.hook_calls()[0]["message"].as_str().unwrap(), &reason);
+}
+
+#[test]
 fn after_a_restart_our_old_id_is_another_programs_and_is_left_alone() {
     for bus_restarts in [false, true] {
         let host = Host::watching(&["a"]);

@@ -1,0 +1,38 @@
+//! The body of a toast. GNOME shows six lines of it, and mako fewer.
+
+use super::message::{self, Message};
+use crate::decide::news::NewsItem;
+use crate::text;
+
+const MOST_LINES: usize = 6;
+const LINE_LENGTH: usize = 120;
+/// However long a check's name, this much of its reasons is shown.
+const SHORTEST_REASONS: usize = 30;
+
+/// One line for each check, bad news first, and then a count of those that do not fit.
+pub(super) fn body(message: &Message) -> String {
+    let mut items: Vec<&NewsItem> = message.news.items().collect();
+    items.sort_by_key(|item| !item.verdict.is_bad());
+    let room = MOST_LINES - usize::from(message.remark.is_some());
+    let (shown, rest) = items.split_at(if items.len() > room { room - 1 } else { items.len() });
+
+    let line = |item: &&NewsItem| {
+        // The title has the headline of a lone item.
+        let lead = match items.len() {
+            1 => String::new(),
+            _ => format!("{}: ", message::headline(item)),
+        };
+        let frame = lead.chars().count() + message::detail(item, "", message.at).chars().count();
+        let length = LINE_LENGTH.saturating_sub(frame).max(SHORTEST_REASONS);
+        let reasons = text::shorten(&item.reasons.to_string(), length);
+        lead + &message::detail(item, &reasons, message.at)
+    };
+    let mut lines: Vec<String> = shown.iter().map(line).collect();
+    if !rest.is_empty() {
+        let headlines: Vec<String> = rest.iter().map(|item| message::headline(item)).collect();
+        let count = format!("and {} more: {}", rest.len(), headlines.join(", "));
+        lines.push(text::shorten(&count, LINE_LENGTH));
+    }
+    lines.extend(message.remark.clone());
+    lines.join("\n")
+}
