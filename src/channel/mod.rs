@@ -55,9 +55,7 @@ impl Delivery<'_> {
 
     fn attempt(&self, env: &Environment, deadline: Instant) -> Receipt {
         match &self.to {
-            Recipient::Desktop { older } => {
-                toast::show(&self.message, older.clone(), env.has_display())
-            }
+            Recipient::Desktop { older } => toast::show(&self.message, older.clone(), env),
             Recipient::Hook(hook) => hook::call(hook, &self.message, &env.home, deadline),
         }
     }

@@ -13,6 +13,8 @@ use zbus::names::{OwnedUniqueName, WellKnownName};
 use super::message::Message;
 use super::{Receipt, banner};
 use crate::decide::news::{Kind, News};
+use crate::environment::Environment;
+use crate::os::display::Displays;
 use crate::state::ToastId;
 
 const DEADLINE: Duration = Duration::from_secs(5);
@@ -32,9 +34,9 @@ trait Notifications {
 }
 
 /// Closes `older`, and shows the message.
-pub fn show(message: &Message, older: Option<ToastId>, has_display: bool) -> Receipt {
+pub fn show(message: &Message, older: Option<ToastId>, env: &Environment) -> Receipt {
     let message = message.clone();
-    let shown = with_server(has_display, move |server| {
+    let shown = with_server(env, move |server| {
         // Closing afterwards would leave GNOME with no banner at all. And a replacement would
         // stay hidden on KDE, if the older one was dismissed.
         older.iter().for_each(|older| server.close(older));
@@ -48,19 +50,23 @@ pub fn show(message: &Message, older: Option<ToastId>, has_display: bool) -> Rec
 }
 
 /// The name of the server that a toast would reach, if there is one.
-pub fn server_name(has_display: bool) -> anyhow::Result<Option<String>> {
-    with_server(has_display, |server| Ok(zbus::block_on(server.proxy.get_server_information())?.0))
+pub fn server_name(env: &Environment) -> anyhow::Result<Option<String>> {
+    with_server(env, |server| Ok(zbus::block_on(server.proxy.get_server_information())?.0))
 }
 
 /// Neither zbus nor notify-rust can time out on a frozen bus, so the work gets a thread that we
 /// can leave behind.
 fn with_server<T: Send + 'static>(
-    has_display: bool,
+    env: &Environment,
     work: impl FnOnce(Server) -> anyhow::Result<T> + Send + 'static,
 ) -> anyhow::Result<Option<T>> {
+    let displays = Displays {
+        wayland_socket: env.variable("WAYLAND_DISPLAY").map(|name| env.session_folder().join(name)),
+        x11: env.variable("DISPLAY").and_then(|name| name.into_string().ok()),
+    };
     let (sender, answer) = mpsc::channel();
     thread::Builder::new().spawn(move || {
-        let server = zbus::block_on(Server::find(has_display));
+        let server = zbus::block_on(Server::find(&displays));
         let _ = sender.send(server.and_then(|server| server.map(work).transpose()));
     })?;
     answer
@@ -75,16 +81,16 @@ struct Server {
 }
 
 impl Server {
-    async fn find(has_display: bool) -> anyhow::Result<Option<Self>> {
+    async fn find(displays: &Displays) -> anyhow::Result<Option<Self>> {
         let Ok(connection) = Connection::session().await else { return Ok(None) };
         let bus = DBusProxy::new(&connection).await?;
         if !bus.name_has_owner(NOTIFICATIONS.into()).await? {
             let startable = bus.list_activatable_names().await?;
-            // Starting a server with no display hangs, and leaves its unit failed.
-            if !has_display || startable.iter().all(|name| name.as_str() != NOTIFICATIONS.as_str())
-            {
+            if startable.iter().all(|name| name.as_str() != NOTIFICATIONS.as_str()) {
                 return Ok(None);
             }
+            // Starting a server with no display hangs, and leaves its unit failed.
+            let Some(_open) = displays.open() else { return Ok(None) };
             bus.start_service_by_name(NOTIFICATIONS, 0)
                 .await
                 .context("the notification server did not start")?;

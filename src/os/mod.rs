@@ -4,6 +4,7 @@ pub mod bus;
 pub mod clock;
 pub mod command;
 mod command_line;
+pub mod display;
 pub mod files;
 
 pub use command_line::CommandLine;

@@ -1,5 +1,7 @@
 //! The desktop: there, absent, late or frozen.
 
+use std::os::unix::net::UnixListener;
+
 use crate::support::*;
 
 #[test]
@@ -13,18 +15,39 @@ fn with_no_bus_or_no_server_the_files_work_and_nothing_is_a_fault() {
     }
 }
 
+/// A bus whose notification server leaves the file `started`, and fails.
+fn bus_with_a_server_to_start(host: &Host) -> Background {
+    let start = format!("/bin/sh -c 'touch {}; exit 1'", host.path("started").display());
+    let service = format!("[D-BUS Service]\nName=org.freedesktop.Notifications\nExec={start}\n");
+    start_bus(host.write("services/org.freedesktop.Notifications.service", service))
+}
+
 #[test]
-fn a_server_is_started_only_where_there_is_a_display() {
+fn a_server_is_started_only_while_the_compositor_runs() {
     let host = Host::watching(&["a"]);
-    let service = format!(
-        "[D-BUS Service]\nName=org.freedesktop.Notifications\nExec=/bin/sh -c 'touch {}; exit 1'\n",
-        host.path("started").display()
-    );
-    host.write("services/org.freedesktop.Notifications.service", service);
-    let _bus = start_bus(&host);
+    let _bus = bus_with_a_server_to_start(&host);
     assert!(!host.sees(&[DOWN]).has("started"));
-    assert!(host.set("WAYLAND_DISPLAY", "wayland-9").run(1).has("started"));
+    // A compositor that was killed leaves its socket behind.
+    drop(UnixListener::bind(host.runtime.join("wayland-0")).unwrap());
+    assert!(!host.set("WAYLAND_DISPLAY", "wayland-0").run(1).has("started"));
+    assert_eq!(host.log().len(), 1);
+
+    let _compositor = UnixListener::bind(host.runtime.join("wayland-1")).unwrap();
+    assert!(host.set("WAYLAND_DISPLAY", "wayland-1").run(1).has("started"));
     assert_has(&host.log()[1], "FAULT  toast: the notification server did not start");
+}
+
+#[test]
+fn a_server_is_started_only_for_an_x_display_that_lets_us_in() {
+    let host = Host::watching(&["a"]);
+    let _bus = bus_with_a_server_to_start(&host);
+    // An authority file with one cookie, for any display.
+    let cookie = b"\xff\xff\0\0\0\0\0\x12MIT-MAGIC-COOKIE-1\0\x100123456789abcdef";
+    let screen = Screen::start(host.write("cookie", cookie), &["-auth", "cookie"]);
+    // Without the cookie, it is as a login screen is to a user who has left.
+    assert!(!host.set("DISPLAY", &screen.display).sees(&[DOWN]).has("started"));
+    assert_eq!(host.log().len(), 1);
+    assert!(host.set("XAUTHORITY", host.path("cookie")).run(1).has("started"));
 }
 
 #[test]

@@ -31,7 +31,7 @@ pub fn look(env: &Environment) -> View {
         config_file: env.config_file(),
         state_folder: env.state_folder(),
         readings: readings(&config),
-        toast_server: toast::server_name(env.has_display()).map_err(|error| format!("{error:#}")),
+        toast_server: toast::server_name(env).map_err(|error| format!("{error:#}")),
         broken_hooks: broken.map(|hook| hook.channel.clone()).collect(),
     }
 }

@@ -1,0 +1,47 @@
+//! Whether a desktop is really there. `DISPLAY` outlives a logout in the user manager, and by then
+//! its number may belong to the login screen.
+
+use std::os::linux::net::SocketAddrExt;
+use std::os::unix::net::{SocketAddr, UnixStream};
+use std::path::PathBuf;
+
+use x11rb::reexports::x11rb_protocol::parse_display::parse_display;
+use x11rb::reexports::x11rb_protocol::xauth::get_auth;
+use x11rb::rust_connection::{DefaultStream, RustConnection};
+
+/// The displays that the variables name.
+#[derive(Clone, Debug)]
+pub struct Displays {
+    pub wayland_socket: Option<PathBuf>,
+    pub x11: Option<String>,
+}
+
+/// Keep it while a program starts on that display: an X server resets when its last client leaves.
+pub struct OpenDisplay {
+    _x11: Option<RustConnection>,
+}
+
+impl Displays {
+    /// `None` unless one of them lets us in. A frozen X server never answers.
+    pub fn open(&self) -> Option<OpenDisplay> {
+        // Wayland first, since a knock at its X display would start Xwayland.
+        if self.wayland_socket.as_ref().is_some_and(|socket| UnixStream::connect(socket).is_ok()) {
+            return Some(OpenDisplay { _x11: None });
+        }
+        open_x11(self.x11.as_deref()?).map(|connection| OpenDisplay { _x11: Some(connection) })
+    }
+}
+
+fn open_x11(name: &str) -> Option<RustConnection> {
+    // A display with a host in its name is forwarded, and goes with its ssh session.
+    let display = parse_display(Some(name)).ok().filter(|display| display.host.is_empty())?;
+    // x11rb's own way would skip the abstract socket, which other X programs try first.
+    let path = format!("/tmp/.X11-unix/X{}", display.display);
+    let socket = SocketAddr::from_abstract_name(&path)
+        .and_then(|address| UnixStream::connect_addr(&address))
+        .or_else(|_| UnixStream::connect(&path));
+    let (stream, (family, host)) = socket.and_then(DefaultStream::from_unix_stream).ok()?;
+    let (method, secret) =
+        get_auth(family, &host, display.display).ok().flatten().unwrap_or_default();
+    RustConnection::connect_to_stream_with_auth_info(stream, 0, method, secret).ok()
+}
