@@ -41,7 +41,7 @@ pub fn shorten(text: &str, limit: usize) -> String {
     if characters.len() <= limit {
         return text.to_owned();
     }
-    let end = limit / 3;
+    let end = limit / 2;
     let start = limit.saturating_sub(end + 1);
     characters[..start].iter().chain(&['…']).chain(&characters[characters.len() - end..]).collect()
 }

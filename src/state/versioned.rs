@@ -49,10 +49,9 @@ impl<T: DeserializeOwned> Stored<T> {
 impl Version {
     pub fn too_new(self, file: &std::path::Path) -> String {
         format!(
-            "{} has format version {}, from a newer trackt-health, and is left as it is: \
-             upgrade, or move it away",
-            file.display(),
-            self.0
+            "format version {} is from a newer trackt-health: upgrade, or move away {}",
+            self.0,
+            file.display()
         )
     }
 }
