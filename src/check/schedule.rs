@@ -1,16 +1,17 @@
 //! Starts each check as soon as its gates allow, and waits for none past its time.
 
 use std::collections::BTreeMap;
+use std::sync::Arc;
 use std::sync::mpsc::{self, Sender};
 use std::thread;
 use std::time::{Duration, Instant};
 
-use super::{Attempt, Observation, Observations};
-use crate::config::{Check, Config, Source};
+use super::observation::{Observation, Observations};
+use crate::config::{Check, Config};
 use crate::moment::{MINUTE, Moment};
-use crate::os::command::{self, TIME_TO_DIE};
-use crate::os::{clock, files};
-use crate::probe::Deadline;
+use crate::os::clock;
+use crate::os::command::{self};
+use crate::probe::{Attempt, Context, Deadline, Finding};
 use crate::state::{LastRun, Sample, State};
 use crate::verdict::{Reading, Reasons};
 
@@ -32,11 +33,6 @@ struct Running {
     abandon_at: Instant,
 }
 
-/// Changes whenever what the check does is edited.
-fn definition(check: &Check) -> String {
-    files::digest(format!("{:?}", check.source).as_bytes())
-}
-
 /// For each check, the last time that it really ran. `started` is when this run began, so that a
 /// slow check does not put off its own next turn.
 pub fn samples(
@@ -52,7 +48,7 @@ pub fn samples(
             Some(Sample {
                 at: started,
                 took_ms: took.as_millis() as u64,
-                definition: definition(check),
+                definition: check.source.definition(),
                 reasons,
             })
         }
@@ -60,11 +56,7 @@ pub fn samples(
             earlier.checks.get(&check.name).cloned()
         }
     };
-    let mut samples = BTreeMap::new();
-    samples.extend(
-        config.checks.iter().filter_map(|check| Some((check.name.clone(), sample(check)?))),
-    );
-    samples
+    config.checks.iter().filter_map(|check| Some((check.name.clone(), sample(check)?))).collect()
 }
 
 /// Runs every check now, whatever its `every`, as on a host with no past.
@@ -83,11 +75,15 @@ pub fn observe(scheduler: &Scheduler<'_>) -> Observations {
 
 fn observe_within(scheduler: &Scheduler<'_>, limit: Duration) -> Observations {
     let whole_run = Deadline::WholeRun { at: Instant::now() + limit, limit };
+    let mut context = Context::new(&scheduler.config.home);
+    context.clock_jumped = scheduler.clock_jumped();
+    let context = Arc::new(context);
     let (sender, results) = mpsc::channel();
     let mut waiting: Vec<&Check> = scheduler.config.checks.iter().collect();
     let mut running: BTreeMap<String, Running> = BTreeMap::new();
     let mut observations = Observations::new();
     loop {
+        let ready = Instant::now();
         while let Some(index) = waiting
             .iter()
             .position(|check| check.after.iter().all(|gate| observations.contains_key(gate)))
@@ -95,7 +91,7 @@ fn observe_within(scheduler: &Scheduler<'_>, limit: Duration) -> Observations {
             let check = waiting.remove(index);
             match scheduler
                 .reason_not_to_run(check, &observations)
-                .map_or_else(|| scheduler.start(check, whole_run, &sender), Err)
+                .map_or_else(|| scheduler.start(check, &context, ready, whole_run, &sender), Err)
             {
                 Ok(started) => drop(running.insert(check.name.clone(), started)),
                 Err(observation) => drop(observations.insert(check.name.clone(), *observation)),
@@ -148,13 +144,15 @@ impl Scheduler<'_> {
         let last = self.last_run.checks.get(&check.name)?;
         let recent = last.at <= self.now
             && self.now.since(last.at) < every
-            && last.definition == definition(check);
+            && last.definition == check.source.definition();
         recent.then(|| Box::new(Observation::NotDue))
     }
 
     fn start(
         &self,
         check: &Check,
+        context: &Arc<Context>,
+        ready: Instant,
         whole_run: Deadline,
         results: &Sender<(String, Observation)>,
     ) -> Result<Running, Box<Observation>> {
@@ -164,30 +162,22 @@ impl Scheduler<'_> {
         }
         let own = Deadline::Own { at: started + check.timeout, timeout: check.timeout };
         let deadline = std::cmp::min_by_key(own, whole_run, |deadline| deadline.at());
-        let attempt = Attempt {
-            check: check.clone(),
-            home: self.config.home.clone(),
-            record: self.state.checks.get(&check.name).cloned(),
-            clock_jumped: self.clock_jumped(),
-            deadline,
-        };
-        let results = results.clone();
+        let record = self.state.checks.get(&check.name).cloned();
+        let attempt = Attempt { context: context.clone(), record, ready, deadline };
+        let (name, source, results) = (check.name.clone(), check.source.clone(), results.clone());
         let work = move || {
-            let (reading, memo) = attempt.make();
-            let _ = results.send((
-                attempt.check.name,
-                Observation::Read { reading, memo, took: started.elapsed() },
-            ));
+            let Finding { reading, memo } = source.look(&attempt);
+            let _ =
+                results.send((name, Observation::Read { reading, memo, took: started.elapsed() }));
         };
         thread::Builder::new().spawn(work).map_err(|error| {
             Box::new(Reading::unparseable(format!("could not start: {error}")).into())
         })?;
-        let winding_down = if matches!(check.source, Source::Command { .. }) {
-            4 * TIME_TO_DIE
-        } else {
-            Duration::ZERO
-        };
-        Ok(Running { started, deadline, abandon_at: deadline.at() + winding_down })
+        Ok(Running {
+            started,
+            deadline,
+            abandon_at: deadline.at() + check.source.probe.time_to_end(),
+        })
     }
 
     fn clock_jumped(&self) -> bool {

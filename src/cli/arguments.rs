@@ -1,9 +1,10 @@
-//! The command line. The build script also reads this file, for the man page and the completions,
-//! so it uses nothing else of the crate.
+//! The command line.
 
 use std::path::PathBuf;
 
-use clap::{Args, Parser, Subcommand, ValueHint};
+use clap::{Args, Parser, Subcommand, ValueEnum};
+
+use super::key_flags::KeyFlags;
 
 /// Runs health checks and tells a person once when a verdict changes
 ///
@@ -23,8 +24,19 @@ pub struct Arguments {
     /// The config to use in place of ~/.config/trackt-health/config.toml
     #[arg(long, global = true, value_name = "FILE", display_order = 100)]
     pub config: Option<PathBuf>,
+    /// Print the man page, or the completions for a shell
+    #[arg(long, value_name = "WHAT", display_order = 101)]
+    pub generate: Option<Generated>,
     #[command(subcommand)]
     pub command: Option<Command>,
+}
+
+#[derive(Clone, Copy, ValueEnum)]
+pub enum Generated {
+    Man,
+    CompleteBash,
+    CompleteZsh,
+    CompleteFish,
 }
 
 // Deferred, so that a run does not pay for the flags of the other commands.
@@ -129,81 +141,11 @@ Example:
     Uninstall,
 }
 
-// One flag for each key of a check. A doc comment here would replace the help of `add`.
+// A doc comment here would replace the help of `add`.
 #[derive(Args)]
 pub struct NewCheck {
     /// The new check's name
     pub name: String,
-    /// A program and its arguments, run directly
-    #[arg(last = true, value_name = "COMMAND")]
-    pub words: Vec<String>,
-
-    /// A line for sh, in place of COMMAND
-    #[arg(long, value_name = "LINE", conflicts_with = "words", help_heading = "Commands")]
-    pub command: Option<String>,
-    /// How to read the command's answer [default: json]
-    #[arg(long, value_parser = ["json", "nagios", "exit"], ignore_case = true, help_heading = "Commands")]
-    pub format: Option<String>,
-    /// Where in the JSON the verdict is
-    #[arg(long, value_name = "POINTER", help_heading = "Commands")]
-    pub verdict: Option<String>,
-    /// The values there that mean OK
-    #[arg(long, value_name = "VALUE", num_args = 1.., allow_negative_numbers = true, help_heading = "Commands")]
-    pub ok: Vec<String>,
-    /// Where in the JSON the reasons are
-    #[arg(long, value_name = "POINTER", help_heading = "Commands")]
-    pub reasons: Option<String>,
-
-    /// Watch the free space of this path's disk
-    #[arg(long, value_name = "PATH", help_heading = "Probes")]
-    pub disk: Option<PathBuf>,
-    /// With --disk: a share or a size, such as 10GB [default: 5%]
-    #[arg(long, alias = "min_free", value_name = "LIMIT", help_heading = "Probes")]
-    pub min_free: Option<String>,
-    /// Watch the process that this file names
-    #[arg(long, value_name = "PATH", help_heading = "Probes")]
-    pub pidfile: Option<PathBuf>,
-    /// Watch the process with this program and these arguments; write --process=-x for an option
-    #[arg(long, value_name = "WORD", num_args = 1.., help_heading = "Probes")]
-    pub process: Vec<String>,
-    /// With --pidfile or --process: files that must not change under it
-    #[arg(long, alias = "artifact", value_name = "PATH", num_args = 1.., help_heading = "Probes")]
-    pub artifacts: Vec<PathBuf>,
-    /// Watch a file that must be touched regularly
-    #[arg(long, value_name = "PATH", help_heading = "Probes")]
-    pub heartbeat: Option<PathBuf>,
-    /// With --heartbeat: how old it may be
-    #[arg(long, alias = "max_age", value_name = "DURATION", help_heading = "Probes")]
-    pub max_age: Option<String>,
-    /// Watch a systemd user unit, or '*' for any that fails
-    #[arg(long, value_name = "NAME", value_hint = ValueHint::Other, help_heading = "Probes")]
-    pub unit: Option<String>,
-    /// With --unit: ask the system manager
-    #[arg(long, value_name = "BOOL", num_args = 0..=1, default_missing_value = "true", help_heading = "Probes")]
-    pub system: Option<bool>,
-
-    /// How long the check may take [default: 60s]
-    #[arg(long, value_name = "DURATION", help_heading = "Any check")]
-    pub timeout: Option<String>,
-    /// Run only while these checks are OK
-    #[arg(long, value_name = "CHECK", num_args = 1.., value_delimiter = ',', help_heading = "Any check")]
-    pub after: Vec<String>,
-    /// Run no more often than this
-    #[arg(long, value_name = "DURATION", help_heading = "Any check")]
-    pub every: Option<String>,
-    /// With false, the check only gates others and logs
-    #[arg(long, value_name = "BOOL", help_heading = "Any check")]
-    pub alert: Option<bool>,
-    /// Bad runs in a row before the attention file is written, or never [default: 3]
-    #[arg(long, alias = "escalate_after", value_name = "RUNS", help_heading = "Any check")]
-    pub escalate_after: Option<String>,
-    /// Bad runs in a row before the verdict counts [default: 1]
-    #[arg(long, alias = "confirm_after", value_name = "RUNS", help_heading = "Any check")]
-    pub confirm_after: Option<String>,
-    /// OK runs in a row before a recovery counts [default: 1]
-    #[arg(long, alias = "recover_after", value_name = "RUNS", help_heading = "Any check")]
-    pub recover_after: Option<String>,
-    /// Repeat the toast and the hooks this often while it is bad [default: never]
-    #[arg(long, alias = "remind_every", value_name = "DURATION", help_heading = "Any check")]
-    pub remind_every: Option<String>,
+    #[command(flatten)]
+    pub flags: KeyFlags,
 }

@@ -3,8 +3,10 @@
 mod add;
 mod arguments;
 mod doctor;
+mod generate;
 mod history;
 mod install;
+mod key_flags;
 mod mute;
 mod remove;
 mod run;
@@ -37,6 +39,12 @@ pub fn dispatch(arguments: Arguments) -> ExitCode {
 }
 
 fn carry_out(arguments: Arguments) -> Exit {
+    if let Some(what) = arguments.generate {
+        if arguments.command.is_some() {
+            return Err(wrong_usage("--generate takes no command"));
+        }
+        return generate::generate(what);
+    }
     let env = &Environment::new(arguments.config)?;
     if let Err(ignored) = env.toasts() {
         terminal::warn(ignored);

@@ -4,14 +4,48 @@ use std::ops::Range;
 use std::path::Path;
 use std::time::Duration;
 
-use super::{Check, Format, FoundBy, JsonRules, MinFree, Policy, Source, is_own_check};
-use crate::keys::{ConfigError, Section, values};
+use super::{Check, Policy, is_own_check};
+use crate::keys::{ConfigError, Key, Section, Takes, values};
 use crate::moment::MINUTE;
+use crate::probe::{KINDS, Source};
 
 pub const DEFAULT_TIMEOUT: Duration = MINUTE;
 const MOST_CHECKS: usize = 200;
 const LONGEST_NAME: usize = 64;
-const KINDS: [&str; 6] = ["command", "disk", "pidfile", "process", "heartbeat", "unit"];
+
+const TIMEOUT: Key =
+    Key::new("timeout", Takes::Duration, "How long the check may take").by_default("60s");
+const AFTER: Key = Key::new("after", Takes::Names("CHECK"), "Run only while these checks are OK");
+const EVERY: Key = Key::new("every", Takes::Duration, "Run no more often than this");
+const ALERT: Key =
+    Key::new("alert", Takes::Bool, "With false, the check only gates others and logs");
+
+const RUNS: Takes = Takes::Number("RUNS");
+const ESCALATE_AFTER: Key = Key::new(
+    "escalate_after",
+    RUNS,
+    "Bad runs in a row before the attention file is written, or never",
+)
+.by_default("3");
+const CONFIRM_AFTER: Key =
+    Key::new("confirm_after", RUNS, "Bad runs in a row before the verdict counts").by_default("1");
+const RECOVER_AFTER: Key =
+    Key::new("recover_after", RUNS, "OK runs in a row before a recovery counts").by_default("1");
+const REMIND_EVERY: Key = Key::new(
+    "remind_every",
+    Takes::Duration,
+    "Repeat the toast and the hooks this often while it is bad",
+)
+.by_default("never");
+
+pub const CHECK_KEYS: &[Key] = &[TIMEOUT, AFTER, EVERY, ALERT];
+/// These may stand at the top of the file as well as in a check.
+pub const POLICY_KEYS: &[Key] = &[ESCALATE_AFTER, CONFIRM_AFTER, RECOVER_AFTER, REMIND_EVERY];
+
+/// The keys of any check, in the order that `add` writes them.
+pub fn common_keys<'a>() -> impl Iterator<Item = &'a Key> {
+    CHECK_KEYS.iter().chain(POLICY_KEYS)
+}
 
 /// `outside` names the checks that exist without being in the file.
 pub fn read_all(
@@ -27,7 +61,7 @@ pub fn read_all(
     let mut checks = Vec::new();
     let mut after_spans = Vec::new();
     for (name, section) in sections {
-        after_spans.push(section.span_of("after"));
+        after_spans.push(section.span_of(AFTER.name));
         checks.push(read_one(name, section, defaults, home)?);
     }
     validate_gates(&checks, &after_spans, outside)?;
@@ -46,16 +80,15 @@ pub fn validate_name(name: &str, section: &Section<'_>) -> Result<(), ConfigErro
     )))
 }
 
-/// The keys that may stand at the top of the file as well as in a check.
 pub fn read_policy(section: &mut Section<'_>, base: Policy) -> Result<Policy, ConfigError> {
     Ok(Policy {
         escalate_after: section
-            .take("escalate_after", |item| values::or_never(item, values::runs))?
+            .take(&ESCALATE_AFTER, |item| values::or_never(item, values::runs))?
             .unwrap_or(base.escalate_after),
-        confirm_after: section.take("confirm_after", values::runs)?.unwrap_or(base.confirm_after),
-        recover_after: section.take("recover_after", values::runs)?.unwrap_or(base.recover_after),
+        confirm_after: section.take(&CONFIRM_AFTER, values::runs)?.unwrap_or(base.confirm_after),
+        recover_after: section.take(&RECOVER_AFTER, values::runs)?.unwrap_or(base.recover_after),
         remind_every: section
-            .take("remind_every", |item| values::or_never(item, values::duration))?
+            .take(&REMIND_EVERY, |item| values::or_never(item, values::duration))?
             .unwrap_or(base.remind_every),
         ..base
     })
@@ -73,81 +106,33 @@ fn read_one(
             "has a name that trackt-health uses to report its own faults: choose another",
         ));
     }
-    let kinds: Vec<_> = KINDS.into_iter().filter(|kind| section.span_of(kind).is_some()).collect();
-    if kinds.len() > 1 {
-        return Err(section.refuse(&format!("has {}: make a check for each", kinds.join(" and "))));
-    }
-    let source = read_source(&mut section, home)?;
-    let timeout = section.take("timeout", values::duration)?.unwrap_or(DEFAULT_TIMEOUT);
-    let after = section.take("after", values::strings)?.unwrap_or_default();
-    let every = section.take("every", values::duration)?;
-    let alert = section.take("alert", values::boolean)?.unwrap_or(true);
+    let source = match read_source(&mut section, home) {
+        Err(error) if !error.is_missing_key => return Err(error),
+        source_or_missing_key => source_or_missing_key,
+    };
+    let timeout = section.take(&TIMEOUT, values::duration)?.unwrap_or(DEFAULT_TIMEOUT);
+    let after = section.take(&AFTER, values::strings)?.unwrap_or_default();
+    let every = section.take(&EVERY, values::duration)?;
+    let alert = section.take(&ALERT, values::boolean)?.unwrap_or(true);
     let policy = read_policy(&mut section, Policy { alert, ..defaults })?;
     // A misspelt key explains a missing one, so it is reported first.
     section.finish()?;
-    let source = source.map_err(|missing| section.refuse(&missing))?;
-    Ok(Check { name: name.to_owned(), source, timeout, after, every, policy })
+    Ok(Check { name: name.to_owned(), source: source?, timeout, after, every, policy })
 }
 
-/// The inner error says what is missing.
-fn read_source(
-    section: &mut Section<'_>,
-    home: &Path,
-) -> Result<Result<Source, String>, ConfigError> {
-    let path = |item: &_| values::path(item, home);
-    if let Some(command) = section.take("command", |item| values::command(item, home))? {
-        return Ok(Ok(Source::Command { command, format: read_format(section)? }));
+fn read_source(section: &mut Section<'_>, home: &Path) -> Result<Source, ConfigError> {
+    let names = KINDS.iter().map(|kind| kind.key.name);
+    let given: Vec<_> = names.clone().filter(|name| section.span_of(name).is_some()).collect();
+    if given.len() > 1 {
+        return Err(section.refuse(&format!("has {}: make a check for each", given.join(" and "))));
     }
-    if let Some(path) = section.take("disk", path)? {
-        let min_free = section.take("min_free", min_free)?.unwrap_or(MinFree::Percent(5.0));
-        return Ok(Ok(Source::Disk { path, min_free }));
+    for kind in KINDS {
+        if given.contains(&kind.key.name) {
+            return Source::read(kind, section, home);
+        }
+        section.offer(&kind.key);
     }
-    let pidfile = section.take("pidfile", path)?.map(FoundBy::Pidfile);
-    let process = section.take("process", |item| read_process(item, home))?;
-    if let Some(found_by) = pidfile.or(process) {
-        let artifacts = section.take("artifacts", values::strings)?.unwrap_or_default();
-        let artifacts = artifacts.iter().map(|text| values::resolve(text, home)).collect();
-        return Ok(Ok(Source::Daemon { found_by, artifacts }));
-    }
-    if let Some(path) = section.take("heartbeat", path)? {
-        let source = section
-            .take("max_age", values::duration)?
-            .map(|max_age| Source::Heartbeat { path, max_age });
-        return Ok(source.ok_or_else(|| "needs `max_age`, such as \"3m\"".to_owned()));
-    }
-    if let Some(name) = section.take("unit", read_unit)? {
-        let system = section.take("system", values::boolean)?.unwrap_or(false);
-        return Ok(Ok(Source::Unit { name, system }));
-    }
-    Ok(Err(format!("needs one of {}", KINDS.join(", "))))
-}
-
-fn read_process(item: &toml_edit::Item, home: &Path) -> Result<FoundBy, String> {
-    if item.as_str().is_some_and(|text| text.contains(' ')) {
-        return Err("must list its words apart, such as [\"python3\", \"twatch.py\"]".to_owned());
-    }
-    values::words(item, home).map(FoundBy::Arguments)
-}
-
-fn read_unit(item: &toml_edit::Item) -> Result<String, String> {
-    let name = values::string(item)?.trim().to_owned();
-    if name != "*" && name.contains(['*', '?', '[']) {
-        return Err("must be one unit's name, or \"*\" for all".to_owned());
-    }
-    Ok(name)
-}
-
-fn read_format(section: &mut Section<'_>) -> Result<Format, ConfigError> {
-    let json = Format::Json(JsonRules::default());
-    let formats = [("json", json.clone()), ("nagios", Format::Nagios), ("exit", Format::Exit)];
-    match section.take("format", |item| values::one_of(item, &formats))?.unwrap_or(json) {
-        Format::Json(_) => Ok(Format::Json(JsonRules {
-            verdict: section.take("verdict", values::pointer)?,
-            ok: section.take("ok", values::json_scalars)?,
-            reasons: section.take("reasons", values::pointer)?,
-        })),
-        other => Ok(other),
-    }
+    Err(section.needs(&format!("one of {}", names.collect::<Vec<_>>().join(", "))))
 }
 
 /// Every `after` must name a check, and none may lead back to itself.
@@ -180,19 +165,5 @@ fn validate_gates(
     Ok(())
 }
 
-fn min_free(item: &toml_edit::Item) -> Result<MinFree, String> {
-    let text = item.as_str().unwrap_or_default().trim();
-    let limit = match text.strip_suffix('%') {
-        Some(number) => number
-            .trim()
-            .parse()
-            .ok()
-            .filter(|share| (0.0..=100.0).contains(share))
-            .map(MinFree::Percent),
-        None if text.ends_with(char::is_alphabetic) => {
-            text.parse().ok().map(|size: bytesize::ByteSize| MinFree::Bytes(size.0))
-        }
-        None => None,
-    };
-    limit.ok_or_else(|| "must be a share such as \"5%\" or a size such as \"10GB\"".to_owned())
-}
+#[cfg(test)]
+mod tests;

@@ -6,18 +6,55 @@ use anyhow::anyhow;
 use toml_edit::Document;
 
 use super::checks::{self, DEFAULT_TIMEOUT};
-use super::{
-    Attention, Check, Config, Format, HOOK_PREFIX, Hook, JsonRules, Policy, Source, Trigger,
-};
+use super::{Attention, Check, Config, HOOK_PREFIX, Hook, Policy, Trigger};
 use crate::environment::{Environment, TRACKT};
-use crate::keys::{ConfigError, Section, values};
+use crate::keys::{ConfigError, Key, Section, Takes, values};
 use crate::moment::MINUTE;
-use crate::os::CommandLine;
 use crate::os::files::{self, MIB};
+use crate::probe::{self, KINDS};
 use crate::slot::item;
 use crate::text;
 
 pub(super) const TRACKT_ARGUMENTS: [&str; 2] = ["health", "--json"];
+
+const TOP_KEYS: &[Key] = &[STALE_AFTER, TOAST, METRICS_FILE];
+const STALE_AFTER: Key =
+    Key::new("stale_after", Takes::Duration, "With no run for this long, the status is STALE")
+        .by_default("15m");
+const TOAST: Key = Key::new("toast", Takes::Bool, "With false, no toast is sent");
+const METRICS_FILE: Key = Key::new("metrics_file", Takes::Path, "Where to write metrics");
+
+const ATTENTION_KEYS: &[Key] = &[ENABLED, FILE, LOG, TEMPLATE];
+const ENABLED: Key = Key::new("enabled", Takes::Bool, "With false, nothing is escalated");
+const FILE: Key =
+    Key::new("file", Takes::Path, "The attention file").by_default("~/USER_ATTENTION.md");
+const LOG: Key = Key::new("log", Takes::Path, "Outcomes and displaced texts")
+    .by_default("~/USER_ATTENTION_LOG.md");
+const TEMPLATE: Key = Key::new("template", Takes::Path, "A file with another layout for the item");
+
+const HOOK_KEYS: &[Key] = &[COMMAND, ON, TIMEOUT];
+const COMMAND: Key = Key::new("command", Takes::Command, "Call this; a line goes to sh");
+const ON: Key =
+    Key::new("on", Takes::Choice(&["transition", "escalation", "run"]), "When to call it")
+        .by_default("transition");
+const TIMEOUT: Key =
+    Key::new("timeout", Takes::Duration, "Past this the call has failed").by_default("60s");
+
+/// Every key, under the heading that the man page gives it.
+pub fn keys_by_table() -> Vec<(String, Vec<&'static Key>)> {
+    let table = |heading: &str, keys: &'static [Key]| (heading.to_owned(), keys.iter().collect());
+    let mut tables = vec![
+        table("Top level", TOP_KEYS),
+        table("[attention]", ATTENTION_KEYS),
+        table("[checks.NAME]", checks::CHECK_KEYS),
+        table("[checks.NAME], or the top level as defaults", checks::POLICY_KEYS),
+    ];
+    for kind in KINDS {
+        tables.push((format!("[checks.NAME] with {}", kind.key.name), kind.keys().collect()));
+    }
+    tables.push(table("[notify.NAME]", HOOK_KEYS));
+    tables
+}
 
 /// An error names the file, the line and the cause.
 pub fn parse(text: &str, env: &Environment) -> anyhow::Result<Config> {
@@ -31,7 +68,7 @@ pub fn parse(text: &str, env: &Environment) -> anyhow::Result<Config> {
         }
         template_fault.map_or(Ok(config), Err)
     };
-    strict().map_err(|ConfigError { at, cause }| {
+    strict().map_err(|ConfigError { at, cause, .. }| {
         let line = 1 + text.bytes().take(at).filter(|&byte| byte == b'\n').count();
         anyhow!("{}:{line}: {}", env.config_file().display(), text::one_line(&cause))
     })
@@ -64,12 +101,8 @@ pub(super) fn defaults(env: &Environment) -> Config {
 }
 
 pub(super) fn trackt_check(program: Option<PathBuf>, policy: Policy) -> Check {
-    let source = program.map_or(Source::NothingToWatch, |program| Source::Command {
-        command: CommandLine::Direct {
-            program,
-            arguments: TRACKT_ARGUMENTS.map(str::to_owned).into(),
-        },
-        format: Format::Json(JsonRules::default()),
+    let source = program.map_or_else(probe::nothing::to_watch, |program| {
+        probe::command::running(program, &TRACKT_ARGUMENTS)
     });
     Check {
         name: TRACKT.to_owned(),
@@ -91,15 +124,15 @@ fn read(text: &str, env: &Environment) -> Result<(Config, Option<ConfigError>), 
     let base = defaults(env);
 
     let policy = checks::read_policy(&mut top, base.policy)?;
-    let stale_after = top.take("stale_after", values::duration)?.unwrap_or(base.stale_after);
-    let toast = top.take("toast", values::boolean)?.unwrap_or(base.toast);
-    let metrics_file = top.take("metrics_file", path)?;
+    let stale_after = top.take(&STALE_AFTER, values::duration)?.unwrap_or(base.stale_after);
+    let toast = top.take(&TOAST, values::boolean)?.unwrap_or(base.toast);
+    let metrics_file = top.take(&METRICS_FILE, path)?;
     let (check_tables, hook_tables, mut slot) =
         (top.table("checks")?, top.table("notify")?, top.table("attention")?);
     top.finish()?;
 
-    let template_span = slot.span_of("template");
-    let template_file = slot.take("template", path)?;
+    let template_span = slot.span_of(TEMPLATE.name);
+    let template_file = slot.take(&TEMPLATE, path)?;
     let (template, template_fault) = match template_file.as_deref().map(read_template).transpose() {
         Ok(template) => (template, None),
         Err(cause) => {
@@ -107,9 +140,9 @@ fn read(text: &str, env: &Environment) -> Result<(Config, Option<ConfigError>), 
         }
     };
     let attention = Attention {
-        enabled: slot.take("enabled", values::boolean)?.unwrap_or(base.attention.enabled),
-        file: slot.take("file", path)?.unwrap_or(base.attention.file),
-        log: slot.take("log", path)?.unwrap_or(base.attention.log),
+        enabled: slot.take(&ENABLED, values::boolean)?.unwrap_or(base.attention.enabled),
+        file: slot.take(&FILE, path)?.unwrap_or(base.attention.file),
+        log: slot.take(&LOG, path)?.unwrap_or(base.attention.log),
         template,
     };
     slot.finish()?;
@@ -145,10 +178,10 @@ fn read_hook(name: &str, mut section: Section<'_>, home: &Path) -> Result<Hook, 
         ("escalation", Trigger::Escalation),
         ("run", Trigger::Run),
     ];
-    let command = section.take("command", |item| values::command(item, home))?;
+    let command = section.take(&COMMAND, |item| values::command(item, home))?;
     let on =
-        section.take("on", |item| values::one_of(item, &triggers))?.unwrap_or(Trigger::Transition);
-    let timeout = section.take("timeout", values::duration)?.unwrap_or(DEFAULT_TIMEOUT);
+        section.take(&ON, |item| values::one_of(item, &triggers))?.unwrap_or(Trigger::Transition);
+    let timeout = section.take(&TIMEOUT, values::duration)?.unwrap_or(DEFAULT_TIMEOUT);
     section.finish()?;
     let command = command.ok_or_else(|| section.refuse("needs a `command`"))?;
     Ok(Hook { channel: format!("{HOOK_PREFIX}{name}"), command, on, timeout })
@@ -173,15 +206,13 @@ fn apply_variables(config: &mut Config, env: &Environment) {
         config.toast = toast;
     }
     let Some(named) = env.named_trackt() else { return };
-    match config.checks.iter_mut().find(|check| check.name == TRACKT).map(|check| &mut check.source)
-    {
+    let usual = trackt_check(Some(named.clone()), config.policy);
+    match config.checks.iter_mut().find(|check| check.name == TRACKT) {
         // The config's own arguments to trackt still hold.
-        Some(Source::Command { command: CommandLine::Direct { program, .. }, .. })
-            if program.ends_with(TRACKT) =>
-        {
-            *program = named
+        Some(check) => {
+            let renamed = probe::command::with_program(&check.source, TRACKT, &named);
+            check.source = renamed.unwrap_or(usual.source);
         }
-        Some(source) => *source = trackt_check(Some(named), config.policy).source,
-        None => config.checks.push(trackt_check(Some(named), config.policy)),
+        None => config.checks.push(usual),
     }
 }

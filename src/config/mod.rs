@@ -10,8 +10,10 @@ use std::path::PathBuf;
 use std::time::Duration;
 
 use crate::os::CommandLine;
+use crate::probe::Source;
 
-pub use file::parse;
+pub use checks::common_keys;
+pub use file::{keys_by_table, parse};
 pub use load::{Loaded, load};
 
 /// Checks that we make up to report our own faults.
@@ -81,58 +83,6 @@ impl Default for Policy {
             remind_every: None,
         }
     }
-}
-
-#[derive(Clone, Debug)]
-pub enum Source {
-    Command {
-        command: CommandLine,
-        format: Format,
-    },
-    Disk {
-        path: PathBuf,
-        min_free: MinFree,
-    },
-    Daemon {
-        found_by: FoundBy,
-        artifacts: Vec<PathBuf>,
-    },
-    Heartbeat {
-        path: PathBuf,
-        max_age: Duration,
-    },
-    Unit {
-        name: String,
-        system: bool,
-    },
-    /// There is no config, and no trackt to fall back on.
-    NothingToWatch,
-}
-
-#[derive(Clone, Debug)]
-pub enum Format {
-    Json(JsonRules),
-    Nagios,
-    Exit,
-}
-
-#[derive(Clone, Debug, Default)]
-pub struct JsonRules {
-    pub verdict: Option<String>,
-    pub ok: Option<Vec<serde_json::Value>>,
-    pub reasons: Option<String>,
-}
-
-#[derive(Clone, Copy, Debug)]
-pub enum MinFree {
-    Percent(f64),
-    Bytes(u64),
-}
-
-#[derive(Clone, Debug)]
-pub enum FoundBy {
-    Pidfile(PathBuf),
-    Arguments(Vec<String>),
 }
 
 #[derive(Clone, Debug)]

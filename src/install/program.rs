@@ -1,6 +1,9 @@
 //! The binary, its man page and its completions.
 
 use std::path::{Path, PathBuf};
+use std::process::Command;
+
+use anyhow::{Context, ensure};
 
 use super::Progress;
 use crate::environment::Environment;
@@ -12,18 +15,12 @@ const EXECUTABLE: u32 = 0o755;
 /// Unlike its path, this still opens the running binary after an upgrade has replaced it.
 const THIS_BINARY: &str = "/proc/self/exe";
 
-macro_rules! generated {
-    ($name:literal) => {
-        include_str!(concat!(env!("OUT_DIR"), "/", $name))
-    };
-}
-
-/// Where each goes under the user's data folder.
+/// Where each goes under the user's data folder, and what `--generate` calls it.
 const MANUALS: [(&str, &str); 4] = [
-    ("man/man1/trackt-health.1", generated!("trackt-health.1")),
-    ("bash-completion/completions/trackt-health", generated!("trackt-health.bash")),
-    ("zsh/site-functions/_trackt-health", generated!("_trackt-health")),
-    ("fish/vendor_completions.d/trackt-health.fish", generated!("trackt-health.fish")),
+    ("man/man1/trackt-health.1", "man"),
+    ("bash-completion/completions/trackt-health", "complete-bash"),
+    ("zsh/site-functions/_trackt-health", "complete-zsh"),
+    ("fish/vendor_completions.d/trackt-health.fish", "complete-fish"),
 ];
 
 /// The binary that the timer should run.
@@ -52,8 +49,8 @@ pub(super) fn install(env: &Environment, say: Progress<'_>) -> anyhow::Result<Pa
         fs_err::create_dir_all(files::folder_of(&program))?;
         files::replace(&program, &fs_err::read(THIS_BINARY)?, EXECUTABLE, Durability::Synced)?;
     }
-    for (path, text) in MANUALS {
-        files::save(&env.data_home().join(path), text.as_bytes(), PUBLIC)?;
+    for (path, what) in MANUALS {
+        files::save(&env.data_home().join(path), &generated(what)?, PUBLIC)?;
     }
     say(format!("Installed {}, with its man page and completions.", program.display()));
     if files::find_on_path("trackt-health").is_none() {
@@ -63,6 +60,14 @@ pub(super) fn install(env: &Environment, say: Progress<'_>) -> anyhow::Result<Pa
         ));
     }
     Ok(program)
+}
+
+fn generated(what: &str) -> anyhow::Result<Vec<u8>> {
+    let failed = || format!("`trackt-health --generate {what}` failed");
+    let output = Command::new(THIS_BINARY).args(["--generate", what]).output();
+    let output = output.with_context(failed)?;
+    ensure!(output.status.success(), failed());
+    Ok(output.stdout)
 }
 
 pub(super) fn uninstall(env: &Environment, say: Progress<'_>) -> anyhow::Result<()> {

@@ -1,6 +1,9 @@
-//! Reading the keys of a TOML table, for whoever has keys: the config, the probes and the channels.
+//! Declaring and reading the keys of a TOML table, for whoever has keys: the config, probes, channels.
 
+mod key;
+mod normal;
 mod section;
 pub mod values;
 
+pub use key::{Key, Takes};
 pub use section::{ConfigError, Section};

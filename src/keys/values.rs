@@ -72,6 +72,10 @@ pub fn one_of<T: Clone>(item: &Item, choices: &[(&str, T)]) -> Result<T, String>
     })
 }
 
+pub fn choice(item: &Item, words: &[&'static str]) -> Result<&'static str, String> {
+    one_of(item, &words.iter().map(|&word| (word, word)).collect::<Vec<_>>())
+}
+
 /// A list, or one value standing for a list of one.
 fn elements(item: &Item) -> Vec<&Value> {
     item.as_array()

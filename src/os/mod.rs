@@ -1,6 +1,5 @@
 //! The few things asked of Linux that more than one part needs.
 
-pub mod bus;
 pub mod clock;
 pub mod command;
 mod command_line;

@@ -6,11 +6,21 @@ use std::path::{Path, PathBuf};
 use std::time::Duration;
 
 use super::process_memo::ProcessMemo;
+use crate::keys::{ConfigError, Key, Section, Takes, values};
 use crate::moment::Moment;
 use crate::os::files;
 
+pub const ARTIFACTS: Key =
+    Key::new("artifacts", Takes::Paths, "Files that must not change under it")
+        .with_flag_alias("artifact");
+
 /// Stands for a file that had already changed when we first saw the process.
 const UNKNOWN_ORIGINAL: &str = "unknown";
+
+pub(super) fn read(section: &mut Section<'_>, home: &Path) -> Result<Vec<PathBuf>, ConfigError> {
+    let texts = section.take(&ARTIFACTS, values::strings)?.unwrap_or_default();
+    Ok(texts.iter().map(|text| values::resolve(text, home)).collect())
+}
 
 /// A reason for each artifact that is not the one the process started with.
 pub(super) fn changed(paths: &[PathBuf], process: &mut ProcessMemo) -> anyhow::Result<Vec<String>> {

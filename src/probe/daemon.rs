@@ -8,35 +8,25 @@ use anyhow::{Context, ensure};
 use procfs::ProcError;
 use procfs::process::{Process, Stat};
 
+use super::artifacts;
+use super::attempt::{Attempt, Finding};
 use super::process_memo::ProcessMemo;
-use super::{Look, artifacts, pidfile, process};
-use crate::config::FoundBy;
 use crate::moment::Moment;
 use crate::os::clock;
-use crate::state::Memo;
 use crate::verdict::{Reading, Verdict};
 
-/// The process to judge, or the reason why there is none.
-pub(super) type Search = anyhow::Result<Result<(Stat, ProcessMemo), Reading>>;
-
-pub fn look(found_by: &FoundBy, artifacts: &[PathBuf], memo: Option<&Memo>) -> Look {
-    let known = memo.and_then(Memo::read);
-    let known = known.as_ref();
-    let found = match found_by {
-        FoundBy::Pidfile(path) => pidfile::find(path, known)?,
-        FoundBy::Arguments(words) => process::find(words, known)?,
-    };
-    let (stat, mut memo) = match found {
-        Ok(found) => found,
-        Err(reading) => return Ok((reading, None)),
-    };
+pub(super) fn judge(
+    stat: &Stat,
+    mut memo: ProcessMemo,
+    artifacts: &[PathBuf],
+) -> anyhow::Result<Finding> {
     let name = format!("process {} ({})", stat.pid, stat.comm);
-    let reading = if is_zombie(&stat) {
+    let reading = if is_zombie(stat) {
         Reading::new(
             Verdict::Down,
             format!("{name} is a zombie: it has exited, and its parent has not noticed"),
         )
-    } else if is_stopped(&stat) {
+    } else if is_stopped(stat) {
         Reading::new(Verdict::Down, format!("{name} is stopped, as by SIGSTOP"))
     } else {
         match artifacts::changed(artifacts, &mut memo)? {
@@ -46,7 +36,7 @@ pub fn look(found_by: &FoundBy, artifacts: &[PathBuf], memo: Option<&Memo>) -> L
             changes => Reading::with_reasons(Verdict::Degraded, changes),
         }
     };
-    Ok((reading, Some(Memo::of(&memo)?)))
+    Finding::remembering(reading, &memo)
 }
 
 /// A process whose first thread has exited also shows as Z, while its other threads run on.
@@ -68,21 +58,21 @@ pub(super) fn stat_of(pid: i32) -> anyhow::Result<Option<Stat>> {
 }
 
 /// DOWN, unless the process may be there unseen.
-pub(super) fn absent(reason: String) -> Search {
+pub(super) fn absent(reason: String) -> anyhow::Result<Finding> {
     ensure!(
         std::fs::metadata(Path::new("/proc/1/stat")).is_ok(),
         "{reason}, as far as can be seen: /proc hides other users' processes"
     );
-    Ok(Err(Reading::new(Verdict::Down, reason)))
+    Ok(Reading::new(Verdict::Down, reason).into())
 }
 
 /// What we already know of this very process, or else a first sighting.
-pub(super) fn identify(stat: &Stat, known: Option<&ProcessMemo>) -> anyhow::Result<ProcessMemo> {
-    let boot = clock::boot_id()?;
-    if let Some(known) = known.filter(|known| {
+pub(super) fn identify(stat: &Stat, attempt: &Attempt) -> anyhow::Result<ProcessMemo> {
+    let boot = attempt.context.boot_id()?.clone();
+    if let Some(known) = attempt.memo::<ProcessMemo>().filter(|known| {
         (&known.boot, known.pid, known.start_ticks) == (&boot, stat.pid, stat.starttime)
     }) {
-        return Ok(known.clone());
+        return Ok(known);
     }
     Ok(ProcessMemo {
         boot,

@@ -1,15 +1,66 @@
 //! Free space and inodes, as this user can have them.
 
-use std::path::Path;
+use std::path::{Path, PathBuf};
 
 use anyhow::{Context, ensure};
+use bytesize::ByteSize;
 
-use crate::config::MinFree;
+use super::attempt::{Attempt, Finding};
+use super::kind::{Kind, Probe, ReadProbe};
+use crate::keys::{Key, Section, Takes, values};
 use crate::verdict::{Reading, Verdict};
+
+pub const KIND: Kind = Kind { key: DISK, options: &[&[MIN_FREE]], read };
+
+const DISK: Key = Key::new("disk", Takes::Path, "Watch the free space of this path's disk");
+const MIN_FREE: Key =
+    Key::new("min_free", Takes::Text("LIMIT"), "A share or a size, such as 10GB").by_default("5%");
 
 const DOWN_UNDER_SHARE_OF_LIMIT: f64 = 0.2;
 
-pub fn look(path: &Path, min_free: MinFree) -> anyhow::Result<Reading> {
+#[derive(Debug)]
+struct Disk {
+    path: PathBuf,
+    min_free: MinFree,
+}
+
+#[derive(Clone, Copy, Debug)]
+enum MinFree {
+    Percent(f64),
+    Bytes(u64),
+}
+
+fn read(section: &mut Section<'_>, home: &Path) -> ReadProbe {
+    Ok(Box::new(Disk {
+        path: section.require(&DISK, |item| values::path(item, home))?,
+        min_free: section.take(&MIN_FREE, min_free)?.unwrap_or(MinFree::Percent(5.0)),
+    }))
+}
+
+fn min_free(item: &toml_edit::Item) -> Result<MinFree, String> {
+    let text = item.as_str().unwrap_or_default().trim();
+    let limit = match text.strip_suffix('%') {
+        Some(number) => number
+            .trim()
+            .parse()
+            .ok()
+            .filter(|share| (0.0..=100.0).contains(share))
+            .map(MinFree::Percent),
+        None if text.ends_with(char::is_alphabetic) => {
+            text.parse().ok().map(|size: ByteSize| MinFree::Bytes(size.0))
+        }
+        None => None,
+    };
+    limit.ok_or_else(|| "must be a share such as \"5%\" or a size such as \"10GB\"".to_owned())
+}
+
+impl Probe for Disk {
+    fn look(&self, _: &Attempt) -> anyhow::Result<Finding> {
+        Ok(judge(&self.path, self.min_free)?.into())
+    }
+}
+
+fn judge(path: &Path, min_free: MinFree) -> anyhow::Result<Reading> {
     let shown = path.display();
     let disk = rustix::fs::statvfs(path).with_context(|| format!("cannot look at {shown}"))?;
     ensure!(disk.f_blocks > 0, "the file system of {shown} reports no size");
@@ -35,9 +86,6 @@ pub fn look(path: &Path, min_free: MinFree) -> anyhow::Result<Reading> {
     })
 }
 
-/// bytesize would do this with a logarithm, and loading libm costs every run 0.3 MB.
 fn size(bytes: u64) -> String {
-    let thousands = (bytes.max(1).ilog10() / 3).min(4);
-    let unit = ["B", "kB", "MB", "GB", "TB"][thousands as usize];
-    format!("{:.1} {unit}", bytes as f64 / 1000_u64.pow(thousands) as f64)
+    ByteSize(bytes).display().si().to_string()
 }

@@ -1,20 +1,51 @@
-//! Built-in checks. They only look: nothing that is watched is ever signalled or started.
+//! The kinds of check. They only look: nothing that is watched is ever signalled or started.
 
 mod artifacts;
-pub mod daemon;
+mod attempt;
+pub mod command;
+mod context;
+mod daemon;
 mod deadline;
-pub mod disk;
-pub mod format;
-pub mod heartbeat;
+mod disk;
+mod format;
+mod heartbeat;
+mod kind;
+pub mod nothing;
 mod pidfile;
 mod process;
+mod process_list;
 mod process_memo;
-pub mod unit;
+mod source;
+mod systemd;
+mod unit;
 
+pub use attempt::{Attempt, Finding};
+pub use context::Context;
 pub use deadline::Deadline;
+pub use kind::{Draft, Kind};
+pub use source::Source;
 
-use crate::state::Memo;
-use crate::verdict::Reading;
+/// Every probe. The config, the flags of `add`, the man page and the completions come from this.
+#[rustfmt::skip]
+pub const KINDS: &[Kind] = &[
+    command::KIND,
+    disk::KIND,
+    pidfile::KIND,
+    process::KIND,
+    heartbeat::KIND,
+    unit::KIND,
+];
 
-/// A reading, and what to remember for the next. An error means that the probe could not see.
-type Look = anyhow::Result<(Reading, Option<Memo>)>;
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn keys_of_one_name_can_share_a_flag() {
+        let keys: Vec<_> = KINDS.iter().flat_map(Kind::keys).collect();
+        for key in &keys {
+            let first = keys.iter().find(|other| other.name == key.name).unwrap();
+            assert_eq!((key.takes, key.flag_alias), (first.takes, first.flag_alias), "{key:?}");
+        }
+    }
+}

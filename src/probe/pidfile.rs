@@ -1,55 +1,85 @@
 //! Finds a daemon by its pid file.
 
-use std::path::Path;
+use std::path::{Path, PathBuf};
 use std::time::Duration;
 
 use anyhow::Context;
 
-use super::daemon::{self, Search};
+use super::artifacts::{self, ARTIFACTS};
+use super::attempt::{Attempt, Finding};
+use super::daemon;
+use super::kind::{Kind, Probe, ReadProbe};
 use super::process_memo::ProcessMemo;
+use crate::keys::{Key, Section, Takes, values};
 use crate::moment::Moment;
 use crate::os::files::{self, MIB};
 use crate::text;
 use crate::verdict::{Reading, Verdict};
 
+pub const KIND: Kind = Kind { key: PIDFILE, options: &[&[ARTIFACTS]], read };
+
+const PIDFILE: Key = Key::new("pidfile", Takes::Path, "Watch the process that this file names");
+
 /// Some file systems keep whole seconds.
 const TIMESTAMP_SLACK: Duration = Duration::from_millis(1050);
 
-pub(super) fn find(path: &Path, known: Option<&ProcessMemo>) -> Search {
-    let shown = path.display();
-    let Some(bytes) = files::read(path, MIB)? else {
-        return Ok(Err(Reading::new(Verdict::Down, format!("the pid file {shown} is missing"))));
-    };
-    let written = Moment::from(fs_err::metadata(path)?.modified()?);
-    // Some daemons, PostgreSQL for one, write more lines below the pid.
-    let text = text::decode(&bytes);
-    let word =
-        text.split_whitespace().next().with_context(|| format!("the pid file {shown} is empty"))?;
-    let pid = word.parse().ok().filter(|&pid: &i32| pid > 0);
-    let pid = pid.with_context(|| {
-        format!("the pid file {shown} holds \"{}\", which is not a process id", text::cut(word, 40))
-    })?;
-    let Some(stat) = daemon::stat_of(pid)? else {
-        return daemon::absent(format!("process {pid}, named in {shown}, is gone"));
-    };
+#[derive(Debug)]
+struct Pidfile {
+    path: PathBuf,
+    artifacts: Vec<PathBuf>,
+}
 
-    let mut memo = daemon::identify(&stat, known)?;
-    let reused =
-        match known.filter(|known| (known.pid, known.pidfile_written) == (pid, Some(written))) {
+fn read(section: &mut Section<'_>, home: &Path) -> ReadProbe {
+    Ok(Box::new(Pidfile {
+        path: section.require(&PIDFILE, |item| values::path(item, home))?,
+        artifacts: artifacts::read(section, home)?,
+    }))
+}
+
+impl Probe for Pidfile {
+    fn look(&self, attempt: &Attempt) -> anyhow::Result<Finding> {
+        let path = &self.path;
+        let shown = path.display();
+        let Some(bytes) = files::read(path, MIB)? else {
+            let reason = format!("the pid file {shown} is missing");
+            return Ok(Reading::new(Verdict::Down, reason).into());
+        };
+        let written = Moment::from(fs_err::metadata(path)?.modified()?);
+        // Some daemons, PostgreSQL for one, write more lines below the pid.
+        let text = text::decode(&bytes);
+        let word = text
+            .split_whitespace()
+            .next()
+            .with_context(|| format!("the pid file {shown} is empty"))?;
+        let pid = word.parse().ok().filter(|&pid: &i32| pid > 0);
+        let pid = pid.with_context(|| {
+            let word = text::cut(word, 40);
+            format!("the pid file {shown} holds \"{word}\", which is not a process id")
+        })?;
+        let Some(stat) = daemon::stat_of(pid)? else {
+            return daemon::absent(format!("process {pid}, named in {shown}, is gone"));
+        };
+
+        let mut memo = daemon::identify(&stat, attempt)?;
+        let known = attempt.memo::<ProcessMemo>();
+        let reused = match known
+            .filter(|known| (known.pid, known.pidfile_written) == (pid, Some(written)))
+        {
             // We have seen whom this very file meant, so no clock comes into it.
-            Some(known) => *known != memo,
+            Some(known) => known != memo,
             None => began(&memo) > written.plus(TIMESTAMP_SLACK),
         };
-    if reused {
-        let reason = format!(
-            "pid {pid} was reused: it now belongs to a later process ({}), started {}, \
-             and {shown} was written {written}",
-            stat.comm, memo.started
-        );
-        return Ok(Err(Reading::new(Verdict::Down, reason)));
+        if reused {
+            let reason = format!(
+                "pid {pid} was reused: it now belongs to a later process ({}), started {}, \
+                 and {shown} was written {written}",
+                stat.comm, memo.started
+            );
+            return Ok(Reading::new(Verdict::Down, reason).into());
+        }
+        memo.pidfile_written = Some(written);
+        daemon::judge(&stat, memo, &self.artifacts)
     }
-    memo.pidfile_written = Some(written);
-    Ok(Ok((stat, memo)))
 }
 
 /// A forward clock step makes a process seem younger than its pid file. Its folder in /proc is

@@ -1,42 +1,68 @@
 //! Finds a daemon by its arguments.
 
-use std::collections::HashMap;
 use std::os::unix::ffi::OsStrExt;
-use std::path::Path;
+use std::path::{Path, PathBuf};
 
-use anyhow::Context;
-use procfs::process::Stat;
-
-use super::daemon::{self, Search};
+use super::artifacts::{self, ARTIFACTS};
+use super::attempt::{Attempt, Finding};
+use super::daemon;
+use super::kind::{Kind, Probe, ReadProbe};
+use super::process_list::Listed;
 use super::process_memo::ProcessMemo;
+use crate::keys::{Key, Section, Takes, values};
 
-pub(super) fn find(words: &[String], known: Option<&ProcessMemo>) -> Search {
-    let mut parents = HashMap::new();
-    let mut matches = Vec::new();
-    // A process that ends while we look is simply not there.
-    for process in procfs::process::all_processes().context("cannot list processes")?.flatten() {
-        let Ok(stat) = process.stat() else { continue };
-        parents.insert(stat.pid, stat.ppid);
-        // procfs refuses arguments that are not UTF-8.
-        let arguments = std::fs::read(format!("/proc/{}/cmdline", stat.pid)).unwrap_or_default();
-        // A zombie has no arguments left, so it is known only by having been seen alive.
-        let was_it =
-            known.is_some_and(|known| (known.pid, known.start_ticks) == (stat.pid, stat.starttime));
-        if is_match(words, &stat.comm, &arguments) || (was_it && daemon::is_zombie(&stat)) {
-            matches.push(stat);
-        }
+pub const KIND: Kind = Kind { key: PROCESS, options: &[&[ARTIFACTS]], read };
+
+const PROCESS: Key = Key::new(
+    "process",
+    Takes::Texts("WORD"),
+    "Watch the process with this program and these arguments; write --process=-x for an option",
+);
+
+#[derive(Debug)]
+struct Process {
+    words: Vec<String>,
+    artifacts: Vec<PathBuf>,
+}
+
+fn read(section: &mut Section<'_>, home: &Path) -> ReadProbe {
+    Ok(Box::new(Process {
+        words: section.require(&PROCESS, |item| words(item, home))?,
+        artifacts: artifacts::read(section, home)?,
+    }))
+}
+
+fn words(item: &toml_edit::Item, home: &Path) -> Result<Vec<String>, String> {
+    if item.as_str().is_some_and(|text| text.contains(' ')) {
+        return Err("must list its words apart, such as [\"python3\", \"twatch.py\"]".to_owned());
     }
-    matches.retain(|stat| !belongs_to_this_run(stat, &parents));
+    values::words(item, home)
+}
 
-    // A stopped daemon must not hide behind a running child that has the same arguments.
-    let chosen = matches.into_iter().min_by_key(|stat| {
-        (!daemon::is_stopped(stat), daemon::is_zombie(stat), stat.starttime, stat.pid)
-    });
-    let Some(stat) = chosen else {
-        return daemon::absent(format!("no process matches \"{}\"", words.join(" ")));
-    };
-    let memo = daemon::identify(&stat, known)?;
-    Ok(Ok((stat, memo)))
+impl Probe for Process {
+    fn look(&self, attempt: &Attempt) -> anyhow::Result<Finding> {
+        let known = attempt.memo::<ProcessMemo>().map(|known| (known.pid, known.start_ticks));
+        let is_it = |Listed { stat, cmdline }: &&Listed| {
+            // A zombie has no arguments left, so it is known only by having been seen alive.
+            let was_it = known == Some((stat.pid, stat.starttime));
+            is_match(&self.words, &stat.comm, cmdline) || (was_it && daemon::is_zombie(stat))
+        };
+        let all = attempt.context.processes(attempt.ready)?;
+        let matches = all
+            .iter()
+            .filter(is_it)
+            .map(|process| &process.stat)
+            .filter(|stat| !all.belongs_to_this_run(stat));
+
+        // A stopped daemon must not hide behind a running child that has the same arguments.
+        let chosen = matches.min_by_key(|stat| {
+            (!daemon::is_stopped(stat), daemon::is_zombie(stat), stat.starttime, stat.pid)
+        });
+        let Some(stat) = chosen else {
+            return daemon::absent(format!("no process matches \"{}\"", self.words.join(" ")));
+        };
+        daemon::judge(stat, daemon::identify(stat, attempt)?, &self.artifacts)
+    }
 }
 
 /// The first word is the program. Each other is a whole argument, or an argument's file name.
@@ -52,11 +78,4 @@ fn is_match(words: &[String], kernel_name: &str, cmdline: &[u8]) -> bool {
     // The kernel's name serves for a script run by its #! line, and a daemon that retitles itself.
     (is(program, first) || program == kernel_name)
         && rest.iter().all(|word| arguments.clone().any(|argument| is(word, argument)))
-}
-
-/// This process, its descendants, and orphans in the process group of one of its commands.
-fn belongs_to_this_run(stat: &Stat, parents: &HashMap<i32, i32>) -> bool {
-    let us = std::process::id().cast_signed();
-    let lineage = std::iter::successors(Some(stat.pid), |pid| parents.get(pid).copied());
-    lineage.take(parents.len()).any(|pid| pid == us) || parents.get(&stat.pgrp) == Some(&us)
 }

@@ -1,18 +1,24 @@
 //! A systemd unit, or all of them, as the manager sees it.
 
 use std::collections::BTreeSet;
+use std::path::Path;
 
 use anyhow::Context;
 use serde::{Deserialize, Serialize};
-use zbus::Connection;
-use zbus::wire::{OwnedObjectPath, OwnedVariant};
 
-use super::Look;
-use crate::os::bus::Remote;
-use crate::state::{Memo, Remembered};
+use super::attempt::{Attempt, Finding};
+use super::kind::{Kind, Probe, ReadProbe};
+use super::systemd::{self, ManagerProxy, ServiceProxy, UnitProxy};
+use crate::keys::{Key, Section, Takes, values};
+use crate::state::Remembered;
 use crate::verdict::{Reading, Verdict};
 
-const SYSTEMD: &str = "org.freedesktop.systemd1";
+pub const KIND: Kind = Kind { key: UNIT, options: &[&[SYSTEM]], read };
+
+const UNIT: Key =
+    Key::new("unit", Takes::Text("NAME"), "Watch a systemd user unit, or '*' for any that fails");
+const SYSTEM: Key = Key::new("system", Takes::Switch, "Ask the system manager");
+
 const UNIT_TYPES: [&str; 11] = [
     "service",
     "socket",
@@ -27,8 +33,11 @@ const UNIT_TYPES: [&str; 11] = [
     "scope",
 ];
 
-type ListedUnit =
-    (String, String, String, String, String, String, OwnedObjectPath, u32, String, OwnedObjectPath);
+#[derive(Debug)]
+struct Unit {
+    name: String,
+    system: bool,
+}
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 struct UnitMemo {
@@ -40,23 +49,40 @@ impl Remembered for UnitMemo {
     const TAG: &str = "unit";
 }
 
-pub fn look(name: &str, system: bool, memo: Option<&Memo>) -> Look {
-    let unreachable =
-        || format!("cannot ask the {} manager", if system { "system" } else { "user" });
-    let connection = if system {
-        zbus::block_on(Connection::system())
-    } else {
-        zbus::block_on(Connection::session())
-    };
-    let connection = connection.with_context(unreachable)?;
-    let manager = Remote {
-        connection: &connection,
-        name: SYSTEMD,
-        path: "/org/freedesktop/systemd1",
-        interface: "org.freedesktop.systemd1.Manager",
-    };
-    if name == "*" { all_failed(&manager) } else { one(&manager, &full_name(name), memo) }
-        .with_context(unreachable)
+fn read(section: &mut Section<'_>, _home: &Path) -> ReadProbe {
+    Ok(Box::new(Unit {
+        name: section.require(&UNIT, unit_name)?,
+        system: section.take(&SYSTEM, values::boolean)?.unwrap_or(false),
+    }))
+}
+
+fn unit_name(item: &toml_edit::Item) -> Result<String, String> {
+    let name = values::string(item)?.trim().to_owned();
+    if name != "*" && name.contains(['*', '?', '[']) {
+        return Err("must be one unit's name, or \"*\" for all".to_owned());
+    }
+    Ok(name)
+}
+
+impl Probe for Unit {
+    fn look(&self, attempt: &Attempt) -> anyhow::Result<Finding> {
+        let whose = if self.system { "system" } else { "user" };
+        self.ask(attempt).with_context(|| format!("cannot ask the {whose} manager"))
+    }
+}
+
+impl Unit {
+    fn ask(&self, attempt: &Attempt) -> anyhow::Result<Finding> {
+        let context = &attempt.context;
+        let bus = if self.system { context.system_bus()? } else { context.user_bus()? };
+        zbus::block_on(async {
+            let manager = ManagerProxy::new(bus).await?;
+            match self.name.as_str() {
+                "*" => all_failed(&manager).await,
+                name => one(&manager, &full_name(name), attempt.memo()).await,
+            }
+        })
+    }
 }
 
 /// As with systemctl, a name with no type is a service.
@@ -67,43 +93,38 @@ fn full_name(name: &str) -> String {
     }
 }
 
-fn all_failed(manager: &Remote<'_>) -> Look {
-    let failed: Vec<ListedUnit> = manager.call("ListUnitsFiltered", &(vec!["failed"],))?;
-    let mut parts = BTreeSet::new();
-    parts.extend(failed.into_iter().map(|unit| unit.0));
+async fn all_failed(manager: &ManagerProxy<'_>) -> anyhow::Result<Finding> {
+    let failed = manager.list_units_filtered(&["failed"]).await?;
+    let parts: BTreeSet<String> = failed.into_iter().map(|unit| unit.0).collect();
     let reading = if parts.is_empty() {
         Reading::new(Verdict::Ok, "no unit has failed")
     } else {
         Reading::with_reasons(Verdict::Down, parts.iter().map(|name| format!("{name} failed")))
     };
-    Ok((Reading { parts, ..reading }, None))
+    Ok(Reading { parts, ..reading }.into())
 }
 
-fn one(manager: &Remote<'_>, name: &str, memo: Option<&Memo>) -> Look {
-    // Unlike GetUnit, this also answers for a unit that is idle and so not in memory.
-    let path: OwnedObjectPath = manager.call("LoadUnit", &(name,))?;
-    let unit =
-        Remote { path: path.as_str(), interface: "org.freedesktop.DBus.Properties", ..*manager };
-    let get = |interface: &str, property: &str| {
-        unit.call::<OwnedVariant>("Get", &(format!("{SYSTEMD}.{interface}"), property))
-    };
-    let word = |interface, property| anyhow::Ok(String::try_from(get(interface, property)?)?);
+async fn one(
+    manager: &ManagerProxy<'_>,
+    name: &str,
+    last: Option<UnitMemo>,
+) -> anyhow::Result<Finding> {
+    let path = manager.load_unit(name).await?;
+    let unit: UnitProxy<'_> = systemd::interface(manager, &path).await?;
+    let service: ServiceProxy<'_> = systemd::interface(manager, &path).await?;
 
     let (load, active, detail) =
-        (word("Unit", "LoadState")?, word("Unit", "ActiveState")?, word("Unit", "SubState")?);
+        (unit.load_state().await?, unit.active_state().await?, unit.sub_state().await?);
     let is_service = name.ends_with(".service");
-    let result = if is_service { word("Service", "Result")? } else { detail.clone() };
-    let restarts = if is_service { u32::try_from(get("Service", "NRestarts")?)? } else { 0 };
-    let restarted = match memo.and_then(Memo::read::<UnitMemo>) {
-        Some(last) if last.name == name => restarts > last.restarts,
-        _ => false,
-    };
-    let is_idle_job = || {
+    let result = if is_service { service.result().await? } else { detail.clone() };
+    let restarts = if is_service { service.n_restarts().await? } else { 0 };
+    let restarted = last.is_some_and(|last| last.name == name && restarts > last.restarts);
+    let is_idle_job = async || {
         anyhow::Ok(
             is_service
                 && result == "success"
-                && word("Service", "Type")? == "oneshot"
-                && !bool::try_from(get("Service", "RemainAfterExit")?)?,
+                && service.service_type().await? == "oneshot"
+                && !service.remain_after_exit().await?,
         )
     };
 
@@ -111,7 +132,7 @@ fn one(manager: &Remote<'_>, name: &str, memo: Option<&Memo>) -> Look {
         "failed" => (Verdict::Down, format!("failed ({result})")),
         "inactive" if load == "not-found" => (Verdict::Down, "does not exist".to_owned()),
         "inactive" if load != "loaded" => (Verdict::Down, format!("cannot be started ({load})")),
-        "inactive" if is_idle_job()? => {
+        "inactive" if is_idle_job().await? => {
             (Verdict::Ok, "is idle, with no failure on record".to_owned())
         }
         "inactive" => (Verdict::Down, "is inactive".to_owned()),
@@ -120,8 +141,6 @@ fn one(manager: &Remote<'_>, name: &str, memo: Option<&Memo>) -> Look {
         }
         _ => (Verdict::Ok, format!("is {active} ({detail})")),
     };
-    Ok((
-        Reading::new(verdict, format!("{name} {state}")),
-        Some(Memo::of(&UnitMemo { name: name.to_owned(), restarts })?),
-    ))
+    let reading = Reading::new(verdict, format!("{name} {state}"));
+    Finding::remembering(reading, &UnitMemo { name: name.to_owned(), restarts })
 }

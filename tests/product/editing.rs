@@ -131,3 +131,14 @@ fn adds_at_the_same_time_all_arrive() {
     host.sh("for n in $(seq 10); do \"$BINARY\" add d$n --disk / & done; wait");
     assert_eq!(host.read(CONFIG).matches("[checks.").count(), 11);
 }
+
+#[test]
+fn the_man_page_gives_each_key_as_a_flag_and_in_the_config() {
+    let page = Host::new().sh("\"$BINARY\" --generate man | MANWIDTH=200 man -l -");
+    let (commands, config) = page.split_once("\nCONFIG\n").unwrap();
+    assert_eq!(commands.matches("With --pidfile or --process: files that must").count(), 1);
+    for key in ["stale_after = DURATION", "max_age = DURATION", "artifacts = [PATH, ...]", "on = "]
+    {
+        assert_has(config, key);
+    }
+}

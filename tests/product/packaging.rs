@@ -80,7 +80,7 @@ fn the_debian_package() {
         done
         dpkg --no-triggers --path-include='*' --install ./*.deb";
     under_user_manager_after(
-        build("cargo deb --locked --output \"$OUT/trackt-health.deb\""),
+        build(".ci/build-deb --output \"$OUT/trackt-health.deb\""),
         as_root,
         |host| {
             let desktop = Desktop::on_running_bus(&host);

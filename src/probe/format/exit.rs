@@ -1,6 +1,6 @@
 //! Exit 0 is OK and any other is DOWN.
 
-use super::{Output, end_of};
+use super::output::{Output, end_of};
 use crate::verdict::{Reading, Verdict};
 
 pub(super) fn read(output: &Output) -> Reading {

@@ -2,14 +2,38 @@
 
 use serde_json::Value;
 
-use super::{Output, end_of};
-use crate::config::JsonRules;
+use super::output::{Output, end_of};
+use crate::keys::{ConfigError, Key, Section, Takes, values};
 use crate::text;
 use crate::verdict::{Reading, Verdict};
 
 const VERDICT_KEYS: [&str; 2] = ["verdict", "status"];
 const REASON_KEYS: [&str; 3] = ["reasons", "output", "notes"];
 const QUOTE_LIMIT: usize = 120;
+
+pub const VERDICT: Key =
+    Key::new("verdict", Takes::Text("POINTER"), "Where in the JSON the verdict is");
+pub const OK: Key =
+    Key::new("ok", Takes::Values("VALUE"), "The values of the verdict that mean OK");
+pub const REASONS: Key =
+    Key::new("reasons", Takes::Text("POINTER"), "Where in the JSON the reasons are");
+
+#[derive(Clone, Debug, Default)]
+pub struct JsonRules {
+    verdict: Option<String>,
+    ok: Option<Vec<Value>>,
+    reasons: Option<String>,
+}
+
+impl JsonRules {
+    pub fn read(section: &mut Section<'_>) -> Result<Self, ConfigError> {
+        Ok(Self {
+            verdict: section.take(&VERDICT, values::pointer)?,
+            ok: section.take(&OK, values::json_scalars)?,
+            reasons: section.take(&REASONS, values::pointer)?,
+        })
+    }
+}
 
 pub(super) fn read(output: &Output, rules: &JsonRules) -> Reading {
     // Raw control characters, a NUL or a colour code say, would make good JSON invalid.

@@ -1,6 +1,6 @@
 //! Monitoring plugins: the exit code is the verdict.
 
-use super::{Output, end_of};
+use super::output::{Output, end_of};
 use crate::text;
 use crate::verdict::{Reading, Verdict};
 

@@ -1,0 +1,95 @@
+//! `--generate`: the man page and the completions, from the command line and the keys.
+
+use std::io::{self, Write};
+use std::process::ExitCode;
+
+use clap::{Arg, Command, CommandFactory};
+use clap_complete::Shell;
+use clap_mangen::Man;
+use clap_mangen::roff::{Roff, bold, roman};
+
+use super::Exit;
+use super::arguments::{Arguments, Generated};
+use crate::config;
+use crate::keys::{Key, Takes};
+
+const MAN_PAGE_END: &str = include_str!("man-page-end.roff");
+
+pub fn generate(what: Generated) -> Exit {
+    let mut command = Arguments::command().disable_help_subcommand(true);
+    command.build();
+    let text = match what {
+        Generated::Man => man_page(&command)?.into_bytes(),
+        Generated::CompleteBash => completions(Shell::Bash, command),
+        Generated::CompleteZsh => completions(Shell::Zsh, command),
+        Generated::CompleteFish => completions(Shell::Fish, command),
+    };
+    match io::stdout().write_all(&text) {
+        Err(error) if error.kind() != io::ErrorKind::BrokenPipe => Err(error.into()),
+        _ => Ok(ExitCode::SUCCESS),
+    }
+}
+
+fn completions(shell: Shell, mut command: Command) -> Vec<u8> {
+    let mut script = Vec::new();
+    clap_complete::generate(shell, &mut command, "trackt-health", &mut script);
+    script
+}
+
+fn config_section() -> String {
+    let mut roff = Roff::new();
+    roff.control("SH", ["CONFIG"]).text([roman(
+        "The config is TOML. Keys may be in any letter case. A DURATION is written \"90s\", \
+         \"5m\", \"26h\" or \"7d\". In a PATH, ~ is the home folder, and a relative path starts \
+         there. A check has a command or one probe.",
+    )]);
+    for (heading, keys) in config::keys_by_table() {
+        roff.control("SS", [heading.as_str()]);
+        for key in keys {
+            roff.control("TP", []).text([bold(key.name), roman(format!(" = {}", shape(key)))]);
+            roff.text([roman(key.help_with_default())]);
+        }
+    }
+    roff.to_roff()
+}
+
+fn shape(key: &Key) -> String {
+    match key.takes {
+        Takes::Choice(words) => words.join(" | "),
+        Takes::Command => "LINE | [PROGRAM, ARGUMENT, ...]".to_owned(),
+        list if list.is_list() => format!("[{}, ...]", list.value_name()),
+        single => single.value_name().to_owned(),
+    }
+}
+
+/// One page, with a subsection for each command.
+fn man_page(command: &Command) -> io::Result<String> {
+    let (man, mut top) = (Man::new(command.clone()), Vec::new());
+    man.render_title(&mut top)?;
+    man.render_name_section(&mut top)?;
+    man.render_synopsis_section(&mut top)?;
+    man.render_description_section(&mut top)?;
+    man.render_options_section(&mut top)?;
+    let mut page = String::from_utf8_lossy(&top) + ".SH COMMANDS\n";
+
+    for subcommand in command.get_subcommands() {
+        let examples = subcommand.get_after_help().map(ToString::to_string).unwrap_or_default();
+        let hide_common = |arg: Arg| {
+            if arg.is_global_set() || arg.get_id() == "help" { arg.hide(true) } else { arg }
+        };
+        let (man, mut body) = (Man::new(subcommand.clone().mut_args(hide_common)), Vec::new());
+        man.render_synopsis_section(&mut body)?;
+        man.render_description_section(&mut body)?;
+        man.render_options_section(&mut body)?;
+        let body = String::from_utf8_lossy(&body);
+        let body: Vec<&str> =
+            body.lines().map(|line| if line.starts_with(".SH") { ".PP" } else { line }).collect();
+        let examples = examples.replace('-', "\\-");
+        page.to_mut().push_str(&format!(
+            ".SS {}\n{}\n.PP\n{examples}\n",
+            subcommand.get_name(),
+            body.join("\n")
+        ));
+    }
+    Ok(page.into_owned() + &config_section() + MAN_PAGE_END)
+}

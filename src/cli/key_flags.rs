@@ -1,0 +1,198 @@
+//! A flag for each key of a check, and the way back from those flags to the keys.
+
+use std::path::{Path, PathBuf};
+
+use anyhow::Context;
+use clap::{Arg, ArgAction, ArgMatches, Args, Command, FromArgMatches, ValueHint, value_parser};
+use toml_edit::{Table, Value};
+
+use crate::config::common_keys;
+use crate::environment::Environment;
+use crate::keys::{Key, Takes};
+use crate::os::files;
+use crate::probe::{KINDS, Kind};
+
+/// What follows `--`.
+const WORDS: &str = "words";
+/// The PATH of a user unit.
+const UNIT_PATH: [&str; 6] =
+    ["/usr/local/sbin", "/usr/local/bin", "/usr/sbin", "/usr/bin", "/sbin", "/bin"];
+
+pub struct KeyFlags(ArgMatches);
+
+impl Args for KeyFlags {
+    fn augment_args(command: Command) -> Command {
+        let words = Arg::new(WORDS).last(true).num_args(1..).value_name("COMMAND");
+        let mut command = command.arg(words.help("A program and its arguments, run directly"));
+        for kind in KINDS {
+            let heading = if is_command(kind) { "Commands" } else { "Probes" };
+            for key in kind.keys() {
+                if command.get_arguments().all(|flag| flag.get_id() != key.name) {
+                    command = command.arg(flag(key).help(probe_help(key)).help_heading(heading));
+                }
+            }
+        }
+        command.args(common_keys().map(|key| flag(key).help_heading("Any check")))
+    }
+
+    fn augment_args_for_update(command: Command) -> Command {
+        Self::augment_args(command)
+    }
+}
+
+impl FromArgMatches for KeyFlags {
+    fn from_arg_matches(matches: &ArgMatches) -> Result<Self, clap::Error> {
+        Ok(Self(matches.clone()))
+    }
+
+    fn update_from_arg_matches(&mut self, matches: &ArgMatches) -> Result<(), clap::Error> {
+        self.0 = matches.clone();
+        Ok(())
+    }
+}
+
+impl KeyFlags {
+    /// The keys that were given, with the chosen probe's first. The config's reader judges them.
+    pub fn keys(&self, env: &Environment) -> anyhow::Result<Table> {
+        let mut kinds: Vec<&Kind> = KINDS.iter().collect();
+        kinds.sort_by_key(|kind| !self.0.contains_id(kind.key.name));
+        let mut table = Table::new();
+        for key in kinds.into_iter().flat_map(Kind::keys).chain(common_keys()) {
+            if let Some(value) = self.value(key, env)? {
+                table[key.name] = value.into();
+            }
+        }
+        Ok(table)
+    }
+
+    fn value(&self, key: &Key, env: &Environment) -> anyhow::Result<Option<Value>> {
+        if key.takes == Takes::Command && self.0.contains_id(WORDS) {
+            let mut words: Vec<String> = self.given(WORDS).cloned().collect();
+            if let Some(program) = words.first_mut() {
+                *program = program_for_config(program, env)?;
+            }
+            return Ok(Some(words.into_iter().collect()));
+        }
+        let mut values: Vec<Value> = match key.takes {
+            Takes::Path | Takes::Paths => {
+                let paths = self.given::<PathBuf>(key.name);
+                paths
+                    .map(|path| Ok(for_config(path, env)?.into()))
+                    .collect::<anyhow::Result<_>>()?
+            }
+            Takes::Bool | Takes::Switch => {
+                self.given::<bool>(key.name).map(|&truth| truth.into()).collect()
+            }
+            Takes::Number(_) => self.given::<String>(key.name).map(|word| number(word)).collect(),
+            Takes::Values(_) => self.given::<String>(key.name).map(|word| scalar(word)).collect(),
+            _ => self.given::<String>(key.name).map(Value::from).collect(),
+        };
+        if key.takes.is_list() && !values.is_empty() {
+            return Ok(Some(values.into_iter().collect()));
+        }
+        Ok(values.pop())
+    }
+
+    fn given<T: Clone + Send + Sync + 'static>(&self, id: &str) -> impl Iterator<Item = &T> {
+        self.0.get_many(id).into_iter().flatten()
+    }
+}
+
+fn flag(key: &Key) -> Arg {
+    let mut flag = Arg::new(key.name)
+        .long(key.flag())
+        .aliases(key.flag_alias)
+        .value_name(key.takes.value_name())
+        .help(key.help_with_default());
+    if key.flag() != key.name {
+        flag = flag.alias(key.name);
+    }
+    if key.takes.is_list() {
+        flag = flag.num_args(1..).action(ArgAction::Append);
+    }
+    match key.takes {
+        Takes::Text(_) | Takes::Duration => flag.value_hint(ValueHint::Other),
+        Takes::Texts(_) => flag,
+        Takes::Names(_) => flag.value_delimiter(','),
+        Takes::Choice(words) => flag.value_parser(words.to_vec()).ignore_case(true),
+        Takes::Number(_) | Takes::Values(_) => flag.allow_negative_numbers(true),
+        Takes::Path | Takes::Paths => flag.value_parser(value_parser!(PathBuf)),
+        Takes::Bool => flag.value_parser(value_parser!(bool)),
+        Takes::Switch => {
+            flag.value_parser(value_parser!(bool)).num_args(0..=1).default_missing_value("true")
+        }
+        Takes::Command => flag.conflicts_with(WORDS),
+    }
+}
+
+fn is_command(kind: &Kind) -> bool {
+    kind.key.takes == Takes::Command
+}
+
+/// An option's help says which probes have it, and what it means to each.
+fn probe_help(key: &Key) -> String {
+    let mut meanings: Vec<(String, Vec<String>)> = Vec::new();
+    for kind in KINDS {
+        let Some(option) = kind.keys().skip(1).find(|option| option.name == key.name) else {
+            continue;
+        };
+        let probe = if is_command(kind) {
+            "a command".to_owned()
+        } else {
+            format!("--{}", kind.key.flag())
+        };
+        let help = option.help_with_default();
+        match meanings.iter_mut().find(|(meaning, _)| *meaning == help) {
+            Some((_, probes)) => probes.push(probe),
+            None => meanings.push((help, vec![probe])),
+        }
+    }
+    if meanings.is_empty() {
+        return key.help_with_default();
+    }
+    let sentence = |(mut help, probes): (String, Vec<String>)| {
+        if let Some(first_letter) = help.get_mut(..1) {
+            first_letter.make_ascii_lowercase();
+        }
+        format!("With {}: {help}", probes.join(" or "))
+    };
+    meanings.into_iter().map(sentence).collect::<Vec<_>>().join(". ")
+}
+
+fn number(word: &str) -> Value {
+    let whole = word.parse::<i64>().map(Value::from);
+    whole.or_else(|_| word.parse::<f64>().map(Value::from)).unwrap_or_else(|_| word.into())
+}
+
+/// `false` and `200` are a boolean and a number, as they would be in the JSON.
+fn scalar(word: &str) -> Value {
+    word.parse::<Value>()
+        .ok()
+        .filter(|value| value.is_bool() || value.is_integer() || value.is_float() || value.is_str())
+        .unwrap_or_else(|| word.into())
+}
+
+/// The timer starts in another folder than this shell.
+fn for_config(path: &Path, env: &Environment) -> anyhow::Result<String> {
+    let path = env.absolute(path)?;
+    let short = path
+        .strip_prefix(&env.home)
+        .map_or(path.clone(), |rest| Path::new("~").join(rest).components().collect());
+    short
+        .into_os_string()
+        .into_string()
+        .ok()
+        .with_context(|| format!("{} is not UTF-8, so a config cannot hold it", path.display()))
+}
+
+/// And it has a shorter PATH.
+fn program_for_config(program: &str, env: &Environment) -> anyhow::Result<String> {
+    let off_unit_path = files::find_on_path(program).filter(|found| {
+        UNIT_PATH.iter().all(|folder| files::folder_of(found) != Path::new(folder))
+    });
+    match off_unit_path {
+        _ if program.contains('/') => for_config(Path::new(program), env),
+        Some(found) => for_config(&found, env),
+        None => Ok(program.to_owned()),
+    }
+}

@@ -1,0 +1,42 @@
+//! What a probe gets for one look, and what it gives back.
+
+use std::sync::Arc;
+use std::time::Instant;
+
+use super::context::Context;
+use super::deadline::Deadline;
+use crate::state::{Memo, Record, Remembered};
+use crate::verdict::Reading;
+
+pub struct Attempt {
+    pub context: Arc<Context>,
+    /// The check's past, if it has one.
+    pub record: Option<Record>,
+    /// When its gates had passed. What was seen earlier is too old for it.
+    pub ready: Instant,
+    pub deadline: Deadline,
+}
+
+impl Attempt {
+    pub fn memo<T: Remembered>(&self) -> Option<T> {
+        self.record.as_ref()?.memo.as_ref()?.read()
+    }
+}
+
+pub struct Finding {
+    pub reading: Reading,
+    /// With none, the last one still holds.
+    pub memo: Option<Memo>,
+}
+
+impl Finding {
+    pub fn remembering(reading: Reading, memo: &impl Remembered) -> anyhow::Result<Self> {
+        Ok(Self { memo: Some(Memo::of(memo)?), ..reading.into() })
+    }
+}
+
+impl From<Reading> for Finding {
+    fn from(reading: Reading) -> Self {
+        Self { reading, memo: None }
+    }
+}

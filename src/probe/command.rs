@@ -1,0 +1,110 @@
+//! A command of the user's own, whose answer a format reads.
+
+use std::io::ErrorKind;
+use std::os::unix::process::ExitStatusExt;
+use std::path::{Path, PathBuf};
+use std::sync::Arc;
+use std::time::Duration;
+
+use anyhow::bail;
+use serde_json::json;
+
+use super::attempt::{Attempt, Finding};
+use super::format::{self, Format, Output};
+use super::kind::{Draft, Kind, Probe, ReadProbe};
+use super::source::Source;
+use crate::keys::{Key, Section, Takes, values};
+use crate::os::CommandLine;
+use crate::os::command::{self, Finished, OUTPUT_LIMIT, PastLimit, TIME_TO_DIE, Termination};
+use crate::verdict::Verdict;
+
+pub const KIND: Kind = Kind { key: COMMAND, options: &[format::KEYS], read };
+
+const COMMAND: Key = Key::new("command", Takes::Command, "Run this; a line goes to sh");
+
+#[derive(Debug)]
+struct Command {
+    line: CommandLine,
+    format: Format,
+}
+
+fn read(section: &mut Section<'_>, home: &Path) -> ReadProbe {
+    let line = section.require(&COMMAND, |item| values::command(item, home))?;
+    Ok(Box::new(Command { line, format: Format::read(section)? }))
+}
+
+/// For a check that is in no config. The program prints JSON.
+pub fn running(program: PathBuf, arguments: &[&str]) -> Source {
+    let keys = json!({ "command": ([&[&*program.to_string_lossy()], arguments].concat()) });
+    let arguments = arguments.iter().map(|&word| word.to_owned()).collect();
+    let line = CommandLine::Direct { program, arguments };
+    Source { probe: Arc::new(Command { line, format: Format::default() }), keys }
+}
+
+/// If `source` runs a program with this file name, the same with `replacement` in its place.
+pub fn with_program(source: &Source, file_name: &str, replacement: &Path) -> Option<Source> {
+    let Command { line, format } = source.probe_as()?;
+    let CommandLine::Direct { program, arguments } = line else { return None };
+    if !program.ends_with(file_name) {
+        return None;
+    }
+    let mut keys = source.keys.clone();
+    keys[COMMAND.name][0] = replacement.to_string_lossy().into();
+    let line =
+        CommandLine::Direct { program: replacement.to_owned(), arguments: arguments.clone() };
+    Some(Source { probe: Arc::new(Command { line, format: format.clone() }), keys })
+}
+
+impl Probe for Command {
+    fn look(&self, attempt: &Attempt) -> anyhow::Result<Finding> {
+        let mut process = self.line.prepare(&attempt.context.home);
+        let program = PathBuf::from(process.get_program());
+        let past_limit =
+            if self.format.needs_whole_output() { PastLimit::Stop } else { PastLimit::Discard };
+        let Finished { ending, stdout, stderr } =
+            match command::run(&mut process, attempt.deadline.at(), past_limit) {
+                Ok(finished) => finished,
+                Err(error) if error.kind() == ErrorKind::NotFound => bail!(not_found(&program)),
+                Err(error) => bail!("could not start {}: {error}", program.display()),
+            };
+        let status = match ending {
+            Termination::Exited(status) => status,
+            Termination::TimedOut => return Ok(attempt.deadline.missed().into()),
+            Termination::Flooded => {
+                bail!("its output passed the limit of {} MiB", OUTPUT_LIMIT >> 20)
+            }
+        };
+        let Some(code) = status.code() else {
+            bail!("killed by signal {}", status.signal().unwrap_or(0));
+        };
+        Ok(self.format.judge(&Output { code, stdout, stderr }).into())
+    }
+
+    fn time_to_end(&self) -> Duration {
+        4 * TIME_TO_DIE
+    }
+
+    fn hint(&self, draft: &Draft, verdict: Verdict) -> Option<String> {
+        let hint = "A command should print JSON. If its exit code is the verdict, remove the \
+                    check and add it with --format exit or --format nagios.";
+        let format_was_chosen = draft.keys.contains_key(format::FORMAT.name);
+        (verdict == Verdict::Unparseable && !format_was_chosen).then(|| hint.to_owned())
+    }
+}
+
+fn not_found(program: &Path) -> String {
+    if program.is_relative() {
+        format!(
+            "{} was not found on PATH ({})",
+            program.display(),
+            std::env::var("PATH").unwrap_or_default()
+        )
+    } else if program.exists() {
+        format!(
+            "the interpreter on the #! line of {} was not found: is the file saved with CRLF?",
+            program.display()
+        )
+    } else {
+        format!("{} was not found", program.display())
+    }
+}

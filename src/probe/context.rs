@@ -1,0 +1,78 @@
+//! What the checks of one run share. Each thing is made at first use and has a lock of its own, so
+//! one that hangs holds up only the checks that need it.
+
+use std::path::{Path, PathBuf};
+use std::sync::{Arc, Mutex, OnceLock, PoisonError};
+use std::time::Instant;
+
+use anyhow::anyhow;
+use zbus::Connection;
+
+use super::process_list::ProcessList;
+use crate::os::clock;
+
+#[derive(Default)]
+pub struct Context {
+    pub home: PathBuf,
+    /// Whether the wall clock was stepped, or the machine paused, since the last run.
+    pub clock_jumped: bool,
+    boot_id: Shared<String>,
+    user_bus: Shared<Connection>,
+    system_bus: Shared<Connection>,
+    processes: Mutex<Option<Arc<ProcessList>>>,
+}
+
+impl Context {
+    pub fn new(home: &Path) -> Self {
+        Self { home: home.to_owned(), ..Self::default() }
+    }
+
+    pub fn boot_id(&self) -> anyhow::Result<&String> {
+        self.boot_id.get(clock::boot_id)
+    }
+
+    pub fn user_bus(&self) -> anyhow::Result<&Connection> {
+        self.user_bus.get(|| Ok(zbus::block_on(Connection::session())?))
+    }
+
+    pub fn system_bus(&self) -> anyhow::Result<&Connection> {
+        self.system_bus.get(|| Ok(zbus::block_on(Connection::system())?))
+    }
+
+    /// A list made no earlier than `since`: a check that waited for a gate must not judge the past.
+    pub fn processes(&self, since: Instant) -> anyhow::Result<Arc<ProcessList>> {
+        let mut kept = self.processes.lock().unwrap_or_else(PoisonError::into_inner);
+        match &*kept {
+            Some(list) if list.made >= since => Ok(list.clone()),
+            _ => Ok(kept.insert(Arc::new(ProcessList::read()?)).clone()),
+        }
+    }
+}
+
+/// Made once in a run. A failure is shared too.
+struct Shared<T>(OnceLock<anyhow::Result<T>>);
+
+impl<T> Shared<T> {
+    fn get(&self, make: impl FnOnce() -> anyhow::Result<T>) -> anyhow::Result<&T> {
+        self.0.get_or_init(make).as_ref().map_err(|error| anyhow!("{error:#}"))
+    }
+}
+
+impl<T> Default for Shared<T> {
+    fn default() -> Self {
+        Self(OnceLock::new())
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn the_process_list_is_shared_but_never_older_than_its_asker() {
+        let (context, start) = (Context::default(), Instant::now());
+        let first = context.processes(start).unwrap();
+        assert!(Arc::ptr_eq(&first, &context.processes(start).unwrap()));
+        assert!(!Arc::ptr_eq(&first, &context.processes(Instant::now()).unwrap()));
+    }
+}

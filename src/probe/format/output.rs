@@ -1,0 +1,42 @@
+//! What a command left behind.
+
+use crate::os::command::Captured;
+use crate::text;
+
+const LAST_LINES: usize = 3;
+
+/// A command that exited by itself.
+pub struct Output {
+    pub code: i32,
+    pub stdout: Captured,
+    pub stderr: Captured,
+}
+
+impl Output {
+    /// The exit code in words. A shell passes on its command's death by signal as 128 and more.
+    pub fn ending(&self) -> String {
+        match self.code {
+            code @ 129..=192 => format!("exit {code}, as if killed by signal {}", code - 128),
+            code => format!("exit {code}"),
+        }
+    }
+}
+
+/// The last few lines of a stream, as one.
+pub fn end_of(stream: &Captured) -> String {
+    let text = text::decode(&stream.tail);
+    let lines: Vec<String> =
+        text.lines().map(text::one_line).filter(|line| !line.is_empty()).collect();
+    let first = lines.len().saturating_sub(LAST_LINES);
+    let starts_mid_line = first == 0 && stream.length > stream.tail.len();
+    format!("{}{}", if starts_mid_line { "…" } else { "" }, lines[first..].join(" "))
+}
+
+#[cfg(test)]
+impl Output {
+    pub fn of(stdout: &[u8], code: i32) -> Self {
+        let stdout =
+            Captured { head: stdout.to_vec(), tail: stdout.to_vec(), length: stdout.len() };
+        Self { code, stdout, stderr: Captured::default() }
+    }
+}

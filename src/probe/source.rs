@@ -1,0 +1,59 @@
+//! Where one check's readings come from: a probe, and the keys that it was made of.
+
+use std::any::Any;
+use std::panic::{self, AssertUnwindSafe};
+use std::path::Path;
+use std::sync::Arc;
+
+use serde_json::Value;
+
+use super::attempt::{Attempt, Finding};
+use super::kind::{Kind, Probe};
+use crate::keys::{ConfigError, Section};
+use crate::os::files;
+use crate::verdict::Reading;
+
+#[derive(Clone, Debug)]
+pub struct Source {
+    pub probe: Arc<dyn Probe>,
+    /// An object of the probe's keys, apart from their spelling. It may hold a secret.
+    pub keys: Value,
+}
+
+impl Source {
+    /// Call it before any other key is taken from the section.
+    pub fn read(kind: &Kind, section: &mut Section<'_>, home: &Path) -> Result<Self, ConfigError> {
+        let probe = (kind.read)(section, home)?.into();
+        let keys = section.taken(home);
+        debug_assert!(
+            keys.keys().all(|name| kind.keys().any(|key| key.name == name)),
+            "the {} probe reads a key that it does not declare",
+            kind.key.name
+        );
+        Ok(Self { probe, keys: keys.into() })
+    }
+
+    pub fn probe_as<P: Probe>(&self) -> Option<&P> {
+        (&*self.probe as &dyn Any).downcast_ref()
+    }
+
+    /// Changes whenever what the check does is edited.
+    pub fn definition(&self) -> String {
+        files::digest(self.keys.to_string().as_bytes())
+    }
+
+    /// A probe that cannot see, or that panics, is never OK.
+    pub fn look(&self, attempt: &Attempt) -> Finding {
+        let cause = match panic::catch_unwind(AssertUnwindSafe(|| self.probe.look(attempt))) {
+            Ok(Ok(finding)) => return finding,
+            Ok(Err(error)) => format!("{error:#}"),
+            Err(panic) => format!("its probe panicked: {}", message_of(&*panic)),
+        };
+        Reading::unparseable(cause).into()
+    }
+}
+
+fn message_of(panic: &(dyn Any + Send)) -> &str {
+    let formatted = panic.downcast_ref::<String>().map(String::as_str);
+    formatted.or(panic.downcast_ref::<&str>().copied()).unwrap_or("no message")
+}
