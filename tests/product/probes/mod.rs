@@ -1,0 +1,58 @@
+//! What holds for any probe. Each has a file of its own here.
+
+mod daemon;
+mod disk;
+mod heartbeat;
+mod pidfile;
+mod process;
+mod unit;
+
+use crate::support::*;
+
+#[test]
+fn a_memo_that_cannot_be_read_counts_as_none() {
+    let host = Host::checking("heartbeat = 'beat'\nmax_age = '3m'");
+    let file = in_state("state.json");
+    let stored = || serde_json::from_str::<serde_json::Value>(&host.read(&file)).unwrap();
+    host.run(1);
+    let memo = stored()["checks"]["a"]["memo"].clone();
+    assert_eq!(memo["heartbeat"]["excused"], false);
+    for unreadable in [r#"{"sundial": {}}"#, r#"{"heartbeat": {"boot": 7}}"#, "[1]"] {
+        let mut state = stored();
+        state["checks"]["a"]["memo"] = serde_json::from_str(unreadable).unwrap();
+        host.write(&file, state.to_string()).run(1);
+        assert_eq!(stored()["checks"]["a"]["memo"], memo);
+    }
+    assert_eq!(host.transitions(), ["OK -> DOWN  a"]);
+    assert_eq!(stored()["checks"]["a"]["streak"], 4);
+}
+
+#[test]
+fn a_probe_that_panics_is_unparseable_and_the_run_goes_on() {
+    under_user_manager(|host| {
+        host.configure("toast = false\n[checks.a]\nunit = '*'\ntimeout = '1h'");
+        // zbus panics if it cannot start a thread. A user namespace has its own count of them.
+        let reading_with = |threads: u32| {
+            let limit = format!("--nproc={threads}");
+            let wrapper = ["unshare", "--map-current-user", "prlimit", &limit];
+            host.sh("rm -rf .local/state");
+            host.call_under(&wrapper, &["run"]).exits(0);
+            host.reading("a")
+        };
+        let panicked = (2..=6).map(reading_with).find(|reading| reading.contains("panicked"));
+        assert_has(panicked.unwrap(), "UNPARSEABLE: its probe panicked: ");
+        assert_eq!(host.transitions(), ["OK -> UNPARSEABLE  a"]);
+    });
+}
+
+#[test]
+fn a_probe_without_permission_is_unparseable() {
+    under_user_manager(|host| {
+        host.configure("[checks.beat]\nheartbeat = 'closed/f'\nmax_age = '1h'\n[checks.pid]\npidfile = 'closed/f'").sh("mkdir -m 0 closed");
+        host.finds("beat", "UNPARSEABLE", "Permission denied").finds(
+            "pid",
+            "UNPARSEABLE",
+            "Permission denied",
+        );
+    });
+}
