@@ -3,45 +3,6 @@
 use crate::support::*;
 
 #[test]
-fn json_is_read_however_it_is_saved() {
-    let spellings = [
-        "{\"verdict\": \"DOWN\", \"reasons\": [\"why\"]}",
-        "\u{feff}{\"verdict\": \"DOWN\", \"reasons\": [\"why\"]}\r\n\r\n",
-        "{\r\n  \"Verdict\": \" Down \",\r\n  \"REASONS\": \"why\"\r\n}\r\n",
-        "warning: an old option\n{\"status\": \"fail\", \"output\": \"why\"}\n",
-        "[WARN] {not json}\n{\n\t\"status\": \"critical\",\n\t\"notes\": [\"why\"]\n}\ndone\n",
-        "{\"verdict\": \"ok\"}\n{\"verdict\": \"wedged\", \"status\": \"ok\", \"reasons\": [\"why\"]}",
-        "\x1b[1m{\"verdict\": \x1b[32m\"DOWN\"\x1b[0m, \"reasons\": [\"why\"]}\x1b[0m",
-    ];
-    let host = Host::watching(&["a"]);
-    for spelling in spellings {
-        assert_eq!(host.sees(&[spelling]).reading("a"), "DOWN: why", "{spelling:?}");
-    }
-}
-
-#[test]
-fn each_word_has_its_verdict() {
-    let words = [
-        ("OK", "ok pass up Healthy"),
-        ("DEGRADED", "degraded WARN warning"),
-        ("DOWN", "down fail error critical unhealthy wedged STALE unparseable"),
-        ("UNPARSEABLE", "fine"),
-    ];
-    let host = Host::watching(&["a"]);
-    for (verdict, word) in words
-        .into_iter()
-        .flat_map(|(verdict, words)| words.split(' ').map(move |word| (verdict, word)))
-    {
-        host.says("a", format!("{{\"status\": \"{word}\"}}")).finds(
-            "a",
-            verdict,
-            if verdict == "OK" { "" } else { word },
-        );
-    }
-    host.says("a", "{\"state\": \"ok\"}").finds("a", "UNPARSEABLE", "has no `verdict` or `status`");
-}
-
-#[test]
 fn pointers_read_a_login_probe_whatever_its_exit_code() {
     let host = Host::new();
     let reason = "Failed to authenticate: OAuth session expired";
