@@ -56,3 +56,20 @@ fn a_probe_without_permission_is_unparseable() {
         );
     });
 }
+
+#[test]
+fn a_bus_that_hangs_holds_up_only_the_checks_that_need_it() {
+    let host = Host::new();
+    let _silent = std::os::unix::net::UnixListener::bind(host.path("bus")).unwrap();
+    host.set("DBUS_SESSION_BUS_ADDRESS", format!("unix:path={}", host.path("bus").display()));
+    host.touch("beat").configure(
+        "toast = false
+         checks.unit = { unit = '*', timeout = '1s' }
+         checks.gate = { command = 'sleep 0.2', format = 'exit' }
+         checks.beat = { heartbeat = 'beat', max_age = '1h', after = 'gate' }
+         checks.process = { process = 'no-such-daemon', after = 'gate' }",
+    );
+    assert_eq!(host.run(1).reading("unit"), "UNPARSEABLE: timed out after 1s");
+    assert_has(host.reading("beat"), "OK: ");
+    assert_has(host.reading("process"), "DOWN: no process matches");
+}
