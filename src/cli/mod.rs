@@ -46,6 +46,9 @@ fn carry_out(arguments: Arguments) -> Exit {
         return generate::generate(what);
     }
     let env = &Environment::new(arguments.config)?;
+    if crate::os::service::is_this_process() {
+        crate::os::command::count_a_signal_as_success();
+    }
     if let Err(ignored) = env.toasts() {
         terminal::warn(ignored);
     }

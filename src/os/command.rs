@@ -5,6 +5,7 @@ use std::io::{self, Read};
 use std::os::fd::OwnedFd;
 use std::os::unix::process::CommandExt;
 use std::process::{Child, Command, ExitStatus, Stdio};
+use std::sync::atomic::{AtomicI32, Ordering};
 use std::sync::{Mutex, MutexGuard, Once, PoisonError};
 use std::time::{Duration, Instant};
 
@@ -18,6 +19,7 @@ const TAIL_LIMIT: usize = 1024;
 pub const TIME_TO_DIE: Duration = Duration::from_millis(500);
 
 static LIVE_GROUPS: Mutex<Vec<Pid>> = Mutex::new(Vec::new());
+static EXIT_CODE_ON_SIGNAL: AtomicI32 = AtomicI32::new(1);
 
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub enum PastLimit {
@@ -61,9 +63,14 @@ pub fn end_commands_on_signal() {
         for &group in groups.iter() {
             let _ = kill_process_group(group, Signal::KILL);
         }
-        std::process::exit(1);
+        std::process::exit(EXIT_CODE_ON_SIGNAL.load(Ordering::Relaxed));
     };
     HANDLER.call_once(|| drop(ctrlc::set_handler(end_all)));
+}
+
+/// Makes that exit a 0. systemd takes any other for a failure, even when it asked for the stop.
+pub fn count_a_signal_as_success() {
+    EXIT_CODE_ON_SIGNAL.store(0, Ordering::Relaxed);
 }
 
 /// Returns when the command itself ends, even if a child of it still holds the pipes.

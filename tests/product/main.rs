@@ -18,6 +18,7 @@ mod muting;
 mod packaging;
 mod probes;
 mod promises;
+mod service;
 mod state;
 mod status;
 mod support;
