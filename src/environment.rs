@@ -1,22 +1,33 @@
 //! Where things live, and what variables override.
 
 use std::ffi::OsString;
+use std::io::ErrorKind;
+use std::os::unix::fs::MetadataExt;
 use std::path::{Path, PathBuf};
 
 use anyhow::Context;
+use serde::{Deserialize, Serialize};
 
 use crate::os::{self, files};
 
 const NAME: &str = "trackt-health";
 /// The check that needs no config.
 pub const TRACKT: &str = "trackt";
-pub const DISPLAY_VARIABLES: [&str; 2] = ["DISPLAY", "WAYLAND_DISPLAY"];
 
 #[derive(Clone, Debug)]
 pub struct Environment {
     pub home: PathBuf,
     /// Variables that stand in for the process's own: a flag's, or the unit's.
     overrides: Vec<(String, OsString)>,
+    /// They take the place of the XDG folders. A flag or a variable of ours still beats them.
+    followed: Option<Paths>,
+}
+
+/// The two places that say which watch is meant.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Paths {
+    pub config_file: PathBuf,
+    pub state_folder: PathBuf,
 }
 
 impl Environment {
@@ -26,16 +37,33 @@ impl Environment {
     pub const ATTENTION_LOG: &str = "TRACKT_HEALTH_ATTENTION_LOG";
     pub const BIN: &str = "TRACKT_HEALTH_BIN";
     pub const NOTIFY: &str = "TRACKT_NOTIFY";
+    const OWN_VARIABLES: [&str; 6] =
+        [Self::CONFIG, Self::STATE, Self::ATTENTION, Self::ATTENTION_LOG, Self::BIN, Self::NOTIFY];
 
     pub fn new(config_flag: Option<PathBuf>) -> anyhow::Result<Self> {
         let home = std::env::home_dir().context("cannot find your home folder: set HOME")?;
         let overrides = config_flag.map(|path| (Self::CONFIG.to_owned(), path.into()));
-        Ok(Self { home, overrides: overrides.into_iter().collect() })
+        Ok(Self { home, overrides: overrides.into_iter().collect(), followed: None })
     }
 
     pub fn with(mut self, variables: impl IntoIterator<Item = (String, String)>) -> Self {
         self.overrides.extend(variables.into_iter().map(|(name, value)| (name, value.into())));
         self
+    }
+
+    pub fn following(self, paths: Option<Paths>) -> Self {
+        Self { followed: paths, ..self }
+    }
+
+    pub fn without_own_variables(self) -> Self {
+        self.with(Self::OWN_VARIABLES.map(|name| (name.to_owned(), String::new())))
+    }
+
+    /// Those that are set, in a form that means the same in any working folder.
+    pub fn own_variables(&self) -> Vec<(String, String)> {
+        let paths = self.overridden_paths().map(|(name, path)| (name, path.into_os_string()));
+        let all = paths.chain(self.variable(Self::NOTIFY).map(|value| (Self::NOTIFY, value)));
+        all.map(|(name, value)| (name.to_owned(), value.to_string_lossy().into_owned())).collect()
     }
 
     /// An empty variable counts as unset.
@@ -56,19 +84,29 @@ impl Environment {
 
     /// The variables that are set and that move one of our files.
     pub fn overridden_paths(&self) -> impl Iterator<Item = (&'static str, PathBuf)> {
-        let names =
-            [Self::CONFIG, Self::STATE, Self::ATTENTION, Self::ATTENTION_LOG, "XDG_STATE_HOME"];
+        let names = [Self::CONFIG, Self::STATE, Self::ATTENTION, Self::ATTENTION_LOG];
         let trackt = self.named_trackt().map(|program| (Self::BIN, program));
         names.into_iter().filter_map(|name| Some((name, self.path(name)?))).chain(trackt)
     }
 
+    pub fn paths(&self) -> Paths {
+        Paths { config_file: self.config_file(), state_folder: self.state_folder() }
+    }
+
     pub fn config_file(&self) -> PathBuf {
-        self.path(Self::CONFIG).unwrap_or_else(|| self.config_home().join(NAME).join("config.toml"))
+        self.path(Self::CONFIG)
+            .or_else(|| Some(self.followed.as_ref()?.config_file.clone()))
+            .unwrap_or_else(|| self.config_home().join(NAME).join("config.toml"))
     }
 
     pub fn state_folder(&self) -> PathBuf {
         self.path(Self::STATE)
-            .unwrap_or_else(|| self.xdg("XDG_STATE_HOME", ".local/state").join(NAME))
+            .or_else(|| Some(self.followed.as_ref()?.state_folder.clone()))
+            .unwrap_or_else(|| self.state_home().join(NAME))
+    }
+
+    pub fn state_home(&self) -> PathBuf {
+        self.xdg("XDG_STATE_HOME", ".local/state")
     }
 
     pub fn config_home(&self) -> PathBuf {
@@ -79,10 +117,16 @@ impl Environment {
         self.xdg("XDG_DATA_HOME", ".local/share")
     }
 
-    /// `su` and cron set no `XDG_RUNTIME_DIR`.
+    /// cron and `sudo` set no `XDG_RUNTIME_DIR`, and `su` keeps that of the user who called it.
     pub fn session_folder(&self) -> PathBuf {
-        self.path("XDG_RUNTIME_DIR")
-            .unwrap_or_else(|| format!("/run/user/{}", os::user_id()).into())
+        let named = self.path("XDG_RUNTIME_DIR").filter(|folder| !is_anothers(folder));
+        named.unwrap_or_else(usual_session_folder)
+    }
+
+    /// A folder of another user in which root would leave its files, as under `sudo -E`.
+    pub fn folder_borrowed_by_root(&self) -> Option<PathBuf> {
+        let folders = [self.home.clone(), self.config_home(), self.state_home(), self.data_home()];
+        folders.into_iter().find(|folder| os::user_id() == 0 && is_anothers(folder))
     }
 
     /// A place in memory, for when the state folder takes no writes. A user who is not logged in
@@ -108,10 +152,6 @@ impl Environment {
         }
     }
 
-    pub fn has_display(&self) -> bool {
-        DISPLAY_VARIABLES.iter().any(|name| self.variable(name).is_some())
-    }
-
     /// The program that `TRACKT_HEALTH_BIN` names. A bare name is left for PATH to find.
     pub fn named_trackt(&self) -> Option<PathBuf> {
         let named = self.variable(Self::BIN)?;
@@ -134,6 +174,18 @@ impl Environment {
     fn xdg(&self, name: &str, under_home: &str) -> PathBuf {
         let set = self.variable(name).map(PathBuf::from).filter(|path| path.is_absolute());
         set.unwrap_or_else(|| self.home.join(under_home))
+    }
+}
+
+/// Where logind puts this user's.
+pub fn usual_session_folder() -> PathBuf {
+    format!("/run/user/{}", os::user_id()).into()
+}
+
+fn is_anothers(folder: &Path) -> bool {
+    match folder.metadata() {
+        Ok(found) => found.uid() != os::user_id(),
+        Err(error) => error.kind() == ErrorKind::PermissionDenied,
     }
 }
 

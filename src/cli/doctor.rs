@@ -1,11 +1,9 @@
 //! `doctor`.
 
-use std::process::ExitCode;
-
 use super::terminal::{self, BAD, GOOD, paint, say};
 use super::{Exit, exit_if};
 use crate::environment::Environment;
-use crate::install::doctor::{self, probe};
+use crate::install::doctor;
 use crate::os::clock;
 use crate::text;
 
@@ -22,9 +20,4 @@ pub fn doctor(env: &Environment) -> Exit {
     let faults = findings.iter().filter(|finding| finding.fix.is_some()).count();
     say(format!("\n{}.", text::count(faults, "fault")));
     Ok(exit_if(faults > 0))
-}
-
-pub fn from_unit(env: &Environment) -> Exit {
-    terminal::say_json(&probe::look(env))?;
-    Ok(ExitCode::SUCCESS)
 }

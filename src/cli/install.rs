@@ -6,28 +6,34 @@ use super::terminal::say;
 use super::{Exit, exit_if, run, status};
 use crate::config;
 use crate::environment::Environment;
+use crate::install::mismatch::for_shell;
 use crate::install::{self, Installed, Schedule};
 use crate::state::folder::Folder;
 
 pub fn install(env: &Environment, may_linger: bool) -> Exit {
     let Installed { program, env, schedule, has_desktop } =
         install::install(env, may_linger, &say)?;
-    let ran = if let Schedule::NoManager = schedule { run::run(&env) } else { ExitCode::SUCCESS };
+    let ran = if let Schedule::Timer(_) = schedule { ExitCode::SUCCESS } else { run::run(&env) };
     say("");
     status::status(&env, false, &[])?;
     say("");
     match schedule {
         Schedule::Timer(Some(next)) => say(format!("The next run is at {}.", next.brief())),
         Schedule::Timer(None) => say("The next run is five minutes after the one in progress."),
+        Schedule::NeedsLingering(command) => {
+            say("Nothing is scheduled yet: you are not logged in, so you have no systemd user \
+                 manager. This starts one, and the timer with it, now and at every boot:\n");
+            say(format!("  {command}\n"));
+        }
         Schedule::NoManager => {
             say("Nothing is scheduled yet: no systemd user manager is running. The timer \
                  starts with the next one.");
             say("On a host that never has one, add this line with `crontab -e`:\n");
-            let variables = env.overridden_paths().map(|(name, path)| {
-                Ok(format!("{name}={} ", shlex::try_quote(&path.to_string_lossy())?))
-            });
-            let line = variables.collect::<anyhow::Result<String>>()?
-                + &shlex::try_quote(&program.to_string_lossy())?;
+            let variables: String = env
+                .overridden_paths()
+                .map(|(name, path)| format!("{name}={} ", for_shell(&path)))
+                .collect();
+            let line = variables + &for_shell(&program);
             // cron reads % as the end of the command.
             say(format!("  */5 * * * * {} run\n", line.replace('%', "\\%")));
         }

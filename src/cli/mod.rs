@@ -13,6 +13,8 @@ mod run;
 mod status;
 mod terminal;
 mod test;
+mod trial;
+mod which_files;
 
 use std::process::ExitCode;
 use std::time::Duration;
@@ -45,14 +47,12 @@ fn carry_out(arguments: Arguments) -> Exit {
         }
         return generate::generate(what);
     }
-    let env = &Environment::new(arguments.config)?;
-    if crate::os::service::is_this_process() {
-        crate::os::command::count_a_signal_as_success();
-    }
+    let command = arguments.command.unwrap_or(Command::Status { json: false, checks: Vec::new() });
+    let (env, timer) = &which_files::settle(&command, Environment::new(arguments.config)?)?;
     if let Err(ignored) = env.toasts() {
         terminal::warn(ignored);
     }
-    match arguments.command.unwrap_or(Command::Status { json: false, checks: Vec::new() }) {
+    match command {
         Command::Run { dry_run: false } => Ok(run::run(env)),
         Command::Run { dry_run: true } => Ok(run::dry_run(env)),
         Command::Status { json, checks } => status::status(env, json, &checks),
@@ -68,9 +68,9 @@ fn carry_out(arguments: Arguments) -> Exit {
             mute::snooze(env, duration("the snooze", &word)?, check.as_deref())
         }
         Command::Ack { check } => mute::ack(env, check.as_deref()),
-        Command::Test => test::test(env),
+        Command::Test => test::test(env, timer.as_ref()),
         Command::Doctor { from_unit: false } => doctor::doctor(env),
-        Command::Doctor { from_unit: true } => doctor::from_unit(env),
+        Command::Doctor { from_unit: true } => trial::answer(env.clone()),
         Command::Install { no_linger } => install::install(env, !no_linger),
         Command::Uninstall => install::uninstall(env),
     }

@@ -1,14 +1,14 @@
 //! `test`.
 
-use std::time::Instant;
+use std::thread;
 
 use super::terminal::{self, BAD, DIM, GOOD, paint, say};
 use super::{Exit, config_in_effect, exit_if};
-use crate::channel::message::Message;
-use crate::channel::{self, Delivery, Receipt, Recipient};
 use crate::config::Config;
 use crate::decide::own_faults::LOG_CHANNEL;
 use crate::environment::Environment;
+use crate::install::test_alert::{self, Outcome};
+use crate::install::timer::Timer;
 use crate::journal;
 use crate::journal::Event;
 use crate::os::clock;
@@ -17,54 +17,57 @@ use crate::state::TOAST;
 use crate::state::folder::{ALERTS_LOG, Folder};
 use crate::{text, tick};
 
-pub fn test(env: &Environment) -> Exit {
+pub fn test(env: &Environment, timer: Option<&Timer>) -> Exit {
     let (config, folder) = (config_in_effect(env), Folder::new(env));
-    let failure = |channel: &str, cause: &str| {
-        [paint(BAD, "FAILED"), channel.to_owned(), text::one_line(cause)]
-    };
     let logged = write_log_line(env, &config);
-    let mut failed = logged.is_err();
-    let mut rows = vec![match logged {
+    let hooks = config.hooks.iter().map(|hook| hook.channel.as_str());
+    let channels: Vec<&str> = [TOAST].into_iter().chain(hooks).collect();
+    let outcomes = send_to_all(env, timer, &channels);
+    let failed =
+        logged.is_err() || outcomes.iter().any(|outcome| matches!(outcome, Outcome::Failed(_)));
+
+    let log_row = match logged {
         Ok(()) => [
             paint(GOOD, "ok"),
             LOG_CHANNEL.to_owned(),
             format!("wrote a line to {}", folder.file(ALERTS_LOG).display()),
         ],
-        Err(error) => failure(LOG_CHANNEL, &format!("{error:#}")),
-    }];
-    if !config.toast {
-        rows.push([paint(DIM, "skipped"), TOAST.to_owned(), "switched off".to_owned()]);
-    }
-    // It retires no toast: the one on the screen may be a real alert.
-    let desktop = config.toast.then_some(Recipient::Desktop { older: None });
-    let recipients = desktop.into_iter().chain(config.hooks.iter().map(Recipient::Hook));
-    let deliveries: Vec<Delivery<'_>> =
-        recipients.map(|to| Delivery { to, message: Message::test() }).collect();
-    channel::deliver(
-        &deliveries,
-        env,
-        Instant::now() + tick::DELIVERY_LIMIT,
-        |delivery, receipt| {
-            let channel = delivery.channel().to_owned();
-            failed |= matches!(receipt, Receipt::Failed { .. });
-            rows.push(match receipt {
-                Receipt::Accepted(_) => [paint(GOOD, "ok"), channel, "accepted".to_owned()],
-                Receipt::NoDesktop => {
-                    [paint(DIM, "skipped"), channel, "there is no desktop to show it on".to_owned()]
-                }
-                Receipt::Failed { cause, detail } => {
-                    failure(&channel, format!("{cause}: {detail}").trim_end_matches(": "))
-                }
-            });
-        },
-    );
-    terminal::table(rows);
+        Err(error) => row(LOG_CHANNEL, &Outcome::Failed(format!("{error:#}"))),
+    };
+    let rows = channels.iter().zip(&outcomes).map(|(channel, outcome)| row(channel, outcome));
+    terminal::table([log_row].into_iter().chain(rows));
+    say(match timer {
+        Some(_) => "\nEach channel was tried as the timer would use it.",
+        None => "\nThere is no user manager, so each channel was tried from this shell.",
+    });
 
     if config.attention.enabled {
         say(format!("\nAn escalation would put this in {}:\n", config.attention.file.display()));
         say(item::render(&item::sample(clock::now()), &config, &folder).trim_end());
     }
     Ok(exit_if(failed))
+}
+
+/// Side by side, as in a run.
+fn send_to_all(env: &Environment, timer: Option<&Timer>, channels: &[&str]) -> Vec<Outcome> {
+    thread::scope(|scope| {
+        let sending: Vec<_> = channels
+            .iter()
+            .map(|channel| scope.spawn(move || test_alert::send(env, timer, channel)))
+            .collect();
+        let crashed = |_| Outcome::Failed("trying it crashed".to_owned());
+        sending.into_iter().map(|thread| thread.join().unwrap_or_else(crashed)).collect()
+    })
+}
+
+fn row(channel: &str, outcome: &Outcome) -> [String; 3] {
+    let (mark, words) = match outcome {
+        Outcome::Accepted => (paint(GOOD, "ok"), "accepted"),
+        Outcome::SwitchedOff => (paint(DIM, "skipped"), "switched off"),
+        Outcome::NoDesktop => (paint(DIM, "skipped"), "there is no desktop to show it on"),
+        Outcome::Failed(cause) => (paint(BAD, "FAILED"), cause.as_str()),
+    };
+    [mark, channel.to_owned(), text::one_line(words)]
 }
 
 fn write_log_line(env: &Environment, config: &Config) -> anyhow::Result<()> {

@@ -1,24 +1,35 @@
 //! Putting trackt-health on a host, taking it off, and finding out whether it works there.
 
+mod agreement;
 pub mod doctor;
+mod drop_in;
 mod linger;
+mod logind;
+pub mod mismatch;
 mod program;
+pub mod readings;
+mod removal;
 mod systemd;
+pub mod test_alert;
+pub mod timer;
+pub mod timer_paths;
+pub mod trial;
+mod unit_file;
 mod units;
 
 use std::path::{Path, PathBuf};
 
-use systemd::Manager;
+use agreement::Target;
+pub use removal::uninstall;
+use systemd::{ADD_FIRST_TRIGGER, Manager};
 use units::{SERVICE, TIMER};
 
-use crate::config::{self, starter};
+use crate::config::starter;
 use crate::environment::Environment;
 use crate::moment::Moment;
 use crate::os::files::{self, PRIVATE};
-use crate::slot;
-use crate::state::folder::{Folder, SLOT_CLAIM};
-use crate::state::{SlotClaim, takeover};
-use crate::tick;
+use crate::state::folder::Folder;
+use crate::state::takeover;
 
 /// Gets a sentence for each thing that was done, as it happens.
 pub type Progress<'a> = &'a dyn Fn(String);
@@ -34,72 +45,82 @@ pub struct Installed {
 pub enum Schedule {
     /// The next run, once systemd has set it. The service has run once.
     Timer(Option<Moment>),
+    /// The user is logged out, and this command would start their manager.
+    NeedsLingering(String),
     NoManager,
 }
 
 pub fn install(
-    env: &Environment,
+    shell: &Environment,
     may_linger: bool,
     say: Progress<'_>,
 ) -> anyhow::Result<Installed> {
-    let program = program::install(env, say)?;
-    let had_old_script =
-        units::are_the_old_scripts(env) || takeover::is_old_scripts(&Folder::new(env));
-    units::install(env, &program, say)?;
-    let manager = Manager::connect(env);
-    let variables = match &manager {
-        Some(manager) => {
-            manager.systemctl(&["daemon-reload"]).and_then(|_| manager.service_variables())?
-        }
-        None => units::kept_variables(env)?,
-    };
-    let env = env.clone().with(variables);
-    write_starter_config(&env, had_old_script, say)?;
+    let program = program::install(shell, say)?;
+    if let Some(other) = program::second_binary(shell, &program) {
+        say(format!(
+            "Warning: the timer runs {}, and there is a second binary, {}. Remove the one that \
+             you do not upgrade.",
+            program.display(),
+            other.display()
+        ));
+    }
 
-    let Some(manager) = manager else {
-        return Ok(Installed {
-            program,
-            has_desktop: env.has_display(),
-            env,
-            schedule: Schedule::NoManager,
-        });
+    let mut manager = Manager::connect(shell);
+    let has_desktop = logind::has_desktop(shell, manager.as_ref());
+    let can_have_manager = manager.is_some() || linger::can_start_manager(shell);
+    let began_lingering = may_linger && can_have_manager && !has_desktop && linger::turn_on();
+    if began_lingering && manager.is_none() {
+        manager = linger::await_manager(shell);
+    }
+
+    let prepared = prepare(shell, manager.as_ref(), &program, say);
+    if began_lingering {
+        linger::note_as_ours(prepared.as_ref().unwrap_or(shell), say);
+    }
+    let env = prepared?;
+    let schedule = match &manager {
+        Some(manager) => Schedule::Timer(start(manager, say)?),
+        None if can_have_manager && !logind::lingers() => Schedule::NeedsLingering(linger::fix()),
+        None => Schedule::NoManager,
     };
+    if manager.is_some() && !has_desktop && !logind::lingers() {
+        let fix = linger::fix();
+        say(format!("Warning: the timer stops when you log out. To keep it running: {fix}"));
+    }
+    Ok(Installed { program, env, schedule, has_desktop })
+}
+
+/// Writes the units and the config, and gives the environment of the timer's runs.
+fn prepare(
+    shell: &Environment,
+    manager: Option<&Manager>,
+    program: &Path,
+    say: Progress<'_>,
+) -> anyhow::Result<Environment> {
+    let unit_folder = &manager.map_or(Ok(units::usual_folder(shell)), Manager::unit_folder)?;
+    let was_installed = units::are_enabled(unit_folder);
+    let had_old_script =
+        units::are_the_old_scripts(unit_folder) || takeover::is_old_scripts(&Folder::new(shell));
+    units::install(shell, unit_folder, program, say)?;
+    let env = Target { shell, manager, unit_folder, was_installed }.agree(say)?;
+    write_starter_config(&env, had_old_script, say)?;
+    Ok(env)
+}
+
+/// Gives the time of the run after this one.
+fn start(manager: &Manager, say: Progress<'_>) -> anyhow::Result<Option<Moment>> {
     // Together, so that a timer that is due at once joins this run rather than add another.
     manager.systemctl(&["stop", TIMER])?;
     manager.systemctl(&["start", TIMER, SERVICE])?;
     say(format!("Started {TIMER}."));
-    let has_desktop = manager.has_desktop(&env);
-    if !has_desktop {
-        linger::arrange(&env, may_linger, say);
+    if !manager.timer_starts_after_boot()? {
+        say(format!("Warning: nothing will start the timer after a boot: {ADD_FIRST_TRIGGER}."));
     }
-    Ok(Installed { program, env, schedule: Schedule::Timer(manager.next_run()?), has_desktop })
-}
-
-pub fn uninstall(env: &Environment, say: Progress<'_>) -> anyhow::Result<()> {
-    let manager = Manager::connect(env);
-    let variables = match &manager {
-        Some(manager) => manager.service_variables()?,
-        None => units::kept_variables(env)?,
-    };
-    if let Some(manager) = &manager {
-        // A unit that was never installed cannot be stopped, and need not be.
-        let _ = manager.systemctl(&["stop", TIMER, SERVICE]);
-    }
-    let unit_env = env.clone().with(variables);
-    release_slot(&unit_env, say)?;
-    units::uninstall(env, say)?;
-    if let Some(manager) = &manager {
-        manager.systemctl(&["daemon-reload"])?;
-        let _ = manager.systemctl(&["reset-failed", SERVICE]);
-    }
-    linger::undo(&unit_env, say);
-    program::uninstall(env, say)?;
-    say(format!(
-        "The config and the logs are kept: {} and {}",
-        unit_env.config_file().display(),
-        unit_env.state_folder().display()
-    ));
-    Ok(())
+    anyhow::ensure!(
+        manager.property(TIMER, "SubState")? != "elapsed",
+        "the timer has no next run: look for drop-ins with `systemctl --user cat {TIMER}`"
+    );
+    manager.next_run()
 }
 
 fn write_starter_config(
@@ -118,30 +139,5 @@ fn write_starter_config(
     };
     files::save(&file, text.as_bytes(), PRIVATE)?;
     say(format!("Wrote {}, which watches {}.", file.display(), watched.display()));
-    Ok(())
-}
-
-fn release_slot(env: &Environment, say: Progress<'_>) -> anyhow::Result<()> {
-    let folder = Folder::new(env);
-    if !folder.has_been_ours() {
-        return Ok(());
-    }
-    let mut config = config::load(env, &folder).config;
-    config.attention.enabled = false;
-    let holds_slot = || SlotClaim::read(&folder).map(|found| found.good().is_some());
-    let held = holds_slot()?;
-    tick::edit_state(env, &config, |store, now| {
-        slot::reconcile(store, &config, now);
-        Ok(())
-    })?;
-    anyhow::ensure!(
-        !holds_slot()?,
-        "could not release {}: `trackt-health status` says why, and the earlier text is in {}",
-        config.attention.file.display(),
-        folder.file(SLOT_CLAIM).display()
-    );
-    if held {
-        say(format!("Released {}.", config.attention.file.display()));
-    }
     Ok(())
 }

@@ -10,7 +10,7 @@ use crate::environment::Environment;
 use crate::os::files::{self, Durability, PUBLIC};
 
 /// A binary in one of these belongs to a package, or to the administrator.
-const SYSTEM_FOLDERS: [&str; 3] = ["/usr/bin", "/usr/local/bin", "/bin"];
+pub(super) const SYSTEM_FOLDERS: [&str; 3] = ["/usr/bin", "/usr/local/bin", "/bin"];
 const EXECUTABLE: u32 = 0o755;
 /// Unlike its path, this still opens the running binary after an upgrade has replaced it.
 const THIS_BINARY: &str = "/proc/self/exe";
@@ -70,9 +70,18 @@ fn generated(what: &str) -> anyhow::Result<Vec<u8>> {
     Ok(output.stdout)
 }
 
+/// A second installed binary, which a shell may find first and which no upgrade of `program` reaches.
+pub(super) fn second_binary(env: &Environment, program: &Path) -> Option<PathBuf> {
+    let of_system = SYSTEM_FOLDERS.map(|folder| Path::new(folder).join("trackt-health"));
+    let mut places = [own_copy(env)].into_iter().chain(of_system);
+    places.find(|other| files::is_program(other) && !files::is_same_file(other, program))
+}
+
 pub(super) fn uninstall(env: &Environment, say: Progress<'_>) -> anyhow::Result<()> {
-    for (path, _) in MANUALS {
-        files::if_present(fs_err::remove_file(env.data_home().join(path)))?;
+    for folder in [env.data_home(), env.home.join(".local/share")] {
+        for (path, _) in MANUALS {
+            files::if_present(fs_err::remove_file(folder.join(path)))?;
+        }
     }
     if files::if_present(fs_err::remove_file(own_copy(env)))?.is_some() {
         say(format!("Removed {}, with its man page and completions.", own_copy(env).display()));

@@ -9,47 +9,79 @@ use std::time::{Duration, Instant};
 use anyhow::{Context, bail};
 use serde::Deserialize;
 
-use super::units::{self, SERVICE, TIMER};
-use crate::environment::{DISPLAY_VARIABLES, Environment};
+use super::unit_file;
+use super::units::{SERVICE, TIMER};
+use crate::environment::{Environment, usual_session_folder};
 use crate::moment::{MINUTE, Moment};
 use crate::os::command::{self, PastLimit, Termination};
+use crate::os::files::is_same_file;
 use crate::text;
 
+/// Mends a timer that would not start after a boot.
+pub(super) const ADD_FIRST_TRIGGER: &str = "an empty trigger line in a drop-in clears every \
+     trigger, so add OnStartupSec=3min below it with `systemctl --user edit trackt-health.timer`";
 /// Starting the service waits for a whole run.
 const PATIENCE: Duration = MINUTE.saturating_mul(7);
 
 pub(super) struct Manager {
-    session_folder: PathBuf,
+    pub session_folder: PathBuf,
     variables: BTreeMap<String, String>,
 }
 
 impl Manager {
     /// `None` if no manager runs for this home folder.
     pub fn connect(env: &Environment) -> Option<Self> {
-        let mut manager = Self { session_folder: env.session_folder(), variables: BTreeMap::new() };
-        // An unusual value is quoted as $'…'.
-        let listing = manager.systemctl(&["show-environment"]).ok()?.replace("=$'", "='");
-        manager.variables.extend(listing.lines().flat_map(units::assignments));
-        let its_home = Path::new(manager.variables.get("HOME")?).canonicalize().ok()?;
-        (its_home == env.home.canonicalize().ok()?).then_some(manager)
+        let mut folders = [env.session_folder(), usual_session_folder()].into_iter();
+        folders.find_map(|folder| Self::at(folder, &env.home))
     }
 
-    /// Over ssh the shell has no display, but the manager has the desktop's.
-    pub fn has_desktop(&self, env: &Environment) -> bool {
-        env.has_display() || DISPLAY_VARIABLES.iter().any(|&name| self.variables.contains_key(name))
+    fn at(session_folder: PathBuf, home: &Path) -> Option<Self> {
+        let mut manager = Self { session_folder, variables: BTreeMap::new() };
+        // An unusual value is quoted as $'…'.
+        let listing = manager.systemctl(&["show-environment"]).ok()?.replace("=$'", "='");
+        manager.variables.extend(listing.lines().flat_map(unit_file::assignments));
+        is_same_file(Path::new(manager.variables.get("HOME")?), home).then_some(manager)
+    }
+
+    pub fn variable(&self, name: &str) -> Option<&str> {
+        self.variables.get(name).map(String::as_str)
+    }
+
+    /// Where it looks for this user's units. That was settled when it started, and its variables
+    /// may have changed since.
+    pub fn unit_folder(&self) -> anyhow::Result<PathBuf> {
+        let listing = self.systemctl(&["show", "--value", "--property=UnitPath"])?;
+        let control = paths_in(&listing).into_iter().find(|path| path.ends_with("user.control"));
+        let control = control.context("systemd does not say where it looks for units")?;
+        Ok(control.with_file_name("user"))
+    }
+
+    /// The service's drop-ins, in the order in which they apply.
+    pub fn drop_ins(&self) -> anyhow::Result<Vec<PathBuf>> {
+        Ok(paths_in(&self.property(SERVICE, "DropInPaths")?))
+    }
+
+    /// Whether the timer runs, now or after the next boot.
+    pub fn has_timer(&self) -> bool {
+        ["is-enabled", "is-active"].iter().any(|verb| self.systemctl(&[verb, TIMER]).is_ok())
+    }
+
+    /// A trigger that counts from the last run has nothing to count from after a boot.
+    pub fn timer_starts_after_boot(&self) -> anyhow::Result<bool> {
+        const FIRST_TRIGGERS: [&str; 4] = ["OnStartup", "OnBoot", "OnActive", "OnCalendar"];
+        let triggers = self.property(TIMER, "TimersMonotonic,TimersCalendar")?;
+        Ok(FIRST_TRIGGERS.iter().any(|name| triggers.contains(name)))
     }
 
     pub fn systemctl(&self, arguments: &[&str]) -> anyhow::Result<String> {
-        output_of(self.command("systemctl").args(arguments))
+        let mut command = Command::new("systemctl");
+        // After `su`, the shell's bus is another user's.
+        command.env("XDG_RUNTIME_DIR", &self.session_folder).env_remove("DBUS_SESSION_BUS_ADDRESS");
+        output_of(command.arg("--user").args(arguments))
     }
 
     pub fn property(&self, unit: &str, name: &str) -> anyhow::Result<String> {
         Ok(self.systemctl(&["show", "--value", "--property", name, unit])?.trim().to_owned())
-    }
-
-    /// What the service's `Environment=` lines set.
-    pub fn service_variables(&self) -> anyhow::Result<Vec<(String, String)>> {
-        Ok(units::assignments(&self.property(SERVICE, "Environment")?))
     }
 
     pub fn next_run(&self) -> anyhow::Result<Option<Moment>> {
@@ -66,39 +98,10 @@ impl Manager {
         let micros = timers.first().and_then(|timer| timer.next).filter(|&micros| micros > 0);
         Ok(micros.map(|micros| Moment::default().plus(Duration::from_micros(micros))))
     }
+}
 
-    /// The output of `program` in a transient unit that has the service's environment.
-    pub fn run_like_service(&self, program: &Path, arguments: &str) -> anyhow::Result<String> {
-        let mut run = self.command("systemd-run");
-        run.args([
-            "--wait",
-            "--pipe",
-            "--collect",
-            "--quiet",
-            "--description=trackt-health doctor",
-        ]);
-        run.args(
-            self.service_variables()?
-                .iter()
-                .map(|(name, value)| format!("--setenv={name}={value}")),
-        );
-        let files = self.property(SERVICE, "EnvironmentFiles")?;
-        run.args(
-            files
-                .lines()
-                .filter_map(|line| line.rsplit_once(" ("))
-                .map(|(file, _)| format!("--property=EnvironmentFile=-{file}")),
-        );
-        run.arg(format!("--setenv=PROGRAM={}", program.display()));
-        // It must never end as failed: some hosts raise an alarm for every failed unit.
-        output_of(run.args(["/bin/sh", "-c", &format!("\"$PROGRAM\" {arguments} 2>&1 || true")]))
-    }
-
-    fn command(&self, program: &str) -> Command {
-        let mut command = Command::new(program);
-        command.arg("--user").env("XDG_RUNTIME_DIR", &self.session_folder);
-        command
-    }
+fn paths_in(listing: &str) -> Vec<PathBuf> {
+    shlex::split(listing).unwrap_or_default().into_iter().map(PathBuf::from).collect()
 }
 
 /// Standard output, or an error with the end of standard error.

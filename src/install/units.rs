@@ -1,19 +1,34 @@
-//! The unit files, and the drop-in that carries variables to the timer's runs.
+//! The unit files.
 
 use std::path::{Path, PathBuf};
 
-use super::{Progress, program};
+use anyhow::ensure;
+
+use super::{Progress, drop_in, program, unit_file};
 use crate::environment::Environment;
 use crate::os::files::{self, Durability, MIB, PRIVATE, PUBLIC};
 use crate::text;
 
 pub(super) const SERVICE: &str = "trackt-health.service";
 pub(super) const TIMER: &str = "trackt-health.timer";
-const SERVICE_TEXT: &str = include_str!("../../units/trackt-health.service");
+pub(super) const SERVICE_TEXT: &str = include_str!("../../units/trackt-health.service");
 const TIMER_TEXT: &str = include_str!("../../units/trackt-health.timer");
 const OWN_COPY_IN_UNIT: &str = "%h/.local/bin/trackt-health";
-const DROP_IN: &str = "trackt-health.service.d/environment.conf";
 const ENABLING_LINK: &str = "timers.target.wants/trackt-health.timer";
+const PACKAGE_FOLDER: &str = "/usr/lib/systemd/user";
+/// The digest of each text that `units/` has had. Such a file holds no work of a person's.
+const SHIPPED: [&str; 5] = [
+    "3151eb0684a40e21",
+    "81161807cf165821",
+    "698a86e5cb4bcdf3",
+    "9fb23b65dbca61da",
+    "5ebe4be73e08f4e6",
+];
+
+/// Where a manager looks that a login or lingering starts.
+pub(super) fn usual_folder(env: &Environment) -> PathBuf {
+    env.home.join(".config/systemd/user")
+}
 
 /// Each unit's name, and its text for a timer that runs `program`.
 pub(super) fn texts(env: &Environment, program: &Path) -> [(&'static str, String); 2] {
@@ -25,119 +40,111 @@ pub(super) fn texts(env: &Environment, program: &Path) -> [(&'static str, String
     [(SERVICE, service), (TIMER, TIMER_TEXT.to_owned())]
 }
 
+pub(super) fn are_enabled(folder: &Path) -> bool {
+    folder.join(ENABLING_LINK).exists()
+}
+
 /// The old script's service had our name, and started something else.
-pub(super) fn are_the_old_scripts(env: &Environment) -> bool {
-    let service = read(&folder(env).join(SERVICE)).unwrap_or_default();
-    settings(&service)
+pub(super) fn are_the_old_scripts(folder: &Path) -> bool {
+    let service = unit_file::read(&folder.join(SERVICE)).unwrap_or_default();
+    unit_file::service_settings(&service)
+        .iter()
         .any(|(key, value)| key == "ExecStart" && !value.ends_with("/trackt-health run"))
 }
 
-/// Writes and enables the units. It needs no manager.
-pub(super) fn install(env: &Environment, program: &Path, say: Progress<'_>) -> anyhow::Result<()> {
-    let folder = folder(env);
-    fs_err::create_dir_all(files::folder_of(&folder.join(ENABLING_LINK)))?;
-    // First, so that an interrupted install cannot lose the old unit's variables.
-    keep_variables(env, say)?;
-    for (name, text) in texts(env, program) {
-        let file = folder.join(name);
-        match files::read(&file, MIB)? {
-            Some(old) if old == text.as_bytes() && !file.is_symlink() => continue,
-            Some(old) => {
-                let backup = folder.join(format!("{name}.{}.bak", files::digest(&old)));
-                files::replace(&backup, &old, PRIVATE, Durability::Synced)?;
-                say(format!("The earlier {name} is kept as {}.", backup.display()));
-            }
-            None => {}
-        }
-        files::replace(&file, text.as_bytes(), PUBLIC, Durability::Synced)?;
+/// Enables the units, and writes them unless a package has them. It needs no manager.
+pub(super) fn install(
+    env: &Environment,
+    folder: &Path,
+    program: &Path,
+    say: Progress<'_>,
+) -> anyhow::Result<()> {
+    let (texts, link) = (texts(env, program), folder.join(ENABLING_LINK));
+    for name in [SERVICE, TIMER] {
+        ensure!(
+            files::follow_links(&folder.join(name)) != Path::new("/dev/null"),
+            "{name} is masked, so nothing would run: systemctl --user unmask {name}"
+        );
     }
-    files::if_present(fs_err::remove_file(folder.join(ENABLING_LINK)))?;
-    fs_err::os::unix::fs::symlink(folder.join(TIMER), folder.join(ENABLING_LINK))?;
-    say(format!("Wrote and enabled the units in {}.", folder.display()));
+    fs_err::create_dir_all(files::folder_of(&link))?;
+    // First, so that an interrupted install cannot lose the old unit's variables.
+    keep_variables(env, folder, say)?;
+
+    let package = Path::new(PACKAGE_FOLDER);
+    let is_packaged = texts.iter().all(|(name, text)| has_text(&package.join(name), text));
+    for (name, text) in &texts {
+        let file = folder.join(name);
+        back_up_if_edited(&file, say)?;
+        if is_packaged {
+            // A copy would hide the package's unit from its upgrades, and outlive it.
+            remove(&file, say)?;
+        } else if file.is_symlink() || !has_text(&file, text) {
+            files::replace(&file, text.as_bytes(), PUBLIC, Durability::Synced)?;
+        }
+    }
+    let source = if is_packaged { package } else { folder };
+    files::if_present(fs_err::remove_file(&link))?;
+    fs_err::os::unix::fs::symlink(source.join(TIMER), link)?;
+    let done = if is_packaged { "Enabled the package's" } else { "Wrote and enabled the" };
+    say(format!("{done} units in {}.", source.display()));
     Ok(())
 }
 
 /// Drop-ins and backups are the user's settings, and stay.
-pub(super) fn uninstall(env: &Environment, say: Progress<'_>) -> anyhow::Result<()> {
-    for name in [ENABLING_LINK, TIMER, SERVICE] {
-        let file = folder(env).join(name);
-        if files::if_present(fs_err::remove_file(&file))?.is_some() {
-            say(format!("Removed {}.", file.display()));
-        }
+pub(super) fn uninstall(folder: &Path, say: Progress<'_>) -> anyhow::Result<()> {
+    [ENABLING_LINK, TIMER, SERVICE].iter().try_for_each(|name| remove(&folder.join(name), say))
+}
+
+pub(super) fn has_text(file: &Path, text: &str) -> bool {
+    files::read(file, MIB).is_ok_and(|found| found.as_deref() == Some(text.as_bytes()))
+}
+
+fn remove(file: &Path, say: Progress<'_>) -> anyhow::Result<()> {
+    if files::if_present(fs_err::remove_file(file))?.is_some() {
+        say(format!("Removed {}.", file.display()));
     }
     Ok(())
 }
 
-/// What our drop-in sets, for when there is no manager to ask.
-pub(super) fn kept_variables(env: &Environment) -> anyhow::Result<Vec<(String, String)>> {
-    let drop_in = read(&folder(env).join(DROP_IN))?;
-    let expand = |value: String| {
-        value
-            .split("%%")
-            .map(|part| part.replace("%h", &env.home.to_string_lossy()))
-            .collect::<Vec<_>>()
-            .join("%")
+fn back_up_if_edited(file: &Path, say: Progress<'_>) -> anyhow::Result<()> {
+    let Some(old) = files::read(file, MIB)?.filter(|old| !was_shipped(&text::decode(old))) else {
+        return Ok(());
     };
-    let lines = settings(&drop_in).filter(|(key, _)| key == "Environment");
-    Ok(lines.flat_map(|(_, value)| assignments(&expand(value))).collect())
+    let name = files::name_of(file);
+    let backup = file.with_file_name(format!("{name}.{}.bak", files::digest(&old)));
+    files::replace(&backup, &old, PRIVATE, Durability::Synced)?;
+    say(format!("The earlier {name} is kept as {}.", backup.display()));
+    Ok(())
 }
 
-/// Reads `A=1 "B=two words"`.
-pub(super) fn assignments(line: &str) -> Vec<(String, String)> {
-    let words = shlex::split(line).unwrap_or_default();
-    words
-        .iter()
-        .filter_map(|word| word.split_once('='))
-        .map(|(name, value)| (name.to_owned(), value.to_owned()))
-        .collect()
+fn was_shipped(unit: &str) -> bool {
+    let original = program::SYSTEM_FOLDERS.iter().fold(unit.to_owned(), |unit, folder| {
+        unit.replace(&format!("={folder}/trackt-health"), &format!("={OWN_COPY_IN_UNIT}"))
+    });
+    SHIPPED.contains(&files::digest(original.as_bytes()).as_str())
 }
 
 /// Moves the old unit's variables into the drop-in, and adds the paths that this shell overrides,
 /// so that the timer and the shell mean the same files.
-fn keep_variables(env: &Environment, say: Progress<'_>) -> anyhow::Result<()> {
-    let (old_service, file) = (read(&folder(env).join(SERVICE))?, folder(env).join(DROP_IN));
-    let of_old_unit =
-        settings(&old_service).filter(|(key, _)| key == "Environment" || key == "EnvironmentFile");
-    let of_shell = env.overridden_paths().map(|(name, path)| {
-        let escaped = path
-            .to_string_lossy()
-            .replace('\\', "\\\\")
-            .replace('"', "\\\"")
-            .replace('%', "%%")
-            .replace('\n', "\\n");
-        format!("Environment=\"{name}={escaped}\"")
-    });
-    let new: Vec<String> =
-        of_old_unit.map(|(key, value)| format!("{key}={value}")).chain(of_shell).collect();
-    if new.is_empty() {
-        return Ok(());
+fn keep_variables(env: &Environment, folder: &Path, say: Progress<'_>) -> anyhow::Result<()> {
+    let mut lines = drop_in::lines_of(&unit_file::read(&folder.join(SERVICE))?);
+    lines.extend(env.overridden_paths().map(|(name, path)| drop_in::line_for(name, &path)));
+    if !lines.is_empty() {
+        drop_in::add(folder, &lines)?;
+        let file = drop_in::file(folder);
+        say(format!("The timer's runs take their variables from {}.", file.display()));
     }
-    // The last assignment wins, so a line that is there already moves to the end.
-    let earlier = Some(read(&file)?)
-        .filter(|text| !text.is_empty())
-        .unwrap_or_else(|| "[Service]".to_owned());
-    let lines = earlier
-        .lines()
-        .filter(|line| new.iter().all(|new| new != line))
-        .chain(new.iter().map(String::as_str));
-    files::save(&file, (lines.collect::<Vec<_>>().join("\n") + "\n").as_bytes(), PRIVATE)?;
-    say(format!("The timer's runs take their variables from {}.", file.display()));
     Ok(())
 }
 
-fn folder(env: &Environment) -> PathBuf {
-    env.config_home().join("systemd/user")
-}
+#[cfg(test)]
+mod tests {
+    use super::*;
 
-/// Empty if the file is missing. Continued lines are joined.
-fn read(file: &Path) -> anyhow::Result<String> {
-    Ok(text::decode(&files::read(file, MIB)?.unwrap_or_default())
-        .replace("\r\n", "\n")
-        .replace("\\\n", " "))
-}
-
-fn settings(unit: &str) -> impl Iterator<Item = (String, String)> {
-    unit.lines()
-        .filter_map(|line| line.split_once('='))
-        .map(|(key, value)| (key.trim().to_owned(), value.trim().to_owned()))
+    #[test]
+    fn a_later_install_will_know_these_units_as_ours() {
+        for text in [SERVICE_TEXT, TIMER_TEXT] {
+            assert!(was_shipped(text), "add {} to SHIPPED", files::digest(text.as_bytes()));
+        }
+    }
 }

@@ -125,6 +125,11 @@ pub fn follow_links(path: &Path) -> PathBuf {
     chain.take(KERNEL_LINK_LIMIT).last().unwrap_or_default()
 }
 
+/// Two paths to one file count as one, as with a config that is linked from dotfiles.
+pub fn is_same_file(one: &Path, other: &Path) -> bool {
+    one == other || one.canonicalize().is_ok_and(|one| other.canonicalize().ok() == Some(one))
+}
+
 pub fn mode_of(path: &Path) -> Option<u32> {
     Some(std::fs::metadata(path).ok()?.permissions().mode() & 0o7777)
 }

@@ -1,6 +1,6 @@
 //! Each fault that `doctor` knows, caused under a real user manager.
 
-use crate::install::mock_loginctl;
+use crate::logins::{DESKTOP_SESSION, mock_loginctl};
 use crate::support::*;
 
 fn installed(host: &Host) {
@@ -78,6 +78,38 @@ fn a_timer_that_has_elapsed_for_good() {
 }
 
 #[test]
+fn a_longer_interval_must_keep_a_trigger_for_the_boot() {
+    under_user_manager(|host| {
+        installed(&host);
+        let drop_in = format!("{UNITS}/trackt-health.timer.d/override.conf");
+        host.write(&drop_in, "[Timer]\nOnUnitActiveSec=\nOnUnitActiveSec=10min\n");
+        assert_has(host.call(&["install"]).exits(0).stdout, "nothing will start the timer after");
+        assert_fault(&host, "nothing will start it after a boot", "OnStartupSec=3min");
+
+        let manual = include_str!("../../docs/installing.md");
+        host.write(
+            &drop_in,
+            manual.split("```").find_map(|part| part.strip_prefix("ini")).unwrap(),
+        );
+        host.sh("systemctl --user daemon-reload");
+        assert_healthy(&host);
+        let triggers = host.sh("systemctl --user show -P TimersMonotonic trackt-health.timer");
+        assert_lacks(triggers, "=5min");
+    });
+}
+
+#[test]
+fn a_check_that_only_the_timers_config_has_gets_its_real_verdict() {
+    under_user_manager(|host| {
+        installed(&host);
+        host.write("other/trackt-health/config.toml", host.stanza("b")).says("b", DOWN);
+        host.sh("systemctl --user set-environment XDG_CONFIG_HOME=$HOME/other");
+        assert_fault(&host, "and nothing reads", "trackt-health install");
+        assert_has(host.call(&["doctor"]).stdout, "DOWN from a unit: no watcher daemon");
+    });
+}
+
+#[test]
 fn faults_of_the_config_and_the_state() {
     under_user_manager(|host| {
         installed(&host);
@@ -127,11 +159,9 @@ fn a_check_or_a_hook_that_works_in_the_shell_but_not_from_a_unit() {
 fn a_desktop_whose_server_a_unit_cannot_reach() {
     under_user_manager(|host| {
         installed(&host);
-        assert_fault(
-            host.set("DISPLAY", ":99"),
-            "a unit finds no notification server",
-            "import-environment",
-        );
+        host.write("session", DESKTOP_SESSION);
+        assert_fault(&host, "a unit finds no notification server", "import-environment");
+        assert_has(host.call(&["test"]).exits(1).stdout, "a unit finds no notification server");
         let dunst = Dunst::start(&host);
         assert_has(host.call(&["doctor"]).exits(0).stdout, "dunst answers from a unit");
         dunst.server.signal("STOP");

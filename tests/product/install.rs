@@ -103,37 +103,87 @@ fn the_timer_gets_the_paths_that_the_installing_shell_overrides() {
     });
 }
 
-/// There is no logind here, so this stands in for its command.
-pub fn mock_loginctl(host: &Host) {
-    host.script("bin/loginctl", "case $2 in enable-linger) touch ~/lingers;; disable-linger) rm ~/lingers;; *) [ -e ~/lingers ] && echo yes;; esac");
+#[test]
+fn a_path_from_an_earlier_install_is_named_with_the_way_to_reset_it() {
+    under_user_manager(|host| {
+        host.configure(&host.stanza("usual"));
+        for file in ["first.toml", "try.toml"] {
+            host.write(file, host.stanza("a")).call(&["install", "--config", file]).exits(0);
+        }
+        let (home, drop_in) =
+            (host.home.display(), format!("{UNITS}/trackt-health.service.d/environment.conf"));
+        assert_has(
+            host.call(&["install"]).exits(0).stdout,
+            &format!("keeps TRACKT_HEALTH_CONFIG={home}/try.toml, from {home}/{drop_in}. To reset"),
+        );
+        host.sh(&format!("sed -i /try.toml/d {drop_in}"));
+        assert_lacks(host.call(&["install"]).exits(0).stdout, "The timer keeps");
+        assert_eq!(host.call(&["status", "usual"]).exits(0).stderr, "");
+
+        host.write(
+            &format!("{UNITS}/trackt-health.service.d/later.conf"),
+            "[Service]\nEnvironment=TRACKT_HEALTH_CONFIG=%h/first.toml\n",
+        );
+        let beaten = host.call(&["install", "--config", "try.toml"]).exits(1);
+        assert_has(beaten.stderr, "a later setting beats ours");
+    });
+}
+
+/// The units as the first release's `install` wrote them, for a binary in `folder`.
+fn write_first_releases_units(host: &Host, folder: &str) {
+    let service = include_str!("../stored/units-0.1.0/trackt-health.service");
+    let timer = include_str!("../stored/units-0.1.0/trackt-health.timer");
+    host.write(&format!("{UNITS}/trackt-health.service"), service.replace("%h/.local/bin", folder));
+    host.write(&format!("{UNITS}/trackt-health.timer"), timer);
 }
 
 #[test]
-fn lingering_is_turned_on_only_for_a_headless_host_and_undone_only_if_it_was_ours() {
-    under_user_manager(|host| {
-        assert_has(
-            host.call(&["install"]).exits(0).stdout,
-            "the timer stops when you log out. To keep it running: sudo loginctl enable-linger",
-        );
-        mock_loginctl(&host);
-        assert_has(
-            host.call(&["install", "--no-linger"]).exits(0).stdout,
-            "the timer stops when you log out",
-        );
-        host.sh("systemctl --user set-environment DISPLAY=:99");
-        assert_lacks(host.call(&["install"]).exits(0).stdout, "linger");
-        host.sh("systemctl --user unset-environment DISPLAY; test ! -e lingers");
+fn units_of_an_earlier_release_are_brought_up_to_date_with_no_backup() {
+    let host = Host::new();
+    write_first_releases_units(&host, "%h/.local/bin");
+    host.call(&["install"]).exits(0);
+    assert_has(host.read(&format!("{UNITS}/trackt-health.service")), "OOMPolicy=continue");
+    assert_lacks(host.sh(&format!("ls {UNITS}")), ".bak");
+}
 
-        assert_has(host.call(&["install"]).exits(0).stdout, "lingering is now on");
-        host.call(&["uninstall"]).exits(0);
-        assert_lacks(
-            host.sh("test ! -e lingers; systemctl --user list-units --all --plain"),
-            "trackt-health",
-        );
-        host.write("lingers", "").call(&["install"]).exits(0);
-        host.call(&["uninstall"]).exits(0);
-        assert!(host.has("lingers"));
-    });
+#[test]
+fn a_masked_timer_is_refused() {
+    let host = Host::new();
+    host.sh(&format!("mkdir -p {UNITS}; ln -s /dev/null {UNITS}/trackt-health.timer"));
+    assert_has(host.call(&["install"]).exits(1).stderr, "systemctl --user unmask");
+}
+
+#[test]
+fn a_packaged_binary_enables_the_packages_units_and_points_out_a_second_binary() {
+    let as_root = format!(
+        "mkdir layer; mount -t tmpfs tmpfs layer; mkdir layer/upper layer/work
+        mount -t overlay overlay -o lowerdir=/usr,upperdir=layer/upper,workdir=layer/work /usr
+        install trackt-health /usr/bin; install -m 644 '{}'/* /usr/lib/systemd/user
+        sed -i s,%h/.local/bin,/usr/bin, /usr/lib/systemd/user/trackt-health.service",
+        in_repository("units").display()
+    );
+    under_user_manager_after(
+        |_| (),
+        &as_root,
+        |host| {
+            write_first_releases_units(&host, "/usr/bin");
+            host.script(".local/bin/trackt-health", "true");
+            host.sh("systemctl --user enable --now trackt-health.timer");
+            let doctor = host.sh("trackt-health doctor || true");
+            assert_has(&doctor, "trackt-health.service differs from this build's");
+            assert_has(&doctor, "there is a second one");
+
+            let second = format!("second binary, {}/.local/bin/trackt-health", host.home.display());
+            assert_has(host.sh("trackt-health install"), &second);
+            assert_eq!(host.sh(&format!("ls {UNITS}")), "timers.target.wants\n");
+            assert_eq!(
+                host.sh("systemctl --user show -P FragmentPath,ActiveState,UnitFileState \
+                         trackt-health.timer"),
+                "active\n/usr/lib/systemd/user/trackt-health.timer\nenabled\n"
+            );
+            host.sh("trackt-health uninstall; ! systemctl --user is-enabled trackt-health.timer");
+        },
+    );
 }
 
 #[test]

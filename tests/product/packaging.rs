@@ -103,7 +103,8 @@ fn the_debian_package() {
                 (3, 1),
                 "all but lingering:\n{doctor}"
             );
-            host.sh("trackt-health install; test ! -e .local/bin; systemd-analyze --user verify /usr/lib/systemd/user/trackt-health.*");
+            host.sh("trackt-health install; test ! -e .local/bin; test ! -e .config/systemd/user/trackt-health.service
+                systemd-analyze --user verify /usr/lib/systemd/user/trackt-health.*");
             assert_has(host.sh("man trackt-health"), "trackt-health snooze");
             host.sh("cd /usr/share; ls bash-completion/completions/trackt-health zsh/vendor-completions/_trackt-health \
                  fish/vendor_completions.d/trackt-health.fish doc/trackt-health/docs/recipes.md");

@@ -1,4 +1,4 @@
-//! The service's own settings.
+//! The service's own settings, and what is tried in a copy of it.
 
 use crate::support::*;
 
@@ -42,5 +42,67 @@ fn a_stop_is_no_failure_and_no_verdict_but_a_run_that_takes_too_long_fails() {
         host.sh("systemctl --user daemon-reload; ! systemctl --user start trackt-health.service");
         assert_eq!(property(&host, "Result"), "timeout");
         wait_until("OnFailure= is set off", || host.has("ended-as-failed"));
+        host.configure(&host.stanza("a"));
+        assert_has(host.call(&["doctor"]).stdout, "its last run failed, with the result timeout");
+    });
+}
+
+#[test]
+fn test_fails_a_hook_that_works_only_in_a_shell() {
+    under_user_manager(|host| {
+        installed_with(&host, "ExecStartPost=sh -c 'echo >>runs'");
+        host.script("bin/mine", "true").set("SSH_AUTH_SOCK", "agent");
+        let hooks = [
+            ("path", "mine", "mine: not found"),
+            ("agent", "test -n \"$SSH_AUTH_SOCK\" || { echo no agent >&2; false; }", "no agent"),
+            ("child", "sleep 600 &", "left a process running"),
+            (
+                "detached",
+                "setsid sh -c \"touch up; sleep 600\" & until rm up; do sleep 0.1; done",
+                "left a",
+            ),
+            ("sound", "sleep 0 & wait; cat >heard", "accepted"),
+        ];
+        let stanzas = hooks.map(|(name, line, _)| format!("[notify.{name}]\ncommand = '{line}'\n"));
+        host.configure(&(host.stanza("a") + &stanzas.concat()));
+        let output = host.call(&["test"]).exits(1).stdout;
+        for (name, _, words) in hooks {
+            let subject = format!("notify.{name} ");
+            assert_has(output.lines().find(|line| line.contains(&subject)).unwrap(), words);
+        }
+        assert_has(host.read("heard"), "\"test\":true");
+        assert_eq!(host.read("runs"), "\n");
+        assert_lacks(
+            host.sh("systemctl --user list-units --all; cd $XDG_RUNTIME_DIR; ls . systemd/user"),
+            "trial",
+        );
+        assert!(!host.has("ended-as-failed"));
+    });
+}
+
+#[test]
+fn test_gives_a_hook_what_the_drop_ins_give_the_service() {
+    under_user_manager(|host| {
+        host.write("trackt-health.env", "TOKEN=secret\nTRACKT_NOTIFY=off\n");
+        installed_with(&host, "EnvironmentFile=%h/%N.env\nUMask=0027\nKillMode=process");
+        let hook = "[notify.phone]\ncommand = '''echo $TOKEN $(umask) >got
+            setsid sh -c 'touch up; sleep 600' & until rm up; do sleep 0.1; done'''";
+        let output = host.configure(&(host.stanza("a") + hook)).call(&["test"]).exits(0).stdout;
+        assert_has(output, "switched off");
+        assert_eq!(host.read("got"), "secret 0027\n");
+    });
+}
+
+#[test]
+fn a_trial_that_cannot_start_is_reported_and_leaves_no_failed_unit() {
+    under_user_manager(|host| {
+        installed_with(&host, "");
+        let drop_in = format!("{UNITS}/trackt-health.service.d/broken.conf");
+        host.write(&drop_in, "[Service]\nWorkingDirectory=/nowhere\nEnvironmentFile=/nothing\n");
+        host.write(&format!("{UNITS}/service.d/all.conf"), "[Unit]\nOnFailure=failed.service\n");
+        host.sh("systemctl --user daemon-reload");
+        assert_has(host.call(&["test"]).exits(1).stdout, "cannot be tried as the timer would");
+        host.call(&["uninstall"]).exits(0);
+        assert!(!host.has("ended-as-failed"));
     });
 }

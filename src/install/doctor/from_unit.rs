@@ -1,13 +1,11 @@
 //! The findings that compare what a unit sees with what this shell does.
 
-use anyhow::Context;
-
 use super::Findings;
-use super::probe::{self, View};
+use super::probe::{LookAround, View};
 use crate::config::Config;
 use crate::environment::Environment;
-use crate::install::systemd::Manager;
-use crate::install::units::SERVICE;
+use crate::install::readings::TryChecks;
+use crate::install::trial::{Question, Trial};
 use crate::verdict::Verdict;
 
 const EDIT_SERVICE: &str = "give the program's full path, or set what it needs with `systemctl \
@@ -15,48 +13,24 @@ const EDIT_SERVICE: &str = "give the program's full path, or set what it needs w
 const START_SERVER: &str = "start one such as dunst, or: systemctl --user import-environment \
      DISPLAY WAYLAND_DISPLAY";
 
-fn view_from_unit(manager: &Manager) -> anyhow::Result<View> {
-    let output = manager.run_like_service(&std::env::current_exe()?, "doctor --from-unit")?;
-    serde_json::from_str(&output).with_context(|| format!("it printed \"{}\"", output.trim()))
-}
-
 impl Findings {
     pub(super) fn seen_from_unit(
         &mut self,
-        manager: &Manager,
-        shell: &Environment,
+        trial: &Trial<'_>,
+        env: &Environment,
         config: &Config,
+        has_desktop: bool,
     ) {
-        let view = match view_from_unit(manager) {
-            Ok(view) => view,
-            Err(error) => {
-                let observation = format!("cannot be tried from a unit: {error:#}");
-                return self.fault("checks", observation, "see `journalctl --user -e`");
+        match trial.ask(env, &LookAround) {
+            Ok(view) => {
+                self.checks(&view, env);
+                self.channels(&view, config, has_desktop);
             }
-        };
-        self.paths(&view, shell);
-        self.checks(&view, config);
-        self.channels(&view, config, manager.has_desktop(shell));
-    }
-
-    fn paths(&mut self, view: &View, shell: &Environment) {
-        let paths = [
-            (Environment::CONFIG, &view.config_file, shell.config_file()),
-            (Environment::STATE, &view.state_folder, shell.state_folder()),
-        ];
-        for (variable, of_unit, of_shell) in
-            paths.into_iter().filter(|(_, of_unit, of_shell)| *of_unit != of_shell)
-        {
-            let observation = format!(
-                "the timer uses {}, but this shell uses {}",
-                of_unit.display(),
-                of_shell.display()
-            );
-            self.fault(
-                "paths",
-                observation,
-                format!("give {variable} the same value in your shell and in {SERVICE}"),
-            );
+            Err(error) => self.fault(
+                "checks",
+                format!("cannot be tried from a unit: {error:#}"),
+                "look at the settings with `systemctl --user cat trackt-health.service`",
+            ),
         }
     }
 
@@ -85,22 +59,18 @@ impl Findings {
     }
 
     /// A check that is DOWN everywhere is doing its job, and is no fault of the installation.
-    fn checks(&mut self, view: &View, config: &Config) {
-        let mut doubted = config.clone();
-        doubted.checks.retain(|check| {
-            view.readings
-                .iter()
-                .any(|(name, reading)| *name == check.name && reading.verdict.is_bad())
-        });
-        doubted.checks.iter_mut().for_each(|check| check.after.clear());
-        let in_shell = probe::readings(&doubted);
+    fn checks(&mut self, view: &View, env: &Environment) {
+        let bad = view.readings.iter().filter(|(_, reading)| reading.verdict.is_bad());
+        let in_shell = TryChecks(bad.map(|(name, _)| name.clone()).collect()).answer(env);
         for (name, reading) in &view.readings {
             let subject = format!("check {name}");
-            let said = format!("{} from a unit: {}", reading.verdict, reading.reasons);
-            let Some((_, shell)) = in_shell.iter().find(|(other, _)| other == name) else {
+            if !reading.verdict.is_bad() {
                 self.fine(&subject, "OK from a unit");
                 continue;
-            };
+            }
+            let said = format!("{} from a unit: {}", reading.verdict, reading.reasons);
+            let shell = in_shell.iter().find(|(other, _)| other == name);
+            let shell = shell.map_or(reading, |(_, reading)| reading);
             let has_no_verdict = reading.verdict == Verdict::Unparseable;
             if !shell.verdict.is_bad() || (has_no_verdict && shell.verdict != reading.verdict) {
                 let contrast = format!("{} in this shell, but {said}", shell.verdict);

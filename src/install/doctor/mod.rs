@@ -1,18 +1,16 @@
 //! Whether an alert would really get out of this host.
 
 mod from_unit;
+mod installation;
 pub mod probe;
 
-use std::path::Path;
-
 use super::systemd::Manager;
-use super::units::{self, TIMER};
-use super::{linger, program};
+use super::trial::Trial;
+use super::{linger, logind, mismatch, timer, timer_paths};
 use crate::channel::message;
 use crate::config::{self, Config, Loaded};
 use crate::environment::Environment;
 use crate::moment::{Moment, span};
-use crate::os::files::{self, MIB};
 use crate::report::status::staleness;
 use crate::slot;
 use crate::state::folder::Folder;
@@ -20,7 +18,6 @@ use crate::state::{self, LastRun, State};
 
 const TRY_A_RUN: &str = "systemctl --user start trackt-health, then: journalctl --user -u \
      trackt-health";
-const REINSTALL: &str = "trackt-health install";
 
 pub struct Finding {
     pub subject: String,
@@ -34,25 +31,33 @@ struct Findings(Vec<Finding>);
 
 pub fn examine(shell: &Environment, now: Moment) -> anyhow::Result<Vec<Finding>> {
     let manager = Manager::connect(shell);
-    let env = shell
-        .clone()
-        .with(manager.as_ref().map(Manager::service_variables).transpose()?.unwrap_or_default());
+    let installed = manager.as_ref().filter(|manager| manager.has_timer());
+    let live = installed.and_then(|manager| timer::environment(shell, manager).ok());
+    let of_timer = live.as_ref().map(Environment::paths).or_else(|| timer_paths::read(shell));
+    let env = live.unwrap_or_else(|| shell.clone().following(of_timer.clone()));
     let folder = Folder::new(&env);
     let loaded = config::load(&env, &folder);
 
     let mut findings = Findings::default();
     findings.config(&env, &loaded);
+    for mismatch in of_timer.iter().flat_map(|paths| mismatch::between(shell, paths)) {
+        findings.fault("paths", mismatch.to_string(), mismatch.fix());
+    }
     findings.state(&folder, &loaded.config, now);
     match manager {
         None => findings.fault(
             "timer",
             "no user manager is running, so no timer can fire",
-            format!("log in as this user, or: {}", linger::FIX),
+            format!("log in as this user, or: {}", linger::fix()),
         ),
         Some(manager) => {
-            findings.timer(&manager, &env, now)?;
+            let has_desktop = logind::has_desktop(shell, Some(&manager));
+            findings.timer(&manager, now)?;
+            if !has_desktop {
+                findings.lingering();
+            }
             findings.installed_files(&manager, &env)?;
-            findings.seen_from_unit(&manager, shell, &loaded.config);
+            findings.seen_from_unit(&Trial(&manager), &env, &loaded.config, has_desktop);
         }
     }
     Ok(findings.0)
@@ -123,76 +128,5 @@ impl Findings {
                 "empty the file, or set its status to INFO",
             );
         }
-    }
-
-    fn timer(&mut self, manager: &Manager, env: &Environment, now: Moment) -> anyhow::Result<()> {
-        const ENABLE: &str = "systemctl --user enable --now trackt-health.timer";
-        let is_running = manager.property(TIMER, "SubState")? == "running";
-        match (manager.property(TIMER, "UnitFileState")?.as_str(), manager.next_run()?) {
-            ("", _) => self.fault("timer", "it is not installed", REINSTALL),
-            ("enabled", Some(next)) => {
-                self.fine("timer", format!("enabled, next run in {}", span(next.since(now))))
-            }
-            ("enabled", None) if is_running => {
-                self.fine("timer", "enabled, and a run is in progress")
-            }
-            ("enabled", None) => self.fault(
-                "timer",
-                "it is enabled but has no next run",
-                format!("{REINSTALL}, and look for drop-ins with `systemctl --user cat {TIMER}`"),
-            ),
-            (state, _) => self.fault("timer", format!("it is {state}, not enabled"), ENABLE),
-        }
-        if manager.has_desktop(env) {
-            return Ok(());
-        }
-        if linger::is_on() {
-            self.fine("lingering", "on");
-        } else {
-            self.fault(
-                "lingering",
-                "off, and there is no desktop: the timer stops when you log out",
-                linger::FIX,
-            );
-        }
-        Ok(())
-    }
-
-    fn installed_files(&mut self, manager: &Manager, env: &Environment) -> anyhow::Result<()> {
-        let program = program::place(env)?;
-        if program::is_this_build(&program)? {
-            self.fine("binary", format!("{} is this build", program.display()));
-        } else {
-            self.fault(
-                "binary",
-                format!("{} is missing, or differs from this build", program.display()),
-                REINSTALL,
-            );
-        }
-        for (name, text) in units::texts(env, &program) {
-            let file = manager.property(name, "FragmentPath")?;
-            if file.is_empty() {
-                self.fault("units", format!("{name} is not installed"), REINSTALL);
-            } else if files::read(Path::new(&file), MIB).ok().flatten().as_deref()
-                != Some(text.as_bytes())
-            {
-                self.fault(
-                    "units",
-                    format!("{file} differs from this build's"),
-                    format!(
-                        "{REINSTALL} (it keeps a backup; your own settings belong in a drop-in)"
-                    ),
-                );
-            } else if manager.property(name, "NeedDaemonReload")? == "yes" {
-                self.fault(
-                    "units",
-                    format!("{name} changed since systemd read it"),
-                    "systemctl --user daemon-reload",
-                );
-            } else {
-                self.fine("units", format!("{name} is this build's"));
-            }
-        }
-        Ok(())
     }
 }

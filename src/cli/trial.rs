@@ -1,0 +1,31 @@
+//! The far end of `install/trial`: this binary inside a copy of the service.
+
+use std::process::ExitCode;
+
+use anyhow::bail;
+
+use super::Exit;
+use super::terminal::{self, say};
+use crate::environment::Environment;
+use crate::install::doctor::probe::LookAround;
+use crate::install::readings::TryChecks;
+use crate::install::test_alert::TryChannel;
+use crate::install::timer::WhichFiles;
+use crate::install::trial::{Question, Request};
+
+pub fn answer(env: Environment) -> Exit {
+    let input = std::io::read_to_string(std::io::stdin())?;
+    if input.is_empty() {
+        terminal::say_json(&LookAround.answer(&env))?;
+        return Ok(ExitCode::SUCCESS);
+    }
+    let request: Request = serde_json::from_str(&input)?;
+    say(match request.name.as_str() {
+        LookAround::NAME => request.answer::<LookAround>(env),
+        TryChannel::NAME => request.answer::<TryChannel>(env),
+        TryChecks::NAME => request.answer::<TryChecks>(env),
+        WhichFiles::NAME => request.answer::<WhichFiles>(env),
+        unknown => bail!("there is no question named {unknown}"),
+    }?);
+    Ok(ExitCode::SUCCESS)
+}

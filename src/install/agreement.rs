@@ -1,0 +1,116 @@
+//! `install` makes the timer use the files that this person means, or says that it does not.
+
+use std::path::Path;
+
+use anyhow::ensure;
+
+use super::mismatch::{self, for_shell};
+use super::systemd::Manager;
+use super::units::SERVICE;
+use super::{Progress, drop_in, timer, timer_paths, unit_file};
+use crate::environment::Environment;
+use crate::os::files::is_same_file;
+use crate::state::folder::Folder;
+
+/// The units that are being installed, and what will run them.
+pub(super) struct Target<'a> {
+    pub shell: &'a Environment,
+    pub manager: Option<&'a Manager>,
+    pub unit_folder: &'a Path,
+    pub was_installed: bool,
+}
+
+impl Target<'_> {
+    /// Gives the environment that the timer's runs get from now on.
+    pub fn agree(&self, say: Progress<'_>) -> anyhow::Result<Environment> {
+        let mut of_timer = self.timers_environment()?;
+        if self.hand_over_xdg_paths(&of_timer, say)? {
+            of_timer = self.timers_environment()?;
+        }
+        self.name_what_sticks(&of_timer, say)?;
+        for mismatch in mismatch::between(self.shell, &of_timer.paths()) {
+            ensure!(
+                !mismatch.is_chosen,
+                "{mismatch}: a later setting beats ours, so take it out of what `systemctl --user \
+                 cat {SERVICE}` shows, and install again"
+            );
+            say(format!("Warning: {mismatch}. To mend that, {}", mismatch.fix()));
+        }
+        timer_paths::write(self.shell, &of_timer.paths())?;
+        Ok(of_timer)
+    }
+
+    fn timers_environment(&self) -> anyhow::Result<Environment> {
+        let Some(manager) = self.manager else {
+            // A later manager, or cron, has none of this shell's XDG folders.
+            let unset = ["XDG_CONFIG_HOME", "XDG_STATE_HOME"];
+            let unset = unset.map(|name| (name.to_owned(), String::new()));
+            let kept = drop_in::variables(self.unit_folder, &self.shell.home)?;
+            return Ok(self.shell.clone().with(unset).with(kept));
+        };
+        manager.systemctl(&["daemon-reload"])?;
+        timer::environment(self.shell, manager)
+    }
+
+    /// Where only the XDG folders differ, the timer gets this shell's path. But a watch that is
+    /// going on is never moved by the accident of which shell repeats `install`.
+    fn hand_over_xdg_paths(&self, timer: &Environment, say: Progress<'_>) -> anyhow::Result<bool> {
+        let (of_shell, of_timer) = (self.shell.paths(), timer.paths());
+        let config = |env: &Environment| env.config_file().exists();
+        let state = |env: &Environment| Folder::new(env).has_been_ours();
+        let stays = |is_in_use: &dyn Fn(&Environment) -> bool| {
+            is_in_use(timer) && (self.was_installed || !is_in_use(self.shell))
+        };
+        let pairs = [
+            (Environment::CONFIG, of_shell.config_file, of_timer.config_file, stays(&config)),
+            (Environment::STATE, of_shell.state_folder, of_timer.state_folder, stays(&state)),
+        ];
+        let mut has_changed = false;
+        for (variable, of_shell, of_timer, stays) in pairs {
+            if is_same_file(&of_shell, &of_timer) || timer.variable(variable).is_some() {
+                continue;
+            }
+            if stays {
+                let kept = of_timer.display();
+                say(format!("The timer has other XDG folders than this shell, and keeps {kept}."));
+                continue;
+            }
+            drop_in::add(self.unit_folder, &[drop_in::line_for(variable, &of_shell)])?;
+            say(format!(
+                "The timer has other XDG folders than this shell, so {} gives it {}.",
+                drop_in::file(self.unit_folder).display(),
+                of_shell.display()
+            ));
+            has_changed = true;
+        }
+        Ok(has_changed)
+    }
+
+    /// Paths from an earlier `install`, or from a drop-in, that this shell did not ask for.
+    fn name_what_sticks(&self, timer: &Environment, say: Progress<'_>) -> anyhow::Result<()> {
+        let drop_ins = match self.manager {
+            Some(manager) => manager.drop_ins()?,
+            None => vec![drop_in::file(self.unit_folder)],
+        };
+        let of_shell = [self.shell.config_file(), self.shell.state_folder()];
+        for (variable, path) in timer.overridden_paths() {
+            if self.shell.variable(variable).is_some() || of_shell.contains(&path) {
+                continue;
+            }
+            let sets_it = |file: &&Path| {
+                let lines = drop_in::lines_of(&unit_file::read(file).unwrap_or_default());
+                lines.iter().any(|line| line.contains(&format!("{variable}=")))
+            };
+            let source = match drop_ins.iter().map(AsRef::as_ref).rfind(sets_it) {
+                Some(file) => file.display().to_string(),
+                None => format!("the environment of {SERVICE}"),
+            };
+            say(format!(
+                "The timer keeps {variable}={}, from {source}. To reset it, delete it there and \
+                 run `trackt-health install` again.",
+                for_shell(&path)
+            ));
+        }
+        Ok(())
+    }
+}

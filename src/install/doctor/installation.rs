@@ -1,0 +1,99 @@
+//! The findings about the timer, the units and the binary.
+
+use std::path::Path;
+
+use super::{Findings, TRY_A_RUN};
+use crate::environment::Environment;
+use crate::install::systemd::{ADD_FIRST_TRIGGER, Manager};
+use crate::install::units::{self, SERVICE, TIMER};
+use crate::install::{linger, logind, program};
+use crate::moment::{Moment, span};
+
+const REINSTALL: &str = "trackt-health install";
+
+impl Findings {
+    pub(super) fn timer(&mut self, manager: &Manager, now: Moment) -> anyhow::Result<()> {
+        const ENABLE: &str = "systemctl --user enable --now trackt-health.timer";
+        let is_running = manager.property(TIMER, "SubState")? == "running";
+        match (manager.property(TIMER, "UnitFileState")?.as_str(), manager.next_run()?) {
+            ("", _) => self.fault("timer", "it is not installed", REINSTALL),
+            ("enabled", Some(next)) => {
+                self.fine("timer", format!("enabled, next run in {}", span(next.since(now))))
+            }
+            ("enabled", None) if is_running => {
+                self.fine("timer", "enabled, and a run is in progress")
+            }
+            ("enabled", None) => self.fault(
+                "timer",
+                "it is enabled but has no next run",
+                format!("{REINSTALL}, and look for drop-ins with `systemctl --user cat {TIMER}`"),
+            ),
+            (state, _) => self.fault("timer", format!("it is {state}, not enabled"), ENABLE),
+        }
+        if manager.has_timer() && !manager.timer_starts_after_boot()? {
+            self.fault("timer", "nothing will start it after a boot", ADD_FIRST_TRIGGER);
+        }
+        if manager.property(SERVICE, "ActiveState")? == "failed" {
+            let result = manager.property(SERVICE, "Result")?;
+            self.fault(
+                "timer",
+                format!("its last run failed, with the result {result}"),
+                TRY_A_RUN,
+            );
+        }
+        Ok(())
+    }
+
+    pub(super) fn lingering(&mut self) {
+        if logind::lingers() {
+            self.fine("lingering", "on");
+        } else {
+            let observation = "off, and there is no desktop: the timer stops when you log out";
+            self.fault("lingering", observation, linger::fix());
+        }
+    }
+
+    pub(super) fn installed_files(
+        &mut self,
+        manager: &Manager,
+        env: &Environment,
+    ) -> anyhow::Result<()> {
+        let program = program::place(env)?;
+        if program::is_this_build(&program)? {
+            self.fine("binary", format!("{} is this build", program.display()));
+        } else {
+            self.fault(
+                "binary",
+                format!("{} is missing, or differs from this build", program.display()),
+                REINSTALL,
+            );
+        }
+        if let Some(other) = program::second_binary(env, &program) {
+            let observation = format!("there is a second one, {}", other.display());
+            self.fault("binary", observation, "remove the one that you do not upgrade");
+        }
+        for (name, text) in units::texts(env, &program) {
+            let file = manager.property(name, "FragmentPath")?;
+            if file.is_empty() {
+                self.fault("units", format!("{name} is not installed"), REINSTALL);
+            } else if !units::has_text(Path::new(&file), &text) {
+                self.fault(
+                    "units",
+                    format!("{file} differs from this build's"),
+                    format!(
+                        "{REINSTALL} (it keeps a backup of your edits; your own settings belong in a drop-in)"
+                    ),
+                );
+            } else if manager.property(name, "NeedDaemonReload")? == "yes" {
+                self.fault(
+                    "units",
+                    format!("{name} changed since systemd read it"),
+                    "systemctl --user daemon-reload",
+                );
+            } else {
+                self.fine("units", format!("{name} is this build's"));
+            }
+        }
+        Ok(())
+    }
+}

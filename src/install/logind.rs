@@ -1,0 +1,74 @@
+//! What logind knows of this user, through `loginctl`.
+
+use std::process::Command;
+
+use super::systemd::{Manager, output_of};
+use crate::environment::Environment;
+use crate::os;
+
+pub(super) fn is_running() -> bool {
+    loginctl(&["list-sessions"]).is_ok()
+}
+
+pub(super) fn lingers() -> bool {
+    of_user("Linger").is_ok_and(|answer| answer.trim() == "yes")
+}
+
+pub(super) fn set_lingering(verb: &str) -> anyhow::Result<()> {
+    loginctl(&[verb, &os::user_id().to_string()]).map(drop)
+}
+
+/// Whether this user is logged in to a desktop on this host, from whichever shell we are asked.
+/// Only a host without logind is judged by the variables.
+pub(super) fn has_desktop(shell: &Environment, manager: Option<&Manager>) -> bool {
+    let in_shell = names_local_display(|name| shell.variable(name)?.into_string().ok());
+    match of_user("Sessions") {
+        Ok(sessions) => {
+            let mut sessions = sessions.split_whitespace().filter_map(Session::read);
+            sessions.any(|session| session.is_graphical() || (in_shell && session.is_at_console()))
+        }
+        Err(_) if is_running() => false,
+        Err(_) => in_shell || names_local_display(|name| Some(manager?.variable(name)?.to_owned())),
+    }
+}
+
+/// A forwarded display has a host before its colon.
+fn names_local_display(variable: impl Fn(&str) -> Option<String>) -> bool {
+    variable("WAYLAND_DISPLAY").is_some()
+        || variable("DISPLAY").is_some_and(|display| display.starts_with(':'))
+}
+
+/// What `show-session` prints.
+struct Session(String);
+
+impl Session {
+    /// Only a local session that a person is still in.
+    fn read(id: &str) -> Option<Self> {
+        let session = Self(loginctl(&["show-session", id]).ok()?);
+        let counts =
+            session.has("Class=user") && session.has("Remote=no") && !session.has("State=closing");
+        counts.then_some(session)
+    }
+
+    fn is_graphical(&self) -> bool {
+        ["Type=x11", "Type=wayland", "Type=mir"].iter().any(|kind| self.has(kind))
+    }
+
+    /// `startx` leaves its session a text one.
+    fn is_at_console(&self) -> bool {
+        self.0.lines().any(|line| line.starts_with("Seat=seat"))
+    }
+
+    fn has(&self, setting: &str) -> bool {
+        self.0.lines().any(|line| line == setting)
+    }
+}
+
+fn of_user(property: &str) -> anyhow::Result<String> {
+    let (property, user) = (format!("--property={property}"), os::user_id().to_string());
+    loginctl(&["show-user", "--value", &property, &user])
+}
+
+fn loginctl(arguments: &[&str]) -> anyhow::Result<String> {
+    output_of(Command::new("loginctl").arg("--no-ask-password").args(arguments))
+}

@@ -1,0 +1,75 @@
+//! `uninstall`.
+
+use super::systemd::Manager;
+use super::units::{self, SERVICE, TIMER};
+use super::{Progress, drop_in, linger, program, timer, timer_paths};
+use crate::environment::Environment;
+use crate::state::SlotClaim;
+use crate::state::folder::{Folder, SLOT_CLAIM};
+use crate::{config, slot, tick};
+
+pub fn uninstall(shell: &Environment, say: Progress<'_>) -> anyhow::Result<()> {
+    let manager = Manager::connect(shell);
+    // Earlier releases put the units in the shell's folder, wherever the manager looked.
+    let mut unit_folders =
+        vec![units::usual_folder(shell), shell.config_home().join("systemd/user")];
+    if let Some(manager) = &manager {
+        unit_folders.insert(0, manager.unit_folder()?);
+    }
+    let of_last_run = shell
+        .clone()
+        .with(drop_in::variables(&unit_folders[0], &shell.home)?)
+        .following(timer_paths::read(shell));
+    // The manager's XDG folders may have changed since that run, so either may hold the slot.
+    let mut watches = vec![of_last_run];
+    if let Some(manager) = &manager {
+        // A service whose settings are broken must still come off.
+        watches.splice(..0, timer::environment(shell, manager));
+        // A unit that was never installed cannot be stopped, and need not be.
+        let _ = manager.systemctl(&["stop", TIMER, SERVICE]);
+    }
+
+    watches.iter().try_for_each(|env| release_slot(env, say))?;
+    unit_folders.iter().try_for_each(|folder| units::uninstall(folder, say))?;
+    if let Some(manager) = &manager {
+        manager.systemctl(&["daemon-reload"])?;
+        let _ = manager.systemctl(&["reset-failed", SERVICE]);
+    }
+    timer_paths::remove(shell)?;
+    program::uninstall(shell, say)?;
+    // Last, since this may end the manager.
+    watches.iter().for_each(|env| linger::undo(env, say));
+
+    let kept = watches.iter().find(|env| Folder::new(env).has_been_ours()).unwrap_or(shell);
+    say(format!(
+        "The config and the logs are kept: {} and {}",
+        kept.config_file().display(),
+        kept.state_folder().display()
+    ));
+    Ok(())
+}
+
+fn release_slot(env: &Environment, say: Progress<'_>) -> anyhow::Result<()> {
+    let folder = Folder::new(env);
+    if !folder.has_been_ours() {
+        return Ok(());
+    }
+    let mut config = config::load(env, &folder).config;
+    config.attention.enabled = false;
+    let holds_slot = || SlotClaim::read(&folder).map(|found| found.good().is_some());
+    let held = holds_slot()?;
+    tick::edit_state(env, &config, |store, now| {
+        slot::reconcile(store, &config, now);
+        Ok(())
+    })?;
+    anyhow::ensure!(
+        !holds_slot()?,
+        "could not release {}: `trackt-health status` says why, and the earlier text is in {}",
+        config.attention.file.display(),
+        folder.file(SLOT_CLAIM).display()
+    );
+    if held {
+        say(format!("Released {}.", config.attention.file.display()));
+    }
+    Ok(())
+}

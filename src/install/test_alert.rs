@@ -1,0 +1,113 @@
+//! Sending a test alert through one channel.
+
+use std::time::Instant;
+
+use rustix::process::{Signal, WaitOptions, getpid, set_child_subreaper, wait};
+use serde::{Deserialize, Serialize};
+
+use super::timer::Timer;
+use super::trial::Question;
+use crate::channel::message::Message;
+use crate::channel::{self, Delivery, Receipt, Recipient};
+use crate::environment::Environment;
+use crate::os::command::TIME_TO_DIE;
+use crate::state::TOAST;
+use crate::state::folder::Folder;
+use crate::{config, tick};
+
+const UNFINISHED: &str = "its command left a process running, which ends with the run: make the \
+     command wait until the message is delivered";
+const UNREACHABLE_DESKTOP: &str =
+    "there is a desktop, but a unit finds no notification server: see `trackt-health doctor`";
+
+#[derive(Serialize, Deserialize)]
+pub enum Outcome {
+    Accepted,
+    SwitchedOff,
+    NoDesktop,
+    /// With a hook's standard error.
+    Failed(String),
+}
+
+/// As the timer would send it, or else from this process.
+pub fn send(env: &Environment, timer: Option<&Timer>, channel: &str) -> Outcome {
+    let Some(timer) = timer else { return deliver(env, channel) };
+    let question = TryChannel {
+        channel: channel.to_owned(),
+        ends_detached_processes: timer.ends_detached_processes(),
+    };
+    match timer.trial().ask(env, &question) {
+        Ok(Outcome::NoDesktop) if timer.has_desktop(env) => {
+            Outcome::Failed(UNREACHABLE_DESKTOP.to_owned())
+        }
+        Ok(outcome) => outcome,
+        Err(error) => Outcome::Failed(format!("it cannot be tried as the timer would: {error:#}")),
+    }
+}
+
+/// One channel to a unit, so that what is left running there is that channel's.
+#[derive(Serialize, Deserialize)]
+pub struct TryChannel {
+    channel: String,
+    ends_detached_processes: bool,
+}
+
+impl Question for TryChannel {
+    const NAME: &str = "channel";
+    type Answer = Outcome;
+
+    fn answer(&self, env: &Environment) -> Outcome {
+        // The hook's orphans become our children, so that we learn what happens to them.
+        let _ = set_child_subreaper(Some(getpid()));
+        match deliver(env, &self.channel) {
+            Outcome::Accepted if self.cuts_an_orphan_short() => {
+                Outcome::Failed(UNFINISHED.to_owned())
+            }
+            outcome => outcome,
+        }
+    }
+}
+
+impl TryChannel {
+    fn cuts_an_orphan_short(&self) -> bool {
+        let mut has_waited = false;
+        loop {
+            match wait(WaitOptions::NOHANG) {
+                Err(_no_children) => return false,
+                // It was in the hook's group, which is killed when the hook ends.
+                Ok(Some((_, end))) if end.terminating_signal() == Some(Signal::KILL.as_raw()) => {
+                    return true;
+                }
+                Ok(Some(_)) => {}
+                Ok(None) if self.ends_detached_processes => return true,
+                Ok(None) if has_waited => return false,
+                Ok(None) => {
+                    std::thread::sleep(TIME_TO_DIE);
+                    has_waited = true;
+                }
+            }
+        }
+    }
+}
+
+fn deliver(env: &Environment, channel: &str) -> Outcome {
+    let config = config::load(env, &Folder::new(env)).config;
+    let to = match config.hooks.iter().find(|hook| hook.channel == channel) {
+        Some(hook) => Recipient::Hook(hook),
+        None if channel != TOAST => return Outcome::Failed("it is not in the config".to_owned()),
+        // It retires no toast: the one on the screen may be a real alert.
+        None if config.toast => Recipient::Desktop { older: None },
+        None => return Outcome::SwitchedOff,
+    };
+    let mut outcome = Outcome::Failed("it gave no answer".to_owned());
+    let deadline = Instant::now() + tick::DELIVERY_LIMIT;
+    channel::deliver(&[Delivery { to, message: Message::test() }], env, deadline, |_, receipt| {
+        outcome = match receipt {
+            Receipt::Accepted(_) => Outcome::Accepted,
+            Receipt::NoDesktop => Outcome::NoDesktop,
+            Receipt::Failed { cause, detail } if detail.is_empty() => Outcome::Failed(cause),
+            Receipt::Failed { cause, detail } => Outcome::Failed(format!("{cause}: {detail}")),
+        };
+    });
+    outcome
+}

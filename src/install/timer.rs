@@ -1,0 +1,69 @@
+//! The timer, as the other commands see it.
+
+use serde::{Deserialize, Serialize};
+
+use super::systemd::Manager;
+use super::trial::{Question, Trial};
+use super::units::SERVICE;
+use super::{logind, timer_paths};
+use crate::environment::{Environment, Paths};
+
+/// Which files does a run use?
+#[derive(Serialize, Deserialize)]
+pub struct WhichFiles;
+
+#[derive(Serialize, Deserialize)]
+pub struct Setup {
+    paths: Paths,
+    variables: Vec<(String, String)>,
+}
+
+impl Question for WhichFiles {
+    const NAME: &str = "files";
+    type Answer = Setup;
+
+    fn answer(&self, env: &Environment) -> Setup {
+        Setup { paths: env.paths(), variables: env.own_variables() }
+    }
+}
+
+/// What means the same files as a run of the service. Only a unit can say: variables come from the
+/// manager, from drop-ins and from the files that those name.
+pub(super) fn environment(shell: &Environment, manager: &Manager) -> anyhow::Result<Environment> {
+    let Setup { paths, variables } = Trial(manager).ask_plainly(&WhichFiles)?;
+    Ok(shell.clone().without_own_variables().with(variables).following(Some(paths)))
+}
+
+/// The user manager that runs the timer, or would run it.
+pub struct Timer(Manager);
+
+impl Timer {
+    pub fn find(shell: &Environment) -> Option<Self> {
+        Manager::connect(shell).map(Self)
+    }
+
+    pub fn trial(&self) -> Trial<'_> {
+        Trial(&self.0)
+    }
+
+    pub fn has_desktop(&self, shell: &Environment) -> bool {
+        logind::has_desktop(shell, Some(&self.0))
+    }
+
+    /// Whether a process that has left its group still ends with the run.
+    pub fn ends_detached_processes(&self) -> bool {
+        let mode = self.0.property(SERVICE, "KillMode").unwrap_or_default();
+        mode != "process" && mode != "none"
+    }
+
+    /// The paths of its next run, if it is installed. The record is brought up to date with them.
+    pub fn paths(&self, shell: &Environment) -> Option<Paths> {
+        if !self.0.has_timer() {
+            return None;
+        }
+        let paths = environment(shell, &self.0).ok()?.paths();
+        // The next run tries again.
+        let _ = timer_paths::write(shell, &paths);
+        Some(paths)
+    }
+}

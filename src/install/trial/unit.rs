@@ -1,0 +1,140 @@
+//! A copy of the service that lasts for one question.
+//!
+//! It is a file in the manager's runtime folder, which systemd loads on first use. `systemd-run`
+//! would not read the settings as a unit file has them, and needs a session bus, which a server
+//! often lacks.
+
+use std::path::{Path, PathBuf};
+use std::sync::atomic::{AtomicU32, Ordering};
+use std::sync::{Mutex, PoisonError};
+
+use anyhow::ensure;
+
+use crate::install::systemd::Manager;
+use crate::install::unit_file;
+use crate::install::units::{SERVICE, SERVICE_TEXT};
+use crate::os::files::{self, PRIVATE};
+use crate::text;
+
+/// Starts of the keys that say what the service does, rather than in what surroundings.
+const NOT_COPIED: [&str; 11] = [
+    "ExecCondition",
+    "ExecReload",
+    "ExecSt",
+    "Standard",
+    "Type",
+    "RemainAfterExit",
+    "Restart",
+    "Timeout",
+    "RuntimeMaxSec",
+    "WatchdogSec",
+    "PIDFile",
+];
+
+/// What this binary prints there, given `input`.
+pub(super) fn run(manager: &Manager, input: &[u8]) -> anyhow::Result<Vec<u8>> {
+    let unit = Unit::new(manager);
+    let service = manager.systemctl(&["cat", SERVICE]).unwrap_or_else(|_| SERVICE_TEXT.to_owned());
+    files::create(&unit.stream("in"), input, Some(PRIVATE))?;
+    files::create(&unit.stream("out"), b"", Some(PRIVATE))?;
+    files::create(&unit.stream("err"), b"", Some(PRIVATE))?;
+    unit.define(&text_for(&unit.name, &service, &std::env::current_exe()?))?;
+    manager
+        .systemctl(&["start", &unit.name])
+        .inspect_err(|_| drop(manager.systemctl(&["stop", &unit.name])))?;
+
+    let output = fs_err::read(unit.stream("out"))?;
+    let errors = text::one_line(&text::decode(&fs_err::read(unit.stream("err"))?));
+    ensure!(
+        !output.is_empty(),
+        "a unit with the settings of {SERVICE} gave no answer: {}",
+        if errors.is_empty() { "see `journalctl --user -e`" } else { &errors }
+    );
+    Ok(output)
+}
+
+/// Its files go with this value, and systemd then forgets it.
+struct Unit<'a> {
+    manager: &'a Manager,
+    name: String,
+}
+
+impl<'a> Unit<'a> {
+    fn new(manager: &'a Manager) -> Self {
+        static COUNT: AtomicU32 = AtomicU32::new(0);
+        let (process, count) = (std::process::id(), COUNT.fetch_add(1, Ordering::Relaxed));
+        Self { manager, name: format!("trackt-health-trial-{process}-{count}.service") }
+    }
+
+    fn file(&self) -> PathBuf {
+        self.manager.session_folder.join("systemd/user").join(&self.name)
+    }
+
+    fn stream(&self, name: &str) -> PathBuf {
+        self.manager.session_folder.join(format!("{}.{name}", self.name))
+    }
+
+    fn define(&self, text: &str) -> anyhow::Result<()> {
+        // systemd notices a new file by its folder's time, which two at once could share.
+        static ONE_AT_A_TIME: Mutex<()> = Mutex::new(());
+        let _turn = ONE_AT_A_TIME.lock().unwrap_or_else(PoisonError::into_inner);
+        files::save(&self.file(), text.as_bytes(), PRIVATE)?;
+        if self.manager.property(&self.name, "LoadState")? == "not-found" {
+            self.manager.systemctl(&["daemon-reload"])?;
+        }
+        Ok(())
+    }
+}
+
+impl Drop for Unit<'_> {
+    fn drop(&mut self) {
+        for file in [self.file(), self.stream("in"), self.stream("out"), self.stream("err")] {
+            let _ = fs_err::remove_file(file);
+        }
+    }
+}
+
+/// It must never end as failed: some hosts raise an alarm for every failed unit. So its command
+/// and its files of variables get a `-`, and it has no time limit but those of checks and hooks.
+fn text_for(name: &str, service: &str, program: &Path) -> String {
+    let settings = unit_file::service_settings(service);
+    let copied: String = settings
+        .iter()
+        .filter(|(key, _)| !NOT_COPIED.iter().any(|start| key.starts_with(start)))
+        .map(|(key, value)| {
+            let is_needed_file = key == "EnvironmentFile" && value.starts_with(['/', '%']);
+            let optional = if is_needed_file { "-" } else { "" };
+            format!("{key}={optional}{}\n", with_services_name(value))
+        })
+        .collect();
+    let program = unit_file::quote_literally(&format!("-{}", program.display()));
+    let config = config_flag(&settings).unwrap_or_default();
+    format!(
+        "[Unit]
+Description=Try something as trackt-health's timer would
+CollectMode=inactive-or-failed
+[Service]
+{copied}Type=oneshot
+OOMPolicy=continue
+ExecStart={program} doctor --from-unit {config}
+StandardInput=file:%t/{name}.in
+StandardOutput=file:%t/{name}.out
+StandardError=file:%t/{name}.err
+"
+    )
+}
+
+fn with_services_name(value: &str) -> String {
+    let names = [("%n", SERVICE), ("%N", "trackt-health"), ("%p", "trackt-health")];
+    names.iter().fold(value.to_owned(), |value, (specifier, name)| {
+        unit_file::fill_in(&value, specifier, name)
+    })
+}
+
+/// A drop-in may name the config on the service's command line.
+fn config_flag(settings: &[(String, String)]) -> Option<String> {
+    let (_, line) = settings.iter().rfind(|(key, _)| key == "ExecStart")?;
+    let words = shlex::split(&line.replace("--config=", "--config "))?;
+    let file = words.iter().skip_while(|word| *word != "--config").nth(1)?;
+    Some(format!("--config {}", unit_file::quote(file)))
+}
