@@ -110,6 +110,14 @@ fn a_check_that_only_the_timers_config_has_gets_its_real_verdict() {
 }
 
 #[test]
+fn a_metrics_file_that_the_node_exporter_would_pass_over() {
+    let host = Host::with("metrics_file = 'health.txt'", "");
+    assert_has(host.call(&["doctor"]).stdout, "ends in .prom");
+    let host = Host::with("metrics_file = 'health.prom'", "");
+    assert_lacks(host.call(&["doctor"]).stdout, "node exporter");
+}
+
+#[test]
 fn faults_of_the_config_and_the_state() {
     under_user_manager(|host| {
         installed(&host);

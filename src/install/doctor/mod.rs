@@ -92,6 +92,15 @@ impl Findings {
             }
             (None, None) => self.fine("config", "there is none, so only trackt is watched"),
         }
+        if let Some(file) = &loaded.config.metrics_file
+            && file.extension().is_none_or(|extension| extension != "prom")
+        {
+            self.fault(
+                "metrics",
+                format!("the node exporter does not read {}", file.display()),
+                "give `metrics_file` a name that ends in .prom",
+            );
+        }
     }
 
     fn state(&mut self, folder: &Folder, config: &Config, now: Moment) {
