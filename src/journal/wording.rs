@@ -15,8 +15,7 @@ pub fn entry(event: &Event, config: &Config, now: Moment) -> (Journal, String) {
     let slot = files::name_of(&config.attention.file);
     let line = match event {
         Event::History(change) => {
-            let entry =
-                history::Entry { version: Version::default(), at: now, change: change.clone() };
+            let entry = history::Entry { version: Version, at: now, change: change.clone() };
             return (Journal::History, serde_json::to_string(&entry).unwrap_or_default() + "\n");
         }
         Event::Resolved(escalation) => return (Journal::AttentionLog, outcome(escalation, now)),

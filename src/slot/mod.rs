@@ -100,7 +100,7 @@ fn take_steps(
     let mut claim = match found {
         Stored::Good(claim) => Some(claim),
         Stored::Missing => None,
-        Stored::Newer(version) => bail!(version.too_new(&store.folder.file(SLOT_CLAIM))),
+        Stored::Newer(version) => bail!(version.explain(&store.folder.file(SLOT_CLAIM))),
         Stored::Damaged { bytes, .. } => set_aside(store, config, &bytes, now).map(|()| None)?,
     };
     for _ in 0..MOST_STEPS {
@@ -171,7 +171,7 @@ fn write_item(
                 mode: mode.unwrap_or(PUBLIC),
             });
             SlotClaim {
-                version: Version::default(),
+                version: Version,
                 file: file.to_owned(),
                 since: now,
                 checks,

@@ -6,7 +6,7 @@ use anyhow::Context;
 use serde::{Deserialize, Serialize};
 
 use super::folder::{Folder, SLOT_CLAIM, Saved};
-use super::{EscalatedChecks, Stored, Version};
+use super::{Document, EscalatedChecks, Stored, Version};
 use crate::moment::Moment;
 
 /// Spilled over a record that a read-only folder will not let go of.
@@ -14,7 +14,7 @@ const TOMBSTONE: &[u8] = b"released\n";
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct SlotClaim {
-    pub version: Version,
+    pub version: Version<1>,
     /// The slot, past any symlinks.
     pub file: PathBuf,
     pub since: Moment,
@@ -52,6 +52,8 @@ impl Bytes {
         }
     }
 }
+
+impl Document for SlotClaim {}
 
 impl SlotClaim {
     pub fn read(folder: &Folder) -> anyhow::Result<Stored<Self>> {

@@ -5,7 +5,7 @@ use std::path::{Path, PathBuf};
 use serde::{Deserialize, Serialize};
 
 use super::folder::{Folder, HISTORY};
-use super::{Journal, State, Version};
+use super::{Document, Journal, State, Stored, Version};
 use crate::moment::Moment;
 use crate::os::files::{self, MIB};
 use crate::verdict::Verdict;
@@ -16,7 +16,7 @@ pub const GENERATIONS: u32 = 3;
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct Entry {
-    pub version: Version,
+    pub version: Version<1>,
     pub at: Moment,
     #[serde(flatten)]
     pub change: Change,
@@ -47,6 +47,8 @@ pub enum Change {
     },
 }
 
+impl Document for Entry {}
+
 impl Change {
     pub fn check_and_earlier_verdict(&self) -> Option<(&str, Option<Verdict>)> {
         match self {
@@ -70,7 +72,7 @@ pub fn generation(file: &Path, number: u32) -> PathBuf {
 
 /// Every entry, oldest first, including those not yet written out.
 pub fn read(folder: &Folder, state: &State) -> anyhow::Result<Vec<Entry>> {
-    let mut entries = Vec::new();
+    let mut entries: Vec<Entry> = Vec::new();
     for number in (0..=GENERATIONS).rev() {
         let mut bytes =
             files::read(&generation(&folder.file(HISTORY), number), 64 * MIB)?.unwrap_or_default();
@@ -82,7 +84,7 @@ pub fn read(folder: &Folder, state: &State) -> anyhow::Result<Vec<Entry>> {
         entries.extend(
             bytes
                 .split(|&byte| byte == b'\n')
-                .filter_map(|line| serde_json::from_slice::<Entry>(line).ok()),
+                .filter_map(|line| Stored::<Entry>::from_bytes(Some(line.to_vec())).good()),
         );
     }
     Ok(entries)

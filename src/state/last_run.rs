@@ -6,13 +6,13 @@ use std::collections::BTreeMap;
 use serde::{Deserialize, Serialize};
 
 use super::folder::{Folder, LAST_RUN, Saved};
-use super::{RunStamp, State, Stored, Version};
+use super::{Document, RunStamp, State, Stored, Version};
 use crate::moment::Moment;
 use crate::verdict::Reasons;
 
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
 pub struct LastRun {
-    pub version: Version,
+    pub version: Version<1>,
     pub run: Option<RunStamp>,
     /// The monotonic clock, to tell a step of the wall clock from time that passed.
     pub awake_seconds: u64,
@@ -29,6 +29,8 @@ pub struct Sample {
     /// What it said if it was OK. Bad reasons are in the state.
     pub reasons: Reasons,
 }
+
+impl Document for LastRun {}
 
 impl LastRun {
     /// Empty if the file is missing or damaged.

@@ -16,4 +16,4 @@ pub use last_run::{LastRun, Sample};
 pub use memo::{Memo, Remembered};
 pub use model::*;
 pub use store::{Store, peek};
-pub use versioned::{Stored, Version};
+pub use versioned::{Document, Stored, Version};

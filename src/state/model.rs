@@ -4,7 +4,7 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use serde::{Deserialize, Serialize};
 
-use super::{Memo, Version};
+use super::{Document, Memo, Version};
 use crate::moment::{DAY, Moment};
 use crate::verdict::{Reasons, Verdict};
 
@@ -13,7 +13,7 @@ pub const TOAST: &str = "toast";
 
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 pub struct State {
-    pub version: Version,
+    pub version: Version<1>,
     /// The last run that changed anything here. Later, quiet ones are in `last_run`.
     pub run: Option<RunStamp>,
     /// What was observed.
@@ -30,6 +30,8 @@ pub struct State {
     pub item_marks: Vec<String>,
     pub last_toast: Option<ToastId>,
 }
+
+impl Document for State {}
 
 impl State {
     pub fn alerting(&self) -> impl Iterator<Item = (&String, &Record)> {

@@ -26,7 +26,7 @@ pub fn peek(folder: &Folder) -> anyhow::Result<State> {
     match Stored::from_bytes(folder.read(STATE)?) {
         Stored::Missing => Ok(State::default()),
         Stored::Good(state) => Ok(state),
-        Stored::Newer(version) => bail!(version.too_new(&file)),
+        Stored::Newer(version) => bail!(version.explain(&file)),
         Stored::Damaged { cause, .. } => {
             bail!("{} is damaged ({cause}): the next run keeps it aside", file.display())
         }
@@ -111,7 +111,7 @@ impl<'a> Store<'a> {
         match Stored::from_bytes(self.folder.read_home(STATE)?) {
             Stored::Missing => Ok(None),
             Stored::Good(state) => Ok(Some(state)),
-            Stored::Newer(version) => bail!(version.too_new(&self.folder.file(STATE))),
+            Stored::Newer(version) => bail!(version.explain(&self.folder.file(STATE))),
             Stored::Damaged { bytes, cause } => {
                 let aside = self.folder.keep_aside(STATE, &bytes)?;
                 self.repair = Some(format!(

@@ -1,41 +1,52 @@
-//! Every stored document starts with the version of its format.
+//! Every stored document starts with the version of its own format, and is migrated on reading.
+
+use std::path::Path;
 
 use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
+use serde_json::Value;
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
-pub struct Version(pub u64);
+/// Rewrites a document as the next version would have stored it.
+pub type Migration = fn(&mut Value) -> anyhow::Result<()>;
 
-impl Default for Version {
-    /// The format that this build writes.
-    fn default() -> Self {
-        Self(1)
+pub trait Document: DeserializeOwned {
+    /// From version 1 on. This build writes the version that the last of them leads to.
+    const MIGRATIONS: &[Migration] = &[];
+}
+
+/// The `version` field of a document. It reads as `NUMBER` alone.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(into = "u64", try_from = "u64")]
+pub struct Version<const NUMBER: u64>;
+
+impl<const NUMBER: u64> From<Version<NUMBER>> for u64 {
+    fn from(_: Version<NUMBER>) -> Self {
+        NUMBER
+    }
+}
+
+impl<const NUMBER: u64> TryFrom<u64> for Version<NUMBER> {
+    type Error = String;
+
+    fn try_from(number: u64) -> Result<Self, String> {
+        if number == NUMBER { Ok(Self) } else { Err(format!("there is no version {number}")) }
     }
 }
 
 pub enum Stored<T> {
     Missing,
     Good(T),
-    Newer(Version),
+    Newer(NewerVersion),
     Damaged { bytes: Vec<u8>, cause: String },
 }
 
-impl<T: DeserializeOwned> Stored<T> {
+pub struct NewerVersion(u64);
+
+impl<T: Document> Stored<T> {
     pub fn from_bytes(bytes: Option<Vec<u8>>) -> Self {
-        #[derive(Deserialize)]
-        struct Header {
-            version: Version,
-        }
         let Some(bytes) = bytes else { return Self::Missing };
-        let json = bytes.strip_prefix("\u{feff}".as_bytes()).unwrap_or(&bytes);
-        let parsed = serde_json::from_slice(json).and_then(|Header { version }| {
-            if version > Version::default() {
-                Ok(Self::Newer(version))
-            } else {
-                serde_json::from_slice(json).map(Self::Good)
-            }
-        });
-        parsed.unwrap_or_else(|error| Self::Damaged { cause: error.to_string(), bytes })
+        Self::parse(bytes.strip_prefix("\u{feff}".as_bytes()).unwrap_or(&bytes))
+            .unwrap_or_else(|error| Self::Damaged { cause: format!("{error:#}"), bytes })
     }
 
     pub fn good(self) -> Option<T> {
@@ -44,10 +55,31 @@ impl<T: DeserializeOwned> Stored<T> {
             _ => None,
         }
     }
+
+    fn parse(json: &[u8]) -> anyhow::Result<Self> {
+        #[derive(Deserialize)]
+        struct Header {
+            version: u64,
+        }
+        let Header { version } = serde_json::from_slice(json)?;
+        let done = usize::try_from(version)?.saturating_sub(1);
+        Ok(match T::MIGRATIONS.get(done..) {
+            None => Self::Newer(NewerVersion(version)),
+            Some([]) => Self::Good(serde_json::from_slice(json)?),
+            Some(migrations) => {
+                let mut document: Value = serde_json::from_slice(json)?;
+                for (next, migrate) in (version + 1..).zip(migrations) {
+                    migrate(&mut document)?;
+                    document["version"] = next.into();
+                }
+                Self::Good(serde_json::from_value(document)?)
+            }
+        })
+    }
 }
 
-impl Version {
-    pub fn too_new(self, file: &std::path::Path) -> String {
+impl NewerVersion {
+    pub fn explain(&self, file: &Path) -> String {
         format!(
             "format version {} is from a newer trackt-health: upgrade, or move away {}",
             self.0,
