@@ -11,7 +11,7 @@ use crate::config::Config;
 use crate::decide::mute;
 use crate::environment::Environment;
 use crate::moment::Moment;
-use crate::state::Store;
+use crate::state::{Mute, Store};
 use crate::tick;
 use crate::{journal, slot};
 
@@ -29,7 +29,7 @@ pub fn snooze(env: &Environment, length: Duration, check: Option<&str>) -> Exit 
 pub fn wake(env: &Environment, check: Option<&str>) -> Exit {
     change(env, check, |store, _, now| {
         let ended = mute::wake(&mut store.state, check, now);
-        match check.filter(|name| mute::snooze_of(&store.state.snoozes, name, now).is_some()) {
+        match check.filter(|name| Mute::of(&store.state, name, now).holds_news()) {
             Some(name) => format!(
                 "{name} stays under the snooze of every check. `trackt-health snooze off` \
                  ends that."

@@ -19,7 +19,7 @@ use crate::config::{Config, Policy};
 use crate::journal::Event;
 use crate::moment::{MINUTE, Moment};
 use crate::state::history::Change;
-use crate::state::{Record, RunStamp, State, Why};
+use crate::state::{Mute, Record, RunStamp, State, Why};
 use crate::verdict::Verdict;
 
 /// The timer's interval, for counting runs when `last_run` is lost.
@@ -99,8 +99,8 @@ fn advance(
     let transition = track::take_in(&mut record, observation, policy, run.at);
     flapping::update(&mut record, before.verdict, transition.is_some(), run);
     mute::end_ack(&mut record, &before);
-    let may_raise = record.acked.is_none()
-        && mute::snooze_of(&state.snoozes, name, run.at).is_none()
+    let mute = Mute { acked: record.acked.is_some(), ..Mute::of(state, name, run.at) };
+    let may_raise = !mute.silences_known_trouble()
         && (record.skipped.is_none() || record.skipped_too_long(run.at));
     escalation::update(&mut record, policy, may_raise);
 

@@ -5,31 +5,7 @@ use std::time::Duration;
 use super::outbox;
 use crate::config::Config;
 use crate::moment::{MINUTE, Moment};
-use crate::state::{Record, Snooze, State, TOAST, Why};
-
-impl Snooze {
-    /// A clock that is set well back ends a snooze rather than stretch it.
-    pub fn is_active(&self, now: Moment) -> bool {
-        (self.from.minus(MINUTE)..self.until).contains(&now)
-    }
-
-    fn covers(&self, name: &str) -> bool {
-        self.check.as_deref().is_none_or(|check| check == name)
-    }
-}
-
-/// The snooze that keeps this check quiet the longest.
-pub fn snooze_of<'a>(snoozes: &'a [Snooze], name: &str, now: Moment) -> Option<&'a Snooze> {
-    snoozes
-        .iter()
-        .filter(|snooze| snooze.is_active(now) && snooze.covers(name))
-        .max_by_key(|snooze| snooze.until)
-}
-
-pub fn is_muted(state: &State, name: &str, now: Moment) -> bool {
-    snooze_of(&state.snoozes, name, now).is_some()
-        || state.checks.get(name).is_some_and(|record| record.acked.is_some())
-}
+use crate::state::{Mute, Record, Snooze, State, TOAST, Why};
 
 pub fn snooze(state: &mut State, check: Option<&str>, length: Duration, now: Moment) {
     let running = state
@@ -82,8 +58,10 @@ pub(super) fn end_ack(record: &mut Record, before: &Record) {
 pub(super) fn end_snoozes(state: &mut State, config: &Config, now: Moment) {
     let ended: Vec<Snooze> =
         state.snoozes.extract_if(.., |snooze| !snooze.is_active(now)).collect();
-    let woken =
-        |name: &str| ended.iter().any(|snooze| snooze.covers(name)) && !is_muted(state, name, now);
+    let woken = |name: &str| {
+        ended.iter().any(|snooze| snooze.covers(name))
+            && !Mute::of(state, name, now).silences_known_trouble()
+    };
     let still_bad = state.alerting().filter(|(name, record)| record.in_trouble() && woken(name));
     for (name, record) in
         still_bad.map(|(name, record)| (name.clone(), record.clone())).collect::<Vec<_>>()

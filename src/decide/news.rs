@@ -2,10 +2,10 @@
 
 use serde::Serialize;
 
-use super::{mute, outbox};
+use super::outbox;
 use crate::config::Trigger;
 use crate::moment::Moment;
-use crate::state::{Held, Outage, Record, State, Why};
+use crate::state::{Held, Mute, Outage, Record, State, Why};
 use crate::verdict::{Reasons, Verdict, worst_first};
 
 #[derive(Clone, Debug, Default, PartialEq, Serialize)]
@@ -59,17 +59,16 @@ pub fn for_channel(state: &State, channel: &str, on: Trigger, now: Moment) -> Op
         state.outboxes.get(channel).filter(|outbox| !outbox.off && !outbox.held.is_empty())?;
     let mut news = News::default();
     for (name, record) in state.alerting() {
+        let mute = Mute::of(state, name, now);
         match outbox.held.get(name) {
-            Some(held) if mute::snooze_of(&state.snoozes, name, now).is_none() => {
-                news.changes.push(item(name, record, Some(held)))
-            }
+            Some(held) if !mute.holds_news() => news.changes.push(item(name, record, Some(held))),
             _ if record.in_trouble()
-                && !mute::is_muted(state, name, now)
+                && !mute.silences_known_trouble()
                 && outbox::concerns(channel, on, name, record) =>
             {
                 news.still.push(item(name, record, None));
             }
-            _ => news.muted += usize::from(record.in_trouble() && mute::is_muted(state, name, now)),
+            _ => news.muted += usize::from(record.in_trouble() && mute.silences_known_trouble()),
         }
     }
     let [changes, still] =

@@ -1,11 +1,10 @@
 //! The one mechanism behind retries, snoozes and late news: a check with something to tell is
 //! held in each channel's outbox until that channel accepts a message about it.
 
-use super::mute;
 use super::news::News;
 use crate::config::{Config, HOOK_PREFIX, Trigger};
 use crate::moment::{DAY, Moment};
-use crate::state::{Held, Outbox, Record, State, TOAST, Why};
+use crate::state::{Held, Mute, Outbox, Record, State, TOAST, Why};
 use crate::verdict::Verdict;
 
 /// Every channel that has an outbox, and what it wants to hear.
@@ -28,6 +27,7 @@ pub(super) fn post(
     why: Option<Why>,
     now: Moment,
 ) {
+    let snoozed_from = Mute::of(state, name, now).snooze.map(|snooze| snooze.from);
     let Some(record) = state.checks.get_mut(name) else { return };
     if !record.alert {
         return withdraw(state, name);
@@ -35,7 +35,6 @@ pub(super) fn post(
     if why.is_some() {
         record.announced = Some(now);
     }
-    let snoozed_from = mute::snooze_of(&state.snoozes, name, now).map(|snooze| snooze.from);
     for (channel, on) in channels(config) {
         let Some(outbox) = state.outboxes.get_mut(channel) else { continue };
         let (concerned, concerns) =

@@ -5,11 +5,10 @@ use std::fmt::{Display, Write};
 use anyhow::Context;
 
 use crate::config::Config;
-use crate::decide::mute;
 use crate::moment::Moment;
 use crate::os::files::{self, Durability, PUBLIC};
 use crate::slot::{self, Holder};
-use crate::state::{LastRun, Record, State, Store};
+use crate::state::{LastRun, Mute, Record, State, Store};
 use crate::verdict::Verdict;
 
 pub fn write(
@@ -52,8 +51,9 @@ fn render(state: &State, last_run: &LastRun, holder: &Holder, now: Moment) -> St
         "1 while the check waits for another.",
         per_check(&|_, record| record.skipped.is_some().into()),
     );
-    let muted =
-        per_check(&|name, record| (!record.alert || mute::is_muted(state, name, now)).into());
+    let muted = per_check(&|name, record| {
+        (!record.alert || Mute::of(state, name, now).silences_known_trouble()).into()
+    });
     page.gauge(
         "check_muted",
         "1 if the check is snoozed, acknowledged or has alert = false.",

@@ -5,12 +5,12 @@ use std::path::PathBuf;
 use serde::Serialize;
 
 use crate::config::{Config, is_own_check};
-use crate::decide::{mute, own_faults};
+use crate::decide::own_faults;
 use crate::moment::{Moment, span};
 use crate::os;
 use crate::slot::{self, Holder};
 use crate::state::folder::Folder;
-use crate::state::{self, LastRun, Pending, Record, Snooze, State, TOAST};
+use crate::state::{self, LastRun, Mute, Pending, Record, Snooze, State, TOAST};
 use crate::verdict::{Reasons, Verdict, worst_first};
 
 pub const STALE: &str = "STALE";
@@ -198,7 +198,7 @@ fn check_status(
         flapping: record.flapping.is_some(),
         escalated: record.escalated,
         acked: record.acked.is_some(),
-        snoozed_until: mute::snooze_of(&state.snoozes, name, now).map(|snooze| snooze.until),
+        snoozed_until: Mute::of(state, name, now).snooze.map(|snooze| snooze.until),
     }
 }
 
@@ -207,11 +207,7 @@ fn held_deliveries(state: &State, now: Moment) -> Vec<HeldDelivery> {
     let held = live.filter_map(|(channel, outbox)| {
         let since = outbox.held.values().map(|held| held.since).min()?;
         let cause = match state.faults.get(channel) {
-            _ if outbox
-                .held
-                .keys()
-                .all(|name| mute::snooze_of(&state.snoozes, name, now).is_some()) =>
-            {
+            _ if outbox.held.keys().all(|name| Mute::of(state, name, now).holds_news()) => {
                 "snoozed"
             }
             Some(fault) => &fault.cause,

@@ -3,19 +3,19 @@
 use crate::journal::Event;
 use crate::moment::Moment;
 use crate::state::{
-    EscalatedCheck, EscalatedChecks, Escalation, ItemStatus, Record, Resolution, ResolvedCheck,
-    State,
+    EscalatedCheck, EscalatedChecks, Escalation, ItemStatus, Mute, Record, Resolution,
+    ResolvedCheck, State,
 };
 
 /// Brings the escalation in line with the checks, opening or closing it. `holds_slot` covers an
 /// item that was written just before a crash.
 pub fn sync(state: &mut State, enabled: bool, holds_slot: bool, now: Moment) -> Option<Event> {
-    let escalated = state
-        .checks
-        .iter()
-        .filter(|(_, record)| enabled && record.escalated && record.acked.is_none());
-    let mut wanted = EscalatedChecks::new();
-    wanted.extend(escalated.map(|(name, record)| (name.clone(), raised(record))));
+    let belongs = |name, record: &Record| {
+        enabled && record.escalated && !Mute::of(state, name, now).leaves_item()
+    };
+    let listed = state.checks.iter().filter(|(name, record)| belongs(name, record));
+    let wanted: EscalatedChecks =
+        listed.map(|(name, record)| (name.clone(), raised(record))).collect();
     if wanted.is_empty() && state.escalation.is_none() {
         return None;
     }

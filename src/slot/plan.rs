@@ -2,10 +2,9 @@
 //! disk now, so the same rules finish whatever a crash or another writer interrupted.
 
 use super::escalation;
-use crate::decide::mute;
 use crate::journal::Event;
 use crate::moment::{DAY, Moment};
-use crate::state::{ItemStatus, SlotClaim, State};
+use crate::state::{ItemStatus, Mute, SlotClaim, State};
 
 /// Shorter lines, such as a title or a status, could be anyone's.
 const SHORTEST_MARK: usize = 24;
@@ -124,9 +123,9 @@ fn notice_loss(state: &mut State, slot: &Slot, edited: bool, now: Moment) -> Opt
 }
 
 fn try_to_take(state: &mut State, slot: &Slot, now: Moment) -> (Step, Option<Event>) {
+    let mut escalated = state.escalation.iter().flat_map(|escalation| escalation.checks.keys());
+    let snoozed = escalated.all(|name| Mute::of(state, name, now).delays_item());
     let Some(escalation) = &mut state.escalation else { return (Step::Rest, None) };
-    let snoozed =
-        escalation.checks.keys().all(|name| mute::snooze_of(&state.snoozes, name, now).is_some());
     let wants_slot = match escalation.standing {
         ItemStatus::Waiting | ItemStatus::Ours => true,
         ItemStatus::Edited => escalation::has_worsened(escalation),

@@ -5,7 +5,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use serde::{Deserialize, Serialize};
 
 use super::{Document, Memo, Version};
-use crate::moment::{DAY, Moment};
+use crate::moment::{DAY, MINUTE, Moment};
 use crate::verdict::{Reasons, Verdict};
 
 /// The name of the desktop's outbox. Each hook's is `notify.NAME`.
@@ -192,6 +192,17 @@ pub struct Snooze {
     pub check: Option<String>,
     pub from: Moment,
     pub until: Moment,
+}
+
+impl Snooze {
+    /// A clock that is set well back ends a snooze rather than stretch it.
+    pub fn is_active(&self, now: Moment) -> bool {
+        (self.from.minus(MINUTE)..self.until).contains(&now)
+    }
+
+    pub fn covers(&self, name: &str) -> bool {
+        self.check.as_deref().is_none_or(|check| check == name)
+    }
 }
 
 /// Lasts from the first escalated check to the last one's recovery.
