@@ -2,10 +2,10 @@
 
 use std::time::{Duration, Instant};
 
-use crate::channel::{self, Delivery, Receipt};
+use crate::channel::{self, Channel, Delivery, Message, Receipt};
 use crate::check::{self, Observations, Scheduler};
 use crate::config::{self, Config, Loaded};
-use crate::decide::{self, Tick, outbox, own_faults};
+use crate::decide::{self, Tick, news, outbox, own_faults};
 use crate::environment::Environment;
 use crate::journal::Event;
 use crate::moment::Moment;
@@ -13,7 +13,7 @@ use crate::os::clock;
 use crate::report::metrics;
 use crate::slot::plan::Step;
 use crate::state::folder::{Folder, LAST_GOOD_CONFIG};
-use crate::state::{self, LastRun, SlotClaim, State, Store, takeover, views};
+use crate::state::{self, LastRun, OwnFile, SlotClaim, State, Store, takeover, views};
 use crate::{journal, slot};
 
 /// Hooks are ended by then, so that a run is over before the next is due.
@@ -27,7 +27,7 @@ pub struct RunReport {
 
 impl RunReport {
     fn of(store: &Store<'_>, loaded: &Loaded) -> Self {
-        let of_files = own_faults::file_faults(&store.state).map(|(_, fault)| &fault.cause);
+        let of_files = store.state.file_faults().map(|(_, fault)| &fault.cause);
         Self {
             faults: loaded
                 .fault
@@ -55,7 +55,7 @@ pub fn run(env: &Environment) -> Option<RunReport> {
             let last_run = record(store, &observed, &tick);
             slot::reconcile(store, config, observed.at);
             publish(store, config, &last_run, observed.at);
-            (last_run, channel::due(&store.state, config, observed.at))
+            (last_run, due(&store.state, config, observed.at))
         });
         channel::deliver(&deliveries, env, deadline, |delivery, receipt| {
             store.edit(|store| {
@@ -83,7 +83,7 @@ pub fn dry_run(env: &Environment) -> DryRun {
     let (config, now) = (&observed.loaded.config, observed.at);
     let mut state = state::peek(&folder).unwrap_or_default();
     let tick = observed.tick(&state);
-    takeover::seed(&mut state, &folder, config, now);
+    seed(&mut state, &folder, config, now);
     let mut events = decide::tick(&mut state, &tick, &observed.observations);
     let (step, of_slot) = slot::dry_run(&mut state, &folder, config, now);
     events.extend(of_slot);
@@ -100,7 +100,7 @@ pub fn edit_state<T>(
     let folder = Folder::new(env);
     Store::new(&folder).edit(|store| {
         let now = clock::now();
-        takeover::seed(&mut store.state, &folder, config, now);
+        seed(&mut store.state, &folder, config, now);
         let result = change(store, now)?;
         store.ensure_kept().map(|()| result)
     })
@@ -146,7 +146,7 @@ fn record(store: &mut Store<'_>, observed: &Observed, tick: &Tick<'_>) -> LastRu
     if store.state.run.is_none() {
         folder.make_private();
     }
-    takeover::seed(&mut store.state, folder, config, now);
+    seed(&mut store.state, folder, config, now);
     let events = decide::tick(&mut store.state, tick, &observed.observations);
     journal::record(store, config, events, now);
 
@@ -176,9 +176,9 @@ fn publish(store: &mut Store<'_>, config: &Config, last_run: &LastRun, now: Mome
     // A state folder that takes no writes has been reported already.
     let viewed = views::refresh(store.folder, &store.state)
         .or_else(|error| if store.write_failure.is_some() { Ok(()) } else { Err(error) });
-    journal::note(store, config, "views", viewed, now);
+    journal::note(store, config, OwnFile::Views, viewed, now);
     let exported = metrics::write(store, config, last_run, now);
-    journal::note(store, config, "metrics", exported, now);
+    journal::note(store, config, OwnFile::Metrics, exported, now);
     SlotClaim::catch_up(store.folder);
     store.folder.refill_reserve();
 }
@@ -191,12 +191,27 @@ fn confirm(
 ) -> Option<Event> {
     let failure = match receipt {
         Receipt::Accepted(toast) => {
-            outbox::accepted(state, delivery.channel(), &delivery.message.news);
+            outbox::accepted(state, &delivery.channel.id, &delivery.message.news);
             state.last_toast = toast.or(state.last_toast.take());
             None
         }
         Receipt::NoDesktop => None,
         Receipt::Failed { cause, .. } => Some(cause),
     };
-    own_faults::note(state, delivery.channel(), failure, now)
+    journal::note_attempt(state, (&delivery.channel.id).into(), failure, now)
+}
+
+/// One delivery for each channel that has something to hear.
+pub fn due<'a>(state: &State, config: &'a Config, now: Moment) -> Vec<Delivery<'a>> {
+    let leftover = state.has_leftover_item().then_some(config.attention.file.as_path());
+    let compose = |channel: &'a Channel| {
+        let message = Message::new(news::for_channel(state, channel, now)?, leftover, now);
+        Some(Delivery { channel, message, replaces: state.last_toast.clone() })
+    };
+    config.channels.iter().filter_map(compose).collect()
+}
+
+fn seed(state: &mut State, folder: &Folder, config: &Config, now: Moment) {
+    let channels = config.channels.iter().map(|channel| channel.id.clone());
+    takeover::seed(state, folder, |name| config.check(name).is_some(), channels, now);
 }

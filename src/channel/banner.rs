@@ -1,7 +1,7 @@
 //! The body of a toast. GNOME shows six lines of it, and mako fewer.
 
 use super::message::{self, Message};
-use crate::decide::news::NewsItem;
+use super::news::NewsItem;
 use crate::text;
 
 const MOST_LINES: usize = 6;

@@ -2,7 +2,7 @@
 
 use std::path::Path;
 
-use crate::decide::news::{Kind, News, NewsItem};
+use super::news::{Kind, News, NewsItem};
 use crate::moment::{MINUTE, Moment, span};
 use crate::verdict::{REASONS_LIMIT, Verdict, worst_first};
 use crate::{os, text};

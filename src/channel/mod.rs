@@ -1,31 +1,51 @@
-//! Delivering. The files are written under the state's lock. The toast and the hooks can hang, so
-//! they go out after it, side by side.
+//! Who is told, and how. A channel takes a message or refuses it; what to tell is decided elsewhere.
 
 mod banner;
-pub mod hook;
+mod command;
+pub mod keys;
 pub mod message;
+mod news;
 pub mod toast;
 
 use std::sync::mpsc;
 use std::thread;
 use std::time::Instant;
 
-use message::Message;
+pub use message::Message;
+pub use news::{Kind, News, NewsItem};
+use serde::Serialize;
 
-use crate::config::{Config, Hook, Trigger};
-use crate::decide::news;
 use crate::environment::Environment;
-use crate::moment::Moment;
-use crate::state::{State, TOAST, ToastId};
+use crate::state::{ChannelId, ToastId};
 
-pub struct Delivery<'a> {
-    pub to: Recipient<'a>,
-    pub message: Message,
+#[derive(Clone, Debug)]
+pub struct Channel {
+    pub id: ChannelId,
+    pub on: Trigger,
+    /// One that is switched off still learns what it has missed.
+    pub enabled: bool,
+    pub transport: Transport,
 }
 
-pub enum Recipient<'a> {
-    Desktop { older: Option<ToastId> },
-    Hook(&'a Hook),
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
+#[serde(rename_all = "lowercase")]
+pub enum Trigger {
+    Transition,
+    Escalation,
+    Run,
+}
+
+#[derive(Clone, Debug)]
+pub enum Transport {
+    Toast,
+    Command(command::Hook),
+}
+
+pub struct Delivery<'a> {
+    pub channel: &'a Channel,
+    pub message: Message,
+    /// Our toast that may still be on the screen.
+    pub replaces: Option<ToastId>,
 }
 
 pub enum Receipt {
@@ -45,37 +65,20 @@ impl Receipt {
     }
 }
 
-impl Delivery<'_> {
-    pub fn channel(&self) -> &str {
-        match self.to {
-            Recipient::Desktop { .. } => TOAST,
-            Recipient::Hook(hook) => &hook.channel,
-        }
-    }
-
-    fn attempt(&self, env: &Environment, deadline: Instant) -> Receipt {
-        match &self.to {
-            Recipient::Desktop { older } => toast::show(&self.message, older.clone(), env),
-            Recipient::Hook(hook) => hook::call(hook, &self.message, &env.home, deadline),
-        }
+impl Channel {
+    pub fn toast(enabled: bool) -> Self {
+        Self { id: ChannelId::Toast, on: Trigger::Transition, enabled, transport: Transport::Toast }
     }
 }
 
-/// One delivery for each channel that has something to hear.
-pub fn due<'a>(state: &State, config: &'a Config, now: Moment) -> Vec<Delivery<'a>> {
-    let leftover = state.has_leftover_item().then_some(config.attention.file.as_path());
-    let desktop =
-        (Recipient::Desktop { older: state.last_toast.clone() }, TOAST, Trigger::Transition);
-    let hooks =
-        config.hooks.iter().map(|hook| (Recipient::Hook(hook), hook.channel.as_str(), hook.on));
-    let compose = |(to, channel, on)| {
-        let news = match on {
-            Trigger::Run => news::everything(state),
-            _ => news::for_channel(state, channel, on, now)?,
-        };
-        Some(Delivery { to, message: Message::new(news, leftover, now) })
-    };
-    [desktop].into_iter().chain(hooks).filter_map(compose).collect()
+impl Delivery<'_> {
+    fn attempt(&self, env: &Environment, deadline: Instant) -> Receipt {
+        let Self { channel, message, replaces } = self;
+        match &channel.transport {
+            Transport::Toast => toast::show(message, replaces.clone(), env),
+            Transport::Command(hook) => hook.call(message, channel.on, &env.home, deadline),
+        }
+    }
 }
 
 /// Gives `confirm` each receipt as it arrives, so that a slow channel holds up no other.

@@ -11,8 +11,8 @@ use zbus::fdo::DBusProxy;
 use zbus::names::{OwnedUniqueName, WellKnownName};
 
 use super::message::Message;
+use super::news::{Kind, News};
 use super::{Receipt, banner};
-use crate::decide::news::{Kind, News};
 use crate::environment::Environment;
 use crate::os::display::Displays;
 use crate::state::ToastId;

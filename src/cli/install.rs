@@ -38,7 +38,7 @@ pub fn install(env: &Environment, may_linger: bool) -> Exit {
             say(format!("  */5 * * * * {} run\n", line.replace('%', "\\%")));
         }
     }
-    if !has_desktop && config::load(&env, &Folder::new(&env)).config.hooks.is_empty() {
+    if !has_desktop && config::load(&env, &Folder::new(&env)).config.hooks().next().is_none() {
         say(format!(
             "With no desktop, an alert reaches only the files. To be told elsewhere, add \
              a hook to {}:\n",

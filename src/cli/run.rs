@@ -3,7 +3,6 @@
 use std::process::ExitCode;
 
 use super::terminal::{self, DIM, paint, say};
-use crate::channel;
 use crate::check::Observation;
 use crate::environment::Environment;
 use crate::journal::wording;
@@ -38,10 +37,10 @@ pub fn dry_run(env: &Environment) -> ExitCode {
     let lines = entries
         .filter(|(journal, _)| *journal == Journal::AlertsLog)
         .map(|(_, line)| format!("log: {}", line.trim_end()));
-    let deliveries = channel::due(&state, config, now);
+    let deliveries = tick::due(&state, config, now);
     let told = deliveries
         .iter()
-        .map(|delivery| format!("send to {}: {}", delivery.channel(), delivery.message.title));
+        .map(|delivery| format!("send to {}: {}", delivery.channel.id, delivery.message.title));
     let slot = match step {
         Step::Rest => None,
         Step::Take => Some("write a REQUEST to"),

@@ -1,11 +1,11 @@
 //! `test`.
 
+use std::fmt::Display;
 use std::thread;
 
 use super::terminal::{self, BAD, DIM, GOOD, paint, say};
 use super::{Exit, config_in_effect, exit_if};
 use crate::config::Config;
-use crate::decide::own_faults::LOG_CHANNEL;
 use crate::environment::Environment;
 use crate::install::test_alert::{self, Outcome};
 use crate::install::timer::Timer;
@@ -13,15 +13,16 @@ use crate::journal;
 use crate::journal::Event;
 use crate::os::clock;
 use crate::slot::item;
-use crate::state::TOAST;
 use crate::state::folder::{ALERTS_LOG, Folder};
+use crate::state::{ChannelId, FaultId, OwnFile};
 use crate::{text, tick};
+
+const LOG: FaultId = FaultId::File(OwnFile::AlertsLog);
 
 pub fn test(env: &Environment, timer: Option<&Timer>) -> Exit {
     let (config, folder) = (config_in_effect(env), Folder::new(env));
     let logged = write_log_line(env, &config);
-    let hooks = config.hooks.iter().map(|hook| hook.channel.as_str());
-    let channels: Vec<&str> = [TOAST].into_iter().chain(hooks).collect();
+    let channels: Vec<&ChannelId> = config.channels.iter().map(|channel| &channel.id).collect();
     let outcomes = send_to_all(env, timer, &channels);
     let failed =
         logged.is_err() || outcomes.iter().any(|outcome| matches!(outcome, Outcome::Failed(_)));
@@ -29,10 +30,10 @@ pub fn test(env: &Environment, timer: Option<&Timer>) -> Exit {
     let log_row = match logged {
         Ok(()) => [
             paint(GOOD, "ok"),
-            LOG_CHANNEL.to_owned(),
+            LOG.to_string(),
             format!("wrote a line to {}", folder.file(ALERTS_LOG).display()),
         ],
-        Err(error) => row(LOG_CHANNEL, &Outcome::Failed(format!("{error:#}"))),
+        Err(error) => row(&LOG, &Outcome::Failed(format!("{error:#}"))),
     };
     let rows = channels.iter().zip(&outcomes).map(|(channel, outcome)| row(channel, outcome));
     terminal::table([log_row].into_iter().chain(rows));
@@ -49,7 +50,7 @@ pub fn test(env: &Environment, timer: Option<&Timer>) -> Exit {
 }
 
 /// Side by side, as in a run.
-fn send_to_all(env: &Environment, timer: Option<&Timer>, channels: &[&str]) -> Vec<Outcome> {
+fn send_to_all(env: &Environment, timer: Option<&Timer>, channels: &[&ChannelId]) -> Vec<Outcome> {
     thread::scope(|scope| {
         let sending: Vec<_> = channels
             .iter()
@@ -60,14 +61,14 @@ fn send_to_all(env: &Environment, timer: Option<&Timer>, channels: &[&str]) -> V
     })
 }
 
-fn row(channel: &str, outcome: &Outcome) -> [String; 3] {
+fn row(channel: &impl Display, outcome: &Outcome) -> [String; 3] {
     let (mark, words) = match outcome {
         Outcome::Accepted => (paint(GOOD, "ok"), "accepted"),
         Outcome::SwitchedOff => (paint(DIM, "skipped"), "switched off"),
         Outcome::NoDesktop => (paint(DIM, "skipped"), "there is no desktop to show it on"),
         Outcome::Failed(cause) => (paint(BAD, "FAILED"), cause.as_str()),
     };
-    [mark, channel.to_owned(), text::one_line(words)]
+    [mark, channel.to_string(), text::one_line(words)]
 }
 
 fn write_log_line(env: &Environment, config: &Config) -> anyhow::Result<()> {
@@ -76,7 +77,7 @@ fn write_log_line(env: &Environment, config: &Config) -> anyhow::Result<()> {
         store
             .state
             .faults
-            .get(LOG_CHANNEL)
+            .get(&LOG)
             .map_or(Ok(()), |fault| Err(anyhow::anyhow!(fault.cause.clone())))
     })
 }

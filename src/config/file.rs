@@ -6,7 +6,8 @@ use anyhow::anyhow;
 use toml_edit::Document;
 
 use super::checks::{self, DEFAULT_TIMEOUT};
-use super::{Attention, Check, Config, HOOK_PREFIX, Hook, Policy, Trigger};
+use super::{Attention, Check, Config, Policy};
+use crate::channel::{self, Channel};
 use crate::environment::{Environment, TRACKT};
 use crate::keys::{ConfigError, Key, Section, Takes, values};
 use crate::moment::MINUTE;
@@ -32,14 +33,6 @@ const LOG: Key = Key::new("log", Takes::Path, "Outcomes and displaced texts")
     .by_default("~/USER_ATTENTION_LOG.md");
 const TEMPLATE: Key = Key::new("template", Takes::Path, "A file with another layout for the item");
 
-const HOOK_KEYS: &[Key] = &[COMMAND, ON, TIMEOUT];
-const COMMAND: Key = Key::new("command", Takes::Command, "Call this; a line goes to sh");
-const ON: Key =
-    Key::new("on", Takes::Choice(&["transition", "escalation", "run"]), "When to call it")
-        .by_default("transition");
-const TIMEOUT: Key =
-    Key::new("timeout", Takes::Duration, "Past this the call has failed").by_default("60s");
-
 /// Every key, under the heading that the man page gives it.
 pub fn keys_by_table() -> Vec<(String, Vec<&'static Key>)> {
     let table = |heading: &str, keys: &'static [Key]| (heading.to_owned(), keys.iter().collect());
@@ -52,7 +45,7 @@ pub fn keys_by_table() -> Vec<(String, Vec<&'static Key>)> {
     for kind in KINDS {
         tables.push((format!("[checks.NAME] with {}", kind.key.name), kind.keys().collect()));
     }
-    tables.push(table("[notify.NAME]", HOOK_KEYS));
+    tables.push(table("[notify.NAME]", channel::keys::KEYS));
     tables
 }
 
@@ -83,10 +76,9 @@ pub(super) fn parse_leniently(text: &str, env: &Environment) -> Option<Config> {
 pub(super) fn defaults(env: &Environment) -> Config {
     let mut config = Config {
         checks: Vec::new(),
-        hooks: Vec::new(),
+        channels: vec![toast_channel(None, env)],
         policy: Policy::default(),
         stale_after: 15 * MINUTE,
-        toast: true,
         attention: Attention {
             enabled: true,
             file: env.home.join("USER_ATTENTION.md"),
@@ -125,7 +117,7 @@ fn read(text: &str, env: &Environment) -> Result<(Config, Option<ConfigError>), 
 
     let policy = checks::read_policy(&mut top, base.policy)?;
     let stale_after = top.take(&STALE_AFTER, values::duration)?.unwrap_or(base.stale_after);
-    let toast = top.take(&TOAST, values::boolean)?.unwrap_or(base.toast);
+    let toast = top.take(&TOAST, values::boolean)?;
     let metrics_file = top.take(&METRICS_FILE, path)?;
     let (check_tables, hook_tables, mut slot) =
         (top.table("checks")?, top.table("notify")?, top.table("attention")?);
@@ -152,39 +144,19 @@ fn read(text: &str, env: &Environment) -> Result<(Config, Option<ConfigError>), 
 
     let outside: &[&str] = if env.named_trackt().is_some() { &[TRACKT] } else { &[] };
     let checks = checks::read_all(check_tables, policy, outside, &env.home)?;
-    let hooks = hook_tables
-        .tables()?
-        .into_iter()
-        .map(|(name, section)| read_hook(name, section, &env.home))
-        .collect::<Result<_, _>>()?;
-    let mut config = Config {
-        checks,
-        hooks,
-        policy,
-        stale_after,
-        toast,
-        attention,
-        metrics_file,
-        home: base.home,
-    };
+    let mut channels = vec![toast_channel(toast, env)];
+    for (name, section) in hook_tables.tables()? {
+        checks::validate_name(name, &section)?;
+        channels.push(channel::keys::read(name, section, &env.home)?);
+    }
+    let mut config =
+        Config { checks, channels, policy, stale_after, attention, metrics_file, home: base.home };
     apply_variables(&mut config, env);
     Ok((config, template_fault))
 }
 
-fn read_hook(name: &str, mut section: Section<'_>, home: &Path) -> Result<Hook, ConfigError> {
-    checks::validate_name(name, &section)?;
-    let triggers = [
-        ("transition", Trigger::Transition),
-        ("escalation", Trigger::Escalation),
-        ("run", Trigger::Run),
-    ];
-    let command = section.take(&COMMAND, |item| values::command(item, home))?;
-    let on =
-        section.take(&ON, |item| values::one_of(item, &triggers))?.unwrap_or(Trigger::Transition);
-    let timeout = section.take(&TIMEOUT, values::duration)?.unwrap_or(DEFAULT_TIMEOUT);
-    section.finish()?;
-    let command = command.ok_or_else(|| section.refuse("needs a `command`"))?;
-    Ok(Hook { channel: format!("{HOOK_PREFIX}{name}"), command, on, timeout })
+fn toast_channel(configured: Option<bool>, env: &Environment) -> Channel {
+    Channel::toast(env.toasts().ok().flatten().or(configured).unwrap_or(true))
 }
 
 fn read_template(path: &Path) -> anyhow::Result<String> {
@@ -201,9 +173,6 @@ fn apply_variables(config: &mut Config, env: &Environment) {
     }
     if let Some(log) = env.path(Environment::ATTENTION_LOG) {
         config.attention.log = log;
-    }
-    if let Ok(Some(toast)) = env.toasts() {
-        config.toast = toast;
     }
     let Some(named) = env.named_trackt() else { return };
     let usual = trackt_check(Some(named.clone()), config.policy);

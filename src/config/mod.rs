@@ -9,8 +9,9 @@ pub mod starter;
 use std::path::PathBuf;
 use std::time::Duration;
 
-use crate::os::CommandLine;
+use crate::channel::Channel;
 use crate::probe::Source;
+use crate::state::{ChannelId, HOOK_PREFIX};
 
 pub use checks::common_keys;
 pub use file::{keys_by_table, parse};
@@ -19,7 +20,6 @@ pub use load::{Loaded, load};
 /// Checks that we make up to report our own faults.
 pub const CONFIG_CHECK: &str = "config";
 pub const OWN_FILES_CHECK: &str = "own-files";
-pub const HOOK_PREFIX: &str = "notify.";
 
 pub fn is_own_check(name: &str) -> bool {
     name == CONFIG_CHECK || name == OWN_FILES_CHECK || name.starts_with(HOOK_PREFIX)
@@ -28,11 +28,11 @@ pub fn is_own_check(name: &str) -> bool {
 #[derive(Clone, Debug)]
 pub struct Config {
     pub checks: Vec<Check>,
-    pub hooks: Vec<Hook>,
+    /// The toast, and then each `[notify.NAME]`.
+    pub channels: Vec<Channel>,
     /// What a check gets unless it says otherwise.
     pub policy: Policy,
     pub stale_after: Duration,
-    pub toast: bool,
     pub attention: Attention,
     pub metrics_file: Option<PathBuf>,
     /// Commands start here, so that the timer and a shell agree.
@@ -42,6 +42,15 @@ pub struct Config {
 impl Config {
     pub fn check(&self, name: &str) -> Option<&Check> {
         self.checks.iter().find(|check| check.name == name)
+    }
+
+    /// The `[notify.NAME]` tables.
+    pub fn hooks(&self) -> impl Iterator<Item = &Channel> {
+        self.channels.iter().filter(|channel| channel.id != ChannelId::Toast)
+    }
+
+    pub fn toasts_are_on(&self) -> bool {
+        self.channels.iter().any(|channel| channel.id == ChannelId::Toast && channel.enabled)
     }
 }
 
@@ -83,21 +92,4 @@ impl Default for Policy {
             remind_every: None,
         }
     }
-}
-
-#[derive(Clone, Debug)]
-pub struct Hook {
-    /// `notify.NAME`: the name of its outbox, and of the check that reports its failure.
-    pub channel: String,
-    pub command: CommandLine,
-    pub on: Trigger,
-    pub timeout: Duration,
-}
-
-#[derive(Clone, Copy, Debug, PartialEq, Eq, serde::Serialize)]
-#[serde(rename_all = "lowercase")]
-pub enum Trigger {
-    Transition,
-    Escalation,
-    Run,
 }

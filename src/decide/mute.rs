@@ -5,7 +5,7 @@ use std::time::Duration;
 use super::outbox;
 use crate::config::Config;
 use crate::moment::{MINUTE, Moment};
-use crate::state::{Mute, Record, Snooze, State, TOAST, Why};
+use crate::state::{ChannelId, Mute, Record, Snooze, State, Why};
 
 pub fn snooze(state: &mut State, check: Option<&str>, length: Duration, now: Moment) {
     let running = state
@@ -40,7 +40,7 @@ pub fn ack(state: &mut State, check: Option<&str>) -> Vec<String> {
         }
     }
     // This person knows. A hook may reach someone else, so its news stays held.
-    if let Some(toasts) = state.outboxes.get_mut(TOAST) {
+    if let Some(toasts) = state.outboxes.get_mut(&ChannelId::Toast) {
         toasts.held.retain(|name, _| !names.contains(name));
     }
     names

@@ -1,62 +1,18 @@
 //! What a channel should be told now: the present truth about each check in its outbox.
 
-use serde::Serialize;
-
 use super::outbox;
-use crate::config::Trigger;
+use crate::channel::{Channel, Kind, News, NewsItem, Trigger};
 use crate::moment::Moment;
-use crate::state::{Held, Mute, Outage, Record, State, Why};
-use crate::verdict::{Reasons, Verdict, worst_first};
-
-#[derive(Clone, Debug, Default, PartialEq, Serialize)]
-pub struct News {
-    /// What this channel has not heard, worst first.
-    pub changes: Vec<NewsItem>,
-    /// All else that is bad and not muted, because an earlier message may have gone unread.
-    pub still: Vec<NewsItem>,
-    /// How many checks are in trouble and left out. While any is, good news is no all-clear.
-    #[serde(skip)]
-    pub muted: usize,
-}
-
-#[derive(Clone, Debug, PartialEq, Serialize)]
-pub struct NewsItem {
-    pub check: String,
-    pub kind: Kind,
-    pub verdict: Verdict,
-    /// What this channel last heard.
-    pub previous: Verdict,
-    pub since: Moment,
-    pub reasons: Reasons,
-    /// The present outage, or the one that ended.
-    pub outage: Option<Outage>,
-}
-
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
-#[serde(rename_all = "snake_case")]
-pub enum Kind {
-    Bad,
-    StillBad,
-    Flapping,
-    Settled,
-    Recovered,
-    CameAndWent,
-}
-
-impl News {
-    pub fn items(&self) -> impl Iterator<Item = &NewsItem> {
-        self.changes.iter().chain(&self.still)
-    }
-
-    pub fn worst(&self) -> Verdict {
-        self.items().map(|item| item.verdict).max().unwrap_or_default()
-    }
-}
+use crate::state::{Held, Mute, Record, State, Why};
+use crate::verdict::worst_first;
 
 /// `None` if the channel has nothing to hear.
-pub fn for_channel(state: &State, channel: &str, on: Trigger, now: Moment) -> Option<News> {
+pub fn for_channel(state: &State, channel: &Channel, now: Moment) -> Option<News> {
+    if channel.on == Trigger::Run {
+        return Some(everything(state));
+    }
     let outbox =
-        state.outboxes.get(channel).filter(|outbox| !outbox.off && !outbox.held.is_empty())?;
+        state.outboxes.get(&channel.id).filter(|outbox| !outbox.off && !outbox.held.is_empty())?;
     let mut news = News::default();
     for (name, record) in state.alerting() {
         let mute = Mute::of(state, name, now);
@@ -64,7 +20,7 @@ pub fn for_channel(state: &State, channel: &str, on: Trigger, now: Moment) -> Op
             Some(held) if !mute.holds_news() => news.changes.push(item(name, record, Some(held))),
             _ if record.in_trouble()
                 && !mute.silences_known_trouble()
-                && outbox::concerns(channel, on, name, record) =>
+                && outbox::concerns(channel, name, record) =>
             {
                 news.still.push(item(name, record, None));
             }
@@ -77,7 +33,7 @@ pub fn for_channel(state: &State, channel: &str, on: Trigger, now: Moment) -> Op
 }
 
 /// All that is bad, muted or not, for a hook that hears of every run.
-pub fn everything(state: &State) -> News {
+fn everything(state: &State) -> News {
     let troubled = state.alerting().filter(|(_, record)| record.in_trouble());
     let still =
         worst_first(troubled.map(|(name, record)| item(name, record, None)), |item| item.verdict);

@@ -1,21 +1,22 @@
 //! The one mechanism behind retries, snoozes and late news: a check with something to tell is
 //! held in each channel's outbox until that channel accepts a message about it.
 
-use super::news::News;
-use crate::config::{Config, HOOK_PREFIX, Trigger};
+use crate::channel::{Channel, News, Trigger};
+use crate::config::Config;
 use crate::moment::{DAY, Moment};
-use crate::state::{Held, Mute, Outbox, Record, State, TOAST, Why};
+use crate::state::{ChannelId, FaultId, Held, Mute, Outbox, Record, State, Why};
 use crate::verdict::Verdict;
 
-/// Every channel that has an outbox, and what it wants to hear.
-pub(super) fn channels(config: &Config) -> impl Iterator<Item = (&str, Trigger)> {
-    let hooks = config.hooks.iter().map(|hook| (hook.channel.as_str(), hook.on));
-    [(TOAST, Trigger::Transition)].into_iter().chain(hooks).filter(|&(_, on)| on != Trigger::Run)
+/// Every channel that has an outbox.
+pub(super) fn channels(config: &Config) -> impl Iterator<Item = &Channel> {
+    config.channels.iter().filter(|channel| channel.on != Trigger::Run)
 }
 
 /// A failing hook is for the other channels to tell.
-pub(super) fn concerns(channel: &str, on: Trigger, name: &str, record: &Record) -> bool {
-    record.alert && channel != name && (on != Trigger::Escalation || record.escalated)
+pub(super) fn concerns(channel: &Channel, name: &str, record: &Record) -> bool {
+    record.alert
+        && channel.id.own_check().as_deref() != Some(name)
+        && (channel.on != Trigger::Escalation || record.escalated)
 }
 
 /// Posts a check that has gone from `before` to what the state now holds.
@@ -35,10 +36,10 @@ pub(super) fn post(
     if why.is_some() {
         record.announced = Some(now);
     }
-    for (channel, on) in channels(config) {
-        let Some(outbox) = state.outboxes.get_mut(channel) else { continue };
+    for channel in channels(config) {
+        let Some(outbox) = state.outboxes.get_mut(&channel.id) else { continue };
         let (concerned, concerns) =
-            (concerns(channel, on, name, before), concerns(channel, on, name, record));
+            (concerns(channel, name, before), concerns(channel, name, record));
         let why = match (concerned, concerns) {
             (false, false) => None,
             (false, true) if record.in_trouble() => Some(Why::Changed),
@@ -57,7 +58,7 @@ pub(super) fn post(
         let came_and_went_unwanted = muted_throughout && !held.was.is_bad();
         // A host with no desktop would hold good news for ever. A hook keeps it, because its
         // failure is itself reported, and must not seem to mend by running out of things to say.
-        let old_good_news = channel == TOAST && now.apart(record.since) >= DAY;
+        let old_good_news = channel.id == ChannelId::Toast && now.apart(record.since) >= DAY;
         if came_and_went_unwanted || old_good_news {
             outbox.held.remove(name);
         }
@@ -72,11 +73,12 @@ pub(super) fn withdraw(state: &mut State, name: &str) {
 
 /// Gives a new channel its outbox, holding all the trouble that it has never heard of.
 pub(super) fn open_missing(state: &mut State, config: &Config, now: Moment) {
-    for (channel, on) in channels(config) {
-        let outbox = state.outboxes.entry(channel.to_owned()).or_insert_with(|| {
-            let unheard = state.checks.iter().filter(|(name, record)| {
-                record.in_trouble() && concerns(channel, on, name, record)
-            });
+    for channel in channels(config) {
+        let outbox = state.outboxes.entry(channel.id.clone()).or_insert_with(|| {
+            let unheard = state
+                .checks
+                .iter()
+                .filter(|(name, record)| record.in_trouble() && concerns(channel, name, record));
             let held = unheard.map(|(name, _)| {
                 (name.clone(), Held { since: now, was: Verdict::Ok, why: Why::Changed })
             });
@@ -84,20 +86,21 @@ pub(super) fn open_missing(state: &mut State, config: &Config, now: Moment) {
             outbox.held.extend(held);
             outbox
         });
-        outbox.off = channel == TOAST && !config.toast;
+        outbox.off = !channel.enabled;
     }
 }
 
 /// Forgets the hooks that have left the config.
 pub(super) fn drop_removed(state: &mut State, config: &Config) {
-    state.outboxes.retain(|name, _| channels(config).any(|(channel, _)| channel == name));
-    state.faults.retain(|name, _| {
-        !name.starts_with(HOOK_PREFIX) || config.hooks.iter().any(|hook| hook.channel == *name)
+    state.outboxes.retain(|id, _| channels(config).any(|channel| channel.id == *id));
+    state.faults.retain(|id, _| match id {
+        FaultId::Channel(id) => config.channels.iter().any(|channel| channel.id == *id),
+        FaultId::File(_) => true,
     });
 }
 
 /// The channel took a message with this news.
-pub fn accepted(state: &mut State, channel: &str, news: &News) {
+pub fn accepted(state: &mut State, channel: &ChannelId, news: &News) {
     if let Some(outbox) = state.outboxes.get_mut(channel) {
         outbox.held.retain(|name, _| news.changes.iter().all(|item| item.check != *name));
     }

@@ -1,36 +1,17 @@
 //! Our own faults become checks, so that they are told once, through whichever tiers work.
 
 use super::{Event, Tick, advance, outbox};
-use crate::config::{CONFIG_CHECK, Config, HOOK_PREFIX, OWN_FILES_CHECK, Policy, Trigger};
-use crate::moment::{HOUR, Moment};
-use crate::state::{Fault, Journal, State, TOAST};
+use crate::channel::{Channel, Trigger};
+use crate::config::{CONFIG_CHECK, Config, OWN_FILES_CHECK, Policy};
+use crate::moment::HOUR;
+use crate::state::{Fault, Journal, OwnFile, State};
 use crate::verdict::{Reading, Verdict};
-
-/// The name under which a failure to write `alerts.log` is kept.
-pub const LOG_CHANNEL: &str = "log";
-
-/// Records how an attempt on a channel went. Only the first failure in a row is logged.
-pub fn note(
-    state: &mut State,
-    channel: &str,
-    failure: Option<String>,
-    now: Moment,
-) -> Option<Event> {
-    let Some(cause) = failure else {
-        state.faults.remove(channel);
-        return None;
-    };
-    let earlier = state.faults.get(channel).map(|fault| fault.since);
-    let event = earlier.is_none().then(|| Event::Fault(format!("{channel}: {cause}")));
-    state.faults.insert(channel.to_owned(), Fault { since: earlier.unwrap_or(now), cause });
-    event
-}
 
 /// Reports the files that we cannot write. `trouble` is the state folder's.
 pub fn report_files(state: &mut State, tick: &Tick<'_>, trouble: Option<&str>) -> Vec<Event> {
     // The log can tell of the other files for a while. Nothing tells of the log but this.
-    let overdue = file_faults(state).filter(|(channel, fault)| {
-        *channel == LOG_CHANNEL || tick.run.at.apart(fault.since) >= HOUR
+    let overdue = state.file_faults().filter(|&(id, fault)| {
+        *id == OwnFile::AlertsLog.into() || tick.run.at.apart(fault.since) >= HOUR
     });
     let causes: Vec<&str> =
         trouble.into_iter().chain(overdue.map(|(_, fault)| fault.cause.as_str())).collect();
@@ -38,24 +19,17 @@ pub fn report_files(state: &mut State, tick: &Tick<'_>, trouble: Option<&str>) -
     report(state, tick, OWN_FILES_CHECK, fault)
 }
 
-pub fn file_faults(state: &State) -> impl Iterator<Item = (&String, &Fault)> {
-    state
-        .faults
-        .iter()
-        .filter(|(channel, _)| *channel != TOAST && !channel.starts_with(HOOK_PREFIX))
-}
-
 /// Whether our present faults have reached a person by any tier.
 pub fn someone_was_told(state: &State, config: &Config) -> bool {
     // An unwritable log is always reported as `own-files`, so that is the check to ask about.
-    let told_by = |(channel, on): (&str, Trigger)| {
+    let told_by = |channel: &Channel| {
         let concerned = state.checks.get(OWN_FILES_CHECK).is_some_and(|record| {
-            record.in_trouble() && outbox::concerns(channel, on, OWN_FILES_CHECK, record)
+            record.in_trouble() && outbox::concerns(channel, OWN_FILES_CHECK, record)
         });
         concerned
             && state
                 .outboxes
-                .get(channel)
+                .get(&channel.id)
                 .is_some_and(|outbox| !outbox.held.contains_key(OWN_FILES_CHECK))
     };
     let shown = state.escalation.as_ref().and_then(|escalation| escalation.shown.as_ref());
@@ -68,7 +42,7 @@ pub fn someone_was_told(state: &State, config: &Config) -> bool {
 pub(super) fn applies(name: &str, config: &Config) -> bool {
     name == CONFIG_CHECK
         || name == OWN_FILES_CHECK
-        || config.hooks.iter().any(|hook| hook.channel == name)
+        || config.hooks().any(|hook| hook.id.to_string() == name)
 }
 
 pub(super) fn of_config_and_hooks(
@@ -76,17 +50,17 @@ pub(super) fn of_config_and_hooks(
     tick: &Tick<'_>,
 ) -> Vec<(String, Option<Reading>)> {
     let config = tick.config_fault.map(|fault| Reading::new(Verdict::Down, fault));
-    let hooks = tick.config.hooks.iter().map(|hook| {
+    let hooks = tick.config.hooks().map(|hook| {
         let holds_news = hook.on != Trigger::Run
-            && state.outboxes.get(&hook.channel).is_some_and(|outbox| !outbox.held.is_empty());
+            && state.outboxes.get(&hook.id).is_some_and(|outbox| !outbox.held.is_empty());
         let overdue = state
             .faults
-            .get(&hook.channel)
+            .get(&(&hook.id).into())
             .filter(|fault| holds_news && tick.run.at.apart(fault.since) >= HOUR);
         let reason = |fault: &Fault| {
             format!("this hook has taken no news since {}: {}", fault.since.brief(), fault.cause)
         };
-        (hook.channel.clone(), overdue.map(|fault| Reading::new(Verdict::Degraded, reason(fault))))
+        (hook.id.to_string(), overdue.map(|fault| Reading::new(Verdict::Degraded, reason(fault))))
     });
     [(CONFIG_CHECK.to_owned(), config)].into_iter().chain(hooks).collect()
 }

@@ -4,9 +4,10 @@
 use proptest::prelude::*;
 
 use super::*;
-use crate::config::{Trigger, parse};
+use crate::channel::{Channel, NewsItem};
+use crate::config::parse;
 use crate::environment::Environment;
-use crate::state::TOAST;
+use crate::state::ChannelId;
 use crate::verdict::Reading;
 
 /// One check, and a desktop that hears of it.
@@ -14,7 +15,7 @@ struct World {
     config: Config,
     state: State,
     run: RunStamp,
-    heard: Vec<news::NewsItem>,
+    heard: Vec<NewsItem>,
     logged: usize,
 }
 
@@ -25,7 +26,7 @@ impl World {
                 .unwrap();
         let run = RunStamp { number: 0, at: Moment::default().plus(crate::moment::DAY) };
         Self {
-            config: Config { toast: true, ..config },
+            config: Config { channels: vec![Channel::toast(true)], ..config },
             state: State::default(),
             run,
             heard: Vec::new(),
@@ -50,10 +51,10 @@ impl World {
         );
         self.logged +=
             events.iter().filter(|event| matches!(event, Event::Transition { .. })).count();
-        if let Some(news) = news::for_channel(&self.state, TOAST, Trigger::Transition, self.run.at)
+        if let Some(news) = news::for_channel(&self.state, &Channel::toast(true), self.run.at)
             .filter(|_| desktop_works)
         {
-            outbox::accepted(&mut self.state, TOAST, &news);
+            outbox::accepted(&mut self.state, &ChannelId::Toast, &news);
             self.heard.extend(news.changes);
         }
     }

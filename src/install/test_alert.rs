@@ -8,10 +8,10 @@ use serde::{Deserialize, Serialize};
 use super::timer::Timer;
 use super::trial::Question;
 use crate::channel::message::Message;
-use crate::channel::{self, Delivery, Receipt, Recipient};
+use crate::channel::{self, Delivery, Receipt};
 use crate::environment::Environment;
 use crate::os::command::TIME_TO_DIE;
-use crate::state::TOAST;
+use crate::state::ChannelId;
 use crate::state::folder::Folder;
 use crate::{config, tick};
 
@@ -30,10 +30,10 @@ pub enum Outcome {
 }
 
 /// As the timer would send it, or else from this process.
-pub fn send(env: &Environment, timer: Option<&Timer>, channel: &str) -> Outcome {
+pub fn send(env: &Environment, timer: Option<&Timer>, channel: &ChannelId) -> Outcome {
     let Some(timer) = timer else { return deliver(env, channel) };
     let question = TryChannel {
-        channel: channel.to_owned(),
+        channel: channel.clone(),
         ends_detached_processes: timer.ends_detached_processes(),
     };
     match timer.trial().ask(env, &question) {
@@ -48,7 +48,7 @@ pub fn send(env: &Environment, timer: Option<&Timer>, channel: &str) -> Outcome 
 /// One channel to a unit, so that what is left running there is that channel's.
 #[derive(Serialize, Deserialize)]
 pub struct TryChannel {
-    channel: String,
+    channel: ChannelId,
     ends_detached_processes: bool,
 }
 
@@ -90,18 +90,18 @@ impl TryChannel {
     }
 }
 
-fn deliver(env: &Environment, channel: &str) -> Outcome {
+fn deliver(env: &Environment, channel: &ChannelId) -> Outcome {
     let config = config::load(env, &Folder::new(env)).config;
-    let to = match config.hooks.iter().find(|hook| hook.channel == channel) {
-        Some(hook) => Recipient::Hook(hook),
-        None if channel != TOAST => return Outcome::Failed("it is not in the config".to_owned()),
-        // It retires no toast: the one on the screen may be a real alert.
-        None if config.toast => Recipient::Desktop { older: None },
-        None => return Outcome::SwitchedOff,
+    let channel = match config.channels.iter().find(|other| other.id == *channel) {
+        Some(channel) if channel.enabled => channel,
+        Some(_) => return Outcome::SwitchedOff,
+        None => return Outcome::Failed("it is not in the config".to_owned()),
     };
+    // It replaces no toast: the one on the screen may be a real alert.
+    let delivery = Delivery { channel, message: Message::test(), replaces: None };
     let mut outcome = Outcome::Failed("it gave no answer".to_owned());
     let deadline = Instant::now() + tick::DELIVERY_LIMIT;
-    channel::deliver(&[Delivery { to, message: Message::test() }], env, deadline, |_, receipt| {
+    channel::deliver(&[delivery], env, deadline, |_, receipt| {
         outcome = match receipt {
             Receipt::Accepted(_) => Outcome::Accepted,
             Receipt::NoDesktop => Outcome::NoDesktop,

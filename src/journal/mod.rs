@@ -13,12 +13,11 @@ use fs_err::os::unix::fs::OpenOptionsExt;
 pub use event::Event;
 
 use crate::config::Config;
-use crate::decide::own_faults;
 use crate::moment::Moment;
 use crate::os::files::{self, MIB, PRIVATE};
 use crate::state::folder::{ALERTS_LOG, HISTORY};
 use crate::state::history::{GENERATIONS, ROTATE_AT, generation};
-use crate::state::{Backlog, Journal, Store};
+use crate::state::{Backlog, Fault, FaultId, Journal, OwnFile, State, Store};
 
 /// Past this many entries that a file would not take, the oldest go.
 const LONGEST_BACKLOG: usize = 2000;
@@ -39,9 +38,9 @@ pub fn record(
     store.commit();
     // alerts.log goes last, to take the faults of the other two.
     let channels = [
-        (Journal::AttentionLog, "attention log"),
-        (Journal::History, "history"),
-        (Journal::AlertsLog, own_faults::LOG_CHANNEL),
+        (Journal::AttentionLog, OwnFile::AttentionLog),
+        (Journal::History, OwnFile::History),
+        (Journal::AlertsLog, OwnFile::AlertsLog),
     ];
     for (journal, channel) in channels {
         let Some(backlog) = store.state.backlogs.get(&journal) else { continue };
@@ -51,9 +50,9 @@ pub fn record(
         if written.is_ok() {
             store.state.backlogs.remove(&journal);
         }
-        if let Some(fault) = own_faults::note(
+        if let Some(fault) = note_attempt(
             &mut store.state,
-            channel,
+            channel.into(),
             written.err().map(|error| format!("{error:#}")),
             now,
         ) {
@@ -67,17 +66,34 @@ pub fn record(
 pub fn note(
     store: &mut Store<'_>,
     config: &Config,
-    channel: &str,
+    channel: OwnFile,
     result: anyhow::Result<()>,
     now: Moment,
 ) {
-    let fault = own_faults::note(
+    let fault = note_attempt(
         &mut store.state,
-        channel,
+        channel.into(),
         result.err().map(|error| format!("{error:#}")),
         now,
     );
     record(store, config, fault, now);
+}
+
+/// Records how an attempt went, and returns the line for a first failure.
+pub fn note_attempt(
+    state: &mut State,
+    id: FaultId,
+    failure: Option<String>,
+    now: Moment,
+) -> Option<Event> {
+    let Some(cause) = failure else {
+        state.faults.remove(&id);
+        return None;
+    };
+    let earlier = state.faults.get(&id).map(|fault| fault.since);
+    let event = earlier.is_none().then(|| Event::Fault(format!("{id}: {cause}")));
+    state.faults.insert(id, Fault { since: earlier.unwrap_or(now), cause });
+    event
 }
 
 /// Appends, durably, those of `entries` that the file does not hold after `offset`.

@@ -5,12 +5,11 @@ use std::path::PathBuf;
 use serde::Serialize;
 
 use crate::config::{Config, is_own_check};
-use crate::decide::own_faults;
 use crate::moment::{Moment, span};
 use crate::os;
 use crate::slot::{self, Holder};
 use crate::state::folder::Folder;
-use crate::state::{self, LastRun, Mute, Pending, Record, Snooze, State, TOAST};
+use crate::state::{self, ChannelId, LastRun, Mute, Pending, Record, Snooze, State};
 use crate::verdict::{Reasons, Verdict, worst_first};
 
 pub const STALE: &str = "STALE";
@@ -54,7 +53,7 @@ pub struct CheckStatus {
 
 #[derive(Serialize)]
 pub struct HeldDelivery {
-    pub channel: String,
+    pub channel: ChannelId,
     pub checks: Vec<String>,
     pub since: Moment,
     pub cause: String,
@@ -109,9 +108,13 @@ pub fn gather(
         checks,
         held: held_deliveries(&state, now),
         snoozes: state.snoozes.iter().filter(|snooze| snooze.is_active(now)).cloned().collect(),
-        toasts: state.outboxes.get(TOAST).map_or(config.toast, |outbox| !outbox.off),
+        toasts: state
+            .outboxes
+            .get(&ChannelId::Toast)
+            .map_or(config.toasts_are_on(), |outbox| !outbox.off),
         attention: slot_status(&state, folder, config),
-        faults: own_faults::file_faults(&state)
+        faults: state
+            .file_faults()
             .map(|(channel, fault)| format!("{channel}: {}", fault.cause))
             .collect(),
     })
@@ -206,12 +209,12 @@ fn held_deliveries(state: &State, now: Moment) -> Vec<HeldDelivery> {
     let live = state.outboxes.iter().filter(|(_, outbox)| !outbox.off);
     let held = live.filter_map(|(channel, outbox)| {
         let since = outbox.held.values().map(|held| held.since).min()?;
-        let cause = match state.faults.get(channel) {
+        let cause = match state.faults.get(&channel.into()) {
             _ if outbox.held.keys().all(|name| Mute::of(state, name, now).holds_news()) => {
                 "snoozed"
             }
             Some(fault) => &fault.cause,
-            None if channel == TOAST => "no desktop has taken it",
+            None if *channel == ChannelId::Toast => "no desktop has taken it",
             None => "not sent yet",
         };
         Some(HeldDelivery {

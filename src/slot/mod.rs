@@ -19,7 +19,7 @@ use crate::journal::{self, Event};
 use crate::moment::Moment;
 use crate::os::files::{self, MIB, PRIVATE, PUBLIC};
 use crate::state::folder::{Folder, SLOT_CLAIM, Saved};
-use crate::state::{Bytes, Displaced, SlotClaim, State, Store, Stored, Version};
+use crate::state::{Bytes, Displaced, OwnFile, SlotClaim, State, Store, Stored, Version};
 
 const SLOT_LIMIT: u64 = MIB;
 /// A writer that wins this many races in a row keeps the slot until the next run.
@@ -87,7 +87,7 @@ pub fn reconcile(store: &mut Store<'_>, config: &Config, now: Moment) {
         .map_err(Into::into)
         .and_then(|()| take_steps(store, config, &target, claim?, now));
     let swept = kept::sweep(&target, folder, config, now);
-    journal::note(store, config, "attention file", stepped.and(swept), now);
+    journal::note(store, config, OwnFile::Attention, stepped.and(swept), now);
 }
 
 fn take_steps(

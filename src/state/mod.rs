@@ -3,6 +3,7 @@
 mod claim;
 pub mod folder;
 pub mod history;
+mod ids;
 mod last_run;
 mod memo;
 mod model;
@@ -13,6 +14,7 @@ mod versioned;
 pub mod views;
 
 pub use claim::{Bytes, Displaced, SlotClaim};
+pub use ids::{ChannelId, FaultId, HOOK_PREFIX, OwnFile};
 pub use last_run::{LastRun, Sample};
 pub use memo::{Memo, Remembered};
 pub use model::*;

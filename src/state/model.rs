@@ -4,12 +4,9 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use serde::{Deserialize, Serialize};
 
-use super::{Document, Memo, Version};
+use super::{ChannelId, Document, FaultId, Memo, Version};
 use crate::moment::{DAY, MINUTE, Moment};
 use crate::verdict::{Reasons, Verdict};
-
-/// The name of the desktop's outbox. Each hook's is `notify.NAME`.
-pub const TOAST: &str = "toast";
 
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 pub struct State {
@@ -19,11 +16,11 @@ pub struct State {
     /// What was observed.
     pub checks: BTreeMap<String, Record>,
     /// What each channel has yet to accept.
-    pub outboxes: BTreeMap<String, Outbox>,
+    pub outboxes: BTreeMap<ChannelId, Outbox>,
     /// What each append-only file has yet to take.
     pub backlogs: BTreeMap<Journal, Backlog>,
-    /// Channels whose last attempt failed.
-    pub faults: BTreeMap<String, Fault>,
+    /// Channels and files whose last attempt failed.
+    pub faults: BTreeMap<FaultId, Fault>,
     pub snoozes: Vec<Snooze>,
     pub escalation: Option<Escalation>,
     /// Telling lines of our last item, by which we know an edited copy of it.
@@ -40,6 +37,10 @@ impl State {
 
     pub fn worst(&self) -> Verdict {
         self.alerting().map(|(_, record)| record.verdict).max().unwrap_or_default()
+    }
+
+    pub fn file_faults(&self) -> impl Iterator<Item = (&FaultId, &Fault)> {
+        self.faults.iter().filter(|(id, _)| matches!(id, FaultId::File(_)))
     }
 
     /// Whether an edited item of ours still blocks the slot, with its outage over.

@@ -2,15 +2,20 @@
 
 use super::folder::Folder;
 use super::views::{LAST_VERDICT, STREAK};
-use super::{EscalatedCheck, Outage, Outbox, Record, SlotClaim, State, Stored, TOAST};
-use crate::config::Config;
+use super::{ChannelId, EscalatedCheck, Outage, Outbox, Record, SlotClaim, State, Stored};
 use crate::environment::TRACKT;
 use crate::moment::Moment;
 use crate::text;
 use crate::verdict::{Reasons, Verdict};
 
 /// Fills a state that no run has written yet.
-pub fn seed(state: &mut State, folder: &Folder, config: &Config, now: Moment) {
+pub fn seed(
+    state: &mut State,
+    folder: &Folder,
+    is_configured: impl Fn(&str) -> bool,
+    channels: impl Iterator<Item = ChannelId>,
+    now: Moment,
+) {
     if state.run.is_some() || !state.checks.is_empty() {
         return;
     }
@@ -22,12 +27,11 @@ pub fn seed(state: &mut State, folder: &Folder, config: &Config, now: Moment) {
             .map(|(name, raised)| (name, Record { escalated: true, ..record(raised, 1) }));
         state.checks.extend(records);
     } else if is_old_scripts(folder)
-        && config.check(TRACKT).is_some()
+        && is_configured(TRACKT)
         && let Some(record) = from_old_script(folder, now)
     {
         state.checks.insert(TRACKT.to_owned(), record);
-        let channels = config.hooks.iter().map(|hook| hook.channel.as_str()).chain([TOAST]);
-        state.outboxes.extend(channels.map(|channel| (channel.to_owned(), Outbox::default())));
+        state.outboxes.extend(channels.map(|channel| (channel, Outbox::default())));
     }
 }
 

@@ -36,9 +36,9 @@ impl Findings {
 
     fn channels(&mut self, view: &View, config: &Config, has_desktop: bool) {
         match &view.toast_server {
-            _ if !config.toast => self.fine("toast", "switched off"),
+            _ if !config.toasts_are_on() => self.fine("toast", "switched off"),
             Ok(Some(name)) => self.fine("toast", format!("{name} answers from a unit")),
-            Ok(None) if !has_desktop && config.hooks.is_empty() => {
+            Ok(None) if !has_desktop && config.hooks().next().is_none() => {
                 self.fine("toast", "there is no desktop, and no hook: only the files will tell")
             }
             Ok(None) if !has_desktop => self.fine("toast", "there is no desktop"),
@@ -49,11 +49,11 @@ impl Findings {
             ),
             Err(cause) => self.fault("toast", cause, "restart the notification server"),
         }
-        for hook in &config.hooks {
-            if view.broken_hooks.contains(&hook.channel) {
-                self.fault(&hook.channel, "its program is not found from a unit", EDIT_SERVICE);
+        for hook in config.hooks().map(|hook| hook.id.to_string()) {
+            if view.broken_hooks.contains(&hook) {
+                self.fault(&hook, "its program is not found from a unit", EDIT_SERVICE);
             } else {
-                self.fine(&hook.channel, "not called here: `trackt-health test` does that");
+                self.fine(&hook, "not called here: `trackt-health test` does that");
             }
         }
     }

@@ -125,7 +125,7 @@ impl Findings {
         }
         for (channel, fault) in &state.faults {
             self.fault(
-                channel,
+                &channel.to_string(),
                 format!("failing since {}: {}", fault.since.brief(), fault.cause),
                 "mend the cause, then: trackt-health test",
             );

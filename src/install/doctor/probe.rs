@@ -4,7 +4,7 @@ use std::path::Path;
 
 use serde::{Deserialize, Serialize};
 
-use crate::channel::toast;
+use crate::channel::{Transport, toast};
 use crate::config;
 use crate::environment::Environment;
 use crate::install::readings;
@@ -32,11 +32,14 @@ impl Question for LookAround {
 
     fn answer(&self, env: &Environment) -> View {
         let config = config::load(env, &Folder::new(env)).config;
-        let broken = config.hooks.iter().filter(|hook| lacks_program(&hook.command, &config.home));
+        let broken = config.hooks().filter(|channel| match &channel.transport {
+            Transport::Command(hook) => lacks_program(&hook.command, &config.home),
+            _ => false,
+        });
         View {
             readings: readings::of_all(&config),
             toast_server: toast::server_name(env).map_err(|error| format!("{error:#}")),
-            broken_hooks: broken.map(|hook| hook.channel.clone()).collect(),
+            broken_hooks: broken.map(|hook| hook.id.to_string()).collect(),
         }
     }
 }

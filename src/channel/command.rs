@@ -1,0 +1,79 @@
+//! `[notify.NAME]` commands. A command may hold a token, so no failure quotes it.
+
+use std::fs::File;
+use std::io::{self, Seek, Write};
+use std::path::Path;
+use std::time::{Duration, Instant};
+
+use rustix::fs::{MemfdFlags, memfd_create};
+use serde::Serialize;
+
+use super::{Message, News, Receipt, Trigger};
+use crate::os::CommandLine;
+use crate::os::command::{self, Finished, PastLimit, Termination};
+use crate::text;
+use crate::verdict::Verdict;
+
+#[derive(Clone, Debug)]
+pub struct Hook {
+    pub command: CommandLine,
+    pub timeout: Duration,
+}
+
+#[derive(Serialize)]
+struct Input<'a> {
+    verdict: Verdict,
+    host: &'a str,
+    message: &'a str,
+    on: Trigger,
+    test: bool,
+    #[serde(flatten)]
+    news: &'a News,
+}
+
+impl Hook {
+    /// Ends the hook at its own timeout, or at `deadline` if that comes first.
+    pub(super) fn call(
+        &self,
+        message: &Message,
+        on: Trigger,
+        home: &Path,
+        deadline: Instant,
+    ) -> Receipt {
+        let finished =
+            match self.run(message, on, home, deadline.min(Instant::now() + self.timeout)) {
+                Ok(finished) => finished,
+                Err(error) => {
+                    return Receipt::failed(format!("its command could not start: {error}"));
+                }
+            };
+        let cause = match finished.ending {
+            Termination::Exited(status) if status.success() => return Receipt::Accepted(None),
+            Termination::Exited(status) => format!("its command ended with {status}"),
+            Termination::TimedOut | Termination::Flooded => "its command timed out".to_owned(),
+        };
+        Receipt::Failed { cause, detail: text::one_line(&text::decode(&finished.stderr.tail)) }
+    }
+
+    fn run(
+        &self,
+        message: &Message,
+        on: Trigger,
+        home: &Path,
+        deadline: Instant,
+    ) -> io::Result<Finished> {
+        let Message { news, host, is_test, text, .. } = message;
+        let input = Input { verdict: news.worst(), host, message: text, on, test: *is_test, news };
+        // A file in memory: a pipe would block us on a hook that never reads, and the disk may be full.
+        let mut stdin = File::from(memfd_create("news", MemfdFlags::CLOEXEC)?);
+        stdin.write_all((serde_json::to_string(&input)? + "\n").as_bytes())?;
+        stdin.rewind()?;
+
+        let mut process = self.command.prepare(home);
+        process
+            .stdin(stdin)
+            .env("TRACKT_HEALTH_MESSAGE", text)
+            .env("TRACKT_HEALTH_VERDICT", input.verdict.word());
+        command::run(&mut process, deadline, PastLimit::Discard)
+    }
+}
