@@ -8,7 +8,7 @@ use crate::environment::Environment;
 use crate::journal::wording;
 use crate::report::status::SKIPPED;
 use crate::slot::plan::Step;
-use crate::state::{Journal, State};
+use crate::state::{LogFile, State};
 use crate::tick::{self, DryRun};
 
 const FAULT_WAS_TOLD: u8 = 4;
@@ -35,7 +35,7 @@ pub fn dry_run(env: &Environment) -> ExitCode {
 
     let entries = events.iter().map(|event| wording::entry(event, config, now));
     let lines = entries
-        .filter(|(journal, _)| *journal == Journal::AlertsLog)
+        .filter(|(journal, _)| *journal == LogFile::AlertsLog)
         .map(|(_, line)| format!("log: {}", line.trim_end()));
     let deliveries = tick::due(&state, config, now);
     let told = deliveries

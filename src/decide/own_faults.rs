@@ -4,7 +4,7 @@ use super::{Event, Tick, advance, outbox};
 use crate::channel::{Channel, Trigger};
 use crate::config::{CONFIG_CHECK, Config, OWN_FILES_CHECK, Policy};
 use crate::moment::HOUR;
-use crate::state::{Fault, Journal, OwnFile, State};
+use crate::state::{Fault, LogFile, OwnFile, State};
 use crate::verdict::{Reading, Verdict};
 
 /// Reports the files that we cannot write. `trouble` is the state folder's.
@@ -33,7 +33,7 @@ pub fn someone_was_told(state: &State, config: &Config) -> bool {
                 .is_some_and(|outbox| !outbox.held.contains_key(OWN_FILES_CHECK))
     };
     let shown = state.escalation.as_ref().and_then(|escalation| escalation.shown.as_ref());
-    !state.backlogs.contains_key(&Journal::AlertsLog)
+    !state.backlogs.contains_key(&LogFile::AlertsLog)
         || outbox::channels(config).any(told_by)
         || shown.is_some_and(|shown| shown.contains_key(OWN_FILES_CHECK))
 }

@@ -17,7 +17,7 @@ use crate::moment::Moment;
 use crate::os::files::{self, MIB, PRIVATE};
 use crate::state::folder::{ALERTS_LOG, HISTORY};
 use crate::state::history::{GENERATIONS, ROTATE_AT, generation};
-use crate::state::{Backlog, Fault, FaultId, Journal, OwnFile, State, Store};
+use crate::state::{Backlog, Fault, FaultId, LogFile, OwnFile, State, Store};
 
 /// Past this many entries that a file would not take, the oldest go.
 const LONGEST_BACKLOG: usize = 2000;
@@ -38,9 +38,9 @@ pub fn record(
     store.commit();
     // alerts.log goes last, to take the faults of the other two.
     let channels = [
-        (Journal::AttentionLog, OwnFile::AttentionLog),
-        (Journal::History, OwnFile::History),
-        (Journal::AlertsLog, OwnFile::AlertsLog),
+        (LogFile::AttentionLog, OwnFile::AttentionLog),
+        (LogFile::History, OwnFile::History),
+        (LogFile::AlertsLog, OwnFile::AlertsLog),
     ];
     for (journal, channel) in channels {
         let Some(backlog) = store.state.backlogs.get(&journal) else { continue };
@@ -137,7 +137,7 @@ fn queue(store: &mut Store<'_>, config: &Config, event: &Event, now: Moment) {
     let backlog = store.state.backlogs.entry(journal).or_insert_with(|| {
         let length = || path.metadata().map_or(0, |found| found.len());
         // The attention log is a person's, and holds the only copy of some texts.
-        if journal != Journal::AttentionLog && length() >= ROTATE_AT {
+        if journal != LogFile::AttentionLog && length() >= ROTATE_AT {
             // If this fails the file grows on, which loses nothing.
             let _ = rotate(&path);
         }
@@ -156,11 +156,11 @@ fn rotate(path: &Path) -> io::Result<()> {
     })
 }
 
-fn path_of(journal: Journal, store: &Store<'_>, config: &Config) -> PathBuf {
+fn path_of(journal: LogFile, store: &Store<'_>, config: &Config) -> PathBuf {
     match journal {
-        Journal::AlertsLog => store.folder.file(ALERTS_LOG),
-        Journal::History => store.folder.file(HISTORY),
-        Journal::AttentionLog => config.attention.log.clone(),
+        LogFile::AlertsLog => store.folder.file(ALERTS_LOG),
+        LogFile::History => store.folder.file(HISTORY),
+        LogFile::AttentionLog => config.attention.log.clone(),
     }
 }
 

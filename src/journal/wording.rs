@@ -7,18 +7,18 @@ use crate::config::Config;
 
 use crate::moment::{Moment, span};
 use crate::os::{self, files};
-use crate::state::{Escalation, Journal, Resolution, Version, history};
+use crate::state::{Escalation, LogFile, Resolution, Version, history};
 use crate::text;
 
 /// The entry ends in a newline.
-pub fn entry(event: &Event, config: &Config, now: Moment) -> (Journal, String) {
+pub fn entry(event: &Event, config: &Config, now: Moment) -> (LogFile, String) {
     let slot = files::name_of(&config.attention.file);
     let line = match event {
         Event::History(change) => {
             let entry = history::Entry { version: Version, at: now, change: change.clone() };
-            return (Journal::History, serde_json::to_string(&entry).unwrap_or_default() + "\n");
+            return (LogFile::History, serde_json::to_string(&entry).unwrap_or_default() + "\n");
         }
-        Event::Resolved(escalation) => return (Journal::AttentionLog, outcome(escalation, now)),
+        Event::Resolved(escalation) => return (LogFile::AttentionLog, outcome(escalation, now)),
         Event::Transition { check, from, to, reasons } if reasons.is_empty() => {
             format!("{from} -> {to}  {check}")
         }
@@ -36,7 +36,7 @@ pub fn entry(event: &Event, config: &Config, now: Moment) -> (Journal, String) {
         Event::Fault(cause) => format!("FAULT  {cause}"),
         Event::Test => "TEST  sent by `trackt-health test`; nothing is wrong".to_owned(),
     };
-    (Journal::AlertsLog, format!("{now}  {}\n", text::one_line(&line)))
+    (LogFile::AlertsLog, format!("{now}  {}\n", text::one_line(&line)))
 }
 
 fn outcome(escalation: &Escalation, now: Moment) -> String {

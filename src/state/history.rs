@@ -5,7 +5,7 @@ use std::path::{Path, PathBuf};
 use serde::{Deserialize, Serialize};
 
 use super::folder::{Folder, HISTORY};
-use super::{Document, Journal, State, Stored, Version};
+use super::{Document, LogFile, State, Stored, Version};
 use crate::moment::Moment;
 use crate::os::files::{self, MIB};
 use crate::verdict::Verdict;
@@ -76,7 +76,7 @@ pub fn read(folder: &Folder, state: &State) -> anyhow::Result<Vec<Entry>> {
     for number in (0..=GENERATIONS).rev() {
         let mut bytes =
             files::read(&generation(&folder.file(HISTORY), number), 64 * MIB)?.unwrap_or_default();
-        if let Some(backlog) = state.backlogs.get(&Journal::History).filter(|_| number == 0) {
+        if let Some(backlog) = state.backlogs.get(&LogFile::History).filter(|_| number == 0) {
             bytes.truncate(backlog.offset as usize);
             bytes.extend(format!("\n{}", backlog.entries.concat()).bytes());
         }

@@ -18,7 +18,7 @@ pub struct State {
     /// What each channel has yet to accept.
     pub outboxes: BTreeMap<ChannelId, Outbox>,
     /// What each append-only file has yet to take.
-    pub backlogs: BTreeMap<Journal, Backlog>,
+    pub backlogs: BTreeMap<LogFile, Backlog>,
     /// Channels and files whose last attempt failed.
     pub faults: BTreeMap<FaultId, Fault>,
     pub snoozes: Vec<Snooze>,
@@ -168,7 +168,7 @@ pub enum Why {
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
-pub enum Journal {
+pub enum LogFile {
     AlertsLog,
     History,
     AttentionLog,
