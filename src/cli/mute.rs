@@ -10,14 +10,14 @@ use super::{Exit, config_in_effect};
 use crate::config::Config;
 use crate::decide::mute;
 use crate::environment::Environment;
-use crate::moment::Moment;
-use crate::state::{Mute, Store};
+use crate::journal::Journal;
+use crate::state::Mute;
 use crate::tick;
-use crate::{journal, slot};
 
 pub fn snooze(env: &Environment, length: Duration, check: Option<&str>) -> Exit {
-    change(env, check, |store, _, now| {
-        mute::snooze(&mut store.state, check, length, now);
+    change(env, check, |journal, _| {
+        let now = journal.now;
+        mute::snooze(journal.state(), check, length, now);
         format!(
             "Snoozed {} until {}. What is still bad then is told once.",
             check.unwrap_or("every check"),
@@ -27,9 +27,10 @@ pub fn snooze(env: &Environment, length: Duration, check: Option<&str>) -> Exit 
 }
 
 pub fn wake(env: &Environment, check: Option<&str>) -> Exit {
-    change(env, check, |store, _, now| {
-        let ended = mute::wake(&mut store.state, check, now);
-        match check.filter(|name| Mute::of(&store.state, name, now).holds_news()) {
+    change(env, check, |journal, _| {
+        let now = journal.now;
+        let ended = mute::wake(journal.state(), check, now);
+        match check.filter(|name| Mute::of(journal.state(), name, now).holds_news()) {
             Some(name) => format!(
                 "{name} stays under the snooze of every check. `trackt-health snooze off` \
                  ends that."
@@ -41,15 +42,15 @@ pub fn wake(env: &Environment, check: Option<&str>) -> Exit {
 }
 
 pub fn ack(env: &Environment, check: Option<&str>) -> Exit {
-    change(env, check, |store, config, now| {
-        let names = mute::ack(&mut store.state, check);
+    change(env, check, |journal, config| {
+        let names = mute::ack(journal.state(), check);
         if names.is_empty() {
             return format!(
                 "There is nothing to acknowledge: {} raising an alert.",
                 check.map_or("no check is".to_owned(), |name| format!("{name} is not"))
             );
         }
-        slot::reconcile(store, config, now);
+        tick::update_item(config, journal);
         format!(
             "Acknowledged {}. You will hear again on a recovery, or if things worsen.",
             names.join(", ")
@@ -61,19 +62,17 @@ pub fn ack(env: &Environment, check: Option<&str>) -> Exit {
 fn change(
     env: &Environment,
     check: Option<&str>,
-    edit: impl FnOnce(&mut Store<'_>, &Config, Moment) -> String,
+    edit: impl FnOnce(&mut Journal<'_>, &Config) -> String,
 ) -> Exit {
     let config = config_in_effect(env);
-    say(tick::edit_state(env, &config, |store, now| {
+    say(tick::edit_state(env, &config, |journal| {
         if let Some(name) = check {
             ensure!(
-                config.check(name).is_some() || store.state.checks.contains_key(name),
+                config.check(name).is_some() || journal.state().checks.contains_key(name),
                 "there is no check named `{name}`"
             );
         }
-        let report = edit(store, &config, now);
-        journal::record(store, &config, None, now);
-        Ok(report)
+        Ok(edit(journal, &config))
     })?);
     Ok(ExitCode::SUCCESS)
 }

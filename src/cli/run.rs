@@ -7,7 +7,7 @@ use crate::check::Observation;
 use crate::environment::Environment;
 use crate::journal::wording;
 use crate::report::status::SKIPPED;
-use crate::slot::plan::Step;
+use crate::slot::Step;
 use crate::state::{LogFile, State};
 use crate::tick::{self, DryRun};
 
@@ -27,22 +27,19 @@ pub fn run(env: &Environment) -> ExitCode {
 }
 
 pub fn dry_run(env: &Environment) -> ExitCode {
-    let DryRun { observed, state, events, step } = tick::dry_run(env);
+    let DryRun { observed, state, events, step, titles } = tick::dry_run(env);
     let (config, now) = (&observed.loaded.config, observed.at);
     terminal::table(
         observed.observations.iter().map(|(name, observation)| row(name, observation, &state)),
     );
 
-    let entries = events.iter().map(|event| wording::entry(event, config, now));
+    let entries = events.iter().map(|event| wording::entry(event, now));
     let lines = entries
         .filter(|(journal, _)| *journal == LogFile::AlertsLog)
         .map(|(_, line)| format!("log: {}", line.trim_end()));
-    let deliveries = tick::due(&state, config, now);
-    let told = deliveries
-        .iter()
-        .map(|delivery| format!("send to {}: {}", delivery.channel.id, delivery.message.title));
+    let told = titles.iter().map(|(channel, title)| format!("send to {channel}: {title}"));
     let slot = match step {
-        Step::Rest => None,
+        Step::Rest | Step::SetClaimAside => None,
         Step::Take => Some("write a REQUEST to"),
         Step::Rewrite => Some("update our REQUEST in"),
         Step::Restore => Some("restore"),

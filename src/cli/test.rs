@@ -9,7 +9,6 @@ use crate::config::Config;
 use crate::environment::Environment;
 use crate::install::test_alert::{self, Outcome};
 use crate::install::timer::Timer;
-use crate::journal;
 use crate::journal::Event;
 use crate::os::clock;
 use crate::slot::item;
@@ -44,7 +43,7 @@ pub fn test(env: &Environment, timer: Option<&Timer>) -> Exit {
 
     if config.attention.enabled {
         say(format!("\nAn escalation would put this in {}:\n", config.attention.file.display()));
-        say(item::render(&item::sample(clock::now()), &config, &folder).trim_end());
+        say(item::render(&item::sample(clock::now()), &config.attention, &folder).trim_end());
     }
     Ok(exit_if(failed))
 }
@@ -72,12 +71,10 @@ fn row(channel: &impl Display, outcome: &Outcome) -> [String; 3] {
 }
 
 fn write_log_line(env: &Environment, config: &Config) -> anyhow::Result<()> {
-    tick::edit_state(env, config, |store, now| {
-        journal::record(store, config, [Event::Test], now);
-        store
-            .state
-            .faults
-            .get(&LOG)
-            .map_or(Ok(()), |fault| Err(anyhow::anyhow!(fault.cause.clone())))
+    tick::edit_state(env, config, |journal| {
+        journal.add([Event::Test]);
+        journal.commit();
+        let fault = journal.state().faults.get(&LOG);
+        fault.map_or(Ok(()), |fault| Err(anyhow::anyhow!(fault.cause.clone())))
     })
 }

@@ -6,14 +6,14 @@ use anyhow::anyhow;
 use toml_edit::Document;
 
 use super::checks::{self, DEFAULT_TIMEOUT};
-use super::{Attention, Check, Config, Policy};
+use super::{Check, Config, Policy};
 use crate::channel::{self, Channel};
 use crate::environment::{Environment, TRACKT};
 use crate::keys::{ConfigError, Key, Section, Takes, values};
 use crate::moment::MINUTE;
 use crate::os::files::{self, MIB};
 use crate::probe::{self, KINDS};
-use crate::slot::item;
+use crate::slot::{self, item};
 use crate::text;
 
 pub(super) const TRACKT_ARGUMENTS: [&str; 2] = ["health", "--json"];
@@ -79,7 +79,7 @@ pub(super) fn defaults(env: &Environment) -> Config {
         channels: vec![toast_channel(None, env)],
         policy: Policy::default(),
         stale_after: 15 * MINUTE,
-        attention: Attention {
+        attention: slot::Settings {
             enabled: true,
             file: env.home.join("USER_ATTENTION.md"),
             log: env.home.join("USER_ATTENTION_LOG.md"),
@@ -131,7 +131,7 @@ fn read(text: &str, env: &Environment) -> Result<(Config, Option<ConfigError>), 
             (None, Some(ConfigError::new(template_span, format!("`attention.template`: {cause}"))))
         }
     };
-    let attention = Attention {
+    let attention = slot::Settings {
         enabled: slot.take(&ENABLED, values::boolean)?.unwrap_or(base.attention.enabled),
         file: slot.take(&FILE, path)?.unwrap_or(base.attention.file),
         log: slot.take(&LOG, path)?.unwrap_or(base.attention.log),

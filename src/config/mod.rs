@@ -11,6 +11,7 @@ use std::time::Duration;
 
 use crate::channel::Channel;
 use crate::probe::Source;
+use crate::slot;
 use crate::state::{ChannelId, HOOK_PREFIX};
 
 pub use checks::common_keys;
@@ -33,7 +34,7 @@ pub struct Config {
     /// What a check gets unless it says otherwise.
     pub policy: Policy,
     pub stale_after: Duration,
-    pub attention: Attention,
+    pub attention: slot::Settings,
     pub metrics_file: Option<PathBuf>,
     /// Commands start here, so that the timer and a shell agree.
     pub home: PathBuf,
@@ -52,14 +53,6 @@ impl Config {
     pub fn toasts_are_on(&self) -> bool {
         self.channels.iter().any(|channel| channel.id == ChannelId::Toast && channel.enabled)
     }
-}
-
-#[derive(Clone, Debug)]
-pub struct Attention {
-    pub enabled: bool,
-    pub file: PathBuf,
-    pub log: PathBuf,
-    pub template: Option<String>,
 }
 
 #[derive(Clone, Debug)]

@@ -6,7 +6,7 @@ use super::{Progress, drop_in, linger, program, timer, timer_paths};
 use crate::environment::Environment;
 use crate::state::SlotClaim;
 use crate::state::folder::{Folder, SLOT_CLAIM};
-use crate::{config, slot, tick};
+use crate::{config, tick};
 
 pub fn uninstall(shell: &Environment, say: Progress<'_>) -> anyhow::Result<()> {
     let manager = Manager::connect(shell);
@@ -58,8 +58,8 @@ fn release_slot(env: &Environment, say: Progress<'_>) -> anyhow::Result<()> {
     config.attention.enabled = false;
     let holds_slot = || SlotClaim::read(&folder).map(|found| found.good().is_some());
     let held = holds_slot()?;
-    tick::edit_state(env, &config, |store, now| {
-        slot::reconcile(store, &config, now);
+    tick::edit_state(env, &config, |journal| {
+        tick::update_item(&config, journal);
         Ok(())
     })?;
     anyhow::ensure!(

@@ -6,11 +6,25 @@ use crate::verdict::{Reasons, Verdict};
 
 #[derive(Clone, Debug, PartialEq)]
 pub enum Event {
-    Transition { check: String, from: Verdict, to: Verdict, reasons: Reasons },
-    Removed { check: String, was: Verdict },
+    Transition {
+        check: String,
+        from: Verdict,
+        to: Verdict,
+        reasons: Reasons,
+    },
+    Removed {
+        check: String,
+        was: Verdict,
+    },
     History(Change),
-    Suppressed { holds: String },
-    Cleared,
+    /// `slot` is the attention file's name.
+    Suppressed {
+        slot: String,
+        holds: String,
+    },
+    Cleared {
+        slot: String,
+    },
     Resolved(Escalation),
     Fault(String),
     Test,

@@ -3,16 +3,14 @@
 use std::fmt::Write;
 
 use super::Event;
-use crate::config::Config;
 
 use crate::moment::{Moment, span};
-use crate::os::{self, files};
+use crate::os;
 use crate::state::{Escalation, LogFile, Resolution, Version, history};
 use crate::text;
 
 /// The entry ends in a newline.
-pub fn entry(event: &Event, config: &Config, now: Moment) -> (LogFile, String) {
-    let slot = files::name_of(&config.attention.file);
+pub fn entry(event: &Event, now: Moment) -> (LogFile, String) {
     let line = match event {
         Event::History(change) => {
             let entry = history::Entry { version: Version, at: now, change: change.clone() };
@@ -28,8 +26,8 @@ pub fn entry(event: &Event, config: &Config, now: Moment) -> (LogFile, String) {
         Event::Removed { check, was } => {
             format!("REMOVED  {check}: removed from the config while {was}")
         }
-        Event::Suppressed { holds } => format!("ESCALATION SUPPRESSED: {slot} holds {holds}"),
-        Event::Cleared => format!(
+        Event::Suppressed { slot, holds } => format!("ESCALATION SUPPRESSED: {slot} holds {holds}"),
+        Event::Cleared { slot } => format!(
             "ESCALATION CLEARED: someone cleared our item from {slot}; it returns in a \
              day, or if things worsen"
         ),

@@ -18,7 +18,7 @@ pub fn write(
     now: Moment,
 ) -> anyhow::Result<()> {
     let Some(path) = &config.metrics_file else { return Ok(()) };
-    let page = render(&store.state, last_run, &slot::holder(store.folder, config), now);
+    let page = render(&store.state, last_run, &slot::holder(store.folder, &config.attention), now);
     let path = files::follow_links(path);
     let written = fs_err::create_dir_all(files::folder_of(&path))
         .and_then(|()| files::replace(&path, page.as_bytes(), PUBLIC, Durability::Cached));

@@ -228,12 +228,12 @@ fn held_deliveries(state: &State, now: Moment) -> Vec<HeldDelivery> {
 }
 
 fn slot_status(state: &State, folder: &Folder, config: &Config) -> SlotStatus {
-    let holder = slot::holder(folder, config);
+    let holder = slot::holder(folder, &config.attention);
     SlotStatus {
         enabled: config.attention.enabled,
         file: config.attention.file.clone(),
         holder: holder.word(),
         holds: if let Holder::Other(holds) = holder { Some(holds) } else { None },
-        can_be_cleared: slot::has_leftover(state, config),
+        can_be_cleared: slot::has_leftover(state, &config.attention),
     }
 }

@@ -2,8 +2,7 @@
 
 use anyhow::{bail, ensure};
 
-use super::{SLOT_LIMIT, status};
-use crate::config::Config;
+use super::{SLOT_LIMIT, Settings, status};
 use crate::moment::Moment;
 use crate::state::folder::{ALERTS_LOG, Folder};
 use crate::state::{EscalatedCheck, EscalatedChecks};
@@ -14,10 +13,9 @@ const BUILT_IN: &str = include_str!("item.md");
 /// Shared among the checks, so that the item stays small enough to be read back.
 const ROOM_FOR_REASONS: usize = SLOT_LIMIT as usize / 4;
 
-pub fn render(checks: &EscalatedChecks, config: &Config, folder: &Folder) -> String {
+pub fn render(checks: &EscalatedChecks, settings: &Settings, folder: &Folder) -> String {
     let values = placeholders(checks, &folder.file(ALERTS_LOG).to_string_lossy());
-    let custom =
-        config.attention.template.as_deref().and_then(|template| fill(template, &values).ok());
+    let custom = settings.template.as_deref().and_then(|template| fill(template, &values).ok());
     let fitting = custom.filter(|item| item.len() as u64 <= SLOT_LIMIT);
     fitting.unwrap_or_else(|| fill(BUILT_IN, &values).unwrap_or_default())
 }

@@ -9,7 +9,8 @@ use std::sync::atomic::{AtomicU32, Ordering};
 use rustix::fs::{CWD, RenameFlags, renameat_with};
 use rustix::io::Errno;
 
-use super::{SLOT_LIMIT, kept};
+use super::SLOT_LIMIT;
+use super::staging::{staged_name, staging_dir};
 use crate::moment::Moment;
 use crate::os::files;
 use crate::state::folder::{DISPLACED, Folder};
@@ -40,13 +41,13 @@ impl<'a> Swap<'a> {
         let unique = || format!("{}-{}", std::process::id(), SWAPS.fetch_add(1, Ordering::Relaxed));
         let staging_dir = staging_dir(slot);
         fs_err::create_dir_all(&staging_dir)?;
-        let aside = staging_dir.join(kept::name(now, &unique(), expected));
+        let aside = staging_dir.join(staged_name(now, &unique(), expected));
         let Some((bytes, mode)) = new else {
             return Ok(Self { slot, expected, staged: None, aside });
         };
 
         let staged =
-            staging_dir.join(kept::name(now, &unique(), expected.into_iter().chain([bytes])));
+            staging_dir.join(staged_name(now, &unique(), expected.into_iter().chain([bytes])));
         let unfinished = staged.with_extension(UNFINISHED);
         let file = files::create(&unfinished, bytes, mode)?;
         if let Ok(old) = slot.metadata() {
@@ -98,11 +99,6 @@ impl<'a> Swap<'a> {
     fn is_expected(&self, file: &Path) -> bool {
         files::read(file, SLOT_LIMIT).is_ok_and(|bytes| bytes.as_deref() == self.expected)
     }
-}
-
-/// Beside the slot, because a rename cannot leave its file system.
-pub(super) fn staging_dir(slot: &Path) -> PathBuf {
-    files::hidden_sibling(slot, ".trackt-health")
 }
 
 /// Finishes whatever a swap left, and moves its files out of the person's sight if it can.

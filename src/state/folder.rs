@@ -120,9 +120,14 @@ impl Folder {
 
     /// Copies bytes that we cannot use to a name of their own. Doing it twice makes one copy.
     pub fn keep_aside(&self, name: &str, bytes: &[u8]) -> anyhow::Result<PathBuf> {
-        let aside = self.file(&format!("{name}.kept-{}", files::digest(bytes)));
+        let aside = self.aside(name, bytes);
         self.retrying(|| Ok(files::replace(&aside, bytes, PRIVATE, Durability::Synced)?))?;
         Ok(aside)
+    }
+
+    /// Where [`Self::keep_aside`] puts them.
+    pub fn aside(&self, name: &str, bytes: &[u8]) -> PathBuf {
+        self.file(&format!("{name}.kept-{}", files::digest(bytes)))
     }
 
     /// Gives a failed write the reserve's room, and one more try.

@@ -46,14 +46,11 @@ impl<'a> Store<'a> {
         }
     }
 
-    /// Does `change` on the latest state, under the lock. `change` commits what it wants kept.
-    pub fn edit<T>(&mut self, change: impl FnOnce(&mut Self) -> T) -> T {
-        self.folder.locked(|| {
-            if !self.only_in_memory {
-                self.load();
-            }
-            change(self)
-        })
+    /// Reads the latest state. Call it under the state's lock.
+    pub fn refresh(&mut self) {
+        if !self.only_in_memory {
+            self.load();
+        }
     }
 
     /// Makes the state durable if it changed. A failure is kept in `write_failure` and is not returned,

@@ -130,7 +130,7 @@ impl Findings {
                 "mend the cause, then: trackt-health test",
             );
         }
-        if slot::has_leftover(&state, config) {
+        if slot::has_leftover(&state, &config.attention) {
             self.fault(
                 "attention file",
                 message::leftover_advice(&config.attention.file),

@@ -1,0 +1,104 @@
+//! What the attention file holds now.
+
+use std::io::{self, ErrorKind};
+use std::path::Path;
+
+use super::{SLOT_LIMIT, Settings, status};
+use crate::os::files;
+use crate::state::folder::Folder;
+use crate::state::{SlotClaim, State, Stored};
+
+pub enum Slot {
+    /// `None` if there is no file.
+    Free(Option<Vec<u8>>),
+    /// `bytes` is `None` for what we do not read, such as a FIFO.
+    Occupied { bytes: Option<Vec<u8>>, holds: String },
+}
+
+impl Slot {
+    pub fn bytes(&self) -> Option<&[u8]> {
+        match self {
+            Self::Free(bytes) | Self::Occupied { bytes, .. } => bytes.as_deref(),
+        }
+    }
+
+    /// Whether it holds `text`, white space aside.
+    pub fn says(&self, text: &str) -> bool {
+        fn solid(bytes: &[u8]) -> impl Iterator<Item = &u8> {
+            bytes
+                .strip_prefix("\u{feff}".as_bytes())
+                .unwrap_or(bytes)
+                .iter()
+                .filter(|byte| !byte.is_ascii_whitespace())
+        }
+        self.bytes().is_some_and(|bytes| solid(bytes).eq(solid(text.as_bytes())))
+    }
+
+    pub fn is_ours(&self, claim: &SlotClaim) -> bool {
+        self.says(&claim.item) || claim.earlier_item.as_ref().is_some_and(|item| self.says(item))
+    }
+
+    pub fn is_edited_item(&self, marks: &[String]) -> bool {
+        let Self::Occupied { bytes: Some(bytes), .. } = self else { return false };
+        marks.iter().any(|mark| memchr::memmem::find(bytes, mark.as_bytes()).is_some())
+    }
+}
+
+pub enum Holder {
+    Nobody,
+    Us,
+    /// What the file holds, in words.
+    Other(String),
+}
+
+impl Holder {
+    pub const WORDS: [&str; 3] = ["nobody", "us", "other"];
+
+    pub fn word(&self) -> &'static str {
+        let [nobody, us, other] = Self::WORDS;
+        match self {
+            Self::Nobody => nobody,
+            Self::Us => us,
+            Self::Other(_) => other,
+        }
+    }
+}
+
+pub fn holder(folder: &Folder, settings: &Settings) -> Holder {
+    let claim = SlotClaim::read(folder).ok().and_then(Stored::good);
+    let slot = look(claim.as_ref().map_or(&settings.file, |claim| &claim.file));
+    match slot {
+        _ if claim.is_some_and(|claim| slot.is_ours(&claim)) => Holder::Us,
+        Slot::Free(_) => Holder::Nobody,
+        Slot::Occupied { holds, .. } => Holder::Other(holds),
+    }
+}
+
+/// Whether an edited item of ours blocks the slot right now, with its outage over.
+pub fn has_leftover(state: &State, settings: &Settings) -> bool {
+    state.has_leftover_item() && look(&settings.file).is_edited_item(&state.item_marks)
+}
+
+/// Like [`read`], but what cannot be read is held.
+pub(super) fn look(file: &Path) -> Slot {
+    read(file).unwrap_or_else(|error| Slot::Occupied {
+        bytes: None,
+        holds: format!("text that cannot be read ({})", error.kind()),
+    })
+}
+
+pub(super) fn read(file: &Path) -> io::Result<Slot> {
+    let unread = |holds: &str| Ok(Slot::Occupied { bytes: None, holds: holds.to_owned() });
+    match files::read(file, SLOT_LIMIT) {
+        Ok(None) => Ok(Slot::Free(None)),
+        Ok(Some(bytes)) => Ok(match status::holds(&bytes) {
+            None => Slot::Free(Some(bytes)),
+            Some(holds) => Slot::Occupied { bytes: Some(bytes), holds },
+        }),
+        Err(error) if error.kind() == ErrorKind::FileTooLarge => unread("more than 1 MiB"),
+        Err(error) if error.kind() == ErrorKind::InvalidInput => {
+            unread("something that is not a regular file")
+        }
+        Err(error) => Err(error),
+    }
+}

@@ -1,0 +1,153 @@
+//! Carries out the steps that `plan` chooses. It never commits: the caller does so between them.
+
+use std::path::PathBuf;
+
+use anyhow::{Context, bail};
+
+use super::contents::{Slot, look, read};
+use super::plan::{self, Step};
+use super::swap::{self, Swap};
+use super::{Settings, escalation, item, kept};
+use crate::journal::Event;
+use crate::moment::Moment;
+use crate::os::files::{self, PRIVATE, PUBLIC};
+use crate::state::folder::{Folder, SLOT_CLAIM, Saved};
+use crate::state::{Bytes, Displaced, SlotClaim, State, Store, Stored, Version};
+
+pub struct AttentionFile<'a> {
+    settings: &'a Settings,
+    folder: &'a Folder,
+    now: Moment,
+    /// Where our item belongs, past any symlinks.
+    target: PathBuf,
+    claim: anyhow::Result<Stored<SlotClaim>>,
+    /// What the last plan was made from.
+    seen: Slot,
+}
+
+impl<'a> AttentionFile<'a> {
+    /// Make it under the state's lock.
+    pub fn new(settings: &'a Settings, folder: &'a Folder, now: Moment) -> Self {
+        let (target, claim) = (files::follow_links(&settings.file), SlotClaim::read(folder));
+        Self { settings, folder, now, target, claim, seen: Slot::Free(None) }
+    }
+
+    /// Works out what the item should list.
+    pub fn follow_checks(&self, state: &mut State) -> Option<Event> {
+        escalation::sync(state, self.settings.enabled, self.claim().is_some(), self.now)
+    }
+
+    /// Finishes a swap that a crash interrupted.
+    pub fn recover(&self) -> anyhow::Result<()> {
+        Ok(swap::tidy(&self.target, self.folder)?)
+    }
+
+    /// Looks at the file, and changes only `state`.
+    pub fn plan(&mut self, state: &mut State) -> anyhow::Result<(Step, Option<Event>)> {
+        let claim = match &self.claim {
+            Ok(Stored::Good(claim)) => Some(claim),
+            Ok(Stored::Missing) => None,
+            Ok(Stored::Newer(version)) => bail!(version.explain(&self.folder.file(SLOT_CLAIM))),
+            Ok(Stored::Damaged { bytes, .. }) => {
+                let aside = self.folder.aside(SLOT_CLAIM, bytes);
+                return Ok(plan::without_readable_claim(state, &look(&self.target), &aside));
+            }
+            Err(error) => bail!("{error:#}"),
+        };
+        let has_business = state.escalation.is_some() || !state.item_marks.is_empty();
+        self.seen = match claim {
+            // While it may be our item, a file that we cannot read is a fault and not a loss.
+            Some(claim) => read(&claim.file)?,
+            None if has_business => look(&self.target),
+            None => return Ok((Step::Rest, None)),
+        };
+        Ok(plan::plan(state, claim, &self.seen, &self.target, self.now))
+    }
+
+    pub fn carry_out(&mut self, step: Step, store: &mut Store<'_>) -> anyhow::Result<()> {
+        let claim = match (step, &self.claim) {
+            (Step::Take | Step::Rewrite, _) => Some(self.write_item(store)?),
+            (Step::Restore, Ok(Stored::Good(claim))) => self.restore(claim)?,
+            (Step::Surrender, Ok(Stored::Good(claim))) => self.surrender(claim).map(|()| None)?,
+            (Step::SetClaimAside, Ok(Stored::Damaged { bytes, .. })) => {
+                self.folder.keep_aside(SLOT_CLAIM, bytes)?;
+                SlotClaim::forget(self.folder).map(|()| None)?
+            }
+            _ => return Ok(()),
+        };
+        self.claim = Ok(claim.map_or(Stored::Missing, Stored::Good));
+        Ok(())
+    }
+
+    /// Logs what others wrote to files that we have moved out of the slot.
+    pub fn sweep(&self) -> anyhow::Result<()> {
+        kept::sweep(&self.target, self.folder, self.settings, self.now)
+    }
+
+    fn claim(&self) -> Option<&SlotClaim> {
+        match &self.claim {
+            Ok(Stored::Good(claim)) => Some(claim),
+            _ => None,
+        }
+    }
+
+    fn write_item(&self, store: &mut Store<'_>) -> anyhow::Result<SlotClaim> {
+        let Self { settings, folder, now, target, seen, .. } = self;
+        let escalation = store.state.escalation.as_ref().context("nothing is escalated")?;
+        let (checks, mode) = (escalation.checks.clone(), files::mode_of(target));
+        let item = item::render(&checks, settings, folder);
+        let claim = match self.claim().cloned() {
+            Some(earlier) => {
+                let earlier_item = if seen.says(&earlier.item) {
+                    Some(earlier.item)
+                } else {
+                    earlier.earlier_item
+                };
+                SlotClaim { checks, item, earlier_item, ..earlier }
+            }
+            None => SlotClaim {
+                version: Version,
+                file: target.clone(),
+                since: *now,
+                checks,
+                item,
+                earlier_item: None,
+                displaced: seen.bytes().map(|bytes| Displaced {
+                    content: Bytes::new(bytes.to_vec()),
+                    mode: mode.unwrap_or(PUBLIC),
+                }),
+            },
+        };
+        // Readable by whoever could read the file before, and writable so that it can be answered.
+        let new = Some((claim.item.as_bytes(), mode.map(|mode| mode | PRIVATE)));
+        let swap = folder.retrying(|| Ok(Swap::prepare(target, seen.bytes(), new, *now)?))?;
+        let saved = claim.save(folder)?;
+        if let Saved::Spilled(_) = saved {
+            // A reboot would take our only copy.
+            kept::log_displaced(&claim, folder, settings)?;
+        }
+        store.note(Ok(saved));
+        swap.make(folder)?;
+        Ok(claim)
+    }
+
+    /// Returns the claim if another writer got there first.
+    fn restore(&self, claim: &SlotClaim) -> anyhow::Result<Option<SlotClaim>> {
+        let displaced = claim.displaced.as_ref();
+        let new = displaced.map(|displaced| (displaced.content.as_slice(), Some(displaced.mode)));
+        let prepare = || Ok(Swap::prepare(&claim.file, self.seen.bytes(), new, self.now)?);
+        if self.folder.retrying(prepare)?.make(self.folder)? {
+            SlotClaim::forget(self.folder).map(|()| None)
+        } else {
+            Ok(Some(claim.clone()))
+        }
+    }
+
+    fn surrender(&self, claim: &SlotClaim) -> anyhow::Result<()> {
+        let displaced = claim.displaced.as_ref().map(|displaced| displaced.content.as_slice());
+        if displaced != self.seen.bytes() {
+            kept::log_displaced(claim, self.folder, self.settings)?;
+        }
+        SlotClaim::forget(self.folder)
+    }
+}
