@@ -249,5 +249,5 @@ pub fn edit_state<T>(
 /// Takes what a person has dealt with out of our item, wherever the timer put it.
 pub fn update_item(config: &Config, journal: &mut Journal<'_>) {
     let slot = AttentionFile::new(&config.attention, journal.store.folder, journal.now);
-    reconcile_slot(slot, journal);
+    reconcile_slot(slot.leaving_item_in_place(), journal);
 }

@@ -23,13 +23,22 @@ pub struct AttentionFile<'a> {
     claim: anyhow::Result<Stored<SlotClaim>>,
     /// What the last plan was made from.
     seen: Slot,
+    may_take: bool,
 }
 
 impl<'a> AttentionFile<'a> {
     /// Make it under the state's lock.
     pub fn new(settings: &'a Settings, folder: &'a Folder, now: Moment) -> Self {
         let (target, claim) = (files::follow_links(&settings.file), SlotClaim::read(folder));
-        Self { settings, folder, now, target, claim, seen: Slot::Free(None) }
+        Self { settings, folder, now, target, claim, seen: Slot::Free(None), may_take: true }
+    }
+
+    /// For a person's command. Their shell may name another file than the timer does, so an item
+    /// is only updated or released where it is.
+    pub fn leaving_item_in_place(mut self) -> Self {
+        self.target = self.claim().map_or(&self.target, |claim| &claim.file).clone();
+        self.may_take = false;
+        self
     }
 
     /// Works out what the item should list.
@@ -58,7 +67,7 @@ impl<'a> AttentionFile<'a> {
         self.seen = match claim {
             // While it may be our item, a file that we cannot read is a fault and not a loss.
             Some(claim) => read(&claim.file)?,
-            None if has_business => look(&self.target),
+            None if has_business && self.may_take => look(&self.target),
             None => return Ok((Step::Rest, None)),
         };
         Ok(plan::plan(state, claim, &self.seen, &self.target, self.now))

@@ -217,6 +217,20 @@ fn a_slot_that_moves_in_mid_outage_is_restored_where_it_was() {
 }
 
 #[test]
+fn an_ack_from_a_shell_that_names_another_slot_leaves_the_item_where_it_is() {
+    for in_slot in [INFO, REQUEST] {
+        let host = Host::watching(&["a", "b"]);
+        host.write("board.md", in_slot).set("TRACKT_HEALTH_ATTENTION", "~/board.md");
+        host.says("b", DOWN).sees(&[DOWN; 3]).set("TRACKT_HEALTH_ATTENTION", "");
+        host.call(&["ack", "a"]).exits(0);
+        assert!(!host.has(SLOT));
+        assert_eq!(host.read("board.md").contains("attention: b is DOWN\n"), in_slot == INFO);
+        host.call(&["ack"]).exits(0);
+        assert_eq!(host.read("board.md"), in_slot);
+    }
+}
+
+#[test]
 fn a_template_lays_out_the_item() {
     let host = Host::with("attention.template = 'layout.md'", "");
     host.write(
