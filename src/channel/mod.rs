@@ -16,6 +16,7 @@ pub use news::{Kind, News, NewsItem};
 use serde::Serialize;
 
 use crate::environment::Environment;
+use crate::os::panics;
 use crate::state::{ChannelId, ToastId};
 
 #[derive(Clone, Debug)]
@@ -74,10 +75,11 @@ impl Channel {
 impl Delivery<'_> {
     fn attempt(&self, env: &Environment, deadline: Instant) -> Receipt {
         let Self { channel, message, replaces } = self;
-        match &channel.transport {
+        let sent = panics::catch(|| match &channel.transport {
             Transport::Toast => toast::show(message, replaces.clone(), env),
             Transport::Command(hook) => hook.call(message, channel.on, &env.home, deadline),
-        }
+        });
+        sent.unwrap_or_else(|panic| Receipt::failed(format!("sending it panicked: {panic}")))
     }
 }
 

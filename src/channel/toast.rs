@@ -4,7 +4,7 @@ use std::sync::mpsc;
 use std::thread;
 use std::time::Duration;
 
-use anyhow::{Context, anyhow};
+use anyhow::{Context, anyhow, bail};
 use notify_rust::{Notification, Timeout, Urgency};
 use zbus::Connection;
 use zbus::fdo::DBusProxy;
@@ -15,6 +15,7 @@ use super::news::{Kind, News};
 use super::{Receipt, banner};
 use crate::environment::Environment;
 use crate::os::display::Displays;
+use crate::os::panics;
 use crate::state::ToastId;
 
 const DEADLINE: Duration = Duration::from_secs(5);
@@ -66,8 +67,8 @@ fn with_server<T: Send + 'static>(
     };
     let (sender, answer) = mpsc::channel();
     thread::Builder::new().spawn(move || {
-        let server = zbus::block_on(Server::find(&displays));
-        let _ = sender.send(server.and_then(|server| server.map(work).transpose()));
+        let done = panics::catch(|| zbus::block_on(Server::find(&displays))?.map(work).transpose());
+        let _ = sender.send(done.unwrap_or_else(|panic| bail!("sending it panicked: {panic}")));
     })?;
     answer
         .recv_timeout(DEADLINE)

@@ -5,6 +5,7 @@ pub mod command;
 mod command_line;
 pub mod display;
 pub mod files;
+pub mod panics;
 pub mod service;
 
 pub use command_line::CommandLine;

@@ -1,7 +1,6 @@
 //! Where one check's readings come from: a probe, and the keys that it was made of.
 
 use std::any::Any;
-use std::panic::{self, AssertUnwindSafe};
 use std::path::Path;
 use std::sync::Arc;
 
@@ -10,7 +9,7 @@ use serde_json::Value;
 use super::attempt::{Attempt, Finding};
 use super::kind::{Kind, Probe};
 use crate::keys::{ConfigError, Section};
-use crate::os::files;
+use crate::os::{files, panics};
 use crate::verdict::Reading;
 
 #[derive(Clone, Debug)]
@@ -44,16 +43,11 @@ impl Source {
 
     /// A probe that cannot see, or that panics, is never OK.
     pub fn look(&self, attempt: &Attempt) -> Finding {
-        let cause = match panic::catch_unwind(AssertUnwindSafe(|| self.probe.look(attempt))) {
+        let cause = match panics::catch(|| self.probe.look(attempt)) {
             Ok(Ok(finding)) => return finding,
             Ok(Err(error)) => format!("{error:#}"),
-            Err(panic) => format!("its probe panicked: {}", message_of(&*panic)),
+            Err(panic) => format!("its probe panicked: {panic}"),
         };
         Reading::unparseable(cause).into()
     }
-}
-
-fn message_of(panic: &(dyn Any + Send)) -> &str {
-    let formatted = panic.downcast_ref::<String>().map(String::as_str);
-    formatted.or(panic.downcast_ref::<&str>().copied()).unwrap_or("no message")
 }
