@@ -21,6 +21,7 @@ pub struct Environment {
     overrides: Vec<(String, OsString)>,
     /// They take the place of the XDG folders. A flag or a variable of ours still beats them.
     followed: Option<Paths>,
+    is_guest: bool,
 }
 
 /// The two places that say which watch is meant.
@@ -43,7 +44,12 @@ impl Environment {
     pub fn new(config_flag: Option<PathBuf>) -> anyhow::Result<Self> {
         let home = std::env::home_dir().context("cannot find your home folder: set HOME")?;
         let overrides = config_flag.map(|path| (Self::CONFIG.to_owned(), path.into()));
-        Ok(Self { home, overrides: overrides.into_iter().collect(), followed: None })
+        Ok(Self {
+            home,
+            overrides: overrides.into_iter().collect(),
+            followed: None,
+            is_guest: false,
+        })
     }
 
     pub fn with(mut self, variables: impl IntoIterator<Item = (String, String)>) -> Self {
@@ -53,6 +59,17 @@ impl Environment {
 
     pub fn following(self, paths: Option<Paths>) -> Self {
         Self { followed: paths, ..self }
+    }
+
+    /// For a config that the usual state does not belong to.
+    pub fn into_guest(mut self, own_state: PathBuf) -> Self {
+        self.overrides.push((Self::STATE.to_owned(), own_state.into()));
+        Self { is_guest: true, ..self }
+    }
+
+    /// The attention file and the metrics are then another config's.
+    pub fn is_guest(&self) -> bool {
+        self.is_guest
     }
 
     pub fn without_own_variables(self) -> Self {

@@ -5,8 +5,9 @@ use anyhow::bail;
 use super::arguments::Command;
 use super::terminal::warn;
 use crate::environment::{Environment, Paths};
+use crate::install::mismatch::Mismatch;
 use crate::install::timer::Timer;
-use crate::install::{mismatch, timer_paths};
+use crate::install::{mismatch, state_owner, timer_paths};
 use crate::os::{command, service};
 
 /// The timer comes too, for a command that can take the time to ask the manager.
@@ -46,31 +47,39 @@ fn refuse_borrowed_home(env: &Environment) -> anyhow::Result<()> {
 /// With no `timer` to ask, it goes by the record.
 fn of_timer(shell: &Environment, timer: Option<&Timer>) -> Environment {
     let paths = timer.and_then(|timer| timer.paths(shell)).or_else(|| timer_paths::read(shell));
-    for mismatch in mismatches(shell, paths.as_ref()) {
-        warn(format!("{mismatch}: {}", mismatch.fix()));
-    }
-    shell.clone().following(paths)
+    let mismatches = mismatches(shell, paths.as_ref());
+    with_warnings(shell.clone().following(paths), &mismatches)
 }
 
 /// A run of our own service says what the timer uses. Any other follows the timer.
 fn of_run(shell: &Environment) -> Environment {
     if service::is_this_process() {
         command::count_a_signal_as_success();
-        // The watch goes on without it, and the next run tries again.
+        // The watch goes on without these, and the next run tries again.
         let _ = timer_paths::write(shell, &shell.paths());
+        let _ = state_owner::set(shell);
         return shell.clone();
     }
     let paths = timer_paths::read(shell);
+    let mut mismatches = mismatches(shell, paths.as_ref());
     // A cron line that names its files is a second watch, and cron would mail every warning.
-    for mismatch in mismatches(shell, paths.as_ref()).filter(|mismatch| !mismatch.is_chosen) {
-        warn(format!("{mismatch}: {}", mismatch.fix()));
-    }
-    shell.clone().following(paths)
+    mismatches.retain(|mismatch| !mismatch.is_chosen);
+    let env = shell.clone().following(paths);
+    state_owner::adopt(&env);
+    with_warnings(env, &mismatches)
 }
 
-fn mismatches(
-    shell: &Environment,
-    of_timer: Option<&Paths>,
-) -> impl Iterator<Item = mismatch::Mismatch> {
-    of_timer.into_iter().flat_map(|paths| mismatch::between(shell, paths))
+fn mismatches(shell: &Environment, of_timer: Option<&Paths>) -> Vec<Mismatch> {
+    of_timer.map(|paths| mismatch::between(shell, paths)).unwrap_or_default()
+}
+
+fn with_warnings(env: Environment, mismatches: &[Mismatch]) -> Environment {
+    if let Some(guest) = state_owner::guest(&env) {
+        warn(guest.notice);
+        return guest.env;
+    }
+    for mismatch in mismatches {
+        warn(format!("{mismatch}: {}", mismatch.fix()));
+    }
+    env
 }

@@ -174,6 +174,10 @@ fn apply_variables(config: &mut Config, env: &Environment) {
     if let Some(log) = env.path(Environment::ATTENTION_LOG) {
         config.attention.log = log;
     }
+    if env.is_guest() {
+        config.attention.enabled = false;
+        config.metrics_file = None;
+    }
     let Some(named) = env.named_trackt() else { return };
     let usual = trackt_check(Some(named.clone()), config.policy);
     match config.checks.iter_mut().find(|check| check.name == TRACKT) {

@@ -8,7 +8,9 @@ mod logind;
 pub mod mismatch;
 mod program;
 pub mod readings;
+mod record;
 mod removal;
+pub mod state_owner;
 mod systemd;
 pub mod test_alert;
 pub mod timer;
@@ -104,6 +106,7 @@ fn prepare(
     units::install(shell, unit_folder, program, say)?;
     let env = Target { shell, manager, unit_folder, was_installed }.agree(say)?;
     write_starter_config(&env, had_old_script, say)?;
+    state_owner::set(&env)?;
     Ok(env)
 }
 

@@ -5,7 +5,7 @@ use serde::{Deserialize, Serialize};
 use super::systemd::Manager;
 use super::trial::{Question, Trial};
 use super::units::SERVICE;
-use super::{logind, timer_paths};
+use super::{logind, state_owner, timer_paths};
 use crate::environment::{Environment, Paths};
 
 /// Which files does a run use?
@@ -56,14 +56,15 @@ impl Timer {
         mode != "process" && mode != "none"
     }
 
-    /// The paths of its next run, if it is installed. The record is brought up to date with them.
+    /// The paths of its next run, if it is installed. The records are brought up to date with them.
     pub fn paths(&self, shell: &Environment) -> Option<Paths> {
         if !self.0.has_timer() {
             return None;
         }
-        let paths = environment(shell, &self.0).ok()?.paths();
-        // The next run tries again.
-        let _ = timer_paths::write(shell, &paths);
-        Some(paths)
+        let of_timer = environment(shell, &self.0).ok()?;
+        // Its next run would do the same, and tries again.
+        let _ = timer_paths::write(shell, &of_timer.paths());
+        let _ = state_owner::set(&of_timer);
+        Some(of_timer.paths())
     }
 }

@@ -16,6 +16,7 @@ mod logins;
 mod manual;
 mod metrics;
 mod muting;
+mod other_config;
 mod packaging;
 mod probes;
 mod promises;

@@ -6,7 +6,7 @@ pub mod probe;
 
 use super::systemd::Manager;
 use super::trial::Trial;
-use super::{linger, logind, mismatch, timer, timer_paths};
+use super::{linger, logind, mismatch, state_owner, timer, timer_paths};
 use crate::channel::message;
 use crate::config::{self, Config, Loaded};
 use crate::environment::Environment;
@@ -34,7 +34,10 @@ pub fn examine(shell: &Environment, now: Moment) -> anyhow::Result<Vec<Finding>>
     let installed = manager.as_ref().filter(|manager| manager.has_timer());
     let live = installed.and_then(|manager| timer::environment(shell, manager).ok());
     let of_timer = live.as_ref().map(Environment::paths).or_else(|| timer_paths::read(shell));
-    let env = live.unwrap_or_else(|| shell.clone().following(of_timer.clone()));
+    let env = live.unwrap_or_else(|| {
+        let env = shell.clone().following(of_timer.clone());
+        state_owner::guest(&env).map_or(env, |guest| guest.env)
+    });
     let folder = Folder::new(&env);
     let loaded = config::load(&env, &folder);
 

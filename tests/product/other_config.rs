@@ -1,0 +1,85 @@
+//! A run with another config than its state's.
+
+use crate::support::*;
+
+fn with(host: &Host, config: &str, command: &str) -> Finished {
+    host.call(&["--config", config, command])
+}
+
+#[test]
+fn it_watches_and_tells_from_its_own_state_and_leaves_the_first_alone() {
+    let host = Host::with("metrics_file = 'health.prom'", RECORDING_HOOK);
+    host.write("hook.down", "").sees(&[DOWN; 3]);
+    let first = || {
+        host.sh(&format!(
+            "cat {SLOT} health.prom; find {STATE} -maxdepth 1 -type f | sort | xargs cat"
+        ))
+    };
+    let before = first();
+
+    let hook = RECORDING_HOOK.replace("hook.down", "never");
+    host.write("try.toml", format!("metrics_file = 'health.prom'\n{}{hook}", host.stanza("b")));
+    host.says("b", DEGRADED).sh("mkdir folder");
+    for spelling in ["try.toml", "./try.toml", "folder/../try.toml"] {
+        let notice = with(&host, spelling, "run").exits(0).stderr;
+        assert_has(&notice, "has one of its own");
+        assert_has(&notice, "To switch for good: trackt-health install --config /");
+    }
+    assert_eq!(host.hook_heard("b"), ["DEGRADED"]);
+    assert_has(with(&host, "try.toml", "ack").exits(0).stdout, "Acknowledged b.");
+    let status = with(&host, "try.toml", "status").exits(1);
+    assert_has(status.stdout, "acknowledged");
+    assert_has(status.stderr, "has one of its own");
+    assert!(first() == before, "the first state, the slot or the metrics changed");
+
+    host.remove("hook.down").run(1);
+    assert_eq!(host.hook_heard("a"), ["DOWN"]);
+}
+
+#[test]
+fn it_does_not_take_a_free_slot() {
+    let host = Host::watching(&["a"]);
+    host.run(1).write("try.toml", format!("escalate_after = 1\n{}", host.stanza("b")));
+    with(host.says("b", DOWN), "try.toml", "run").exits(0);
+    assert!(!host.has(SLOT));
+}
+
+#[test]
+fn a_state_with_no_owner_adopts_the_first_config_that_exists() {
+    let host = Host::watching(&["a"]);
+    host.sees(&[DOWN]).remove(&in_state("config_path.json")).sh(&format!("mv {CONFIG} cron.toml"));
+    assert_has(with(&host, "cronn.toml", "run").stderr, "does not exist");
+    assert_eq!(with(&host, "cron.toml", "run").exits(0).stderr, "");
+    assert_eq!(host.transitions_of("a").len(), 1);
+    assert_has(host.call(&["status"]).stderr, "cron.toml, so");
+}
+
+#[test]
+fn a_stored_owner_is_known_through_a_link() {
+    let host = Host::new();
+    host.write(&in_state("config_path.json"), include_str!("../stored/paths-v1/config_path.json"));
+    host.write("dotfiles/health.toml", host.stanza("a")).sh("ln -s dotfiles/health.toml link");
+    assert_eq!(with(&host, "link", "run").exits(0).stderr, "");
+    assert_has(host.call(&["status"]).stderr, "has one of its own");
+}
+
+#[test]
+fn install_switches_for_good() {
+    let host = Host::watching(&["a"]);
+    host.run(1).write("new.toml", host.stanza("b")).says("b", DOWN);
+    with(&host, "new.toml", "install").exits(0);
+    assert_eq!(with(&host, "new.toml", "run").exits(0).stderr, "");
+    assert_eq!(host.transitions_of("b").len(), 1);
+}
+
+#[test]
+fn a_run_of_the_service_switches_too() {
+    under_user_manager(|host| {
+        host.configure(&host.stanza("a")).call(&["install"]).exits(0);
+        host.write("new.toml", host.stanza("b")).says("b", DOWN);
+        host.sh("systemctl --user set-environment TRACKT_HEALTH_CONFIG=$HOME/new.toml
+            systemctl --user start trackt-health.service");
+        assert_eq!(with(&host, "new.toml", "status").exits(2).stderr, "");
+        assert_eq!(host.transitions_of("b").len(), 1);
+    });
+}
