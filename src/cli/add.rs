@@ -6,14 +6,20 @@ use anyhow::{Context, ensure};
 
 use super::arguments::NewCheck;
 use super::terminal::{self, say};
-use super::{Exit, run, wrong_usage};
-use crate::check::{self, Observation};
+use super::{Exit, wrong_usage};
 use crate::config::{self, Check, edit, starter};
 use crate::environment::{Environment, TRACKT};
+use crate::install::readings::TryChecks;
+use crate::install::timer::Timer;
+use crate::install::trial::Question;
 use crate::probe::{self, Draft};
-use crate::state::State;
+use crate::text;
+use crate::verdict::Reading;
 
-pub fn add(env: &Environment, new: &NewCheck) -> Exit {
+const AS_THE_TIMER: &str = "\nThat is what the timer would see: it has none of this shell's \
+     variables, and another PATH. `trackt-health doctor` compares the two.";
+
+pub fn add(env: &Environment, timer: Option<&Timer>, new: &NewCheck) -> Exit {
     let (name, file, keys) = (&new.name, env.config_file(), new.flags.keys(env)?);
     if keys.is_empty() {
         return Err(wrong_usage(
@@ -39,26 +45,34 @@ pub fn add(env: &Environment, new: &NewCheck) -> Exit {
     say(format!("Added {name} to {}.\n", file.display()));
     draft.warnings.iter().for_each(terminal::warn);
 
-    // Its gates are left out: the person wants to see this check work.
-    let mut config = config::parse(&text, env)?;
-    config.checks.retain(|check| check.name == *name);
-    config.checks.iter_mut().for_each(|check| check.after.clear());
-    let observations = check::observe_afresh(&config);
-    terminal::table(
-        observations
-            .iter()
-            .map(|(name, observation)| run::row(name, observation, &State::default())),
-    );
-    let verdict = observations
-        .into_values()
-        .find_map(Observation::into_reading)
-        .map(|reading| reading.verdict);
-    if let (Some(check), Some(verdict)) = (config.check(name), verdict)
-        && let Some(hint) = check.source.probe.hint(&draft, verdict)
+    let Some(reading) = try_once(env, timer, name) else { return Ok(ExitCode::SUCCESS) };
+    if let Some(check) = config::parse(&text, env)?.check(name)
+        && let Some(hint) = check.source.probe.hint(&draft, reading.verdict)
     {
         say(format!("\n{hint}"));
     }
     Ok(ExitCode::SUCCESS)
+}
+
+/// Shows what the check says to the timer, or else to this shell.
+fn try_once(env: &Environment, timer: Option<&Timer>, name: &str) -> Option<Reading> {
+    let question = TryChecks(vec![name.to_owned()]);
+    let as_timer = timer
+        .context("there is no user manager")
+        .and_then(|timer| timer.trial().ask(env, &question));
+    let (mut readings, hindrance) = match as_timer {
+        Ok(readings) => (readings, None),
+        Err(error) => (question.answer(env), Some(text::one_line(&format!("{error:#}")))),
+    };
+    let (_, reading) = readings.pop()?;
+    let verdict = terminal::verdict(reading.verdict);
+    terminal::table([[verdict, name.to_owned(), reading.reasons.to_string()]]);
+    match hindrance {
+        Some(cause) => say(format!("\nIt could be tried only from this shell: {cause}.")),
+        None if reading.verdict.is_bad() => say(AS_THE_TIMER),
+        None => {}
+    }
+    Some(reading)
 }
 
 /// The config's text with the new check, and that check as a run would read it.

@@ -59,7 +59,7 @@ fn carry_out(arguments: Arguments) -> Exit {
         Command::History { since, json } => {
             history::history(env, duration("--since", &since)?, json)
         }
-        Command::Add(check) => add::add(env, &check),
+        Command::Add(check) => add::add(env, timer.as_ref(), &check),
         Command::Remove { name } => remove::remove(env, &name),
         Command::Snooze { duration: word, check } if word.eq_ignore_ascii_case("off") => {
             mute::wake(env, check.as_deref())

@@ -94,6 +94,23 @@ fn test_gives_a_hook_what_the_drop_ins_give_the_service() {
 }
 
 #[test]
+fn add_tries_a_check_as_the_timer_would() {
+    under_user_manager(|host| {
+        let add = |name: &str| {
+            let line = format!("test -n \"${name}\"");
+            host.call(&["add", name, "--format", "exit", "--command", &line]).exits(0).stdout
+        };
+        host.set("IN_SHELL", "x").set("EARLY", "x");
+        assert_has(add("EARLY"), "DOWN  EARLY");
+        installed_with(&host, "Environment=IN_UNIT=x");
+        assert_has(add("IN_UNIT"), "OK  IN_UNIT");
+        let output = add("IN_SHELL");
+        assert_has(&output, "DOWN  IN_SHELL");
+        assert_has(&output, "what the timer would see");
+    });
+}
+
+#[test]
 fn a_trial_that_cannot_start_is_reported_and_leaves_no_failed_unit() {
     under_user_manager(|host| {
         installed_with(&host, "");
@@ -102,6 +119,9 @@ fn a_trial_that_cannot_start_is_reported_and_leaves_no_failed_unit() {
         host.write(&format!("{UNITS}/service.d/all.conf"), "[Unit]\nOnFailure=failed.service\n");
         host.sh("systemctl --user daemon-reload");
         assert_has(host.call(&["test"]).exits(1).stdout, "cannot be tried as the timer would");
+        let added = host.call(&["add", "b", "--", "cat", "./a.json"]).exits(0).stdout;
+        assert_has(&added, "OK  b");
+        assert_has(&added, "tried only from this shell: a unit with the settings of");
         host.call(&["uninstall"]).exits(0);
         assert!(!host.has("ended-as-failed"));
     });
