@@ -7,7 +7,7 @@ pub(super) fn read(output: &Output) -> Reading {
     let verdict = if output.code == 0 { Verdict::Ok } else { Verdict::Down };
     let ends = [end_of(&output.stdout), end_of(&output.stderr)];
     if verdict.is_bad() && ends.iter().all(String::is_empty) {
-        return Reading::new(verdict, output.ending());
+        return Reading::new(verdict, output.ending().words);
     }
     Reading::with_reasons(verdict, ends)
 }

@@ -2,7 +2,7 @@
 
 use serde_json::Value;
 
-use super::output::{Output, end_of};
+use super::ending::Ending;
 use crate::keys::{ConfigError, Key, Section, Takes, values};
 use crate::text;
 use crate::verdict::{Reading, Verdict};
@@ -35,21 +35,21 @@ impl JsonRules {
     }
 }
 
-pub(super) fn read(output: &Output, rules: &JsonRules) -> Reading {
+pub(super) fn read(bytes: &[u8], ending: &Ending, rules: &JsonRules) -> Reading {
     // Raw control characters, a NUL or a colour code say, would make good JSON invalid.
-    let lines: Vec<String> = text::decode(&output.stdout.head)
+    let lines: Vec<String> = text::decode(bytes)
         .split(['\n', '\r'])
         .map(text::one_line)
         .filter(|line| !line.is_empty())
         .collect();
     let cleaned = lines.join("\n");
     let Some(object) = last_object(&cleaned) else {
-        let cause = why_not_json(&cleaned, &output.ending());
-        return Reading::with_reasons(Verdict::Unparseable, [cause, end_of(&output.stderr)]);
+        let cause = why_not_json(&cleaned, &ending.words);
+        return Reading::with_reasons(Verdict::Unparseable, [&cause, &ending.complaint]);
     };
     let reasons =
         field(&object, rules.reasons.as_deref(), &REASON_KEYS).map(texts).unwrap_or_default();
-    let (verdict, remark) = judge(&object, rules, output);
+    let (verdict, remark) = judge(&object, rules, ending);
     // Our remark explains an UNPARSEABLE. Otherwise it only stands in for the check's own words.
     let remark = remark.filter(|_| verdict == Verdict::Unparseable || reasons.is_empty());
     Reading::with_reasons(verdict, remark.into_iter().chain(reasons))
@@ -65,7 +65,7 @@ fn why_not_json(output: &str, ending: &str) -> String {
     format!("its output is not JSON ({ending}): {detail}")
 }
 
-fn judge(object: &Value, rules: &JsonRules, output: &Output) -> (Verdict, Option<String>) {
+fn judge(object: &Value, rules: &JsonRules, ending: &Ending) -> (Verdict, Option<String>) {
     let place = rules.verdict.as_deref().unwrap_or("`verdict` or `status`");
     let Some(value) = field(object, rules.verdict.as_deref(), &VERDICT_KEYS) else {
         return (Verdict::Unparseable, Some(format!("its JSON has no {place}")));
@@ -78,9 +78,9 @@ fn judge(object: &Value, rules: &JsonRules, output: &Output) -> (Verdict, Option
     };
     match verdict {
         None => (Verdict::Unparseable, Some(format!("unknown verdict {quoted}"))),
-        Some(Verdict::Ok) if output.code != 0 => (
+        Some(Verdict::Ok) if !ending.is_good => (
             Verdict::Unparseable,
-            Some(format!("it said {quoted} but ended with {}", output.ending())),
+            Some(format!("it said {quoted} but ended with {}", ending.words)),
         ),
         Some(Verdict::Ok) => (Verdict::Ok, None),
         Some(bad) => (bad, Some(format!("it said {quoted}"))),

@@ -1,11 +1,13 @@
 //! The ways to read an answer. The format is never guessed: a script that a power cut truncated
 //! prints nothing and exits 0.
 
+mod ending;
 mod exit;
 mod json;
 mod nagios;
 mod output;
 
+pub use ending::Ending;
 use json::JsonRules;
 pub use output::Output;
 
@@ -18,16 +20,23 @@ const NAMES: &[&str] = &["json", "nagios", "exit"];
 pub const FORMAT: Key =
     Key::new("format", Takes::Choice(NAMES), "How to read the answer").by_default("json");
 
+/// How to read a command.
 #[derive(Clone, Debug)]
 pub enum Format {
-    Json(JsonRules),
+    Content(Content),
     Nagios,
     Exit,
 }
 
+/// The formats whose verdict is in the bytes, which may as well be the body of a response.
+#[derive(Clone, Debug)]
+pub enum Content {
+    Json(JsonRules),
+}
+
 impl Default for Format {
     fn default() -> Self {
-        Self::Json(JsonRules::default())
+        Self::Content(Content::Json(JsonRules::default()))
     }
 }
 
@@ -36,19 +45,35 @@ impl Format {
         Ok(match section.take(&FORMAT, |item| values::choice(item, NAMES))? {
             Some("nagios") => Self::Nagios,
             Some("exit") => Self::Exit,
-            _ => Self::Json(JsonRules::read(section)?),
+            _ => Self::Content(Content::Json(JsonRules::read(section)?)),
         })
     }
 
     pub fn needs_whole_output(&self) -> bool {
-        matches!(self, Self::Json(_))
+        matches!(self, Self::Content(_))
     }
 
     pub fn judge(&self, output: &Output) -> Reading {
         match self {
-            Self::Json(rules) => json::read(output, rules),
+            Self::Content(content) => content.judge(&output.stdout.head, &output.ending()),
             Self::Nagios => nagios::read(output),
             Self::Exit => exit::read(output),
+        }
+    }
+}
+
+impl Content {
+    /// For a source with no exit code, whose probe declares [`KEYS`]. `None` without `format`.
+    #[allow(dead_code)]
+    pub fn read(section: &mut Section<'_>) -> Result<Option<Self>, ConfigError> {
+        let name = section.take(&FORMAT, |item| values::choice(item, &["json"]))?;
+        name.map(|_| JsonRules::read(section).map(Self::Json)).transpose()
+    }
+
+    /// Never OK after a bad ending. The bytes must be the whole answer.
+    pub fn judge(&self, bytes: &[u8], ending: &Ending) -> Reading {
+        match self {
+            Self::Json(rules) => json::read(bytes, ending, rules),
         }
     }
 }

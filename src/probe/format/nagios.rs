@@ -22,7 +22,7 @@ pub(super) fn read(output: &Output) -> Reading {
     if lines.is_empty() {
         return Reading::with_reasons(
             verdict,
-            [format!("printed nothing ({})", output.ending()), end_of(&output.stderr)],
+            [format!("printed nothing ({})", output.ending().words), end_of(&output.stderr)],
         );
     }
     Reading::with_reasons(verdict, lines)

@@ -1,5 +1,6 @@
 //! What a command left behind.
 
+use super::ending::Ending;
 use crate::os::command::Captured;
 use crate::text;
 
@@ -13,12 +14,13 @@ pub struct Output {
 }
 
 impl Output {
-    /// The exit code in words. A shell passes on its command's death by signal as 128 and more.
-    pub fn ending(&self) -> String {
-        match self.code {
+    pub fn ending(&self) -> Ending {
+        // A shell passes on its command's death by signal as 128 and more.
+        let words = match self.code {
             code @ 129..=192 => format!("exit {code}, as if killed by signal {}", code - 128),
             code => format!("exit {code}"),
-        }
+        };
+        Ending { complaint: end_of(&self.stderr), ..Ending::new(self.code == 0, words) }
     }
 }
 

@@ -1,11 +1,11 @@
 use proptest::prelude::*;
 
 use super::*;
-use crate::probe::format::{exit, nagios};
+use crate::probe::format::{Output, exit, nagios};
 use crate::verdict::REASONS_LIMIT;
 
 fn reading_of(stdout: &str) -> Reading {
-    read(&Output::of(stdout.as_bytes(), 0), &JsonRules::default())
+    read(stdout.as_bytes(), &Ending::new(true, "exit 0"), &JsonRules::default())
 }
 
 fn verdict_of(stdout: &str) -> Verdict {
@@ -97,7 +97,7 @@ proptest! {
         code in 0..256,
     ) {
         let output = Output::of(&pieces.concat(), code);
-        let json = read(&output, &JsonRules::default());
+        let json = read(&output.stdout.head, &output.ending(), &JsonRules::default());
         for reading in [json, nagios::read(&output), exit::read(&output)] {
             let reasons = reading.reasons.to_string();
             prop_assert!(reasons.len() <= REASONS_LIMIT && !reasons.contains(char::is_control));

@@ -1,0 +1,16 @@
+//! How the source of an answer ended: a command's exit, or a response's status.
+
+pub struct Ending {
+    /// Content that says OK is believed only after a good ending.
+    pub is_good: bool,
+    /// Such as `exit 3` or `status 503`.
+    pub words: String,
+    /// What the source said apart from its answer. It is quoted if the answer cannot be read.
+    pub complaint: String,
+}
+
+impl Ending {
+    pub fn new(is_good: bool, words: impl Into<String>) -> Self {
+        Self { is_good, words: words.into(), complaint: String::new() }
+    }
+}
