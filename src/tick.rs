@@ -3,13 +3,13 @@
 use std::time::{Duration, Instant};
 
 use crate::channel::{self, Channel, Delivery, Message, Receipt};
-use crate::check::{self, Observations, Scheduler};
+use crate::check::{self, Observation, Observations, Scheduler};
 use crate::config::{self, Config, Loaded};
 use crate::decide::{self, Tick, news, outbox, own_faults};
 use crate::environment::Environment;
 use crate::journal::{Event, Journal};
 use crate::moment::Moment;
-use crate::os::clock;
+use crate::os::{clock, shutdown};
 use crate::report::metrics;
 use crate::slot::{AttentionFile, Step};
 use crate::state::folder::{Folder, LAST_GOOD_CONFIG};
@@ -36,10 +36,23 @@ pub struct RunReport {
     pub someone_was_told: bool,
 }
 
-/// `None` if another run is in progress.
-pub fn run(env: &Environment) -> Option<RunReport> {
+/// Why a run recorded nothing.
+pub enum NotCounted {
+    AnotherRun,
+    HostGoingDown,
+}
+
+pub fn run(env: &Environment) -> Result<RunReport, NotCounted> {
     let folder = Folder::new(env);
-    folder.as_only_run(|| apply(&observe(env, &folder), env, &folder))
+    let report = folder.as_only_run(|| {
+        let observed = observe(env, &folder);
+        // Asking takes a socket, which a quiet run does without.
+        if observed.observations.values().any(Observation::is_bad) && shutdown::has_begun() {
+            return Err(NotCounted::HostGoingDown);
+        }
+        Ok(apply(&observed, env, &folder))
+    });
+    report.unwrap_or(Err(NotCounted::AnotherRun))
 }
 
 /// Runs the checks that are due. It takes no lock and writes nothing.

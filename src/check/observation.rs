@@ -22,6 +22,10 @@ pub enum Observation {
 }
 
 impl Observation {
+    pub fn is_bad(&self) -> bool {
+        matches!(self, Self::Read { reading, .. } if reading.verdict.is_bad())
+    }
+
     pub fn into_reading(self) -> Option<Reading> {
         match self {
             Self::Read { reading, .. } => Some(reading),

@@ -9,14 +9,20 @@ use crate::journal::wording;
 use crate::report::status::SKIPPED;
 use crate::slot::Step;
 use crate::state::{LogFile, State};
-use crate::tick::{self, DryRun};
+use crate::tick::{self, DryRun, NotCounted};
 
 const FAULT_WAS_TOLD: u8 = 4;
 
 pub fn run(env: &Environment) -> ExitCode {
-    let Some(outcome) = tick::run(env) else {
-        terminal::warn("another run is in progress, so this one counts nothing");
-        return ExitCode::SUCCESS;
+    let outcome = match tick::run(env) {
+        Ok(outcome) => outcome,
+        Err(cause) => {
+            terminal::warn(match cause {
+                NotCounted::AnotherRun => "another run is in progress, so this one counts nothing",
+                NotCounted::HostGoingDown => "the host is going down, so this run counts nothing",
+            });
+            return ExitCode::SUCCESS;
+        }
     };
     outcome.faults.iter().for_each(terminal::warn);
     match (outcome.faults.is_empty(), outcome.someone_was_told) {
@@ -56,7 +62,7 @@ pub fn dry_run(env: &Environment) -> ExitCode {
     observed.loaded.fault.map_or(ExitCode::SUCCESS, |_| FAULT_WAS_TOLD.into())
 }
 
-pub(super) fn row(name: &str, observation: &Observation, state: &State) -> [String; 3] {
+fn row(name: &str, observation: &Observation, state: &State) -> [String; 3] {
     let (verdict, reasons) = match observation {
         Observation::Read { reading, .. } => {
             (terminal::verdict(reading.verdict), reading.reasons.to_string())

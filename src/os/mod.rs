@@ -7,6 +7,7 @@ pub mod display;
 pub mod files;
 pub mod panics;
 pub mod service;
+pub mod shutdown;
 
 pub use command_line::CommandLine;
 

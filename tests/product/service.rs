@@ -1,5 +1,7 @@
 //! The service's own settings, and what is tried in a copy of it.
 
+use std::os::unix::net::UnixListener;
+
 use crate::support::*;
 
 fn installed_with(host: &Host, settings: &str) {
@@ -45,6 +47,34 @@ fn a_stop_is_no_failure_and_no_verdict_but_a_run_that_takes_too_long_fails() {
         host.configure(&host.stanza("a"));
         assert_has(host.call(&["doctor"]).stdout, "its last run failed, with the result timeout");
     });
+}
+
+#[test]
+fn a_run_that_ends_while_the_host_goes_down_records_no_verdict() {
+    under_user_manager(|host| {
+        // The user's manager plays the system's. A service that is slow to stop keeps its bus up.
+        host.set("DBUS_SYSTEM_BUS_ADDRESS", host.bus_address());
+        let slow = "[Unit]\nWants=dbus.service\nAfter=dbus.service\n\
+                    [Service]\nExecStart=sleep 600\nExecStop=sleep 600\n";
+        host.write(&format!("{UNITS}/slow.service"), slow).sh("systemctl --user start slow");
+        let hook = RECORDING_HOOK;
+        host.configure(&(host.stanza("a") + hook)).sees(&[DOWN, OK]);
+        assert_eq!(host.hook_heard("a"), ["DOWN", "OK"]);
+
+        host.script("go-down", "systemctl --user --no-block start exit.target; exit 1");
+        host.configure(&format!("[checks.a]\nformat = 'exit'\ncommand = ['~/go-down']\n{hook}"));
+        assert_has(host.call(&["run"]).exits(0).stderr, "the host is going down");
+        assert_eq!((host.log().len(), host.hook_calls().len()), (2, 2));
+        host.call(&["status"]).exits(0);
+    });
+}
+
+#[test]
+fn a_frozen_system_bus_is_no_shutdown() {
+    let host = Host::watching(&["a"]);
+    let address = format!("unix:path={}", host.runtime.join("deaf").display());
+    let _never_answers = UnixListener::bind(host.runtime.join("deaf")).unwrap();
+    host.set("DBUS_SYSTEM_BUS_ADDRESS", address).says("a", DOWN).finds("a", "DOWN", "");
 }
 
 #[test]
