@@ -163,7 +163,8 @@ impl Scheduler<'_> {
         let own = Deadline::Own { at: started + check.timeout, timeout: check.timeout };
         let deadline = std::cmp::min_by_key(own, whole_run, |deadline| deadline.at());
         let record = self.state.checks.get(&check.name).cloned();
-        let attempt = Attempt { context: context.clone(), record, ready, deadline };
+        let attempt =
+            Attempt { name: check.name.clone(), context: context.clone(), record, ready, deadline };
         let (name, source, results) = (check.name.clone(), check.source.clone(), results.clone());
         let work = move || {
             let Finding { reading, memo } = source.look(&attempt);

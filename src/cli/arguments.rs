@@ -111,6 +111,13 @@ Example:
         /// Only this check
         check: Option<String>,
     },
+    /// Accept a change that was meant: a check forgets what it saw earlier, such as a mount
+    #[command(after_help = "Example:
+  trackt-health forget backup-disk")]
+    Forget {
+        /// The check's name
+        check: String,
+    },
     /// Send a test alert through the log, the toast and each hook
     #[command(after_help = "Exits 1 if a channel failed. Having no desktop is no failure.
 

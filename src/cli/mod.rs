@@ -3,6 +3,7 @@
 mod add;
 mod arguments;
 mod doctor;
+mod forget;
 mod generate;
 mod history;
 mod install;
@@ -68,6 +69,7 @@ fn carry_out(arguments: Arguments) -> Exit {
             mute::snooze(env, duration("the snooze", &word)?, check.as_deref())
         }
         Command::Ack { check } => mute::ack(env, check.as_deref()),
+        Command::Forget { check } => forget::forget(env, &check),
         Command::Test => test::test(env, timer.as_ref()),
         Command::Doctor { from_unit: false } => doctor::doctor(env),
         Command::Doctor { from_unit: true } => trial::answer(env.clone()),

@@ -9,6 +9,8 @@ use crate::state::{Memo, Record, Remembered};
 use crate::verdict::Reading;
 
 pub struct Attempt {
+    /// The check's name.
+    pub name: String,
     pub context: Arc<Context>,
     /// The check's past, if it has one.
     pub record: Option<Record>,
@@ -20,6 +22,12 @@ pub struct Attempt {
 impl Attempt {
     pub fn memo<T: Remembered>(&self) -> Option<T> {
         self.record.as_ref()?.memo.as_ref()?.read()
+    }
+
+    /// For a reason that rests on the memo: the command that drops it.
+    #[allow(dead_code, reason = "no probe's reason names it yet")]
+    pub fn forget_command(&self) -> String {
+        format!("`trackt-health forget {}`", self.name)
     }
 }
 

@@ -2,6 +2,7 @@
 
 mod daemon;
 mod disk;
+mod forget;
 mod heartbeat;
 mod pidfile;
 mod process;

@@ -1,0 +1,28 @@
+//! `forget`.
+
+use std::process::ExitCode;
+
+use anyhow::{Context, ensure};
+
+use super::terminal::say;
+use super::{Exit, config_in_effect};
+use crate::environment::Environment;
+use crate::state::folder::Folder;
+use crate::tick;
+
+pub fn forget(env: &Environment, name: &str) -> Exit {
+    let config = config_in_effect(env);
+    ensure!(config.check(name).is_some(), "there is no check named `{name}`");
+    let drop_memo = || {
+        tick::edit_state(env, &config, |journal| {
+            Ok(journal.state().checks.get_mut(name).and_then(|record| record.memo.take()))
+        })
+    };
+    // A run in progress has read the memo already, and would store it again.
+    let dropped = Folder::new(env).as_only_run(drop_memo);
+    say(match dropped.context("a run is in progress: try again when it is over")?? {
+        Some(_) => format!("Forgot what {name} saw earlier. Its next reading starts afresh."),
+        None => format!("{name} remembers nothing."),
+    });
+    Ok(ExitCode::SUCCESS)
+}
