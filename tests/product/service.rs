@@ -124,6 +124,22 @@ fn test_gives_a_hook_what_the_drop_ins_give_the_service() {
 }
 
 #[test]
+fn a_drop_in_counts_in_a_trial_only_if_it_counts_for_the_timer() {
+    under_user_manager(|host| {
+        installed_with(&host, "");
+        host.configure(&(host.stanza("a") + "[notify.phone]\ncommand = 'test -n \"$TOKEN\"'"));
+        let drop_in = format!("{UNITS}/trackt-health.service.d/token.conf");
+        host.write(&drop_in, "Environment=TOKEN=x\n").sh("systemctl --user daemon-reload");
+        assert_has(host.call(&["test"]).exits(1).stdout, "ended with exit status: 1");
+
+        host.write(&drop_in, "\u{feff}[Service]\r\n# A note\r\nEnvironment = \\\r\n TOKEN=x\r\n");
+        assert_has(host.call(&["test"]).exits(1).stdout, "systemctl --user daemon-reload");
+        host.sh("systemctl --user daemon-reload");
+        host.call(&["test"]).exits(0);
+    });
+}
+
+#[test]
 fn add_tries_a_check_as_the_timer_would() {
     under_user_manager(|host| {
         let add = |name: &str| {

@@ -34,11 +34,11 @@ const NOT_COPIED: [&str; 11] = [
 /// What this binary prints there, given `input`.
 pub(super) fn run(manager: &Manager, input: &[u8]) -> anyhow::Result<Vec<u8>> {
     let unit = Unit::new(manager);
-    let service = manager.systemctl(&["cat", SERVICE]).unwrap_or_else(|_| SERVICE_TEXT.to_owned());
+    let settings = settings_of_service(manager)?;
     files::create(&unit.stream("in"), input, Some(PRIVATE))?;
     files::create(&unit.stream("out"), b"", Some(PRIVATE))?;
     files::create(&unit.stream("err"), b"", Some(PRIVATE))?;
-    unit.define(&text_for(&unit.name, &service, &std::env::current_exe()?))?;
+    unit.define(&text_for(&unit.name, &settings, &std::env::current_exe()?))?;
     manager
         .systemctl(&["start", &unit.name])
         .inspect_err(|_| drop(manager.systemctl(&["stop", &unit.name])))?;
@@ -51,6 +51,27 @@ pub(super) fn run(manager: &Manager, input: &[u8]) -> anyhow::Result<Vec<u8>> {
         if errors.is_empty() { "see `journalctl --user -e`" } else { &errors }
     );
     Ok(output)
+}
+
+/// Before it is installed, those that it will have.
+fn settings_of_service(manager: &Manager) -> anyhow::Result<Vec<(String, String)>> {
+    if manager.property(SERVICE, "LoadState")? != "loaded" {
+        return Ok(unit_file::service_settings(SERVICE_TEXT));
+    }
+    // We would try what is in the files, while the timer goes on with what was.
+    ensure!(
+        manager.property(SERVICE, "NeedDaemonReload")? != "yes",
+        "{SERVICE} changed since systemd read it, so first run `systemctl --user daemon-reload`"
+    );
+    let own_file = PathBuf::from(manager.property(SERVICE, "FragmentPath")?);
+    let mut settings = Vec::new();
+    for file in [own_file].into_iter().chain(manager.drop_ins()?) {
+        // A link to /dev/null switches a drop-in off.
+        if file.is_file() {
+            settings.extend(unit_file::service_settings(&unit_file::read(&file)?));
+        }
+    }
+    Ok(settings)
 }
 
 /// Its files go with this value, and systemd then forgets it.
@@ -96,8 +117,7 @@ impl Drop for Unit<'_> {
 
 /// It must never end as failed: some hosts raise an alarm for every failed unit. So its command
 /// and its files of variables get a `-`, and it has no time limit but those of checks and hooks.
-fn text_for(name: &str, service: &str, program: &Path) -> String {
-    let settings = unit_file::service_settings(service);
+fn text_for(name: &str, settings: &[(String, String)], program: &Path) -> String {
     let copied: String = settings
         .iter()
         .filter(|(key, _)| !NOT_COPIED.iter().any(|start| key.starts_with(start)))
@@ -108,7 +128,7 @@ fn text_for(name: &str, service: &str, program: &Path) -> String {
         })
         .collect();
     let program = unit_file::quote_literally(&format!("-{}", program.display()));
-    let config = config_flag(&settings).unwrap_or_default();
+    let config = config_flag(settings).unwrap_or_default();
     format!(
         "[Unit]
 Description=Try something as trackt-health's timer would
