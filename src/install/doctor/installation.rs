@@ -70,7 +70,12 @@ impl Findings {
         }
         if let Some(other) = program::second_binary(env, &program) {
             let observation = format!("there is a second one, {}", other.display());
-            self.fault("binary", observation, "remove the one that you do not upgrade");
+            // A system's binary comes later on the PATH, and is not this user's to remove.
+            if other == program::own_copy(env) {
+                self.fault("binary", observation, "remove it, or a shell may run that one");
+            } else {
+                self.fine("binary", observation);
+            }
         }
         for (name, text) in units::texts(env, &program) {
             let file = manager.property(name, "FragmentPath")?;
