@@ -84,7 +84,7 @@ impl KeyFlags {
                 self.given::<bool>(key.name).map(|&truth| truth.into()).collect()
             }
             Takes::Number(_) => self.given::<String>(key.name).map(|word| number(word)).collect(),
-            Takes::Values(_) => self.given::<String>(key.name).map(|word| scalar(word)).collect(),
+            Takes::Values(_) => self.given::<String>(key.name).map(|word| typed(word)).collect(),
             _ => self.given::<String>(key.name).map(Value::from).collect(),
         };
         if key.takes.is_list() && !values.is_empty() {
@@ -164,12 +164,9 @@ fn number(word: &str) -> Value {
     whole.or_else(|_| word.parse::<f64>().map(Value::from)).unwrap_or_else(|_| word.into())
 }
 
-/// `false` and `200` are a boolean and a number, as they would be in the JSON.
-fn scalar(word: &str) -> Value {
-    word.parse::<Value>()
-        .ok()
-        .filter(|value| value.is_bool() || value.is_integer() || value.is_float() || value.is_str())
-        .unwrap_or_else(|| word.into())
+/// `false`, `200` and `[]` are a boolean, a number and a list, as they would be in the JSON.
+fn typed(word: &str) -> Value {
+    word.parse::<Value>().ok().filter(|value| !value.is_datetime()).unwrap_or_else(|| word.into())
 }
 
 /// The timer starts in another folder than this shell.

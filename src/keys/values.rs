@@ -129,16 +129,24 @@ pub fn pointer(item: &Item) -> Result<String, String> {
     }
 }
 
-pub fn json_scalars(item: &Item) -> Result<Vec<serde_json::Value>, String> {
-    let scalar = |value: &Value| match value {
+pub fn json_values(item: &Item) -> Result<Vec<serde_json::Value>, String> {
+    let all: Option<Vec<_>> = elements(item).into_iter().map(as_json).collect();
+    all.filter(|all| !all.is_empty()).ok_or_else(|| {
+        "must list one or more texts, numbers, booleans or lists, such as [\"up\"] or [[]]"
+            .to_owned()
+    })
+}
+
+fn as_json(value: &Value) -> Option<serde_json::Value> {
+    match value {
         Value::String(text) => Some(text.value().as_str().into()),
         Value::Integer(number) => Some((*number.value()).into()),
         Value::Float(number) => Some((*number.value()).into()),
         Value::Boolean(truth) => Some((*truth.value()).into()),
-        _ => None,
-    };
-    let scalars: Option<Vec<_>> = elements(item).into_iter().map(scalar).collect();
-    scalars
-        .filter(|list| !list.is_empty())
-        .ok_or_else(|| "must list one or more texts, numbers or booleans".to_owned())
+        Value::Array(list) => list.iter().map(as_json).collect(),
+        Value::InlineTable(table) => {
+            table.iter().map(|(key, value)| Some((key, as_json(value)?))).collect()
+        }
+        Value::Datetime(_) => None,
+    }
 }

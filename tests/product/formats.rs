@@ -66,3 +66,11 @@ fn one_host_can_watch_anothers_status() {
     host.finds("peer", "DEGRADED", "a: publishing is behind");
     host.pass(16 * MINUTE).finds("peer", "DOWN", "no run has finished for 16m");
 }
+
+#[test]
+fn add_takes_an_empty_list_as_a_value_and_each_as_a_switch() {
+    let host = Host::new();
+    host.says("a", r#"[{"id": "x", "open": []}, {"id": "y", "open": [7]}]"#);
+    host.sh("$BINARY add a --each --verdict /open --ok '[]' -- cat a.json");
+    assert_eq!(host.run(1).reading("a"), "DOWN: y: it said [7]");
+}

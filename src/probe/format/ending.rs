@@ -1,5 +1,7 @@
 //! How the source of an answer ended: a command's exit, or a response's status.
 
+use crate::verdict::{Reading, Verdict};
+
 pub struct Ending {
     /// Content that says OK is believed only after a good ending.
     pub is_good: bool,
@@ -12,5 +14,9 @@ pub struct Ending {
 impl Ending {
     pub fn new(is_good: bool, words: impl Into<String>) -> Self {
         Self { is_good, words: words.into(), complaint: String::new() }
+    }
+
+    pub(super) fn unreadable(&self, cause: &str) -> Reading {
+        Reading::with_reasons(Verdict::Unparseable, [cause, &self.complaint])
     }
 }

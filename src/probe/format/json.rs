@@ -1,80 +1,160 @@
-//! A JSON object with a verdict in it.
+//! JSON with a verdict in it.
+
+mod fields;
+mod scan;
 
 use serde_json::Value;
 
 use super::ending::Ending;
 use crate::keys::{ConfigError, Key, Section, Takes, values};
 use crate::text;
-use crate::verdict::{Reading, Verdict};
+use crate::verdict::{Reading, Verdict, worst_first};
 
-const VERDICT_KEYS: [&str; 2] = ["verdict", "status"];
-const REASON_KEYS: [&str; 3] = ["reasons", "output", "notes"];
-const QUOTE_LIMIT: usize = 120;
+pub(super) const QUOTE_LIMIT: usize = 120;
+/// How many failed items are remembered by name.
+const PARTS_LIMIT: usize = 100;
 
 pub const VERDICT: Key =
-    Key::new("verdict", Takes::Text("POINTER"), "Where in the JSON the verdict is");
+    Key::new("verdict", Takes::Text("POINTER"), "Where in the JSON the verdict or the number is");
 pub const OK: Key =
     Key::new("ok", Takes::Values("VALUE"), "The values of the verdict that mean OK");
 pub const REASONS: Key =
     Key::new("reasons", Takes::Text("POINTER"), "Where in the JSON the reasons are");
+pub const EACH: Key =
+    Key::new("each", Takes::Switch, "Judge every object or item in the JSON, not only the last");
 
 #[derive(Clone, Debug, Default)]
 pub struct JsonRules {
     verdict: Option<String>,
     ok: Option<Vec<Value>>,
     reasons: Option<String>,
+    each: bool,
 }
 
 impl JsonRules {
     pub fn read(section: &mut Section<'_>) -> Result<Self, ConfigError> {
         Ok(Self {
             verdict: section.take(&VERDICT, values::pointer)?,
-            ok: section.take(&OK, values::json_scalars)?,
+            ok: section.take(&OK, values::json_values)?,
             reasons: section.take(&REASONS, values::pointer)?,
+            each: section.take(&EACH, values::boolean)?.unwrap_or(false),
         })
     }
 }
 
 pub(super) fn read(bytes: &[u8], ending: &Ending, rules: &JsonRules) -> Reading {
-    // Raw control characters, a NUL or a colour code say, would make good JSON invalid.
-    let lines: Vec<String> = text::decode(bytes)
-        .split(['\n', '\r'])
-        .map(text::one_line)
-        .filter(|line| !line.is_empty())
-        .collect();
-    let cleaned = lines.join("\n");
-    let Some(object) = last_object(&cleaned) else {
-        let cause = why_not_json(&cleaned, &ending.words);
-        return Reading::with_reasons(Verdict::Unparseable, [&cause, &ending.complaint]);
+    if rules.each {
+        return read_each(&scan::clean(bytes), ending, rules);
+    }
+    match last_document(bytes, ending, rules.verdict.as_deref()) {
+        Ok(document) => judge(&document, ending, rules),
+        Err(cause) => ending.unreadable(&cause),
+    }
+}
+
+/// The last object, or list if `pointer` starts with an index. One that is broken is not passed
+/// over, or an earlier one would speak for it.
+pub(super) fn last_document(
+    bytes: &[u8],
+    ending: &Ending,
+    pointer: Option<&str>,
+) -> Result<Value, String> {
+    let text = scan::clean(bytes);
+    let first_step = pointer.and_then(|pointer| pointer.split('/').nth(1));
+    let takes_list = first_step.is_some_and(|step| step.parse::<usize>().is_ok());
+    let counts = |document: &Result<Value, String>| match document {
+        Ok(Value::Array(_)) => takes_list,
+        _ => true,
     };
-    let reasons =
-        field(&object, rules.reasons.as_deref(), &REASON_KEYS).map(texts).unwrap_or_default();
-    let (verdict, remark) = judge(&object, rules, ending);
+    match scan::documents(&text).rfind(counts) {
+        Some(document) => document.map_err(|fault| not_json(ending, &fault)),
+        None if scan::documents(&text).next().is_some() => {
+            Err("its JSON is a list: set each = true, or a `verdict` such as \"/0/status\"".into())
+        }
+        None => Err(no_json(&text, ending)),
+    }
+}
+
+fn read_each(text: &str, ending: &Ending, rules: &JsonRules) -> Reading {
+    let mut documents = scan::documents(text).peekable();
+    if documents.peek().is_none() {
+        return ending.unreadable(&no_json(text, ending));
+    }
+    let mut count = 0;
+    let mut failed: Vec<(Option<String>, Reading)> = Vec::new();
+    for document in documents {
+        let document = document.unwrap_or_else(|fault| {
+            failed.push((None, Reading::unparseable(not_json(ending, &fault))));
+            Value::Array(Vec::new())
+        });
+        for item in fields::items(&document) {
+            count += 1;
+            // An item that says OK is not to blame for a bad ending.
+            let Reading { verdict, reasons, .. } = judge(item, &Ending::new(true, ""), rules);
+            if verdict.is_bad() {
+                let name = fields::name(item);
+                let label = name.clone().unwrap_or_else(|| format!("item {count}"));
+                failed.push((name, Reading::new(verdict, format!("{label}: {reasons}"))));
+            }
+        }
+    }
+    let failed = worst_first(failed, |(_, reading)| reading.verdict);
+    let Some((_, worst)) = failed.first() else { return none_failed(count, ending) };
+    let reasons = failed.iter().map(|(_, reading)| reading.reasons.to_string());
+    let names = failed.iter().filter_map(|(name, _)| name.clone());
+    Reading {
+        parts: names.take(PARTS_LIMIT).collect(),
+        ..Reading::with_reasons(worst.verdict, reasons)
+    }
+}
+
+fn none_failed(count: usize, ending: &Ending) -> Reading {
+    let all_ok = format!("{} said OK", text::count(count, "item"));
+    match count {
+        0 => ending.unreadable(&format!("its JSON has no items ({})", ending.words)),
+        _ if ending.is_good => Reading::new(Verdict::Ok, all_ok),
+        _ => ending.unreadable(&format!("{all_ok} but it ended with {}", ending.words)),
+    }
+}
+
+fn no_json(text: &str, ending: &Ending) -> String {
+    match text.lines().last() {
+        Some(line) => not_json(ending, &text::cut(line, QUOTE_LIMIT)),
+        None => format!("its output is empty ({})", ending.words),
+    }
+}
+
+fn not_json(ending: &Ending, detail: &str) -> String {
+    format!("its output is not JSON ({}): {detail}", ending.words)
+}
+
+fn judge(document: &Value, ending: &Ending, rules: &JsonRules) -> Reading {
+    let (verdict, remark) = verdict_in(document, ending, rules);
+    let mut reasons = match &rules.reasons {
+        Some(pointer) => document.pointer(pointer).map(fields::texts).unwrap_or_default(),
+        None => fields::reasons(document),
+    };
+    if verdict.is_bad() && (rules.reasons.is_none() || reasons.is_empty()) {
+        reasons.extend(fields::failed_parts(document));
+    }
     // Our remark explains an UNPARSEABLE. Otherwise it only stands in for the check's own words.
     let remark = remark.filter(|_| verdict == Verdict::Unparseable || reasons.is_empty());
     Reading::with_reasons(verdict, remark.into_iter().chain(reasons))
 }
 
-fn why_not_json(output: &str, ending: &str) -> String {
-    let Some(last_line) = output.lines().last() else {
-        return format!("its output is empty ({ending})");
+fn verdict_in(document: &Value, ending: &Ending, rules: &JsonRules) -> (Verdict, Option<String>) {
+    let (place, value) = match &rules.verdict {
+        Some(pointer) => (pointer.as_str(), document.pointer(pointer)),
+        None => ("`verdict` or `status`", fields::verdict(document)),
     };
-    let syntax = serde_json::from_str::<Value>(output).err().filter(|_| output.starts_with('{'));
-    let detail =
-        syntax.map_or_else(|| text::cut(last_line, QUOTE_LIMIT), |error| error.to_string());
-    format!("its output is not JSON ({ending}): {detail}")
-}
-
-fn judge(object: &Value, rules: &JsonRules, ending: &Ending) -> (Verdict, Option<String>) {
-    let place = rules.verdict.as_deref().unwrap_or("`verdict` or `status`");
-    let Some(value) = field(object, rules.verdict.as_deref(), &VERDICT_KEYS) else {
+    let Some(value) = value else {
         return (Verdict::Unparseable, Some(format!("its JSON has no {place}")));
     };
     let quoted = text::cut(&value.to_string(), QUOTE_LIMIT);
     let verdict = match &rules.ok {
         Some(good) if good.iter().any(|good| same(good, value)) => Some(Verdict::Ok),
         Some(_) => Some(Verdict::Down),
-        None => value.as_str().and_then(from_word),
+        None => value.as_str().and_then(fields::verdict_of_word),
     };
     match verdict {
         None => (Verdict::Unparseable, Some(format!("unknown verdict {quoted}"))),
@@ -87,71 +167,12 @@ fn judge(object: &Value, rules: &JsonRules, ending: &Ending) -> (Verdict, Option
     }
 }
 
-fn from_word(word: &str) -> Option<Verdict> {
-    match word.trim().to_lowercase().as_str() {
-        "ok" | "pass" | "up" | "healthy" => Some(Verdict::Ok),
-        "degraded" | "warn" | "warning" => Some(Verdict::Degraded),
-        "down" | "fail" | "error" | "critical" | "unhealthy" | "wedged" | "stale"
-        | "unparseable" => Some(Verdict::Down),
-        _ => None,
-    }
-}
-
 fn same(a: &Value, b: &Value) -> bool {
     match (a, b) {
         (Value::String(a), Value::String(b)) => a.trim().eq_ignore_ascii_case(b.trim()),
         (Value::Number(a), Value::Number(b)) => a.as_f64() == b.as_f64(),
         _ => a == b,
     }
-}
-
-/// What `pointer` points at, or else the first of `keys` that has a value, in any letter case.
-fn field<'a>(object: &'a Value, pointer: Option<&str>, keys: &[&str]) -> Option<&'a Value> {
-    if let Some(pointer) = pointer {
-        return object.pointer(pointer);
-    }
-    let any_case = |key: &str| {
-        object
-            .as_object()?
-            .iter()
-            .find(|(name, _)| name.eq_ignore_ascii_case(key))
-            .map(|(_, value)| value)
-    };
-    keys.iter()
-        .find_map(|key| object.get(key).or_else(|| any_case(key)).filter(|value| !value.is_null()))
-}
-
-fn texts(value: &Value) -> Vec<String> {
-    match value {
-        Value::Null => Vec::new(),
-        Value::String(text) => vec![text.clone()],
-        Value::Array(items) => items.iter().flat_map(texts).collect(),
-        other => vec![other.to_string()],
-    }
-}
-
-/// The last object that has its lines to itself. A value is stepped over whole, so that an
-/// object nested in another, or in one that was cut short, cannot pass for the verdict.
-fn last_object(mut rest: &str) -> Option<Value> {
-    let mut last = None;
-    while !rest.is_empty() {
-        let mut lines_read = 1;
-        if rest.starts_with(['{', '[']) {
-            let mut values = serde_json::Deserializer::from_str(rest).into_iter::<Value>();
-            match values.next()? {
-                Ok(value) => {
-                    rest = &rest[values.byte_offset()..];
-                    if value.is_object() && (rest.is_empty() || rest.starts_with('\n')) {
-                        last = Some(value);
-                    }
-                }
-                Err(error) if error.is_eof() => return None,
-                Err(error) => lines_read = error.line().saturating_sub(1).max(1),
-            }
-        }
-        rest = rest.splitn(lines_read + 1, '\n').nth(lines_read).unwrap_or("");
-    }
-    last
 }
 
 #[cfg(test)]

@@ -14,7 +14,7 @@ pub use output::Output;
 use crate::keys::{ConfigError, Key, Section, Takes, values};
 use crate::verdict::Reading;
 
-pub const KEYS: &[Key] = &[FORMAT, json::VERDICT, json::OK, json::REASONS];
+pub const KEYS: &[Key] = &[FORMAT, json::VERDICT, json::OK, json::REASONS, json::EACH];
 
 const NAMES: &[&str] = &["json", "nagios", "exit"];
 pub const FORMAT: Key =
@@ -77,3 +77,6 @@ impl Content {
         }
     }
 }
+
+#[cfg(test)]
+mod tests;

@@ -1,8 +1,5 @@
-use proptest::prelude::*;
-
 use super::*;
-use crate::probe::format::{Output, exit, nagios};
-use crate::verdict::REASONS_LIMIT;
+use crate::probe::format::tests::{format_of, reading};
 
 fn reading_of(stdout: &str) -> Reading {
     read(stdout.as_bytes(), &Ending::new(true, "exit 0"), &JsonRules::default())
@@ -31,9 +28,9 @@ fn json_is_read_however_it_is_saved() {
 #[test]
 fn each_word_has_its_verdict() {
     let words = [
-        ("OK", "ok pass up Healthy"),
-        ("DEGRADED", "degraded WARN warning"),
-        ("DOWN", "down fail error critical unhealthy wedged STALE unparseable"),
+        ("OK", "ok pass passing up Healthy green"),
+        ("DEGRADED", "degraded WARN warning yellow starting"),
+        ("DOWN", "down fail error critical unhealthy red OUT_OF_SERVICE wedged STALE unparseable"),
         ("UNPARSEABLE", "fine"),
     ];
     for (verdict, words) in words {
@@ -70,39 +67,103 @@ fn the_last_object_wins() {
     );
 }
 
-const FRAGMENTS: &[&str] = &[
-    "{",
-    "}",
-    "[",
-    "]",
-    "\n",
-    "\"",
-    "\\u0000",
-    "\x1b[",
-    "é",
-    "|",
-    "{\"verdict\":\"down\",\"reasons\":\"",
-    "\"}",
-];
-
-proptest! {
-    #![proptest_config(crate::seeded(2000))]
-
-    #[test]
-    fn any_output_gives_a_bounded_printable_reading(
-        pieces in prop::collection::vec(prop_oneof![
-            prop::collection::vec(any::<u8>(), 0..40),
-            prop::sample::select(FRAGMENTS).prop_map(Vec::from),
-        ], 0..60),
-        code in 0..256,
-    ) {
-        let output = Output::of(&pieces.concat(), code);
-        let json = read(&output.stdout.head, &output.ending(), &JsonRules::default());
-        for reading in [json, nagios::read(&output), exit::read(&output)] {
-            let reasons = reading.reasons.to_string();
-            prop_assert!(reasons.len() <= REASONS_LIMIT && !reasons.contains(char::is_control));
-            prop_assert!(reading.verdict.is_bad() || code == 0);
-            prop_assert!(!reading.verdict.is_bad() || !reasons.is_empty());
+#[test]
+fn a_broken_document_is_never_ok_for_what_is_in_it_or_before_it() {
+    let inner = "\"parts\": [\n{\"status\": \"pass\"}\n]\n}";
+    let outputs = [
+        format!("{{\n\"status\": \"fail\",\n\"file\": \"\\udc80\",\n{inner}"),
+        format!("{{\n\"status\": \"fail\",\n\"load\": ,\n{inner}"),
+        format!("result: {{\n\"status\": \"fail\",\n{inner}"),
+        "{\"status\": \"fail\", \"log\": \"raw\n{\"status\": \"pass\"}\n\"\n}".to_owned(),
+        "{\"status\": \"fail\", \"n\": nan, \"db\":\n{\"status\": \"pass\"}".to_owned(),
+        "{\"status\": \"pass\"}\n]\n}".to_owned(),
+        "{\"status\": \"fail\", \"load\": }".to_owned(),
+        "{\"status\": \"fail\"} in 3s".to_owned(),
+        "progress [==\n{\"status\": \"fa".to_owned(),
+        "{".to_owned(),
+    ];
+    for output in outputs {
+        for output in [format!("{{\"status\": \"ok\"}}\n{output}"), output] {
+            for keys in ["", "each = true"] {
+                let found = reading(keys, &output, 0);
+                assert!(found.starts_with("UNPARSEABLE: its output is not"), "{output}: {found}");
+            }
         }
+    }
+}
+
+#[test]
+fn brackets_in_other_lines_do_no_harm() {
+    let lines = ["[INFO] it's \"on", "sent {\"id\": 3}", "[1, 2]", "50% [==", "a {\nb\n}", ":-]"];
+    let verdict = r#"{"status": "ok", "notes": "\"} NaN ["}"#;
+    for line in lines {
+        assert_eq!(reading("", &format!("{line}\n{verdict}\n{line}"), 0), "OK: \"} NaN [");
+    }
+    assert_eq!(verdict_of(&format!("body: {{\"cut\": \"sho\n{verdict}")), Verdict::Ok);
+}
+
+#[test]
+fn pythons_nan_reads_as_null() {
+    let report =
+        "{\n\"status\": \"fail\",\n\"a\": [NaN, -Infinity],\n\"b\":\n{\"status\": \"pass\"}\n}";
+    assert_eq!(verdict_of(report), Verdict::Down);
+    assert_eq!(verdict_of(&report.replace("fail", "pass")), Verdict::Ok);
+}
+
+#[test]
+fn pointers_and_values_may_be_about_lists() {
+    let consul = r#"[{"Status": "passing"}]"#;
+    assert_eq!(reading("verdict = '/0/Status'", consul, 0), "OK: ");
+    assert!(reading("", consul, 0).starts_with("UNPARSEABLE: its JSON is a list"));
+    let no_incidents = "verdict = '/incidents'\nok = [[]]";
+    assert_eq!(reading(no_incidents, "{\"incidents\": []}\n[1]", 0), "OK: ");
+    assert_eq!(reading(no_incidents, r#"{"incidents": ["x"]}"#, 0), r#"DOWN: it said ["x"]"#);
+}
+
+#[test]
+fn with_each_the_worst_item_counts() {
+    let keys = "each = true\nverdict = '/Health'";
+    let [web, db, cache] = [("web", "healthy"), ("db", "unhealthy"), ("cache", "starting")]
+        .map(|(name, health)| format!(r#"{{"Name": "{name}", "Health": "{health}"}}"#));
+    let both = r#"DOWN: db: it said "unhealthy"; cache: it said "starting""#;
+    let cases = [
+        (format!("{cache}\n{db}\n{web}"), 0, both),
+        (format!("[{cache}, {db}, {web}]"), 1, both),
+        (format!("WARN[0] old\n{web}\n{web}"), 0, "OK: 2 items said OK"),
+        (format!("{web}\n{{}}"), 0, "UNPARSEABLE: item 2: its JSON has no /Health"),
+        (web.clone(), 1, "UNPARSEABLE: 1 item said OK but it ended with exit 1"),
+        ("[]".to_owned(), 0, "UNPARSEABLE: its JSON has no items (exit 0)"),
+        (String::new(), 0, "UNPARSEABLE: its output is empty (exit 0)"),
+    ];
+    for (output, code, wanted) in cases {
+        assert_eq!(reading(keys, &output, code), wanted);
+    }
+    let output = format!("{db}\n{web}");
+    assert_eq!(reading("verdict = '/Health'", &output, 0), "OK: ");
+    let output = crate::probe::format::Output::of(output.as_bytes(), 0);
+    assert_eq!(format_of(keys).unwrap().judge(&output).parts, ["db".to_owned()].into());
+}
+
+#[test]
+fn the_reason_names_the_parts_that_failed() {
+    let cases = [
+        (
+            r#""output": "", "checks": {"db": [{"status": "fail", "output": "refused"}],
+               "disk": [{"status": "pass"}]}"#,
+            "db: refused",
+        ),
+        (
+            r#""components": {"db": {"status": "DOWN", "components": {"a": {"status": "UP"},
+               "b": {"status": "DOWN", "details": {"error": "refused"}}}}}"#,
+            "db/b: refused",
+        ),
+        (r#""entries": {"db": {"status": "Unhealthy", "description": "refused"}}"#, "db: refused"),
+        (r#""checks": [{"name": "db", "status": "DOWN"}]"#, "db: DOWN"),
+        (r#""output": " ", "notes": ["late"], "checks": {"db": "warn"}"#, "late; db: warn"),
+        (r#""output": """#, "it said \"fail\""),
+    ];
+    for (fields, reasons) in cases {
+        let report = format!(r#"{{"status": "fail", {fields}}}"#);
+        assert_eq!(reading("", &report, 0), format!("DOWN: {reasons}"));
     }
 }

@@ -1,0 +1,104 @@
+//! What the usual fields of a health report say.
+
+use serde_json::Value;
+
+use crate::text;
+use crate::verdict::Verdict;
+
+const VERDICT_KEYS: [&str; 2] = ["verdict", "status"];
+const REASON_KEYS: [&str; 3] = ["reasons", "output", "notes"];
+/// As the IETF's draft and MicroProfile, Spring Boot, and ASP.NET call them.
+const PARTS_KEYS: [&str; 3] = ["checks", "components", "entries"];
+const PART_REASON_KEYS: [&str; 4] = ["description", "exception", "error", "message"];
+const NAME_KEYS: [&str; 4] = ["name", "names", "service", "id"];
+const NAME_LIMIT: usize = 100;
+
+pub fn verdict_of_word(word: &str) -> Option<Verdict> {
+    match word.trim().to_lowercase().as_str() {
+        "ok" | "pass" | "passing" | "up" | "healthy" | "green" => Some(Verdict::Ok),
+        "degraded" | "warn" | "warning" | "yellow" | "starting" => Some(Verdict::Degraded),
+        "down" | "fail" | "error" | "critical" | "unhealthy" | "red" | "out_of_service"
+        | "wedged" | "stale" | "unparseable" => Some(Verdict::Down),
+        _ => None,
+    }
+}
+
+pub fn verdict(object: &Value) -> Option<&Value> {
+    VERDICT_KEYS.iter().find_map(|key| field(object, key))
+}
+
+pub fn reasons(object: &Value) -> Vec<String> {
+    first_texts(object, &REASON_KEYS).unwrap_or_default()
+}
+
+pub fn name(object: &Value) -> Option<String> {
+    first_texts(object, &NAME_KEYS).map(|names| text::cut(&text::one_line(&names[0]), NAME_LIMIT))
+}
+
+/// Each part of a report that is not OK, with its name and its own words.
+pub fn failed_parts(report: &Value) -> Vec<String> {
+    let mut failed = Vec::new();
+    add_failed_parts(report, "", &mut failed);
+    failed
+}
+
+fn add_failed_parts(report: &Value, parent: &str, failed: &mut Vec<String>) {
+    for (name, part) in parts(report) {
+        let word = verdict(part).unwrap_or(part).as_str();
+        let Some(word) = word.filter(|word| verdict_of_word(word) != Some(Verdict::Ok)) else {
+            continue;
+        };
+        let name = text::cut(&format!("{parent}{name}"), NAME_LIMIT);
+        let earlier = failed.len();
+        add_failed_parts(part, &format!("{name}/"), failed);
+        if failed.len() == earlier {
+            let said = first_texts(part, &REASON_KEYS)
+                .or_else(|| first_texts(part, &PART_REASON_KEYS))
+                .or_else(|| first_texts(field(part, "details")?, &PART_REASON_KEYS));
+            let said = said.map_or(word.to_owned(), |texts| texts.join(", "));
+            failed.push(format!("{name}: {said}"));
+        }
+    }
+}
+
+fn parts(report: &Value) -> Vec<(String, &Value)> {
+    let mut parts = Vec::new();
+    match PARTS_KEYS.iter().find_map(|key| field(report, key)) {
+        Some(Value::Object(by_name)) => {
+            for (name, value) in by_name {
+                let name = text::cut(name, NAME_LIMIT);
+                parts.extend(items(value).iter().map(|part| (name.clone(), part)));
+            }
+        }
+        Some(Value::Array(list)) => {
+            parts.extend(list.iter().filter_map(|part| Some((name(part)?, part))));
+        }
+        _ => {}
+    }
+    parts
+}
+
+/// A list's items, or any other value as a list of one.
+pub fn items(value: &Value) -> &[Value] {
+    value.as_array().map_or(std::slice::from_ref(value), Vec::as_slice)
+}
+
+pub fn texts(value: &Value) -> Vec<String> {
+    match value {
+        Value::Null => Vec::new(),
+        Value::String(text) if text.trim().is_empty() => Vec::new(),
+        Value::String(text) => vec![text.clone()],
+        Value::Array(items) => items.iter().flat_map(texts).collect(),
+        other => vec![other.to_string()],
+    }
+}
+
+fn first_texts(object: &Value, keys: &[&str]) -> Option<Vec<String>> {
+    keys.iter().filter_map(|key| field(object, key)).map(texts).find(|texts| !texts.is_empty())
+}
+
+/// In any letter case.
+fn field<'a>(object: &'a Value, key: &str) -> Option<&'a Value> {
+    let any_case = || object.as_object()?.iter().find(|(name, _)| name.eq_ignore_ascii_case(key));
+    object.get(key).or_else(|| Some(any_case()?.1)).filter(|value| !value.is_null())
+}
