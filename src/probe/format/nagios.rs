@@ -11,35 +11,69 @@ pub(super) fn read(output: &Output) -> Reading {
         2 => Verdict::Down,
         _ => Verdict::Unparseable,
     };
-    // Performance data follows a `|` on the first line, and all that follows the next `|`.
     let stdout = text::decode(&output.stdout.head);
-    let (first, rest) = stdout.trim().split_once('\n').unwrap_or((stdout.trim(), ""));
-    let lines: Vec<&str> = [first, rest]
-        .into_iter()
-        .flat_map(|part| part.split('|').take(1))
-        .flat_map(str::lines)
-        .collect();
+    let lines = text_lines(&stdout);
     if lines.is_empty() {
+        let what = if output.is_silent() { "nothing" } else { "no text" };
         return Reading::with_reasons(
             verdict,
-            [format!("printed nothing ({})", output.ending().words), end_of(&output.stderr)],
+            [format!("printed {what} ({})", output.ending().words), end_of(&output.stderr)],
         );
     }
     Reading::with_reasons(verdict, lines)
 }
 
+/// Performance data follows a `|`. After the first line, it may run on over whole lines.
+fn text_lines(stdout: &str) -> Vec<&str> {
+    let mut lines = Vec::new();
+    let mut data_runs_on = false;
+    for (index, line) in stdout.trim().lines().enumerate() {
+        if data_runs_on && is_performance_data(line) {
+            continue;
+        }
+        let mut text = line;
+        while let Some((before, data)) = text.rsplit_once('|')
+            && is_performance_data(data)
+        {
+            text = before;
+        }
+        data_runs_on = index > 0 && text != line;
+        lines.push(text);
+    }
+    lines.retain(|line| !line.trim().is_empty());
+    lines
+}
+
+/// Such as `time=0.2s;1;2 'free space'=81%`. A value of `U` is unknown.
+fn is_performance_data(text: &str) -> bool {
+    let is_measurement = |word: &String| {
+        let Some((_label, rest)) = word.rsplit_once('=') else { return false };
+        let value = rest.split(';').next().unwrap_or_default();
+        value == "U" || value.trim_start_matches(['-', '.']).starts_with(char::is_numeric)
+    };
+    shlex::split(text.trim()).is_some_and(|words| words.iter().all(is_measurement))
+}
+
 #[cfg(test)]
 mod tests {
-    use super::*;
+    use crate::probe::format::tests::reading;
 
     #[test]
-    fn long_output_is_kept_and_performance_data_is_not() {
-        let stdout =
-            b"DISK WARNING | /=2643MB\r\n/ 77%\r\n/boot 69% | /boot=68MB\r\n/home=69357MB\r\n";
-        let reading = read(&Output::of(stdout, 1));
-        assert_eq!(
-            reading,
-            Reading::with_reasons(Verdict::Degraded, ["DISK WARNING", "/ 77%", "/boot 69%"])
-        );
+    fn only_performance_data_is_taken_out() {
+        let cases = [
+            (
+                "DISK WARNING | /=2643MB\r\n/ 77%\r\n/boot 69% | /boot=68MB\r\n/home=69357MB\r\n",
+                "DISK WARNING; / 77%; /boot 69%",
+            ),
+            ("a ok | a=1\nb ok | b=2;3;4\nc FAILED | 'c d'=U;1 e=-.5s", "a ok; b ok; c FAILED"),
+            ("`dump | gzip` failed | time=3s", "`dump | gzip` failed"),
+            ("sda | state=failed", "sda | state=failed"),
+            ("too many | n=5 | m=6\nerrors=5", "too many; errors=5"),
+            ("| n=5", "printed no text (exit 1)"),
+            ("\n", "printed nothing (exit 1)"),
+        ];
+        for (stdout, text) in cases {
+            assert_eq!(reading("format = 'nagios'", stdout, 1), format!("DEGRADED: {text}"));
+        }
     }
 }

@@ -14,6 +14,10 @@ pub struct Output {
 }
 
 impl Output {
+    pub fn is_silent(&self) -> bool {
+        self.stdout.head.trim_ascii().is_empty()
+    }
+
     pub fn ending(&self) -> Ending {
         // A shell passes on its command's death by signal as 128 and more.
         let words = match self.code {
