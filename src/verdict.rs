@@ -108,12 +108,14 @@ impl fmt::Display for Reasons {
 }
 
 /// One answer from one check.
-#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Reading {
     pub verdict: Verdict,
     pub reasons: Reasons,
     /// The things that failed, for a check that watches many. A new one is news.
     pub parts: BTreeSet<String>,
+    /// The number that was judged. It goes to the metrics, and never into the state.
+    pub value: Option<f64>,
 }
 
 impl Reading {
@@ -126,7 +128,7 @@ impl Reading {
         if reasons.is_empty() && verdict.is_bad() {
             reasons = Reasons::new(["no reason given"]);
         }
-        Self { verdict, reasons, parts: BTreeSet::new() }
+        Self { verdict, reasons, parts: BTreeSet::new(), value: None }
     }
 
     pub fn unparseable(reason: impl AsRef<str>) -> Self {

@@ -50,6 +50,7 @@ pub fn samples(
                 took_ms: took.as_millis() as u64,
                 definition: check.source.definition(),
                 reasons,
+                value: reading.value,
             })
         }
         Observation::NotDue | Observation::Skipped { .. } => {

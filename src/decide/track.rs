@@ -59,7 +59,7 @@ fn confirm(record: &mut Record, reading: &Reading, policy: Policy) -> Option<u32
 }
 
 fn accept(record: &mut Record, reading: &Reading, runs: u32, now: Moment) -> Option<Reasons> {
-    let Reading { verdict, reasons, parts } = reading.clone();
+    let Reading { verdict, reasons, parts, .. } = reading.clone();
     let is_transition = verdict != record.verdict || !parts.is_subset(&record.parts);
     let open = record.outage.as_mut().filter(|outage| outage.end.is_none());
     match (open, verdict.is_bad()) {

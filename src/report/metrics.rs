@@ -64,6 +64,11 @@ fn render(state: &State, last_run: &LastRun, holder: &Holder, now: Moment) -> St
         .iter()
         .map(|(name, sample)| (format!("check=\"{name}\""), sample.took_ms as f64 / 1000.0));
     page.gauge("check_duration_seconds", "How long the check took when it last ran.", durations);
+    let values = last_run
+        .checks
+        .iter()
+        .filter_map(|(name, sample)| Some((format!("check=\"{name}\""), sample.value?)));
+    page.gauge("check_value", "The number that the check read when it last ran.", values);
     page.gauge(
         "last_run_timestamp_seconds",
         "When the last run recorded its verdicts.",

@@ -28,6 +28,9 @@ pub struct Sample {
     pub definition: String,
     /// What it said if it was OK. Bad reasons are in the state.
     pub reasons: Reasons,
+    /// The number that it read, if that is its format.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub value: Option<f64>,
 }
 
 impl Document for LastRun {}

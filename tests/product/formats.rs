@@ -74,3 +74,16 @@ fn add_takes_an_empty_list_as_a_value_and_each_as_a_switch() {
     host.sh("$BINARY add a --each --verdict /open --ok '[]' -- cat a.json");
     assert_eq!(host.run(1).reading("a"), "DOWN: y: it said [7]");
 }
+
+#[test]
+fn a_number_becomes_a_metric_and_its_changes_leave_the_state_alone() {
+    let host = Host::new();
+    host.says("a", "20.5\n").configure("metrics_file = 'm.prom'");
+    host.sh("$BINARY add a --format number --down-below -5 --degraded-above 30.5 -- cat a.json");
+    let state = host.run(2).read(&in_state("state.json"));
+    assert_eq!(host.sees(&["21"]).read(&in_state("state.json")), state);
+    assert_has(host.read("m.prom"), "trackt_health_check_value{check=\"a\"} 21\n");
+    host.says("a", "-6").finds("a", "DOWN", "-6 is below the limit of -5");
+    assert_has(host.read("m.prom"), "trackt_health_check_value{check=\"a\"} -6\n");
+    assert_lacks(host.sees(&["none"]).read("m.prom"), "check_value{");
+}

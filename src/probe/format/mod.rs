@@ -5,18 +5,30 @@ mod ending;
 mod exit;
 mod json;
 mod nagios;
+mod number;
 mod output;
 
 pub use ending::Ending;
 use json::JsonRules;
+use number::NumberRules;
 pub use output::Output;
 
 use crate::keys::{ConfigError, Key, Section, Takes, values};
 use crate::verdict::Reading;
 
-pub const KEYS: &[Key] = &[FORMAT, json::VERDICT, json::OK, json::REASONS, json::EACH];
+pub const KEYS: &[Key] = &[
+    FORMAT,
+    json::VERDICT,
+    json::OK,
+    json::REASONS,
+    json::EACH,
+    number::DEGRADED_ABOVE,
+    number::DOWN_ABOVE,
+    number::DEGRADED_BELOW,
+    number::DOWN_BELOW,
+];
 
-const NAMES: &[&str] = &["json", "nagios", "exit"];
+const NAMES: &[&str] = &["json", "nagios", "exit", "number"];
 pub const FORMAT: Key =
     Key::new("format", Takes::Choice(NAMES), "How to read the answer").by_default("json");
 
@@ -32,6 +44,7 @@ pub enum Format {
 #[derive(Clone, Debug)]
 pub enum Content {
     Json(JsonRules),
+    Number(NumberRules),
 }
 
 impl Default for Format {
@@ -45,7 +58,7 @@ impl Format {
         Ok(match section.take(&FORMAT, |item| values::choice(item, NAMES))? {
             Some("nagios") => Self::Nagios,
             Some("exit") => Self::Exit,
-            _ => Self::Content(Content::Json(JsonRules::read(section)?)),
+            name => Self::Content(Content::named(name.unwrap_or("json"), section)?),
         })
     }
 
@@ -66,14 +79,22 @@ impl Content {
     /// For a source with no exit code, whose probe declares [`KEYS`]. `None` without `format`.
     #[allow(dead_code)]
     pub fn read(section: &mut Section<'_>) -> Result<Option<Self>, ConfigError> {
-        let name = section.take(&FORMAT, |item| values::choice(item, &["json"]))?;
-        name.map(|_| JsonRules::read(section).map(Self::Json)).transpose()
+        let name = section.take(&FORMAT, |item| values::choice(item, &["json", "number"]))?;
+        name.map(|name| Self::named(name, section)).transpose()
+    }
+
+    fn named(name: &str, section: &mut Section<'_>) -> Result<Self, ConfigError> {
+        Ok(match name {
+            "number" => Self::Number(NumberRules::read(section)?),
+            _ => Self::Json(JsonRules::read(section)?),
+        })
     }
 
     /// Never OK after a bad ending. The bytes must be the whole answer.
     pub fn judge(&self, bytes: &[u8], ending: &Ending) -> Reading {
         match self {
             Self::Json(rules) => json::read(bytes, ending, rules),
+            Self::Number(rules) => number::read(bytes, ending, rules),
         }
     }
 }

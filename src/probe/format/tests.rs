@@ -6,7 +6,14 @@ use super::*;
 use crate::os::command::OUTPUT_LIMIT;
 use crate::verdict::REASONS_LIMIT;
 
-const EVERY_WAY: [&str; 4] = ["", "each = true", "format = 'nagios'", "format = 'exit'"];
+const EVERY_WAY: [&str; 6] = [
+    "",
+    "each = true",
+    "format = 'nagios'",
+    "format = 'exit'",
+    "format = 'number'\ndown_above = 1",
+    "format = 'number'\ndown_above = 1\nverdict = '/0'",
+];
 
 pub fn format_of(keys: &str) -> Result<Format, ConfigError> {
     let document: toml_edit::DocumentMut = keys.parse().unwrap();

@@ -1,0 +1,157 @@
+//! One number, held to limits.
+
+use serde_json::Value;
+use toml_edit::Item;
+
+use super::ending::Ending;
+use super::json::{self, QUOTE_LIMIT};
+use crate::keys::{ConfigError, Key, Section, Takes, values};
+use crate::text;
+use crate::verdict::{Reading, Verdict};
+
+const NUMBER: Takes = Takes::Number("NUMBER");
+pub const DEGRADED_ABOVE: Key =
+    Key::new("degraded_above", NUMBER, "A number above this is DEGRADED");
+pub const DOWN_ABOVE: Key = Key::new("down_above", NUMBER, "A number above this is DOWN");
+pub const DEGRADED_BELOW: Key =
+    Key::new("degraded_below", NUMBER, "A number below this is DEGRADED");
+pub const DOWN_BELOW: Key = Key::new("down_below", NUMBER, "A number below this is DOWN");
+
+#[derive(Clone, Debug)]
+pub struct NumberRules {
+    pointer: Option<String>,
+    down_below: Option<f64>,
+    degraded_below: Option<f64>,
+    degraded_above: Option<f64>,
+    down_above: Option<f64>,
+}
+
+impl NumberRules {
+    pub fn read(section: &mut Section<'_>) -> Result<Self, ConfigError> {
+        let rules = Self {
+            pointer: section.take(&json::VERDICT, values::pointer)?,
+            down_below: section.take(&DOWN_BELOW, limit)?,
+            degraded_below: section.take(&DEGRADED_BELOW, limit)?,
+            degraded_above: section.take(&DEGRADED_ABOVE, limit)?,
+            down_above: section.take(&DOWN_ABOVE, limit)?,
+        };
+        let rising = [
+            (DOWN_BELOW.name, rules.down_below),
+            (DEGRADED_BELOW.name, rules.degraded_below),
+            (DEGRADED_ABOVE.name, rules.degraded_above),
+            (DOWN_ABOVE.name, rules.down_above),
+        ];
+        let given: Vec<(&str, f64)> =
+            rising.into_iter().filter_map(|(name, limit)| Some((name, limit?))).collect();
+        if given.is_empty() {
+            return Err(section.needs(
+                "a limit: `degraded_above`, `down_above`, `degraded_below` or `down_below`",
+            ));
+        }
+        for (&(lower, low), &(upper, high)) in given.iter().zip(&given[1..]) {
+            if low > high {
+                return Err(section.refuse(&format!(
+                    "has limits that contradict each other: `{lower}` is {low}, and must not be \
+                     more than `{upper}`, which is {high}"
+                )));
+            }
+        }
+        Ok(rules)
+    }
+
+    fn judge(&self, value: f64) -> Reading {
+        let worst_first = [
+            (Verdict::Down, self.down_above, self.down_below),
+            (Verdict::Degraded, self.degraded_above, self.degraded_below),
+        ];
+        for (verdict, above, below) in worst_first {
+            if let Some(limit) = above.filter(|&limit| value > limit) {
+                return Reading::new(verdict, format!("{value} is above the limit of {limit}"));
+            }
+            if let Some(limit) = below.filter(|&limit| value < limit) {
+                return Reading::new(verdict, format!("{value} is below the limit of {limit}"));
+            }
+        }
+        let low = self.degraded_below.or(self.down_below).map(|limit| format!("below {limit}"));
+        let high = self.degraded_above.or(self.down_above).map(|limit| format!("above {limit}"));
+        let limits: Vec<String> = low.into_iter().chain(high).collect();
+        Reading::new(Verdict::Ok, format!("{value} is not {}", limits.join(" or ")))
+    }
+}
+
+fn limit(item: &Item) -> Result<f64, String> {
+    let number = item.as_float().or(item.as_integer().map(|whole| whole as f64));
+    number
+        .filter(|number| number.is_finite())
+        .ok_or_else(|| "must be a number, without quotes or a unit".to_owned())
+}
+
+pub(super) fn read(bytes: &[u8], ending: &Ending, rules: &NumberRules) -> Reading {
+    let output = || text::one_line(&text::decode(bytes));
+    if !ending.is_good {
+        let reasons = [
+            format!("it ended with {}", ending.words),
+            text::cut(&output(), QUOTE_LIMIT),
+            ending.complaint.clone(),
+        ];
+        return Reading::with_reasons(Verdict::Unparseable, reasons);
+    }
+    let found = match &rules.pointer {
+        Some(pointer) => json::last_document(bytes, ending, Some(pointer))
+            .and_then(|document| number_at(&document, pointer)),
+        None => only_number(&output(), "its output"),
+    };
+    match found {
+        Ok(value) => Reading { value: Some(value), ..rules.judge(value) },
+        Err(cause) => ending.unreadable(&cause),
+    }
+}
+
+fn number_at(document: &Value, pointer: &str) -> Result<f64, String> {
+    match document.pointer(pointer) {
+        None => Err(format!("its JSON has no {pointer}")),
+        // Prometheus, for one, puts its numbers in quotes.
+        Some(Value::String(text)) => only_number(text, pointer),
+        Some(value) => value.as_f64().ok_or_else(|| {
+            format!("{pointer} is not a number: {}", text::cut(&value.to_string(), QUOTE_LIMIT))
+        }),
+    }
+}
+
+/// Words and a unit may stand around it, as in `temp=48.3'C`. A digit in a name, as in `sda1`, is
+/// no number.
+fn only_number(text: &str, place: &str) -> Result<f64, String> {
+    if text.trim().is_empty() {
+        return Err(format!("{place} is empty"));
+    }
+    let text = text.replace('\u{2212}', "-");
+    let words = text.split(|c: char| !c.is_alphanumeric() && !"._+-".contains(c));
+    let mut numbers = words.filter(|word| starts_as_number(word));
+    let number = match (numbers.next(), numbers.next()) {
+        (Some(word), None) => without_unit(word),
+        (Some(_), Some(_)) => Err("several numbers"),
+        (None, _) => Err("no number"),
+    };
+    number.map_err(|fault| format!("{place} has {fault}: {}", text::cut(&text, QUOTE_LIMIT)))
+}
+
+fn starts_as_number(word: &str) -> bool {
+    let digits = word.trim_start_matches(['+', '-', '.']);
+    digits.starts_with(|c: char| c.is_ascii_digit()) || word.parse::<f64>().is_ok()
+}
+
+fn without_unit(word: &str) -> Result<f64, &'static str> {
+    let digits = word.trim_end_matches(|c: char| c.is_alphabetic() || c == '.');
+    let unit = &word[digits.len()..];
+    // `du -h` goes from 900M to 1.1G, which would read as a fall.
+    let scale = unit.trim_end_matches(['i', 'B', '.']);
+    if ["k", "K", "M", "G", "T", "P"].contains(&scale) {
+        return Err("a number with a scale, where a plain one is needed");
+    }
+    let is_hexadecimal = unit.starts_with(['x', 'X']) && digits == "0";
+    let number = digits.parse().ok().filter(|number: &f64| number.is_finite() && !is_hexadecimal);
+    number.ok_or("no finite decimal number")
+}
+
+#[cfg(test)]
+mod tests;
