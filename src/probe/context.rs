@@ -9,6 +9,7 @@ use anyhow::anyhow;
 use zbus::Connection;
 
 use super::process_list::ProcessList;
+use crate::net::Roots;
 use crate::os::clock;
 
 #[derive(Default)]
@@ -16,6 +17,7 @@ pub struct Context {
     pub home: PathBuf,
     /// Whether the wall clock was stepped, or the machine paused, since the last run.
     pub clock_jumped: bool,
+    pub roots: Roots,
     boot_id: Shared<String>,
     user_bus: Shared<Connection>,
     system_bus: Shared<Connection>,

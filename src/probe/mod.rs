@@ -2,6 +2,7 @@
 
 mod artifacts;
 mod attempt;
+mod certificate;
 pub mod command;
 mod context;
 mod daemon;
@@ -9,14 +10,17 @@ mod deadline;
 mod disk;
 mod format;
 mod heartbeat;
+mod http;
 mod kind;
 pub mod nothing;
 mod pidfile;
 mod process;
 mod process_list;
 mod process_memo;
+mod remote;
 mod source;
 mod systemd;
+mod tcp;
 mod unit;
 
 pub use attempt::{Attempt, Finding};
@@ -34,6 +38,9 @@ pub const KINDS: &[Kind] = &[
     process::KIND,
     heartbeat::KIND,
     unit::KIND,
+    http::KIND,
+    tcp::KIND,
+    certificate::KIND,
 ];
 
 #[cfg(test)]

@@ -77,7 +77,6 @@ impl Format {
 
 impl Content {
     /// For a source with no exit code, whose probe declares [`KEYS`]. `None` without `format`.
-    #[allow(dead_code)]
     pub fn read(section: &mut Section<'_>) -> Result<Option<Self>, ConfigError> {
         let name = section.take(&FORMAT, |item| values::choice(item, &["json", "number"]))?;
         name.map(|name| Self::named(name, section)).transpose()

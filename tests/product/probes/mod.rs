@@ -1,11 +1,15 @@
 //! What holds for any probe. Each has a file of its own here.
 
+mod certificate;
 mod daemon;
 mod disk;
 mod forget;
 mod heartbeat;
+mod http;
+mod network;
 mod pidfile;
 mod process;
+mod table;
 mod unit;
 
 use crate::support::*;

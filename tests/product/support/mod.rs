@@ -1,3 +1,4 @@
+mod certificates;
 mod desktop;
 mod host;
 mod isolation;
@@ -7,6 +8,7 @@ use std::path::{Path, PathBuf};
 use std::process::{Child, Command, Stdio};
 use std::time::{Duration, Instant};
 
+pub use certificates::*;
 pub use desktop::*;
 pub use host::*;
 pub use isolation::*;

@@ -1,0 +1,122 @@
+//! A certificate that a host shows or a file holds, and the time that it has left.
+
+use std::path::{Path, PathBuf};
+use std::time::Duration;
+
+use toml_edit::Item;
+
+use super::attempt::{Attempt, Finding};
+use super::context::Context;
+use super::kind::{Draft, Kind, Probe, ReadProbe};
+use super::remote;
+use crate::keys::{Key, Section, Takes, values};
+use crate::moment::{DAY, Moment, span};
+use crate::net::{self, Address, CA_FILE, Certificate};
+use crate::os::clock;
+use crate::verdict::{Reading, Verdict, worst_first};
+
+pub const KIND: Kind = Kind { key: CERTIFICATE, options: &[&[MIN_LEFT, CA_FILE]], read };
+
+const CERTIFICATE: Key = Key::new(
+    "certificate",
+    Takes::Text("HOST[:PORT]|PATH"),
+    "Watch the certificate of this host, or in this PEM file",
+);
+const MIN_LEFT: Key = Key::new("min_left", Takes::Duration, "DEGRADED when less time is left")
+    .by_default("14d, or a sixth of its lifetime");
+
+const USUAL_MIN_LEFT: Duration = DAY.saturating_mul(14);
+const FILE_ENDINGS: [&str; 4] = [".pem", ".crt", ".cer", ".cert"];
+
+#[derive(Debug)]
+struct Expiry {
+    place: Place,
+    min_left: Option<Duration>,
+    ca_file: Option<PathBuf>,
+}
+
+#[derive(Debug)]
+enum Place {
+    Host(Address),
+    File(PathBuf),
+}
+
+fn read(section: &mut Section<'_>, home: &Path) -> ReadProbe {
+    Ok(Box::new(Expiry {
+        place: section.require(&CERTIFICATE, |item| place(item, home))?,
+        min_left: section.take(&MIN_LEFT, values::duration)?,
+        ca_file: section.take(&CA_FILE, |item| values::path(item, home))?,
+    }))
+}
+
+fn place(item: &Item, home: &Path) -> Result<Place, String> {
+    let text = values::string(item)?;
+    let lower_case = text.trim().to_lowercase();
+    let host = if text.contains("://") {
+        let url = net::parse_url(&text).ok().filter(|url| url.scheme() == "https");
+        url.map(|url| Address::of(&url))
+    } else if text.contains('/') || FILE_ENDINGS.iter().any(|end| lower_case.ends_with(end)) {
+        return Ok(Place::File(values::resolve(&text, home)));
+    } else {
+        Address::parse(&text, Some(443))
+    };
+    let wanted = "must be a host, such as \"example.org\" or \"[::1]:993\", or a PEM file's path";
+    host.map(Place::Host).ok_or(wanted.to_owned())
+}
+
+impl Probe for Expiry {
+    fn look(&self, attempt: &Attempt) -> anyhow::Result<Finding> {
+        match &self.place {
+            Place::File(path) => Ok(self.judge_file(path)?.into()),
+            Place::Host(host) => {
+                let target = host.to_string();
+                let result = remote::client(attempt, self.ca_file.as_deref())
+                    .certificates(host)
+                    .map(|(leaf, weakest)| self.judge(&weakest, &leaf, &target, clock::now()));
+                remote::conclude(&target, result, attempt.deadline)
+            }
+        }
+    }
+
+    fn time_to_end(&self) -> Duration {
+        remote::TIME_TO_END
+    }
+
+    /// A relative path starts at this shell's folder, and in a config it would start at home.
+    fn review(&self, draft: &mut Draft, _: &Context) -> anyhow::Result<()> {
+        let given = draft.keys[CERTIFICATE.name].as_str().unwrap_or_default();
+        if matches!(self.place, Place::File(_)) && !given.starts_with(['~', '/']) {
+            let path = std::path::absolute(given)?.display().to_string();
+            draft.keys[CERTIFICATE.name] = toml_edit::value(path);
+        }
+        Ok(())
+    }
+}
+
+impl Expiry {
+    /// The worst of its certificates, and of their authorities in `ca_file`.
+    fn judge_file(&self, path: &Path) -> anyhow::Result<Reading> {
+        let held = Certificate::read_all(path)?;
+        let authorities = self.ca_file.as_deref().map(Certificate::read_all).transpose()?;
+        let issuers = authorities.iter().flatten().filter(|it| held.iter().any(|c| it.issued(c)));
+        let mut all: Vec<_> = held.iter().chain(issuers).collect();
+        all.sort_by_key(|certificate| certificate.not_after);
+        let (target, now) = (path.display().to_string(), clock::now());
+        let readings = all.into_iter().map(|it| self.judge(it, &held[0], &target, now));
+        Ok(worst_first(readings, |reading| reading.verdict).remove(0))
+    }
+
+    fn judge(&self, it: &Certificate, leaf: &Certificate, target: &str, now: Moment) -> Reading {
+        let (left, lifetime) = (it.not_after.since(now), it.not_after.since(it.not_before));
+        let limit = self.min_left.unwrap_or(USUAL_MIN_LEFT.min(lifetime / 6));
+        let expires = format!("expires in {}, on {}", span(left), it.not_after.brief());
+        let (verdict, words) = match it.out_of_date(now) {
+            Some(cause) => (Verdict::Down, cause),
+            None if left < limit => {
+                (Verdict::Degraded, format!("{expires}, under the limit of {}", span(limit)))
+            }
+            None => (Verdict::Ok, expires),
+        };
+        Reading::new(verdict, format!("{} {words} ({target})", it.role(leaf)))
+    }
+}

@@ -1,0 +1,40 @@
+//! A port that accepts a connection. No proxy is asked: it would accept whatever the host does.
+
+use std::path::Path;
+use std::time::Duration;
+
+use super::attempt::{Attempt, Finding};
+use super::kind::{Kind, Probe, ReadProbe};
+use super::remote;
+use crate::keys::{Key, Section, Takes};
+use crate::net::{self, Address};
+use crate::verdict::{Reading, Verdict};
+
+pub const KIND: Kind = Kind { key: TCP, options: &[], read };
+
+const TCP: Key =
+    Key::new("tcp", Takes::Text("HOST:PORT"), "Watch that this port takes connections");
+
+#[derive(Debug)]
+struct Tcp(Address);
+
+fn read(section: &mut Section<'_>, _: &Path) -> ReadProbe {
+    let wanted = "must be a host and a port, such as \"localhost:22\" or \"[::1]:22\"";
+    let address = section.require(&TCP, |item| {
+        item.as_str().and_then(|text| Address::parse(text, None)).ok_or(wanted.to_owned())
+    })?;
+    Ok(Box::new(Tcp(address)))
+}
+
+impl Probe for Tcp {
+    fn look(&self, attempt: &Attempt) -> anyhow::Result<Finding> {
+        let target = self.0.to_string();
+        let result = net::connect(&self.0, attempt.deadline.at())
+            .map(|_| Reading::new(Verdict::Ok, format!("{target} accepts a connection")));
+        remote::conclude(&target, result, attempt.deadline)
+    }
+
+    fn time_to_end(&self) -> Duration {
+        remote::TIME_TO_END
+    }
+}

@@ -1,0 +1,115 @@
+//! `tcp`, and what the network probes share: names, proxies, and the cost of TLS.
+
+use std::io::{Read, Write};
+use std::net::{TcpListener, TcpStream};
+
+use super::table::assert_readings;
+use crate::support::*;
+
+#[test]
+fn a_port_is_ok_if_it_accepts_and_no_proxy_answers_for_it() {
+    let (host, server, (closed, _held)) = (Host::new(), WebServer::start(), closed_port());
+    host.set("all_proxy", server.url());
+    let mut rows = vec![
+        (format!("tcp = 'localhost:{}'", server.port), "OK: localhost:"),
+        (format!("tcp = '127.0.0.1:{closed}'"), "DOWN: the connection failed: Connection refused"),
+    ];
+    // Some containers have no IPv6.
+    let only_v6 = TcpListener::bind("[::1]:0");
+    if let Ok(listener) = &only_v6 {
+        let port = listener.local_addr().unwrap().port();
+        rows.extend(["[::1]", "localhost"].map(|name| (format!("tcp = '{name}:{port}'"), "OK")));
+    }
+    assert_readings(&host, &rows);
+}
+
+#[test]
+fn a_lookup_that_fails_or_hangs_is_named() {
+    with_own_mounts(|host| {
+        host.configure("toast = false\n[checks.a]\nhttp = 'http://site.test'\ntimeout = '3s'");
+        host.sh("echo 'hosts: files' >nss; mount --bind nss /etc/nsswitch.conf; mkfifo silent");
+        host.sh("[ ! -d /run/nscd ] || mount -t tmpfs none /run/nscd");
+        let offline = || {
+            host.call_under(&["unshare", "--net"], &["run"]).exits(0);
+            host.reading("a")
+        };
+        assert_has(offline(), "DOWN: the name lookup failed: ");
+        host.sh("mount --bind silent /etc/hosts");
+        assert_eq!(offline(), "DOWN: the name lookup timed out after 3s (http://site.test/)");
+    });
+}
+
+#[test]
+fn a_proxy_relays_plain_requests_and_its_refusal_is_never_ok() {
+    let proxy = WebServer::answering(|request| match request.path() {
+        "http://site.test/a" => response("200", ""),
+        "http://site.test/login" => response("407", ""),
+        _ => response("403", ""),
+    });
+    let (host, direct) = (Host::new(), WebServer::start());
+    host.set("all_proxy", proxy.url().replace("//", "//me:word@")).set("NO_PROXY", "127.0.0.0/8");
+    let refused = "DOWN: the connection through the proxy failed: it answered with status 40";
+    let rows = [
+        ("http = 'http://site.test/a?b'".to_owned(), "OK: status 200 OK through the proxy"),
+        ("http = 'http://site.test/login', status = 407".to_owned(), refused),
+        ("http = 'https://site.test', status = 403".to_owned(), refused),
+        (format!("http = '{}'", direct.url()), "OK: status 200 OK (http"),
+    ];
+    assert_readings(&host, &rows);
+    let logins = |server: &WebServer| -> Vec<_> {
+        let login = |it: &Request| it.header("Proxy-Authorization") == Some("Basic bWU6d29yZA==");
+        server.requests().iter().map(login).collect()
+    };
+    assert_eq!((logins(&proxy), logins(&direct)), (vec![true; 3], vec![false]));
+}
+
+/// It joins every caller to `port`, whatever host they ask for.
+fn tunnel_to(port: u16) -> String {
+    let listener = TcpListener::bind("127.0.0.1:0").unwrap();
+    let address = listener.local_addr().unwrap().to_string();
+    std::thread::spawn(move || {
+        for mut caller in listener.incoming().flatten() {
+            let mut head = [0; 512];
+            let length = caller.read(&mut head).unwrap();
+            assert!(head[..length].starts_with(b"CONNECT site.test:443 HTTP/1.1\r\n"));
+            caller.write_all(b"HTTP/1.0 200 Connection established\r\n\r\n").unwrap();
+            let server = TcpStream::connect(("127.0.0.1", port)).unwrap();
+            let back = (server.try_clone().unwrap(), caller.try_clone().unwrap());
+            for (mut from, mut to) in [(caller, server), back] {
+                std::thread::spawn(move || std::io::copy(&mut from, &mut to));
+            }
+        }
+    });
+    address
+}
+
+#[test]
+fn tls_goes_through_a_proxys_tunnel() {
+    let (host, certified) = (Host::new(), Certified::root("site.test", -1..90));
+    let server = WebServer::in_tls(certified.shown_with(&[]), "Welcome");
+    host.write("ca.pem", certified.pem()).set("https_proxy", tunnel_to(server.port));
+    let rows = [
+        ("http = 'https://site.test', contains = 'Welcome', ca_file = 'ca.pem'".to_owned(), "OK"),
+        ("certificate = 'site.test', ca_file = 'ca.pem'".to_owned(), "OK"),
+    ];
+    assert_readings(&host, &rows);
+}
+
+#[test]
+fn the_machines_authorities_are_loaded_once_and_only_for_tls() {
+    let (host, root) = (Host::new(), Certified::root("root", -1..900));
+    let secure = WebServer::in_tls(root.leaf("127.0.0.1", -1..90).shown_with(&[]), "");
+    host.write("roots.pem", root.pem()).set("SSL_CERT_FILE", host.path("roots.pem"));
+    let loads_and_sockets = |checks: &str| {
+        host.configure(&format!("toast = false\n{checks}"));
+        host.call_under(&["strace", "-fo", "trace", "-e", "openat,socket"], &["run"]).exits(0);
+        host.call(&["status"]).exits(0);
+        ["roots.pem", "socket("].map(|call| host.read("trace").matches(call).count())
+    };
+    host.write("own.pem", root.pem());
+    assert_eq!(loads_and_sockets("checks.a.certificate = 'own.pem'"), [0, 0]);
+    let plain = WebServer::start().url();
+    assert_eq!(loads_and_sockets(&format!("checks.a.http = '{plain}'")), [0, 1]);
+    let both = format!("checks.a.http = '{0}'\nchecks.b.certificate = '{0}'", secure.url());
+    assert_eq!(loads_and_sockets(&both), [1, 2]);
+}
