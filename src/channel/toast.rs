@@ -52,7 +52,7 @@ pub fn show(message: &Message, older: Option<ToastId>, env: &Environment) -> Rec
 
 /// The name of the server that a toast would reach, if there is one.
 pub fn server_name(env: &Environment) -> anyhow::Result<Option<String>> {
-    with_server(env, |server| Ok(zbus::block_on(server.proxy.get_server_information())?.0))
+    with_server(env, |server| server.name())
 }
 
 /// Neither zbus nor notify-rust can time out on a frozen bus, so the work gets a thread that we
@@ -101,6 +101,10 @@ impl Server {
         Ok(Some(Self { proxy, bus: bus.get_id().await?.to_string(), owner }))
     }
 
+    fn name(&self) -> anyhow::Result<String> {
+        Ok(zbus::block_on(self.proxy.get_server_information())?.0)
+    }
+
     /// After a restart of the server or the bus, the id names another program's toast.
     fn close(&self, toast: &ToastId) {
         if toast.bus == self.bus && toast.server == self.owner.as_str() {
@@ -130,14 +134,16 @@ impl Server {
             .summary(&message.title)
             .body(&body)
             .timeout(expiry)
-            .urgency(urgency(&message.news));
+            .urgency(urgency(&message.news, &self.name().unwrap_or_default()));
         let id = toast.show().context("the notification server refused the toast")?.id();
         Ok(ToastId { bus: self.bus.clone(), server: self.owner.to_string(), id })
     }
 }
 
-fn urgency(news: &News) -> Urgency {
-    if news.worst().is_critical() {
+fn urgency(news: &News, server: &str) -> Urgency {
+    // GNOME ignores a toast's expiry, and hides any but a critical one after a few seconds.
+    let would_vanish = news.worst().is_bad() && server == "gnome-shell";
+    if news.worst().is_critical() || would_vanish {
         Urgency::Critical
     } else if !news.changes.is_empty() && news.items().all(|item| item.kind == Kind::CameAndWent) {
         Urgency::Low

@@ -129,6 +129,18 @@ fn only_an_all_clear_expires() {
 }
 
 #[test]
+fn degraded_is_critical_only_on_gnome_where_nothing_else_stays_up() {
+    for (server, degraded) in [("dunst", NORMAL), ("gnome-shell", CRITICAL)] {
+        let host = Host::watching(&["a"]);
+        let desktop = Desktop::start(&host);
+        desktop.pose_as(server);
+        host.sees(&[DEGRADED, OK]);
+        let urgencies: Vec<_> = desktop.toasts().iter().map(|toast| toast.urgency).collect();
+        assert_eq!(urgencies, [degraded, NORMAL], "{server}");
+    }
+}
+
+#[test]
 fn good_news_is_no_all_clear_while_a_muted_check_is_bad() {
     let host = Host::watching(&["a", "b"]);
     let desktop = Desktop::start(&host);

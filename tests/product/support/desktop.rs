@@ -51,6 +51,7 @@ impl Toast {
 #[derive(Default)]
 struct Shared {
     toasts: Vec<Toast>,
+    name: Option<&'static str>,
     has_no_markup: bool,
     refuses: bool,
     stopping: bool,
@@ -102,7 +103,8 @@ impl Interface {
     }
 
     fn get_server_information(&self) -> (String, String, String, String) {
-        ["recorder", "tests", "1", "1.2"].map(str::to_owned).into()
+        let name = self.0.lock().unwrap().name.unwrap_or("recorder");
+        [name, "tests", "1", "1.2"].map(str::to_owned).into()
     }
 }
 
@@ -167,6 +169,10 @@ impl Desktop {
 
     pub fn refuse(&self, refuses: bool) {
         self.shared.lock().unwrap().refuses = refuses;
+    }
+
+    pub fn pose_as(&self, name: &'static str) {
+        self.shared.lock().unwrap().name = Some(name);
     }
 
     pub fn drop_markup(&self) {
