@@ -14,8 +14,11 @@ const REINSTALL: &str = "trackt-health install";
 impl Findings {
     pub(super) fn timer(&mut self, manager: &Manager, now: Moment) -> anyhow::Result<()> {
         const ENABLE: &str = "systemctl --user enable --now trackt-health.timer";
+        // There is no next run while one is in progress, and one may start or end between two looks.
+        let next_run = manager.next_run()?;
         let is_running = manager.property(TIMER, "SubState")? == "running";
-        match (manager.property(TIMER, "UnitFileState")?.as_str(), manager.next_run()?) {
+        let next_run = manager.next_run()?.or(next_run);
+        match (manager.property(TIMER, "UnitFileState")?.as_str(), next_run) {
             ("", _) => self.fault("timer", "it is not installed", REINSTALL),
             ("enabled", Some(next)) => {
                 self.fine("timer", format!("enabled, next run in {}", span(next.since(now))))
