@@ -1,7 +1,11 @@
 //! Observing: runs the checks side by side and turns what they say into readings.
 
+mod due;
 mod observation;
+mod queue;
+mod room;
 mod schedule;
 
+pub use due::samples;
 pub use observation::{Observation, Observations};
-pub use schedule::{Scheduler, observe, observe_afresh, samples};
+pub use schedule::{Scheduler, observe, observe_afresh};

@@ -1,19 +1,20 @@
-//! Starts each check as soon as its gates allow, and waits for none past its time.
+//! Starts each check as soon as its gates allow and there is room, and waits for none past its time.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 use std::sync::Arc;
-use std::sync::mpsc::{self, Sender};
-use std::thread;
+use std::sync::mpsc::{self, Receiver, Sender};
 use std::time::{Duration, Instant};
+use std::{io, thread};
 
 use super::observation::{Observation, Observations};
+use super::queue::Queue;
+use super::{due, room};
 use crate::config::{Check, Config};
 use crate::moment::{MINUTE, Moment};
-use crate::os::clock;
-use crate::os::command::{self};
+use crate::os::{clock, command};
 use crate::probe::{Attempt, Context, Deadline, Finding};
-use crate::state::{LastRun, Sample, State};
-use crate::verdict::{Reading, Reasons};
+use crate::state::{LastRun, State};
+use crate::verdict::Reading;
 
 const RUN_LIMIT: Duration = Duration::from_secs(270);
 /// A wall clock that gains this much between two runs was stepped, or its machine was paused.
@@ -26,38 +27,20 @@ pub struct Scheduler<'a> {
     pub now: Moment,
 }
 
-struct Running {
-    started: Instant,
+type Answer = (String, Observation);
+
+struct Started {
+    at: Instant,
     deadline: Deadline,
     /// A command ends itself at the deadline. A probe stuck in the kernel can only be left.
     abandon_at: Instant,
 }
 
-/// For each check, the last time that it really ran. `started` is when this run began, so that a
-/// slow check does not put off its own next turn.
-pub fn samples(
-    config: &Config,
-    observations: &Observations,
-    earlier: &LastRun,
-    started: Moment,
-) -> BTreeMap<String, Sample> {
-    let sample = |check: &Check| match observations.get(&check.name)? {
-        Observation::Read { reading, took, .. } => {
-            let reasons =
-                if reading.verdict.is_bad() { Reasons::default() } else { reading.reasons.clone() };
-            Some(Sample {
-                at: started,
-                took_ms: took.as_millis() as u64,
-                definition: check.source.definition(),
-                reasons,
-                value: reading.value,
-            })
-        }
-        Observation::NotDue | Observation::Skipped { .. } => {
-            earlier.checks.get(&check.name).cloned()
-        }
-    };
-    config.checks.iter().filter_map(|check| Some((check.name.clone(), sample(check)?))).collect()
+/// The checks that have yet to answer.
+#[derive(Default)]
+struct Running {
+    by_name: BTreeMap<String, Started>,
+    by_time: BTreeSet<(Instant, String)>,
 }
 
 /// Runs every check now, whatever its `every`, as on a host with no past.
@@ -79,55 +62,77 @@ fn observe_within(scheduler: &Scheduler<'_>, limit: Duration) -> Observations {
     let mut context = Context::new(&scheduler.config.home);
     context.clock_jumped = scheduler.clock_jumped();
     let context = Arc::new(context);
-    let (sender, results) = mpsc::channel();
-    let mut waiting: Vec<&Check> = scheduler.config.checks.iter().collect();
-    let mut running: BTreeMap<String, Running> = BTreeMap::new();
-    let mut observations = Observations::new();
+    let (sender, answers) = mpsc::channel();
+    let mut queue = Queue::new(&scheduler.config.checks);
+    let mut running = Running::default();
+    let mut room = room::checks_at_once(scheduler.config.checks.len());
     loop {
-        let ready = Instant::now();
-        while let Some(index) = waiting
-            .iter()
-            .position(|check| check.after.iter().all(|gate| observations.contains_key(gate)))
+        while running.count() < room
+            && let Some((check, ready)) = queue.ready.pop_front()
         {
-            let check = waiting.remove(index);
-            match scheduler
-                .reason_not_to_run(check, &observations)
-                .map_or_else(|| scheduler.start(check, &context, ready, whole_run, &sender), Err)
-            {
-                Ok(started) => drop(running.insert(check.name.clone(), started)),
-                Err(observation) => drop(observations.insert(check.name.clone(), *observation)),
+            if let Some(observation) = scheduler.without_running(check, &queue, whole_run) {
+                queue.record(&check.name, observation);
+                continue;
+            }
+            match scheduler.start(check, &context, ready, whole_run, &sender) {
+                Ok(started) => running.add(&check.name, started),
+                // There is less room than there seemed to be.
+                Err(_) if running.count() > 0 => {
+                    room = running.count().div_ceil(2);
+                    queue.ready.push_front((check, ready));
+                }
+                Err(error) => {
+                    let reading = Reading::unparseable(format!("could not start: {error}"));
+                    queue.record(&check.name, reading.into());
+                }
             }
         }
-        let Some((first, next)) = running.iter().min_by_key(|(_, running)| running.abandon_at)
-        else {
-            return observations;
+        let Some((name, observation)) = running.next_answer(&answers) else {
+            return queue.observations;
         };
-        command::end_commands_on_signal();
-        let (name, observation) = results
-            .recv_timeout(next.abandon_at.saturating_duration_since(Instant::now()))
-            .unwrap_or_else(|_| {
-                (
-                    first.clone(),
-                    Observation::Read {
-                        reading: next.deadline.missed(),
-                        memo: None,
-                        took: next.started.elapsed(),
-                    },
-                )
+        queue.record(&name, observation);
+    }
+}
+
+impl Running {
+    fn count(&self) -> usize {
+        self.by_name.len()
+    }
+
+    fn add(&mut self, name: &str, started: Started) {
+        self.by_time.insert((started.abandon_at, name.to_owned()));
+        self.by_name.insert(name.to_owned(), started);
+    }
+
+    /// `None` if no check is running.
+    fn next_answer(&mut self, answers: &Receiver<Answer>) -> Option<Answer> {
+        loop {
+            let (abandon_at, first) = self.by_time.first()?;
+            command::end_commands_on_signal();
+            let left = abandon_at.saturating_duration_since(Instant::now());
+            let (name, observation) = answers.recv_timeout(left).unwrap_or_else(|_| {
+                let Started { at, deadline, .. } = self.by_name[first];
+                let (reading, took) = (deadline.missed(), at.elapsed());
+                (first.clone(), Observation::Read { reading, memo: None, took })
             });
-        if running.remove(&name).is_some() {
-            observations.insert(name, observation);
+            // One that was abandoned may still answer.
+            if let Some(started) = self.by_name.remove(&name) {
+                self.by_time.remove(&(started.abandon_at, name.clone()));
+                return Some((name, observation));
+            }
         }
     }
 }
 
 impl Scheduler<'_> {
-    fn reason_not_to_run(
+    /// What becomes of a check that is not to run now.
+    fn without_running(
         &self,
         check: &Check,
-        observations: &Observations,
-    ) -> Option<Box<Observation>> {
-        let passes = |gate: &String| match observations.get(gate) {
+        queue: &Queue<'_>,
+        whole_run: Deadline,
+    ) -> Option<Observation> {
+        let passes = |gate: &String| match queue.observations.get(gate) {
             Some(Observation::Read { reading, .. }) => !reading.verdict.is_bad(),
             Some(Observation::NotDue) => {
                 self.state.checks.get(gate).is_some_and(|record| !record.latest().is_bad())
@@ -137,49 +142,36 @@ impl Scheduler<'_> {
         let behind: Vec<String> =
             check.after.iter().filter(|gate| !passes(gate)).cloned().collect();
         if !behind.is_empty() {
-            return Some(Box::new(Observation::Skipped { behind }));
+            Some(Observation::Skipped { behind })
+        } else if due::verdict_stands(check, self.state, self.last_run, self.now) {
+            Some(Observation::NotDue)
+        } else {
+            (Instant::now() >= whole_run.at()).then(|| whole_run.missed().into())
         }
-        let every = check.every?;
-        // One that was given up on for being skipped has no verdict of its own left to stand.
-        self.state.checks.get(&check.name).filter(|record| !record.skipped_too_long(self.now))?;
-        let last = self.last_run.checks.get(&check.name)?;
-        let recent = last.at <= self.now
-            && self.now.since(last.at) < every
-            && last.definition == check.source.definition();
-        recent.then(|| Box::new(Observation::NotDue))
     }
 
+    /// The check's timeout counts from here, however long it waited for its turn.
     fn start(
         &self,
         check: &Check,
         context: &Arc<Context>,
         ready: Instant,
         whole_run: Deadline,
-        results: &Sender<(String, Observation)>,
-    ) -> Result<Running, Box<Observation>> {
-        let started = Instant::now();
-        if started >= whole_run.at() {
-            return Err(Box::new(whole_run.missed().into()));
-        }
-        let own = Deadline::Own { at: started + check.timeout, timeout: check.timeout };
+        answers: &Sender<Answer>,
+    ) -> io::Result<Started> {
+        let at = Instant::now();
+        let own = Deadline::Own { at: at + check.timeout, timeout: check.timeout };
         let deadline = std::cmp::min_by_key(own, whole_run, |deadline| deadline.at());
         let record = self.state.checks.get(&check.name).cloned();
         let attempt =
             Attempt { name: check.name.clone(), context: context.clone(), record, ready, deadline };
-        let (name, source, results) = (check.name.clone(), check.source.clone(), results.clone());
-        let work = move || {
+        let (source, answers) = (check.source.clone(), answers.clone());
+        thread::Builder::new().spawn(move || {
             let Finding { reading, memo } = source.look(&attempt);
-            let _ =
-                results.send((name, Observation::Read { reading, memo, took: started.elapsed() }));
-        };
-        thread::Builder::new().spawn(work).map_err(|error| {
-            Box::new(Reading::unparseable(format!("could not start: {error}")).into())
+            let observation = Observation::Read { reading, memo, took: at.elapsed() };
+            let _ = answers.send((attempt.name, observation));
         })?;
-        Ok(Running {
-            started,
-            deadline,
-            abandon_at: deadline.at() + check.source.probe.time_to_end(),
-        })
+        Ok(Started { at, deadline, abandon_at: deadline.at() + check.source.probe.time_to_end() })
     }
 
     fn clock_jumped(&self) -> bool {

@@ -26,6 +26,9 @@ pub struct Sample {
     pub took_ms: u64,
     /// A digest of the check's definition: after an edit it is due at once.
     pub definition: String,
+    /// A digest of its verdict and its broken parts, to compare with what the state holds.
+    #[serde(default)]
+    pub finding: String,
     /// What it said if it was OK. Bad reasons are in the state.
     pub reasons: Reasons,
     /// The number that it read, if that is its format.

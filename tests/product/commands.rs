@@ -119,3 +119,26 @@ fn a_probe_or_a_program_on_a_dead_mount_is_abandoned() {
         );
     });
 }
+
+/// Two hundred checks that fork, and that take longer in all than the timeout of one.
+fn assert_a_crowd_passes_under(host: &Host, limits: &[&str]) {
+    let keys = "format = 'exit'\ntimeout = '4s'\ncommand = 'sleep 0.6 | cat'";
+    host.configure(&(0..200).map(|n| format!("[checks.c{n}]\n{keys}\n")).collect::<String>());
+    host.call_under(limits, &["run"]).exits(0);
+    assert_eq!(host.log(), [""; 0]);
+    assert_eq!(host.read(&in_state("history.jsonl")).matches(r#""to":"OK""#).count(), 200);
+}
+
+#[test]
+fn checks_wait_their_turn_under_a_limit_on_open_files() {
+    assert_a_crowd_passes_under(&Host::new(), &["prlimit", "--nofile=256"]);
+}
+
+#[test]
+fn checks_wait_their_turn_under_a_limit_on_tasks() {
+    // The limit does not bind root, and counts all of a user's tasks. This user has no others.
+    with_own_mounts(|host| {
+        host.sh("chown -R 64123 ..");
+        assert_a_crowd_passes_under(&host, &["setpriv", "--reuid=64123", "prlimit", "--nproc=180"]);
+    });
+}

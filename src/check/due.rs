@@ -1,0 +1,139 @@
+//! When a check with `every` need not run. Its verdict stands only while `last_run` and the state
+//! agree on the reading: they are two files, and a crash or a full disk can take either.
+
+use std::collections::{BTreeMap, BTreeSet};
+
+use serde_json::json;
+
+use super::observation::{Observation, Observations};
+use crate::config::{Check, Config};
+use crate::moment::Moment;
+use crate::os::files;
+use crate::state::{LastRun, Record, Sample, State};
+use crate::verdict::{Reasons, Verdict};
+
+pub(super) fn verdict_stands(
+    check: &Check,
+    state: &State,
+    last_run: &LastRun,
+    now: Moment,
+) -> bool {
+    let (Some(every), Some(record), Some(last)) =
+        (check.every, state.checks.get(&check.name), last_run.checks.get(&check.name))
+    else {
+        return false;
+    };
+    let is_recent = last.at <= now && now.since(last.at) < every;
+    is_recent && last.definition == definition(check) && rests_on(record, last, now)
+}
+
+fn rests_on(record: &Record, last: &Sample, now: Moment) -> bool {
+    record.pending.is_none()
+        && !record.skipped_too_long(now)
+        && last.finding == finding(record.verdict, &record.parts)
+}
+
+/// For each check, the last time that it really ran. `started` is when this run began, so that a
+/// slow check does not put off its own next turn.
+pub fn samples(
+    config: &Config,
+    observations: &Observations,
+    earlier: &LastRun,
+    started: Moment,
+) -> BTreeMap<String, Sample> {
+    let sample = |check: &Check| match observations.get(&check.name)? {
+        // It never got its turn, so it has no reading that could stand.
+        Observation::Read { reading, took, .. }
+            if took.is_zero() && reading.verdict == Verdict::Unparseable =>
+        {
+            None
+        }
+        Observation::Read { reading, took, .. } => {
+            let reasons =
+                if reading.verdict.is_bad() { Reasons::default() } else { reading.reasons.clone() };
+            Some(Sample {
+                at: started,
+                took_ms: took.as_millis() as u64,
+                definition: definition(check),
+                finding: finding(reading.verdict, &reading.parts),
+                reasons,
+                value: reading.value,
+            })
+        }
+        Observation::NotDue | Observation::Skipped { .. } => {
+            earlier.checks.get(&check.name).cloned()
+        }
+    };
+    config.checks.iter().filter_map(|check| Some((check.name.clone(), sample(check)?))).collect()
+}
+
+/// The timeout counts: whoever raises it wants to know whether that helped.
+fn definition(check: &Check) -> String {
+    format!("{}-{}", check.source.definition(), check.timeout.as_millis())
+}
+
+fn finding(verdict: Verdict, parts: &BTreeSet<String>) -> String {
+    files::digest(json!([verdict, parts]).to_string().as_bytes())
+}
+
+#[cfg(test)]
+mod tests {
+    use std::time::Duration;
+
+    use super::*;
+    use crate::config::parse;
+    use crate::environment::Environment;
+    use crate::moment::{DAY, HOUR};
+    use crate::state::{Pending, Skipped};
+    use crate::verdict::Reading;
+
+    const WEEKLY: &str = "[checks.a]\ncommand = 'true'\nevery = '7d'\n";
+
+    fn read(verdict: Verdict, parts: &[&str]) -> Observation {
+        let parts = parts.iter().map(ToString::to_string).collect();
+        let reading = Reading { parts, ..Reading::new(verdict, "why") };
+        Observation::Read { reading, memo: None, took: Duration::from_millis(3) }
+    }
+
+    fn stored(verdict: Verdict) -> Record {
+        Record { verdict, ..Record::default() }
+    }
+
+    /// `edit` is added to the check's keys after its run.
+    fn stands(seen: Observation, record: Record, edit: &str, later: Duration) -> bool {
+        let config = |text: &str| parse(text, &Environment::new(None).unwrap()).unwrap();
+        let (then, seen) = (Moment::default(), [("a".to_owned(), seen)].into());
+        let checks = samples(&config(WEEKLY), &seen, &LastRun::default(), then);
+        let state = State { checks: [("a".to_owned(), record)].into(), ..State::default() };
+        let check = &config(&[WEEKLY, edit].concat()).checks[0];
+        verdict_stands(check, &state, &LastRun { checks, ..LastRun::default() }, then.plus(later))
+    }
+
+    #[test]
+    fn a_verdict_stands_until_its_time_is_up_or_its_check_is_edited() {
+        for verdict in Verdict::ALL {
+            let after = |edit, later| stands(read(verdict, &[]), stored(verdict), edit, later);
+            assert!(after("", 6 * DAY) && after("escalate_after = 9", HOUR));
+            assert!(!after("", 7 * DAY));
+            assert!(!after("format = 'exit'", HOUR) && !after("timeout = '2m'", HOUR));
+        }
+    }
+
+    #[test]
+    fn a_verdict_that_rests_on_nothing_is_due() {
+        use Verdict::{Degraded, Down, Ok, Unparseable};
+        let pending = Some(Pending { verdict: Down, runs: 1, reasons: Reasons::default() });
+        let skipped = Some(Skipped { since: Moment::default(), behind: Vec::new() });
+        let cases = [
+            ("the state lost the reading", read(Down, &[]), stored(Ok)),
+            ("last_run lost the reading", read(Ok, &[]), stored(Down)),
+            ("the state lost a part", read(Down, &["disk"]), stored(Down)),
+            ("a reading waits for more", read(Ok, &[]), Record { pending, ..stored(Ok) }),
+            ("skipped for a day", read(Degraded, &[]), Record { skipped, ..stored(Degraded) }),
+            ("it never started", Reading::unparseable("no turn").into(), stored(Unparseable)),
+        ];
+        for (case, seen, record) in cases {
+            assert!(!stands(seen, record, "", DAY), "{case}");
+        }
+    }
+}

@@ -1,0 +1,46 @@
+//! Which checks have heard from all their gates, in the order in which they did.
+
+use std::collections::{BTreeMap, VecDeque};
+use std::time::Instant;
+
+use super::observation::{Observation, Observations};
+use crate::config::Check;
+
+pub(super) struct Queue<'a> {
+    pub observations: Observations,
+    /// Each with the time at which its last gate answered.
+    pub ready: VecDeque<(&'a Check, Instant)>,
+    behind: BTreeMap<&'a str, Vec<&'a Check>>,
+    unanswered_gates: BTreeMap<&'a str, usize>,
+}
+
+impl<'a> Queue<'a> {
+    pub fn new(checks: &'a [Check]) -> Self {
+        let mut behind: BTreeMap<&str, Vec<&Check>> = BTreeMap::new();
+        for check in checks {
+            for gate in &check.after {
+                behind.entry(gate).or_default().push(check);
+            }
+        }
+        let now = Instant::now();
+        let ungated = checks.iter().filter(|check| check.after.is_empty());
+        Self {
+            observations: Observations::new(),
+            ready: ungated.map(|check| (check, now)).collect(),
+            behind,
+            unanswered_gates: checks.iter().map(|c| (c.name.as_str(), c.after.len())).collect(),
+        }
+    }
+
+    pub fn record(&mut self, name: &str, observation: Observation) {
+        self.observations.insert(name.to_owned(), observation);
+        let now = Instant::now();
+        for check in self.behind.remove(name).unwrap_or_default() {
+            let unanswered = self.unanswered_gates.entry(&check.name).or_default();
+            *unanswered = unanswered.saturating_sub(1);
+            if *unanswered == 0 {
+                self.ready.push_back((check, now));
+            }
+        }
+    }
+}
