@@ -41,7 +41,7 @@ pub enum Change {
         check: String,
         from: Verdict,
     },
-    /// There were no runs from `since` until now.
+    /// There were no runs from `since` until now. If `since` is later, the clock was set back.
     Gap {
         since: Moment,
     },

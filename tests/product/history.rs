@@ -4,18 +4,11 @@ use crate::support::*;
 
 #[test]
 fn two_days_with_an_outage_and_a_night_without_runs() {
-    let host = Host::watching(&["a"]);
-    let at = |minute: i64| {
-        host.at(&format!(
-            "2026-08-{} {:02}:{:02}:00",
-            13 + minute / 1440,
-            minute % 1440 / 60,
-            minute % 60
-        ))
-    };
-    let (outage, night) = (10 * 60..12 * 60, 22 * 60 + 1..30 * 60);
-    for minute in (0..=48 * 60).step_by(5).filter(|minute| !night.contains(minute)) {
-        at(minute).sees(&[if outage.contains(&minute) { DOWN } else { OK }]);
+    // With a long `stale_after`, a few runs stand for one every five minutes.
+    let host = Host::with("stale_after = '7h'", "");
+    let at = |hour: i64| host.at(&format!("2026-08-{} {:02}:00:00", 13 + hour / 24, hour % 24));
+    for hour in [0, 5, 10, 11, 12, 17, 22, 30, 36, 42, 48] {
+        at(hour).sees(&[if (10..12).contains(&hour) { DOWN } else { OK }]);
     }
     let history = host.call(&["history", "--since", "2d", "--json"]).exits(0).json();
     let (check, incidents) = (&history["checks"][0], history["incidents"].as_array().unwrap());
@@ -37,7 +30,7 @@ fn two_days_with_an_outage_and_a_night_without_runs() {
     assert_eq!(host.read(&in_state("history.jsonl")).lines().count(), 4, "quiet ticks add nothing");
 
     // With no run since, the time that follows is unobserved too.
-    let later = at(72 * 60).call(&["history", "--since", "2d", "--json"]).json();
+    let later = at(72).call(&["history", "--since", "2d", "--json"]).json();
     assert_eq!(
         (&later["checks"][0]["ok_seconds"], later["incidents"].to_string().as_str()),
         (&(18 * HOUR).into(), "[]")

@@ -1,0 +1,66 @@
+//! How one check's time adds up.
+
+use std::time::Duration;
+
+use super::coverage::{Coverage, STRIP_CELLS};
+use crate::moment::Moment;
+use crate::verdict::Verdict;
+
+pub(super) struct Timeline<'a> {
+    pub ok: Duration,
+    pub bad: Duration,
+    coverage: &'a Coverage,
+    /// Time up to here has been counted.
+    cursor: Duration,
+    /// `None` while it is skipped or removed.
+    verdict: Option<Verdict>,
+    /// For each part of the strip, its worst verdict and how much of it was observed.
+    cells: Vec<(Verdict, Duration)>,
+}
+
+impl<'a> Timeline<'a> {
+    pub fn starting(at: Moment, verdict: Option<Verdict>, coverage: &'a Coverage) -> Self {
+        Self {
+            ok: Duration::ZERO,
+            bad: Duration::ZERO,
+            coverage,
+            cursor: coverage.offset(at),
+            verdict,
+            cells: vec![Default::default(); STRIP_CELLS as usize],
+        }
+    }
+
+    pub fn has_verdict(&self) -> bool {
+        self.verdict.is_some()
+    }
+
+    /// Counts the time until `at` toward the verdict that ends there.
+    pub fn change(&mut self, at: Moment, to: Option<Verdict>) {
+        let (start, end) = (self.cursor, self.coverage.offset(at));
+        self.cursor = start.max(end);
+        let ended = std::mem::replace(&mut self.verdict, to);
+        let Some(verdict) = ended.filter(|_| start < end) else { return };
+        let total = if verdict.is_bad() { &mut self.bad } else { &mut self.ok };
+        for (index, (worst, observed)) in (0..).zip(&mut self.cells) {
+            let (left, right) = (self.coverage.edge(index), self.coverage.edge(index + 1));
+            let overlap = self.coverage.observed(start.max(left)..end.min(right));
+            if !overlap.is_zero() {
+                *worst = verdict.max(*worst);
+                *observed += overlap;
+                *total += overlap;
+            }
+        }
+    }
+
+    pub fn unobserved(&self) -> Duration {
+        self.coverage.edge(STRIP_CELLS).saturating_sub(self.ok + self.bad)
+    }
+
+    /// Any trouble shows. OK shows only for a part that was mostly observed.
+    pub fn strip(&self) -> Vec<Option<Verdict>> {
+        let cell = |&(worst, observed): &(Verdict, Duration)| {
+            (worst.is_bad() || 2 * observed >= self.coverage.edge(1)).then_some(worst)
+        };
+        self.cells.iter().map(cell).collect()
+    }
+}
