@@ -39,3 +39,42 @@ tests:
             exp_annotations: { summary: trackt-health has not been heard from on stopped }
           - exp_labels: { severity: critical, instance: gone }
             exp_annotations: { summary: trackt-health has not been heard from on gone }
+
+  - name: a check that alternates between bad verdicts fires
+    interval: 5m
+    input_series:
+      - { series: 'trackt_health_check_verdict{instance="h", check="a", verdict="DOWN"}', values: 1 0 1 0 1 }
+      - { series: 'trackt_health_check_verdict{instance="h", check="a", verdict="UNPARSEABLE"}', values: 0 1 0 1 0 }
+      - { series: 'trackt_health_check_verdict{instance="h", check="b", verdict="DOWN"}', values: 0 1 0 1 0 }
+      - { series: 'trackt_health_check_verdict{instance="h", check="b", verdict="DEGRADED"}', values: 1 0 1 0 1 }
+    alert_rule_test:
+      - eval_time: 16m
+        alertname: TracktHealthCheckDown
+        exp_alerts:
+          - exp_labels: { severity: critical, instance: h, check: a, verdict: DOWN }
+            exp_annotations: { summary: a is DOWN on h }
+      - eval_time: 16m
+        alertname: TracktHealthCheckDegraded
+        exp_alerts:
+          - exp_labels: { severity: warning, instance: h, check: b, verdict: DEGRADED }
+            exp_annotations: { summary: b is DEGRADED on h }
+
+  - name: each user of a host is judged apart
+    interval: 1m
+    input_series:
+      - { series: 'trackt_health_check_verdict{instance="h", user="one", check="a", verdict="DOWN"}', values: 1x20 }
+      - { series: 'trackt_health_check_verdict{instance="h", user="two", check="a", verdict="DOWN"}', values: 1x20 }
+      - { series: 'trackt_health_check_muted{instance="h", user="two", check="a"}', values: 1x20 }
+      - { series: 'trackt_health_last_run_timestamp_seconds{instance="h", user="one"}', values: 0+60x20 }
+      - { series: 'trackt_health_last_run_timestamp_seconds{instance="h", user="two"}', values: 0x20 }
+    alert_rule_test:
+      - eval_time: 20m
+        alertname: TracktHealthCheckDown
+        exp_alerts:
+          - exp_labels: { severity: critical, instance: h, user: one, check: a, verdict: DOWN }
+            exp_annotations: { summary: a is DOWN on one@h }
+      - eval_time: 20m
+        alertname: TracktHealthHostQuiet
+        exp_alerts:
+          - exp_labels: { severity: critical, instance: h, user: two }
+            exp_annotations: { summary: trackt-health has not been heard from on two@h }

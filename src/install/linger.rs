@@ -1,13 +1,12 @@
 //! Without lingering, a user's timers stop at logout, and one who is logged out has no manager.
 
 use std::path::Path;
-use std::process::Command;
 use std::time::Duration;
 
-use super::systemd::{Manager, output_of};
+use super::systemd::Manager;
 use super::{Progress, logind};
 use crate::environment::Environment;
-use crate::os;
+use crate::os::account::{self, Account};
 use crate::os::files::is_same_file;
 use crate::state::folder::{Folder, LINGER_MARK};
 
@@ -16,14 +15,14 @@ const TRIES_FOR_MANAGER: usize = 200;
 
 /// With the name spelt out, since it may be typed in the shell of an administrator.
 pub(super) fn fix() -> String {
-    let user = account().map_or_else(|| os::user_id().to_string(), |(name, _)| name);
+    let user = account::name().unwrap_or_else(|_| "$USER".to_owned());
     format!("sudo loginctl enable-linger {user}")
 }
 
 /// Whether lingering would give this home folder a manager.
 pub(super) fn can_start_manager(env: &Environment) -> bool {
-    logind::is_running()
-        && account().is_some_and(|(_, home)| is_same_file(Path::new(&home), &env.home))
+    let is_at_home = |account: Account| is_same_file(Path::new(&account.home), &env.home);
+    logind::is_running() && account::look_up().ok().flatten().is_some_and(is_at_home)
 }
 
 /// Whether it was off, and is now on.
@@ -56,15 +55,5 @@ pub(super) fn undo(env: &Environment, say: Progress<'_>) {
         say("Turned lingering off again. If other services of yours need it: loginctl \
          enable-linger"
             .to_owned());
-    }
-}
-
-/// This user's name and home folder. `USER` and `HOME` may be left over from another's shell.
-fn account() -> Option<(String, String)> {
-    let user = os::user_id().to_string();
-    let entry = output_of(Command::new("getent").args(["passwd", &user])).ok()?;
-    match entry.split(':').collect::<Vec<_>>()[..] {
-        [name, _, _, _, _, home, ..] => Some((name.to_owned(), home.to_owned())),
-        _ => None,
     }
 }

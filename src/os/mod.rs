@@ -1,5 +1,6 @@
 //! The few things asked of Linux that more than one part needs.
 
+pub mod account;
 pub mod clock;
 pub mod command;
 mod command_line;

@@ -1,15 +1,20 @@
 //! A file for the textfile collector of Prometheus's node exporter.
 
 use std::fmt::{Display, Write};
+use std::path::{Path, PathBuf};
 
 use anyhow::Context;
+use serde_json::json;
 
 use crate::config::Config;
 use crate::moment::Moment;
+use crate::os::account;
 use crate::os::files::{self, Durability, PUBLIC};
 use crate::slot::{self, Holder};
 use crate::state::{LastRun, Mute, Record, State, Store};
 use crate::verdict::Verdict;
+
+const USER: &str = "{user}";
 
 pub fn write(
     store: &Store<'_>,
@@ -18,16 +23,26 @@ pub fn write(
     now: Moment,
 ) -> anyhow::Result<()> {
     let Some(path) = &config.metrics_file else { return Ok(()) };
-    let page = render(&store.state, last_run, &slot::holder(store.folder, &config.attention), now);
-    let path = files::follow_links(path);
+    let (path, user) = for_this_user(path).context("cannot fill in {user} of `metrics_file`")?;
+    let mut page = Page { text: String::new(), user };
+    fill(&mut page, &store.state, last_run, &slot::holder(store.folder, &config.attention), now);
+    let path = files::follow_links(&path);
     let written = fs_err::create_dir_all(files::folder_of(&path))
-        .and_then(|()| files::replace(&path, page.as_bytes(), PUBLIC, Durability::Cached));
+        .and_then(|()| files::replace(&path, page.text.as_bytes(), PUBLIC, Durability::Cached));
     written.context("cannot write `metrics_file`")
 }
 
-/// Label values need no escaping: the config allows only plain names.
-fn render(state: &State, last_run: &LastRun, holder: &Holder, now: Moment) -> String {
-    let mut page = Page::default();
+/// The path with `{user}` filled in, and the user's name if it was.
+fn for_this_user(path: &Path) -> anyhow::Result<(PathBuf, Option<String>)> {
+    let Some(pattern) = path.to_str().filter(|path| path.contains(USER)) else {
+        return Ok((path.to_owned(), None));
+    };
+    let name = account::name()?;
+    Ok((pattern.replace(USER, &name).into(), Some(name)))
+}
+
+/// The names of checks and hooks need no escaping: the config allows only plain ones.
+fn fill(page: &mut Page, state: &State, last_run: &LastRun, holder: &Holder, now: Moment) {
     let per_check = |value: &dyn Fn(&str, &Record) -> u32| -> Vec<(String, u32)> {
         state
             .checks
@@ -84,11 +99,13 @@ fn render(state: &State, last_run: &LastRun, holder: &Holder, now: Moment) -> St
         "1 for whoever holds the attention file, 0 for the others.",
         holders,
     );
-    page.0
 }
 
-#[derive(Default)]
-struct Page(String);
+struct Page {
+    text: String,
+    /// The exporter drops a series that another file has too, so each user's are labelled.
+    user: Option<String>,
+}
 
 impl Page {
     fn gauge(
@@ -98,12 +115,17 @@ impl Page {
         samples: impl IntoIterator<Item = (String, impl Display)>,
     ) {
         let _ = writeln!(
-            self.0,
+            self.text,
             "# HELP trackt_health_{name} {help}\n# TYPE trackt_health_{name} gauge"
         );
         for (labels, value) in samples {
-            let labels = if labels.is_empty() { labels } else { format!("{{{labels}}}") };
-            let _ = writeln!(self.0, "trackt_health_{name}{labels} {value}");
+            // JSON quotes a name such as DOMAIN\me as Prometheus does.
+            let user = self.user.as_ref().map(|user| format!("user={}", json!(user)));
+            let all: Vec<String> =
+                [labels].into_iter().chain(user).filter(|l| !l.is_empty()).collect();
+            let labels =
+                if all.is_empty() { String::new() } else { format!("{{{}}}", all.join(",")) };
+            let _ = writeln!(self.text, "trackt_health_{name}{labels} {value}");
         }
     }
 }

@@ -10,16 +10,8 @@ fn tool(name: &str) -> String {
     if unpacked.exists() { unpacked.display().to_string() } else { name.to_owned() }
 }
 
-#[test]
-fn the_node_exporter_reads_the_metrics_and_promtool_accepts_them() {
-    let host = Host::with("metrics_file = 'textfile/trackt-health.prom'", RECORDING_HOOK);
-    host.sees(&[DOWN; 3])
-        .sh(&format!("{} check metrics <textfile/trackt-health.prom", tool("promtool")));
-    assert_eq!(
-        (host.mode("textfile/trackt-health.prom"), host.sh("ls -A textfile").as_str()),
-        (0o644, "trackt-health.prom\n")
-    );
-
+/// What the node exporter makes of `~/textfile`.
+fn scraped(host: &Host) -> String {
     let address = std::net::TcpListener::bind("127.0.0.1:0").unwrap().local_addr().unwrap();
     let mut exporter = host.program(tool("prometheus-node-exporter"));
     exporter.args([
@@ -32,7 +24,20 @@ fn the_node_exporter_reads_the_metrics_and_promtool_accepts_them() {
     );
     let scrape = || host.sh(&format!("curl -s {address}/metrics || true"));
     wait_until("the exporter answers", || !scrape().is_empty());
-    let page = scrape();
+    scrape()
+}
+
+#[test]
+fn the_node_exporter_reads_the_metrics_and_promtool_accepts_them() {
+    let host = Host::with("metrics_file = 'textfile/trackt-health.prom'", RECORDING_HOOK);
+    host.sees(&[DOWN; 3])
+        .sh(&format!("{} check metrics <textfile/trackt-health.prom", tool("promtool")));
+    assert_eq!(
+        (host.mode("textfile/trackt-health.prom"), host.sh("ls -A textfile").as_str()),
+        (0o644, "trackt-health.prom\n")
+    );
+
+    let page = scraped(&host);
     let samples = [
         "node_textfile_scrape_error 0\n",
         "trackt_health_check_verdict{check=\"a\",verdict=\"DOWN\"} 1\n",
@@ -71,4 +76,27 @@ fn a_metrics_file_that_cannot_be_written_is_logged_and_after_an_hour_told() {
     assert_eq!(host.log().len(), 1);
     host.pass(HOUR).call(&["run"]).exits(4);
     assert_eq!(host.transitions(), ["OK -> DEGRADED  own-files"]);
+}
+
+#[test]
+fn two_users_share_the_node_exporters_folder() {
+    with_own_mounts(|root| {
+        let (nobody, folder) = (Host::new(), root.path("textfile"));
+        root.sh("chmod 755 . ..; mkdir -m 1777 textfile");
+        let key = format!("metrics_file = '{}/health-{{user}}.prom'\n", folder.display());
+        root.configure(&(key.clone() + &root.stanza("a"))).set("USER", "left-over").run(1);
+        nobody.configure(&(key + &nobody.stanza("a"))).says("a", DOWN).sh("chown -R nobody ..");
+        nobody.call_under(&["setpriv", "--reuid=nobody"], &["run"]).exits(0);
+
+        assert_eq!(root.sh("ls -A textfile"), "health-nobody.prom\nhealth-root.prom\n");
+        let page = scraped(&root);
+        let samples = [
+            "node_textfile_scrape_error 0\n",
+            "trackt_health_check_verdict{check=\"a\",user=\"root\",verdict=\"DOWN\"} 0\n",
+            "trackt_health_check_verdict{check=\"a\",user=\"nobody\",verdict=\"DOWN\"} 1\n",
+        ];
+        samples.into_iter().for_each(|sample| assert_has(&page, sample));
+        let mut ours = page.lines().filter(|line| line.starts_with("trackt_health_"));
+        assert!(ours.all(|line| line.contains("user=")), "{page}");
+    });
 }
