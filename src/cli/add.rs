@@ -2,12 +2,12 @@
 
 use std::process::ExitCode;
 
-use anyhow::{Context, ensure};
+use anyhow::{Context, bail};
 
 use super::arguments::NewCheck;
 use super::terminal::{self, say};
 use super::{Exit, wrong_usage};
-use crate::config::{self, Check, edit, starter};
+use crate::config::{self, Check, Texts, edit, starter};
 use crate::environment::{Environment, TRACKT};
 use crate::install::readings::TryChecks;
 use crate::install::timer::Timer;
@@ -29,26 +29,25 @@ pub fn add(env: &Environment, timer: Option<&Timer>, new: &NewCheck) -> Exit {
     }
     let mut draft = Draft { keys, warnings: Vec::new() };
     let mut remark = None;
-    let text = edit::rewrite(&file, |old| {
-        let old = old.unwrap_or_else(|| first_config(env, name, &mut remark));
-        ensure!(
-            !edit::check_names(&old).contains(name),
-            "there is a check named `{name}` already: edit {}, or remove it first",
-            file.display()
-        );
-        let (_, check) = with_draft(env, &old, name, &draft)?;
+    let check = edit::rewrite(env, |texts| {
+        if texts.is_absent() {
+            texts.main.text = first_config(env, name, &mut remark);
+        }
+        if let Some(file) = edit::files_with_check(texts, name).next() {
+            let file = file.path.display();
+            bail!("there is a check named `{name}` already: edit {file}, or remove it first");
+        }
+        let check = add_draft(env, &mut texts.clone(), name, &draft)?;
         let context = probe::Context::new(&env.home);
         check.source.probe.review(&mut draft, &context).context("nothing was added")?;
-        Ok(with_draft(env, &old, name, &draft)?.0)
+        add_draft(env, texts, name, &draft)
     })?;
     remark.into_iter().for_each(say);
     say(format!("Added {name} to {}.\n", file.display()));
     draft.warnings.iter().for_each(terminal::warn);
 
     let Some(reading) = try_once(env, timer, name) else { return Ok(ExitCode::SUCCESS) };
-    if let Some(check) = config::parse(&text, env)?.check(name)
-        && let Some(hint) = check.source.probe.hint(&draft, reading.verdict)
-    {
+    if let Some(hint) = check.source.probe.hint(&draft, reading.verdict) {
         say(format!("\n{hint}"));
     }
     Ok(ExitCode::SUCCESS)
@@ -75,18 +74,17 @@ fn try_once(env: &Environment, timer: Option<&Timer>, name: &str) -> Option<Read
     Some(reading)
 }
 
-/// The config's text with the new check, and that check as a run would read it.
-fn with_draft(
+/// Returns the new check as a run would read it.
+fn add_draft(
     env: &Environment,
-    old: &str,
+    texts: &mut Texts,
     name: &str,
     draft: &Draft,
-) -> anyhow::Result<(String, Check)> {
-    let text = edit::with_check(old, name, draft.keys.clone());
-    let config = config::parse(&text, env)
+) -> anyhow::Result<Check> {
+    texts.main.text = edit::with_check(&texts.main.text, name, draft.keys.clone());
+    let config = config::parse_all(texts, env)
         .context("nothing was added, because the config would be refused")?;
-    let check = config.check(name).cloned().context("the new check cannot be read back")?;
-    Ok((text, check))
+    config.check(name).cloned().context("the new check cannot be read back")
 }
 
 /// With no config the trackt check is in effect, and a first config must not drop it silently.

@@ -1,27 +1,63 @@
 //! Adds and removes checks as edits to the text, so that every other byte stays as it was typed.
 
 use std::ops::Range;
-use std::path::Path;
 
-use anyhow::{Context, ensure};
+use anyhow::{Context, bail, ensure};
 use fd_lock::RwLock;
+use rustix::fs::Access;
+use rustix::io::Errno;
 use toml_edit::{Document, Item, Key, Table};
 
-use super::load::read_text;
+use super::loss;
+use super::texts::{Text, Texts};
+use crate::environment::Environment;
 use crate::os::files::{self, PRIVATE};
+use crate::state::folder::Folder;
 
-/// Replaces the file with what `change` makes of its text, and returns that. Two edits at once
-/// take turns; the lock is on the folder, because a rename gives the file a new inode.
-pub fn rewrite(
-    file: &Path,
-    change: impl FnOnce(Option<String>) -> anyhow::Result<String>,
-) -> anyhow::Result<String> {
-    fs_err::create_dir_all(files::folder_of(file))?;
-    let mut lock = RwLock::new(fs_err::File::open(files::folder_of(file))?);
+const UNCHANGED: &str = "nothing was changed";
+
+/// Saves what `change` does to the config's files. Two edits at once take turns; the lock is on
+/// the folder, because a rename gives a file a new inode.
+pub fn rewrite<T>(
+    env: &Environment,
+    change: impl FnOnce(&mut Texts) -> anyhow::Result<T>,
+) -> anyhow::Result<T> {
+    let main = env.config_file();
+    fs_err::create_dir_all(files::folder_of(&main))?;
+    let mut lock = RwLock::new(fs_err::File::open(files::folder_of(&main))?);
     let _held = lock.write();
-    let text = change(read_text(file)?)?;
-    files::save(file, text.as_bytes(), files::mode_of(file).unwrap_or(PRIVATE))?;
-    Ok(text)
+    let old = Texts::read(main)?;
+    // What is left of a lost config would load, and replace the last good copy.
+    loss::ensure_none(&old, env, &Folder::new(env)).context(UNCHANGED)?;
+    let mut new = old.clone();
+    let outcome = change(&mut new)?;
+    if old.main.has_keys() && !new.main.has_keys() {
+        // So that no run takes the file for one that was emptied by accident.
+        new.main.text.push_str("\n[checks]\n");
+    }
+    let changed = || new.iter().filter(|&file| !old.iter().any(|same| same == file));
+    changed().try_for_each(ensure_replaceable)?;
+    // Overrides go before what they override, so that each step leaves a config that loads.
+    for Text { path, text } in changed().rev() {
+        files::save(path, text.as_bytes(), files::mode_of(path).unwrap_or(PRIVATE))?;
+    }
+    Ok(outcome)
+}
+
+/// The files that have a say in a check. The first defines it.
+pub fn files_with_check<'a>(
+    texts: &'a mut Texts,
+    name: &str,
+) -> impl Iterator<Item = &'a mut Text> {
+    texts.iter_mut().filter(move |file| check_names(&file.text).iter().any(|other| other == name))
+}
+
+fn ensure_replaceable(file: &Text) -> anyhow::Result<()> {
+    let target = files::follow_links(&file.path);
+    match rustix::fs::access(files::folder_of(&target), Access::WRITE_OK) {
+        Ok(()) | Err(Errno::NOENT) => Ok(()),
+        Err(error) => bail!("{UNCHANGED}: {} cannot be replaced: {error}", file.path.display()),
+    }
 }
 
 pub fn with_check(text: &str, name: &str, keys: Table) -> String {
@@ -77,7 +113,7 @@ pub fn without_check(text: &str, name: &str) -> anyhow::Result<String> {
 }
 
 /// Empty if the text is not TOML.
-pub fn check_names(text: &str) -> Vec<String> {
+fn check_names(text: &str) -> Vec<String> {
     let Ok(document) = Document::parse(text) else { return Vec::new() };
     let checks = checks_key(&document).and_then(|key| document.get(&key)?.as_table_like());
     checks.into_iter().flat_map(|checks| checks.iter()).map(|(name, _)| name.to_owned()).collect()

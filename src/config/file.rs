@@ -1,4 +1,4 @@
-//! From the text of a config, and the variables that beat it, to a [`Config`].
+//! From the texts of a config, and the variables that beat it, to a [`Config`].
 
 use std::path::{Path, PathBuf};
 
@@ -6,6 +6,7 @@ use anyhow::anyhow;
 use toml_edit::Document;
 
 use super::checks::{self, DEFAULT_TIMEOUT};
+use super::texts::Texts;
 use super::{Check, Config, Policy};
 use crate::channel::{self, Channel};
 use crate::environment::{Environment, TRACKT};
@@ -50,9 +51,10 @@ pub fn keys_by_table() -> Vec<(String, Vec<&'static Key>)> {
 }
 
 /// An error names the file, the line and the cause.
-pub fn parse(text: &str, env: &Environment) -> anyhow::Result<Config> {
+pub fn parse_all(texts: &Texts, env: &Environment) -> anyhow::Result<Config> {
+    texts.ensure_within_limit()?;
     let strict = || {
-        let (config, template_fault) = read(text, env)?;
+        let (config, template_fault) = read(texts, env)?;
         if config.checks.is_empty() {
             return Err(ConfigError::new(
                 None,
@@ -62,14 +64,18 @@ pub fn parse(text: &str, env: &Environment) -> anyhow::Result<Config> {
         template_fault.map_or(Ok(config), Err)
     };
     strict().map_err(|ConfigError { at, cause, .. }| {
-        let line = 1 + text.bytes().take(at).filter(|&byte| byte == b'\n').count();
-        anyhow!("{}:{line}: {}", env.config_file().display(), text::one_line(&cause))
+        anyhow!("{}: {}", texts.locate(at), text::one_line(&cause))
     })
 }
 
+#[cfg(test)]
+pub fn parse(text: &str, env: &Environment) -> anyhow::Result<Config> {
+    parse_all(&Texts::of_one_file(env.config_file(), text.to_owned()), env)
+}
+
 /// For a config that loaded once. Its template is another file, and may have broken since.
-pub(super) fn parse_leniently(text: &str, env: &Environment) -> Option<Config> {
-    read(text, env).ok().map(|(config, _)| config)
+pub(super) fn parse_leniently(texts: &Texts, env: &Environment) -> Option<Config> {
+    read(texts, env).ok().map(|(config, _)| config)
 }
 
 /// What applies with no config file, before any check is added.
@@ -106,12 +112,18 @@ pub(super) fn trackt_check(program: Option<PathBuf>, policy: Policy) -> Check {
     }
 }
 
-fn read(text: &str, env: &Environment) -> Result<(Config, Option<ConfigError>), ConfigError> {
-    // The error's own display quotes the line, which may hold a token.
-    let document = Document::parse(text).map_err(|error| {
-        ConfigError::new(error.span(), format!("not valid TOML: {}", error.message()))
-    })?;
-    let mut top = Section::top(document.as_table());
+fn read(texts: &Texts, env: &Environment) -> Result<(Config, Option<ConfigError>), ConfigError> {
+    let mut documents = Vec::new();
+    for (offset, file) in texts.with_offsets() {
+        // The error's own display quotes the line, which may hold a token.
+        let document = Document::parse(file.text.as_str()).map_err(|error| {
+            let at = offset + error.span().map_or(0, |span| span.start);
+            ConfigError::new(Some(at..at), format!("not valid TOML: {}", error.message()))
+        })?;
+        documents.push((offset, document));
+    }
+    let mut top =
+        Section::merged(documents.iter().map(|(offset, file)| (*offset, file.as_table())));
     let path = |item: &_| values::path(item, &env.home);
     let base = defaults(env);
 

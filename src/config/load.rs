@@ -1,56 +1,64 @@
 //! Finds a config to work with. A typo must not end the watch, so this cannot fail.
 
-use std::path::Path;
+use std::path::PathBuf;
 
-use anyhow::{anyhow, bail};
+use anyhow::bail;
 
-use super::{Config, file};
+use super::texts::{Texts, absence_of};
+use super::{Config, file, last_good, loss};
 use crate::environment::Environment;
-use crate::os::files::{self, MIB};
-use crate::state::folder::{Folder, LAST_GOOD_CONFIG};
-use crate::text;
+use crate::state::folder::Folder;
 
 pub struct Loaded {
     pub config: Config,
-    /// The file's text, if it loaded, to be kept as the last good copy.
+    /// The files that loaded.
+    pub files: Vec<PathBuf>,
+    /// What to keep as their last good copy.
     pub text: Option<String>,
-    /// Why the file was refused.
+    /// Why the config was refused.
     pub fault: Option<String>,
     /// False when nothing says which checks are wanted, so that none may count as removed.
     pub complete: bool,
 }
 
 pub fn load(env: &Environment, folder: &Folder) -> Loaded {
-    load_file(env).unwrap_or_else(|fault| {
-        let copy = folder.read(LAST_GOOD_CONFIG).ok().flatten();
-        let last_good = copy.and_then(|bytes| file::parse_leniently(&text::decode(&bytes), env));
-        let complete = last_good.is_some();
-        let config = last_good.unwrap_or_else(|| without_file(env, false));
-        Loaded { config, text: None, fault: Some(format!("{fault:#}")), complete }
-    })
-}
-
-/// The config file as it is, with any byte-order mark.
-pub(super) fn read_text(path: &Path) -> anyhow::Result<Option<String>> {
-    let Some(bytes) = files::read(path, MIB)? else { return Ok(None) };
-    String::from_utf8(bytes).map(Some).map_err(|error| {
-        let valid = &error.as_bytes()[..error.utf8_error().valid_up_to()];
-        let line = valid.split(|&byte| byte == b'\n').count();
-        anyhow!("{}:{line}: not UTF-8, which TOML requires: save the file as UTF-8", path.display())
-    })
-}
-
-fn load_file(env: &Environment) -> anyhow::Result<Loaded> {
-    let path = env.config_file();
-    let text = read_text(&path)?;
-    let config = match &text {
-        Some(text) => file::parse(text, env)?,
-        None if env.variable(Environment::CONFIG).is_some() || path.is_symlink() => {
-            bail!("{} does not exist", path.display())
+    load_files(env, folder).unwrap_or_else(|fault| {
+        let copy = last_good::read(env, folder).ok().flatten();
+        let last_good = copy.and_then(|texts| file::parse_leniently(&texts, env));
+        Loaded {
+            complete: last_good.is_some(),
+            config: last_good.unwrap_or_else(|| without_file(env, false)),
+            files: Vec::new(),
+            text: None,
+            fault: Some(format!("{fault:#}")),
         }
-        None => without_file(env, true),
+    })
+}
+
+/// Whether there is no config and none is missed, so that a first one can do no harm.
+pub fn is_yet_to_be_written(env: &Environment) -> bool {
+    Texts::read(env.config_file()).is_ok_and(|texts| {
+        texts.is_absent()
+            && !texts.main.path.is_symlink()
+            && loss::ensure_none(&texts, env, &Folder::new(env)).is_ok()
+    })
+}
+
+fn load_files(env: &Environment, folder: &Folder) -> anyhow::Result<Loaded> {
+    let texts = Texts::read(env.config_file())?;
+    loss::ensure_none(&texts, env, folder)?;
+    let main = &texts.main.path;
+    if !texts.main_exists && (env.variable(Environment::CONFIG).is_some() || main.is_symlink()) {
+        bail!(absence_of(main));
+    }
+    let (config, text) = if texts.is_absent() {
+        (without_file(env, true), None)
+    } else {
+        (file::parse_all(&texts, env)?, Some(last_good::encode(&texts)))
     };
-    Ok(Loaded { config, text, fault: None, complete: true })
+    let present = texts.iter().filter(|file| texts.main_exists || file.path != *main);
+    let files = present.map(|file| file.path.clone()).collect();
+    Ok(Loaded { config, files, text, fault: None, complete: true })
 }
 
 fn without_file(env: &Environment, trackt_is_expected: bool) -> Config {

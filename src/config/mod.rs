@@ -3,8 +3,11 @@
 mod checks;
 pub mod edit;
 mod file;
+mod last_good;
 mod load;
+mod loss;
 pub mod starter;
+mod texts;
 
 use std::path::PathBuf;
 use std::time::Duration;
@@ -15,8 +18,11 @@ use crate::slot;
 use crate::state::{ChannelId, HOOK_PREFIX};
 
 pub use checks::common_keys;
-pub use file::{keys_by_table, parse};
-pub use load::{Loaded, load};
+#[cfg(test)]
+pub use file::parse;
+pub use file::{keys_by_table, parse_all};
+pub use load::{Loaded, is_yet_to_be_written, load};
+pub use texts::{Texts, drop_in_folder};
 
 /// Checks that we make up to report our own faults.
 pub const CONFIG_CHECK: &str = "config";

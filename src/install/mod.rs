@@ -26,7 +26,7 @@ pub use removal::uninstall;
 use systemd::{ADD_FIRST_TRIGGER, Manager};
 use units::{SERVICE, TIMER};
 
-use crate::config::starter;
+use crate::config::{self, starter};
 use crate::environment::Environment;
 use crate::moment::Moment;
 use crate::os::files::{self, PRIVATE};
@@ -132,7 +132,7 @@ fn write_starter_config(
     say: Progress<'_>,
 ) -> anyhow::Result<()> {
     let file = env.config_file();
-    if file.symlink_metadata().is_ok() {
+    if !config::is_yet_to_be_written(env) {
         return Ok(());
     }
     let trackt = env.find_trackt().or_else(|| had_old_script.then(|| env.usual_trackt()));

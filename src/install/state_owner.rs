@@ -7,6 +7,7 @@ use serde::{Deserialize, Serialize};
 
 use super::mismatch::for_shell;
 use super::record;
+use crate::config::drop_in_folder;
 use crate::environment::Environment;
 use crate::os::files;
 
@@ -42,7 +43,7 @@ pub fn adopt(env: &Environment) {
 pub fn guest(env: &Environment) -> Option<Guest> {
     let owner = env.home.join(record::read::<Owner>(&file(env)).ok()??.config_file);
     let config = env.config_file();
-    if files::is_same_file(&owner, &config) {
+    if is_same_config(&owner, &config) {
         return None;
     }
     let own_state = env.state_folder().join("other-configs").join(name_for(&config));
@@ -55,6 +56,14 @@ pub fn guest(env: &Environment) -> Option<Guest> {
         for_shell(&config)
     );
     Some(Guest { env: env.clone().into_guest(own_state), notice })
+}
+
+/// A link and its target are two configs if they have different drop-ins beside them.
+fn is_same_config(one: &Path, other: &Path) -> bool {
+    let folders = [one, other].map(drop_in_folder);
+    let has_drop_ins = folders.iter().any(|folder| folder.exists());
+    files::is_same_file(one, other)
+        && (!has_drop_ins || files::is_same_file(&folders[0], &folders[1]))
 }
 
 /// The same from any working folder, and whether or not the file is there just now.

@@ -1,15 +1,18 @@
 //! Reads one TOML table key by key. Unlike a derived reader it ignores the case of keys, gives
 //! every fault a line, and never quotes a command, which may hold a token.
+//!
+//! A table may be spread over several files. Then tables merge, and of values the last one holds.
 
+use std::collections::BTreeMap;
 use std::ops::Range;
 use std::path::Path;
 
-use toml_edit::{Item, Key as WrittenKey, TableLike};
+use toml_edit::{Item, Key as WrittenKey, Table, TableLike};
 
 use super::key::Key;
 use super::normal;
 
-/// Why a config is refused, and the byte at which to look.
+/// Why a config is refused, and the byte at which to look, counting through all its files.
 #[derive(Debug)]
 pub struct ConfigError {
     pub at: usize,
@@ -24,19 +27,50 @@ impl ConfigError {
     }
 }
 
+#[derive(Default)]
 pub struct Section<'a> {
     /// The dotted path, empty at the top.
     path: String,
-    pub span: Option<Range<usize>>,
-    unread: Vec<(&'a WrittenKey, &'a Item)>,
+    /// Where each file that has this table names it.
+    headers: Vec<Range<usize>>,
+    unread: Vec<Entry<'a>>,
     asked: Vec<&'static str>,
     taken: Vec<(Key, &'a Item)>,
 }
 
+#[derive(Clone, Copy)]
+struct Entry<'a> {
+    /// Where its file starts.
+    offset: usize,
+    key: &'a WrittenKey,
+    item: &'a Item,
+}
+
+impl<'a> Entry<'a> {
+    fn all_of(table: &'a dyn TableLike, offset: usize) -> impl Iterator<Item = Self> {
+        let pairs = table.iter().filter_map(|(name, _)| table.get_key_value(name));
+        pairs.map(move |(key, item)| Self { offset, key, item })
+    }
+
+    fn is_named(&self, name: &str) -> bool {
+        self.key.get().replace('-', "_").eq_ignore_ascii_case(name)
+    }
+
+    fn span(&self) -> Option<Range<usize>> {
+        self.key.span().map(|span| self.offset + span.start..self.offset + span.end)
+    }
+}
+
 impl<'a> Section<'a> {
-    pub fn top(table: &'a dyn TableLike) -> Self {
-        let unread = table.iter().filter_map(|(name, _)| table.get_key_value(name)).collect();
-        Self { path: String::new(), span: None, unread, asked: Vec::new(), taken: Vec::new() }
+    #[cfg(test)]
+    pub fn top(table: &'a Table) -> Self {
+        Self::merged([(0, table)])
+    }
+
+    /// The top of each file, with the number of that file's first byte.
+    pub fn merged(files: impl IntoIterator<Item = (usize, &'a Table)>) -> Self {
+        let entries = files.into_iter().flat_map(|(offset, table)| Entry::all_of(table, offset));
+        Self { unread: entries.collect(), ..Self::default() }
     }
 
     /// The value of `key`, if it is there, as `convert` reads it.
@@ -45,9 +79,9 @@ impl<'a> Section<'a> {
         key: &Key,
         convert: impl FnOnce(&Item) -> Result<T, String>,
     ) -> Result<Option<T>, ConfigError> {
-        let Some((written, item)) = self.remove(key.name)? else { return Ok(None) };
-        self.taken.push((*key, item));
-        convert(item).map(Some).map_err(|cause| self.refuse_key(written, &cause))
+        let Some(entry) = self.remove(key.name)?.pop() else { return Ok(None) };
+        self.taken.push((*key, entry.item));
+        convert(entry.item).map(Some).map_err(|cause| self.refuse_key(entry, &cause))
     }
 
     pub fn require<T>(
@@ -73,80 +107,79 @@ impl<'a> Section<'a> {
 
     /// The table under `name`. A missing one reads as empty.
     pub fn table(&mut self, name: &'static str) -> Result<Self, ConfigError> {
-        match self.remove(name)? {
-            Some((key, item)) => self.child(key, item),
-            None => Ok(Self {
-                path: name.to_owned(),
-                span: None,
-                unread: Vec::new(),
-                asked: Vec::new(),
-                taken: Vec::new(),
-            }),
-        }
+        let entries = self.remove(name)?;
+        self.child(name, &entries)
     }
 
-    /// Every entry as a table, with its name as written.
+    /// Every entry as a table, with its name as written, in the order of first mention.
     pub fn tables(self) -> Result<Vec<(&'a str, Self)>, ConfigError> {
-        self.unread.iter().map(|&(key, item)| Ok((key.get(), self.child(key, item)?))).collect()
+        let mut by_name: BTreeMap<&str, Vec<Entry<'a>>> = BTreeMap::new();
+        for &entry in &self.unread {
+            by_name.entry(entry.key.get()).or_default().push(entry);
+        }
+        let names = self.unread.iter().map(|entry| entry.key.get());
+        let merged = names.filter_map(|name| by_name.remove_entry(name));
+        merged.map(|(name, entries)| Ok((name, self.child(name, &entries)?))).collect()
     }
 
     pub fn span_of(&self, name: &str) -> Option<Range<usize>> {
-        self.position(name).and_then(|index| self.unread[index].0.span())
+        self.unread.iter().rfind(|entry| entry.is_named(name))?.span()
     }
 
+    /// It points at the last file to have a say in the table.
     pub fn refuse(&self, cause: &str) -> ConfigError {
-        ConfigError::new(self.span.clone(), format!("[{}] {cause}", self.path))
+        ConfigError::new(self.headers.last().cloned(), format!("[{}] {cause}", self.path))
     }
 
+    /// It points at the first file, which defines the table.
     pub fn needs(&self, what: &str) -> ConfigError {
-        ConfigError { is_missing_key: true, ..self.refuse(&format!("needs {what}")) }
+        let cause = format!("[{}] needs {what}", self.path);
+        ConfigError {
+            is_missing_key: true,
+            ..ConfigError::new(self.headers.first().cloned(), cause)
+        }
     }
 
     /// Refuses any key that nobody asked for.
     pub fn finish(&self) -> Result<(), ConfigError> {
-        let Some((key, _)) = self.unread.first() else { return Ok(()) };
+        let Some(entry) = self.unread.first() else { return Ok(()) };
         let place =
             if self.path.is_empty() { String::new() } else { format!(" in [{}]", self.path) };
         let cause = format!(
             "unknown key `{}`{place}; the keys here are {}",
-            key.get(),
+            entry.key.get(),
             self.asked.join(", ")
         );
-        Err(ConfigError::new(key.span(), cause))
+        Err(ConfigError::new(entry.span(), cause))
     }
 
-    fn position(&self, name: &str) -> Option<usize> {
-        self.unread
-            .iter()
-            .position(|(key, _)| key.get().replace('-', "_").eq_ignore_ascii_case(name))
-    }
-
-    fn remove(
-        &mut self,
-        name: &'static str,
-    ) -> Result<Option<(&'a WrittenKey, &'a Item)>, ConfigError> {
+    /// One entry for each file that has the key.
+    fn remove(&mut self, name: &'static str) -> Result<Vec<Entry<'a>>, ConfigError> {
         self.asked.push(name);
-        let found = self.position(name).map(|index| self.unread.remove(index));
-        match self.position(name) {
-            Some(twin) => {
-                Err(self.refuse_key(self.unread[twin].0, "is given twice, spelt in two ways"))
-            }
+        let found: Vec<_> = self.unread.extract_if(.., |entry| entry.is_named(name)).collect();
+        match found.windows(2).find(|pair| pair[0].offset == pair[1].offset) {
+            Some(twins) => Err(self.refuse_key(twins[1], "is given twice, spelt in two ways")),
             None => Ok(found),
         }
     }
 
-    fn child(&self, key: &'a WrittenKey, item: &'a Item) -> Result<Self, ConfigError> {
-        let path = self.path_to(key);
-        let not_a_table = || self.refuse_key(key, &format!("must be a table, written [{path}]"));
-        let table = item.as_table_like().ok_or_else(not_a_table)?;
-        Ok(Self { path, span: key.span(), ..Self::top(table) })
+    fn child(&self, name: &str, entries: &[Entry<'a>]) -> Result<Self, ConfigError> {
+        let mut child = Self { path: self.path_to(name), ..Self::default() };
+        for &entry in entries {
+            let not_a_table =
+                || self.refuse_key(entry, &format!("must be a table, written [{}]", child.path));
+            let table = entry.item.as_table_like().ok_or_else(not_a_table)?;
+            child.headers.extend(entry.span());
+            child.unread.extend(Entry::all_of(table, entry.offset));
+        }
+        Ok(child)
     }
 
-    fn path_to(&self, key: &WrittenKey) -> String {
-        format!("{}.{}", self.path, key.get()).trim_start_matches('.').to_owned()
+    fn path_to(&self, name: &str) -> String {
+        format!("{}.{name}", self.path).trim_start_matches('.').to_owned()
     }
 
-    fn refuse_key(&self, key: &WrittenKey, cause: &str) -> ConfigError {
-        ConfigError::new(key.span(), format!("`{}` {cause}", self.path_to(key)))
+    fn refuse_key(&self, entry: Entry<'_>, cause: &str) -> ConfigError {
+        ConfigError::new(entry.span(), format!("`{}` {cause}", self.path_to(entry.key.get())))
     }
 }

@@ -42,7 +42,7 @@ pub fn examine(shell: &Environment, now: Moment) -> anyhow::Result<Vec<Finding>>
     let loaded = config::load(&env, &folder);
 
     let mut findings = Findings::default();
-    findings.config(&env, &loaded);
+    findings.config(&loaded);
     for mismatch in of_timer.iter().flat_map(|paths| mismatch::between(shell, paths)) {
         findings.fault("paths", mismatch.to_string(), mismatch.fix());
     }
@@ -83,17 +83,21 @@ impl Findings {
         });
     }
 
-    fn config(&mut self, env: &Environment, loaded: &Loaded) {
-        match (&loaded.fault, &loaded.text) {
-            (Some(fault), _) => self.fault(
+    fn config(&mut self, loaded: &Loaded) {
+        match &loaded.fault {
+            Some(fault) => self.fault(
                 "config",
                 fault,
                 "correct the file; until then, runs use the last config that loaded",
             ),
-            (None, Some(_)) => {
-                self.fine("config", format!("{} loads", env.config_file().display()))
+            None if loaded.files.is_empty() => {
+                self.fine("config", "there is none, so only trackt is watched");
             }
-            (None, None) => self.fine("config", "there is none, so only trackt is watched"),
+            None => {
+                for file in &loaded.files {
+                    self.fine("config", format!("{} loads", file.display()));
+                }
+            }
         }
         if let Some(file) = &loaded.config.metrics_file
             && file.extension().is_none_or(|extension| extension != "prom")

@@ -1,0 +1,80 @@
+//! The copy of the last config that loaded.
+//!
+//! In version 1 it is the text of `config.toml`, and a config of one file is still kept so.
+//! Version 2 holds drop-ins too. Its key `version` tells it apart, since no config may have that.
+
+use std::path::PathBuf;
+
+use anyhow::{Context, ensure};
+use toml_edit::{ArrayOfTables, DocumentMut, Item, Table, value};
+
+use super::texts::{Text, Texts, drop_in_folder};
+use crate::environment::Environment;
+use crate::os::files;
+use crate::state::folder::{Folder, LAST_GOOD_CONFIG};
+use crate::text;
+
+const VERSION: i64 = 2;
+
+pub fn encode(texts: &Texts) -> String {
+    if texts.drop_ins.is_empty() {
+        return texts.main.text.clone();
+    }
+    let entry = |file: &Text| {
+        Table::from_iter([("name", files::name_of(&file.path)), ("text", file.text.clone())])
+    };
+    let mut copy = DocumentMut::new();
+    copy["version"] = value(VERSION);
+    copy["config"] = value(&texts.main.text);
+    copy["drop_ins"] = texts.drop_ins.iter().map(entry).collect::<ArrayOfTables>().into();
+    copy.to_string()
+}
+
+/// `None` if no config has loaded yet. An error leaves that open.
+pub fn read(env: &Environment, folder: &Folder) -> anyhow::Result<Option<Texts>> {
+    let Some(bytes) = folder.read(LAST_GOOD_CONFIG)? else { return Ok(None) };
+    let file = folder.file(LAST_GOOD_CONFIG);
+    let texts = decode(text::decode(&bytes), env.config_file());
+    texts.map(Some).with_context(|| file.display().to_string())
+}
+
+/// The files that would have to go for it to be forgotten.
+pub fn places(env: &Environment, folder: &Folder) -> [PathBuf; 2] {
+    [folder.file(LAST_GOOD_CONFIG), env.runtime_folder().join(LAST_GOOD_CONFIG)]
+}
+
+fn decode(stored: String, main: PathBuf) -> anyhow::Result<Texts> {
+    const DAMAGED: &str = "it is damaged";
+    // The parser's own error would quote a line, which may hold a token.
+    let copy: DocumentMut = stored.parse().ok().context(DAMAGED)?;
+    let Some(version) = copy.get("version") else { return Ok(Texts::of_one_file(main, stored)) };
+    ensure!(version.as_integer() == Some(VERSION), "it is from a newer trackt-health");
+    let string = |table: &Table, key| {
+        table.get(key).and_then(Item::as_str).map(str::to_owned).context(DAMAGED)
+    };
+    let folder = drop_in_folder(&main);
+    let mut texts = Texts::of_one_file(main, string(&copy, "config")?);
+    for entry in copy.get("drop_ins").and_then(Item::as_array_of_tables).context(DAMAGED)? {
+        let path = folder.join(string(entry, "name")?);
+        texts.drop_ins.push(Text { path, text: string(entry, "text")? });
+    }
+    Ok(texts)
+}
+
+#[cfg(test)]
+mod tests {
+    use proptest::prelude::*;
+
+    use super::*;
+
+    proptest! {
+        #![proptest_config(crate::seeded(200))]
+
+        #[test]
+        fn any_text_comes_back_as_it_was(text in "['\"\\\\\r\n\t\u{feff}\0a#= ]{0,20}") {
+            let mut texts = Texts::of_one_file("/c/config.toml".into(), text.clone());
+            texts.drop_ins.push(Text { path: "/c/config.d/it's.toml".into(), text });
+            prop_assert_eq!(decode(encode(&texts), texts.main.path.clone()).unwrap(), texts);
+        }
+    }
+}

@@ -1,0 +1,68 @@
+//! `config.d`.
+
+use crate::support::*;
+
+fn drop_in(name: &str) -> String {
+    format!(".config/trackt-health/config.d/{name}")
+}
+
+#[test]
+fn drop_ins_are_merged_in_the_order_of_their_names_and_litter_is_passed_over() {
+    let host = Host::checking("format = 'exit'\ncommand = 'true'");
+    host.write(&drop_in("20.toml"), "\u{feff}[CHECKS.a]\r\nCommand = 'echo last; false'\r\n");
+    host.write(&drop_in("10.toml"), host.stanza("b") + "[checks.a]\ncommand = 'echo early'");
+    for litter in ["x.toml~", ".x.toml.swp", "#x.toml#", "._x.toml", "x.toml.bak", "4913"] {
+        host.write(&drop_in(litter), "not TOML");
+    }
+    host.sh(&format!("ln -s me@host.1 '{}'", drop_in(".#x.toml")));
+    host.finds("a", "DOWN", "last").finds("b", "OK", "");
+}
+
+#[test]
+fn an_error_names_its_own_file_and_line_and_the_limits_count_all_files() {
+    let many: String = (0..200).map(|number| format!("checks.c{number}.disk = '/'\n")).collect();
+    let cases = [
+        ("\nchecks.a.timeot = '5s'", "host.toml:2: unknown key `timeot`"),
+        ("\n\nchecks.a.timeout = 5", "host.toml:3: `checks.a.timeout` must be"),
+        ("\n[checks.a", "host.toml:2: not valid TOML"),
+        ("checks = 1", "host.toml:1: `checks` must be a table"),
+        ("\nchecks.a.disk = '/'", "host.toml:2: [checks.a] has command and disk"),
+        ("\nchecks.typo.alert = false", "host.toml:2: [checks.typo] needs one of"),
+        ("\nchecks.a.after = 'z'", "host.toml:2: `checks.a.after` names `z`"),
+        ("toast = true\nTOAST = true", "host.toml:2: `TOAST` is given twice"),
+        (&many, "host.toml:200: [checks.c199] is past the limit"),
+        (&"#".repeat(1 << 20), "host.toml the config is larger than 1 MiB"),
+    ];
+    let host = Host::watching(&["a"]);
+    host.write(&drop_in("z.toml"), "# Last.\n");
+    for (text, cause) in cases {
+        assert_has(host.write(&drop_in("host.toml"), text).call(&["status"]).stderr, cause);
+    }
+    host.write(&drop_in("host.toml"), "checks.a.every = '1h'");
+    host.configure("\n[checks.a]\nheartbeat = 'f'");
+    assert_has(host.call(&["status"]).stderr, "config.toml:2: [checks.a] needs `max_age`");
+}
+
+#[test]
+fn add_and_remove_know_of_every_file() {
+    let (host, file) = (Host::watching(&["a"]), drop_in("host.toml"));
+    host.write(&file, format!("# Mine.\nchecks.a.every = '1h'\n{}", host.stanza("b"))).run(1);
+    assert_has(host.call(&["add", "b", "--disk", "/"]).exits(1).stderr, "host.toml");
+    host.call(&["add", "c", "--disk", "/", "--after", "b"]).exits(0);
+    assert_has(host.call(&["remove", "b"]).exits(1).stderr, "names `b`");
+    host.call(&["remove", "c"]).exits(0);
+    assert_eq!(host.read(CONFIG), host.stanza("a"));
+
+    assert_has(host.call(&["remove", "a"]).exits(0).stdout, "config.toml and ");
+    assert_eq!(host.read(&file), format!("# Mine.\n{}", host.stanza("b")));
+    assert_eq!(host.run(1).status()["checks"].as_array().unwrap().len(), 1);
+}
+
+#[test]
+fn a_links_target_is_another_config_when_the_link_has_drop_ins() {
+    let host = Host::watching(&["a"]);
+    host.sh(&format!("mv {CONFIG} shared.toml; ln -s ~/shared.toml {CONFIG}"));
+    host.write(&drop_in("host.toml"), host.stanza("b")).says("b", DOWN).run(1);
+    assert_has(host.call(&["run", "--config", "shared.toml"]).exits(0).stderr, "one of its own");
+    assert_eq!(host.check("b")["verdict"], "DOWN");
+}
