@@ -25,7 +25,6 @@ impl Attempt {
     }
 
     /// For a reason that rests on the memo: the command that drops it.
-    #[allow(dead_code, reason = "no probe's reason names it yet")]
     pub fn forget_command(&self) -> String {
         format!("`trackt-health forget {}`", self.name)
     }

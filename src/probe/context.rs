@@ -9,6 +9,7 @@ use anyhow::anyhow;
 use zbus::Connection;
 
 use super::process_list::ProcessList;
+use super::systemd::Manager;
 use crate::net::Roots;
 use crate::os::clock;
 
@@ -19,8 +20,8 @@ pub struct Context {
     pub clock_jumped: bool,
     pub roots: Roots,
     boot_id: Shared<String>,
-    user_bus: Shared<Connection>,
-    system_bus: Shared<Connection>,
+    user_manager: Shared<Manager>,
+    system_manager: Shared<Manager>,
     processes: Mutex<Option<Arc<ProcessList>>>,
 }
 
@@ -33,12 +34,12 @@ impl Context {
         self.boot_id.get(clock::boot_id)
     }
 
-    pub fn user_bus(&self) -> anyhow::Result<&Connection> {
-        self.user_bus.get(|| Ok(zbus::block_on(Connection::session())?))
+    pub fn user_manager(&self) -> anyhow::Result<&Manager> {
+        self.user_manager.get(|| Ok(Manager::on(Connection::session())?))
     }
 
-    pub fn system_bus(&self) -> anyhow::Result<&Connection> {
-        self.system_bus.get(|| Ok(zbus::block_on(Connection::system())?))
+    pub fn system_manager(&self) -> anyhow::Result<&Manager> {
+        self.system_manager.get(|| Ok(Manager::on(Connection::system())?))
     }
 
     /// A list made no earlier than `since`: a check that waited for a gate must not judge the past.

@@ -12,6 +12,7 @@ mod format;
 mod heartbeat;
 mod http;
 mod kind;
+mod many;
 pub mod nothing;
 mod pidfile;
 mod process;

@@ -1,55 +1,112 @@
-//! The parts of systemd's D-Bus interface that the unit probe reads.
+//! A systemd manager, asked over its bus.
 
-use zbus::proxy;
-use zbus::proxy::CacheProperties;
-use zbus::wire::OwnedObjectPath;
+mod unit;
 
-/// The name comes first.
-pub type ListedUnit =
+use std::collections::HashMap;
+use std::sync::{Mutex, PoisonError};
+
+use zbus::proxy::{Builder, CacheProperties, Defaults};
+use zbus::{Connection, OwnedObjectPath, OwnedVariant, Proxy, proxy};
+
+pub use unit::{Exit, Unit};
+
+const MANAGER_PATH: &str = "/org/freedesktop/systemd1";
+
+/// The name, a description, and the load, active and sub state come first.
+type ListRow =
     (String, String, String, String, String, String, OwnedObjectPath, u32, String, OwnedObjectPath);
 
 #[proxy(
     interface = "org.freedesktop.systemd1.Manager",
-    default_service = "org.freedesktop.systemd1",
-    default_path = "/org/freedesktop/systemd1"
+    default_service = "org.freedesktop.systemd1"
 )]
-pub trait Manager {
-    /// Unlike GetUnit, this also answers for a unit that is idle and so not in memory.
-    fn load_unit(&self, name: &str) -> zbus::Result<OwnedObjectPath>;
-    fn list_units_filtered(&self, states: &[&str]) -> zbus::Result<Vec<ListedUnit>>;
+trait Systemd {
+    fn list_units_filtered(&self, states: &[&str]) -> zbus::Result<Vec<ListRow>>;
+    #[zbus(property)]
+    fn userspace_timestamp(&self) -> zbus::Result<u64>;
 }
 
-#[proxy(interface = "org.freedesktop.systemd1.Unit", default_service = "org.freedesktop.systemd1")]
-pub trait Unit {
-    #[zbus(property)]
-    fn load_state(&self) -> zbus::Result<String>;
-    #[zbus(property)]
-    fn active_state(&self) -> zbus::Result<String>;
-    #[zbus(property)]
-    fn sub_state(&self) -> zbus::Result<String>;
+#[proxy(
+    interface = "org.freedesktop.DBus.Properties",
+    default_service = "org.freedesktop.systemd1"
+)]
+trait Properties {
+    /// With no interface, systemd gives those of all, as they were at one instant.
+    fn get_all(&self, interface: &str) -> zbus::Result<HashMap<String, OwnedVariant>>;
 }
 
 #[proxy(
     interface = "org.freedesktop.systemd1.Service",
     default_service = "org.freedesktop.systemd1"
 )]
-pub trait Service {
-    #[zbus(property)]
-    fn result(&self) -> zbus::Result<String>;
+trait Service {
     #[zbus(property)]
     fn n_restarts(&self) -> zbus::Result<u32>;
-    #[zbus(property, name = "Type")]
-    fn service_type(&self) -> zbus::Result<String>;
-    #[zbus(property)]
-    fn remain_after_exit(&self) -> zbus::Result<bool>;
+    #[zbus(property, name = "MainPID")]
+    fn main_pid(&self) -> zbus::Result<u32>;
 }
 
-/// One interface of the unit at `path`. A cache would subscribe to changes, which one look has no
-/// use for.
-pub async fn interface<P>(manager: &ManagerProxy<'_>, path: &OwnedObjectPath) -> zbus::Result<P>
-where
-    P: proxy::Defaults + From<zbus::Proxy<'static>>,
-{
-    let builder = proxy::Builder::new(manager.inner().connection());
-    builder.path(path.clone()).cache_properties(CacheProperties::No).build().await
+pub struct Manager {
+    /// Checks take turns. The system bus refuses a connection's 129th pending call, and systemd
+    /// answers one at a time anyway.
+    bus: Mutex<Connection>,
+    /// Tells this manager from an earlier one. A reload or a re-execution keeps it.
+    pub started: u64,
+}
+
+pub struct Listed {
+    pub name: String,
+    pub active_state: String,
+}
+
+impl Manager {
+    pub fn on(connecting: impl Future<Output = zbus::Result<Connection>>) -> zbus::Result<Self> {
+        let mut manager = Self { bus: Mutex::new(zbus::block_on(connecting)?), started: 0 };
+        manager.started = manager.ask(MANAGER_PATH, SystemdProxy::userspace_timestamp)?;
+        Ok(manager)
+    }
+
+    /// It answers for a unit that is not in memory too, and for one that does not exist.
+    pub fn unit(&self, name: &str) -> anyhow::Result<Unit> {
+        let all = async |unit: &PropertiesProxy<'_>| unit.get_all("").await;
+        Unit::from_properties(self.ask(&path_of(name), all)?)
+    }
+
+    pub fn units_in(&self, states: &[&str]) -> zbus::Result<Vec<Listed>> {
+        let list = async |systemd: &SystemdProxy<'_>| systemd.list_units_filtered(states).await;
+        let rows = self.ask(MANAGER_PATH, list)?;
+        Ok(rows.into_iter().map(|row| Listed { name: row.0, active_state: row.3 }).collect())
+    }
+
+    /// Far cheaper than [`Self::unit`], as is [`Self::main_pid`].
+    pub fn restarts(&self, service: &str) -> zbus::Result<u32> {
+        self.ask(&path_of(service), ServiceProxy::n_restarts)
+    }
+
+    pub fn main_pid(&self, service: &str) -> zbus::Result<u32> {
+        self.ask(&path_of(service), ServiceProxy::main_pid)
+    }
+
+    fn ask<P, T>(
+        &self,
+        path: &str,
+        question: impl AsyncFnOnce(&P) -> zbus::Result<T>,
+    ) -> zbus::Result<T>
+    where
+        P: Defaults + From<Proxy<'static>>,
+    {
+        let bus = self.bus.lock().unwrap_or_else(PoisonError::into_inner);
+        // A cache would subscribe to changes, which one look has no use for.
+        let builder = Builder::new(&bus).cache_properties(CacheProperties::No);
+        zbus::block_on(async { question(&builder.path(path.to_owned()).build().await?).await })
+    }
+}
+
+/// systemd's own escaping. Asking it for the path would double the round trips.
+fn path_of(unit: &str) -> String {
+    let escaped = unit.bytes().enumerate().map(|(index, byte)| {
+        let is_plain = byte.is_ascii_alphabetic() || (byte.is_ascii_digit() && index > 0);
+        if is_plain { char::from(byte).to_string() } else { format!("_{byte:02x}") }
+    });
+    format!("{MANAGER_PATH}/unit/{}", escaped.collect::<String>())
 }

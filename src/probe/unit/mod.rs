@@ -1,23 +1,39 @@
 //! A systemd unit, or all of them, as the manager sees it.
 
-use std::collections::BTreeSet;
+mod facts;
+mod gather;
+mod journal;
+mod judge;
+mod past;
+#[cfg(test)]
+mod tests;
+
+use std::collections::{BTreeMap, BTreeSet};
 use std::path::Path;
+use std::time::Duration;
 
 use anyhow::Context;
+use glob::Pattern;
 use serde::{Deserialize, Serialize};
 
+use self::gather::Gatherer;
+use self::judge::Judge;
+use self::past::Past;
 use super::attempt::{Attempt, Finding};
 use super::kind::{Kind, Probe, ReadProbe};
-use super::systemd::{self, ManagerProxy, ServiceProxy, UnitProxy};
+use super::many;
 use crate::keys::{Key, Section, Takes, values};
+use crate::moment::DAY;
 use crate::state::Remembered;
-use crate::verdict::{Reading, Verdict};
 
-pub const KIND: Kind = Kind { key: UNIT, options: &[&[SYSTEM]], read };
+pub const KIND: Kind = Kind { key: UNIT, options: &[&[SYSTEM, MAX_RUNTIME, IGNORE]], read };
 
 const UNIT: Key =
     Key::new("unit", Takes::Text("NAME"), "Watch a systemd user unit, or '*' for any that fails");
 const SYSTEM: Key = Key::new("system", Takes::Switch, "Ask the system manager");
+const MAX_RUNTIME: Key =
+    Key::new("max_runtime", Takes::Duration, "How long a job may run, or never").by_default("1d");
+const IGNORE: Key = many::ignore_key("Units that '*' leaves out, such as 'run-*'");
 
 const UNIT_TYPES: [&str; 11] = [
     "service",
@@ -34,55 +50,50 @@ const UNIT_TYPES: [&str; 11] = [
 ];
 
 #[derive(Debug)]
-struct Unit {
-    name: String,
+struct Units {
+    /// `None` is all of them.
+    name: Option<String>,
     system: bool,
+    max_runtime: Option<Duration>,
+    ignore: Vec<Pattern>,
 }
 
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[derive(Serialize, Deserialize)]
 struct UnitMemo {
     name: String,
-    restarts: u32,
+    #[serde(flatten)]
+    past: Past,
 }
 
 impl Remembered for UnitMemo {
     const TAG: &str = "unit";
 }
 
+/// Only the units of which there is something to remember.
+#[derive(Serialize, Deserialize)]
+struct AllUnitsMemo(BTreeMap<String, Past>);
+
+impl Remembered for AllUnitsMemo {
+    const TAG: &str = "units";
+}
+
 fn read(section: &mut Section<'_>, _home: &Path) -> ReadProbe {
-    Ok(Box::new(Unit {
-        name: section.require(&UNIT, unit_name)?,
+    let name = section.require(&UNIT, unit_name)?;
+    let limit = |item: &_| values::or_never(item, values::duration);
+    Ok(Box::new(Units {
         system: section.take(&SYSTEM, values::boolean)?.unwrap_or(false),
+        max_runtime: section.take(&MAX_RUNTIME, limit)?.unwrap_or(Some(DAY)),
+        ignore: many::take_ignore(section, &IGNORE, &name)?,
+        name: (name != many::ALL).then(|| full_name(&name)),
     }))
 }
 
 fn unit_name(item: &toml_edit::Item) -> Result<String, String> {
     let name = values::string(item)?.trim().to_owned();
-    if name != "*" && name.contains(['*', '?', '[']) {
+    if name != many::ALL && name.contains(['*', '?', '[']) {
         return Err("must be one unit's name, or \"*\" for all".to_owned());
     }
     Ok(name)
-}
-
-impl Probe for Unit {
-    fn look(&self, attempt: &Attempt) -> anyhow::Result<Finding> {
-        let whose = if self.system { "system" } else { "user" };
-        self.ask(attempt).with_context(|| format!("cannot ask the {whose} manager"))
-    }
-}
-
-impl Unit {
-    fn ask(&self, attempt: &Attempt) -> anyhow::Result<Finding> {
-        let context = &attempt.context;
-        let bus = if self.system { context.system_bus()? } else { context.user_bus()? };
-        zbus::block_on(async {
-            let manager = ManagerProxy::new(bus).await?;
-            match self.name.as_str() {
-                "*" => all_failed(&manager).await,
-                name => one(&manager, &full_name(name), attempt.memo()).await,
-            }
-        })
-    }
 }
 
 /// As with systemctl, a name with no type is a service.
@@ -93,54 +104,58 @@ fn full_name(name: &str) -> String {
     }
 }
 
-async fn all_failed(manager: &ManagerProxy<'_>) -> anyhow::Result<Finding> {
-    let failed = manager.list_units_filtered(&["failed"]).await?;
-    let parts: BTreeSet<String> = failed.into_iter().map(|unit| unit.0).collect();
-    let reading = if parts.is_empty() {
-        Reading::new(Verdict::Ok, "no unit has failed")
-    } else {
-        Reading::with_reasons(Verdict::Down, parts.iter().map(|name| format!("{name} failed")))
-    };
-    Ok(Reading { parts, ..reading }.into())
+impl Probe for Units {
+    fn look(&self, attempt: &Attempt) -> anyhow::Result<Finding> {
+        let whose = if self.system { "system" } else { "user" };
+        self.ask(attempt).with_context(|| format!("cannot ask the {whose} manager"))
+    }
 }
 
-async fn one(
-    manager: &ManagerProxy<'_>,
+impl Units {
+    fn ask(&self, attempt: &Attempt) -> anyhow::Result<Finding> {
+        let gatherer = Gatherer::new(attempt, self.system)?;
+        let judge = Judge { max_runtime: self.max_runtime, forget: attempt.forget_command() };
+        match &self.name {
+            Some(name) => one(name, &gatherer, &judge, attempt),
+            None => self.all(&gatherer, &judge, attempt),
+        }
+    }
+
+    fn all(
+        &self,
+        gatherer: &Gatherer<'_>,
+        judge: &Judge,
+        attempt: &Attempt,
+    ) -> anyhow::Result<Finding> {
+        let earlier = attempt.memo().map(|AllUnitsMemo(units)| units);
+        let remembered: BTreeSet<_> = earlier.iter().flat_map(BTreeMap::keys).cloned().collect();
+        let (mut troubles, mut memo) = (Vec::new(), BTreeMap::new());
+        for name in gatherer.suspects(remembered, |name| self.ignores(name))? {
+            let past = earlier.as_ref().map(|units| units.get(&name).cloned().unwrap_or_default());
+            let facts = gatherer.among_all(&name, past.as_ref())?;
+            let (trouble, past) = judge.among_all(&facts, past);
+            troubles.extend(trouble.map(|reading| (name.clone(), reading)));
+            if past != Past::default() {
+                memo.insert(name, past);
+            }
+        }
+        let reading = many::sum_up(troubles, attempt, ["no unit has failed".to_owned()]);
+        Finding::remembering(reading, &AllUnitsMemo(memo))
+    }
+
+    fn ignores(&self, name: &str) -> bool {
+        let short = name.strip_suffix(".service").unwrap_or(name);
+        self.ignore.iter().any(|pattern| pattern.matches(name) || pattern.matches(short))
+    }
+}
+
+fn one(
     name: &str,
-    last: Option<UnitMemo>,
+    gatherer: &Gatherer<'_>,
+    judge: &Judge,
+    attempt: &Attempt,
 ) -> anyhow::Result<Finding> {
-    let path = manager.load_unit(name).await?;
-    let unit: UnitProxy<'_> = systemd::interface(manager, &path).await?;
-    let service: ServiceProxy<'_> = systemd::interface(manager, &path).await?;
-
-    let (load, active, detail) =
-        (unit.load_state().await?, unit.active_state().await?, unit.sub_state().await?);
-    let is_service = name.ends_with(".service");
-    let result = if is_service { service.result().await? } else { detail.clone() };
-    let restarts = if is_service { service.n_restarts().await? } else { 0 };
-    let restarted = last.is_some_and(|last| last.name == name && restarts > last.restarts);
-    let is_idle_job = async || {
-        anyhow::Ok(
-            is_service
-                && result == "success"
-                && service.service_type().await? == "oneshot"
-                && !service.remain_after_exit().await?,
-        )
-    };
-
-    let (verdict, state) = match active.as_str() {
-        "failed" => (Verdict::Down, format!("failed ({result})")),
-        "inactive" if load == "not-found" => (Verdict::Down, "does not exist".to_owned()),
-        "inactive" if load != "loaded" => (Verdict::Down, format!("cannot be started ({load})")),
-        "inactive" if is_idle_job().await? => {
-            (Verdict::Ok, "is idle, with no failure on record".to_owned())
-        }
-        "inactive" => (Verdict::Down, "is inactive".to_owned()),
-        _ if restarted || detail.starts_with("auto-restart") => {
-            (Verdict::Degraded, format!("is being restarted by its manager (restart {restarts})"))
-        }
-        _ => (Verdict::Ok, format!("is {active} ({detail})")),
-    };
-    let reading = Reading::new(verdict, format!("{name} {state}"));
-    Finding::remembering(reading, &UnitMemo { name: name.to_owned(), restarts })
+    let past = attempt.memo().filter(|memo: &UnitMemo| memo.name == name).map(|memo| memo.past);
+    let (reading, past) = judge.named(&gatherer.named(name, past.as_ref())?, past);
+    Finding::remembering(reading, &UnitMemo { name: name.to_owned(), past })
 }

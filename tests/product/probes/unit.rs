@@ -63,3 +63,159 @@ fn each_unit_that_fails_is_told_even_while_another_stays_failed() {
         assert_eq!(host.run(1).log().len(), 2);
     });
 }
+
+const YEARLY: &str = "OnCalendar=yearly";
+const AT_ONCE: &str = "OnActiveSec=1ms\nAccuracySec=1ms";
+
+fn add_timer(host: &Host, name: &str, settings: &str) {
+    host.write(&format!("{UNITS}/{name}.timer"), format!("[Timer]\n{settings}\n"));
+    host.sh(&format!("systemctl --user daemon-reload; systemctl --user start {name}.timer"));
+}
+
+fn await_property(host: &Host, unit: &str, property: &str, is_so: impl Fn(&str) -> bool) {
+    let show = format!("systemctl --user show --value --property {property} {unit}");
+    wait_until(&show, || is_so(host.sh(&show).trim()));
+}
+
+fn await_state(host: &Host, unit: &str, sub_state: &str) {
+    await_property(host, unit, "SubState", |found| found == sub_state);
+}
+
+/// Ends this test's own manager, and starts another.
+fn restart_manager(host: &Host) -> Background {
+    host.sh("systemctl --user exit");
+    wait_until("it is gone", || host.sh("pgrep -x -r R,S,D systemd || true").is_empty());
+    let manager = Background::start(host.program("/lib/systemd/systemd").arg("--user"));
+    wait_until("it is back", || {
+        host.sh("busctl --user status org.freedesktop.systemd1 || true").contains("PID=")
+    });
+    manager
+}
+
+#[test]
+fn a_failed_job_is_down_through_its_retry_and_a_new_manager_until_a_run_succeeds() {
+    under_user_manager(|host| {
+        add_service(&host, "job", "Type=oneshot\nExecStart=sh %h/job");
+        add_timer(&host, "job", YEARLY);
+        host.configure(
+            "toast = false
+             checks.job.unit = 'job'
+             checks.timer.unit = 'job.timer'
+             checks.all.unit = '*'",
+        );
+        let all_find = |verdict, reason| {
+            for name in ["job", "timer", "all"] {
+                host.finds(name, verdict, reason);
+            }
+        };
+        let fail = "echo 'exit 12' >job; ! systemctl --user start job";
+        host.sh(fail);
+        all_find("DOWN", "job.service failed (exit-code): exit status 12");
+        host.sh("systemctl --user reset-failed");
+        all_find("OK", "");
+        host.sh(fail);
+        host.run(1).sh("echo 'exec sleep 600' >job; systemctl --user start --no-block job");
+        await_state(&host, "job", "start");
+        all_find("DOWN", "exit status 12, and its retry");
+
+        let _manager = restart_manager(&host);
+        host.sh("systemctl --user start job.timer");
+        all_find("DOWN", "Run the job");
+        host.sh("echo true >job; systemctl --user start job");
+        all_find("OK", "");
+    });
+}
+
+#[test]
+fn a_job_is_only_as_healthy_as_what_starts_it() {
+    under_user_manager(|host| {
+        let yearly_from_now = &format!("{AT_ONCE}\n{YEARLY}");
+        add_service(&host, "bad", "Type=oneshot\nExecStartPre=sh -c 'exit 7'\nExecStart=true");
+        let jobs = [
+            ("simple", "", yearly_from_now.as_str(), "OK", "is idle"),
+            ("skips", "ExecCondition=false", yearly_from_now, "OK", "skipped"),
+            ("once", "", AT_ONCE, "DOWN", "once.timer has no next run"),
+            ("stays", "RemainAfterExit=yes", yearly_from_now, "DOWN", "has no next run"),
+            ("asserts", "[Unit]\nAssertPathExists=/none", yearly_from_now, "DOWN", "Exists=/none"),
+            (
+                "needs",
+                "[Unit]\nRequires=bad.service\nAfter=bad.service",
+                yearly_from_now,
+                "DOWN",
+                "a dependency failed (bad.service)",
+            ),
+        ];
+        for (name, settings, timer, verdict, reason) in jobs {
+            add_service(&host, name, &format!("ExecStart=true\n{settings}"));
+            add_timer(&host, name, timer);
+            let timer = format!("{name}.timer");
+            await_property(&host, &timer, "LastTriggerUSecMonotonic", |time| time != "0");
+            await_property(&host, name, "Job", str::is_empty);
+            await_property(&host, name, "SubState", |state| ["dead", "exited"].contains(&state));
+            host.configure(&format!("toast = false\nchecks.a.unit = '{name}'"));
+            host.finds("a", verdict, reason);
+        }
+        host.configure("checks.a.unit = 'bad'").finds("a", "DOWN", "exit status 7");
+
+        host.configure("checks.a.unit = 'simple'").sh("systemctl --user stop simple.timer");
+        host.finds("a", "DOWN", "simple.timer is inactive")
+            .remove(&format!("{UNITS}/simple.timer"));
+        host.sh("systemctl --user daemon-reload");
+        host.finds("a", "DOWN", "simple.timer no longer exists");
+    });
+}
+
+#[test]
+fn a_service_that_waits_is_ok_and_one_that_hangs_or_is_stopped_is_not() {
+    under_user_manager(|host| {
+        host.write(&format!("{UNITS}/1-a.socket"), "[Socket]\nListenStream=%t/a.socket");
+        add_service(&host, "1-a", "ExecStart=sleep 600");
+        host.configure("checks.a.unit = '1-a'").sh("systemctl --user start 1-a.socket");
+        host.finds("a", "OK", "waits on 1-a.socket");
+        host.sh("systemctl --user start 1-a; systemctl --user kill -s STOP 1-a");
+        wait_until("it has stopped", || host.run(1).reading("a").contains("is frozen"));
+
+        add_service(&host, "job", "Type=oneshot\nExecStart=sleep 600");
+        host.sh("systemctl --user start --no-block job");
+        await_state(&host, "job", "start");
+        host.configure("checks.a.unit = 'job'\nchecks.b = { unit = 'job', max_runtime = '1ms' }");
+        host.finds("a", "OK", "activating").finds("b", "DEGRADED", "max_runtime");
+    });
+}
+
+#[test]
+fn among_all_a_crash_loop_is_named_but_no_clean_worker_or_ignored_unit() {
+    under_user_manager(|host| {
+        let looping =
+            |status| format!("ExecStart=sh -c 'sleep 0.3; exit {status}'\nRestart=always");
+        add_service(&host, "worker", &looping(0));
+        add_service(&host, "crasher", &looping(3));
+        host.sh("systemctl --user start worker; ! systemd-run --user --wait false");
+        await_property(&host, "worker", "NRestarts", |count| count.parse::<u32>().unwrap() >= 3);
+        host.configure("checks.all = { unit = '*', ignore = ['run-*'] }\nchecks.a.unit = 'worker'");
+        host.finds("all", "OK", "").finds("a", "OK", "").sh("systemctl --user start crasher");
+        await_property(&host, "crasher", "NRestarts", |count| count.parse::<u32>().unwrap() >= 3);
+        host.finds("all", "DEGRADED", "crasher.service");
+        assert_lacks(host.reading("all"), "worker");
+
+        let refused = host.call(&["add", "b", "--unit", "worker", "--ignore", "x"]);
+        assert_has(refused.exits(1).stderr, "goes only with \"*\"");
+    });
+}
+
+#[test]
+fn many_checks_keep_within_a_bus_limit_on_pending_calls() {
+    // The system bus's limit is 128. This one leaves no room for luck.
+    let limit = r#"echo '<busconfig><limit name="max_replies_per_connection">4</limit></busconfig>' \
+        >session-local.conf; cp -a /etc/dbus-1 .; mv session-local.conf dbus-1
+        mount --bind dbus-1 /etc/dbus-1"#;
+    under_user_manager_after(
+        |_| (),
+        limit,
+        |host| {
+            let check = |number| format!("checks.c{number}.unit = 'basic.target'\n");
+            host.configure(&(0..200).map(check).collect::<String>()).run(1);
+            host.call(&["status"]).exits(0);
+        },
+    );
+}

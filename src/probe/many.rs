@@ -1,0 +1,49 @@
+//! What the probes that watch `*` have in common.
+
+use std::cmp::Reverse;
+
+use glob::Pattern;
+
+use super::attempt::Attempt;
+use crate::keys::{ConfigError, Key, Section, Takes, values};
+use crate::verdict::{Reading, Verdict};
+
+pub const ALL: &str = "*";
+
+pub const fn ignore_key(help: &'static str) -> Key {
+    Key::new("ignore", Takes::Texts("PATTERN"), help)
+}
+
+/// `watched` is the value of the probe's own key.
+pub fn take_ignore(
+    section: &mut Section<'_>,
+    key: &Key,
+    watched: &str,
+) -> Result<Vec<Pattern>, ConfigError> {
+    let pattern = |text: &String| {
+        Pattern::new(text.trim())
+            .map_err(|error| format!("has \"{text}\", which is no pattern: {}", error.msg))
+    };
+    let patterns = section.take(key, |item| match watched {
+        ALL => values::strings(item)?.iter().map(pattern).collect(),
+        _ => Err(format!("goes only with \"{ALL}\"")),
+    })?;
+    Ok(patterns.unwrap_or_default())
+}
+
+/// One reading from those of the bad parts, each with its name. With none it is OK.
+pub fn sum_up(
+    mut bad: Vec<(String, Reading)>,
+    attempt: &Attempt,
+    if_all_is_well: impl IntoIterator<Item = String>,
+) -> Reading {
+    let Some(verdict) = bad.iter().map(|(_, reading)| reading.verdict).max() else {
+        return Reading::with_reasons(Verdict::Ok, if_all_is_well);
+    };
+    // Reasons are cut at a limit, and a new part must be named.
+    let known = attempt.record.as_ref().map(|record| record.parts.clone()).unwrap_or_default();
+    bad.sort_by_key(|(name, reading)| (known.contains(name), Reverse(reading.verdict)));
+    let reasons = bad.iter().map(|(_, reading)| reading.reasons.to_string());
+    let reading = Reading::with_reasons(verdict, reasons);
+    Reading { parts: bad.into_iter().map(|(name, _)| name).collect(), ..reading }
+}

@@ -1,0 +1,186 @@
+//! What systemd says of one unit, at one instant.
+
+use std::collections::HashMap;
+use std::fmt;
+use std::time::Duration;
+
+use anyhow::anyhow;
+use zbus::{OwnedObjectPath, OwnedVariant};
+
+/// Times are on the monotonic clock, and `None` is never. What a type of unit lacks is empty.
+#[derive(Clone, Debug, Default)]
+pub struct Unit {
+    pub name: String,
+    pub load_state: String,
+    pub active_state: String,
+    pub sub_state: String,
+    pub is_enabled: bool,
+    pub is_frozen: bool,
+    /// Whether a start or a stop is queued or under way.
+    pub has_job: bool,
+    /// `success` also if it never ran.
+    pub result: String,
+    pub invocation: String,
+    pub triggered_by: Vec<String>,
+    pub triggers: Vec<String>,
+    pub requires: Vec<String>,
+    /// When its conditions were tested, which is after its dependencies have started.
+    pub tried: Option<Duration>,
+    pub started: Option<Duration>,
+    pub ended: Option<Duration>,
+    pub condition_unmet: bool,
+    /// Those that stopped its last start. systemd forgets which at a reload.
+    pub failed_assertions: Option<Vec<String>>,
+
+    pub service_type: String,
+    pub remains_after_exit: bool,
+    pub restart: String,
+    pub restarts: u32,
+    pub main_pid: u32,
+    /// Of a command that failed before the main one, or else of the main one.
+    pub exit: Option<Exit>,
+
+    pub last_trigger: Option<Duration>,
+    /// Whether it is a timer that fires more than once.
+    pub repeats: bool,
+    /// Whether it is a socket that starts a service for each connection.
+    pub accepts: bool,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub enum Exit {
+    Status(i32),
+    Signal(i32),
+}
+
+impl Exit {
+    /// `code` is as waitid(2) gives it.
+    fn new(code: i32, status: i32) -> Option<Self> {
+        match code {
+            1 => Some(Self::Status(status)),
+            2 | 3 => Some(Self::Signal(status)),
+            _ => None,
+        }
+    }
+}
+
+impl fmt::Display for Exit {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match self {
+            Self::Status(status) => write!(f, "exit status {status}"),
+            Self::Signal(signal) => write!(f, "signal {signal}"),
+        }
+    }
+}
+
+/// A path, its arguments, whether it may fail, four times, a pid, a code and a status.
+type Command = (String, Vec<String>, bool, u64, u64, u64, u64, u32, i32, i32);
+/// A kind, whether it is one of several, whether it is negated, its value, and how it came out.
+type Assertion = (String, bool, bool, String, i32);
+
+struct Properties(HashMap<String, OwnedVariant>);
+
+impl Properties {
+    fn take<T: TryFrom<OwnedVariant> + Default>(&mut self, name: &str) -> anyhow::Result<T> {
+        let Some(value) = self.0.remove(name) else { return Ok(T::default()) };
+        value.try_into().map_err(|_| anyhow!("its {name} is of an unknown type"))
+    }
+
+    fn time(&mut self, name: &str) -> anyhow::Result<Option<Duration>> {
+        let micros = self.take(name)?;
+        Ok((micros > 0).then(|| Duration::from_micros(micros)))
+    }
+
+    fn exit(&mut self) -> anyhow::Result<Option<Exit>> {
+        let before: Vec<Command> = self.take("ExecStartPre")?;
+        let failed =
+            before.into_iter().find(|&(_, _, may_fail, .., status)| !may_fail && status != 0);
+        Ok(match failed {
+            Some((.., code, status)) => Exit::new(code, status),
+            None => Exit::new(self.take("ExecMainCode")?, self.take("ExecMainStatus")?),
+        })
+    }
+
+    fn failed_assertions(&mut self) -> anyhow::Result<Option<Vec<String>>> {
+        if self.time("AssertTimestampMonotonic")?.is_none() || self.take("AssertResult")? {
+            return Ok(None);
+        }
+        let all: Vec<Assertion> = self.take("Asserts")?;
+        let failed = all.into_iter().filter(|&(.., outcome)| outcome < 0);
+        let as_written = |(kind, _, negated, value, _): Assertion| {
+            format!("{kind}={}{value}", if negated { "!" } else { "" })
+        };
+        Ok(Some(failed.map(as_written).collect()))
+    }
+
+    fn repeats(&mut self) -> anyhow::Result<bool> {
+        let calendar: Vec<(String, String, u64)> = self.take("TimersCalendar")?;
+        let relative: Vec<(String, u64, u64)> = self.take("TimersMonotonic")?;
+        Ok(!calendar.is_empty() || relative.iter().any(|(base, ..)| base.starts_with("OnUnit")))
+    }
+}
+
+impl Unit {
+    pub(super) fn from_properties(all: HashMap<String, OwnedVariant>) -> anyhow::Result<Self> {
+        let mut all = Properties(all);
+        let tried = all.time("ConditionTimestampMonotonic")?;
+        let (job, _): (u32, OwnedObjectPath) = all.take("Job")?;
+        let invocation: Vec<u8> = all.take("InvocationID")?;
+        let freezer: String = all.take("FreezerState")?;
+        let requires: [Vec<String>; 3] =
+            [all.take("Requires")?, all.take("Requisite")?, all.take("BindsTo")?];
+        Ok(Self {
+            name: all.take("Id")?,
+            load_state: all.take("LoadState")?,
+            active_state: all.take("ActiveState")?,
+            sub_state: all.take("SubState")?,
+            is_enabled: all.take::<String>("UnitFileState")? == "enabled",
+            is_frozen: freezer.starts_with("frozen") || freezer.starts_with("freezing"),
+            has_job: job != 0,
+            result: all.take("Result")?,
+            invocation: invocation.iter().map(|byte| format!("{byte:02x}")).collect(),
+            triggered_by: all.take("TriggeredBy")?,
+            triggers: all.take("Triggers")?,
+            requires: requires.concat(),
+            tried,
+            started: all.time("InactiveExitTimestampMonotonic")?,
+            ended: all.time("InactiveEnterTimestampMonotonic")?,
+            condition_unmet: tried.is_some() && !all.take("ConditionResult")?,
+            failed_assertions: all.failed_assertions()?,
+            service_type: all.take("Type")?,
+            remains_after_exit: all.take("RemainAfterExit")?,
+            restart: all.take("Restart")?,
+            restarts: all.take("NRestarts")?,
+            main_pid: all.take("MainPID")?,
+            exit: all.exit()?,
+            last_trigger: all.time("LastTriggerUSecMonotonic")?,
+            repeats: all.repeats()?,
+            accepts: all.take("Accept")?,
+        })
+    }
+
+    pub fn is_a(&self, unit_type: &str) -> bool {
+        self.name.rsplit('.').next() == Some(unit_type)
+    }
+
+    pub fn is_inactive(&self) -> bool {
+        self.active_state == "inactive"
+    }
+
+    pub fn is_failed(&self) -> bool {
+        self.active_state == "failed"
+    }
+
+    /// Between an exit and the restart that follows it.
+    pub fn awaits_restart(&self) -> bool {
+        self.sub_state.contains("auto-restart")
+    }
+
+    pub fn restarts_after_success(&self) -> bool {
+        matches!(self.restart.as_str(), "always" | "on-success")
+    }
+
+    pub fn has_bad_result(&self) -> bool {
+        !matches!(self.result.as_str(), "" | "success" | "exec-condition")
+    }
+}

@@ -1,0 +1,121 @@
+//! All that was seen of one unit in this run, and what follows from that alone.
+
+use std::time::Duration;
+
+use crate::probe::systemd::{Exit, Unit};
+
+#[derive(Clone, Debug, Default)]
+pub struct Facts {
+    pub unit: Unit,
+    /// Its timers, sockets and path units, working or not.
+    pub starters: Vec<Unit>,
+    /// Whether the check names its one starter, rather than the unit itself.
+    pub starter_is_watched: bool,
+    pub failed_dependencies: Vec<String>,
+    /// How the run before an automatic restart ended, by the journal.
+    pub logged_ending: Option<Ending>,
+    /// Whether its main process has been stopped by a signal.
+    pub is_stopped: bool,
+    /// Whether its main process is the one that asks.
+    pub is_this_run: bool,
+    /// When its manager started.
+    pub manager: u64,
+    /// On the monotonic clock.
+    pub now: Duration,
+}
+
+#[derive(Clone, Debug, PartialEq)]
+pub enum Ending {
+    Clean,
+    /// With a phrase such as `failed (exit-code): exit status 12`.
+    Failed(String),
+}
+
+pub fn failed(result: &str, exit: Option<Exit>) -> String {
+    match exit.filter(|&exit| exit != Exit::Status(0)) {
+        Some(exit) => format!("failed ({result}): {exit}"),
+        None => format!("failed ({result})"),
+    }
+}
+
+impl Facts {
+    pub fn timers(&self) -> impl Iterator<Item = &Unit> {
+        self.starters.iter().filter(|starter| starter.is_a("timer"))
+    }
+
+    /// Whether it is meant to end. A timer that fires once may only be a daemon's delayed start.
+    pub fn is_job(&self) -> bool {
+        let unit = &self.unit;
+        let is_scheduled = self.timers().any(|timer| timer.repeats || !self.is_up());
+        unit.is_a("service")
+            && (unit.service_type == "oneshot" || (is_scheduled && !unit.restarts_after_success()))
+    }
+
+    fn is_up(&self) -> bool {
+        self.unit.active_state == "active"
+    }
+
+    /// Whether it is in the middle of something that should end.
+    pub fn is_busy(&self) -> bool {
+        match self.unit.active_state.as_str() {
+            "activating" | "deactivating" => true,
+            "active" => self.is_job() && self.unit.sub_state != "exited",
+            _ => false,
+        }
+    }
+
+    /// Since its last start.
+    pub fn age(&self) -> Duration {
+        self.now.saturating_sub(self.unit.started.unwrap_or_default())
+    }
+
+    /// When a timer last fired, if the unit has been idle ever since.
+    pub fn unanswered_trigger(&self) -> Option<Duration> {
+        let fired = self.timers().filter_map(|timer| timer.last_trigger).max();
+        fired.filter(|_| self.unit.is_inactive() && fired > self.unit.tried.max(self.unit.ended))
+    }
+
+    /// How its last run ended, where that is known. systemd wipes it at the restart.
+    pub fn ending(&self) -> Option<Ending> {
+        let unit = &self.unit;
+        if !unit.awaits_restart() {
+            return self.logged_ending.clone();
+        }
+        Some(match unit.exit {
+            _ if unit.has_bad_result() => Ending::Failed(failed(&unit.result, unit.exit)),
+            Some(signal @ Exit::Signal(_)) => Ending::Failed(format!("ended by {signal}")),
+            _ => Ending::Clean,
+        })
+    }
+
+    /// A failure that the manager still shows.
+    pub fn failure(&self) -> Option<String> {
+        let unit = &self.unit;
+        if unit.has_bad_result() && (unit.is_failed() || (self.is_job() && self.is_busy())) {
+            return Some(failed(&unit.result, unit.exit));
+        }
+        if unit.is_failed() {
+            return Some("failed".to_owned());
+        }
+        if !unit.is_inactive() {
+            return None;
+        }
+        if self.unanswered_trigger().is_some() && !unit.has_job {
+            let cause = "did not start when its timer fired: a dependency failed";
+            return Some(naming(cause, &self.failed_dependencies));
+        }
+        // After an unmet condition the assertions are not tested, and their result is an old one.
+        let assertions = unit.failed_assertions.as_ref().filter(|_| !unit.condition_unmet)?;
+        Some(naming("did not start: an assertion failed", assertions))
+    }
+
+    /// Whether it is a job that its manager runs again because it failed.
+    pub fn is_retry(&self) -> bool {
+        let unit = &self.unit;
+        self.is_job() && self.is_busy() && unit.restarts > 0 && !unit.restarts_after_success()
+    }
+}
+
+fn naming(cause: &str, names: &[String]) -> String {
+    if names.is_empty() { cause.to_owned() } else { format!("{cause} ({})", names.join(", ")) }
+}

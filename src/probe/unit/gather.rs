@@ -1,0 +1,153 @@
+//! Asks for the facts. A running service takes one round trip, and a job one more for each starter.
+
+use std::collections::BTreeSet;
+use std::thread;
+use std::time::{Duration, Instant};
+
+use procfs::process::Process;
+
+use super::facts::Facts;
+use super::journal;
+use super::past::Past;
+use crate::os::clock;
+use crate::probe::attempt::Attempt;
+use crate::probe::systemd::{Manager, Unit};
+
+/// How long a service that was restarted just now is watched, to see how its run ends.
+const WATCH: Duration = Duration::from_secs(3);
+/// A fifth of the time that systemd waits before a restart, by default.
+const GLANCE: Duration = Duration::from_millis(20);
+
+pub struct Gatherer<'a> {
+    manager: &'a Manager,
+    system: bool,
+    /// What only adds detail ends by then, well before the check's own time does.
+    patience: Instant,
+}
+
+impl<'a> Gatherer<'a> {
+    pub fn new(attempt: &'a Attempt, system: bool) -> anyhow::Result<Self> {
+        let context = &attempt.context;
+        let manager = if system { context.system_manager()? } else { context.user_manager()? };
+        let now = Instant::now();
+        let patience = now + attempt.deadline.at().saturating_duration_since(now) / 2;
+        Ok(Self { manager, system, patience })
+    }
+
+    /// For a working timer, socket or path unit, these are the facts of what it starts.
+    pub fn named(&self, name: &str, past: Option<&Past>) -> anyhow::Result<Facts> {
+        let unit = self.manager.unit(name)?;
+        let facts = match unit.triggers.first() {
+            Some(started) if unit.active_state == "active" && !unit.accepts => {
+                let started = self.manager.unit(started)?;
+                Facts { starter_is_watched: true, ..self.facts(started, vec![unit]) }
+            }
+            _ => {
+                let starters = self.starters(&unit, past)?;
+                self.facts(unit, starters)
+            }
+        };
+        let mut facts = self.explained(facts, past)?;
+        let main = Process::new(facts.unit.main_pid.cast_signed()).and_then(|main| main.stat());
+        facts.is_stopped = main.is_ok_and(|stat| stat.state == 'T');
+        Ok(facts)
+    }
+
+    /// The units that deserve a closer look.
+    pub fn suspects(
+        &self,
+        remembered: BTreeSet<String>,
+        is_ignored: impl Fn(&str) -> bool,
+    ) -> anyhow::Result<BTreeSet<String>> {
+        let mut suspects = remembered;
+        for listed in self.manager.units_in(&["failed", "activating", "running", "deactivating"])? {
+            let is_suspect = match listed.active_state.as_str() {
+                "failed" => true,
+                _ if !listed.name.ends_with(".service") => false,
+                "activating" => true,
+                _ => self.manager.restarts(&listed.name)? > 0,
+            };
+            if is_suspect {
+                suspects.insert(listed.name);
+            }
+        }
+        suspects.retain(|name| !is_ignored(name));
+        Ok(suspects)
+    }
+
+    pub fn among_all(&self, name: &str, past: Option<&Past>) -> anyhow::Result<Facts> {
+        let unit = self.manager.unit(name)?;
+        let starters = self.units(&unit.triggered_by)?;
+        self.explained(self.facts(unit, starters), past)
+    }
+
+    fn units(&self, names: &[String]) -> anyhow::Result<Vec<Unit>> {
+        names.iter().map(|name| self.manager.unit(name)).collect()
+    }
+
+    /// A unit knows only the starters that are in memory, and a stopped one soon is not.
+    fn starters(&self, unit: &Unit, past: Option<&Past>) -> anyhow::Result<Vec<Unit>> {
+        if !unit.triggered_by.is_empty() {
+            return self.units(&unit.triggered_by);
+        }
+        let starts_it = |starter: &Unit| starter.triggers.contains(&unit.name);
+        let remembered: Vec<_> = past.iter().flat_map(|past| &past.starters).cloned().collect();
+        let mut starters = self.units(&remembered)?;
+        starters.retain(|starter| starts_it(starter) || starter.load_state != "loaded");
+        // An enabled service has another way to start, so its namesake may be off on purpose.
+        if let Some(stem) = unit.name.strip_suffix(".service")
+            && starters.is_empty()
+            && unit.is_inactive()
+            && !unit.is_enabled
+        {
+            starters.extend(Some(self.manager.unit(&format!("{stem}.timer"))?).filter(starts_it));
+        }
+        Ok(starters)
+    }
+
+    fn facts(&self, unit: Unit, starters: Vec<Unit>) -> Facts {
+        Facts {
+            is_this_run: unit.main_pid == std::process::id(),
+            manager: self.manager.started,
+            now: clock::awake(),
+            unit,
+            starters,
+            ..Facts::default()
+        }
+    }
+
+    /// Finds the cause of a start that was missed, and of a restart.
+    fn explained(&self, mut facts: Facts, past: Option<&Past>) -> anyhow::Result<Facts> {
+        if facts.unanswered_trigger().is_some() {
+            // The timer may have fired between our two questions.
+            facts.unit = self.manager.unit(&facts.unit.name)?;
+            let failed = self.manager.units_in(&["failed"])?.into_iter().map(|unit| unit.name);
+            facts.failed_dependencies =
+                failed.filter(|name| facts.unit.requires.contains(name)).collect();
+        }
+        let past = past.cloned().unwrap_or_else(|| Past::at_first_sight(&facts));
+        let is_unexplained = past.new_restarts(&facts) > 0 || facts.is_retry();
+        if is_unexplained && !facts.unit.awaits_restart() && !facts.unit.is_failed() {
+            facts.logged_ending = journal::last_ending(&facts.unit, self.system, self.patience);
+            if facts.logged_ending.is_none() && facts.age() < WATCH && !facts.is_job() {
+                facts.unit = self.watched(facts.unit)?;
+            }
+        }
+        Ok(facts)
+    }
+
+    /// The unit just after its present run has ended, if that is soon. Otherwise as it was.
+    fn watched(&self, unit: Unit) -> anyhow::Result<Unit> {
+        let until = self.patience.min(Instant::now() + WATCH);
+        while Instant::now() < until {
+            if self.manager.main_pid(&unit.name)? == 0 {
+                let later = self.manager.unit(&unit.name)?;
+                if later.awaits_restart() || later.is_failed() {
+                    return Ok(later);
+                }
+            }
+            thread::sleep(GLANCE);
+        }
+        Ok(unit)
+    }
+}

@@ -1,0 +1,60 @@
+//! Why a service was restarted. Once it runs again, only the journal knows.
+
+use std::process::{Command, Stdio};
+use std::time::Instant;
+
+use serde::Deserialize;
+
+use super::facts::{self, Ending};
+use crate::os::command::{self, PastLimit};
+use crate::probe::systemd::{Exit, Unit};
+use crate::text;
+
+// From systemd's catalogue of messages.
+const PROCESS_EXITED: &str = "98e322203f7a4ed290d09fe03c09fe15";
+const UNIT_FAILED: &str = "d9b373ed55a64feb8242e02dbe79a49c";
+const RESTART_SCHEDULED: &str = "5eb03494b6584870a536b337290809b3";
+
+#[derive(Default, Deserialize)]
+#[serde(default, rename_all = "SCREAMING_SNAKE_CASE")]
+struct Entry {
+    message_id: String,
+    #[serde(alias = "USER_INVOCATION_ID")]
+    invocation_id: String,
+    n_restarts: String,
+    unit_result: String,
+    exit_code: String,
+    exit_status: String,
+}
+
+/// `None` if there is no journal that this user may read, or it does not have this restart.
+pub fn last_ending(unit: &Unit, system: bool, deadline: Instant) -> Option<Ending> {
+    let (field, manager) = match system {
+        true => ("UNIT", "_PID=1".to_owned()),
+        false => ("USER_UNIT", format!("_UID={}", rustix::process::getuid().as_raw())),
+    };
+    let mut journalctl = Command::new("journalctl");
+    journalctl
+        .args(["--boot", "--quiet", "--reverse", "--lines=6", "--output=json"])
+        .args([format!("{field}={}", unit.name), manager])
+        .args([PROCESS_EXITED, UNIT_FAILED, RESTART_SCHEDULED].map(|id| format!("MESSAGE_ID={id}")))
+        .stdin(Stdio::null());
+    let finished = command::run(&mut journalctl, deadline, PastLimit::Stop).ok()?;
+    ending_in(&text::decode(&finished.stdout.head), unit.restarts)
+}
+
+/// The entries come newest first. A clean exit has none but that of its restart.
+pub fn ending_in(json_lines: &str, restarts: u32) -> Option<Ending> {
+    let entries: Vec<Entry> =
+        json_lines.lines().map(serde_json::from_str).collect::<Result<_, _>>().ok()?;
+    let restart = entries.iter().find(|entry| entry.message_id == RESTART_SCHEDULED);
+    let run = &restart.filter(|entry| entry.n_restarts == restarts.to_string())?.invocation_id;
+    let of_run =
+        |id| entries.iter().find(|entry| entry.message_id == id && entry.invocation_id == *run);
+    let Some(failure) = of_run(UNIT_FAILED) else { return Some(Ending::Clean) };
+    let exit = of_run(PROCESS_EXITED).and_then(|entry| {
+        let number = entry.exit_status.parse().ok()?;
+        Some(if entry.exit_code == "exited" { Exit::Status(number) } else { Exit::Signal(number) })
+    });
+    Some(Ending::Failed(facts::failed(&failure.unit_result, exit)))
+}

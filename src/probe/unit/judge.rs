@@ -1,0 +1,168 @@
+//! From the facts and the past to a reading. It has no clock and no bus.
+
+use std::time::Duration;
+
+use super::facts::{Ending, Facts};
+use super::past::{LOOP, Past};
+use crate::moment::span;
+use crate::probe::systemd::Unit;
+use crate::verdict::{Reading, Verdict};
+
+pub struct Judge {
+    pub max_runtime: Option<Duration>,
+    /// The command that drops the past.
+    pub forget: String,
+}
+
+/// A verdict, and the words that follow the unit's name.
+type Trouble = (Verdict, String);
+
+impl Judge {
+    /// A unit that the check names must be doing its work, or be ready to.
+    pub fn named(&self, facts: &Facts, past: Option<Past>) -> (Reading, Past) {
+        let before = past.unwrap_or_else(|| Past::at_first_sight(facts));
+        let after = before.updated(facts);
+        let trouble = unloadable(&facts.unit)
+            .or_else(|| self.failure(facts, &after))
+            .or_else(|| frozen(facts))
+            .or_else(|| restarted(facts, &before, &after))
+            .or_else(|| self.overdue(facts))
+            .or_else(|| self.never_to_run(facts));
+        let reading = match trouble {
+            Some(trouble) => reading_of(&facts.unit, trouble),
+            None => Reading::new(Verdict::Ok, health(facts)),
+        };
+        (reading, after)
+    }
+
+    /// Of all units, many are rightly inactive, and one restart is no alarm.
+    pub fn among_all(&self, facts: &Facts, past: Option<Past>) -> (Option<Reading>, Past) {
+        let before = past.unwrap_or_else(|| Past::at_first_sight(facts));
+        let mut after = before.updated(facts);
+        after.starters.clear();
+        // Nothing would ever show that a job with no timer has succeeded.
+        if facts.unit.is_inactive() && !facts.timers().any(will_start) {
+            after.failure = None;
+        }
+        let is_looping = facts.unit.awaits_restart() || after.crashes >= LOOP;
+        let trouble = self
+            .failure(facts, &after)
+            .or_else(|| restarted(facts, &before, &after).filter(|_| is_looping))
+            .or_else(|| self.overdue(facts).filter(|_| facts.unit.active_state != "active"));
+        (trouble.map(|trouble| reading_of(&facts.unit, trouble)), after)
+    }
+
+    fn failure(&self, facts: &Facts, past: &Past) -> Option<Trouble> {
+        let cause = &past.failure.as_ref()?.cause;
+        let words = if facts.is_busy() {
+            format!("{cause}, and its retry has not succeeded yet")
+        } else if facts.failure().is_some() {
+            cause.clone()
+        } else {
+            // An idle unit that nothing refers to is unloaded, with all trace of its success.
+            let link = if facts.starters.is_empty() { "and then" } else { "or accept this with" };
+            format!(
+                "{cause} when seen earlier, and no run is known to have succeeded since. Run the \
+                 job, {link} {}",
+                self.forget
+            )
+        };
+        Some((Verdict::Down, words))
+    }
+
+    fn overdue(&self, facts: &Facts) -> Option<Trouble> {
+        let (doing, length) = match facts.unanswered_trigger() {
+            Some(fired) => ("waiting to start", facts.now.saturating_sub(fired)),
+            None if !facts.is_busy() || facts.unit.awaits_restart() => return None,
+            None if facts.is_job() => ("running", facts.age()),
+            None if facts.unit.active_state == "activating" => ("starting", facts.age()),
+            None => return None,
+        };
+        let limit = span(self.max_runtime.filter(|&limit| length > limit)?);
+        Some((Verdict::Degraded, format!("has been {doing} for over its max_runtime of {limit}")))
+    }
+
+    fn never_to_run(&self, facts: &Facts) -> Option<Trouble> {
+        let unit = &facts.unit;
+        let words = if unit.sub_state == "exited" {
+            let timer = facts.timers().find(|timer| timer.repeats || facts.starter_is_watched)?;
+            format!("stays active after its run, so {} has no next run", timer.name)
+        } else if !unit.is_inactive() || facts.starters.iter().any(will_start) {
+            return None;
+        } else if let Some(starter) = facts.starters.first() {
+            format!("is idle, and {} {}", starter.name, self.fault_of(starter, unit))
+        } else if facts.is_job() && !unit.remains_after_exit {
+            return None;
+        } else {
+            "is inactive".to_owned()
+        };
+        Some((Verdict::Down, words))
+    }
+
+    fn fault_of(&self, starter: &Unit, unit: &Unit) -> String {
+        let accept = format!("though it started it earlier. Accept this with {}", self.forget);
+        match starter.active_state.as_str() {
+            "active" => "has no next run".to_owned(),
+            "failed" => format!("has failed ({})", starter.result),
+            _ if starter.load_state == "not-found" => format!("no longer exists, {accept}"),
+            _ if unit.is_enabled && !starter.is_enabled => format!("is inactive, {accept}"),
+            _ => "is inactive".to_owned(),
+        }
+    }
+}
+
+fn will_start(starter: &Unit) -> bool {
+    starter.active_state == "active" && starter.sub_state != "elapsed"
+}
+
+fn unloadable(unit: &Unit) -> Option<Trouble> {
+    let words = match unit.load_state.as_str() {
+        _ if !unit.is_inactive() => return None,
+        "loaded" => return None,
+        "not-found" => "does not exist".to_owned(),
+        other => format!("cannot be started ({other})"),
+    };
+    Some((Verdict::Down, words))
+}
+
+fn frozen(facts: &Facts) -> Option<Trouble> {
+    if facts.unit.is_frozen {
+        return Some((Verdict::Down, "is frozen".to_owned()));
+    }
+    facts.is_stopped.then(|| (Verdict::Down, "is frozen: its main process is stopped".to_owned()))
+}
+
+fn restarted(facts: &Facts, before: &Past, after: &Past) -> Option<Trouble> {
+    let unit = &facts.unit;
+    let is_new = unit.awaits_restart() || before.new_restarts(facts) > 0;
+    let has_succeeded = unit.sub_state == "exited";
+    let restart = format!("is being restarted by its manager (restart {})", unit.restarts);
+    match facts.ending() {
+        _ if !is_new || has_succeeded || after.exits_cleanly => None,
+        Some(Ending::Clean) => None,
+        Some(Ending::Failed(cause)) => Some((Verdict::Degraded, format!("{cause}, and {restart}"))),
+        None => Some((Verdict::Degraded, restart)),
+    }
+}
+
+fn health(facts: &Facts) -> String {
+    let unit = &facts.unit;
+    let state =
+        |unit: &Unit| format!("{} is {} ({})", unit.name, unit.active_state, unit.sub_state);
+    let starter = facts.starters.iter().find(|starter| will_start(starter));
+    let own = match starter {
+        _ if unit.awaits_restart() => format!("{} exited cleanly, and will restart", unit.name),
+        _ if !unit.is_inactive() => state(unit),
+        _ if unit.condition_unmet => format!("{} is idle: a condition skipped its run", unit.name),
+        Some(starter) if !facts.is_job() => format!("{} waits on {}", unit.name, starter.name),
+        _ => format!("{} is idle, with no failure on record", unit.name),
+    };
+    match facts.starters.first().filter(|_| facts.starter_is_watched) {
+        Some(watched) => format!("{}, and {own}", state(watched)),
+        None => own,
+    }
+}
+
+fn reading_of(unit: &Unit, (verdict, words): Trouble) -> Reading {
+    Reading::new(verdict, format!("{} {words}", unit.name))
+}

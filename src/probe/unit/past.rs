@@ -1,0 +1,110 @@
+//! What is remembered of a unit, because its manager forgets it.
+
+use std::collections::BTreeSet;
+use std::time::Duration;
+
+use serde::{Deserialize, Serialize};
+
+use super::facts::{Ending, Facts};
+use crate::moment::MINUTE;
+
+/// A service that has been up this long is in no loop.
+const SETTLED: Duration = MINUTE.saturating_mul(15);
+/// This many restarts, with no settling between them, are a loop.
+pub const LOOP: u32 = 3;
+
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[serde(default)]
+pub struct Past {
+    /// The manager's count, which a manual restart resets.
+    pub restarts: u32,
+    /// The run that the last automatic restart began.
+    pub invocation: Option<String>,
+    /// Restarts since it last settled.
+    pub crashes: u32,
+    /// Whether it is a worker that exits 0 and is restarted. Those restarts are not counted, or no
+    /// tick would be quiet.
+    pub exits_cleanly: bool,
+    pub failure: Option<Failure>,
+    /// A stopped timer is unloaded, and then nothing leads to it.
+    pub starters: BTreeSet<String>,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Failure {
+    pub cause: String,
+    /// When the manager started under which it last failed or ran.
+    pub manager: u64,
+}
+
+impl Past {
+    /// Restarts from before the first look are old news, unless it is looping now.
+    pub fn at_first_sight(facts: &Facts) -> Self {
+        let is_looping = facts.unit.restarts >= LOOP && facts.age() < MINUTE;
+        Self { restarts: if is_looping { 0 } else { facts.unit.restarts }, ..Self::default() }
+    }
+
+    /// Automatic restarts since the last look.
+    pub fn new_restarts(&self, facts: &Facts) -> u32 {
+        let (now, before) = (facts.unit.restarts, self.restarts);
+        let is_same_run = match &self.invocation {
+            Some(invocation) => *invocation == facts.unit.invocation,
+            None => now == before || (self.exits_cleanly && facts.age() >= SETTLED),
+        };
+        match now {
+            _ if is_same_run || facts.unit.is_inactive() => 0,
+            _ if now > before => now - before,
+            _ => now,
+        }
+    }
+
+    pub fn updated(&self, facts: &Facts) -> Self {
+        let unit = &facts.unit;
+        let is_unsettled = facts.age() < SETTLED || unit.awaits_restart();
+        let exits_cleanly = match facts.ending() {
+            Some(ending) => ending == Ending::Clean,
+            None => self.exits_cleanly,
+        };
+        let rest = Self {
+            failure: self.standing_failure(facts),
+            starters: facts.starters.iter().map(|starter| starter.name.clone()).collect(),
+            ..Self::default()
+        };
+        if exits_cleanly && is_unsettled {
+            return Self { exits_cleanly, ..rest };
+        }
+        if unit.restarts == 0 || unit.is_inactive() {
+            return rest;
+        }
+        let crashes = self.crashes.saturating_add(self.new_restarts(facts));
+        Self {
+            restarts: unit.restarts,
+            invocation: Some(unit.invocation.clone()),
+            crashes: if is_unsettled { crashes.min(LOOP) } else { 0 },
+            ..rest
+        }
+    }
+
+    /// A failure stands until a run has succeeded, or `reset-failed` has cleared it.
+    fn standing_failure(&self, facts: &Facts) -> Option<Failure> {
+        let (unit, manager) = (&facts.unit, facts.manager);
+        let earlier = self.failure.clone();
+        let cause = match (facts.failure(), facts.ending()) {
+            (Some(cause), _) => cause,
+            // It could never see its own run succeed.
+            _ if facts.is_this_run => return None,
+            (_, Some(Ending::Failed(cause))) if facts.is_retry() => cause,
+            _ if facts.is_retry() && earlier.is_none() => "failed".to_owned(),
+            _ if facts.is_busy() => earlier?.cause,
+            _ if facts.is_job() && unit.is_inactive() => {
+                // A new manager says `success` of a job that it has never run.
+                let is_wiped =
+                    |earlier: &Failure| earlier.manager != manager && unit.exit.is_none();
+                let was_skipped = unit.result == "exec-condition";
+                return earlier.filter(|earlier| was_skipped || is_wiped(earlier));
+            }
+            _ => return None,
+        };
+        Some(Failure { cause, manager })
+    }
+}

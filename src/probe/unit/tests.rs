@@ -1,0 +1,270 @@
+use std::time::Duration;
+
+use super::facts::{Ending, Facts};
+use super::judge::Judge;
+use super::past::Past;
+use super::{UnitMemo, journal};
+use crate::moment::{DAY, HOUR};
+use crate::probe::systemd::{Exit, Unit};
+use crate::state::Memo;
+use crate::verdict::Reading;
+
+const NOW: Duration = DAY.saturating_mul(10);
+
+fn unit(name: &str, state: &str) -> Unit {
+    let (active, sub) = state.split_once('/').unwrap();
+    Unit {
+        name: name.to_owned(),
+        load_state: "loaded".to_owned(),
+        active_state: active.to_owned(),
+        sub_state: sub.to_owned(),
+        result: "success".to_owned(),
+        started: Some(NOW),
+        repeats: true,
+        ..Unit::default()
+    }
+}
+
+fn daemon(state: &str) -> Facts {
+    Facts { unit: unit("x.service", state), now: NOW, ..Facts::default() }
+}
+
+fn oneshot(state: &str) -> Facts {
+    daemon(state).with(|unit| unit.service_type = "oneshot".to_owned())
+}
+
+fn job(state: &str) -> Facts {
+    oneshot(state).started_by("x.timer", "active/waiting")
+}
+
+fn worker(state: &str, restarts: u32, run: &str) -> Facts {
+    daemon(state).with(|unit| {
+        (unit.restart, unit.restarts, unit.invocation) = ("always".into(), restarts, run.into());
+    })
+}
+
+impl Facts {
+    fn with(mut self, change: impl FnOnce(&mut Unit)) -> Self {
+        change(&mut self.unit);
+        self
+    }
+
+    fn started_by(self, name: &str, state: &str) -> Self {
+        Self { starters: vec![unit(name, state)], ..self }
+    }
+
+    fn whose_timer(mut self, change: impl FnOnce(&mut Unit)) -> Self {
+        change(&mut self.starters[0]);
+        self
+    }
+
+    fn ended(self, result: &str, exit: Exit) -> Self {
+        self.with(|unit| (unit.result, unit.exit) = (result.to_owned(), Some(exit)))
+    }
+
+    fn exited(self, status: i32) -> Self {
+        self.ended(if status == 0 { "success" } else { "exit-code" }, Exit::Status(status))
+    }
+
+    fn aged(self, age: Duration) -> Self {
+        self.with(|unit| unit.started = Some(NOW - age))
+    }
+
+    fn fired(self, ago: Duration) -> Self {
+        self.whose_timer(|timer| timer.last_trigger = Some(NOW - ago))
+    }
+
+    fn after_reboot(self) -> Self {
+        Self { manager: 2, ..self }
+    }
+
+    fn logged(self, ending: Ending) -> Self {
+        Self { logged_ending: Some(ending), ..self }
+    }
+}
+
+fn judge() -> Judge {
+    Judge { max_runtime: Some(DAY), forget: "FORGET".to_owned() }
+}
+
+#[track_caller]
+fn assert_reads(reading: Option<Reading>, wanted: &str) {
+    let found = reading.map_or("OK: ".to_owned(), |it| format!("{}: {}", it.verdict, it.reasons));
+    let (verdict, words) = wanted.split_once(' ').unwrap_or((wanted, ""));
+    assert!(found.starts_with(verdict) && found.contains(words), "wanted {wanted}, found {found}");
+}
+
+/// One look after another. Each is made twice, and the second must leave the past as it is.
+#[track_caller]
+fn looks(
+    look: impl Fn(&Facts, Option<Past>) -> (Option<Reading>, Past),
+    steps: impl IntoIterator<Item = (Facts, &'static str)>,
+) {
+    let mut past = None;
+    for (facts, wanted) in steps {
+        let (reading, after) = look(&facts, past);
+        assert_reads(reading, wanted);
+        assert_eq!(look(&facts, Some(after.clone())).1, after);
+        past = Some(after);
+    }
+}
+
+fn named(facts: &Facts, past: Option<Past>) -> (Option<Reading>, Past) {
+    let (reading, past) = judge().named(facts, past);
+    (Some(reading), past)
+}
+
+fn among_all(facts: &Facts, past: Option<Past>) -> (Option<Reading>, Past) {
+    judge().among_all(facts, past)
+}
+
+const IDLE: &str = "inactive/dead";
+const RUNNING: &str = "active/running";
+const STARTING: &str = "activating/start";
+const WAITING: &str = "activating/auto-restart";
+const FAILED: &str = "failed/failed";
+
+#[test]
+fn a_unit_at_first_sight() {
+    let scheduled = |state| daemon(state).started_by("x.timer", "active/waiting");
+    let once = |timer: &mut Unit| timer.repeats = false;
+    let asserted = job(IDLE).with(|unit| unit.failed_assertions = Some(vec!["A=b".to_owned()]));
+    let watched = |facts| Facts { starter_is_watched: true, ..facts };
+    for case in [
+        (daemon(RUNNING).aged(2 * DAY), "OK is active"),
+        (daemon(IDLE), "DOWN is inactive"),
+        (daemon(IDLE).with(|unit| unit.load_state = "masked".into()), "DOWN (masked)"),
+        (daemon(FAILED).ended("signal", Exit::Signal(9)), "DOWN failed (signal): signal 9"),
+        (daemon(RUNNING).with(|unit| unit.is_frozen = true), "DOWN is frozen"),
+        (daemon(STARTING).aged(2 * DAY), "DEGRADED starting for over"),
+        (daemon(IDLE).started_by("x.socket", "active/listening"), "OK waits on x.socket"),
+        (daemon(IDLE).started_by("x.path", FAILED), "DOWN x.path has failed"),
+        (oneshot(IDLE), "OK is idle"),
+        (oneshot(IDLE).with(|unit| unit.remains_after_exit = true), "DOWN is inactive"),
+        (oneshot("active/exited").aged(2 * DAY), "OK"),
+        (job(STARTING).aged(HOUR), "OK"),
+        (job(STARTING).aged(2 * DAY), "DEGRADED running for over its max_runtime of 1d"),
+        (job(STARTING).with(|unit| unit.restarts = 1), "DOWN failed, and its retry"),
+        (job(WAITING).exited(12), "DOWN exit status 12, and its retry"),
+        (job(IDLE).exited(0).with(|unit| unit.restarts = 4), "OK"),
+        (job("active/exited"), "DOWN x.timer has no next run"),
+        (job("active/exited").whose_timer(once), "OK"),
+        (watched(job("active/exited").whose_timer(once)), "DOWN no next run"),
+        (watched(job(IDLE)), "OK x.timer is active (waiting), and x.service is idle"),
+        (job(IDLE).started_by("x.timer", "active/elapsed"), "DOWN x.timer has no next run"),
+        (job(STARTING).started_by("x.timer", "active/elapsed"), "OK"),
+        (job(IDLE).started_by("x.timer", IDLE), "DOWN x.timer is inactive"),
+        (job(IDLE).fired(HOUR), "DOWN a dependency failed"),
+        (job(IDLE).fired(HOUR).with(|unit| unit.ended = Some(NOW)), "OK"),
+        (job(IDLE).fired(HOUR).with(|unit| unit.has_job = true), "OK"),
+        (job(IDLE).fired(2 * DAY).with(|unit| unit.has_job = true), "DEGRADED waiting to start"),
+        (asserted.clone(), "DOWN an assertion failed (A=b)"),
+        (asserted.with(|unit| unit.condition_unmet = true), "OK a condition skipped"),
+        (scheduled(IDLE).exited(0), "OK is idle"),
+        (scheduled(RUNNING).aged(2 * DAY), "DEGRADED max_runtime"),
+        (scheduled(RUNNING).aged(2 * DAY).whose_timer(once), "OK"),
+        (worker(WAITING, 9, "a").exited(0), "OK exited cleanly"),
+        (worker(WAITING, 0, "a").exited(1), "DEGRADED exit status 1, and is being restarted"),
+        (worker(WAITING, 0, "a").ended("success", Exit::Signal(15)), "DEGRADED signal 15"),
+        (worker(RUNNING, 9, "a"), "DEGRADED restart 9"),
+        (worker(RUNNING, 9, "a").aged(HOUR), "OK"),
+    ] {
+        looks(named, [case]);
+    }
+}
+
+#[test]
+fn a_jobs_failure_stands_until_a_run_succeeds_or_it_is_reset() {
+    let failure = || (job(FAILED).exited(12), "DOWN x.service failed (exit-code): exit status 12");
+    let skipped = job(IDLE).with(|unit| unit.result = "exec-condition".to_owned());
+    for look in [named, among_all] {
+        let steps = [
+            failure(),
+            (job(STARTING), "DOWN exit status 12, and its retry"),
+            (job(IDLE).exited(0), "OK"),
+            failure(),
+            (job(IDLE).ended("success", Exit::Status(12)), "OK"),
+            failure(),
+            (skipped.clone(), "DOWN when seen earlier"),
+            (job(IDLE).after_reboot(), "DOWN Run the job, or accept this with FORGET"),
+            (job(IDLE).after_reboot().exited(0), "OK"),
+            failure(),
+            (Facts { is_this_run: true, ..job(STARTING) }, "OK"),
+        ];
+        looks(look, steps);
+    }
+}
+
+#[test]
+fn a_failure_that_no_timer_will_mend() {
+    let failure = || (oneshot(FAILED).exited(1), "DOWN");
+    let wiped = || oneshot(IDLE).after_reboot();
+    looks(among_all, [failure(), (wiped(), "OK")]);
+    let retry = (oneshot(STARTING).after_reboot(), "DOWN");
+    looks(named, [failure(), (wiped(), "DOWN and then FORGET"), retry, (wiped(), "OK")]);
+    let failure = (daemon(FAILED).exited(1), "DOWN");
+    looks(named, [failure, (daemon(STARTING), "DOWN"), (daemon(RUNNING), "OK")]);
+}
+
+#[test]
+fn a_crash_is_told_whatever_the_count_and_a_clean_exit_is_not() {
+    let steps = [
+        (worker(RUNNING, 0, "a"), "OK"),
+        (worker(RUNNING, 2, "b"), "DEGRADED"),
+        (worker(RUNNING, 2, "b"), "OK"),
+        (worker(RUNNING, 1, "c"), "DEGRADED"),
+        (worker(RUNNING, 1, "d"), "DEGRADED"),
+        (worker(RUNNING, 0, "e"), "OK"),
+        (worker(RUNNING, 1, "f").logged(Ending::Clean), "OK"),
+        (worker(RUNNING, 7, "g"), "OK"),
+        (worker(RUNNING, 8, "h").logged(Ending::Failed("died".into())), "DEGRADED died"),
+        (worker(WAITING, 8, "h").exited(0), "OK"),
+        (worker(RUNNING, 9, "i").aged(HOUR), "OK"),
+        (worker(RUNNING, 10, "j"), "DEGRADED"),
+    ];
+    looks(named, steps);
+}
+
+#[test]
+fn a_clean_workers_restarts_leave_its_past_alone() {
+    let (_, first) = named(&worker(WAITING, 1, "a").exited(0), None);
+    assert_eq!(named(&worker(RUNNING, 50, "b"), Some(first.clone())).1, first);
+}
+
+#[test]
+fn among_all_only_a_loop_of_restarts_is_told() {
+    let steps = [
+        (worker(RUNNING, 0, "a"), "OK"),
+        (worker(RUNNING, 2, "b"), "OK"),
+        (worker(RUNNING, 3, "c"), "DEGRADED x.service is being restarted"),
+        (worker(RUNNING, 3, "c").aged(HOUR), "OK"),
+        (worker(RUNNING, 4, "d"), "OK"),
+        (worker(WAITING, 4, "d").exited(1), "DEGRADED exit status 1"),
+        (worker(RUNNING, 40, "e").logged(Ending::Clean), "OK"),
+    ];
+    looks(among_all, steps);
+}
+
+#[test]
+fn the_first_releases_memo_still_counts_restarts() {
+    let memo: Memo =
+        serde_json::from_str(r#"{"unit": {"name": "x.service", "restarts": 1}}"#).unwrap();
+    let past = || memo.read::<UnitMemo>().map(|memo| memo.past);
+    assert_reads(named(&worker(RUNNING, 1, "a"), past()).0, "OK");
+    assert_reads(named(&worker(RUNNING, 2, "a"), past()).0, "DEGRADED");
+}
+
+#[test]
+fn the_journal_tells_only_of_the_latest_restart() {
+    let entry = |id, run, rest| {
+        format!("{{\"MESSAGE_ID\": \"{id}\", \"USER_INVOCATION_ID\": \"{run}\", {rest}}}\n")
+    };
+    let restart = |run| entry("5eb03494b6584870a536b337290809b3", run, r#""N_RESTARTS": "2""#);
+    let crash = entry("d9b373ed55a64feb8242e02dbe79a49c", "a", r#""UNIT_RESULT": "signal""#)
+        + &entry("98e322203f7a4ed290d09fe03c09fe15", "a", r#""EXIT_STATUS": "9""#);
+    let killed = Ending::Failed("failed (signal): signal 9".to_owned());
+    assert_eq!(journal::ending_in(&(restart("a") + &crash), 2), Some(killed));
+    assert_eq!(journal::ending_in(&(restart("b") + &crash), 2), Some(Ending::Clean));
+    assert_eq!(journal::ending_in(&restart("b"), 3), None);
+    assert_eq!(journal::ending_in(&crash, 2), None);
+}
