@@ -74,7 +74,10 @@ impl KeyFlags {
             return Ok(Some(words.into_iter().collect()));
         }
         let mut values: Vec<Value> = match key.takes {
-            Takes::Path | Takes::Paths => {
+            Takes::PathOrAll if self.given::<PathBuf>(key.name).eq(["*"].map(Path::new)) => {
+                vec!["*".into()]
+            }
+            Takes::Path | Takes::Paths | Takes::PathOrAll => {
                 let paths = self.given::<PathBuf>(key.name);
                 paths
                     .map(|path| Ok(for_config(path, env)?.into()))
@@ -116,7 +119,7 @@ fn flag(key: &Key) -> Arg {
         Takes::Names(_) => flag.value_delimiter(','),
         Takes::Choice(words) => flag.value_parser(words.to_vec()).ignore_case(true),
         Takes::Number(_) | Takes::Values(_) => flag.allow_negative_numbers(true),
-        Takes::Path | Takes::Paths => flag.value_parser(value_parser!(PathBuf)),
+        Takes::Path | Takes::Paths | Takes::PathOrAll => flag.value_parser(value_parser!(PathBuf)),
         Takes::Bool => flag.value_parser(value_parser!(bool)),
         Takes::Switch => {
             flag.value_parser(value_parser!(bool)).num_args(0..=1).default_missing_value("true")

@@ -27,6 +27,8 @@ pub enum Takes {
     Duration,
     Path,
     Paths,
+    /// A path, or `*`.
+    PathOrAll,
     Bool,
     /// A boolean whose flag alone means true.
     Switch,
@@ -70,7 +72,7 @@ impl Takes {
             | Self::Values(name) => name,
             Self::Choice(_) => "WORD",
             Self::Duration => "DURATION",
-            Self::Path | Self::Paths => "PATH",
+            Self::Path | Self::Paths | Self::PathOrAll => "PATH",
             Self::Bool | Self::Switch => "BOOL",
             Self::Command => "LINE",
         }

@@ -30,7 +30,9 @@ fn of_value(takes: Takes, value: &Value, home: &Path) -> Json {
 fn of_text(takes: Takes, text: &str, home: &Path) -> String {
     match takes {
         Takes::Choice(_) => text.trim().to_lowercase(),
-        Takes::Path | Takes::Paths => values::resolve(text, home).display().to_string(),
+        Takes::Path | Takes::Paths | Takes::PathOrAll => {
+            values::resolve(text, home).display().to_string()
+        }
         Takes::Duration => match values::parse_duration(text) {
             Ok(length) => humantime::format_duration(length).to_string(),
             Err(_) => text.trim().to_lowercase(),

@@ -8,6 +8,7 @@ use std::time::Instant;
 use anyhow::anyhow;
 use zbus::Connection;
 
+use super::mounts::MountTable;
 use super::process_list::ProcessList;
 use super::systemd::Manager;
 use crate::net::Roots;
@@ -22,6 +23,7 @@ pub struct Context {
     boot_id: Shared<String>,
     user_manager: Shared<Manager>,
     system_manager: Shared<Manager>,
+    mounts: Mutex<Option<Arc<MountTable>>>,
     processes: Mutex<Option<Arc<ProcessList>>>,
 }
 
@@ -40,6 +42,15 @@ impl Context {
 
     pub fn system_manager(&self) -> anyhow::Result<&Manager> {
         self.system_manager.get(|| Ok(Manager::on(Connection::system())?))
+    }
+
+    /// A table read no earlier than `since`, as with [`Self::processes`].
+    pub fn mounts(&self, since: Instant) -> anyhow::Result<Arc<MountTable>> {
+        let mut kept = self.mounts.lock().unwrap_or_else(PoisonError::into_inner);
+        match &*kept {
+            Some(table) if table.made >= since => Ok(table.clone()),
+            _ => Ok(kept.insert(Arc::new(MountTable::read()?)).clone()),
+        }
     }
 
     /// A list made no earlier than `since`: a check that waited for a gate must not judge the past.

@@ -16,3 +16,95 @@ fn a_disk_is_degraded_under_its_limit_and_down_under_a_fifth_or_out_of_inodes() 
         both_find("DOWN", "out of inodes");
     });
 }
+
+/// Makes an image of ours, and mounts it at the folder of that name.
+fn mount_new(host: &Host, name: &str, fs_type: &str) {
+    let size = if fs_type == "xfs" { "300M" } else { "8M" };
+    host.sh(&format!(
+        "truncate -s {size} '{name}.img'; /sbin/mkfs.{fs_type} -q '{name}.img'
+         mkdir -p '{name}'; mount -o loop '{name}.img' '{name}'"
+    ));
+}
+
+fn use_own_fstab(host: &Host, lines: &str) {
+    host.write("fstab", lines.replace('~', host.home.to_str().unwrap()));
+    host.sh("mount --bind fstab /etc/fstab");
+}
+
+#[test]
+fn a_mount_that_goes_or_turns_read_only_is_down_until_it_is_back_or_accepted() {
+    with_own_mounts(|host| {
+        mount_new(&host, "my disk", "ext4");
+        host.sh("mkdir 'my disk/sub'; ln -s 'my disk' link");
+        host.configure("checks.a.disk = 'link'\nchecks.sub.disk = 'my disk/sub'");
+        host.finds("a", "OK", "").sh("umount link/");
+        host.finds("a", "DOWN", "my disk earlier, and that is not mounted now");
+        host.finds("sub", "DOWN", "accept it with `trackt-health forget sub`");
+
+        // Its device number goes to another disk.
+        mount_new(&host, "other", "ext4");
+        host.sh("mount -o loop 'my disk.img' link");
+        host.finds("a", "OK", "").sh("mount -o remount,ro link/");
+        host.finds("a", "DOWN", "has gone read-only: it was writable earlier");
+        host.call(&["forget", "a"]).exits(0);
+        host.finds("a", "OK", "free").finds("sub", "DOWN", "read-only").sh("umount link/");
+        host.finds("a", "DOWN", "not mounted").call(&["forget", "a"]).exits(0);
+        host.finds("a", "OK", "free");
+
+        use_own_fstab(&host, "/dev/none ~/my\\040disk ext4 nofail");
+        host.finds("a", "DOWN", "my disk is not mounted, though /etc/fstab lists it");
+    });
+}
+
+#[test]
+fn a_file_system_that_refuses_writes_without_the_flag_is_down() {
+    with_own_mounts(|host| {
+        mount_new(&host, "e", "ext4");
+        mount_new(&host, "x", "xfs");
+        host.sh("mkdir e/d; umount e; /sbin/debugfs -w -R 'clri d' e.img
+                 mount -o loop,errors=remount-ro e.img e");
+        host.configure("checks.e.disk = 'e'\nchecks.x.disk = 'x'");
+        host.finds("e", "OK", "").finds("x", "OK", "");
+        host.sh("! ls e/d; /sbin/xfs_io -x -c shutdown x");
+        host.finds("e", "DOWN", "has gone read-only").finds("x", "DOWN", "shut down");
+    });
+}
+
+#[test]
+fn all_disks_are_told_by_name_and_a_hung_one_hides_no_other() {
+    with_own_mounts(|host| {
+        use_own_fstab(&host, "");
+        host.sh("mkdir -p bound fuse/hung");
+        for name in ["data", "stick"] {
+            mount_new(&host, name, "ext4");
+        }
+        // This machine's own disks are none of the test's business.
+        let mounts = host.sh("findmnt --noheadings --list --output TARGET");
+        let others = mounts.lines().filter(|point| !point.starts_with(host.home.to_str().unwrap()));
+        let add = ["add", "a", "--disk", "*", "--timeout", "4s", "--ignore"];
+        host.call(&add.into_iter().chain(others).collect::<Vec<_>>()).exits(0);
+        host.sh("mount --bind data bound");
+        host.finds("a", "OK", "stick has").sh("umount stick");
+        assert_eq!(host.run(1).reading("a").matches(" free").count(), 1);
+        let quiet = host.read(&in_state("state.json"));
+        assert_eq!(host.run(1).read(&in_state("state.json")), quiet);
+
+        host.sh("! cat /dev/zero >data/f; sync -f data");
+        host.finds("a", "DOWN", "data has")
+            .write("fstab", format!("x {}/lost", host.home.display()));
+        host.finds("a", "DOWN", "lost is not mounted");
+        assert_eq!(host.transitions(), ["OK -> DOWN  a", "DOWN -> DOWN  a"]);
+
+        // The way to this disk leads through a file system that has stopped answering.
+        let options = ["-f", "-o", "entry_timeout=0,attr_timeout=0", "fuse", "fuse"];
+        let fuse = Background::start(host.program("bindfs").args(options));
+        wait_until("it is mounted", || {
+            host.sh("findmnt -t fuse,fuse.bindfs || true").contains("/home/fuse")
+        });
+        mount_new(&host, "hung", "ext4");
+        host.sh("mount --bind hung fuse/hung; umount hung; : >fstab");
+        fuse.signal("STOP");
+        host.finds("a", "DOWN", "fuse/hung: it hangs");
+        assert_has(host.reading("a"), "data has");
+    });
+}
