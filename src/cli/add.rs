@@ -2,7 +2,7 @@
 
 use std::process::ExitCode;
 
-use anyhow::{Context, bail};
+use anyhow::Context;
 
 use super::arguments::NewCheck;
 use super::terminal::{self, say};
@@ -33,10 +33,7 @@ pub fn add(env: &Environment, timer: Option<&Timer>, new: &NewCheck) -> Exit {
         if texts.is_absent() {
             texts.main.text = first_config(env, name, &mut remark);
         }
-        if let Some(file) = edit::files_with_check(texts, name).next() {
-            let file = file.path.display();
-            bail!("there is a check named `{name}` already: edit {file}, or remove it first");
-        }
+        edit::CHECKS.ensure_new(texts, name)?;
         let check = add_draft(env, &mut texts.clone(), name, &draft)?;
         let context = probe::Context::new(&env.home);
         check.source.probe.review(&mut draft, &context).context("nothing was added")?;
@@ -81,7 +78,7 @@ fn add_draft(
     name: &str,
     draft: &Draft,
 ) -> anyhow::Result<Check> {
-    texts.main.text = edit::with_check(&texts.main.text, name, draft.keys.clone());
+    texts.main.text = edit::CHECKS.with(&texts.main.text, name, draft.keys.clone());
     let config = config::parse_all(texts, env)
         .context("nothing was added, because the config would be refused")?;
     config.check(name).cloned().context("the new check cannot be read back")

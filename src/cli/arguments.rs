@@ -4,7 +4,7 @@ use std::path::PathBuf;
 
 use clap::{Args, Parser, Subcommand, ValueEnum};
 
-use super::key_flags::KeyFlags;
+use super::key_flags::{KeyFlags, OfCheck};
 
 /// Runs health checks and tells a person once when a verdict changes
 ///
@@ -154,5 +154,5 @@ pub struct NewCheck {
     /// The new check's name
     pub name: String,
     #[command(flatten)]
-    pub flags: KeyFlags,
+    pub flags: KeyFlags<OfCheck>,
 }

@@ -1,5 +1,6 @@
-//! A flag for each key of a check, and the way back from those flags to the keys.
+//! A flag for each key of a table, and the way back from those flags to the keys.
 
+use std::marker::PhantomData;
 use std::path::{Path, PathBuf};
 
 use anyhow::Context;
@@ -18,12 +19,20 @@ const WORDS: &str = "words";
 const UNIT_PATH: [&str; 6] =
     ["/usr/local/sbin", "/usr/local/bin", "/usr/sbin", "/usr/bin", "/sbin", "/bin"];
 
-pub struct KeyFlags(ArgMatches);
+pub struct KeyFlags<T>(ArgMatches, PhantomData<T>);
 
-impl Args for KeyFlags {
-    fn augment_args(command: Command) -> Command {
-        let words = Arg::new(WORDS).last(true).num_args(1..).value_name("COMMAND");
-        let mut command = command.arg(words.help("A program and its arguments, run directly"));
+/// A kind of table that a command can write.
+pub trait Flagged {
+    fn add_flags(command: Command) -> Command;
+
+    /// In the order to write them.
+    fn keys(given: &ArgMatches) -> Vec<&'static Key>;
+}
+
+pub struct OfCheck;
+
+impl Flagged for OfCheck {
+    fn add_flags(mut command: Command) -> Command {
         for kind in KINDS {
             let heading = if is_command(kind) { "Commands" } else { "Probes" };
             for key in kind.keys() {
@@ -35,14 +44,27 @@ impl Args for KeyFlags {
         command.args(common_keys().map(|key| flag(key).help_heading("Any check")))
     }
 
+    fn keys(given: &ArgMatches) -> Vec<&'static Key> {
+        let mut kinds: Vec<&Kind> = KINDS.iter().collect();
+        kinds.sort_by_key(|kind| !given.contains_id(kind.key.name));
+        kinds.into_iter().flat_map(Kind::keys).chain(common_keys()).collect()
+    }
+}
+
+impl<T: Flagged> Args for KeyFlags<T> {
+    fn augment_args(command: Command) -> Command {
+        let words = Arg::new(WORDS).last(true).num_args(1..).value_name("COMMAND");
+        T::add_flags(command).arg(words.help("A program and its arguments, run directly"))
+    }
+
     fn augment_args_for_update(command: Command) -> Command {
         Self::augment_args(command)
     }
 }
 
-impl FromArgMatches for KeyFlags {
+impl<T> FromArgMatches for KeyFlags<T> {
     fn from_arg_matches(matches: &ArgMatches) -> Result<Self, clap::Error> {
-        Ok(Self(matches.clone()))
+        Ok(Self(matches.clone(), PhantomData))
     }
 
     fn update_from_arg_matches(&mut self, matches: &ArgMatches) -> Result<(), clap::Error> {
@@ -51,13 +73,11 @@ impl FromArgMatches for KeyFlags {
     }
 }
 
-impl KeyFlags {
-    /// The keys that were given, with the chosen probe's first. The config's reader judges them.
+impl<T: Flagged> KeyFlags<T> {
+    /// The keys that were given. The config's reader judges them.
     pub fn keys(&self, env: &Environment) -> anyhow::Result<Table> {
-        let mut kinds: Vec<&Kind> = KINDS.iter().collect();
-        kinds.sort_by_key(|kind| !self.0.contains_id(kind.key.name));
         let mut table = Table::new();
-        for key in kinds.into_iter().flat_map(Kind::keys).chain(common_keys()) {
+        for key in T::keys(&self.0) {
             if let Some(value) = self.value(key, env)? {
                 table[key.name] = value.into();
             }
@@ -96,7 +116,7 @@ impl KeyFlags {
         Ok(values.pop())
     }
 
-    fn given<T: Clone + Send + Sync + 'static>(&self, id: &str) -> impl Iterator<Item = &T> {
+    fn given<V: Clone + Send + Sync + 'static>(&self, id: &str) -> impl Iterator<Item = &V> {
         self.0.get_many(id).into_iter().flatten()
     }
 }

@@ -1,4 +1,4 @@
-//! Adds and removes checks as edits to the text, so that every other byte stays as it was typed.
+//! Adds and removes named tables as edits to the text, so that every other byte stays as it was typed.
 
 use std::ops::Range;
 
@@ -44,14 +44,6 @@ pub fn rewrite<T>(
     Ok(outcome)
 }
 
-/// The files that have a say in a check. The first defines it.
-pub fn files_with_check<'a>(
-    texts: &'a mut Texts,
-    name: &str,
-) -> impl Iterator<Item = &'a mut Text> {
-    texts.iter_mut().filter(move |file| check_names(&file.text).iter().any(|other| other == name))
-}
-
 fn ensure_replaceable(file: &Text) -> anyhow::Result<()> {
     let target = files::follow_links(&file.path);
     match rustix::fs::access(files::folder_of(&target), Access::WRITE_OK) {
@@ -60,68 +52,103 @@ fn ensure_replaceable(file: &Text) -> anyhow::Result<()> {
     }
 }
 
-pub fn with_check(text: &str, name: &str, keys: Table) -> String {
-    let checks = Document::parse(text).ok().and_then(|document| checks_key(&document));
-    let gap = match text {
-        "" => "",
-        _ if text.ends_with('\n') => "\n",
-        _ => "\n\n",
-    };
-    let stanza =
-        format!("{gap}[{}.{}]\n{keys}", checks.as_deref().unwrap_or("checks"), Key::new(name));
-    let newline = if text.contains("\r\n") { "\r\n" } else { "\n" };
-    format!("{text}{}", stanza.replace('\n', newline))
+/// The tables under one key, such as `[checks.NAME]`.
+#[derive(Clone, Copy)]
+pub struct Group {
+    key: &'static str,
+    noun: &'static str,
 }
 
-/// Drops the lines of the check's header and keys. Lines that are only comments stay.
-pub fn without_check(text: &str, name: &str) -> anyhow::Result<String> {
-    let document = Document::parse(text).ok().context("the config is not valid TOML")?;
-    let checks = checks_key(&document).and_then(|key| document.get(&key)?.as_table_like());
-    let (key, check) = checks
-        .and_then(|checks| checks.get_key_value(name))
-        .with_context(|| format!("there is no check named `{name}` in the config"))?;
-    let values =
-        check.as_table_like().into_iter().flat_map(|keys| keys.iter().map(|(_, item)| item));
-    let doomed: Vec<Range<usize>> = values
-        .map(Item::span)
-        .chain([key.span(), check.as_value().and_then(|inline| inline.span())])
-        .flatten()
-        .collect();
+pub const CHECKS: Group = Group { key: "checks", noun: "check" };
 
-    let mut kept = String::new();
-    let mut start = 0;
-    let mut just_dropped = false;
-    for line in text.split_inclusive('\n') {
-        let end = start + line.len();
-        let dropped = doomed.iter().any(|span| span.start < end && start < span.end);
-        let doubled_gap = just_dropped && line.trim().is_empty() && ends_in_blank_line(&kept);
-        if !dropped && !doubled_gap {
-            kept.push_str(line);
+impl Group {
+    /// The files that have a say in a table. The first defines it.
+    pub fn files_with<'a>(
+        self,
+        texts: &'a mut Texts,
+        name: &str,
+    ) -> impl Iterator<Item = &'a mut Text> {
+        texts
+            .iter_mut()
+            .filter(move |file| self.names(&file.text).iter().any(|other| other == name))
+    }
+
+    pub fn ensure_new(self, texts: &mut Texts, name: &str) -> anyhow::Result<()> {
+        let Some(file) = self.files_with(texts, name).next() else { return Ok(()) };
+        let (noun, file) = (self.noun, file.path.display());
+        bail!("there is a {noun} named `{name}` already: edit {file}, or remove it first")
+    }
+
+    pub fn lacks(self, name: &str) -> String {
+        format!("there is no {} named `{name}` in the config", self.noun)
+    }
+
+    pub fn with(self, text: &str, name: &str, keys: Table) -> String {
+        let group = Document::parse(text).ok().and_then(|document| self.spelling(&document));
+        let gap = match text {
+            "" => "",
+            _ if text.ends_with('\n') => "\n",
+            _ => "\n\n",
+        };
+        let stanza =
+            format!("{gap}[{}.{}]\n{keys}", group.as_deref().unwrap_or(self.key), Key::new(name));
+        let newline = if text.contains("\r\n") { "\r\n" } else { "\n" };
+        format!("{text}{}", stanza.replace('\n', newline))
+    }
+
+    /// Drops the lines of the table's header and keys. Lines that are only comments stay.
+    pub fn without(self, text: &str, name: &str) -> anyhow::Result<String> {
+        let document = Document::parse(text).ok().context("the config is not valid TOML")?;
+        let group = self.spelling(&document).and_then(|key| document.get(&key)?.as_table_like());
+        let (key, table) =
+            group.and_then(|group| group.get_key_value(name)).with_context(|| self.lacks(name))?;
+        let values =
+            table.as_table_like().into_iter().flat_map(|keys| keys.iter().map(|(_, item)| item));
+        let doomed: Vec<Range<usize>> = values
+            .map(Item::span)
+            .chain([key.span(), table.as_value().and_then(|inline| inline.span())])
+            .flatten()
+            .collect();
+
+        let mut kept = String::new();
+        let mut start = 0;
+        let mut just_dropped = false;
+        for line in text.split_inclusive('\n') {
+            let end = start + line.len();
+            let dropped = doomed.iter().any(|span| span.start < end && start < span.end);
+            let doubled_gap = just_dropped && line.trim().is_empty() && ends_in_blank_line(&kept);
+            if !dropped && !doubled_gap {
+                kept.push_str(line);
+            }
+            (start, just_dropped) = (end, dropped);
         }
-        (start, just_dropped) = (end, dropped);
+        if just_dropped && ends_in_blank_line(&kept) {
+            kept.truncate(kept.len() - if kept.ends_with("\r\n") { 2 } else { 1 });
+        }
+        let mut others = self.names(text);
+        others.retain(|other| other != name);
+        ensure!(
+            self.names(&kept) == others,
+            "`{name}` shares its lines with another {}: edit the file by hand",
+            self.noun
+        );
+        Ok(kept)
     }
-    if just_dropped && ends_in_blank_line(&kept) {
-        kept.truncate(kept.len() - if kept.ends_with("\r\n") { 2 } else { 1 });
+
+    /// Empty if the text is not TOML.
+    fn names(self, text: &str) -> Vec<String> {
+        let Ok(document) = Document::parse(text) else { return Vec::new() };
+        let group = self.spelling(&document).and_then(|key| document.get(&key)?.as_table_like());
+        group.into_iter().flat_map(|group| group.iter()).map(|(name, _)| name.to_owned()).collect()
     }
-    let mut others = check_names(text);
-    others.retain(|other| other != name);
-    ensure!(
-        check_names(&kept) == others,
-        "`{name}` shares its lines with another check: edit the file by hand"
-    );
-    Ok(kept)
-}
 
-/// Empty if the text is not TOML.
-fn check_names(text: &str) -> Vec<String> {
-    let Ok(document) = Document::parse(text) else { return Vec::new() };
-    let checks = checks_key(&document).and_then(|key| document.get(&key)?.as_table_like());
-    checks.into_iter().flat_map(|checks| checks.iter()).map(|(name, _)| name.to_owned()).collect()
-}
-
-/// `checks`, in the letter case that this file uses.
-fn checks_key(document: &Document<&str>) -> Option<String> {
-    document.iter().map(|(key, _)| key.to_owned()).find(|key| key.eq_ignore_ascii_case("checks"))
+    /// Its key, in the letter case that this file uses.
+    fn spelling(self, document: &Document<&str>) -> Option<String> {
+        document
+            .iter()
+            .map(|(key, _)| key.to_owned())
+            .find(|key| key.eq_ignore_ascii_case(self.key))
+    }
 }
 
 fn ends_in_blank_line(text: &str) -> bool {

@@ -16,9 +16,9 @@ pub fn watching_trackt(program: &Path) -> String {
     let mut keys = Table::new();
     keys["command"] =
         value(Array::from_iter([program.as_ref()].into_iter().chain(TRACKT_ARGUMENTS)));
-    edit::with_check(PREAMBLE, TRACKT, keys)
+    edit::CHECKS.with(PREAMBLE, TRACKT, keys)
 }
 
 pub fn watching_home_disk() -> String {
-    edit::with_check(PREAMBLE, "disk", Table::from_iter([("disk", "~"), ("min_free", "5%")]))
+    edit::CHECKS.with(PREAMBLE, "disk", Table::from_iter([("disk", "~"), ("min_free", "5%")]))
 }
