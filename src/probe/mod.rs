@@ -14,6 +14,7 @@ mod http;
 mod kind;
 mod limit;
 mod many;
+mod memory;
 mod mounts;
 pub mod nothing;
 mod pidfile;
@@ -37,6 +38,7 @@ pub use source::Source;
 pub const KINDS: &[Kind] = &[
     command::KIND,
     disk::KIND,
+    memory::KIND,
     pidfile::KIND,
     process::KIND,
     heartbeat::KIND,

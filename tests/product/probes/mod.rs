@@ -6,6 +6,7 @@ mod disk;
 mod forget;
 mod heartbeat;
 mod http;
+mod memory;
 mod network;
 mod pidfile;
 mod process;

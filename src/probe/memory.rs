@@ -1,0 +1,145 @@
+//! Memory that programs could still get without swapping.
+
+use std::cmp::Reverse;
+use std::collections::BTreeMap;
+use std::path::Path;
+
+use anyhow::Context;
+
+use super::attempt::{Attempt, Finding};
+use super::kind::{Kind, Probe, ReadProbe};
+use super::limit::{Limit, percent, size};
+use crate::keys::{Key, Section, Takes};
+use crate::verdict::Reading;
+
+pub const KIND: Kind = Kind { key: MEMORY, options: &[], read };
+
+const MEMORY: Key =
+    Key::new("memory", Takes::Text("LIMIT"), "Watch that this much is available: 10% or 500MB");
+
+const CONTAINER_MARKS: [&str; 3] = ["/run/systemd/container", "/.dockerenv", "/run/.containerenv"];
+const PROGRAMS_NAMED: usize = 3;
+
+#[derive(Debug)]
+struct Memory {
+    limit: Limit,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq)]
+struct Supply {
+    available: u64,
+    total: u64,
+}
+
+fn read(section: &mut Section<'_>, _home: &Path) -> ReadProbe {
+    Ok(Box::new(Memory { limit: section.require(&MEMORY, Limit::read)? }))
+}
+
+impl Probe for Memory {
+    fn look(&self, _: &Attempt) -> anyhow::Result<Finding> {
+        let Supply { available, total } = supply(|file| std::fs::read_to_string(file).ok())?;
+        let (verdict, share) = (self.limit.verdict(available, total), percent(available, total));
+        let left = format!("{} of {} is available ({share:.1}%)", size(available), size(total));
+        if !verdict.is_bad() {
+            return Ok(Reading::new(verdict, left).into());
+        }
+        let short = format!("{left}, under the limit of {}", self.limit);
+        // The verdict stands even if there is no memory left to list processes with.
+        let reasons = std::iter::once(short).chain(largest_programs());
+        Ok(Reading::with_reasons(verdict, reasons).into())
+    }
+}
+
+/// `read` gives the text of a file, if it is there.
+fn supply(read: impl Fn(&str) -> Option<String>) -> anyhow::Result<Supply> {
+    let meminfo = read("/proc/meminfo").context("cannot read /proc/meminfo")?;
+    let bytes = |name| {
+        let kibibytes = figure(&meminfo, &format!("{name}:"));
+        kibibytes.map(|it| it * 1024).with_context(|| format!("/proc/meminfo gives no {name}"))
+    };
+    let (mut available, total) = (bytes("MemAvailable")?, bytes("MemTotal")?);
+
+    // The kernel does not count ZFS's cache. A container sees the host's, which is not its own.
+    if let Some(cache) = read("/proc/spl/kstat/zfs/arcstats")
+        && CONTAINER_MARKS.iter().all(|mark| read(mark).is_none())
+        && let (Some(size), Some(least)) = (figure(&cache, "size"), figure(&cache, "c_min"))
+    {
+        available = total.min(available + size.saturating_sub(least));
+    }
+    Ok(match container_supply(&read).filter(|container| container.total < total) {
+        Some(container) => Supply { available: container.available.min(available), ..container },
+        None => Supply { available, total },
+    })
+}
+
+/// /proc/meminfo is the host's. Only in a container does the top control group have a limit.
+fn container_supply(read: impl Fn(&str) -> Option<String>) -> Option<Supply> {
+    let of_group = |name| read(&format!("/sys/fs/cgroup/memory.{name}"));
+    let total: u64 = of_group("max")?.trim().parse().ok()?;
+    let used: u64 = of_group("current")?.trim().parse().ok()?;
+    let stat = of_group("stat")?;
+    let caches = ["active_file", "inactive_file", "slab_reclaimable"];
+    let cached: u64 = caches.into_iter().filter_map(|name| figure(&stat, name)).sum();
+    Some(Supply { available: total.saturating_sub(used.saturating_sub(cached)), total })
+}
+
+/// The last number in the line that starts with this word.
+fn figure(text: &str, name: &str) -> Option<u64> {
+    let line = text.lines().find(|line| line.split_whitespace().next() == Some(name))?;
+    line.split_whitespace().rev().find_map(|word| word.parse().ok())
+}
+
+/// Processes of one name are added up, as a browser has dozens.
+fn largest_programs() -> Option<String> {
+    let processes = procfs::process::all_processes().ok()?;
+    let stats: Vec<_> = processes.filter_map(|process| process.ok()?.stat().ok()).collect();
+    let mut programs: BTreeMap<&str, (u64, usize)> = BTreeMap::new();
+    for stat in stats.iter().filter(|stat| stat.rss > 0) {
+        let (bytes, count) = programs.entry(&stat.comm).or_default();
+        *bytes += stat.rss * procfs::page_size();
+        *count += 1;
+    }
+    let mut programs: Vec<_> = programs.into_iter().collect();
+    programs.sort_by_key(|&(_, (bytes, _))| Reverse(bytes));
+    let describe = |&(name, (bytes, count)): &(&str, (u64, usize))| match count {
+        1 => format!("{name} {}", size(bytes)),
+        _ => format!("{name} {} in {count} processes", size(bytes)),
+    };
+    let largest: Vec<_> = programs.iter().take(PROGRAMS_NAMED).map(describe).collect();
+    (!largest.is_empty()).then(|| format!("largest: {}", largest.join(", ")))
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    const MEMINFO: (&str, &str) =
+        ("/proc/meminfo", "MemTotal:  1000 kB\nMemFree:  10 kB\nMemAvailable:  100 kB\n");
+    const ZFS: (&str, &str) =
+        ("/proc/spl/kstat/zfs/arcstats", "c_min  4  600\ndata_size  4  7\nsize  4  1600\n");
+
+    fn with(files: &[(&str, &str)]) -> Option<(u64, u64)> {
+        let read = |path: &str| files.iter().find(|file| file.0 == path).map(|file| file.1.into());
+        supply(read).ok().map(|supply| (supply.available, supply.total))
+    }
+
+    fn in_container(max: &str) -> Option<(u64, u64)> {
+        with(&[
+            MEMINFO,
+            ("/sys/fs/cgroup/memory.max", max),
+            ("/sys/fs/cgroup/memory.current", "4900\n"),
+            ("/sys/fs/cgroup/memory.stat", "shmem 900\nactive_file 20\ninactive_file 30\n"),
+        ])
+    }
+
+    #[test]
+    fn cache_is_available_and_a_containers_limit_counts() {
+        assert_eq!(with(&[MEMINFO]), Some((102_400, 1_024_000)));
+        assert_eq!(with(&[MEMINFO, ZFS]), Some((103_400, 1_024_000)));
+        assert_eq!(with(&[MEMINFO, ZFS, ("/.dockerenv", "")]), with(&[MEMINFO]));
+        assert_eq!(in_container("5000\n"), Some((150, 5000)));
+        assert_eq!(in_container("500000\n"), Some((102_400, 500_000)));
+        assert_eq!(in_container("max\n"), with(&[MEMINFO]));
+        assert_eq!(with(&[("/proc/meminfo", "MemTotal: 1000 kB\n")]), None);
+    }
+}
