@@ -8,6 +8,7 @@ use super::Exit;
 use super::terminal::{self, say};
 use crate::environment::Environment;
 use crate::install::doctor::probe::LookAround;
+use crate::install::first_config::TryHost;
 use crate::install::readings::TryChecks;
 use crate::install::test_alert::TryChannel;
 use crate::install::timer::WhichFiles;
@@ -24,6 +25,7 @@ pub fn answer(env: Environment) -> Exit {
         LookAround::NAME => request.answer::<LookAround>(env),
         TryChannel::NAME => request.answer::<TryChannel>(env),
         TryChecks::NAME => request.answer::<TryChecks>(env),
+        TryHost::NAME => request.answer::<TryHost>(env),
         WhichFiles::NAME => request.answer::<WhichFiles>(env),
         unknown => bail!("there is no question named {unknown}"),
     }?);

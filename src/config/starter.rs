@@ -11,14 +11,66 @@ use crate::environment::TRACKT;
 /// Comments only: the checks follow.
 pub const PREAMBLE: &str = include_str!("starter.toml");
 
+/// A check that needs no knowledge of the host.
+#[derive(Clone, Copy, PartialEq)]
+pub enum HostCheck {
+    Disks,
+    UserUnits,
+    SystemUnits,
+    Memory,
+}
+
+impl HostCheck {
+    pub const ALL: [Self; 4] = [Self::Disks, Self::UserUnits, Self::SystemUnits, Self::Memory];
+
+    pub fn name(self) -> &'static str {
+        match self {
+            Self::Disks => "disk",
+            Self::UserUnits => "user-units",
+            Self::SystemUnits => "system-units",
+            Self::Memory => "memory",
+        }
+    }
+
+    pub fn watches(self) -> &'static str {
+        match self {
+            Self::Disks => "all disks",
+            Self::UserUnits => "your units",
+            Self::SystemUnits => "the system's units",
+            Self::Memory => "memory",
+        }
+    }
+
+    /// The command that adds it, or one like it.
+    pub fn add_command(self) -> String {
+        let flags = match self {
+            Self::Disks => "--disk '*'",
+            Self::UserUnits => "--unit '*'",
+            Self::SystemUnits => "--unit '*' --system",
+            Self::Memory => "--memory 10%",
+        };
+        format!("trackt-health add {} {flags}", self.name())
+    }
+
+    fn keys(self) -> Table {
+        match self {
+            Self::Disks => Table::from_iter([("disk", "*"), ("min_free", "5%")]),
+            Self::UserUnits => Table::from_iter([("unit", "*")]),
+            Self::SystemUnits => Table::from_iter([("unit", value("*")), ("system", value(true))]),
+            Self::Memory => Table::from_iter([("memory", "10%")]),
+        }
+    }
+}
+
+pub fn watching(trackt: Option<&Path>, host: &[HostCheck]) -> String {
+    let start = trackt.map_or(PREAMBLE.to_owned(), watching_trackt);
+    host.iter().fold(start, |text, check| edit::CHECKS.with(&text, check.name(), check.keys()))
+}
+
 pub fn watching_trackt(program: &Path) -> String {
     let program = program.to_string_lossy();
     let mut keys = Table::new();
     keys["command"] =
         value(Array::from_iter([program.as_ref()].into_iter().chain(TRACKT_ARGUMENTS)));
     edit::CHECKS.with(PREAMBLE, TRACKT, keys)
-}
-
-pub fn watching_home_disk() -> String {
-    edit::CHECKS.with(PREAMBLE, "disk", Table::from_iter([("disk", "~"), ("min_free", "5%")]))
 }

@@ -3,6 +3,7 @@
 mod agreement;
 pub mod doctor;
 mod drop_in;
+pub mod first_config;
 mod linger;
 mod logind;
 pub mod mismatch;
@@ -26,10 +27,9 @@ pub use removal::uninstall;
 use systemd::{ADD_FIRST_TRIGGER, Manager};
 use units::{SERVICE, TIMER};
 
-use crate::config::{self, starter};
+use crate::config;
 use crate::environment::Environment;
 use crate::moment::Moment;
-use crate::os::files::{self, PRIVATE};
 use crate::state::folder::Folder;
 use crate::state::takeover;
 
@@ -105,7 +105,10 @@ fn prepare(
         units::are_the_old_scripts(unit_folder) || takeover::is_old_scripts(&Folder::new(shell));
     units::install(shell, unit_folder, program, say)?;
     let env = Target { shell, manager, unit_folder, was_installed }.agree(say)?;
-    write_starter_config(&env, had_old_script, say)?;
+    if config::is_yet_to_be_written(&env) {
+        let trackt = env.find_trackt().or_else(|| had_old_script.then(|| env.usual_trackt()));
+        first_config::write(&env, manager, trackt.as_deref(), say)?;
+    }
     state_owner::set(&env)?;
     Ok(env)
 }
@@ -124,23 +127,4 @@ fn start(manager: &Manager, say: Progress<'_>) -> anyhow::Result<Option<Moment>>
         "the timer has no next run: look for drop-ins with `systemctl --user cat {TIMER}`"
     );
     manager.next_run()
-}
-
-fn write_starter_config(
-    env: &Environment,
-    had_old_script: bool,
-    say: Progress<'_>,
-) -> anyhow::Result<()> {
-    let file = env.config_file();
-    if !config::is_yet_to_be_written(env) {
-        return Ok(());
-    }
-    let trackt = env.find_trackt().or_else(|| had_old_script.then(|| env.usual_trackt()));
-    let (text, watched) = match &trackt {
-        Some(program) => (starter::watching_trackt(program), program.as_path()),
-        None => (starter::watching_home_disk(), Path::new("the home folder's disk")),
-    };
-    files::save(&file, text.as_bytes(), PRIVATE)?;
-    say(format!("Wrote {}, which watches {}.", file.display(), watched.display()));
-    Ok(())
 }

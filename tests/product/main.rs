@@ -7,6 +7,7 @@ mod crashes;
 mod doctor;
 mod drop_ins;
 mod editing;
+mod first_config;
 mod formats;
 mod full_disk;
 mod gates;

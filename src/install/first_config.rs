@@ -1,0 +1,83 @@
+//! The config that `install` writes where there is none: all that this host can answer for.
+
+use std::collections::BTreeMap;
+use std::path::Path;
+
+use serde::{Deserialize, Serialize};
+
+use super::systemd::Manager;
+use super::trial::{Question, Trial};
+use super::{Progress, readings};
+use crate::config::starter::{self, HostCheck};
+use crate::config::{self, Texts};
+use crate::environment::Environment;
+use crate::os::files::{self, PRIVATE};
+use crate::verdict::{Reading, Verdict};
+
+/// What would the host's checks say?
+#[derive(Serialize, Deserialize)]
+pub struct TryHost;
+
+impl Question for TryHost {
+    const NAME: &str = "host";
+    type Answer = BTreeMap<String, Reading>;
+
+    fn answer(&self, env: &Environment) -> Self::Answer {
+        let texts = Texts::of_one_file(env.config_file(), starter::watching(None, &HostCheck::ALL));
+        let Ok(mut config) = config::parse_all(&texts, env) else { return BTreeMap::new() };
+        // A variable can add the trackt check.
+        config.checks.retain(|check| HostCheck::ALL.iter().any(|it| it.name() == check.name));
+        readings::of_all(&config).into_iter().collect()
+    }
+}
+
+pub(super) fn write(
+    env: &Environment,
+    manager: Option<&Manager>,
+    trackt: Option<&Path>,
+    say: Progress<'_>,
+) -> anyhow::Result<()> {
+    // After `su`, the shell's bus is another user's.
+    let as_timer = manager.and_then(|manager| Trial(manager).ask(env, &TryHost).ok());
+    let readings = as_timer.unwrap_or_else(|| TryHost.answer(env));
+    let blindness = |check: &HostCheck| {
+        let reading = readings.get(check.name())?;
+        let is_blind = reading.verdict == Verdict::Unparseable && reading.parts.is_empty();
+        is_blind.then_some(&reading.reasons)
+    };
+    let kept: Vec<_> = HostCheck::ALL.into_iter().filter(|it| blindness(it).is_none()).collect();
+
+    let file = env.config_file();
+    files::save(&file, starter::watching(trackt, &kept).as_bytes(), PRIVATE)?;
+    let mut watched: Vec<_> = trackt.iter().map(|it| it.display().to_string()).collect();
+    watched.extend(kept.iter().map(|check| check.watches().to_owned()));
+    say(format!("Wrote {}, which watches {}.", file.display(), watched.join(", ")));
+    for check in HostCheck::ALL {
+        if let Some(cause) = blindness(&check) {
+            let (what, add) = (check.watches(), check.add_command());
+            say(format!("It leaves out {what}: {cause}. To watch that later: {add}"));
+        } else if let Some(reading) = readings.get(check.name()) {
+            advice_on_failed_units(check, reading).into_iter().for_each(say);
+        }
+    }
+    Ok(())
+}
+
+/// Most hosts have a unit that failed long ago, and it would be the first alert.
+fn advice_on_failed_units(check: HostCheck, reading: &Reading) -> Option<String> {
+    let systemctl = match check {
+        _ if reading.parts.is_empty() => return None,
+        HostCheck::UserUnits => "systemctl --user",
+        HostCheck::SystemUnits => "sudo systemctl",
+        HostCheck::Disks | HostCheck::Memory => return None,
+    };
+    let units = shlex::try_join(reading.parts.iter().map(String::as_str)).ok()?;
+    Some(format!(
+        "\nOf {}, these have failed already: {units}\n  \
+         To clear them:  {systemctl} reset-failed {units}\n  \
+         To ignore them: trackt-health remove {} && {} --ignore {units}\n",
+        check.watches(),
+        check.name(),
+        check.add_command()
+    ))
+}
