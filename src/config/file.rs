@@ -12,7 +12,8 @@ use crate::channel::{self, Channel};
 use crate::environment::{Environment, TRACKT};
 use crate::keys::{ConfigError, Key, Section, Takes, values};
 use crate::moment::MINUTE;
-use crate::os::files::{self, MIB};
+use crate::os::files::MIB;
+use crate::os::patience;
 use crate::probe::{self, KINDS};
 use crate::slot::{self, item};
 use crate::text;
@@ -173,7 +174,7 @@ fn toast_channel(configured: Option<bool>, env: &Environment) -> Channel {
 
 fn read_template(path: &Path) -> anyhow::Result<String> {
     let bytes =
-        files::read(path, MIB)?.ok_or_else(|| anyhow!("{} does not exist", path.display()))?;
+        patience::read(path, MIB)?.ok_or_else(|| anyhow!("{} does not exist", path.display()))?;
     let template = text::decode(&bytes);
     item::validate_template(&template)?;
     Ok(template)

@@ -3,22 +3,44 @@
 use std::io::{self, Read, Seek, SeekFrom, Write};
 use std::path::Path;
 
-use fs_err::OpenOptions;
+use fd_lock::RwLock;
 use fs_err::os::unix::fs::OpenOptionsExt;
+use fs_err::{File, OpenOptions};
 
 use crate::os::files::{self, MIB, PRIVATE};
+use crate::os::patience;
 use crate::state::history::{GENERATIONS, generation};
 
 /// How far from a file's end we look for an entry that may be there already.
 const LOOK_BACK: u64 = 8 * MIB;
 
 /// Appends, durably, those of `entries` that the file does not hold after `offset`.
-pub fn append_missing(path: &Path, offset: u64, entries: &[impl AsRef<[u8]>]) -> io::Result<()> {
+pub(super) fn append_missing(path: &Path, offset: u64, entries: &[String]) -> io::Result<()> {
+    append_to(&open(path)?, offset, entries)
+}
+
+/// The same for the attention log, which may be on a frozen mount.
+pub fn append_to_attention_log<T: AsRef<[u8]> + Send + 'static>(
+    path: &Path,
+    offset: u64,
+    entries: Vec<T>,
+) -> io::Result<()> {
+    patience::with_file(path, move |path| {
+        let file = open(path)?;
+        // A write that an earlier run gave up on keeps this lock until it has happened, so we
+        // cannot miss its entry and add it again.
+        let mut lock = RwLock::new(&file);
+        let _held = lock.write();
+        append_to(&file, offset, &entries)
+    })
+}
+
+fn open(path: &Path) -> io::Result<File> {
     fs_err::create_dir_all(files::folder_of(path))?;
-    let mut file = files::open_regular(
-        path,
-        OpenOptions::new().read(true).append(true).create(true).mode(PRIVATE),
-    )?;
+    files::open_regular(path, OpenOptions::new().read(true).append(true).create(true).mode(PRIVATE))
+}
+
+fn append_to(mut file: &File, offset: u64, entries: &[impl AsRef<[u8]>]) -> io::Result<()> {
     let length = file.metadata()?.len();
     let start = if offset <= length { offset } else { 0 }.max(length.saturating_sub(LOOK_BACK));
     // One byte more, to see whether the file ends in mid-line.
@@ -27,7 +49,7 @@ pub fn append_missing(path: &Path, offset: u64, entries: &[impl AsRef<[u8]>]) ->
     file.read_to_end(&mut tail)?;
     file.write_all(&still_owed(&tail, entries))?;
     file.sync_all()?;
-    if start == 0 { files::sync_folder_of(path) } else { Ok(()) }
+    if start == 0 { files::sync_folder_of(file.path()) } else { Ok(()) }
 }
 
 /// What must follow `tail` for it to hold every entry once.

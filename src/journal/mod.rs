@@ -8,10 +8,12 @@ pub mod wording;
 
 use std::path::{Path, PathBuf};
 
-pub use append::append_missing;
+use append::append_missing;
+pub use append::append_to_attention_log;
 pub use event::Event;
 
 use crate::moment::Moment;
+use crate::os::patience;
 use crate::state::folder::{ALERTS_LOG, Folder, HISTORY};
 use crate::state::history::ROTATE_AT;
 use crate::state::{Backlog, Fault, FaultId, LogFile, OwnFile, State, Store};
@@ -86,8 +88,11 @@ impl<'a> Journal<'a> {
                 continue;
             };
             let path = self.path_of(file);
-            let written =
-                self.store.folder.retrying(|| Ok(append_missing(&path, *offset, entries)?));
+            let append = || match file {
+                LogFile::AttentionLog => append_to_attention_log(&path, *offset, entries.clone()),
+                LogFile::AlertsLog | LogFile::History => append_missing(&path, *offset, entries),
+            };
+            let written = self.store.folder.retrying(|| Ok(append()?));
             if written.is_ok() {
                 self.state().backlogs.remove(&file);
             }
@@ -106,11 +111,16 @@ impl<'a> Journal<'a> {
 }
 
 fn begin(file: LogFile, path: &Path) -> Backlog {
-    let length = || path.metadata().map_or(0, |found| found.len());
-    // The attention log is a person's, and holds the only copy of some texts.
-    if file != LogFile::AttentionLog && length() >= ROTATE_AT {
-        // If this fails the file grows on, which loses nothing.
-        let _ = append::rotate(path);
-    }
-    Backlog { offset: length(), entries: Vec::new() }
+    let length = |path: &Path| path.metadata().map(|found| found.len());
+    let offset = if file == LogFile::AttentionLog {
+        // It is never rotated: it is a person's, and holds the only copy of some texts.
+        patience::with_file(path, length)
+    } else {
+        if length(path).is_ok_and(|length| length >= ROTATE_AT) {
+            // If this fails the file grows on, which loses nothing.
+            let _ = append::rotate(path);
+        }
+        length(path)
+    };
+    Backlog { offset: offset.unwrap_or(0), entries: Vec::new() }
 }

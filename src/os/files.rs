@@ -14,6 +14,7 @@ use rustix::fs::{Access, OFlags};
 pub const MIB: u64 = 1 << 20;
 pub const PRIVATE: u32 = 0o600;
 pub const PUBLIC: u32 = 0o644;
+pub const KERNEL_LINK_LIMIT: usize = 40;
 
 /// Whether a write must reach the disk before we go on.
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -30,6 +31,14 @@ pub fn if_present<T>(result: io::Result<T>) -> io::Result<Option<T>> {
         }
         other => other.map(Some),
     }
+}
+
+/// Whether an error says something of the file itself, which another try would not change.
+pub fn is_refusal(error: &io::Error) -> bool {
+    matches!(
+        error.kind(),
+        ErrorKind::PermissionDenied | ErrorKind::InvalidInput | ErrorKind::FileTooLarge
+    )
 }
 
 /// Opens a regular file. Anything else is `InvalidInput`: a FIFO would block for ever.
@@ -101,6 +110,17 @@ pub fn sync_folder_of(path: &Path) -> io::Result<()> {
     }
 }
 
+/// The entries of a folder that we would have made. `None` if it is missing or closed to us.
+pub fn list_own(folder: &Path) -> io::Result<Option<Vec<PathBuf>>> {
+    match if_present(fs_err::read_dir(folder)) {
+        Ok(Some(entries)) => {
+            entries.map(|entry| Ok(entry?.path())).collect::<io::Result<_>>().map(Some)
+        }
+        Err(error) if !is_refusal(&error) => Err(error),
+        Ok(None) | Err(_) => Ok(None),
+    }
+}
+
 pub fn folder_of(path: &Path) -> &Path {
     path.parent().unwrap_or(path)
 }
@@ -119,7 +139,6 @@ pub fn hidden_sibling(path: &Path, suffix: &str) -> PathBuf {
 
 /// Where a chain of symlinks ends. Unlike `canonicalize`, it allows that file to be missing.
 pub fn follow_links(path: &Path) -> PathBuf {
-    const KERNEL_LINK_LIMIT: usize = 40;
     let hop = |link: &PathBuf| Some(folder_of(link).join(std::fs::read_link(link).ok()?));
     let chain = std::iter::successors(Some(path.to_owned()), hop);
     chain.take(KERNEL_LINK_LIMIT).last().unwrap_or_default()

@@ -7,6 +7,7 @@ mod command_line;
 pub mod display;
 pub mod files;
 pub mod panics;
+pub mod patience;
 pub mod service;
 pub mod shutdown;
 

@@ -8,8 +8,8 @@ use serde_json::json;
 
 use crate::config::Config;
 use crate::moment::Moment;
-use crate::os::account;
 use crate::os::files::{self, Durability, PUBLIC};
+use crate::os::{account, patience};
 use crate::slot::{self, Holder};
 use crate::state::{LastRun, Mute, Record, State, Store};
 use crate::verdict::Verdict;
@@ -26,9 +26,11 @@ pub fn write(
     let (path, user) = for_this_user(path).context("cannot fill in {user} of `metrics_file`")?;
     let mut page = Page { text: String::new(), user };
     fill(&mut page, &store.state, last_run, &slot::holder(store.folder, &config.attention), now);
-    let path = files::follow_links(&path);
-    let written = fs_err::create_dir_all(files::folder_of(&path))
-        .and_then(|()| files::replace(&path, page.text.as_bytes(), PUBLIC, Durability::Cached));
+    let written = patience::with_file(&path, move |path| {
+        let path = files::follow_links(path);
+        fs_err::create_dir_all(files::folder_of(&path))?;
+        files::replace(&path, page.text.as_bytes(), PUBLIC, Durability::Cached)
+    });
     written.context("cannot write `metrics_file`")
 }
 

@@ -4,7 +4,7 @@ use std::io::{self, ErrorKind};
 use std::path::Path;
 
 use super::{SLOT_LIMIT, Settings, status};
-use crate::os::files;
+use crate::os::{files, patience};
 use crate::state::folder::Folder;
 use crate::state::{SlotClaim, State, Stored};
 
@@ -79,17 +79,25 @@ pub fn has_leftover(state: &State, settings: &Settings) -> bool {
     state.has_leftover_item() && look(&settings.file).is_edited_item(&state.item_marks)
 }
 
-/// Like [`read`], but what cannot be read is held.
-pub(super) fn look(file: &Path) -> Slot {
-    read(file).unwrap_or_else(|error| Slot::Occupied {
-        bytes: None,
-        holds: format!("text that cannot be read ({})", error.kind()),
-    })
+/// For a report: whatever cannot be read is held.
+fn look(file: &Path) -> Slot {
+    patience::follow_links(file).and_then(|file| read(&file)).unwrap_or_else(|e| unreadable(&e))
+}
+
+/// A file that we may not read is someone else's. Any other failure says nothing of it.
+pub(super) fn read_unclaimed(file: &Path) -> io::Result<Slot> {
+    read(file).or_else(
+        |error| if files::is_refusal(&error) { Ok(unreadable(&error)) } else { Err(error) },
+    )
+}
+
+fn unreadable(error: &io::Error) -> Slot {
+    Slot::Occupied { bytes: None, holds: format!("text that cannot be read ({})", error.kind()) }
 }
 
 pub(super) fn read(file: &Path) -> io::Result<Slot> {
     let unread = |holds: &str| Ok(Slot::Occupied { bytes: None, holds: holds.to_owned() });
-    match files::read(file, SLOT_LIMIT) {
+    match patience::read(file, SLOT_LIMIT) {
         Ok(None) => Ok(Slot::Free(None)),
         Ok(Some(bytes)) => Ok(match status::holds(&bytes) {
             None => Slot::Free(Some(bytes)),

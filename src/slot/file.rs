@@ -1,16 +1,19 @@
 //! Carries out the steps that `plan` chooses. It never commits: the caller does so between them.
 
-use std::path::PathBuf;
+use std::io;
+use std::os::unix::fs::PermissionsExt;
+use std::path::{Path, PathBuf};
 
-use anyhow::{Context, bail};
+use anyhow::{Context, anyhow, bail};
 
-use super::contents::{Slot, look, read};
+use super::contents::{Slot, read, read_unclaimed};
 use super::plan::{self, Step};
 use super::swap::{self, Swap};
 use super::{Settings, escalation, item, kept};
 use crate::journal::Event;
 use crate::moment::Moment;
 use crate::os::files::{self, PRIVATE, PUBLIC};
+use crate::os::patience;
 use crate::state::folder::{Folder, SLOT_CLAIM, Saved};
 use crate::state::{Bytes, Displaced, SlotClaim, State, Store, Stored, Version};
 
@@ -19,7 +22,7 @@ pub struct AttentionFile<'a> {
     folder: &'a Folder,
     now: Moment,
     /// Where our item belongs, past any symlinks.
-    target: PathBuf,
+    target: io::Result<PathBuf>,
     claim: anyhow::Result<Stored<SlotClaim>>,
     /// What the last plan was made from.
     seen: Slot,
@@ -29,14 +32,16 @@ pub struct AttentionFile<'a> {
 impl<'a> AttentionFile<'a> {
     /// Make it under the state's lock.
     pub fn new(settings: &'a Settings, folder: &'a Folder, now: Moment) -> Self {
-        let (target, claim) = (files::follow_links(&settings.file), SlotClaim::read(folder));
+        let (target, claim) = (patience::follow_links(&settings.file), SlotClaim::read(folder));
         Self { settings, folder, now, target, claim, seen: Slot::Free(None), may_take: true }
     }
 
     /// For a person's command. Their shell may name another file than the timer does, so an item
     /// is only updated or released where it is.
     pub fn leaving_item_in_place(mut self) -> Self {
-        self.target = self.claim().map_or(&self.target, |claim| &claim.file).clone();
+        if let Some(claim) = self.claim() {
+            self.target = Ok(claim.file.clone());
+        }
         self.may_take = false;
         self
     }
@@ -48,7 +53,7 @@ impl<'a> AttentionFile<'a> {
 
     /// Finishes a swap that a crash interrupted.
     pub fn recover(&self) -> anyhow::Result<()> {
-        Ok(swap::tidy(&self.target, self.folder)?)
+        Ok(swap::tidy(self.target()?, self.folder)?)
     }
 
     /// Looks at the file, and changes only `state`.
@@ -59,7 +64,8 @@ impl<'a> AttentionFile<'a> {
             Ok(Stored::Newer(version)) => bail!(version.explain(&self.folder.file(SLOT_CLAIM))),
             Ok(Stored::Damaged { bytes, .. }) => {
                 let aside = self.folder.aside(SLOT_CLAIM, bytes);
-                return Ok(plan::without_readable_claim(state, &look(&self.target), &aside));
+                let slot = read_unclaimed(self.target()?)?;
+                return Ok(plan::without_readable_claim(state, &slot, &aside));
             }
             Err(error) => bail!("{error:#}"),
         };
@@ -67,10 +73,10 @@ impl<'a> AttentionFile<'a> {
         self.seen = match claim {
             // While it may be our item, a file that we cannot read is a fault and not a loss.
             Some(claim) => read(&claim.file)?,
-            None if has_business && self.may_take => look(&self.target),
+            None if has_business && self.may_take => read_unclaimed(self.target()?)?,
             None => return Ok((Step::Rest, None)),
         };
-        Ok(plan::plan(state, claim, &self.seen, &self.target, self.now))
+        Ok(plan::plan(state, claim, &self.seen, self.target()?, self.now))
     }
 
     pub fn carry_out(&mut self, step: Step, store: &mut Store<'_>) -> anyhow::Result<()> {
@@ -90,7 +96,11 @@ impl<'a> AttentionFile<'a> {
 
     /// Logs what others wrote to files that we have moved out of the slot.
     pub fn sweep(&self) -> anyhow::Result<()> {
-        kept::sweep(&self.target, self.folder, self.settings, self.now)
+        kept::sweep(self.target()?, self.folder, self.settings, self.now)
+    }
+
+    fn target(&self) -> anyhow::Result<&Path> {
+        self.target.as_deref().map_err(|error| anyhow!("{error}"))
     }
 
     fn claim(&self) -> Option<&SlotClaim> {
@@ -101,9 +111,12 @@ impl<'a> AttentionFile<'a> {
     }
 
     fn write_item(&self, store: &mut Store<'_>) -> anyhow::Result<SlotClaim> {
-        let Self { settings, folder, now, target, seen, .. } = self;
+        let Self { settings, folder, now, seen, .. } = self;
+        let target = self.target()?;
+        let found = files::if_present(patience::with_file(target, |file| fs_err::metadata(file)))?;
+        let mode = found.map(|found| found.permissions().mode() & 0o7777);
         let escalation = store.state.escalation.as_ref().context("nothing is escalated")?;
-        let (checks, mode) = (escalation.checks.clone(), files::mode_of(target));
+        let checks = escalation.checks.clone();
         let item = item::render(&checks, settings, folder);
         let claim = match self.claim().cloned() {
             Some(earlier) => {
@@ -116,7 +129,7 @@ impl<'a> AttentionFile<'a> {
             }
             None => SlotClaim {
                 version: Version,
-                file: target.clone(),
+                file: target.to_owned(),
                 since: *now,
                 checks,
                 item,

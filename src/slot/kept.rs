@@ -1,14 +1,14 @@
 //! Files that we moved out of the slot. A writer that had one open can still write to it, so each
 //! is kept until a later run finds it unchanged. Its name lists the contents that we know of.
 
-use std::path::Path;
+use std::path::{Path, PathBuf};
 use std::time::Duration;
 
 use super::staging::{staged_name, staging_dir};
 use super::{SLOT_LIMIT, Settings};
 use crate::journal;
 use crate::moment::Moment;
-use crate::os::files;
+use crate::os::{files, patience};
 use crate::state::SlotClaim;
 use crate::state::folder::{DISPLACED, Folder};
 use crate::text;
@@ -23,18 +23,29 @@ pub(super) fn sweep(
     settings: &Settings,
     now: Moment,
 ) -> anyhow::Result<()> {
-    for place in [staging_dir(slot), folder.file(DISPLACED)] {
-        let Ok(entries) = fs_err::read_dir(&place) else { continue };
-        for entry in entries.collect::<Result<Vec<_>, _>>()? {
-            inspect(&entry.path(), folder, settings, now)?;
+    let shelf = folder.file(DISPLACED);
+    // The staging folder freezes with the slot, and is given up with it.
+    for (place, mount) in [(staging_dir(slot), slot), (shelf.clone(), &shelf)] {
+        let listed = place.clone();
+        let Some(kept) = patience::with_file(mount, move |_| files::list_own(&listed))? else {
+            continue;
+        };
+        for file in kept {
+            inspect(file, mount, folder, settings, now)?;
         }
-        let _ = fs_err::remove_dir(&place);
+        let _ = patience::with_file(mount, move |_| fs_err::remove_dir(place));
     }
     Ok(())
 }
 
-fn inspect(file: &Path, folder: &Folder, settings: &Settings, now: Moment) -> anyhow::Result<()> {
-    let file_name = files::name_of(file);
+fn inspect(
+    file: PathBuf,
+    mount: &Path,
+    folder: &Folder,
+    settings: &Settings,
+    now: Moment,
+) -> anyhow::Result<()> {
+    let file_name = files::name_of(&file);
     let fields: Vec<&str> = file_name.split('_').collect();
     let ([seconds, unique, known @ ..], None) = (&fields[..], file.extension()) else {
         return Ok(());
@@ -46,20 +57,28 @@ fn inspect(file: &Path, folder: &Folder, settings: &Settings, now: Moment) -> an
         files::name_of(&settings.file)
     );
 
-    let Ok(bytes) = files::read(file, SLOT_LIMIT) else {
-        let for_good = file.with_extension("kept");
-        let pointer = format!("It cannot be copied here. It is kept as {}", for_good.display());
-        log(&heading, pointer.as_bytes(), folder, settings)?;
-        return Ok(fs_err::rename(file, for_good)?);
+    let to_read = file.clone();
+    let new_name = match patience::with_file(mount, move |_| files::read(&to_read, SLOT_LIMIT)) {
+        Ok(None) => return Ok(()),
+        Ok(Some(bytes)) if known.contains(&files::digest(&bytes).as_str()) => {
+            if now.apart(kept_at) > SHORTEST_STAY {
+                patience::with_file(mount, move |_| fs_err::remove_file(file))?;
+            }
+            return Ok(());
+        }
+        Ok(Some(bytes)) => {
+            log(&heading, &bytes, folder, settings)?;
+            file.with_file_name(staged_name(now, unique, [bytes.as_slice()]))
+        }
+        Err(error) if files::is_refusal(&error) => {
+            let for_good = file.with_extension("kept");
+            let pointer = format!("It cannot be copied here. It is kept as {}", for_good.display());
+            log(&heading, pointer.as_bytes(), folder, settings)?;
+            for_good
+        }
+        Err(error) => return Err(error.into()),
     };
-    let Some(bytes) = bytes else { return Ok(()) };
-    if !known.contains(&files::digest(&bytes).as_str()) {
-        log(&heading, &bytes, folder, settings)?;
-        fs_err::rename(file, file.with_file_name(staged_name(now, unique, [bytes.as_slice()])))?;
-    } else if now.apart(kept_at) > SHORTEST_STAY {
-        fs_err::remove_file(file)?;
-    }
-    Ok(())
+    Ok(patience::with_file(mount, move |_| fs_err::rename(file, new_name))?)
 }
 
 /// Puts what our item displaced in the attention log.
@@ -92,5 +111,5 @@ fn log(heading: &str, content: &[u8], folder: &Folder, settings: &Settings) -> a
         format!("{newline}{fence}\n\n").as_bytes(),
     ]
     .concat();
-    folder.retrying(|| Ok(journal::append_missing(&settings.log, 0, &[&entry])?))
+    folder.retrying(|| Ok(journal::append_to_attention_log(&settings.log, 0, vec![entry.clone()])?))
 }

@@ -119,28 +119,4 @@ fn is_status_word(word: &str) -> bool {
 }
 
 #[cfg(test)]
-mod tests {
-    use proptest::prelude::*;
-
-    use super::*;
-
-    const FRAGMENTS: &[&str] =
-        &["Status", ":", " ", "INFO", "\n", "\r", "|", "|---|", "#", "<", ">", "~~", "ß", "→"];
-
-    proptest! {
-        #![proptest_config(crate::seeded(2000))]
-
-        #[test]
-        fn any_bytes_give_a_result_and_a_request_always_holds(
-            pieces in prop::collection::vec(prop_oneof![
-                prop::collection::vec(any::<u8>(), 0..12),
-                prop::sample::select(FRAGMENTS).prop_map(Vec::from),
-            ], 0..40),
-        ) {
-            let bytes = pieces.concat();
-            prop_assert!(holds(&bytes).is_none_or(|holds| !holds.contains(char::is_control)));
-            let with_request = [&bytes[..], b"\n\nStatus: REQUEST\n"].concat();
-            prop_assert_eq!(holds(&with_request), Some("a live REQUEST".to_owned()));
-        }
-    }
-}
+mod tests;

@@ -12,7 +12,7 @@ use rustix::io::Errno;
 use super::SLOT_LIMIT;
 use super::staging::{staged_name, staging_dir};
 use crate::moment::Moment;
-use crate::os::files;
+use crate::os::{files, patience};
 use crate::state::folder::{DISPLACED, Folder};
 
 /// A file that is still being written.
@@ -20,36 +20,66 @@ const UNFINISHED: &str = "new";
 /// A file that has left the slot, before its successor is in.
 const IN_TRANSIT: &str = "out";
 
-pub(super) struct Swap<'a> {
-    slot: &'a Path,
-    expected: Option<&'a [u8]>,
+pub(super) struct Swap {
+    slot: PathBuf,
+    expected: Option<Vec<u8>>,
     staged: Option<PathBuf>,
     /// Where the slot's file goes if it cannot be exchanged with the staged one.
     aside: PathBuf,
 }
 
-impl<'a> Swap<'a> {
+impl Swap {
     /// Does all that needs room on the disk. `None` stands for no file, before or after. `new`
     /// is the content and its mode.
     pub fn prepare(
-        slot: &'a Path,
-        expected: Option<&'a [u8]>,
+        slot: &Path,
+        expected: Option<&[u8]>,
         new: Option<(&[u8], Option<u32>)>,
+        now: Moment,
+    ) -> io::Result<Self> {
+        let expected = expected.map(Vec::from);
+        let new = new.map(|(bytes, mode)| (bytes.to_vec(), mode));
+        patience::with_file(slot, move |slot| Self::stage(slot.to_owned(), expected, new, now))
+    }
+
+    /// False if another writer got there first, and has the slot. However late it happens, it
+    /// replaces only what we had read.
+    pub fn make(self, folder: &Folder) -> io::Result<bool> {
+        let shelf = folder.file(DISPLACED);
+        patience::with_file(&self.slot.clone(), move |slot| {
+            let made = match (&self.expected, &self.staged) {
+                (None, None) => Ok(true),
+                (None, Some(staged)) => place(staged, slot),
+                (Some(_), None) => self.in_two_moves(),
+                (Some(_), Some(staged)) => self.by_exchange(staged),
+            };
+            let tidied = clear_staging(slot, &shelf);
+            files::sync_folder_of(slot).and(tidied).and(made)
+        })
+    }
+
+    fn stage(
+        slot: PathBuf,
+        expected: Option<Vec<u8>>,
+        new: Option<(Vec<u8>, Option<u32>)>,
         now: Moment,
     ) -> io::Result<Self> {
         static SWAPS: AtomicU32 = AtomicU32::new(0);
         let unique = || format!("{}-{}", std::process::id(), SWAPS.fetch_add(1, Ordering::Relaxed));
-        let staging_dir = staging_dir(slot);
+        let staging_dir = staging_dir(&slot);
         fs_err::create_dir_all(&staging_dir)?;
-        let aside = staging_dir.join(staged_name(now, &unique(), expected));
+        let aside = staging_dir.join(staged_name(now, &unique(), expected.as_deref()));
         let Some((bytes, mode)) = new else {
             return Ok(Self { slot, expected, staged: None, aside });
         };
 
-        let staged =
-            staging_dir.join(staged_name(now, &unique(), expected.into_iter().chain([bytes])));
+        let staged = staging_dir.join(staged_name(
+            now,
+            &unique(),
+            expected.as_deref().into_iter().chain([&bytes[..]]),
+        ));
         let unfinished = staged.with_extension(UNFINISHED);
-        let file = files::create(&unfinished, bytes, mode)?;
+        let file = files::create(&unfinished, &bytes, mode)?;
         if let Ok(old) = slot.metadata() {
             // Only root may give a file away, but a member may keep its group.
             let _ = fchown(&file, Some(old.uid()), Some(old.gid()))
@@ -60,36 +90,24 @@ impl<'a> Swap<'a> {
         Ok(Self { slot, expected, staged: Some(staged), aside })
     }
 
-    /// False if another writer got there first, and has the slot.
-    pub fn make(self, folder: &Folder) -> io::Result<bool> {
-        let made = match (self.expected, &self.staged) {
-            (None, None) => Ok(true),
-            (None, Some(staged)) => place(staged, self.slot),
-            (Some(_), None) => self.in_two_moves(),
-            (Some(_), Some(staged)) => self.by_exchange(staged),
-        };
-        let tidied = tidy(self.slot, folder);
-        files::sync_folder_of(self.slot).and(tidied).and(made)
-    }
-
     fn by_exchange(&self, staged: &Path) -> io::Result<bool> {
-        let exchange = || renameat_with(CWD, staged, CWD, self.slot, RenameFlags::EXCHANGE);
+        let exchange = || renameat_with(CWD, staged, CWD, &self.slot, RenameFlags::EXCHANGE);
         match exchange() {
             Ok(()) if self.is_expected(staged) => Ok(true),
             // Should this fail, the sweep finds their text and logs it.
             Ok(()) => Ok(exchange().is_err()),
             Err(Errno::NOENT) => Ok(false),
             Err(Errno::INVAL | Errno::NOSYS | Errno::OPNOTSUPP) => self.in_two_moves(),
-            Err(error) => Err(cannot_replace(self.slot, error)),
+            Err(error) => Err(cannot_replace(&self.slot, error)),
         }
     }
 
     /// The slot is empty in between. If we get no further, [`tidy`] moves the file back.
     fn in_two_moves(&self) -> io::Result<bool> {
         let out = self.aside.with_extension(IN_TRANSIT);
-        let made = files::if_present(fs_err::rename(self.slot, &out))?.is_some()
+        let made = files::if_present(fs_err::rename(&self.slot, &out))?.is_some()
             && self.is_expected(&out)
-            && self.staged.as_ref().map_or(Ok(true), |staged| place(staged, self.slot))?;
+            && self.staged.as_ref().map_or(Ok(true), |staged| place(staged, &self.slot))?;
         if made {
             fs_err::rename(&out, &self.aside)?;
         }
@@ -97,18 +115,21 @@ impl<'a> Swap<'a> {
     }
 
     fn is_expected(&self, file: &Path) -> bool {
-        files::read(file, SLOT_LIMIT).is_ok_and(|bytes| bytes.as_deref() == self.expected)
+        files::read(file, SLOT_LIMIT).is_ok_and(|bytes| bytes == self.expected)
     }
 }
 
 /// Finishes whatever a swap left, and moves its files out of the person's sight if it can.
 pub(super) fn tidy(slot: &Path, folder: &Folder) -> io::Result<()> {
-    let staging_dir = staging_dir(slot);
-    let Ok(entries) = fs_err::read_dir(&staging_dir) else { return Ok(()) };
     let shelf = folder.file(DISPLACED);
-    let _ = fs_err::create_dir(&shelf);
-    for entry in entries {
-        let path = entry?.path();
+    patience::with_file(slot, move |slot| clear_staging(slot, &shelf))
+}
+
+fn clear_staging(slot: &Path, shelf: &Path) -> io::Result<()> {
+    let staging_dir = staging_dir(slot);
+    let Some(entries) = files::list_own(&staging_dir)? else { return Ok(()) };
+    let _ = fs_err::create_dir(shelf);
+    for path in entries {
         match path.extension().and_then(|extension| extension.to_str()) {
             Some(UNFINISHED) => fs_err::remove_file(&path)?,
             Some(IN_TRANSIT) if place(&path, slot)? => {}
@@ -134,7 +155,7 @@ fn place(file: &Path, slot: &Path) -> io::Result<bool> {
     }
     match fs_err::hard_link(file, slot) {
         Ok(()) => fs_err::remove_file(file).map(|()| true),
-        Err(error) if error.kind() == ErrorKind::AlreadyExists || slot.exists() => Ok(false),
+        Err(error) if error.kind() == ErrorKind::AlreadyExists || slot.try_exists()? => Ok(false),
         // With no hard links either, a write between that look and this rename is lost.
         Err(_) => fs_err::rename(file, slot).map(|()| true),
     }

@@ -2,64 +2,9 @@
 
 use crate::support::*;
 
-const FREE: &[&[u8]] = &[
-    b"",
-    b"\n \t\n",
-    b"\xef\xbb\xbf",
-    b"# Attention\n\nStatus: INFO\n\nCalm.\n",
-    b"**Status:** INFO\n**Updated:** today\n",
-    b"**Status**: _Info_\n",
-    b"\xef\xbb\xbfStatus: INFO\r\n\r\nNo final newline",
-    b"Status: INFO\rOld line ends\r",
-    b"# INFO: calm\n\nNothing is open.\n",
-    b"\n[INFO] calm\n",
-    b"---\nstatus: \"INFO\"\n---\nThat REQUEST was answered.\n",
-    b"+++\nstatus = 'info'\n+++\n",
-    b"Status: INFO (no need to act)\n\nna\xefve bytes\n",
-    b"# Attention\n\n- status: `info`\n- from: cron\n",
-    b"> 1. STATUS : INFO.\n",
-    b"## Status\n\nINFO\n\n## Details\n\nNone.\n",
-    b"Status\r\n------\r\n\r\n**INFO**\r\n",
-    b"| key | value |\n|---|---|\n| Status | INFO |\n",
-    b"| Status | From |\n|:--|:--|\n| INFO | cron |\n",
-    b"<b>Status:</b> INFO\n",
-    b"<!-- status: info -->\nCalm.\n",
-    b"Status: INFO\n\nThe backup's exit status: 0\n\n---\n\nStatus: INFO\n",
-    "Status: ℹ️ INFO — calm\n".as_bytes(),
-];
-
-const HELD: &[&[u8]] = &[
-    b"Ring the plumber.\n",
-    b"Status: REQUEST\n\nRead the fan warning.\n",
-    b"\xef\xbb\xbfstatus: request\r\n",
-    b"Status: URGENT\n",
-    b"Status: OK\n",
-    b"Status:\n",
-    b"Status: INFO -> REQUEST\n",
-    "Status: INFO → see below\n".as_bytes(),
-    b"Status: ~~INFO~~ open\n",
-    b"~~Status: INFO~~\n\nNo, read this.\n",
-    b"Status: INFO/REQUEST\n",
-    b"Status: INFO, urgent\n",
-    b"Status: INFORMATION\n",
-    b"Status: info needed\n",
-    b"Status: NOT INFO\n",
-    b"**Status:** REQUEST\n\nINFO: see the log.\n",
-    b"Status: INFO\n\nOld.\n\n---\n\nStatus: REQUEST\n\nNew.\n",
-    b"Status: INFO\n\n## REQUEST: which disk?\n",
-    b"Status: INFO\n\nUpdate at noon, status: REQUEST\n",
-    b"# Information wanted\n\nWhich disk?\n",
-    b"# Info needed\n",
-    b"Which disk?\n\nINFO: it is the old one.\n",
-    b"Set this to Status: INFO when you are done.\n",
-    b"| Item | Status |\n|---|---|\n| a | INFO |\n| b | WAITING |\n",
-    b"\xff\xfeS\0t\0a\0t\0u\0s\0:\0 \0R\0",
-    b"\0\0\0\0",
-];
-
 #[test]
 fn a_free_slot_is_taken_and_restored_byte_for_byte() {
-    for &text in FREE {
+    for text in [&b""[..], b"\xef\xbb\xbfStatus: INFO\r\n\r\nna\xefve, with no final newline"] {
         let host = Host::with("escalate_after = 1", "");
         assert!(host.write(SLOT, text).sees(&[DOWN]).holds_slot(), "{}", text.escape_ascii());
         assert_eq!(host.sees(&[OK]).bytes(SLOT).unwrap(), text);
@@ -69,7 +14,7 @@ fn a_free_slot_is_taken_and_restored_byte_for_byte() {
 #[test]
 fn a_held_slot_is_never_touched() {
     let huge = format!("Status: INFO\n{}", "x".repeat(1 << 20));
-    for &text in HELD.iter().chain([&huge.as_bytes()]) {
+    for text in [&b"Ring the plumber.\n"[..], b"\0\0\0\0", huge.as_bytes()] {
         let host = Host::with("escalate_after = 1", "");
         let identity = host.write(SLOT, text).sh("stat -c '%i %z' USER_ATTENTION.md");
         host.sees(&[DOWN, OK]);

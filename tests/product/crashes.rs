@@ -4,120 +4,144 @@ use crate::support::*;
 
 const CALLS: [&str; 9] =
     ["write", "fsync", "rename", "renameat", "renameat2", "unlink", "unlinkat", "mkdir", "linkat"];
+/// These also change what is on disk, and so make a place to die in.
+const MORE_CALLS: [&str; 4] = ["openat", "mkdirat", "rmdir", "fchmod"];
+/// Two failures in a row also defeat the second try.
+const ERRORS: [(&str, usize); 3] = [("ENOSPC", 0), ("EIO", 0), ("ENOSPC", 1)];
 
 struct Story {
     slot: Option<&'static str>,
     /// The last of these is the run that is hit.
     outputs: &'static [&'static str],
-    a_person_edits: bool,
+    meanwhile: fn(&Host),
     has_renameat2: bool,
 }
 
 const ESCALATION: Story =
-    Story { slot: Some(INFO), outputs: &[DOWN], a_person_edits: false, has_renameat2: true };
+    Story { slot: Some(INFO), outputs: &[DOWN], meanwhile: |_| (), has_renameat2: true };
 const RECOVERY: Story = Story { outputs: &[DOWN, OK], ..ESCALATION };
 
-/// What a person would find in the end, and whether the fault was injected at all.
-fn play(story: &Story, call: &str, fault: Option<String>) -> (String, bool) {
-    let host = Host::with("escalate_after = 1", RECORDING_HOOK);
-    story.slot.map(|text| host.write(SLOT, text));
-    let (last, earlier) = story.outputs.split_last().unwrap();
-    host.sees(&[OK]).sees(earlier).says("a", last);
-    if story.a_person_edits {
-        host.write(SLOT, REQUEST);
+impl Story {
+    /// A host just before the run that is hit, and the ending if that run comes to no harm.
+    fn prepare(&self) -> (Host, String) {
+        let host = Host::in_memory();
+        host.configure(&format!("escalate_after = 1\n{}{RECORDING_HOOK}", host.stanza("a")));
+        self.slot.map(|text| host.write(SLOT, text));
+        let (last, earlier) = self.outputs.split_last().unwrap();
+        (self.meanwhile)(host.sees(&[OK]).sees(earlier).says("a", last));
+        let start = Snapshot::of(&host);
+        let unharmed = self.ending(host.run(1));
+        assert_has(&unharmed, "true []");
+        start.restore(&host);
+        (host, unharmed)
     }
-    let mut options = vec![format!("trace=?{call},renameat2")];
-    options.extend((!story.has_renameat2).then(|| "inject=renameat2:error=EINVAL".to_owned()));
-    options.extend(fault.map(|fault| format!("inject=?{call}:{fault}")));
-    let strace = ["strace", "-o", "trace"]
-        .into_iter()
-        .chain(options.iter().flat_map(|option| ["-e", option]));
-    let hit = host.call_under(&strace.collect::<Vec<_>>(), &["run"]);
-    assert_lacks(&hit.stderr, "panicked");
-    let was_hit = hit.code.is_none()
-        || host
-            .read("trace")
-            .lines()
-            .any(|line| line.contains("INJECTED") && !line.contains("EINVAL"));
 
-    let held_the_slot = host.run(2).holds_slot();
-    host.sees(&[OK]).tick(1);
-    let transitions = host.transitions_of("a");
-    // A hook may hear the same thing twice, but it must hear each thing.
-    let mut heard = host.hook_heard("a");
-    heard.dedup();
-    let (log, history) = (host.read(ATTENTION_LOG), host.read(&in_state("history.jsonl")));
-    let counts =
-        [log.matches("**a** recovered").count(), history.matches("\"check\":\"a\"").count()];
-    let displaced_is_safe =
-        story.slot.is_none_or(|text| host.read(SLOT) == text || log.matches(text).count() == 1);
-    let litter = host
-        .sh(&format!("ls -A . {STATE} | grep -e attention_owned -e displaced -e '^.USER' || true"));
-    (
+    /// What a person would find in the end.
+    fn ending(&self, host: &Host) -> String {
+        let held_the_slot = host.run(2).holds_slot();
+        host.sees(&[OK]).pass(5 * MINUTE).run(1).pass(-5 * MINUTE);
+        let transitions = host.transitions_of("a");
+        // A hook may hear the same thing twice, but it must hear each thing.
+        let mut heard = host.hook_heard("a");
+        heard.dedup();
+        let (log, history) = (host.read(ATTENTION_LOG), host.read(&in_state("history.jsonl")));
+        let counts =
+            [log.matches("**a** recovered").count(), history.matches("\"check\":\"a\"").count()];
+        let displaced_is_safe =
+            self.slot.is_none_or(|text| host.read(SLOT) == text || log.matches(text).count() == 1);
+        let files = Snapshot::of(host);
+        let is_litter = |name: &&str| {
+            name.contains("attention_owned") || *name == "displaced" || name.starts_with(".USER")
+        };
+        let litter: Vec<&str> = files.names().filter(is_litter).collect();
+        let slot = host.bytes(SLOT).map(String::from_utf8);
         format!(
-            "{transitions:?} {heard:?} {held_the_slot} {:?} {counts:?} {displaced_is_safe} {litter:?}",
-            host.bytes(SLOT).map(String::from_utf8)
-        ),
-        was_hit,
-    )
+            "{transitions:?} {heard:?} {held_the_slot} {slot:?} {counts:?} \
+             {displaced_is_safe} {litter:?}"
+        )
+    }
 }
 
-fn sweep(story: Story, faults: &[&str]) {
-    let (unharmed, _) = play(&story, "write", None);
-    assert_has(&unharmed, "true \"\"");
-    for fault in faults {
+/// The files of a stopped run are what its death there would leave.
+fn sweep_deaths(story: Story) {
+    let (host, unharmed) = story.prepare();
+    let calls = CALLS.iter().chain(&MORE_CALLS);
+    let calls = calls.filter(|&&call| story.has_renameat2 || call != "renameat2");
+    let calls: Vec<String> = calls.map(|call| format!("?{call}")).collect();
+    let options: &[&str] =
+        if story.has_renameat2 { &[] } else { &["--inject=renameat2:error=EINVAL"] };
+    let mut deaths = Vec::new();
+    step_through(&host, &calls.join(","), options, || {
+        deaths.push(Snapshot::of(&host));
+        deaths.dedup();
+    });
+    assert!(deaths.len() > 20, "the files changed only {} times", deaths.len());
+    for (nth, death) in deaths.iter().enumerate() {
+        death.restore(&host);
+        let names: Vec<&str> = death.names().collect();
+        assert_eq!(story.ending(&host), unharmed, "death {nth}, with {names:?}");
+    }
+}
+
+fn sweep_errors(story: Story) {
+    let (host, unharmed) = story.prepare();
+    let start = Snapshot::of(&host);
+    for (error, more) in ERRORS {
         let mut hits = 0;
-        for call in CALLS.into_iter().filter(|&call| story.has_renameat2 || call != "renameat2") {
+        for call in CALLS {
             for nth in 1.. {
-                let fault =
-                    fault.replace("NTH", &nth.to_string()).replace("NEXT", &(nth + 1).to_string());
-                let (ending, was_hit) = play(&story, call, Some(fault.clone()));
-                assert_eq!(ending, unharmed, "{call}:{fault}");
-                if !was_hit {
+                let fault = format!("--inject=?{call}:error={error}:when={nth}..{}", nth + more);
+                start.restore(&host);
+                if !run_with_fault(&host, &[format!("--trace=?{call}"), fault.clone()]) {
                     break;
                 }
+                assert_eq!(story.ending(&host), unharmed, "{fault}");
                 hits += 1;
             }
         }
-        assert!(hits > 20, "only {hits} calls were hit with {fault}");
+        assert!(hits > 20, "only {hits} calls were hit with {error}");
     }
 }
 
-const KILL: &[&str] = &["signal=KILL:when=NTH"];
-/// Two failures in a row also defeat the second try.
-const ERRORS: &[&str] =
-    &["error=ENOSPC:when=NTH", "error=EIO:when=NTH", "error=ENOSPC:when=NTH..NEXT"];
-
 #[test]
 fn a_kill_anywhere_in_an_escalation() {
-    sweep(ESCALATION, KILL);
-    sweep(Story { slot: None, ..ESCALATION }, KILL);
+    sweep_deaths(ESCALATION);
+    sweep_deaths(Story { slot: None, ..ESCALATION });
 }
 
 #[test]
 fn a_kill_anywhere_in_a_recovery() {
-    sweep(RECOVERY, KILL);
-    sweep(Story { slot: None, ..RECOVERY }, KILL);
+    sweep_deaths(RECOVERY);
+    sweep_deaths(Story { slot: None, ..RECOVERY });
 }
 
 #[test]
 fn a_kill_anywhere_in_a_rewrite_or_a_surrender() {
-    sweep(Story { outputs: &[DOWN, DEGRADED], ..ESCALATION }, KILL);
-    sweep(Story { a_person_edits: true, ..RECOVERY }, KILL);
+    sweep_deaths(Story { outputs: &[DOWN, DEGRADED], ..ESCALATION });
+    sweep_deaths(Story { meanwhile: |host| _ = host.write(SLOT, REQUEST), ..RECOVERY });
 }
 
 #[test]
 fn a_kill_anywhere_without_renameat2() {
-    sweep(Story { has_renameat2: false, ..ESCALATION }, KILL);
-    sweep(Story { has_renameat2: false, ..RECOVERY }, KILL);
+    sweep_deaths(Story { has_renameat2: false, ..ESCALATION });
+    sweep_deaths(Story { has_renameat2: false, ..RECOVERY });
 }
 
 #[test]
 fn a_disk_error_anywhere_in_an_escalation() {
-    sweep(ESCALATION, ERRORS);
+    sweep_errors(ESCALATION);
 }
 
 #[test]
 fn a_disk_error_anywhere_in_a_recovery() {
-    sweep(RECOVERY, ERRORS);
+    sweep_errors(RECOVERY);
+}
+
+#[test]
+fn an_escalation_syncs_at_most_eight_times() {
+    let host = Host::with("", RECORDING_HOOK);
+    host.write(SLOT, INFO).sees(&[DOWN; 2]);
+    host.call_under(&["strace", "-f", "-o", "trace", "--trace=/sync"], &["run"]).exits(0);
+    let trace = host.read("trace");
+    assert!(host.holds_slot() && (1..=8).contains(&trace.matches("sync(").count()), "{trace}");
 }

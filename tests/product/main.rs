@@ -9,6 +9,7 @@ mod drop_ins;
 mod editing;
 mod first_config;
 mod formats;
+mod frozen;
 mod full_disk;
 mod gates;
 mod history;

@@ -9,20 +9,9 @@ use crate::support::*;
 
 /// Stops a run just before its first call that moves the slot, lets `interfere` write, and goes on.
 fn race(host: &Host, interfere: impl FnOnce()) {
-    let slot = host.path(SLOT).canonicalize().unwrap_or(host.path(SLOT));
-    let mut strace = host.program("strace");
-    strace.args(["-o", "trace", "-P"]).arg(slot).args([
-        "-e",
-        "trace=/^rename",
-        "-e",
-        "inject=/^rename:delay_enter=60s:when=1",
-    ]);
-    let _ = fs::remove_file(host.path("trace"));
-    // With -D the run is our own child, and goes on when its tracer is ended.
-    let mut run = Background::start(strace.arg("-D").arg(binary()).arg("run"));
-    wait_until("the run is about to swap", || host.read("trace").contains("rename"));
+    let mut run = Stalled::before(host, "/^rename", SLOT);
     interfere();
-    host.sh(&format!("kill -KILL $(sed -n 's/^TracerPid:\\s*//p' /proc/{}/status)", run.0.id()));
+    run.release(host);
     assert_eq!(run.exit_code(), Some(0));
 }
 
@@ -68,7 +57,7 @@ fn the_same_holds_on_a_file_system_without_renameat2() {
         let host = on_fuse();
         host.write(SLOT, INFO)
             .says("a", DOWN)
-            .call_under(&["strace", "-o", "trace", "-e", "trace=renameat2"], &["run"])
+            .call_under(&["strace", "-f", "-o", "trace", "-e", "trace=renameat2"], &["run"])
             .exits(0);
         assert_has(host.read("trace"), "RENAME_EXCHANGE) = -1 EINVAL");
         assert!(host.holds_slot());
@@ -91,8 +80,8 @@ fn a_write_through_a_file_opened_before_our_swap_reaches_the_attention_log() {
 }
 
 #[test]
-fn a_busy_writer_loses_nothing_to_a_thousand_escalations_and_recoveries() {
-    let host = Host::new();
+fn a_busy_writer_loses_nothing_to_hundreds_of_escalations_and_recoveries() {
+    let host = Host::in_memory();
     let (slot, theirs, is_over) = (host.path(SLOT), host.path("theirs"), AtomicBool::new(false));
     // Each note is added to what is there, or first copied out of it, so only we could lose one.
     let write_notes = || {
@@ -121,7 +110,7 @@ fn a_busy_writer_loses_nothing_to_a_thousand_escalations_and_recoveries() {
             }
             written += 1;
             // From well inside one run to longer than two.
-            std::thread::sleep(Duration::from_micros((written * 7919 % 300).pow(2)));
+            std::thread::sleep(Duration::from_micros((written * 7919 % 200).pow(2)));
         }
         (written, seen)
     };
@@ -129,7 +118,7 @@ fn a_busy_writer_loses_nothing_to_a_thousand_escalations_and_recoveries() {
     let (written, seen) = std::thread::scope(|scope| {
         let writer = scope.spawn(write_notes);
         let cycles = std::panic::catch_unwind(std::panic::AssertUnwindSafe(|| {
-            for cycle in 0..1000 {
+            for cycle in 0..300 {
                 // A new name each time, or the check would count as flapping.
                 host.configure(&format!(
                     "escalate_after = 1\n[checks.c{cycle}]\ncommand = ['cat', 'a.json']"

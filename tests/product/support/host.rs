@@ -53,7 +53,15 @@ impl Finished {
 
 impl Host {
     pub fn new() -> Self {
-        let scratch = tempfile::tempdir().unwrap();
+        Self::in_scratch(tempfile::tempdir().unwrap())
+    }
+
+    /// For hundreds of runs, whose syncs cost nothing here. It may not allow scripts to run.
+    pub fn in_memory() -> Self {
+        Self::in_scratch(tempfile::tempdir_in("/dev/shm").unwrap())
+    }
+
+    fn in_scratch(scratch: TempDir) -> Self {
         let (home, runtime) = (scratch.path().join("home"), scratch.path().join("run"));
         fs::create_dir(&home).unwrap();
         fs::create_dir(&runtime).unwrap();

@@ -2,6 +2,8 @@ mod certificates;
 mod desktop;
 mod host;
 mod isolation;
+mod snapshot;
+mod tracing;
 mod web;
 
 use std::path::{Path, PathBuf};
@@ -12,6 +14,8 @@ pub use certificates::*;
 pub use desktop::*;
 pub use host::*;
 pub use isolation::*;
+pub use snapshot::*;
+pub use tracing::*;
 pub use web::*;
 
 pub const OK: &str = r#"{"verdict": "OK", "exit": 0, "reasons": ["daemon 3442406, phase=testing, publishing clean"], "host": "plexus"}"#;

@@ -1,0 +1,63 @@
+//! Runs that strace holds up. The slot is changed by a thread of its own, so all are followed.
+
+use std::io::{BufRead, BufReader};
+use std::process::Stdio;
+
+use rustix::process::{Pid, Signal, kill_process};
+
+use super::{Background, Host, assert_lacks, binary, wait_until};
+
+/// Every thread of ours, but no check or hook. With -D the run is our own child.
+pub const STRACE: [&str; 5] = ["strace", "-D", "-f", "-b", "execve"];
+
+/// A run, one of whose calls is being held up.
+pub struct Stalled(Background);
+
+impl Stalled {
+    /// Returns once the run is about to make the first such call on `file`.
+    pub fn before(host: &Host, call: &str, file: &str) -> Self {
+        let file = host.path(file).canonicalize().unwrap_or(host.path(file));
+        let mut strace = host.program(STRACE[0]);
+        strace.args(&STRACE[1..]).args(["-qq", "-o", "trace", "-P"]).arg(file);
+        strace.args([format!("--trace={call}"), format!("--inject={call}:delay_enter=90s:when=1")]);
+        let _ = std::fs::remove_file(host.path("trace"));
+        let run = Background::start(strace.arg(binary()).arg("run").stderr(Stdio::null()));
+        wait_until("the run has reached the call", || host.read("trace").contains('('));
+        Self(run)
+    }
+
+    /// The run goes on when its tracer is ended.
+    pub fn release(&self, host: &Host) {
+        let run = self.0.0.id();
+        host.sh(&format!("kill -KILL $(sed -n 's/^TracerPid:\\s*//p' /proc/{run}/status)"));
+    }
+
+    pub fn exit_code(&mut self) -> Option<i32> {
+        self.0.exit_code()
+    }
+}
+
+/// Stops a run after each of `calls`, and shows it to `look`. strace counts calls for each thread
+/// apart, so it cannot be told to choose one place.
+pub fn step_through(host: &Host, calls: &str, options: &[&str], mut look: impl FnMut()) {
+    let mut strace = host.program(STRACE[0]);
+    strace.args(&STRACE[1..]).arg(format!("--trace={calls},renameat2"));
+    strace.arg(format!("--inject={calls}:signal=STOP")).args(options);
+    let mut run = Background::start(strace.arg(binary()).arg("run").stderr(Stdio::piped()));
+    for line in BufReader::new(run.0.stderr.take().unwrap()).lines().map(Result::unwrap) {
+        if line.contains("--- SIGSTOP {") {
+            look();
+            kill_process(Pid::from_child(&run.0), Signal::CONT).unwrap();
+        }
+    }
+    assert_eq!(run.exit_code(), Some(0));
+}
+
+/// One run under strace, with these options. Says whether an injected fault was reached.
+pub fn run_with_fault(host: &Host, options: &[String]) -> bool {
+    // Without -D, so that the trace is complete on return.
+    let strace = [STRACE[0], "-o", "trace"].into_iter().chain(STRACE[2..].iter().copied());
+    let strace: Vec<&str> = strace.chain(options.iter().map(String::as_str)).collect();
+    assert_lacks(host.call_under(&strace, &["run"]).stderr, "panicked");
+    host.read("trace").contains("INJECTED")
+}
