@@ -48,6 +48,7 @@ pub fn dry_run(env: &Environment) -> ExitCode {
         Step::Rest | Step::SetClaimAside => None,
         Step::Take => Some("write a REQUEST to"),
         Step::Rewrite => Some("update our REQUEST in"),
+        Step::Reclaim => Some("take back our old REQUEST in"),
         Step::Restore => Some("restore"),
         Step::Surrender => Some("log the displaced text, and give up"),
     };

@@ -6,7 +6,7 @@ use std::path::Path;
 use super::{SLOT_LIMIT, Settings, status};
 use crate::os::{files, patience};
 use crate::state::folder::Folder;
-use crate::state::{SlotClaim, State, Stored};
+use crate::state::{Escalation, ItemStatus, SlotClaim, State, Stored};
 
 pub enum Slot {
     /// `None` if there is no file.
@@ -74,9 +74,12 @@ pub fn holder(folder: &Folder, settings: &Settings) -> Holder {
     }
 }
 
-/// Whether an edited item of ours blocks the slot right now, with its outage over.
+/// Whether an edited item of ours blocks the slot right now, and is about no present escalation.
 pub fn has_leftover(state: &State, settings: &Settings) -> bool {
-    state.has_leftover_item() && look(&settings.file).is_edited_item(&state.item_marks)
+    let is_waiting = |escalation: &Escalation| escalation.standing == ItemStatus::Waiting;
+    state.escalation.as_ref().is_none_or(is_waiting)
+        && !state.item_marks.is_empty()
+        && look(&settings.file).is_edited_item(&state.item_marks)
 }
 
 /// For a report: whatever cannot be read is held.

@@ -7,6 +7,7 @@ use std::path::{Path, PathBuf};
 use anyhow::{Context, anyhow, bail};
 
 use super::contents::{Slot, read, read_unclaimed};
+use super::orphan::{self, Likeness};
 use super::plan::{self, Step};
 use super::swap::{self, Swap};
 use super::{Settings, escalation, item, kept};
@@ -69,19 +70,27 @@ impl<'a> AttentionFile<'a> {
             }
             Err(error) => bail!("{error:#}"),
         };
-        let has_business = state.escalation.is_some() || !state.item_marks.is_empty();
+        let has_business = self.settings.enabled || !state.item_marks.is_empty();
         self.seen = match claim {
             // While it may be our item, a file that we cannot read is a fault and not a loss.
             Some(claim) => read(&claim.file)?,
             None if has_business && self.may_take => read_unclaimed(self.target()?)?,
             None => return Ok((Step::Rest, None)),
         };
+        if claim.is_none() && state.item_marks.is_empty() {
+            match orphan::likeness(&self.seen, self.settings, self.folder) {
+                Likeness::Ours => return Ok(plan::reclaim(state, &self.seen, self.now)),
+                Likeness::Similar(marks) => state.item_marks = marks,
+                Likeness::Unlike => {}
+            }
+        }
         Ok(plan::plan(state, claim, &self.seen, self.target()?, self.now))
     }
 
     pub fn carry_out(&mut self, step: Step, store: &mut Store<'_>) -> anyhow::Result<()> {
         let claim = match (step, &self.claim) {
             (Step::Take | Step::Rewrite, _) => Some(self.write_item(store)?),
+            (Step::Reclaim, _) => Some(self.reclaim(store)?),
             (Step::Restore, Ok(Stored::Good(claim))) => self.restore(claim)?,
             (Step::Surrender, Ok(Stored::Good(claim))) => self.surrender(claim).map(|()| None)?,
             (Step::SetClaimAside, Ok(Stored::Damaged { bytes, .. })) => {
@@ -150,6 +159,24 @@ impl<'a> AttentionFile<'a> {
         }
         store.note(Ok(saved));
         swap.make(folder)?;
+        Ok(claim)
+    }
+
+    /// What the item once displaced is lost with the old claim, so its release leaves no file.
+    fn reclaim(&self, store: &mut Store<'_>) -> anyhow::Result<SlotClaim> {
+        let (file, item) = (self.target()?, self.seen.bytes().unwrap_or_default());
+        let since = patience::with_file(file, |file| fs_err::metadata(file)?.modified())?.into();
+        let claim = SlotClaim {
+            version: Version,
+            file: file.to_owned(),
+            since,
+            checks: Default::default(),
+            item: crate::text::decode(item),
+            earlier_item: None,
+            displaced: None,
+        };
+        kept::log_reclaimed(&claim, self.folder, self.settings)?;
+        store.note(Ok(claim.save(self.folder)?));
         Ok(claim)
     }
 

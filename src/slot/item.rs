@@ -9,7 +9,7 @@ use crate::state::{EscalatedCheck, EscalatedChecks};
 use crate::verdict::{Reasons, Verdict, worst_first};
 use crate::{os, text};
 
-const BUILT_IN: &str = include_str!("item.md");
+pub(super) const BUILT_IN: &str = include_str!("item.md");
 /// Shared among the checks, so that the item stays small enough to be read back.
 const ROOM_FOR_REASONS: usize = SLOT_LIMIT as usize / 4;
 
@@ -73,7 +73,7 @@ fn placeholders(checks: &EscalatedChecks, log: &str) -> [(&'static str, String);
 }
 
 /// One pass, so that braces in a value are never expanded.
-fn fill(template: &str, values: &[(&str, String)]) -> anyhow::Result<String> {
+pub(super) fn fill(template: &str, values: &[(&str, String)]) -> anyhow::Result<String> {
     let mut pieces = template.split('{');
     let mut item = pieces.next().unwrap_or_default().to_owned();
     for piece in pieces {

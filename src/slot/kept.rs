@@ -98,6 +98,20 @@ pub(super) fn log_displaced(
         .try_for_each(|displaced| log(&heading, displaced.content.as_slice(), folder, settings))
 }
 
+/// Puts a copy of an item that we know only by its layout in the attention log.
+pub(super) fn log_reclaimed(
+    claim: &SlotClaim,
+    folder: &Folder,
+    settings: &Settings,
+) -> anyhow::Result<()> {
+    let heading = format!(
+        "## {}: left in {} by trackt-health, which lost its record and took it back",
+        claim.since,
+        files::name_of(&claim.file)
+    );
+    log(&heading, claim.item.as_bytes(), folder, settings)
+}
+
 /// The entry is the same each time, so a second try after a crash does not double it.
 fn log(heading: &str, content: &[u8], folder: &Folder, settings: &Settings) -> anyhow::Result<()> {
     if content.trim_ascii().is_empty() {

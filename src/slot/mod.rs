@@ -5,6 +5,7 @@ mod escalation;
 mod file;
 pub mod item;
 mod kept;
+mod orphan;
 mod plan;
 mod staging;
 mod status;

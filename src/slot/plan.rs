@@ -12,8 +12,8 @@ use crate::state::folder::SLOT_CLAIM;
 use crate::state::{ItemStatus, Mute, SlotClaim, State};
 
 /// Shorter lines, such as a title or a status, could be anyone's.
-const SHORTEST_MARK: usize = 24;
-const MOST_MARKS: usize = 16;
+pub(super) const SHORTEST_MARK: usize = 24;
+pub(super) const MOST_MARKS: usize = 16;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Step {
@@ -25,6 +25,8 @@ pub enum Step {
     Restore,
     /// Our item is not there: log what it displaced, and drop the claim.
     Surrender,
+    /// The slot holds an item of ours that we have no claim for: log it, and claim it.
+    Reclaim,
     /// Our claim cannot be read: keep it aside, and go on without.
     SetClaimAside,
 }
@@ -68,6 +70,17 @@ pub fn without_readable_claim(
     adopt_unknown_item(state, slot);
     let fault = format!("{SLOT_CLAIM} was damaged; it is kept as {}", aside.display());
     (Step::SetClaimAside, was_ours.then_some(Event::Fault(fault)))
+}
+
+/// The state was lost while our item was in the slot. What the item lists and is still in trouble
+/// stays escalated, though its streak has begun anew.
+pub fn reclaim(state: &mut State, item: &Slot, now: Moment) -> (Step, Option<Event>) {
+    let item = crate::text::decode(item.bytes().unwrap_or_default());
+    for (name, record) in &mut state.checks {
+        let is_listed = item.contains(&format!("- **{name}** is "));
+        record.escalated |= is_listed && record.alert && record.in_trouble();
+    }
+    (Step::Reclaim, escalation::sync(state, true, false, now))
 }
 
 /// What holds the slot counts as our item, edited.

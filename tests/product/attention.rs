@@ -206,3 +206,36 @@ fn a_bad_template_is_refused_and_the_built_in_one_serves() {
         assert!(host.holds_slot());
     }
 }
+
+fn with_state_deleted_in_mid_outage() -> (Host, String) {
+    let host = Host::watching(&["a"]);
+    let item = host.write(SLOT, INFO).sees(&[DOWN; 3]).read(SLOT);
+    std::fs::remove_dir_all(host.path(STATE)).unwrap();
+    (host, item)
+}
+
+#[test]
+fn our_item_is_taken_back_after_the_state_folder_is_deleted() {
+    for still_down in [0, 2] {
+        let (host, item) = with_state_deleted_in_mid_outage();
+        for _ in 0..still_down {
+            assert!(host.run(1).holds_slot());
+            assert_eq!(host.status()["attention"]["holder"], "us");
+        }
+        assert!(!host.sees(&[OK]).has(SLOT));
+        assert_eq!(host.read(ATTENTION_LOG).matches(&item).count(), 1);
+        assert!(host.sees(&[DOWN; 3]).holds_slot());
+        assert_lacks(host.log().join("\n"), "SUPPRESSED");
+    }
+}
+
+#[test]
+fn an_edited_item_that_outlives_the_state_folder_stays_and_can_be_cleared() {
+    let (host, item) = with_state_deleted_in_mid_outage();
+    let edited = item + "\nI am on it.\n";
+    host.write(SLOT, &edited);
+    for outputs in [[OK; 3], [DOWN; 3]] {
+        assert_eq!(host.sees(&outputs).read(SLOT), edited);
+        assert_has(host.call(&["status"]).stdout, "it can be cleared");
+    }
+}

@@ -1,0 +1,140 @@
+//! Knows an item of ours by its layout, when the state that knew it is gone.
+
+use regex_lite::{Regex, escape};
+
+use super::contents::Slot;
+use super::plan::{MOST_MARKS, SHORTEST_MARK};
+use super::{Settings, item};
+use crate::state::folder::{ALERTS_LOG, Folder};
+use crate::{os, text};
+
+const VERDICT: &str = "(?:DEGRADED|UNPARSEABLE|DOWN)";
+const TIME: &str = r"\d{4}-\d\d-\d\d \d\d:\d\d:\d\d [+-]\d\d:\d\d";
+/// Sets a placeholder's pattern apart from the layout's own text.
+const BORDER: char = '\0';
+
+#[derive(Debug, PartialEq)]
+pub(super) enum Likeness {
+    /// It fits line for line, and names this host.
+    Ours,
+    /// Edited, or another watch's. These lines of it are as we write them.
+    Similar(Vec<String>),
+    Unlike,
+}
+
+pub(super) fn likeness(slot: &Slot, settings: &Settings, folder: &Folder) -> Likeness {
+    let Slot::Occupied { bytes: Some(bytes), .. } = slot else { return Likeness::Unlike };
+    let layouts: Vec<&str> =
+        settings.template.as_deref().into_iter().chain([item::BUILT_IN]).collect();
+    let log = folder.file(ALERTS_LOG);
+    compare(&text::decode(bytes), &layouts, &os::hostname(), &log.to_string_lossy())
+}
+
+fn compare(found: &str, layouts: &[&str], host: &str, log: &str) -> Likeness {
+    let whole = lines(found).collect::<Vec<_>>().join("\n");
+    let fits = |layout: &&str| {
+        let layout = lines(layout).collect::<Vec<_>>().join("\n");
+        let names_host = layout.to_lowercase().replace(' ', "").contains("{host}");
+        // Another watch on this host names another log.
+        let ours = pattern(&layout, &escape(host), &escape(log));
+        names_host && ours.is_some_and(|ours| ours.is_match(&whole))
+    };
+    if layouts.iter().any(fits) {
+        return Likeness::Ours;
+    }
+    let similar = layouts.iter().find_map(|layout| lines_in_common(found, layout));
+    similar.map_or(Likeness::Unlike, Likeness::Similar)
+}
+
+/// One line could be a quotation. Lines with no placeholder could be a house style.
+fn lines_in_common(found: &str, layout: &str) -> Option<Vec<String>> {
+    let telling: Vec<&str> = lines(found).filter(|line| line.len() >= SHORTEST_MARK).collect();
+    let find = |line: &str| {
+        let pattern = pattern(line, r"\S+", r"/.*/alerts\.log")?;
+        telling.iter().find(|found| pattern.is_match(found)).map(ToString::to_string)
+    };
+    let common: Vec<String> = lines(layout).filter_map(find).take(MOST_MARKS).collect();
+    let any_is_filled_in = common.iter().any(|line| !layout.contains(line));
+    (common.len() >= 2 && any_is_filled_in).then_some(common)
+}
+
+/// What `layout` can become. `host` and `log` are patterns.
+fn pattern(layout: &str, host: &str, log: &str) -> Option<Regex> {
+    let check = format!(r"\S+ is (?:{VERDICT}|flapping \({VERDICT} at worst\))");
+    let line = format!("- {check} since {TIME}: `.*`");
+    let values = [
+        ("host", host.to_owned()),
+        ("verdict", VERDICT.to_owned()),
+        ("since", TIME.to_owned()),
+        ("summary", format!("{check}(?:, {check})*")),
+        ("checks", format!(r"{line}(?:\n{line})*")),
+        ("log", log.to_owned()),
+    ];
+    let values = values.map(|(name, pattern)| (name, format!("{BORDER}{pattern}{BORDER}")));
+    let filled = item::fill(layout, &values).ok()?;
+    let pieces = filled.split(BORDER).zip([true, false].into_iter().cycle());
+    let pattern: String =
+        pieces.map(|(piece, is_text)| if is_text { escape(piece) } else { piece.into() }).collect();
+    Regex::new(&format!("^{pattern}$")).ok()
+}
+
+/// Without what an editor may change unasked.
+fn lines(text: &str) -> impl Iterator<Item = &str> {
+    text.lines().map(str::trim).filter(|line| !line.is_empty())
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::environment::Environment;
+    use crate::moment::Moment;
+    use crate::state::EscalatedCheck;
+
+    /// How an item in this layout is judged after an edit.
+    fn judged(template: Option<&str>, edit: impl Fn(String) -> String) -> &'static str {
+        let folder = Folder::new(&Environment::new(None).unwrap());
+        let template = template.map(str::to_owned);
+        let settings = Settings { enabled: true, file: "".into(), log: "".into(), template };
+        let mut checks = item::sample(Moment::default());
+        checks
+            .insert("b.2".to_owned(), EscalatedCheck { flapping: true, ..checks["test"].clone() });
+        let bytes = Some(edit(item::render(&checks, &settings, &folder)).into_bytes());
+        match likeness(&Slot::Occupied { bytes, holds: String::new() }, &settings, &folder) {
+            Likeness::Ours => "ours",
+            Likeness::Similar(_) => "similar",
+            Likeness::Unlike => "unlike",
+        }
+    }
+
+    #[test]
+    fn only_an_untouched_item_of_this_watch_is_ours() {
+        let from = format!("on {}", os::hostname());
+        let edits = [
+            ("\n", "\n", "ours"),
+            ("\n", "  \r\n\r\n", "ours"),
+            ("ack`.", "ack`.\nI am on it.", "similar"),
+            ("a test`", "a test` I am on it.", "similar"),
+            ("\n\nStatus", " (mine)\n\nStatus", "similar"),
+            ("REQUEST", "BLOCKED", "similar"),
+            (&from, "on elsewhere", "similar"),
+            ("/alerts.log", "/second/alerts.log", "similar"),
+        ];
+        for (old, new, likeness) in edits {
+            assert_eq!(judged(None, |item| item.replace(old, new)), likeness, "{new:?}");
+        }
+        let quoting = |item: String| format!("Status: REQUEST\n{}", item.lines().next().unwrap());
+        assert_eq!(judged(None, quoting), "unlike");
+    }
+
+    #[test]
+    fn a_template_is_known_by_its_host_and_not_by_its_fixed_words() {
+        let unedited = |template| judged(Some(template), |item| item);
+        assert_eq!(
+            unedited("Status: REQUEST (a+b) [{ Host }] {\"v\": {verdict}}\r\n{checks}"),
+            "ours"
+        );
+        assert_eq!(unedited("Status: REQUEST\nSince: {since}\n{checks}"), "similar");
+        let style = "Status: REQUEST\nPlease read this today, all.\nWrite your answer below this.";
+        assert_eq!(unedited(style), "unlike");
+    }
+}
