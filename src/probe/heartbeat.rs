@@ -1,5 +1,7 @@
 //! A file that a daemon or a job touches for as long as it works.
 
+mod file;
+
 use std::path::{Path, PathBuf};
 use std::time::Duration;
 
@@ -9,14 +11,17 @@ use super::attempt::{Attempt, Finding};
 use super::kind::{Kind, Probe, ReadProbe};
 use crate::keys::{Key, Section, Takes, values};
 use crate::moment::{MINUTE, Moment, span};
-use crate::os::{clock, files};
+use crate::os::clock;
 use crate::state::Remembered;
 use crate::verdict::{Reading, Verdict};
 
 pub const KIND: Kind = Kind { key: HEARTBEAT, options: &[&[MAX_AGE]], read };
 
-const HEARTBEAT: Key =
-    Key::new("heartbeat", Takes::Path, "Watch a file that must be touched regularly");
+const HEARTBEAT: Key = Key::new(
+    "heartbeat",
+    Takes::Path,
+    "Watch a file that must be touched regularly, or the newest that matches a pattern",
+);
 const MAX_AGE: Key = Key::new("max_age", Takes::Duration, "How old it may be");
 
 const LONGEST_GRACE: Duration = MINUTE.saturating_mul(30);
@@ -52,14 +57,16 @@ fn read(section: &mut Section<'_>, home: &Path) -> ReadProbe {
 
 impl Probe for Heartbeat {
     fn look(&self, attempt: &Attempt) -> anyhow::Result<Finding> {
-        let (path, max_age) = (&self.path, self.max_age);
-        let beat = files::if_present(fs_err::metadata(path).and_then(|found| found.modified()))?
-            .map(Moment::from);
+        let max_age = self.max_age;
+        let (newest, beat) = file::newest(&self.path)?.unzip();
         let now = clock::now();
         let mut memo = remember(attempt, beat, now)?;
 
-        let shown = path.display();
+        let shown = newest.as_ref().unwrap_or(&self.path).display();
         let reading = match beat {
+            None if file::could_be_pattern(&self.path) => {
+                Reading::new(Verdict::Down, format!("{shown} is missing: nothing matches it"))
+            }
             None => Reading::new(Verdict::Down, format!("{shown} is missing")),
             Some(beat) if now.apart(beat) <= max_age => {
                 Reading::new(Verdict::Ok, format!("{shown} was touched at {}", beat.brief()))

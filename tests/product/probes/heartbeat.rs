@@ -52,3 +52,19 @@ fn a_laptop_that_is_awake_two_hours_a_day_still_reports_a_missed_backup() {
         assert!(matches!(bad_runs_by_day, [0, 0 | 1, 18..=24]), "{bad_runs_by_day:?}");
     });
 }
+
+#[test]
+fn the_newest_match_of_a_pattern_counts() {
+    let host = Host::checking("heartbeat = '~/[d]umps/*/*.sql'\nmax_age = '1h'");
+    host.finds("a", "DOWN", "nothing matches").sh(
+        "mkdir -p dumps/db; cd dumps; touch README; cd db
+        touch -d '-3 hours' z.sql; touch -d '-2 hours' a.sql; ln -s gone link.sql
+        touch .partial.sql b.sql.tmp \"$(printf '\\377')\"",
+    );
+    host.finds("a", "DOWN", "dumps/db/a.sql is stale");
+    host.touch("dumps/db/b.sql").finds("a", "OK", "dumps/db/b.sql was touched");
+
+    // What exists as written is no pattern, and a folder has a time of its own.
+    host.sh("mkdir -p '[d]umps/*/*.sql'; cd '[d]umps/*/*.sql'; touch new; touch -d '-2 hours' .");
+    host.finds("a", "DOWN", "[d]umps/*/*.sql is stale");
+}
