@@ -22,6 +22,17 @@ pub(super) fn read(section: &mut Section<'_>, home: &Path) -> Result<Vec<PathBuf
     Ok(texts.iter().map(|text| values::resolve(text, home)).collect())
 }
 
+/// For `add`.
+pub(super) fn warnings(paths: &[PathBuf]) -> impl Iterator<Item = String> {
+    paths.iter().filter(|path| path.is_dir()).map(|folder| {
+        format!(
+            "{} is a folder, so only an entry that is added, removed or renamed in it is seen, \
+             and no edit of a file. Name the files instead.",
+            folder.display()
+        )
+    })
+}
+
 /// A reason for each artifact that is not the one the process started with.
 pub(super) fn changed(paths: &[PathBuf], process: &mut ProcessMemo) -> anyhow::Result<Vec<String>> {
     let mut reasons = Vec::new();
@@ -66,10 +77,12 @@ fn is_original(path: &Path, file: &Metadata, process: &mut ProcessMemo) -> bool 
     *process.artifacts.entry(path.display().to_string()).or_insert_with(first_sight) == now
 }
 
-/// Not the modification time, which `cp -p` and package managers carry over.
+/// Not the modification time, which `cp -p` and package managers carry over. A link on the way
+/// counts too: a deployment may only turn `current` to a release that was unpacked earlier.
 fn last_change(path: &Path, file: &Metadata) -> Moment {
-    let link = path.symlink_metadata().ok();
-    link.iter().chain([file]).map(inode_change).max().unwrap_or_default()
+    let steps = path.ancestors().filter_map(|step| step.symlink_metadata().ok());
+    let links = steps.filter(Metadata::is_symlink);
+    links.map(|link| inode_change(&link)).fold(inode_change(file), Moment::max)
 }
 
 fn inode_change(file: &Metadata) -> Moment {

@@ -1,5 +1,8 @@
 //! Whether a process is really running, and running the code that is on disk.
 
+pub(super) mod halt;
+pub(super) mod users;
+
 use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
 use std::time::Duration;
@@ -20,14 +23,10 @@ pub(super) fn judge(
     mut memo: ProcessMemo,
     artifacts: &[PathBuf],
 ) -> anyhow::Result<Finding> {
-    let name = format!("process {} ({})", stat.pid, stat.comm);
-    let reading = if is_zombie(stat) {
-        Reading::new(
-            Verdict::Down,
-            format!("{name} is a zombie: it has exited, and its parent has not noticed"),
-        )
-    } else if is_stopped(stat) {
-        Reading::new(Verdict::Down, format!("{name} is stopped, as by SIGSTOP"))
+    let owner = users::owner_of(stat.pid).map(|uid| format!(" of {}", users::name_of(uid)));
+    let name = format!("process {} ({}){}", stat.pid, stat.comm, owner.unwrap_or_default());
+    let reading = if let Some(cause) = halt::cause(stat, &mut memo) {
+        Reading::new(Verdict::Down, format!("{name} {cause}"))
     } else {
         match artifacts::changed(artifacts, &mut memo)? {
             changes if changes.is_empty() => {
@@ -37,15 +36,6 @@ pub(super) fn judge(
         }
     };
     Finding::remembering(reading, &memo)
-}
-
-/// A process whose first thread has exited also shows as Z, while its other threads run on.
-pub(super) fn is_zombie(stat: &Stat) -> bool {
-    matches!(stat.state, 'Z' | 'X') && stat.num_threads <= 1
-}
-
-pub(super) fn is_stopped(stat: &Stat) -> bool {
-    stat.state == 'T'
 }
 
 /// `None` if there is no such process.
@@ -81,6 +71,7 @@ pub(super) fn identify(stat: &Stat, attempt: &Attempt) -> anyhow::Result<Process
         started: started(stat),
         pidfile_written: None,
         artifacts: BTreeMap::new(),
+        held_at_switch: None,
     })
 }
 

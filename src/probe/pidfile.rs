@@ -3,12 +3,14 @@
 use std::path::{Path, PathBuf};
 use std::time::Duration;
 
-use anyhow::Context;
+use anyhow::{Context as _, bail};
+use procfs::process::{Process, Stat};
 
 use super::artifacts::{self, ARTIFACTS};
 use super::attempt::{Attempt, Finding};
-use super::daemon;
-use super::kind::{Kind, Probe, ReadProbe};
+use super::context::Context;
+use super::daemon::{self, halt};
+use super::kind::{Draft, Kind, Probe, ReadProbe};
 use super::process_memo::ProcessMemo;
 use crate::keys::{Key, Section, Takes, values};
 use crate::moment::Moment;
@@ -20,6 +22,7 @@ pub const KIND: Kind = Kind { key: PIDFILE, options: &[&[ARTIFACTS]], read };
 
 const PIDFILE: Key = Key::new("pidfile", Takes::Path, "Watch the process that this file names");
 
+const INIT: i32 = 1;
 /// Some file systems keep whole seconds.
 const TIMESTAMP_SLACK: Duration = Duration::from_millis(1050);
 
@@ -69,6 +72,14 @@ impl Probe for Pidfile {
             Some(known) => known != memo,
             None => began(&memo) > written.plus(TIMESTAMP_SLACK),
         };
+        // Any pid but init's can be reused, which says more.
+        if let Some(what) = never_a_daemon(&stat).filter(|_| pid == INIT || !reused) {
+            bail!(
+                "{shown} names pid {pid}, which here is {what} ({}): was the file written in a \
+                 container? If so, watch the daemon with `process`",
+                stat.comm
+            );
+        }
         if reused {
             let reason = format!(
                 "pid {pid} was reused: it now belongs to a later process ({}), started {}, \
@@ -79,6 +90,25 @@ impl Probe for Pidfile {
         }
         memo.pidfile_written = Some(written);
         daemon::judge(&stat, memo, &self.artifacts)
+    }
+
+    fn review(&self, draft: &mut Draft, _context: &Context) -> anyhow::Result<()> {
+        draft.warnings.extend(artifacts::warnings(&self.artifacts));
+        Ok(())
+    }
+}
+
+fn never_a_daemon(stat: &Stat) -> Option<&'static str> {
+    // /proc also answers for the id of any thread.
+    let status = || Process::new(stat.pid).and_then(|process| process.status());
+    if stat.pid == INIT {
+        Some("init")
+    } else if halt::is_kernel_thread(stat) {
+        Some("a kernel thread")
+    } else if stat.num_threads > 1 && status().is_ok_and(|status| status.tgid != stat.pid) {
+        Some("a thread of another process")
+    } else {
+        None
     }
 }
 

@@ -5,7 +5,7 @@ use std::path::{Path, PathBuf};
 
 use super::artifacts::{self, ARTIFACTS};
 use super::attempt::{Attempt, Finding};
-use super::daemon;
+use super::daemon::{self, halt};
 use super::kind::{Kind, Probe, ReadProbe};
 use super::process_list::Listed;
 use super::process_memo::ProcessMemo;
@@ -45,7 +45,7 @@ impl Probe for Process {
         let is_it = |Listed { stat, cmdline }: &&Listed| {
             // A zombie has no arguments left, so it is known only by having been seen alive.
             let was_it = known == Some((stat.pid, stat.starttime));
-            is_match(&self.words, &stat.comm, cmdline) || (was_it && daemon::is_zombie(stat))
+            is_match(&self.words, &stat.comm, cmdline) || (was_it && halt::is_zombie(stat))
         };
         let all = attempt.context.processes(attempt.ready)?;
         let matches = all
@@ -56,7 +56,7 @@ impl Probe for Process {
 
         // A stopped daemon must not hide behind a running child that has the same arguments.
         let chosen = matches.min_by_key(|stat| {
-            (!daemon::is_stopped(stat), daemon::is_zombie(stat), stat.starttime, stat.pid)
+            (!halt::is_stopped(stat), halt::is_zombie(stat), stat.starttime, stat.pid)
         });
         let Some(stat) = chosen else {
             return daemon::absent(format!("no process matches \"{}\"", self.words.join(" ")));

@@ -17,6 +17,9 @@ pub struct ProcessMemo {
     pub pidfile_written: Option<Moment>,
     /// For each path, the fingerprint of the file that the process started with.
     pub artifacts: BTreeMap<String, String>,
+    /// Its count of context switches, if a tracer or the kernel held it at the last look.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub held_at_switch: Option<u64>,
 }
 
 impl Remembered for ProcessMemo {

@@ -87,3 +87,81 @@ fn code_that_changes_under_a_daemon_is_degraded_until_it_restarts() {
         host.finds("a", "OK", "");
     }
 }
+
+#[test]
+fn a_link_that_was_turned_before_the_first_look_is_a_change() {
+    let host = Host::checking("pidfile = 'pid'\nartifacts = ['current/app']");
+    host.write("v1/app", "1").write("v2/app", "2").sh("ln -s v1 current");
+    let_time_pass();
+    let _daemon = start_daemon(&host, &["sleep", "600"]);
+    let_time_pass();
+    host.sh("ln -sfn v2 current");
+    host.finds("a", "DEGRADED", "it runs old code");
+}
+
+#[test]
+fn a_frozen_daemon_is_down() {
+    under_user_manager(|host| {
+        host.configure("toast = false\n[checks.a]\nprocess = ['sleep', '601']");
+        host.sh("systemd-run --user --unit cold -p Type=exec sleep 601");
+        // `systemctl freeze` does the same, but refuses on a host that has both kinds of cgroup.
+        let group = host.sh("echo $(findmnt -fnt cgroup2 -o TARGET)$(
+            systemctl --user show --value -p ControlGroup cold)");
+        for (frozen, verdict, reason) in [(1, "DOWN", "is frozen, with its cgroup"), (0, "OK", "")]
+        {
+            let file = |name| format!("{}/cgroup.{name}", group.trim());
+            host.write(&file("freeze"), frozen.to_string());
+            let has_settled = || host.read(&file("events")).contains(&format!("frozen {frozen}"));
+            wait_until("the freezer has settled", has_settled);
+            host.finds("a", verdict, reason);
+        }
+    });
+}
+
+/// Traces its child, and lets it go on to its next system call for each line in `steps`.
+const TRACER: &str = "
+import ctypes, os
+TRACEME, SYSCALL = 0, 24
+ptrace = ctypes.CDLL(None).ptrace
+child = os.fork()
+if child == 0:
+    ptrace(TRACEME, 0, 0, 0)
+    os.execvp('true', ['true'])
+while True:
+    os.waitpid(child, 0)
+    open('pid', 'w').write(str(child))
+    open('held', 'w').close()
+    open('steps').read()
+    ptrace(SYSCALL, child, 0, 0)
+";
+
+#[test]
+fn a_daemon_that_a_tracer_holds_for_two_runs_is_down() {
+    let host = Host::checking("pidfile = 'pid'");
+    host.sh("mkfifo steps");
+    let _tracer = Background::start(host.program("python3").args(["-c", TRACER]));
+    let is_held = || wait_until("the tracer holds it", || host.has("held"));
+    is_held();
+    host.finds("a", "OK", "").remove("held").sh("echo >steps");
+    is_held();
+    // It is held again, but it ran in between.
+    host.finds("a", "OK", "").finds("a", "DOWN", "is stopped under a tracer");
+}
+
+#[test]
+fn a_daemon_that_is_stuck_in_the_kernel_for_two_runs_is_down() {
+    let host = Host::checking("pidfile = 'pid'");
+    host.sh("mkfifo fifo");
+    // A parent waits in state D until its spawned child has got as far as exec.
+    let code = "import os
+os.posix_spawn('/bin/true', ['true'], {}, file_actions=[(os.POSIX_SPAWN_OPEN, 0, 'fifo', 0, 0)])";
+    let daemon = Background::start(host.program("python3").args(["-c", code]));
+    let pid = daemon.0.id();
+    let has_child =
+        || !host.sh(&format!("grep -ls '^PPid:.{pid}$' /proc/*/status || :")).is_empty();
+    wait_until("it waits", || has_child() && process_state(pid) == Some('D'));
+    let readings = [(); 2].map(|()| host.write("pid", pid.to_string()).run(1).reading("a"));
+    host.sh(": >fifo");
+    assert_has(&readings[0], "OK: ");
+    assert_has(&readings[1], "is stuck in the kernel");
+}

@@ -45,3 +45,18 @@ fn a_pid_file_without_a_pid_is_never_ok() {
     host.write("pid", format!("\u{feff} {}\r\n/var/lib/more\r\n", std::process::id()))
         .finds("a", "OK", "");
 }
+
+#[test]
+fn a_pid_file_from_a_container_is_unparseable() {
+    let host = Host::checking("pidfile = 'pid'");
+    host.write("pid", "1").finds("a", "UNPARSEABLE", "which here is init");
+    // Only the host's own pid namespace shows kernel threads.
+    if std::fs::read_to_string("/proc/2/comm").is_ok_and(|name| name == "kthreadd\n") {
+        host.write("pid", "2").finds("a", "UNPARSEABLE", "a kernel thread (kthreadd)");
+    }
+    let code = "import threading, time; threading.Thread(target=time.sleep, args=[600]).start()";
+    let threaded = Background::start(host.program("python3").args(["-c", code]));
+    let threads = || host.sh(&format!("ls /proc/{0}/task | grep -vx {0} || true", threaded.0.id()));
+    wait_until("it has a second thread", || !threads().is_empty());
+    host.write("pid", threads()).finds("a", "UNPARSEABLE", "a thread of another process");
+}

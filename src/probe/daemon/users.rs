@@ -1,0 +1,25 @@
+//! Users' names, from /etc/passwd alone. The C library's lookup opens sockets, and waits for a
+//! directory server that is down.
+
+use std::os::unix::fs::MetadataExt;
+
+const PASSWD: &str = "/etc/passwd";
+
+/// Its effective user. `None` if it has ended.
+pub fn owner_of(pid: i32) -> Option<u32> {
+    Some(std::fs::metadata(format!("/proc/{pid}")).ok()?.uid())
+}
+
+/// Its number, if it has no name.
+pub fn name_of(uid: u32) -> String {
+    let entry = all().unwrap_or_default().into_iter().find(|&(_, id)| id == uid);
+    entry.map_or(uid.to_string(), |(name, _)| name)
+}
+
+fn all() -> std::io::Result<Vec<(String, u32)>> {
+    let entry = |line: &str| {
+        let mut fields = line.split(':');
+        Some((fields.next()?.to_owned(), fields.nth(1)?.parse().ok()?))
+    };
+    Ok(String::from_utf8_lossy(&fs_err::read(PASSWD)?).lines().filter_map(entry).collect())
+}
