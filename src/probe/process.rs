@@ -1,81 +1,148 @@
 //! Finds a daemon by its arguments.
 
-use std::os::unix::ffi::OsStrExt;
+pub(super) mod interpreter;
+mod words;
+
 use std::path::{Path, PathBuf};
 
+use anyhow::bail;
+use procfs::process::Stat;
+use toml_edit::Item;
+
+use self::words::Words;
 use super::artifacts::{self, ARTIFACTS};
 use super::attempt::{Attempt, Finding};
-use super::daemon::{self, halt};
-use super::kind::{Kind, Probe, ReadProbe};
-use super::process_list::Listed;
+use super::context::Context;
+use super::daemon::halt::{is_stopped, is_zombie};
+use super::daemon::{self, users};
+use super::kind::{Draft, Kind, Probe, ReadProbe};
+use super::process_list::ProcessList;
 use super::process_memo::ProcessMemo;
 use crate::keys::{Key, Section, Takes, values};
+use crate::os;
+use crate::verdict::{Reading, Verdict};
 
-pub const KIND: Kind = Kind { key: PROCESS, options: &[&[ARTIFACTS]], read };
+pub const KIND: Kind = Kind { key: PROCESS, options: &[&[USER, ARTIFACTS]], read };
 
 const PROCESS: Key = Key::new(
     "process",
     Takes::Texts("WORD"),
     "Watch the process with this program and these arguments; write --process=-x for an option",
 );
+const USER: Key = Key::new("user", Takes::Text("NAME"), "Count only this user's processes");
 
 #[derive(Debug)]
 struct Process {
-    words: Vec<String>,
+    words: Words,
+    user: Option<String>,
     artifacts: Vec<PathBuf>,
 }
 
 fn read(section: &mut Section<'_>, home: &Path) -> ReadProbe {
     Ok(Box::new(Process {
-        words: section.require(&PROCESS, |item| words(item, home))?,
+        words: Words::new(section.require(&PROCESS, |item| words(item, home))?),
+        user: section.take(&USER, name_or_uid)?,
         artifacts: artifacts::read(section, home)?,
     }))
 }
 
-fn words(item: &toml_edit::Item, home: &Path) -> Result<Vec<String>, String> {
+fn words(item: &Item, home: &Path) -> Result<Vec<String>, String> {
     if item.as_str().is_some_and(|text| text.contains(' ')) {
         return Err("must list its words apart, such as [\"python3\", \"twatch.py\"]".to_owned());
     }
     values::words(item, home)
 }
 
-impl Probe for Process {
-    fn look(&self, attempt: &Attempt) -> anyhow::Result<Finding> {
-        let known = attempt.memo::<ProcessMemo>().map(|known| (known.pid, known.start_ticks));
-        let is_it = |Listed { stat, cmdline }: &&Listed| {
-            // A zombie has no arguments left, so it is known only by having been seen alive.
-            let was_it = known == Some((stat.pid, stat.starttime));
-            is_match(&self.words, &stat.comm, cmdline) || (was_it && halt::is_zombie(stat))
-        };
-        let all = attempt.context.processes(attempt.ready)?;
-        let matches = all
-            .iter()
-            .filter(is_it)
-            .map(|process| &process.stat)
-            .filter(|stat| !all.belongs_to_this_run(stat));
-
-        // A stopped daemon must not hide behind a running child that has the same arguments.
-        let chosen = matches.min_by_key(|stat| {
-            (!halt::is_stopped(stat), halt::is_zombie(stat), stat.starttime, stat.pid)
-        });
-        let Some(stat) = chosen else {
-            return daemon::absent(format!("no process matches \"{}\"", self.words.join(" ")));
-        };
-        daemon::judge(stat, daemon::identify(stat, attempt)?, &self.artifacts)
+fn name_or_uid(item: &Item) -> Result<String, String> {
+    match item.as_integer() {
+        Some(uid) => Ok(uid.to_string()),
+        None => Ok(values::string(item)?.trim().to_owned()),
     }
 }
 
-/// The first word is the program. Each other is a whole argument, or an argument's file name.
-fn is_match(words: &[String], kernel_name: &str, cmdline: &[u8]) -> bool {
-    let is = |word: &String, argument: &[u8]| {
-        let path = Path::new(std::ffi::OsStr::from_bytes(argument));
-        word.as_bytes() == argument || path.file_name().is_some_and(|name| name == word.as_str())
-    };
-    let mut arguments = cmdline.split(|&byte| byte == 0);
-    let (Some((program, rest)), Some(first)) = (words.split_first(), arguments.next()) else {
-        return false;
-    };
-    // The kernel's name serves for a script run by its #! line, and a daemon that retitles itself.
-    (is(program, first) || program == kernel_name)
-        && rest.iter().all(|word| arguments.clone().any(|argument| is(word, argument)))
+impl Probe for Process {
+    fn look(&self, attempt: &Attempt) -> anyhow::Result<Finding> {
+        let uid = self.user.as_deref().map(users::uid_of).transpose()?;
+        let all = attempt.context.processes(attempt.ready)?;
+        let mut matches = matching(&all, &self.words);
+        // A zombie has no arguments left, so it is known only by having been seen alive.
+        matches.extend(attempt.memo::<ProcessMemo>().and_then(|known| {
+            let stat = all.stat_of(known.pid)?;
+            (stat.starttime == known.start_ticks && is_zombie(stat)).then_some(stat)
+        }));
+
+        // A stopped daemon must not hide behind a running child that has the same arguments.
+        let chosen = matches
+            .iter()
+            .filter(|stat| uid.is_none() || users::owner_of(stat.pid) == uid)
+            .min_by_key(|stat| (!is_stopped(stat), is_zombie(stat), stat.starttime, stat.pid));
+        match chosen {
+            Some(stat) => daemon::judge(stat, daemon::identify(stat, attempt)?, &self.artifacts),
+            // /proc never hides our own processes.
+            None if uid == Some(os::user_id()) => {
+                Ok(Reading::new(Verdict::Down, self.why_none(&matches)).into())
+            }
+            None => daemon::absent(self.why_none(&matches)),
+        }
+    }
+
+    fn review(&self, draft: &mut Draft, context: &Context) -> anyhow::Result<()> {
+        draft.warnings.extend(artifacts::warnings(&self.artifacts));
+        self.user.as_deref().map(users::uid_of).transpose()?;
+        // Where the processes cannot be listed, the first try says so.
+        let Ok(all) = context.processes(std::time::Instant::now()) else { return Ok(()) };
+        let matches = matching(&all, &self.words);
+        if matches.is_empty() {
+            return self.review_spaces(&all, draft);
+        }
+        let caller = os::user_id();
+        let is_ours = |stat: &&Stat| users::owner_of(stat.pid) == Some(caller);
+        if self.user.is_none() && matches.iter().any(is_ours) {
+            draft.keys[USER.name] = toml_edit::value(users::name_of(caller));
+        }
+        Ok(())
+    }
+}
+
+impl Process {
+    fn why_none(&self, of_other_users: &[&Stat]) -> String {
+        let whose = self.user.as_ref().map(|user| format!(" of {user}")).unwrap_or_default();
+        let reason = format!("no process{whose} matches \"{}\"", self.words.all.join(" "));
+        match of_other_users.iter().find_map(|stat| users::owner_of(stat.pid)) {
+            Some(owner) => format!("{reason}, though one of {} does", users::name_of(owner)),
+            None => reason,
+        }
+    }
+
+    /// Several words in one pair of quotes are one argument, which no process has.
+    fn review_spaces(&self, all: &ProcessList, draft: &mut Draft) -> anyhow::Result<()> {
+        let apart: Vec<String> =
+            self.words.all.join(" ").split_whitespace().map(String::from).collect();
+        if apart.len() <= self.words.all.len() {
+            return Ok(());
+        }
+        let flags = as_flags(&apart);
+        if !matching(all, &Words::new(apart)).is_empty() {
+            bail!(
+                "no process has those words in one argument, but one has them apart. Write: {flags}"
+            );
+        }
+        draft.warnings.push(format!(
+            "a word with a space must match one whole argument. If several were meant, write {flags}"
+        ));
+        Ok(())
+    }
+}
+
+fn matching<'a>(all: &'a ProcessList, words: &Words) -> Vec<&'a Stat> {
+    all.find(|process| words.describe(process.cmdline(), || process.kernel_name()))
+}
+
+fn as_flags(words: &[String]) -> String {
+    let quoted = words.iter().map(|word| shlex::try_quote(word).unwrap_or_default());
+    if words.iter().any(|word| word.starts_with('-')) {
+        quoted.map(|word| format!("--process={word}")).collect::<Vec<_>>().join(" ")
+    } else {
+        format!("--process {}", quoted.collect::<Vec<_>>().join(" "))
+    }
 }

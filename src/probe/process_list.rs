@@ -1,45 +1,96 @@
-//! Every process that can be seen.
+//! Every process that can be seen. Each of its files is read when first needed, and only once.
 
-use std::collections::BTreeMap;
+use std::fs::File;
+use std::io::Read;
+use std::sync::{Mutex, OnceLock, PoisonError};
 use std::time::Instant;
 
 use anyhow::Context;
-use procfs::process::{Process, Stat};
+use procfs::FromRead;
+use procfs::process::Stat;
 
 pub struct ProcessList {
     pub made: Instant,
-    by_pid: BTreeMap<i32, Listed>,
+    /// In order of pid.
+    all: Vec<Listed>,
+    /// Checks that searched side by side would wait for each other at every file.
+    turn: Mutex<()>,
 }
 
+#[derive(Default)]
 pub struct Listed {
-    pub stat: Stat,
-    /// Its arguments, each ended by a NUL.
-    pub cmdline: Vec<u8>,
+    pid: i32,
+    cmdline: OnceLock<Vec<u8>>,
+    comm: OnceLock<Vec<u8>>,
+    stat: OnceLock<Option<Box<Stat>>>,
 }
 
 impl ProcessList {
     pub fn read() -> anyhow::Result<Self> {
         let made = Instant::now();
-        // A process that ends while we look is simply not there.
-        let listed = |process: Process| {
-            let stat = process.stat().ok()?;
-            // procfs refuses arguments that are not UTF-8.
-            let cmdline = std::fs::read(format!("/proc/{}/cmdline", stat.pid)).unwrap_or_default();
-            Some((stat.pid, Listed { stat, cmdline }))
-        };
-        let all = procfs::process::all_processes().context("cannot list processes")?;
-        Ok(Self { made, by_pid: all.flatten().filter_map(listed).collect() })
+        let mut all = Vec::new();
+        for entry in fs_err::read_dir("/proc").context("cannot list processes")? {
+            if let Some(pid) = entry?.file_name().to_str().and_then(|name| name.parse().ok()) {
+                all.push(Listed { pid, ..Listed::default() });
+            }
+        }
+        all.sort_by_key(|process| process.pid);
+        Ok(Self { made, all, turn: Mutex::default() })
     }
 
-    pub fn iter(&self) -> impl Iterator<Item = &Listed> {
-        self.by_pid.values()
+    /// Those that are wanted and still there, but for this run's own.
+    pub fn find(&self, is_wanted: impl Fn(&Listed) -> bool) -> Vec<&Stat> {
+        let _turn = self.turn.lock().unwrap_or_else(PoisonError::into_inner);
+        let wanted = self.all.iter().filter(|process| is_wanted(process));
+        wanted.filter_map(Listed::stat).filter(|stat| !self.belongs_to_this_run(stat)).collect()
+    }
+
+    pub fn stat_of(&self, pid: i32) -> Option<&Stat> {
+        let index = self.all.binary_search_by_key(&pid, |process| process.pid).ok()?;
+        self.all[index].stat()
     }
 
     /// This process, its descendants, and orphans in the process group of one of its commands.
-    pub fn belongs_to_this_run(&self, stat: &Stat) -> bool {
+    fn belongs_to_this_run(&self, stat: &Stat) -> bool {
         let us = std::process::id().cast_signed();
-        let parent = |pid: &i32| self.by_pid.get(pid).map(|process| process.stat.ppid);
+        if self.stat_of(us).is_some_and(|ours| stat.starttime < ours.starttime) {
+            return false;
+        }
+        let parent = |pid: &i32| self.stat_of(*pid).map(|stat| stat.ppid);
         let lineage = std::iter::successors(Some(stat.pid), parent);
-        lineage.take(self.by_pid.len()).any(|pid| pid == us) || parent(&stat.pgrp) == Some(us)
+        lineage.take(self.all.len()).any(|pid| pid == us) || parent(&stat.pgrp) == Some(us)
+    }
+}
+
+impl Listed {
+    /// Its arguments, each ended by a NUL. procfs would refuse those that are not UTF-8.
+    pub fn cmdline(&self) -> &[u8] {
+        self.cmdline.get_or_init(|| self.read("cmdline"))
+    }
+
+    /// At most 15 bytes: the name of the file that it was started as, unless it chose another.
+    pub fn kernel_name(&self) -> &[u8] {
+        let line = self.comm.get_or_init(|| self.read("comm"));
+        line.strip_suffix(b"\n").unwrap_or(line)
+    }
+
+    fn stat(&self) -> Option<&Stat> {
+        let read = || Stat::from_read(self.read("stat").as_slice()).ok().map(Box::new);
+        self.stat.get_or_init(read).as_deref()
+    }
+
+    /// Empty if the process has ended. These files come whole, so a short read is the last, which
+    /// makes three system calls where `fs::read` makes six.
+    fn read(&self, name: &str) -> Vec<u8> {
+        let mut content = Vec::new();
+        let Ok(mut file) = File::open(format!("/proc/{}/{name}", self.pid)) else { return content };
+        let mut page = [0; 4096];
+        while let Ok(length) = file.read(&mut page) {
+            content.extend_from_slice(&page[..length]);
+            if length < page.len() {
+                break;
+            }
+        }
+        content
     }
 }

@@ -3,6 +3,8 @@
 
 use std::os::unix::fs::MetadataExt;
 
+use anyhow::Context;
+
 const PASSWD: &str = "/etc/passwd";
 
 /// Its effective user. `None` if it has ended.
@@ -14,6 +16,16 @@ pub fn owner_of(pid: i32) -> Option<u32> {
 pub fn name_of(uid: u32) -> String {
     let entry = all().unwrap_or_default().into_iter().find(|&(_, id)| id == uid);
     entry.map_or(uid.to_string(), |(name, _)| name)
+}
+
+pub fn uid_of(user: &str) -> anyhow::Result<u32> {
+    if let Ok(uid) = user.parse() {
+        return Ok(uid);
+    }
+    let entry = all()?.into_iter().find(|(name, _)| name == user);
+    entry.map(|(_, uid)| uid).with_context(|| {
+        format!("there is no user {user} in {PASSWD}; for a user of a directory, give the uid")
+    })
 }
 
 fn all() -> std::io::Result<Vec<(String, u32)>> {

@@ -100,6 +100,16 @@ fn a_link_that_was_turned_before_the_first_look_is_a_change() {
 }
 
 #[test]
+fn add_warns_of_a_folder_among_the_artifacts() {
+    let host = Host::new();
+    host.write("app/main.py", "");
+    for (name, flag) in [("a", "--pidfile"), ("b", "--process")] {
+        let added = host.call(&["add", name, flag, "none", "--artifacts", "app", "app/main.py"]);
+        assert_eq!(added.exits(0).stderr.matches("is a folder").count(), 1);
+    }
+}
+
+#[test]
 fn a_frozen_daemon_is_down() {
     under_user_manager(|host| {
         host.configure("toast = false\n[checks.a]\nprocess = ['sleep', '601']");

@@ -22,3 +22,77 @@ fn a_process_is_matched_by_its_program_and_whole_arguments() {
     let _daemon = start_daemon(&host, &[&python, "-u", host.path(&script).to_str().unwrap()]);
     host.finds("a", "OK", "");
 }
+
+const SLEEPER: &str = "import time; open('started', 'w'); time.sleep(600)";
+
+fn start_python(host: &Host, words: &[&str]) -> Background {
+    host.sh("rm -f started");
+    let daemon = Background::start(host.program(words[0]).args(&words[1..]));
+    wait_until("the script runs", || host.has("started"));
+    daemon
+}
+
+#[test]
+fn a_script_is_found_by_its_name_whatever_its_first_line() {
+    let host = Host::new();
+    let script = unique(&host, "greenhouse-controller.py");
+    host.configure(&format!("[checks.a]\nprocess = ['{script}']"));
+    let _reader = start_python(&host, &["python3", "-c", SLEEPER, &script]);
+    host.sh("ln -s /usr/bin/python3 snake");
+    let unknown = host.path("snake").display().to_string();
+    for interpreter in ["/usr/bin/python3", "/usr/bin/env python3", &unknown] {
+        host.write("text", format!("#!{interpreter}\n{SLEEPER}"));
+        host.finds("a", "DOWN", "no process matches").sh(&format!("install text {script}"));
+        let _daemon = start_python(&host, &[host.path(&script).to_str().unwrap()]);
+        host.finds("a", "OK", "");
+    }
+}
+
+#[test]
+fn with_a_user_only_that_users_processes_count() {
+    with_own_mounts(|host| {
+        let as_nobody = ["setpriv", "--reuid", "nobody", "sleep", "602"];
+        let _theirs = start_daemon(&host, &as_nobody);
+        host.sh(
+            "$BINARY add any --process sleep 602; $BINARY add root --process sleep 602 --user 0",
+        );
+        host.finds("any", "OK", "(sleep) of nobody has run");
+        host.finds("root", "DOWN", "no process of 0 matches \"sleep 602\", though one of nobody");
+
+        let ours = start_daemon(&host, &["sleep", "602"]);
+        host.sh("$BINARY add ours --process sleep 602");
+        assert_eq!(host.read(CONFIG).matches("user = \"root\"").count(), 1);
+        host.finds("ours", "OK", "of root");
+        drop(ours);
+        host.finds("ours", "DOWN", "no process of root");
+        host.configure("[checks.a]\nprocess = 'sleep'\nuser = 'nobdy'");
+        host.finds("a", "UNPARSEABLE", "there is no user nobdy");
+    });
+}
+
+#[test]
+fn add_refuses_words_in_one_pair_of_quotes_and_gives_a_form_that_works() {
+    let host = Host::new();
+    let script = unique(&host, "srv.py");
+    let _daemon = start_python(host.write(&script, SLEEPER), &["python3", "-u", &script]);
+    for (name, program) in [("plain", "python3"), ("option", "python3 -u")] {
+        let refusal = host.call(&["add", name, "--process", &format!("{program} {script}")]).stderr;
+        assert_lacks(host.read(CONFIG), &format!("[checks.{name}]"));
+        host.sh(&format!("$BINARY add {name} {}", refusal.split_once("Write: ").unwrap().1));
+        host.finds(name, "OK", "");
+    }
+    let unsure = host.call(&["add", "a", "--process", "no-such daemon"]).exits(0);
+    assert_has(unsure.stderr, "--process no-such daemon");
+}
+
+#[test]
+fn twenty_checks_read_only_the_arguments_of_another_process_and_only_once() {
+    let host = Host::new();
+    let bystander = start_daemon(&host, &["sleep", "600"]);
+    let check = |number| format!("checks.c{number}.process = ['sleep', 'absent{number}']\n");
+    host.configure(&(0..20).map(check).collect::<String>());
+    host.call_under(&["strace", "-f", "-e", "trace=%file", "-o", "calls"], &["run"]).exits(0);
+    let (calls, folder) = (host.read("calls"), format!("/proc/{}/", bystander.0.id()));
+    assert_eq!(calls.matches(&folder).count(), 1);
+    assert_has(calls, &format!("{folder}cmdline"));
+}

@@ -1,0 +1,129 @@
+//! Whether a process is the one that some words describe.
+
+use memchr::memmem::Finder;
+
+use super::interpreter::{self, file_name};
+
+/// How much of a program's name the kernel keeps.
+const KERNEL_NAME_BYTES: usize = 15;
+
+/// The first is the program or the script. Each other is a whole argument, or its file name.
+#[derive(Debug)]
+pub struct Words {
+    pub all: Vec<String>,
+    finders: Vec<Finder<'static>>,
+}
+
+impl Words {
+    /// There must be at least one.
+    pub fn new(all: Vec<String>) -> Self {
+        let finders = all.iter().map(|word| Finder::new(word).into_owned()).collect();
+        Self { all, finders }
+    }
+
+    /// `kernel_name` costs another file, so it is asked for last.
+    pub fn describe<'a>(&self, cmdline: &[u8], kernel_name: impl Fn() -> &'a [u8]) -> bool {
+        let (program, rest) = (self.all[0].as_str(), &self.all[1..]);
+        // The kernel's name serves for a daemon that retitles itself.
+        let has_that_name = || kernel_name() == program.as_bytes();
+        // Nearly every process is ruled out here, before its line is taken apart.
+        let occurs = |finder: &Finder<'_>| finder.find(cmdline).is_some();
+        if !self.finders[1..].iter().all(occurs) || !(occurs(&self.finders[0]) || has_that_name()) {
+            return false;
+        }
+        let line = String::from_utf8_lossy(cmdline);
+        let arguments: Vec<&str> = line.split('\0').collect();
+        // A title is one argument, in which `ps` shows several words.
+        let title = arguments[0].split_whitespace();
+        let as_shown: Vec<&str> = title.chain(arguments[1..].iter().copied()).collect();
+        [arguments, as_shown].iter().any(|shown| {
+            let Some((first, others)) = shown.split_first() else { return has_that_name() };
+            rest.iter().all(|word| others.iter().any(|argument| names(word, argument)))
+                && (names(program, first)
+                    || names(program, first.trim_end_matches(':'))
+                    || interpreter::script(shown).is_some_and(|script| names(program, script))
+                    || has_that_name()
+                    || script_by_kernel_name(shown, kernel_name())
+                        .is_some_and(|script| names(program, script)))
+        })
+    }
+}
+
+/// What ends in `… /path/name` is a line of words, and no path to `name`.
+fn names(word: &str, argument: &str) -> bool {
+    word == argument || (word == file_name(argument) && !argument.contains(" /"))
+}
+
+/// For a `#!` line the kernel starts the interpreter, with one option at most, and gives the
+/// process the name of the script.
+fn script_by_kernel_name<'a>(shown: &[&'a str], kernel_name: &[u8]) -> Option<&'a str> {
+    let gave_the_name = |path: &str| {
+        let name = file_name(path).as_bytes();
+        &name[..name.len().min(KERNEL_NAME_BYTES)] == kernel_name
+    };
+    let position = shown.iter().take(3).position(|path| gave_the_name(path))?;
+    Some(shown[position])
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    const SCRIPT: &str = "greenhouse-controller.py";
+
+    /// `|` parts the arguments, and `@` stands for the script's name.
+    fn is_match(words: &str, kernel_name: &str, line: &str) -> bool {
+        let words = Words::new(words.replace('@', SCRIPT).split(' ').map(String::from).collect());
+        let cmdline = line.replace('@', SCRIPT).replace('|', "\0");
+        words.describe(cmdline.as_bytes(), || kernel_name.as_bytes())
+    }
+
+    #[test]
+    fn a_daemon_is_found_however_it_was_started() {
+        let cases = [
+            ("@", "greenhouse-cont", "/usr/bin/python3|./@|"),
+            ("@ --fast", "greenhouse-cont", "/usr/bin/guile|-s|/opt/@|--fast|"),
+            ("@", "python3", "python3|/opt/my plants/@|"),
+            ("/opt/@", "python3.11", "/venv/bin/python3.11|-uX|/opt/@|"),
+            ("@", "python3", "python3|-X|dev|-Wignore::DeprecationWarning|@|"),
+            ("python3 @", "python3", "python3|-u|/opt/@|"),
+            ("loop.sh", "bash", "bash|-euo|pipefail|loop.sh|"),
+            ("app.js", "MainThread", "node|--max-old-space-size=99|-r|dotenv|app.js|"),
+            ("app.ts", "deno", "deno|run|--allow-net|app.ts|"),
+            ("app.jar", "java", "java|-Xmx1g|-jar|/opt/app.jar|"),
+            ("nginx master", "nginx", "nginx: master process /usr/sbin/nginx|||"),
+            ("nginx: master", "nginx", "nginx: master process /usr/sbin/nginx"),
+            ("gunicorn master", "gunicorn: maste", "gunicorn: master [shop]|"),
+            ("redis-server *:6379", "redis-server", "/usr/bin/redis-server *:6379|"),
+            ("daemon", "main", "/opt/My App/daemon|"),
+            ("dovecot", "dovecot", "idle|"),
+            ("nfsd", "nfsd", ""),
+        ];
+        for (words, kernel_name, line) in cases {
+            assert!(is_match(words, kernel_name, line), "{words} in {line}");
+        }
+    }
+
+    #[test]
+    fn a_program_that_only_names_the_file_is_no_match() {
+        let cases = [
+            ("@", "vim", "vim|@|"),
+            ("@", "tail", "tail|-f|/opt/@|"),
+            ("@", "black", "/usr/bin/python3|/usr/bin/black|@|"),
+            ("@", "python3", "python3|-m|pylint|@|"),
+            ("@", "python3", "python3|-mpylint|@|"),
+            ("@", "python3", "python3|-|@|"),
+            ("@", "perl", "perl|-ne|print|@|"),
+            ("@", "sh", "sh|-ec|/opt/@|"),
+            ("@", "editor", "editing /opt/@|"),
+            ("@", "greenhouse-cont", "greenhouse-contents|@|"),
+            ("@", "greenhouse-cont", "/usr/bin/python3|./@.bak|"),
+            ("python3 @", "python3", "python3|-c|open /opt/@|"),
+            ("nginx master", "nginx", "nginx: worker process|"),
+            ("nfsd -v", "nfsd", ""),
+        ];
+        for (words, kernel_name, line) in cases {
+            assert!(!is_match(words, kernel_name, line), "{words} in {line}");
+        }
+    }
+}
