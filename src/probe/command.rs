@@ -1,21 +1,24 @@
 //! A command of the user's own, whose answer a format reads.
 
+mod silence;
+
 use std::io::ErrorKind;
 use std::os::unix::process::ExitStatusExt;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 use std::time::Duration;
 
-use anyhow::bail;
+use anyhow::{bail, ensure};
 use serde_json::json;
 
+use self::silence::Habit;
 use super::attempt::{Attempt, Finding};
 use super::format::{self, Format, Output};
 use super::kind::{Draft, Kind, Probe, ReadProbe};
 use super::source::Source;
 use crate::keys::{Key, Section, Takes, values};
-use crate::os::CommandLine;
 use crate::os::command::{self, Finished, OUTPUT_LIMIT, PastLimit, TIME_TO_DIE, Termination};
+use crate::os::CommandLine;
 use crate::verdict::Verdict;
 
 pub const KIND: Kind = Kind { key: COMMAND, options: &[format::KEYS], read };
@@ -77,7 +80,7 @@ impl Probe for Command {
         let Some(code) = status.code() else {
             bail!("killed by signal {}", status.signal().unwrap_or(0));
         };
-        Ok(self.format.judge(&Output { code, stdout, stderr }).into())
+        self.judge(&Output { code, stdout, stderr }, attempt)
     }
 
     fn time_to_end(&self) -> Duration {
@@ -89,6 +92,30 @@ impl Probe for Command {
                     check and add it with --format exit or --format nagios.";
         let format_was_chosen = draft.keys.contains_key(format::FORMAT.name);
         (verdict == Verdict::Unparseable && !format_was_chosen).then(|| hint.to_owned())
+    }
+}
+
+impl Command {
+    fn judge(&self, output: &Output, attempt: &Attempt) -> anyhow::Result<Finding> {
+        let reading = self.format.judge(output);
+        let habit = match self.format {
+            Format::Nagios => Habit::after(attempt.memo(), output),
+            _ => None,
+        };
+        if !reading.verdict.is_bad() && output.is_silent() {
+            if let Some(script) = silence::empty_script(&self.line, &attempt.context.home) {
+                bail!("{} is empty, so its exit 0 says nothing", script.display());
+            }
+            ensure!(
+                habit != Some(Habit::Prints),
+                "it has printed before, and now prints nothing (exit 0). If that is meant, run {}",
+                attempt.forget_command()
+            );
+        }
+        match habit {
+            Some(habit) => Finding::remembering(reading, &habit),
+            None => Ok(reading.into()),
+        }
     }
 }
 

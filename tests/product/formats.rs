@@ -87,3 +87,22 @@ fn a_number_becomes_a_metric_and_its_changes_leave_the_state_alone() {
     assert_has(host.read("m.prom"), "trackt_health_check_value{check=\"a\"} -6\n");
     assert_lacks(host.sees(&["none"]).read("m.prom"), "check_value{");
 }
+
+#[test]
+fn a_plugin_that_falls_silent_is_unparseable_until_it_prints() {
+    let host = Host::checking("format = 'nagios'\ncommand = 'cat a.json'");
+    host.says("a", "").finds("a", "OK", "printed nothing");
+    host.says("a", "OK").finds("a", "OK", "");
+    host.says("a", "").run(1).finds("a", "UNPARSEABLE", "`trackt-health forget a`");
+    host.says("a", "OK").finds("a", "OK", "");
+}
+
+#[test]
+fn an_emptied_script_is_not_ok_for_exiting_0() {
+    for command in ["'~/bin/look -q'", "'look'", "['sh', '-e', 'bin/look']"] {
+        let host = Host::checking(&format!("format = 'exit'\ncommand = {command}"));
+        host.script("bin/look", "true").finds("a", "OK", "").sh(": >bin/look");
+        host.finds("a", "UNPARSEABLE", "bin/look is empty");
+    }
+    Host::checking("format = 'exit'\ncommand = 'test -e flag'").touch("flag").finds("a", "OK", "");
+}
