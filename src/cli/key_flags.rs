@@ -211,6 +211,10 @@ fn program_for_config(program: &str, env: &Environment) -> anyhow::Result<String
         UNIT_PATH.iter().all(|folder| files::folder_of(found) != Path::new(folder))
     });
     match off_unit_path {
+        // A whole command line, which the probe will quote when it refuses it.
+        None if program.contains(char::is_whitespace) && !Path::new(program).exists() => {
+            Ok(program.to_owned())
+        }
         _ if program.contains('/') => for_config(Path::new(program), env),
         Some(found) => for_config(&found, env),
         None => Ok(program.to_owned()),

@@ -13,12 +13,13 @@ use serde_json::json;
 
 use self::silence::Habit;
 use super::attempt::{Attempt, Finding};
+use super::context::Context;
 use super::format::{self, Format, Output};
 use super::kind::{Draft, Kind, Probe, ReadProbe};
 use super::source::Source;
 use crate::keys::{Key, Section, Takes, values};
 use crate::os::command::{self, Finished, OUTPUT_LIMIT, PastLimit, TIME_TO_DIE, Termination};
-use crate::os::CommandLine;
+use crate::os::{CommandLine, files};
 use crate::verdict::Verdict;
 
 pub const KIND: Kind = Kind { key: COMMAND, options: &[format::KEYS], read };
@@ -85,6 +86,19 @@ impl Probe for Command {
 
     fn time_to_end(&self) -> Duration {
         4 * TIME_TO_DIE
+    }
+
+    fn review(&self, draft: &mut Draft, _context: &Context) -> anyhow::Result<()> {
+        let CommandLine::Direct { program, .. } = &self.line else { return Ok(()) };
+        let typed = draft.keys[COMMAND.name][0].as_str().unwrap_or_default();
+        let exists = program.exists() || files::find_on_path(typed).is_some();
+        ensure!(
+            exists || !typed.contains(char::is_whitespace),
+            "there is no program named \"{typed}\". After `--`, give the words without quotes \
+             around them; or give a line for the shell as --command {}",
+            shlex::try_quote(typed)?
+        );
+        Ok(())
     }
 
     fn hint(&self, draft: &Draft, verdict: Verdict) -> Option<String> {

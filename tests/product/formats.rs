@@ -106,3 +106,15 @@ fn an_emptied_script_is_not_ok_for_exiting_0() {
     }
     Host::checking("format = 'exit'\ncommand = 'test -e flag'").touch("flag").finds("a", "OK", "");
 }
+
+#[test]
+fn add_refuses_a_whole_line_as_one_word() {
+    let host = Host::new();
+    for line in ["test -e flag", "curl -f http://localhost/a | cat"] {
+        let refusal = host.call(&["add", "a", "--", line]);
+        assert_has(refusal.stderr, &format!("--command '{line}'"));
+        assert!(refusal.code != Some(0) && !host.has(CONFIG));
+    }
+    host.script("my tools/look", "true").sh("$BINARY add a --format exit -- 'my tools/look'");
+    host.finds("a", "OK", "");
+}
