@@ -1,6 +1,7 @@
 //! What is remembered between runs, and how it reaches the disk.
 
 mod claim;
+mod escalation;
 pub mod folder;
 pub mod history;
 mod ids;
@@ -8,16 +9,19 @@ mod last_run;
 mod memo;
 mod model;
 mod mute;
+mod record;
 mod store;
 pub mod takeover;
 mod versioned;
 pub mod views;
 
 pub use claim::{Bytes, Displaced, SlotClaim};
+pub use escalation::*;
 pub use ids::{ChannelId, FaultId, HOOK_PREFIX, OwnFile};
 pub use last_run::{LastRun, Sample};
 pub use memo::{Memo, Remembered};
 pub use model::*;
 pub use mute::Mute;
+pub use record::*;
 pub use store::{Store, peek};
 pub use versioned::{Document, Stored, Version};
