@@ -1,6 +1,7 @@
 //! Where things live, and what variables override.
 
-use std::ffi::OsString;
+use std::collections::BTreeMap;
+use std::ffi::{OsStr, OsString};
 use std::io::ErrorKind;
 use std::os::unix::fs::MetadataExt;
 use std::path::{Path, PathBuf};
@@ -17,6 +18,7 @@ pub const TRACKT: &str = "trackt";
 #[derive(Clone, Debug)]
 pub struct Environment {
     pub home: PathBuf,
+    inherited: BTreeMap<OsString, OsString>,
     /// Variables that stand in for the process's own: a flag's, or the unit's.
     overrides: Vec<(String, OsString)>,
     /// They take the place of the XDG folders. A flag or a variable of ours still beats them.
@@ -44,12 +46,19 @@ impl Environment {
     pub fn new(config_flag: Option<PathBuf>) -> anyhow::Result<Self> {
         let home = std::env::home_dir().context("cannot find your home folder: set HOME")?;
         let overrides = config_flag.map(|path| (Self::CONFIG.to_owned(), path.into()));
-        Ok(Self {
-            home,
-            overrides: overrides.into_iter().collect(),
+        let inherited = std::env::vars_os().collect();
+        Ok(Self { inherited, overrides: overrides.into_iter().collect(), ..Self::of_home(home) })
+    }
+
+    /// With no variable set.
+    pub fn of_home(home: impl Into<PathBuf>) -> Self {
+        Self {
+            home: home.into(),
+            inherited: BTreeMap::new(),
+            overrides: Vec::new(),
             followed: None,
             is_guest: false,
-        })
+        }
     }
 
     pub fn with(mut self, variables: impl IntoIterator<Item = (String, String)>) -> Self {
@@ -86,8 +95,8 @@ impl Environment {
     /// An empty variable counts as unset.
     pub fn variable(&self, name: &str) -> Option<OsString> {
         let overridden = self.overrides.iter().rfind(|(other, _)| other == name);
-        let value = overridden.map(|(_, value)| value.clone()).or_else(|| std::env::var_os(name));
-        value.filter(|value| !value.is_empty())
+        let value = overridden.map(|(_, value)| value).or(self.inherited.get(OsStr::new(name)));
+        value.filter(|value| !value.is_empty()).cloned()
     }
 
     /// A path in a variable. `Environment=` lines leave `~` unexpanded, so we expand it.
