@@ -1,19 +1,21 @@
 //! One run, top to bottom: config, observe, decide, commit, deliver, confirm.
 
+use std::sync::{Mutex, PoisonError};
 use std::time::{Duration, Instant};
 
-use crate::channel::{self, Channel, Delivery, Message, Receipt};
+use crate::channel::{self, Channel, Message};
 use crate::check::{self, Observation, Observations, Scheduler};
 use crate::config::{self, Config, Loaded};
-use crate::decide::{self, Tick, news, outbox, own_faults};
+use crate::decide::news::{self, Due};
+use crate::decide::{self, Tick, ledger, own_faults};
 use crate::environment::Environment;
 use crate::journal::{Event, Journal};
 use crate::moment::Moment;
-use crate::os::{clock, shutdown};
+use crate::os::{self, clock, shutdown};
 use crate::report::metrics;
 use crate::slot::{AttentionFile, Step};
 use crate::state::folder::{Folder, LAST_GOOD_CONFIG};
-use crate::state::{self, LastRun, OwnFile, SlotClaim, State, Store, takeover, views};
+use crate::state::{self, ChannelId, LastRun, OwnFile, SlotClaim, State, Store, takeover, views};
 
 /// Hooks are ended by then, so that a run is over before the next is due.
 pub const DELIVERY_LIMIT: Duration = Duration::from_secs(290);
@@ -74,7 +76,7 @@ fn apply(observed: &Observed, env: &Environment, folder: &Folder) -> RunReport {
     let (config, now) = (&observed.loaded.config, observed.at);
     let mut journal = Journal::new(folder, &config.attention.log, now);
 
-    let (last_run, deliveries) = journal.locked(|journal| {
+    let (last_run, channels) = journal.locked(|journal| {
         if journal.state().run.is_none() {
             folder.make_private();
         }
@@ -92,13 +94,24 @@ fn apply(observed: &Observed, env: &Environment, folder: &Folder) -> RunReport {
         reconcile_slot(slot, journal);
         publish(journal, config, &last_run);
         journal.commit();
-        (last_run, due(journal.state(), config, now))
+        let has_news =
+            |channel: &&Channel| news::due(&journal.store.state, config, channel, now).is_some();
+        (last_run, config.channels.iter().filter(has_news).collect::<Vec<_>>())
     });
 
-    // A toast or a hook can hang, so they go out without the lock.
-    channel::deliver(&deliveries, env, observed.deadline, |delivery, receipt| {
-        journal.locked(|journal| {
-            confirm(journal, delivery, receipt);
+    // A toast or a hook can hang, so they go out side by side, and without the state's lock.
+    let shared = Mutex::new(&mut journal);
+    let journal_now = || shared.lock().unwrap_or_else(PoisonError::into_inner);
+    channel::side_by_side(&channels, |channel| {
+        let composed = journal_now().locked(|journal| {
+            let state = journal.state();
+            compose(state, config, channel, now).zip(Some(state.last_toast.clone()))
+        });
+        let Some(((due, message), replaces)) = composed else { return };
+        let receipt = channel.send(&message, replaces, env, observed.deadline);
+        journal_now().locked(|journal| {
+            let fault = ledger::confirm(journal.state(), &channel.id, &due, receipt, now);
+            journal.add(fault);
             publish(journal, config, &last_run);
             journal.commit();
         });
@@ -115,7 +128,7 @@ fn apply(observed: &Observed, env: &Environment, folder: &Folder) -> RunReport {
             .chain(of_files)
             .cloned()
             .collect(),
-        someone_was_told: own_faults::someone_was_told(state, config),
+        someone_was_told: own_faults::someone_was_told(state),
     }
 }
 
@@ -151,28 +164,17 @@ fn publish(journal: &mut Journal<'_>, config: &Config, last_run: &LastRun) {
     journal.note(OwnFile::Metrics, exported);
 }
 
-/// One delivery for each channel that has something to hear.
-fn due<'a>(state: &State, config: &'a Config, now: Moment) -> Vec<Delivery<'a>> {
+/// `None` if the channel has nothing to hear now.
+fn compose(
+    state: &State,
+    config: &Config,
+    channel: &Channel,
+    now: Moment,
+) -> Option<(Due, Message)> {
+    let due = news::due(state, config, channel, now)?;
     let leftover = state.has_leftover_item().then_some(config.attention.file.as_path());
-    let compose = |channel: &'a Channel| {
-        let message = Message::new(news::for_channel(state, channel, now)?, leftover, now);
-        Some(Delivery { channel, message, replaces: state.last_toast.clone() })
-    };
-    config.channels.iter().filter_map(compose).collect()
-}
-
-fn confirm(journal: &mut Journal<'_>, delivery: &Delivery<'_>, receipt: Receipt) {
-    let (state, id) = (journal.state(), &delivery.channel.id);
-    let result = match receipt {
-        Receipt::Accepted(toast) => {
-            outbox::accepted(state, id, &delivery.message.news);
-            state.last_toast = toast.or(state.last_toast.take());
-            Ok(())
-        }
-        Receipt::NoDesktop => Ok(()),
-        Receipt::Failed { cause, .. } => Err(anyhow::anyhow!(cause)),
-    };
-    journal.note(id, result);
+    let message = Message::new(due.news.clone(), &os::hostname(), leftover, now);
+    Some((due, message))
 }
 
 impl Observed {
@@ -225,7 +227,7 @@ pub struct DryRun {
     pub state: State,
     pub step: Step,
     /// The title of what each channel would be sent.
-    pub titles: Vec<(state::ChannelId, String)>,
+    pub titles: Vec<(ChannelId, String)>,
     pub observed: Observed,
 }
 
@@ -239,8 +241,11 @@ pub fn dry_run(env: &Environment) -> DryRun {
     let (_, mut events) = observed.decide(&mut state, &folder, &slot);
     let (step, of_slot) = slot.plan(&mut state).unwrap_or((Step::Rest, None));
     events.extend(of_slot);
-    let deliveries = due(&state, config, now).into_iter();
-    let titles = deliveries.map(|due| (due.channel.id.clone(), due.message.title)).collect();
+    let title = |channel: &Channel| {
+        compose(&state, config, channel, now)
+            .map(|(_, message)| (channel.id.clone(), message.title))
+    };
+    let titles = config.channels.iter().filter_map(title).collect();
     DryRun { events, state, step, titles, observed }
 }
 

@@ -10,6 +10,8 @@ use crate::text;
 
 /// Bytes of reasons kept for each check.
 pub const REASONS_LIMIT: usize = 2048;
+/// Said in place of a verdict that no fresh reading backs.
+pub const STALE: &str = "STALE";
 const SEPARATOR: &str = "; ";
 
 /// Ordered for display, worst last. Use [`Verdict::rank`] to ask whether things got worse.
@@ -42,6 +44,11 @@ impl Verdict {
 
     pub fn is_critical(self) -> bool {
         self.rank() == Self::Down.rank()
+    }
+
+    /// Trouble is reported whatever else is unknown, but OK is not.
+    pub fn word_unless_stale(self, lacks_a_reading: bool) -> &'static str {
+        if lacks_a_reading && !self.is_bad() { STALE } else { self.word() }
     }
 
     pub fn word(self) -> &'static str {

@@ -12,7 +12,7 @@ const SHORTEST_REASONS: usize = 30;
 /// One line for each check, bad news first, and then a count of those that do not fit.
 pub(super) fn body(message: &Message) -> String {
     let mut items: Vec<&NewsItem> = message.news.items().collect();
-    items.sort_by_key(|item| !item.verdict.is_bad());
+    items.sort_by_key(|item| !item.severity().is_bad());
     let room = MOST_LINES - usize::from(message.remark.is_some());
     let (shown, rest) = items.split_at(if items.len() > room { room - 1 } else { items.len() });
 

@@ -12,7 +12,6 @@ use super::{Message, News, Receipt, Trigger};
 use crate::os::CommandLine;
 use crate::os::command::{self, Finished, PastLimit, Termination};
 use crate::text;
-use crate::verdict::Verdict;
 
 #[derive(Clone, Debug)]
 pub struct Hook {
@@ -22,7 +21,7 @@ pub struct Hook {
 
 #[derive(Serialize)]
 struct Input<'a> {
-    verdict: Verdict,
+    verdict: &'a str,
     host: &'a str,
     message: &'a str,
     on: Trigger,
@@ -52,7 +51,11 @@ impl Hook {
             Termination::Exited(status) => format!("its command ended with {status}"),
             Termination::TimedOut | Termination::Flooded => "its command timed out".to_owned(),
         };
-        Receipt::Failed { cause, detail: text::one_line(&text::decode(&finished.stderr.tail)) }
+        Receipt::Failed {
+            cause,
+            detail: text::one_line(&text::decode(&finished.stderr.tail)),
+            retry_after: None,
+        }
     }
 
     fn run(
@@ -63,7 +66,8 @@ impl Hook {
         deadline: Instant,
     ) -> io::Result<Finished> {
         let Message { news, host, is_test, text, .. } = message;
-        let input = Input { verdict: news.worst(), host, message: text, on, test: *is_test, news };
+        let input =
+            Input { verdict: news.verdict_word(), host, message: text, on, test: *is_test, news };
         // A file in memory: a pipe would block us on a hook that never reads, and the disk may be full.
         let mut stdin = File::from(memfd_create("news", MemfdFlags::CLOEXEC)?);
         stdin.write_all((serde_json::to_string(&input)? + "\n").as_bytes())?;
@@ -73,7 +77,7 @@ impl Hook {
         process
             .stdin(stdin)
             .env("TRACKT_HEALTH_MESSAGE", text)
-            .env("TRACKT_HEALTH_VERDICT", input.verdict.word());
+            .env("TRACKT_HEALTH_VERDICT", input.verdict);
         command::run(&mut process, deadline, PastLimit::Discard)
     }
 }

@@ -4,7 +4,7 @@ use std::path::Path;
 
 use super::news::{Kind, News, NewsItem};
 use crate::moment::{MINUTE, Moment, span};
-use crate::verdict::{REASONS_LIMIT, Verdict, worst_first};
+use crate::verdict::{REASONS_LIMIT, STALE, worst_first};
 use crate::{os, text};
 
 /// Later items get a headline only: push services cut long messages.
@@ -28,8 +28,8 @@ pub struct Message {
 
 impl Message {
     /// `leftover` is the attention file, if an edited item of ours has outlived its outage there.
-    pub fn new(news: News, leftover: Option<&Path>, at: Moment) -> Self {
-        let (host, title, remark) = (os::hostname(), title(&news), leftover.map(leftover_advice));
+    pub fn new(news: News, host: &str, leftover: Option<&Path>, at: Moment) -> Self {
+        let (title, remark) = (title(&news), leftover.map(leftover_advice));
         let mut lines = lines(&news, at);
         if lines.is_empty() {
             lines.push(title.clone());
@@ -40,7 +40,7 @@ impl Message {
             text: format!("{host}: {}", lines.join("\n")),
             remark,
             news,
-            host,
+            host: host.to_owned(),
             at,
             is_test: false,
         }
@@ -63,7 +63,7 @@ impl Message {
 }
 
 fn title(news: &News) -> String {
-    let (bad, good): (Vec<_>, Vec<_>) = news.items().partition(|item| item.verdict.is_bad());
+    let (bad, good): (Vec<_>, Vec<_>) = news.items().partition(|item| item.severity().is_bad());
     let bad = worst_first(bad, |item| item.verdict);
     let lead = |items: &[&NewsItem]| match items {
         [] => None,
@@ -76,6 +76,9 @@ fn title(news: &News) -> String {
             format!("{good}, but {} still in trouble", text::count(news.muted, "muted check"))
         }
         (None, Some(all_clear)) => all_clear,
+        (None, None) if !news.never_checked.is_empty() => {
+            format!("{STALE}: not checked yet: {}", news.never_checked.join(", "))
+        }
         (None, None) => "every check is OK".to_owned(),
     }
 }
@@ -107,10 +110,11 @@ pub(super) fn headline(item: &NewsItem) -> String {
     match item.kind {
         Kind::Bad => format!("{check} is {verdict}"),
         Kind::StillBad => format!("{check} is still {verdict}"),
-        Kind::Flapping => format!("{check} is flapping"),
+        Kind::Flapping => format!("{check} is flapping, {verdict} at worst"),
         Kind::Settled => format!("{check} has settled on {verdict}"),
         Kind::Recovered => format!("{check} is OK again"),
         Kind::CameAndWent => format!("{check} had an outage and is OK again"),
+        Kind::Removed => format!("{check} is no longer watched"),
     }
 }
 
@@ -118,11 +122,17 @@ pub(super) fn headline(item: &NewsItem) -> String {
 pub(super) fn detail(item: &NewsItem, reasons: &str, now: Moment) -> String {
     let since = item.since.brief();
     match (item.kind, &item.outage) {
-        (Kind::Bad, _) if now.apart(item.since) < MINUTE => reasons.to_owned(),
+        (Kind::Removed, _) => format!("it was {}, and no recovery was seen", item.verdict),
         (Kind::Flapping, _) => {
-            format!("{reasons} (now {}; you will hear again when it settles)", item.verdict)
+            format!("{reasons} (now {}; you will hear again when it settles)", item.latest)
         }
-        (Kind::Settled, _) if item.verdict == Verdict::Ok => format!("steady since {since}"),
+        (Kind::Settled, Some(outage)) if !item.verdict.is_bad() => {
+            format!("steady since {since}, after being {} at worst ({reasons})", outage.worst)
+        }
+        _ if item.latest != item.verdict => {
+            format!("{reasons} (since {since}; now {})", item.latest)
+        }
+        (Kind::Bad, _) if now.apart(item.since) < MINUTE => reasons.to_owned(),
         (Kind::Recovered | Kind::CameAndWent, Some(outage)) => {
             let length = span(outage.end.unwrap_or(now).since(outage.start));
             format!(

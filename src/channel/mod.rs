@@ -7,9 +7,8 @@ pub mod message;
 mod news;
 pub mod toast;
 
-use std::sync::mpsc;
 use std::thread;
-use std::time::Instant;
+use std::time::{Duration, Instant};
 
 pub use message::Message;
 pub use news::{Kind, News, NewsItem};
@@ -42,13 +41,6 @@ pub enum Transport {
     Command(command::Hook),
 }
 
-pub struct Delivery<'a> {
-    pub channel: &'a Channel,
-    pub message: Message,
-    /// Our toast that may still be on the screen.
-    pub replaces: Option<ToastId>,
-}
-
 pub enum Receipt {
     Accepted(Option<ToastId>),
     /// Not a fault, and not a delivery either.
@@ -57,12 +49,14 @@ pub enum Receipt {
     Failed {
         cause: String,
         detail: String,
+        /// How long the service asked to be left alone.
+        retry_after: Option<Duration>,
     },
 }
 
 impl Receipt {
     fn failed(cause: impl ToString) -> Self {
-        Self::Failed { cause: cause.to_string(), detail: String::new() }
+        Self::Failed { cause: cause.to_string(), detail: String::new(), retry_after: None }
     }
 }
 
@@ -70,36 +64,30 @@ impl Channel {
     pub fn toast(enabled: bool) -> Self {
         Self { id: ChannelId::Toast, on: Trigger::Transition, enabled, transport: Transport::Toast }
     }
-}
 
-impl Delivery<'_> {
-    fn attempt(&self, env: &Environment, deadline: Instant) -> Receipt {
-        let Self { channel, message, replaces } = self;
-        let sent = panics::catch(|| match &channel.transport {
-            Transport::Toast => toast::show(message, replaces.clone(), env),
-            Transport::Command(hook) => hook.call(message, channel.on, &env.home, deadline),
+    /// `replaces` is our toast that may still be on the screen.
+    pub fn send(
+        &self,
+        message: &Message,
+        replaces: Option<ToastId>,
+        env: &Environment,
+        deadline: Instant,
+    ) -> Receipt {
+        let sent = panics::catch(|| match &self.transport {
+            Transport::Toast => toast::show(message, replaces, env),
+            Transport::Command(hook) => hook.call(message, self.on, &env.home, deadline),
         });
         sent.unwrap_or_else(|panic| Receipt::failed(format!("sending it panicked: {panic}")))
     }
 }
 
-/// Gives `confirm` each receipt as it arrives, so that a slow channel holds up no other.
-pub fn deliver(
-    deliveries: &[Delivery<'_>],
-    env: &Environment,
-    deadline: Instant,
-    mut confirm: impl FnMut(&Delivery<'_>, Receipt),
-) {
+/// So that a slow channel holds up no other. With no thread to be had, they take turns.
+pub fn side_by_side(channels: &[&Channel], work: impl Fn(&Channel) + Sync) {
     thread::scope(|scope| {
-        let (sender, receipts) = mpsc::channel();
-        for delivery in deliveries {
-            let sender = sender.clone();
-            let attempt = move || drop(sender.send((delivery, delivery.attempt(env, deadline))));
-            if let Err(error) = thread::Builder::new().spawn_scoped(scope, attempt) {
-                confirm(delivery, Receipt::failed(error));
+        for channel in channels {
+            if thread::Builder::new().spawn_scoped(scope, || work(channel)).is_err() {
+                work(channel);
             }
         }
-        drop(sender);
-        receipts.into_iter().for_each(|(delivery, receipt)| confirm(delivery, receipt));
     });
 }

@@ -15,12 +15,16 @@ pub struct News {
     /// How many checks are in trouble and left out. While any is, good news is no all-clear.
     #[serde(skip)]
     pub muted: usize,
+    /// Nor is it while any check has never had a reading.
+    #[serde(skip)]
+    pub never_checked: Vec<String>,
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize)]
 pub struct NewsItem {
     pub check: String,
     pub kind: Kind,
+    /// The worst of a flapping. For a check that was removed, what this channel last heard.
     pub verdict: Verdict,
     /// What this channel last heard.
     pub previous: Verdict,
@@ -28,6 +32,9 @@ pub struct NewsItem {
     pub reasons: Reasons,
     /// The present outage, or the one that ended.
     pub outage: Option<Outage>,
+    /// The confirmed verdict, which is better than `verdict` while good news is held back.
+    #[serde(skip)]
+    pub latest: Verdict,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
@@ -39,6 +46,7 @@ pub enum Kind {
     Settled,
     Recovered,
     CameAndWent,
+    Removed,
 }
 
 impl News {
@@ -47,6 +55,31 @@ impl News {
     }
 
     pub fn worst(&self) -> Verdict {
-        self.items().map(|item| item.verdict).max().unwrap_or_default()
+        self.items().map(NewsItem::severity).max().unwrap_or_default()
+    }
+
+    /// The worst verdict, which is STALE rather than OK if a check has never been read.
+    pub fn verdict_word(&self) -> &'static str {
+        self.worst().word_unless_stale(!self.never_checked.is_empty())
+    }
+}
+
+impl NewsItem {
+    pub fn removed(check: &str, heard: Verdict, now: Moment) -> Self {
+        Self {
+            check: check.to_owned(),
+            kind: Kind::Removed,
+            verdict: heard,
+            previous: heard,
+            since: now,
+            reasons: Reasons::default(),
+            outage: None,
+            latest: heard,
+        }
+    }
+
+    /// How much it asks of a person. A check that is no longer watched asks nothing.
+    pub fn severity(&self) -> Verdict {
+        if self.kind == Kind::Removed { Verdict::Ok } else { self.verdict }
     }
 }

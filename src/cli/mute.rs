@@ -43,7 +43,8 @@ pub fn wake(env: &Environment, check: Option<&str>) -> Exit {
 
 pub fn ack(env: &Environment, check: Option<&str>) -> Exit {
     change(env, check, |journal, config| {
-        let names = mute::ack(journal.state(), check);
+        let now = journal.now;
+        let names = mute::ack(journal.state(), check, now);
         if names.is_empty() {
             return format!(
                 "There is nothing to acknowledge: {} raising an alert.",

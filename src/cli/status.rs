@@ -7,10 +7,10 @@ use crate::config::Config;
 use crate::environment::Environment;
 use crate::moment::{Moment, span};
 use crate::os::clock;
-use crate::report::status::{self, CheckStatus, SKIPPED, STALE, Status};
+use crate::report::status::{self, CheckStatus, SKIPPED, Status};
 use crate::state::folder::Folder;
 use crate::text;
-use crate::verdict::Verdict;
+use crate::verdict::{STALE, Verdict};
 
 pub fn status(env: &Environment, json: bool, names: &[String]) -> Exit {
     let (config, now) = (config_in_effect(env), clock::now());
@@ -64,7 +64,7 @@ fn row(check: &CheckStatus, is_stale: bool, config: &Config, now: Moment) -> [St
             .checked_at
             .filter(|_| runs_seldom)
             .map(|at| format!("checked {} ago", span(now.since(at)))),
-        check.flapping.then(|| "flapping, so muted until it holds for 12 runs".to_owned()),
+        check.flapping.then(|| "flapping, so only worse news is told until it settles".to_owned()),
         check.acked.then(|| "acknowledged until it recovers or worsens".to_owned()),
         check.snoozed_until.filter(|_| check.streak > 0).map(|_| "snoozed".to_owned()),
         (!check.alert).then(|| "no alerts".to_owned()),

@@ -6,6 +6,7 @@ use std::thread;
 use super::terminal::{self, BAD, DIM, GOOD, paint, say};
 use super::{Exit, config_in_effect, exit_if};
 use crate::config::Config;
+use crate::decide::ledger;
 use crate::environment::Environment;
 use crate::install::test_alert::{self, Outcome};
 use crate::install::timer::Timer;
@@ -23,6 +24,13 @@ pub fn test(env: &Environment, timer: Option<&Timer>) -> Exit {
     let logged = write_log_line(env, &config);
     let channels: Vec<&ChannelId> = config.channels.iter().map(|channel| &channel.id).collect();
     let outcomes = send_to_all(env, timer, &channels);
+    let tried = channels.iter().zip(&outcomes);
+    let working = tried.filter(|(_, outcome)| matches!(outcome, Outcome::Accepted));
+    // A state that takes no writes has shown in the log's row.
+    let _ = tick::edit_state(env, &config, |journal| {
+        working.for_each(|(channel, _)| ledger::retry_at_once(journal.state(), channel));
+        Ok(())
+    });
     let failed =
         logged.is_err() || outcomes.iter().any(|outcome| matches!(outcome, Outcome::Failed(_)));
 

@@ -51,6 +51,11 @@ impl Config {
         self.checks.iter().find(|check| check.name == name)
     }
 
+    /// Our own checks have the defaults.
+    pub fn policy_of(&self, name: &str) -> Policy {
+        self.check(name).map_or(self.policy, |check| check.policy)
+    }
+
     /// The `[notify.NAME]` tables.
     pub fn hooks(&self) -> impl Iterator<Item = &Channel> {
         self.channels.iter().filter(|channel| channel.id != ChannelId::Toast)

@@ -2,10 +2,8 @@
 
 use std::time::Duration;
 
-use super::outbox;
-use crate::config::Config;
 use crate::moment::{MINUTE, Moment};
-use crate::state::{ChannelId, Mute, Record, Snooze, State, Why};
+use crate::state::{ChannelId, Mute, Record, Snooze, State, Trouble};
 
 pub fn snooze(state: &mut State, check: Option<&str>, length: Duration, now: Moment) {
     let running = state
@@ -31,41 +29,36 @@ pub fn wake(state: &mut State, check: Option<&str>, now: Moment) -> usize {
 }
 
 /// Acknowledges one check or all that are in trouble, and returns their names.
-pub fn ack(state: &mut State, check: Option<&str>) -> Vec<String> {
+pub fn ack(state: &mut State, check: Option<&str>, now: Moment) -> Vec<String> {
     let mut names = Vec::new();
     for (name, record) in &mut state.checks {
         if record.alert && record.in_trouble() && check.is_none_or(|check| check == name) {
-            record.acked = Some(record.severity());
+            record.acked = Some(record.trouble.verdict);
             names.push(name.clone());
+            // This person knows. A hook may reach someone else, so its news stays held.
+            state.ledgers.entry(ChannelId::Toast).or_default().mark_heard(name, record, now);
         }
-    }
-    // This person knows. A hook may reach someone else, so its news stays held.
-    if let Some(toasts) = state.outboxes.get_mut(&ChannelId::Toast) {
-        toasts.held.retain(|name, _| !names.contains(name));
     }
     names
 }
 
 pub(super) fn end_ack(record: &mut Record, before: &Record) {
-    let worsened = record.acked.is_some_and(|acked| record.severity().rank() > acked.rank())
-        || !record.parts.is_subset(&before.parts);
-    if worsened || !record.in_trouble() {
+    let acked = record.acked.map(|verdict| Trouble { verdict, ..before.trouble.clone() });
+    if !record.in_trouble() || acked.is_some_and(|acked| record.trouble.is_worse_than(&acked)) {
         record.acked = None;
     }
 }
 
-/// Forgets snoozes that are over, and posts what they covered that is still bad.
-pub(super) fn end_snoozes(state: &mut State, config: &Config, now: Moment) {
+/// Forgets snoozes that are over. Whoever heard of trouble that they covered is reminded of it.
+pub(super) fn end_snoozes(state: &mut State, now: Moment) {
     let ended: Vec<Snooze> =
         state.snoozes.extract_if(.., |snooze| !snooze.is_active(now)).collect();
-    let woken = |name: &str| {
+    let is_woken = |name: &&String| {
         ended.iter().any(|snooze| snooze.covers(name))
             && !Mute::of(state, name, now).silences_known_trouble()
     };
-    let still_bad = state.alerting().filter(|(name, record)| record.in_trouble() && woken(name));
-    for (name, record) in
-        still_bad.map(|(name, record)| (name.clone(), record.clone())).collect::<Vec<_>>()
-    {
-        outbox::post(state, config, &name, &record, Some(Why::Reminder), now);
+    let woken: Vec<String> = state.checks.keys().filter(is_woken).cloned().collect();
+    for (name, heard) in state.ledgers.values_mut().flat_map(|ledger| &mut ledger.heard) {
+        heard.remind |= woken.contains(name);
     }
 }

@@ -1,63 +1,164 @@
-//! What a channel should be told now: the present truth about each check in its outbox.
+//! What a channel should be told now: the present truth about each check that has news for it.
 
-use super::outbox;
+use std::collections::BTreeMap;
+
+use super::reason::{self, Comparison, Reason, present_trouble};
+use super::retry;
 use crate::channel::{Channel, Kind, News, NewsItem, Trigger};
+use crate::config::Config;
 use crate::moment::Moment;
-use crate::state::{Held, Mute, Record, State, Why};
-use crate::verdict::worst_first;
+use crate::os::files;
+use crate::state::{Heard, Outage, Record, State, Trouble};
+use crate::verdict::{Reasons, Verdict, worst_first};
 
-/// `None` if the channel has nothing to hear.
-pub fn for_channel(state: &State, channel: &Channel, now: Moment) -> Option<News> {
+/// News, and what follows from the channel's answer to it.
+#[derive(Default)]
+pub struct Due {
+    pub news: News,
+    /// What the channel knows of each listed check once it has accepted. `None` is no trouble.
+    pub(super) heard: BTreeMap<String, Option<Heard>>,
+    /// The same for as long as there is nothing new to say.
+    pub(super) digest: String,
+}
+
+/// `None` if the channel has nothing to hear, or is not to be tried yet.
+pub fn due(state: &State, config: &Config, channel: &Channel, now: Moment) -> Option<Due> {
+    let ledger = state.ledgers.get(&channel.id).filter(|ledger| !ledger.off)?;
     if channel.on == Trigger::Run {
-        return Some(everything(state));
+        let due = Due { news: everything(state), ..Due::default() };
+        return (!retry::is_paused(ledger, now)).then_some(due);
     }
-    let outbox =
-        state.outboxes.get(&channel.id).filter(|outbox| !outbox.off && !outbox.held.is_empty())?;
-    let mut news = News::default();
-    for (name, record) in state.alerting() {
-        let mute = Mute::of(state, name, now);
-        match outbox.held.get(name) {
-            Some(held) if !mute.holds_news() => news.changes.push(item(name, record, Some(held))),
-            _ if record.in_trouble()
-                && !mute.silences_known_trouble()
-                && outbox::concerns(channel, name, record) =>
-            {
-                news.still.push(item(name, record, None));
+    let (mut due, mut gist) = (Due::default(), Vec::new());
+    for check in reason::compare(state, config, channel, ledger, now) {
+        let reason = check.due_news(now);
+        let troubled = check.record.filter(|record| record.in_trouble());
+        if reason.is_none() && (check.heard.is_none() || check.mute.silences_known_trouble()) {
+            due.news.muted +=
+                usize::from(troubled.is_some() && check.mute.silences_known_trouble());
+            continue;
+        }
+        let (item, heard) = describe(&check, reason.unwrap_or(Reason::Reminder), now);
+        due.heard.insert(item.check.clone(), heard);
+        match reason {
+            Some(reason) => {
+                gist.push((check.name, reason as u8, troubled.map(|record| &record.trouble)));
+                due.news.changes.push(item);
             }
-            _ => news.muted += usize::from(record.in_trouble() && mute.silences_known_trouble()),
+            None => due.news.still.push(item),
         }
     }
-    let [changes, still] =
-        [news.changes, news.still].map(|items| worst_first(items, |item| item.verdict));
-    Some(News { changes, still, muted: news.muted }).filter(|news| !news.changes.is_empty())
+    due.news.changes = worst_first(due.news.changes, NewsItem::severity);
+    due.news.still = worst_first(due.news.still, NewsItem::severity);
+    due.digest = files::digest(&serde_json::to_vec(&gist).unwrap_or_default());
+    (!gist.is_empty() && retry::is_time(channel, ledger, &due.digest, now)).then_some(due)
 }
 
 /// All that is bad, muted or not, for a hook that hears of every run.
 fn everything(state: &State) -> News {
     let troubled = state.alerting().filter(|(_, record)| record.in_trouble());
-    let still =
-        worst_first(troubled.map(|(name, record)| item(name, record, None)), |item| item.verdict);
-    News { still, ..News::default() }
+    let still = troubled.map(|(name, record)| {
+        let verdict = present_trouble(record).verdict;
+        NewsItem { previous: verdict, ..of_trouble(name, record, Kind::StillBad, verdict) }
+    });
+    News {
+        still: worst_first(still, NewsItem::severity),
+        never_checked: state.never_checked().cloned().collect(),
+        ..News::default()
+    }
 }
 
-fn item(name: &str, record: &Record, held: Option<&Held>) -> NewsItem {
-    let (previous, why) = held.map_or((record.verdict, Why::Reminder), |held| (held.was, held.why));
-    let kind = match why {
-        _ if record.flapping.is_some() => Kind::Flapping,
-        Why::Settled => Kind::Settled,
-        Why::Reminder if record.verdict.is_bad() => Kind::StillBad,
-        _ if record.verdict.is_bad() => Kind::Bad,
-        _ if previous.is_bad() => Kind::Recovered,
-        _ => Kind::CameAndWent,
+/// The item, and what the channel knows once it has it.
+fn describe(check: &Comparison<'_>, reason: Reason, now: Moment) -> (NewsItem, Option<Heard>) {
+    let known = check.heard.map(|heard| heard.trouble.clone()).unwrap_or_default();
+    let Some(record) = check.record else {
+        return (NewsItem::removed(check.name, known.verdict, now), None);
     };
-    let since = record.flapping.as_ref().map_or(record.since, |flapping| flapping.since);
+    let outage = match (check.missed, record.whole_outage()) {
+        (Some(missed), Some(latest)) => Some(missed.joined_with(&latest)),
+        (missed, latest) => latest.or(missed.cloned()),
+    };
+    if reason.ends_trouble() {
+        let kind = match check.heard {
+            Some(heard) if heard.flapping => Kind::Settled,
+            Some(_) => Kind::Recovered,
+            None => Kind::CameAndWent,
+        };
+        return (of_ending(check.name, record, kind, known.verdict, outage), None);
+    }
+
+    let present = present_trouble(record);
+    let is_new_verdict = record.flapping.is_some()
+        || present.is_graver_than(&known)
+        || matches!(reason, Reason::Eased | Reason::Settled);
+    // Good news that is being held back must not slip out beside other news.
+    let verdict = match (is_new_verdict, check.missed_worse()) {
+        (true, _) => present.verdict,
+        (false, true) => record.trouble.verdict,
+        (false, false) => known.verdict,
+    };
+    let kind = match reason {
+        Reason::Settled => Kind::Settled,
+        Reason::Reminder => Kind::StillBad,
+        _ => Kind::Bad,
+    };
+    let mut item = of_trouble(check.name, record, kind, verdict);
+    // The cause of the worst is told if it is news, or if it is what the verdict stands for.
+    let unexplained = outage.as_ref().filter(|outage| {
+        record.verdict.is_bad()
+            && outage.worst.rank() > record.verdict.rank()
+            && (reason.is_bad_news() || verdict.rank() > record.verdict.rank())
+    });
+    item.reasons = reasons(&item.reasons, &present, &known, unexplained);
+    let heard = Heard::new(Trouble { verdict, ..present }, record.flapping.is_some(), now);
+    (NewsItem { previous: known.verdict, outage, ..item }, Some(heard))
+}
+
+fn of_trouble(name: &str, record: &Record, kind: Kind, verdict: Verdict) -> NewsItem {
+    let (kind, since) = match &record.flapping {
+        Some(flapping) => (Kind::Flapping, flapping.since),
+        None if verdict == record.verdict => (kind, record.since),
+        None => (kind, record.outage.as_ref().map_or(record.since, |outage| outage.start)),
+    };
     NewsItem {
         check: name.to_owned(),
         kind,
-        verdict: record.verdict,
-        previous,
+        verdict,
+        previous: Verdict::Ok,
         since,
         reasons: record.cause(),
-        outage: record.outage.clone(),
+        outage: record.whole_outage(),
+        latest: record.verdict,
     }
+}
+
+fn of_ending(
+    name: &str,
+    record: &Record,
+    kind: Kind,
+    previous: Verdict,
+    outage: Option<Outage>,
+) -> NewsItem {
+    NewsItem {
+        check: name.to_owned(),
+        kind,
+        verdict: Verdict::Ok,
+        previous,
+        since: outage.as_ref().and_then(|outage| outage.end).unwrap_or(record.since),
+        reasons: outage.as_ref().map(|outage| outage.cause.clone()).unwrap_or_default(),
+        outage,
+        latest: Verdict::Ok,
+    }
+}
+
+/// New parts come first, where no channel cuts them off.
+fn reasons(said: &Reasons, present: &Trouble, known: &Trouble, worst: Option<&Outage>) -> Reasons {
+    let new: Vec<&String> = present.parts.difference(&known.parts).collect();
+    let (of_new, others): (Vec<&str>, Vec<&str>) =
+        said.iter().partition(|reason| new.iter().any(|part| reason.contains(part.as_str())));
+    // It has mended since, or the check's reasons were cut before it.
+    let unnamed = new.iter().filter(|part| of_new.iter().all(|said| !said.contains(part.as_str())));
+    let unnamed: Vec<String> = unnamed.map(|part| format!("{part} failed")).collect();
+    let earlier = worst.map(|outage| format!("it was {}: {}", outage.worst, outage.cause));
+    let unnamed = unnamed.iter().map(String::as_str);
+    Reasons::new(of_new.into_iter().chain(unnamed).chain(others).chain(earlier.as_deref()))
 }

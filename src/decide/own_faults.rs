@@ -1,9 +1,12 @@
 //! Our own faults become checks, so that they are told once, through whichever tiers work.
 
-use super::{Event, Tick, advance, outbox};
+use super::advance::advance;
+use super::inputs::Tick;
+use super::ledger;
 use crate::channel::{Channel, Trigger};
 use crate::config::{CONFIG_CHECK, Config, OWN_FILES_CHECK, Policy};
-use crate::moment::HOUR;
+use crate::journal::Event;
+use crate::moment::{HOUR, Moment};
 use crate::state::{Fault, LogFile, OwnFile, State};
 use crate::verdict::{Reading, Verdict};
 
@@ -16,25 +19,18 @@ pub fn report_files(state: &mut State, tick: &Tick<'_>, trouble: Option<&str>) -
     let causes: Vec<&str> =
         trouble.into_iter().chain(overdue.map(|(_, fault)| fault.cause.as_str())).collect();
     let fault = (!causes.is_empty()).then(|| Reading::with_reasons(Verdict::Degraded, causes));
-    report(state, tick, OWN_FILES_CHECK, fault)
+    let events = report(state, tick, OWN_FILES_CHECK, fault);
+    ledger::note_waiting_news(state, tick.config, tick.run.at);
+    events
 }
 
 /// Whether our present faults have reached a person by any tier.
-pub fn someone_was_told(state: &State, config: &Config) -> bool {
+pub fn someone_was_told(state: &State) -> bool {
     // An unwritable log is always reported as `own-files`, so that is the check to ask about.
-    let told_by = |channel: &Channel| {
-        let concerned = state.checks.get(OWN_FILES_CHECK).is_some_and(|record| {
-            record.in_trouble() && outbox::concerns(channel, OWN_FILES_CHECK, record)
-        });
-        concerned
-            && state
-                .outboxes
-                .get(&channel.id)
-                .is_some_and(|outbox| !outbox.held.contains_key(OWN_FILES_CHECK))
-    };
+    let was_heard = state.ledgers.values().any(|ledger| ledger.heard.contains_key(OWN_FILES_CHECK));
     let shown = state.escalation.as_ref().and_then(|escalation| escalation.shown.as_ref());
     !state.backlogs.contains_key(&LogFile::AlertsLog)
-        || outbox::channels(config).any(told_by)
+        || was_heard
         || shown.is_some_and(|shown| shown.contains_key(OWN_FILES_CHECK))
 }
 
@@ -51,18 +47,21 @@ pub(super) fn of_config_and_hooks(
 ) -> Vec<(String, Option<Reading>)> {
     let config = tick.config_fault.map(|fault| Reading::new(Verdict::Down, fault));
     let hooks = tick.config.hooks().map(|hook| {
-        let holds_news = hook.on != Trigger::Run
-            && state.outboxes.get(&hook.id).is_some_and(|outbox| !outbox.held.is_empty());
-        let overdue = state
-            .faults
-            .get(&(&hook.id).into())
-            .filter(|fault| holds_news && tick.run.at.apart(fault.since) >= HOUR);
-        let reason = |fault: &Fault| {
-            format!("this hook has taken no news since {}: {}", fault.since.brief(), fault.cause)
-        };
-        (hook.id.to_string(), overdue.map(|fault| Reading::new(Verdict::Degraded, reason(fault))))
+        let reading = lasting_fault(state, hook, tick.run.at).map(|Fault { since, cause }| {
+            let reason = format!("this hook has taken no news since {}: {cause}", since.brief());
+            Reading::new(Verdict::Degraded, reason)
+        });
+        (hook.id.to_string(), reading)
     });
     [(CONFIG_CHECK.to_owned(), config)].into_iter().chain(hooks).collect()
+}
+
+/// Only attempts count against a hook: one failure and then a long silence is no hour of failing.
+fn lasting_fault<'a>(state: &'a State, hook: &Channel, now: Moment) -> Option<&'a Fault> {
+    let (fault, ledger) = (state.faults.get(&(&hook.id).into())?, state.ledgers.get(&hook.id)?);
+    let has_news = hook.on == Trigger::Run || !ledger.unsent.is_empty();
+    let failed_again = ledger.retry.as_ref()?.last.apart(fault.since) >= HOUR / 2;
+    (has_news && failed_again && now.apart(fault.since) >= HOUR).then_some(fault)
 }
 
 /// A check of ours exists from its first fault on.

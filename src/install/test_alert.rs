@@ -7,8 +7,8 @@ use serde::{Deserialize, Serialize};
 
 use super::timer::Timer;
 use super::trial::Question;
+use crate::channel::Receipt;
 use crate::channel::message::Message;
-use crate::channel::{self, Delivery, Receipt};
 use crate::environment::Environment;
 use crate::os::command::TIME_TO_DIE;
 use crate::state::ChannelId;
@@ -98,16 +98,10 @@ fn deliver(env: &Environment, channel: &ChannelId) -> Outcome {
         None => return Outcome::Failed("it is not in the config".to_owned()),
     };
     // It replaces no toast: the one on the screen may be a real alert.
-    let delivery = Delivery { channel, message: Message::test(), replaces: None };
-    let mut outcome = Outcome::Failed("it gave no answer".to_owned());
-    let deadline = Instant::now() + tick::DELIVERY_LIMIT;
-    channel::deliver(&[delivery], env, deadline, |_, receipt| {
-        outcome = match receipt {
-            Receipt::Accepted(_) => Outcome::Accepted,
-            Receipt::NoDesktop => Outcome::NoDesktop,
-            Receipt::Failed { cause, detail } if detail.is_empty() => Outcome::Failed(cause),
-            Receipt::Failed { cause, detail } => Outcome::Failed(format!("{cause}: {detail}")),
-        };
-    });
-    outcome
+    match channel.send(&Message::test(), None, env, Instant::now() + tick::DELIVERY_LIMIT) {
+        Receipt::Accepted(_) => Outcome::Accepted,
+        Receipt::NoDesktop => Outcome::NoDesktop,
+        Receipt::Failed { cause, detail, .. } if detail.is_empty() => Outcome::Failed(cause),
+        Receipt::Failed { cause, detail, .. } => Outcome::Failed(format!("{cause}: {detail}")),
+    }
 }

@@ -12,6 +12,12 @@ pub enum Event {
         to: Verdict,
         reasons: Reasons,
     },
+    /// Too many bad readings, none of which was confirmed.
+    Wavering {
+        check: String,
+        worst: Verdict,
+        reasons: Reasons,
+    },
     Removed {
         check: String,
         was: Verdict,

@@ -16,7 +16,7 @@ use crate::moment::Moment;
 use crate::os::patience;
 use crate::state::folder::{ALERTS_LOG, Folder, HISTORY};
 use crate::state::history::ROTATE_AT;
-use crate::state::{Backlog, Fault, FaultId, LogFile, OwnFile, State, Store};
+use crate::state::{Backlog, FaultId, LogFile, OwnFile, State, Store};
 
 /// Past this many entries that a file would not take, the oldest go.
 const LONGEST_BACKLOG: usize = 2000;
@@ -61,17 +61,11 @@ impl<'a> Journal<'a> {
         }
     }
 
-    /// Notes how an attempt on a file or a channel went. The first failure in a row is logged.
+    /// Notes how an attempt on a file went. The first failure in a row is logged.
     pub fn note(&mut self, id: impl Into<FaultId>, result: anyhow::Result<()>) {
-        let (id, now) = (id.into(), self.now);
-        let Err(error) = result else {
-            self.state().faults.remove(&id);
-            return;
-        };
-        let cause = format!("{error:#}");
-        let earlier = self.state().faults.get(&id).map(|fault| fault.since);
-        self.add(earlier.is_none().then(|| Event::Fault(format!("{id}: {cause}"))));
-        self.state().faults.insert(id, Fault { since: earlier.unwrap_or(now), cause });
+        let failure = result.err().map(|error| format!("{error:#}"));
+        let first = self.store.state.note_attempt(id.into(), failure, self.now);
+        self.add(first.map(Event::Fault));
     }
 
     /// Makes the state durable if it has changed, and then writes out all that it owes.

@@ -23,6 +23,9 @@ pub fn entry(event: &Event, now: Moment) -> (LogFile, String) {
         Event::Transition { check, from, to, reasons } => {
             format!("{from} -> {to}  {check}: {reasons}")
         }
+        Event::Wavering { check, worst, reasons } => {
+            format!("FLAPPING  {check}: often {worst}, though never confirmed: {reasons}")
+        }
         Event::Removed { check, was } => {
             format!("REMOVED  {check}: removed from the config while {was}")
         }

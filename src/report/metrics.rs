@@ -11,7 +11,7 @@ use crate::moment::Moment;
 use crate::os::files::{self, Durability, PUBLIC};
 use crate::os::{account, patience};
 use crate::slot::{self, Holder};
-use crate::state::{LastRun, Mute, Record, State, Store};
+use crate::state::{Basis, LastRun, Mute, Record, State, Store};
 use crate::verdict::Verdict;
 
 const USER: &str = "{user}";
@@ -54,7 +54,8 @@ fn fill(page: &mut Page, state: &State, last_run: &LastRun, holder: &Holder, now
     };
     let verdicts = state.checks.iter().flat_map(|(name, record)| {
         Verdict::ALL.map(|verdict| {
-            (format!("check=\"{name}\",verdict=\"{verdict}\""), u8::from(record.verdict == verdict))
+            let has_it = record.verdict == verdict && record.basis != Basis::Nothing;
+            (format!("check=\"{name}\",verdict=\"{verdict}\""), u8::from(has_it))
         })
     });
     page.gauge(
@@ -91,8 +92,9 @@ fn fill(page: &mut Page, state: &State, last_run: &LastRun, holder: &Holder, now
         "When the last run recorded its verdicts.",
         [(String::new(), now.unix_seconds())],
     );
-    let live = state.outboxes.iter().filter(|(_, outbox)| !outbox.off);
-    let held = live.map(|(channel, outbox)| (format!("channel=\"{channel}\""), outbox.held.len()));
+    let live = state.ledgers.iter().filter(|(_, ledger)| !ledger.off);
+    let held =
+        live.map(|(channel, ledger)| (format!("channel=\"{channel}\""), ledger.unsent.len()));
     page.gauge("held_deliveries", "Checks whose news the channel has not accepted.", held);
     let holders =
         Holder::WORDS.map(|word| (format!("holder=\"{word}\""), u8::from(holder.word() == word)));

@@ -9,10 +9,11 @@ use crate::moment::{Moment, span};
 use crate::os;
 use crate::slot::{self, Holder};
 use crate::state::folder::Folder;
-use crate::state::{self, ChannelId, LastRun, Mute, Pending, Record, Snooze, State};
-use crate::verdict::{Reasons, Verdict, worst_first};
+use crate::state::{
+    self, Basis, ChannelId, FaultId, LastRun, Mute, Pending, Record, Snooze, State,
+};
+use crate::verdict::{Reasons, STALE, Verdict, worst_first};
 
-pub const STALE: &str = "STALE";
 pub const SKIPPED: &str = "SKIPPED";
 const STALE_EXIT: u8 = 3;
 
@@ -28,7 +29,7 @@ pub struct Status {
     pub snoozes: Vec<Snooze>,
     pub toasts: bool,
     pub attention: SlotStatus,
-    /// Files of ours that the last run could not write.
+    /// Files of ours that the last run could not write, and failing hooks that hold no news.
     pub faults: Vec<String>,
 }
 
@@ -87,12 +88,17 @@ pub fn gather(
         return Err(unknown.clone());
     }
 
-    let unseen = checks.iter().find(|check| check.last_verdict.is_none() && !names.is_empty());
+    let counted = || checks.iter().filter(|check| check.alert || !names.is_empty());
+    let worst = counted().filter_map(|check| check.last_verdict).max().unwrap_or_default();
+    // A check that was added since the last run is no cause for doubt, unless it is asked after.
+    let is_overdue = |check: &&CheckStatus| match names {
+        [] => !worst.is_bad() && state.checks.contains_key(&check.name),
+        _ => true,
+    };
+    let unseen = counted().filter(|check| check.last_verdict.is_none()).find(is_overdue);
     let stale = unreadable
         .or_else(|| staleness(ran_at.filter(|_| state.run.is_some()), config, now))
         .or_else(|| unseen.map(|check| format!("{} has not been checked yet", check.name)));
-    let counted = || checks.iter().filter(|check| check.alert || !names.is_empty());
-    let worst = counted().filter_map(|check| check.last_verdict).max().unwrap_or_default();
     let bad = counted().filter(|check| check.last_verdict.is_some_and(Verdict::is_bad));
     let (verdict, exit) =
         if stale.is_some() { (STALE, STALE_EXIT) } else { (worst.word(), worst.rank()) };
@@ -109,14 +115,11 @@ pub fn gather(
         held: held_deliveries(&state, now),
         snoozes: state.snoozes.iter().filter(|snooze| snooze.is_active(now)).cloned().collect(),
         toasts: state
-            .outboxes
+            .ledgers
             .get(&ChannelId::Toast)
-            .map_or(config.toasts_are_on(), |outbox| !outbox.off),
+            .map_or(config.toasts_are_on(), |ledger| !ledger.off),
         attention: slot_status(&state, folder, config),
-        faults: state
-            .file_faults()
-            .map(|(channel, fault)| format!("{channel}: {}", fault.cause))
-            .collect(),
+        faults: unexplained_faults(&state),
     })
 }
 
@@ -174,7 +177,10 @@ fn check_status(
         Some(sample) if !record.verdict.is_bad() => sample.reasons.clone(),
         _ => record.reasons.clone(),
     };
-    let (verdict, reasons) = match record.skipped.as_ref().filter(|_| !record.skipped_too_long(now))
+    let (verdict, reasons) = match record
+        .skipped
+        .as_ref()
+        .filter(|_| record.basis != Basis::Skipping)
     {
         Some(skipped) => {
             let last =
@@ -186,6 +192,7 @@ fn check_status(
                 ),
             )
         }
+        None if record.basis == Basis::Nothing => (STALE, Reasons::new(["not confirmed yet"])),
         None => (record.verdict.word(), own_words),
     };
     CheckStatus {
@@ -193,7 +200,7 @@ fn check_status(
         verdict,
         streak: record.streak,
         reasons,
-        last_verdict: Some(record.verdict),
+        last_verdict: (record.basis != Basis::Nothing).then_some(record.verdict),
         since: Some(record.skipped.as_ref().map_or(record.since, |skipped| skipped.since)),
         checked_at: sample.map(|sample| sample.at),
         alert: record.alert,
@@ -206,11 +213,11 @@ fn check_status(
 }
 
 fn held_deliveries(state: &State, now: Moment) -> Vec<HeldDelivery> {
-    let live = state.outboxes.iter().filter(|(_, outbox)| !outbox.off);
-    let held = live.filter_map(|(channel, outbox)| {
-        let since = outbox.held.values().map(|held| held.since).min()?;
+    let live = state.ledgers.iter().filter(|(_, ledger)| !ledger.off);
+    let held = live.filter_map(|(channel, ledger)| {
+        let since = ledger.unsent.values().map(|held| held.since).min()?;
         let cause = match state.faults.get(&channel.into()) {
-            _ if outbox.held.keys().all(|name| Mute::of(state, name, now).holds_news()) => {
+            _ if ledger.unsent.keys().all(|name| Mute::of(state, name, now).holds_news()) => {
                 "snoozed"
             }
             Some(fault) => &fault.cause,
@@ -219,12 +226,22 @@ fn held_deliveries(state: &State, now: Moment) -> Vec<HeldDelivery> {
         };
         Some(HeldDelivery {
             channel: channel.clone(),
-            checks: outbox.held.keys().cloned().collect(),
+            checks: ledger.unsent.keys().cloned().collect(),
             since,
             cause: cause.to_owned(),
         })
     });
     held.collect()
+}
+
+/// A channel's fault is the cause of its held news, but a hook with `on = "run"` holds none.
+fn unexplained_faults(state: &State) -> Vec<String> {
+    let holds_news = |id: &FaultId| match id {
+        FaultId::Channel(id) => state.ledgers.get(id).is_some_and(|it| !it.unsent.is_empty()),
+        FaultId::File(_) => false,
+    };
+    let faults = state.faults.iter().filter(|(id, _)| !holds_news(id));
+    faults.map(|(id, fault)| format!("{id}: {}", fault.cause)).collect()
 }
 
 fn slot_status(state: &State, folder: &Folder, config: &Config) -> SlotStatus {

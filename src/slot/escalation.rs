@@ -61,12 +61,14 @@ pub(super) fn has_worsened(escalation: &Escalation) -> bool {
 
 fn raised(record: &Record) -> EscalatedCheck {
     let flapping = record.flapping.is_some();
-    let parts = if flapping { Default::default() } else { record.parts.clone() };
+    // The item is not rewritten for each turn of a check that keeps changing.
+    let shown =
+        if flapping || record.is_restless() { record.trouble.clone() } else { record.confirmed() };
     EscalatedCheck {
-        verdict: record.severity(),
+        verdict: shown.verdict,
         flapping,
-        parts,
-        since: record.trouble_since(),
+        parts: shown.parts,
+        since: record.whole_outage().map_or(record.since, |outage| outage.start),
         reasons: record.cause(),
     }
 }

@@ -4,19 +4,20 @@ use std::collections::BTreeMap;
 
 use serde::{Deserialize, Serialize};
 
-use super::{ChannelId, Document, Escalation, FaultId, Record, Version};
+use super::versioned::Migration;
+use super::{Basis, ChannelId, Document, Escalation, FaultId, Ledger, Record, Version, migration};
 use crate::moment::{MINUTE, Moment};
 use crate::verdict::Verdict;
 
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 pub struct State {
-    pub version: Version<1>,
+    pub version: Version<2>,
     /// The last run that changed anything here. Later, quiet ones are in `last_run`.
     pub run: Option<RunStamp>,
     /// What was observed.
     pub checks: BTreeMap<String, Record>,
-    /// What each channel has yet to accept.
-    pub outboxes: BTreeMap<ChannelId, Outbox>,
+    /// What each channel knows.
+    pub ledgers: BTreeMap<ChannelId, Ledger>,
     /// What each append-only file has yet to take.
     pub backlogs: BTreeMap<LogFile, Backlog>,
     /// Channels and files whose last attempt failed.
@@ -28,15 +29,36 @@ pub struct State {
     pub last_toast: Option<ToastId>,
 }
 
-impl Document for State {}
+impl Document for State {
+    const MIGRATIONS: &[Migration] = &[migration::to_version_2];
+}
 
 impl State {
     pub fn alerting(&self) -> impl Iterator<Item = (&String, &Record)> {
         self.checks.iter().filter(|(_, record)| record.alert)
     }
 
+    /// Checks that may alert, and whose OK rests on no reading.
+    pub fn never_checked(&self) -> impl Iterator<Item = &String> {
+        self.alerting().filter(|(_, record)| record.basis == Basis::Nothing).map(|(name, _)| name)
+    }
+
     pub fn worst(&self) -> Verdict {
         self.alerting().map(|(_, record)| record.verdict).max().unwrap_or_default()
+    }
+
+    /// Records how an attempt went. The first failure in a row is returned, in words for the log.
+    pub fn note_attempt(
+        &mut self,
+        id: FaultId,
+        failure: Option<String>,
+        now: Moment,
+    ) -> Option<String> {
+        let earlier = self.faults.remove(&id).map(|fault| fault.since);
+        let cause = failure?;
+        let words = earlier.is_none().then(|| format!("{id}: {cause}"));
+        self.faults.insert(id, Fault { since: earlier.unwrap_or(now), cause });
+        words
     }
 
     pub fn file_faults(&self) -> impl Iterator<Item = (&FaultId, &Fault)> {
@@ -53,30 +75,6 @@ impl State {
 pub struct RunStamp {
     pub number: u64,
     pub at: Moment,
-}
-
-#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
-pub struct Outbox {
-    /// Switched off by `toast = false` or `TRACKT_NOTIFY`.
-    pub off: bool,
-    /// Names of checks, not messages: the message is composed from the present when it is sent.
-    pub held: BTreeMap<String, Held>,
-}
-
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
-pub struct Held {
-    pub since: Moment,
-    /// The verdict that this channel last heard.
-    pub was: Verdict,
-    pub why: Why,
-}
-
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
-#[serde(rename_all = "snake_case")]
-pub enum Why {
-    Changed,
-    Settled,
-    Reminder,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]

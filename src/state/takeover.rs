@@ -2,7 +2,9 @@
 
 use super::folder::Folder;
 use super::views::{LAST_VERDICT, STREAK};
-use super::{ChannelId, EscalatedCheck, Outage, Outbox, Record, SlotClaim, State, Stored};
+use super::{
+    Basis, ChannelId, EscalatedCheck, Outage, Record, SlotClaim, Spell, State, Stored, Trouble,
+};
 use crate::environment::TRACKT;
 use crate::moment::Moment;
 use crate::text;
@@ -30,8 +32,10 @@ pub fn seed(
         && is_configured(TRACKT)
         && let Some(record) = from_old_script(folder, now)
     {
+        for channel in channels {
+            state.ledgers.entry(channel).or_default().mark_heard(TRACKT, &record, now);
+        }
         state.checks.insert(TRACKT.to_owned(), record);
-        state.outboxes.extend(channels.map(|channel| (channel, Outbox::default())));
     }
 }
 
@@ -59,6 +63,14 @@ fn from_old_script(folder: &Folder, now: Moment) -> Option<Record> {
 fn record(raised: EscalatedCheck, streak: u32) -> Record {
     let EscalatedCheck { verdict, parts, since, reasons, .. } = raised;
     let outage = Some(Outage { start: since, end: None, worst: verdict, cause: reasons.clone() });
+    let trouble = Trouble { verdict, parts: parts.clone(), unchecked: false };
+    let spell = Spell {
+        outages: 1,
+        changes: vec![since],
+        worst: verdict,
+        cause: reasons.clone(),
+        ..Spell::default()
+    };
     Record {
         verdict,
         since,
@@ -67,7 +79,9 @@ fn record(raised: EscalatedCheck, streak: u32) -> Record {
         parts,
         outage,
         alert: true,
-        announced: Some(since),
+        basis: Basis::Reading,
+        trouble,
+        spell: Some(spell),
         ..Record::default()
     }
 }

@@ -18,6 +18,17 @@ fn a_costly_check_never_starts_behind_a_cheap_one_that_is_down() {
 }
 
 #[test]
+fn a_check_that_has_never_run_is_stale_to_everyone_who_asks() {
+    let below = format!("alert = false\n{COSTLY}after = 'a'\n{RECORDING_HOOK}on = 'run'");
+    let host = Host::with("metrics_file = 'm.prom'", &below);
+    host.sees(&[DOWN]).call(&["status", "costly"]).exits(3);
+    assert_has(host.call(&["status"]).exits(3).stdout, "costly has not been checked yet");
+    assert_eq!(host.hook_calls()[0]["verdict"], "STALE");
+    assert_eq!(host.read(&in_state("last_verdict")), "STALE\n");
+    assert_has(host.read("m.prom"), "{check=\"costly\",verdict=\"OK\"} 0");
+}
+
+#[test]
 fn a_laptop_that_goes_offline_raises_nothing_for_a_day() {
     let host = Host::with("", &format!("alert = false\n{COSTLY}after = 'a'"));
     let desktop = Desktop::start(&host);

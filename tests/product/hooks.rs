@@ -63,7 +63,9 @@ fn a_hook_that_fails_for_an_hour_is_told_by_the_others_without_its_token() {
             + &host.sh(&format!("cat m.prom {SLOT}; cd {STATE}; cat *.log *.json*")),
         "SECRET",
     );
-    assert_eq!(host.write("mended", "").tick(2).check("notify.phone")["verdict"], "OK");
+    // A test that gets through ends the hourly wait.
+    host.write("mended", "").call(&["test"]).exits(1);
+    assert_eq!(host.tick(2).check("notify.phone")["verdict"], "OK");
 }
 
 #[test]
@@ -76,12 +78,12 @@ fn a_broken_config_line_is_never_quoted() {
 fn nothing_mutes_or_holds_a_run_hook() {
     let host = Host::with("", &format!("{RECORDING_HOOK}on = 'run'"));
     host.call(&["snooze", "1d"]).exits(0);
-    host.sees(&[OK, DOWN])
-        .write("hook.down", "")
-        .tick(15)
-        .remove("hook.down")
-        .call(&["ack"])
-        .exits(0);
+    host.sees(&[OK, DOWN]).write("hook.down", "").tick(1);
+    assert_has(
+        host.call(&["status"]).stdout,
+        "notify.phone: its command ended with exit status: 1",
+    );
+    host.remove("hook.down").call(&["ack"]).exits(0);
     let verdicts: Vec<_> =
         host.run(1).hook_calls().iter().map(|call| call["verdict"].clone()).collect();
     assert_eq!(verdicts, ["OK", "DOWN", "DOWN"]);

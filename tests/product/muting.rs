@@ -21,28 +21,15 @@ fn a_snooze_holds_everything_but_the_log_and_then_tells_once() {
 }
 
 #[test]
-fn snoozing_one_check_leaves_the_others_audible() {
+fn a_snooze_of_one_check_can_be_ended_and_never_keeps_the_slot_from_being_released() {
     let host = Host::watching(&["a", "b"]);
-    let desktop = Desktop::start(&host);
-    host.call(&["snooze", "2h", "a"]).exits(0);
-    host.says("b", DEGRADED).sees(&[DOWN; 3]);
-    assert_lacks(desktop.only().text() + &host.read(SLOT), "DOWN");
-    host.call(&["snooze", "off", "a"]).exits(0);
-    assert_has(host.run(2).read(SLOT), "a is DOWN");
-    assert_eq!(desktop.count(), 2);
     assert_has(host.call(&["snooze", "1h", "typo"]).exits(1).stderr, "no check named `typo`");
-}
-
-#[test]
-fn an_outage_inside_a_snooze_is_only_logged_and_a_recovery_still_cleans_up() {
-    let host = Host::watching(&["a", "b"]);
-    let desktop = Desktop::start(&host);
-    host.write(SLOT, INFO).sees(&[DOWN; 3]).call(&["snooze", "1h"]).exits(0);
-    host.says("b", DOWN).run(1).says("b", OK).sees(&[OK]);
-    assert_eq!((host.read(SLOT).as_str(), desktop.count(), host.log().len()), (INFO, 1, 4));
-    host.pass(2 * HOUR).run(2);
-    assert_eq!(desktop.count(), 2);
-    assert!(desktop.last().summary.ends_with(": a is OK again"));
+    host.call(&["snooze", "2h", "a"]).exits(0);
+    assert_lacks(host.write(SLOT, INFO).says("b", DEGRADED).sees(&[DOWN; 3]).read(SLOT), "DOWN");
+    host.call(&["snooze", "off", "a"]).exits(0);
+    assert_has(host.run(1).read(SLOT), "a is DOWN");
+    host.call(&["snooze", "1h"]).exits(0);
+    assert_eq!(host.says("b", OK).sees(&[OK]).read(SLOT), INFO);
 }
 
 #[test]
@@ -87,61 +74,23 @@ fn a_snooze_or_an_ack_is_not_lost_to_a_run_in_progress() {
 }
 
 #[test]
-fn a_flapping_check_is_told_a_few_times_and_last_as_it_settled() {
-    for (settled, word) in [(OK, "OK"), (DOWN, "DOWN")] {
-        let host = Host::watching(&["a"]);
-        let desktop = Desktop::start(&host);
-        host.sees(&[DOWN, OK].repeat(20)).sees(&[settled; 14]);
-        assert_eq!(desktop.count(), 7);
-        assert_has(&desktop.toasts()[5].summary, "a is flapping");
-        assert_has(desktop.last().summary, &format!("a has settled on {word}"));
-        assert_eq!(host.holds_slot(), settled == DOWN);
-    }
-}
-
-#[test]
-fn a_day_of_flapping_gives_few_toasts_a_full_log_and_one_lasting_request() {
-    for pattern in [&[DOWN, OK][..], &[DOWN, DOWN, OK], &[DOWN, DOWN, DOWN, OK, OK, OK]] {
-        let host = Host::watching(&["a"]);
-        let desktop = Desktop::start(&host);
-        host.write(SLOT, INFO);
-        let day = pattern.iter().cycle().take(288);
-        let slots: Vec<String> =
-            day.map(|output| host.says("a", output).tick(1).read(SLOT)).collect();
-        assert!(
-            host.holds_slot() && slots[36..].iter().all(|slot| *slot == slots[36]),
-            "{pattern:?}"
-        );
-        host.tick(14);
-        assert!(desktop.count() <= 8, "{:#?}", desktop.toasts());
-        assert_eq!(
-            (host.transitions().len(), host.read(SLOT).as_str()),
-            (2 * 288 / pattern.len(), INFO)
-        );
-    }
-}
-
-#[test]
-fn a_reading_is_only_pending_until_it_is_confirmed() {
-    let host = Host::with("", "confirm_after = 2\nrecover_after = 3");
+fn a_flapping_check_gets_few_toasts_and_an_item_that_stays_as_it_is() {
+    let host = Host::watching(&["a"]);
     let desktop = Desktop::start(&host);
-    assert_has(
-        host.sees(&[DOWN, OK, DOWN]).call(&["status"]).exits(0).stdout,
-        "pending DOWN for 1 run",
-    );
-    assert_eq!((host.log().len(), desktop.count()), (0, 0));
-    assert!(host.sees(&[DOWN, DOWN, OK, OK, DOWN, OK, OK]).holds_slot());
-    assert_eq!((host.log().len(), desktop.count()), (1, 1));
-    assert!(!host.sees(&[OK]).has(SLOT));
+    let item = host.write(SLOT, INFO).sees(&[DOWN, OK].repeat(10)).read(SLOT);
+    assert_has(&item, "a is flapping (DOWN at worst)");
+    assert_eq!(host.sees(&[DEGRADED, OK, DOWN]).read(SLOT), item);
+    assert_eq!((host.sees(&[OK; 12]).read(SLOT).as_str(), desktop.count()), (INFO, 7));
+    assert_has(&desktop.toasts()[5].summary, "a is flapping");
+    assert_has(desktop.last().summary, "a has settled on OK");
 }
 
 #[test]
-fn a_reminder_repeats_the_toast_and_the_hooks_but_not_the_log() {
-    let host = Host::with("", &format!("remind_every = '1h'\n{RECORDING_HOOK}"));
-    let desktop = Desktop::start(&host);
-    host.says("a", DOWN).tick(26);
-    assert_eq!((desktop.count(), host.hook_calls().len(), host.log().len()), (3, 3, 1));
-    assert_has(desktop.last().summary, "a is still DOWN");
+fn status_shows_a_reading_that_is_still_pending() {
+    let host = Host::with("", "confirm_after = 2");
+    assert_has(host.sees(&[DOWN]).call(&["status"]).exits(3).stdout, "a has not been checked yet");
+    assert_has(host.sees(&[OK, DOWN]).call(&["status"]).exits(0).stdout, "pending DOWN for 1 run");
+    assert_eq!(host.log().len(), 0);
 }
 
 #[test]

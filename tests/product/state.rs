@@ -112,7 +112,7 @@ fn a_damaged_claim_is_kept_aside_and_its_item_is_left() {
 fn a_newer_state_is_never_overwritten_and_the_user_is_told_once() {
     let host = Host::watching(&["a"]);
     let desktop = Desktop::start(&host);
-    let newer = r#"{"version": 2, "checks": "in a new shape"}"#;
+    let newer = r#"{"version": 99, "checks": "in a new shape"}"#;
     host.write(&in_state("state.json"), newer).says("a", DOWN);
     for _ in 0..3 {
         assert_has(host.call(&["run"]).exits(4).stderr, "from a newer trackt-health");

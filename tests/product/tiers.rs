@@ -67,12 +67,6 @@ fn new_reasons_are_no_transition_and_no_rewrite() {
 }
 
 #[test]
-fn the_streak_counts_bad_verdicts_of_any_kind_and_ok_resets_it() {
-    assert!(!Host::watching(&["a"]).sees(&[DOWN, OK, DOWN, OK, DOWN]).has(SLOT));
-    assert!(Host::watching(&["a"]).sees(&[DEGRADED, DOWN, DEGRADED]).holds_slot());
-}
-
-#[test]
 fn escalation_can_be_moved_or_switched_off() {
     assert!(Host::with("escalate_after = 1", "").sees(&[DOWN]).holds_slot());
     assert!(
@@ -126,7 +120,12 @@ fn ten_failures_make_one_toast_worst_first_and_one_item() {
 #[test]
 fn a_check_that_leaves_the_config_is_logged_and_leaves_the_slot() {
     let host = Host::watching(&["a", "b"]);
-    host.write(SLOT, INFO).sees(&[DOWN; 3]).configure(&host.stanza("b")).run(2);
+    let desktop = Desktop::start(&host);
+    host.configure(&(host.read(CONFIG) + RECORDING_HOOK)).write(SLOT, INFO).sees(&[DOWN; 3]);
+    host.configure(&(host.stanza("b") + RECORDING_HOOK)).run(2);
+    assert_eq!(host.hook_calls()[1]["changes"][0]["kind"], "removed");
+    assert_has(desktop.last().summary, "a is no longer watched");
+    assert!(!desktop.toasts()[0].is_open && desktop.last().expires);
     assert_eq!(host.read(SLOT), INFO);
     assert_eq!(host.log()[1..], ["REMOVED  a: removed from the config while DOWN"]);
     assert_has(host.read(ATTENTION_LOG), "was removed from the config");

@@ -1,0 +1,150 @@
+//! Keeps each channel's ledger: before a run, after it, and when the channel has answered.
+
+use super::news::Due;
+use super::reason::{self, Comparison, Reason};
+use super::{retry, spell};
+use crate::channel::{Channel, Receipt, Trigger};
+use crate::config::Config;
+use crate::journal::Event;
+use crate::moment::{DAY, Moment};
+use crate::state::{ChannelId, FaultId, Ledger, Outage, Record, State, Unsent};
+
+/// A new channel has heard nothing, so it will hear of all present trouble.
+pub(super) fn open_missing(state: &mut State, config: &Config) {
+    for channel in &config.channels {
+        let ledger = state.ledgers.entry(channel.id.clone()).or_default();
+        ledger.off = !channel.enabled;
+        ledger.heard.retain(|_, heard| match channel.on {
+            Trigger::Transition => true,
+            Trigger::Escalation => !heard.presumed,
+            Trigger::Run => false,
+        });
+        ledger.heard.values_mut().for_each(|heard| heard.presumed = false);
+    }
+}
+
+/// Forgets the hooks that have left the config.
+pub(super) fn drop_removed(state: &mut State, config: &Config) {
+    let is_configured = |id: &ChannelId| config.channels.iter().any(|channel| channel.id == *id);
+    state.ledgers.retain(|id, _| is_configured(id));
+    state.faults.retain(|id, _| match id {
+        FaultId::Channel(id) => is_configured(id),
+        FaultId::File(_) => true,
+    });
+}
+
+/// Notes the news that waits for each channel. It is committed with the verdicts, so trouble that
+/// ends before a channel can be told is not lost.
+pub fn note_waiting_news(state: &mut State, config: &Config, now: Moment) {
+    for channel in &config.channels {
+        let Some(ledger) = state.ledgers.get(&channel.id) else { continue };
+        let reviewed = review(state, config, channel, ledger, now);
+        state.ledgers.insert(channel.id.clone(), reviewed);
+    }
+    // An outage that nobody saw is not worth a toast a day later.
+    drop_old_good_news(state, now, |ledger, name| ledger.off || !ledger.heard.contains_key(name));
+}
+
+fn review(state: &State, config: &Config, channel: &Channel, old: &Ledger, now: Moment) -> Ledger {
+    let mut ledger = Ledger { unsent: Default::default(), ..old.clone() };
+    if channel.on == Trigger::Run {
+        return ledger;
+    }
+    for check in reason::compare(state, config, channel, old, now) {
+        let name = check.name.to_owned();
+        // A part that has mended for good is news if it fails again.
+        if let (Some(heard), Some(record)) = (ledger.heard.get_mut(&name), check.record) {
+            heard.trouble.parts.retain(|part| record.trouble.parts.contains(part));
+        }
+        if let Some(reason) = check.waiting_news(now) {
+            let since = old.unsent.get(&name).map_or(now, |unsent| unsent.since);
+            let missed = missed(&check, reason, old.off);
+            ledger.unsent.insert(name, Unsent { since, missed });
+        }
+    }
+    ledger
+}
+
+fn missed(check: &Comparison<'_>, reason: Reason, is_off: bool) -> Option<Outage> {
+    // An outage that begins and ends while nobody wants to hear is only logged.
+    let is_unwanted = (is_off || check.mute.holds_news()) && check.heard.is_none();
+    let owed = check.record.filter(|_| reason.is_bad_news()).and_then(Record::whole_outage);
+    match (check.missed, owed) {
+        (Some(earlier), Some(outage)) => Some(earlier.joined_with(&outage)),
+        (Some(earlier), None) => Some(earlier.clone()),
+        (None, outage) => outage.filter(|_| !is_unwanted),
+    }
+}
+
+/// Takes in a channel's answer. The first failure in a row gets a line in the log.
+pub fn confirm(
+    state: &mut State,
+    channel: &ChannelId,
+    due: &Due,
+    receipt: Receipt,
+    now: Moment,
+) -> Option<Event> {
+    let ledger = state.ledgers.get_mut(channel)?;
+    let failure = match receipt {
+        Receipt::Accepted(toast) => {
+            ledger.retry = None;
+            state.last_toast = toast.or(state.last_toast.take());
+            accepted(state, channel, due, now);
+            None
+        }
+        // No toast of ours can be on a screen, so good news need not wait for ever.
+        Receipt::NoDesktop => {
+            ledger.retry = None;
+            drop_old_good_news(state, now, |_, _| true);
+            None
+        }
+        Receipt::Failed { cause, retry_after, .. } => {
+            retry::failed(ledger, &due.digest, retry_after, now);
+            Some(cause)
+        }
+    };
+    state.note_attempt(channel.into(), failure, now).map(Event::Fault)
+}
+
+fn accepted(state: &mut State, channel: &ChannelId, due: &Due, now: Moment) {
+    let Some(ledger) = state.ledgers.get_mut(channel) else { return };
+    for (name, heard) in &due.heard {
+        let Some(heard) = heard else {
+            ledger.forget(name);
+            continue;
+        };
+        let earlier = ledger.heard.insert(name.clone(), heard.clone());
+        ledger.unsent.remove(name);
+        // Late news of a milder verdict is one message more, since a relapse must then be told.
+        if let Some(record) = state.checks.get_mut(name)
+            && let Some(spell) = &mut record.spell
+            && heard.trouble.verdict.rank() < record.trouble.verdict.rank()
+            && earlier.is_none_or(|earlier| earlier.trouble.verdict != heard.trouble.verdict)
+        {
+            spell::spend(spell, now);
+        }
+    }
+}
+
+/// For a channel that has been seen to work: the next run tries its held news.
+pub fn retry_at_once(state: &mut State, channel: &ChannelId) {
+    if let Some(retry) = state.ledgers.get_mut(channel).and_then(|ledger| ledger.retry.as_mut()) {
+        (retry.first, retry.not_before) = (retry.last, None);
+    }
+}
+
+/// Only the toast's. A hook's failure is itself reported, and it must not seem to mend by running
+/// out of things to say.
+fn drop_old_good_news(state: &mut State, now: Moment, may_drop: impl Fn(&Ledger, &str) -> bool) {
+    let Some(ledger) = state.ledgers.get_mut(&ChannelId::Toast) else { return };
+    let is_old_and_good = |name: &str, unsent: &Unsent| {
+        let record = state.checks.get(name).filter(|record| record.alert);
+        let ended = record.and_then(|record| record.outage.as_ref()?.end);
+        !record.is_some_and(|record| record.in_trouble())
+            && now.apart(ended.unwrap_or(unsent.since)) >= DAY
+    };
+    let old = ledger.unsent.iter().filter(|(name, unsent)| is_old_and_good(name, unsent));
+    let names: Vec<String> =
+        old.map(|(name, _)| name.clone()).filter(|name| may_drop(ledger, name)).collect();
+    names.iter().for_each(|name| ledger.forget(name));
+}

@@ -1,0 +1,147 @@
+//! Whether one channel should hear of one check: first what there is to say, then whether it is muted.
+
+use std::collections::BTreeSet;
+use std::time::Duration;
+
+use super::spell::EASING_TAKES;
+use crate::channel::{Channel, Trigger};
+use crate::config::Config;
+use crate::moment::Moment;
+use crate::state::{Heard, Ledger, Mute, Outage, Record, State, Trouble};
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Reason {
+    /// Trouble that the channel knows nothing of.
+    New,
+    Worse,
+    /// Another bad verdict, no worse, that has lasted.
+    Eased,
+    BeganFlapping,
+    /// It has stopped flapping, on a bad verdict.
+    Settled,
+    Reminder,
+    Recovered,
+    /// Trouble began and ended before the channel took news of it.
+    CameAndWent,
+    /// The channel heard of its trouble, and will hear no more.
+    Removed,
+}
+
+/// One check, as one channel knows it and as it is.
+#[derive(Clone, Copy)]
+pub struct Comparison<'a> {
+    pub name: &'a str,
+    pub heard: Option<&'a Heard>,
+    pub missed: Option<&'a Outage>,
+    /// `None` if the check is gone, or is none of this channel's business.
+    pub record: Option<&'a Record>,
+    /// Whether its trouble is enough for this channel to start hearing of it.
+    pub qualifies: bool,
+    pub remind_every: Option<Duration>,
+    pub mute: Mute<'a>,
+}
+
+impl Comparison<'_> {
+    pub fn reason_to_speak(&self, now: Moment) -> Option<Reason> {
+        let Some(record) = self.record else { return self.heard.map(|_| Reason::Removed) };
+        let Some(heard) = self.heard else {
+            return match (record.in_trouble(), self.missed) {
+                (true, None) => self.qualifies.then_some(Reason::New),
+                (true, Some(_)) => Some(Reason::New),
+                (false, missed) => missed.map(|_| Reason::CameAndWent),
+            };
+        };
+        let is_flapping = record.flapping.is_some();
+        let has_eased = record.verdict == record.trouble.verdict
+            && record.verdict != heard.trouble.verdict
+            && now.apart(record.since) >= EASING_TAKES;
+        let is_overdue = self.remind_every.is_some_and(|every| now.apart(heard.at) >= every);
+
+        if !record.in_trouble() {
+            Some(Reason::Recovered)
+        } else if present_trouble(record).is_worse_than(&heard.trouble) || self.missed_worse() {
+            Some(Reason::Worse)
+        } else if is_flapping != heard.flapping {
+            Some(if is_flapping { Reason::BeganFlapping } else { Reason::Settled })
+        } else if has_eased && !is_flapping {
+            Some(Reason::Eased)
+        } else if heard.remind || (is_overdue && !record.is_excused(now)) {
+            Some(Reason::Reminder)
+        } else {
+            None
+        }
+    }
+
+    /// Whether the channel failed to take news of a higher rank than it knows of.
+    pub fn missed_worse(&self) -> bool {
+        let known = self.heard.map(|heard| heard.trouble.verdict).unwrap_or_default();
+        self.missed.is_some_and(|missed| missed.worst.rank() > known.rank())
+    }
+
+    /// The reason, unless a mute makes it not worth saying at all.
+    pub fn waiting_news(&self, now: Moment) -> Option<Reason> {
+        let is_silenced = self.mute.silences_known_trouble();
+        self.reason_to_speak(now).filter(|reason| !(is_silenced && reason.is_of_known_trouble()))
+    }
+
+    /// The reason, if it is to be said now.
+    pub fn due_news(&self, now: Moment) -> Option<Reason> {
+        self.waiting_news(now).filter(|_| !self.mute.holds_news())
+    }
+}
+
+impl Reason {
+    pub fn is_bad_news(self) -> bool {
+        matches!(self, Self::New | Self::Worse)
+    }
+
+    pub fn ends_trouble(self) -> bool {
+        matches!(self, Self::Recovered | Self::CameAndWent | Self::Removed)
+    }
+
+    fn is_of_known_trouble(self) -> bool {
+        !self.is_bad_news() && !self.ends_trouble()
+    }
+}
+
+/// What a channel would be told if it knew nothing yet.
+pub fn present_trouble(record: &Record) -> Trouble {
+    match record.flapping {
+        Some(_) => record.trouble.clone(),
+        None => Trouble { parts: record.trouble.parts.clone(), ..record.confirmed() },
+    }
+}
+
+/// A comparison for each check that is in trouble, or that the channel knows or is owed anything of.
+pub fn compare<'a>(
+    state: &'a State,
+    config: &Config,
+    channel: &Channel,
+    ledger: &'a Ledger,
+    now: Moment,
+) -> Vec<Comparison<'a>> {
+    let troubled = state.checks.iter().filter(|(_, record)| record.in_trouble());
+    let names =
+        troubled.map(|(name, _)| name).chain(ledger.heard.keys()).chain(ledger.unsent.keys());
+    let names: BTreeSet<&String> = names.collect();
+    // A failing hook is for the other channels to tell.
+    let own_check = channel.id.own_check();
+    let wants_escalations = channel.on == Trigger::Escalation;
+
+    let comparison = |name: &'a String| {
+        let policy = config.policy_of(name);
+        let is_its_business = own_check.as_ref() != Some(name)
+            && (!wants_escalations || policy.escalate_after.is_some());
+        let record = state.checks.get(name).filter(|record| record.alert && is_its_business);
+        Comparison {
+            name,
+            heard: ledger.heard.get(name),
+            missed: ledger.unsent.get(name).and_then(|unsent| unsent.missed.as_ref()),
+            record,
+            qualifies: record.is_some_and(|record| !wants_escalations || record.escalated),
+            remind_every: policy.remind_every,
+            mute: Mute::of(state, name, now),
+        }
+    };
+    names.into_iter().map(comparison).collect()
+}

@@ -1,0 +1,40 @@
+//! When a channel that has failed is tried again. A hook may deliver and still fail, so trying it
+//! on every run could be a storm of its own.
+
+use std::time::Duration;
+
+use crate::channel::Channel;
+use crate::moment::{HOUR, Moment};
+use crate::state::{ChannelId, Ledger, Retry};
+
+/// The same news is tried on every run for this long, and then this seldom.
+const PATIENCE: Duration = HOUR;
+const LONGEST_PAUSE: Duration = HOUR;
+
+pub(super) fn is_time(channel: &Channel, ledger: &Ledger, news: &str, now: Moment) -> bool {
+    // A toast that was refused was not shown, and one that is shown twice replaces itself.
+    let is_resting = |retry: &Retry| {
+        channel.id != ChannelId::Toast
+            && retry.news == news
+            && retry.last.apart(retry.first) >= PATIENCE
+            && now.apart(retry.last) < PATIENCE
+    };
+    !is_paused(ledger, now) && !ledger.retry.as_ref().is_some_and(is_resting)
+}
+
+/// Whether the service has asked to be left alone. A clock that is set back ends the pause.
+pub(super) fn is_paused(ledger: &Ledger, now: Moment) -> bool {
+    let covers =
+        |retry: &Retry| retry.not_before.is_some_and(|end| (retry.last..end).contains(&now));
+    ledger.retry.as_ref().is_some_and(covers)
+}
+
+pub(super) fn failed(ledger: &mut Ledger, news: &str, pause: Option<Duration>, now: Moment) {
+    let same = ledger.retry.take().filter(|retry| retry.news == news);
+    ledger.retry = Some(Retry {
+        news: news.to_owned(),
+        first: same.map_or(now, |retry| retry.first),
+        last: now,
+        not_before: pause.map(|pause| now.plus(pause.min(LONGEST_PAUSE))),
+    });
+}

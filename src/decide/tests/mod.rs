@@ -1,0 +1,10 @@
+//! The decisions under a fake clock, from a reading to what each channel has accepted.
+
+mod evidence;
+mod flapping;
+mod muting;
+mod oracle;
+mod rules;
+mod telling;
+mod upgrade;
+mod world;

@@ -1,0 +1,131 @@
+//! What a channel hears of one outage, and what happens when it fails.
+
+use super::world::*;
+use crate::channel::Kind::{Bad, CameAndWent, Recovered, Removed, StillBad};
+
+#[test]
+fn a_change_that_is_no_worse_is_told_only_once_it_has_lasted_an_hour() {
+    let mut world = World::new("");
+    world.sees(&day_of(&[(Down, 11), (Unparseable, 1)])).sees(&[Degraded; 12]);
+    assert_eq!(world.told(TOAST), [(Bad, Down)]);
+    assert_eq!(world.sees(&[Degraded, Down]).told(TOAST)[1..], [(Bad, Degraded), (Bad, Down)]);
+}
+
+#[test]
+fn good_news_that_is_held_back_does_not_slip_out_beside_other_news() {
+    let mut world = World::new("[checks.b]\ndisk = '/'");
+    world.sees(&[Down, Degraded]).set("b", reads(Degraded)).run(1);
+    assert_eq!(world.last(HOOK).news.still[0].verdict, Down);
+    assert_has(&world.last(HOOK).text, "a is still DOWN: why DEGRADED; it was DOWN: why DOWN");
+    assert_eq!(world.sees(&[Down]).told(HOOK), [(Bad, Down)]);
+}
+
+#[test]
+fn late_news_keeps_the_worst_verdict_and_its_cause() {
+    let endings: [(&[_], _); 3] = [
+        (&[Down, Degraded], (Bad, Degraded)),
+        (&[Down, Ok, Degraded], (Bad, Degraded)),
+        (&[Down, Ok, Degraded, Ok], (CameAndWent, Ok)),
+    ];
+    for (verdicts, told) in endings {
+        let mut world = World::new("");
+        assert_eq!(world.breaks(HOOK).sees(verdicts).mends(HOOK).run(2).told(HOOK), [told]);
+        assert_has(&world.last(HOOK).text, "it was DOWN");
+        assert_has(&world.last(HOOK).text, "why DOWN");
+    }
+    let mut world = World::new("");
+    world.sees(&[Degraded]).breaks(HOOK).sees(&[Down, Degraded]).mends(HOOK).run(2);
+    assert_eq!(world.told(HOOK), [(Bad, Degraded), (Bad, Down)]);
+}
+
+#[test]
+fn an_escalation_hook_that_refused_a_recovery_still_hears_the_end() {
+    let mut world = World::new("");
+    world.sees(&[Down; 3]).breaks(PAGER).sees(&[Ok, Down]).mends(PAGER).sees(&[Down, Ok, Ok]);
+    assert_eq!(world.told(PAGER), [(Bad, Down), (Recovered, Ok)]);
+}
+
+#[test]
+fn a_check_may_have_a_channels_name() {
+    let mut world = World::of("checks.toast.disk = '/'");
+    assert_eq!(world.set("toast", reads(Down)).run(2).last(TOAST).title, "plexus: toast is DOWN");
+}
+
+#[test]
+fn whoever_heard_of_trouble_hears_that_it_is_no_longer_watched() {
+    let changes = [
+        ("checks.renamed.disk = '/'", [true, true, true]),
+        ("checks.a = { disk = '/', alert = false }", [true, true, true]),
+        ("checks.a = { disk = '/', escalate_after = 'never' }", [false, false, true]),
+    ];
+    for (config, are_told) in changes {
+        let mut world = World::new("");
+        world.sees(&[Down; 3]).configure(config).run(3);
+        let told =
+            [TOAST, HOOK, PAGER].map(|channel| world.told(channel)[1..] == [(Removed, Down)]);
+        assert_eq!(told, are_told, "{config}");
+        assert_eq!(world.last(PAGER).title, "plexus: a is no longer watched");
+        assert_eq!(world.last(PAGER).news.worst(), Ok);
+    }
+    let mut world = World::new("");
+    assert_eq!(world.sees(&[Down]).configure("checks.b.disk = '/'").run(1).told(PAGER), []);
+}
+
+#[test]
+fn a_reminder_repeats_the_news_but_not_the_log() {
+    let mut world = World::new("remind_every = '1h'");
+    world.sees(&[Down; 26]);
+    assert_eq!(world.told(TOAST), [(Bad, Down), (StillBad, Down), (StillBad, Down)]);
+    assert_eq!((world.told(HOOK).len(), world.transitions("a")), (3, 1));
+    assert_eq!(world.last(TOAST).title, "plexus: a is still DOWN");
+}
+
+#[test]
+fn a_message_that_lists_a_check_has_reminded_of_it() {
+    let checks: String = (0..10).map(|number| format!("checks.c{number}.disk = '/'\n")).collect();
+    let mut world = World::of(&format!("remind_every = '1h'\n{checks}"));
+    for number in 0..10 {
+        world.set(&format!("c{number}"), reads(Down)).run(1);
+    }
+    assert_eq!(world.run(36).messages(TOAST).len(), 10 + 3);
+}
+
+#[test]
+fn the_same_news_is_tried_on_each_run_for_an_hour_and_then_hourly() {
+    let mut world = World::new("");
+    world.breaks(HOOK).breaks(TOAST).sees(&[Degraded; RUNS_A_DAY]);
+    assert_eq!(world.attempts_on(HOOK).count(), 13 + 22);
+    assert_eq!(world.attempts_on(TOAST).count(), RUNS_A_DAY);
+    assert_eq!(world.run(3).mends(HOOK).sees(&[Down]).told(HOOK), [(Bad, Down)]);
+}
+
+#[test]
+fn a_service_gets_the_pause_that_it_asks_for_up_to_an_hour() {
+    for (pause, runs) in [(12 * MINUTE, 3), (DAY, 12)] {
+        let mut world = World::new("");
+        world.retry_after = Some(pause);
+        world.breaks(HOOK).sees(&[Degraded]).mends(HOOK).sees(&vec![Down; runs - 1]);
+        assert_eq!(world.told(HOOK), []);
+        assert_eq!(world.run(1).told(HOOK), [(Bad, Down)]);
+    }
+}
+
+#[test]
+fn only_attempts_count_against_a_hook() {
+    let mut world = World::new("");
+    world.breaks(HOOK).sees(&[Down]).snooze(8 * HOUR, Some("a")).mends(HOOK).run(100);
+    assert_eq!((world.transitions(HOOK), world.told(HOOK)), (0, vec![(Bad, Down)]));
+
+    assert_eq!(world.breaks(HOOK).sees(&[Ok; 12]).transitions(HOOK), 0);
+    assert_eq!(world.run(1).last(TOAST).title, "plexus: notify.hook is DEGRADED");
+}
+
+#[test]
+fn a_run_hook_that_keeps_failing_becomes_a_fault_and_is_still_called_on_every_run() {
+    let mut world =
+        World::of("notify.alive = { command = 'true', on = 'run' }\nchecks.a.disk = '/'");
+    world.breaks("notify.alive").run(30);
+    assert_eq!(world.last(TOAST).title, "plexus: notify.alive is DEGRADED");
+    assert_eq!(world.attempts_on("notify.alive").count(), 30);
+    assert_eq!(world.mends("notify.alive").run(2).transitions("notify.alive"), 2);
+}

@@ -1,0 +1,229 @@
+//! A host that exists only in memory.
+
+use std::collections::{BTreeMap, BTreeSet};
+use std::time::Duration;
+
+use crate::channel::{Kind, Message, NewsItem, Receipt};
+use crate::check::{Observation, Observations};
+use crate::config::{self, Config};
+use crate::decide::{self, Tick, ledger, mute, news};
+use crate::environment::Environment;
+use crate::journal::Event;
+pub use crate::moment::{DAY, HOUR, MINUTE, Moment};
+use crate::state::{RunStamp, State};
+use crate::verdict::Reading;
+pub use crate::verdict::Verdict::{self, Degraded, Down, Ok, Unparseable};
+
+pub const TOAST: &str = "toast";
+pub const HOOK: &str = "notify.hook";
+/// It has `on = "escalation"`.
+pub const PAGER: &str = "notify.pager";
+pub const INTERVAL: Duration = MINUTE.saturating_mul(5);
+pub const RUNS_A_DAY: usize = 288;
+
+const CHANNELS: &str = "notify.hook.command = 'true'
+notify.pager = { command = 'true', on = 'escalation' }";
+
+pub struct Attempt {
+    pub channel: String,
+    pub message: Message,
+    pub accepted: bool,
+}
+
+pub struct World {
+    pub config: Config,
+    pub state: State,
+    pub now: Moment,
+    /// What each check gives until it is told otherwise. At first that is OK.
+    pub observations: Observations,
+    pub broken: BTreeSet<&'static str>,
+    /// The pause that a broken channel asks for.
+    pub retry_after: Option<Duration>,
+    pub attempts: Vec<Attempt>,
+    pub log: Vec<Event>,
+    pub last_run: Option<RunStamp>,
+}
+
+impl World {
+    /// One check, named `a`, with these keys.
+    pub fn new(keys: &str) -> Self {
+        Self::of(&format!("[checks.a]\ndisk = '/'\n{keys}"))
+    }
+
+    pub fn of(config: &str) -> Self {
+        Self {
+            config: parse(config),
+            state: State::default(),
+            now: Moment::default().plus(20_000 * DAY),
+            observations: BTreeMap::new(),
+            broken: BTreeSet::new(),
+            retry_after: None,
+            attempts: Vec::new(),
+            log: Vec::new(),
+            last_run: None,
+        }
+    }
+
+    pub fn configure(&mut self, config: &str) -> &mut Self {
+        self.config = parse(config);
+        self
+    }
+
+    pub fn set(&mut self, check: &str, observation: Observation) -> &mut Self {
+        self.observations.insert(check.to_owned(), observation);
+        self
+    }
+
+    /// One run for each verdict of `a`.
+    pub fn sees(&mut self, verdicts: &[Verdict]) -> &mut Self {
+        for &verdict in verdicts {
+            self.set("a", reads(verdict)).run(1);
+        }
+        self
+    }
+
+    pub fn skips(&mut self, runs: usize) -> &mut Self {
+        self.set("a", skipped()).run(runs)
+    }
+
+    pub fn pass(&mut self, time: Duration) -> &mut Self {
+        self.now = self.now.plus(time);
+        self
+    }
+
+    pub fn breaks(&mut self, channel: &'static str) -> &mut Self {
+        self.broken.insert(channel);
+        self
+    }
+
+    pub fn mends(&mut self, channel: &'static str) -> &mut Self {
+        self.broken.remove(channel);
+        self
+    }
+
+    pub fn ack(&mut self) -> &mut Self {
+        mute::ack(&mut self.state, None, self.now);
+        self
+    }
+
+    pub fn snooze(&mut self, length: Duration, check: Option<&str>) -> &mut Self {
+        mute::snooze(&mut self.state, check, length, self.now);
+        self
+    }
+
+    /// Five minutes apart.
+    pub fn run(&mut self, times: usize) -> &mut Self {
+        for _ in 0..times {
+            self.pass(INTERVAL);
+            let run = decide::stamp(self.last_run, self.state.run, self.now);
+            for check in &self.config.checks {
+                self.observations.entry(check.name.clone()).or_insert_with(|| reads(Ok));
+            }
+            let tick = Tick {
+                config: &self.config,
+                config_is_complete: true,
+                config_fault: None,
+                previous: self.last_run.replace(run),
+                run,
+            };
+            self.log.extend(decide::tick(&mut self.state, &tick, &self.observations));
+            self.deliver();
+        }
+        self
+    }
+
+    fn deliver(&mut self) {
+        for channel in &self.config.channels {
+            let Some(due) = news::due(&self.state, &self.config, channel, self.now) else {
+                continue;
+            };
+            let accepted = !self.broken.contains(channel.id.to_string().as_str());
+            let receipt = if accepted {
+                Receipt::Accepted(None)
+            } else {
+                let (cause, detail) = ("it is broken".to_owned(), String::new());
+                Receipt::Failed { cause, detail, retry_after: self.retry_after }
+            };
+            self.log.extend(ledger::confirm(&mut self.state, &channel.id, &due, receipt, self.now));
+            let message = Message::new(due.news, "plexus", None, self.now);
+            self.attempts.push(Attempt { channel: channel.id.to_string(), message, accepted });
+        }
+    }
+
+    pub fn attempts_on(&self, channel: &str) -> impl Iterator<Item = &Attempt> {
+        self.attempts.iter().filter(move |attempt| attempt.channel == channel)
+    }
+
+    pub fn messages(&self, channel: &str) -> Vec<&Message> {
+        let accepted = self.attempts_on(channel).filter(|attempt| attempt.accepted);
+        accepted.map(|attempt| &attempt.message).collect()
+    }
+
+    #[track_caller]
+    pub fn last(&self, channel: &str) -> &Message {
+        self.messages(channel).pop().expect("no message came")
+    }
+
+    /// Each change of `a` that the channel accepted.
+    pub fn told(&self, channel: &str) -> Vec<(Kind, Verdict)> {
+        let changes = self.messages(channel).into_iter().flat_map(|message| &message.news.changes);
+        changes
+            .filter(|item| item.check == "a")
+            .map(|item: &NewsItem| (item.kind, item.verdict))
+            .collect()
+    }
+
+    pub fn transitions(&self, name: &str) -> usize {
+        let is_its =
+            |event: &&Event| matches!(event, Event::Transition { check, .. } if check == name);
+        self.log.iter().filter(is_its).count()
+    }
+
+    /// Whether the attention item should list `a`.
+    pub fn is_in_item(&self) -> bool {
+        self.state.checks.get("a").is_some_and(|record| record.escalated && record.acked.is_none())
+    }
+}
+
+impl Drop for World {
+    /// A test that fails shows what led up to it.
+    fn drop(&mut self) {
+        if !std::thread::panicking() {
+            return;
+        }
+        for Attempt { channel, message, accepted } in self.attempts.iter().rev().take(40).rev() {
+            let answer = if *accepted { "took" } else { "refused" };
+            eprintln!("{} {channel} {answer} {:?}", message.at.brief(), message.text);
+        }
+        eprintln!("{} {:?}", self.now.brief(), self.state);
+    }
+}
+
+fn parse(config: &str) -> Config {
+    config::parse(&format!("{CHANNELS}\n{config}"), &Environment::of_home("/home/user")).unwrap()
+}
+
+/// Its reason is such as `why DOWN`.
+pub fn reads(verdict: Verdict) -> Observation {
+    Reading::new(verdict, format!("why {verdict}")).into()
+}
+
+pub fn parts_failed(parts: &[&str]) -> Observation {
+    let reading = Reading::with_reasons(Down, parts.iter().map(|part| format!("{part} failed")));
+    Reading { parts: parts.iter().map(|&part| part.to_owned()).collect(), ..reading }.into()
+}
+
+pub fn skipped() -> Observation {
+    Observation::Skipped { behind: vec!["gate".to_owned()] }
+}
+
+/// A day of runs, in which each verdict lasts so many runs before the next.
+pub fn day_of(pattern: &[(Verdict, usize)]) -> Vec<Verdict> {
+    let once = pattern.iter().flat_map(|&(verdict, runs)| std::iter::repeat_n(verdict, runs));
+    once.cycle().take(RUNS_A_DAY).collect()
+}
+
+#[track_caller]
+pub fn assert_has(text: &str, part: &str) {
+    assert!(text.contains(part), "{part:?} is not in:\n{text}");
+}

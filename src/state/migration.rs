@@ -1,0 +1,192 @@
+//! `state.json` from version 1 to version 2. It names no type of today's model, so that it stays
+//! right when that changes.
+
+use std::collections::BTreeMap;
+
+use anyhow::Context;
+use serde::Deserialize;
+use serde_json::{Map, Value, json};
+
+use crate::moment::Moment;
+use crate::verdict::Verdict;
+
+/// What version 2 needs to know of version 1.
+#[derive(Deserialize)]
+struct Old {
+    run: Option<Run>,
+    checks: BTreeMap<String, Check>,
+    outboxes: BTreeMap<String, Outbox>,
+    faults: BTreeMap<String, Since>,
+    snoozes: Vec<Snooze>,
+}
+
+#[derive(Deserialize)]
+struct Run {
+    number: u64,
+    at: Moment,
+}
+
+#[derive(Deserialize)]
+struct Check {
+    verdict: Verdict,
+    since: Moment,
+    reasons: Vec<String>,
+    parts: Vec<String>,
+    alert: bool,
+    skipped: Option<Since>,
+    outage: Value,
+    transitions: Vec<u64>,
+    flapping: Option<Flapping>,
+    escalated: bool,
+    announced: Option<Moment>,
+}
+
+#[derive(Deserialize)]
+struct Since {
+    since: Moment,
+}
+
+#[derive(Deserialize)]
+struct Flapping {
+    since: Moment,
+    run: u64,
+    worst: Verdict,
+}
+
+/// Version 1 kept what a channel had yet to hear, and implied that it had heard all else.
+#[derive(Deserialize)]
+struct Outbox {
+    off: bool,
+    held: BTreeMap<String, Held>,
+}
+
+#[derive(Deserialize)]
+struct Held {
+    since: Moment,
+    was: Verdict,
+    why: Why,
+}
+
+#[derive(Deserialize, PartialEq)]
+#[serde(rename_all = "snake_case")]
+enum Why {
+    Changed,
+    Settled,
+    Reminder,
+}
+
+#[derive(Deserialize)]
+struct Snooze {
+    check: Option<String>,
+    from: Moment,
+}
+
+pub(super) fn to_version_2(state: &mut Value) -> anyhow::Result<()> {
+    let old = Old::deserialize(&*state)?;
+    for (name, check) in &old.checks {
+        let record = state["checks"][name].as_object_mut().context("a check is no object")?;
+        record.remove("announced");
+        let fields = check.new_fields(old.run.as_ref().map_or(0, |run| run.number));
+        record.extend(fields.map(|(key, value)| (key.to_owned(), value)));
+    }
+    let ledgers = old.outboxes.iter().map(|(id, outbox)| (id.clone(), old.ledger(id, outbox)));
+    state["ledgers"] = ledgers.collect();
+    Ok(())
+}
+
+impl Check {
+    fn worst(&self) -> Verdict {
+        self.flapping.as_ref().map_or(self.verdict, |flapping| flapping.worst)
+    }
+
+    fn is_unchecked(&self) -> bool {
+        self.verdict == Verdict::Degraded
+            && self.reasons.first().is_some_and(|reason| reason.starts_with("not checked since"))
+    }
+
+    fn trouble(&self, verdict: Verdict, parts: &[String]) -> Value {
+        let unchecked = self.is_unchecked() && verdict == self.verdict;
+        json!({"verdict": verdict, "parts": parts, "unchecked": unchecked})
+    }
+
+    fn new_fields(&self, run: u64) -> [(&'static str, Value); 5] {
+        let skipped_from_the_start =
+            self.skipped.as_ref().is_some_and(|skipped| skipped.since == self.since);
+        let basis = match self.verdict {
+            Verdict::Ok if skipped_from_the_start => "nothing",
+            _ if self.is_unchecked() => "skipping",
+            _ => "reading",
+        };
+        let flapping = self.flapping.as_ref().map(|flapping| {
+            let last_flip = self.transitions.last().copied().unwrap_or(flapping.run);
+            json!({
+                "since": flapping.since,
+                "run": flapping.run,
+                "last_flip": last_flip,
+                "steady_runs": run.saturating_sub(last_flip) + 1,
+            })
+        });
+        let spell = self.worst().is_bad().then(|| {
+            json!({
+                "outages": if flapping.is_some() { 3 } else { 1 },
+                "flappings": u8::from(flapping.is_some()),
+                "changes": [self.since],
+                "worst": self.worst(),
+                "cause": self.outage.get("cause").unwrap_or(&json!(self.reasons)),
+                "ok_since": null,
+            })
+        });
+        [
+            ("basis", basis.into()),
+            ("unconfirmed", Value::Null),
+            ("trouble", self.trouble(self.worst(), &self.parts)),
+            ("spell", spell.into()),
+            ("flapping", flapping.into()),
+        ]
+    }
+
+    fn heard(&self, held: Option<&Held>) -> Option<Value> {
+        let (verdict, why) = held.map_or((self.worst(), None), |held| (held.was, Some(&held.why)));
+        let (parts, flapping) = match why {
+            // Which part was new is not on record, so all count as new.
+            Some(Why::Changed) => (&[][..], false),
+            Some(Why::Settled) => (&self.parts[..], true),
+            Some(Why::Reminder) | None => (&self.parts[..], self.flapping.is_some()),
+        };
+        verdict.is_bad().then(|| {
+            json!({
+                "trouble": self.trouble(verdict, parts),
+                "flapping": flapping,
+                "at": self.announced.unwrap_or(self.since),
+                "remind": why == Some(&Why::Reminder),
+                "presumed": held.is_none() && !self.escalated,
+            })
+        })
+    }
+}
+
+impl Old {
+    fn ledger(&self, id: &str, outbox: &Outbox) -> Value {
+        let (mut heard, mut unsent) = (Map::new(), Map::new());
+        // Version 1 told no channel of a check that had its name.
+        for (name, check) in self.checks.iter().filter(|(name, check)| check.alert && *name != id) {
+            let held = outbox.held.get(name);
+            heard.extend(check.heard(held).map(|entry| (name.clone(), entry)));
+            if let Some(held) = held {
+                let is_owed = held.why != Why::Reminder && !outbox.off && !self.snoozed(name, held);
+                let missed = is_owed.then_some(&check.outage);
+                unsent.insert(name.clone(), json!({"since": held.since, "missed": missed}));
+            }
+        }
+        let retry = self.faults.get(id).zip(self.run.as_ref()).map(|(fault, run)| {
+            json!({"news": "", "first": fault.since, "last": run.at, "not_before": null})
+        });
+        json!({"off": outbox.off, "heard": heard, "unsent": unsent, "retry": retry})
+    }
+
+    /// Whether this news arose inside a snooze.
+    fn snoozed(&self, name: &str, held: &Held) -> bool {
+        let covers = |snooze: &Snooze| snooze.check.as_deref().is_none_or(|check| check == name);
+        self.snoozes.iter().any(|snooze| covers(snooze) && held.since >= snooze.from)
+    }
+}
