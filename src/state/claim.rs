@@ -13,6 +13,7 @@ use crate::moment::Moment;
 const TOMBSTONE: &[u8] = b"released\n";
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
 pub struct SlotClaim {
     pub version: Version<1>,
     /// The slot, past any symlinks.
@@ -27,6 +28,7 @@ pub struct SlotClaim {
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
 pub struct Displaced {
     pub content: Bytes,
     pub mode: u32,
@@ -34,6 +36,7 @@ pub struct Displaced {
 
 /// Stored as text where it is UTF-8, so that a person can read it there.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
 #[serde(untagged)]
 pub enum Bytes {
     Text(String),

@@ -9,6 +9,7 @@ use crate::verdict::{Reasons, Verdict};
 
 /// Lasts from the first escalated check to the last one's recovery.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
 pub struct Escalation {
     pub since: Moment,
     /// What the item should list.
@@ -24,6 +25,7 @@ pub struct Escalation {
 pub type EscalatedChecks = BTreeMap<String, EscalatedCheck>;
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
 pub struct EscalatedCheck {
     pub verdict: Verdict,
     pub flapping: bool,
@@ -43,6 +45,7 @@ impl EscalatedCheck {
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
 pub struct ResolvedCheck {
     pub raised: EscalatedCheck,
     pub ending: Resolution,
@@ -50,6 +53,7 @@ pub struct ResolvedCheck {
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
 #[serde(rename_all = "snake_case")]
 pub enum Resolution {
     Recovered,
@@ -61,6 +65,7 @@ pub enum Resolution {
 
 /// How an escalation stands with the slot.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
 #[serde(rename_all = "snake_case")]
 pub enum ItemStatus {
     Waiting,

@@ -17,6 +17,7 @@ pub enum ChannelId {
 
 /// A file that a run writes, apart from the state itself.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
 pub enum OwnFile {
     #[serde(rename = "attention file")]
     Attention,

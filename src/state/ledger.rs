@@ -8,6 +8,7 @@ use super::{Outage, Record, Trouble};
 use crate::moment::Moment;
 
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
 pub struct Ledger {
     /// Switched off by `toast = false` or `TRACKT_NOTIFY`.
     pub off: bool,
@@ -20,6 +21,7 @@ pub struct Ledger {
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
 pub struct Heard {
     pub trouble: Trouble,
     pub flapping: bool,
@@ -32,6 +34,7 @@ pub struct Heard {
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
 pub struct Unsent {
     pub since: Moment,
     /// The worst of the bad news that it did not take, which the present may no longer show.
@@ -39,6 +42,7 @@ pub struct Unsent {
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
 pub struct Retry {
     /// A digest of the news that it refused.
     pub news: String,

@@ -12,6 +12,8 @@ mod migration;
 mod model;
 mod mute;
 mod record;
+#[cfg(test)]
+mod schemas;
 mod store;
 pub mod takeover;
 mod versioned;

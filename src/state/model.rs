@@ -10,6 +10,7 @@ use crate::moment::{MINUTE, Moment};
 use crate::verdict::Verdict;
 
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
 pub struct State {
     pub version: Version<2>,
     /// The last run that changed anything here. Later, quiet ones are in `last_run`.
@@ -72,12 +73,14 @@ impl State {
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
 pub struct RunStamp {
     pub number: u64,
     pub at: Moment,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
 #[serde(rename_all = "snake_case")]
 pub enum LogFile {
     AlertsLog,
@@ -86,6 +89,7 @@ pub enum LogFile {
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
 pub struct Backlog {
     /// The file's length before these entries: where to look for them after a crash.
     pub offset: u64,
@@ -93,12 +97,14 @@ pub struct Backlog {
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
 pub struct Fault {
     pub since: Moment,
     pub cause: String,
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
 pub struct Snooze {
     /// `None` covers every check.
     pub check: Option<String>,
@@ -119,6 +125,7 @@ impl Snooze {
 
 /// An id means our toast only to the server that gave it, on the bus that it was on.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
 pub struct ToastId {
     pub bus: String,
     pub server: String,

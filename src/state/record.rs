@@ -12,6 +12,7 @@ use crate::verdict::{Reasons, Verdict};
 pub const RESTLESS_TRANSITIONS: usize = 6;
 
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
 pub struct Record {
     /// The confirmed verdict.
     pub verdict: Verdict,
@@ -42,6 +43,7 @@ pub struct Record {
 
 /// What a verdict rests on.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
 #[serde(rename_all = "snake_case")]
 pub enum Basis {
     /// No reading has been accepted yet, so its OK means nothing.
@@ -54,6 +56,7 @@ pub enum Basis {
 
 /// How bad things are. The default is no trouble at all.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
 pub struct Trouble {
     pub verdict: Verdict,
     pub parts: BTreeSet<String>,
@@ -63,6 +66,7 @@ pub struct Trouble {
 
 /// Readings that wait for `confirm_after` or `recover_after`.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
 pub struct Pending {
     pub verdict: Verdict,
     pub runs: u32,
@@ -71,6 +75,7 @@ pub struct Pending {
 
 /// Recent bad readings that `confirm_after` never let through.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
 pub struct Unconfirmed {
     /// A bit for each recent reading, set if it was bad. The lowest is the latest.
     pub readings: u32,
@@ -79,12 +84,14 @@ pub struct Unconfirmed {
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
 pub struct Skipped {
     pub since: Moment,
     pub behind: Vec<String>,
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
 pub struct Outage {
     pub start: Moment,
     pub end: Option<Moment>,
@@ -94,6 +101,7 @@ pub struct Outage {
 
 /// Lasts from a first outage until the check has been OK for four hours on end.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
 pub struct Spell {
     pub outages: u32,
     pub flappings: u32,
@@ -106,6 +114,7 @@ pub struct Spell {
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
 pub struct Flapping {
     pub since: Moment,
     /// The run in which it began.

@@ -9,8 +9,10 @@ use crate::state::Stored;
 /// The stored outage, with every channel up to date, and then `changes` to the check and the
 /// entry that the hook holds.
 fn upgraded(changes: Value, held: Option<(&str, &str)>) -> World {
-    let mut old: Value = serde_json::from_str(include_str!("../../../tests/stored/v1/state.json")).unwrap();
-    let held = held.map(|(was, why)| json!({"a": {"since": old["run"]["at"], "was": was, "why": why}}));
+    let mut old: Value =
+        serde_json::from_str(include_str!("../../../tests/stored/v1/state.json")).unwrap();
+    let held =
+        held.map(|(was, why)| json!({"a": {"since": old["run"]["at"], "was": was, "why": why}}));
     let outbox = |held: Option<Value>| json!({"off": false, "held": held.unwrap_or(json!({}))});
     old["outboxes"] = json!({TOAST: outbox(None), PAGER: outbox(None), HOOK: outbox(held)});
     (old["snoozes"], old["faults"]) = (json!([]), json!({}));
