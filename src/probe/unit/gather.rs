@@ -59,11 +59,13 @@ impl<'a> Gatherer<'a> {
         remembered: BTreeSet<String>,
         is_ignored: impl Fn(&str) -> bool,
     ) -> anyhow::Result<BTreeSet<String>> {
-        let mut suspects = remembered;
+        // A getty is restarted at every logout, and few users may read the journal that says so.
+        let may_loop = |name: &String| name.ends_with(".service") && !name.contains("getty");
+        let mut suspects: BTreeSet<_> = remembered.into_iter().filter(may_loop).collect();
         for listed in self.manager.units_in(&["failed", "activating", "running", "deactivating"])? {
             let is_suspect = match listed.active_state.as_str() {
                 "failed" => true,
-                _ if !listed.name.ends_with(".service") => false,
+                _ if !may_loop(&listed.name) => false,
                 "activating" => true,
                 _ => self.manager.restarts(&listed.name)? > 0,
             };

@@ -32,7 +32,8 @@ impl Judge {
             Some(trouble) => reading_of(&facts.unit, trouble),
             None => Reading::new(Verdict::Ok, health(facts)),
         };
-        (reading, after)
+        // The past is that of the job, which a stopped timer says nothing about.
+        (reading, if facts.unit.triggers.is_empty() { after } else { before })
     }
 
     /// Of all units, many are rightly inactive, and one restart is no alarm.

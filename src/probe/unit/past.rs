@@ -63,7 +63,7 @@ impl Past {
         let is_unsettled = facts.age() < SETTLED || unit.awaits_restart();
         let exits_cleanly = match facts.ending() {
             Some(ending) => ending == Ending::Clean,
-            None => self.exits_cleanly,
+            None => self.exits_cleanly && unit.restarts > 0,
         };
         let rest = Self {
             failure: self.standing_failure(facts),

@@ -196,6 +196,17 @@ fn a_jobs_failure_stands_until_a_run_succeeds_or_it_is_reset() {
 }
 
 #[test]
+fn a_stopped_timer_does_not_wipe_its_jobs_failure() {
+    let timer = Unit { triggers: vec!["x.service".to_owned()], ..unit("x.timer", IDLE) };
+    let steps = [
+        (job(FAILED).exited(1), "DOWN"),
+        (Facts { unit: timer, ..Facts::default() }, "DOWN x.timer is inactive"),
+        (job(IDLE).after_reboot(), "DOWN Run the job"),
+    ];
+    looks(named, steps);
+}
+
+#[test]
 fn a_failure_that_no_timer_will_mend() {
     let failure = || (oneshot(FAILED).exited(1), "DOWN");
     let wiped = || oneshot(IDLE).after_reboot();
@@ -221,6 +232,9 @@ fn a_crash_is_told_whatever_the_count_and_a_clean_exit_is_not() {
         (worker(WAITING, 8, "h").exited(0), "OK"),
         (worker(RUNNING, 9, "i").aged(HOUR), "OK"),
         (worker(RUNNING, 10, "j"), "DEGRADED"),
+        (worker(WAITING, 10, "j").exited(0), "OK"),
+        (worker(RUNNING, 0, "k"), "OK"),
+        (worker(RUNNING, 1, "l"), "DEGRADED"),
     ];
     looks(named, steps);
 }

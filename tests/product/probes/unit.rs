@@ -186,8 +186,9 @@ fn a_service_that_waits_is_ok_and_one_that_hangs_or_is_stopped_is_not() {
 #[test]
 fn among_all_a_crash_loop_is_named_but_no_clean_worker_or_ignored_unit() {
     under_user_manager(|host| {
-        let looping =
-            |status| format!("ExecStart=sh -c 'sleep 0.3; exit {status}'\nRestart=always");
+        let looping = |status| {
+            format!("ExecStart=sh -c 'sleep 0.3; exit {status}'\nRestart=always\nRestartSec=0.5")
+        };
         add_service(&host, "worker", &looping(0));
         add_service(&host, "crasher", &looping(3));
         host.sh("systemctl --user start worker; ! systemd-run --user --wait false");
