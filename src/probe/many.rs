@@ -1,10 +1,12 @@
 //! What the probes that watch `*` have in common.
 
 use std::cmp::Reverse;
+use std::path::Path;
 
 use glob::Pattern;
 
 use super::attempt::Attempt;
+use crate::environment::expand_tilde;
 use crate::keys::{ConfigError, Key, Section, Takes, values};
 use crate::verdict::{Reading, Verdict};
 
@@ -19,9 +21,11 @@ pub fn take_ignore(
     section: &mut Section<'_>,
     key: &Key,
     watched: &str,
+    home: &Path,
 ) -> Result<Vec<Pattern>, ConfigError> {
+    let home = Pattern::escape(&home.to_string_lossy());
     let pattern = |text: &String| {
-        Pattern::new(text.trim())
+        Pattern::new(&expand_tilde(Path::new(text.trim()), Path::new(&home)).to_string_lossy())
             .map_err(|error| format!("has \"{text}\", which is no pattern: {}", error.msg))
     };
     let patterns = section.take(key, |item| match watched {

@@ -27,7 +27,7 @@ const IGNORE: Key = many::ignore_key("Mount points that '*' leaves out, such as 
 fn read(section: &mut Section<'_>, home: &Path) -> ReadProbe {
     let watched = section.require(&DISK, values::string)?;
     let min_free = section.take(&MIN_FREE, Limit::read)?.unwrap_or(judge::USUAL_LIMIT);
-    let ignore = many::take_ignore(section, &IGNORE, watched.trim())?;
+    let ignore = many::take_ignore(section, &IGNORE, watched.trim(), home)?;
     Ok(match watched.trim() {
         many::ALL => Box::new(AllDisks { min_free, ignore }),
         _ => Box::new(OneDisk { path: values::resolve(&watched, home), min_free }),

@@ -77,13 +77,13 @@ impl Remembered for AllUnitsMemo {
     const TAG: &str = "units";
 }
 
-fn read(section: &mut Section<'_>, _home: &Path) -> ReadProbe {
+fn read(section: &mut Section<'_>, home: &Path) -> ReadProbe {
     let name = section.require(&UNIT, unit_name)?;
     let limit = |item: &_| values::or_never(item, values::duration);
     Ok(Box::new(Units {
         system: section.take(&SYSTEM, values::boolean)?.unwrap_or(false),
         max_runtime: section.take(&MAX_RUNTIME, limit)?.unwrap_or(Some(DAY)),
-        ignore: many::take_ignore(section, &IGNORE, &name)?,
+        ignore: many::take_ignore(section, &IGNORE, &name, home)?,
         name: (name != many::ALL).then(|| full_name(&name)),
     }))
 }

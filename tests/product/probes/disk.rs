@@ -75,13 +75,13 @@ fn all_disks_are_told_by_name_and_a_hung_one_hides_no_other() {
     with_own_mounts(|host| {
         use_own_fstab(&host, "");
         host.sh("mkdir -p bound fuse/hung");
-        for name in ["data", "stick"] {
+        for name in ["data", "stick", "ignored"] {
             mount_new(&host, name, "ext4");
         }
         // This machine's own disks are none of the test's business.
         let mounts = host.sh("findmnt --noheadings --list --output TARGET");
         let others = mounts.lines().filter(|point| !point.starts_with(host.home.to_str().unwrap()));
-        let add = ["add", "a", "--disk", "*", "--timeout", "4s", "--ignore"];
+        let add = ["add", "a", "--disk", "*", "--timeout", "4s", "--ignore", "~/ign*"];
         host.call(&add.into_iter().chain(others).collect::<Vec<_>>()).exits(0);
         host.sh("mount --bind data bound");
         host.finds("a", "OK", "stick has").sh("umount stick");
