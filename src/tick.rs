@@ -3,11 +3,11 @@
 use std::sync::{Mutex, PoisonError};
 use std::time::{Duration, Instant};
 
-use crate::channel::{self, Channel, Message};
+use crate::channel::{self, Channel, Message, Trigger};
 use crate::check::{self, Observation, Observations, Scheduler};
 use crate::config::{self, Config, Loaded};
 use crate::decide::news::{self, Due};
-use crate::decide::{self, Tick, ledger, own_faults};
+use crate::decide::{self, Tick, TickKind, ledger, own_faults};
 use crate::environment::Environment;
 use crate::journal::{Event, Journal};
 use crate::moment::Moment;
@@ -15,7 +15,9 @@ use crate::os::{self, clock, shutdown};
 use crate::report::metrics;
 use crate::slot::{AttentionFile, Step};
 use crate::state::folder::{Folder, LAST_GOOD_CONFIG};
-use crate::state::{self, ChannelId, LastRun, OwnFile, SlotClaim, State, Store, takeover, views};
+use crate::state::{
+    self, ChannelId, LastRun, OwnFile, RunStamp, SlotClaim, State, Store, takeover, views,
+};
 
 /// Hooks are ended by then, so that a run is over before the next is due.
 pub const DELIVERY_LIMIT: Duration = Duration::from_secs(290);
@@ -30,6 +32,8 @@ pub struct Observed {
     started: Moment,
     deadline: Instant,
     last_run: LastRun,
+    /// The state when a run began. A look between runs has none.
+    began_with: Option<State>,
 }
 
 pub struct RunReport {
@@ -57,6 +61,22 @@ pub fn run(env: &Environment) -> Result<RunReport, NotCounted> {
     report.unwrap_or(Err(NotCounted::AnotherRun))
 }
 
+/// Records and tells what was seen between runs. It waits for no run, and counts as none.
+#[allow(dead_code)]
+pub fn tell_now(env: &Environment, loaded: Loaded, observations: Observations) -> RunReport {
+    let (folder, at) = (Folder::new(env), clock::now());
+    let observed = Observed {
+        loaded,
+        observations,
+        at,
+        started: at,
+        deadline: Instant::now() + DELIVERY_LIMIT,
+        last_run: LastRun::read(&folder),
+        began_with: None,
+    };
+    apply(&observed, env, &folder)
+}
+
 /// Runs the checks that are due. It takes no lock and writes nothing.
 fn observe(env: &Environment, folder: &Folder) -> Observed {
     let (started, deadline) = (clock::now(), Instant::now() + DELIVERY_LIMIT);
@@ -68,7 +88,15 @@ fn observe(env: &Environment, folder: &Folder) -> Observed {
         last_run: &last_run,
         now: started,
     });
-    Observed { loaded, observations, at: clock::now(), started, deadline, last_run }
+    Observed {
+        loaded,
+        observations,
+        at: clock::now(),
+        started,
+        deadline,
+        last_run,
+        began_with: Some(state),
+    }
 }
 
 /// Records what was observed, and tells whoever should hear of it.
@@ -94,15 +122,17 @@ fn apply(observed: &Observed, env: &Environment, folder: &Folder) -> RunReport {
         reconcile_slot(slot, journal);
         publish(journal, config, &last_run);
         journal.commit();
-        let has_news =
-            |channel: &&Channel| news::due(&journal.store.state, config, channel, now).is_some();
+        let has_news = |channel: &&Channel| {
+            (tick.is_run() || channel.on != Trigger::Run)
+                && news::due(&journal.store.state, config, channel, now).is_some()
+        };
         (last_run, config.channels.iter().filter(has_news).collect::<Vec<_>>())
     });
 
     // A toast or a hook can hang, so they go out side by side, and without the state's lock.
     let shared = Mutex::new(&mut journal);
     let journal_now = || shared.lock().unwrap_or_else(PoisonError::into_inner);
-    channel::side_by_side(&channels, |channel| {
+    let deliver = |channel: &Channel| {
         let composed = journal_now().locked(|journal| {
             let state = journal.state();
             compose(state, config, channel, now).zip(Some(state.last_toast.clone()))
@@ -115,6 +145,9 @@ fn apply(observed: &Observed, env: &Environment, folder: &Folder) -> RunReport {
             publish(journal, config, &last_run);
             journal.commit();
         });
+    };
+    channel::side_by_side(&channels, |channel| {
+        folder.as_only_sender(&channel.id, || deliver(channel));
     });
 
     let Store { state, write_failure, .. } = &journal.store;
@@ -185,12 +218,23 @@ impl Observed {
         folder: &Folder,
         slot: &AttentionFile<'_>,
     ) -> (Tick<'_>, Vec<Event>) {
+        let previous = self.last_run.latest(state);
+        let (kind, run) = match &self.began_with {
+            Some(began_with) => {
+                (TickKind::Run { began_with }, decide::stamp(self.last_run.run, state.run, self.at))
+            }
+            None => {
+                let number = previous.map_or(0, |run| run.number);
+                (TickKind::Look, RunStamp { number, at: self.at })
+            }
+        };
         let tick = Tick {
             config: &self.loaded.config,
             config_is_complete: self.loaded.complete,
             config_fault: self.loaded.fault.as_deref(),
-            previous: self.last_run.latest(state),
-            run: decide::stamp(self.last_run.run, state.run, self.at),
+            previous,
+            run,
+            kind,
         };
         seed(state, folder, tick.config, self.at);
         let mut events = decide::tick(state, &tick, &self.observations);
@@ -200,6 +244,14 @@ impl Observed {
 
     /// Writes `last_run`, and the config if it is a new one that loads.
     fn save_run(&self, tick: &Tick<'_>, store: &mut Store<'_>) -> LastRun {
+        if !tick.is_run() {
+            // Only a run refreshes the time of the last run, or a dead timer would be hidden.
+            let mut last_run = LastRun::read(store.folder);
+            let samples = check::samples(tick.config, &self.observations, &last_run, self.started);
+            last_run.checks.extend(samples);
+            store.note(last_run.save(store.folder));
+            return last_run;
+        }
         let last_run = LastRun {
             run: Some(tick.run),
             awake_seconds: clock::awake().as_secs(),

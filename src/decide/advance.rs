@@ -21,12 +21,16 @@ pub(super) fn advance(
     let mut record = Record { alert: policy.alert, ..before.clone() };
 
     let transition = track::take_in(&mut record, observation, policy, run.at);
+    if !tick.is_run() {
+        record.streak = record.streak.min(before.streak.max(1));
+        record.looks += 1;
+    }
     let wavering = track::wavering(&record).cloned();
-    spell::update(&mut record, transition.is_some(), wavering.as_ref(), run);
+    spell::update(&mut record, transition.is_some(), wavering.as_ref(), tick);
     mute::end_ack(&mut record, &before);
     let mute = Mute { acked: record.acked.is_some(), ..Mute::of(state, name, run.at) };
     let may_escalate = !mute.silences_known_trouble() && !record.is_excused(run.at);
-    escalate(&mut record, policy, may_escalate);
+    escalate(&mut record, tick, policy, may_escalate);
 
     let (from, to) = (before.verdict, record.verdict);
     let line = match (transition, wavering) {
@@ -37,20 +41,21 @@ pub(super) fn advance(
         (None, _) => None,
     };
     // A record that was seeded before the first run has no history yet.
-    let earlier = observed_verdict(&before).filter(|_| state.run.is_some());
+    let earlier = observed_verdict(&before).filter(|_| state.run.is_some() || before.looks > 0);
     let history = history_of(name, earlier, &record).map(Event::History);
     state.checks.insert(check(), record);
     line.into_iter().chain(history).collect()
 }
 
-fn escalate(record: &mut Record, policy: Policy, may_escalate: bool) {
+fn escalate(record: &mut Record, tick: &Tick<'_>, policy: Policy, may_escalate: bool) {
     let Some(threshold) = policy.escalate_after.filter(|_| policy.alert && record.in_trouble())
     else {
         record.escalated = false;
         return;
     };
     let has_lasted = record.streak >= threshold && record.pending.is_none();
-    record.escalated |= may_escalate && (has_lasted || spell::flapping_persists(record));
+    let keeps_flapping = tick.is_run() && spell::flapping_persists(record);
+    record.escalated |= may_escalate && (has_lasted || keeps_flapping);
 }
 
 fn observed_verdict(record: &Record) -> Option<Verdict> {

@@ -4,7 +4,7 @@ use std::time::Duration;
 
 use crate::config::Config;
 use crate::moment::{MINUTE, Moment};
-use crate::state::RunStamp;
+use crate::state::{RunStamp, State};
 
 /// The timer's interval, for counting runs when `last_run` is lost.
 const USUAL_INTERVAL: Duration = MINUTE.saturating_mul(5);
@@ -16,7 +16,29 @@ pub struct Tick<'a> {
     pub config_is_complete: bool,
     pub config_fault: Option<&'a str>,
     pub previous: Option<RunStamp>,
+    /// A look has the number of the last run.
     pub run: RunStamp,
+    pub kind: TickKind<'a>,
+}
+
+#[derive(Clone, Copy)]
+pub enum TickKind<'a> {
+    /// `began_with` is the state as it was when the checks were started.
+    Run { began_with: &'a State },
+    /// Between runs, by `check`, `job` or `report`. It brings readings, but no time passes.
+    Look,
+}
+
+impl Tick<'_> {
+    pub fn is_run(&self) -> bool {
+        matches!(self.kind, TickKind::Run { .. })
+    }
+
+    /// Whether a look has seen the check since this run did.
+    pub(super) fn is_overtaken(&self, state: &State, name: &str) -> bool {
+        let looks = |state: &State| state.checks.get(name).map_or(0, |record| record.looks);
+        matches!(self.kind, TickKind::Run { began_with } if looks(state) > looks(began_with))
+    }
 }
 
 /// Numbers this run. Flapping is measured in runs, so a lost count is made up from the time.

@@ -17,11 +17,12 @@ mod spell;
 mod tests;
 mod track;
 
-use advance::advance;
-pub use inputs::{Tick, stamp};
+use std::collections::BTreeSet;
 
-use crate::check::Observations;
-use crate::config::Config;
+use advance::advance;
+pub use inputs::{Tick, TickKind, stamp};
+
+use crate::check::{Observation, Observations};
 use crate::journal::Event;
 use crate::state::State;
 use crate::state::history::Change;
@@ -31,40 +32,43 @@ pub fn tick(state: &mut State, tick: &Tick<'_>, observations: &Observations) -> 
     let Tick { config, run, .. } = *tick;
     let before = state.clone();
     let mut events = Vec::new();
-    if let Some(previous) =
-        tick.previous.filter(|previous| run.at.since(previous.at) > config.stale_after)
-    {
-        events.push(Event::History(Change::Gap { since: previous.at }));
+    if tick.is_run() {
+        // A clock that was set back makes a gap too.
+        let long_ago =
+            tick.previous.filter(|previous| run.at.apart(previous.at) > config.stale_after);
+        events.extend(long_ago.map(|previous| Event::History(Change::Gap { since: previous.at })));
     }
-    if tick.config_is_complete {
-        events.extend(drop_removed(state, config));
+    if tick.is_run() && tick.config_is_complete {
+        events.extend(drop_removed(state, tick));
         ledger::drop_removed(state, config);
     }
     ledger::open_missing(state, config);
     mute::end_snoozes(state, run.at);
 
     for check in &config.checks {
-        if let Some(observation) = observations.get(&check.name) {
-            events.extend(advance(state, tick, &check.name, check.policy, observation));
-        }
+        let Some(seen) = observations.get(&check.name) else { continue };
+        let seen = if tick.is_overtaken(state, &check.name) { &Observation::NotDue } else { seen };
+        events.extend(advance(state, tick, &check.name, check.policy, seen));
     }
     for (name, fault) in own_faults::of_config_and_hooks(state, tick) {
         events.extend(own_faults::report(state, tick, &name, fault));
     }
     ledger::note_waiting_news(state, config, run.at);
-    if *state != before || !events.is_empty() || state.run.is_none() {
+    if tick.is_run() && (*state != before || !events.is_empty() || state.run.is_none()) {
         state.run = Some(run);
     }
     events
 }
 
-fn drop_removed(state: &mut State, config: &Config) -> Vec<Event> {
-    let gone: Vec<String> = state
-        .checks
-        .keys()
-        .filter(|name| config.check(name).is_none() && !own_faults::applies(name, config))
-        .cloned()
-        .collect();
+fn drop_removed(state: &mut State, tick: &Tick<'_>) -> Vec<Event> {
+    let configured: BTreeSet<&String> =
+        tick.config.checks.iter().map(|check| &check.name).collect();
+    let is_wanted = |name: &String| {
+        configured.contains(name)
+            || own_faults::applies(name, tick.config)
+            || tick.is_overtaken(state, name)
+    };
+    let gone: Vec<String> = state.checks.keys().filter(|name| !is_wanted(name)).cloned().collect();
     let mut events = Vec::new();
     for check in gone {
         let was = state.checks.remove(&check).unwrap_or_default().verdict;

@@ -5,6 +5,7 @@
 use std::collections::BTreeSet;
 use std::time::Duration;
 
+use super::inputs::Tick;
 use crate::moment::{DAY, HOUR, Moment};
 use crate::state::{
     Flapping, Outage, RESTLESS_TRANSITIONS, Record, RunStamp, Spell, Trouble, Unconfirmed,
@@ -32,12 +33,13 @@ pub(super) fn update(
     record: &mut Record,
     is_transition: bool,
     wavering: Option<&Unconfirmed>,
-    run: RunStamp,
+    tick: &Tick<'_>,
 ) {
+    let run = tick.run;
     if record.skipped.is_some() && !is_transition {
         return;
     }
-    count_flips(record, is_transition, run);
+    count_flips(record, is_transition, tick);
     let (seen, cause) = match wavering {
         Some(bad) => (Trouble { verdict: bad.worst, ..Trouble::default() }, bad.cause.clone()),
         None => (record.confirmed(), record.reasons.clone()),
@@ -83,7 +85,8 @@ pub(super) fn spend(spell: &mut Spell, now: Moment) {
     spell.changes.push(now);
 }
 
-fn count_flips(record: &mut Record, is_transition: bool, run: RunStamp) {
+fn count_flips(record: &mut Record, is_transition: bool, tick: &Tick<'_>) {
+    let run = tick.run;
     let age = |earlier: u64| run.number.abs_diff(earlier);
     if is_transition {
         record.transitions.retain(|&earlier| age(earlier) < WINDOW_RUNS);
@@ -96,7 +99,7 @@ fn count_flips(record: &mut Record, is_transition: bool, run: RunStamp) {
     if is_transition || record.pending.is_some() {
         (flapping.last_flip, flapping.steady_runs) = (run.number, 0);
     }
-    if record.pending.is_none() {
+    if record.pending.is_none() && tick.is_run() {
         flapping.steady_runs = SETTLE_RUNS.min(flapping.steady_runs + 1);
     }
 }

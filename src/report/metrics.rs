@@ -90,7 +90,7 @@ fn fill(page: &mut Page, state: &State, last_run: &LastRun, holder: &Holder, now
     page.gauge(
         "last_run_timestamp_seconds",
         "When the last run recorded its verdicts.",
-        [(String::new(), now.unix_seconds())],
+        last_run.latest(state).map(|run| (String::new(), run.at.unix_seconds())),
     );
     let live = state.ledgers.iter().filter(|(_, ledger)| !ledger.off);
     let held =

@@ -5,12 +5,14 @@
 use std::io::{self, Read, Write};
 use std::os::unix::fs::{DirBuilderExt, MetadataExt, PermissionsExt};
 use std::path::{Path, PathBuf};
+use std::time::{Duration, Instant};
 
 use anyhow::Context;
 use fd_lock::RwLock;
 use fs_err::OpenOptions;
 use fs_err::os::unix::fs::OpenOptionsExt;
 
+use super::ChannelId;
 use crate::environment::Environment;
 use crate::os::files::{self, Durability, MIB, PRIVATE};
 
@@ -180,6 +182,23 @@ impl Folder {
         match lock.as_mut().map(RwLock::try_write) {
             Some(Err(error)) if error.kind() == io::ErrorKind::WouldBlock => None,
             _held => Some(work()),
+        }
+    }
+
+    /// Does `work` while nobody else sends on this channel, so that a job and a run do not both
+    /// tell the same news. A sender that takes longer than a hook usually may is not waited for.
+    pub fn as_only_sender(&self, channel: &ChannelId, work: impl FnOnce()) {
+        const PATIENCE: Duration = Duration::from_secs(65);
+        let (mut lock, began) = (self.open_lock(&format!("{channel}.lock")), Instant::now());
+        loop {
+            match lock.as_mut().map(RwLock::try_write) {
+                Some(Err(error))
+                    if error.kind() == io::ErrorKind::WouldBlock && began.elapsed() < PATIENCE =>
+                {
+                    std::thread::sleep(Duration::from_millis(10));
+                }
+                _held => return work(),
+            }
         }
     }
 

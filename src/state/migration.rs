@@ -109,7 +109,7 @@ impl Check {
         json!({"verdict": verdict, "parts": parts, "unchecked": unchecked})
     }
 
-    fn new_fields(&self, run: u64) -> [(&'static str, Value); 5] {
+    fn new_fields(&self, run: u64) -> [(&'static str, Value); 6] {
         let skipped_from_the_start =
             self.skipped.as_ref().is_some_and(|skipped| skipped.since == self.since);
         let basis = match self.verdict {
@@ -139,6 +139,7 @@ impl Check {
         [
             ("basis", basis.into()),
             ("unconfirmed", Value::Null),
+            ("looks", 0.into()),
             ("trouble", self.trouble(self.worst(), &self.parts)),
             ("spell", spell.into()),
             ("flapping", flapping.into()),

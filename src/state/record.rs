@@ -39,6 +39,8 @@ pub struct Record {
     /// The verdict that someone acknowledged.
     pub acked: Option<Verdict>,
     pub memo: Option<Memo>,
+    /// How often it was seen between runs. By this a run knows that its own reading is the older.
+    pub looks: u64,
 }
 
 /// What a verdict rests on.

@@ -2,6 +2,7 @@
 
 mod evidence;
 mod flapping;
+mod looking;
 mod muting;
 mod oracle;
 mod rules;

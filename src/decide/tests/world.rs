@@ -6,7 +6,7 @@ use std::time::Duration;
 use crate::channel::{Kind, Message, NewsItem, Receipt};
 use crate::check::{Observation, Observations};
 use crate::config::{self, Config};
-use crate::decide::{self, Tick, ledger, mute, news};
+use crate::decide::{self, Tick, TickKind, ledger, mute, news};
 use crate::environment::Environment;
 use crate::journal::Event;
 pub use crate::moment::{DAY, HOUR, MINUTE, Moment};
@@ -114,22 +114,42 @@ impl World {
     /// Five minutes apart.
     pub fn run(&mut self, times: usize) -> &mut Self {
         for _ in 0..times {
-            self.pass(INTERVAL);
-            let run = decide::stamp(self.last_run, self.state.run, self.now);
-            for check in &self.config.checks {
-                self.observations.entry(check.name.clone()).or_insert_with(|| reads(Ok));
-            }
-            let tick = Tick {
-                config: &self.config,
-                config_is_complete: true,
-                config_fault: None,
-                previous: self.last_run.replace(run),
-                run,
-            };
-            self.log.extend(decide::tick(&mut self.state, &tick, &self.observations));
-            self.deliver();
+            self.finish_run_begun_at(&self.state.clone());
         }
         self
+    }
+
+    pub fn finish_run_begun_at(&mut self, began_with: &State) {
+        self.pass(INTERVAL);
+        let run = decide::stamp(self.last_run, self.state.run, self.now);
+        for check in &self.config.checks {
+            self.observations.entry(check.name.clone()).or_insert_with(|| reads(Ok));
+        }
+        self.take_in(run, TickKind::Run { began_with });
+        self.last_run = Some(run);
+    }
+
+    /// One look for each verdict of `a`, a second apart.
+    pub fn looks(&mut self, verdicts: &[Verdict]) -> &mut Self {
+        for &verdict in verdicts {
+            self.set("a", reads(verdict)).pass(Duration::from_secs(1));
+            let number = self.last_run.map_or(0, |run| run.number);
+            self.take_in(RunStamp { number, at: self.now }, TickKind::Look);
+        }
+        self
+    }
+
+    fn take_in(&mut self, run: RunStamp, kind: TickKind<'_>) {
+        let tick = Tick {
+            config: &self.config,
+            config_is_complete: true,
+            config_fault: None,
+            previous: self.last_run,
+            run,
+            kind,
+        };
+        self.log.extend(decide::tick(&mut self.state, &tick, &self.observations));
+        self.deliver();
     }
 
     fn deliver(&mut self) {
