@@ -14,7 +14,7 @@ use crate::moment::Moment;
 use crate::os::{self, clock, shutdown};
 use crate::report::metrics;
 use crate::slot::{AttentionFile, Step};
-use crate::state::folder::{Folder, LAST_GOOD_CONFIG};
+use crate::state::folder::{Folder, LAST_GOOD_CONFIG, Saved};
 use crate::state::{
     self, ChannelId, LastRun, OwnFile, RunStamp, SlotClaim, State, Store, takeover, views,
 };
@@ -46,12 +46,15 @@ pub struct RunReport {
 pub enum NotCounted {
     AnotherRun,
     HostGoingDown,
+    /// It was stopped, and later runs have seen more than it did.
+    Overtaken,
 }
 
 pub fn run(env: &Environment) -> Result<RunReport, NotCounted> {
     let folder = Folder::new(env);
-    let report = folder.as_only_run(|| {
+    let report = folder.locks.as_only_run(|| {
         let observed = observe(env, &folder);
+        folder.locks.ensure_not_overtaken().map_err(|_| NotCounted::Overtaken)?;
         // Asking takes a socket, which a quiet run does without.
         if observed.observations.values().any(Observation::is_bad) && shutdown::has_begun() {
             return Err(NotCounted::HostGoingDown);
@@ -81,22 +84,22 @@ pub fn tell_now(env: &Environment, loaded: Loaded, observations: Observations) -
 fn observe(env: &Environment, folder: &Folder) -> Observed {
     let (started, deadline) = (clock::now(), Instant::now() + DELIVERY_LIMIT);
     let (loaded, last_run) = (config::load(env, folder), LastRun::read(folder));
-    let state = state::peek(folder).unwrap_or_default();
-    let observations = check::observe(&Scheduler {
+    let (state, is_whole) = match state::peek(folder) {
+        Ok(state) => (state, true),
+        Err(_) => (state::peek_stand_in(folder).unwrap_or_default(), false),
+    };
+    let mut observations = check::observe(&Scheduler {
         config: &loaded.config,
         state: &state,
         last_run: &last_run,
         now: started,
     });
-    Observed {
-        loaded,
-        observations,
-        at: clock::now(),
-        started,
-        deadline,
-        last_run,
-        began_with: Some(state),
+    if !is_whole {
+        // What a probe remembers is not replaced by what it made up for lack of that.
+        observations.values_mut().for_each(Observation::drop_memo);
     }
+    let began_with = Some(state);
+    Observed { loaded, observations, at: clock::now(), started, deadline, last_run, began_with }
 }
 
 /// Records what was observed, and tells whoever should hear of it.
@@ -115,6 +118,7 @@ fn apply(observed: &Observed, env: &Environment, folder: &Folder) -> RunReport {
         journal.commit();
 
         let last_run = observed.save_run(&tick, &mut journal.store);
+        journal.store.note(folder.locks.ensure_no_stuck_run().map(|()| Saved::Home));
         // Only now do we know whether our own files take writes.
         let Store { state, write_failure, .. } = &mut journal.store;
         let events = own_faults::report_files(state, &tick, write_failure.as_deref());
@@ -134,6 +138,7 @@ fn apply(observed: &Observed, env: &Environment, folder: &Folder) -> RunReport {
     let journal_now = || shared.lock().unwrap_or_else(PoisonError::into_inner);
     let deliver = |channel: &Channel| {
         let composed = journal_now().locked(|journal| {
+            folder.locks.ensure_not_overtaken().ok()?;
             let state = journal.state();
             compose(state, config, channel, now).zip(Some(state.last_toast.clone()))
         });
@@ -147,7 +152,7 @@ fn apply(observed: &Observed, env: &Environment, folder: &Folder) -> RunReport {
         });
     };
     channel::side_by_side(&channels, |channel| {
-        folder.as_only_sender(&channel.id, || deliver(channel));
+        folder.locks.as_only_sender(&channel.id, || deliver(channel));
     });
 
     let Store { state, write_failure, .. } = &journal.store;
@@ -232,7 +237,7 @@ impl Observed {
             config: &self.loaded.config,
             config_is_complete: self.loaded.complete,
             config_fault: self.loaded.fault.as_deref(),
-            previous,
+            previous: previous.filter(|_| !self.last_run.was_unreadable),
             run,
             kind,
         };
@@ -309,6 +314,7 @@ pub fn edit_state<T>(
 ) -> anyhow::Result<T> {
     let (folder, now) = (Folder::new(env), clock::now());
     Journal::new(&folder, &config.attention.log, now).locked(|journal| {
+        journal.store.ensure_readable()?;
         seed(journal.state(), &folder, config, now);
         let result = change(journal)?;
         journal.commit();

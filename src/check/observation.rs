@@ -26,6 +26,12 @@ impl Observation {
         matches!(self, Self::Read { reading, .. } if reading.verdict.is_bad())
     }
 
+    pub fn drop_memo(&mut self) {
+        if let Self::Read { memo, .. } = self {
+            *memo = None;
+        }
+    }
+
     pub fn into_reading(self) -> Option<Reading> {
         match self {
             Self::Read { reading, .. } => Some(reading),

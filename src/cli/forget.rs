@@ -19,7 +19,7 @@ pub fn forget(env: &Environment, name: &str) -> Exit {
         })
     };
     // A run in progress has read the memo already, and would store it again.
-    let dropped = Folder::new(env).as_only_run(drop_memo);
+    let dropped = Folder::new(env).locks.as_only_run(drop_memo);
     say(match dropped.context("a run is in progress: try again when it is over")?? {
         Some(_) => format!("Forgot what {name} saw earlier. Its next reading starts afresh."),
         None => format!("{name} remembers nothing."),

@@ -41,7 +41,7 @@ pub(super) fn await_manager(env: &Environment) -> Option<Manager> {
 pub(super) fn note_as_ours(env: &Environment, say: Progress<'_>) {
     // Without the mark, uninstall leaves lingering on, which does no harm.
     let folder = Folder::new(env);
-    let _ = folder.locked(|| folder.save(LINGER_MARK, b""));
+    let _ = folder.locks.changing_state(|| folder.save(LINGER_MARK, b""));
     say("You have no desktop here, so lingering is now on: the timer runs while you are logged \
          out."
         .to_owned());

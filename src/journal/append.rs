@@ -71,8 +71,10 @@ fn still_owed(mut tail: &[u8], mut entries: &[impl AsRef<[u8]>]) -> Vec<u8> {
 
 /// Shifts generations only up to the first free name, so a second try overwrites nothing more.
 pub(super) fn rotate(path: &Path) -> io::Result<()> {
-    let free =
-        (1..GENERATIONS).find(|&number| !generation(path, number).exists()).unwrap_or(GENERATIONS);
+    let mut free = 1;
+    while free < GENERATIONS && generation(path, free).try_exists()? {
+        free += 1;
+    }
     (0..free).rev().try_for_each(|number| {
         fs_err::rename(generation(path, number), generation(path, number + 1))
     })

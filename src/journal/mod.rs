@@ -35,7 +35,7 @@ impl<'a> Journal<'a> {
 
     /// Does `change` on the latest state, under its lock. `change` commits what it wants kept.
     pub fn locked<T>(&mut self, change: impl FnOnce(&mut Self) -> T) -> T {
-        self.store.folder.locked(|| {
+        self.store.folder.locks.changing_state(|| {
             self.store.refresh();
             if let Some(repair) = self.store.repair.take() {
                 self.add([Event::Fault(repair)]);

@@ -4,7 +4,7 @@ use std::ffi::OsString;
 use std::fs::Permissions;
 use std::hash::Hasher;
 use std::io::{self, ErrorKind, Read, Write};
-use std::os::unix::fs::PermissionsExt;
+use std::os::unix::fs::{DirBuilderExt, PermissionsExt};
 use std::path::{Path, PathBuf};
 
 use fs_err::os::unix::fs::OpenOptionsExt;
@@ -53,6 +53,12 @@ pub fn open_regular(path: &Path, options: &mut OpenOptions) -> io::Result<File> 
 
 /// A regular file's bytes, or `None` if it is missing. Past `limit` it is `FileTooLarge`.
 pub fn read(path: &Path, limit: u64) -> io::Result<Option<Vec<u8>>> {
+    // A disk that fails one read often manages the next.
+    read_once(path, limit)
+        .or_else(|error| if is_refusal(&error) { Err(error) } else { read_once(path, limit) })
+}
+
+fn read_once(path: &Path, limit: u64) -> io::Result<Option<Vec<u8>>> {
     let Some(file) = if_present(open_regular(path, OpenOptions::new().read(true)))? else {
         return Ok(None);
     };
@@ -63,6 +69,10 @@ pub fn read(path: &Path, limit: u64) -> io::Result<Option<Vec<u8>>> {
         return Err(io::Error::new(ErrorKind::FileTooLarge, message));
     }
     Ok(Some(bytes))
+}
+
+pub fn create_private_folder(folder: &Path) -> io::Result<()> {
+    std::fs::DirBuilder::new().recursive(true).mode(0o700).create(folder)
 }
 
 /// Creates `path` afresh. Without a `mode`, the umask decides.

@@ -74,7 +74,7 @@ impl SlotClaim {
 
     /// Brings a spilled record, or its removal, home once the state folder takes writes again.
     pub fn catch_up(folder: &Folder) {
-        let _ = match folder.spilled(SLOT_CLAIM) {
+        let _ = match folder.spilled(SLOT_CLAIM).ok().flatten() {
             Some(bytes) if bytes == TOMBSTONE => folder.remove(SLOT_CLAIM),
             Some(bytes) => folder.save(SLOT_CLAIM, &bytes).map(drop),
             None => Ok(()),

@@ -1,22 +1,22 @@
 //! The state folder, and what is done when it takes no writes: first the reserve gives up its
-//! room, then files spill into the runtime folder. A spilled copy is the newer one for as long
-//! as it exists.
+//! room, then files spill into the runtime folder.
 
-use std::io::{self, Read, Write};
-use std::os::unix::fs::{DirBuilderExt, MetadataExt, PermissionsExt};
+use std::io::{self, Write};
+use std::os::unix::fs::PermissionsExt;
 use std::path::{Path, PathBuf};
-use std::time::{Duration, Instant};
 
 use anyhow::Context;
-use fd_lock::RwLock;
 use fs_err::OpenOptions;
 use fs_err::os::unix::fs::OpenOptionsExt;
 
-use super::ChannelId;
+use super::locks::{self, Locks};
+use super::runtime::{READ_LIMIT, Runtime};
 use crate::environment::Environment;
-use crate::os::files::{self, Durability, MIB, PRIVATE};
+use crate::os::files::{self, Durability, PRIVATE};
 
 pub const STATE: &str = "state.json";
+/// Only ever in the runtime folder: what runs go by while the state cannot be read.
+pub const STAND_IN: &str = "state.stand-in.json";
 pub const SLOT_CLAIM: &str = "attention_owned";
 pub const LAST_RUN: &str = "last_run";
 pub const ALERTS_LOG: &str = "alerts.log";
@@ -25,15 +25,13 @@ pub const LAST_GOOD_CONFIG: &str = "config.last-good.toml";
 pub const DISPLACED: &str = "displaced";
 pub const LINGER_MARK: &str = "turned_on_lingering";
 const RESERVE: &str = "reserve";
-const RUN_LOCK: &str = "run.lock";
-const STATE_LOCK: &str = "state.lock";
 
 const RESERVE_SIZE: u64 = 256 * 1024;
-const READ_LIMIT: u64 = 64 * MIB;
 
 pub struct Folder {
     path: PathBuf,
-    runtime: PathBuf,
+    runtime: Runtime,
+    pub locks: Locks,
 }
 
 pub enum Saved {
@@ -44,7 +42,8 @@ pub enum Saved {
 
 impl Folder {
     pub fn new(env: &Environment) -> Self {
-        Self { path: env.state_folder(), runtime: env.runtime_folder() }
+        let (path, runtime) = (env.state_folder(), Runtime(env.runtime_folder()));
+        Self { locks: Locks::new(path.clone(), runtime.clone()), path, runtime }
     }
 
     pub fn path(&self) -> &Path {
@@ -56,7 +55,7 @@ impl Folder {
     }
 
     pub fn read(&self, name: &str) -> io::Result<Option<Vec<u8>>> {
-        self.spilled(name).map_or_else(|| self.read_home(name), |bytes| Ok(Some(bytes)))
+        self.spilled(name)?.map_or_else(|| self.read_home(name), |bytes| Ok(Some(bytes)))
     }
 
     pub fn read_home(&self, name: &str) -> io::Result<Option<Vec<u8>>> {
@@ -65,12 +64,13 @@ impl Folder {
 
     /// Whether the state folder has exactly these bytes, and no newer copy is spilled.
     pub fn holds(&self, name: &str, bytes: &[u8]) -> bool {
-        self.spilled(name).is_none()
+        matches!(self.spilled(name), Ok(None))
             && self.read_home(name).is_ok_and(|found| found.as_deref() == Some(bytes))
     }
 
-    pub fn spilled(&self, name: &str) -> Option<Vec<u8>> {
-        files::read(&self.trusted_runtime().ok()?.join(name), READ_LIMIT).ok()?
+    /// The copy in the runtime folder, if it is the newer one.
+    pub fn spilled(&self, name: &str) -> io::Result<Option<Vec<u8>>> {
+        self.runtime.read(name, &self.original_of(name))
     }
 
     /// Replaces a file atomically and durably.
@@ -92,25 +92,26 @@ impl Folder {
             padded
                 .resize(json.len().max((file.metadata()?.len() as usize).saturating_sub(1)), b' ');
             padded.push(b'\n');
-            RwLock::new(file).write()?.write_all(&padded)
+            locks::briefly(&file, || (&file).write_all(&padded))
         })
     }
 
     /// Reads what [`Self::overwrite`] wrote, never half of it.
-    pub fn read_overwritten(&self, name: &str) -> Option<Vec<u8>> {
-        self.spilled(name).or_else(|| {
-            let file = RwLock::new(
-                files::open_regular(&self.file(name), OpenOptions::new().read(true)).ok()?,
-            );
-            let mut bytes = Vec::with_capacity(4096);
-            (&*file.read().ok()?).take(READ_LIMIT).read_to_end(&mut bytes).ok()?;
-            Some(bytes)
-        })
+    pub fn read_overwritten(&self, name: &str) -> io::Result<Option<Vec<u8>>> {
+        let path = self.file(name);
+        match files::open_regular(&path, OpenOptions::new().read(true)) {
+            Ok(file) => locks::briefly(&file, || self.read_home(name)),
+            Err(_) => self.read_home(name),
+        }
     }
 
     pub fn spill(&self, name: &str, bytes: &[u8]) -> anyhow::Result<()> {
-        create_private(&self.runtime)?;
-        Ok(files::replace(&self.trusted_runtime()?.join(name), bytes, PRIVATE, Durability::Cached)?)
+        self.locks.ensure_not_overtaken()?;
+        Ok(self.runtime.write(name, &self.original_of(name), bytes)?)
+    }
+
+    pub fn drop_spilled(&self, name: &str) -> io::Result<()> {
+        self.runtime.remove(name)
     }
 
     pub fn remove(&self, name: &str) -> anyhow::Result<()> {
@@ -132,11 +133,12 @@ impl Folder {
         self.file(&format!("{name}.kept-{}", files::digest(bytes)))
     }
 
-    /// Gives a failed write the reserve's room, and one more try.
+    /// Gives a failed write the reserve's room, and one more try. Every write goes through here.
     pub fn retrying<T>(&self, mut write: impl FnMut() -> anyhow::Result<T>) -> anyhow::Result<T> {
-        write().or_else(|_| {
+        let mut attempt = || self.locks.ensure_not_overtaken().and_then(|()| write());
+        attempt().or_else(|_| {
             let _ = fs_err::remove_file(self.file(RESERVE));
-            write()
+            attempt()
         })
     }
 
@@ -156,14 +158,15 @@ impl Folder {
     /// Leaves the reserve alone, so that a full disk shows.
     pub fn try_writing(&self) -> io::Result<()> {
         let trial = self.file("trial");
-        create_private(&self.path)?;
+        files::create_private_folder(&self.path)?;
         files::replace(&trial, b"trial\n", PRIVATE, Durability::Synced)?;
         fs_err::remove_file(trial)
     }
 
+    /// In doubt it has.
     pub fn has_been_ours(&self) -> bool {
-        [STATE, RESERVE].iter().any(|name| self.file(name).exists())
-            || self.spilled(STATE).is_some()
+        let is_missing = |name| matches!(files::if_present(self.file(name).metadata()), Ok(None));
+        !(is_missing(STATE) && is_missing(RESERVE) && matches!(self.spilled(STATE), Ok(None)))
     }
 
     /// For a folder that someone else made. A shared one such as /tmp is left as it is.
@@ -174,59 +177,6 @@ impl Folder {
         {
             let _ = fs_err::set_permissions(&self.path, PermissionsExt::from_mode(mode & !0o077));
         }
-    }
-
-    /// Does `work` unless another run is in progress.
-    pub fn as_only_run<T>(&self, work: impl FnOnce() -> T) -> Option<T> {
-        let mut lock = self.open_lock(RUN_LOCK);
-        match lock.as_mut().map(RwLock::try_write) {
-            Some(Err(error)) if error.kind() == io::ErrorKind::WouldBlock => None,
-            _held => Some(work()),
-        }
-    }
-
-    /// Does `work` while nobody else sends on this channel, so that a job and a run do not both
-    /// tell the same news. A sender that takes longer than a hook usually may is not waited for.
-    pub fn as_only_sender(&self, channel: &ChannelId, work: impl FnOnce()) {
-        const PATIENCE: Duration = Duration::from_secs(65);
-        let (mut lock, began) = (self.open_lock(&format!("{channel}.lock")), Instant::now());
-        loop {
-            match lock.as_mut().map(RwLock::try_write) {
-                Some(Err(error))
-                    if error.kind() == io::ErrorKind::WouldBlock && began.elapsed() < PATIENCE =>
-                {
-                    std::thread::sleep(Duration::from_millis(10));
-                }
-                _held => return work(),
-            }
-        }
-    }
-
-    /// Does `work` while nobody else changes the state. Never wait for a check or a hook in it.
-    pub fn locked<T>(&self, work: impl FnOnce() -> T) -> T {
-        let mut lock = self.open_lock(STATE_LOCK);
-        let _held = lock.as_mut().map(RwLock::write);
-        work()
-    }
-
-    /// With no lock to be had anywhere we go on without: a doubled alert beats none.
-    fn open_lock(&self, name: &str) -> Option<RwLock<fs_err::File>> {
-        let existing = |path: &Path, write| {
-            files::open_regular(path, OpenOptions::new().read(true).write(write))
-        };
-        let created = |folder: &Path| {
-            create_private(folder)?;
-            files::open_regular(
-                &folder.join(name),
-                OpenOptions::new().write(true).create(true).mode(PRIVATE),
-            )
-        };
-        let at_home = existing(&self.file(name), true)
-            .or_else(|_| created(&self.path))
-            .or_else(|_| existing(&self.file(name), false));
-        let in_runtime =
-            || create_private(&self.runtime).and_then(|()| created(self.trusted_runtime()?));
-        at_home.or_else(|_| in_runtime()).ok().map(RwLock::new)
     }
 
     fn write_or_spill(
@@ -245,28 +195,7 @@ impl Folder {
         Ok(Saved::Spilled(cause))
     }
 
-    fn drop_spilled(&self, name: &str) -> io::Result<()> {
-        match self.trusted_runtime().map(|runtime| runtime.join(name)) {
-            Ok(path) if path.exists() => fs_err::remove_file(path),
-            _ => Ok(()),
-        }
+    fn original_of(&self, name: &str) -> PathBuf {
+        self.file(if name == STAND_IN { STATE } else { name })
     }
-
-    /// It may be under /dev/shm, where anyone could have made it, and it can hold a config.
-    fn trusted_runtime(&self) -> io::Result<&Path> {
-        let found = std::fs::symlink_metadata(&self.runtime)?;
-        let ours =
-            found.is_dir() && found.uid() == crate::os::user_id() && found.mode() & 0o077 == 0;
-        let foreign = || {
-            io::Error::other(format!(
-                "{} is not a private folder of this user",
-                self.runtime.display()
-            ))
-        };
-        ours.then_some(self.runtime.as_path()).ok_or_else(foreign)
-    }
-}
-
-fn create_private(folder: &Path) -> io::Result<()> {
-    std::fs::DirBuilder::new().recursive(true).mode(0o700).create(folder)
 }

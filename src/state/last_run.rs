@@ -17,6 +17,9 @@ pub struct LastRun {
     /// The monotonic clock, to tell a step of the wall clock from time that passed.
     pub awake_seconds: u64,
     pub checks: BTreeMap<String, Sample>,
+    /// There may then have been later runs than any file shows.
+    #[serde(skip)]
+    pub was_unreadable: bool,
 }
 
 /// The last time that a check really ran.
@@ -39,9 +42,13 @@ pub struct Sample {
 impl Document for LastRun {}
 
 impl LastRun {
-    /// Empty if the file is missing or damaged.
+    /// Empty if the file is missing or damaged, or cannot be read.
     pub fn read(folder: &Folder) -> Self {
-        Stored::from_bytes(folder.read_overwritten(LAST_RUN)).good().unwrap_or_default()
+        let copies = [folder.read_overwritten(LAST_RUN), folder.spilled(LAST_RUN)];
+        let was_unreadable = copies.iter().any(Result::is_err);
+        let good =
+            copies.into_iter().flatten().filter_map(|bytes| Stored::from_bytes(bytes).good());
+        Self { was_unreadable, ..good.max_by_key(|copy: &Self| copy.run).unwrap_or_default() }
     }
 
     pub fn save(&self, folder: &Folder) -> anyhow::Result<Saved> {

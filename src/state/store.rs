@@ -1,9 +1,11 @@
 //! Loads and commits `state.json`.
 
+use std::io;
+
 use anyhow::{anyhow, bail};
 
-use super::folder::{Folder, STATE, Saved};
-use super::{State, Stored};
+use super::folder::{Folder, STAND_IN, STATE, Saved};
+use super::{State, Stored, stand_in};
 
 pub struct Store<'a> {
     pub folder: &'a Folder,
@@ -14,16 +16,24 @@ pub struct Store<'a> {
     pub repair: Option<String>,
     /// What the state folder holds, so that an unchanged state is not written.
     on_disk: Option<State>,
-    /// Why `state.json` must not be replaced.
-    hands_off: Option<String>,
+    hands_off: Option<HandsOff>,
     /// Nothing would take the last commit, so ours is the only copy.
     only_in_memory: bool,
 }
 
+/// Why `state.json` must not be replaced, and what the state is kept as meanwhile.
+struct HandsOff {
+    cause: String,
+    spill_as: &'static str,
+}
+
 /// The stored state, for a command that only looks. It takes no lock and writes nothing.
 pub fn peek(folder: &Folder) -> anyhow::Result<State> {
-    let file = folder.file(STATE);
-    match Stored::from_bytes(folder.read(STATE)?) {
+    let (file, home) = (folder.file(STATE), folder.read_home(STATE).map(Stored::from_bytes));
+    if let Some(spilled) = newer_spill(folder, &home)? {
+        return Ok(spilled);
+    }
+    match home? {
         Stored::Missing => Ok(State::default()),
         Stored::Good(state) => Ok(state),
         Stored::Newer(version) => bail!(version.explain(&file)),
@@ -31,6 +41,19 @@ pub fn peek(folder: &Folder) -> anyhow::Result<State> {
             bail!("{} is damaged ({cause}): the next run keeps it aside", file.display())
         }
     }
+}
+
+/// What runs have gone by while the state could not be read.
+pub fn peek_stand_in(folder: &Folder) -> Option<State> {
+    Stored::from_bytes(folder.spilled(STAND_IN).ok()?).good()
+}
+
+/// A file's time can be forged by a copy. The count of runs in it cannot.
+fn newer_spill(folder: &Folder, home: &io::Result<Stored<State>>) -> io::Result<Option<State>> {
+    let spilled = Stored::<State>::from_bytes(folder.spilled(STATE)?).good();
+    let runs = |state: &State| state.run.map(|run| run.number);
+    Ok(spilled
+        .filter(|spilled| !matches!(home, Ok(Stored::Good(home)) if runs(home) > runs(spilled))))
 }
 
 impl<'a> Store<'a> {
@@ -65,6 +88,14 @@ impl<'a> Store<'a> {
         self.note(saved);
     }
 
+    /// Fails if this is only the stand-in, in which a person's change would not last.
+    pub fn ensure_readable(&self) -> anyhow::Result<()> {
+        match &self.hands_off {
+            Some(HandsOff { cause, spill_as: STAND_IN }) => bail!(cause.clone()),
+            _ => Ok(()),
+        }
+    }
+
     /// Fails if the last commit found no place at all.
     pub fn ensure_kept(&self) -> anyhow::Result<()> {
         match &self.write_failure {
@@ -85,27 +116,54 @@ impl<'a> Store<'a> {
     fn write(&self) -> anyhow::Result<Saved> {
         let mut json = serde_json::to_vec_pretty(&self.state)?;
         json.push(b'\n');
-        let Some(cause) = &self.hands_off else { return self.folder.save(STATE, &json) };
-        self.folder.spill(STATE, &json).map_err(|_| anyhow!(cause.clone()))?;
+        let Some(HandsOff { cause, spill_as }) = &self.hands_off else {
+            let saved = self.folder.save(STATE, &json)?;
+            // What counts of it is in the state by now.
+            let _ = self.folder.drop_spilled(STAND_IN);
+            return Ok(saved);
+        };
+        self.folder.spill(spill_as, &json).map_err(|_| anyhow!(cause.clone()))?;
         Ok(Saved::Spilled(cause.clone()))
     }
 
     fn load(&mut self) {
-        (self.on_disk, self.hands_off) = match self.load_home() {
-            Ok(state) => (state, None),
-            Err(error) => (None, Some(format!("{error:#}"))),
-        };
-        self.state = match Stored::from_bytes(self.folder.spilled(STATE)).good() {
-            Some(spilled) => {
-                self.on_disk = None;
-                spilled
+        let stand_in = peek_stand_in(self.folder);
+        (self.on_disk, self.hands_off) = (None, None);
+        match self.read() {
+            Ok(state) => {
+                self.state = state;
+                if let Some(stand_in) = stand_in {
+                    stand_in::take_over(&mut self.state, stand_in);
+                }
             }
-            None => self.on_disk.clone().unwrap_or_default(),
-        };
+            // A failed read is neither damage nor absence. The stand-in never replaces the file.
+            Err(error) => {
+                let cause = format!("cannot read the state: {error}");
+                self.hands_off = Some(HandsOff { cause, spill_as: STAND_IN });
+                self.state = stand_in.unwrap_or_else(|| std::mem::take(&mut self.state));
+            }
+        }
     }
 
-    fn load_home(&mut self) -> anyhow::Result<Option<State>> {
-        match Stored::from_bytes(self.folder.read_home(STATE)?) {
+    fn read(&mut self) -> io::Result<State> {
+        let home = self.folder.read_home(STATE).map(Stored::from_bytes);
+        let spilled = newer_spill(self.folder, &home)?;
+        let usable = match home {
+            Err(error) if spilled.is_none() => return Err(error),
+            Err(error) => Err(error.into()),
+            Ok(home) => self.unpack(home),
+        };
+        match usable {
+            Ok(home) => self.on_disk = home.filter(|_| spilled.is_none()),
+            Err(error) => {
+                self.hands_off = Some(HandsOff { cause: format!("{error:#}"), spill_as: STATE });
+            }
+        }
+        Ok(spilled.or_else(|| self.on_disk.clone()).unwrap_or_default())
+    }
+
+    fn unpack(&mut self, home: Stored<State>) -> anyhow::Result<Option<State>> {
+        match home {
             Stored::Missing => Ok(None),
             Stored::Good(state) => Ok(Some(state)),
             Stored::Newer(version) => bail!(version.explain(&self.folder.file(STATE))),

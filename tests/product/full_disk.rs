@@ -95,3 +95,47 @@ fn a_state_folder_that_cannot_be_made_is_told_once() {
     assert_has(desktop.only().body, "cannot write the state folder");
     assert!(host.holds_slot());
 }
+
+#[test]
+fn old_copies_that_turn_up_in_a_runtime_folder_replace_nothing() {
+    // Moved, the copies keep their times. Copied, they look new, and only their contents can tell.
+    for (names, bring_back) in [("*", "cp -a"), ("state.json last_run", "cp")] {
+        let host = Host::with("escalate_after = 1", RECORDING_HOOK);
+        host.write(SLOT, INFO).sees(&[DOWN]).says("a", OK);
+        let refusals = "--inject=/^rename(at)?$:error=EROFS:when=1..2";
+        host.call_under(&["strace", "-o", "trace", refusals], &["run"]);
+        let runtime = host.sh(r#"echo "$XDG_RUNTIME_DIR"/trackt-health-*"#);
+        host.sh(&format!("mkdir old; cd {STATE}; cp state.json last_run ~/old"));
+        host.write("old/attention_owned", "released\n").sh("touch -d '3 days ago' old/*");
+
+        host.sees(&[OK, DOWN]).call(&["snooze", "1h"]).exits(0);
+        let (log, calls) = (host.log(), host.hook_calls());
+        host.sh(&format!("cd old; {bring_back} {names} {}", runtime.trim()));
+        assert_eq!(host.status()["verdict"], "DOWN");
+        assert_eq!((host.run(1).log(), host.hook_calls()), (log, calls));
+        assert_eq!(host.status()["snoozes"].as_array().unwrap().len(), 1);
+        assert_eq!(host.sees(&[OK]).read(SLOT), INFO);
+    }
+}
+
+#[test]
+fn a_spilled_state_counts_although_the_clock_was_set_back() {
+    with_own_mounts(|host| {
+        host.configure(&host.stanza("a")).run(1).says("a", DOWN);
+        host.sh(&format!("touch -d tomorrow {STATE}/*; mount --bind -o ro {STATE} {STATE}"));
+        for _ in 0..3 {
+            host.call(&["run"]);
+        }
+        assert!(host.holds_slot());
+    });
+}
+
+#[test]
+fn a_reading_that_a_reboot_took_with_the_spilled_state_is_taken_again() {
+    with_own_mounts(|host| {
+        on_small_disk(&host, "every = '24h'");
+        a_says(fill(host.remove(&in_state("reserve"))), DOWN).pass(24 * HOUR).call(&["run"]);
+        host.remove("filler").sh(r#"rm -r "$XDG_RUNTIME_DIR"/trackt-health-*"#);
+        host.pass(MINUTE).finds("a", "DOWN", "");
+    });
+}

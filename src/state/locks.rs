@@ -1,0 +1,202 @@
+//! A process can be stopped while it holds a lock, so nobody waits for ever. Whoever goes on without
+//! `run.lock` or `state.lock` leaves a sign, and the holder, should it wake, writes no more: to the
+//! files, that is a run that died.
+
+use std::io::{self, ErrorKind};
+use std::os::fd::AsFd;
+use std::os::unix::fs::MetadataExt;
+use std::path::{Path, PathBuf};
+use std::sync::{Mutex, MutexGuard, PoisonError};
+use std::thread::sleep;
+use std::time::{Duration, Instant};
+
+use fd_lock::RwLock;
+use fs_err::os::unix::fs::OpenOptionsExt;
+use fs_err::{File, OpenOptions};
+
+use super::ChannelId;
+use super::run_start::RunStart;
+use super::runtime::Runtime;
+use crate::moment::{MINUTE, span};
+use crate::os::clock;
+use crate::os::files::{self, PRIVATE};
+
+const RUN_LOCK: &str = "run.lock";
+const STATE_LOCK: &str = "state.lock";
+/// The unit's `TimeoutStartSec`.
+const LONGEST_RUN: Duration = MINUTE.saturating_mul(6);
+/// Longer than giving up on the attention file, its log and the metrics takes.
+const LONGEST_CHANGE: Duration = Duration::from_secs(15);
+const LONGEST_SEND: Duration = Duration::from_secs(65);
+const BRIEF_WAIT: Duration = Duration::from_secs(1);
+const POLL: Duration = Duration::from_millis(5);
+/// A run that has just taken the lock has recorded its start by then.
+const SECOND_LOOK: Duration = Duration::from_millis(200);
+
+pub struct Locks {
+    folder: PathBuf,
+    runtime: Runtime,
+    known: Mutex<Known>,
+}
+
+#[derive(Default)]
+struct Known {
+    /// `run.lock`, while it bears our start.
+    run: Option<PathBuf>,
+    /// `state.lock` and its inode, while we hold it.
+    state: Option<(PathBuf, u64)>,
+    was_overtaken: bool,
+    /// `state.lock` is stuck and cannot be replaced, so another wait would be in vain.
+    goes_without: bool,
+    stuck_run: Option<String>,
+}
+
+impl Locks {
+    pub(super) fn new(folder: PathBuf, runtime: Runtime) -> Self {
+        Self { folder, runtime, known: Mutex::default() }
+    }
+
+    /// Does `work` unless another run is in progress and still within its time.
+    pub fn as_only_run<T>(&self, work: impl FnOnce() -> T) -> Option<T> {
+        let Some((path, mut lock)) = self.open(RUN_LOCK) else { return Some(work()) };
+        let held = lock.try_write();
+        if is_taken(&held) {
+            return self.overtake(&path).then(work);
+        }
+        self.known().run = RunStart::At(clock::awake()).write(&path).ok().map(|()| path.clone());
+        let result = work();
+        let _ = RunStart::Unknown.write(&path);
+        Some(result)
+    }
+
+    /// Does `work` while nobody else changes the state. Never wait for a check or a hook in it.
+    pub fn changing_state<T>(&self, work: impl FnOnce() -> T) -> T {
+        let mut waiting: Option<(Option<u64>, Instant)> = None;
+        while !self.known().goes_without
+            && let Some((path, mut lock)) = self.open(STATE_LOCK)
+        {
+            let (inode, held) = (inode_of(&path).ok().flatten(), lock.try_write());
+            if !is_taken(&held) {
+                self.known().state = inode.map(|inode| (path, inode));
+                let result = work();
+                // So that a loss after our last write still counts.
+                let _ = self.ensure_not_overtaken();
+                self.known().state = None;
+                return result;
+            }
+            // A new file is a new holder: someone else has just replaced the stuck one.
+            waiting.take_if(|(earlier, _)| *earlier != inode);
+            if waiting.get_or_insert((inode, Instant::now())).1.elapsed() < LONGEST_CHANGE {
+                sleep(POLL);
+            } else {
+                self.known().goes_without = files::if_present(fs_err::remove_file(path)).is_err();
+                waiting = None;
+            }
+        }
+        work()
+    }
+
+    /// Does `work` while nobody else sends on this channel, so that a job and a run do not both
+    /// tell the same news. A sender that takes longer than a hook usually may is not waited for.
+    pub fn as_only_sender(&self, channel: &ChannelId, work: impl FnOnce()) {
+        let patience = if self.known().stuck_run.is_some() { BRIEF_WAIT } else { LONGEST_SEND };
+        match self.open(&format!("{channel}.lock")) {
+            Some((_, lock)) => within(patience, lock, work),
+            None => work(),
+        }
+    }
+
+    /// Fails if this run went on beside one that is stuck.
+    pub fn ensure_no_stuck_run(&self) -> anyhow::Result<()> {
+        self.known().stuck_run.clone().map_or(Ok(()), |cause| Err(anyhow::anyhow!(cause)))
+    }
+
+    /// Fails for good once others have gone on without us. What we know is then out of date.
+    pub fn ensure_not_overtaken(&self) -> anyhow::Result<()> {
+        let mut known = self.known();
+        let lost_run = known.run.as_deref().map(RunStart::read) == Some(RunStart::Overtaken);
+        let is_replaced =
+            |(path, ours): &(PathBuf, u64)| inode_of(path).is_ok_and(|now| now != Some(*ours));
+        known.was_overtaken |= lost_run || known.state.as_ref().is_some_and(is_replaced);
+        anyhow::ensure!(
+            !known.was_overtaken,
+            "this process was held up for so long that others went on, so it records nothing more"
+        );
+        Ok(())
+    }
+
+    /// Whether the holder of `run.lock` is past its time.
+    fn overtake(&self, path: &Path) -> bool {
+        let is_overdue = || match RunStart::read(path) {
+            RunStart::At(start) => clock::awake().saturating_sub(start) > LONGEST_RUN,
+            RunStart::Overtaken => true,
+            RunStart::Unknown => {
+                // It recorded none, so its time counts from now.
+                let _ = RunStart::At(clock::awake()).write(path);
+                false
+            }
+        };
+        if !is_overdue() {
+            return false;
+        }
+        sleep(SECOND_LOOK);
+        if !is_overdue() {
+            return false;
+        }
+        let _ = RunStart::Overtaken.write(path);
+        self.known().stuck_run = Some(format!(
+            "an earlier run is stopped or stuck, and has held its lock for over {}: resume it with \
+             `fg`, or end it with `fuser -k {}`",
+            span(LONGEST_RUN),
+            path.display()
+        ));
+        true
+    }
+
+    /// With no lock to be had anywhere we go on without: a doubled alert beats none.
+    fn open(&self, name: &str) -> Option<(PathBuf, RwLock<File>)> {
+        let existing = |write| {
+            files::open_regular(&self.folder.join(name), OpenOptions::new().read(true).write(write))
+        };
+        let created = |folder: &Path| {
+            files::create_private_folder(folder)?;
+            files::open_regular(
+                &folder.join(name),
+                OpenOptions::new().write(true).create(true).mode(PRIVATE),
+            )
+        };
+        let at_home =
+            existing(true).or_else(|_| created(&self.folder)).or_else(|_| existing(false));
+        let file = at_home.or_else(|_| created(self.runtime.create()?)).ok()?;
+        Some((file.path().to_owned(), RwLock::new(file)))
+    }
+
+    fn known(&self) -> MutexGuard<'_, Known> {
+        self.known.lock().unwrap_or_else(PoisonError::into_inner)
+    }
+}
+
+/// Does `work` under a lock on `file` itself.
+pub(super) fn briefly<T>(file: &File, work: impl FnOnce() -> T) -> T {
+    within(BRIEF_WAIT, RwLock::new(file), work)
+}
+
+/// If the lock is not to be had in that time, `work` is done without it.
+fn within<T>(patience: Duration, mut lock: RwLock<impl AsFd>, work: impl FnOnce() -> T) -> T {
+    let limit = Instant::now() + patience;
+    loop {
+        let held = lock.try_write();
+        if !is_taken(&held) || Instant::now() > limit {
+            return work();
+        }
+        sleep(POLL);
+    }
+}
+
+fn is_taken<T>(attempt: &io::Result<T>) -> bool {
+    matches!(attempt, Err(error) if error.kind() == ErrorKind::WouldBlock)
+}
+
+fn inode_of(path: &Path) -> io::Result<Option<u64>> {
+    Ok(files::if_present(path.metadata())?.map(|found| found.ino()))
+}

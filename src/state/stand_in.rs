@@ -1,0 +1,38 @@
+//! What the state takes from its stand-in, once it can be read again. The stand-in knew nothing of
+//! acks, snoozes or held news, but it does know what people were told meanwhile.
+
+use super::{Backlog, Ledger, State};
+
+pub(super) fn take_over(state: &mut State, mut stand_in: State) {
+    // Of the other checks it has told nobody anything.
+    stand_in.checks.retain(|_, record| record.outage.is_some());
+    for (channel, mut meanwhile) in stand_in.ledgers {
+        let ledger = state.ledgers.entry(channel).or_default();
+        stand_in.checks.keys().for_each(|name| follow(ledger, &mut meanwhile, name));
+    }
+    for (name, record) in stand_in.checks {
+        if !state.checks.get(&name).is_some_and(|known| known.in_trouble()) {
+            state.checks.insert(name, record);
+        }
+    }
+    for (file, Backlog { offset, mut entries }) in stand_in.backlogs {
+        let owed = state.backlogs.entry(file).or_insert(Backlog { offset, entries: Vec::new() });
+        entries.retain(|entry| !owed.entries.contains(entry));
+        owed.entries.extend(entries);
+    }
+    state.escalation = state.escalation.take().or(stand_in.escalation);
+    state.last_toast = stand_in.last_toast.or(state.last_toast.take());
+    state.run = state.run.max(stand_in.run);
+}
+
+fn follow(ledger: &mut Ledger, meanwhile: &mut Ledger, name: &str) {
+    if let Some(heard) = meanwhile.heard.remove(name) {
+        ledger.heard.insert(name.to_owned(), heard);
+    } else if let Some(heard) = ledger.heard.get_mut(name) {
+        // The channel may have been told of a recovery, so trouble must be said again.
+        heard.remind = true;
+    }
+    if let Some(unsent) = meanwhile.unsent.remove(name) {
+        ledger.unsent.entry(name.to_owned()).or_insert(unsent);
+    }
+}

@@ -1,0 +1,55 @@
+//! A run is stopped, as by Ctrl-Z, while it holds a lock.
+
+use crate::support::*;
+
+/// A run that finds the monotonic clock ten minutes on.
+fn much_later(host: &Host) -> Finished {
+    host.call_under(&["unshare", "--time", "--monotonic=600", "--fork"], &["run"])
+}
+
+#[test]
+fn later_runs_go_on_past_a_stopped_one_and_it_records_nothing_when_it_wakes() {
+    with_own_mounts(|host| {
+        let check = "command = 'cat a.json; rm hold && kill -STOP $PPID; true'\ntimeout = '4m'";
+        host.configure(&format!("[checks.a]\n{check}\n{RECORDING_HOOK}")).sees(&[OK]);
+        let mut stopped = Background::start(&mut host.write("hold", "").command(&["run"]));
+        wait_until("it is stopped", || process_state(stopped.0.id()) == Some('T'));
+        assert_has(host.says("a", DOWN).call(&["run"]).exits(0).stderr, "another run");
+
+        for _ in 0..3 {
+            assert_has(much_later(&host).exits(4).stderr, "an earlier run is stopped or stuck");
+        }
+        assert_eq!(host.hook_heard("own-files"), ["DEGRADED"]);
+        assert!(host.holds_slot());
+
+        // Its OK is older than the DOWN that has been told.
+        stopped.signal("CONT");
+        assert_eq!(stopped.exit_code(), Some(0));
+        assert_eq!(host.run(1).hook_heard("own-files"), ["DEGRADED", "OK"]);
+        assert_eq!(host.hook_heard("a"), ["DOWN"]);
+        assert_eq!(host.transitions_of("a"), ["OK -> DOWN  a"]);
+    });
+}
+
+#[test]
+fn a_snooze_outwaits_a_run_that_is_stopped_in_mid_commit_and_is_not_undone_by_it() {
+    let host = Host::with("", RECORDING_HOOK);
+    host.sees(&[OK]).says("a", DOWN);
+    let mut run = Stalled::before(&host, "fsync", &in_state(".state.json.new"));
+    host.call(&["status"]).exits(0);
+    host.call(&["snooze", "1h"]).exits(0);
+
+    run.release(&host);
+    assert_ne!(run.exit_code(), Some(0));
+    assert_eq!(host.run(1).status()["snoozes"].as_array().unwrap().len(), 1);
+    assert_eq!((host.transitions().len(), host.hook_calls().len()), (1, 0));
+}
+
+#[test]
+fn status_answers_while_a_run_is_stopped_in_writing_last_run() {
+    let host = Host::watching(&["a"]);
+    let mut run = Stalled::before(host.run(1), "write", &in_state("last_run"));
+    host.call(&["status"]).exits(0);
+    run.release(&host);
+    assert_eq!(run.exit_code(), Some(0));
+}
