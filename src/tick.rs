@@ -10,7 +10,7 @@ use crate::decide::news::{self, Due};
 use crate::decide::{self, Tick, TickKind, ledger, own_faults};
 use crate::environment::Environment;
 use crate::journal::{Event, Journal};
-use crate::moment::Moment;
+use crate::moment::{MINUTE, Moment};
 use crate::os::{self, clock, shutdown};
 use crate::report::metrics;
 use crate::slot::{AttentionFile, Step};
@@ -143,7 +143,9 @@ fn apply(observed: &Observed, env: &Environment, folder: &Folder) -> RunReport {
             compose(state, config, channel, now).zip(Some(state.last_toast.clone()))
         });
         let Some(((due, message), replaces)) = composed else { return };
-        let receipt = channel.send(&message, replaces, env, observed.deadline);
+        // A hung check must not cost the hooks their default minute: they are to tell of it.
+        let deadline = observed.deadline.max(Instant::now() + MINUTE);
+        let receipt = channel.send(&message, replaces, env, deadline);
         journal_now().locked(|journal| {
             let fault = ledger::confirm(journal.state(), &channel.id, &due, receipt, now);
             journal.add(fault);

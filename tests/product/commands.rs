@@ -142,3 +142,15 @@ fn checks_wait_their_turn_under_a_limit_on_tasks() {
         assert_a_crowd_passes_under(&host, &["setpriv", "--reuid=64123", "prlimit", "--nproc=180"]);
     });
 }
+
+#[test]
+fn a_check_that_uses_up_the_run_leaves_the_hooks_their_time() {
+    // The check moves the run's clocks, the monotonic one too, past the end of the run's time.
+    let hook = "[notify.slow]\ncommand = 'sleep 1; cat >>hook.jsonl'";
+    let host = Host::checking(&format!("command = 'echo +295 >clock; exit 1'\n{hook}"));
+    let mut run = host.write("clock", "+0\n").command(&["run"]);
+    run.env("LD_PRELOAD", FAKETIME).env("FAKETIME_TIMESTAMP_FILE", host.path("clock"));
+    Finished::of(run.env("FAKETIME_NO_CACHE", "1").env("FAKETIME_DONT_FAKE_MONOTONIC", "0"))
+        .exits(0);
+    assert_eq!(host.hook_heard("a"), ["UNPARSEABLE"]);
+}

@@ -13,6 +13,8 @@ use tempfile::TempDir;
 
 use super::*;
 
+pub const FAKETIME: &str = "/usr/$LIB/faketime/libfaketimeMT.so.1";
+
 pub struct Host {
     pub home: PathBuf,
     pub runtime: PathBuf,
@@ -157,7 +159,7 @@ impl Host {
 
     fn with_clock(&self, mut command: Command) -> Command {
         if self.variables.borrow().contains_key("FAKETIME") {
-            command.env("LD_PRELOAD", "/usr/$LIB/faketime/libfaketimeMT.so.1");
+            command.env("LD_PRELOAD", FAKETIME);
             command.env("FAKETIME_DONT_FAKE_MONOTONIC", "1").env("NO_FAKE_STAT", "1");
         }
         command
