@@ -244,6 +244,9 @@ impl Observed {
             kind,
         };
         seed(state, folder, tick.config, self.at);
+        if self.last_run.was_ahead(self.at) {
+            decide::leap::undo(state, self.at);
+        }
         let mut events = decide::tick(state, &tick, &self.observations);
         events.extend(slot.follow_checks(state));
         (tick, events)
@@ -261,6 +264,7 @@ impl Observed {
         }
         let last_run = LastRun {
             run: Some(tick.run),
+            before_gap: self.last_run.next_before_gap(self.at, tick.config.stale_after),
             awake_seconds: clock::awake().as_secs(),
             checks: check::samples(tick.config, &self.observations, &self.last_run, self.started),
             ..LastRun::default()

@@ -6,6 +6,7 @@
 
 mod advance;
 mod inputs;
+pub mod leap;
 pub mod ledger;
 pub mod mute;
 pub mod news;

@@ -2,6 +2,7 @@
 //! an alert.
 
 use std::collections::BTreeMap;
+use std::time::Duration;
 
 use serde::{Deserialize, Serialize};
 
@@ -14,6 +15,8 @@ use crate::verdict::Reasons;
 pub struct LastRun {
     pub version: Version<1>,
     pub run: Option<RunStamp>,
+    /// The last run before a gap. The clock may have leapt ahead from there.
+    pub before_gap: Option<Moment>,
     /// The monotonic clock, to tell a step of the wall clock from time that passed.
     pub awake_seconds: u64,
     pub checks: BTreeMap<String, Sample>,
@@ -53,6 +56,19 @@ impl LastRun {
 
     pub fn save(&self, folder: &Folder) -> anyhow::Result<Saved> {
         folder.overwrite(LAST_RUN, &serde_json::to_vec(self)?)
+    }
+
+    /// What `before_gap` becomes with a run at `now`. It never goes back, or a clock that is often
+    /// behind, as at boot, would make the right time look like a leap.
+    pub fn next_before_gap(&self, now: Moment, longest_wait: Duration) -> Option<Moment> {
+        let last = self.run.map(|run| run.at);
+        let is_gap = |last: &Moment| self.before_gap.is_none() || now.since(*last) > longest_wait;
+        self.before_gap.max(last.filter(|last| *last <= now).filter(is_gap))
+    }
+
+    /// Whether the clock has come back to the time that it leapt from.
+    pub fn was_ahead(&self, now: Moment) -> bool {
+        self.before_gap.zip(self.run).is_some_and(|(left, last)| (left..last.at).contains(&now))
     }
 
     /// The latest run that either file knows of.

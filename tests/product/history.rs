@@ -67,3 +67,21 @@ fn storage_is_bounded_and_a_check_outlives_its_first_entry() {
     assert_lacks(host.sh(&format!("cat {STATE}/history*")), "steady");
     assert_eq!(host.call(&["history", "--json"]).json()["checks"][1]["uptime_percent"], 100.0);
 }
+
+#[test]
+fn one_run_with_the_clock_a_year_off_spoils_nothing_later() {
+    for wrong in ["2027-08-13 10:05:00", "2025-08-13 10:05:00"] {
+        let host = Host::watching(&["a", "b"]);
+        let at = |time: &str| host.at(&format!("2026-08-13 {time}:00"));
+        at("09:55").run(1).says("b", DOWN);
+        at("10:00").run(1);
+        host.at(wrong).sees(&[DOWN]);
+        at("10:10").run(1).call(&["status"]).exits(2);
+        assert_has(host.check("b")["since"].to_string(), "2026-08-13T10:00");
+        assert_lacks(host.read(&in_state("state.json")) + &host.read(SLOT), "2027-");
+        at("10:20").sees(&[OK]);
+        let history = at("10:30").run(1).call(&["history", "--json"]).json();
+        let a = &history["checks"][0];
+        assert_eq!([&a["ok_seconds"], &a["bad_seconds"]], [15 * MINUTE, 10 * MINUTE], "{wrong}");
+    }
+}
