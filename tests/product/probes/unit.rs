@@ -207,9 +207,10 @@ fn among_all_a_crash_loop_is_named_but_no_clean_worker_or_ignored_unit() {
 #[test]
 fn many_checks_keep_within_a_bus_limit_on_pending_calls() {
     // The system bus's limit is 128. This one leaves no room for luck.
-    let limit = r#"echo '<busconfig><limit name="max_replies_per_connection">4</limit></busconfig>' \
-        >session-local.conf; cp -a /etc/dbus-1 .; mv session-local.conf dbus-1
-        mount --bind dbus-1 /etc/dbus-1"#;
+    let limit = "file=/usr/share/dbus-1/session.conf
+        sed -E '/max_replies_per_connection/s/[0-9]+/4/' $file >session.conf
+        grep -q '>4<' session.conf
+        mount --bind session.conf $file";
     under_user_manager_after(
         |_| (),
         limit,
