@@ -3,16 +3,18 @@
 mod fields;
 mod scan;
 
+use std::collections::BTreeMap;
+
 use serde_json::Value;
 
 use super::ending::Ending;
 use crate::keys::{ConfigError, Key, Section, Takes, values};
 use crate::text;
-use crate::verdict::{Reading, Verdict, worst_first};
+use crate::verdict::{Reading, Verdict};
 
 pub(super) const QUOTE_LIMIT: usize = 120;
-/// How many failed items are remembered by name.
-const PARTS_LIMIT: usize = 100;
+/// More failed items than this would not fit in the reasons.
+const ITEMS_LIMIT: usize = 200;
 
 pub const VERDICT: Key =
     Key::new("verdict", Takes::Text("POINTER"), "Where in the JSON the verdict or the number is");
@@ -81,10 +83,10 @@ fn read_each(text: &str, ending: &Ending, rules: &JsonRules) -> Reading {
         return ending.unreadable(&no_json(text, ending));
     }
     let mut count = 0;
-    let mut failed: Vec<(Option<String>, Reading)> = Vec::new();
+    let mut failed = Failed::default();
     for document in documents {
         let document = document.unwrap_or_else(|fault| {
-            failed.push((None, Reading::unparseable(not_json(ending, &fault))));
+            failed.add(Verdict::Unparseable, None, not_json(ending, &fault));
             Value::Array(Vec::new())
         });
         for item in fields::items(&document) {
@@ -94,17 +96,32 @@ fn read_each(text: &str, ending: &Ending, rules: &JsonRules) -> Reading {
             if verdict.is_bad() {
                 let name = fields::name(item);
                 let label = name.clone().unwrap_or_else(|| format!("item {count}"));
-                failed.push((name, Reading::new(verdict, format!("{label}: {reasons}"))));
+                failed.add(verdict, name, format!("{label}: {reasons}"));
             }
         }
     }
-    let failed = worst_first(failed, |(_, reading)| reading.verdict);
-    let Some((_, worst)) = failed.first() else { return none_failed(count, ending) };
-    let reasons = failed.iter().map(|(_, reading)| reading.reasons.to_string());
-    let names = failed.iter().filter_map(|(name, _)| name.clone());
-    Reading {
-        parts: names.take(PARTS_LIMIT).collect(),
-        ..Reading::with_reasons(worst.verdict, reasons)
+    failed.reading().unwrap_or_else(|| none_failed(count, ending))
+}
+
+/// For each verdict, the names and reasons of the first items that had it.
+#[derive(Default)]
+struct Failed(BTreeMap<Verdict, Vec<(Option<String>, String)>>);
+
+impl Failed {
+    fn add(&mut self, verdict: Verdict, name: Option<String>, reason: String) {
+        let items = self.0.entry(verdict).or_default();
+        if items.len() < ITEMS_LIMIT {
+            items.push((name, reason));
+        }
+    }
+
+    fn reading(&self) -> Option<Reading> {
+        let worst_first = || self.0.values().rev().flatten();
+        let reasons = worst_first().map(|(_, reason)| reason);
+        Some(Reading {
+            parts: worst_first().filter_map(|(name, _)| name.clone()).collect(),
+            ..Reading::with_reasons(*self.0.keys().last()?, reasons)
+        })
     }
 }
 
