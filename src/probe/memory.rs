@@ -36,7 +36,7 @@ fn read(section: &mut Section<'_>, _home: &Path) -> ReadProbe {
 }
 
 impl Probe for Memory {
-    fn look(&self, _: &Attempt) -> anyhow::Result<Finding> {
+    fn look(&self, attempt: &Attempt) -> anyhow::Result<Finding> {
         let Supply { available, total } = supply(|file| std::fs::read_to_string(file).ok())?;
         let (verdict, share) = (self.limit.verdict(available, total), percent(available, total));
         let left = format!("{} of {} is available ({share:.1}%)", size(available), size(total));
@@ -45,7 +45,7 @@ impl Probe for Memory {
         }
         let short = format!("{left}, under the limit of {}", self.limit);
         // The verdict stands even if there is no memory left to list processes with.
-        let reasons = std::iter::once(short).chain(largest_programs());
+        let reasons = std::iter::once(short).chain(largest_programs(attempt));
         Ok(Reading::with_reasons(verdict, reasons).into())
     }
 }
@@ -90,11 +90,10 @@ fn figure(text: &str, name: &str) -> Option<u64> {
 }
 
 /// Processes of one name are added up, as a browser has dozens.
-fn largest_programs() -> Option<String> {
-    let processes = procfs::process::all_processes().ok()?;
-    let stats: Vec<_> = processes.filter_map(|process| process.ok()?.stat().ok()).collect();
+fn largest_programs(attempt: &Attempt) -> Option<String> {
+    let processes = attempt.context.processes(attempt.ready).ok()?;
     let mut programs: BTreeMap<&str, (u64, usize)> = BTreeMap::new();
-    for stat in stats.iter().filter(|stat| stat.rss > 0) {
+    for stat in processes.stats().filter(|stat| stat.rss > 0) {
         let (bytes, count) = programs.entry(&stat.comm).or_default();
         *bytes += stat.rss * procfs::page_size();
         *count += 1;

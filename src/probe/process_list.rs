@@ -45,6 +45,11 @@ impl ProcessList {
         wanted.filter_map(Listed::stat).filter(|stat| !self.belongs_to_this_run(stat)).collect()
     }
 
+    /// It waits for no search: reading the arguments of a process that is short of memory can hang.
+    pub fn stats(&self) -> impl Iterator<Item = &Stat> {
+        self.all.iter().filter_map(Listed::stat)
+    }
+
     pub fn stat_of(&self, pid: i32) -> Option<&Stat> {
         let index = self.all.binary_search_by_key(&pid, |process| process.pid).ok()?;
         self.all[index].stat()
