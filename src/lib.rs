@@ -19,6 +19,7 @@ mod slot;
 mod state;
 mod text;
 mod tick;
+mod transcript;
 mod verdict;
 
 use clap::Parser;

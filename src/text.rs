@@ -9,8 +9,19 @@ pub fn decode(bytes: &[u8]) -> String {
 
 /// One line with no terminal escape, control character or change of writing direction.
 pub fn one_line(raw: &str) -> String {
-    let lines = raw.split(['\n', '\r']).map(printable).filter(|line| !line.is_empty());
-    lines.collect::<Vec<_>>().join(" ")
+    let lines = raw.split(['\n', '\r']).map(|line| printable(line).trim().to_owned());
+    lines.filter(|line| !line.is_empty()).collect::<Vec<_>>().join(" ")
+}
+
+/// As safe as [`one_line`], but the lines and their indentation stay. Each ends in a newline.
+pub fn printable_lines(raw: &str) -> String {
+    let lines = raw.lines().flat_map(|line| line.split('\r'));
+    let lines: Vec<String> =
+        lines.map(|line| printable(&line.replace('\t', "    ")).trim_end().to_owned()).collect();
+    match lines.join("\n").trim_matches('\n') {
+        "" => String::new(),
+        text => format!("{text}\n"),
+    }
 }
 
 fn printable(line: &str) -> String {
@@ -20,7 +31,7 @@ fn printable(line: &str) -> String {
     };
     // A NUL stands between words, and the stripper would join them.
     let plain = anstream::adapter::strip_str(&line.replace('\0', " ")).to_string();
-    plain.replace(hidden, " ").trim().to_owned()
+    plain.replace(hidden, " ")
 }
 
 /// At most `limit` bytes, marked if anything had to go.

@@ -16,7 +16,7 @@ use crate::report::metrics;
 use crate::slot::{AttentionFile, Step};
 use crate::state::folder::{Folder, LAST_GOOD_CONFIG, Saved};
 use crate::state::{
-    self, ChannelId, LastRun, OwnFile, RunStamp, SlotClaim, State, Store, takeover, views,
+    self, ChannelId, LastRun, OwnFile, RunStamp, SlotClaim, State, Store, outputs, takeover, views,
 };
 
 /// Hooks are ended by then, so that a run is over before the next is due.
@@ -126,6 +126,7 @@ fn apply(observed: &Observed, env: &Environment, folder: &Folder) -> RunReport {
         reconcile_slot(slot, journal);
         publish(journal, config, &last_run);
         journal.commit();
+        observed.keep_outputs(&journal.store);
         let has_news = |channel: &&Channel| {
             (tick.is_run() || channel.on != Trigger::Run)
                 && news::due(&journal.store.state, config, channel, now).is_some()
@@ -250,6 +251,18 @@ impl Observed {
         let mut events = decide::tick(state, &tick, &self.observations);
         events.extend(slot.follow_checks(state));
         (tick, events)
+    }
+
+    /// After the state and the item, which need the room more.
+    fn keep_outputs(&self, store: &Store<'_>) {
+        for (name, observation) in &self.observations {
+            if let Observation::Read { reading, .. } = observation
+                && reading.verdict.is_bad()
+            {
+                outputs::keep(store.folder, name, &reading.output);
+            }
+        }
+        outputs::sweep(store.folder, &store.state);
     }
 
     /// Writes `last_run`, and the config if it is a new one that loads.

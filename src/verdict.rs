@@ -7,6 +7,7 @@ use std::fmt;
 use serde::{Deserialize, Serialize};
 
 use crate::text;
+use crate::transcript::Transcript;
 
 /// Bytes of reasons kept for each check.
 pub const REASONS_LIMIT: usize = 2048;
@@ -127,6 +128,9 @@ pub struct Reading {
     pub parts: BTreeSet<String>,
     /// The number that was judged. It goes to the metrics, and never into the state.
     pub value: Option<f64>,
+    /// What was printed. That of a bad reading is kept for `show`, apart from the state.
+    #[serde(default)]
+    pub output: Transcript,
 }
 
 impl Reading {
@@ -139,7 +143,13 @@ impl Reading {
         if reasons.is_empty() && verdict.is_bad() {
             reasons = Reasons::new(["no reason given"]);
         }
-        Self { verdict, reasons, parts: BTreeSet::new(), value: None }
+        Self {
+            verdict,
+            reasons,
+            parts: BTreeSet::new(),
+            value: None,
+            output: Transcript::default(),
+        }
     }
 
     pub fn unparseable(reason: impl AsRef<str>) -> Self {

@@ -13,6 +13,8 @@ use rustix::event::{PollFd, PollFlags, Timespec, poll};
 use rustix::io::{Errno, ioctl_fionread};
 use rustix::process::{Pid, PidfdFlags, Signal, kill_process_group, pidfd_open};
 
+use crate::transcript::{TRANSCRIPT_LIMIT, Transcript};
+
 pub const OUTPUT_LIMIT: usize = 1 << 20;
 const TAIL_LIMIT: usize = 1024;
 /// How long a process gets to die after each of SIGTERM and SIGKILL.
@@ -37,6 +39,8 @@ pub struct Finished {
     pub ending: Termination,
     pub stdout: Captured,
     pub stderr: Captured,
+    /// The end of both streams, in the order in which they were read.
+    pub transcript: Transcript,
 }
 
 /// The start and the end of one stream.
@@ -87,8 +91,9 @@ pub fn run(
         Stream::new(group.leader.stderr.take().map(OwnedFd::from), 0),
     ];
 
+    let mut both = Vec::new();
     let cut_short = loop {
-        let exited = pump(&exit, &mut streams, deadline)?;
+        let exited = pump(&exit, &mut streams, &mut both, deadline)?;
         let flooded = streams.iter().any(|stream| stream.captured.length > OUTPUT_LIMIT);
         if flooded && past_limit == PastLimit::Stop {
             break Some(Termination::Flooded);
@@ -106,17 +111,23 @@ pub fn run(
         Some(ending) => {
             for signal in [Signal::TERM, Signal::KILL] {
                 group.signal(signal);
-                pump(&exit, &mut [], Instant::now() + TIME_TO_DIE)?;
+                pump(&exit, &mut [], &mut both, Instant::now() + TIME_TO_DIE)?;
             }
             ending
         }
     };
     let [stdout, stderr] = streams.map(|stream| stream.captured);
-    Ok(Finished { ending, stdout, stderr })
+    let transcript = Transcript::of_end(&both, stdout.length.saturating_add(stderr.length));
+    Ok(Finished { ending, stdout, stderr, transcript })
 }
 
 /// Sleeps until something happens, takes what the pipes hold, and says whether the command ended.
-fn pump(exit: &OwnedFd, streams: &mut [Stream], deadline: Instant) -> io::Result<bool> {
+fn pump(
+    exit: &OwnedFd,
+    streams: &mut [Stream],
+    both: &mut Vec<u8>,
+    deadline: Instant,
+) -> io::Result<bool> {
     let left = deadline.saturating_duration_since(Instant::now());
     let timeout = Timespec::try_from(left).map_err(io::Error::other)?;
     let mut watched = vec![PollFd::new(exit, PollFlags::IN)];
@@ -129,7 +140,7 @@ fn pump(exit: &OwnedFd, streams: &mut [Stream], deadline: Instant) -> io::Result
     let events: Vec<PollFlags> = watched.iter().map(PollFd::revents).collect();
     let open = streams.iter_mut().filter(|stream| stream.pipe.is_some());
     for (stream, events) in open.zip(&events[1..]) {
-        stream.take_available()?;
+        keep_end(both, &stream.take_available()?, TRANSCRIPT_LIMIT);
         if events.contains(PollFlags::HUP) {
             stream.pipe = None;
         }
@@ -142,17 +153,21 @@ impl Stream {
         Self { pipe: pipe.map(File::from), head_limit, captured: Captured::default() }
     }
 
-    fn take_available(&mut self) -> io::Result<()> {
-        let Some(pipe) = &mut self.pipe else { return Ok(()) };
+    fn take_available(&mut self) -> io::Result<Vec<u8>> {
+        let Some(pipe) = &mut self.pipe else { return Ok(Vec::new()) };
         let mut chunk = vec![0; ioctl_fionread(&*pipe)? as usize];
         pipe.read_exact(&mut chunk)?;
         let Captured { head, tail, length } = &mut self.captured;
         *length = length.saturating_add(chunk.len());
         head.extend_from_slice(&chunk[..chunk.len().min(self.head_limit - head.len())]);
-        tail.extend_from_slice(&chunk[chunk.len().saturating_sub(TAIL_LIMIT)..]);
-        tail.drain(..tail.len().saturating_sub(TAIL_LIMIT));
-        Ok(())
+        keep_end(tail, &chunk, TAIL_LIMIT);
+        Ok(chunk)
     }
+}
+
+fn keep_end(end: &mut Vec<u8>, chunk: &[u8], limit: usize) {
+    end.extend_from_slice(&chunk[chunk.len().saturating_sub(limit)..]);
+    end.drain(..end.len().saturating_sub(limit));
 }
 
 /// A process group that does not outlive this value.

@@ -20,7 +20,7 @@ use super::source::Source;
 use crate::keys::{Key, Section, Takes, values};
 use crate::os::command::{self, Finished, OUTPUT_LIMIT, PastLimit, TIME_TO_DIE, Termination};
 use crate::os::{CommandLine, files};
-use crate::verdict::Verdict;
+use crate::verdict::{Reading, Verdict};
 
 pub const KIND: Kind = Kind { key: COMMAND, options: &[format::KEYS], read };
 
@@ -65,23 +65,17 @@ impl Probe for Command {
         let program = PathBuf::from(process.get_program());
         let past_limit =
             if self.format.needs_whole_output() { PastLimit::Stop } else { PastLimit::Discard };
-        let Finished { ending, stdout, stderr } =
-            match command::run(&mut process, attempt.deadline.at(), past_limit) {
-                Ok(finished) => finished,
-                Err(error) if error.kind() == ErrorKind::NotFound => bail!(not_found(&program)),
-                Err(error) => bail!("could not start {}: {error}", program.display()),
-            };
-        let status = match ending {
-            Termination::Exited(status) => status,
-            Termination::TimedOut => return Ok(attempt.deadline.missed().into()),
-            Termination::Flooded => {
-                bail!("its output passed the limit of {} MiB", OUTPUT_LIMIT >> 20)
-            }
+        let mut finished = match command::run(&mut process, attempt.deadline.at(), past_limit) {
+            Ok(finished) => finished,
+            Err(error) if error.kind() == ErrorKind::NotFound => bail!(not_found(&program)),
+            Err(error) => bail!("could not start {}: {error}", program.display()),
         };
-        let Some(code) = status.code() else {
-            bail!("killed by signal {}", status.signal().unwrap_or(0));
-        };
-        self.judge(&Output { code, stdout, stderr }, attempt)
+        let output = std::mem::take(&mut finished.transcript);
+        let mut finding = self
+            .conclude(finished, attempt)
+            .unwrap_or_else(|error| Reading::unparseable(format!("{error:#}")).into());
+        finding.reading.output = output;
+        Ok(finding)
     }
 
     fn time_to_end(&self) -> Duration {
@@ -110,6 +104,21 @@ impl Probe for Command {
 }
 
 impl Command {
+    fn conclude(&self, finished: Finished, attempt: &Attempt) -> anyhow::Result<Finding> {
+        let Finished { ending, stdout, stderr, .. } = finished;
+        let status = match ending {
+            Termination::Exited(status) => status,
+            Termination::TimedOut => return Ok(attempt.deadline.missed().into()),
+            Termination::Flooded => {
+                bail!("its output passed the limit of {} MiB", OUTPUT_LIMIT >> 20)
+            }
+        };
+        let Some(code) = status.code() else {
+            bail!("killed by signal {}", status.signal().unwrap_or(0));
+        };
+        self.judge(&Output { code, stdout, stderr }, attempt)
+    }
+
     fn judge(&self, output: &Output, attempt: &Attempt) -> anyhow::Result<Finding> {
         let reading = self.format.judge(output);
         let habit = match self.format {

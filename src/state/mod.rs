@@ -12,6 +12,7 @@ mod memo;
 mod migration;
 mod model;
 mod mute;
+pub mod outputs;
 mod record;
 mod run_start;
 mod runtime;

@@ -26,6 +26,7 @@ mod packaging;
 mod probes;
 mod promises;
 mod service;
+mod show;
 mod state;
 mod status;
 mod stopped;

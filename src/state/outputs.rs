@@ -1,0 +1,48 @@
+//! The output of each check's last bad run, as a plain text file. It only helps a person to find a
+//! cause, so it is never synced, takes no room from the reserve, and cannot fail a run.
+
+use std::io;
+use std::os::unix::fs::DirBuilderExt;
+use std::path::PathBuf;
+
+use super::State;
+use super::folder::Folder;
+use crate::os::files::{self, Durability, MIB, PRIVATE};
+use crate::transcript::Transcript;
+
+const OUTPUTS: &str = "last-bad-output";
+
+pub fn file(folder: &Folder, check: &str) -> PathBuf {
+    folder.file(OUTPUTS).join(format!("{check}.txt"))
+}
+
+pub fn read(folder: &Folder, check: &str) -> Option<Transcript> {
+    let bytes = files::read(&file(folder, check), MIB).ok()??;
+    Some(Transcript::of(&bytes)).filter(|output| !output.is_empty())
+}
+
+/// An older output is never left to pass for this run's.
+pub fn keep(folder: &Folder, check: &str, output: &Transcript) {
+    if read(folder, check).unwrap_or_default() == *output {
+        return;
+    }
+    if output.is_empty() || write(folder, check, output).is_err() {
+        let _ = fs_err::remove_file(file(folder, check));
+    }
+}
+
+/// Removes the outputs of checks that are gone.
+pub fn sweep(folder: &Folder, state: &State) {
+    let paths = files::list_own(&folder.file(OUTPUTS)).ok().flatten().unwrap_or_default();
+    for path in paths {
+        let name = files::name_of(&path);
+        if name.strip_suffix(".txt").is_some_and(|check| !state.checks.contains_key(check)) {
+            let _ = fs_err::remove_file(path);
+        }
+    }
+}
+
+fn write(folder: &Folder, check: &str, output: &Transcript) -> io::Result<()> {
+    std::fs::DirBuilder::new().recursive(true).mode(0o700).create(folder.file(OUTPUTS))?;
+    files::replace(&file(folder, check), output.as_str().as_bytes(), PRIVATE, Durability::Cached)
+}
