@@ -6,9 +6,8 @@ use std::path::Path;
 use std::time::{Duration, Instant};
 
 use rustix::fs::{MemfdFlags, memfd_create};
-use serde::Serialize;
 
-use super::{Message, News, Receipt, Trigger};
+use super::{Message, Receipt, Trigger, payload};
 use crate::os::CommandLine;
 use crate::os::command::{self, Finished, PastLimit, Termination};
 use crate::text;
@@ -17,17 +16,6 @@ use crate::text;
 pub struct Hook {
     pub command: CommandLine,
     pub timeout: Duration,
-}
-
-#[derive(Serialize)]
-struct Input<'a> {
-    verdict: &'a str,
-    host: &'a str,
-    message: &'a str,
-    on: Trigger,
-    test: bool,
-    #[serde(flatten)]
-    news: &'a News,
 }
 
 impl Hook {
@@ -65,19 +53,16 @@ impl Hook {
         home: &Path,
         deadline: Instant,
     ) -> io::Result<Finished> {
-        let Message { news, host, is_test, text, .. } = message;
-        let input =
-            Input { verdict: news.verdict_word(), host, message: text, on, test: *is_test, news };
         // A file in memory: a pipe would block us on a hook that never reads, and the disk may be full.
         let mut stdin = File::from(memfd_create("news", MemfdFlags::CLOEXEC)?);
-        stdin.write_all((serde_json::to_string(&input)? + "\n").as_bytes())?;
+        stdin.write_all(payload::json(message, on)?.as_bytes())?;
         stdin.rewind()?;
 
         let mut process = self.command.prepare(home);
         process
             .stdin(stdin)
-            .env("TRACKT_HEALTH_MESSAGE", text)
-            .env("TRACKT_HEALTH_VERDICT", input.verdict);
+            .env("TRACKT_HEALTH_MESSAGE", &message.text)
+            .env("TRACKT_HEALTH_VERDICT", message.news.verdict_word());
         command::run(&mut process, deadline, PastLimit::Discard)
     }
 }

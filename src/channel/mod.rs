@@ -5,6 +5,8 @@ mod command;
 pub mod keys;
 pub mod message;
 mod news;
+mod payload;
+mod push;
 pub mod toast;
 
 use std::thread;
@@ -39,13 +41,14 @@ pub enum Trigger {
 pub enum Transport {
     Toast,
     Command(command::Hook),
+    Push(push::Push),
 }
 
 pub enum Receipt {
     Accepted(Option<ToastId>),
     /// Not a fault, and not a delivery either.
     NoDesktop,
-    /// `detail` is a hook's stderr. It may echo a token, so it is never stored.
+    /// `detail` is a hook's stderr or a service's complaint. It may echo a token, so it is never stored.
     Failed {
         cause: String,
         detail: String,
@@ -76,6 +79,7 @@ impl Channel {
         let sent = panics::catch(|| match &self.transport {
             Transport::Toast => toast::show(message, replaces, env),
             Transport::Command(hook) => hook.call(message, self.on, &env.home, deadline),
+            Transport::Push(push) => push.send(message, self.on, deadline),
         });
         sent.unwrap_or_else(|panic| Receipt::failed(format!("sending it panicked: {panic}")))
     }

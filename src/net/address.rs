@@ -43,12 +43,14 @@ impl Address {
         }
     }
 
-    pub fn is_localhost(&self) -> bool {
-        self.name().is_some_and(|name| name.rsplit('.').next() == Some("localhost"))
+    /// Whether its name is `domain`, or one in that domain.
+    pub fn is_under(&self, domain: &str) -> bool {
+        let rest = self.name().and_then(|name| name.strip_suffix(domain));
+        rest.is_some_and(|rest| rest.is_empty() || rest.ends_with('.'))
     }
 
     pub fn is_loopback(&self) -> bool {
-        self.is_localhost() || self.ip().is_some_and(|ip| ip.is_loopback())
+        self.is_under("localhost") || self.ip().is_some_and(|ip| ip.is_loopback())
     }
 }
 

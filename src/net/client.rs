@@ -14,7 +14,7 @@ use super::failure::{Failure, Step};
 use super::http::{self, Headers, Response};
 use super::tls::{self, Secured};
 use super::transport::{Route, Stream};
-use super::trust::{Roots, Trust};
+use super::trust::Trust;
 use super::{proxy, tcp};
 use crate::keys::{Key, Takes};
 use crate::os::clock;
@@ -27,7 +27,6 @@ type AnyStream = Box<dyn Stream>;
 const MOST_REDIRECTS: usize = 10;
 
 pub struct Client<'a> {
-    pub roots: &'a Roots,
     pub ca_file: Option<&'a Path>,
     pub deadline: Instant,
 }
@@ -56,6 +55,11 @@ impl Client<'_> {
             on_redirect(&next);
         }
         Err(Step::Request.failed(format!("there were more than {MOST_REDIRECTS} redirects")))
+    }
+
+    /// Follows no redirect.
+    pub fn post(&self, url: &Url, headers: Headers, body: &[u8]) -> Result<Response, Failure> {
+        self.request(Method::POST, url, headers, Some(body))
     }
 
     /// The leaf that an accepted host shows, and the certificate whose expiry will end its chain.
@@ -115,6 +119,6 @@ impl Client<'_> {
     }
 
     fn trust(&self) -> anyhow::Result<Arc<Trust>> {
-        Trust::new(self.roots, self.ca_file).map(Arc::new)
+        Trust::new(self.ca_file).map(Arc::new)
     }
 }

@@ -18,5 +18,4 @@ pub use client::{CA_FILE, Client};
 pub use failure::Failure;
 pub use http::{BODY_LIMIT, Body, Headers, Response, authorization, bearer};
 pub use tcp::connect;
-pub use trust::Roots;
 pub use ureq::http::{StatusCode, header};

@@ -55,10 +55,7 @@ fn covers(entry: &str, target: &Address) -> bool {
     }
     let entry = Address::parse(entry.trim_start_matches(['*', '.']), Some(target.port));
     let Some(entry) = entry.filter(|entry| entry.port == target.port) else { return false };
-    match (target.name(), entry.name()) {
-        (Some(name), Some(domain)) => name == domain || name.ends_with(&format!(".{domain}")),
-        _ => entry.host == target.host,
-    }
+    entry.name().map_or(entry.host == target.host, |domain| target.is_under(domain))
 }
 
 /// Asks the proxy at the other end of `stream` to join it to `target`.

@@ -50,6 +50,14 @@ impl Secrets {
         secrets
     }
 
+    /// The same, and the rest of the URL, for one that is a secret as a whole.
+    pub fn of_whole(url: &Url, headers: &Headers, token: Option<&str>) -> Self {
+        let mut secrets = Self::of(url, headers);
+        let parts = [url.path(), url.username()].into_iter().chain(url.host_str()).chain(token);
+        parts.chain(url.path().split('/')).for_each(|part| secrets.add(part));
+        secrets
+    }
+
     /// As it is, as a server would decode it, and as JSON would spell that.
     fn add(&mut self, secret: &str) {
         let decoded = percent_decode_str(secret).decode_utf8_lossy().into_owned();

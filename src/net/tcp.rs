@@ -31,7 +31,7 @@ fn look_up(address: &Address, deadline: Instant) -> Result<Vec<SocketAddr>, Fail
         return Ok(vec![(ip, port).into()]);
     }
     // curl and browsers try both, whatever the hosts file says.
-    if address.is_localhost() {
+    if address.is_under("localhost") {
         return Ok(vec![(Ipv4Addr::LOCALHOST, port).into(), (Ipv6Addr::LOCALHOST, port).into()]);
     }
     let (name, (sender, answer)) = (address.host.to_string(), mpsc::channel());

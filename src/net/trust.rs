@@ -1,7 +1,7 @@
 //! Whether a client would accept a chain of certificates, and until when.
 
 use std::path::Path;
-use std::sync::OnceLock;
+use std::sync::LazyLock;
 use std::time::Duration;
 
 use anyhow::ensure;
@@ -19,18 +19,12 @@ pub fn cryptography() -> CryptoProvider {
     ring::default_provider()
 }
 
-/// The authorities that this machine trusts. They are loaded at first use, which is costly.
-#[derive(Default)]
-pub struct Roots(OnceLock<Vec<Certificate>>);
-
-impl Roots {
-    fn get(&self) -> &[Certificate] {
-        self.0.get_or_init(|| {
-            let found = rustls_native_certs::load_native_certs().certs;
-            found.iter().filter_map(|der| Certificate::parse(der).ok()).collect()
-        })
-    }
-}
+/// The authorities that this machine trusts. They are costly to load, so a run does that at its
+/// first handshake, for its checks and its pushes alike.
+static ROOTS: LazyLock<Vec<Certificate>> = LazyLock::new(|| {
+    let found = rustls_native_certs::load_native_certs().certs;
+    found.iter().filter_map(|der| Certificate::parse(der).ok()).collect()
+});
 
 #[derive(Debug)]
 pub struct Trust {
@@ -44,9 +38,9 @@ pub struct Chain {
 }
 
 impl Trust {
-    pub fn new(roots: &Roots, ca_file: Option<&Path>) -> anyhow::Result<Self> {
+    pub fn new(ca_file: Option<&Path>) -> anyhow::Result<Self> {
         let mut authorities = ca_file.map(Certificate::read_all).transpose()?.unwrap_or_default();
-        authorities.extend_from_slice(roots.get());
+        authorities.extend_from_slice(&ROOTS);
         ensure!(
             !authorities.is_empty(),
             "this machine trusts no certificate authority: install ca-certificates, or set ca_file"

@@ -11,7 +11,6 @@ use zbus::Connection;
 use super::mounts::MountTable;
 use super::process_list::ProcessList;
 use super::systemd::Manager;
-use crate::net::Roots;
 use crate::os::clock;
 
 #[derive(Default)]
@@ -19,7 +18,6 @@ pub struct Context {
     pub home: PathBuf,
     /// Whether the wall clock was stepped, or the machine paused, since the last run.
     pub clock_jumped: bool,
-    pub roots: Roots,
     boot_id: Shared<String>,
     user_manager: Shared<Manager>,
     system_manager: Shared<Manager>,

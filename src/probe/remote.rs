@@ -11,8 +11,8 @@ use crate::verdict::{Reading, Verdict};
 /// They end at the deadline by themselves, and need a moment to say which step was too slow.
 pub const TIME_TO_END: Duration = Duration::from_secs(5);
 
-pub fn client<'a>(attempt: &'a Attempt, ca_file: Option<&'a Path>) -> Client<'a> {
-    Client { roots: &attempt.context.roots, ca_file, deadline: attempt.deadline.at() }
+pub fn client<'a>(attempt: &Attempt, ca_file: Option<&'a Path>) -> Client<'a> {
+    Client { ca_file, deadline: attempt.deadline.at() }
 }
 
 /// A host that is not reached is DOWN, unless the fault is ours.

@@ -25,6 +25,7 @@ mod other_config;
 mod packaging;
 mod probes;
 mod promises;
+mod pushes;
 mod service;
 mod show;
 mod state;

@@ -44,9 +44,9 @@ fn every_config_example_loads() {
 #[test]
 fn the_hook_recipes_deliver_a_hostile_reason_as_text() {
     let server = WebServer::start();
-    let hooks = ["[notify.phone]", "[notify.mail]", "[notify.alive]"].map(recipe).concat();
+    let hooks = ["[notify.curl]", "[notify.mail]", "[notify.alive]"].map(recipe).concat();
     let hooks = hooks
-        .replace("https://ntfy.example.org", &server.url())
+        .replace("https://push.example.org", &server.url())
         .replace("https://ping.example.org", &server.url());
     let host = Host::with("escalate_after = 1", &hooks);
     host.script("bin/mail", "printf '%s\\n' \"$@\" >mail.arguments; cat >mail.body");
@@ -62,6 +62,16 @@ fn the_hook_recipes_deliver_a_hostile_reason_as_text() {
     bodies.sort();
     assert_eq!(bodies, ["", &message]);
     assert!(!host.has("x"));
+}
+
+#[test]
+fn the_curl_recipes_take_a_redirect_for_a_failure() {
+    let server = WebServer::answering(|_| response("302\nLocation: /login", ""));
+    let hooks = ["[notify.curl]", "[notify.alive]"].map(recipe).concat();
+    let hooks = hooks.replace("https://push.example.org", &server.url());
+    let host = Host::with("", &hooks.replace("https://ping.example.org", &server.url()));
+    let tried = host.call(&["test"]).exits(1).stdout;
+    assert_eq!(tried.matches("redirects followed").count(), 2, "{tried}");
 }
 
 #[test]

@@ -52,6 +52,8 @@ impl Findings {
         for hook in config.hooks().map(|hook| hook.id.to_string()) {
             if view.broken_hooks.contains(&hook) {
                 self.fault(&hook, "its program is not found from a unit", EDIT_SERVICE);
+            } else if let Some(cause) = view.broken_pushes.get(&hook) {
+                self.fault(&hook, cause, "mend that, and try it with `trackt-health test`");
             } else {
                 self.fine(&hook, "not called here: `trackt-health test` does that");
             }

@@ -1,5 +1,6 @@
 //! What `doctor` sees from inside a unit, whose PATH and variables are not the shell's.
 
+use std::collections::BTreeMap;
 use std::path::Path;
 
 use serde::{Deserialize, Serialize};
@@ -24,6 +25,8 @@ pub struct View {
     pub toast_server: Result<Option<String>, String>,
     /// Hooks whose program is missing. They are not called: that is what `test` is for.
     pub broken_hooks: Vec<String>,
+    /// Pushes whose files are missing or wrong, and how.
+    pub broken_pushes: BTreeMap<String, String>,
 }
 
 impl Question for LookAround {
@@ -36,7 +39,12 @@ impl Question for LookAround {
             Transport::Command(hook) => lacks_program(&hook.command, &config.home),
             _ => false,
         });
+        let broken_pushes = config.hooks().filter_map(|channel| {
+            let Transport::Push(push) = &channel.transport else { return None };
+            Some((channel.id.to_string(), format!("{:#}", push.examine().err()?)))
+        });
         View {
+            broken_pushes: broken_pushes.collect(),
             readings: readings::of_all(&config),
             toast_server: toast::server_name(env).map_err(|error| format!("{error:#}")),
             broken_hooks: broken.map(|hook| hook.id.to_string()).collect(),

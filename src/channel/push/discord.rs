@@ -1,0 +1,32 @@
+//! <https://discord.com/developers/docs/resources/webhook#execute-webhook>
+
+use serde_json::json;
+
+use super::fit::fit;
+use super::service::{Post, Sending, Service, drop_from_query, utf16_length};
+use crate::net::StatusCode;
+
+pub const SERVICE: Service = Service {
+    name: "discord",
+    domains: &["discord.com", "discordapp.com"],
+    request,
+    has_accepted: |answer| answer.json["id"].is_string() || answer.status == StatusCode::NO_CONTENT,
+};
+
+const MOST_CHARACTERS: usize = 2000;
+
+fn request(mut sending: Sending<'_>) -> anyhow::Result<Post> {
+    sending.refuse_token()?;
+    // Without it, a message that Discord fails to save gives no error.
+    drop_from_query(&mut sending.url, &["wait"]);
+    sending.url.query_pairs_mut().append_pair("wait", "true");
+    let text = fit(sending.message, |text| utf16_length(&code_block(text)) <= MOST_CHARACTERS);
+    let body = json!({ "content": code_block(&text), "allowed_mentions": { "parse": [] } });
+    Ok(Post::json(sending.url, body))
+}
+
+/// Markdown cannot be switched off, and a backslash would show inside a URL. A space of no width
+/// keeps the text's own backticks from ending the block.
+fn code_block(text: &str) -> String {
+    format!("```\n{}\n```", text.replace('`', "`\u{200b}"))
+}

@@ -1,0 +1,52 @@
+//! One message for any amount of news. A service refuses one that is too long, and would for ever.
+
+use crate::channel::message::{detail, headline};
+use crate::channel::{Message, NewsItem};
+use crate::text;
+
+/// Bytes of each check's reasons. Less than the last says nothing.
+const SHARES: [usize; 5] = [1000, 500, 250, 120, 80];
+
+/// How many checks are named, and how many of those have their reasons.
+#[derive(Clone, Copy)]
+struct Layout {
+    named: usize,
+    detailed: usize,
+    share: usize,
+}
+
+/// The fullest text that `fits`, which knows the service's escapes and its way to count.
+pub fn fit(message: &Message, fits: impl Fn(&str) -> bool) -> String {
+    if fits(&message.text) {
+        return message.text.clone();
+    }
+    let items: Vec<&NewsItem> = message.news.items().collect();
+    let least = SHARES[SHARES.len() - 1];
+    let all = Layout { named: items.len(), detailed: items.len(), share: least };
+    let shorter_reasons = SHARES.map(|share| Layout { share, ..all });
+    let fewer_reasons = (0..items.len()).rev().map(|detailed| Layout { detailed, ..all });
+    let fewer_names = (1..items.len()).rev().map(|named| Layout { named, detailed: 0, ..all });
+    let layouts = shorter_reasons.into_iter().chain(fewer_reasons).chain(fewer_names);
+    let mut texts = layouts.filter(|it| it.named > 0).map(|it| render(message, &items, it));
+    texts.find(|text| fits(text)).unwrap_or_else(|| text::cut(&message.title, SHARES[2]))
+}
+
+fn render(message: &Message, items: &[&NewsItem], layout: Layout) -> String {
+    let Layout { named, detailed, share } = layout;
+    let in_full = items[..detailed].iter().map(|item| {
+        let reasons = text::cut(&item.reasons.to_string(), share);
+        format!("{}: {}", headline(item), detail(item, &reasons, message.at))
+    });
+    let by_name = items[detailed..named].iter().map(|item| headline(item));
+    let mut lines: Vec<String> = in_full.chain(by_name).collect();
+    if named < items.len() {
+        lines.push(format!("and {} more, left out for lack of room", items.len() - named));
+    } else if detailed < named {
+        lines.push(format!(
+            "The reasons of {} are left out.",
+            text::count(named - detailed, "check")
+        ));
+    }
+    lines.extend(message.remark.clone());
+    format!("{}: {}", message.host, lines.join("\n"))
+}

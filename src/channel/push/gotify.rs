@@ -1,0 +1,33 @@
+//! <https://gotify.net/docs/pushmsg>
+
+use serde_json::json;
+
+use super::fit::fit;
+use super::service::{Post, Sending, Service, Urgency, end_path_with};
+
+pub const SERVICE: Service = Service {
+    name: "gotify",
+    domains: &[],
+    request,
+    has_accepted: |answer| answer.json["id"].is_number(),
+};
+
+/// Gotify states no limit. This is as much as a phone's notification has use for.
+const MOST_BYTES: usize = 4096;
+
+fn request(mut sending: Sending<'_>) -> anyhow::Result<Post> {
+    end_path_with(&mut sending.url, "message");
+    // The app makes a sound from 4, and vibrates from 8.
+    let priority = match sending.urgency() {
+        Urgency::Low => 2,
+        Urgency::Normal => 5,
+        Urgency::High => 8,
+    };
+    let text = fit(sending.message, |text| text.len() <= MOST_BYTES);
+    let body = json!({ "title": sending.title(), "message": text, "priority": priority });
+    let mut post = Post::json(sending.url, body);
+    if let Some(token) = sending.token {
+        post.headers.insert("x-gotify-key", token.try_into()?);
+    }
+    Ok(post)
+}

@@ -1,0 +1,17 @@
+//! A receiver of the user's own, which gets what a hook gets on standard input.
+
+use super::service::{Post, Sending, Service};
+use crate::channel::payload;
+use crate::net;
+use crate::net::header::AUTHORIZATION;
+
+pub const SERVICE: Service =
+    Service { name: "json", domains: &[], request, has_accepted: |_| true };
+
+fn request(sending: Sending<'_>) -> anyhow::Result<Post> {
+    let mut post = Post::json(sending.url, payload::json(sending.message, sending.on)?);
+    if let Some(token) = sending.token {
+        post.headers.insert(AUTHORIZATION, net::bearer(token)?);
+    }
+    Ok(post)
+}

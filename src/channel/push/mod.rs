@@ -1,0 +1,129 @@
+//! `[notify.NAME]` with a URL. The URL is a secret, path and all, so no failure quotes any of it.
+
+mod answer;
+mod discord;
+mod fit;
+mod gotify;
+mod json;
+mod ntfy;
+mod service;
+mod slack;
+mod telegram;
+
+use std::path::PathBuf;
+use std::time::{Duration, Instant};
+
+use anyhow::{Context, anyhow};
+pub use service::Service;
+use service::{Post, Sending};
+use url::Url;
+
+use super::{Message, Receipt, Trigger};
+use crate::net::header::AUTHORIZATION;
+use crate::net::secret::{self, Secrets};
+use crate::net::{self, Address, Certificate, Client, Failure};
+
+/// Every service. The config and the flags of `notify add` come from this.
+#[rustfmt::skip]
+pub const SERVICES: &[Service] = &[
+    ntfy::SERVICE,
+    gotify::SERVICE,
+    slack::SERVICE,
+    discord::SERVICE,
+    telegram::SERVICE,
+    json::SERVICE,
+];
+
+pub const SERVICE_NAMES: [&str; SERVICES.len()] = {
+    let (mut names, mut index) = ([""; SERVICES.len()], 0);
+    while index < names.len() {
+        names[index] = SERVICES[index].name;
+        index += 1;
+    }
+    names
+};
+
+/// Its files are read for each message. One that is missing fails this channel, not the config.
+#[derive(Clone, Debug)]
+pub struct Push {
+    pub url: UrlSource,
+    /// With none, the URL's host tells.
+    pub service: Option<&'static Service>,
+    pub token_file: Option<PathBuf>,
+    pub ca_file: Option<PathBuf>,
+    pub timeout: Duration,
+}
+
+#[derive(Clone, Debug)]
+pub enum UrlSource {
+    Given(Url),
+    File(PathBuf),
+}
+
+impl Push {
+    pub(super) fn send(&self, message: &Message, on: Trigger, deadline: Instant) -> Receipt {
+        let deadline = deadline.min(Instant::now() + self.timeout);
+        self.post(message, on, deadline).unwrap_or_else(Receipt::failed)
+    }
+
+    pub fn service(&self) -> anyhow::Result<&'static Service> {
+        self.service.map_or_else(|| service_at(&self.url()?), Ok)
+    }
+
+    /// Finds what its files or its keys lack, and sends nothing.
+    pub fn examine(&self) -> anyhow::Result<()> {
+        self.ca_file.as_deref().map(Certificate::read_all).transpose()?;
+        self.request(self.token()?.as_deref(), &Message::test(), Trigger::Transition).map(drop)
+    }
+
+    /// The same for what can be known without reading a file.
+    pub(super) fn validate(&self) -> anyhow::Result<()> {
+        if let UrlSource::File(_) = self.url {
+            return Ok(());
+        }
+        let token = self.token_file.as_ref().map(|_| "token");
+        self.request(token, &Message::test(), Trigger::Transition).map(drop)
+    }
+
+    fn post(&self, message: &Message, on: Trigger, deadline: Instant) -> Result<Receipt, Failure> {
+        let token = self.token()?;
+        let Post { url, mut headers, body } = self.request(token.as_deref(), message, on)?;
+        if let Some(login) = net::authorization(&url) {
+            headers.entry(AUTHORIZATION).or_insert(login);
+        }
+        let secrets = Secrets::of_whole(&url, &headers, token.as_deref());
+        let client = Client { ca_file: self.ca_file.as_deref(), deadline };
+        let response = client.post(&url, headers, body.as_bytes())?;
+        Ok(answer::receipt(self.service()?, response, &secrets))
+    }
+
+    fn request(&self, token: Option<&str>, message: &Message, on: Trigger) -> anyhow::Result<Post> {
+        (self.service()?.request)(Sending { url: self.url()?, token, message, on })
+    }
+
+    fn url(&self) -> anyhow::Result<Url> {
+        match &self.url {
+            UrlSource::Given(url) => Ok(url.clone()),
+            UrlSource::File(file) => net::parse_url(&secret::read(file)?)
+                .map_err(|cause| anyhow!("the line in {} {cause}", file.display())),
+        }
+    }
+
+    fn token(&self) -> anyhow::Result<Option<String>> {
+        self.token_file.as_deref().map(secret::read).transpose()
+    }
+}
+
+fn service_at(url: &Url) -> anyhow::Result<&'static Service> {
+    let host = Address::of(url);
+    let found = SERVICES.iter().find(|it| it.domains.iter().any(|domain| host.is_under(domain)));
+    found.with_context(|| {
+        format!(
+            "the URL's host does not tell its `service`: give one of {}",
+            SERVICE_NAMES.join(", ")
+        )
+    })
+}
+
+#[cfg(test)]
+mod tests;

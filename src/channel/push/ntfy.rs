@@ -1,0 +1,43 @@
+//! <https://docs.ntfy.sh/publish/>
+
+use anyhow::ensure;
+use base64::prelude::{BASE64_STANDARD, Engine};
+
+use super::fit::fit;
+use super::service::{Post, Sending, Service, Urgency};
+use crate::net;
+use crate::net::header::AUTHORIZATION;
+
+pub const SERVICE: Service = Service {
+    name: "ntfy",
+    domains: &["ntfy.sh"],
+    request,
+    has_accepted: |answer| answer.json["id"].is_string(),
+};
+
+/// From this size on, a message is refused or becomes an attachment.
+const TOO_MANY_BYTES: usize = 4096;
+
+fn request(sending: Sending<'_>) -> anyhow::Result<Post> {
+    let (mut url, topic) = (sending.url.clone(), sending.url.path().trim_end_matches('/'));
+    ensure!(!topic.is_empty(), "an ntfy URL must end in a topic");
+    url.set_path(topic);
+    let priority = match sending.urgency() {
+        Urgency::Low => 2,
+        Urgency::Normal => 3,
+        Urgency::High => 4,
+    };
+    let text = fit(sending.message, |text| text.len() < TOO_MANY_BYTES);
+    let mut post = Post::new(url, "text/plain; charset=utf-8", text);
+    post.headers.insert("title", for_header(sending.title()).try_into()?);
+    post.headers.insert("priority", priority.into());
+    if let Some(token) = sending.token {
+        post.headers.insert(AUTHORIZATION, net::bearer(token)?);
+    }
+    Ok(post)
+}
+
+/// RFC 2047, since a proxy on the way may take only ASCII.
+fn for_header(text: String) -> String {
+    if text.is_ascii() { text } else { format!("=?UTF-8?B?{}?=", BASE64_STANDARD.encode(text)) }
+}

@@ -1,0 +1,101 @@
+//! What a service's file gives: how to word a request, and how to know its acceptance.
+
+use serde_json::Value;
+use url::Url;
+
+use crate::channel::{Message, Trigger};
+use crate::net::header::{CONTENT_TYPE, HeaderValue};
+use crate::net::{Headers, StatusCode};
+use crate::text;
+use crate::verdict::Verdict;
+
+const LONGEST_TITLE: usize = 250;
+
+#[derive(Debug)]
+pub struct Service {
+    pub name: &'static str,
+    /// A URL at one of these, or under it, needs no `service` key.
+    pub domains: &'static [&'static str],
+    /// An error says what the URL or the token lacks, and quotes neither.
+    pub request: fn(Sending<'_>) -> anyhow::Result<Post>,
+    /// Given a 2xx, which a login page gives too.
+    pub has_accepted: fn(&Answer) -> bool,
+}
+
+pub struct Sending<'a> {
+    pub url: Url,
+    pub token: Option<&'a str>,
+    pub message: &'a Message,
+    pub on: Trigger,
+}
+
+pub struct Post {
+    pub url: Url,
+    pub headers: Headers,
+    pub body: String,
+}
+
+pub struct Answer {
+    pub status: StatusCode,
+    pub text: String,
+    /// Null if the text is not JSON.
+    pub json: Value,
+}
+
+pub enum Urgency {
+    Low,
+    Normal,
+    High,
+}
+
+impl Sending<'_> {
+    pub fn title(&self) -> String {
+        text::cut(&self.message.title, LONGEST_TITLE)
+    }
+
+    /// A test rings, so that it shows whether an alert would.
+    pub fn urgency(&self) -> Urgency {
+        match self.message.news.worst() {
+            worst if worst.is_critical() => Urgency::High,
+            Verdict::Ok if !self.message.is_test => Urgency::Low,
+            _ => Urgency::Normal,
+        }
+    }
+
+    pub fn refuse_token(&self) -> anyhow::Result<()> {
+        anyhow::ensure!(
+            self.token.is_none(),
+            "this service has its token in the URL: use url_file"
+        );
+        Ok(())
+    }
+}
+
+impl Post {
+    pub fn new(url: Url, content_type: &'static str, body: String) -> Self {
+        let headers = Headers::from_iter([(CONTENT_TYPE, HeaderValue::from_static(content_type))]);
+        Self { url, headers, body }
+    }
+
+    pub fn json(url: Url, body: impl ToString) -> Self {
+        Self::new(url, "application/json", body.to_string())
+    }
+}
+
+/// Lets the URL's path end in `last`, unless it does already.
+pub fn end_path_with(url: &mut Url, last: &str) {
+    let path = url.path().trim_end_matches('/');
+    let start = path.strip_suffix(&format!("/{last}")).unwrap_or(path);
+    url.set_path(&format!("{start}/{last}"));
+}
+
+pub fn drop_from_query(url: &mut Url, names: &[&str]) {
+    let mut pairs: Vec<_> = url.query_pairs().into_owned().collect();
+    pairs.retain(|(name, _)| !names.contains(&name.as_str()));
+    url.query_pairs_mut().clear().extend_pairs(pairs);
+}
+
+/// No service counts a character as more than this does: an emoji is two.
+pub fn utf16_length(text: &str) -> usize {
+    text.encode_utf16().count()
+}

@@ -1,0 +1,33 @@
+//! <https://core.telegram.org/bots/api#sendmessage>
+
+use anyhow::Context;
+use serde_json::json;
+
+use super::fit::fit;
+use super::service::{Post, Sending, Service, drop_from_query, end_path_with, utf16_length};
+
+pub const SERVICE: Service = Service {
+    name: "telegram",
+    domains: &["api.telegram.org"],
+    request,
+    has_accepted: |answer| answer.json["ok"] == true,
+};
+
+const MOST_CHARACTERS: usize = 4096;
+
+fn request(Sending { mut url, token, message, .. }: Sending<'_>) -> anyhow::Result<Post> {
+    let chat = url.query_pairs().find(|(name, chat)| name == "chat_id" && !chat.is_empty());
+    let (_, chat) = chat.context("a Telegram URL must name the chat, with ?chat_id=…")?;
+    let body = json!({
+        "chat_id": chat,
+        "text": fit(message, |text| utf16_length(text) <= MOST_CHARACTERS),
+        "link_preview_options": { "is_disabled": true },
+    });
+    if let Some(token) = token {
+        url.set_path(&format!("/bot{token}"));
+    }
+    end_path_with(&mut url, "sendMessage");
+    // In a markup mode, one underscore in a reason would have the message refused.
+    drop_from_query(&mut url, &["parse_mode", "text"]);
+    Ok(Post::json(url, body))
+}

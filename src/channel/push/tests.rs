@@ -1,0 +1,95 @@
+use serde_json::Value;
+
+use super::service::utf16_length;
+use super::*;
+use crate::channel::{Kind, News, NewsItem};
+use crate::moment::Moment;
+use crate::verdict::{Reasons, Verdict};
+
+/// Each check's name is `width` letters long.
+fn failures(count: usize, width: usize, reason: &str) -> Message {
+    let item = |number: usize| NewsItem {
+        check: format!("{number:é>width$}"),
+        kind: Kind::Bad,
+        verdict: Verdict::Down,
+        latest: Verdict::Down,
+        previous: Verdict::Ok,
+        since: Moment::default(),
+        reasons: Reasons::new([reason.repeat(2000)]),
+        outage: None,
+    };
+    let news = News { changes: (0..count).map(item).collect(), ..News::default() };
+    Message::new(news, "host", None, Moment::default())
+}
+
+fn post(service: &Service, url: &str, token: Option<&str>, message: &Message) -> Post {
+    let url = url.parse().unwrap();
+    (service.request)(Sending { url, token, message, on: Trigger::Transition }).unwrap()
+}
+
+#[test]
+fn any_amount_of_news_fits_and_every_check_is_named_or_counted() {
+    let bytes: fn(&str) -> usize = str::len;
+    let limits = [
+        (ntfy::SERVICE, None, bytes, 4095),
+        (gotify::SERVICE, Some("message"), bytes, 4096),
+        (slack::SERVICE, Some("text"), utf16_length, 4000),
+        (discord::SERVICE, Some("content"), utf16_length, 2000),
+        (telegram::SERVICE, Some("text"), utf16_length, 4096),
+    ];
+    for (count, width) in [(1, 3), (2, 3), (40, 3), (70, 30)] {
+        for message in ["x", "😀", "&", "`"].map(|reason| failures(count, width, reason)) {
+            for (service, field, length, limit) in &limits {
+                let body = post(service, "http://push.test/a?chat_id=1", None, &message).body;
+                let json: Value = serde_json::from_str(&body).unwrap_or_default();
+                let text = field.map_or(body.as_str(), |field| json[field].as_str().unwrap());
+                assert!(length(text) <= *limit, "{} with {count}: {text}", service.name);
+
+                let rest = text.lines().find_map(|line| line.strip_prefix("and ")?.split_once(' '));
+                let left_out = rest.map_or(0, |(number, _)| number.parse().unwrap());
+                assert_eq!(text.matches(" is DOWN").count() + left_out, count, "{text}");
+                assert!(left_out == 0 || !text.contains("DOWN:"), "reasons go first: {text}");
+            }
+        }
+    }
+}
+
+#[test]
+fn reasons_are_shortened_before_any_is_left_out() {
+    let within = |limit| fit::fit(&failures(5, 3, "x"), |text| text.len() <= limit);
+    assert_eq!(within(700).matches("xxx… [cut]").count(), 5);
+    let short = within(400);
+    let with_reasons = short.matches("DOWN: xxx").count();
+    let count = format!("The reasons of {} checks are left out.", 5 - with_reasons);
+    assert!(with_reasons > 0 && short.ends_with(&count), "{short}");
+}
+
+#[test]
+fn a_url_is_completed_and_rid_of_what_would_lose_a_message() {
+    for (service, token, given, sent) in [
+        (ntfy::SERVICE, None, "/topic/?auth=a", "/topic?auth=a"),
+        (gotify::SERVICE, None, "/?token=a", "/message?token=a"),
+        (gotify::SERVICE, None, "/gotify/message/", "/gotify/message"),
+        (discord::SERVICE, None, "/a?wait=false&thread_id=7", "/a?thread_id=7&wait=true"),
+        (telegram::SERVICE, Some("1:a"), "/?chat_id=-5", "/bot1:a/sendMessage?chat_id=-5"),
+        (telegram::SERVICE, None, "/bot1?parse_mode=HTML&chat_id=5", "/bot1/sendMessage?chat_id=5"),
+    ] {
+        let post = post(&service, &format!("http://push.test{given}"), token, &Message::test());
+        assert_eq!(post.url.as_str(), format!("http://push.test{sent}"));
+    }
+}
+
+#[test]
+fn only_a_services_own_domain_names_it() {
+    for (host, name) in [
+        ("NTFY.sh", Some("ntfy")),
+        ("hooks.slack.com", Some("slack")),
+        ("canary.discord.com", Some("discord")),
+        ("api.telegram.org", Some("telegram")),
+        ("notdiscord.com", None),
+        ("discord.com.test", None),
+    ] {
+        let url = format!("https://{host}/a").parse().unwrap();
+        assert_eq!(service_at(&url).ok().map(|service| service.name), name);
+    }
+}

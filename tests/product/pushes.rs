@@ -1,0 +1,181 @@
+//! `[notify.NAME]` with a URL.
+
+use serde_json::{Value, json};
+
+use crate::support::*;
+
+const SERVICES: [&str; 6] = ["ntfy", "gotify", "slack", "discord", "telegram", "json"];
+
+/// A channel for each service, named after it.
+fn all_six(host: &Host, server: &WebServer) -> String {
+    let url = server.url();
+    host.write("token", "1:SECRET\n").write("slack", format!("\u{feff}{url}/slack/SECRET\r\n"));
+    format!(
+        "toast = false
+         [notify]
+         ntfy = {{ service = 'ntfy', url = '{url}/ntfy/SECRET', token_file = 'token' }}
+         gotify = {{ service = 'gotify', url = '{url}/gotify', token_file = 'token' }}
+         slack = {{ service = 'Slack', url_file = 'slack' }}
+         discord = {{ service = 'discord', url = '{url}/discord/SECRET' }}
+         telegram = {{ service = 'telegram', url = '{url}?chat_id=-7', token_file = 'token' }}
+         json = {{ service = 'json', url = '{url}/json/SECRET' }}\n"
+    )
+}
+
+fn last_to(server: &WebServer, path: &str) -> (Request, Value) {
+    let request = server.requests().into_iter().rfind(|it| it.path().starts_with(path)).unwrap();
+    let json = serde_json::from_str(&request.body).unwrap_or_default();
+    (request, json)
+}
+
+fn pushing_to(server: &WebServer, keys: &str) -> Host {
+    let url = format!("{}/SECRET", server.url());
+    Host::with("toast = false", &format!("[notify.phone]\nurl = '{url}'\n{keys}"))
+}
+
+#[test]
+fn each_service_gets_the_news_in_its_own_form() {
+    let (host, server) = (Host::new(), push_services());
+    let hook = "hook.command = 'cat >hook.jsonl'\n";
+    host.configure(&(all_six(&host, &server) + hook + &host.stanza("a")));
+    host.sees(&[&down_because("<!channel> @everyone a_b & ```")]).run(1);
+    assert_eq!(server.requests().len(), 6);
+    let title = format!("{}: a is DOWN", host.name());
+    let text = format!("{title}: <!channel> @everyone a_b & ```");
+
+    let (ntfy, _) = last_to(&server, "/ntfy");
+    let headers = ["Title", "Priority", "Authorization"].map(|name| ntfy.header(name).unwrap());
+    assert_eq!((&ntfy.body, headers), (&text, [&title, "4", "Bearer 1:SECRET"]));
+    let gotify = json!({ "title": title, "message": text, "priority": 8 });
+    assert_eq!(last_to(&server, "/gotify").1, gotify);
+    let slack = format!("{title}: &lt;!channel&gt; @everyone a_b &amp; ```");
+    assert_eq!(last_to(&server, "/slack").1["text"], slack);
+    let (_, discord) = last_to(&server, "/discord");
+    let content = discord["content"].as_str().unwrap();
+    assert_eq!(discord["allowed_mentions"], json!({ "parse": [] }));
+    assert_eq!(content.replace('\u{200b}', ""), format!("```\n{text}\n```"));
+    assert_eq!(content.matches("```").count(), 2);
+    let (_, telegram) = last_to(&server, "/bot");
+    assert_eq!((&telegram["text"], telegram.get("parse_mode")), (&json!(text), None));
+    assert_eq!(last_to(&server, "/json").0.body, host.read("hook.jsonl"));
+
+    for (output, ntfy, gotify) in [(OK, "2", 2), (DEGRADED, "3", 5)] {
+        host.sees(&[output]);
+        assert_eq!(last_to(&server, "/ntfy").0.header("Priority"), Some(ntfy));
+        assert_eq!(last_to(&server, "/gotify").1["priority"], gotify);
+    }
+}
+
+#[test]
+fn forty_long_failures_are_one_message_that_each_service_takes() {
+    let (host, server) = (Host::new(), push_services());
+    let check = |n| format!("[checks.{n:x>60}]\ncommand = ['cat', 'a.json']\n");
+    host.configure(&(all_six(&host, &server) + &(0..40).map(check).collect::<String>()));
+    host.sees(&[&down_because(&"<😀>".repeat(500))]).run(1);
+    assert_eq!(server.requests().len(), 6, "one that was refused would have come again");
+    assert_has(last_to(&server, "/discord").0.body, " more, left out for lack of room");
+}
+
+#[test]
+fn a_login_page_is_no_delivery() {
+    let host = Host::new();
+    let server = WebServer::answering(|request| match request.path() {
+        "/json/SECRET" => response("307\nLocation: /login", ""),
+        _ => response("200", "<html>Sign in, ok?</html>"),
+    });
+    host.configure(&(all_six(&host, &server) + &host.stanza("a"))).sees(&[DOWN]).run(1);
+    assert_eq!(server.requests().len(), 2 * SERVICES.len());
+    assert!(server.requests().iter().all(|request| request.path() != "/login"));
+    let tried = host.call(&["test"]).exits(1).stdout;
+    assert_has(&tried, "status 307 Temporary Redirect, and a redirect is not followed");
+    assert_has(&tried, "but not as slack does when it accepts: that is a web page");
+}
+
+#[test]
+fn a_429_holds_the_news_as_long_as_it_asks_up_to_an_hour() {
+    for (asked, held) in [(20 * MINUTE, 20 * MINUTE), (48 * HOUR, HOUR)] {
+        let head = format!("429\nRetry-After: {asked}");
+        let server = WebServer::answering(move |_| response(&head, ""));
+        let host = pushing_to(&server, "service = 'ntfy'");
+        host.sees(&[DOWN]).pass(held - 5 * MINUTE).run(1);
+        assert_eq!(server.requests().len(), 1);
+        host.pass(6 * MINUTE).run(1);
+        assert_has(&server.bodies()[1], "a is DOWN");
+    }
+}
+
+#[test]
+fn a_push_that_keeps_failing_is_told_without_its_url() {
+    let server = WebServer::answering(|request| {
+        let echo = format!("no {} at {:?}", request.line, request.header("Host"));
+        response("404", &json!({ "error": echo }).to_string())
+    });
+    let (closed, _held) = closed_port();
+    let gone = format!("[notify.gone]\nurl = 'http://127.0.0.1:{closed}/SECRET'\nservice = 'json'");
+    let lost = "[notify.lost]\nurl_file = 'lost'";
+    let host = pushing_to(&server, &format!("service = 'ntfy'\n{gone}\n{lost}"));
+    host.sees(&[DOWN]).pass(HOUR + MINUTE).run(2);
+    assert_has(host.reading("notify.phone"), "it answered with status 404 Not Found");
+    assert_has(host.reading("notify.gone"), "the connection failed: Connection refused");
+    assert_has(host.reading("notify.lost"), "/lost is missing");
+
+    let mut shown = host.sh(&format!("cd {STATE}; cat alerts.log state.json history.jsonl"));
+    for command in ["status", "doctor", "test", "run --dry-run"] {
+        shown += &host.sh(&format!("\"$BINARY\" {command} 2>&1 || true"));
+    }
+    assert_has(&shown, "404 Not Found: no POST [hidden]");
+    assert_lacks(&shown, "SECRET");
+    assert_lacks(&shown, "127.0.0.1");
+}
+
+#[test]
+fn a_push_needs_a_trusted_server_and_ends_at_its_timeout() {
+    let own = Certified::root("127.0.0.1", -1..90);
+    let server = WebServer::in_tls(own.shown_with(&[]), "ok");
+    let silent = std::net::TcpListener::bind("127.0.0.1:0").unwrap();
+    let (url, silent) = (server.url(), silent.local_addr().unwrap());
+    let host = Host::with(
+        &format!(
+            "notify.trusted = {{ url = '{url}', service = 'slack', ca_file = 'own.pem' }}
+             notify.untrusted = {{ url = '{url}', service = 'slack', ca_file = 'other.pem' }}
+             notify.silent = {{ url = 'http://{silent}', service = 'json', timeout = '1s' }}"
+        ),
+        "",
+    );
+    host.write("own.pem", own.pem()).write("other.pem", Certified::root("other", -1..90).pem());
+    let tried = host.call(&["test"]).exits(1).stdout;
+    assert_has(&tried, "TLS failed: the certificate is self-signed");
+    assert_has(&tried, " timed out");
+    assert_eq!(server.requests().len(), 1);
+}
+
+#[test]
+fn a_push_that_could_never_work_is_refused_without_its_url() {
+    let url = "url = 'https://push.test/SECRET'";
+    for (keys, cause) in [
+        (url.to_owned(), "give one of ntfy, gotify, slack, discord, telegram, json"),
+        (format!("{url}\nservice = 'telegram'"), "must name the chat"),
+        (format!("{url}\nservice = 'slack'\ntoken_file = 'a'"), "has its token in the URL"),
+        (format!("{url}\ncommand = 'true'"), "can have only one of"),
+        (format!("{url}\nservcie = 'ntfy'"), "unknown key `servcie`"),
+        ("url = 'https://push.test?SECRET'\nservice = 'ntfy'".into(), "must end in a topic"),
+        ("url = 'push.test/SECRET'".into(), "must be a URL"),
+        ("command = 'true'\nservice = 'ntfy'".into(), "takes no service"),
+    ] {
+        let refusal = Host::with("", &format!("[notify.phone]\n{keys}")).call(&["status"]).stderr;
+        assert_has(&refusal, cause);
+        assert_lacks(&refusal, "SECRET");
+    }
+}
+
+#[test]
+fn doctor_points_out_a_missing_token_and_sends_nothing() {
+    under_user_manager(|host| {
+        let server = WebServer::start();
+        let push = format!("url = '{}'\nservice = 'json'\ntoken_file = 'lost'", server.url());
+        host.configure(&format!("{}[notify.phone]\n{push}", host.stanza("a")));
+        assert_has(host.call(&["doctor"]).exits(1).stdout, "/lost is missing");
+        assert_lacks(host.write("lost", "token").call(&["doctor"]).stdout, "/lost is missing");
+        assert!(server.requests().is_empty());
+    });
+}
