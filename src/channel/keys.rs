@@ -15,7 +15,7 @@ use crate::state::ChannelId;
 /// In the order that `notify add` writes them.
 pub const KEYS: &[Key] = &[URL, URL_FILE, SERVICE, TOKEN_FILE, CA_FILE, COMMAND, ON, TIMEOUT];
 
-const URL: Key = Key::new("url", Takes::Text("URL"), "Push to this URL, which is kept secret");
+pub const URL: Key = Key::new("url", Takes::Text("URL"), "Push to this URL, which is kept secret");
 const URL_FILE: Key = Key::new("url_file", Takes::Path, "Push to the URL in this file");
 const SERVICE: Key = Key::new("service", Takes::Choice(&SERVICE_NAMES), "What is at the URL")
     .by_default("as its host tells");
@@ -27,7 +27,7 @@ const ON: Key =
 const TIMEOUT: Key =
     Key::new("timeout", Takes::Duration, "Past this the call has failed").by_default("60s");
 
-const TRIGGERS: [(&str, Trigger); 3] = [
+pub const TRIGGERS: [(&str, Trigger); 3] = [
     ("transition", Trigger::Transition),
     ("escalation", Trigger::Escalation),
     ("run", Trigger::Run),

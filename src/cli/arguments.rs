@@ -4,7 +4,7 @@ use std::path::PathBuf;
 
 use clap::{Args, Parser, Subcommand, ValueEnum};
 
-use super::key_flags::{KeyFlags, OfCheck};
+use super::key_flags::{KeyFlags, OfChannel, OfCheck};
 
 /// Runs health checks and tells a person once when a verdict changes
 ///
@@ -85,7 +85,8 @@ Example:
     #[command(after_help = "Examples:
   trackt-health add backup --heartbeat ~/backup.ok --max-age 26h
   trackt-health add twatch --process python3 twatch.py
-  trackt-health add site --format exit -- curl -fsS -o /dev/null https://example.org")]
+  trackt-health add site --http https://example.org --contains Welcome
+  trackt-health add db --format exit -- pg_isready")]
     Add(Box<NewCheck>),
     /// Take a check out of the config
     #[command(after_help = "Example:
@@ -118,12 +119,24 @@ Example:
         /// The check's name
         check: String,
     },
-    /// Send a test alert through the log, the toast and each hook
+    /// Add, list or remove the pushes and hooks that reach you elsewhere
+    #[command(after_help = "Examples:
+  trackt-health notify add phone https://ntfy.example.org/alerts --service ntfy
+  trackt-health notify list")]
+    Notify {
+        #[command(subcommand)]
+        command: NotifyCommand,
+    },
+    /// Send a test alert through the log, the toast and each push and hook
     #[command(after_help = "Exits 1 if a channel failed. Having no desktop is no failure.
 
-Example:
-  trackt-health test")]
-    Test,
+Examples:
+  trackt-health test
+  trackt-health test phone")]
+    Test {
+        /// Only this push or hook, or `toast`
+        name: Option<String>,
+    },
     /// Examine the installation, and give the fix for each fault
     #[command(after_help = "Exits 1 on any fault.
 
@@ -155,4 +168,31 @@ pub struct NewCheck {
     pub name: String,
     #[command(flatten)]
     pub flags: KeyFlags<OfCheck>,
+}
+
+#[derive(Subcommand)]
+pub enum NotifyCommand {
+    /// Add a push or a hook to the config, and send it a test
+    #[command(after_help = "Exits 1 if the test fails, and the channel stays in the config.
+
+Examples:
+  trackt-health notify add phone https://ntfy.example.org/alerts --service ntfy
+  trackt-health notify add chat --url-file ~/discord.url --on escalation
+  trackt-health notify add pager -- ~/bin/page-me")]
+    Add(Box<NewChannel>),
+    /// Show each push and hook, without its URL or command
+    List,
+    /// Take a push or a hook out of the config
+    Remove {
+        /// The channel's name
+        name: String,
+    },
+}
+
+#[derive(Args)]
+pub struct NewChannel {
+    /// The new channel's name
+    pub name: String,
+    #[command(flatten)]
+    pub flags: KeyFlags<OfChannel>,
 }

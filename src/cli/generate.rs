@@ -72,7 +72,7 @@ fn man_page(command: &Command) -> io::Result<String> {
     man.render_options_section(&mut top)?;
     let mut page = String::from_utf8_lossy(&top) + ".SH COMMANDS\n";
 
-    for subcommand in command.get_subcommands() {
+    for (name, subcommand) in all_under(command) {
         let examples = subcommand.get_after_help().map(ToString::to_string).unwrap_or_default();
         let hide_common = |arg: Arg| {
             if arg.is_global_set() || arg.get_id() == "help" { arg.hide(true) } else { arg }
@@ -85,11 +85,18 @@ fn man_page(command: &Command) -> io::Result<String> {
         let body: Vec<&str> =
             body.lines().map(|line| if line.starts_with(".SH") { ".PP" } else { line }).collect();
         let examples = examples.replace('-', "\\-");
-        page.to_mut().push_str(&format!(
-            ".SS {}\n{}\n.PP\n{examples}\n",
-            subcommand.get_name(),
-            body.join("\n")
-        ));
+        page.to_mut().push_str(&format!(".SS {name}\n{}\n.PP\n{examples}\n", body.join("\n")));
     }
     Ok(page.into_owned() + &config_section() + MAN_PAGE_END)
+}
+
+/// Each command with its whole name, such as `notify add`.
+fn all_under(command: &Command) -> Vec<(String, &Command)> {
+    let mut all = Vec::new();
+    for outer in command.get_subcommands() {
+        let name = outer.get_name();
+        all.push((name.to_owned(), outer));
+        all.extend(outer.get_subcommands().map(|it| (format!("{name} {}", it.get_name()), it)));
+    }
+    all
 }

@@ -39,14 +39,10 @@ pub fn install(env: &Environment, may_linger: bool) -> Exit {
         }
     }
     if !has_desktop && config::load(&env, &Folder::new(&env)).config.hooks().next().is_none() {
-        say(format!(
-            "With no desktop, an alert reaches only the files. To be told elsewhere, add \
-             a hook to {}:\n",
-            env.config_file().display()
-        ));
         say(
-            "  [notify.phone]\n  command = 'curl -fsS --data-raw \"$TRACKT_HEALTH_MESSAGE\" https://ntfy.example.org/alerts'\n",
+            "With no desktop, an alert reaches only the files. To be told elsewhere, add a push:\n",
         );
+        say("  trackt-health notify add phone https://ntfy.example.org/alerts --service ntfy\n");
     }
     say("`trackt-health test` sends a test alert, and `trackt-health add --help` \
          shows how to watch more.");

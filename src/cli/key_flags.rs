@@ -7,6 +7,7 @@ use anyhow::Context;
 use clap::{Arg, ArgAction, ArgMatches, Args, Command, FromArgMatches, ValueHint, value_parser};
 use toml_edit::{Table, Value};
 
+use crate::channel;
 use crate::config::common_keys;
 use crate::environment::Environment;
 use crate::keys::{Key, Takes};
@@ -48,6 +49,21 @@ impl Flagged for OfCheck {
         let mut kinds: Vec<&Kind> = KINDS.iter().collect();
         kinds.sort_by_key(|kind| !given.contains_id(kind.key.name));
         kinds.into_iter().flat_map(Kind::keys).chain(common_keys()).collect()
+    }
+}
+
+pub struct OfChannel;
+
+impl Flagged for OfChannel {
+    fn add_flags(command: Command) -> Command {
+        command.args(channel::keys::KEYS.iter().map(|key| {
+            let is_positional = key.name == channel::keys::URL.name;
+            if is_positional { flag(key).long(None) } else { flag(key) }
+        }))
+    }
+
+    fn keys(_: &ArgMatches) -> Vec<&'static Key> {
+        channel::keys::KEYS.iter().collect()
     }
 }
 

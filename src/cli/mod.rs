@@ -9,6 +9,7 @@ mod history;
 mod install;
 mod key_flags;
 mod mute;
+mod notify;
 mod remove;
 mod run;
 mod status;
@@ -70,7 +71,9 @@ fn carry_out(arguments: Arguments) -> Exit {
         }
         Command::Ack { check } => mute::ack(env, check.as_deref()),
         Command::Forget { check } => forget::forget(env, &check),
-        Command::Test => test::test(env, timer.as_ref()),
+        Command::Notify { command } => notify::notify(env, timer.as_ref(), command),
+        Command::Test { name: None } => test::test(env, timer.as_ref()),
+        Command::Test { name: Some(name) } => test::test_one(env, timer.as_ref(), &name),
         Command::Doctor { from_unit: false } => doctor::doctor(env),
         Command::Doctor { from_unit: true } => trial::answer(env.clone()),
         Command::Install { no_linger } => install::install(env, !no_linger),

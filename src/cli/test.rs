@@ -3,9 +3,12 @@
 use std::fmt::Display;
 use std::thread;
 
+use anyhow::Context;
+
 use super::terminal::{self, BAD, DIM, GOOD, paint, say};
 use super::{Exit, config_in_effect, exit_if};
 use crate::config::Config;
+use crate::config::edit::CHANNELS;
 use crate::decide::ledger;
 use crate::environment::Environment;
 use crate::install::test_alert::{self, Outcome};
@@ -24,13 +27,7 @@ pub fn test(env: &Environment, timer: Option<&Timer>) -> Exit {
     let logged = write_log_line(env, &config);
     let channels: Vec<&ChannelId> = config.channels.iter().map(|channel| &channel.id).collect();
     let outcomes = send_to_all(env, timer, &channels);
-    let tried = channels.iter().zip(&outcomes);
-    let working = tried.filter(|(_, outcome)| matches!(outcome, Outcome::Accepted));
-    // A state that takes no writes has shown in the log's row.
-    let _ = tick::edit_state(env, &config, |journal| {
-        working.for_each(|(channel, _)| ledger::retry_at_once(journal.state(), channel));
-        Ok(())
-    });
+    retry_those_that_work(env, &config, &channels, &outcomes);
     let failed =
         logged.is_err() || outcomes.iter().any(|outcome| matches!(outcome, Outcome::Failed(_)));
 
@@ -44,16 +41,49 @@ pub fn test(env: &Environment, timer: Option<&Timer>) -> Exit {
     };
     let rows = channels.iter().zip(&outcomes).map(|(channel, outcome)| row(channel, outcome));
     terminal::table([log_row].into_iter().chain(rows));
-    say(match timer {
-        Some(_) => "\nEach channel was tried as the timer would use it.",
-        None => "\nThere is no user manager, so each channel was tried from this shell.",
-    });
+    say_how(timer);
 
     if config.attention.enabled {
         say(format!("\nAn escalation would put this in {}:\n", config.attention.file.display()));
         say(item::render(&item::sample(clock::now()), &config.attention, &folder).trim_end());
     }
     Ok(exit_if(failed))
+}
+
+/// `name` is a push's or a hook's, or the toast's.
+pub fn test_one(env: &Environment, timer: Option<&Timer>, name: &str) -> Exit {
+    let config = config_in_effect(env);
+    let ids = || config.channels.iter().map(|channel| &channel.id);
+    let hook = ids().find(|&id| *id == ChannelId::Hook(name.to_owned()));
+    let channel = hook.or_else(|| ids().find(|id| id.to_string() == name));
+    let channel = channel.with_context(|| CHANNELS.lacks(name))?;
+    let outcomes = send_to_all(env, timer, &[channel]);
+    retry_those_that_work(env, &config, &[channel], &outcomes);
+    terminal::table([row(channel, &outcomes[0])]);
+    say_how(timer);
+    Ok(exit_if(matches!(outcomes[0], Outcome::Failed(_))))
+}
+
+fn retry_those_that_work(
+    env: &Environment,
+    config: &Config,
+    channels: &[&ChannelId],
+    outcomes: &[Outcome],
+) {
+    let tried = channels.iter().zip(outcomes);
+    let working = tried.filter(|(_, outcome)| matches!(outcome, Outcome::Accepted));
+    // A state that takes no writes is told as a fault of its own.
+    let _ = tick::edit_state(env, config, |journal| {
+        working.for_each(|(channel, _)| ledger::retry_at_once(journal.state(), channel));
+        Ok(())
+    });
+}
+
+fn say_how(timer: Option<&Timer>) {
+    say(match timer {
+        Some(_) => "\nEach channel was tried as the timer would use it.",
+        None => "\nThere is no user manager, so each channel was tried from this shell.",
+    });
 }
 
 /// Side by side, as in a run.

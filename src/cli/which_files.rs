@@ -26,7 +26,10 @@ pub fn settle(
         // These compare the shell with the timer themselves.
         Command::Install { .. } | Command::Uninstall | Command::Doctor { .. } => (shell, None),
         Command::Run { dry_run: false } => (of_run(&shell), None),
-        Command::Add(_) | Command::Remove { .. } | Command::Test => {
+        Command::Add(_)
+        | Command::Remove { .. }
+        | Command::Notify { .. }
+        | Command::Test { .. } => {
             let timer = Timer::find(&shell);
             (of_timer(&shell, timer.as_ref()), timer)
         }

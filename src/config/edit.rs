@@ -60,6 +60,7 @@ pub struct Group {
 }
 
 pub const CHECKS: Group = Group { key: "checks", noun: "check" };
+pub const CHANNELS: Group = Group { key: "notify", noun: "channel" };
 
 impl Group {
     /// The files that have a say in a table. The first defines it.

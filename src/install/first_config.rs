@@ -6,6 +6,7 @@ use std::path::Path;
 use serde::{Deserialize, Serialize};
 
 use super::systemd::Manager;
+use super::timer::Timer;
 use super::trial::{Question, Trial};
 use super::{Progress, readings};
 use crate::config::starter::{self, HostCheck};
@@ -61,6 +62,15 @@ pub(super) fn write(
         }
     }
     Ok(())
+}
+
+/// The same for a command that needs a config before `install` has run.
+pub fn write_early(
+    env: &Environment,
+    timer: Option<&Timer>,
+    say: Progress<'_>,
+) -> anyhow::Result<()> {
+    write(env, timer.map(|timer| timer.trial().0), env.find_trackt().as_deref(), say)
 }
 
 /// Most hosts have a unit that failed long ago, and it would be the first alert.

@@ -11,7 +11,7 @@ fn with_no_manager_it_installs_runs_once_and_says_that_nothing_is_scheduled() {
             "Nothing is scheduled yet",
             &format!("*/5 * * * * {}/.local/bin/trackt-health run", host.home.display()),
             "  disk  ",
-            "[notify.phone]",
+            "trackt-health notify add phone",
         ] {
             assert_has(&output, part);
         }

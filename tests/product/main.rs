@@ -21,6 +21,7 @@ mod lost_config;
 mod manual;
 mod metrics;
 mod muting;
+mod notify;
 mod other_config;
 mod packaging;
 mod probes;

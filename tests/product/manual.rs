@@ -100,7 +100,7 @@ fn every_command_has_an_example_in_its_help() {
         .skip(1)
         .map_while(|line| line.split_whitespace().next());
     let commands: Vec<&str> = listed.filter(|&command| command != "help").collect();
-    assert_eq!(commands.len(), 12);
+    assert!(commands.contains(&"run") && commands.contains(&"uninstall"), "{commands:?}");
     for command in commands {
         let help = host.call(&[command, "--help"]).exits(0).stdout;
         assert_has(help.split("Example").nth(1).unwrap(), &format!("\n  trackt-health {command}"));

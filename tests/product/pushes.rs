@@ -120,7 +120,7 @@ fn a_push_that_keeps_failing_is_told_without_its_url() {
     assert_has(host.reading("notify.lost"), "/lost is missing");
 
     let mut shown = host.sh(&format!("cd {STATE}; cat alerts.log state.json history.jsonl"));
-    for command in ["status", "doctor", "test", "run --dry-run"] {
+    for command in ["status", "doctor", "test", "run --dry-run", "notify list"] {
         shown += &host.sh(&format!("\"$BINARY\" {command} 2>&1 || true"));
     }
     assert_has(&shown, "404 Not Found: no POST [hidden]");

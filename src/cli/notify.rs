@@ -1,0 +1,82 @@
+//! `notify`: adding, listing and removing pushes and hooks.
+
+use std::process::ExitCode;
+
+use anyhow::Context;
+
+use super::arguments::{NewChannel, NotifyCommand};
+use super::terminal::{self, say};
+use super::{Exit, config_in_effect, remove, test, wrong_usage};
+use crate::channel::keys::TRIGGERS;
+use crate::channel::{Channel, Transport};
+use crate::config;
+use crate::config::edit::{self, CHANNELS};
+use crate::environment::Environment;
+use crate::install::first_config;
+use crate::install::timer::Timer;
+use crate::state::{ChannelId, HOOK_PREFIX};
+
+pub fn notify(env: &Environment, timer: Option<&Timer>, command: NotifyCommand) -> Exit {
+    match command {
+        NotifyCommand::Add(new) => add(env, timer, &new),
+        NotifyCommand::List => Ok(list(env)),
+        NotifyCommand::Remove { name } => {
+            let name = name.strip_prefix(HOOK_PREFIX).unwrap_or(&name);
+            say(format!("Removed {name} from {}.", remove::take_out(env, CHANNELS, name)?));
+            Ok(ExitCode::SUCCESS)
+        }
+    }
+}
+
+fn add(env: &Environment, timer: Option<&Timer>, new: &NewChannel) -> Exit {
+    let (name, keys) = (&new.name, new.flags.keys(env)?);
+    if keys.is_empty() {
+        return Err(wrong_usage("give a name, and then a URL, --url-file or a command after `--`"));
+    }
+    if config::is_yet_to_be_written(env) {
+        // A config with no checks is refused.
+        first_config::write_early(env, timer, &say)?;
+    }
+    edit::rewrite(env, |texts| {
+        CHANNELS.ensure_new(texts, name)?;
+        texts.main.text = CHANNELS.with(&texts.main.text, name, keys);
+        config::parse_all(texts, env)
+            .context("nothing was added, because the config would be refused")
+    })?;
+    let channel = ChannelId::Hook(name.clone());
+    say(format!("Added {channel} to {}.\n", env.config_file().display()));
+    let outcome = test::test_one(env, timer, &channel.to_string())?;
+    if outcome != ExitCode::SUCCESS {
+        say(format!(
+            "It stays in the config. Try it again with `trackt-health test {name}`, or take it \
+             out with `trackt-health notify remove {name}`."
+        ));
+    }
+    Ok(outcome)
+}
+
+fn list(env: &Environment) -> ExitCode {
+    let rows: Vec<_> = config_in_effect(env).hooks().map(row).collect();
+    if rows.is_empty() {
+        say(
+            "There is no push and no hook. `trackt-health notify add --help` shows how to add one.",
+        );
+    }
+    terminal::table(rows);
+    ExitCode::SUCCESS
+}
+
+/// Neither a URL nor a command is shown: each may be a secret.
+fn row(channel: &Channel) -> [String; 3] {
+    let kind = match &channel.transport {
+        Transport::Push(push) => push.service().map_or("push", |service| service.name),
+        Transport::Command(_) => "command",
+        Transport::Toast => "toast",
+    };
+    let on = TRIGGERS.iter().find(|(_, trigger)| *trigger == channel.on);
+    [
+        channel.id.to_string().replacen(HOOK_PREFIX, "", 1),
+        kind.to_owned(),
+        on.map(|(word, _)| format!("on {word}")).unwrap_or_default(),
+    ]
+}

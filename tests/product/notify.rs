@@ -1,0 +1,69 @@
+//! `notify` and `test NAME`.
+
+use crate::support::*;
+
+#[test]
+fn a_push_is_added_tried_listed_and_removed() {
+    let (host, server) = (Host::with("# mine", ""), push_services());
+    let (before, url) = (host.read(CONFIG), format!("{}/ntfy/SECRET", server.url()));
+    let added = host.call(&["notify", "add", "phone", &url, "--service", "ntfy"]).exits(0);
+    assert_has(&added.stdout, "notify.phone  accepted");
+    assert_lacks(&added.stdout, "SECRET");
+    let stanza = format!("[notify.phone]\nurl = \"{url}\"\nservice = \"ntfy\"\n");
+    assert_eq!(host.read(CONFIG), format!("{before}\n{stanza}"));
+    assert_has(&server.bodies()[0], "TEST of trackt-health");
+    assert_eq!(server.requests()[0].header("Priority"), Some("3"));
+
+    let again = host.call(&["notify", "add", "phone", "--", "true"]).exits(1);
+    assert_has(again.stderr, "there is a channel named `phone` already");
+    host.call(&["notify", "add", "a", "--on", "run", "--", "tee", "SECRET"]).exits(0);
+    assert_has(host.read("SECRET"), "\"test\":true");
+    let listed = host.call(&["notify", "list"]).exits(0).stdout;
+    let words: Vec<_> = listed.split_whitespace().collect();
+    assert_eq!(words.join(" "), "phone ntfy on transition a command on run");
+
+    host.call(&["notify", "remove", "a"]).exits(0);
+    host.call(&["notify", "remove", "notify.phone"]).exits(0);
+    assert_eq!(host.read(CONFIG).trim(), before.trim());
+    assert_has(host.call(&["notify", "remove", "a"]).exits(1).stderr, "no channel named `a`");
+}
+
+#[test]
+fn a_channel_that_fails_its_test_stays_and_one_that_cannot_load_is_not_added() {
+    let (host, server) = (Host::with("", ""), push_services());
+    let (before, url) = (host.read(CONFIG), format!("{}/elsewhere", server.url()));
+    assert_has(host.call(&["notify", "add", "phone", &url]).exits(1).stderr, "`service`");
+    host.call(&["notify", "add", "phone"]).exits(2);
+    assert_eq!(host.read(CONFIG), before);
+    let added = host.call(&["notify", "add", "phone", &url, "--service", "slack"]).exits(1);
+    assert_has(added.stdout, "status 400 Bad Request: refused");
+    assert_has(host.read(CONFIG), "[notify.phone]");
+}
+
+#[test]
+fn a_first_channel_needs_no_config() {
+    let host = Host::new();
+    host.call(&["notify", "add", "file", "--", "tee", "told"]).exits(0);
+    assert!(host.has("told"));
+    assert_eq!(host.mode(CONFIG), 0o600);
+}
+
+#[test]
+fn test_with_a_name_tries_that_channel_alone() {
+    let host = Host::with("notify.one.command = 'touch one'\nnotify.two.command = 'touch two'", "");
+    host.call(&["test", "one"]).exits(0);
+    assert_eq!((host.has("one"), host.has("two"), host.log().len()), (true, false, 0));
+    let unknown = host.call(&["test", "three"]).exits(1).stderr;
+    assert_has(unknown, "no channel named `three`");
+}
+
+#[test]
+fn a_new_push_is_tried_without_this_shells_proxy() {
+    under_user_manager(|host| {
+        let (server, proxy) = (WebServer::start(), WebServer::start());
+        host.configure(&host.stanza("a")).set("http_proxy", proxy.url());
+        let added = host.call(&["notify", "add", "own", &server.url(), "--service", "json"]);
+        assert_has(added.exits(0).stdout, "as the timer would");
+        assert_eq!((server.requests().len(), proxy.requests().len()), (1, 0));
+    });
+}
