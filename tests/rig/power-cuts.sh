@@ -6,7 +6,7 @@ rig() {
   in_guest add_user tester
   for _ in $(seq "${RIGS_POWER_CUTS:-3}"); do
     in_guest as_user tester start_outages
-    sleep $((RANDOM % 5)).$RANDOM
+    sleep "0.$RANDOM"
     cut_power
     boot
     in_guest as_user tester examine_homes
@@ -21,10 +21,12 @@ start_outages() {
     chmod 640 "$home/USER_ATTENTION.md"
   done
   sync
+  # One after the other, so that the cut finds them at different steps.
   for home in ~/homes/*; do
     HOME=$home setsid --fork /opt/checkout/tests/rig/lib/call "$RIG" churn &>/dev/null
+    HOME=$home wait_until logged 1 'OK -> DOWN +check1\b'
   done
-  for home in ~/homes/*; do HOME=$home wait_until logged 1 'DOWN -> OK +check1\b'; done
+  HOME=~/homes/1 eventually "outages are escalating" requested check
 }
 
 # Each outage has a check of its own name, so that none is flapping.
