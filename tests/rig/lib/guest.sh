@@ -24,15 +24,16 @@ start_guest() {
 # Inside another virtual machine, /dev/kvm may open and yet never get a kernel going.
 kvm_works() {
   timeout 8 "${machine[@]}" -accel kvm -serial "file:$scratch/kvm.log" \
-    -append 'console=ttyS0 panic=-1' 2>/dev/null
+    -append 'console=ttyS0 panic=-1 no_timer_check' 2>/dev/null
   grep -qs 'Kernel panic.*root fs' "$scratch/kvm.log"
 }
 
+# Without no_timer_check, the kernel may panic at its start on a loaded machine.
 boot() {
   : >"$scratch/login.out"
   : >"$scratch/root.out"
   "${machine[@]}" -accel "$accelerator" -initrd "$guest/initrd.img" \
-    -append 'root=/dev/vda ro console=ttyS0 quiet mitigations=off' \
+    -append 'root=/dev/vda ro console=ttyS0 quiet mitigations=off no_timer_check' \
     -drive "file=$scratch/disk.img,format=raw,if=virtio" \
     -drive "file=$scratch/checkout.img,format=raw,if=virtio,readonly=on" \
     -serial "pipe:$scratch/login" -serial "pipe:$scratch/root" &
