@@ -6,7 +6,7 @@ use super::terminal::{self, DIM, paint, say};
 use crate::check::Observation;
 use crate::environment::Environment;
 use crate::journal::wording;
-use crate::report::status::SKIPPED;
+use crate::report::overview::SKIPPED;
 use crate::slot::Step;
 use crate::state::{LogFile, State};
 use crate::tick::{self, DryRun, NotCounted};

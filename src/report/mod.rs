@@ -2,4 +2,5 @@
 
 pub mod history;
 pub mod metrics;
+pub mod overview;
 pub mod status;

@@ -4,18 +4,13 @@ use std::path::PathBuf;
 
 use serde::Serialize;
 
-use crate::config::{Config, is_own_check};
-use crate::moment::{Moment, span};
+use super::overview::{self, CheckStatus, Overview};
+use crate::config::Config;
+use crate::moment::Moment;
 use crate::os;
 use crate::slot::{self, Holder};
 use crate::state::folder::Folder;
-use crate::state::{
-    self, Basis, ChannelId, FaultId, LastRun, Mute, Pending, Record, Snooze, State,
-};
-use crate::verdict::{Reasons, STALE, Verdict, worst_first};
-
-pub const SKIPPED: &str = "SKIPPED";
-const STALE_EXIT: u8 = 3;
+use crate::state::{ChannelId, FaultId, Mute, Snooze, State};
 
 #[derive(Serialize)]
 pub struct Status {
@@ -31,25 +26,6 @@ pub struct Status {
     pub attention: SlotStatus,
     /// Files of ours that the last run could not write, and failing hooks that hold no news.
     pub faults: Vec<String>,
-}
-
-#[derive(Default, Serialize)]
-pub struct CheckStatus {
-    pub name: String,
-    /// Also SKIPPED, or STALE for a check that no run has seen yet.
-    pub verdict: &'static str,
-    pub streak: u32,
-    pub reasons: Reasons,
-    /// The verdict that counts, even while the check is skipped.
-    pub last_verdict: Option<Verdict>,
-    pub since: Option<Moment>,
-    pub checked_at: Option<Moment>,
-    pub alert: bool,
-    pub pending: Option<Pending>,
-    pub flapping: bool,
-    pub escalated: bool,
-    pub acked: bool,
-    pub snoozed_until: Option<Moment>,
 }
 
 #[derive(Serialize)]
@@ -76,41 +52,14 @@ pub fn gather(
     names: &[String],
     now: Moment,
 ) -> Result<Status, String> {
-    let last_run = LastRun::read(folder);
-    let (state, unreadable) = match state::peek(folder) {
-        Ok(state) => (state, None),
-        Err(error) => (State::default(), Some(format!("{error:#}"))),
-    };
-    let ran_at = last_run.latest(&state).map(|run| run.at);
-    let checks = list_checks(&state, &last_run, config, names, now);
-    if let Some(unknown) = names.iter().find(|&name| checks.iter().all(|check| check.name != *name))
-    {
-        return Err(unknown.clone());
-    }
-
-    let counted = || checks.iter().filter(|check| check.alert || !names.is_empty());
-    let worst = counted().filter_map(|check| check.last_verdict).max().unwrap_or_default();
-    // A check that was added since the last run is no cause for doubt, unless it is asked after.
-    let is_overdue = |check: &&CheckStatus| match names {
-        [] => !worst.is_bad() && state.checks.contains_key(&check.name),
-        _ => true,
-    };
-    let unseen = counted().filter(|check| check.last_verdict.is_none()).find(is_overdue);
-    let stale = unreadable
-        .or_else(|| staleness(ran_at.filter(|_| state.run.is_some()), config, now))
-        .or_else(|| unseen.map(|check| format!("{} has not been checked yet", check.name)));
-    let bad = counted().filter(|check| check.last_verdict.is_some_and(Verdict::is_bad));
-    let (verdict, exit) =
-        if stale.is_some() { (STALE, STALE_EXIT) } else { (worst.word(), worst.rank()) };
+    let Overview { verdict, exit, reasons, last_run, checks, state } =
+        overview::gather(folder, config, names, now)?;
     Ok(Status {
         verdict,
         exit,
-        reasons: stale
-            .into_iter()
-            .chain(bad.map(|check| format!("{}: {}", check.name, check.reasons)))
-            .collect(),
+        reasons,
         host: os::hostname(),
-        last_run: ran_at,
+        last_run,
         checks,
         held: held_deliveries(&state, now),
         snoozes: state.snoozes.iter().filter(|snooze| snooze.is_active(now)).cloned().collect(),
@@ -121,95 +70,6 @@ pub fn gather(
         attention: slot_status(&state, folder, config),
         faults: unexplained_faults(&state),
     })
-}
-
-/// Why the stored verdicts are too old to trust, if they are.
-pub fn staleness(last_run: Option<Moment>, config: &Config, now: Moment) -> Option<String> {
-    match last_run {
-        None => Some("no run has finished yet".to_owned()),
-        Some(at) if now.apart(at) <= config.stale_after => None,
-        Some(at) if at > now => {
-            Some(format!("the last run is dated {} in the future", span(at.since(now))))
-        }
-        Some(at) => Some(format!("no run has finished for {}", span(now.since(at)))),
-    }
-}
-
-fn list_checks(
-    state: &State,
-    last_run: &LastRun,
-    config: &Config,
-    names: &[String],
-    now: Moment,
-) -> Vec<CheckStatus> {
-    let wanted = |name: &String, of_interest: bool| {
-        names.contains(name) || (names.is_empty() && of_interest)
-    };
-    let stored = state
-        .checks
-        .iter()
-        .filter(|(name, record)| wanted(name, record.in_trouble() || !is_own_check(name)));
-    let new = config
-        .checks
-        .iter()
-        .filter(|check| wanted(&check.name, true) && !state.checks.contains_key(&check.name));
-    let new = new.map(|check| CheckStatus {
-        name: check.name.clone(),
-        verdict: STALE,
-        reasons: Reasons::new(["not checked yet"]),
-        alert: check.policy.alert,
-        ..CheckStatus::default()
-    });
-    let all =
-        stored.map(|(name, record)| check_status(name, record, state, last_run, now)).chain(new);
-    worst_first(all, |check| check.last_verdict.filter(|_| check.alert).unwrap_or_default())
-}
-
-fn check_status(
-    name: &str,
-    record: &Record,
-    state: &State,
-    last_run: &LastRun,
-    now: Moment,
-) -> CheckStatus {
-    let sample = last_run.checks.get(name);
-    let own_words = match sample {
-        Some(sample) if !record.verdict.is_bad() => sample.reasons.clone(),
-        _ => record.reasons.clone(),
-    };
-    let (verdict, reasons) = match record
-        .skipped
-        .as_ref()
-        .filter(|_| record.basis != Basis::Skipping)
-    {
-        Some(skipped) => {
-            let last =
-                record.verdict.is_bad().then(|| format!("it was {}: {own_words}", record.verdict));
-            (
-                SKIPPED,
-                Reasons::new(
-                    [format!("waits for {}", skipped.behind.join(", "))].into_iter().chain(last),
-                ),
-            )
-        }
-        None if record.basis == Basis::Nothing => (STALE, Reasons::new(["not confirmed yet"])),
-        None => (record.verdict.word(), own_words),
-    };
-    CheckStatus {
-        name: name.to_owned(),
-        verdict,
-        streak: record.streak,
-        reasons,
-        last_verdict: (record.basis != Basis::Nothing).then_some(record.verdict),
-        since: Some(record.skipped.as_ref().map_or(record.since, |skipped| skipped.since)),
-        checked_at: sample.map(|sample| sample.at),
-        alert: record.alert,
-        pending: record.pending.clone(),
-        flapping: record.flapping.is_some(),
-        escalated: record.escalated,
-        acked: record.acked.is_some(),
-        snoozed_until: Mute::of(state, name, now).snooze.map(|snooze| snooze.until),
-    }
 }
 
 fn held_deliveries(state: &State, now: Moment) -> Vec<HeldDelivery> {

@@ -11,7 +11,7 @@ use crate::channel::message;
 use crate::config::{self, Config, Loaded};
 use crate::environment::Environment;
 use crate::moment::{Moment, span};
-use crate::report::status::staleness;
+use crate::report::overview::staleness;
 use crate::slot;
 use crate::state::folder::Folder;
 use crate::state::{self, LastRun, State};
