@@ -66,6 +66,9 @@ Example:
         /// Print JSON, which is itself valid output for a check
         #[arg(long)]
         json: bool,
+        /// Print one short line for a prompt or a bar, such as `DOWN backup +2`
+        #[arg(long, conflicts_with = "json")]
+        line: bool,
         /// Only these checks count
         #[arg(value_name = "CHECK")]
         checks: Vec<String>,

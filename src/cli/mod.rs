@@ -49,7 +49,11 @@ fn carry_out(arguments: Arguments) -> Exit {
         }
         return generate::generate(what);
     }
-    let command = arguments.command.unwrap_or(Command::Status { json: false, checks: Vec::new() });
+    let command = arguments.command.unwrap_or(Command::Status {
+        json: false,
+        line: false,
+        checks: Vec::new(),
+    });
     let (env, timer) = &which_files::settle(&command, Environment::new(arguments.config)?)?;
     if let Err(ignored) = env.toasts() {
         terminal::warn(ignored);
@@ -57,7 +61,8 @@ fn carry_out(arguments: Arguments) -> Exit {
     match command {
         Command::Run { dry_run: false } => Ok(run::run(env)),
         Command::Run { dry_run: true } => Ok(run::dry_run(env)),
-        Command::Status { json, checks } => status::status(env, json, &checks),
+        Command::Status { line: true, checks, .. } => status::line(env, &checks),
+        Command::Status { json, checks, .. } => status::status(env, json, &checks),
         Command::History { since, json } => {
             history::history(env, duration("--since", &since)?, json)
         }

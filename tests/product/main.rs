@@ -26,6 +26,7 @@ mod other_config;
 mod packaging;
 mod probes;
 mod promises;
+mod prompts;
 mod pushes;
 mod service;
 mod show;

@@ -4,7 +4,7 @@ use std::fs;
 
 use crate::support::*;
 
-fn blocks(page: &str, language: &str) -> Vec<String> {
+pub fn blocks(page: &str, language: &str) -> Vec<String> {
     let text = fs::read_to_string(in_repository(page)).unwrap();
     text.split(&format!("```{language}\n"))
         .skip(1)
