@@ -6,6 +6,7 @@ use std::io::Write;
 
 use anstyle::{AnsiColor, Style};
 use serde::Serialize;
+use unicode_width::UnicodeWidthStr;
 
 use crate::text;
 use crate::verdict::Verdict;
@@ -48,9 +49,8 @@ pub fn verdict(verdict: Verdict) -> String {
 /// Prints indented rows with their columns lined up.
 pub fn table<const COLUMNS: usize>(rows: impl IntoIterator<Item = [String; COLUMNS]>) {
     let rows: Vec<_> = rows.into_iter().collect();
-    let width = |cell: &str| {
-        anstream::adapter::strip_str(cell).map(|part| part.chars().count()).sum::<usize>()
-    };
+    let width =
+        |cell: &str| anstream::adapter::strip_str(cell).map(|part| part.width()).sum::<usize>();
     let widths: [usize; COLUMNS] =
         std::array::from_fn(|column| rows.iter().map(|row| width(&row[column])).max().unwrap_or(0));
     for row in &rows {

@@ -71,3 +71,12 @@ fn wrong_usage_exits_2_and_a_full_stdout_ends_nothing() {
     }
     host.run(1).sh("\"$BINARY\" status >/dev/full");
 }
+
+#[test]
+fn columns_line_up_behind_wide_letters() {
+    let host = Host::new();
+    host.configure("checks.'備份'.command = 'cat a.json'\nchecks.disk.command = 'cat a.json'");
+    let picture = host.sees(&[OK]).call(&["status"]).stdout;
+    assert_has(&picture, "OK  備份  for ");
+    assert_has(&picture, "OK  disk  for ");
+}
