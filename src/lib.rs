@@ -21,6 +21,7 @@ mod text;
 mod tick;
 mod transcript;
 mod verdict;
+mod windows;
 
 use clap::Parser;
 

@@ -6,6 +6,7 @@ use toml_edit::Item;
 
 use super::command::Hook;
 use super::push::{Push, SERVICE_NAMES, SERVICES, Service, UrlSource};
+use super::routing::{AT_LEAST, CHECKS, QUIET, Routing};
 use super::{Channel, Transport, Trigger};
 use crate::keys::{ConfigError, Key, Section, Takes, values};
 use crate::moment::MINUTE;
@@ -13,7 +14,8 @@ use crate::net::{self, CA_FILE};
 use crate::state::ChannelId;
 
 /// In the order that `notify add` writes them.
-pub const KEYS: &[Key] = &[URL, URL_FILE, SERVICE, TOKEN_FILE, CA_FILE, COMMAND, ON, TIMEOUT];
+pub const KEYS: &[Key] =
+    &[URL, URL_FILE, SERVICE, TOKEN_FILE, CA_FILE, COMMAND, ON, CHECKS, AT_LEAST, QUIET, TIMEOUT];
 
 pub const URL: Key = Key::new("url", Takes::Text("URL"), "Push to this URL, which is kept secret");
 const URL_FILE: Key = Key::new("url_file", Takes::Path, "Push to the URL in this file");
@@ -36,8 +38,9 @@ pub const TRIGGERS: [(&str, Trigger); 3] = [
 pub fn read(name: &str, mut section: Section<'_>, home: &Path) -> Result<Channel, ConfigError> {
     let on =
         section.take(&ON, |item| values::one_of(item, &TRIGGERS))?.unwrap_or(Trigger::Transition);
+    let routing = Routing::read(&mut section)?;
     let transport = read_transport(section, home)?;
-    Ok(Channel { id: ChannelId::Hook(name.to_owned()), on, enabled: true, transport })
+    Ok(Channel { id: ChannelId::Hook(name.to_owned()), on, enabled: true, routing, transport })
 }
 
 /// Takes the last of the keys, so that a misspelt one is reported before a missing one.

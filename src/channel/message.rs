@@ -79,6 +79,7 @@ fn title(news: &News) -> String {
         (None, None) if !news.never_checked.is_empty() => {
             format!("{STALE}: not checked yet: {}", news.never_checked.join(", "))
         }
+        (None, None) if news.is_partial => "no trouble that this channel hears of".to_owned(),
         (None, None) => "every check is OK".to_owned(),
     }
 }

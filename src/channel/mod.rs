@@ -7,6 +7,7 @@ pub mod message;
 mod news;
 mod payload;
 mod push;
+pub mod routing;
 pub mod toast;
 
 use std::thread;
@@ -14,11 +15,13 @@ use std::time::{Duration, Instant};
 
 pub use message::Message;
 pub use news::{Kind, News, NewsItem};
+use routing::Routing;
 use serde::Serialize;
 
 use crate::environment::Environment;
 use crate::os::panics;
 use crate::state::{ChannelId, ToastId};
+use crate::windows::Windows;
 
 #[derive(Clone, Debug)]
 pub struct Channel {
@@ -26,6 +29,7 @@ pub struct Channel {
     pub on: Trigger,
     /// One that is switched off still learns what it has missed.
     pub enabled: bool,
+    pub routing: Routing,
     pub transport: Transport,
 }
 
@@ -64,8 +68,15 @@ impl Receipt {
 }
 
 impl Channel {
-    pub fn toast(enabled: bool) -> Self {
-        Self { id: ChannelId::Toast, on: Trigger::Transition, enabled, transport: Transport::Toast }
+    pub fn toast(enabled: bool, quiet: Windows) -> Self {
+        let routing = Routing { quiet, ..Routing::default() };
+        Self {
+            id: ChannelId::Toast,
+            on: Trigger::Transition,
+            enabled,
+            routing,
+            transport: Transport::Toast,
+        }
     }
 
     /// `replaces` is our toast that may still be on the screen.

@@ -18,6 +18,9 @@ pub struct News {
     /// Nor is it while any check has never had a reading.
     #[serde(skip)]
     pub never_checked: Vec<String>,
+    /// Nor while this channel's routing leaves out a check that is not OK.
+    #[serde(skip)]
+    pub is_partial: bool,
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize)]

@@ -102,6 +102,10 @@ fn row(check: &CheckStatus, is_stale: bool, config: &Config, now: Moment) -> [St
     [paint(style, check.verdict), check.name.clone(), length, words.join(" ")]
 }
 
+fn until(end: Option<Moment>) -> String {
+    end.map_or_else(|| "all week".to_owned(), |end| format!("until {}", end.brief()))
+}
+
 fn notes(status: &Status) -> Vec<(&str, String)> {
     let slot = &status.attention;
     let file = slot.file.display();
@@ -134,12 +138,17 @@ fn notes(status: &Status) -> Vec<(&str, String)> {
             ),
         )
     });
+    let quiet = status
+        .quiet
+        .iter()
+        .map(|quiet| ("quiet", format!("{} {}", quiet.channel, until(quiet.until))));
     let toasts = (!status.toasts).then(|| ("toasts", "switched off".to_owned()));
     let faults = status.faults.iter().map(|fault| ("fault", fault.clone()));
     [("attention", attention)]
         .into_iter()
         .chain(held)
         .chain(snoozes)
+        .chain(quiet)
         .chain(toasts)
         .chain(faults)
         .collect()

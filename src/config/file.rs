@@ -17,14 +17,17 @@ use crate::os::patience;
 use crate::probe::{self, KINDS};
 use crate::slot::{self, item};
 use crate::text;
+use crate::windows::Windows;
 
 pub(super) const TRACKT_ARGUMENTS: [&str; 2] = ["health", "--json"];
 
-const TOP_KEYS: &[Key] = &[STALE_AFTER, TOAST, METRICS_FILE];
+const TOP_KEYS: &[Key] = &[STALE_AFTER, TOAST, QUIET, METRICS_FILE];
 const STALE_AFTER: Key =
     Key::new("stale_after", Takes::Duration, "With no run for this long, the status is STALE")
         .by_default("15m");
 const TOAST: Key = Key::new("toast", Takes::Bool, "With false, no toast is sent");
+const QUIET: Key =
+    Key::new("quiet", Takes::Texts("WINDOW"), "Hold toasts in these windows, such as 22:00-07:00");
 const METRICS_FILE: Key = Key::new("metrics_file", Takes::Path, "Where to write metrics");
 
 const ATTENTION_KEYS: &[Key] = &[ENABLED, FILE, LOG, TEMPLATE];
@@ -83,7 +86,7 @@ pub(super) fn parse_leniently(texts: &Texts, env: &Environment) -> Option<Config
 pub(super) fn defaults(env: &Environment) -> Config {
     let mut config = Config {
         checks: Vec::new(),
-        channels: vec![toast_channel(None, env)],
+        channels: vec![toast_channel(None, Windows::default(), env)],
         policy: Policy::default(),
         stale_after: 15 * MINUTE,
         attention: slot::Settings {
@@ -131,6 +134,7 @@ fn read(texts: &Texts, env: &Environment) -> Result<(Config, Option<ConfigError>
     let policy = checks::read_policy(&mut top, base.policy)?;
     let stale_after = top.take(&STALE_AFTER, values::duration)?.unwrap_or(base.stale_after);
     let toast = top.take(&TOAST, values::boolean)?;
+    let quiet = top.take(&QUIET, values::windows)?.unwrap_or_default();
     let metrics_file = top.take(&METRICS_FILE, path)?;
     let (check_tables, hook_tables, mut slot) =
         (top.table("checks")?, top.table("notify")?, top.table("attention")?);
@@ -157,7 +161,7 @@ fn read(texts: &Texts, env: &Environment) -> Result<(Config, Option<ConfigError>
 
     let outside: &[&str] = if env.named_trackt().is_some() { &[TRACKT] } else { &[] };
     let checks = checks::read_all(check_tables, policy, outside, &env.home)?;
-    let mut channels = vec![toast_channel(toast, env)];
+    let mut channels = vec![toast_channel(toast, quiet, env)];
     for (name, section) in hook_tables.tables()? {
         checks::validate_name(name, &section)?;
         channels.push(channel::keys::read(name, section, &env.home)?);
@@ -168,8 +172,8 @@ fn read(texts: &Texts, env: &Environment) -> Result<(Config, Option<ConfigError>
     Ok((config, template_fault))
 }
 
-fn toast_channel(configured: Option<bool>, env: &Environment) -> Channel {
-    Channel::toast(env.toasts().ok().flatten().or(configured).unwrap_or(true))
+fn toast_channel(configured: Option<bool>, quiet: Windows, env: &Environment) -> Channel {
+    Channel::toast(env.toasts().ok().flatten().or(configured).unwrap_or(true), quiet)
 }
 
 fn read_template(path: &Path) -> anyhow::Result<String> {

@@ -56,6 +56,16 @@ impl Config {
         self.check(name).map_or(self.policy, |check| check.policy)
     }
 
+    /// Of every check that there is or could be, our own too.
+    pub fn all_names(&self) -> Vec<String> {
+        let configured = self.checks.iter().map(|check| check.name.clone());
+        let of_hooks = self.hooks().map(|hook| hook.id.to_string());
+        configured
+            .chain(of_hooks)
+            .chain([CONFIG_CHECK, OWN_FILES_CHECK].map(str::to_owned))
+            .collect()
+    }
+
     /// The `[notify.NAME]` tables.
     pub fn hooks(&self) -> impl Iterator<Item = &Channel> {
         self.channels.iter().filter(|channel| channel.id != ChannelId::Toast)

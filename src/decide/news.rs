@@ -2,7 +2,7 @@
 
 use std::collections::BTreeMap;
 
-use super::reason::{self, Comparison, Reason, present_trouble};
+use super::reason::{self, Comparison, Reason, is_routed, present_trouble};
 use super::retry;
 use crate::channel::{Channel, Kind, News, NewsItem, Trigger};
 use crate::config::Config;
@@ -24,8 +24,11 @@ pub struct Due {
 /// `None` if the channel has nothing to hear, or is not to be tried yet.
 pub fn due(state: &State, config: &Config, channel: &Channel, now: Moment) -> Option<Due> {
     let ledger = state.ledgers.get(&channel.id).filter(|ledger| !ledger.off)?;
+    if channel.routing.quiet.contains(now) {
+        return None;
+    }
     if channel.on == Trigger::Run {
-        let due = Due { news: everything(state), ..Due::default() };
+        let due = Due { news: everything(state, channel), ..Due::default() };
         return (!retry::is_paused(ledger, now)).then_some(due);
     }
     let (mut due, mut gist) = (Due::default(), Vec::new());
@@ -54,15 +57,23 @@ pub fn due(state: &State, config: &Config, channel: &Channel, now: Moment) -> Op
 }
 
 /// All that is bad, muted or not, for a hook that hears of every run.
-fn everything(state: &State) -> News {
+fn everything(state: &State, channel: &Channel) -> News {
     let troubled = state.alerting().filter(|(_, record)| record.in_trouble());
-    let still = troubled.map(|(name, record)| {
+    // An outage that was once grave enough is listed until it ends.
+    let (heard_of, others): (Vec<_>, Vec<_>) = troubled.partition(|(name, record)| {
+        let worst = record.whole_outage().map_or(record.trouble.verdict, |outage| outage.worst);
+        is_routed(channel, name) && channel.routing.is_grave_enough(worst)
+    });
+    let (unread, other_unread): (Vec<_>, Vec<_>) =
+        state.never_checked().cloned().partition(|name| is_routed(channel, name));
+    let still = heard_of.into_iter().map(|(name, record)| {
         let verdict = present_trouble(record).verdict;
         NewsItem { previous: verdict, ..of_trouble(name, record, Kind::StillBad, verdict) }
     });
     News {
         still: worst_first(still, NewsItem::severity),
-        never_checked: state.never_checked().cloned().collect(),
+        never_checked: unread,
+        is_partial: !others.is_empty() || !other_unread.is_empty(),
         ..News::default()
     }
 }

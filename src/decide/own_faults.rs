@@ -60,8 +60,10 @@ pub(super) fn of_config_and_hooks(
 fn lasting_fault<'a>(state: &'a State, hook: &Channel, now: Moment) -> Option<&'a Fault> {
     let (fault, ledger) = (state.faults.get(&(&hook.id).into())?, state.ledgers.get(&hook.id)?);
     let has_news = hook.on == Trigger::Run || !ledger.unsent.is_empty();
-    let failed_again = ledger.retry.as_ref()?.last.apart(fault.since) >= HOUR / 2;
-    (has_news && failed_again && now.apart(fault.since) >= HOUR).then_some(fault)
+    // Time spent quiet does not count either.
+    let has_lasted = |length, until| hook.routing.quiet.leave(length, fault.since, until);
+    let failed_again = has_lasted(HOUR / 2, ledger.retry.as_ref()?.last);
+    (has_news && failed_again && has_lasted(HOUR, now)).then_some(fault)
 }
 
 /// A check of ours exists from its first fault on.

@@ -5,7 +5,7 @@ use std::time::Duration;
 
 use super::spell::EASING_TAKES;
 use crate::channel::{Channel, Trigger};
-use crate::config::Config;
+use crate::config::{Config, is_own_check};
 use crate::moment::Moment;
 use crate::state::{Heard, Ledger, Mute, Outage, Record, State, Trouble};
 
@@ -112,6 +112,11 @@ pub fn present_trouble(record: &Record) -> Trouble {
     }
 }
 
+/// Our own faults go to every channel, whatever its `checks`.
+pub fn is_routed(channel: &Channel, name: &str) -> bool {
+    is_own_check(name) || channel.routing.names(name)
+}
+
 /// A comparison for each check that is in trouble, or that the channel knows or is owed anything of.
 pub fn compare<'a>(
     state: &'a State,
@@ -131,6 +136,7 @@ pub fn compare<'a>(
     let comparison = |name: &'a String| {
         let policy = config.policy_of(name);
         let is_its_business = own_check.as_ref() != Some(name)
+            && is_routed(channel, name)
             && (!wants_escalations || policy.escalate_after.is_some());
         let record = state.checks.get(name).filter(|record| record.alert && is_its_business);
         Comparison {
@@ -138,7 +144,10 @@ pub fn compare<'a>(
             heard: ledger.heard.get(name),
             missed: ledger.unsent.get(name).and_then(|unsent| unsent.missed.as_ref()),
             record,
-            qualifies: record.is_some_and(|record| !wants_escalations || record.escalated),
+            qualifies: record.is_some_and(|record| {
+                (!wants_escalations || record.escalated)
+                    && channel.routing.is_grave_enough(present_trouble(record).verdict)
+            }),
             remind_every: policy.remind_every,
             mute: Mute::of(state, name, now),
         }

@@ -8,6 +8,7 @@ use toml_edit::{Item, Value};
 use crate::environment::expand_tilde;
 use crate::moment::DAY;
 use crate::os::CommandLine;
+use crate::windows::Windows;
 
 const LONGEST_DURATION: Duration = DAY.saturating_mul(3650);
 
@@ -86,6 +87,12 @@ pub fn strings(item: &Item) -> Result<Vec<String>, String> {
     let texts = elements(item).into_iter().map(|value| value.as_str().map(str::to_owned));
     let texts = texts.collect::<Option<_>>().filter(|_| item.is_value());
     texts.ok_or_else(|| "must be a list of texts in quotes, such as [\"a\", \"b\"]".to_owned())
+}
+
+pub fn windows(item: &Item) -> Result<Windows, String> {
+    let texts =
+        strings(item).map_err(|_| "must be a list of windows, such as [\"22:00-07:00\"]")?;
+    Windows::parse(&texts)
 }
 
 /// `~` is the home folder, and a relative path starts there.

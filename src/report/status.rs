@@ -22,6 +22,7 @@ pub struct Status {
     pub checks: Vec<CheckStatus>,
     pub held: Vec<HeldDelivery>,
     pub snoozes: Vec<Snooze>,
+    pub quiet: Vec<QuietChannel>,
     pub toasts: bool,
     pub attention: SlotStatus,
     /// Files of ours that the last run could not write, and failing hooks that hold no news.
@@ -34,6 +35,13 @@ pub struct HeldDelivery {
     pub checks: Vec<String>,
     pub since: Moment,
     pub cause: String,
+}
+
+#[derive(Serialize)]
+pub struct QuietChannel {
+    pub channel: ChannelId,
+    /// `None` if it is quiet all week.
+    pub until: Option<Moment>,
 }
 
 #[derive(Serialize)]
@@ -54,6 +62,7 @@ pub fn gather(
 ) -> Result<Status, String> {
     let Overview { verdict, exit, reasons, last_run, checks, state } =
         overview::gather(folder, config, names, now)?;
+    let quiet = quiet_channels(config, now);
     Ok(Status {
         verdict,
         exit,
@@ -61,7 +70,8 @@ pub fn gather(
         host: os::hostname(),
         last_run,
         checks,
-        held: held_deliveries(&state, now),
+        held: held_deliveries(&state, &quiet, now),
+        quiet,
         snoozes: state.snoozes.iter().filter(|snooze| snooze.is_active(now)).cloned().collect(),
         toasts: state
             .ledgers
@@ -72,7 +82,14 @@ pub fn gather(
     })
 }
 
-fn held_deliveries(state: &State, now: Moment) -> Vec<HeldDelivery> {
+fn quiet_channels(config: &Config, now: Moment) -> Vec<QuietChannel> {
+    let quiet = config.channels.iter().filter(|it| it.enabled && it.routing.quiet.contains(now));
+    quiet
+        .map(|it| QuietChannel { channel: it.id.clone(), until: it.routing.quiet.end(now) })
+        .collect()
+}
+
+fn held_deliveries(state: &State, quiet: &[QuietChannel], now: Moment) -> Vec<HeldDelivery> {
     let live = state.ledgers.iter().filter(|(_, ledger)| !ledger.off);
     let held = live.filter_map(|(channel, ledger)| {
         let since = ledger.unsent.values().map(|held| held.since).min()?;
@@ -81,6 +98,7 @@ fn held_deliveries(state: &State, now: Moment) -> Vec<HeldDelivery> {
                 "snoozed"
             }
             Some(fault) => &fault.cause,
+            None if quiet.iter().any(|quiet| quiet.channel == *channel) => "quiet hours",
             None if *channel == ChannelId::Toast => "no desktop has taken it",
             None => "not sent yet",
         };

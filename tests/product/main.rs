@@ -28,6 +28,7 @@ mod probes;
 mod promises;
 mod prompts;
 mod pushes;
+mod routing;
 mod service;
 mod show;
 mod state;

@@ -91,6 +91,12 @@ impl World {
         self
     }
 
+    /// A daily window that starts after `wait`, in any time zone.
+    pub fn window(&self, wait: Duration, length: Duration) -> String {
+        let clock = |later| self.now.plus(later).brief().split_off("2000-01-01 ".len());
+        format!("'{}-{}'", clock(wait), clock(wait + length))
+    }
+
     pub fn breaks(&mut self, channel: &'static str) -> &mut Self {
         self.broken.insert(channel);
         self

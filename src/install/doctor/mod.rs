@@ -46,6 +46,7 @@ pub fn examine(shell: &Environment, now: Moment) -> anyhow::Result<Vec<Finding>>
     for mismatch in of_timer.iter().flat_map(|paths| mismatch::between(shell, paths)) {
         findings.fault("paths", mismatch.to_string(), mismatch.fix());
     }
+    findings.routing(&loaded.config);
     findings.state(&folder, &loaded.config, now);
     match manager {
         None => findings.fault(
@@ -107,6 +108,20 @@ impl Findings {
                 format!("the node exporter does not read {}", file.display()),
                 "give `metrics_file` a name that ends in .prom",
             );
+        }
+    }
+
+    fn routing(&mut self, config: &Config) {
+        let names = config.all_names();
+        for hook in config.hooks() {
+            let patterns = hook.routing.checks.iter().flatten();
+            for pattern in patterns.filter(|pattern| !names.iter().any(|it| pattern.matches(it))) {
+                self.fault(
+                    &hook.id.to_string(),
+                    format!("`checks` has \"{pattern}\", which matches no check"),
+                    "correct the name, or take it out",
+                );
+            }
         }
     }
 

@@ -1,0 +1,72 @@
+//! `checks`, `at_least` and `quiet`.
+
+use std::time::Duration;
+
+use super::world::*;
+use crate::channel::Kind::{Bad, CameAndWent, Recovered};
+
+const PHONE: &str = "notify.phone";
+
+fn config(keys: &str) -> String {
+    let checks = ["a", "backup-1", "c"].map(|name| format!("checks.{name}.disk = '/'\n")).concat();
+    format!("{checks}[notify.phone]\ncommand = 'true'\n{keys}")
+}
+
+fn quiet_for(wait: Duration, length: Duration) -> World {
+    let window = World::new("").window(wait, length);
+    World::of(&config(&format!("quiet = {window}")))
+}
+
+fn names(world: &World) -> Vec<&str> {
+    world.last(PHONE).news.items().map(|item| item.check.as_str()).collect()
+}
+
+#[test]
+fn a_channel_hears_only_of_its_checks_and_of_our_own_faults() {
+    for on in ["transition", "escalation", "run"] {
+        let mut world = World::of(&config(&format!("checks = ['back*', 'c']\non = '{on}'")));
+        world.set("backup-1", reads(Degraded)).sees(&[Down; 3]);
+        assert_eq!((names(&world), world.last(PHONE).news.worst()), (vec!["backup-1"], Degraded));
+        assert!(world.is_in_item());
+        world.breaks(HOOK).sees(&[Ok; 20]);
+        assert!(names(&world).contains(&HOOK), "{on}");
+    }
+}
+
+#[test]
+fn at_least_starts_at_its_rank_and_follows_the_trouble_to_its_end() {
+    let mut world = World::of(&config("at_least = 'DOWN'"));
+    world.sees(&[Degraded, Ok]).sees(&[Ok; 50]).sees(&[Degraded; 3]);
+    assert_eq!(world.told(PHONE), []);
+    world.set("c", reads(Degraded)).sees(&[Unparseable]);
+    assert_eq!(names(&world), ["a"]);
+    world.sees(&[Degraded; 14]).sees(&[Ok]);
+    assert_eq!(world.told(PHONE), [(Bad, Unparseable), (Bad, Degraded), (Recovered, Ok)]);
+}
+
+#[test]
+fn a_run_hook_is_not_told_that_every_check_is_ok_when_it_only_hears_of_none() {
+    let mut world = World::of(&config("at_least = 'down'\non = 'run'"));
+    assert_has(&world.sees(&[Degraded]).last(PHONE).title, "no trouble that this channel hears of");
+    assert_eq!(world.sees(&[Down, Degraded]).last(PHONE).news.worst(), Degraded);
+    assert_has(&world.sees(&[Ok]).last(PHONE).title, "every check is OK");
+}
+
+#[test]
+fn the_first_run_after_quiet_hours_tells_the_present_truth_in_one_message() {
+    let mut world = quiet_for(INTERVAL, HOUR);
+    world.set("c", reads(Down)).sees(&[Down; 4]).sees(&[Ok; 8]);
+    assert_eq!((world.attempts_on(PHONE).count(), world.told(HOOK).len()), (0, 2));
+    assert_eq!(names(world.run(1)), ["c", "a"]);
+    assert_eq!(world.run(10).told(PHONE), [(CameAndWent, Ok)]);
+    assert_eq!(world.messages(PHONE).len(), 1);
+}
+
+#[test]
+fn time_spent_quiet_is_no_failure_of_the_channel() {
+    let mut world = quiet_for(9 * INTERVAL, 8 * HOUR);
+    // Forty minutes of failing, eight hours of quiet, and twenty minutes more.
+    world.breaks(PHONE).sees(&[Down; 8 + 96 + 4]);
+    assert_eq!(world.transitions(PHONE), 0);
+    assert_eq!(world.run(1).transitions(PHONE), 1);
+}
