@@ -60,7 +60,7 @@ pub fn samples(
                 value: reading.value,
             })
         }
-        Observation::NotDue | Observation::Skipped { .. } => {
+        Observation::NotDue | Observation::Paused | Observation::Skipped { .. } => {
             earlier.checks.get(&check.name).cloned()
         }
     };

@@ -16,6 +16,8 @@ pub enum Observation {
     },
     /// Not due yet, by its `every`: the last verdict stands.
     NotDue,
+    /// In a window of its `pause`.
+    Paused,
     Skipped {
         behind: Vec<String>,
     },
@@ -35,7 +37,7 @@ impl Observation {
     pub fn into_reading(self) -> Option<Reading> {
         match self {
             Self::Read { reading, .. } => Some(reading),
-            Self::NotDue | Self::Skipped { .. } => None,
+            Self::NotDue | Self::Paused | Self::Skipped { .. } => None,
         }
     }
 }

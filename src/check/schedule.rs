@@ -137,11 +137,13 @@ impl Scheduler<'_> {
             Some(Observation::NotDue) => {
                 self.state.checks.get(gate).is_some_and(|record| !record.latest().is_bad())
             }
-            Some(Observation::Skipped { .. }) | None => false,
+            Some(Observation::Skipped { .. } | Observation::Paused) | None => false,
         };
         let behind: Vec<String> =
             check.after.iter().filter(|gate| !passes(gate)).cloned().collect();
-        if !behind.is_empty() {
+        if check.pause.contains(self.now) {
+            Some(Observation::Paused)
+        } else if !behind.is_empty() {
             Some(Observation::Skipped { behind })
         } else if due::verdict_stands(check, self.state, self.last_run, self.now) {
             Some(Observation::NotDue)

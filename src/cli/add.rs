@@ -12,6 +12,7 @@ use crate::environment::{Environment, TRACKT};
 use crate::install::readings::TryChecks;
 use crate::install::timer::Timer;
 use crate::install::trial::Question;
+use crate::os::clock;
 use crate::probe::{self, Draft};
 use crate::text;
 use crate::verdict::Reading;
@@ -43,6 +44,10 @@ pub fn add(env: &Environment, timer: Option<&Timer>, new: &NewCheck) -> Exit {
     say(format!("Added {name} to {}.\n", file.display()));
     draft.warnings.iter().for_each(terminal::warn);
 
+    if !check.enabled || check.pause.contains(clock::now()) {
+        say("It was not tried, because it is paused or switched off.");
+        return Ok(ExitCode::SUCCESS);
+    }
     let Some(reading) = try_once(env, timer, name) else { return Ok(ExitCode::SUCCESS) };
     if let Some(hint) = check.source.probe.hint(&draft, reading.verdict) {
         say(format!("\n{hint}"));
@@ -81,7 +86,11 @@ fn add_draft(
     texts.main.text = edit::CHECKS.with(&texts.main.text, name, draft.keys.clone());
     let config = config::parse_all(texts, env)
         .context("nothing was added, because the config would be refused")?;
-    config.check(name).cloned().context("the new check cannot be read back")
+    config
+        .check(name)
+        .or(config.switched_off(name))
+        .cloned()
+        .context("the new check cannot be read back")
 }
 
 /// With no config the trackt check is in effect, and a first config must not drop it silently.

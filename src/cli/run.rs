@@ -6,7 +6,7 @@ use super::terminal::{self, DIM, paint, say};
 use crate::check::Observation;
 use crate::environment::Environment;
 use crate::journal::wording;
-use crate::report::overview::SKIPPED;
+use crate::report::overview::{PAUSED, SKIPPED};
 use crate::slot::Step;
 use crate::state::{LogFile, State};
 use crate::tick::{self, DryRun, NotCounted};
@@ -69,6 +69,7 @@ fn row(name: &str, observation: &Observation, state: &State) -> [String; 3] {
         Observation::Read { reading, .. } => {
             (terminal::verdict(reading.verdict), reading.reasons.to_string())
         }
+        Observation::Paused => (paint(DIM, PAUSED), String::new()),
         Observation::Skipped { behind } => {
             (paint(DIM, SKIPPED), format!("waits for {}", behind.join(", ")))
         }

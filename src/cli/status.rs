@@ -7,7 +7,7 @@ use crate::config::{self, Config};
 use crate::environment::Environment;
 use crate::moment::{Moment, span};
 use crate::os::clock;
-use crate::report::overview::{self, CheckStatus, Overview, SKIPPED};
+use crate::report::overview::{self, CheckStatus, OFF, Overview, PAUSED, SKIPPED};
 use crate::report::status::{self, Status};
 use crate::state::folder::Folder;
 use crate::text;
@@ -67,11 +67,16 @@ fn print(status: &Status, config: &Config, now: Moment) {
 }
 
 fn row(check: &CheckStatus, is_stale: bool, config: &Config, now: Moment) -> [String; 4] {
-    let style =
-        terminal::style_of(check.last_verdict.filter(|_| !is_stale && check.verdict != SKIPPED));
+    let style = terminal::style_of(
+        check
+            .last_verdict
+            .filter(|_| !is_stale && ![SKIPPED, PAUSED, OFF].contains(&check.verdict)),
+    );
     let mut length =
         check.since.map_or_else(String::new, |since| format!("for {}", span(now.since(since))));
-    if check.streak > 0 {
+    if check.verdict == PAUSED {
+        length = until(check.paused_until);
+    } else if check.streak > 0 && check.verdict != OFF {
         length += &format!(", {}", text::count(check.streak as usize, "run"));
     }
     let runs_seldom = config.check(&check.name).is_some_and(|check| check.every.is_some());
@@ -88,6 +93,7 @@ fn row(check: &CheckStatus, is_stale: bool, config: &Config, now: Moment) -> [St
             .checked_at
             .filter(|_| runs_seldom)
             .map(|at| format!("checked {} ago", span(now.since(at)))),
+        (check.verdict == OFF).then(|| "switched off".to_owned()),
         check.flapping.then(|| "flapping, so only worse news is told until it settles".to_owned()),
         check.acked.then(|| "acknowledged until it recovers or worsens".to_owned()),
         check.snoozed_until.filter(|_| check.streak > 0).map(|_| "snoozed".to_owned()),

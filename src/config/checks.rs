@@ -17,6 +17,12 @@ const TIMEOUT: Key =
     Key::new("timeout", Takes::Duration, "How long the check may take").by_default("60s");
 const AFTER: Key = Key::new("after", Takes::Names("CHECK"), "Run only while these checks are OK");
 const EVERY: Key = Key::new("every", Takes::Duration, "Run no more often than this");
+const PAUSE: Key = Key::new(
+    "pause",
+    Takes::Texts("WINDOW"),
+    "Do not run it in these windows, such as Sun 02:00-04:00",
+);
+const ENABLED: Key = Key::new("enabled", Takes::Bool, "With false, the check is not run");
 const ALERT: Key =
     Key::new("alert", Takes::Bool, "With false, the check only gates others and logs");
 
@@ -38,7 +44,7 @@ const REMIND_EVERY: Key = Key::new(
 )
 .by_default("never");
 
-pub const CHECK_KEYS: &[Key] = &[TIMEOUT, AFTER, EVERY, ALERT];
+pub const CHECK_KEYS: &[Key] = &[TIMEOUT, AFTER, EVERY, PAUSE, ENABLED, ALERT];
 /// These may stand at the top of the file as well as in a check.
 pub const POLICY_KEYS: &[Key] = &[ESCALATE_AFTER, CONFIRM_AFTER, RECOVER_AFTER, REMIND_EVERY];
 
@@ -113,11 +119,22 @@ fn read_one(
     let timeout = section.take(&TIMEOUT, values::duration)?.unwrap_or(DEFAULT_TIMEOUT);
     let after = section.take(&AFTER, values::strings)?.unwrap_or_default();
     let every = section.take(&EVERY, values::duration)?;
+    let pause = section.take(&PAUSE, values::windows)?.unwrap_or_default();
+    let enabled = section.take(&ENABLED, values::boolean)?.unwrap_or(true);
     let alert = section.take(&ALERT, values::boolean)?.unwrap_or(true);
     let policy = read_policy(&mut section, Policy { alert, ..defaults })?;
     // A misspelt key explains a missing one, so it is reported first.
     section.finish()?;
-    Ok(Check { name: name.to_owned(), source: source?, timeout, after, every, policy })
+    Ok(Check {
+        name: name.to_owned(),
+        source: source?,
+        timeout,
+        after,
+        every,
+        pause,
+        enabled,
+        policy,
+    })
 }
 
 fn read_source(section: &mut Section<'_>, home: &Path) -> Result<Source, ConfigError> {

@@ -7,7 +7,7 @@ use toml_edit::Document;
 
 use super::checks::{self, DEFAULT_TIMEOUT};
 use super::texts::Texts;
-use super::{Check, Config, Policy};
+use super::{Check, Config, Policy, gates};
 use crate::channel::{self, Channel};
 use crate::environment::{Environment, TRACKT};
 use crate::keys::{ConfigError, Key, Section, Takes, values};
@@ -59,7 +59,7 @@ pub fn parse_all(texts: &Texts, env: &Environment) -> anyhow::Result<Config> {
     texts.ensure_within_limit()?;
     let strict = || {
         let (config, template_fault) = read(texts, env)?;
-        if config.checks.is_empty() {
+        if config.checks.is_empty() && config.switched_off.is_empty() {
             return Err(ConfigError::new(
                 None,
                 "there are no checks: add one with `trackt-health add`",
@@ -86,6 +86,7 @@ pub(super) fn parse_leniently(texts: &Texts, env: &Environment) -> Option<Config
 pub(super) fn defaults(env: &Environment) -> Config {
     let mut config = Config {
         checks: Vec::new(),
+        switched_off: Vec::new(),
         channels: vec![toast_channel(None, Windows::default(), env)],
         policy: Policy::default(),
         stale_after: 15 * MINUTE,
@@ -112,6 +113,8 @@ pub(super) fn trackt_check(program: Option<PathBuf>, policy: Policy) -> Check {
         timeout: DEFAULT_TIMEOUT,
         after: Vec::new(),
         every: None,
+        pause: Windows::default(),
+        enabled: true,
         policy,
     }
 }
@@ -160,14 +163,23 @@ fn read(texts: &Texts, env: &Environment) -> Result<(Config, Option<ConfigError>
     }
 
     let outside: &[&str] = if env.named_trackt().is_some() { &[TRACKT] } else { &[] };
-    let checks = checks::read_all(check_tables, policy, outside, &env.home)?;
+    let (checks, switched_off) =
+        gates::settle(checks::read_all(check_tables, policy, outside, &env.home)?);
     let mut channels = vec![toast_channel(toast, quiet, env)];
     for (name, section) in hook_tables.tables()? {
         checks::validate_name(name, &section)?;
         channels.push(channel::keys::read(name, section, &env.home)?);
     }
-    let mut config =
-        Config { checks, channels, policy, stale_after, attention, metrics_file, home: base.home };
+    let mut config = Config {
+        checks,
+        switched_off,
+        channels,
+        policy,
+        stale_after,
+        attention,
+        metrics_file,
+        home: base.home,
+    };
     apply_variables(&mut config, env);
     Ok((config, template_fault))
 }
@@ -195,7 +207,9 @@ fn apply_variables(config: &mut Config, env: &Environment) {
         config.attention.enabled = false;
         config.metrics_file = None;
     }
-    let Some(named) = env.named_trackt() else { return };
+    let Some(named) = env.named_trackt().filter(|_| config.switched_off(TRACKT).is_none()) else {
+        return;
+    };
     let usual = trackt_check(Some(named.clone()), config.policy);
     match config.checks.iter_mut().find(|check| check.name == TRACKT) {
         // The config's own arguments to trackt still hold.

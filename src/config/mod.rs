@@ -3,6 +3,7 @@
 mod checks;
 pub mod edit;
 mod file;
+mod gates;
 mod last_good;
 mod load;
 mod loss;
@@ -16,6 +17,7 @@ use crate::channel::Channel;
 use crate::probe::Source;
 use crate::slot;
 use crate::state::{ChannelId, HOOK_PREFIX};
+use crate::windows::Windows;
 
 pub use checks::common_keys;
 #[cfg(test)]
@@ -35,6 +37,8 @@ pub fn is_own_check(name: &str) -> bool {
 #[derive(Clone, Debug)]
 pub struct Config {
     pub checks: Vec<Check>,
+    /// Those with `enabled = false`. To a run they are not there.
+    pub switched_off: Vec<Check>,
     /// The toast, and then each `[notify.NAME]`.
     pub channels: Vec<Channel>,
     /// What a check gets unless it says otherwise.
@@ -51,6 +55,10 @@ impl Config {
         self.checks.iter().find(|check| check.name == name)
     }
 
+    pub fn switched_off(&self, name: &str) -> Option<&Check> {
+        self.switched_off.iter().find(|check| check.name == name)
+    }
+
     /// Our own checks have the defaults.
     pub fn policy_of(&self, name: &str) -> Policy {
         self.check(name).map_or(self.policy, |check| check.policy)
@@ -58,7 +66,8 @@ impl Config {
 
     /// Of every check that there is or could be, our own too.
     pub fn all_names(&self) -> Vec<String> {
-        let configured = self.checks.iter().map(|check| check.name.clone());
+        let configured =
+            self.checks.iter().chain(&self.switched_off).map(|check| check.name.clone());
         let of_hooks = self.hooks().map(|hook| hook.id.to_string());
         configured
             .chain(of_hooks)
@@ -83,6 +92,9 @@ pub struct Check {
     pub timeout: Duration,
     pub after: Vec<String>,
     pub every: Option<Duration>,
+    /// Its own windows, and those of its gates.
+    pub pause: Windows,
+    pub enabled: bool,
     pub policy: Policy,
 }
 

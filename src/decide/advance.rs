@@ -25,10 +25,14 @@ pub(super) fn advance(
         record.streak = record.streak.min(before.streak.max(1));
         record.looks += 1;
     }
-    let wavering = track::wavering(&record).cloned();
-    spell::update(&mut record, transition.is_some(), wavering.as_ref(), tick);
+    let is_paused = record.paused_since.is_some();
+    let wavering = track::wavering(&record).filter(|_| !is_paused).cloned();
+    if !is_paused {
+        spell::update(&mut record, transition.is_some(), wavering.as_ref(), tick);
+    }
     mute::end_ack(&mut record, &before);
-    let mute = Mute { acked: record.acked.is_some(), ..Mute::of(state, name, run.at) };
+    let mute =
+        Mute { acked: record.acked.is_some(), paused: is_paused, ..Mute::of(state, name, run.at) };
     let may_escalate = !mute.silences_known_trouble() && !record.is_excused(run.at);
     escalate(&mut record, tick, policy, may_escalate);
 
@@ -59,7 +63,7 @@ fn escalate(record: &mut Record, tick: &Tick<'_>, policy: Policy, may_escalate: 
 }
 
 fn observed_verdict(record: &Record) -> Option<Verdict> {
-    (record.skipped.is_none() && record.basis != Basis::Nothing).then_some(record.verdict)
+    (!record.is_unobserved() && record.basis != Basis::Nothing).then_some(record.verdict)
 }
 
 fn history_of(name: &str, earlier: Option<Verdict>, record: &Record) -> Option<Change> {

@@ -17,7 +17,14 @@ pub fn take_in(
     policy: Policy,
     now: Moment,
 ) -> Option<Reasons> {
+    if !matches!(observation, Observation::Paused) {
+        end_pause(record, now);
+    }
     match observation {
+        Observation::Paused => {
+            record.paused_since.get_or_insert(now);
+            None
+        }
         Observation::Read { reading, memo, .. } => {
             resume(record, now);
             // A probe that was abandoned has no memo, and the last one still holds.
@@ -59,6 +66,16 @@ fn skip(record: &mut Record, behind: &[String], now: Moment) -> Option<Reasons> 
     }
     let reason = format!("not checked since {}: it waits for {}", since.brief(), behind.join(", "));
     accept(record, &Reading::new(Verdict::Degraded, reason), Basis::Skipping, 1, now)
+}
+
+/// A pause stops the clocks: it is neither time spent skipped nor time spent OK.
+fn end_pause(record: &mut Record, now: Moment) {
+    let Some(start) = record.paused_since.take() else { return };
+    let skipped_since = record.skipped.as_mut().map(|skipped| &mut skipped.since);
+    let ok_since = record.spell.as_mut().and_then(|spell| spell.ok_since.as_mut());
+    for since in skipped_since.into_iter().chain(ok_since) {
+        *since = since.plus(now.since(start));
+    }
 }
 
 /// Time spent skipped is no time spent OK.

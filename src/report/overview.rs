@@ -9,6 +9,8 @@ use crate::state::{self, Basis, LastRun, Mute, Pending, Record, State};
 use crate::verdict::{Reasons, STALE, Verdict, worst_first};
 
 pub const SKIPPED: &str = "SKIPPED";
+pub const PAUSED: &str = "PAUSED";
+pub const OFF: &str = "OFF";
 const STALE_EXIT: u8 = 3;
 
 pub struct Overview {
@@ -24,7 +26,7 @@ pub struct Overview {
 #[derive(Default, Serialize)]
 pub struct CheckStatus {
     pub name: String,
-    /// Also SKIPPED, or STALE for a check that no run has seen yet.
+    /// Also SKIPPED, PAUSED, OFF, or STALE for a check that no run has seen yet.
     pub verdict: &'static str,
     pub streak: u32,
     pub reasons: Reasons,
@@ -38,6 +40,8 @@ pub struct CheckStatus {
     pub escalated: bool,
     pub acked: bool,
     pub snoozed_until: Option<Moment>,
+    /// `None` too if it is paused all week.
+    pub paused_until: Option<Moment>,
 }
 
 /// Of the checks in `names`, or of all if it is empty. The error is a name that nothing has.
@@ -69,7 +73,12 @@ pub fn gather(
     let unseen = counted().filter(|check| check.last_verdict.is_none()).find(is_overdue);
     let stale = unreadable
         .or_else(|| staleness(ran_at.filter(|_| state.run.is_some()), config, now))
-        .or_else(|| unseen.map(|check| format!("{} has not been checked yet", check.name)));
+        .or_else(|| {
+            unseen.map(|check| match check.verdict {
+                OFF => format!("{} is switched off", check.name),
+                _ => format!("{} has not been checked yet", check.name),
+            })
+        });
     let bad = counted().filter(|check| check.last_verdict.is_some_and(Verdict::is_bad));
     let (verdict, exit) =
         if stale.is_some() { (STALE, STALE_EXIT) } else { (worst.word(), worst.rank()) };
@@ -115,6 +124,7 @@ fn list_checks(
     let new = config
         .checks
         .iter()
+        .chain(&config.switched_off)
         .filter(|check| wanted(&check.name, true) && !state.checks.contains_key(&check.name));
     let new = new.map(|check| CheckStatus {
         name: check.name.clone(),
@@ -125,7 +135,24 @@ fn list_checks(
     });
     let all =
         stored.map(|(name, record)| check_status(name, record, state, last_run, now)).chain(new);
+    let all = all.map(|check| with_rest(check, config, now));
     worst_first(all, |check| check.last_verdict.filter(|_| check.alert).unwrap_or_default())
+}
+
+/// Shows a check that is not to run now as that. Its last verdict still counts.
+fn with_rest(check: CheckStatus, config: &Config, now: Moment) -> CheckStatus {
+    let pause = config.check(&check.name).map(|check| &check.pause);
+    let (verdict, paused_until) = match pause.filter(|pause| pause.contains(now)) {
+        Some(pause) => (PAUSED, pause.end(now)),
+        None if config.switched_off(&check.name).is_some() => (OFF, None),
+        None => return check,
+    };
+    let last = check.last_verdict.filter(|last| last.is_bad());
+    let reasons = match last {
+        Some(_) if check.verdict == SKIPPED => check.reasons.clone(),
+        _ => Reasons::new(last.map(|last| format!("it was {last}: {}", check.reasons))),
+    };
+    CheckStatus { verdict, reasons, paused_until, since: None, ..check }
 }
 
 fn check_status(
@@ -172,5 +199,6 @@ fn check_status(
         escalated: record.escalated,
         acked: record.acked.is_some(),
         snoozed_until: Mute::of(state, name, now).snooze.map(|snooze| snooze.until),
+        paused_until: None,
     }
 }

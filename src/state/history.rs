@@ -33,6 +33,7 @@ pub enum Change {
         to: Verdict,
         cause: String,
     },
+    /// Behind a gate, or paused.
     Skipped {
         check: String,
         from: Verdict,

@@ -10,6 +10,7 @@ pub struct Mute<'a> {
     /// The one that keeps the check quiet the longest.
     pub snooze: Option<&'a Snooze>,
     pub acked: bool,
+    pub paused: bool,
 }
 
 impl<'a> Mute<'a> {
@@ -19,11 +20,13 @@ impl<'a> Mute<'a> {
         Self {
             snooze: covering.max_by_key(|snooze| snooze.until),
             acked: state.checks.get(check).is_some_and(|record| record.acked.is_some()),
+            paused: state.checks.get(check).is_some_and(|record| record.paused_since.is_some()),
         }
     }
 
     /// No channel hears anything of the check for now. An ack lets news through, because a hook
-    /// may reach someone else.
+    /// may reach someone else. So does a pause: what it lets through is from before it, and might
+    /// else never find a time that is neither paused nor quiet.
     pub fn holds_news(self) -> bool {
         self.snooze.is_some()
     }
@@ -31,7 +34,7 @@ impl<'a> Mute<'a> {
     /// Trouble that is known already is not brought up again: not by a reminder, not in a message
     /// about another check, and not by an escalation.
     pub fn silences_known_trouble(self) -> bool {
-        self.snooze.is_some() || self.acked
+        self.snooze.is_some() || self.acked || self.paused
     }
 
     /// The check leaves the attention item. Under a snooze it stays, if it is there.

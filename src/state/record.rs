@@ -27,6 +27,8 @@ pub struct Record {
     pub pending: Option<Pending>,
     pub unconfirmed: Option<Unconfirmed>,
     pub skipped: Option<Skipped>,
+    /// The first run of its present `pause`.
+    pub paused_since: Option<Moment>,
     /// The present outage, or else the last one.
     pub outage: Option<Outage>,
     /// Run numbers of the latest transitions.
@@ -165,6 +167,11 @@ impl Record {
     /// Whether it waits for another check, and that is still no trouble in itself.
     pub fn is_excused(&self, now: Moment) -> bool {
         self.skipped.is_some() && !self.skipped_too_long(now)
+    }
+
+    /// Whether the last run left it unread, by its gates or its `pause`.
+    pub fn is_unobserved(&self) -> bool {
+        self.skipped.is_some() || self.paused_since.is_some()
     }
 
     /// The last reading, confirmed or not.

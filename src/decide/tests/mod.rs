@@ -5,6 +5,7 @@ mod flapping;
 mod looking;
 mod muting;
 mod oracle;
+mod pauses;
 mod routing;
 mod rules;
 mod telling;

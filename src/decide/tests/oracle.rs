@@ -28,11 +28,21 @@ pub struct Oracle {
     last_run: Moment,
     was_skipped: bool,
     pub snoozed_until: Moment,
+    /// Of the toast, the hook and the pager.
+    pub routes: [Route; 3],
     in_item: bool,
     item_changes: Vec<Moment>,
     listeners: [Listener; 3],
     events_read: usize,
     attempts_read: usize,
+}
+
+/// What a channel is meant to hear of, and when.
+#[derive(Clone, Copy, Debug, Default)]
+pub struct Route {
+    pub only_other_checks: bool,
+    pub only_from_down: bool,
+    pub quiet_at_night: bool,
 }
 
 #[derive(Default)]
@@ -57,25 +67,31 @@ impl Oracle {
         let attempts =
             &world.attempts[std::mem::replace(&mut self.attempts_read, world.attempts.len())..];
         let mut listeners = std::mem::take(&mut self.listeners);
-        for (channel, listener) in [TOAST, HOOK, PAGER].into_iter().zip(&mut listeners) {
+        let channels = [TOAST, HOOK, PAGER].into_iter().zip(self.routes);
+        for ((channel, route), listener) in channels.zip(&mut listeners) {
+            let is_quiet = route.is_quiet(world.now);
             let is_snoozed = world.now < self.snoozed_until;
-            let is_meant = !is_snoozed && (channel != PAGER || world.state.checks["a"].escalated);
+            let is_meant = !is_snoozed
+                && route.follows(self.verdict, listener)
+                && (channel != PAGER || world.state.checks["a"].escalated);
             if is_meant && channel == HOOK && self.verdict.rank() > listener.verdict.rank() {
                 listener.owed = listener.owed.max(self.verdict.rank());
             }
             listener.lasting_parts.retain(|&part| self.parts.contains(part));
             for attempt in attempts.iter().filter(|attempt| attempt.channel == channel) {
+                assert!(!is_quiet, "{channel} was called in its quiet hours");
+                route.assert_wanted(attempt, listener);
                 self.listen(listener, attempt, world.now);
             }
             // The person who acks has seen what the toast would say.
             let acked = world.state.checks["a"].acked.filter(|_| channel == TOAST);
             match acked {
                 Some(acked) => listener.learn_by_ack(acked, &world.state.checks["a"].trouble.parts),
-                None if is_meant => self.never_better_than_the_truth(listener),
+                None if is_meant && !is_quiet => self.never_better_than_the_truth(listener),
                 None => {}
             }
             assert_bounded(&listener.messages, world.now);
-            if !is_snoozed && listener.refused.is_none() && self.has_ended() {
+            if !is_snoozed && !is_quiet && listener.refused.is_none() && self.has_ended() {
                 assert_eq!((listener.verdict, listener.owed), (Ok, 0), "{channel} is not closed");
             }
         }
@@ -103,7 +119,7 @@ impl Oracle {
 
     fn follow_the_check(&mut self, world: &World) {
         let observation = &world.observations["a"];
-        let is_skipped = matches!(observation, Observation::Skipped { .. });
+        let is_skipped = matches!(observation, Observation::Skipped { .. } | Observation::Paused);
         let elapsed = world.now.since(std::mem::replace(&mut self.last_run, world.now));
         if !std::mem::replace(&mut self.was_skipped, is_skipped) {
             self.calm = self.calm.map(|calm| calm + elapsed);
@@ -131,6 +147,7 @@ impl Oracle {
             self.ok_for.get_or_insert_default();
         }
         if let Some(verdict) = new_verdict {
+            assert!(!matches!(observation, Observation::Paused), "it changed in a pause");
             assert!(!is_skipped || verdict > self.verdict, "it improved with no reading");
             if std::mem::replace(&mut self.verdict, verdict) != verdict {
                 self.verdict_since = world.now;
@@ -184,6 +201,36 @@ impl Oracle {
         assert!(rank >= self.verdict.rank(), "it has not heard {}", self.verdict);
         let knows_parts = self.parts.iter().all(|part| listener.parts.contains(part.as_str()));
         assert!(knows_parts || listener.refused.is_some(), "it has not heard {:?}", self.parts);
+    }
+}
+
+impl Route {
+    /// As lines of a config.
+    pub fn keys(self, channel: &str) -> String {
+        let table = if channel == TOAST { String::new() } else { format!("{channel}.") };
+        let keys = [
+            self.only_other_checks.then_some("checks = ['a?', 'b*']"),
+            self.only_from_down.then_some("at_least = 'DOWN'"),
+            self.quiet_at_night.then_some("quiet = '22:00-07:00'"),
+        ];
+        keys.into_iter().flatten().map(|key| format!("{table}{key}\n")).collect()
+    }
+
+    fn is_quiet(self, now: Moment) -> bool {
+        let is_day = || ("07:00".."22:00").contains(&clock_time(now).as_str());
+        self.quiet_at_night && !is_day()
+    }
+
+    fn follows(self, verdict: Verdict, listener: &Listener) -> bool {
+        let is_too_mild = self.only_from_down && verdict.rank() < Down.rank();
+        !self.only_other_checks && (!is_too_mild || listener.verdict.is_bad())
+    }
+
+    fn assert_wanted(self, attempt: &Attempt, listener: &Listener) {
+        for item in attempt.message.news.items().filter(|item| item.check == "a") {
+            let worst = item.outage.as_ref().map_or(Ok, |outage| outage.worst).max(item.verdict);
+            assert!(self.follows(worst, listener), "it is not meant to hear {item:?}");
+        }
     }
 }
 

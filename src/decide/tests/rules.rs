@@ -4,7 +4,7 @@
 use proptest::prelude::*;
 use proptest::sample::{select, subsequence};
 
-use super::oracle::{Oracle, PARTS};
+use super::oracle::{Oracle, PARTS, Route};
 use super::world::*;
 use crate::check::Observation;
 
@@ -25,6 +25,7 @@ fn happenings() -> impl Strategy<Value = Vec<Happening>> {
         8 => select(&[Degraded, Degraded, Down, Unparseable][..]).prop_map(reads),
         2 => subsequence(&PARTS[..], 1..=3).prop_map(|parts| parts_failed(&parts)),
         1 => Just(skipped()),
+        1 => Just(Observation::Paused),
     ];
     let length = prop_oneof![6 => 1..4_usize, 3 => 4..16_usize, 1 => 44..52_usize];
     let pattern = prop::collection::vec((observation, length), 1..5);
@@ -46,11 +47,28 @@ fn policies() -> impl Strategy<Value = &'static str> {
     select([&usual[..], &["confirm_after = 3", "confirm_after = 2\nrecover_after = 3"]].concat())
 }
 
-/// It ends with every channel working, and five hours of OK.
-fn play(keys: &str, happenings: Vec<Happening>) -> World {
-    let (mut world, mut oracle) = (World::new(keys), Oracle::default());
+/// The toast has only quiet hours.
+fn routes() -> impl Strategy<Value = [Route; 3]> {
+    let sometimes = || prop::bool::weighted(0.3);
+    let toast = sometimes().prop_map(|quiet_at_night| Route { quiet_at_night, ..Route::default() });
+    let hook = || {
+        (prop::bool::weighted(0.1), sometimes(), sometimes()).prop_map(|(others, down, quiet)| {
+            Route { only_other_checks: others, only_from_down: down, quiet_at_night: quiet }
+        })
+    };
+    (toast, hook(), hook()).prop_map(Into::into)
+}
+
+/// It ends with every channel working, and OK for five hours more than a quiet night.
+fn play(keys: &str, routes: [Route; 3], happenings: Vec<Happening>) -> World {
+    let routing = [TOAST, HOOK, PAGER].into_iter().zip(routes);
+    let routing: String = routing.map(|(channel, route)| route.keys(channel)).collect();
+    let mut world = World::of(&format!("{routing}[checks.a]\ndisk = '/'\n{keys}"));
+    let mut oracle = Oracle::default();
+    oracle.routes = routes;
+    let night = if routes.iter().any(|route| route.quiet_at_night) { 9 } else { 0 };
     let ending = [TOAST, HOOK, PAGER].map(Happening::Mends).into_iter();
-    let ending = ending.chain([Happening::Runs(vec![(reads(Ok), 60)], 1)]);
+    let ending = ending.chain([Happening::Runs(vec![(reads(Ok), (5 + night) * 12)], 1)]);
     for happening in happenings.into_iter().chain(ending) {
         match happening {
             Happening::Runs(pattern, times) => {
@@ -78,9 +96,10 @@ proptest! {
     #[test]
     fn the_three_rules_hold_and_a_steady_ok_leaves_the_state_alone(
         keys in policies(),
+        routes in routes(),
         happenings in happenings(),
     ) {
-        let mut world = play(keys, happenings);
+        let mut world = play(keys, routes, happenings);
         // A hook that was reported as failing has a spell of its own to end.
         let settled = world.run(20).state.clone();
         prop_assert!(settled.ledgers.values().all(|ledger| !ledger.heard.contains_key("a")));

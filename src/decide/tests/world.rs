@@ -22,7 +22,8 @@ pub const INTERVAL: Duration = MINUTE.saturating_mul(5);
 pub const RUNS_A_DAY: usize = 288;
 
 const CHANNELS: &str = "notify.hook.command = 'true'
-notify.pager = { command = 'true', on = 'escalation' }";
+notify.pager.command = 'true'
+notify.pager.on = 'escalation'";
 
 pub struct Attempt {
     pub channel: String,
@@ -86,6 +87,10 @@ impl World {
         self.set("a", skipped()).run(runs)
     }
 
+    pub fn pauses(&mut self, runs: usize) -> &mut Self {
+        self.set("a", Observation::Paused).run(runs)
+    }
+
     pub fn pass(&mut self, time: Duration) -> &mut Self {
         self.now = self.now.plus(time);
         self
@@ -93,7 +98,7 @@ impl World {
 
     /// A daily window that starts after `wait`, in any time zone.
     pub fn window(&self, wait: Duration, length: Duration) -> String {
-        let clock = |later| self.now.plus(later).brief().split_off("2000-01-01 ".len());
+        let clock = |later| clock_time(self.now.plus(later));
         format!("'{}-{}'", clock(wait), clock(wait + length))
     }
 
@@ -227,6 +232,11 @@ impl Drop for World {
 
 fn parse(config: &str) -> Config {
     config::parse(&format!("{CHANNELS}\n{config}"), &Environment::of_home("/home/user")).unwrap()
+}
+
+/// Local time, such as `22:00`.
+pub fn clock_time(at: Moment) -> String {
+    at.brief().split_off("2000-01-01 ".len())
 }
 
 /// Its reason is such as `why DOWN`.

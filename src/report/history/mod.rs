@@ -87,7 +87,7 @@ fn replay(
     let by_state = state
         .checks
         .iter()
-        .map(|(name, record)| (name.as_str(), record.skipped.is_none().then_some(record.verdict)));
+        .map(|(name, record)| (name.as_str(), (!record.is_unobserved()).then_some(record.verdict)));
     let mut timelines = BTreeMap::new();
     for (name, verdict) in by_entry.chain(by_state) {
         timelines.entry(name).or_insert_with(|| Timeline::starting(oldest, verdict, &coverage));
