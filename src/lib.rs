@@ -11,6 +11,7 @@ mod install;
 mod journal;
 mod keys;
 mod moment;
+mod names;
 mod net;
 mod os;
 mod probe;

@@ -83,6 +83,9 @@ Example:
         /// Print JSON
         #[arg(long)]
         json: bool,
+        /// Only these checks
+        #[arg(value_name = "CHECK")]
+        checks: Vec<String>,
     },
     /// Add a check to the config, and try it once
     #[command(after_help = "Examples:
@@ -101,19 +104,25 @@ Example:
     /// Hold toasts, hooks and new escalations for a while
     #[command(after_help = "Examples:
   trackt-health snooze 2h backup
+  trackt-health snooze backup disk 1d
   trackt-health snooze off")]
+    #[command(override_usage = "trackt-health snooze <DURATION> [CHECK]...")]
     Snooze {
-        /// A length of time such as 30m or 2h, or `off`
-        duration: String,
-        /// Only this check
-        check: Option<String>,
+        /// A length of time such as 30m or 2h, or `off`; before or after it, only these checks
+        #[arg(required = true, value_name = "DURATION|CHECK")]
+        words: Vec<String>,
     },
     /// Say "I know": free the attention file and stop reminders until things change
-    #[command(after_help = "Example:
-  trackt-health ack backup")]
+    #[command(after_help = "Examples:
+  trackt-health ack backup
+  trackt-health ack --undo backup")]
     Ack {
-        /// Only this check
-        check: Option<String>,
+        /// Take it back: escalate and remind again
+        #[arg(long)]
+        undo: bool,
+        /// Only these checks
+        #[arg(value_name = "CHECK")]
+        checks: Vec<String>,
     },
     /// Accept a change that was meant: a check forgets what it saw earlier, such as a mount
     #[command(after_help = "Example:

@@ -2,17 +2,18 @@
 
 use std::process::ExitCode;
 
-use anyhow::{Context, ensure};
+use anyhow::Context;
 
 use super::terminal::say;
 use super::{Exit, config_in_effect};
 use crate::environment::Environment;
 use crate::state::folder::Folder;
-use crate::tick;
+use crate::{names, tick};
 
 pub fn forget(env: &Environment, name: &str) -> Exit {
     let config = config_in_effect(env);
-    ensure!(config.check(name).is_some(), "there is no check named `{name}`");
+    let known: Vec<String> = config.checks.iter().map(|check| check.name.clone()).collect();
+    names::ensure_checks(&[name.to_owned()], &known).map_err(anyhow::Error::msg)?;
     let drop_memo = || {
         tick::edit_state(env, &config, |journal| {
             Ok(journal.state().checks.get_mut(name).and_then(|record| record.memo.take()))

@@ -4,17 +4,26 @@ use std::process::ExitCode;
 use std::time::Duration;
 
 use super::terminal::{self, paint, say};
-use super::{Exit, config_in_effect};
+use super::{Exit, config_in_effect, wrong_usage};
 use crate::environment::Environment;
 use crate::moment::span;
 use crate::os::clock;
 use crate::report::history::{self, CheckHistory, History, Incident, STRIP_CELLS};
 use crate::state::folder::Folder;
-use crate::text;
 use crate::verdict::Verdict;
+use crate::{names, text};
 
-pub fn history(env: &Environment, length: Duration, json: bool) -> Exit {
-    let history = history::gather(&Folder::new(env), &config_in_effect(env), length, clock::now())?;
+pub fn history(env: &Environment, length: Duration, json: bool, checks: &[String]) -> Exit {
+    let config = config_in_effect(env);
+    let mut history = history::gather(&Folder::new(env), &config, length, clock::now())?;
+    // A check that has been removed still has a past.
+    let mut known = config.all_names();
+    known.extend(history.checks.iter().map(|check| check.name.clone()));
+    names::ensure_checks(checks, &known).map_err(|unknown| wrong_usage(&unknown))?;
+    if !checks.is_empty() {
+        history.checks.retain(|check| checks.contains(&check.name));
+        history.incidents.retain(|incident| checks.contains(&incident.check));
+    }
     if json {
         terminal::say_json(&history)?
     } else {

@@ -63,18 +63,14 @@ fn carry_out(arguments: Arguments) -> Exit {
         Command::Run { dry_run: true } => Ok(run::dry_run(env)),
         Command::Status { line: true, checks, .. } => status::line(env, &checks),
         Command::Status { json, checks, .. } => status::status(env, json, &checks),
-        Command::History { since, json } => {
-            history::history(env, duration("--since", &since)?, json)
+        Command::History { since, json, checks } => {
+            history::history(env, duration("--since", &since)?, json, &checks)
         }
         Command::Add(check) => add::add(env, timer.as_ref(), &check),
         Command::Remove { name } => remove::remove(env, &name),
-        Command::Snooze { duration: word, check } if word.eq_ignore_ascii_case("off") => {
-            mute::wake(env, check.as_deref())
-        }
-        Command::Snooze { duration: word, check } => {
-            mute::snooze(env, duration("the snooze", &word)?, check.as_deref())
-        }
-        Command::Ack { check } => mute::ack(env, check.as_deref()),
+        Command::Snooze { words } => mute::snooze(env, words),
+        Command::Ack { checks, undo: false } => mute::ack(env, &checks),
+        Command::Ack { checks, undo: true } => mute::undo_ack(env, &checks),
         Command::Forget { check } => forget::forget(env, &check),
         Command::Notify { command } => notify::notify(env, timer.as_ref(), command),
         Command::Test { name: None } => test::test(env, timer.as_ref()),

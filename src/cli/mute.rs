@@ -3,34 +3,48 @@
 use std::process::ExitCode;
 use std::time::Duration;
 
-use anyhow::ensure;
-
 use super::terminal::say;
-use super::{Exit, config_in_effect};
+use super::{Exit, config_in_effect, duration};
 use crate::config::Config;
 use crate::decide::mute;
 use crate::environment::Environment;
-use crate::journal::Journal;
+use crate::journal::{Event, Journal};
+use crate::keys::values;
 use crate::state::Mute;
-use crate::tick;
+use crate::{names, tick};
 
-pub fn snooze(env: &Environment, length: Duration, check: Option<&str>) -> Exit {
-    change(env, check, |journal, _| {
-        let now = journal.now;
-        mute::snooze(journal.state(), check, length, now);
+/// One of `words` is a length of time or `off`, and the others are names.
+pub fn snooze(env: &Environment, mut words: Vec<String>) -> Exit {
+    let is_off = |word: &String| word.eq_ignore_ascii_case("off");
+    let length = words.iter().position(|word| is_off(word) || values::parse_duration(word).is_ok());
+    let mistyped = || words.iter().position(|word| word.starts_with(char::is_numeric));
+    let length = words.remove(length.or_else(mistyped).unwrap_or(0));
+    if is_off(&length) {
+        wake(env, &words)
+    } else {
+        snooze_for(env, duration("the snooze", &length)?, &words)
+    }
+}
+
+fn snooze_for(env: &Environment, length: Duration, checks: &[String]) -> Exit {
+    change(env, checks, |journal, _| {
+        let (now, until) = (journal.now, journal.now.plus(length));
+        each_or_all(checks).for_each(|check| mute::snooze(journal.state(), check, length, now));
+        journal.add([Event::Snoozed { checks: in_words(checks), until }]);
         format!(
             "Snoozed {} until {}. What is still bad then is told once.",
-            check.unwrap_or("every check"),
-            now.plus(length).brief()
+            in_words(checks),
+            until.brief()
         )
     })
 }
 
-pub fn wake(env: &Environment, check: Option<&str>) -> Exit {
-    change(env, check, |journal, _| {
+fn wake(env: &Environment, checks: &[String]) -> Exit {
+    change(env, checks, |journal, _| {
         let now = journal.now;
-        let ended = mute::wake(journal.state(), check, now);
-        match check.filter(|name| Mute::of(journal.state(), name, now).holds_news()) {
+        let ended: usize = each_or_all(checks).map(|it| mute::wake(journal.state(), it, now)).sum();
+        journal.add((ended > 0).then(|| Event::SnoozeEnded { checks: in_words(checks) }));
+        match checks.iter().find(|name| Mute::of(journal.state(), name, now).holds_news()) {
             Some(name) => format!(
                 "{name} stays under the snooze of every check. `trackt-health snooze off` \
                  ends that."
@@ -41,38 +55,64 @@ pub fn wake(env: &Environment, check: Option<&str>) -> Exit {
     })
 }
 
-pub fn ack(env: &Environment, check: Option<&str>) -> Exit {
-    change(env, check, |journal, config| {
+pub fn ack(env: &Environment, checks: &[String]) -> Exit {
+    change(env, checks, |journal, config| {
         let now = journal.now;
-        let names = mute::ack(journal.state(), check, now);
-        if names.is_empty() {
-            return format!(
-                "There is nothing to acknowledge: {} raising an alert.",
-                check.map_or("no check is".to_owned(), |name| format!("{name} is not"))
-            );
+        let acked: Vec<String> =
+            each_or_all(checks).flat_map(|check| mute::ack(journal.state(), check, now)).collect();
+        if acked.is_empty() {
+            let nobody = match checks {
+                [] => "no check is".to_owned(),
+                [name] => format!("{name} is not"),
+                _ => "none of them is".to_owned(),
+            };
+            return format!("There is nothing to acknowledge: {nobody} raising an alert.");
         }
+        journal.add([Event::Acked { checks: in_words(&acked) }]);
         tick::update_item(config, journal);
         format!(
             "Acknowledged {}. You will hear again on a recovery, or if things worsen.",
-            names.join(", ")
+            in_words(&acked)
         )
     })
 }
 
-/// Prints what `edit` returns, once its change is stored.
+pub fn undo_ack(env: &Environment, checks: &[String]) -> Exit {
+    change(env, checks, |journal, config| {
+        let undone: Vec<String> =
+            each_or_all(checks).flat_map(|check| mute::undo_ack(journal.state(), check)).collect();
+        if undone.is_empty() {
+            return "There was no acknowledgement to undo.".to_owned();
+        }
+        journal.add([Event::AckUndone { checks: in_words(&undone) }]);
+        tick::update_item(config, journal);
+        format!(
+            "Undid the acknowledgement of {}. The next run escalates and reminds as before.",
+            in_words(&undone)
+        )
+    })
+}
+
+/// With no names it gives one `None`, which stands for every check.
+fn each_or_all(checks: &[String]) -> impl Iterator<Item = Option<&str>> {
+    checks.iter().map(|name| Some(name.as_str())).chain(checks.is_empty().then_some(None))
+}
+
+fn in_words(checks: &[String]) -> String {
+    if checks.is_empty() { "every check".to_owned() } else { checks.join(", ") }
+}
+
+/// Prints what `edit` returns, once its change is stored. One unknown name changes nothing.
 fn change(
     env: &Environment,
-    check: Option<&str>,
+    checks: &[String],
     edit: impl FnOnce(&mut Journal<'_>, &Config) -> String,
 ) -> Exit {
     let config = config_in_effect(env);
     say(tick::edit_state(env, &config, |journal| {
-        if let Some(name) = check {
-            ensure!(
-                config.check(name).is_some() || journal.state().checks.contains_key(name),
-                "there is no check named `{name}`"
-            );
-        }
+        let configured = config.checks.iter().map(|check| &check.name);
+        let known: Vec<String> = configured.chain(journal.state().checks.keys()).cloned().collect();
+        names::ensure_checks(checks, &known).map_err(anyhow::Error::msg)?;
         Ok(edit(journal, &config))
     })?);
     Ok(ExitCode::SUCCESS)

@@ -28,7 +28,7 @@ pub fn take_out(env: &Environment, group: Group, name: &str) -> anyhow::Result<S
         }
         config::parse_all(texts, env)
             .context("nothing was removed, because the config would be refused")?;
-        ensure!(!edited.is_empty(), group.lacks(name));
+        ensure!(!edited.is_empty(), group.lacks(name, group.names_in(texts)));
         Ok(edited.join(" and "))
     })
 }

@@ -44,8 +44,8 @@ pub fn line(env: &Environment, names: &[String]) -> Exit {
     Ok(exit.into())
 }
 
-fn no_such_check(name: String) -> anyhow::Error {
-    wrong_usage(&format!("there is no check named `{name}`"))
+fn no_such_check(words: String) -> anyhow::Error {
+    wrong_usage(&words)
 }
 
 fn print(status: &Status, config: &Config, now: Moment) {

@@ -17,7 +17,7 @@ use crate::journal::Event;
 use crate::os::clock;
 use crate::slot::item;
 use crate::state::folder::{ALERTS_LOG, Folder};
-use crate::state::{ChannelId, FaultId, OwnFile};
+use crate::state::{ChannelId, FaultId, HOOK_PREFIX, OwnFile};
 use crate::{text, tick};
 
 const LOG: FaultId = FaultId::File(OwnFile::AlertsLog);
@@ -56,7 +56,9 @@ pub fn test_one(env: &Environment, timer: Option<&Timer>, name: &str) -> Exit {
     let ids = || config.channels.iter().map(|channel| &channel.id);
     let hook = ids().find(|&id| *id == ChannelId::Hook(name.to_owned()));
     let channel = hook.or_else(|| ids().find(|id| id.to_string() == name));
-    let channel = channel.with_context(|| CHANNELS.lacks(name))?;
+    let channel = channel.with_context(|| {
+        CHANNELS.lacks(name, ids().map(|id| id.to_string().replacen(HOOK_PREFIX, "", 1)))
+    })?;
     let outcomes = send_to_all(env, timer, &[channel]);
     retry_those_that_work(env, &config, &[channel], &outcomes);
     terminal::table([row(channel, &outcomes[0])]);

@@ -7,6 +7,7 @@ use std::time::Duration;
 use super::{Check, Policy, is_own_check};
 use crate::keys::{ConfigError, Key, Section, Takes, values};
 use crate::moment::MINUTE;
+use crate::names;
 use crate::probe::{KINDS, Source};
 
 pub const DEFAULT_TIMEOUT: Duration = MINUTE;
@@ -164,8 +165,12 @@ fn validate_gates(
         checks.iter().zip(spans).filter(|(check, _)| !check.after.is_empty()).collect();
     for &(check, span) in &waiting {
         if let Some(gate) = check.after.iter().find(|gate| !known(gate)) {
-            let cause =
-                format!("`checks.{}.after` names `{gate}`, and there is no such check", check.name);
+            let others = checks.iter().map(|other| &other.name).filter(|&it| *it != check.name);
+            let cause = format!(
+                "`checks.{}.after` names `{gate}`, and there is no such check{}",
+                check.name,
+                names::suggestion(gate, others)
+            );
             return Err(ConfigError::new(span.clone(), cause));
         }
     }

@@ -11,6 +11,7 @@ use toml_edit::{Document, Item, Key, Table};
 use super::loss;
 use super::texts::{Text, Texts};
 use crate::environment::Environment;
+use crate::names;
 use crate::os::files::{self, PRIVATE};
 use crate::state::folder::Folder;
 
@@ -80,8 +81,13 @@ impl Group {
         bail!("there is a {noun} named `{name}` already: edit {file}, or remove it first")
     }
 
-    pub fn lacks(self, name: &str) -> String {
-        format!("there is no {} named `{name}` in the config", self.noun)
+    pub fn lacks(self, name: &str, known: impl IntoIterator<Item = String>) -> String {
+        let suggestion = names::suggestion(name, known);
+        format!("there is no {} named `{name}` in the config{suggestion}", self.noun)
+    }
+
+    pub fn names_in(self, texts: &Texts) -> Vec<String> {
+        texts.iter().flat_map(|file| self.names(&file.text)).collect()
     }
 
     pub fn with(self, text: &str, name: &str, keys: Table) -> String {
@@ -101,8 +107,9 @@ impl Group {
     pub fn without(self, text: &str, name: &str) -> anyhow::Result<String> {
         let document = Document::parse(text).ok().context("the config is not valid TOML")?;
         let group = self.spelling(&document).and_then(|key| document.get(&key)?.as_table_like());
-        let (key, table) =
-            group.and_then(|group| group.get_key_value(name)).with_context(|| self.lacks(name))?;
+        let (key, table) = group
+            .and_then(|group| group.get_key_value(name))
+            .with_context(|| self.lacks(name, []))?;
         let values =
             table.as_table_like().into_iter().flat_map(|keys| keys.iter().map(|(_, item)| item));
         let doomed: Vec<Range<usize>> = values

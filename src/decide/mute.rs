@@ -42,6 +42,12 @@ pub fn ack(state: &mut State, check: Option<&str>, now: Moment) -> Vec<String> {
     names
 }
 
+/// Takes back the acknowledgement of one check or of all, and returns their names.
+pub fn undo_ack(state: &mut State, check: Option<&str>) -> Vec<String> {
+    let chosen = state.checks.iter_mut().filter(|(name, _)| check.is_none_or(|it| it == *name));
+    chosen.filter_map(|(name, record)| record.acked.take().map(|_| name.clone())).collect()
+}
+
 pub(super) fn end_ack(record: &mut Record, before: &Record) {
     let acked = record.acked.map(|verdict| Trouble { verdict, ..before.trouble.clone() });
     if !record.in_trouble() || acked.is_some_and(|acked| record.trouble.is_worse_than(&acked)) {

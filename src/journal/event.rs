@@ -1,5 +1,6 @@
 //! What is written down.
 
+use crate::moment::Moment;
 use crate::state::Escalation;
 use crate::state::history::Change;
 use crate::verdict::{Reasons, Verdict};
@@ -30,6 +31,20 @@ pub enum Event {
     },
     Cleared {
         slot: String,
+    },
+    /// `checks` is in words.
+    Acked {
+        checks: String,
+    },
+    AckUndone {
+        checks: String,
+    },
+    Snoozed {
+        checks: String,
+        until: Moment,
+    },
+    SnoozeEnded {
+        checks: String,
     },
     Resolved(Escalation),
     Fault(String),

@@ -34,6 +34,10 @@ pub fn entry(event: &Event, now: Moment) -> (LogFile, String) {
             "ESCALATION CLEARED: someone cleared our item from {slot}; it returns in a \
              day, or if things worsen"
         ),
+        Event::Acked { checks } => format!("ACKNOWLEDGED  {checks}"),
+        Event::AckUndone { checks } => format!("ACKNOWLEDGEMENT UNDONE  {checks}"),
+        Event::Snoozed { checks, until } => format!("SNOOZED  {checks}: until {until}"),
+        Event::SnoozeEnded { checks } => format!("SNOOZE ENDED  {checks}"),
         Event::Fault(cause) => format!("FAULT  {cause}"),
         Event::Test => "TEST  sent by `trackt-health test`; nothing is wrong".to_owned(),
     };

@@ -4,6 +4,7 @@ use serde::Serialize;
 
 use crate::config::{Config, is_own_check};
 use crate::moment::{Moment, span};
+use crate::names;
 use crate::state::folder::Folder;
 use crate::state::{self, Basis, LastRun, Mute, Pending, Record, State};
 use crate::verdict::{Reasons, STALE, Verdict, worst_first};
@@ -44,7 +45,7 @@ pub struct CheckStatus {
     pub paused_until: Option<Moment>,
 }
 
-/// Of the checks in `names`, or of all if it is empty. The error is a name that nothing has.
+/// Of the checks in `names`, or of all if it is empty. The error says that nothing has a name.
 pub fn gather(
     folder: &Folder,
     config: &Config,
@@ -60,7 +61,8 @@ pub fn gather(
     let checks = list_checks(&state, &last_run, config, names, now);
     if let Some(unknown) = names.iter().find(|&name| checks.iter().all(|check| check.name != *name))
     {
-        return Err(unknown.clone());
+        let all = list_checks(&state, &last_run, config, &[], now);
+        return Err(names::no_such_check(unknown, all.iter().map(|check| &check.name)));
     }
 
     let counted = || checks.iter().filter(|check| check.alert || !names.is_empty());

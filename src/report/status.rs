@@ -53,7 +53,7 @@ pub struct SlotStatus {
     pub can_be_cleared: bool,
 }
 
-/// Of the checks in `names`, or of all if it is empty. The error is a name that nothing has.
+/// Of the checks in `names`, or of all if it is empty. The error says that nothing has a name.
 pub fn gather(
     folder: &Folder,
     config: &Config,

@@ -85,3 +85,17 @@ fn one_run_with_the_clock_a_year_off_spoils_nothing_later() {
         assert_eq!([&a["ok_seconds"], &a["bad_seconds"]], [15 * MINUTE, 10 * MINUTE], "{wrong}");
     }
 }
+
+#[test]
+fn history_takes_names_and_any_command_offers_the_nearest() {
+    let host = Host::watching(&["a", "backup"]);
+    host.says("backup", DOWN).sees(&[DOWN]).tick(1);
+    let history = host.call(&["history", "backup", "--json"]).exits(0).json();
+    for (list, field) in [("checks", "name"), ("incidents", "check")] {
+        let names: Vec<_> = history[list].as_array().unwrap().iter().map(|it| &it[field]).collect();
+        assert_eq!(names, ["backup"]);
+    }
+    for command in ["history", "status", "forget", "remove"] {
+        assert_has(host.call(&[command, "bakcup"]).stderr, "did you mean `backup`?");
+    }
+}

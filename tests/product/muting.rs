@@ -10,7 +10,7 @@ fn a_snooze_holds_everything_but_the_log_and_then_tells_once() {
     host.says("a", DOWN).tick(11);
     assert_eq!(
         (desktop.count(), host.hook_calls().len(), host.has(SLOT), host.log().len()),
-        (0, 0, false, 1)
+        (0, 0, false, 2)
     );
     assert_has(host.call(&["status"]).stdout, "every check until 2");
     host.tick(3);
@@ -110,4 +110,40 @@ fn switching_toasts_off_stops_nothing_else() {
         host.set("TRACKT_NOTIFY", "0").call(&["run"]).exits(0).stderr,
         "TRACKT_NOTIFY=0 is ignored",
     );
+}
+
+#[test]
+fn mutes_take_several_names_are_logged_and_can_be_undone() {
+    let host = Host::watching(&["a", "backup"]);
+    host.at("2026-08-13 18:00:00").says("backup", DOWN).sees(&[DOWN; 3]);
+    assert_has(host.call(&["ack", "a", "bakcup"]).exits(1).stderr, "did you mean `backup`?");
+    assert_has(host.call(&["snooze", "a", "2x"]).exits(2).stderr, "2x");
+    host.call(&["ack", "a", "backup"]).exits(0);
+    assert!(!host.run(1).holds_slot());
+    host.call(&["ack", "--undo", "backup"]).exits(0);
+    assert_has(host.run(1).read(SLOT), "attention: backup is DOWN\n");
+
+    for words in [["backup", "a", "2h"], ["1h", "a", "backup"], ["a", "backup", "off"]] {
+        host.call(&[&["snooze"], &words[..]].concat()).exits(0);
+    }
+    assert_eq!(
+        host.log()[2..],
+        [
+            "ACKNOWLEDGED  a, backup",
+            "ACKNOWLEDGEMENT UNDONE  backup",
+            "SNOOZED  backup, a: until 2026-08-13 20:00:00 +00:00",
+            "SNOOZED  a, backup: until 2026-08-13 19:00:00 +00:00",
+            "SNOOZE ENDED  a, backup",
+        ]
+    );
+    assert_eq!(host.status()["snoozes"].to_string(), "[]");
+}
+
+#[test]
+fn reminders_return_when_an_ack_is_undone() {
+    let host = Host::with("remind_every = '10m'", RECORDING_HOOK);
+    host.sees(&[DOWN]).call(&["ack"]).exits(0);
+    assert_eq!(host.tick(3).hook_calls().len(), 1);
+    host.call(&["ack", "--undo"]).exits(0);
+    assert_eq!((host.tick(1).hook_calls().len(), host.holds_slot()), (2, true));
 }
