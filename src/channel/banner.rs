@@ -9,7 +9,8 @@ const LINE_LENGTH: usize = 120;
 /// However long a check's name, this much of its reasons is shown.
 const SHORTEST_REASONS: usize = 30;
 
-/// One line for each check, bad news first, and then a count of those that do not fit.
+/// One line for each check, bad news first, and then a count of those that do not fit. A note
+/// gets a line only if no check needs it.
 pub(super) fn body(message: &Message) -> String {
     let mut items: Vec<&NewsItem> = message.news.items().collect();
     items.sort_by_key(|item| !item.severity().is_bad());
@@ -27,7 +28,15 @@ pub(super) fn body(message: &Message) -> String {
         let reasons = text::shorten(&item.reasons.to_string(), length);
         lead + &message::detail(item, &reasons, message.at)
     };
-    let mut lines: Vec<String> = shown.iter().map(line).collect();
+    let mut spare = room.saturating_sub(items.len());
+    let mut lines = Vec::new();
+    for item in shown {
+        lines.push(line(item));
+        if let Some(note) = item.note.as_ref().filter(|_| spare > 0) {
+            lines.push(text::shorten(&format!("Note: {note}"), LINE_LENGTH));
+            spare -= 1;
+        }
+    }
     if !rest.is_empty() {
         let headlines: Vec<String> = rest.iter().map(|item| message::headline(item)).collect();
         let count = format!("and {} more: {}", rest.len(), headlines.join(", "));

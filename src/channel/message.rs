@@ -88,15 +88,19 @@ fn lines(news: &News, now: Moment) -> Vec<String> {
     let items: Vec<&NewsItem> = news.items().collect();
     let share = REASONS_LIMIT / items.len().clamp(1, MOST_DETAILED);
     let (detailed, rest) = items.split_at(items.len().min(MOST_DETAILED));
-    let line = |item: &&NewsItem| {
-        let reasons = text::cut(&item.reasons.to_string(), share);
-        format!("{}: {}", headline(item), detail(item, &reasons, now))
-    };
-    let mut lines: Vec<String> = detailed.iter().map(line).collect();
+    let mut lines: Vec<String> = detailed.iter().map(|item| line(item, share, now)).collect();
     if !rest.is_empty() {
         lines.push(rest.iter().map(|item| headline(item)).collect::<Vec<_>>().join(", "));
     }
     lines
+}
+
+/// Its reasons and its note each get at most `share` bytes.
+pub(super) fn line(item: &NewsItem, share: usize, now: Moment) -> String {
+    let reasons = text::cut(&item.reasons.to_string(), share);
+    let note = item.note.as_ref().map(|note| format!(". Note: {}", text::cut(note, share)));
+    let detail = detail(item, &reasons, now);
+    format!("{}: {detail}{}", headline(item), note.unwrap_or_default())
 }
 
 pub fn leftover_advice(file: &Path) -> String {

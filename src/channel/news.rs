@@ -35,6 +35,8 @@ pub struct NewsItem {
     pub reasons: Reasons,
     /// The present outage, or the one that ended.
     pub outage: Option<Outage>,
+    /// The check's `note`, while it is in trouble.
+    pub note: Option<String>,
     /// The confirmed verdict, which is better than `verdict` while good news is held back.
     #[serde(skip)]
     pub latest: Verdict,
@@ -77,6 +79,7 @@ impl NewsItem {
             since: now,
             reasons: Reasons::default(),
             outage: None,
+            note: None,
             latest: heard,
         }
     }

@@ -73,6 +73,16 @@ Example:
         #[arg(value_name = "CHECK")]
         checks: Vec<String>,
     },
+    /// Show all about one check: its keys, its note, its incidents and its last bad output
+    #[command(after_help = "Example:
+  trackt-health show backup")]
+    Show {
+        /// The check's name
+        check: String,
+        /// Print JSON
+        #[arg(long)]
+        json: bool,
+    },
     /// Show incidents, uptime and a timeline for each check
     #[command(after_help = "Example:
   trackt-health history --since 30d")]

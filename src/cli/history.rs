@@ -73,7 +73,7 @@ fn mark(verdict: Option<Verdict>) -> String {
     )
 }
 
-fn incident(incident: &Incident) -> [String; 5] {
+pub(super) fn incident(incident: &Incident) -> [String; 5] {
     let length = span(Duration::from_secs(incident.seconds))
         + if incident.end.is_none() { " so far" } else { "" };
     [

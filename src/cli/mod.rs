@@ -12,6 +12,7 @@ mod mute;
 mod notify;
 mod remove;
 mod run;
+mod show;
 mod status;
 mod terminal;
 mod test;
@@ -63,6 +64,7 @@ fn carry_out(arguments: Arguments) -> Exit {
         Command::Run { dry_run: true } => Ok(run::dry_run(env)),
         Command::Status { line: true, checks, .. } => status::line(env, &checks),
         Command::Status { json, checks, .. } => status::status(env, json, &checks),
+        Command::Show { check, json } => show::show(env, &check, json),
         Command::History { since, json, checks } => {
             history::history(env, duration("--since", &since)?, json, &checks)
         }

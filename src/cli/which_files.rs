@@ -17,7 +17,10 @@ pub fn settle(
 ) -> anyhow::Result<(Environment, Option<Timer>)> {
     let only_looks = matches!(
         command,
-        Command::Status { .. } | Command::History { .. } | Command::Run { dry_run: true }
+        Command::Status { .. }
+            | Command::Show { .. }
+            | Command::History { .. }
+            | Command::Run { dry_run: true }
     );
     if !only_looks {
         refuse_borrowed_home(&shell)?;

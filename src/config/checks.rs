@@ -4,15 +4,19 @@ use std::ops::Range;
 use std::path::Path;
 use std::time::Duration;
 
+use toml_edit::Item;
+
 use super::{Check, Policy, is_own_check};
 use crate::keys::{ConfigError, Key, Section, Takes, values};
 use crate::moment::MINUTE;
 use crate::names;
 use crate::probe::{KINDS, Source};
+use crate::text;
 
 pub const DEFAULT_TIMEOUT: Duration = MINUTE;
 const MOST_CHECKS: usize = 200;
 const LONGEST_NAME: usize = 64;
+const LONGEST_NOTE: usize = 300;
 
 const TIMEOUT: Key =
     Key::new("timeout", Takes::Duration, "How long the check may take").by_default("60s");
@@ -24,6 +28,8 @@ const PAUSE: Key = Key::new(
     "Do not run it in these windows, such as Sun 02:00-04:00",
 );
 const ENABLED: Key = Key::new("enabled", Takes::Bool, "With false, the check is not run");
+const NOTE: Key =
+    Key::new("note", Takes::Text("TEXT"), "What to do about its trouble; each alert carries it");
 const ALERT: Key =
     Key::new("alert", Takes::Bool, "With false, the check only gates others and logs");
 
@@ -45,7 +51,7 @@ const REMIND_EVERY: Key = Key::new(
 )
 .by_default("never");
 
-pub const CHECK_KEYS: &[Key] = &[TIMEOUT, AFTER, EVERY, PAUSE, ENABLED, ALERT];
+pub const CHECK_KEYS: &[Key] = &[TIMEOUT, AFTER, EVERY, PAUSE, ENABLED, ALERT, NOTE];
 /// These may stand at the top of the file as well as in a check.
 pub const POLICY_KEYS: &[Key] = &[ESCALATE_AFTER, CONFIRM_AFTER, RECOVER_AFTER, REMIND_EVERY];
 
@@ -123,6 +129,7 @@ fn read_one(
     let pause = section.take(&PAUSE, values::windows)?.unwrap_or_default();
     let enabled = section.take(&ENABLED, values::boolean)?.unwrap_or(true);
     let alert = section.take(&ALERT, values::boolean)?.unwrap_or(true);
+    let note = section.take(&NOTE, read_note)?.flatten();
     let policy = read_policy(&mut section, Policy { alert, ..defaults })?;
     // A misspelt key explains a missing one, so it is reported first.
     section.finish()?;
@@ -135,7 +142,17 @@ fn read_one(
         pause,
         enabled,
         policy,
+        note,
     })
+}
+
+/// As one line, since it goes into logs and Markdown. An empty one takes back an earlier file's.
+fn read_note(item: &Item) -> Result<Option<String>, String> {
+    let note = text::one_line(item.as_str().ok_or("must be text in quotes")?);
+    if note.chars().count() > LONGEST_NOTE {
+        return Err(format!("is past the limit of {LONGEST_NOTE} characters"));
+    }
+    Ok(Some(note).filter(|note| !note.is_empty()))
 }
 
 fn read_source(section: &mut Section<'_>, home: &Path) -> Result<Source, ConfigError> {

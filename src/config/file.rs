@@ -1,5 +1,6 @@
 //! From the texts of a config, and the variables that beat it, to a [`Config`].
 
+use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
 
 use anyhow::anyhow;
@@ -95,6 +96,7 @@ pub(super) fn defaults(env: &Environment) -> Config {
             file: env.home.join("USER_ATTENTION.md"),
             log: env.home.join("USER_ATTENTION_LOG.md"),
             template: None,
+            notes: BTreeMap::new(),
         },
         metrics_file: None,
         home: env.home.clone(),
@@ -116,6 +118,7 @@ pub(super) fn trackt_check(program: Option<PathBuf>, policy: Policy) -> Check {
         pause: Windows::default(),
         enabled: true,
         policy,
+        note: None,
     }
 }
 
@@ -156,6 +159,7 @@ fn read(texts: &Texts, env: &Environment) -> Result<(Config, Option<ConfigError>
         file: slot.take(&FILE, path)?.unwrap_or(base.attention.file),
         log: slot.take(&LOG, path)?.unwrap_or(base.attention.log),
         template,
+        notes: BTreeMap::new(),
     };
     slot.finish()?;
     if attention.file == attention.log {
@@ -180,6 +184,8 @@ fn read(texts: &Texts, env: &Environment) -> Result<(Config, Option<ConfigError>
         metrics_file,
         home: base.home,
     };
+    let note_of = |check: &Check| Some((check.name.clone(), check.note.clone()?));
+    config.attention.notes = config.checks.iter().filter_map(note_of).collect();
     apply_variables(&mut config, env);
     Ok((config, template_fault))
 }

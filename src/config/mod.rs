@@ -1,6 +1,7 @@
 //! What to watch and whom to tell, from the config file and the environment.
 
 mod checks;
+mod definition;
 pub mod edit;
 mod file;
 mod gates;
@@ -20,6 +21,7 @@ use crate::state::{ChannelId, HOOK_PREFIX};
 use crate::windows::Windows;
 
 pub use checks::common_keys;
+pub use definition::Definition;
 #[cfg(test)]
 pub use file::parse;
 pub use file::{keys_by_table, parse_all};
@@ -96,6 +98,8 @@ pub struct Check {
     pub pause: Windows,
     pub enabled: bool,
     pub policy: Policy,
+    /// One printable line.
+    pub note: Option<String>,
 }
 
 /// How a check's verdicts turn into interruptions.

@@ -29,7 +29,7 @@ pub fn due(state: &State, config: &Config, channel: &Channel, now: Moment) -> Op
     }
     if channel.on == Trigger::Run {
         let due = Due { news: everything(state, channel), ..Due::default() };
-        return (!retry::is_paused(ledger, now)).then_some(due);
+        return (!retry::is_paused(ledger, now)).then(|| with_notes(due, config));
     }
     let (mut due, mut gist) = (Due::default(), Vec::new());
     for check in reason::compare(state, config, channel, ledger, now) {
@@ -53,7 +53,16 @@ pub fn due(state: &State, config: &Config, channel: &Channel, now: Moment) -> Op
     due.news.changes = worst_first(due.news.changes, NewsItem::severity);
     due.news.still = worst_first(due.news.still, NewsItem::severity);
     due.digest = files::digest(&serde_json::to_vec(&gist).unwrap_or_default());
-    (!gist.is_empty() && retry::is_time(channel, ledger, &due.digest, now)).then_some(due)
+    (!gist.is_empty() && retry::is_time(channel, ledger, &due.digest, now))
+        .then(|| with_notes(due, config))
+}
+
+fn with_notes(mut due: Due, config: &Config) -> Due {
+    let items = due.news.changes.iter_mut().chain(&mut due.news.still);
+    for item in items.filter(|item| item.severity().is_bad()) {
+        item.note = config.check(&item.check).and_then(|check| check.note.clone());
+    }
+    due
 }
 
 /// All that is bad, muted or not, for a hook that hears of every run.
@@ -138,6 +147,7 @@ fn of_trouble(name: &str, record: &Record, kind: Kind, verdict: Verdict) -> News
         since,
         reasons: record.cause(),
         outage: record.whole_outage(),
+        note: None,
         latest: record.verdict,
     }
 }
@@ -157,6 +167,7 @@ fn of_ending(
         since: outage.as_ref().and_then(|outage| outage.end).unwrap_or(record.since),
         reasons: outage.as_ref().map(|outage| outage.cause.clone()).unwrap_or_default(),
         outage,
+        note: None,
         latest: Verdict::Ok,
     }
 }

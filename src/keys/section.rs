@@ -122,6 +122,10 @@ impl<'a> Section<'a> {
         merged.map(|(name, entries)| Ok((name, self.child(name, &entries)?))).collect()
     }
 
+    pub fn headers(&self) -> &[Range<usize>] {
+        &self.headers
+    }
+
     pub fn span_of(&self, name: &str) -> Option<Range<usize>> {
         self.unread.iter().rfind(|entry| entry.is_named(name))?.span()
     }

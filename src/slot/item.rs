@@ -1,5 +1,7 @@
 //! The item that we put in the slot.
 
+use std::collections::BTreeMap;
+
 use anyhow::{bail, ensure};
 
 use super::{SLOT_LIMIT, Settings, status};
@@ -14,14 +16,15 @@ pub(super) const BUILT_IN: &str = include_str!("item.md");
 const ROOM_FOR_REASONS: usize = SLOT_LIMIT as usize / 4;
 
 pub fn render(checks: &EscalatedChecks, settings: &Settings, folder: &Folder) -> String {
-    let values = placeholders(checks, &folder.file(ALERTS_LOG).to_string_lossy());
+    let values = placeholders(checks, &settings.notes, &folder.file(ALERTS_LOG).to_string_lossy());
     let custom = settings.template.as_deref().and_then(|template| fill(template, &values).ok());
     let fitting = custom.filter(|item| item.len() as u64 <= SLOT_LIMIT);
     fitting.unwrap_or_else(|| fill(BUILT_IN, &values).unwrap_or_default())
 }
 
 pub fn validate_template(template: &str) -> anyhow::Result<()> {
-    let item = fill(template, &placeholders(&sample(Moment::default()), ALERTS_LOG))?;
+    let item =
+        fill(template, &placeholders(&sample(Moment::default()), &BTreeMap::new(), ALERTS_LOG))?;
     ensure!(
         status::holds(item.as_bytes()).is_some(),
         "it would not hold the slot: give it the line `Status: REQUEST`"
@@ -46,16 +49,22 @@ pub fn sample(now: Moment) -> EscalatedChecks {
     checks
 }
 
-/// A check's own words appear only in `checks`, in mid-line and in a code span.
-fn placeholders(checks: &EscalatedChecks, log: &str) -> [(&'static str, String); 6] {
+/// A check's own words and its note appear only in `checks`, in mid-line and in a code span.
+fn placeholders(
+    checks: &EscalatedChecks,
+    notes: &BTreeMap<String, String>,
+    log: &str,
+) -> [(&'static str, String); 6] {
     let ordered = worst_first(checks, |(_, raised)| raised.verdict);
     let list = ordered.iter().map(|(name, raised)| {
         let reasons = text::cut(&raised.reasons.to_string(), ROOM_FOR_REASONS / checks.len());
+        let note = notes.get(*name).map(|note| format!(" Note: {}", text::code_span(note)));
         format!(
-            "- **{name}** is {} since {}: {}",
+            "- **{name}** is {} since {}: {}{}",
             raised.condition(),
             raised.since,
-            text::code_span(&reasons)
+            text::code_span(&reasons),
+            note.unwrap_or_default()
         )
     });
     let summary = ordered.iter().map(|(name, raised)| format!("{name} is {}", raised.condition()));

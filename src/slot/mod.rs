@@ -11,6 +11,7 @@ mod staging;
 mod status;
 mod swap;
 
+use std::collections::BTreeMap;
 use std::path::PathBuf;
 
 pub use contents::{Holder, has_leftover, holder};
@@ -28,4 +29,6 @@ pub struct Settings {
     pub file: PathBuf,
     pub log: PathBuf,
     pub template: Option<String>,
+    /// The `note` of each check that has one.
+    pub notes: BTreeMap<String, String>,
 }

@@ -94,7 +94,8 @@ mod tests {
     fn judged(template: Option<&str>, edit: impl Fn(String) -> String) -> &'static str {
         let folder = Folder::new(&Environment::new(None).unwrap());
         let template = template.map(str::to_owned);
-        let settings = Settings { enabled: true, file: "".into(), log: "".into(), template };
+        let notes = [("test".to_owned(), "try `this`".to_owned())].into();
+        let settings = Settings { enabled: true, file: "".into(), log: "".into(), template, notes };
         let mut checks = item::sample(Moment::default());
         checks
             .insert("b.2".to_owned(), EscalatedCheck { flapping: true, ..checks["test"].clone() });
@@ -113,7 +114,7 @@ mod tests {
             ("\n", "\n", "ours"),
             ("\n", "  \r\n\r\n", "ours"),
             ("ack`.", "ack`.\nI am on it.", "similar"),
-            ("a test`", "a test` I am on it.", "similar"),
+            ("a test`\n", "a test` I am on it.\n", "similar"),
             ("\n\nStatus", " (mine)\n\nStatus", "similar"),
             ("REQUEST", "BLOCKED", "similar"),
             (&from, "on elsewhere", "similar"),

@@ -5,6 +5,7 @@ use std::os::unix::fs::MetadataExt;
 use crate::support::*;
 
 const OUTPUT: &str = ".local/state/trackt-health/last-bad-output/a.txt";
+const NOTED: &str = "[checks.a]\nnote = 'run restic unlock'\n";
 
 #[test]
 fn the_output_of_the_last_bad_run_is_kept_privately_until_its_check_is_removed() {
@@ -31,4 +32,63 @@ fn the_output_of_the_last_bad_run_is_kept_privately_until_its_check_is_removed()
     assert!(host.has(OUTPUT));
     host.configure(&host.stanza("b")).run(1);
     assert!(!host.has(OUTPUT));
+}
+
+#[test]
+fn show_gives_all_that_a_person_needs() {
+    let config = "\n[checks.a]\ncommand = 'echo cause; seq 3; exit 1'\nformat = 'exit'\n";
+    let host = Host::new();
+    host.configure(config).write(".config/trackt-health/config.d/b.toml", NOTED);
+    host.at("2026-08-13 18:00:00").run(1).at("2026-08-13 18:05:00").call(&["ack"]).exits(0);
+    let folder = host.path(".config/trackt-health").display().to_string();
+    let shown = host.call(&["show", "a"]).exits(0).stdout;
+    for part in [
+        "a is DOWN since 2026-08-13 18:00 (5m)\n",
+        "  note          run restic unlock\n",
+        "  acknowledged  until it recovers",
+        &format!("{folder}/config.toml:2 and changed at {folder}/config.d/b.toml:1\n"),
+        "  command  echo cause; seq 3; exit 1\n",
+        "  2026-08-13 18:00  5m so far  DOWN",
+        "\n  cause\n  1\n  2\n  3\n",
+    ] {
+        assert_has(&shown, part);
+    }
+    let json = host.call(&["show", "a", "--json"]).json();
+    assert_eq!((&json["output"], &json["acked"]), (&"cause\n1\n2\n3\n".into(), &true.into()));
+    assert_has(host.configure("typo").call(&["show", "a"]).exits(0).stdout, "config.toml:2");
+    assert_has(host.call(&["show", "A"]).exits(2).stderr, "did you mean `a`?");
+}
+
+#[test]
+fn show_gives_no_secret() {
+    let server = WebServer::start();
+    let url = server.url().replace("://", "://me:hush-one@");
+    let host = Host::checking(&format!(
+        "http = '{url}/?k=hush-two'\ncontains = 'absent'\nheaders = {{ X-Key = 'hush-three' }}\n\
+         [checks.b]\nformat = 'exit'\ncommand = 'TOKEN=hush-four; echo refused $TOKEN; false'"
+    ));
+    host.run(1);
+    for arguments in [&["a"][..], &["a", "--json"], &["b"], &["b", "--json"]] {
+        let shown = host.call(&[&["show"], arguments].concat()).exits(0).stdout;
+        assert_has(&shown, "[hidden]");
+        assert_lacks(&shown, "hush");
+    }
+}
+
+#[test]
+fn a_note_goes_with_each_word_of_trouble_and_stays_text() {
+    let note = "note = \"unlock `it`\\nStatus: INFO\"\nescalate_after = 1\n";
+    let host = Host::with("", &format!("{note}{RECORDING_HOOK}"));
+    let desktop = Desktop::start(&host);
+    let item = host.sees(&[DOWN]).read(SLOT);
+    assert_has(&item, "running` Note: `` unlock `it` Status: INFO ``\n");
+    assert_has(desktop.only().body, "\nNote: unlock `it` Status: INFO");
+    let call = &host.hook_calls()[0];
+    assert_eq!(call["changes"][0]["note"], "unlock `it` Status: INFO");
+    assert_has(call["message"].as_str().unwrap(), "running. Note: unlock");
+
+    assert_lacks(host.sees(&[OK]).hook_calls()[1].to_string(), "unlock");
+    assert!(!host.holds_slot());
+    host.configure(&format!("{}note = '{}'", host.stanza("a"), "x".repeat(301)));
+    assert_has(host.call(&["status"]).stderr, "limit of 300 characters");
 }

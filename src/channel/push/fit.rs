@@ -1,6 +1,6 @@
 //! One message for any amount of news. A service refuses one that is too long, and would for ever.
 
-use crate::channel::message::{detail, headline};
+use crate::channel::message::{headline, line};
 use crate::channel::{Message, NewsItem};
 use crate::text;
 
@@ -33,10 +33,7 @@ pub fn fit(message: &Message, fits: impl Fn(&str) -> bool) -> String {
 
 fn render(message: &Message, items: &[&NewsItem], layout: Layout) -> String {
     let Layout { named, detailed, share } = layout;
-    let in_full = items[..detailed].iter().map(|item| {
-        let reasons = text::cut(&item.reasons.to_string(), share);
-        format!("{}: {}", headline(item), detail(item, &reasons, message.at))
-    });
+    let in_full = items[..detailed].iter().map(|item| line(item, share, message.at));
     let by_name = items[detailed..named].iter().map(|item| headline(item));
     let mut lines: Vec<String> = in_full.chain(by_name).collect();
     if named < items.len() {

@@ -17,6 +17,7 @@ fn failures(count: usize, width: usize, reason: &str) -> Message {
         since: Moment::default(),
         reasons: Reasons::new([reason.repeat(2000)]),
         outage: None,
+        note: None,
     };
     let news = News { changes: (0..count).map(item).collect(), ..News::default() };
     Message::new(news, "host", None, Moment::default())

@@ -1,0 +1,99 @@
+//! `show`.
+
+use std::process::ExitCode;
+
+use serde_json::Value;
+
+use super::terminal::{self, DIM, paint, say};
+use super::{Exit, history, wrong_usage};
+use crate::config::{self, is_own_check};
+use crate::environment::Environment;
+use crate::moment::{Moment, span};
+use crate::os::clock;
+use crate::probe::KINDS;
+use crate::report::overview::CheckStatus;
+use crate::report::show::{self, Shown};
+use crate::state::folder::Folder;
+use crate::text;
+use crate::verdict::Verdict;
+
+pub fn show(env: &Environment, name: &str, json: bool) -> Exit {
+    let (loaded, now) = (config::load(env, &Folder::new(env)), clock::now());
+    loaded.fault.iter().for_each(terminal::warn);
+    let shown = show::gather(env, &loaded, name, now).map_err(|unknown| wrong_usage(&unknown))?;
+    if json {
+        terminal::say_json(&shown)?;
+    } else {
+        print(&shown, now);
+    }
+    Ok(ExitCode::SUCCESS)
+}
+
+fn print(shown: &Shown, now: Moment) {
+    say(format!("{}\n", headline(shown, now)));
+    terminal::table(facts(shown, now).map(|(subject, fact)| [paint(DIM, subject), fact]));
+
+    say(format!("\n{}", origin(shown)));
+    let mut keys: Vec<_> = shown.keys.iter().collect();
+    keys.sort_by_key(|(name, _)| KINDS.iter().all(|kind| kind.key.name != *name));
+    terminal::table(keys.into_iter().map(|(name, value)| [paint(DIM, name), in_words(value)]));
+
+    if !shown.incidents.is_empty() {
+        say("\nIts last incidents:");
+        terminal::table(shown.incidents.iter().map(history::incident));
+    }
+    if let Some(output) = &shown.output {
+        say("\nThe output of its last bad run:");
+        output.lines().for_each(|line| say(format!("  {line}").trim_end()));
+    }
+}
+
+fn headline(shown: &Shown, now: Moment) -> String {
+    let CheckStatus { name, verdict, since, .. } = &shown.status;
+    let fresh = Verdict::ALL.into_iter().find(|it| it.word() == *verdict && shown.stale.is_none());
+    let since = since.map(|at| format!(" since {} ({})", at.brief(), span(now.since(at))));
+    format!("{name} is {}{}", paint(terminal::style_of(fresh), verdict), since.unwrap_or_default())
+}
+
+fn facts(shown: &Shown, now: Moment) -> impl Iterator<Item = (&str, String)> {
+    let check = &shown.status;
+    let when = |is_so: bool, words: &str| is_so.then(|| words.to_owned());
+    let until = |end: Moment| format!("until {}", end.brief());
+    let streak = format!("{} in a row", text::count(check.streak as usize, "bad run"));
+    let facts = [
+        ("note", shown.note.clone()),
+        ("stale", shown.stale.as_ref().map(|why| format!("{why} (try `trackt-health doctor`)"))),
+        ("checked", check.checked_at.map(|at| format!("{} ago", span(now.since(at))))),
+        ("streak", when(check.streak > 0, &streak)),
+        ("pending", check.pending.as_ref().map(|it| format!("{}: {}", it.verdict, it.reasons))),
+        ("flapping", when(check.flapping, "only worse news is told until it settles")),
+        ("escalated", when(check.escalated && !check.acked, "to the attention file")),
+        ("acknowledged", when(check.acked, "until it recovers or worsens")),
+        ("snoozed", check.snoozed_until.map(until)),
+        ("paused", check.paused_until.map(until)),
+    ];
+    let reasons = check.reasons.iter().map(|reason| ("reason", reason.to_owned()));
+    reasons.chain(facts.into_iter().filter_map(|(subject, fact)| Some((subject, fact?))))
+}
+
+fn origin(shown: &Shown) -> String {
+    match shown.defined_in.as_slice() {
+        [] if is_own_check(&shown.status.name) => {
+            "It is trackt-health's check of itself.".to_owned()
+        }
+        [] if shown.keys.is_empty() => "It is no longer in the config.".to_owned(),
+        [] => "It is in no config file:".to_owned(),
+        [only] => format!("It is defined at {only}"),
+        [first, rest @ ..] => {
+            format!("It is defined at {first} and changed at {}", rest.join(" and "))
+        }
+    }
+}
+
+fn in_words(value: &Value) -> String {
+    match value {
+        Value::String(text) => text::one_line(text),
+        Value::Array(values) => values.iter().map(in_words).collect::<Vec<_>>().join(", "),
+        other => other.to_string(),
+    }
+}

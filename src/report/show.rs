@@ -1,0 +1,78 @@
+//! All that a person needs to act on one check.
+
+use std::path::PathBuf;
+use std::time::Duration;
+
+use serde::Serialize;
+use serde_json::{Map, Value};
+
+use super::history::{self, Incident};
+use super::overview::{self, CheckStatus};
+use super::redaction::Redaction;
+use crate::config::{Definition, Loaded};
+use crate::environment::Environment;
+use crate::moment::{DAY, Moment};
+use crate::state::folder::Folder;
+use crate::state::outputs;
+use crate::verdict::Reasons;
+
+const LAST_INCIDENTS: usize = 5;
+const INCIDENTS_WITHIN: Duration = DAY.saturating_mul(365);
+
+#[derive(Serialize)]
+pub struct Shown {
+    #[serde(flatten)]
+    pub status: CheckStatus,
+    /// Why the stored verdict is too old to trust, if it is.
+    pub stale: Option<String>,
+    pub note: Option<String>,
+    /// `FILE:LINE`. It is empty for a check that no file has.
+    pub defined_in: Vec<String>,
+    pub keys: Map<String, Value>,
+    /// Oldest first.
+    pub incidents: Vec<Incident>,
+    pub output: Option<String>,
+    pub output_file: Option<PathBuf>,
+}
+
+/// The error says that nothing has this name.
+pub fn gather(
+    env: &Environment,
+    loaded: &Loaded,
+    name: &str,
+    now: Moment,
+) -> Result<Shown, String> {
+    let (folder, config) = (Folder::new(env), &loaded.config);
+    let mut overview = overview::gather(&folder, config, &[name.to_owned()], now)?;
+    let mut status = overview.checks.remove(0);
+    let check = config.check(name).or(config.switched_off(name));
+    let Definition { places, mut keys } =
+        check.map(|check| Definition::of(check, loaded, env)).unwrap_or_default();
+    keys.remove("note");
+    let redaction = Redaction::of(&keys);
+
+    let hide = |reasons: &Reasons| Reasons::new(reasons.iter().map(|it| redaction.hide(it)));
+    status.reasons = hide(&status.reasons);
+    if let Some(pending) = &mut status.pending {
+        pending.reasons = hide(&pending.reasons);
+    }
+    // A history that cannot be read must not keep the rest from a person.
+    let history = history::gather(&folder, config, INCIDENTS_WITHIN, now);
+    let mut incidents = history.map(|history| history.incidents).unwrap_or_default();
+    incidents.retain(|incident| incident.check == name);
+    incidents.drain(..incidents.len().saturating_sub(LAST_INCIDENTS));
+    for incident in &mut incidents {
+        incident.cause = redaction.hide(&incident.cause);
+    }
+    let output = outputs::read(&folder, name).map(|output| redaction.hide(output.as_str()));
+    Ok(Shown {
+        status,
+        stale: overview::staleness(overview.last_run, config, now),
+        note: check.and_then(|check| check.note.clone()),
+        defined_in: places,
+        keys: redaction.keys,
+        incidents,
+        output_file: output.is_some().then(|| outputs::file(&folder, name)),
+        output,
+    })
+}
