@@ -55,6 +55,21 @@ Example:
         #[arg(long)]
         dry_run: bool,
     },
+    /// Run these checks now, or all, and record and tell the result
+    #[command(
+        after_help = "Exits 0, 1 or 2 by the worst check that it ran, and 3 in place of 0 if a named one did not run.
+
+Example:
+  trackt-health check backup"
+    )]
+    Check {
+        /// Only these checks, and their gates
+        #[arg(value_name = "CHECK")]
+        checks: Vec<String>,
+        /// How trackt-health-check@.service calls it
+        #[arg(long, hide = true)]
+        from_unit: bool,
+    },
     /// Show the stored verdicts, and what is held or muted
     #[command(
         after_help = "Exits 0 for OK, 1 for DEGRADED, 2 for DOWN or UNPARSEABLE, and 3 for STALE.

@@ -2,6 +2,7 @@
 
 mod add;
 mod arguments;
+mod check;
 mod doctor;
 mod forget;
 mod generate;
@@ -62,6 +63,8 @@ fn carry_out(arguments: Arguments) -> Exit {
     match command {
         Command::Run { dry_run: false } => Ok(run::run(env)),
         Command::Run { dry_run: true } => Ok(run::dry_run(env)),
+        Command::Check { checks, from_unit: false } => check::check(env, timer.as_ref(), &checks),
+        Command::Check { checks, from_unit: true } => check::from_unit(env, &checks),
         Command::Status { line: true, checks, .. } => status::line(env, &checks),
         Command::Status { json, checks, .. } => status::status(env, json, &checks),
         Command::Show { check, json } => show::show(env, &check, json),

@@ -9,6 +9,7 @@ use super::terminal::{self, say};
 use crate::environment::Environment;
 use crate::install::doctor::probe::LookAround;
 use crate::install::first_config::TryHost;
+use crate::install::look::Look;
 use crate::install::readings::TryChecks;
 use crate::install::test_alert::TryChannel;
 use crate::install::timer::WhichFiles;
@@ -22,6 +23,7 @@ pub fn answer(env: Environment) -> Exit {
     }
     let request: Request = serde_json::from_str(&input)?;
     say(match request.name.as_str() {
+        Look::NAME => request.answer::<Look>(env),
         LookAround::NAME => request.answer::<LookAround>(env),
         TryChannel::NAME => request.answer::<TryChannel>(env),
         TryChecks::NAME => request.answer::<TryChecks>(env),

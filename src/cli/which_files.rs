@@ -28,8 +28,10 @@ pub fn settle(
     Ok(match command {
         // These compare the shell with the timer themselves.
         Command::Install { .. } | Command::Uninstall | Command::Doctor { .. } => (shell, None),
+        Command::Check { from_unit: true, .. } => (shell, None),
         Command::Run { dry_run: false } => (of_run(&shell), None),
         Command::Add(_)
+        | Command::Check { .. }
         | Command::Remove { .. }
         | Command::Notify { .. }
         | Command::Test { .. } => {

@@ -6,6 +6,7 @@ mod drop_in;
 pub mod first_config;
 mod linger;
 mod logind;
+pub mod look;
 pub mod mismatch;
 mod program;
 pub mod readings;

@@ -1,7 +1,7 @@
 //! `uninstall`.
 
 use super::systemd::Manager;
-use super::units::{self, SERVICE, TIMER};
+use super::units::{self, CHECK_SERVICE, SERVICE, TIMER};
 use super::{Progress, drop_in, linger, program, timer, timer_paths};
 use crate::environment::Environment;
 use crate::state::SlotClaim;
@@ -27,6 +27,7 @@ pub fn uninstall(shell: &Environment, say: Progress<'_>) -> anyhow::Result<()> {
         watches.splice(..0, timer::environment(shell, manager));
         // A unit that was never installed cannot be stopped, and need not be.
         let _ = manager.systemctl(&["stop", TIMER, SERVICE]);
+        let _ = manager.systemctl(&["stop", &CHECK_SERVICE.replace('@', "@*")]);
     }
 
     watches.iter().try_for_each(|env| release_slot(env, say))?;

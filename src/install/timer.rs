@@ -46,6 +46,10 @@ impl Timer {
         Trial(&self.0)
     }
 
+    pub fn is_installed(&self) -> bool {
+        self.0.has_timer()
+    }
+
     pub fn has_desktop(&self, shell: &Environment) -> bool {
         logind::has_desktop(shell, Some(&self.0))
     }

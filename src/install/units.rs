@@ -11,18 +11,21 @@ use crate::text;
 
 pub(super) const SERVICE: &str = "trackt-health.service";
 pub(super) const TIMER: &str = "trackt-health.timer";
+pub(super) const CHECK_SERVICE: &str = "trackt-health-check@.service";
 pub(super) const SERVICE_TEXT: &str = include_str!("../../units/trackt-health.service");
+const CHECK_SERVICE_TEXT: &str = include_str!("../../units/trackt-health-check@.service");
 const TIMER_TEXT: &str = include_str!("../../units/trackt-health.timer");
 const OWN_COPY_IN_UNIT: &str = "%h/.local/bin/trackt-health";
 const ENABLING_LINK: &str = "timers.target.wants/trackt-health.timer";
 const PACKAGE_FOLDER: &str = "/usr/lib/systemd/user";
 /// The digest of each text that `units/` has had. Such a file holds no work of a person's.
-const SHIPPED: [&str; 5] = [
+const SHIPPED: [&str; 6] = [
     "3151eb0684a40e21",
     "81161807cf165821",
     "698a86e5cb4bcdf3",
     "9fb23b65dbca61da",
     "5ebe4be73e08f4e6",
+    "f22950859d83b72a",
 ];
 
 /// Where a manager looks that a login or lingering starts.
@@ -31,13 +34,19 @@ pub(super) fn usual_folder(env: &Environment) -> PathBuf {
 }
 
 /// Each unit's name, and its text for a timer that runs `program`.
-pub(super) fn texts(env: &Environment, program: &Path) -> [(&'static str, String); 2] {
-    let service = if program == program::own_copy(env) {
-        SERVICE_TEXT.to_owned()
-    } else {
-        SERVICE_TEXT.replace(OWN_COPY_IN_UNIT, &program.to_string_lossy())
+pub(super) fn texts(env: &Environment, program: &Path) -> [(&'static str, String); 3] {
+    let running = |text: &str| {
+        if program == program::own_copy(env) {
+            text.to_owned()
+        } else {
+            text.replace(OWN_COPY_IN_UNIT, &program.to_string_lossy())
+        }
     };
-    [(SERVICE, service), (TIMER, TIMER_TEXT.to_owned())]
+    [
+        (SERVICE, running(SERVICE_TEXT)),
+        (TIMER, TIMER_TEXT.to_owned()),
+        (CHECK_SERVICE, running(CHECK_SERVICE_TEXT)),
+    ]
 }
 
 pub(super) fn are_enabled(folder: &Path) -> bool {
@@ -92,7 +101,9 @@ pub(super) fn install(
 
 /// Drop-ins and backups are the user's settings, and stay.
 pub(super) fn uninstall(folder: &Path, say: Progress<'_>) -> anyhow::Result<()> {
-    [ENABLING_LINK, TIMER, SERVICE].iter().try_for_each(|name| remove(&folder.join(name), say))
+    [ENABLING_LINK, TIMER, SERVICE, CHECK_SERVICE]
+        .iter()
+        .try_for_each(|name| remove(&folder.join(name), say))
 }
 
 pub(super) fn has_text(file: &Path, text: &str) -> bool {
@@ -143,7 +154,7 @@ mod tests {
 
     #[test]
     fn a_later_install_will_know_these_units_as_ours() {
-        for text in [SERVICE_TEXT, TIMER_TEXT] {
+        for text in [SERVICE_TEXT, TIMER_TEXT, CHECK_SERVICE_TEXT] {
             assert!(was_shipped(text), "add {} to SHIPPED", files::digest(text.as_bytes()));
         }
     }

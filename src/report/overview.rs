@@ -12,7 +12,7 @@ use crate::verdict::{Reasons, STALE, Verdict, worst_first};
 pub const SKIPPED: &str = "SKIPPED";
 pub const PAUSED: &str = "PAUSED";
 pub const OFF: &str = "OFF";
-const STALE_EXIT: u8 = 3;
+pub const STALE_EXIT: u8 = 3;
 
 pub struct Overview {
     pub verdict: &'static str,

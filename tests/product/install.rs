@@ -18,7 +18,7 @@ fn with_no_manager_it_installs_runs_once_and_says_that_nothing_is_scheduled() {
     }
     assert_eq!(
         host.sh(&format!("cd {UNITS}; ls . *.wants; test -e *.wants/*")),
-        ".:\ntimers.target.wants\ntrackt-health.service\ntrackt-health.timer\n\ntimers.target.wants:\ntrackt-health.timer\n"
+        ".:\ntimers.target.wants\ntrackt-health-check@.service\ntrackt-health.service\ntrackt-health.timer\n\ntimers.target.wants:\ntrackt-health.timer\n"
     );
     assert_has(host.sh(".local/bin/trackt-health status --json || true"), "\"name\":\"disk\"");
     let verified = Finished::of(host.program("sh").args([

@@ -1,6 +1,7 @@
 //! Tests of the real binary. Each has a home folder and a bus of its own.
 
 mod attention;
+mod check;
 mod commands;
 mod config;
 mod crashes;

@@ -100,11 +100,11 @@ fn the_debian_package() {
             let doctor = host.sh("trackt-health doctor || true");
             assert_eq!(
                 (doctor.matches("this build").count(), doctor.matches("FAULT").count()),
-                (3, 1),
+                (4, 1),
                 "all but lingering:\n{doctor}"
             );
             host.sh("trackt-health install; test ! -e .local/bin; test ! -e .config/systemd/user/trackt-health.service
-                systemd-analyze --user verify /usr/lib/systemd/user/trackt-health.*");
+                systemd-analyze --user verify /usr/lib/systemd/user/trackt-health*");
             assert_has(host.sh("man trackt-health"), "trackt-health snooze");
             host.sh("cd /usr/share; ls bash-completion/completions/trackt-health zsh/vendor-completions/_trackt-health \
                  fish/vendor_completions.d/trackt-health.fish doc/trackt-health/docs/recipes.md");

@@ -81,7 +81,9 @@ impl Findings {
             }
         }
         for (name, text) in units::texts(env, &program) {
-            let file = manager.property(name, "FragmentPath")?;
+            // systemd says nothing of a template, only of an instance.
+            let unit = name.replace("@.", "@any.");
+            let file = manager.property(&unit, "FragmentPath")?;
             if file.is_empty() {
                 self.fault("units", format!("{name} is not installed"), REINSTALL);
             } else if !units::has_text(Path::new(&file), &text) {
@@ -92,7 +94,7 @@ impl Findings {
                         "{REINSTALL} (it keeps a backup of your edits; your own settings belong in a drop-in)"
                     ),
                 );
-            } else if manager.property(name, "NeedDaemonReload")? == "yes" {
+            } else if manager.property(&unit, "NeedDaemonReload")? == "yes" {
                 self.fault(
                     "units",
                     format!("{name} changed since systemd read it"),

@@ -4,39 +4,16 @@
 //! The asker sends a [`Question`] to this same binary in a short-lived copy of the service, where
 //! `cli/trial.rs` answers it.
 
+mod request;
+mod stand_in;
 mod unit;
 
 use anyhow::Context;
-use serde::de::DeserializeOwned;
-use serde::{Deserialize, Serialize};
+pub use request::{Question, Request};
+use stand_in::StandIn;
 
 use super::systemd::Manager;
 use crate::environment::{Environment, Paths};
-
-pub trait Question: Serialize + DeserializeOwned {
-    const NAME: &str;
-    type Answer: Serialize + DeserializeOwned;
-
-    fn answer(&self, env: &Environment) -> Self::Answer;
-}
-
-/// A question on its way, with what the asker wants in place of the service's own settings.
-#[derive(Serialize, Deserialize)]
-pub struct Request {
-    pub name: String,
-    question: serde_json::Value,
-    paths: Option<Paths>,
-    variables: Vec<(String, String)>,
-}
-
-impl Request {
-    /// Inside the unit.
-    pub fn answer<Q: Question>(self, env: Environment) -> anyhow::Result<String> {
-        let question: Q = serde_json::from_value(self.question)?;
-        let env = env.following(self.paths).with(self.variables);
-        Ok(serde_json::to_string(&question.answer(&env))?)
-    }
-}
 
 /// A way to the timer's environment.
 pub struct Trial<'a>(pub(super) &'a Manager);
@@ -52,15 +29,18 @@ impl Trial<'_> {
         self.send(question, None, Vec::new())
     }
 
+    /// A way that starts no unit.
+    pub(super) fn stand_in(&self) -> anyhow::Result<StandIn> {
+        StandIn::of_service(self.0)
+    }
+
     fn send<Q: Question>(
         &self,
         question: &Q,
         paths: Option<Paths>,
         variables: Vec<(String, String)>,
     ) -> anyhow::Result<Q::Answer> {
-        let (name, question) = (Q::NAME.to_owned(), serde_json::to_value(question)?);
-        let request = serde_json::to_vec(&Request { name, question, paths, variables })?;
-        let answer = unit::run(self.0, &request)?;
+        let answer = unit::run(self.0, &Request::encode(question, paths, variables)?)?;
         serde_json::from_slice(&answer).context("the unit's answer cannot be read")
     }
 }

@@ -54,7 +54,7 @@ pub(super) fn run(manager: &Manager, input: &[u8]) -> anyhow::Result<Vec<u8>> {
 }
 
 /// Before it is installed, those that it will have.
-fn settings_of_service(manager: &Manager) -> anyhow::Result<Vec<(String, String)>> {
+pub(super) fn settings_of_service(manager: &Manager) -> anyhow::Result<Vec<(String, String)>> {
     if manager.property(SERVICE, "LoadState")? != "loaded" {
         return Ok(unit_file::service_settings(SERVICE_TEXT));
     }
@@ -120,7 +120,7 @@ impl Drop for Unit<'_> {
 fn text_for(name: &str, settings: &[(String, String)], program: &Path) -> String {
     let copied: String = settings
         .iter()
-        .filter(|(key, _)| !NOT_COPIED.iter().any(|start| key.starts_with(start)))
+        .filter(|(key, _)| is_copied(key))
         .map(|(key, value)| {
             let is_needed_file = key == "EnvironmentFile" && value.starts_with(['/', '%']);
             let optional = if is_needed_file { "-" } else { "" };
@@ -142,6 +142,10 @@ StandardOutput=file:%t/{name}.out
 StandardError=file:%t/{name}.err
 "
     )
+}
+
+pub(super) fn is_copied(key: &str) -> bool {
+    !NOT_COPIED.iter().any(|start| key.starts_with(start))
 }
 
 fn with_services_name(value: &str) -> String {

@@ -1,0 +1,47 @@
+//! `check`.
+
+use std::process::ExitCode;
+
+use super::terminal::{self, DIM, paint};
+use super::{Exit, wrong_usage};
+use crate::environment::Environment;
+use crate::install::look::{self, Answer, Outcome, Seen};
+use crate::install::timer::Timer;
+use crate::os::command;
+use crate::report::overview::STALE_EXIT;
+
+pub fn check(env: &Environment, timer: Option<&Timer>, names: &[String]) -> Exit {
+    let checks = print(look::from_shell(env, timer, names))?.checks;
+    let ranks = checks.iter().filter_map(|(_, outcome)| match outcome {
+        Outcome::Read(verdict, _) => Some(verdict.rank()),
+        Outcome::NotRun { .. } => None,
+    });
+    // `check backup && …` must not take a check that never ran for OK.
+    let one_was_not_run = checks
+        .iter()
+        .any(|(name, outcome)| names.contains(name) && matches!(outcome, Outcome::NotRun { .. }));
+    Ok(match ranks.max() {
+        None => STALE_EXIT.into(),
+        Some(0) if one_was_not_run => STALE_EXIT.into(),
+        Some(worst) => worst.into(),
+    })
+}
+
+/// A failed unit would be a second alarm, so only a name that nothing has makes it fail.
+pub fn from_unit(env: &Environment, names: &[String]) -> Exit {
+    command::count_a_signal_as_success();
+    print(look::from_unit(env, names))?;
+    Ok(ExitCode::SUCCESS)
+}
+
+fn print(answer: Answer) -> anyhow::Result<Seen> {
+    let seen = answer.map_err(|unknown| wrong_usage(&unknown))?;
+    terminal::table(seen.checks.iter().map(|(name, outcome)| match outcome {
+        Outcome::Read(verdict, reasons) => {
+            [terminal::verdict(*verdict), name.clone(), reasons.to_string()]
+        }
+        Outcome::NotRun { word, why } => [paint(DIM, word), name.clone(), why.clone()],
+    }));
+    seen.warnings.iter().for_each(terminal::warn);
+    Ok(seen)
+}

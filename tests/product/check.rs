@@ -1,0 +1,94 @@
+//! `check`: looking now, between runs.
+
+use crate::support::*;
+
+#[test]
+fn check_tells_at_once_and_is_no_run() {
+    let host = Host::with("", &format!("every = '1d'\n{RECORDING_HOOK}"));
+    let last_run = host.run(1).status()["last_run"].clone();
+    host.says("a", DOWN).pass(MINUTE);
+    for _ in 0..4 {
+        assert_has(host.call(&["check"]).exits(2).stdout, "DOWN  a  no watcher daemon");
+    }
+    assert_eq!(host.hook_heard("a"), ["DOWN"]);
+    assert_eq!((&host.check("a")["streak"], host.has(SLOT)), (&1.into(), false));
+    assert_eq!(host.status()["last_run"], last_run);
+
+    assert!(host.run(2).holds_slot());
+    host.says("a", DEGRADED).call(&["check", "a"]).exits(1);
+    host.says("a", OK).call(&["check", "a"]).exits(0);
+    assert!(!host.holds_slot());
+    assert_has(host.call(&["check", "confg"]).exits(2).stderr, "did you mean `config`?");
+}
+
+#[test]
+fn a_check_that_did_not_run_is_never_taken_for_ok() {
+    let host = Host::new();
+    let config = [
+        host.stanza("gate"),
+        host.stanza("a") + "after = ['gate']\n",
+        host.stanza("off") + "enabled = false\n",
+        host.stanza("paused") + "pause = ['00:00-06:00']\n",
+        host.stanza("other"),
+    ];
+    host.configure(&config.concat()).says("other", DOWN).at("2026-08-13 03:00:00");
+    assert_lacks(host.call(&["check", "a"]).exits(0).stdout, "other");
+    assert_has(host.says("gate", DEGRADED).call(&["check", "a"]).exits(1).stdout, "SKIPPED");
+    assert_has(host.call(&["check", "off"]).exits(3).stdout, "switched off");
+    assert_has(host.call(&["check", "paused"]).exits(3).stdout, "PAUSED");
+
+    host.run(1).configure("a typo").call(&["check", "config"]).exits(2);
+    host.configure(&config.concat()).call(&["check", "config"]).exits(0);
+    assert_eq!(host.transitions_of("config"), ["OK -> DOWN  config", "DOWN -> OK  config"]);
+}
+
+#[test]
+fn check_looks_as_the_timer_would_or_records_no_ok() {
+    under_user_manager(|host| {
+        let drop_in = format!("{UNITS}/trackt-health.service.d/path.conf");
+        host.script("bin/mine", "true").configure("[checks.a]\ncommand = 'mine'\nformat = 'exit'");
+        host.call(&["install"]).exits(0);
+        assert_has(host.call(&["check", "a"]).exits(2).stdout, "not found");
+
+        host.write(&drop_in, "[Service]\nEnvironment=PATH=%h/bin:/usr/bin\n");
+        host.sh("systemctl --user daemon-reload");
+        host.sh(&format!("touch -d tomorrow {drop_in}"));
+        assert_has(host.call(&["check", "a"]).stderr, "only bad news is recorded");
+        assert_eq!(host.check("a")["verdict"], "DOWN");
+
+        host.sh(&format!("touch -d yesterday {drop_in}; systemctl --user daemon-reload"));
+        host.call(&["check", "a"]).exits(0);
+        assert_eq!(host.check("a")["verdict"], "OK");
+    });
+}
+
+#[test]
+fn the_unit_tells_of_a_failure_with_the_services_variables() {
+    under_user_manager(|host| {
+        let hook =
+            "[notify.phone]\ncommand = 'echo \"$ONE, $TWO\" >>told; cat /proc/self/cgroup >group'";
+        host.configure(&format!("[checks.units]\nunit = 'work.service'\n{hook}"));
+        let work = "[Unit]\nOnFailure=trackt-health-check@units.service\n\
+                    [Service]\nType=oneshot\nRemainAfterExit=yes\nExecStart=test ! -e broken\n";
+        let drop_in = format!("{UNITS}/trackt-health.service.d/own.conf");
+        let variables = "[Service]\nEnvironment=\"ONE=1 one\"\nEnvironmentFile=%h/more\n";
+        host.write(&format!("{UNITS}/work.service"), work).write(&drop_in, variables);
+        host.write("more", "# x\r\nTWO='2 two'\r\n").sh("systemctl --user start work");
+        host.call(&["install"]).exits(0);
+
+        host.write("broken", "").sh("! systemctl --user restart work");
+        wait_until("the hook is told", || host.read("group").ends_with('\n'));
+        assert_eq!(host.read("told"), "1 one, 2 two\n");
+        assert_has(host.read("group"), "trackt-health-check@units.service");
+        let look =
+            "systemctl --user daemon-reload; systemctl --user start trackt-health-check@units";
+        // The first may only join the one that is still ending.
+        host.sh(&format!("{look}; {look}; ! systemctl --user start trackt-health-check@typo"));
+
+        host.remove("broken").sh("systemctl --user restart work");
+        host.write(&drop_in, format!("{variables}UMask=0077\n")).sh(look);
+        assert_eq!(host.check("units")["verdict"], "DOWN");
+        host.write(&drop_in, variables).sh(look);
+        assert_eq!(host.check("units")["verdict"], "OK");
+    });
+}
