@@ -2,7 +2,7 @@
 
 use std::process::ExitCode;
 
-use anyhow::Context;
+use anyhow::{Context, anyhow};
 
 use super::arguments::NewCheck;
 use super::terminal::{self, say};
@@ -29,19 +29,26 @@ pub fn add(env: &Environment, timer: Option<&Timer>, new: &NewCheck) -> Exit {
         ));
     }
     let mut draft = Draft { keys, warnings: Vec::new() };
-    let mut remark = None;
+    let (mut remark, mut replaced) = (None, None);
     let check = edit::rewrite(env, |texts| {
         if texts.is_absent() {
             texts.main.text = first_config(env, name, &mut remark);
         }
-        edit::CHECKS.ensure_new(texts, name)?;
+        if !new.replace {
+            let hint = |error| anyhow!("{error}, or give --replace");
+            edit::CHECKS.ensure_new(texts, name).map_err(hint)?;
+        }
+        replaced = edit::CHECKS.files_with(texts, name).next().map(|file| file.path.clone());
         let check = add_draft(env, &mut texts.clone(), name, &draft)?;
         let context = probe::Context::new(&env.home);
         check.source.probe.review(&mut draft, &context).context("nothing was added")?;
         add_draft(env, texts, name, &draft)
     })?;
     remark.into_iter().for_each(say);
-    say(format!("Added {name} to {}.\n", file.display()));
+    say(match replaced {
+        Some(file) => format!("Replaced {name} in {}.\n", file.display()),
+        None => format!("Added {name} to {}.\n", file.display()),
+    });
     draft.warnings.iter().for_each(terminal::warn);
 
     if !check.enabled || check.pause.contains(clock::now()) {
@@ -83,7 +90,7 @@ fn add_draft(
     name: &str,
     draft: &Draft,
 ) -> anyhow::Result<Check> {
-    texts.main.text = edit::CHECKS.with(&texts.main.text, name, draft.keys.clone());
+    edit::CHECKS.put(texts, name, draft.keys.clone())?;
     let config = config::parse_all(texts, env)
         .context("nothing was added, because the config would be refused")?;
     config

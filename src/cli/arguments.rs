@@ -203,6 +203,9 @@ Example:
 pub struct NewCheck {
     /// The new check's name
     pub name: String,
+    /// Take the place of a check of that name, keeping its history
+    #[arg(long)]
+    pub replace: bool,
     #[command(flatten)]
     pub flags: KeyFlags<OfCheck>,
 }

@@ -22,7 +22,7 @@ pub fn notify(env: &Environment, timer: Option<&Timer>, command: NotifyCommand) 
         NotifyCommand::List => Ok(list(env)),
         NotifyCommand::Remove { name } => {
             let name = name.strip_prefix(HOOK_PREFIX).unwrap_or(&name);
-            say(format!("Removed {name} from {}.", remove::take_out(env, CHANNELS, name)?));
+            say(format!("Removed {name} from {}.", remove::take_out(env, CHANNELS, name)?.files));
             Ok(ExitCode::SUCCESS)
         }
     }

@@ -63,6 +63,12 @@ pub struct Group {
 pub const CHECKS: Group = Group { key: "checks", noun: "check" };
 pub const CHANNELS: Group = Group { key: "notify", noun: "channel" };
 
+/// A text, parted into the lines of one table and all others.
+pub struct Removal {
+    pub kept: String,
+    pub taken: String,
+}
+
 impl Group {
     /// The files that have a say in a table. The first defines it.
     pub fn files_with<'a>(
@@ -91,20 +97,47 @@ impl Group {
     }
 
     pub fn with(self, text: &str, name: &str, keys: Table) -> String {
-        let group = Document::parse(text).ok().and_then(|document| self.spelling(&document));
         let gap = match text {
             "" => "",
             _ if text.ends_with('\n') => "\n",
             _ => "\n\n",
         };
-        let stanza =
-            format!("{gap}[{}.{}]\n{keys}", group.as_deref().unwrap_or(self.key), Key::new(name));
-        let newline = if text.contains("\r\n") { "\r\n" } else { "\n" };
-        format!("{text}{}", stanza.replace('\n', newline))
+        format!(
+            "{text}{}",
+            with_newlines_of(text, &format!("{gap}{}", self.stanza(text, name, &keys)))
+        )
+    }
+
+    /// Adds the table. An earlier one is replaced, with all that later files say of it.
+    pub fn put(self, texts: &mut Texts, name: &str, keys: Table) -> anyhow::Result<()> {
+        let mut files: Vec<&mut Text> = self.files_with(texts, name).collect();
+        let Some((first, later)) = files.split_first_mut() else {
+            texts.main.text = self.with(&texts.main.text, name, keys);
+            return Ok(());
+        };
+        first.text = self.replacing(&first.text, name, keys)?;
+        for file in later {
+            file.text = self.without(&file.text, name)?.kept;
+        }
+        Ok(())
+    }
+
+    /// Puts new keys where the table stood, below any comment about it.
+    fn replacing(self, text: &str, name: &str, keys: Table) -> anyhow::Result<String> {
+        let Removal { kept, taken } = self.without(text, name)?;
+        // Anywhere else, a header would take in the keys that follow it.
+        let place = text.find(&taken).filter(|_| taken.trim_start().starts_with('['));
+        Ok(match place {
+            Some(at) => {
+                let stanza = with_newlines_of(text, &self.stanza(text, name, &keys));
+                [&text[..at], &stanza, &text[at + taken.len()..]].concat()
+            }
+            None => self.with(&kept, name, keys),
+        })
     }
 
     /// Drops the lines of the table's header and keys. Lines that are only comments stay.
-    pub fn without(self, text: &str, name: &str) -> anyhow::Result<String> {
+    pub fn without(self, text: &str, name: &str) -> anyhow::Result<Removal> {
         let document = Document::parse(text).ok().context("the config is not valid TOML")?;
         let group = self.spelling(&document).and_then(|key| document.get(&key)?.as_table_like());
         let (key, table) = group
@@ -118,14 +151,16 @@ impl Group {
             .flatten()
             .collect();
 
-        let mut kept = String::new();
+        let (mut kept, mut taken) = (String::new(), String::new());
         let mut start = 0;
         let mut just_dropped = false;
         for line in text.split_inclusive('\n') {
             let end = start + line.len();
             let dropped = doomed.iter().any(|span| span.start < end && start < span.end);
             let doubled_gap = just_dropped && line.trim().is_empty() && ends_in_blank_line(&kept);
-            if !dropped && !doubled_gap {
+            if dropped {
+                taken.push_str(line);
+            } else if !doubled_gap {
                 kept.push_str(line);
             }
             (start, just_dropped) = (end, dropped);
@@ -140,7 +175,12 @@ impl Group {
             "`{name}` shares its lines with another {}: edit the file by hand",
             self.noun
         );
-        Ok(kept)
+        Ok(Removal { kept, taken })
+    }
+
+    fn stanza(self, text: &str, name: &str, keys: &Table) -> String {
+        let group = Document::parse(text).ok().and_then(|document| self.spelling(&document));
+        format!("[{}.{}]\n{keys}", group.as_deref().unwrap_or(self.key), Key::new(name))
     }
 
     /// Empty if the text is not TOML.
@@ -157,6 +197,10 @@ impl Group {
             .map(|(key, _)| key.to_owned())
             .find(|key| key.eq_ignore_ascii_case(self.key))
     }
+}
+
+fn with_newlines_of(model: &str, text: &str) -> String {
+    text.replace('\n', if model.contains("\r\n") { "\r\n" } else { "\n" })
 }
 
 fn ends_in_blank_line(text: &str) -> bool {

@@ -3,6 +3,6 @@
 pub mod history;
 pub mod metrics;
 pub mod overview;
-mod redaction;
+pub mod redaction;
 pub mod show;
 pub mod status;

@@ -55,6 +55,17 @@ impl Redaction {
         self.secrets.iter().fold(text.to_owned(), |text, secret| text.replace(secret, HIDDEN))
     }
 
+    /// For lines of a config, which may be one that does not load, and so has no keys to go by.
+    pub fn hide_in_config(mut self, lines: &str) -> String {
+        let headers = Regex::new(r"(?im)^(\s*headers\b[^=]*=\s*)(\[[^\]]*\]|\{[^}]*\}|.*)");
+        let lines = self.hide(lines);
+        if !self.keys.is_empty() {
+            return lines;
+        }
+        let headers = headers.expect("the pattern is fixed");
+        self.text(&headers.replace_all(&lines, format!("${{1}}{HIDDEN}")))
+    }
+
     fn value(&mut self, value: &Value) -> Value {
         match value {
             Value::String(text) => self.text(text).into(),

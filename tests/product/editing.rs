@@ -142,3 +142,19 @@ fn the_man_page_gives_each_key_as_a_flag_and_in_the_config() {
         assert_has(config, key);
     }
 }
+
+#[test]
+fn add_replaces_in_place_and_remove_prints_what_it_took_out() {
+    let (host, later) = (Host::new(), ".config/trackt-health/config.d/later.toml");
+    let below = "\n[checks.b]\nhttp = 'http://localhost/?k=hush-one' # mine\nafter = ['a']\n";
+    host.configure(&format!("# Why.\n[checks.a]\ndisk = '/'\nevery = '1h'\n{below}"));
+    host.write(later, "[checks.a]\nalert = false\n");
+    assert_has(host.call(&["add", "a", "--heartbeat", "/beat"]).stderr, "--replace");
+    let replace = ["add", "a", "--replace", "--format", "exit", "--command", "true"];
+    assert_has(host.call(&replace).exits(0).stdout, "Replaced a in");
+    let new = "# Why.\n[checks.a]\ncommand = \"true\"\nformat = \"exit\"\n";
+    assert_eq!((host.read(CONFIG), host.read(later)), (format!("{new}{below}"), String::new()));
+
+    let removed = host.call(&["remove", "b"]).exits(0).stdout;
+    assert!(removed.ends_with(&below.replace("k=hush-one", "[hidden]")), "{removed}");
+}
