@@ -1,15 +1,20 @@
 //! `run` and `run --dry-run`.
 
+use std::io::IsTerminal;
 use std::process::ExitCode;
 
+use super::status;
 use super::terminal::{self, DIM, paint, say};
 use crate::check::Observation;
 use crate::environment::Environment;
 use crate::journal::wording;
+use crate::os::clock;
 use crate::report::overview::{PAUSED, SKIPPED};
 use crate::slot::Step;
+use crate::state::folder::Folder;
 use crate::state::{LogFile, State};
 use crate::tick::{self, DryRun, NotCounted};
+use crate::{config, report};
 
 const FAULT_WAS_TOLD: u8 = 4;
 
@@ -25,11 +30,23 @@ pub fn run(env: &Environment) -> ExitCode {
             return ExitCode::SUCCESS;
         }
     };
+    // Anywhere else it would fill a journal, or have cron send mail.
+    if std::io::stdout().is_terminal() {
+        print_verdicts(env);
+    }
     outcome.faults.iter().for_each(terminal::warn);
     match (outcome.faults.is_empty(), outcome.someone_was_told) {
         (true, _) => ExitCode::SUCCESS,
         (false, true) => FAULT_WAS_TOLD.into(),
         (false, false) => ExitCode::FAILURE,
+    }
+}
+
+fn print_verdicts(env: &Environment) {
+    let (folder, now) = (Folder::new(env), clock::now());
+    let config = config::load(env, &folder).config;
+    if let Ok(stored) = report::status::gather(&folder, &config, &[], now) {
+        status::print(&stored, &config, now);
     }
 }
 

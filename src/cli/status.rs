@@ -8,7 +8,7 @@ use crate::environment::Environment;
 use crate::moment::{Moment, span};
 use crate::os::clock;
 use crate::report::overview::{self, CheckStatus, OFF, Overview, PAUSED, SKIPPED};
-use crate::report::status::{self, Status};
+use crate::report::status::{self, HeldDelivery, NO_DESKTOP, Status};
 use crate::state::folder::Folder;
 use crate::text;
 use crate::verdict::{STALE, Verdict, worst_first};
@@ -48,7 +48,7 @@ fn no_such_check(words: String) -> anyhow::Error {
     wrong_usage(&words)
 }
 
-fn print(status: &Status, config: &Config, now: Moment) {
+pub(super) fn print(status: &Status, config: &Config, now: Moment) {
     let is_stale = status.verdict == STALE;
     let verdict = Verdict::ALL.into_iter().find(|verdict| verdict.word() == status.verdict);
     let freshness = match status.last_run {
@@ -122,18 +122,7 @@ fn notes(status: &Status) -> Vec<(&str, String)> {
         (None, _) => format!("{file} is free"),
         (Some(holds), _) => format!("{file} holds {holds}, which we leave alone"),
     };
-    let held = status.held.iter().map(|held| {
-        (
-            "held",
-            format!(
-                "{} about {}, since {}: {}",
-                held.channel,
-                held.checks.join(", "),
-                held.since.brief(),
-                held.cause
-            ),
-        )
-    });
+    let held = status.held.iter().map(held_note);
     let snoozes = status.snoozes.iter().map(|snooze| {
         (
             "snoozed",
@@ -158,4 +147,17 @@ fn notes(status: &Status) -> Vec<(&str, String)> {
         .chain(toasts)
         .chain(faults)
         .collect()
+}
+
+fn held_note(held: &HeldDelivery) -> (&'static str, String) {
+    const HEADLESS: &str = "on a host with no desktop, set `toast = false`";
+    let untold = held.checks.iter().filter(|check| !held.told_otherwise.contains(check));
+    let untold = untold.map(String::as_str).collect::<Vec<_>>().join(", ");
+    let HeldDelivery { channel, since, cause, .. } = held;
+    let note = format!("{channel} about {untold}, since {}: {cause}", since.brief());
+    match cause.as_str() {
+        NO_DESKTOP if untold.is_empty() => ("toasts", format!("none is shown; {HEADLESS}")),
+        NO_DESKTOP => ("held", format!("{note}; {HEADLESS}")),
+        _ => ("held", note),
+    }
 }

@@ -5,12 +5,15 @@ use std::path::PathBuf;
 use serde::Serialize;
 
 use super::overview::{self, CheckStatus, Overview};
+use crate::channel::{Channel, Trigger};
 use crate::config::Config;
 use crate::moment::Moment;
 use crate::os;
 use crate::slot::{self, Holder};
 use crate::state::folder::Folder;
-use crate::state::{ChannelId, FaultId, Mute, Snooze, State};
+use crate::state::{ChannelId, FaultId, Mute, Snooze, State, Unsent};
+
+pub const NO_DESKTOP: &str = "no desktop has taken it";
 
 #[derive(Serialize)]
 pub struct Status {
@@ -35,6 +38,9 @@ pub struct HeldDelivery {
     pub checks: Vec<String>,
     pub since: Moment,
     pub cause: String,
+    /// Those of the checks whose toast waits for a desktop, while a push or a hook has told of them.
+    #[serde(skip)]
+    pub told_otherwise: Vec<String>,
 }
 
 #[derive(Serialize)]
@@ -70,7 +76,7 @@ pub fn gather(
         host: os::hostname(),
         last_run,
         checks,
-        held: held_deliveries(&state, &quiet, now),
+        held: held_deliveries(&state, config, &quiet, now),
         quiet,
         snoozes: state.snoozes.iter().filter(|snooze| snooze.is_active(now)).cloned().collect(),
         toasts: state
@@ -89,7 +95,12 @@ fn quiet_channels(config: &Config, now: Moment) -> Vec<QuietChannel> {
         .collect()
 }
 
-fn held_deliveries(state: &State, quiet: &[QuietChannel], now: Moment) -> Vec<HeldDelivery> {
+fn held_deliveries(
+    state: &State,
+    config: &Config,
+    quiet: &[QuietChannel],
+    now: Moment,
+) -> Vec<HeldDelivery> {
     let live = state.ledgers.iter().filter(|(_, ledger)| !ledger.off);
     let held = live.filter_map(|(channel, ledger)| {
         let since = ledger.unsent.values().map(|held| held.since).min()?;
@@ -99,17 +110,31 @@ fn held_deliveries(state: &State, quiet: &[QuietChannel], now: Moment) -> Vec<He
             }
             Some(fault) => &fault.cause,
             None if quiet.iter().any(|quiet| quiet.channel == *channel) => "quiet hours",
-            None if *channel == ChannelId::Toast => "no desktop has taken it",
+            None if *channel == ChannelId::Toast => NO_DESKTOP,
             None => "not sent yet",
         };
+        let told = ledger.unsent.iter().filter(|(name, unsent)| {
+            cause == NO_DESKTOP && config.hooks().any(|hook| has_told(hook, state, name, unsent))
+        });
         Some(HeldDelivery {
             channel: channel.clone(),
             checks: ledger.unsent.keys().cloned().collect(),
             since,
             cause: cause.to_owned(),
+            told_otherwise: told.map(|(name, _)| name.clone()).collect(),
         })
     });
     held.collect()
+}
+
+/// Of trouble that is over, a ledger keeps nothing. A hook has told of it if it had to.
+fn has_told(hook: &Channel, state: &State, check: &str, toast: &Unsent) -> bool {
+    let Some(ledger) = state.ledgers.get(&hook.id) else { return false };
+    let is_over = state.checks.get(check).is_none_or(|record| !record.in_trouble());
+    let had_to = hook.on == Trigger::Transition
+        && hook.routing.names(check)
+        && toast.missed.as_ref().is_none_or(|missed| hook.routing.is_grave_enough(missed.worst));
+    !ledger.unsent.contains_key(check) && (ledger.heard.contains_key(check) || is_over && had_to)
 }
 
 /// A channel's fault is the cause of its held news, but a hook with `on = "run"` holds none.

@@ -48,7 +48,7 @@ fn the_picture_has_the_worst_first_and_colour_only_on_a_terminal() {
   OK    disk    for 2m          daemon 3442406, phase=testing, publishing clean
 
   attention  {} holds our REQUEST
-  held       toast about trackt, since 2026-08-13 18:00: no desktop has taken it
+  held       toast about trackt, since 2026-08-13 18:00: no desktop has taken it; on a host with no desktop, set `toast = false`
 ",
         host.name(),
         host.path(SLOT).display()
@@ -79,4 +79,26 @@ fn columns_line_up_behind_wide_letters() {
     let picture = host.sees(&[OK]).call(&["status"]).stdout;
     assert_has(&picture, "OK  備份  for ");
     assert_has(&picture, "OK  disk  for ");
+}
+
+#[test]
+fn a_toast_is_not_shown_as_held_once_a_hook_has_told_the_news() {
+    let host = Host::with("", RECORDING_HOOK);
+    let status = || host.call(&["status"]).stdout;
+    host.write("hook.down", "").sees(&[DOWN]);
+    assert_has(status(), "toast about a");
+    host.remove("hook.down");
+    for output in [DOWN, OK] {
+        host.says("a", output).tick(1);
+        assert_lacks(status(), "held");
+        assert_has(status(), "`toast = false`");
+        assert_eq!(host.status()["held"][0]["channel"], "toast");
+    }
+}
+
+#[test]
+fn run_shows_the_verdicts_on_a_terminal() {
+    let host = Host::watching(&["a"]);
+    let shown = host.says("a", DOWN).sh("script -qec \"$BINARY run\" /dev/null");
+    assert_has(shown, "no watcher daemon is running");
 }
