@@ -9,6 +9,7 @@ mod daemon;
 mod deadline;
 mod disk;
 mod format;
+mod grace;
 mod heartbeat;
 mod http;
 mod kind;

@@ -1,0 +1,58 @@
+//! Time to catch up after a boot, a resume or a jump of the clock, for a check with a `max_age`.
+
+use std::time::Duration;
+
+use serde::{Deserialize, Serialize};
+
+use super::attempt::Attempt;
+use crate::moment::{MINUTE, Moment};
+use crate::os::clock;
+
+const LONGEST_GRACE: Duration = MINUTE.saturating_mul(30);
+/// The time slept is the difference of two clocks, read one after the other.
+const SLEEP_JITTER_SECONDS: u64 = 2;
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Grace {
+    boot: String,
+    slept_seconds: u64,
+    /// The first run after the last boot or resume that earned time to catch up.
+    grace_from: Option<Moment>,
+    /// Whether the last reading was OK only thanks to that time.
+    excused: bool,
+}
+
+impl Grace {
+    /// Notices a boot or a resume since `last`, and starts the grace of a check that was OK before
+    /// it. `beat` is its latest sign of life.
+    pub fn follow(
+        last: Option<Self>,
+        attempt: &Attempt,
+        beat: Option<Moment>,
+        now: Moment,
+    ) -> anyhow::Result<Self> {
+        let (boot, slept_seconds) = (attempt.context.boot_id()?.clone(), clock::slept().as_secs());
+        let (Some(record), Some(last)) = (&attempt.record, last) else {
+            return Ok(Self { boot, slept_seconds, grace_from: None, excused: false });
+        };
+        if boot == last.boot
+            && slept_seconds.abs_diff(last.slept_seconds) <= SLEEP_JITTER_SECONDS
+            && !attempt.context.clock_jumped
+        {
+            return Ok(last);
+        }
+        // Grace does not earn more grace, or a machine that wakes briefly would never be DOWN.
+        let earned = !record.latest().is_bad() && (!last.excused || beat >= last.grace_from);
+        let grace_from = if earned { Some(now) } else { last.grace_from };
+        Ok(Self { boot, slept_seconds, grace_from, excused: false })
+    }
+
+    /// If the check is late and has grace left, the end of a sentence that says so.
+    pub fn excuse(&mut self, is_late: bool, max_age: Duration, now: Moment) -> Option<String> {
+        let length = max_age.min(LONGEST_GRACE);
+        let from = self.grace_from.filter(|&from| is_late && now.apart(from) < length);
+        self.excused = from.is_some();
+        let until = from?.plus(length).brief();
+        Some(format!("has until {until} to catch up after a boot or a resume"))
+    }
+}
