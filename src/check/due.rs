@@ -60,6 +60,15 @@ pub fn samples(
                 value: reading.value,
             })
         }
+        // With no finding, it is due again on the next run.
+        Observation::Awaited { why, .. } => Some(Sample {
+            at: started,
+            took_ms: 0,
+            definition: definition(check),
+            finding: String::new(),
+            reasons: Reasons::new([why]),
+            value: None,
+        }),
         Observation::NotDue | Observation::Paused | Observation::Skipped { .. } => {
             earlier.checks.get(&check.name).cloned()
         }

@@ -14,6 +14,11 @@ pub enum Observation {
         memo: Option<Memo>,
         took: Duration,
     },
+    /// Its probe has nothing to judge yet.
+    Awaited {
+        why: String,
+        memo: Option<Memo>,
+    },
     /// Not due yet, by its `every`: the last verdict stands.
     NotDue,
     /// In a window of its `pause`.
@@ -29,7 +34,7 @@ impl Observation {
     }
 
     pub fn drop_memo(&mut self) {
-        if let Self::Read { memo, .. } = self {
+        if let Self::Read { memo, .. } | Self::Awaited { memo, .. } = self {
             *memo = None;
         }
     }
@@ -37,7 +42,7 @@ impl Observation {
     pub fn into_reading(self) -> Option<Reading> {
         match self {
             Self::Read { reading, .. } => Some(reading),
-            Self::NotDue | Self::Paused | Self::Skipped { .. } => None,
+            Self::Awaited { .. } | Self::NotDue | Self::Paused | Self::Skipped { .. } => None,
         }
     }
 }

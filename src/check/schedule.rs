@@ -137,7 +137,10 @@ impl Scheduler<'_> {
             Some(Observation::NotDue) => {
                 self.state.checks.get(gate).is_some_and(|record| !record.latest().is_bad())
             }
-            Some(Observation::Skipped { .. } | Observation::Paused) | None => false,
+            Some(
+                Observation::Awaited { .. } | Observation::Skipped { .. } | Observation::Paused,
+            )
+            | None => false,
         };
         let behind: Vec<String> =
             check.after.iter().filter(|gate| !passes(gate)).cloned().collect();
@@ -169,8 +172,12 @@ impl Scheduler<'_> {
             Attempt { name: check.name.clone(), context: context.clone(), record, ready, deadline };
         let (source, answers) = (check.source.clone(), answers.clone());
         thread::Builder::new().spawn(move || {
-            let Finding { reading, memo } = source.look(&attempt);
-            let observation = Observation::Read { reading, memo, took: at.elapsed() };
+            let observation = match source.look(&attempt) {
+                Finding::Read { reading, memo } => {
+                    Observation::Read { reading, memo, took: at.elapsed() }
+                }
+                Finding::Awaited { why, memo } => Observation::Awaited { why, memo },
+            };
             let _ = answers.send((attempt.name, observation));
         })?;
         Ok(Started { at, deadline, abandon_at: deadline.at() + check.source.probe.time_to_end() })

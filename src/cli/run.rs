@@ -14,6 +14,7 @@ use crate::slot::Step;
 use crate::state::folder::Folder;
 use crate::state::{LogFile, State};
 use crate::tick::{self, DryRun, NotCounted};
+use crate::verdict::STALE;
 use crate::{config, report};
 
 const FAULT_WAS_TOLD: u8 = 4;
@@ -86,6 +87,7 @@ fn row(name: &str, observation: &Observation, state: &State) -> [String; 3] {
         Observation::Read { reading, .. } => {
             (terminal::verdict(reading.verdict), reading.reasons.to_string())
         }
+        Observation::Awaited { why, .. } => (paint(DIM, STALE), why.clone()),
         Observation::Paused => (paint(DIM, PAUSED), String::new()),
         Observation::Skipped { behind } => {
             (paint(DIM, SKIPPED), format!("waits for {}", behind.join(", ")))

@@ -33,6 +33,17 @@ pub fn take_in(
             count_unconfirmed(record, reading, runs.is_some());
             accept(record, reading, Basis::Reading, runs?, now)
         }
+        // No evidence: trouble stands, and an OK from what the check was earlier does not.
+        Observation::Awaited { memo, .. } => {
+            resume(record, now);
+            record.memo = memo.clone().or(record.memo.take());
+            record.pending = None;
+            lengthen_streak(record);
+            if !record.verdict.is_bad() && record.basis != Basis::Nothing {
+                (record.basis, record.since) = (Basis::Nothing, now);
+            }
+            None
+        }
         // A standing verdict counts as a run, or an hourly check would take hours to escalate.
         Observation::NotDue => {
             resume(record, now);

@@ -17,7 +17,7 @@ use crate::os::{clock, shutdown};
 use crate::report::overview::{OFF, PAUSED, SKIPPED};
 use crate::state::folder::Folder;
 use crate::state::{self, LastRun, State};
-use crate::verdict::{Reasons, Verdict};
+use crate::verdict::{Reasons, STALE, Verdict};
 use crate::{names, text, tick};
 
 #[derive(Serialize, Deserialize)]
@@ -162,6 +162,7 @@ fn outcomes(observations: &Observations) -> Vec<(String, Outcome)> {
         Observation::Skipped { behind } => {
             not_run(SKIPPED, &format!("waits for {}", behind.join(", ")))
         }
+        Observation::Awaited { why, .. } => not_run(STALE, why),
         Observation::Paused | Observation::NotDue => not_run(PAUSED, "it is not to run now"),
     };
     observations.iter().map(|(name, seen)| (name.clone(), outcome(seen))).collect()

@@ -30,20 +30,27 @@ impl Attempt {
     }
 }
 
-pub struct Finding {
-    pub reading: Reading,
-    /// With none, the last one still holds.
-    pub memo: Option<Memo>,
+/// With no memo, the last one still holds.
+pub enum Finding {
+    Read {
+        reading: Reading,
+        memo: Option<Memo>,
+    },
+    /// There is nothing to judge yet, as before a job's first run has ended.
+    Awaited {
+        why: String,
+        memo: Option<Memo>,
+    },
 }
 
 impl Finding {
     pub fn remembering(reading: Reading, memo: &impl Remembered) -> anyhow::Result<Self> {
-        Ok(Self { memo: Some(Memo::of(memo)?), ..reading.into() })
+        Ok(Self::Read { reading, memo: Some(Memo::of(memo)?) })
     }
 }
 
 impl From<Reading> for Finding {
     fn from(reading: Reading) -> Self {
-        Self { reading, memo: None }
+        Self::Read { reading, memo: None }
     }
 }

@@ -74,7 +74,9 @@ impl Probe for Command {
         let mut finding = self
             .conclude(finished, attempt)
             .unwrap_or_else(|error| Reading::unparseable(format!("{error:#}")).into());
-        finding.reading.output = output;
+        if let Finding::Read { reading, .. } = &mut finding {
+            reading.output = output;
+        }
         Ok(finding)
     }
 

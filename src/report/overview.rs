@@ -184,7 +184,10 @@ fn check_status(
                 ),
             )
         }
-        None if record.basis == Basis::Nothing => (STALE, Reasons::new(["not confirmed yet"])),
+        None if record.basis == Basis::Nothing && own_words.is_empty() => {
+            (STALE, Reasons::new(["not confirmed yet"]))
+        }
+        None if record.basis == Basis::Nothing => (STALE, own_words),
         None => (record.verdict.word(), own_words),
     };
     CheckStatus {
