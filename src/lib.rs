@@ -8,6 +8,7 @@ mod config;
 mod decide;
 mod environment;
 mod install;
+mod job;
 mod journal;
 mod keys;
 mod moment;

@@ -61,6 +61,7 @@ fn observe_within(scheduler: &Scheduler<'_>, limit: Duration) -> Observations {
     let whole_run = Deadline::WholeRun { at: Instant::now() + limit, limit };
     let mut context = Context::new(&scheduler.config.home);
     context.clock_jumped = scheduler.clock_jumped();
+    context.state_folder = Some(scheduler.config.state_folder.clone());
     let context = Arc::new(context);
     let (sender, answers) = mpsc::channel();
     let mut queue = Queue::new(&scheduler.config.checks);

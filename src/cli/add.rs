@@ -2,18 +2,20 @@
 
 use std::process::ExitCode;
 
-use anyhow::{Context, anyhow};
+use anyhow::{Context, anyhow, ensure};
 
 use super::arguments::NewCheck;
 use super::terminal::{self, say};
 use super::{Exit, wrong_usage};
-use crate::config::{self, Check, Texts, edit, starter};
+use crate::config::{self, Check, Texts, edit, jobs, starter};
 use crate::environment::{Environment, TRACKT};
 use crate::install::readings::TryChecks;
 use crate::install::timer::Timer;
 use crate::install::trial::Question;
+use crate::job::store;
 use crate::os::clock;
 use crate::probe::{self, Draft};
+use crate::state::folder::Folder;
 use crate::text;
 use crate::verdict::Reading;
 
@@ -28,6 +30,13 @@ pub fn add(env: &Environment, timer: Option<&Timer>, new: &NewCheck) -> Exit {
              `trackt-health add --help`)",
         ));
     }
+    let folder = Folder::new(env);
+    let is_job = keys.contains_key(probe::job::KIND.key.name);
+    let displaces_a_job = !is_job && jobs::known(&folder)?.contains(name);
+    ensure!(
+        new.replace || !displaces_a_job,
+        "there is a job named `{name}` already: remove it first, or give --replace"
+    );
     let mut draft = Draft { keys, warnings: Vec::new() };
     let (mut remark, mut replaced) = (None, None);
     let check = edit::rewrite(env, |texts| {
@@ -44,6 +53,9 @@ pub fn add(env: &Environment, timer: Option<&Timer>, new: &NewCheck) -> Exit {
         check.source.probe.review(&mut draft, &context).context("nothing was added")?;
         add_draft(env, texts, name, &draft)
     })?;
+    if displaces_a_job {
+        store::forget(&folder, name)?;
+    }
     remark.into_iter().for_each(say);
     say(match replaced {
         Some(file) => format!("Replaced {name} in {}.\n", file.display()),
@@ -55,7 +67,12 @@ pub fn add(env: &Environment, timer: Option<&Timer>, new: &NewCheck) -> Exit {
         say("It was not tried, because it is paused or switched off.");
         return Ok(ExitCode::SUCCESS);
     }
-    let Some(reading) = try_once(env, timer, name) else { return Ok(ExitCode::SUCCESS) };
+    let Some(reading) = try_once(env, timer, name) else {
+        if is_job {
+            say(format!("It is STALE until this has run: trackt-health job {name} -- COMMAND"));
+        }
+        return Ok(ExitCode::SUCCESS);
+    };
     if let Some(hint) = check.source.probe.hint(&draft, reading.verdict) {
         say(format!("\n{hint}"));
     }

@@ -10,7 +10,7 @@ use crate::config::{self, is_own_check};
 use crate::environment::Environment;
 use crate::moment::{Moment, span};
 use crate::os::clock;
-use crate::probe::KINDS;
+use crate::probe::{KINDS, job};
 use crate::report::overview::CheckStatus;
 use crate::report::show::{self, Shown};
 use crate::state::folder::Folder;
@@ -82,6 +82,9 @@ fn origin(shown: &Shown) -> String {
             "It is trackt-health's check of itself.".to_owned()
         }
         [] if shown.keys.is_empty() => "It is no longer in the config.".to_owned(),
+        [] if shown.keys.contains_key(job::KIND.key.name) => {
+            "It is a job that its first call made known:".to_owned()
+        }
         [] => "It is in no config file:".to_owned(),
         [only] => format!("It is defined at {only}"),
         [first, rest @ ..] => {

@@ -14,7 +14,7 @@ use crate::probe::{KINDS, Source};
 use crate::text;
 
 pub const DEFAULT_TIMEOUT: Duration = MINUTE;
-const MOST_CHECKS: usize = 200;
+pub const MOST_CHECKS: usize = 200;
 const LONGEST_NAME: usize = 64;
 const LONGEST_NOTE: usize = 300;
 
@@ -81,16 +81,20 @@ pub fn read_all(
     Ok(checks)
 }
 
-/// Names go unescaped into logs, Markdown and metrics.
 pub fn validate_name(name: &str, section: &Section<'_>) -> Result<(), ConfigError> {
+    fault_of_name(name).map_or(Ok(()), |fault| Err(section.refuse(&fault)))
+}
+
+/// Names go unescaped into logs, Markdown, metrics and the names of files.
+pub fn fault_of_name(name: &str) -> Option<String> {
     let plain = name.chars().all(|c| c.is_alphanumeric() || "-_.@".contains(c));
-    if plain && name.starts_with(char::is_alphanumeric) && name.len() <= LONGEST_NAME {
-        return Ok(());
-    }
-    Err(section.refuse(&format!(
-        "needs a name of at most {LONGEST_NAME} letters, digits and - _ \
-     . @ that starts with a letter or digit"
-    )))
+    let is_fit = plain && name.starts_with(char::is_alphanumeric) && name.len() <= LONGEST_NAME;
+    (!is_fit).then(|| {
+        format!(
+            "needs a name of at most {LONGEST_NAME} letters, digits and - _ . @ that starts with \
+             a letter or digit"
+        )
+    })
 }
 
 pub fn read_policy(section: &mut Section<'_>, base: Policy) -> Result<Policy, ConfigError> {

@@ -6,7 +6,9 @@ use toml_edit::Document;
 use super::texts::Texts;
 use super::{Check, Loaded, common_keys, last_good};
 use crate::environment::Environment;
+use crate::job::store;
 use crate::keys::Section;
+use crate::probe::job;
 use crate::state::folder::Folder;
 
 #[derive(Default)]
@@ -26,6 +28,12 @@ impl Definition {
         };
         let written = texts.and_then(|texts| Self::written(&texts, &check.name, env));
         let mut definition = written.unwrap_or_default();
+        // A key beats the flag of the same name.
+        if job::declared_limits(&check.source).is_some()
+            && let Ok(Some(record)) = store::read(&loaded.config.state_folder, &check.name)
+        {
+            definition.keys.extend(job::as_keys(&record.flags));
+        }
         definition.keys.extend(check.source.keys.as_object().cloned().unwrap_or_default());
         definition
     }

@@ -2,13 +2,13 @@
 
 use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
+use std::sync::Arc;
 
 use anyhow::anyhow;
 use toml_edit::Document;
 
-use super::checks::{self, DEFAULT_TIMEOUT};
 use super::texts::Texts;
-use super::{Check, Config, Policy, gates};
+use super::{Check, Config, Policy, checks, gates, jobs};
 use crate::channel::{self, Channel};
 use crate::environment::{Environment, TRACKT};
 use crate::keys::{ConfigError, Key, Section, Takes, values};
@@ -17,6 +17,7 @@ use crate::os::files::MIB;
 use crate::os::patience;
 use crate::probe::{self, KINDS};
 use crate::slot::{self, item};
+use crate::state::folder::Folder;
 use crate::text;
 use crate::windows::Windows;
 
@@ -57,10 +58,15 @@ pub fn keys_by_table() -> Vec<(String, Vec<&'static Key>)> {
 
 /// An error names the file, the line and the cause.
 pub fn parse_all(texts: &Texts, env: &Environment) -> anyhow::Result<Config> {
+    parse_beside(&jobs::known(&Folder::new(env))?, texts, env)
+}
+
+/// While `jobs` are known, a config need have no check of its own.
+pub fn parse_beside(jobs: &[String], texts: &Texts, env: &Environment) -> anyhow::Result<Config> {
     texts.ensure_within_limit()?;
     let strict = || {
         let (config, template_fault) = read(texts, env)?;
-        if config.checks.is_empty() && config.switched_off.is_empty() {
+        if config.checks.is_empty() && config.switched_off.is_empty() && jobs.is_empty() {
             return Err(ConfigError::new(
                 None,
                 "there are no checks: add one with `trackt-health add`",
@@ -75,7 +81,7 @@ pub fn parse_all(texts: &Texts, env: &Environment) -> anyhow::Result<Config> {
 
 #[cfg(test)]
 pub fn parse(text: &str, env: &Environment) -> anyhow::Result<Config> {
-    parse_all(&Texts::of_one_file(env.config_file(), text.to_owned()), env)
+    parse_beside(&[], &Texts::of_one_file(env.config_file(), text.to_owned()), env)
 }
 
 /// For a config that loaded once. Its template is another file, and may have broken since.
@@ -100,6 +106,7 @@ pub(super) fn defaults(env: &Environment) -> Config {
         },
         metrics_file: None,
         home: env.home.clone(),
+        state_folder: Arc::new(Folder::new(env)),
     };
     apply_variables(&mut config, env);
     config
@@ -109,17 +116,7 @@ pub(super) fn trackt_check(program: Option<PathBuf>, policy: Policy) -> Check {
     let source = program.map_or_else(probe::nothing::to_watch, |program| {
         probe::command::running(program, &TRACKT_ARGUMENTS)
     });
-    Check {
-        name: TRACKT.to_owned(),
-        source,
-        timeout: DEFAULT_TIMEOUT,
-        after: Vec::new(),
-        every: None,
-        pause: Windows::default(),
-        enabled: true,
-        policy,
-        note: None,
-    }
+    Check::built_in(TRACKT, source, policy)
 }
 
 fn read(texts: &Texts, env: &Environment) -> Result<(Config, Option<ConfigError>), ConfigError> {
@@ -183,6 +180,7 @@ fn read(texts: &Texts, env: &Environment) -> Result<(Config, Option<ConfigError>
         attention,
         metrics_file,
         home: base.home,
+        state_folder: base.state_folder,
     };
     let note_of = |check: &Check| Some((check.name.clone(), check.note.clone()?));
     config.attention.notes = config.checks.iter().filter_map(note_of).collect();

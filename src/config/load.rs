@@ -2,13 +2,16 @@
 
 use std::path::PathBuf;
 
-use anyhow::bail;
+use anyhow::{bail, ensure};
 
+use super::checks::MOST_CHECKS;
 use super::texts::{Texts, absence_of};
-use super::{Config, file, last_good, loss};
+use super::{Config, file, jobs, last_good, loss};
 use crate::environment::Environment;
+use crate::job::Limits;
 use crate::state::folder::Folder;
 
+#[derive(Clone)]
 pub struct Loaded {
     pub config: Config,
     /// The files that loaded.
@@ -22,7 +25,38 @@ pub struct Loaded {
 }
 
 pub fn load(env: &Environment, folder: &Folder) -> Loaded {
-    load_files(env, folder).unwrap_or_else(|fault| {
+    load_with(jobs::known(folder), env, folder)
+}
+
+/// As it will be once this job is known, with what the config declares of the job. It fails if
+/// no job can have that name.
+pub fn load_for_job(env: &Environment, name: &str) -> anyhow::Result<(Loaded, Limits)> {
+    jobs::ensure_fit(name)?;
+    let folder = Folder::new(env);
+    let mut known = jobs::known(&folder).unwrap_or_default();
+    let is_new = !known.iter().any(|job| job == name);
+    known.extend(is_new.then(|| name.to_owned()));
+    let loaded = load_with(Ok(known), env, &folder);
+    let declared = jobs::declared(&loaded.config, name)?;
+    ensure!(
+        !is_new || jobs::excess(&loaded.config).is_none(),
+        "it is past the limit of {MOST_CHECKS} checks"
+    );
+    Ok((loaded, declared))
+}
+
+fn load_with(known: anyhow::Result<Vec<String>>, env: &Environment, folder: &Folder) -> Loaded {
+    let jobs = known.as_deref().unwrap_or_default();
+    let mut loaded = load_or_fall_back(jobs, env, folder);
+    jobs::add(&mut loaded.config, jobs);
+    loaded.complete &= known.is_ok();
+    let of_jobs = known.err().map(|error| format!("{error:#}"));
+    loaded.fault = loaded.fault.or(of_jobs).or_else(|| jobs::excess(&loaded.config));
+    loaded
+}
+
+fn load_or_fall_back(jobs: &[String], env: &Environment, folder: &Folder) -> Loaded {
+    load_files(jobs, env, folder).unwrap_or_else(|fault| {
         let copy = last_good::read(env, folder).ok().flatten();
         let last_good = copy.and_then(|texts| file::parse_leniently(&texts, env));
         Loaded {
@@ -44,7 +78,7 @@ pub fn is_yet_to_be_written(env: &Environment) -> bool {
     })
 }
 
-fn load_files(env: &Environment, folder: &Folder) -> anyhow::Result<Loaded> {
+fn load_files(jobs: &[String], env: &Environment, folder: &Folder) -> anyhow::Result<Loaded> {
     let texts = Texts::read(env.config_file())?;
     loss::ensure_none(&texts, env, folder)?;
     let main = &texts.main.path;
@@ -54,7 +88,7 @@ fn load_files(env: &Environment, folder: &Folder) -> anyhow::Result<Loaded> {
     let (config, text) = if texts.is_absent() {
         (without_file(env, true), None)
     } else {
-        (file::parse_all(&texts, env)?, Some(last_good::encode(&texts)))
+        (file::parse_beside(jobs, &texts, env)?, Some(last_good::encode(&texts)))
     };
     let present = texts.iter().filter(|file| texts.main_exists || file.path != *main);
     let files = present.map(|file| file.path.clone()).collect();

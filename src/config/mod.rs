@@ -5,6 +5,7 @@ mod definition;
 pub mod edit;
 mod file;
 mod gates;
+pub mod jobs;
 mod last_good;
 mod load;
 mod loss;
@@ -12,11 +13,13 @@ pub mod starter;
 mod texts;
 
 use std::path::PathBuf;
+use std::sync::Arc;
 use std::time::Duration;
 
 use crate::channel::Channel;
 use crate::probe::Source;
 use crate::slot;
+use crate::state::folder::Folder;
 use crate::state::{ChannelId, HOOK_PREFIX};
 use crate::windows::Windows;
 
@@ -24,8 +27,8 @@ pub use checks::common_keys;
 pub use definition::Definition;
 #[cfg(test)]
 pub use file::parse;
-pub use file::{keys_by_table, parse_all};
-pub use load::{Loaded, is_yet_to_be_written, load};
+pub use file::{keys_by_table, parse_all, parse_beside};
+pub use load::{Loaded, is_yet_to_be_written, load, load_for_job};
 pub use texts::{Texts, drop_in_folder};
 
 /// Checks that we make up to report our own faults.
@@ -50,6 +53,8 @@ pub struct Config {
     pub metrics_file: Option<PathBuf>,
     /// Commands start here, so that the timer and a shell agree.
     pub home: PathBuf,
+    /// Where the jobs have their records.
+    pub state_folder: Arc<Folder>,
 }
 
 impl Config {
@@ -100,6 +105,23 @@ pub struct Check {
     pub policy: Policy,
     /// One printable line.
     pub note: Option<String>,
+}
+
+impl Check {
+    /// One that no file has.
+    fn built_in(name: &str, source: Source, policy: Policy) -> Self {
+        Self {
+            name: name.to_owned(),
+            source,
+            timeout: checks::DEFAULT_TIMEOUT,
+            after: Vec::new(),
+            every: None,
+            pause: Windows::default(),
+            enabled: true,
+            policy,
+            note: None,
+        }
+    }
 }
 
 /// How a check's verdicts turn into interruptions.

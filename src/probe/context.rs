@@ -12,12 +12,15 @@ use super::mounts::MountTable;
 use super::process_list::ProcessList;
 use super::systemd::Manager;
 use crate::os::clock;
+use crate::state::folder::Folder;
 
 #[derive(Default)]
 pub struct Context {
     pub home: PathBuf,
     /// Whether the wall clock was stepped, or the machine paused, since the last run.
     pub clock_jumped: bool,
+    /// Where the jobs have their records.
+    pub state_folder: Option<Arc<Folder>>,
     boot_id: Shared<String>,
     user_manager: Shared<Manager>,
     system_manager: Shared<Manager>,

@@ -12,6 +12,7 @@ mod format;
 mod grace;
 mod heartbeat;
 mod http;
+pub mod job;
 mod kind;
 mod limit;
 mod many;
@@ -43,6 +44,7 @@ pub const KINDS: &[Kind] = &[
     pidfile::KIND,
     process::KIND,
     heartbeat::KIND,
+    job::KIND,
     unit::KIND,
     http::KIND,
     tcp::KIND,

@@ -1,6 +1,8 @@
 //! The state folder, and what is done when it takes no writes: first the reserve gives up its
 //! room, then files spill into the runtime folder.
 
+use std::collections::BTreeSet;
+use std::fmt;
 use std::io::{self, Write};
 use std::os::unix::fs::PermissionsExt;
 use std::path::{Path, PathBuf};
@@ -9,6 +11,7 @@ use anyhow::Context;
 use fs_err::OpenOptions;
 use fs_err::os::unix::fs::OpenOptionsExt;
 
+pub use super::locks::job_lock;
 use super::locks::{self, Locks};
 use super::runtime::{READ_LIMIT, Runtime};
 use crate::environment::Environment;
@@ -34,6 +37,12 @@ pub struct Folder {
     pub locks: Locks,
 }
 
+impl fmt::Debug for Folder {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        self.path.fmt(f)
+    }
+}
+
 pub enum Saved {
     Home,
     /// Only in the runtime folder, for this reason. It will not outlast a reboot.
@@ -52,6 +61,12 @@ impl Folder {
 
     pub fn file(&self, name: &str) -> PathBuf {
         self.path.join(name)
+    }
+
+    /// Of all its files, spilled ones too.
+    pub fn names(&self) -> io::Result<BTreeSet<String>> {
+        let paths = files::list_own(&self.path)?.into_iter().chain(self.runtime.list()?).flatten();
+        Ok(paths.map(|path| files::name_of(&path)).collect())
     }
 
     pub fn read(&self, name: &str) -> io::Result<Option<Vec<u8>>> {

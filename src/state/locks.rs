@@ -28,6 +28,7 @@ const LONGEST_RUN: Duration = MINUTE.saturating_mul(6);
 /// Longer than giving up on the attention file, its log and the metrics takes.
 const LONGEST_CHANGE: Duration = Duration::from_secs(15);
 const LONGEST_SEND: Duration = Duration::from_secs(65);
+const LONGEST_JOB_CHANGE: Duration = Duration::from_secs(5);
 const BRIEF_WAIT: Duration = Duration::from_secs(1);
 const POLL: Duration = Duration::from_millis(5);
 /// A run that has just taken the lock has recorded its start by then.
@@ -106,6 +107,20 @@ impl Locks {
         }
     }
 
+    /// Does `work` while nobody else changes this job's record. It waits for no run.
+    pub fn changing_job<T>(
+        &self,
+        job: &str,
+        before_waiting: impl FnOnce(),
+        work: impl FnOnce() -> T,
+    ) -> T {
+        let Some((_, mut lock)) = self.open(&job_lock(job)) else { return work() };
+        if is_taken(&lock.try_write()) {
+            before_waiting();
+        }
+        within(LONGEST_JOB_CHANGE, lock, work)
+    }
+
     /// Fails if this run went on beside one that is stuck.
     pub fn ensure_no_stuck_run(&self) -> anyhow::Result<()> {
         self.known().stuck_run.clone().map_or(Ok(()), |cause| Err(anyhow::anyhow!(cause)))
@@ -174,6 +189,10 @@ impl Locks {
     fn known(&self) -> MutexGuard<'_, Known> {
         self.known.lock().unwrap_or_else(PoisonError::into_inner)
     }
+}
+
+pub fn job_lock(job: &str) -> String {
+    format!("job.{job}.lock")
 }
 
 /// Does `work` under a lock on `file` itself.

@@ -32,6 +32,10 @@ impl Runtime {
         }
     }
 
+    pub fn list(&self) -> io::Result<Option<Vec<PathBuf>>> {
+        if self.is_ours()? { files::list_own(&self.0) } else { Ok(None) }
+    }
+
     pub fn remove(&self, name: &str) -> io::Result<()> {
         self.existing(name)?.map_or(Ok(()), fs_err::remove_file)
     }

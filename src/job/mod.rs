@@ -1,0 +1,10 @@
+//! Jobs: running one untouched, the record of its runs, and the verdict that the record gives.
+
+mod judge;
+mod record;
+pub mod store;
+mod wrapper;
+
+pub use judge::{Judgement, judge};
+pub use record::{JobRecord, Limits, Outcome};
+pub use wrapper::Wrapper;

@@ -1,0 +1,76 @@
+//! Each job's record is a file in the state folder. Readers take no lock.
+
+use std::io;
+
+use anyhow::bail;
+
+use super::record::JobRecord;
+use super::wrapper::Wrapper;
+use crate::os::clock;
+use crate::state::Stored;
+use crate::state::folder::{Folder, Saved, job_lock};
+
+fn file_of(name: &str) -> String {
+    format!("job.{name}.json")
+}
+
+/// The jobs that have a record.
+pub fn names(folder: &Folder) -> io::Result<Vec<String>> {
+    let job_of = |file: &String| Some(file.strip_prefix("job.")?.strip_suffix(".json")?.to_owned());
+    // A disk that fails one read often manages the next.
+    Ok(folder.names().or_else(|_| folder.names())?.iter().filter_map(job_of).collect())
+}
+
+/// As it is stored.
+pub fn read(folder: &Folder, name: &str) -> anyhow::Result<Option<JobRecord>> {
+    let file = folder.file(&file_of(name));
+    match Stored::from_bytes(folder.read(&file_of(name))?) {
+        Stored::Missing => Ok(None),
+        Stored::Good(record) => Ok(Some(record)),
+        Stored::Newer(version) => bail!(version.explain(&file)),
+        Stored::Damaged { cause, .. } => {
+            bail!("{} is damaged ({cause}): the job's next run keeps it aside", file.display())
+        }
+    }
+}
+
+/// With each run whose wrapper is gone counted as a failure.
+pub fn look(folder: &Folder, name: &str) -> anyhow::Result<Option<JobRecord>> {
+    let first = read(folder, name)?;
+    let Some(JobRecord { running, .. }) = first.as_ref().filter(|it| !it.running.is_empty()) else {
+        return Ok(first);
+    };
+    let observer = Wrapper::this_process()?;
+    let wrappers = running.iter().map(|run| &run.wrapper);
+    let gone: Vec<&Wrapper> = wrappers.filter(|wrapper| wrapper.is_gone(&observer)).collect();
+    // One of them may have recorded its end and left since the first reading.
+    let Some(mut record) = read(folder, name)? else { return Ok(None) };
+    record.end_abandoned(|wrapper| gone.contains(&wrapper));
+    Ok(Some(record))
+}
+
+/// Changes the record, or a new one. `before_waiting` is called if another holds the lock.
+pub fn edit<T>(
+    folder: &Folder,
+    name: &str,
+    before_waiting: impl FnOnce(),
+    change: impl FnOnce(&mut JobRecord) -> T,
+) -> anyhow::Result<(T, Saved)> {
+    let file = file_of(name);
+    folder.locks.changing_job(name, before_waiting, || {
+        if let Stored::<JobRecord>::Damaged { bytes, .. } = Stored::from_bytes(folder.read(&file)?)
+        {
+            folder.keep_aside(&file, &bytes)?;
+            folder.remove(&file)?;
+        }
+        let mut record = look(folder, name)?.unwrap_or_else(|| JobRecord::new(clock::now()));
+        let result = change(&mut record);
+        let json = serde_json::to_string_pretty(&record)? + "\n";
+        Ok((result, folder.save(&file, json.as_bytes())?))
+    })
+}
+
+pub fn forget(folder: &Folder, name: &str) -> anyhow::Result<()> {
+    folder.locks.changing_job(name, || (), || folder.remove(&file_of(name)))?;
+    folder.remove(&job_lock(name))
+}
