@@ -25,11 +25,9 @@ mod transcript;
 mod verdict;
 mod windows;
 
-use clap::Parser;
-
 /// Carries out the command line of this process.
 pub fn main() -> std::process::ExitCode {
-    cli::dispatch(cli::Arguments::parse())
+    cli::dispatch()
 }
 
 /// Property tests try the same cases on every machine.

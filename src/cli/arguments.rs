@@ -4,7 +4,10 @@ use std::path::PathBuf;
 
 use clap::{Args, Parser, Subcommand, ValueEnum};
 
+use super::job::JobCall;
 use super::key_flags::{KeyFlags, OfChannel, OfCheck};
+use super::report::parse_verdict;
+use crate::verdict::Verdict;
 
 /// Runs health checks and tells a person once when a verdict changes
 ///
@@ -18,6 +21,7 @@ use super::key_flags::{KeyFlags, OfChannel, OfCheck};
     after_help = "Examples:
   trackt-health install
   trackt-health add backup --heartbeat ~/backup.ok --max-age 26h
+  trackt-health job mirror --max-age 2h -- rsync -a ~/site/ web:site
   trackt-health status"
 )]
 pub struct Arguments {
@@ -70,6 +74,31 @@ Example:
         #[arg(long, hide = true)]
         from_unit: bool,
     },
+    /// Run a command, as from cron, and tell at once if it fails
+    #[command(
+        after_help = "Its streams and its exit status are the job's own. The first call makes the job a check.
+
+Examples:
+  trackt-health job backup --max-age 26h -- restic backup ~
+  trackt-health job mirror --ok-exit 0,24 --max-runtime 1h -- rsync -a ~/site/ web:site"
+    )]
+    Job(Box<JobCall>),
+    /// State a job's verdict from a script, and tell it at once
+    #[command(after_help = "Exits 0 once the verdict is on record, whatever it is.
+
+Examples:
+  trackt-health report fan DOWN \"read the BIOS message\"
+  trackt-health report fan OK")]
+    Report {
+        /// The job's name; the first report makes it a check
+        name: String,
+        /// OK, DEGRADED, DOWN or UNPARSEABLE
+        #[arg(value_parser = parse_verdict)]
+        verdict: Verdict,
+        /// Why
+        #[arg(trailing_var_arg = true, allow_hyphen_values = true)]
+        reason: Vec<String>,
+    },
     /// Show the stored verdicts, and what is held or muted
     #[command(
         after_help = "Exits 0 for OK, 1 for DEGRADED, 2 for DOWN or UNPARSEABLE, and 3 for STALE.
@@ -119,7 +148,7 @@ Example:
   trackt-health add site --http https://example.org --contains Welcome
   trackt-health add db --format exit -- pg_isready")]
     Add(Box<NewCheck>),
-    /// Take a check out of the config
+    /// Take a check out of the config, or forget a job
     #[command(after_help = "Example:
   trackt-health remove backup")]
     Remove {

@@ -8,10 +8,12 @@ mod forget;
 mod generate;
 mod history;
 mod install;
+mod job;
 mod key_flags;
 mod mute;
 mod notify;
 mod remove;
+mod report;
 mod run;
 mod show;
 mod status;
@@ -23,9 +25,9 @@ mod which_files;
 use std::process::ExitCode;
 use std::time::Duration;
 
-pub use arguments::Arguments;
-use arguments::Command;
+use arguments::{Arguments, Command};
 use clap::error::ErrorKind;
+use clap::{CommandFactory, Parser};
 
 use crate::config::{self, Config};
 use crate::environment::Environment;
@@ -34,8 +36,14 @@ use crate::state::folder::Folder;
 
 type Exit = anyhow::Result<ExitCode>;
 
-pub fn dispatch(arguments: Arguments) -> ExitCode {
-    carry_out(arguments).unwrap_or_else(|error| match error.downcast_ref::<clap::Error>() {
+pub fn dispatch() -> ExitCode {
+    let exit = match Arguments::try_parse() {
+        Ok(arguments) => carry_out(arguments),
+        Err(refusal) => {
+            job::despite(&refusal, Arguments::command()).unwrap_or_else(|| refusal.exit())
+        }
+    };
+    exit.unwrap_or_else(|error| match error.downcast_ref::<clap::Error>() {
         Some(wrong_usage) => wrong_usage.exit(),
         None => {
             terminal::warn(format!("{error:#}"));
@@ -56,6 +64,10 @@ fn carry_out(arguments: Arguments) -> Exit {
         line: false,
         checks: Vec::new(),
     });
+    // Nothing that can fail or print may come before a job.
+    if let Command::Job(call) = &command {
+        return job::job(arguments.config, call);
+    }
     let (env, timer) = &which_files::settle(&command, Environment::new(arguments.config)?)?;
     if let Err(ignored) = env.toasts() {
         terminal::warn(ignored);
@@ -65,6 +77,8 @@ fn carry_out(arguments: Arguments) -> Exit {
         Command::Run { dry_run: true } => Ok(run::dry_run(env)),
         Command::Check { checks, from_unit: false } => check::check(env, timer.as_ref(), &checks),
         Command::Check { checks, from_unit: true } => check::from_unit(env, &checks),
+        Command::Job(_) => unreachable!("a job has been run above"),
+        Command::Report { name, verdict, reason } => report::report(env, &name, verdict, &reason),
         Command::Status { line: true, checks, .. } => status::line(env, &checks),
         Command::Status { json, checks, .. } => status::status(env, json, &checks),
         Command::Show { check, json } => show::show(env, &check, json),

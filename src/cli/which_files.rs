@@ -42,6 +42,14 @@ pub fn settle(
     })
 }
 
+/// For `job`, whose streams are not ours to write on.
+pub fn settle_silently(shell: Environment) -> anyhow::Result<Environment> {
+    refuse_borrowed_home(&shell)?;
+    let paths = timer_paths::read(&shell);
+    let env = shell.following(paths);
+    Ok(state_owner::guest(&env).map_or(env, |guest| guest.env))
+}
+
 /// Root's private files in a user's home folder would stop that user's timer for good.
 fn refuse_borrowed_home(env: &Environment) -> anyhow::Result<()> {
     let Some(folder) = env.folder_borrowed_by_root() else { return Ok(()) };

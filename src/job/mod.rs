@@ -2,6 +2,7 @@
 
 mod judge;
 mod record;
+pub mod run;
 pub mod store;
 mod wrapper;
 

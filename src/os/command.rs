@@ -165,7 +165,8 @@ impl Stream {
     }
 }
 
-fn keep_end(end: &mut Vec<u8>, chunk: &[u8], limit: usize) {
+/// Adds `chunk` to `end`, and keeps its last `limit` bytes.
+pub fn keep_end(end: &mut Vec<u8>, chunk: &[u8], limit: usize) {
     end.extend_from_slice(&chunk[chunk.len().saturating_sub(limit)..]);
     end.drain(..end.len().saturating_sub(limit));
 }

@@ -10,6 +10,7 @@ pub mod panics;
 pub mod patience;
 pub mod service;
 pub mod shutdown;
+pub mod task;
 
 pub use command_line::CommandLine;
 

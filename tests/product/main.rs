@@ -17,6 +17,7 @@ mod gates;
 mod history;
 mod hooks;
 mod install;
+mod jobs;
 mod logins;
 mod lost_config;
 mod manual;

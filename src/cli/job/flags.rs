@@ -1,0 +1,65 @@
+//! The command line of `job`. A mistake in it must not cost the night's backup, so the flags are
+//! read here, one by one, and not by clap.
+
+use std::ffi::OsString;
+use std::time::Duration;
+
+use clap::Args;
+
+use crate::job::JobRecord;
+use crate::keys::{Key, values};
+use crate::probe::job::{MAX_AGE, MAX_RUNTIME, OK_EXIT};
+
+// A doc comment here would replace the help of `job`.
+#[derive(Args, Clone, Default)]
+pub struct JobCall {
+    /// The job's name, which is also its check's
+    pub name: String,
+    #[arg(long, alias = "ok_exit", value_name = "CODE", num_args = 1.., value_delimiter = ',')]
+    #[arg(help = OK_EXIT.help_with_default())]
+    ok_exit: Vec<String>,
+    #[arg(long, alias = "max_age", value_name = "DURATION", help = MAX_AGE.help)]
+    max_age: Option<String>,
+    #[arg(long, alias = "max_runtime", value_name = "DURATION", help = MAX_RUNTIME.help)]
+    max_runtime: Option<String>,
+    /// A program and its arguments, run directly
+    #[arg(last = true, required = true, value_name = "COMMAND")]
+    pub words: Vec<OsString>,
+    /// Why clap refused the line.
+    #[arg(skip)]
+    refusal: Option<String>,
+}
+
+impl JobCall {
+    pub fn refused(name: String, words: Vec<OsString>, refusal: String) -> Self {
+        Self { name, words, refusal: Some(refusal), ..Self::default() }
+    }
+
+    /// Puts the flags on record, and returns what is wrong with them.
+    ///
+    /// Leaving a flag out never makes the watch laxer. So a call by hand keeps the lengths of time
+    /// that cron's line gave, and `--ok-exit` holds for one call.
+    pub fn apply(&self, record: &mut JobRecord) -> Vec<String> {
+        let flags = &mut record.flags;
+        let mut mistakes = Vec::from_iter(self.refusal.clone());
+        mistakes.extend(set_length(&mut flags.max_age, &MAX_AGE, self.max_age.as_deref()).err());
+        let max_runtime = self.max_runtime.as_deref();
+        mistakes.extend(set_length(&mut flags.max_runtime, &MAX_RUNTIME, max_runtime).err());
+        let codes: Result<Vec<u8>, _> =
+            self.ok_exit.iter().map(|code| code.trim().parse()).collect();
+        if codes.is_err() {
+            mistakes.push("--ok-exit must list exit codes from 0 to 255, such as 0,24".to_owned());
+        }
+        flags.ok_exit = codes.ok().filter(|codes| !codes.is_empty());
+        record.flags_were_refused = !mistakes.is_empty();
+        mistakes
+    }
+}
+
+fn set_length(limit: &mut Option<Duration>, key: &Key, given: Option<&str>) -> Result<(), String> {
+    if let Some(text) = given {
+        *limit = values::or_never(&toml_edit::value(text), values::duration)
+            .map_err(|cause| format!("--{} {cause}", key.flag()))?;
+    }
+    Ok(())
+}

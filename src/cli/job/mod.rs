@@ -1,0 +1,131 @@
+//! `job`. Whatever goes wrong on our side, the job runs, and its status is ours.
+
+mod flags;
+pub(super) mod watch;
+
+use std::ffi::OsString;
+use std::os::unix::process::CommandExt;
+use std::path::PathBuf;
+use std::process::Command;
+use std::sync::mpsc;
+use std::time::Duration;
+
+use anyhow::Context;
+pub use flags::JobCall;
+use serde_json::Map;
+use watch::{PATIENCE, Watch};
+
+use super::Exit;
+use super::terminal::warn;
+use crate::job::run::{Ended, Runner};
+use crate::job::{JobRecord, Outcome, Wrapper, store};
+use crate::os::task::Task;
+use crate::os::{clock, panics};
+use crate::report::redaction::Redaction;
+use crate::transcript::Transcript;
+use crate::verdict::{Reading, Reasons};
+
+/// The start should be on record before the job can take the host down, but not at any price.
+const HEAD_START: Duration = Duration::from_millis(250);
+
+pub fn job(config_flag: Option<PathBuf>, call: &JobCall) -> Exit {
+    let mut runner = match Runner::new() {
+        Ok(runner) => runner,
+        Err(error) => {
+            warn(format!("could not record {}: {error}", call.name));
+            return Err(Command::new(&call.words[0]).args(&call.words[1..]).exec().into());
+        }
+    };
+    let start = record_start(config_flag.clone(), call.clone());
+    let ended = runner.run(&call.words).context("lost sight of the job")?;
+    let status = ended.exit_status();
+    // If this failed, the end fails for the same cause, or else makes up for it.
+    start.wait(PATIENCE);
+    let release = || runner.release_signals(status);
+    let remarks = panics::catch(|| record_end(config_flag, call, &ended, release))
+        .unwrap_or_else(|panic| Err(anyhow::Error::msg(panic)))
+        .unwrap_or_else(|error| vec![format!("could not record {}: {error:#}", call.name)]);
+    runner.release_signals(status);
+    // Only now, since a write to stderr may block.
+    if let Err(error) = &ended.status {
+        warn(format!("cannot run {}: {error}", call.words[0].display()));
+    }
+    if let Some(cause) = &ended.tail.write_failure {
+        warn(format!("some of the output of {} was lost: {cause}", call.name));
+    }
+    call.apply(&mut JobRecord::default()).into_iter().chain(remarks).for_each(warn);
+    runner.exit(status)
+}
+
+/// Runs the job of a line that clap refused, if it is plain what that is.
+pub fn despite(refusal: &clap::Error, mut grammar: clap::Command) -> Option<Exit> {
+    let line: Vec<OsString> = std::env::args_os().collect();
+    let (ours, words) = line.split_at(line.iter().position(|word| word == "--")?);
+    let words = words[1..].to_vec();
+    grammar = grammar.ignore_errors(true);
+    let matches = grammar.try_get_matches_from(ours).ok()?;
+    let given = matches.subcommand_matches("job").filter(|_| refusal.use_stderr())?;
+    words.first()?;
+
+    let name = given.get_one::<String>("name").cloned().unwrap_or_default();
+    let refusal = refusal.to_string();
+    let cause = refusal.split("\n\n").next()?.trim_start_matches("error: ");
+    let call = JobCall::refused(name, words, cause.to_owned());
+    Some(job(given.get_one("config").cloned(), &call))
+}
+
+/// Returns once the start is on record, or would have to wait for a lock.
+fn record_start(config_flag: Option<PathBuf>, call: JobCall) -> Task<anyhow::Result<()>> {
+    let (go_ahead, may_start) = mpsc::channel();
+    let task = Task::start(move || {
+        let (watch, wrapper) = (Watch::open(config_flag, &call.name)?, Wrapper::this_process()?);
+        let before_waiting = || go_ahead.send(()).unwrap_or_default();
+        let start = |record: &mut JobRecord| {
+            call.apply(record);
+            record.start(wrapper, clock::now());
+        };
+        store::edit(watch.folder(), &call.name, before_waiting, start).map(drop)
+    });
+    let _ = may_start.recv_timeout(HEAD_START);
+    task
+}
+
+/// Returns what to say on stderr. The config is read again, since hours may have passed.
+fn record_end(
+    config_flag: Option<PathBuf>,
+    call: &JobCall,
+    ended: &Ended,
+    once_recorded: impl FnOnce(),
+) -> anyhow::Result<Vec<String>> {
+    let name = call.name.clone();
+    let opening = Task::start(move || Watch::open(config_flag, &name));
+    let watch = opening.wait(PATIENCE).context("the config or the state gave no answer")??;
+
+    let mut of_this_call = JobRecord::default();
+    call.apply(&mut of_this_call);
+    let reading = ended.reading(watch.declared.or(&of_this_call.flags).ok_exit());
+    let outcome = Outcome::new(without_secrets(reading, &call.words), ended.started, ended.at);
+    let (call, wrapper) = (call.clone(), Wrapper::this_process()?);
+    let end = move |record: &mut JobRecord| {
+        // Otherwise a later call's flags would be undone.
+        if record.running.iter().all(|run| run.wrapper != wrapper) {
+            call.apply(record);
+        }
+        record.end(&wrapper, outcome.clone());
+    };
+    Ok(watch.record_and_tell(end, once_recorded).warnings)
+}
+
+/// A program that fails often echoes its arguments.
+fn without_secrets(reading: Reading, words: &[OsString]) -> Reading {
+    if !reading.verdict.is_bad() {
+        return reading;
+    }
+    let words = words.iter().map(|word| word.to_string_lossy()).collect();
+    let redaction = Redaction::of(&Map::from_iter([("command".to_owned(), words)]));
+    Reading {
+        reasons: Reasons::new(reading.reasons.iter().map(|reason| redaction.hide(reason))),
+        output: Transcript::of(redaction.hide(reading.output.as_str()).as_bytes()),
+        ..reading
+    }
+}

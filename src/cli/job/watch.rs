@@ -1,0 +1,140 @@
+//! What `job` and `report` share: the way from an outcome to the record, and on through the tiers.
+
+use std::path::PathBuf;
+use std::time::Duration;
+
+use anyhow::Context;
+
+use crate::check::Observation;
+use crate::cli::which_files;
+use crate::config::{self, Loaded};
+use crate::environment::Environment;
+use crate::job::{JobRecord, Judgement, Limits, judge, store};
+use crate::os::clock;
+use crate::os::task::Task;
+use crate::state::folder::{Folder, Saved};
+use crate::state::{self, Record};
+use crate::tick;
+use crate::verdict::Reading;
+
+/// For each step that can meet a frozen disk.
+pub const PATIENCE: Duration = Duration::from_secs(15);
+
+/// One job, among the checks in effect.
+pub struct Watch {
+    env: Environment,
+    name: String,
+    loaded: Loaded,
+    pub declared: Limits,
+}
+
+pub struct Told {
+    pub is_recorded: bool,
+    /// What could not be done.
+    pub warnings: Vec<String>,
+}
+
+impl Watch {
+    pub fn open(config_flag: Option<PathBuf>, name: &str) -> anyhow::Result<Self> {
+        Self::within(which_files::settle_silently(Environment::new(config_flag)?)?, name)
+    }
+
+    pub fn within(env: Environment, name: &str) -> anyhow::Result<Self> {
+        let (loaded, declared) = config::load_for_job(&env, name)?;
+        Ok(Self { env, name: name.to_owned(), loaded, declared })
+    }
+
+    pub fn folder(&self) -> &Folder {
+        &self.loaded.config.state_folder
+    }
+
+    /// What cannot be recorded is still told.
+    pub fn record_and_tell(
+        &self,
+        change: impl Fn(&mut JobRecord) + Clone + Send + 'static,
+        once_recorded: impl FnOnce(),
+    ) -> Told {
+        let (recorded, name) = (self.record(change.clone()), &self.name);
+        once_recorded();
+        match recorded {
+            Ok(([before, after], saved)) => {
+                let mut warnings = self.tell_change(&before, &after);
+                if let Saved::Spilled(cause) = saved {
+                    warnings.insert(0, format!("could record {name} only in memory: {cause}"));
+                }
+                Told { is_recorded: true, warnings }
+            }
+            Err(error) => {
+                let mut record = JobRecord::new(clock::now());
+                change(&mut record);
+                let mut warnings = self.tell(self.reading(&record));
+                warnings.insert(0, format!("could not record {name}: {error:#}"));
+                Told { is_recorded: false, warnings }
+            }
+        }
+    }
+
+    /// Returns the record as it was, and as it is.
+    fn record(
+        &self,
+        change: impl FnOnce(&mut JobRecord) + Send + 'static,
+    ) -> anyhow::Result<([JobRecord; 2], Saved)> {
+        let (folder, name) = (self.loaded.config.state_folder.clone(), self.name.clone());
+        let compare = |record: &mut JobRecord| {
+            let before = record.clone();
+            change(record);
+            [before, record.clone()]
+        };
+        let task = Task::start(move || store::edit(&folder, &name, || (), compare));
+        task.wait(PATIENCE).context("the state folder gave no answer")?
+    }
+
+    fn tell_change(&self, before: &JobRecord, after: &JobRecord) -> Vec<String> {
+        // A kill, say, that no timer run saw before this success made it good.
+        if !before.failures.is_empty() && after.failures.is_empty() {
+            let is_unheard = |record: Record| !record.latest().is_bad() && record.skipped.is_none();
+            if self.stored(&self.name).is_none_or(is_unheard) {
+                self.tell(self.reading(before));
+            }
+        }
+        let reading = self.reading(after);
+        let told = reading.as_ref().map(|reading| reading.verdict);
+        let faults = self.tell(reading);
+        // An overlapping run may have ended meanwhile, and ours must not be the last word.
+        let latest = store::look(self.folder(), &self.name).ok().flatten();
+        match latest.and_then(|record| self.reading(&record)) {
+            Some(reading) if Some(reading.verdict) != told => self.tell(Some(reading)),
+            _ => faults,
+        }
+    }
+
+    fn reading(&self, record: &JobRecord) -> Option<Reading> {
+        match judge(record, &self.declared, clock::now()) {
+            Judgement::Read(reading) | Judgement::Overdue(reading) => Some(reading),
+            Judgement::Awaited(_) => None,
+        }
+    }
+
+    /// Returns our own faults.
+    fn tell(&self, reading: Option<Reading>) -> Vec<String> {
+        let Some(reading) = reading.filter(|_| self.is_watched_now()) else {
+            return Vec::from_iter(self.loaded.fault.clone());
+        };
+        let observations = [(self.name.clone(), Observation::from(reading))].into();
+        tick::tell_now(&self.env, self.loaded.clone(), observations).faults
+    }
+
+    /// Otherwise the timer tells of a failure later, if it still stands. Gates count by what they
+    /// last said.
+    fn is_watched_now(&self) -> bool {
+        let is_shut = |gate: Record| gate.latest().is_bad() || gate.skipped.is_some();
+        self.loaded.config.check(&self.name).is_some_and(|check| {
+            !check.pause.contains(clock::now())
+                && !check.after.iter().any(|gate| self.stored(gate).is_some_and(is_shut))
+        })
+    }
+
+    fn stored(&self, check: &str) -> Option<Record> {
+        state::peek(self.folder()).ok()?.checks.remove(check)
+    }
+}

@@ -1,0 +1,150 @@
+//! Every signal is blocked and read from a descriptor. Unlike a handler, that leaves alone the
+//! dispositions that the job inherits, as under `nohup`.
+
+use std::os::unix::process::ExitStatusExt;
+use std::process::{self, Command, ExitStatus};
+use std::sync::Arc;
+use std::{io, iter};
+
+use nix::errno::Errno;
+use nix::libc::{SI_KERNEL, SIGCHLD};
+use nix::sys::signal::{SigSet, SigmaskHow, Signal, kill, raise};
+use nix::sys::signalfd::{SfdFlags, SignalFd, siginfo};
+use nix::sys::wait::{Id, WaitPidFlag, WaitStatus, waitid};
+use nix::unistd::{Pid, getpgid, getpgrp, getpid, getsid};
+use rustix::event::{PollFd, PollFlags, poll};
+use rustix::io::retry_on_intr;
+use rustix::process::{DumpableBehavior, WaitOptions, set_dumpable_behavior, wait};
+use signal_hook::low_level;
+
+const STOPS: [Signal; 3] = [Signal::SIGTSTP, Signal::SIGTTIN, Signal::SIGTTOU];
+const FROM_KEYS_AND_WINDOW: [Signal; 3] = [Signal::SIGINT, Signal::SIGQUIT, Signal::SIGWINCH];
+const FROM_HANGUP: [Signal; 2] = [Signal::SIGHUP, Signal::SIGCONT];
+const ENDING: [Signal; 4] = [Signal::SIGHUP, Signal::SIGINT, Signal::SIGQUIT, Signal::SIGTERM];
+
+pub struct Signals {
+    pending: SignalFd,
+    inherited_mask: SigSet,
+    was_signalled: bool,
+    asked_to_stop: Option<Signal>,
+}
+
+impl Signals {
+    pub fn hold() -> io::Result<Self> {
+        // Were it inherited as ignored, the kernel would throw the job's status away.
+        signal_hook::flag::register(SIGCHLD, Arc::default())?;
+        let flags = SfdFlags::SFD_CLOEXEC | SfdFlags::SFD_NONBLOCK;
+        let pending = SignalFd::with_flags(&SigSet::all(), flags)?;
+        let inherited_mask = SigSet::all().thread_swap_mask(SigmaskHow::SIG_BLOCK)?;
+        Ok(Self { pending, inherited_mask, was_signalled: false, asked_to_stop: None })
+    }
+
+    pub fn inherited_mask(&self) -> &SigSet {
+        &self.inherited_mask
+    }
+
+    /// Whether someone has asked us to end.
+    pub fn was_signalled(&self) -> bool {
+        self.was_signalled
+    }
+
+    /// Those that came before there was a job. It is owed them all, even a terminal's.
+    pub fn take_early(&self) -> io::Result<Vec<siginfo>> {
+        Ok(iter::from_fn(|| self.pending.read_signal().transpose()).collect::<Result<_, _>>()?)
+    }
+
+    pub fn pass_on_until_end(&mut self, job: Pid, early: Vec<siginfo>) -> io::Result<ExitStatus> {
+        for info in early {
+            self.note(&info);
+            send(job, info.ssi_signo.cast_signed());
+        }
+        loop {
+            retry_on_intr(|| poll(&mut [PollFd::new(&self.pending, PollFlags::IN)], None))?;
+            while let Some(info) = self.pending.read_signal()? {
+                self.note(&info);
+                if is_owed_to(job, &info) {
+                    send(job, info.ssi_signo.cast_signed());
+                }
+            }
+            // As the first process of a container, we inherit orphans too.
+            while let Some((pid, status)) = wait(WaitOptions::NOHANG)? {
+                if pid.as_raw_pid() == job.as_raw() {
+                    return Ok(ExitStatus::from_raw(status.as_raw()));
+                }
+            }
+            // A shell waits for us to stop. But whoever stops the job alone will wake it alone.
+            if let Some(signal) = self.asked_to_stop.take_if(|_| is_stopped(job)) {
+                stop_by(signal)?;
+            }
+        }
+    }
+
+    pub fn release(&self, status: ExitStatus) {
+        // They were meant for the job.
+        while let Ok(Some(_)) = self.pending.read_signal() {}
+        // A hook's run would otherwise install a handler that exits 1.
+        let _ = ctrlc::set_handler(move || end_as(status));
+        for harmless in [Signal::SIGUSR1, Signal::SIGUSR2] {
+            let _ = signal_hook::flag::register(harmless as i32, Arc::default());
+        }
+        let _ = self.inherited_mask.thread_set_mask();
+    }
+
+    fn note(&mut self, info: &siginfo) {
+        match Signal::try_from(info.ssi_signo.cast_signed()) {
+            Ok(Signal::SIGCONT) => self.asked_to_stop = None,
+            Ok(signal) if STOPS.contains(&signal) => self.asked_to_stop = Some(signal),
+            Ok(signal) if ENDING.contains(&signal) => self.was_signalled = true,
+            _ => {}
+        }
+    }
+}
+
+/// Ends this process with the job's exit code, or by its signal.
+pub fn end_as(status: ExitStatus) -> ! {
+    let Some(signal) = status.signal() else { process::exit(status.code().unwrap_or(1)) };
+    // A core of ours would be noise, and could overwrite the job's.
+    let _ = set_dumpable_behavior(DumpableBehavior::NotDumpable);
+    let _ = low_level::emulate_default_handler(signal);
+    // That knows only the common signals.
+    let _ = SigSet::all().thread_unblock();
+    let _ = low_level::raise(signal);
+    process::exit(128 + signal)
+}
+
+/// Not if it is our own, nor if the job has had it already.
+fn is_owed_to(job: Pid, info: &siginfo) -> bool {
+    let (number, sender) = (info.ssi_signo.cast_signed(), info.ssi_pid.cast_signed());
+    if number == SIGCHLD || [job, getpid()].contains(&Pid::from_raw(sender)) {
+        return false;
+    }
+    let is_among = |signals: &[Signal]| signals.iter().any(|&signal| signal as i32 == number);
+    // A terminal signals the whole group, but tells only the session's leader of a hangup.
+    let went_to_group = info.ssi_code == SI_KERNEL
+        && (is_among(&FROM_KEYS_AND_WINDOW)
+            || is_among(&STOPS)
+            || (is_among(&FROM_HANGUP) && getsid(None) != Ok(getpid())));
+    !(went_to_group && getpgid(Some(job)) == Ok(getpgrp()))
+}
+
+fn send(job: Pid, number: i32) {
+    if let Ok(signal) = Signal::try_from(number) {
+        let _ = kill(job, signal);
+    } else {
+        // No safe call takes a real-time signal.
+        let line = format!("kill -{number} {job} 2>/dev/null");
+        let _ = Command::new("/bin/sh").args(["-c", &line]).status();
+    }
+}
+
+fn is_stopped(job: Pid) -> bool {
+    let just_look = WaitPidFlag::WSTOPPED | WaitPidFlag::WNOHANG | WaitPidFlag::WNOWAIT;
+    matches!(waitid(Id::Pid(job), just_look), Ok(WaitStatus::Stopped(..)))
+}
+
+/// Returns when we are continued.
+fn stop_by(signal: Signal) -> Result<(), Errno> {
+    raise(signal)?;
+    SigSet::from(signal).thread_unblock()?;
+    SigSet::from(signal).thread_block()
+}

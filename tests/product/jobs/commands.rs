@@ -1,0 +1,57 @@
+//! A job that only its first call made known, and the other commands.
+
+use super::*;
+
+#[test]
+fn every_command_takes_it_for_a_check() {
+    let host = Host::new();
+    host.configure("metrics_file = '~/health.prom'");
+    assert_eq!(run_job(&host, &["--max-age", "26h"], "echo why; exit 3").exits(3).stderr, "");
+    let out = |words: &[&str], code| host.call(words).exits(code).stdout;
+    host.run(1);
+    assert_has(out(&["status"], 2), "exit 3; why");
+    assert_eq!(out(&["status", "--line"], 2), "DOWN backup\n");
+    assert_has(out(&["check", "backup"], 2), "exit 3; why");
+    assert_has(out(&["history", "backup"], 0), "1 incident");
+    assert_has(out(&["forget", "backup"], 0), "Forgot what backup saw");
+    assert_has(out(&["run", "--dry-run"], 0), "exit 3; why");
+    assert_has(host.read("health.prom"), "check=\"backup\",verdict=\"DOWN\"} 1");
+    let shown = host.call(&["show", "backup", "--json"]).json();
+    assert_eq!(shown["keys"], serde_json::json!({"job": true, "max_age": "1day 2h"}));
+    assert_eq!(shown["output"], "why\n");
+
+    out(&["snooze", "backup", "2h"], 0);
+    out(&["ack", "backup"], 0);
+    let check = host.check("backup");
+    assert!(check["acked"] == true && check["snoozed_until"].is_string(), "{check}");
+    assert_has(host.call(&["remove", "bakup"]).exits(1).stderr, "did you mean `backup`?");
+    assert_has(host.call(&["remove", "backup"]).exits(0).stderr, "there are no checks");
+}
+
+#[test]
+fn add_declares_it_and_takes_its_name_only_when_told_to() {
+    let host = Host::watching(&["a"]);
+    run_job(&host, &[], "exit 3").exits(3);
+    let other_kind = ["add", "backup", "--disk", "/"];
+    assert_has(host.call(&other_kind).exits(1).stderr, "there is a job named `backup`");
+    assert_has(host.call(&["add", "backup", "--job"]).exits(0).stdout, "exit 3");
+    host.call(&["remove", "backup"]).exits(0);
+    assert_eq!(host.run(1).sh(&format!("ls {STATE} | grep backup || true")), "");
+
+    assert_has(host.call(&["add", "backup", "--job"]).exits(0).stdout, "STALE until");
+    assert_has(host.call(&["check", "backup"]).exits(3).stdout, "it has not run yet");
+    run_job(&host, &[], "true").exits(0);
+    host.call(&[&other_kind[..], &["--replace"]].concat()).exits(0);
+    assert!(!host.has(RECORD));
+}
+
+#[test]
+fn a_timer_run_with_no_news_of_a_job_writes_no_state() {
+    let host = Host::new();
+    run_job(&host, &["--max-age", "26h"], "true").exits(0);
+    let stored = || [in_state("state.json").as_str(), RECORD].map(|file| host.read(file));
+    host.run(1);
+    let before = stored();
+    host.tick(2);
+    assert_eq!(stored(), before);
+}

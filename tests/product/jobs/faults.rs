@@ -1,0 +1,113 @@
+//! Whatever is wrong on our side, the job runs.
+
+use std::fs::{self, File};
+
+use super::*;
+
+/// Returns what the wrapper said.
+#[track_caller]
+fn runs_with(host: &Host, ours: &[&str]) -> String {
+    let finished = host.call(&[&["job"], ours, &["--", "sh", "-c", "echo ran; exit 3"]].concat());
+    assert_eq!(finished.stdout, "ran\n");
+    finished.exits(3).stderr
+}
+
+#[test]
+fn a_name_that_cannot_be_used_is_reported() {
+    let host = Host::watching(&["a"]);
+    for (name, cause) in [("a", "another kind"), ("../b", "needs a name"), ("config", "own faults")]
+    {
+        assert_has(runs_with(&host, &[name]), cause);
+    }
+    assert_has(runs_with(&host, &[]), "<NAME>");
+    assert!(host.run(1).transitions().is_empty());
+    assert_has(host.call(&["job", "backup", "true"]).exits(2).stderr, "Usage");
+}
+
+#[test]
+fn a_flag_that_is_refused_is_trouble_until_it_is_mended() {
+    for flag in [["--max-age", "26"], ["--max-aeg", "26h"], ["--ok-exit", "256"]] {
+        let host = Host::new();
+        assert_has(run_job(&host, &flag, "true").exits(0).stderr, flag[0]);
+        assert_has(host.reading("backup"), "DEGRADED: its last call had a flag that was refused");
+        run_job(&host, &[], "true").exits(0);
+        host.finds("backup", "OK", "");
+    }
+}
+
+#[test]
+fn with_a_broken_config_the_failure_is_still_told() {
+    let host = Host::new();
+    assert_has(runs_with(host.configure("[checks"), &["backup"]), "not valid TOML");
+    assert_eq!(host.transitions_of("backup"), ["OK -> DOWN  backup"]);
+}
+
+#[test]
+fn with_an_unwritable_state_folder_the_failure_is_still_told() {
+    for has_runtime_folder in [true, false] {
+        let host = Host::new();
+        let desktop = Desktop::start(&host);
+        host.write("file", "").set("TRACKT_HEALTH_STATE", host.path("file/state"));
+        if !has_runtime_folder {
+            // Ours is refused once others may write to it.
+            runs_with(&host, &["other"]);
+            host.sh("chmod 777 \"$XDG_RUNTIME_DIR\"/trackt-health-*");
+        }
+        let wanted = if has_runtime_folder { "only in memory" } else { "could not record backup" };
+        assert_has(runs_with(&host, &["backup"]), wanted);
+        assert_has(desktop.last().text(), "backup");
+    }
+}
+
+#[test]
+fn held_locks_do_not_keep_the_job_from_running() {
+    let host = Host::new();
+    fs::create_dir_all(host.path(STATE)).unwrap();
+    let locks = ["run.lock", "state.lock", "job.backup.lock"].map(|name| {
+        let lock = File::create(host.path(&in_state(name))).unwrap();
+        lock.lock().map(|()| lock).unwrap()
+    });
+    let mut wrapper = Background::start(&mut job(&host, &[], "touch started; exit 3"));
+    wait_until("the job starts", || host.has("started"));
+    assert!(wrapper.is_running() && host.transitions().is_empty());
+    drop(locks);
+    assert_eq!(wrapper.exit_code(), Some(3));
+    assert_eq!(host.reading("backup"), "DOWN: exit 3");
+}
+
+#[test]
+fn jobs_count_toward_the_limit_of_checks() {
+    let host = Host::new();
+    let declared =
+        |count| -> String { (0..count).map(|n| format!("checks.j{n}.job = true\n")).collect() };
+    assert_eq!(runs_with(host.configure(&declared(199)), &["backup"]), "");
+    assert_has(runs_with(&host, &["other"]), "past the limit of 200 checks");
+    assert_has(host.configure(&declared(200)).call(&["run"]).stderr, "more than 200 checks");
+}
+
+#[test]
+fn a_record_of_version_1_opens_whole() {
+    let host = Host::new();
+    let stored = fs::read_to_string(in_repository("tests/stored/job-v1/job.backup.json")).unwrap();
+    host.write(RECORD, &stored).at("2026-08-13 09:00:00").run(1);
+    assert_eq!(
+        host.reading("backup"),
+        "DOWN: the run of 2026-08-13 03:00 has no end on record: it was killed, or the power was \
+         cut; exit 11; repository is already locked; no run has succeeded for 1d 2h: the last was \
+         at 2026-08-11 03:12"
+    );
+    assert_eq!(host.read(RECORD), stored);
+}
+
+#[test]
+fn a_record_that_cannot_be_read_is_a_fault_and_is_never_destroyed() {
+    let host = Host::new();
+    let newer = r#"{"version": 99}"#;
+    host.write(RECORD, newer).finds("backup", "UNPARSEABLE", "newer trackt-health");
+    assert_has(runs_with(&host, &["backup"]), "could not record backup: format version 99");
+    assert_eq!(host.read(RECORD), newer);
+
+    host.write(RECORD, "{half").finds("backup", "UNPARSEABLE", "is damaged");
+    run_job(&host, &[], "true").exits(0);
+    assert_eq!(host.finds("backup", "OK", "").sh(&format!("cat {RECORD}.kept-*")), "{half");
+}

@@ -1,0 +1,33 @@
+//! `job` and `report`.
+
+mod commands;
+mod faults;
+mod signals;
+mod streams;
+mod telling;
+
+use std::process::Command;
+
+use crate::support::*;
+
+const RECORD: &str = ".local/state/trackt-health/job.backup.json";
+/// A job that makes `~/started`, and ends when it can take `~/go` away.
+const WAITS: &str = "echo $$ >started; until rm go 2>/dev/null; do sleep 0.02; done";
+
+/// The job `backup`, which runs a shell line.
+fn job(host: &Host, flags: &[&str], line: &str) -> Command {
+    host.command(&[&["job", "backup"], flags, &["--", "sh", "-c", line]].concat())
+}
+
+fn run_job(host: &Host, flags: &[&str], line: &str) -> Finished {
+    Finished::of(&mut job(host, flags, line))
+}
+
+/// Returns once `line`, which must make `~/started`, has done so and its start is on record.
+fn start_job(host: &Host, flags: &[&str], line: &str) -> Background {
+    let wrapper = Background::start(&mut job(host, flags, line));
+    let on_record = format!("\"pid\": {},", wrapper.0.id());
+    wait_until("the job starts", || host.has("started") && host.read(RECORD).contains(&on_record));
+    host.remove("started");
+    wrapper
+}

@@ -1,0 +1,157 @@
+//! From a job's end, or its absence, to the tiers.
+
+use super::*;
+
+#[test]
+fn with_no_config_a_failure_is_told_at_once_and_the_next_success_ends_it() {
+    let host = Host::new();
+    let desktop = Desktop::start(&host);
+    host.run(1);
+    let fails = "echo the cause; seq 5; echo --token=hunter3 locked >&2; exit 3 # hunter2";
+    run_job(&host, &[], fails).exits(3);
+    assert_has(desktop.last().text(), "backup is DOWN");
+    assert_has(desktop.last().text(), "exit 3");
+    assert_has(desktop.last().text(), "locked");
+    assert_has(host.call(&["show", "backup"]).exits(0).stdout, "the cause\n");
+    assert_eq!(host.mode(RECORD), 0o600);
+    assert_eq!(host.sh(&format!("grep -rl hunter . {} || true", host.runtime.display())), "");
+
+    assert!(!host.run(1).holds_slot() && host.run(1).holds_slot());
+    let mut wrapper = start_job(&host, &[], WAITS);
+    host.finds("backup", "DOWN", "exit 3").write("go", "");
+    assert_eq!(wrapper.exit_code(), Some(0));
+    assert!(!host.holds_slot());
+    assert_eq!(host.transitions_of("backup"), ["OK -> DOWN  backup", "DOWN -> OK  backup"]);
+    // The complaint that there was nothing to watch has gone too.
+    host.run(1).call(&["status"]).exits(0);
+
+    host.call(&["remove", "backup"]).exits(0);
+    assert!(!host.has(RECORD));
+    assert_lacks(host.run(1).status()["checks"].to_string(), "backup");
+}
+
+#[test]
+fn a_job_does_not_hide_that_trackt_has_gone() {
+    let host = Host::new();
+    host.script("bin/trackt", &format!("echo '{OK}'")).run(1).remove("bin/trackt").run(2);
+    run_job(&host, &[], "true").exits(0);
+    host.finds("trackt", "UNPARSEABLE", "not found");
+}
+
+#[test]
+fn from_cron_the_toast_reaches_the_desktop() {
+    under_user_manager(|host| {
+        let desktop = Desktop::on_running_bus(&host);
+        let mut command = job(&host, &[], "test -z \"$XDG_RUNTIME_DIR\" && exit 3");
+        command.env_clear().env("HOME", &host.home).env("PATH", "/usr/bin:/bin");
+        assert_eq!(Finished::of(&mut command).exits(3).stderr, "");
+        assert_has(desktop.only().text(), "backup is DOWN");
+    });
+}
+
+#[test]
+fn the_timer_keeps_to_the_flags() {
+    let host = Host::new();
+    let flags = ["--ok-exit", "0,24", "--max-age", "26h", "--max-runtime", "1h"];
+    run_job(&host, &flags, "exit 24").exits(24);
+    host.finds("backup", "OK", "exit 24");
+    run_job(&host, &[], "exit 24").exits(24);
+    host.finds("backup", "DOWN", "exit 24");
+
+    let mut wrapper = start_job(&host, &[], WAITS);
+    host.pass(2 * HOUR).finds("backup", "DOWN", "still running after 1h").write("go", "");
+    assert_eq!(wrapper.exit_code(), Some(0));
+    // To a run, a jump of the clock looks like a resume.
+    host.pass(25 * HOUR).finds("backup", "OK", "to catch up after a boot or a resume");
+    host.pass(HOUR).finds("backup", "DOWN", "no run has succeeded for 1d 2h");
+    run_job(&host, &["--max-age", "never"], "true").exits(0);
+    host.pass(99 * HOUR).run(1).pass(HOUR).finds("backup", "OK", "succeeded");
+}
+
+#[test]
+fn a_declared_job_that_never_ran_is_stale_and_then_down() {
+    let host = Host::new();
+    host.configure("[checks.backup]\nheartbeat = '~'\nmax_age = '1h'").finds("backup", "OK", "");
+    host.configure("[checks.backup]\njob = true\nmax_age = '12m'\nok_exit = [0, 24]");
+    host.finds("backup", "STALE", "it has not run yet").call(&["status"]).exits(3);
+    host.tick(2).finds("backup", "STALE", "").tick(1).finds("backup", "DOWN", "first seen");
+    run_job(&host, &[], "exit 24").exits(24);
+    assert_has(host.reading("backup"), "OK: exit 24");
+}
+
+#[test]
+fn a_killed_wrapper_is_told_by_the_timer_or_by_the_next_run() {
+    let host = Host::new();
+    for timer_comes_first in [true, false] {
+        drop(start_job(&host, &[], WAITS));
+        host.write("go", "");
+        wait_until("the orphan ends", || !host.has("go"));
+        if timer_comes_first {
+            host.finds("backup", "DOWN", "has no end on record");
+        }
+        run_job(&host, &[], "true").exits(0);
+    }
+    assert_eq!(host.transitions(), ["OK -> DOWN  backup", "DOWN -> OK  backup"].repeat(2));
+}
+
+#[test]
+fn neither_an_older_run_nor_a_slow_timer_run_overwrites_a_failure() {
+    let host = Host::new();
+    let slow = WAITS.replace("started", "checking").replace("go", "answer");
+    host.configure(&format!("[checks.slow]\ncommand = '{slow}'\nformat = 'exit'"));
+    run_job(&host, &[], "true").exits(0);
+    let mut older = start_job(&host, &[], WAITS);
+    let mut timer = Background::start(&mut host.command(&["run"]));
+    wait_until("the timer is busy", || host.has("checking"));
+
+    run_job(&host, &[], "exit 3").exits(3);
+    assert_eq!(host.transitions(), ["OK -> DOWN  backup"]);
+    host.write("go", "").write("answer", "");
+    assert_eq!((older.exit_code(), timer.exit_code()), (Some(0), Some(0)));
+    assert_eq!(host.reading("backup"), "DOWN: exit 3");
+    assert_eq!(host.transitions(), ["OK -> DOWN  backup"]);
+}
+
+#[test]
+fn a_job_that_keeps_changing_its_mind_is_bounded_and_escalates_nothing_by_itself() {
+    let host = Host::in_memory();
+    host.configure(RECORDING_HOOK);
+    for line in ["false", "true"].repeat(10) {
+        assert_eq!(run_job(&host, &[], line).stderr, "");
+    }
+    assert_eq!(host.transitions().len(), 20);
+    assert!((2..=12).contains(&host.hook_calls().len()) && !host.holds_slot());
+}
+
+#[test]
+fn a_job_behind_a_gate_that_is_down_is_not_told() {
+    let host = Host::with("", "[checks.backup]\njob = true\nafter = ['a']");
+    run_job(host.sees(&[DOWN]), &[], "false").exits(1);
+    assert!(host.transitions_of("backup").is_empty());
+    host.says("a", OK).finds("backup", "DOWN", "exit 1");
+}
+
+#[test]
+fn a_report_goes_into_the_attention_file_and_out_again() {
+    let host = Host::with("escalate_after = 1", "");
+    host.write(SLOT, INFO).call(&["report", "fan", "down", "read the", "BIOS", "-v"]).exits(0);
+    assert_has(host.read(SLOT), "`read the BIOS -v`");
+    assert!(host.run(1).holds_slot());
+    host.call(&["report", "fan", "OK"]).exits(0);
+    assert_eq!(host.read(SLOT), INFO);
+
+    host.write(SLOT, REQUEST).call(&["report", "fan", "DEGRADED"]).exits(0);
+    assert_eq!(host.read(SLOT), REQUEST);
+    assert_has(host.call(&["report", "a", "DOWN"]).exits(1).stderr, "another kind of check");
+    assert_has(host.call(&["report", "fan", "BAD"]).exits(2).stderr, "must be OK, DEGRADED");
+}
+
+#[test]
+fn a_job_that_is_paused_or_switched_off_runs_and_is_told_afterwards() {
+    for rest in ["pause = 'Mon-Sun 00:00-24:00'", "enabled = false"] {
+        let host = Host::with("", &format!("[checks.backup]\njob = true\n{rest}"));
+        assert_eq!(run_job(&host, &[], "exit 3").exits(3).stderr, "");
+        assert!(host.run(1).transitions().is_empty(), "{rest}");
+        host.configure("[checks.backup]\njob = true").finds("backup", "DOWN", "exit 3");
+    }
+}
