@@ -36,6 +36,7 @@ mod show;
 mod state;
 mod status;
 mod stopped;
+mod structure;
 mod support;
 mod tiers;
 mod timer;
