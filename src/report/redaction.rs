@@ -10,6 +10,7 @@ const HIDDEN: &str = "[hidden]";
 const SHORTEST_SECRET: usize = 4;
 /// A shorter word of a secret is a plain one, such as `Bearer` or `true`.
 const SHORTEST_PIECE: usize = 8;
+const OPERATORS: [char; 6] = [';', '&', '|', ')', '<', '>'];
 /// In each, the first group leads up to a secret, and the second is the secret.
 const SHAPES: [&str; 7] = [
     // A URL's login, and its query.
@@ -102,8 +103,10 @@ impl Redaction {
     }
 
     fn remember(&mut self, secret: &str) {
-        let secret = secret.trim().trim_matches(['"', '\'']);
-        let pieces = secret.split([' ', ':', '=', '&']).filter(|it| it.len() >= SHORTEST_PIECE);
+        // In a shell line, an operator may stand right after it.
+        let secret = secret.trim().trim_end_matches(OPERATORS).trim_matches(['"', '\'']);
+        let pieces = secret.split([' ', ':', '=']).flat_map(|piece| piece.split(OPERATORS));
+        let pieces = pieces.filter(|it| it.len() >= SHORTEST_PIECE);
         let whole = Some(secret).filter(|it| it.len() >= SHORTEST_SECRET);
         self.secrets.extend(whole.into_iter().chain(pieces).map(str::to_owned));
     }
@@ -137,6 +140,8 @@ mod tests {
             json!({ "command": "curl -u me:s3cr3t-word a.test" }),
             json!({ "command": ["psql", "postgres://me:s3cr3t-word@db/app"] }),
             json!({ "command": "API_TOKEN='a s3cr3t-word' probe" }),
+            json!({ "command": "TOKEN=s3cr3t-word; probe" }),
+            json!({ "command": "(probe --token s3cr3t-word|tail)" }),
             json!({ "command": ["probe", "--password", "s3cr3t-word"] }),
             json!({ "command": ["curl", "-d", "{\"token\": \"s3cr3t-word\"}"] }),
             json!({ "process": ["srv", "--api-key=s3cr3t-word"] }),

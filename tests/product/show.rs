@@ -9,7 +9,7 @@ const NOTED: &str = "[checks.a]\nnote = 'run restic unlock'\n";
 
 #[test]
 fn the_output_of_the_last_bad_run_is_kept_privately_until_its_check_is_removed() {
-    let host = Host::checking("command = 'sh job.sh'\nformat = 'exit'\n");
+    let host = Host::checking("command = 'exec sh job.sh'\nformat = 'exit'\n");
     host.write("job.sh", "echo fine").run(1);
     assert!(!host.has(OUTPUT));
 
