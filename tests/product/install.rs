@@ -159,7 +159,7 @@ fn a_packaged_binary_enables_the_packages_units_and_points_out_a_second_binary()
         "mkdir layer; mount -t tmpfs tmpfs layer; mkdir layer/upper layer/work
         mount -t overlay overlay -o lowerdir=/usr,upperdir=layer/upper,workdir=layer/work /usr
         install trackt-health /usr/bin; install -m 644 '{}'/* /usr/lib/systemd/user
-        sed -i s,%h/.local/bin,/usr/bin, /usr/lib/systemd/user/trackt-health.service",
+        sed -i s,%h/.local/bin,/usr/bin, /usr/lib/systemd/user/trackt-health*.service",
         in_repository("units").display()
     );
     under_user_manager_after(
