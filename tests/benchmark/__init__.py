@@ -1,0 +1,1 @@
+"""What `tests/bench` runs. docs/performance.md gives the method."""

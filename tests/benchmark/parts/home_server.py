@@ -1,0 +1,72 @@
+"""The same fourteen checks, by us and by Monit."""
+
+from collections.abc import Iterator
+from contextlib import ExitStack
+
+from .. import web
+from ..crowd import Crowd
+from ..home import Home
+from ..measure import in_turns
+from ..monit import Daemon, Monit
+from ..table import Row
+
+
+def checks(home: Home, daemons: list[str]) -> Iterator[tuple[str, str, str]]:
+    """Each as our keys, as Monit's lines, and as what Monit says when it passes."""
+    for name in daemons:
+        yield (
+            f'process = "{name}"',
+            f'check process {name} matching "{name}"',
+            f"'{name}' process is running",
+        )
+    for index, path in enumerate(["/", "/dev", "/dev/shm"]):
+        yield (
+            f'disk = "{path}"\nmin_free = "1%"',
+            f"check filesystem disk{index} with path {path}\n"
+            "if space free < 1% then alert\nif inode free < 1% then alert",
+            f"'disk{index}' space (free|usage) test succeeded",
+        )
+    for index, scheme in enumerate(["http", "http", "http", "https"]):
+        is_tls = scheme == "https"
+        port = web.serve(home, web.certify_localhost(home) if is_tls else None)
+        host, verify = ("localhost", "with ssl {verify: enable}") if is_tls else ("127.0.0.1", "")
+        yield (
+            f'http = "{scheme}://{host}:{port}/"\ncontains = "{web.WORD}"',
+            f"check host page{index} with address {host}\n"
+            f'if failed port {port} ipv4 protocol {scheme} content = "{web.WORD}" {verify}'
+            " then alert",
+            rf"'page{index}' succeeded testing protocol \[HTTP\]",
+        )
+    for index in range(2):
+        port = web.serve(home)
+        yield (
+            f'tcp = "127.0.0.1:{port}"',
+            f"check host port{index} with address 127.0.0.1\nif failed port {port} then alert",
+            f"'port{index}' connection succeeded",
+        )
+    yield (
+        'memory = "1%"',
+        "check system machine\nif memory usage > 99% then alert",
+        "'machine' mem usage check succeeded",
+    )
+
+
+def rows(cleanup: ExitStack) -> Iterator[Row]:
+    home = Home(cleanup)
+    crowd = Crowd(home)
+    ours, monits, passes = zip(*checks(home, crowd.daemons(4)))
+    crowd.fill_host_to(200)
+    tick, monit = home.watch(ours), Monit(home, list(monits))
+    monit.expect(*passes)
+
+    of_tick, of_monit = in_turns(30, tick.time, monit.once.time)
+    memory, monits_memory = tick.peak_memory(), monit.once.peak_memory()
+    yield Row("CPU time of a tick", of_tick.cpu, "ms")
+    yield Row("against `monit validate`", of_tick.cpu / of_monit.cpu, "times", 0.5, aim=0.2)
+    daemon = Daemon(monit)
+    of_tick, of_cycle = in_turns(15, tick.time, daemon.cycle)
+    yield Row("against one cycle of Monit's daemon", of_tick.cpu / of_cycle.cpu, "times", 0.5)
+    yield Row("peak memory of a tick", memory, "MiB")
+    yield Row("against `monit validate`", memory / monits_memory, "times", 1)
+    yield Row("against what Monit's daemon keeps", memory / daemon.memory(), "times", 1)
+    home.expect("OK", len(ours))
