@@ -38,19 +38,31 @@ fn real_files_fit_their_schemas() {
     assert_eq!(host.mode(STATE), 0o700);
 }
 
-/// `tests/stored/v1` is what format version 1 wrote in mid-outage. It must open in every release.
 #[test]
 fn files_of_format_version_1_open_whole() {
+    carry_on_from(&["v1"], "2026-08-13 18:20:00", 4);
+}
+
+#[test]
+fn a_state_of_format_version_2_opens_whole() {
+    carry_on_from(&["v1", "v2"], "2026-08-13 18:25:00", 5);
+}
+
+/// Each folder of `tests/stored` has what its version wrote anew in one and the same outage. They
+/// must open in every release.
+fn carry_on_from(versions: &[&str], next_run: &str, streak: u32) {
     let host = Host::with("", RECORDING_HOOK);
-    for entry in std::fs::read_dir(in_repository("tests/stored/v1")).unwrap().map(Result::unwrap) {
+    let files_of =
+        |version| std::fs::read_dir(in_repository("tests/stored").join(version)).unwrap();
+    for entry in versions.iter().flat_map(files_of).map(Result::unwrap) {
         let text = std::fs::read_to_string(entry.path())
             .unwrap()
             .replace("/home/user", host.home.to_str().unwrap());
         host.write(&in_state(entry.file_name().to_str().unwrap()), text);
     }
     let owned: Value = serde_json::from_str(&host.read(&in_state("attention_owned"))).unwrap();
-    host.write(SLOT, owned["item"].as_str().unwrap()).at("2026-08-13 18:20:00").sees(&[DOWN]);
-    assert_eq!((host.log().len(), &host.check("a")["streak"]), (0, &4.into()));
+    host.write(SLOT, owned["item"].as_str().unwrap()).at(next_run).sees(&[DOWN]);
+    assert_eq!((host.log().len(), &host.check("a")["streak"]), (0, &streak.into()));
     assert_eq!(host.status()["snoozes"][0]["check"], "a");
 
     host.at("2026-08-13 18:30:00").sees(&[OK]);
