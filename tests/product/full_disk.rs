@@ -139,3 +139,46 @@ fn a_reading_that_a_reboot_took_with_the_spilled_state_is_taken_again() {
         host.pass(MINUTE).finds("a", "DOWN", "");
     });
 }
+
+#[test]
+fn with_nowhere_to_write_every_run_tells_again() {
+    let host = Host::with("", RECORDING_HOOK);
+    host.write("file", "").set("TRACKT_HEALTH_STATE", "~/file/state").call(&["run"]);
+    // Our runtime folder is refused once others may write to it.
+    host.says("a", DOWN).sh(r#"chmod 777 "$XDG_RUNTIME_DIR"/trackt-health-*"#);
+    let earlier = host.hook_calls().len();
+    for _ in 0..3 {
+        host.call(&["run"]).exits(4);
+    }
+    let calls = host.hook_calls().split_off(earlier);
+    assert_eq!(calls.iter().filter(|call| call["verdict"] == "DOWN").count(), 3);
+}
+
+#[test]
+fn of_the_lines_that_the_log_will_not_take_the_last_two_thousand_wait() {
+    let host = Host::in_memory();
+    let names =
+        (0..200).map(|n| format!("checks.c{n} = {{ heartbeat = 'beat', max_age = '1h' }}\n"));
+    host.configure(&format!("escalate_after = 'never'\n{}", String::from_iter(names)));
+    host.sh(&format!("mkdir -p {STATE}/alerts.log"));
+    for line in ["rm -f beat", "touch beat"].repeat(6) {
+        host.sh(line);
+        host.call(&["run"]);
+    }
+    host.sh(&format!("rmdir {STATE}/alerts.log"));
+    let log = host.run(1).log();
+    assert_eq!(log.iter().filter(|line| !line.contains("-> OK  own-files")).count(), 2000);
+}
+
+#[test]
+fn a_slot_on_another_file_system_than_the_state_is_taken_and_restored() {
+    with_own_mounts(|host| {
+        host.sh("mkdir desk; mount -t tmpfs tmpfs desk");
+        let config =
+            format!("escalate_after = 1\nattention.file = 'desk/slot'\n{}", host.stanza("a"));
+        host.configure(&config).write("desk/slot", INFO);
+        assert_has(host.sees(&[DOWN]).read("desk/slot"), "Status: REQUEST");
+        assert_eq!(host.sh("cat desk/.slot*/*"), INFO);
+        assert_eq!(host.sees(&[OK]).read("desk/slot"), INFO);
+    });
+}

@@ -70,3 +70,16 @@ fn an_ack_answers_the_toast_but_a_hook_may_reach_someone_else() {
     world.breaks(TOAST).breaks(HOOK).sees(&[Down]).ack().mends(TOAST).mends(HOOK).run(1);
     assert_eq!((world.told(TOAST), world.told(HOOK)), (vec![], vec![(Bad, Down)]));
 }
+
+#[test]
+fn a_clock_that_is_set_well_back_stretches_neither_a_snooze_nor_a_reminder() {
+    for (keys, snooze) in [("", Some(HOUR)), ("remind_every = '1h'", None)] {
+        let mut world = World::new(keys);
+        world.sees(&[Down]);
+        if let Some(length) = snooze {
+            world.snooze(length, None).run(1);
+        }
+        world.now = world.now.minus(7 * DAY);
+        assert_eq!(world.run(1).told(HOOK), [(Bad, Down), (StillBad, Down)], "{keys}");
+    }
+}
