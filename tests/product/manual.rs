@@ -12,20 +12,19 @@ pub fn blocks(page: &str, language: &str) -> Vec<String> {
         .collect()
 }
 
+fn pages() -> impl Iterator<Item = String> {
+    let docs = fs::read_dir(in_repository("docs")).unwrap();
+    let docs = docs.map(|entry| format!("docs/{}", entry.unwrap().file_name().display()));
+    docs.filter(|page| page.ends_with(".md")).chain(["README.md".to_owned()])
+}
+
 fn recipe(heading: &str) -> String {
     blocks("docs/recipes.md", "toml").into_iter().find(|block| block.contains(heading)).unwrap()
 }
 
 #[test]
 fn every_config_example_loads() {
-    let pages = fs::read_dir(in_repository("docs"))
-        .unwrap()
-        .map(|entry| format!("docs/{}", entry.unwrap().file_name().display()));
-    let mut examples: Vec<String> = pages
-        .filter(|page| page.ends_with(".md"))
-        .chain(["README.md".to_owned()])
-        .flat_map(|page| blocks(&page, "toml"))
-        .collect();
+    let mut examples: Vec<String> = pages().flat_map(|page| blocks(&page, "toml")).collect();
     let starter = fs::read_to_string(in_repository("src/config/starter.toml")).unwrap();
     let settings = starter.lines().filter(|line| line.starts_with("# [") || line.contains(" = "));
     examples.push(settings.map(|line| format!("{}\n", &line[2..])).collect());
@@ -105,4 +104,27 @@ fn every_command_has_an_example_in_its_help() {
         let help = host.call(&[command, "--help"]).exits(0).stdout;
         assert_has(help.split("Example").nth(1).unwrap(), &format!("\n  trackt-health {command}"));
     }
+}
+
+#[test]
+fn every_link_in_the_manual_leads_to_a_file_and_a_heading() {
+    let anchor = |heading: &str| -> String {
+        let kept = heading.trim().chars().filter(|&c| c.is_alphanumeric() || " -_".contains(c));
+        kept.collect::<String>().to_lowercase().replace(' ', "-")
+    };
+    let mut links = 0;
+    for page in pages().map(|page| in_repository(&page)) {
+        for rest in fs::read_to_string(&page).unwrap().split("](").skip(1) {
+            let link = rest.split(')').next().unwrap();
+            let (file, wanted) = link.split_once('#').unwrap_or((link, ""));
+            let target = if file.is_empty() { page.clone() } else { page.with_file_name(file) };
+            let text = fs::read(target).unwrap_or_else(|_| panic!("{link} in {page:?}"));
+            let text = String::from_utf8_lossy(&text);
+            let mut headings = text.lines().filter_map(|line| line.strip_prefix('#'));
+            let is_there = headings.any(|it| anchor(it.trim_start_matches('#')) == wanted);
+            assert!(wanted.is_empty() || is_there, "{link} in {page:?}");
+            links += 1;
+        }
+    }
+    assert!(links > 50);
 }
