@@ -190,7 +190,10 @@ fn probe_help(key: &Key) -> String {
         return key.help_with_default();
     }
     let sentence = |(mut help, probes): (String, Vec<String>)| {
-        if let Some(first_letter) = help.get_mut(..1) {
+        // A verdict keeps its capitals.
+        if !help.chars().nth(1).is_some_and(char::is_uppercase)
+            && let Some(first_letter) = help.get_mut(..1)
+        {
             first_letter.make_ascii_lowercase();
         }
         format!("With {}: {help}", probes.join(" or "))

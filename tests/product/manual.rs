@@ -107,6 +107,13 @@ fn every_command_has_an_example_in_its_help() {
 }
 
 #[test]
+fn the_help_of_add_says_what_each_flag_goes_with() {
+    let help = Host::new().call(&["add", "--help"]).exits(0).stdout;
+    assert_has(&help, "With --heartbeat: how old it may be");
+    assert_has(&help, "With --http: DOWN if the body lacks this");
+}
+
+#[test]
 fn every_link_in_the_manual_leads_to_a_file_and_a_heading() {
     let anchor = |heading: &str| -> String {
         let kept = heading.trim().chars().filter(|&c| c.is_alphanumeric() || " -_".contains(c));
