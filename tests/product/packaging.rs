@@ -1,5 +1,5 @@
 //! Each way of getting trackt-health, built outside the checkout and used by a new user. These
-//! make release builds, so they run only with `--include-ignored`, as `tests/run` does.
+//! take a build each, so they run only with `--include-ignored`, as `tests/run` does.
 
 use std::path::Path;
 use std::process::Command;
@@ -29,6 +29,10 @@ fn build(script: &str) -> impl FnOnce(&Path) {
             shell
                 .env("REPOSITORY", in_repository(""))
                 .env("CARGO_TARGET_DIR", in_repository("target/packaging"))
+                // The optimiser is not on trial here, and would take minutes for each.
+                .env("CARGO_PROFILE_RELEASE_OPT_LEVEL", "0")
+                .env("CARGO_PROFILE_RELEASE_LTO", "off")
+                .env("CARGO_PROFILE_RELEASE_CODEGEN_UNITS", "16")
                 .env("OUT", shared),
         )
         .exits(0);
@@ -44,14 +48,14 @@ fn install_and_carry_an_outage(host: Host) {
 }
 
 #[test]
-#[ignore = "makes a release build"]
+#[ignore = "builds the product again"]
 fn cargo_install_from_git() {
     let script = "cargo install --locked --git \"file://$PWD\" --root \"$OUT\"";
     under_user_manager_after(build(script), "", install_and_carry_an_outage);
 }
 
 #[test]
-#[ignore = "makes a release build"]
+#[ignore = "builds the product again"]
 fn the_packaged_crate() {
     let script = "cargo package --locked --no-verify; rm -r ./*; tar -xf \"$CARGO_TARGET_DIR\"/package/*.crate --touch
         cargo install --locked --path trackt-health-* --root \"$OUT\"";
@@ -59,7 +63,7 @@ fn the_packaged_crate() {
 }
 
 #[test]
-#[ignore = "makes a release build"]
+#[ignore = "builds the product again"]
 fn install_sh() {
     // It must install into a home of its own, yet find the toolchain in the real one.
     let script = "export RUSTUP_HOME=${RUSTUP_HOME:-~/.rustup} CARGO_HOME=${CARGO_HOME:-~/.cargo}
@@ -70,7 +74,7 @@ fn install_sh() {
 }
 
 #[test]
-#[ignore = "makes a release build"]
+#[ignore = "builds the product again"]
 fn the_debian_package() {
     // dpkg really installs it, into layers that vanish with the test.
     let as_root = "mkdir layers; mount -t tmpfs tmpfs layers
@@ -80,7 +84,7 @@ fn the_debian_package() {
         done
         dpkg --no-triggers --path-include='*' --install ./*.deb";
     under_user_manager_after(
-        build(".ci/build-deb --output \"$OUT/trackt-health.deb\""),
+        build(".ci/build-deb --fast --output \"$OUT/trackt-health.deb\""),
         as_root,
         |host| {
             let desktop = Desktop::on_running_bus(&host);
