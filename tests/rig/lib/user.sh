@@ -54,3 +54,12 @@ timer_runs() {
     wait_until not prints "$before" last_run || return
   done
 }
+
+# For a rig that runs on this machine: a home folder among its results, and none of the caller's settings.
+enter_scratch_home() {
+  export HOME=$RIGS_CACHE/results/$RIG/home
+  mkdir -p ~/.local/bin ~/.config/trackt-health ~/run
+  unset "${!XDG_@}" "${!TRACKT_@}" {http,https,all}_proxy {HTTP,HTTPS,ALL}_PROXY {,WAYLAND_}DISPLAY
+  export XDG_RUNTIME_DIR=~/run DBUS_{SESSION,SYSTEM}_BUS_ADDRESS="unix:path=$HOME/no-bus"
+  cd ~ || exit
+}
