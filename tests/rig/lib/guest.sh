@@ -1,7 +1,7 @@
 # shellcheck shell=bash
 # Drives a booted Debian host over two serial lines: "login" has a getty, and "root" a root shell.
 
-# Boots a fresh disk. The guest ends with the rig.
+# start_guest [FILE...] boots a fresh disk, with these added to /opt/checkout. It ends with the rig.
 start_guest() {
   need_packages qemu-system-x86 e2fsprogs systemd
   build_guest_image
@@ -12,6 +12,7 @@ start_guest() {
   trap 'cut_power; rm -rf "$scratch"' EXIT
   cp --sparse=always "$guest/base.img" "$scratch/disk.img"
   copy_checkout "$scratch/checkout"
+  ((!$#)) || cp -r "$@" "$scratch/checkout"
   mke2fs -q -t ext4 -d "$scratch/checkout" "$scratch/checkout.img" 1G >/dev/null
   mkfifo "$scratch"/{login,root}.in
   machine=(qemu-system-x86_64 -m 1024 -nic none -display none -vga none -no-reboot

@@ -1,0 +1,87 @@
+# shellcheck shell=bash
+# Upgrades from the last release in mid-outage, in each way that it could be installed.
+
+last_release=d7520b0
+
+rig() {
+  build_package amd64
+  build_last_release
+  start_guest "${package:?}" "$RIGS_CACHE/$last_release"
+  local user users=(from-script from-package from-package-install)
+  for user in "${users[@]}"; do
+    [[ $user != from-package ]] || in_guest dpkg --install /opt/checkout/$last_release/old.deb
+    in_guest add_user "$user"
+    in_guest linger "$user"
+    in_guest as_user "$user" start_outage
+  done
+
+  in_guest dpkg --install /opt/checkout/trackt-health.deb
+  for user in "${users[@]}"; do
+    echo "The user $user upgrades."
+    in_guest as_user "$user" upgrade
+    in_guest as_user "$user" end_outage
+  done
+}
+
+# Leaves in the cache what its install.sh needs, and its package.
+build_last_release() {
+  local built=$RIGS_CACHE/$last_release source=$RIGS_CACHE/build/$last_release
+  [[ -e $built/old.deb ]] && return
+  need_cargo_deb
+  mkdir -p "$source"
+  git -c safe.directory='*' archive $last_release | tar -x -C "$source"
+  (cd "$source" && CARGO_TARGET_DIR=target cargo deb --locked --output old.deb)
+  mkdir -p "$built"
+  (cd "$source" && cp --parents install.sh Cargo.toml target/release/trackt-health old.deb "$built")
+}
+
+linger() {
+  loginctl enable-linger "$1"
+  eventually "$1 has a manager" test -S "/run/user/$(id -u "$1")/bus"
+}
+
+# In place of the one in user.sh, since a package's binary is elsewhere.
+installed() { PATH=~/.local/bin:$PATH command trackt-health "$@"; }
+
+start_outage() {
+  watch_checks trackt acked
+  leave_a_note
+  shorten_timer
+  case $USER in
+    from-script) PATH=/opt/checkout/tests/rig/lib/no-build:$PATH /opt/checkout/$last_release/install.sh ;;
+    from-package) systemctl --user daemon-reload && systemctl --user enable --now trackt-health.timer ;;
+    from-package-install) installed install ;;
+  esac
+  set_verdict acked DOWN
+  eventually "a first outage is escalated" requested acked
+  installed ack
+  set_verdict trackt DOWN "no watcher daemon is running"
+  eventually "a second is escalated" requested trackt
+  assert "the state is of version 1" grep -q '"version": 1' ~/.local/state/trackt-health/state.json
+  cp ~/USER_ATTENTION.md ~/request
+}
+
+upgrade() {
+  if [[ $USER == from-script ]]; then
+    assert "install.sh succeeds" install_from_checkout
+  else
+    assert "the timer runs on, with nothing done" timer_runs 2
+    assert "install succeeds" installed install
+    expect "no copy hides the package's units" not compgen -G ~/.config/systemd/user/'trackt*.service'
+  fi
+  assert "the timer runs" timer_runs 2
+  expect "the units are this release's" prints continue \
+    systemctl --user show --value --property=OOMPolicy trackt-health.service
+  expect "none was kept as an edited one" not compgen -G ~/.config/systemd/user/'*.bak'
+  expect "the state is of version 2" grep -q '"version": 2' ~/.local/state/trackt-health/state.json
+  expect "nothing is logged again" logged 2 ' -> '
+  expect "nothing is told again" prints 2 hook_calls
+  expect "the REQUEST stands, and the ack too" cmp ~/request ~/USER_ATTENTION.md
+  expect "history has both outages" grep '^2 incidents' <(installed history)
+}
+
+end_outage() {
+  set_verdict trackt OK
+  eventually "the attention file is as it was" note_is_back
+  eventually "the recovery is told" prints 3 hook_calls
+}
