@@ -38,11 +38,11 @@ impl Context {
     }
 
     pub fn user_manager(&self) -> anyhow::Result<&Manager> {
-        self.user_manager.get(|| Ok(Manager::on(Connection::session())?))
+        self.user_manager.get(|| Manager::on(Connection::session()))
     }
 
     pub fn system_manager(&self) -> anyhow::Result<&Manager> {
-        self.system_manager.get(|| Ok(Manager::on(Connection::system())?))
+        self.system_manager.get(|| Manager::on(Connection::system()))
     }
 
     /// A table read no earlier than `since`, as with [`Self::processes`].

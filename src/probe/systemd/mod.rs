@@ -60,8 +60,10 @@ pub struct Listed {
 }
 
 impl Manager {
-    pub fn on(connecting: impl Future<Output = zbus::Result<Connection>>) -> zbus::Result<Self> {
-        let mut manager = Self { bus: Mutex::new(zbus::block_on(connecting)?), started: 0 };
+    pub fn on(connecting: impl Future<Output = zbus::Result<Connection>>) -> anyhow::Result<Self> {
+        // Its message has its source in it already.
+        let bus = zbus::block_on(connecting).map_err(|error| anyhow::anyhow!("{error}"))?;
+        let mut manager = Self { bus: Mutex::new(bus), started: 0 };
         manager.started = manager.ask(MANAGER_PATH, SystemdProxy::userspace_timestamp)?;
         Ok(manager)
     }

@@ -221,3 +221,10 @@ fn many_checks_keep_within_a_bus_limit_on_pending_calls() {
         },
     );
 }
+
+#[test]
+fn a_missing_bus_is_told_with_its_cause_once() {
+    let host = Host::checking("unit = '*'");
+    let reading = host.finds("a", "UNPARSEABLE", "cannot ask the user manager").reading("a");
+    assert_eq!(reading.matches("No such file").count(), 1, "{reading}");
+}
