@@ -67,7 +67,7 @@ pub fn add(env: &Environment, timer: Option<&Timer>, new: &NewCheck) -> Exit {
         say("It was not tried, because it is paused or switched off.");
         return Ok(ExitCode::SUCCESS);
     }
-    let Some(reading) = try_once(env, timer, name) else {
+    let Some(reading) = try_once(env, timer, name, is_job) else {
         if is_job {
             say(format!("It is STALE until this has run: trackt-health job {name} -- COMMAND"));
         }
@@ -80,7 +80,7 @@ pub fn add(env: &Environment, timer: Option<&Timer>, new: &NewCheck) -> Exit {
 }
 
 /// Shows what the check says to the timer, or else to this shell.
-fn try_once(env: &Environment, timer: Option<&Timer>, name: &str) -> Option<Reading> {
+fn try_once(env: &Environment, timer: Option<&Timer>, name: &str, is_job: bool) -> Option<Reading> {
     let question = TryChecks(vec![name.to_owned()]);
     let as_timer = timer
         .context("there is no user manager")
@@ -93,6 +93,8 @@ fn try_once(env: &Environment, timer: Option<&Timer>, name: &str) -> Option<Read
     let verdict = terminal::verdict(reading.verdict);
     terminal::table([[verdict, name.to_owned(), reading.reasons.to_string()]]);
     match hindrance {
+        // Its record reads the same from anywhere.
+        _ if is_job => {}
         Some(cause) => say(format!("\nIt could be tried only from this shell: {cause}.")),
         None if reading.verdict.is_bad() => say(AS_THE_TIMER),
         None => {}

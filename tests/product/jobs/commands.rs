@@ -34,7 +34,7 @@ fn add_declares_it_and_takes_its_name_only_when_told_to() {
     run_job(&host, &[], "exit 3").exits(3);
     let other_kind = ["add", "backup", "--disk", "/"];
     assert_has(host.call(&other_kind).exits(1).stderr, "there is a job named `backup`");
-    assert_has(host.call(&["add", "backup", "--job"]).exits(0).stdout, "exit 3");
+    assert!(host.call(&["add", "backup", "--job"]).exits(0).stdout.ends_with("exit 3\n"));
     host.call(&["remove", "backup"]).exits(0);
     assert_eq!(host.run(1).sh(&format!("ls {STATE} | grep backup || true")), "");
 
