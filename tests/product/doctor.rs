@@ -1,6 +1,7 @@
 //! Each fault that `doctor` knows, caused under a real user manager.
 
 use crate::logins::{DESKTOP_SESSION, mock_loginctl};
+use crate::manual::blocks;
 use crate::support::*;
 
 fn installed(host: &Host) {
@@ -86,11 +87,7 @@ fn a_longer_interval_must_keep_a_trigger_for_the_boot() {
         assert_has(host.call(&["install"]).exits(0).stdout, "nothing will start the timer after");
         assert_fault(&host, "nothing will start it after a boot", "OnStartupSec=3min");
 
-        let manual = include_str!("../../docs/installing.md");
-        host.write(
-            &drop_in,
-            manual.split("```").find_map(|part| part.strip_prefix("ini")).unwrap(),
-        );
+        host.write(&drop_in, &blocks("docs/timer.md", "ini")[0]);
         host.sh("systemctl --user daemon-reload");
         assert_healthy(&host);
         let triggers = host.sh("systemctl --user show -P TimersMonotonic trackt-health.timer");
