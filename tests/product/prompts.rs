@@ -21,7 +21,7 @@ fn the_line_names_the_worst_check_and_counts_the_others() {
     assert_eq!(line(&[], 2), "DOWN b +2\n");
     assert_eq!(line(&["a", "gate"], 2), "DOWN gate +1\n");
     host.call_under(&["strace", "-fo", "trace"], &["status", "--line"]).exits(2);
-    for costly in [SLOT, "socket(", "clone", "O_WRONLY", "O_RDWR"] {
+    for costly in [SLOT, "socket(", "clone(", "clone3(", "fork(", "O_WRONLY", "O_RDWR"] {
         assert_lacks(host.read("trace"), costly);
     }
     host.pass(HOUR);
