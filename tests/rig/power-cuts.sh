@@ -68,9 +68,18 @@ recovers() {
   assert "each outage is logged once, and so is its end" transitions_pair_up $state/alerts.log
 } > >(grep -v '^ok')
 
+# The cut may fall before the last check's outage began, or after it ended. In the second case,
+# `escalates` has given that check another.
 transitions_pair_up() {
-  local check
-  while read -r check; do
-    has_lines 1 "OK -> DOWN +$check\b" "$1" && has_lines 1 "DOWN -> OK +$check\b" "$1" || return
-  done < <(grep -e ' -> ' "$1" | grep -oE 'check[0-9]+' | sort -u)
+  local last outage allowed seen
+  last=$(grep -oP 'checks\.check\K[0-9]+' ~/config.toml)
+  for outage in $(seq "$last"); do
+    allowed='^DOWN OK $'
+    ((outage < last)) || allowed='^(DOWN OK ){0,2}$'
+    seen=$(grep -oP -- "-> \K\w+(?= +check$outage\b)" "$1" | tr '\n' ' ') || true
+    if [[ ! $seen =~ $allowed ]]; then
+      echo "check$outage went: $seen"
+      return 1
+    fi
+  done
 }
