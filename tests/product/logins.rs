@@ -5,8 +5,9 @@ use crate::support::*;
 pub const DESKTOP_SESSION: &str = "Seat=seat0\nRemote=no\nType=wayland\nClass=user\nState=active\n";
 const SSH_SESSION: &str = "Remote=yes\nType=tty\nClass=user\nState=active\n";
 const CONSOLE_SESSION: &str = "Seat=seat0\nRemote=no\nType=tty\nClass=user\nState=active\n";
-const START_MANAGER: &str =
-    "XDG_RUNTIME_DIR=/run/user/$(id -u) setsid -f /lib/systemd/systemd --user >/dev/null 2>&1";
+/// Returns only once the manager is out of the caller's process group, which ends with the caller.
+const START_MANAGER: &str = "XDG_RUNTIME_DIR=/run/user/$(id -u) \
+    setsid --wait sh -c '/lib/systemd/systemd --user &' >/dev/null 2>&1";
 
 /// logind needs a booted host, so this stands in for its command. The user's one session is in
 /// `~/session`, and `~/on-linger` is what it does to turn lingering on.
