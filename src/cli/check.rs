@@ -5,10 +5,10 @@ use std::process::ExitCode;
 use super::terminal::{self, DIM, paint};
 use super::{Exit, wrong_usage};
 use crate::environment::Environment;
-use crate::install::look::{self, Answer, Outcome, Seen};
-use crate::install::timer::Timer;
 use crate::os::command;
 use crate::report::overview::STALE_EXIT;
+use crate::service::look::{self, Answer, Outcome, Seen};
+use crate::service::timer::Timer;
 
 pub fn check(env: &Environment, timer: Option<&Timer>, names: &[String]) -> Exit {
     let checks = print(look::from_shell(env, timer, names))?.checks;

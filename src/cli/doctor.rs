@@ -2,8 +2,8 @@
 
 use super::terminal::{self, BAD, GOOD, paint, say};
 use super::{Exit, exit_if};
+use crate::doctor;
 use crate::environment::Environment;
-use crate::install::doctor;
 use crate::os::clock;
 use crate::text;
 

@@ -6,8 +6,8 @@ use super::terminal::say;
 use super::{Exit, exit_if, run, status};
 use crate::config;
 use crate::environment::Environment;
-use crate::install::mismatch::for_shell;
 use crate::install::{self, Installed, Schedule};
+use crate::service::mismatch::for_shell;
 use crate::state::folder::Folder;
 
 pub fn install(env: &Environment, may_linger: bool) -> Exit {

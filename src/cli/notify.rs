@@ -13,7 +13,7 @@ use crate::config;
 use crate::config::edit::{self, CHANNELS};
 use crate::environment::Environment;
 use crate::install::first_config;
-use crate::install::timer::Timer;
+use crate::service::timer::Timer;
 use crate::state::{ChannelId, HOOK_PREFIX};
 
 pub fn notify(env: &Environment, timer: Option<&Timer>, command: NotifyCommand) -> Exit {

@@ -1,4 +1,4 @@
-//! The far end of `install/trial`: this binary inside a copy of the service.
+//! The far end of `service/trial`: this binary inside a copy of the service.
 
 use std::process::ExitCode;
 
@@ -6,14 +6,14 @@ use anyhow::bail;
 
 use super::Exit;
 use super::terminal::{self, say};
+use crate::doctor::probe::LookAround;
 use crate::environment::Environment;
-use crate::install::doctor::probe::LookAround;
 use crate::install::first_config::TryHost;
-use crate::install::look::Look;
-use crate::install::readings::TryChecks;
-use crate::install::test_alert::TryChannel;
-use crate::install::timer::WhichFiles;
-use crate::install::trial::{Question, Request};
+use crate::service::look::Look;
+use crate::service::readings::TryChecks;
+use crate::service::test_alert::TryChannel;
+use crate::service::timer::WhichFiles;
+use crate::service::trial::{Question, Request};
 
 pub fn answer(env: Environment) -> Exit {
     let input = std::io::read_to_string(std::io::stdin())?;

@@ -5,10 +5,10 @@ use anyhow::bail;
 use super::arguments::Command;
 use super::terminal::warn;
 use crate::environment::{Environment, Paths};
-use crate::install::mismatch::Mismatch;
-use crate::install::timer::Timer;
-use crate::install::{mismatch, state_owner, timer_paths};
 use crate::os::{command, service};
+use crate::service::mismatch::Mismatch;
+use crate::service::timer::Timer;
+use crate::service::{mismatch, state_owner, timer_paths};
 
 /// The timer comes too, for a command that can take the time to ask the manager.
 pub fn settle(

@@ -4,12 +4,13 @@ use std::path::Path;
 
 use anyhow::ensure;
 
-use super::mismatch::{self, for_shell};
-use super::systemd::Manager;
-use super::units::SERVICE;
-use super::{Progress, drop_in, timer, timer_paths, unit_file};
+use super::{Progress, drop_in};
 use crate::environment::Environment;
 use crate::os::files::is_same_file;
+use crate::service::mismatch::{self, for_shell};
+use crate::service::systemd::Manager;
+use crate::service::units::SERVICE;
+use crate::service::{timer, timer_paths, unit_file};
 use crate::state::folder::Folder;
 
 /// The units that are being installed, and what will run them.

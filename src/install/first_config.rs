@@ -5,14 +5,15 @@ use std::path::Path;
 
 use serde::{Deserialize, Serialize};
 
-use super::systemd::Manager;
-use super::timer::Timer;
-use super::trial::{Question, Trial};
-use super::{Progress, readings};
+use super::Progress;
 use crate::config::starter::{self, HostCheck};
 use crate::config::{self, Texts};
 use crate::environment::Environment;
 use crate::os::files::{self, PRIVATE};
+use crate::service::readings;
+use crate::service::systemd::Manager;
+use crate::service::timer::Timer;
+use crate::service::trial::{Question, Trial};
 use crate::verdict::{Reading, Verdict};
 
 /// What would the host's checks say?

@@ -3,18 +3,19 @@
 use std::path::Path;
 use std::time::Duration;
 
-use super::systemd::Manager;
-use super::{Progress, logind};
+use super::Progress;
 use crate::environment::Environment;
 use crate::os::account::{self, Account};
 use crate::os::files::is_same_file;
+use crate::service::logind;
+use crate::service::systemd::Manager;
 use crate::state::folder::{Folder, LINGER_MARK};
 
 const WAIT_FOR_MANAGER: Duration = Duration::from_millis(100);
 const TRIES_FOR_MANAGER: usize = 200;
 
 /// With the name spelt out, since it may be typed in the shell of an administrator.
-pub(super) fn fix() -> String {
+pub fn fix() -> String {
     let user = account::name().unwrap_or_else(|_| "$USER".to_owned());
     format!("sudo loginctl enable-linger {user}")
 }

@@ -1,36 +1,24 @@
-//! Putting trackt-health on a host, taking it off, and finding out whether it works there.
+//! Putting trackt-health on a host, and taking it off.
 
 mod agreement;
-pub mod doctor;
 mod drop_in;
 pub mod first_config;
-mod linger;
-mod logind;
-pub mod look;
-pub mod mismatch;
-mod program;
-pub mod readings;
-mod record;
+pub mod linger;
+pub mod program;
 mod removal;
-pub mod state_owner;
-mod systemd;
-pub mod test_alert;
-pub mod timer;
-pub mod timer_paths;
-pub mod trial;
-mod unit_file;
-mod units;
+pub mod units;
 
 use std::path::{Path, PathBuf};
 
 use agreement::Target;
 pub use removal::uninstall;
-use systemd::{ADD_FIRST_TRIGGER, Manager};
-use units::{SERVICE, TIMER};
 
 use crate::config;
 use crate::environment::Environment;
 use crate::moment::Moment;
+use crate::service::systemd::{ADD_FIRST_TRIGGER, Manager};
+use crate::service::units::{SERVICE, TIMER, are_enabled, usual_folder};
+use crate::service::{logind, state_owner};
 use crate::state::folder::Folder;
 use crate::state::takeover;
 
@@ -100,8 +88,8 @@ fn prepare(
     program: &Path,
     say: Progress<'_>,
 ) -> anyhow::Result<Environment> {
-    let unit_folder = &manager.map_or(Ok(units::usual_folder(shell)), Manager::unit_folder)?;
-    let was_installed = units::are_enabled(unit_folder);
+    let unit_folder = &manager.map_or(Ok(usual_folder(shell)), Manager::unit_folder)?;
+    let was_installed = are_enabled(unit_folder);
     let had_old_script =
         units::are_the_old_scripts(unit_folder) || takeover::is_old_scripts(&Folder::new(shell));
     units::install(shell, unit_folder, program, say)?;

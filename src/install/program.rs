@@ -24,18 +24,18 @@ const MANUALS: [(&str, &str); 4] = [
 ];
 
 /// The binary that the timer should run.
-pub(super) fn place(env: &Environment) -> anyhow::Result<PathBuf> {
+pub fn place(env: &Environment) -> anyhow::Result<PathBuf> {
     let running = std::env::current_exe()?;
     let is_packaged =
         SYSTEM_FOLDERS.iter().any(|folder| files::folder_of(&running) == Path::new(folder));
     Ok(if is_packaged { running } else { own_copy(env) })
 }
 
-pub(super) fn own_copy(env: &Environment) -> PathBuf {
+pub fn own_copy(env: &Environment) -> PathBuf {
     env.home.join(".local/bin/trackt-health")
 }
 
-pub(super) fn is_this_build(program: &Path) -> anyhow::Result<bool> {
+pub fn is_this_build(program: &Path) -> anyhow::Result<bool> {
     Ok(files::is_program(program) && fs_err::read(program)? == fs_err::read(THIS_BINARY)?)
 }
 
@@ -71,7 +71,7 @@ fn generated(what: &str) -> anyhow::Result<Vec<u8>> {
 }
 
 /// A second installed binary, which a shell may find first and which no upgrade of `program` reaches.
-pub(super) fn second_binary(env: &Environment, program: &Path) -> Option<PathBuf> {
+pub fn second_binary(env: &Environment, program: &Path) -> Option<PathBuf> {
     let of_system = SYSTEM_FOLDERS.map(|folder| Path::new(folder).join("trackt-health"));
     let mut places = [own_copy(env)].into_iter().chain(of_system);
     places.find(|other| files::is_program(other) && !files::is_same_file(other, program))

@@ -1,9 +1,10 @@
 //! `uninstall`.
 
-use super::systemd::Manager;
-use super::units::{self, CHECK_SERVICE, SERVICE, TIMER};
-use super::{Progress, drop_in, linger, program, timer, timer_paths};
+use super::{Progress, drop_in, linger, program, units};
 use crate::environment::Environment;
+use crate::service::systemd::Manager;
+use crate::service::units::{CHECK_SERVICE, SERVICE, TIMER, usual_folder};
+use crate::service::{timer, timer_paths};
 use crate::state::SlotClaim;
 use crate::state::folder::{Folder, SLOT_CLAIM};
 use crate::{config, tick};
@@ -11,8 +12,7 @@ use crate::{config, tick};
 pub fn uninstall(shell: &Environment, say: Progress<'_>) -> anyhow::Result<()> {
     let manager = Manager::connect(shell);
     // Earlier releases put the units in the shell's folder, wherever the manager looked.
-    let mut unit_folders =
-        vec![units::usual_folder(shell), shell.config_home().join("systemd/user")];
+    let mut unit_folders = vec![usual_folder(shell), shell.config_home().join("systemd/user")];
     if let Some(manager) = &manager {
         unit_folders.insert(0, manager.unit_folder()?);
     }

@@ -1,22 +1,19 @@
 //! The unit files.
 
-use std::path::{Path, PathBuf};
+use std::path::Path;
 
 use anyhow::ensure;
 
-use super::{Progress, drop_in, program, unit_file};
+use super::{Progress, drop_in, program};
 use crate::environment::Environment;
 use crate::os::files::{self, Durability, MIB, PRIVATE, PUBLIC};
+use crate::service::unit_file;
+use crate::service::units::{CHECK_SERVICE, ENABLING_LINK, SERVICE, SERVICE_TEXT, TIMER};
 use crate::text;
 
-pub(super) const SERVICE: &str = "trackt-health.service";
-pub(super) const TIMER: &str = "trackt-health.timer";
-pub(super) const CHECK_SERVICE: &str = "trackt-health-check@.service";
-pub(super) const SERVICE_TEXT: &str = include_str!("../../units/trackt-health.service");
 const CHECK_SERVICE_TEXT: &str = include_str!("../../units/trackt-health-check@.service");
 const TIMER_TEXT: &str = include_str!("../../units/trackt-health.timer");
 const OWN_COPY_IN_UNIT: &str = "%h/.local/bin/trackt-health";
-const ENABLING_LINK: &str = "timers.target.wants/trackt-health.timer";
 const PACKAGE_FOLDER: &str = "/usr/lib/systemd/user";
 /// The digest of each text that `units/` has had. Such a file holds no work of a person's.
 const SHIPPED: [&str; 6] = [
@@ -28,13 +25,8 @@ const SHIPPED: [&str; 6] = [
     "f22950859d83b72a",
 ];
 
-/// Where a manager looks that a login or lingering starts.
-pub(super) fn usual_folder(env: &Environment) -> PathBuf {
-    env.home.join(".config/systemd/user")
-}
-
 /// Each unit's name, and its text for a timer that runs `program`.
-pub(super) fn texts(env: &Environment, program: &Path) -> [(&'static str, String); 3] {
+pub fn texts(env: &Environment, program: &Path) -> [(&'static str, String); 3] {
     let running = |text: &str| {
         if program == program::own_copy(env) {
             text.to_owned()
@@ -47,10 +39,6 @@ pub(super) fn texts(env: &Environment, program: &Path) -> [(&'static str, String
         (TIMER, TIMER_TEXT.to_owned()),
         (CHECK_SERVICE, running(CHECK_SERVICE_TEXT)),
     ]
-}
-
-pub(super) fn are_enabled(folder: &Path) -> bool {
-    folder.join(ENABLING_LINK).exists()
 }
 
 /// The old script's service had our name, and started something else.
@@ -106,7 +94,7 @@ pub(super) fn uninstall(folder: &Path, say: Progress<'_>) -> anyhow::Result<()> 
         .try_for_each(|name| remove(&folder.join(name), say))
 }
 
-pub(super) fn has_text(file: &Path, text: &str) -> bool {
+pub fn has_text(file: &Path, text: &str) -> bool {
     files::read(file, MIB).is_ok_and(|found| found.as_deref() == Some(text.as_bytes()))
 }
 

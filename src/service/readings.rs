@@ -26,7 +26,7 @@ impl Question for TryChecks {
 }
 
 /// A skipped check has no reading.
-pub(super) fn of_all(config: &Config) -> Vec<(String, Reading)> {
+pub fn of_all(config: &Config) -> Vec<(String, Reading)> {
     let read = |(name, observation)| Some((name, Observation::into_reading(observation)?));
     check::observe_afresh(config).into_iter().filter_map(read).collect()
 }

@@ -16,7 +16,7 @@ use super::systemd::Manager;
 use crate::environment::{Environment, Paths};
 
 /// A way to the timer's environment.
-pub struct Trial<'a>(pub(super) &'a Manager);
+pub struct Trial<'a>(pub &'a Manager);
 
 impl Trial<'_> {
     /// The question is about the config and the state that `env` means, whichever the timer has.

@@ -15,7 +15,7 @@ pub fn write(env: &Environment, paths: &Paths) -> anyhow::Result<()> {
     record::write(&file(env), paths)
 }
 
-pub(super) fn remove(env: &Environment) -> std::io::Result<()> {
+pub fn remove(env: &Environment) -> std::io::Result<()> {
     files::if_present(fs_err::remove_file(file(env))).map(drop)
 }
 

@@ -10,9 +10,9 @@ use anyhow::{Context, bail};
 use super::request::{Question, Request};
 use super::unit;
 use crate::environment::Environment;
-use crate::install::systemd::Manager;
-use crate::install::unit_file;
-use crate::install::units::{SERVICE, SERVICE_TEXT};
+use crate::service::systemd::Manager;
+use crate::service::unit_file;
+use crate::service::units::{SERVICE, SERVICE_TEXT};
 
 /// Starts of the keys that are made up for here, or that cannot change what a check sees.
 const NO_DIFFERENCE: [&str; 7] =

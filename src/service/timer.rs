@@ -29,7 +29,7 @@ impl Question for WhichFiles {
 
 /// What means the same files as a run of the service. Only a unit can say: variables come from the
 /// manager, from drop-ins and from the files that those name.
-pub(super) fn environment(shell: &Environment, manager: &Manager) -> anyhow::Result<Environment> {
+pub fn environment(shell: &Environment, manager: &Manager) -> anyhow::Result<Environment> {
     let Setup { paths, variables } = Trial(manager).ask_plainly(&WhichFiles)?;
     Ok(shell.clone().without_own_variables().with(variables).following(Some(paths)))
 }

@@ -6,21 +6,21 @@ use super::systemd::{Manager, output_of};
 use crate::environment::Environment;
 use crate::os;
 
-pub(super) fn is_running() -> bool {
+pub fn is_running() -> bool {
     loginctl(&["list-sessions"]).is_ok()
 }
 
-pub(super) fn lingers() -> bool {
+pub fn lingers() -> bool {
     of_user("Linger").is_ok_and(|answer| answer.trim() == "yes")
 }
 
-pub(super) fn set_lingering(verb: &str) -> anyhow::Result<()> {
+pub fn set_lingering(verb: &str) -> anyhow::Result<()> {
     loginctl(&[verb, &os::user_id().to_string()]).map(drop)
 }
 
 /// Whether this user is logged in to a desktop on this host, from whichever shell we are asked.
 /// Only a host without logind is judged by the variables.
-pub(super) fn has_desktop(shell: &Environment, manager: Option<&Manager>) -> bool {
+pub fn has_desktop(shell: &Environment, manager: Option<&Manager>) -> bool {
     let in_shell = names_local_display(|name| shell.variable(name)?.into_string().ok());
     match of_user("Sessions") {
         Ok(sessions) => {

@@ -6,12 +6,12 @@ use crate::os::files::{self, MIB};
 use crate::text;
 
 /// Empty if the file is missing.
-pub(super) fn read(file: &Path) -> anyhow::Result<String> {
+pub fn read(file: &Path) -> anyhow::Result<String> {
     Ok(text::decode(&files::read(file, MIB)?.unwrap_or_default()))
 }
 
 /// The keys and values under `[Service]`, in their order. Continued lines are joined.
-pub(super) fn service_settings(unit: &str) -> Vec<(String, String)> {
+pub fn service_settings(unit: &str) -> Vec<(String, String)> {
     let is_comment = |line: &&str| line.trim_start().starts_with(['#', ';']);
     let lines: Vec<&str> = unit.lines().filter(|line| !is_comment(line)).collect();
     let (mut settings, mut is_in_service) = (Vec::new(), false);
@@ -26,7 +26,7 @@ pub(super) fn service_settings(unit: &str) -> Vec<(String, String)> {
 }
 
 /// Reads `A=1 "B=two words"`.
-pub(super) fn assignments(line: &str) -> Vec<(String, String)> {
+pub fn assignments(line: &str) -> Vec<(String, String)> {
     let words = shlex::split(line).unwrap_or_default();
     words
         .iter()
@@ -36,17 +36,17 @@ pub(super) fn assignments(line: &str) -> Vec<(String, String)> {
 }
 
 /// Fills in a specifier such as `%h`, and leaves `%%` and the others.
-pub(super) fn fill_in(value: &str, specifier: &str, meaning: &str) -> String {
+pub fn fill_in(value: &str, specifier: &str, meaning: &str) -> String {
     let parts = value.split("%%").map(|part| part.replace(specifier, meaning));
     parts.collect::<Vec<_>>().join("%%")
 }
 
 /// One word, in which specifiers keep their meaning.
-pub(super) fn quote(word: &str) -> String {
+pub fn quote(word: &str) -> String {
     format!("\"{}\"", word.replace('\\', "\\\\").replace('"', "\\\"").replace('\n', "\\n"))
 }
 
 /// One word that means just what it says.
-pub(super) fn quote_literally(word: &str) -> String {
+pub fn quote_literally(word: &str) -> String {
     quote(&word.replace('%', "%%"))
 }

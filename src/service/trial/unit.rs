@@ -10,10 +10,10 @@ use std::sync::{Mutex, PoisonError};
 
 use anyhow::ensure;
 
-use crate::install::systemd::Manager;
-use crate::install::unit_file;
-use crate::install::units::{SERVICE, SERVICE_TEXT};
 use crate::os::files::{self, PRIVATE};
+use crate::service::systemd::Manager;
+use crate::service::unit_file;
+use crate::service::units::{SERVICE, SERVICE_TEXT};
 use crate::text;
 
 /// Starts of the keys that say what the service does, rather than in what surroundings.

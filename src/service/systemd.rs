@@ -18,12 +18,12 @@ use crate::os::files::is_same_file;
 use crate::text;
 
 /// Mends a timer that would not start after a boot.
-pub(super) const ADD_FIRST_TRIGGER: &str = "an empty trigger line in a drop-in clears every \
+pub const ADD_FIRST_TRIGGER: &str = "an empty trigger line in a drop-in clears every \
      trigger, so add OnStartupSec=3min below it with `systemctl --user edit trackt-health.timer`";
 /// Starting the service waits for a whole run.
 const PATIENCE: Duration = MINUTE.saturating_mul(7);
 
-pub(super) struct Manager {
+pub struct Manager {
     pub session_folder: PathBuf,
     variables: BTreeMap<String, String>,
 }
@@ -105,7 +105,7 @@ fn paths_in(listing: &str) -> Vec<PathBuf> {
 }
 
 /// Standard output, or an error with the end of standard error.
-pub(super) fn output_of(process: &mut Command) -> anyhow::Result<String> {
+pub fn output_of(process: &mut Command) -> anyhow::Result<String> {
     process.stdin(Stdio::null());
     let program = process.get_program().to_string_lossy().into_owned();
     let finished = command::run(process, Instant::now() + PATIENCE, PastLimit::Discard)

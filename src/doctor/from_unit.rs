@@ -4,8 +4,8 @@ use super::Findings;
 use super::probe::{LookAround, View};
 use crate::config::Config;
 use crate::environment::Environment;
-use crate::install::readings::TryChecks;
-use crate::install::trial::{Question, Trial};
+use crate::service::readings::TryChecks;
+use crate::service::trial::{Question, Trial};
 use crate::verdict::Verdict;
 
 const EDIT_SERVICE: &str = "give the program's full path, or set what it needs with `systemctl \

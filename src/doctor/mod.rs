@@ -4,14 +4,15 @@ mod from_unit;
 mod installation;
 pub mod probe;
 
-use super::systemd::Manager;
-use super::trial::Trial;
-use super::{linger, logind, mismatch, state_owner, timer, timer_paths};
 use crate::channel::message;
 use crate::config::{self, Config, Loaded};
 use crate::environment::Environment;
+use crate::install::linger;
 use crate::moment::{Moment, span};
 use crate::report::overview::staleness;
+use crate::service::systemd::Manager;
+use crate::service::trial::Trial;
+use crate::service::{logind, mismatch, state_owner, timer, timer_paths};
 use crate::slot;
 use crate::state::folder::Folder;
 use crate::state::{self, LastRun, State};

@@ -8,10 +8,10 @@ use serde::{Deserialize, Serialize};
 use crate::channel::{Transport, toast};
 use crate::config;
 use crate::environment::Environment;
-use crate::install::readings;
-use crate::install::systemd::output_of;
-use crate::install::trial::Question;
 use crate::os::{CommandLine, files};
+use crate::service::readings;
+use crate::service::systemd::output_of;
+use crate::service::trial::Question;
 use crate::state::folder::Folder;
 use crate::verdict::Reading;
 

@@ -4,10 +4,11 @@ use std::path::Path;
 
 use super::{Findings, TRY_A_RUN};
 use crate::environment::Environment;
-use crate::install::systemd::{ADD_FIRST_TRIGGER, Manager};
-use crate::install::units::{self, SERVICE, TIMER};
-use crate::install::{linger, logind, program};
+use crate::install::{linger, program, units};
 use crate::moment::{Moment, span};
+use crate::service::logind;
+use crate::service::systemd::{ADD_FIRST_TRIGGER, Manager};
+use crate::service::units::{SERVICE, TIMER};
 
 const REINSTALL: &str = "trackt-health install";
 
