@@ -35,15 +35,15 @@ pub struct RunReport {
 pub enum NotCounted {
     AnotherRun,
     HostGoingDown,
-    /// It was stopped, and later runs have seen more than it did.
-    Overtaken,
+    /// It was stopped for so long that later runs broke its lock, so its readings are out of date.
+    LockLost,
 }
 
 pub fn run(env: &Environment) -> Result<RunReport, NotCounted> {
     let folder = Folder::new(env);
     let report = folder.locks.as_only_run(|| {
         let observed = observe(env, &folder);
-        folder.locks.ensure_not_overtaken().map_err(|_| NotCounted::Overtaken)?;
+        folder.locks.ensure_not_lost().map_err(|_| NotCounted::LockLost)?;
         // Asking takes a socket, which a quiet run does without.
         if observed.observations.values().any(Observation::is_bad) && shutdown::has_begun() {
             return Err(NotCounted::HostGoingDown);
@@ -96,7 +96,7 @@ fn apply(observed: &Observed, env: &Environment, folder: &Folder) -> RunReport {
     let journal_now = || shared.lock().unwrap_or_else(PoisonError::into_inner);
     let deliver = |channel: &Channel| {
         let composed = journal_now().locked(|journal| {
-            folder.locks.ensure_not_overtaken().ok()?;
+            folder.locks.ensure_not_lost().ok()?;
             let state = journal.state();
             observed.compose(state, channel).zip(Some(state.last_toast.clone()))
         });

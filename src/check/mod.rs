@@ -1,9 +1,9 @@
 //! Observing: runs the checks side by side and turns what they say into readings.
 
+mod concurrency;
 mod due;
 mod observation;
 mod queue;
-mod room;
 mod schedule;
 
 pub use due::samples;

@@ -1,4 +1,5 @@
-//! Starts each check as soon as its gates allow and there is room, and waits for none past its time.
+//! Starts each check as soon as its gates and the concurrency limit allow, and stops waiting
+//! for it at its deadline.
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::sync::Arc;
@@ -8,7 +9,7 @@ use std::{io, thread};
 
 use super::observation::{Observation, Observations};
 use super::queue::Queue;
-use super::{due, room};
+use super::{concurrency, due};
 use crate::config::{Check, Config};
 use crate::moment::{MINUTE, Moment};
 use crate::os::{clock, command};
@@ -66,9 +67,9 @@ fn observe_within(scheduler: &Scheduler<'_>, limit: Duration) -> Observations {
     let (sender, answers) = mpsc::channel();
     let mut queue = Queue::new(&scheduler.config.checks);
     let mut running = Running::default();
-    let mut room = room::checks_at_once(scheduler.config.checks.len());
+    let mut concurrency_limit = concurrency::limit(scheduler.config.checks.len());
     loop {
-        while running.count() < room
+        while running.count() < concurrency_limit
             && let Some((check, ready)) = queue.ready.pop_front()
         {
             if let Some(observation) = scheduler.without_running(check, &queue, whole_run) {
@@ -77,9 +78,9 @@ fn observe_within(scheduler: &Scheduler<'_>, limit: Duration) -> Observations {
             }
             match scheduler.start(check, &context, ready, whole_run, &sender) {
                 Ok(started) => running.add(&check.name, started),
-                // There is less room than there seemed to be.
+                // No thread could be started, so the real limit is lower than we worked out.
                 Err(_) if running.count() > 0 => {
-                    room = running.count().div_ceil(2);
+                    concurrency_limit = running.count().div_ceil(2);
                     queue.ready.push_front((check, ready));
                 }
                 Err(error) => {
@@ -173,7 +174,7 @@ impl Scheduler<'_> {
             Attempt { name: check.name.clone(), context: context.clone(), record, ready, deadline };
         let (source, answers) = (check.source.clone(), answers.clone());
         thread::Builder::new().spawn(move || {
-            let observation = match source.look(&attempt) {
+            let observation = match source.observe(&attempt) {
                 Finding::Read { reading, memo } => {
                     Observation::Read { reading, memo, took: at.elapsed() }
                 }

@@ -25,7 +25,7 @@ pub fn run(env: &Environment) -> ExitCode {
         Err(cause) => {
             terminal::warn(match cause {
                 NotCounted::AnotherRun => "another run is in progress, so this one counts nothing",
-                NotCounted::Overtaken => "later runs have gone past this one, so it counts nothing",
+                NotCounted::LockLost => "later runs have gone past this one, so it counts nothing",
                 NotCounted::HostGoingDown => "the host is going down, so this run counts nothing",
             });
             return ExitCode::SUCCESS;

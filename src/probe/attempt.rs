@@ -1,4 +1,4 @@
-//! What a probe gets for one look, and what it gives back.
+//! What a probe gets for one observation, and what it gives back.
 
 use std::sync::Arc;
 use std::time::Instant;

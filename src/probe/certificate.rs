@@ -65,7 +65,7 @@ fn place(item: &Item, home: &Path) -> Result<Place, String> {
 }
 
 impl Probe for Expiry {
-    fn look(&self, attempt: &Attempt) -> anyhow::Result<Finding> {
+    fn observe(&self, attempt: &Attempt) -> anyhow::Result<Finding> {
         match &self.place {
             Place::File(path) => Ok(self.judge_file(path)?.into()),
             Place::Host(host) => {

@@ -60,7 +60,7 @@ pub fn with_program(source: &Source, file_name: &str, replacement: &Path) -> Opt
 }
 
 impl Probe for Command {
-    fn look(&self, attempt: &Attempt) -> anyhow::Result<Finding> {
+    fn observe(&self, attempt: &Attempt) -> anyhow::Result<Finding> {
         let mut process = self.line.prepare(&attempt.context.home);
         let program = PathBuf::from(process.get_program());
         let past_limit =

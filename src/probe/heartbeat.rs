@@ -47,7 +47,7 @@ fn read(section: &mut Section<'_>, home: &Path) -> ReadProbe {
 }
 
 impl Probe for Heartbeat {
-    fn look(&self, attempt: &Attempt) -> anyhow::Result<Finding> {
+    fn observe(&self, attempt: &Attempt) -> anyhow::Result<Finding> {
         let max_age = self.max_age;
         let (newest, beat) = file::newest(&self.path)?.unzip();
         let now = clock::now();

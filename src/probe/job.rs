@@ -87,7 +87,7 @@ fn exit_codes(item: &Item) -> Result<Vec<u8>, String> {
 }
 
 impl Probe for Job {
-    fn look(&self, attempt: &Attempt) -> anyhow::Result<Finding> {
+    fn observe(&self, attempt: &Attempt) -> anyhow::Result<Finding> {
         let folder = attempt.context.state_folder.as_ref().context("there is no state folder")?;
         let (record, now) = (store::look(folder, &attempt.name)?, clock::now());
         let (first_seen, grace) =

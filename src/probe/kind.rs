@@ -33,7 +33,7 @@ impl Kind {
 
 pub trait Probe: Any + Debug + Send + Sync {
     /// An error means that the probe could not see, which is UNPARSEABLE.
-    fn look(&self, attempt: &Attempt) -> anyhow::Result<Finding>;
+    fn observe(&self, attempt: &Attempt) -> anyhow::Result<Finding>;
 
     /// How long past its deadline it may take to end by itself, before its thread is abandoned.
     fn time_to_end(&self) -> Duration {

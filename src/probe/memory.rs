@@ -36,7 +36,7 @@ fn read(section: &mut Section<'_>, _home: &Path) -> ReadProbe {
 }
 
 impl Probe for Memory {
-    fn look(&self, attempt: &Attempt) -> anyhow::Result<Finding> {
+    fn observe(&self, attempt: &Attempt) -> anyhow::Result<Finding> {
         let Supply { available, total } = supply(|file| std::fs::read_to_string(file).ok())?;
         let (verdict, share) = (self.limit.verdict(available, total), percent(available, total));
         let left = format!("{} of {} is available ({share:.1}%)", size(available), size(total));

@@ -41,7 +41,7 @@ pub fn was_always_so(past: Option<&Record>) -> bool {
 }
 
 impl Probe for NothingToWatch {
-    fn look(&self, attempt: &Attempt) -> anyhow::Result<Finding> {
+    fn observe(&self, attempt: &Attempt) -> anyhow::Result<Finding> {
         let reading = Reading::unparseable(COMPLAINT);
         if was_always_so(attempt.record.as_ref()) {
             return Ok(reading.into());

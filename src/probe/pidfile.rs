@@ -40,7 +40,7 @@ fn read(section: &mut Section<'_>, home: &Path) -> ReadProbe {
 }
 
 impl Probe for Pidfile {
-    fn look(&self, attempt: &Attempt) -> anyhow::Result<Finding> {
+    fn observe(&self, attempt: &Attempt) -> anyhow::Result<Finding> {
         let path = &self.path;
         let shown = path.display();
         let Some(bytes) = files::read(path, MIB)? else {

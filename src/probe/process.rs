@@ -61,7 +61,7 @@ fn name_or_uid(item: &Item) -> Result<String, String> {
 }
 
 impl Probe for Process {
-    fn look(&self, attempt: &Attempt) -> anyhow::Result<Finding> {
+    fn observe(&self, attempt: &Attempt) -> anyhow::Result<Finding> {
         let uid = self.user.as_deref().map(users::uid_of).transpose()?;
         let all = attempt.context.processes(attempt.ready)?;
         let mut matches = matching(&all, &self.words);

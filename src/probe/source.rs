@@ -42,8 +42,8 @@ impl Source {
     }
 
     /// A probe that cannot see, or that panics, is never OK.
-    pub fn look(&self, attempt: &Attempt) -> Finding {
-        let cause = match panics::catch(|| self.probe.look(attempt)) {
+    pub fn observe(&self, attempt: &Attempt) -> Finding {
+        let cause = match panics::catch(|| self.probe.observe(attempt)) {
             Ok(Ok(finding)) => return finding,
             Ok(Err(error)) => format!("{error:#}"),
             Err(panic) => format!("its probe panicked: {panic}"),

@@ -27,7 +27,7 @@ fn read(section: &mut Section<'_>, _: &Path) -> ReadProbe {
 }
 
 impl Probe for Tcp {
-    fn look(&self, attempt: &Attempt) -> anyhow::Result<Finding> {
+    fn observe(&self, attempt: &Attempt) -> anyhow::Result<Finding> {
         let target = self.0.to_string();
         let result = net::connect(&self.0, attempt.deadline.at())
             .map(|_| Reading::new(Verdict::Ok, format!("{target} accepts a connection")));

@@ -23,7 +23,7 @@ pub fn write(
     now: Moment,
 ) -> anyhow::Result<()> {
     let Some(path) = &config.metrics_file else { return Ok(()) };
-    store.folder.locks.ensure_not_overtaken()?;
+    store.folder.locks.ensure_not_lost()?;
     let (path, user) = for_this_user(path).context("cannot fill in {user} of `metrics_file`")?;
     let mut page = Page { text: String::new(), user };
     fill(&mut page, &store.state, last_run, &slot::holder(store.folder, &config.attention), now);

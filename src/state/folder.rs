@@ -121,7 +121,7 @@ impl Folder {
     }
 
     pub fn spill(&self, name: &str, bytes: &[u8]) -> anyhow::Result<()> {
-        self.locks.ensure_not_overtaken()?;
+        self.locks.ensure_not_lost()?;
         Ok(self.runtime.write(name, &self.original_of(name), bytes)?)
     }
 
@@ -150,7 +150,7 @@ impl Folder {
 
     /// Gives a failed write the reserve's room, and one more try. Every write goes through here.
     pub fn retrying<T>(&self, mut write: impl FnMut() -> anyhow::Result<T>) -> anyhow::Result<T> {
-        let mut attempt = || self.locks.ensure_not_overtaken().and_then(|()| write());
+        let mut attempt = || self.locks.ensure_not_lost().and_then(|()| write());
         attempt().or_else(|_| {
             let _ = fs_err::remove_file(self.file(RESERVE));
             attempt()

@@ -46,7 +46,7 @@ struct Known {
     run: Option<PathBuf>,
     /// `state.lock` and its inode, while we hold it.
     state: Option<(PathBuf, u64)>,
-    was_overtaken: bool,
+    was_lost: bool,
     /// `state.lock` is stuck and cannot be replaced, so another wait would be in vain.
     goes_without: bool,
     stuck_run: Option<String>,
@@ -62,7 +62,7 @@ impl Locks {
         let Some((path, mut lock)) = self.open(RUN_LOCK) else { return Some(work()) };
         let held = lock.try_write();
         if is_taken(&held) {
-            return self.overtake(&path).then(work);
+            return self.break_if_overdue(&path).then(work);
         }
         self.known().run = RunStart::At(clock::awake()).write(&path).ok().map(|()| path.clone());
         let result = work();
@@ -81,7 +81,7 @@ impl Locks {
                 self.known().state = inode.map(|inode| (path, inode));
                 let result = work();
                 // So that a loss after our last write still counts.
-                let _ = self.ensure_not_overtaken();
+                let _ = self.ensure_not_lost();
                 self.known().state = None;
                 return result;
             }
@@ -127,24 +127,24 @@ impl Locks {
     }
 
     /// Fails for good once others have gone on without us. What we know is then out of date.
-    pub fn ensure_not_overtaken(&self) -> anyhow::Result<()> {
+    pub fn ensure_not_lost(&self) -> anyhow::Result<()> {
         let mut known = self.known();
-        let lost_run = known.run.as_deref().map(RunStart::read) == Some(RunStart::Overtaken);
+        let lost_run = known.run.as_deref().map(RunStart::read) == Some(RunStart::Broken);
         let is_replaced =
             |(path, ours): &(PathBuf, u64)| inode_of(path).is_ok_and(|now| now != Some(*ours));
-        known.was_overtaken |= lost_run || known.state.as_ref().is_some_and(is_replaced);
+        known.was_lost |= lost_run || known.state.as_ref().is_some_and(is_replaced);
         anyhow::ensure!(
-            !known.was_overtaken,
+            !known.was_lost,
             "this process was held up for so long that others went on, so it records nothing more"
         );
         Ok(())
     }
 
     /// Whether the holder of `run.lock` is past its time.
-    fn overtake(&self, path: &Path) -> bool {
+    fn break_if_overdue(&self, path: &Path) -> bool {
         let is_overdue = || match RunStart::read(path) {
             RunStart::At(start) => clock::awake().saturating_sub(start) > LONGEST_RUN,
-            RunStart::Overtaken => true,
+            RunStart::Broken => true,
             RunStart::Unknown => {
                 // It recorded none, so its time counts from now.
                 let _ = RunStart::At(clock::awake()).write(path);
@@ -158,7 +158,7 @@ impl Locks {
         if !is_overdue() {
             return false;
         }
-        let _ = RunStart::Overtaken.write(path);
+        let _ = RunStart::Broken.write(path);
         self.known().stuck_run = Some(format!(
             "an earlier run is stopped or stuck, and has held its lock for over {}: resume it with \
              `fg`, or end it with `fuser -k {}`",

@@ -10,20 +10,20 @@ use rustix::fs::{AtFlags, CWD, Timespec, Timestamps, UTIME_OMIT, stat, utimensat
 use crate::os::clock;
 
 const UNKNOWN: u64 = 0;
-const OVERTAKEN: u64 = 1;
+const BROKEN: u64 = 1;
 
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub(super) enum RunStart {
     Unknown,
     At(Duration),
-    /// So long ago that a later run has gone on without it.
-    Overtaken,
+    /// The holder took so long that a later run broke the lock and went on without it.
+    Broken,
 }
 
 impl RunStart {
     pub fn read(lock: &Path) -> Self {
         match stat(lock).ok().and_then(|found| u64::try_from(found.st_mtime).ok()) {
-            Some(OVERTAKEN) => Self::Overtaken,
+            Some(BROKEN) => Self::Broken,
             // A later one is a time of day, or of another boot.
             Some(seconds) if seconds != UNKNOWN && seconds <= clock::awake().as_secs() => {
                 Self::At(Duration::from_secs(seconds))
@@ -35,8 +35,8 @@ impl RunStart {
     pub fn write(self, lock: &Path) -> io::Result<()> {
         let seconds = match self {
             Self::Unknown => UNKNOWN,
-            Self::Overtaken => OVERTAKEN,
-            Self::At(start) => start.as_secs().max(OVERTAKEN + 1),
+            Self::Broken => BROKEN,
+            Self::At(start) => start.as_secs().max(BROKEN + 1),
         };
         let times = Timestamps {
             last_access: Timespec { tv_sec: 0, tv_nsec: UTIME_OMIT },

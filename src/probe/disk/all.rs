@@ -50,7 +50,7 @@ pub struct FileSystem<'a> {
 }
 
 impl Probe for AllDisks {
-    fn look(&self, attempt: &Attempt) -> anyhow::Result<Finding> {
+    fn observe(&self, attempt: &Attempt) -> anyhow::Result<Finding> {
         let judge = Judge { min_free: self.min_free, forget: attempt.forget_command() };
         let table = attempt.context.mounts(attempt.ready)?;
         let earlier: AllDisksMemo = attempt.memo().unwrap_or_default();

@@ -35,7 +35,7 @@ impl Remembered for DiskMemo {
 }
 
 impl Probe for OneDisk {
-    fn look(&self, attempt: &Attempt) -> anyhow::Result<Finding> {
+    fn observe(&self, attempt: &Attempt) -> anyhow::Result<Finding> {
         let judge = Judge { min_free: self.min_free, forget: attempt.forget_command() };
         let room = room_at(&self.path);
         let real_path = resolved(&self.path);

@@ -49,7 +49,7 @@ fn read(section: &mut Section<'_>, home: &Path) -> ReadProbe {
 }
 
 impl Probe for Http {
-    fn look(&self, attempt: &Attempt) -> anyhow::Result<Finding> {
+    fn observe(&self, attempt: &Attempt) -> anyhow::Result<Finding> {
         let headers = self.headers_to_send()?;
         let secrets = Secrets::of(&self.url, &headers);
         let mut target = net::shown(&self.url);

@@ -105,7 +105,7 @@ fn full_name(name: &str) -> String {
 }
 
 impl Probe for Units {
-    fn look(&self, attempt: &Attempt) -> anyhow::Result<Finding> {
+    fn observe(&self, attempt: &Attempt) -> anyhow::Result<Finding> {
         let whose = if self.system { "system" } else { "user" };
         self.ask(attempt).with_context(|| format!("cannot ask the {whose} manager"))
     }

@@ -17,7 +17,7 @@ const OWN_FILES: u64 = 32;
 const OWN_TASKS: u64 = 6;
 
 /// At least one, and at most `wanted`.
-pub(super) fn checks_at_once(wanted: usize) -> usize {
+pub(super) fn limit(wanted: usize) -> usize {
     if wanted <= 1 {
         return 1;
     }
