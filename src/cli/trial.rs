@@ -5,7 +5,7 @@ use std::process::ExitCode;
 use anyhow::bail;
 
 use super::Exit;
-use super::terminal::{self, say};
+use super::terminal::say;
 use crate::doctor::probe::LookAround;
 use crate::environment::Environment;
 use crate::install::first_config::TryHost;
@@ -16,12 +16,7 @@ use crate::service::timer::WhichFiles;
 use crate::service::trial::{Question, Request};
 
 pub fn answer(env: Environment) -> Exit {
-    let input = std::io::read_to_string(std::io::stdin())?;
-    if input.is_empty() {
-        terminal::say_json(&LookAround.answer(&env))?;
-        return Ok(ExitCode::SUCCESS);
-    }
-    let request: Request = serde_json::from_str(&input)?;
+    let request: Request = serde_json::from_reader(std::io::stdin())?;
     say(match request.name.as_str() {
         Look::NAME => request.answer::<Look>(env),
         LookAround::NAME => request.answer::<LookAround>(env),

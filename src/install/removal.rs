@@ -11,8 +11,8 @@ use crate::{config, tick};
 
 pub fn uninstall(shell: &Environment, say: Progress<'_>) -> anyhow::Result<()> {
     let manager = Manager::connect(shell);
-    // Earlier releases put the units in the shell's folder, wherever the manager looked.
-    let mut unit_folders = vec![usual_folder(shell), shell.config_home().join("systemd/user")];
+    // An `install` that found no manager used the usual folder.
+    let mut unit_folders = vec![usual_folder(shell)];
     if let Some(manager) = &manager {
         unit_folders.insert(0, manager.unit_folder()?);
     }
