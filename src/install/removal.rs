@@ -27,7 +27,11 @@ pub fn uninstall(shell: &Environment, say: Progress<'_>) -> anyhow::Result<()> {
         watches.splice(..0, timer::environment(shell, manager));
         // A unit that was never installed cannot be stopped, and need not be.
         let _ = manager.systemctl(&["stop", TIMER, SERVICE]);
-        let _ = manager.systemctl(&["stop", &CHECK_SERVICE.replace('@', "@*")]);
+        let _ = manager.systemctl(&[
+            "stop",
+            &CHECK_SERVICE.replace('@', "@*"),
+            "trackt-health-trial-*",
+        ]);
     }
 
     watches.iter().try_for_each(|env| release_slot(env, say))?;

@@ -67,9 +67,7 @@ pub fn from_unit(env: &Environment, names: &[String]) -> Answer {
     let look = Look { names: names.to_vec(), doubt: None };
     let as_timer = || {
         let manager = Manager::connect(env).context("no user manager answers")?;
-        let stand_in = Trial(&manager).stand_in()?;
-        let doubt = stand_in.difference.clone();
-        stand_in.ask(&Look { names: names.to_vec(), doubt })
+        Trial(&manager).ask_plainly(&look)
     };
     as_timer().unwrap_or_else(|cause| {
         look.doubting(&cause).answer(&env.clone().following(timer_paths::read(env)))

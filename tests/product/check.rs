@@ -62,33 +62,52 @@ fn check_looks_as_the_timer_would_or_records_no_ok() {
     });
 }
 
+const WORK: &str = "[Service]\nType=oneshot\nRemainAfterExit=yes\nExecStart=test ! -e broken\n";
+const ON_FAILURE: &str = "[Unit]\nOnFailure=trackt-health-check@units.service\n";
+
+fn wait_for_the_handler(host: &Host) {
+    wait_until("no unit is starting", || host.sh("systemctl --user list-jobs -q").is_empty());
+}
+
 #[test]
-fn the_unit_tells_of_a_failure_with_the_services_variables() {
+fn the_unit_tells_of_a_failure_with_the_services_settings() {
     under_user_manager(|host| {
-        let hook =
-            "[notify.phone]\ncommand = 'echo \"$ONE, $TWO\" >>told; cat /proc/self/cgroup >group'";
+        let hook = "[notify.phone]\ncommand = 'echo \"$ONE, $TWO, $(umask)\" >>told'";
         host.configure(&format!("[checks.units]\nunit = 'work.service'\n{hook}"));
-        let work = "[Unit]\nOnFailure=trackt-health-check@units.service\n\
-                    [Service]\nType=oneshot\nRemainAfterExit=yes\nExecStart=test ! -e broken\n";
-        let drop_in = format!("{UNITS}/trackt-health.service.d/own.conf");
-        let variables = "[Service]\nEnvironment=\"ONE=1 one\"\nEnvironmentFile=%h/more\n";
-        host.write(&format!("{UNITS}/work.service"), work).write(&drop_in, variables);
+        let settings =
+            "[Service]\nEnvironment=\"ONE=1 one\"\nEnvironmentFile=%h/more\nUMask=0077\n";
+        host.write(&format!("{UNITS}/work.service"), [ON_FAILURE, WORK].concat());
+        host.write(&format!("{UNITS}/trackt-health.service.d/own.conf"), settings);
         host.write("more", "# x\r\nTWO='2 two'\r\n").sh("systemctl --user start work");
         host.call(&["install"]).exits(0);
 
         host.write("broken", "").sh("! systemctl --user restart work");
-        wait_until("the hook is told", || host.read("group").ends_with('\n'));
-        assert_eq!(host.read("told"), "1 one, 2 two\n");
-        assert_has(host.read("group"), "trackt-health-check@units.service");
-        let look =
-            "systemctl --user daemon-reload; systemctl --user start trackt-health-check@units";
-        // The first may only join the one that is still ending.
-        host.sh(&format!("{look}; {look}; ! systemctl --user start trackt-health-check@typo"));
+        wait_for_the_handler(&host);
+        assert_eq!(host.read("told"), "1 one, 2 two, 0077\n");
+        host.sh("! systemctl --user start trackt-health-check@typo");
 
         host.remove("broken").sh("systemctl --user restart work");
-        host.write(&drop_in, format!("{variables}UMask=0077\n")).sh(look);
-        assert_eq!(host.check("units")["verdict"], "DOWN");
-        host.write(&drop_in, variables).sh(look);
+        host.sh("systemctl --user start trackt-health-check@units");
         assert_eq!(host.check("units")["verdict"], "OK");
+    });
+}
+
+/// The handler then applies to itself, and to the copy of the service that it starts.
+#[test]
+fn a_handler_for_all_services_reports_a_burst_even_if_the_service_cannot_start() {
+    under_user_manager(|host| {
+        host.configure("[checks.units]\nunit = '*'").call(&["install"]).exits(0);
+        host.write(&format!("{UNITS}/service.d/all.conf"), ON_FAILURE).write("broken", "");
+        host.write(&format!("{UNITS}/work@.service"), WORK);
+        for (settings, units) in [("", "work@1 work@2 work@3"), ("WorkingDirectory=/no", "work@4")]
+        {
+            let drop_in = format!("{UNITS}/trackt-health.service.d/own.conf");
+            host.write(&drop_in, format!("[Service]\n{settings}\n"));
+            host.sh(&format!("systemctl --user daemon-reload; ! systemctl --user start {units}"));
+            wait_for_the_handler(&host);
+            assert_has(host.reading("units"), "DOWN: ");
+            assert_lacks(host.sh("systemctl --user --failed"), "trackt-health");
+        }
+        assert_has(host.reading("units"), "work@4");
     });
 }

@@ -5,12 +5,10 @@
 //! `cli/trial.rs` answers it.
 
 mod request;
-mod stand_in;
 mod unit;
 
 use anyhow::Context;
 pub use request::{Question, Request};
-use stand_in::StandIn;
 
 use super::systemd::Manager;
 use crate::environment::{Environment, Paths};
@@ -27,11 +25,6 @@ impl Trial<'_> {
     /// Nothing of this shell goes with the question.
     pub(super) fn ask_plainly<Q: Question>(&self, question: &Q) -> anyhow::Result<Q::Answer> {
         self.send(question, None, Vec::new())
-    }
-
-    /// A way that starts no unit.
-    pub(super) fn stand_in(&self) -> anyhow::Result<StandIn> {
-        StandIn::of_service(self.0)
     }
 
     fn send<Q: Question>(

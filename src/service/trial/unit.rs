@@ -54,7 +54,7 @@ pub(super) fn run(manager: &Manager, input: &[u8]) -> anyhow::Result<Vec<u8>> {
 }
 
 /// Before it is installed, those that it will have.
-pub(super) fn settings_of_service(manager: &Manager) -> anyhow::Result<Vec<(String, String)>> {
+fn settings_of_service(manager: &Manager) -> anyhow::Result<Vec<(String, String)>> {
     if manager.property(SERVICE, "LoadState")? != "loaded" {
         return Ok(unit_file::service_settings(SERVICE_TEXT));
     }
@@ -144,7 +144,7 @@ StandardError=file:%t/{name}.err
     )
 }
 
-pub(super) fn is_copied(key: &str) -> bool {
+fn is_copied(key: &str) -> bool {
     !NOT_COPIED.iter().any(|start| key.starts_with(start))
 }
 
