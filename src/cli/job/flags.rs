@@ -6,7 +6,7 @@ use std::time::Duration;
 
 use clap::Args;
 
-use crate::job::JobRecord;
+use crate::job::{JobRecord, Limits};
 use crate::keys::{Key, values};
 use crate::probe::job::{MAX_AGE, MAX_RUNTIME, OK_EXIT};
 
@@ -33,6 +33,13 @@ pub struct JobCall {
 impl JobCall {
     pub fn refused(name: String, words: Vec<OsString>, refusal: String) -> Self {
         Self { name, words, refusal: Some(refusal), ..Self::default() }
+    }
+
+    /// Those that this call gives.
+    pub fn limits(&self) -> Limits {
+        let mut record = JobRecord::default();
+        self.apply(&mut record);
+        record.flags
     }
 
     /// Puts the flags on record, and returns what is wrong with them.

@@ -17,8 +17,8 @@ use watch::{PATIENCE, Watch};
 
 use super::Exit;
 use super::terminal::warn;
-use crate::job::run::{Ended, Runner};
-use crate::job::{JobRecord, Outcome, Wrapper, store};
+use crate::job::run::{Delivery, Ended, Loss, Runner};
+use crate::job::{JobRecord, Limits, Outcome, Wrapper, store};
 use crate::os::task::Task;
 use crate::os::{clock, panics};
 use crate::report::redaction::Redaction;
@@ -37,12 +37,19 @@ pub fn job(config_flag: Option<PathBuf>, call: &JobCall) -> Exit {
         }
     };
     let start = record_start(config_flag.clone(), call.clone());
-    let ended = runner.run(&call.words).context("lost sight of the job")?;
-    let status = ended.exit_status();
+    let mut ended = runner.run(&call.words).context("lost sight of the job")?;
     // If this failed, the end fails for the same cause, or else makes up for it.
     start.wait(PATIENCE);
+    let mut watch = open_in_time(config_flag.clone(), call);
+    let declared = watch.as_ref().map(|watch| watch.declared.clone()).unwrap_or_default();
+    let limits = declared.or(&call.limits());
+    if ended.delivery != Delivery::Complete && ended.looks_successful(limits.ok_exit()) {
+        runner.await_delivery(&mut ended);
+        watch = open_in_time(config_flag, call);
+    }
+    let status = ended.exit_status(limits.ok_exit());
     let release = || runner.release_signals(status);
-    let remarks = panics::catch(|| record_end(config_flag, call, &ended, release))
+    let remarks = panics::catch(|| record_end(&watch?, call, &ended, &limits, release))
         .unwrap_or_else(|panic| Err(anyhow::Error::msg(panic)))
         .unwrap_or_else(|error| vec![format!("could not record {}: {error:#}", call.name)]);
     runner.release_signals(status);
@@ -50,8 +57,8 @@ pub fn job(config_flag: Option<PathBuf>, call: &JobCall) -> Exit {
     if let Err(error) = &ended.status {
         warn(format!("cannot run {}: {error}", call.words[0].display()));
     }
-    if let Some(cause) = &ended.tail.write_failure {
-        warn(format!("some of the output of {} was lost: {cause}", call.name));
+    if let Delivery::Failed(Loss::WriteFailed(cause)) = &ended.delivery {
+        warn(format!("could not write the output of {}: {cause}", call.name));
     }
     call.apply(&mut JobRecord::default()).into_iter().chain(remarks).for_each(warn);
     runner.exit(status)
@@ -90,20 +97,22 @@ fn record_start(config_flag: Option<PathBuf>, call: JobCall) -> Task<anyhow::Res
     task
 }
 
-/// Returns what to say on stderr. The config is read again, since hours may have passed.
-fn record_end(
-    config_flag: Option<PathBuf>,
-    call: &JobCall,
-    ended: &Ended,
-    once_recorded: impl FnOnce(),
-) -> anyhow::Result<Vec<String>> {
+/// The config is read again after the job, since hours may have passed.
+fn open_in_time(config_flag: Option<PathBuf>, call: &JobCall) -> anyhow::Result<Watch> {
     let name = call.name.clone();
     let opening = Task::start(move || Watch::open(config_flag, &name));
-    let watch = opening.wait(PATIENCE).context("the config or the state gave no answer")??;
+    opening.wait(PATIENCE).context("the config or the state gave no answer")?
+}
 
-    let mut of_this_call = JobRecord::default();
-    call.apply(&mut of_this_call);
-    let reading = ended.reading(watch.declared.or(&of_this_call.flags).ok_exit());
+/// Returns what to say on stderr.
+fn record_end(
+    watch: &Watch,
+    call: &JobCall,
+    ended: &Ended,
+    limits: &Limits,
+    once_recorded: impl FnOnce(),
+) -> anyhow::Result<Vec<String>> {
+    let reading = ended.reading(limits.ok_exit());
     let outcome = Outcome::new(without_secrets(reading, &call.words), ended.started, ended.at);
     let (call, wrapper) = (call.clone(), Wrapper::this_process()?);
     let end = move |record: &mut JobRecord| {

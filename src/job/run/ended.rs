@@ -1,39 +1,68 @@
 //! How a run ended, and whether that is a success.
 
+use std::fmt;
 use std::io::{self, ErrorKind};
 use std::os::unix::process::ExitStatusExt;
 use std::process::ExitStatus;
 
+use nix::sys::signal::Signal;
 use signal_hook::low_level::signal_name;
 
 use super::tail::Tail;
 use crate::moment::Moment;
 use crate::verdict::{Reading, Verdict};
 
+const WRITE_ERROR: i32 = 1;
 const CANNOT_RUN: i32 = 126;
 const NOT_FOUND: i32 = 127;
 
 pub struct Ended {
     pub started: Moment,
     pub at: Moment,
-    /// An error says why the command did not start.
+    /// The job's own. An error says why the command did not start.
     pub status: io::Result<ExitStatus>,
-    pub tail: Tail,
+    pub delivery: Delivery,
+    pub(super) tail: Tail,
+}
+
+/// What became of the output that we relayed.
+#[derive(PartialEq, Eq)]
+pub enum Delivery {
+    Complete,
+    /// A slow reader has yet to take some.
+    Pending,
+    Failed(Loss),
+}
+
+/// Why output that the job wrote without an error did not arrive.
+#[derive(Clone, PartialEq, Eq)]
+pub enum Loss {
+    ReaderLeft,
+    WriteFailed(String),
+    Interrupted(Signal),
 }
 
 impl Ended {
-    /// What a shell would have given.
-    pub fn exit_status(&self) -> ExitStatus {
-        let exit = |code: i32| ExitStatus::from_raw(code << 8);
-        match &self.status {
-            Ok(status) => *status,
-            Err(error) if error.kind() == ErrorKind::NotFound => exit(NOT_FOUND),
-            Err(_) => exit(CANNOT_RUN),
+    /// Whether the job's own exit code is one that its caller may take for a success.
+    pub fn looks_successful(&self, ok_exit: &[u8]) -> bool {
+        self.own_status().success() || self.has_code_in(ok_exit)
+    }
+
+    /// What the caller gets. If output was lost, a success becomes the end that the job would have
+    /// met in writing that output itself.
+    pub fn exit_status(&self, ok_exit: &[u8]) -> ExitStatus {
+        match &self.delivery {
+            Delivery::Failed(loss) if self.looks_successful(ok_exit) => match loss {
+                Loss::ReaderLeft => ExitStatus::from_raw(Signal::SIGPIPE as i32),
+                Loss::WriteFailed(_) => exit_with(WRITE_ERROR),
+                Loss::Interrupted(signal) => ExitStatus::from_raw(*signal as i32),
+            },
+            _ => self.own_status(),
         }
     }
 
     pub fn reading(&self, ok_exit: &[u8]) -> Reading {
-        let status = self.exit_status();
+        let status = self.own_status();
         let mut ending = match (status.code(), status.signal().unwrap_or_default()) {
             (Some(code), _) => format!("exit {code}"),
             (None, signal) => {
@@ -41,15 +70,41 @@ impl Ended {
                 format!("killed by signal {signal}{}", name.unwrap_or_default())
             }
         };
-        let is_ok_exit = ok_exit.iter().any(|&code| status.code() == Some(code.into()));
-        match (&self.status, &self.tail.write_failure) {
-            // Its name stays out: by mistake, that word may be the whole command line.
+        match (&self.status, &self.delivery) {
+            // The program's name stays out: by mistake, that word may be the whole command line.
             (Err(error), _) => ending += &format!(": its command could not start: {error}"),
-            (_, Some(cause)) => ending += &format!(", and some of its output was lost: {cause}"),
-            _ if is_ok_exit => return Reading::new(Verdict::Ok, ending),
+            (_, Delivery::Failed(loss)) => ending += &format!(", and {loss}"),
+            _ if self.has_code_in(ok_exit) => return Reading::new(Verdict::Ok, ending),
             _ => {}
         }
         let reasons = [ending].into_iter().chain(self.tail.last_lines());
         Reading { output: self.tail.transcript(), ..Reading::with_reasons(Verdict::Down, reasons) }
     }
+
+    /// What a shell would have given.
+    fn own_status(&self) -> ExitStatus {
+        match &self.status {
+            Ok(status) => *status,
+            Err(error) if error.kind() == ErrorKind::NotFound => exit_with(NOT_FOUND),
+            Err(_) => exit_with(CANNOT_RUN),
+        }
+    }
+
+    fn has_code_in(&self, codes: &[u8]) -> bool {
+        codes.iter().any(|&code| self.own_status().code() == Some(code.into()))
+    }
+}
+
+impl fmt::Display for Loss {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match self {
+            Self::ReaderLeft => write!(f, "its reader left before the end of its output (SIGPIPE)"),
+            Self::WriteFailed(cause) => write!(f, "a write of its output failed: {cause}"),
+            Self::Interrupted(signal) => write!(f, "{signal} came before all its output was read"),
+        }
+    }
+}
+
+fn exit_with(code: i32) -> ExitStatus {
+    ExitStatus::from_raw(code << 8)
 }

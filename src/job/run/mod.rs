@@ -10,23 +10,34 @@ use std::ffi::OsString;
 use std::io;
 use std::os::unix::process::ExitStatusExt;
 use std::process::ExitStatus;
+use std::time::Duration;
 
-pub use ended::Ended;
+pub use ended::{Delivery, Ended, Loss};
 use relay::Relays;
 use signals::Signals;
+use spawn::InheritedFiles;
 
 use crate::os::clock;
 
+/// How long the alert of a failure waits for a reader, such as a pager, to take the last output.
+const READER_TIMEOUT: Duration = Duration::from_secs(1);
+
 /// Stands between one job and its caller.
 pub struct Runner {
+    inherited_files: InheritedFiles,
     signals: Signals,
     relays: Relays,
+    /// Someone has asked us to end, and must not be kept waiting by a reader that has stalled.
+    abandons_output: bool,
 }
 
 impl Runner {
-    /// Call it before any other thread is started, since it must get every signal.
+    /// Call it before any thread is started or any file is kept open: it must get every signal,
+    /// and takes each open file for the caller's.
     pub fn new() -> io::Result<Self> {
-        Ok(Self { signals: Signals::hold()?, relays: Relays::new()? })
+        let inherited_files = InheritedFiles::list();
+        let (signals, relays) = (Signals::hold()?, Relays::new()?);
+        Ok(Self { inherited_files, signals, relays, abandons_output: false })
     }
 
     /// Returns when the job itself has ended, whatever it left in the background.
@@ -41,21 +52,44 @@ impl Runner {
             Err(error) => Err(error),
         };
         let at = clock::now();
-        let tail = self.relays.drain();
-        Ok(Ended { started, at, status, tail })
+        let was_killed = status.as_ref().is_ok_and(|status| status.signal().is_some());
+        self.abandons_output = was_killed && self.signals.was_signalled();
+        self.inherited_files.close();
+        self.relays.job_has_ended();
+        self.relays.wait(Some(READER_TIMEOUT));
+        let (tail, delivery) = self.relays.progress();
+        Ok(Ended { started, at, status, delivery, tail })
+    }
+
+    /// Waits until the readers have taken all the output, or have left, or a signal ends the wait.
+    /// Without the wrapper the job would be writing until then, so it has not succeeded earlier.
+    pub fn await_delivery(&mut self, ended: &mut Ended) {
+        let interruption = self.signals.wait_for(self.relays.done());
+        (ended.tail, ended.delivery) = self.relays.progress();
+        ended.at = clock::now();
+        self.abandons_output = matches!(interruption, Ok(Some(_)));
+        match (interruption, &ended.delivery) {
+            (Ok(Some(signal)), Delivery::Pending) => {
+                ended.delivery = Delivery::Failed(Loss::Interrupted(signal));
+            }
+            (Err(error), Delivery::Pending) => {
+                ended.delivery = Delivery::Failed(Loss::WriteFailed(error.to_string()));
+            }
+            _ => {}
+        }
     }
 
     /// Until this is called signals wait, so that none can come between the end and its record.
-    /// From then on, one that would end us ends us as the job ended.
-    pub fn release_signals(&self, status: ExitStatus) {
+    /// From then on, one that would end us ends us with `status`.
+    pub fn release_signals(&mut self, status: ExitStatus) {
+        self.abandons_output |= matches!(self.signals.take_ending(), Ok(Some(_)));
         self.signals.release(status);
     }
 
-    /// Hands over what a slow reader has yet to take, and ends this process as the job ended.
+    /// Hands over what a slow reader has yet to take, and ends this process with `status`.
     pub fn exit(self, status: ExitStatus) -> ! {
-        // Whoever killed the job must not be kept waiting by a reader that has stalled.
-        if !(status.signal().is_some() && self.signals.was_signalled()) {
-            self.relays.finish();
+        if !self.abandons_output {
+            self.relays.wait(None);
         }
         signals::end_as(status)
     }

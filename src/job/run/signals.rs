@@ -1,6 +1,7 @@
 //! Every signal is blocked and read from a descriptor. Unlike a handler, that leaves alone the
 //! dispositions that the job inherits, as under `nohup`.
 
+use std::os::fd::BorrowedFd;
 use std::os::unix::process::ExitStatusExt;
 use std::process::{self, Command, ExitStatus};
 use std::sync::Arc;
@@ -79,9 +80,41 @@ impl Signals {
         }
     }
 
+    /// After the job's end: waits until `event` is readable, or returns the signal that ends us.
+    pub fn wait_for(&mut self, event: BorrowedFd<'_>) -> io::Result<Option<Signal>> {
+        loop {
+            let mut watched =
+                [PollFd::new(&event, PollFlags::IN), PollFd::new(&self.pending, PollFlags::IN)];
+            retry_on_intr(|| poll(&mut watched, None))?;
+            if !watched[0].revents().is_empty() {
+                return Ok(None);
+            }
+            if let Some(signal) = self.take_ending()? {
+                return Ok(Some(signal));
+            }
+            if let Some(signal) = self.asked_to_stop.take() {
+                stop_by(signal)?;
+            }
+        }
+    }
+
+    /// Takes all pending signals, and returns one that asks us to end. One that the caller ignores
+    /// or blocks, as `nohup` does SIGHUP, does not count.
+    pub fn take_ending(&mut self) -> io::Result<Option<Signal>> {
+        let mut ending = None;
+        while let Some(info) = self.pending.read_signal()? {
+            self.note(&info);
+            let signal = Signal::try_from(info.ssi_signo.cast_signed()).ok();
+            ending = ending.or(signal.filter(|&signal| {
+                ENDING.contains(&signal)
+                    && !self.inherited_mask.contains(signal)
+                    && !is_ignored(signal)
+            }));
+        }
+        Ok(ending)
+    }
+
     pub fn release(&self, status: ExitStatus) {
-        // They were meant for the job.
-        while let Ok(Some(_)) = self.pending.read_signal() {}
         // A hook's run would otherwise install a handler that exits 1.
         let _ = ctrlc::set_handler(move || end_as(status));
         for harmless in [Signal::SIGUSR1, Signal::SIGUSR2] {
@@ -135,6 +168,11 @@ fn send(job: Pid, number: i32) {
         let line = format!("kill -{number} {job} 2>/dev/null");
         let _ = Command::new("/bin/sh").args(["-c", &line]).status();
     }
+}
+
+fn is_ignored(signal: Signal) -> bool {
+    let status = procfs::process::Process::myself().and_then(|process| process.status());
+    status.is_ok_and(|status| status.sigign & (1 << (signal as i32 - 1)) != 0)
 }
 
 fn is_stopped(job: Pid) -> bool {

@@ -10,23 +10,55 @@ use nix::spawn::{PosixSpawnAttr, PosixSpawnFileActions, PosixSpawnFlags, posix_s
 use nix::sys::signal::{SigSet, Signal};
 use nix::unistd::Pid;
 
-/// A pipe, and the job's streams that lead into it.
+use super::tail::Stream;
+
+const STDOUT: RawFd = 1;
+const STDERR: RawFd = 2;
+
+/// A pipe, and which of the job's streams lead into it.
 pub struct Pipe {
     pub writer: PipeWriter,
-    pub streams: &'static [RawFd],
+    pub stream: Stream,
 }
 
-/// It stays in our process group, so a terminal treats it as the command that was typed.
+/// The descriptors above stderr that the caller passed for the job, such as the lock of `flock`.
+pub struct InheritedFiles(Vec<RawFd>);
+
+impl InheritedFiles {
+    pub fn list() -> Self {
+        let entries = std::fs::read_dir("/proc/self/fd").into_iter().flatten().flatten();
+        let mut paths: Vec<_> = entries.map(|entry| entry.path()).collect();
+        // One of them was the listing's own, and is closed by now.
+        paths.retain(|path| path.is_symlink());
+        let numbers = paths.iter().filter_map(|path| path.file_name()?.to_str()?.parse().ok());
+        Self(numbers.filter(|&number| number > STDERR).collect())
+    }
+
+    /// Keeps them from what we start after the job. A `cat` or a hook that outlived us would hold
+    /// the caller's lock, and the job's later runs would be skipped.
+    pub fn close(&mut self) {
+        for number in self.0.drain(..) {
+            let _ = nix::unistd::close(number);
+        }
+    }
+}
+
+/// The job stays in our process group, so a terminal treats it as the command that was typed.
 pub fn spawn(words: &[OsString], pipes: &[Pipe], mask: &SigSet) -> io::Result<Pid> {
     let mut actions = PosixSpawnFileActions::init()?;
     for pipe in pipes {
-        for &stream in pipe.streams {
-            actions.add_dup2(pipe.writer.as_raw_fd(), stream)?;
+        let numbers: &[RawFd] = match pipe.stream {
+            Stream::Stdout => &[STDOUT],
+            Stream::Stderr => &[STDERR],
+            Stream::Both => &[STDOUT, STDERR],
+        };
+        for &number in numbers {
+            actions.add_dup2(pipe.writer.as_raw_fd(), number)?;
         }
     }
     let mut attributes = PosixSpawnAttr::init()?;
     attributes.set_sigmask(mask)?;
-    // Rust has made us ignore it.
+    // Rust's runtime ignores SIGPIPE, and the job would inherit that.
     attributes.set_sigdefault(&SigSet::from(Signal::SIGPIPE))?;
     attributes.set_flags(
         PosixSpawnFlags::POSIX_SPAWN_SETSIGMASK | PosixSpawnFlags::POSIX_SPAWN_SETSIGDEF,

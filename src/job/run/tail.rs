@@ -1,4 +1,6 @@
-//! The end of a job's output, in bounded memory.
+//! The end of a job's output, in bounded memory, and how much of it may be repeated.
+//!
+//! A stdout that stderr does not share may be the job's data, such as the rows of a dump.
 
 use crate::os::command::keep_end;
 use crate::text;
@@ -6,51 +8,77 @@ use crate::transcript::{TRANSCRIPT_LIMIT, Transcript};
 
 const LAST_LINES: usize = 3;
 const LONGEST_LINE: usize = 300;
-const STDERR_LIMIT: usize = 1024;
+/// More than a transcript takes, so that a secret at a transcript's first byte is still whole here.
+const KEPT: usize = 2 * TRANSCRIPT_LIMIT;
+/// A longer stdout is taken for data.
+const LONGEST_QUOTED_STDOUT: usize = 64 * 1024;
+
+/// Which of the job's streams a relay carries.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Stream {
+    Stdout,
+    Stderr,
+    Both,
+}
 
 #[derive(Clone, Default)]
 pub struct Tail {
     /// Both streams, in the order in which they were read.
-    both: Vec<u8>,
-    length: usize,
-    stderr: Vec<u8>,
-    /// Why some output did not reach its file.
-    pub write_failure: Option<String>,
+    all: End,
+    /// stderr, with stdout if the two are one stream.
+    messages: End,
+    /// Whether a stdout of its own was read to the end, so that its length is known.
+    stdout_is_whole: bool,
+}
+
+/// The last bytes of an output, as the job wrote them.
+#[derive(Clone, Default)]
+struct End {
+    bytes: Vec<u8>,
+    total_length: usize,
+}
+
+impl End {
+    fn add(&mut self, chunk: &[u8]) {
+        self.total_length = self.total_length.saturating_add(chunk.len());
+        keep_end(&mut self.bytes, chunk, KEPT);
+    }
 }
 
 impl Tail {
-    pub(super) fn add(&mut self, chunk: &[u8]) {
-        self.length = self.length.saturating_add(chunk.len());
-        keep_end(&mut self.both, chunk, TRANSCRIPT_LIMIT);
-    }
-
-    pub(super) fn add_from_stderr(&mut self, chunk: &[u8]) {
-        self.add(chunk);
-        keep_end(&mut self.stderr, chunk, STDERR_LIMIT);
-    }
-
-    pub(super) fn transcript(&self) -> Transcript {
-        Transcript::of_end(&self.both, self.length)
-    }
-
-    /// A program often flushes its stdout after its last complaint, so that one is always among them.
-    pub(super) fn last_lines(&self) -> Vec<String> {
-        let mut lines = last_lines(&self.both);
-        let complaint = last_lines(&self.stderr).pop();
-        if let Some(complaint) = complaint.filter(|complaint| !lines.contains(complaint)) {
-            lines.insert(0, complaint);
+    pub(super) fn add(&mut self, stream: Stream, chunk: &[u8]) {
+        self.all.add(chunk);
+        if stream != Stream::Stdout {
+            self.messages.add(chunk);
         }
+    }
+
+    pub(super) fn mark_end_of(&mut self, stream: Stream) {
+        self.stdout_is_whole |= stream == Stream::Stdout;
+    }
+
+    /// What is stored for `show`.
+    pub(super) fn transcript(&self) -> Transcript {
+        let end = self.storable();
+        Transcript::of_end(&end.bytes, end.total_length)
+    }
+
+    /// What a notification quotes.
+    pub(super) fn last_lines(&self) -> Vec<String> {
+        let end = if self.messages.total_length > 0 { &self.messages } else { self.storable() };
+        let output = text::decode(&end.bytes);
+        let backwards = output.rsplit(['\n', '\r']).map(text::one_line).filter(|it| !it.is_empty());
+        let mut lines: Vec<String> =
+            backwards.take(LAST_LINES).map(|line| text::shorten(&line, LONGEST_LINE)).collect();
+        lines.reverse();
         lines
     }
-}
 
-fn last_lines(output: &[u8]) -> Vec<String> {
-    let output = text::decode(output);
-    let backwards = output.rsplit(['\n', '\r']).map(text::one_line).filter(|line| !line.is_empty());
-    let mut lines: Vec<String> =
-        backwards.take(LAST_LINES).map(|line| text::shorten(&line, LONGEST_LINE)).collect();
-    lines.reverse();
-    lines
+    fn storable(&self) -> &End {
+        let stdout_length = self.all.total_length - self.messages.total_length;
+        let is_short = self.stdout_is_whole && stdout_length <= LONGEST_QUOTED_STDOUT;
+        if is_short { &self.all } else { &self.messages }
+    }
 }
 
 #[cfg(test)]
@@ -58,12 +86,20 @@ mod tests {
     use super::*;
 
     #[test]
-    fn a_complaint_is_quoted_however_much_follows_it() {
+    fn the_last_lines_are_quoted_from_bounded_memory() {
         let mut tail = Tail::default();
-        tail.add_from_stderr(b"warning\nno such table\n");
-        tail.add(&b"row\n".repeat(TRANSCRIPT_LIMIT));
-        tail.add(b"10%\r\x1b[1m20%\r\n\n");
-        assert_eq!(tail.last_lines(), ["no such table", "row", "10%", "20%"]);
-        assert_eq!(tail.both.len(), TRANSCRIPT_LIMIT);
+        tail.add(Stream::Both, &b"file\n".repeat(KEPT));
+        tail.add(Stream::Both, b"10%\r\x1b[1m20%\r\n\n");
+        assert_eq!(tail.last_lines(), ["file", "10%", "20%"]);
+        assert_eq!((tail.all.bytes.len(), tail.messages.bytes.len()), (KEPT, KEPT));
+    }
+
+    #[test]
+    fn a_stdout_of_unknown_length_is_not_repeated() {
+        let mut tail = Tail::default();
+        tail.add(Stream::Stdout, b"row\n");
+        assert!(tail.last_lines().is_empty() && tail.transcript().is_empty());
+        tail.mark_end_of(Stream::Stdout);
+        assert_eq!(tail.last_lines(), ["row"]);
     }
 }

@@ -1,6 +1,7 @@
 //! `job` and `report`.
 
 mod commands;
+mod differential;
 mod faults;
 mod signals;
 mod streams;

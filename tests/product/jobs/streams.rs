@@ -21,53 +21,110 @@ fn bytes_and_the_exit_code_pass_through_even_on_a_failure() {
 }
 
 #[test]
-fn two_streams_into_one_file_keep_their_order() {
-    let host = Host::new();
-    host.script("both", "for n in $(seq 500); do echo out $n; echo err $n >&2; done");
-    host.sh("./both >plain 2>&1; \"$BINARY\" job backup -- ./both >wrapped 2>&1");
-    assert_eq!(host.read("wrapped"), host.read("plain"));
+fn a_stdout_that_may_be_data_is_not_repeated() {
+    let (rows, dump) = ("echo row", "yes row | head -n 16385");
+    let lost = "echo connection lost >&2";
+    let cases = [
+        // The job, where its output goes, and whether a row is quoted and whether it is stored.
+        (format!("{dump}; {lost}"), "| cat >f", false, false),
+        (dump.to_owned(), "| cat >f", false, false),
+        (format!("{lost}; {rows}"), "| cat >f", false, true),
+        (rows.to_owned(), ">f", false, false),
+        ("yes row | head -n 16384".to_owned(), "| cat >f", true, true),
+        (rows.to_owned(), ">/dev/null", true, true),
+        (format!("{dump}; {lost}"), ">f 2>&1", true, true),
+    ];
+    for (line, redirection, is_quoted, is_stored) in cases {
+        let host = Host::new();
+        host.configure(RECORDING_HOOK);
+        host.sh(&format!("\"$BINARY\" job db -- sh -c '{line}; exit 1' {redirection} || true"));
+        let sent = host.read("hook.jsonl");
+        let has_row = |text: &str| text.contains("\"row\"") || text.contains("row\\n");
+        let stored = host.sh(&format!("cat $(find {STATE} -type f)"));
+        assert_eq!((has_row(&sent), has_row(&stored)), (is_quoted, is_stored), "{line}");
+        assert_has(sent, if line.contains(lost) { "connection lost" } else { "exit 1" });
+    }
+}
+
+/// A job that has exited with `code`, while the wrapper holds output that nobody has read.
+fn with_output_held(host: &Host, caller: &str, code: i32) -> Background {
+    let line = format!("head -c 100000 /dev/zero; echo $$ >pid; exit {code}");
+    let mut command = host.program("env");
+    command.arg(caller).arg(binary()).args(["job", "backup", "--ok-exit", "0,24"]);
+    let wrapper = Background::start(command.args(["--", "sh", "-c", &line]).stdout(Stdio::piped()));
+    wait_until("the job is reaped", || {
+        host.read("pid").ends_with('\n') && process_state(host.read("pid").trim()).is_none()
+    });
+    wrapper
 }
 
 #[test]
-fn a_reader_that_leaves_ends_the_job_as_it_would_have() {
-    let host = Host::new();
-    let mut wrapper = Background::start(job(&host, &[], "exec yes").stdout(Stdio::piped()));
-    wrapper.0.stdout.take().unwrap().read_exact(&mut [0; 10]).unwrap();
-    assert_eq!(wrapper.0.wait().unwrap().signal(), Some(13));
-    assert_has(host.reading("backup"), "DOWN: killed by signal 13 (SIGPIPE)");
+fn a_success_does_not_count_if_its_reader_leaves_early() {
+    for code in [0, 24] {
+        let host = Host::new();
+        let mut wrapper = with_output_held(&host, "--default-signal", code);
+        drop(wrapper.0.stdout.take());
+        assert_eq!(wrapper.0.wait().unwrap().signal(), Some(13));
+        assert_has(host.reading("backup"), &format!("DOWN: exit {code}, and its reader left"));
+    }
 }
 
 #[test]
-fn output_that_finds_no_room_is_never_a_success() {
+fn a_signal_while_output_is_held_is_no_success_unless_it_is_ignored() {
     let host = Host::new();
-    let full = File::create("/dev/full").unwrap();
-    Finished::of(job(&host, &[], "echo row || exit 7").stdout(full)).exits(7);
+    let mut wrapper = with_output_held(&host, "--default-signal", 0);
+    wrapper.signal("TERM");
+    assert_eq!(wrapper.0.wait().unwrap().signal(), Some(15));
+    assert_has(host.reading("backup"), "DOWN: exit 0, and SIGTERM came before");
 
-    // Here the job's own writes succeed, and it is ours that fail.
-    host.sh("ulimit -f 2000; \"$BINARY\" job dump -- head -c 5M /dev/zero >dump 2>complaint");
-    assert_has(host.read("complaint"), "some of the output of dump was lost: File too large");
-    assert_has(host.reading("dump"), "DOWN: exit 0, and some of its output was lost");
-}
-
-#[test]
-fn a_child_in_the_background_neither_holds_it_up_nor_loses_its_output() {
-    let host = Host::new();
-    let mut command = job(&host, &[], &format!("({WAITS}; echo late) & echo early"));
-    let mut wrapper = Background::start(command.stdout(File::create(host.path("out")).unwrap()));
-    wait_until("the wrapper ends", || !wrapper.is_running());
-    assert_eq!((wrapper.exit_code(), host.read("out").as_str()), (Some(0), "early\n"));
-    host.write("go", "");
-    wait_until("the child is heard", || host.read("out") == "early\nlate\n");
-}
-
-#[test]
-fn a_stalled_reader_does_not_hold_up_the_news_and_loses_nothing() {
-    let host = Host::new();
-    let mut command = job(&host, &[], "head -c 70000 /dev/zero; exit 3");
-    let mut wrapper = Background::start(command.stdout(Stdio::piped()));
-    wait_until("it is told", || !host.transitions().is_empty());
+    let mut wrapper = with_output_held(host.remove("pid"), "--ignore-signal=HUP", 0);
+    wrapper.signal("HUP");
+    let status = format!("/proc/{}/status", wrapper.0.id());
+    wait_until("the signal is taken", || host.read(&status).contains("ShdPnd:\t0000000000000000"));
+    assert_has(host.reading("backup"), "DOWN");
     let length = wrapper.0.stdout.take().unwrap().read_to_end(&mut Vec::new()).unwrap();
-    assert_eq!((length, wrapper.exit_code()), (70000, Some(3)));
+    assert_eq!((length, wrapper.exit_code()), (100_000, Some(0)));
+    assert_has(host.reading("backup"), "OK");
+}
+
+#[test]
+fn a_stalled_reader_does_not_hold_up_the_alert_and_loses_nothing() {
+    let host = Host::new();
+    let mut wrapper = with_output_held(&host, "--default-signal", 3);
+    wait_until("the failure is logged", || !host.transitions().is_empty());
+    let length = wrapper.0.stdout.take().unwrap().read_to_end(&mut Vec::new()).unwrap();
+    assert_eq!((length, wrapper.exit_code()), (100_000, Some(3)));
+}
+
+#[test]
+fn a_disk_that_is_full_for_a_moment_leaves_no_hole() {
+    with_own_mounts(|host| {
+        host.sh("mkdir disk; mount -t tmpfs -o size=16m none disk");
+        // With the first count, all that found no room can wait in memory.
+        for (count, is_whole) in [(150_000, true), (900_000, false)] {
+            host.sh("rm -f disk/*; head -c 16000k /dev/zero >disk/filler");
+            let line = format!("seq {count}; rm disk/filler; echo end");
+            let file = File::create(host.path("disk/log")).unwrap();
+            let mut command = job(&host, &[], &line);
+            Finished::of(command.stdout(file.try_clone().unwrap()).stderr(file)).exits(1);
+            assert_has(host.reading("backup"), "DOWN: exit 0, and a write of its output failed");
+            let (log, whole) = (host.read("disk/log"), host.sh(&format!("seq {count}; echo end")));
+            let (log, _) = log.split_once("trackt-health: could not write").unwrap();
+            assert!(whole.starts_with(log) && (log == whole) == is_whole, "{count}");
+        }
+    });
+}
+
+#[test]
+fn a_child_in_the_background_keeps_its_output_and_our_cat_keeps_no_lock() {
+    let host = Host::new();
+    host.script("leaves", &format!("({WAITS}; echo late) 9>&- & echo early"));
+    host.sh("exec 9>lock; flock 9; \"$BINARY\" job backup -- ./leaves >out 2>&1");
+    let lock_was_free = File::open(host.path("lock")).unwrap().try_lock().is_ok();
+    let early = host.read("out");
+    host.write("go", "");
+    assert_eq!((lock_was_free, early.as_str()), (true, "early\n"));
+    wait_until("the child's output arrives", || host.read("out") == "early\nlate\n");
 }
 
 #[test]
