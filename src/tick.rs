@@ -1,28 +1,30 @@
 //! One run, top to bottom: config, observe, decide, commit, deliver, confirm.
 
 mod dry_run;
+pub mod manual;
 mod observed;
 
 use std::sync::{Mutex, PoisonError};
-use std::time::Instant;
+use std::time::{Duration, Instant};
 
 pub use self::dry_run::{DryRun, dry_run};
-pub use self::observed::DELIVERY_LIMIT;
 use self::observed::{Observed, observe, seed};
 use crate::channel::{self, Channel, Trigger};
-use crate::check::{Observation, Observations};
-use crate::config::{Config, Loaded};
+use crate::check::{Observations, Past, Selection};
+use crate::config::{self, Config, Loaded};
 use crate::decide::{ledger, news, own_faults};
 use crate::environment::Environment;
 use crate::journal::Journal;
 use crate::moment::MINUTE;
-use crate::os::{clock, shutdown};
+use crate::os::clock;
 use crate::report::metrics;
 use crate::slot::{AttentionFile, Step};
 use crate::state::folder::{Folder, Saved};
 use crate::state::{LastRun, OwnFile, SlotClaim, Store, views};
 
-/// A writer that wins this many races in a row keeps the slot until the next run.
+/// Hooks are ended this long after a run starts, so that it is over before the next one is due.
+pub const DELIVERY_LIMIT: Duration = Duration::from_secs(290);
+/// If another program keeps changing the attention file under us, we leave it to the next run.
 const MOST_SLOT_STEPS: usize = 8;
 
 pub struct RunReport {
@@ -39,28 +41,60 @@ pub enum NotCounted {
     LockLost,
 }
 
+/// The channels that a command may notify.
+#[derive(Clone, Copy)]
+enum Scope {
+    AllChannels,
+    /// A hook with `on = "run"` shows that the timer is alive, so only a run may call it.
+    ExceptRunHooks,
+}
+
+impl Scope {
+    fn includes(self, channel: &Channel) -> bool {
+        match self {
+            Self::AllChannels => true,
+            Self::ExceptRunHooks => channel.on != Trigger::Run,
+        }
+    }
+}
+
 pub fn run(env: &Environment) -> Result<RunReport, NotCounted> {
     let folder = Folder::new(env);
     let report = folder.locks.as_only_run(|| {
-        let observed = observe(env, &folder);
+        let usual_deadline = Instant::now() + DELIVERY_LIMIT;
+        let observed = observe(config::load(env, &folder), &Selection::Due, Past::read(&folder));
         folder.locks.ensure_not_lost().map_err(|_| NotCounted::LockLost)?;
-        // Asking takes a socket, which a quiet run does without.
-        if observed.observations.values().any(Observation::is_bad) && shutdown::has_begun() {
+        if observed.host_is_going_down() {
             return Err(NotCounted::HostGoingDown);
         }
-        Ok(apply(&observed, env, &folder))
+        // After a hung check, the hooks still get their default minute to report it.
+        let deadline = usual_deadline.max(Instant::now() + MINUTE);
+        Ok(apply(&observed, env, &folder, Scope::AllChannels, deadline))
     });
     report.unwrap_or(Err(NotCounted::AnotherRun))
 }
 
-/// Records and tells what was seen between runs. It waits for no run, and counts as none.
+/// Records and notifies a reading that `job` or `report` brings.
 pub fn tell_now(env: &Environment, loaded: Loaded, observations: Observations) -> RunReport {
-    let folder = Folder::new(env);
-    apply(&Observed::between_runs(loaded, observations, &folder), env, &folder)
+    let past = Past::read(&loaded.config.state_folder);
+    let mut observed = observe(loaded, &Selection::WithGates(Vec::new()), past);
+    observed.observations = observations;
+    apply_between_runs(&observed, env)
 }
 
-/// Records what was observed, and tells whoever should hear of it.
-fn apply(observed: &Observed, env: &Environment, folder: &Folder) -> RunReport {
+/// For `check`, `job` and `report`, which wait for no run.
+fn apply_between_runs(observed: &Observed, env: &Environment) -> RunReport {
+    apply(observed, env, &Folder::new(env), Scope::ExceptRunHooks, Instant::now() + DELIVERY_LIMIT)
+}
+
+/// Commits the observations, and then sends what is due to the channels in `scope`, by `deadline`.
+fn apply(
+    observed: &Observed,
+    env: &Environment,
+    folder: &Folder,
+    scope: Scope,
+    deadline: Instant,
+) -> RunReport {
     let (config, now) = (&observed.loaded.config, observed.at);
     let mut journal = Journal::new(folder, &config.attention.log, now);
 
@@ -71,12 +105,12 @@ fn apply(observed: &Observed, env: &Environment, folder: &Folder) -> RunReport {
         let slot = AttentionFile::new(&config.attention, folder, now);
         let (tick, events) = observed.decide(journal.state(), folder, &slot);
         journal.add(events);
-        // The verdicts are durable before anyone is told of them.
+        // The verdicts are durable before anyone is notified of them.
         journal.commit();
 
         let last_run = observed.save_run(&tick, &mut journal.store);
         journal.store.note(folder.locks.ensure_no_stuck_run().map(|()| Saved::Home));
-        // Only now do we know whether our own files take writes.
+        // The writes above have shown whether the state folder is writable.
         let Store { state, write_failure, .. } = &mut journal.store;
         let events = own_faults::report_files(state, &tick, write_failure.as_deref());
         journal.add(events);
@@ -84,11 +118,11 @@ fn apply(observed: &Observed, env: &Environment, folder: &Folder) -> RunReport {
         publish(journal, config, &last_run);
         journal.commit();
         observed.keep_outputs(&journal.store);
-        let has_news = |channel: &&Channel| {
-            (tick.is_run() || channel.on != Trigger::Run)
+        let is_due = |channel: &&Channel| {
+            scope.includes(channel)
                 && news::due(&journal.store.state, config, channel, now).is_some()
         };
-        (last_run, config.channels.iter().filter(has_news).collect::<Vec<_>>())
+        (last_run, config.channels.iter().filter(is_due).collect::<Vec<_>>())
     });
 
     // A toast or a hook can hang, so they go out side by side, and without the state's lock.
@@ -101,8 +135,6 @@ fn apply(observed: &Observed, env: &Environment, folder: &Folder) -> RunReport {
             observed.compose(state, channel).zip(Some(state.last_toast.clone()))
         });
         let Some(((due, message), replaces)) = composed else { return };
-        // A hung check must not cost the hooks their default minute: they are to tell of it.
-        let deadline = observed.deadline.max(Instant::now() + MINUTE);
         let receipt = channel.send(&message, replaces, env, deadline);
         journal_now().locked(|journal| {
             let fault = ledger::confirm(journal.state(), &channel.id, &due, receipt, now);
@@ -112,7 +144,7 @@ fn apply(observed: &Observed, env: &Environment, folder: &Folder) -> RunReport {
         });
     };
     channel::side_by_side(&channels, |channel| {
-        folder.locks.as_only_sender(&channel.id, || deliver(channel));
+        folder.locks.as_only_sender(&channel.id, deadline, || deliver(channel));
     });
 
     let Store { state, write_failure, .. } = &journal.store;
@@ -141,7 +173,7 @@ fn reconcile_slot(mut slot: AttentionFile<'_>, journal: &mut Journal<'_>) {
             if step == Step::Rest {
                 break;
             }
-            // After a crash, the state must know what the step was for.
+            // Commit first, so that a run after a crash knows what this step was for.
             journal.commit();
             slot.carry_out(step, &mut journal.store)?;
         }
@@ -162,7 +194,7 @@ fn publish(journal: &mut Journal<'_>, config: &Config, last_run: &LastRun) {
     journal.note(OwnFile::Metrics, exported);
 }
 
-/// Changes the state between runs, or during one: a run holds the lock only while it writes.
+/// Changes the state, as `ack` does. It waits for no check: a run holds the lock only to write.
 pub fn edit_state<T>(
     env: &Environment,
     config: &Config,
@@ -178,7 +210,7 @@ pub fn edit_state<T>(
     })
 }
 
-/// Takes what a person has dealt with out of our item, wherever the timer put it.
+/// Takes acked or snoozed checks out of our attention item, in the file where the timer put it.
 pub fn update_item(config: &Config, journal: &mut Journal<'_>) {
     let slot = AttentionFile::new(&config.attention, journal.store.folder, journal.now);
     reconcile_slot(slot.leaving_item_in_place(), journal);

@@ -1,5 +1,5 @@
-//! How many checks can run at once. Trying until a start fails would not do: the fork that fails
-//! may be a check's own, and then it gives a false verdict.
+//! How many checks can run at once, from the limits on open files and on tasks. It is worked out
+//! in advance, because the first fork to fail may be inside a check, and give a false verdict.
 
 use std::path::Path;
 
@@ -32,7 +32,8 @@ pub(super) fn limit(wanted: usize) -> usize {
 /// Under `ulimit -u`. `None` if there are plenty.
 fn tasks_left_to_user(wanted: u64) -> Option<u64> {
     let limit = getrlimit(Resource::Nproc).current?;
-    // Counting this user's tasks reads all of /proc, and everyone's are one number.
+    // Counting this user's tasks reads all of /proc. The total for all users is one read, and
+    // usually shows that the limit is far away.
     let everyones = <procfs::LoadAverage as procfs::Current>::current().ok()?.max;
     if limit >= u64::from(everyones) + wanted {
         return None;

@@ -60,7 +60,7 @@ pub fn samples(
                 value: reading.value,
             })
         }
-        // With no finding, it is due again on the next run.
+        // An empty finding matches no record, so the check is due again at the next run.
         Observation::Awaited { why, .. } => Some(Sample {
             at: started,
             took_ms: 0,
@@ -76,7 +76,8 @@ pub fn samples(
     config.checks.iter().filter_map(|check| Some((check.name.clone(), sample(check)?))).collect()
 }
 
-/// The timeout counts: whoever raises it wants to know whether that helped.
+/// A check is due at once when this changes. It includes the timeout, since whoever raises that
+/// wants to know whether it helped.
 fn definition(check: &Check) -> String {
     format!("{}-{}", check.source.definition(), check.timeout.as_millis())
 }

@@ -1,11 +1,14 @@
-//! Observing: runs the checks side by side and turns what they say into readings.
+//! Observing: runs a selection of checks side by side, and turns what they say into readings.
+//! Every command that needs a reading goes through [`observe`], which writes nothing.
 
 mod concurrency;
 mod due;
 mod observation;
 mod queue;
 mod schedule;
+mod selection;
 
 pub use due::samples;
-pub use observation::{Observation, Observations};
-pub use schedule::{Scheduler, observe, observe_afresh};
+pub use observation::{Observation, Observations, Past};
+pub use schedule::observe;
+pub use selection::Selection;

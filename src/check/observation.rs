@@ -1,12 +1,31 @@
-//! What a run saw of each check.
+//! What observing starts from, and what it finds for each check.
 
 use std::collections::BTreeMap;
 use std::time::Duration;
 
-use crate::state::Memo;
+use crate::state::folder::Folder;
+use crate::state::{self, LastRun, Memo, State};
 use crate::verdict::Reading;
 
-/// What became of a check in this run.
+/// What was stored before the checks started. The default is a host on which nothing has run yet.
+#[derive(Default)]
+pub struct Past {
+    pub state: State,
+    pub last_run: LastRun,
+    /// `state.json` could not be read, so `state` is only the fallback state.
+    pub(super) is_fallback: bool,
+}
+
+impl Past {
+    pub fn read(folder: &Folder) -> Self {
+        let (last_run, stored) = (LastRun::read(folder), state::peek(folder).ok());
+        let is_fallback = stored.is_none();
+        let state = stored.or_else(|| state::peek_stand_in(folder)).unwrap_or_default();
+        Self { state, last_run, is_fallback }
+    }
+}
+
+/// What became of one selected check.
 #[derive(Clone, Debug)]
 pub enum Observation {
     Read {
@@ -19,10 +38,11 @@ pub enum Observation {
         why: String,
         memo: Option<Memo>,
     },
-    /// Not due yet, by its `every`: the last verdict stands.
+    /// It did not need to run, so its stored verdict stands.
     NotDue,
     /// In a window of its `pause`.
     Paused,
+    /// These gates did not pass.
     Skipped {
         behind: Vec<String>,
     },
@@ -33,7 +53,7 @@ impl Observation {
         matches!(self, Self::Read { reading, .. } if reading.verdict.is_bad())
     }
 
-    pub fn drop_memo(&mut self) {
+    pub(super) fn drop_memo(&mut self) {
         if let Self::Read { memo, .. } | Self::Awaited { memo, .. } = self {
             *memo = None;
         }

@@ -1,4 +1,4 @@
-//! Which checks have heard from all their gates, in the order in which they did.
+//! The order in which checks start: each joins the queue once all its gates have been observed.
 
 use std::collections::{BTreeMap, VecDeque};
 use std::time::Instant;
@@ -10,6 +10,7 @@ pub(super) struct Queue<'a> {
     pub observations: Observations,
     /// Each with the time at which its last gate answered.
     pub ready: VecDeque<(&'a Check, Instant)>,
+    /// For each gate, the checks that wait for it.
     behind: BTreeMap<&'a str, Vec<&'a Check>>,
     unanswered_gates: BTreeMap<&'a str, usize>,
 }

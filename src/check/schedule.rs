@@ -7,25 +7,26 @@ use std::sync::mpsc::{self, Receiver, Sender};
 use std::time::{Duration, Instant};
 use std::{io, thread};
 
-use super::observation::{Observation, Observations};
+use super::observation::{Observation, Observations, Past};
 use super::queue::Queue;
+use super::selection::Selection;
 use super::{concurrency, due};
 use crate::config::{Check, Config};
 use crate::moment::{MINUTE, Moment};
 use crate::os::{clock, command};
 use crate::probe::{Attempt, Context, Deadline, Finding};
-use crate::state::{LastRun, State};
+use crate::state::{Basis, Record};
 use crate::verdict::Reading;
 
 const RUN_LIMIT: Duration = Duration::from_secs(270);
 /// A wall clock that gains this much between two runs was stepped, or its machine was paused.
 const CLOCK_JUMP: Duration = MINUTE.saturating_mul(15);
 
-pub struct Scheduler<'a> {
-    pub config: &'a Config,
-    pub state: &'a State,
-    pub last_run: &'a LastRun,
-    pub now: Moment,
+struct Scheduler<'a> {
+    config: &'a Config,
+    selection: &'a Selection,
+    past: &'a Past,
+    now: Moment,
 }
 
 type Answer = (String, Observation);
@@ -33,7 +34,8 @@ type Answer = (String, Observation);
 struct Started {
     at: Instant,
     deadline: Deadline,
-    /// A command ends itself at the deadline. A probe stuck in the kernel can only be left.
+    /// When to stop waiting. A command is killed at the deadline, but a probe that is stuck in the
+    /// kernel cannot be, so its thread is abandoned.
     abandon_at: Instant,
 }
 
@@ -44,18 +46,15 @@ struct Running {
     by_time: BTreeSet<(Instant, String)>,
 }
 
-/// Runs every check now, whatever its `every`, as on a host with no past.
-pub fn observe_afresh(config: &Config) -> Observations {
-    observe(&Scheduler {
-        config,
-        state: &State::default(),
-        last_run: &LastRun::default(),
-        now: clock::now(),
-    })
-}
-
-pub fn observe(scheduler: &Scheduler<'_>) -> Observations {
-    observe_within(scheduler, RUN_LIMIT)
+/// Gives an observation of each selected check, and of each of their gates.
+pub fn observe(config: &Config, selection: &Selection, past: &Past, now: Moment) -> Observations {
+    let mut observations = observe_within(&Scheduler { config, selection, past, now }, RUN_LIMIT);
+    if past.is_fallback {
+        // The probes ran without their stored memos, so their new ones must not replace those. A
+        // plugin that has gone silent, for one, would count as always having been silent.
+        observations.values_mut().for_each(Observation::drop_memo);
+    }
+    observations
 }
 
 fn observe_within(scheduler: &Scheduler<'_>, limit: Duration) -> Observations {
@@ -65,9 +64,10 @@ fn observe_within(scheduler: &Scheduler<'_>, limit: Duration) -> Observations {
     context.state_folder = Some(scheduler.config.state_folder.clone());
     let context = Arc::new(context);
     let (sender, answers) = mpsc::channel();
-    let mut queue = Queue::new(&scheduler.config.checks);
+    let checks = scheduler.selection.checks(scheduler.config);
+    let mut queue = Queue::new(&checks);
     let mut running = Running::default();
-    let mut concurrency_limit = concurrency::limit(scheduler.config.checks.len());
+    let mut concurrency_limit = concurrency::limit(checks.len());
     loop {
         while running.count() < concurrency_limit
             && let Some((check, ready)) = queue.ready.pop_front()
@@ -96,6 +96,18 @@ fn observe_within(scheduler: &Scheduler<'_>, limit: Duration) -> Observations {
     }
 }
 
+/// A gate passes only on an OK reading: a new one, or its last one if it did not need to run.
+fn gate_passes(observation: Option<&Observation>, record: Option<&Record>) -> bool {
+    match observation {
+        Some(Observation::Read { reading, .. }) => !reading.verdict.is_bad(),
+        Some(Observation::NotDue) => {
+            record.is_some_and(|record| record.basis != Basis::Nothing && !record.latest().is_bad())
+        }
+        Some(Observation::Awaited { .. } | Observation::Skipped { .. } | Observation::Paused)
+        | None => false,
+    }
+}
+
 impl Running {
     fn count(&self) -> usize {
         self.by_name.len()
@@ -117,7 +129,7 @@ impl Running {
                 let (reading, took) = (deadline.missed(), at.elapsed());
                 (first.clone(), Observation::Read { reading, memo: None, took })
             });
-            // One that was abandoned may still answer.
+            // A late answer from an abandoned check is ignored.
             if let Some(started) = self.by_name.remove(&name) {
                 self.by_time.remove(&(started.abandon_at, name.clone()));
                 return Some((name, observation));
@@ -127,33 +139,35 @@ impl Running {
 }
 
 impl Scheduler<'_> {
-    /// What becomes of a check that is not to run now.
+    /// The observation of a check that is not to run, or `None` if it is to run.
     fn without_running(
         &self,
         check: &Check,
         queue: &Queue<'_>,
         whole_run: Deadline,
     ) -> Option<Observation> {
-        let passes = |gate: &String| match queue.observations.get(gate) {
-            Some(Observation::Read { reading, .. }) => !reading.verdict.is_bad(),
-            Some(Observation::NotDue) => {
-                self.state.checks.get(gate).is_some_and(|record| !record.latest().is_bad())
-            }
-            Some(
-                Observation::Awaited { .. } | Observation::Skipped { .. } | Observation::Paused,
-            )
-            | None => false,
+        let passes = |gate: &String| {
+            gate_passes(queue.observations.get(gate), self.past.state.checks.get(gate))
         };
         let behind: Vec<String> =
             check.after.iter().filter(|gate| !passes(gate)).cloned().collect();
         if check.pause.contains(self.now) {
-            Some(Observation::Paused)
-        } else if !behind.is_empty() {
-            Some(Observation::Skipped { behind })
-        } else if due::verdict_stands(check, self.state, self.last_run, self.now) {
-            Some(Observation::NotDue)
-        } else {
-            (Instant::now() >= whole_run.at()).then(|| whole_run.missed().into())
+            return Some(Observation::Paused);
+        }
+        if !behind.is_empty() {
+            return Some(Observation::Skipped { behind });
+        }
+        match self.selection {
+            Selection::Reported { name, reading } if *name == check.name => {
+                Some(reading.clone().into())
+            }
+            Selection::Reported { .. } => Some(Observation::NotDue),
+            Selection::Due
+                if due::verdict_stands(check, &self.past.state, &self.past.last_run, self.now) =>
+            {
+                Some(Observation::NotDue)
+            }
+            _ => (Instant::now() >= whole_run.at()).then(|| whole_run.missed().into()),
         }
     }
 
@@ -169,7 +183,7 @@ impl Scheduler<'_> {
         let at = Instant::now();
         let own = Deadline::Own { at: at + check.timeout, timeout: check.timeout };
         let deadline = std::cmp::min_by_key(own, whole_run, |deadline| deadline.at());
-        let record = self.state.checks.get(&check.name).cloned();
+        let record = self.past.state.checks.get(&check.name).cloned();
         let attempt =
             Attempt { name: check.name.clone(), context: context.clone(), record, ready, deadline };
         let (source, answers) = (check.source.clone(), answers.clone());
@@ -186,8 +200,9 @@ impl Scheduler<'_> {
     }
 
     fn clock_jumped(&self) -> bool {
-        let awake = clock::awake().saturating_sub(Duration::from_secs(self.last_run.awake_seconds));
-        self.last_run.run.is_some_and(|last| self.now.since(last.at) > awake + CLOCK_JUMP)
+        let last_run = &self.past.last_run;
+        let awake = clock::awake().saturating_sub(Duration::from_secs(last_run.awake_seconds));
+        last_run.run.is_some_and(|last| self.now.since(last.at) > awake + CLOCK_JUMP)
     }
 }
 
@@ -205,8 +220,8 @@ mod tests {
         let config = parse(text, &Environment::new(None).unwrap()).unwrap();
         let scheduler = Scheduler {
             config: &config,
-            state: &State::default(),
-            last_run: &LastRun::default(),
+            selection: &Selection::All,
+            past: &Past::default(),
             now: clock::now(),
         };
         let observations = observe_within(&scheduler, Duration::from_secs(2));

@@ -7,13 +7,14 @@ use super::{Exit, wrong_usage};
 use crate::environment::Environment;
 use crate::os::command;
 use crate::report::overview::STALE_EXIT;
-use crate::service::look::{self, Answer, Outcome, Seen};
+use crate::service::look::{self, Answer};
 use crate::service::timer::Timer;
+use crate::tick::manual::{Checked, Outcome};
 
 pub fn check(env: &Environment, timer: Option<&Timer>, names: &[String]) -> Exit {
-    let checks = print(look::from_shell(env, timer, names))?.checks;
+    let checks = print(look::from_shell(env, timer, names))?.outcomes;
     let ranks = checks.iter().filter_map(|(_, outcome)| match outcome {
-        Outcome::Read(verdict, _) => Some(verdict.rank()),
+        Outcome::Read(reading) => Some(reading.verdict.rank()),
         Outcome::NotRun { .. } => None,
     });
     // `check backup && …` must not take a check that never ran for OK.
@@ -34,14 +35,14 @@ pub fn from_unit(env: &Environment, names: &[String]) -> Exit {
     Ok(ExitCode::SUCCESS)
 }
 
-fn print(answer: Answer) -> anyhow::Result<Seen> {
-    let seen = answer.map_err(|unknown| wrong_usage(&unknown))?;
-    terminal::table(seen.checks.iter().map(|(name, outcome)| match outcome {
-        Outcome::Read(verdict, reasons) => {
-            [terminal::verdict(*verdict), name.clone(), reasons.to_string()]
+fn print(answer: Answer) -> anyhow::Result<Checked> {
+    let checked = answer.map_err(|unknown| wrong_usage(&unknown))?;
+    terminal::table(checked.outcomes.iter().map(|(name, outcome)| match outcome {
+        Outcome::Read(reading) => {
+            [terminal::verdict(reading.verdict), name.clone(), reading.reasons.to_string()]
         }
         Outcome::NotRun { word, why } => [paint(DIM, word), name.clone(), why.clone()],
     }));
-    seen.warnings.iter().for_each(terminal::warn);
-    Ok(seen)
+    checked.warnings.iter().for_each(terminal::warn);
+    Ok(checked)
 }

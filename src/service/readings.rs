@@ -3,9 +3,10 @@
 use serde::{Deserialize, Serialize};
 
 use super::trial::Question;
-use crate::check::{self, Observation};
+use crate::check::{self, Observation, Past, Selection};
 use crate::config::{self, Config};
 use crate::environment::Environment;
+use crate::os::clock;
 use crate::state::folder::Folder;
 use crate::verdict::Reading;
 
@@ -18,15 +19,19 @@ impl Question for TryChecks {
     type Answer = Vec<(String, Reading)>;
 
     fn answer(&self, env: &Environment) -> Self::Answer {
-        let mut config = config::load(env, &Folder::new(env)).config;
-        config.checks.retain(|check| self.0.contains(&check.name));
-        config.checks.iter_mut().for_each(|check| check.after.clear());
-        of_all(&config)
+        of(&config::load(env, &Folder::new(env)).config, &Selection::WithoutGates(self.0.clone()))
     }
 }
 
 /// A skipped check has no reading.
 pub fn of_all(config: &Config) -> Vec<(String, Reading)> {
+    of(config, &Selection::All)
+}
+
+fn of(config: &Config, selection: &Selection) -> Vec<(String, Reading)> {
     let read = |(name, observation)| Some((name, Observation::into_reading(observation)?));
-    check::observe_afresh(config).into_iter().filter_map(read).collect()
+    check::observe(config, selection, &Past::default(), clock::now())
+        .into_iter()
+        .filter_map(read)
+        .collect()
 }

@@ -98,11 +98,13 @@ impl Locks {
     }
 
     /// Does `work` while nobody else sends on this channel, so that a job and a run do not both
-    /// tell the same news. A sender that takes longer than a hook usually may is not waited for.
-    pub fn as_only_sender(&self, channel: &ChannelId, work: impl FnOnce()) {
-        let patience = if self.known().stuck_run.is_some() { BRIEF_WAIT } else { LONGEST_SEND };
+    /// send the same notification. The wait for another sender leaves `work` at least half of the
+    /// time until `deadline`.
+    pub fn as_only_sender(&self, channel: &ChannelId, deadline: Instant, work: impl FnOnce()) {
+        let longest = if self.known().stuck_run.is_some() { BRIEF_WAIT } else { LONGEST_SEND };
+        let wait = longest.min(deadline.saturating_duration_since(Instant::now()) / 2);
         match self.open(&format!("{channel}.lock")) {
-            Some((_, lock)) => within(patience, lock, work),
+            Some((_, lock)) => within(wait, lock, work),
             None => work(),
         }
     }

@@ -2,6 +2,8 @@
 
 use super::observed::{Observed, observe};
 use crate::channel::Channel;
+use crate::check::{Past, Selection};
+use crate::config;
 use crate::environment::Environment;
 use crate::journal::Event;
 use crate::slot::{AttentionFile, Step};
@@ -21,7 +23,7 @@ pub struct DryRun {
 /// It takes no lock, and writes and sends nothing.
 pub fn dry_run(env: &Environment) -> DryRun {
     let folder = Folder::new(env);
-    let observed = observe(env, &folder);
+    let observed = observe(config::load(env, &folder), &Selection::Due, Past::read(&folder));
     let (config, now) = (&observed.loaded.config, observed.at);
     let mut state = state::peek(&folder).unwrap_or_default();
     let mut slot = AttentionFile::new(&config.attention, &folder, now);

@@ -1,22 +1,16 @@
-//! What a run or a look has seen, and what follows from it. Nothing here commits or sends.
-
-use std::time::{Duration, Instant};
+//! Observations, and the decisions that follow from them. Nothing here commits or sends.
 
 use crate::channel::{Channel, Message};
-use crate::check::{self, Observation, Observations, Scheduler};
-use crate::config::{self, Config, Loaded};
+use crate::check::{self, Observation, Observations, Past, Selection};
+use crate::config::{Config, Loaded};
 use crate::decide::news::{self, Due};
 use crate::decide::{self, Tick, TickKind};
-use crate::environment::Environment;
 use crate::journal::Event;
 use crate::moment::Moment;
-use crate::os::{self, clock};
+use crate::os::{self, clock, shutdown};
 use crate::slot::AttentionFile;
 use crate::state::folder::{Folder, LAST_GOOD_CONFIG};
-use crate::state::{self, LastRun, RunStamp, State, Store, outputs, takeover};
-
-/// Hooks are ended by then, so that a run is over before the next is due.
-pub const DELIVERY_LIMIT: Duration = Duration::from_secs(290);
+use crate::state::{LastRun, RunStamp, State, Store, outputs, takeover};
 
 pub struct Observed {
     pub loaded: Loaded,
@@ -24,79 +18,55 @@ pub struct Observed {
     /// When the last check had answered.
     pub at: Moment,
     started: Moment,
-    pub(super) deadline: Instant,
-    last_run: LastRun,
-    /// The state when a run began. A look between runs has none.
-    began_with: Option<State>,
+    /// The state that the checks started from, and the latest `last_run`.
+    pub(super) past: Past,
+    /// False for `check`, `job` and `report`, which do not count as timer runs.
+    is_run: bool,
 }
 
-/// Runs the checks that are due. It takes no lock and writes nothing.
-pub fn observe(env: &Environment, folder: &Folder) -> Observed {
-    let (started, deadline) = (clock::now(), Instant::now() + DELIVERY_LIMIT);
-    let (loaded, last_run) = (config::load(env, folder), LastRun::read(folder));
-    let (state, is_whole) = match state::peek(folder) {
-        Ok(state) => (state, true),
-        Err(_) => (state::peek_stand_in(folder).unwrap_or_default(), false),
-    };
-    let mut observations = check::observe(&Scheduler {
-        config: &loaded.config,
-        state: &state,
-        last_run: &last_run,
-        now: started,
-    });
-    if !is_whole {
-        // What a probe remembers is not replaced by what it made up for lack of that.
-        observations.values_mut().for_each(Observation::drop_memo);
+/// Observes the selected checks. It takes no lock and writes nothing.
+pub fn observe(loaded: Loaded, selection: &Selection, mut past: Past) -> Observed {
+    let (started, is_run) = (clock::now(), matches!(selection, Selection::Due));
+    let observations = check::observe(&loaded.config, selection, &past, started);
+    if !is_run {
+        // A timer run may have ended while these checks ran.
+        past.last_run = LastRun::read(&loaded.config.state_folder);
     }
-    let began_with = Some(state);
-    Observed { loaded, observations, at: clock::now(), started, deadline, last_run, began_with }
+    Observed { loaded, observations, at: clock::now(), started, past, is_run }
 }
 
 impl Observed {
-    pub(super) fn between_runs(
-        loaded: Loaded,
-        observations: Observations,
-        folder: &Folder,
-    ) -> Self {
-        let at = clock::now();
-        Self {
-            loaded,
-            observations,
-            at,
-            started: at,
-            deadline: Instant::now() + DELIVERY_LIMIT,
-            last_run: LastRun::read(folder),
-            began_with: None,
-        }
+    /// Whether a bad reading may only be a service that the shutdown has stopped.
+    pub(super) fn host_is_going_down(&self) -> bool {
+        // Asking systemd takes a socket, so a quiet run does not ask.
+        self.observations.values().any(Observation::is_bad) && shutdown::has_begun()
     }
 
-    /// Moves `state` on by this run.
+    /// Updates `state` with the observations, and gives the events that are to be logged.
     pub(super) fn decide(
         &self,
         state: &mut State,
         folder: &Folder,
         slot: &AttentionFile<'_>,
     ) -> (Tick<'_>, Vec<Event>) {
-        let previous = self.last_run.latest(state);
-        let (kind, run) = match &self.began_with {
-            Some(began_with) => {
-                (TickKind::Run { began_with }, decide::stamp(self.last_run.run, state.run, self.at))
-            }
-            None => {
-                let number = previous.map_or(0, |run| run.number);
-                (TickKind::Look, RunStamp { number, at: self.at })
-            }
+        let Past { state: began_with, last_run, .. } = &self.past;
+        let previous = last_run.latest(state);
+        let (kind, run) = if self.is_run {
+            (TickKind::Run { began_with }, decide::stamp(last_run.run, state.run, self.at))
+        } else {
+            let number = previous.map_or(0, |run| run.number);
+            (TickKind::Look, RunStamp { number, at: self.at })
         };
         let tick = Tick {
             config: &self.loaded.config,
             config_is_complete: self.loaded.complete,
             config_fault: self.loaded.fault.as_deref(),
-            previous: previous.filter(|_| !self.last_run.was_unreadable),
+            previous: previous.filter(|_| !last_run.was_unreadable),
             run,
             kind,
         };
         seed(state, folder, tick.config, self.at);
-        if self.last_run.was_ahead(self.at) {
+        if last_run.was_ahead(self.at) {
             decide::leap::undo(state, self.at);
         }
         let mut events = decide::tick(state, &tick, &self.observations);
@@ -104,7 +74,7 @@ impl Observed {
         (tick, events)
     }
 
-    /// `None` if the channel has nothing to hear now.
+    /// The notification that the channel is due, if any.
     pub(super) fn compose(&self, state: &State, channel: &Channel) -> Option<(Due, Message)> {
         let config = &self.loaded.config;
         let due = news::due(state, config, channel, self.at)?;
@@ -113,7 +83,8 @@ impl Observed {
         Some((due, message))
     }
 
-    /// After the state and the item, which need the room more.
+    /// Saves what failed checks printed, for `show`. Call it after the state and the attention item
+    /// are written, since on a full disk those matter more.
     pub(super) fn keep_outputs(&self, store: &Store<'_>) {
         for (name, observation) in &self.observations {
             if let Observation::Read { reading, .. } = observation
@@ -135,11 +106,12 @@ impl Observed {
             store.note(last_run.save(store.folder));
             return last_run;
         }
+        let earlier = &self.past.last_run;
         let last_run = LastRun {
             run: Some(tick.run),
-            before_gap: self.last_run.next_before_gap(self.at, tick.config.stale_after),
+            before_gap: earlier.next_before_gap(self.at, tick.config.stale_after),
             awake_seconds: clock::awake().as_secs(),
-            checks: check::samples(tick.config, &self.observations, &self.last_run, self.started),
+            checks: check::samples(tick.config, &self.observations, earlier, self.started),
             ..LastRun::default()
         };
         store.note(last_run.save(store.folder));
@@ -152,7 +124,8 @@ impl Observed {
     }
 }
 
-pub fn seed(state: &mut State, folder: &Folder, config: &Config, now: Moment) {
+/// Before our first run, fills the state with what the old script left.
+pub(super) fn seed(state: &mut State, folder: &Folder, config: &Config, now: Moment) {
     let channels = config.channels.iter().map(|channel| channel.id.clone());
     takeover::seed(state, folder, |name| config.check(name).is_some(), channels, now);
 }

@@ -92,7 +92,7 @@ fn sweep_errors(story: Story) {
             for nth in 1.. {
                 let fault = format!("--inject=?{call}:error={error}:when={nth}..{}", nth + more);
                 start.restore(&host);
-                if !run_with_fault(&host, &[format!("--trace=?{call}"), fault.clone()]) {
+                if !call_with_fault(&host, &["run"], &[format!("--trace=?{call}"), fault.clone()]) {
                     break;
                 }
                 assert_eq!(story.ending(&host), unharmed, "{fault}");

@@ -44,11 +44,21 @@ fn assert_nothing_is_lost(host: &Host, fault: &str) {
 }
 
 /// Two failures in a row defeat the second try. Then the file stays unreadable for the whole run.
-fn sweep(host: &Host, files: &[String], mut judge: impl FnMut(&str)) {
+fn sweep(host: &Host, files: &[String], judge: impl FnMut(&str)) {
+    sweep_command(host, &["run"], &CALLS, files, judge);
+}
+
+fn sweep_command(
+    host: &Host,
+    command: &[&str],
+    calls: &[&str],
+    files: &[String],
+    mut judge: impl FnMut(&str),
+) {
     let start = Snapshot::of(host);
     for file in files {
         let mut hits = 0;
-        for call in CALLS {
+        for call in calls {
             let windows = (1..).map(|nth| format!("{nth}..{}", nth + 1));
             for when in ["1+".to_owned()].into_iter().chain(windows) {
                 let options = [
@@ -57,10 +67,10 @@ fn sweep(host: &Host, files: &[String], mut judge: impl FnMut(&str)) {
                     format!("--inject=?{call}:error=EIO:when={when}"),
                 ];
                 start.restore(host);
-                if !run_with_fault(host, &options) {
+                if !call_with_fault(host, command, &options) {
                     break;
                 }
-                judge(&format!("{options:?}"));
+                judge(&format!("{command:?} {options:?}"));
                 hits += 1;
             }
         }
@@ -76,6 +86,37 @@ fn a_failed_read_in_the_state_folder_loses_nothing() {
     let files = [&names[..], &["history.jsonl", "config_path.json", "displaced"]].concat();
     let files: Vec<String> = files.into_iter().map(in_state).collect();
     sweep(&host, &files, |fault| assert_nothing_is_lost(&host, fault));
+}
+
+/// These read through the same code as a run does, so one way of failing is enough.
+#[test]
+fn a_failed_read_during_check_job_or_report_loses_nothing() {
+    let host = in_mid_outage();
+    host.configure(&(host.read(CONFIG) + "[checks.b]\njob = true\nescalate_after = 99"));
+    host.call(&["report", "b", "OK"]).exits(0);
+    let start = Snapshot::of(&host);
+    let files = ["state.json", "last_run"].map(in_state);
+    for command in [&["check"][..], &["job", "b", "--", "false"], &["report", "b", "DOWN"]] {
+        start.restore(&host);
+        sweep_command(&host, command, &["openat"], &files, |fault| {
+            assert_nothing_is_lost(&host, fault);
+            let has_failed = host.hook_heard("b").last().is_some_and(|last| last == "DOWN");
+            assert_eq!(has_failed, command != ["check"], "{fault}");
+        });
+    }
+}
+
+#[test]
+fn a_failed_read_does_not_make_a_plugin_that_went_silent_ok() {
+    let host = Host::checking("command = 'cat a.json'\nformat = 'nagios'");
+    host.sees(&["OK: fine", ""]);
+    let start = Snapshot::of(&host);
+    for command in ["run", "check"] {
+        start.restore(&host);
+        sweep_command(&host, &[command], &["openat"], &[in_state("state.json")], |fault| {
+            assert_eq!(host.run(1).check("a")["verdict"], "UNPARSEABLE", "{fault}");
+        });
+    }
 }
 
 #[test]

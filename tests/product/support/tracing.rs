@@ -53,11 +53,11 @@ pub fn step_through(host: &Host, calls: &str, options: &[&str], mut look: impl F
     assert_eq!(run.exit_code(), Some(0));
 }
 
-/// One run under strace, with these options. Says whether an injected fault was reached.
-pub fn run_with_fault(host: &Host, options: &[String]) -> bool {
+/// One command under strace, with these options. Says whether an injected fault was reached.
+pub fn call_with_fault(host: &Host, command: &[&str], options: &[String]) -> bool {
     // Without -D, so that the trace is complete on return.
     let strace = [STRACE[0], "-o", "trace"].into_iter().chain(STRACE[2..].iter().copied());
     let strace: Vec<&str> = strace.chain(options.iter().map(String::as_str)).collect();
-    assert_lacks(host.call_under(&strace, &["run"]).stderr, "panicked");
+    assert_lacks(host.call_under(&strace, command).stderr, "panicked");
     host.read("trace").contains("INJECTED")
 }

@@ -1,0 +1,100 @@
+//! `check`: a manual check, which records and notifies but does not count as a timer run.
+
+use serde::{Deserialize, Serialize};
+
+use super::apply_between_runs;
+use super::observed::observe;
+use crate::check::{Observation, Observations, Past, Selection};
+use crate::config::{self, is_own_check};
+use crate::environment::Environment;
+use crate::names;
+use crate::report::overview::{OFF, PAUSED, SKIPPED};
+use crate::state::folder::Folder;
+use crate::state::{self, State};
+use crate::verdict::{Reading, STALE};
+
+#[derive(Serialize, Deserialize)]
+pub struct Checked {
+    pub outcomes: Vec<(String, Outcome)>,
+    /// Our own faults, and what was not recorded.
+    pub warnings: Vec<String>,
+}
+
+#[derive(Serialize, Deserialize)]
+pub enum Outcome {
+    Read(Reading),
+    NotRun { word: String, why: String },
+}
+
+/// Runs and records the selected checks, and fails if no check has a selected name.
+///
+/// `doubt` says why the timer might see something else. Then only bad readings are recorded, since
+/// an OK from another environment could end an outage that the timer still sees.
+pub fn check(
+    env: &Environment,
+    selection: &Selection,
+    doubt: Option<&str>,
+) -> Result<Checked, String> {
+    let (folder, names) = (Folder::new(env), selection.names());
+    let loaded = config::load(env, &folder);
+    names::ensure_checks(names, &loaded.config.all_names())?;
+    let mut observed = observe(loaded, selection, Past::read(&folder));
+    let mut checked = Checked::from(&observed.observations);
+    let off = names.iter().filter(|name| observed.loaded.config.switched_off(name).is_some());
+    checked.outcomes.extend(off.map(|name| (name.clone(), not_run(OFF, "it is switched off"))));
+
+    // Units fail as a host goes down, and their `OnFailure=` handlers still start.
+    if observed.host_is_going_down() {
+        checked.warnings.push("the host is going down, so nothing is recorded".to_owned());
+        return Ok(checked);
+    }
+    if let Some(doubt) = doubt {
+        observed.observations.retain(|name, seen| is_no_better(seen, &observed.past.state, name));
+        checked.warnings.push(format!(
+            "this is not what the timer sees, so only bad news is recorded: {doubt}"
+        ));
+    }
+    checked.warnings.extend(apply_between_runs(&observed, env).faults);
+    checked.outcomes.extend(own_checks(names, &state::peek(&folder).unwrap_or_default()));
+    Ok(checked)
+}
+
+impl From<&Observations> for Checked {
+    fn from(observations: &Observations) -> Self {
+        let outcome = |observation: &Observation| match observation {
+            Observation::Read { reading, .. } => Outcome::Read(reading.clone()),
+            Observation::Skipped { behind } => {
+                not_run(SKIPPED, &format!("waits for {}", behind.join(", ")))
+            }
+            Observation::Awaited { why, .. } => not_run(STALE, why),
+            Observation::Paused | Observation::NotDue => not_run(PAUSED, "it is not to run now"),
+        };
+        let outcomes = observations.iter().map(|(name, seen)| (name.clone(), outcome(seen)));
+        Self { outcomes: outcomes.collect(), warnings: Vec::new() }
+    }
+}
+
+/// Checks such as `config` have no probe: recording judges them, so their verdicts are in `state`.
+/// This gives the named ones, or with no names, the bad ones.
+fn own_checks(names: &[String], state: &State) -> Vec<(String, Outcome)> {
+    let bad = state.checks.iter().filter(|(_, record)| record.verdict.is_bad());
+    let names = match names {
+        [] => bad.map(|(name, _)| name.clone()).collect(),
+        names => names.to_vec(),
+    };
+    let outcome = |name: String| {
+        let record = state.checks.get(&name).cloned().unwrap_or_default();
+        (name, Outcome::Read(Reading::with_reasons(record.verdict, record.reasons.iter())))
+    };
+    names.into_iter().filter(|name| is_own_check(name)).map(outcome).collect()
+}
+
+fn is_no_better(seen: &Observation, state: &State, name: &str) -> bool {
+    let stored = state.checks.get(name).map(|record| record.verdict).unwrap_or_default();
+    let Observation::Read { reading, .. } = seen else { return false };
+    reading.verdict.is_bad() && reading.verdict.rank() >= stored.rank()
+}
+
+fn not_run(word: &str, why: &str) -> Outcome {
+    Outcome::NotRun { word: word.to_owned(), why: why.to_owned() }
+}
