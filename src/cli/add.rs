@@ -39,7 +39,7 @@ pub fn add(env: &Environment, timer: Option<&Timer>, new: &NewCheck) -> Exit {
     );
     let mut draft = Draft { keys, warnings: Vec::new() };
     let (mut remark, mut replaced) = (None, None);
-    let check = edit::rewrite(env, |texts| {
+    let mut put = |texts: &mut Texts, draft: &Draft| {
         if texts.is_absent() {
             texts.main.text = first_config(env, name, &mut remark);
         }
@@ -48,11 +48,13 @@ pub fn add(env: &Environment, timer: Option<&Timer>, new: &NewCheck) -> Exit {
             edit::CHECKS.ensure_new(texts, name).map_err(hint)?;
         }
         replaced = edit::CHECKS.files_with(texts, name).next().map(|file| file.path.clone());
-        let check = add_draft(env, &mut texts.clone(), name, &draft)?;
-        let context = probe::Context::new(&env.home);
-        check.source.probe.review(&mut draft, &context).context("nothing was added")?;
-        add_draft(env, texts, name, &draft)
-    })?;
+        add_draft(env, texts, name, draft)
+    };
+    // A review may wait for the network, so it is done before the config is locked.
+    let unreviewed = put(&mut edit::read(env)?, &draft)?;
+    let context = probe::Context::new(&env.home);
+    unreviewed.source.probe.review(&mut draft, &context).context("nothing was added")?;
+    let check = edit::rewrite(env, &terminal::warn, |texts| put(texts, &draft))?;
     if displaces_a_job {
         store::forget(&folder, name)?;
     }

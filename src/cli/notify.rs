@@ -37,9 +37,9 @@ fn add(env: &Environment, timer: Option<&Timer>, new: &NewChannel) -> Exit {
         // A config with no checks is refused.
         first_config::write_early(env, timer, &say)?;
     }
-    edit::rewrite(env, |texts| {
+    edit::rewrite(env, &terminal::warn, |texts| {
         CHANNELS.ensure_new(texts, name)?;
-        texts.main.text = CHANNELS.with(&texts.main.text, name, keys);
+        CHANNELS.put(texts, name, keys)?;
         config::parse_all(texts, env)
             .context("nothing was added, because the config would be refused")
     })?;

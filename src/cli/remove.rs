@@ -66,15 +66,13 @@ fn take_out_beside(
     group: Group,
     name: &str,
 ) -> anyhow::Result<TakenOut> {
-    edit::rewrite(env, |texts| {
+    edit::rewrite(env, &warn, |texts| {
         ensure!(!texts.is_absent(), "{} does not exist", texts.main.path.display());
         let earlier = config::parse_all(texts, env).ok();
         let (mut edited, mut lines) = (Vec::new(), Vec::new());
         for file in group.files_with(texts, name) {
             let path = file.path.display().to_string();
-            let removal = group.without(&file.text, name).context(path.clone())?;
-            file.text = removal.kept;
-            lines.push(removal.taken);
+            lines.push(group.remove_from(file, name)?);
             edited.push(path);
         }
         config::parse_beside(jobs, texts, env)

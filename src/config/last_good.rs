@@ -18,14 +18,14 @@ const VERSION: i64 = 2;
 
 pub fn encode(texts: &Texts) -> String {
     if texts.drop_ins.is_empty() {
-        return texts.main.text.clone();
+        return texts.main.to_saved();
     }
     let entry = |file: &Text| {
-        Table::from_iter([("name", files::name_of(&file.path)), ("text", file.text.clone())])
+        Table::from_iter([("name", files::name_of(&file.path)), ("text", file.to_saved())])
     };
     let mut copy = DocumentMut::new();
     copy["version"] = value(VERSION);
-    copy["config"] = value(&texts.main.text);
+    copy["config"] = value(texts.main.to_saved());
     copy["drop_ins"] = texts.drop_ins.iter().map(entry).collect::<ArrayOfTables>().into();
     copy.to_string()
 }
@@ -56,7 +56,7 @@ fn decode(stored: String, main: PathBuf) -> anyhow::Result<Texts> {
     let mut texts = Texts::of_one_file(main, string(&copy, "config")?);
     for entry in copy.get("drop_ins").and_then(Item::as_array_of_tables).context(DAMAGED)? {
         let path = folder.join(string(entry, "name")?);
-        texts.drop_ins.push(Text { path, text: string(entry, "text")? });
+        texts.drop_ins.push(Text::new(path, &string(entry, "text")?));
     }
     Ok(texts)
 }
@@ -73,7 +73,7 @@ mod tests {
         #[test]
         fn any_text_comes_back_as_it_was(text in "['\"\\\\\r\n\t\u{feff}\0a#= ]{0,20}") {
             let mut texts = Texts::of_one_file("/c/config.toml".into(), text.clone());
-            texts.drop_ins.push(Text { path: "/c/config.d/it's.toml".into(), text });
+            texts.drop_ins.push(Text::new("/c/config.d/it's.toml".into(), &text));
             prop_assert_eq!(decode(encode(&texts), texts.main.path.clone()).unwrap(), texts);
         }
     }

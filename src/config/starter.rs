@@ -64,7 +64,7 @@ impl HostCheck {
 
 pub fn watching(trackt: Option<&Path>, host: &[HostCheck]) -> String {
     let start = trackt.map_or(PREAMBLE.to_owned(), watching_trackt);
-    host.iter().fold(start, |text, check| edit::CHECKS.with(&text, check.name(), check.keys()))
+    host.iter().fold(start, |text, check| with_check(&text, check.name(), check.keys()))
 }
 
 pub fn watching_trackt(program: &Path) -> String {
@@ -72,5 +72,9 @@ pub fn watching_trackt(program: &Path) -> String {
     let mut keys = Table::new();
     keys["command"] =
         value(Array::from_iter([program.as_ref()].into_iter().chain(TRACKT_ARGUMENTS)));
-    edit::CHECKS.with(PREAMBLE, TRACKT, keys)
+    with_check(PREAMBLE, TRACKT, keys)
+}
+
+fn with_check(text: &str, name: &str, keys: Table) -> String {
+    edit::CHECKS.with(text, name, keys).expect("the starter config is valid TOML")
 }

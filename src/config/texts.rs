@@ -8,11 +8,17 @@ use anyhow::{Context, anyhow, bail, ensure};
 use crate::os::files::{self, MIB};
 use crate::os::user_id;
 
-/// A file as it is, with any byte-order mark.
+const BYTE_ORDER_MARK: &str = "\u{feff}";
+
+/// One file of a config.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Text {
     pub path: PathBuf,
+    /// With LF line ends and no byte-order mark. The TOML parser would leave each CR in a string
+    /// of several lines, and a shell would take it for part of a word.
     pub text: String,
+    has_crlf: bool,
+    has_byte_order_mark: bool,
 }
 
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -24,16 +30,38 @@ pub struct Texts {
 }
 
 impl Text {
+    pub fn new(path: PathBuf, saved: &str) -> Self {
+        let unmarked = saved.strip_prefix(BYTE_ORDER_MARK);
+        Self {
+            path,
+            text: unmarked.unwrap_or(saved).replace("\r\n", "\n"),
+            has_crlf: 2 * saved.matches("\r\n").count() > saved.matches('\n').count(),
+            has_byte_order_mark: unmarked.is_some(),
+        }
+    }
+
+    /// The text with the file's own line ends and byte-order mark.
+    pub fn to_saved(&self) -> String {
+        let mark = if self.has_byte_order_mark { BYTE_ORDER_MARK } else { "" };
+        mark.to_owned() + &self.text.replace('\n', if self.has_crlf { "\r\n" } else { "\n" })
+    }
+
+    /// The `FILE:LINE` of a byte of the text.
+    pub(super) fn locate(&self, byte: usize) -> String {
+        let before = self.text.bytes().take(byte);
+        format!("{}:{}", self.path.display(), 1 + before.filter(|&byte| byte == b'\n').count())
+    }
+
     /// False for a file of nothing but comments and blank lines.
     pub fn has_keys(&self) -> bool {
-        let mut lines = self.text.trim_start_matches('\u{feff}').lines().map(str::trim);
+        let mut lines = self.text.lines().map(str::trim);
         lines.any(|line| !line.is_empty() && !line.starts_with('#'))
     }
 }
 
 impl Texts {
     pub fn of_one_file(path: PathBuf, text: String) -> Self {
-        Self { main: Text { path, text }, main_exists: true, drop_ins: Vec::new() }
+        Self { main: Text::new(path, &text), main_exists: true, drop_ins: Vec::new() }
     }
 
     /// A drop-in that cannot be read is an error: to pass over it would drop its checks.
@@ -45,7 +73,7 @@ impl Texts {
         };
         for path in list_drop_ins(&folder)? {
             let text = read_text(&path)?.with_context(|| absence_of(&path))?;
-            texts.drop_ins.push(Text { path, text });
+            texts.drop_ins.push(Text::new(path, &text));
             texts.ensure_within_limit()?;
         }
         Ok(texts)
@@ -66,7 +94,7 @@ impl Texts {
 
     pub fn ensure_within_limit(&self) -> anyhow::Result<()> {
         let mut size = 0;
-        for Text { path, text } in self.iter() {
+        for Text { path, text, .. } in self.iter() {
             size += text.len() as u64;
             ensure!(size <= MIB, "with {} the config is larger than 1 MiB", path.display());
         }
@@ -87,8 +115,7 @@ impl Texts {
     pub(super) fn locate(&self, byte: usize) -> String {
         let begun = self.with_offsets().take_while(|&(offset, _)| offset <= byte);
         let (offset, file) = begun.last().unwrap_or((0, &self.main));
-        let before = file.text.bytes().take(byte - offset);
-        format!("{}:{}", file.path.display(), 1 + before.filter(|&byte| byte == b'\n').count())
+        file.locate(byte - offset)
     }
 }
 

@@ -37,6 +37,6 @@ fn of_text(takes: Takes, text: &str, home: &Path) -> String {
             Ok(length) => humantime::format_duration(length).to_string(),
             Err(_) => text.trim().to_lowercase(),
         },
-        _ => text.replace("\r\n", "\n"),
+        _ => text.to_owned(),
     }
 }

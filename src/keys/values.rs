@@ -118,8 +118,7 @@ pub fn words(item: &Item, home: &Path) -> Result<Vec<String>, String> {
 
 pub fn command(item: &Item, home: &Path) -> Result<CommandLine, String> {
     if item.is_str() {
-        // A script saved on Windows would hand the shell a carriage return on each line.
-        return Ok(CommandLine::Shell(string(item)?.replace("\r\n", "\n")));
+        return Ok(CommandLine::Shell(string(item)?));
     }
     let mut arguments = words(item, home)?;
     let program = arguments.remove(0);

@@ -4,12 +4,12 @@ use std::ffi::OsString;
 use std::fs::Permissions;
 use std::hash::Hasher;
 use std::io::{self, ErrorKind, Read, Write};
-use std::os::unix::fs::{DirBuilderExt, PermissionsExt};
+use std::os::unix::fs::{DirBuilderExt, MetadataExt, PermissionsExt, fchown};
 use std::path::{Path, PathBuf};
 
 use fs_err::os::unix::fs::OpenOptionsExt;
 use fs_err::{File, OpenOptions};
-use rustix::fs::{Access, OFlags};
+use rustix::fs::{Access, OFlags, XattrFlags};
 
 pub const MIB: u64 = 1 << 20;
 pub const PRIVATE: u32 = 0o600;
@@ -90,9 +90,17 @@ pub fn create(path: &Path, bytes: &[u8], mode: Option<u32>) -> io::Result<File> 
 
 /// Replaces `path` by rename: a reader sees the old file or the new one.
 pub fn replace(path: &Path, bytes: &[u8], mode: u32, durability: Durability) -> io::Result<()> {
+    replace_with(path, durability, |staged| create(staged, bytes, Some(mode)))
+}
+
+fn replace_with(
+    path: &Path,
+    durability: Durability,
+    create: impl Fn(&Path) -> io::Result<File>,
+) -> io::Result<()> {
     let staged = hidden_sibling(path, ".new");
     let attempt = || {
-        let file = create(&staged, bytes, Some(mode))?;
+        let file = create(&staged)?;
         if durability == Durability::Synced {
             file.sync_all()?;
         }
@@ -110,6 +118,36 @@ pub fn save(path: &Path, bytes: &[u8], mode: u32) -> io::Result<()> {
     let path = follow_links(path);
     fs_err::create_dir_all(folder_of(&path))?;
     replace(&path, bytes, mode, Durability::Synced)
+}
+
+/// Like [`save`], but the same people can read and write the file afterwards. A new one is private.
+pub fn save_keeping_access(path: &Path, bytes: &[u8]) -> io::Result<()> {
+    const ACL: &str = "system.posix_acl_access";
+    let path = follow_links(path);
+    let Some(old) = if_present(fs_err::metadata(&path))? else {
+        return save(&path, bytes, PRIVATE);
+    };
+    replace_with(&path, Durability::Synced, |staged| {
+        let file = create(staged, bytes, Some(PRIVATE))?;
+        let new = file.metadata()?;
+        if new.gid() != old.gid() {
+            fchown(&file, None, Some(old.gid())).map_err(|error| {
+                io::Error::other(format!("cannot keep the group of {}: {error}", path.display()))
+            })?;
+        }
+        // Only root may give a file away. Anyone else becomes its owner, as with an editor.
+        if super::user_id() == 0 && new.uid() != old.uid() {
+            fchown(&file, Some(old.uid()), None)?;
+        }
+        let mut acl = vec![0; 1 << 16];
+        if let Ok(length) = rustix::fs::getxattr(&path, ACL, &mut acl[..]) {
+            rustix::fs::fsetxattr(&file, ACL, &acl[..length], XattrFlags::empty())?;
+        }
+        if new.mode() != old.mode() {
+            file.set_permissions(old.permissions())?;
+        }
+        Ok(file)
+    })
 }
 
 pub fn sync_folder_of(path: &Path) -> io::Result<()> {

@@ -106,7 +106,6 @@ fn a_first_add_keeps_the_trackt_check_or_says_that_there_is_none() {
 #[test]
 fn an_edit_that_would_break_the_config_changes_nothing() {
     let host = Host::new();
-    let config = "checks = { a = { disk = '/' }, b = { disk = '/', after = 'a' } }\n";
     let tables = "[checks.a]\ndisk = '/'\n[checks.b]\ndisk = '/'\nafter = 'a'\n";
     let cases = [
         (tables, &["add", "a", "--disk", "/"][..], 1, "already"),
@@ -116,7 +115,6 @@ fn an_edit_that_would_break_the_config_changes_nothing() {
         (tables, &["remove", "a"], 1, "names `a`"),
         (tables, &["remove", "z"], 1, "no check named `z`"),
         ("checks.a.disk = '/'", &["remove", "a"], 1, "there are no checks"),
-        (config, &["remove", "b"], 1, "edit the file by hand"),
         ("[oops", &["add", "c", "--disk", "/"], 1, "not valid TOML"),
     ];
     for (text, arguments, code, cause) in cases {
@@ -128,8 +126,57 @@ fn an_edit_that_would_break_the_config_changes_nothing() {
 #[test]
 fn adds_at_the_same_time_all_arrive() {
     let host = Host::watching(&["a"]);
-    host.sh("for n in $(seq 10); do \"$BINARY\" add d$n --disk / & done; wait");
+    host.sh(&format!(
+        "mkdir dotfiles; mv {CONFIG} dotfiles; ln -s ~/dotfiles/config.toml {CONFIG}"
+    ));
+    host.sh(r#"for n in $(seq 5); do
+        "$BINARY" add linked$n --disk / &
+        "$BINARY" add real$n --disk / --config dotfiles/config.toml &
+    done; wait"#);
     assert_eq!(host.read(CONFIG).matches("[checks.").count(), 11);
+}
+
+#[test]
+fn an_edit_says_that_the_config_is_locked_and_gives_up() {
+    let host = Host::watching(&["a"]);
+    host.sh(&format!(
+        "mkdir dotfiles; mv {CONFIG} dotfiles; ln -s ~/dotfiles/config.toml {CONFIG}"
+    ));
+    let refused = host.call_under(&["flock", "dotfiles"], &["add", "d", "--disk", "/"]).exits(1);
+    assert_has(&refused.stderr, "waiting for another program");
+    assert_has(&refused.stderr, "nothing was changed");
+    assert_eq!(host.read(CONFIG), host.stanza("a"));
+}
+
+#[test]
+fn an_edit_keeps_the_files_owner_and_group() {
+    let host = Host::watching(&["a"]);
+    // Root can choose any ids, and anyone else one of their own groups.
+    host.sh(&format!(
+        "chmod 640 {CONFIG}; chown 12:34 {CONFIG} || chgrp $(id -G | sed 's/.* //') {CONFIG}"
+    ));
+    let access = || host.sh(&format!("stat -c '%u %g %a' {CONFIG}"));
+    let before = access();
+    host.call(&["add", "d", "--disk", "/"]).exits(0);
+    assert_eq!(access(), before);
+}
+
+#[test]
+fn remove_takes_a_checks_headers_with_it() {
+    let above = "[checks.b]\nhttp = 'http://localhost/b'\n";
+    for headers in ["[checks.a.headers]\nX-Key = 'hush-one'", "headers.X-Key = 'hush-one'"] {
+        let host = Host::new();
+        host.configure(&format!("{above}[checks.a]\nhttp = 'http://localhost/a'\n{headers}\n"));
+        assert_lacks(host.call(&["remove", "a"]).exits(0).stdout, "hush-one");
+        assert_eq!(host.read(CONFIG), above);
+    }
+}
+
+#[test]
+fn a_script_of_several_lines_fails_with_crlf_as_it_does_with_lf() {
+    let keys =
+        "format = 'exit'\ncommand = ['sh', '-c', '''\nset -e\ntest ok != ok\necho fine\n''']";
+    Host::checking(&keys.replace('\n', "\r\n")).finds("a", "DOWN", "");
 }
 
 #[test]
@@ -153,7 +200,7 @@ fn add_replaces_in_place_and_remove_prints_what_it_took_out() {
     let replace = ["add", "a", "--replace", "--format", "exit", "--command", "true"];
     assert_has(host.call(&replace).exits(0).stdout, "Replaced a in");
     let new = "# Why.\n[checks.a]\ncommand = \"true\"\nformat = \"exit\"\n";
-    assert_eq!((host.read(CONFIG), host.read(later)), (format!("{new}{below}"), String::new()));
+    assert_eq!((host.read(CONFIG), host.has(later)), (format!("{new}{below}"), false));
 
     let removed = host.call(&["remove", "b"]).exits(0).stdout;
     assert!(removed.ends_with(&below.replace("k=hush-one", "[hidden]")), "{removed}");
