@@ -1,12 +1,12 @@
 //! The command line.
 
+use std::ffi::OsString;
 use std::path::PathBuf;
 
 use clap::{Args, Parser, Subcommand, ValueEnum};
 
-use super::job::JobCall;
+use super::job::flags::JobCall;
 use super::key_flags::{KeyFlags, OfChannel, OfCheck};
-use super::report::parse_verdict;
 use crate::verdict::Verdict;
 
 /// Runs health checks and tells a person once when a verdict changes
@@ -91,13 +91,13 @@ Examples:
   trackt-health report fan OK")]
     Report {
         /// The job's name; the first report makes it a check
-        name: String,
+        name: OsString,
         /// OK, DEGRADED, DOWN or UNPARSEABLE
         #[arg(value_parser = parse_verdict)]
         verdict: Verdict,
         /// Why
         #[arg(trailing_var_arg = true, allow_hyphen_values = true)]
-        reason: Vec<String>,
+        reason: Vec<OsString>,
     },
     /// Show the stored verdicts, and what is held or muted
     #[command(
@@ -264,4 +264,9 @@ pub struct NewChannel {
     pub name: String,
     #[command(flatten)]
     pub flags: KeyFlags<OfChannel>,
+}
+
+fn parse_verdict(word: &str) -> Result<Verdict, &'static str> {
+    let named = Verdict::ALL.into_iter().find(|it| it.word().eq_ignore_ascii_case(word.trim()));
+    named.ok_or("it must be OK, DEGRADED, DOWN or UNPARSEABLE")
 }

@@ -26,8 +26,8 @@ use std::process::ExitCode;
 use std::time::Duration;
 
 use arguments::{Arguments, Command};
+use clap::Parser;
 use clap::error::ErrorKind;
-use clap::{CommandFactory, Parser};
 
 use crate::config::{self, Config};
 use crate::environment::Environment;
@@ -37,12 +37,8 @@ use crate::state::folder::Folder;
 type Exit = anyhow::Result<ExitCode>;
 
 pub fn dispatch() -> ExitCode {
-    let exit = match Arguments::try_parse() {
-        Ok(arguments) => carry_out(arguments),
-        Err(refusal) => {
-            job::despite(&refusal, Arguments::command()).unwrap_or_else(|| refusal.exit())
-        }
-    };
+    let line: Vec<_> = std::env::args_os().skip(1).collect();
+    let exit = carry_out(job::line::parse(&line).unwrap_or_else(Arguments::parse));
     exit.unwrap_or_else(|error| match error.downcast_ref::<clap::Error>() {
         Some(wrong_usage) => wrong_usage.exit(),
         None => {
@@ -68,6 +64,7 @@ fn carry_out(arguments: Arguments) -> Exit {
     if let Command::Job(call) = &command {
         return job::job(arguments.config, call);
     }
+    crate::os::survive_file_size_limit();
     let (env, timer) = &which_files::settle(&command, Environment::new(arguments.config)?)?;
     if let Err(ignored) = env.toasts() {
         terminal::warn(ignored);

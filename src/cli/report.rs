@@ -1,26 +1,20 @@
 //! `report`.
 
+use std::ffi::{OsStr, OsString};
+
 use anyhow::Context;
 
 use super::job::watch::Watch;
 use super::terminal::warn;
 use super::{Exit, exit_if};
 use crate::environment::Environment;
-use crate::job::{JobRecord, Outcome, Wrapper};
-use crate::os::clock;
 use crate::verdict::{Reading, Verdict};
 
-pub fn report(env: &Environment, name: &str, verdict: Verdict, reason: &[String]) -> Exit {
-    let watch = Watch::within(env.clone(), name).context("nothing was reported")?;
-    let (reporter, now) = (Wrapper::this_process()?, clock::now());
-    let outcome = Outcome::new(Reading::new(verdict, reason.join(" ")), now, now);
-    let state = move |record: &mut JobRecord| record.end(&reporter, outcome.clone());
-    let told = watch.record_and_tell(state, || ());
+/// The words are often another program's output, so bytes that are not UTF-8 are no error.
+pub fn report(env: &Environment, name: &OsStr, verdict: Verdict, reason: &[OsString]) -> Exit {
+    let reading = Reading::new(verdict, reason.join(OsStr::new(" ")).to_string_lossy());
+    let watch = Watch::within(env.clone(), &name.to_string_lossy());
+    let told = watch.and_then(|watch| watch.report(reading)).context("nothing was reported")?;
     told.warnings.iter().for_each(warn);
     Ok(exit_if(!told.is_recorded))
-}
-
-pub fn parse_verdict(word: &str) -> Result<Verdict, &'static str> {
-    let named = Verdict::ALL.into_iter().find(|it| it.word().eq_ignore_ascii_case(word.trim()));
-    named.ok_or("it must be OK, DEGRADED, DOWN or UNPARSEABLE")
 }

@@ -15,7 +15,7 @@ use crate::text;
 
 pub const DEFAULT_TIMEOUT: Duration = MINUTE;
 pub const MOST_CHECKS: usize = 200;
-const LONGEST_NAME: usize = 64;
+pub(super) const LONGEST_NAME: usize = 64;
 const LONGEST_NOTE: usize = 300;
 
 const TIMEOUT: Key =
@@ -87,7 +87,7 @@ pub fn validate_name(name: &str, section: &Section<'_>) -> Result<(), ConfigErro
 
 /// Names go unescaped into logs, Markdown, metrics and the names of files.
 pub fn fault_of_name(name: &str) -> Option<String> {
-    let plain = name.chars().all(|c| c.is_alphanumeric() || "-_.@".contains(c));
+    let plain = name.chars().all(is_name_character);
     let is_fit = plain && name.starts_with(char::is_alphanumeric) && name.len() <= LONGEST_NAME;
     (!is_fit).then(|| {
         format!(
@@ -95,6 +95,10 @@ pub fn fault_of_name(name: &str) -> Option<String> {
              a letter or digit"
         )
     })
+}
+
+pub(super) fn is_name_character(c: char) -> bool {
+    c.is_alphanumeric() || "-_.@".contains(c)
 }
 
 pub fn read_policy(section: &mut Section<'_>, base: Policy) -> Result<Policy, ConfigError> {

@@ -1,17 +1,18 @@
 //! A job that no config declares is a check all the same, from its first call on.
 
-use anyhow::{Context, bail, ensure};
+use anyhow::Context;
 
-use super::checks::{self, MOST_CHECKS};
+use super::checks::{self, LONGEST_NAME, MOST_CHECKS};
 use super::{Check, Config, is_own_check};
 use crate::job::{Limits, store};
+use crate::os::files;
 use crate::probe::{job, nothing};
 use crate::state::{self, folder::Folder};
 
 /// The jobs that have a record.
 pub fn known(folder: &Folder) -> anyhow::Result<Vec<String>> {
     let mut names = store::names(folder).context("cannot tell which jobs are known")?;
-    names.retain(|name| ensure_fit(name).is_ok());
+    names.retain(|name| fault_of(name).is_none());
     Ok(names)
 }
 
@@ -41,19 +42,71 @@ pub(super) fn excess(config: &Config) -> Option<String> {
     })
 }
 
-/// Fails if the name is another kind of check's.
-pub(super) fn declared(config: &Config, name: &str) -> anyhow::Result<Limits> {
-    let check = config.check(name).or(config.switched_off(name));
-    let limits = check.and_then(|check| job::declared_limits(&check.source)).cloned();
-    limits.with_context(|| {
-        format!("`{name}` is another kind of check: give the job a name of its own")
+/// `None` if the name is another kind of check's.
+pub(super) fn declared(config: &Config, name: &str) -> Option<Limits> {
+    let check = config.check(name).or(config.switched_off(name))?;
+    job::declared_limits(&check.source).cloned()
+}
+
+/// The names that a job may get, best first. A failure must be recorded whatever name was typed.
+pub(super) fn names_for(typed: &str) -> impl Iterator<Item = String> {
+    let plain = if checks::fault_of_name(typed).is_none() {
+        typed.to_owned()
+    } else {
+        let parts = typed.split(|c| !checks::is_name_character(c)).filter(|it| !it.is_empty());
+        let joined = parts.collect::<Vec<_>>().join("-");
+        let name = joined.trim_start_matches(|c: char| !c.is_alphanumeric());
+        if name.is_empty() { "unnamed" } else { name }.to_owned()
+    };
+    let names = [plain.clone(), format!("{plain}.job"), format!("job.{plain}")];
+    names.into_iter().map(within_length).filter(|name| fault_of(name).is_none())
+}
+
+/// For stderr, if the job got another `name` than was `typed`.
+pub fn explain_renaming(typed: &str, name: &str) -> Option<String> {
+    (typed != name).then(|| {
+        let cause = fault_of(typed).unwrap_or(format!("`{typed}` is another kind of check"));
+        format!("the job is recorded as `{name}`, because {cause}")
     })
 }
 
-pub(super) fn ensure_fit(name: &str) -> anyhow::Result<()> {
-    if let Some(fault) = checks::fault_of_name(name) {
-        bail!("a job {fault}");
+/// A digest keeps apart two names that differ only in the part that is cut.
+fn within_length(name: String) -> String {
+    if name.len() <= LONGEST_NAME {
+        return name;
     }
-    ensure!(!is_own_check(name), "trackt-health uses the name `{name}` for its own faults");
-    Ok(())
+    let digest = files::digest(name.as_bytes());
+    let room = LONGEST_NAME - digest.len() - 1;
+    let start = (0..=room).rev().find_map(|end| name.get(..end)).unwrap_or_default();
+    format!("{start}-{digest}")
+}
+
+fn fault_of(name: &str) -> Option<String> {
+    if is_own_check(name) {
+        return Some(format!("trackt-health uses the name `{name}` for its own faults"));
+    }
+    checks::fault_of_name(name).map(|fault| format!("a job {fault}"))
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn any_text_gives_a_name() {
+        let first = |typed: &str| names_for(typed).next().unwrap();
+        let cases = [
+            ("backup", "backup"),
+            ("db: backup!", "db-backup"),
+            ("../b", "b"),
+            ("", "unnamed"),
+            ("config", "config.job"),
+            ("notify.phone", "job.notify.phone"),
+        ];
+        for (typed, name) in cases {
+            assert_eq!(first(typed), name);
+        }
+        let long = "é".repeat(LONGEST_NAME);
+        assert_ne!(first(&format!("{long}1")), first(&format!("{long}2")));
+    }
 }

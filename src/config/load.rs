@@ -28,21 +28,24 @@ pub fn load(env: &Environment, folder: &Folder) -> Loaded {
     load_with(jobs::known(folder), env, folder)
 }
 
-/// As it will be once this job is known, with what the config declares of the job. It fails if
-/// no job can have that name.
-pub fn load_for_job(env: &Environment, name: &str) -> anyhow::Result<(Loaded, Limits)> {
-    jobs::ensure_fit(name)?;
+/// The name that a job gets, the config as it will be once that job is known, and the limits that
+/// it declares for the job.
+pub fn load_for_job(env: &Environment, typed: &str) -> anyhow::Result<(String, Loaded, Limits)> {
     let folder = Folder::new(env);
-    let mut known = jobs::known(&folder).unwrap_or_default();
-    let is_new = !known.iter().any(|job| job == name);
-    known.extend(is_new.then(|| name.to_owned()));
-    let loaded = load_with(Ok(known), env, &folder);
-    let declared = jobs::declared(&loaded.config, name)?;
-    ensure!(
-        !is_new || jobs::excess(&loaded.config).is_none(),
-        "it is past the limit of {MOST_CHECKS} checks"
-    );
-    Ok((loaded, declared))
+    let known = jobs::known(&folder).unwrap_or_default();
+    for name in jobs::names_for(typed) {
+        let is_new = !known.contains(&name);
+        let with_it = known.iter().cloned().chain(is_new.then(|| name.clone())).collect();
+        let loaded = load_with(Ok(with_it), env, &folder);
+        if let Some(declared) = jobs::declared(&loaded.config, &name) {
+            ensure!(
+                !is_new || jobs::excess(&loaded.config).is_none(),
+                "it is past the limit of {MOST_CHECKS} checks"
+            );
+            return Ok((name, loaded, declared));
+        }
+    }
+    bail!("`{typed}` is another kind of check: give the job a name of its own")
 }
 
 fn load_with(known: anyhow::Result<Vec<String>>, env: &Environment, folder: &Folder) -> Loaded {

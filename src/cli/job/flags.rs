@@ -1,5 +1,5 @@
-//! The command line of `job`. A mistake in it must not cost the night's backup, so the flags are
-//! read here, one by one, and not by clap.
+//! The flags of `job`. Their values are checked here and not by clap, so that a bad one is
+//! reported while the job still runs.
 
 use std::ffi::OsString;
 use std::time::Duration;
@@ -25,16 +25,22 @@ pub struct JobCall {
     /// A program and its arguments, run directly
     #[arg(last = true, required = true, value_name = "COMMAND")]
     pub words: Vec<OsString>,
-    /// Why clap refused the line.
+    /// Why clap refused each flag that it did.
     #[arg(skip)]
-    refusal: Option<String>,
+    pub(super) mistakes: Vec<String>,
+    #[arg(skip)]
+    pub(super) refusal: Option<Refusal>,
+}
+
+/// Why nothing may run.
+#[derive(Clone)]
+pub(super) enum Refusal {
+    /// The real command may begin with this word, so what follows `--` may be only its operands.
+    StrayWord(OsString),
+    NoCommand,
 }
 
 impl JobCall {
-    pub fn refused(name: String, words: Vec<OsString>, refusal: String) -> Self {
-        Self { name, words, refusal: Some(refusal), ..Self::default() }
-    }
-
     /// Those that this call gives.
     pub fn limits(&self) -> Limits {
         let mut record = JobRecord::default();
@@ -44,16 +50,16 @@ impl JobCall {
 
     /// Puts the flags on record, and returns what is wrong with them.
     ///
-    /// Leaving a flag out never makes the watch laxer. So a call by hand keeps the lengths of time
-    /// that cron's line gave, and `--ok-exit` holds for one call.
+    /// A length of time is remembered, so that a call by hand keeps the limit of cron's line.
+    /// `--ok-exit` holds for one call.
     pub fn apply(&self, record: &mut JobRecord) -> Vec<String> {
         let flags = &mut record.flags;
-        let mut mistakes = Vec::from_iter(self.refusal.clone());
+        let mut mistakes = self.mistakes.clone();
         mistakes.extend(set_length(&mut flags.max_age, &MAX_AGE, self.max_age.as_deref()).err());
         let max_runtime = self.max_runtime.as_deref();
         mistakes.extend(set_length(&mut flags.max_runtime, &MAX_RUNTIME, max_runtime).err());
-        let codes: Result<Vec<u8>, _> =
-            self.ok_exit.iter().map(|code| code.trim().parse()).collect();
+        let codes = self.ok_exit.iter().map(|code| code.trim()).filter(|code| !code.is_empty());
+        let codes: Result<Vec<u8>, _> = codes.map(str::parse).collect();
         if codes.is_err() {
             mistakes.push("--ok-exit must list exit codes from 0 to 255, such as 0,24".to_owned());
         }

@@ -1,6 +1,7 @@
 //! `job`. Whatever goes wrong on our side, the job runs, and its status is ours.
 
-mod flags;
+pub(super) mod flags;
+pub(super) mod line;
 pub(super) mod watch;
 
 use std::ffi::OsString;
@@ -11,24 +12,27 @@ use std::sync::mpsc;
 use std::time::Duration;
 
 use anyhow::Context;
-pub use flags::JobCall;
+use flags::{JobCall, Refusal};
 use serde_json::Map;
 use watch::{PATIENCE, Watch};
 
-use super::Exit;
 use super::terminal::warn;
+use super::{Exit, wrong_usage};
 use crate::job::run::{Delivery, Ended, Loss, Runner};
 use crate::job::{JobRecord, Limits, Outcome, Wrapper, store};
 use crate::os::task::Task;
-use crate::os::{clock, panics};
+use crate::os::{self, clock, panics};
 use crate::report::redaction::Redaction;
 use crate::transcript::Transcript;
-use crate::verdict::{Reading, Reasons};
+use crate::verdict::{Reading, Reasons, Verdict};
 
 /// The start should be on record before the job can take the host down, but not at any price.
 const HEAD_START: Duration = Duration::from_millis(250);
 
 pub fn job(config_flag: Option<PathBuf>, call: &JobCall) -> Exit {
+    if let Some(refusal) = &call.refusal {
+        return refuse(config_flag, call, refusal);
+    }
     let mut runner = match Runner::new() {
         Ok(runner) => runner,
         Err(error) => {
@@ -64,21 +68,24 @@ pub fn job(config_flag: Option<PathBuf>, call: &JobCall) -> Exit {
     runner.exit(status)
 }
 
-/// Runs the job of a line that clap refused, if it is plain what that is.
-pub fn despite(refusal: &clap::Error, mut grammar: clap::Command) -> Option<Exit> {
-    let line: Vec<OsString> = std::env::args_os().collect();
-    let (ours, words) = line.split_at(line.iter().position(|word| word == "--")?);
-    let words = words[1..].to_vec();
-    grammar = grammar.ignore_errors(true);
-    let matches = grammar.try_get_matches_from(ours).ok()?;
-    let given = matches.subcommand_matches("job").filter(|_| refusal.use_stderr())?;
-    words.first()?;
-
-    let name = given.get_one::<String>("name").cloned().unwrap_or_default();
-    let refusal = refusal.to_string();
-    let cause = refusal.split("\n\n").next()?.trim_start_matches("error: ");
-    let call = JobCall::refused(name, words, cause.to_owned());
-    Some(job(given.get_one("config").cloned(), &call))
+/// Nobody may be reading stderr, so the check goes DOWN too.
+fn refuse(config_flag: Option<PathBuf>, call: &JobCall, refusal: &Refusal) -> Exit {
+    const USAGE: &str = "Usage: trackt-health job NAME [OPTIONS] -- COMMAND";
+    os::survive_file_size_limit();
+    let (cause, detail) = match refusal {
+        // The word is not recorded: it may be a whole command line, with a secret in it.
+        Refusal::StrayWord(word) => (
+            "its line has a stray word where `--` belongs, before the command",
+            format!(" (`{}`)", word.display()),
+        ),
+        Refusal::NoCommand => ("its line has no command after `--`", String::new()),
+    };
+    let reading = Reading::new(Verdict::Down, format!("nothing was run: {cause}"));
+    match open_in_time(config_flag, call).and_then(|watch| watch.report(reading)) {
+        Ok(told) => told.warnings.iter().for_each(warn),
+        Err(error) => warn(format!("could not record {}: {error:#}", call.name)),
+    }
+    Err(wrong_usage(&format!("nothing was run: {cause}{detail}. {USAGE}")))
 }
 
 /// Returns once the start is on record, or would have to wait for a lock.
@@ -91,7 +98,7 @@ fn record_start(config_flag: Option<PathBuf>, call: JobCall) -> Task<anyhow::Res
             call.apply(record);
             record.start(wrapper, clock::now());
         };
-        store::edit(watch.folder(), &call.name, before_waiting, start).map(drop)
+        store::edit(watch.folder(), &watch.name, before_waiting, start).map(drop)
     });
     let _ = may_start.recv_timeout(HEAD_START);
     task

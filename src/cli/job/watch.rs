@@ -9,7 +9,7 @@ use crate::check::Observation;
 use crate::cli::which_files;
 use crate::config::{self, Loaded};
 use crate::environment::Environment;
-use crate::job::{JobRecord, Judgement, Limits, judge, store};
+use crate::job::{JobRecord, Judgement, Limits, Outcome, Wrapper, judge, store};
 use crate::os::clock;
 use crate::os::task::Task;
 use crate::state::folder::{Folder, Saved};
@@ -23,7 +23,10 @@ pub const PATIENCE: Duration = Duration::from_secs(15);
 /// One job, among the checks in effect.
 pub struct Watch {
     env: Environment,
-    name: String,
+    /// The check's name, which is derived from the typed one if no job can have that.
+    pub name: String,
+    /// Says so, if it was.
+    renaming: Option<String>,
     loaded: Loaded,
     pub declared: Limits,
 }
@@ -39,9 +42,18 @@ impl Watch {
         Self::within(which_files::settle_silently(Environment::new(config_flag)?)?, name)
     }
 
-    pub fn within(env: Environment, name: &str) -> anyhow::Result<Self> {
-        let (loaded, declared) = config::load_for_job(&env, name)?;
-        Ok(Self { env, name: name.to_owned(), loaded, declared })
+    pub fn within(env: Environment, typed: &str) -> anyhow::Result<Self> {
+        let (name, loaded, declared) = config::load_for_job(&env, typed)?;
+        let renaming = config::jobs::explain_renaming(typed, &name);
+        Ok(Self { env, name, renaming, loaded, declared })
+    }
+
+    /// Records a verdict that no run led to.
+    pub fn report(&self, reading: Reading) -> anyhow::Result<Told> {
+        let (reporter, now) = (Wrapper::this_process()?, clock::now());
+        let outcome = Outcome::new(reading, now, now);
+        let end = move |record: &mut JobRecord| record.end(&reporter, outcome.clone());
+        Ok(self.record_and_tell(end, || ()))
     }
 
     pub fn folder(&self) -> &Folder {
@@ -56,7 +68,7 @@ impl Watch {
     ) -> Told {
         let (recorded, name) = (self.record(change.clone()), &self.name);
         once_recorded();
-        match recorded {
+        let mut told = match recorded {
             Ok(([before, after], saved)) => {
                 let mut warnings = self.tell_change(&before, &after);
                 if let Saved::Spilled(cause) = saved {
@@ -71,7 +83,9 @@ impl Watch {
                 warnings.insert(0, format!("could not record {name}: {error:#}"));
                 Told { is_recorded: false, warnings }
             }
-        }
+        };
+        told.warnings.extend(self.renaming.clone());
+        told
     }
 
     /// Returns the record as it was, and as it is.

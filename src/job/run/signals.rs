@@ -120,6 +120,7 @@ impl Signals {
         for harmless in [Signal::SIGUSR1, Signal::SIGUSR2] {
             let _ = signal_hook::flag::register(harmless as i32, Arc::default());
         }
+        crate::os::survive_file_size_limit();
         let _ = self.inherited_mask.thread_set_mask();
     }
 

@@ -13,15 +13,52 @@ fn runs_with(host: &Host, ours: &[&str]) -> String {
 }
 
 #[test]
-fn a_name_that_cannot_be_used_is_reported() {
+fn a_name_that_cannot_be_used_gives_way_to_a_derived_one() {
     let host = Host::watching(&["a"]);
-    for (name, cause) in [("a", "another kind"), ("../b", "needs a name"), ("config", "own faults")]
-    {
-        assert_has(runs_with(&host, &[name]), cause);
+    let cases: [(&[&str], _, _); 4] = [
+        (&["a"], "a.job", "another kind"),
+        (&["db:backup"], "db-backup", "needs a name"),
+        (&["config"], "config.job", "own faults"),
+        (&[], "unnamed", "needs a name"),
+    ];
+    for (typed, name, cause) in cases {
+        assert_has(runs_with(&host, typed), cause);
+        assert_eq!(host.transitions_of(name), [format!("OK -> DOWN  {name}")]);
+        host.finds(name, "DOWN", "exit 3");
     }
-    assert_has(runs_with(&host, &[]), "<NAME>");
-    assert!(host.run(1).transitions().is_empty());
-    assert_has(host.call(&["job", "backup", "true"]).exits(2).stderr, "Usage");
+    assert_has(host.call(&["report", "a", "OK"]).exits(0).stderr, "recorded as `a.job`");
+    host.finds("a.job", "OK", "").finds("a", "OK", "publishing clean");
+}
+
+#[test]
+fn with_a_stray_word_nothing_runs_and_the_check_is_down() {
+    let host = Host::new();
+    host.script("wipe.sh", "touch wiped");
+    let lines: [&[&str]; 3] = [&["hunter2", "700", "--", "./wipe.sh"], &["./wipe.sh"], &["--"]];
+    for line in lines {
+        assert_has(host.call(&[&["job", "backup"], line].concat()).exits(2).stderr, "Usage");
+        assert_has(host.reading("backup"), "DOWN: nothing was run");
+        assert_lacks(host.read(RECORD), "hunter2");
+        host.call(&["job", "--ok-exit", "0,1", "backup", "--", "false"]).exits(1);
+        assert_has(host.reading("backup"), "OK: exit 1");
+    }
+    assert!(!host.has("wiped"));
+}
+
+#[test]
+fn a_file_size_limit_kills_the_job_as_it_would_have_and_never_us() {
+    let host = Host::watching(&["a"]);
+    let desktop = Desktop::start(&host);
+    let limited = |line: &str| host.sh(&format!("ulimit -S -f 0; {line} 2>/dev/null || echo $?"));
+    host.run(1).says("a", DOWN);
+    assert_eq!(limited("\"$BINARY\" job backup -- sh -c 'exit 3'"), "3\n");
+    assert_has(desktop.last().text(), "backup");
+    assert_eq!(limited("\"$BINARY\" job big -- sh -c 'echo >f'"), "153\n");
+    assert_eq!(limited("trap '' XFSZ; \"$BINARY\" job ignores -- sh -c 'echo >f'"), "1\n");
+    assert_eq!(limited("\"$BINARY\" job refused true"), "2\n");
+    assert_eq!(limited("\"$BINARY\" report fan DOWN"), "1\n");
+    assert_ne!(limited("\"$BINARY\" run"), "153\n");
+    assert_has(desktop.last().text(), "a is DOWN");
 }
 
 #[test]

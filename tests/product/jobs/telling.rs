@@ -142,7 +142,8 @@ fn a_report_goes_into_the_attention_file_and_out_again() {
 
     host.write(SLOT, REQUEST).call(&["report", "fan", "DEGRADED"]).exits(0);
     assert_eq!(host.read(SLOT), REQUEST);
-    assert_has(host.call(&["report", "a", "DOWN"]).exits(1).stderr, "another kind of check");
+    host.sh(r#""$BINARY" report fan DOWN "$(printf 'caf\351 is shut')""#);
+    assert_eq!(host.reading("fan"), "DOWN: caf\u{fffd} is shut");
     assert_has(host.call(&["report", "fan", "BAD"]).exits(2).stderr, "must be OK, DEGRADED");
 }
 
