@@ -17,6 +17,7 @@ mod names;
 mod net;
 mod os;
 mod probe;
+mod redact;
 mod report;
 mod service;
 mod slot;

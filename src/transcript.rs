@@ -4,31 +4,105 @@ use std::fmt;
 
 use serde::{Deserialize, Serialize};
 
-use crate::text;
+use crate::{redact, text};
 
-/// Bytes that are kept.
-pub const TRANSCRIPT_LIMIT: usize = 16 * 1024;
+/// Bytes that a transcript may have.
+const TRANSCRIPT_LIMIT: usize = 16 * 1024;
+/// The first bytes kept of a long stream may be the end of a secret, which can no longer be
+/// recognised. So this many more are kept, and dropped once the rest is redacted.
+const MARGIN: usize = 8 * 1024;
+const KEPT: usize = TRANSCRIPT_LIMIT + MARGIN;
 const CUT_LINE: &str = "[earlier output is cut]\n";
 
-/// Printable lines, within the limit.
+/// The last bytes of a stream of any length. They can be read only with their secrets hidden.
+#[derive(Clone, Default)]
+pub struct StreamEnd {
+    bytes: Vec<u8>,
+    length: usize,
+}
+
+/// The last lines of a stream, printable and with no secret.
+pub struct LastLines {
+    pub text: String,
+    /// Whether the stream had more before them.
+    pub is_cut: bool,
+}
+
+impl StreamEnd {
+    pub fn add(&mut self, chunk: &[u8]) {
+        self.length = self.length.saturating_add(chunk.len());
+        self.bytes.extend_from_slice(&chunk[chunk.len().saturating_sub(KEPT)..]);
+        self.bytes.drain(..self.bytes.len().saturating_sub(KEPT));
+    }
+
+    /// Of the whole stream, in bytes.
+    pub fn length(&self) -> usize {
+        self.length
+    }
+
+    /// At most `limit` bytes.
+    pub fn last(&self, limit: usize) -> LastLines {
+        let text = redact::lines(&text::decode(&self.bytes));
+        let lost_its_start = self.length > self.bytes.len();
+        let first_line = text.find('\n').map_or(0, |end| end + 1);
+        let doubtful = if lost_its_start { first_line.min(MARGIN) } else { 0 };
+        let earliest = text.len().saturating_sub(limit).max(doubtful);
+        let start = (earliest..).find(|&at| text.is_char_boundary(at)).unwrap_or(text.len());
+        LastLines { text: text[start..].to_owned(), is_cut: start > 0 }
+    }
+}
+
+/// The end of stdout and stderr as one. They take turns only between lines: a program writes its
+/// stdout in blocks, and a word from stderr in the middle of a secret would disguise it.
+#[derive(Clone, Default)]
+pub struct BothStreams {
+    lines: StreamEnd,
+    unfinished: [Vec<u8>; 2],
+}
+
+impl BothStreams {
+    /// `stream` is 0 or 1.
+    pub fn add(&mut self, stream: usize, chunk: &[u8]) {
+        let unfinished = &mut self.unfinished[stream];
+        let line_end = memchr::memrchr2(b'\n', b'\r', chunk).map(|at| at + 1);
+        let is_endless = unfinished.len() + chunk.len() > KEPT;
+        let (lines, rest) =
+            chunk.split_at(line_end.unwrap_or(if is_endless { chunk.len() } else { 0 }));
+        if !lines.is_empty() {
+            self.lines.add(&std::mem::take(unfinished));
+            self.lines.add(lines);
+        }
+        unfinished.extend_from_slice(rest);
+    }
+
+    pub fn end(&self) -> StreamEnd {
+        let mut end = self.lines.clone();
+        for line in self.unfinished.iter().filter(|line| !line.is_empty()) {
+            end.add(line);
+            end.add(b"\n");
+        }
+        end
+    }
+}
+
+/// Printable lines with no secret, within the limit.
 #[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(transparent)]
 pub struct Transcript(String);
 
 impl Transcript {
-    /// Of the last bytes of an output that was `length` bytes in all.
-    pub fn of_end(end: &[u8], length: usize) -> Self {
-        let whole = text::printable_lines(&text::decode(end));
-        if whole.is_empty() || (length <= end.len() && whole.len() <= TRANSCRIPT_LIMIT) {
-            return Self(whole);
+    pub fn of_end(end: &StreamEnd) -> Self {
+        let whole = end.last(TRANSCRIPT_LIMIT);
+        if !whole.is_cut {
+            return Self(whole.text);
         }
-        let earliest = whole.len().saturating_sub(TRANSCRIPT_LIMIT - CUT_LINE.len());
-        let start = (earliest..).find(|&at| whole.is_char_boundary(at)).unwrap_or(whole.len());
-        Self(format!("{CUT_LINE}{}", &whole[start..]))
+        Self(CUT_LINE.to_owned() + &end.last(TRANSCRIPT_LIMIT - CUT_LINE.len()).text)
     }
 
     pub fn of(output: &[u8]) -> Self {
-        Self::of_end(output, output.len())
+        let mut end = StreamEnd::default();
+        end.add(output);
+        Self::of_end(&end)
     }
 
     pub fn is_empty(&self) -> bool {
@@ -63,6 +137,33 @@ mod tests {
         assert!((TRANSCRIPT_LIMIT - 3..=TRANSCRIPT_LIMIT).contains(&long.as_str().len()));
         assert!(long.as_str().starts_with(CUT_LINE) && long.as_str().ends_with("€\nlast\n"));
         assert_eq!(Transcript::of(long.as_str().as_bytes()), long);
-        assert_eq!(Transcript::of_end(b"end", 99).to_string(), format!("{CUT_LINE}end\n"));
+        let mut endless = BothStreams::default();
+        (0..100).for_each(|_| endless.add(0, &[b'x'; 1000]));
+        assert!(endless.end().bytes.len() == KEPT && endless.unfinished[0].len() <= KEPT);
+    }
+
+    #[test]
+    fn no_part_of_a_secret_is_left_where_the_kept_bytes_start() {
+        let secret = "TOKEN=straddles-the-start";
+        // Escapes shrink to nothing, so the very first bytes that were kept would be shown.
+        for filler in [" more", "\x1b[00m", "\n\x1b[0m"] {
+            for kept_of_secret in [5, 15, secret.len() - 1] {
+                let after = filler.repeat(KEPT)[..KEPT - kept_of_secret - 5].to_owned();
+                let shown = Transcript::of(format!("{secret}{after}\nlast").as_bytes());
+                assert!(!shown.as_str().contains("start") && shown.as_str().ends_with("last\n"));
+            }
+        }
+    }
+
+    #[test]
+    fn one_stream_cannot_break_into_a_line_of_the_other() {
+        let mut both = BothStreams::default();
+        for (stream, chunk) in [(0, "one\nTOKEN=first"), (1, "warning\nno end"), (0, "half\n")] {
+            both.add(stream, chunk.as_bytes());
+        }
+        assert_eq!(
+            Transcript::of_end(&both.end()).as_str(),
+            "one\nwarning\nTOKEN=[hidden]\nno end\n"
+        );
     }
 }

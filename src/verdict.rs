@@ -6,8 +6,8 @@ use std::fmt;
 
 use serde::{Deserialize, Serialize};
 
-use crate::text;
 use crate::transcript::Transcript;
+use crate::{redact, text};
 
 /// Bytes of reasons kept for each check.
 pub const REASONS_LIMIT: usize = 2048;
@@ -78,8 +78,8 @@ pub fn worst_first<T>(
     items
 }
 
-/// A check's own words. The only constructor makes each one printable line and bounds the whole,
-/// so a channel has nothing left to do but escape its own markup.
+/// A check's own words. The only constructor makes each one printable line, hides its secrets and
+/// bounds the whole, so a channel has nothing left to do but escape its own markup.
 #[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Reasons(Vec<String>);
 
@@ -88,7 +88,7 @@ impl Reasons {
         let mut kept = Vec::new();
         let mut room = REASONS_LIMIT;
         for reason in raw {
-            let line = text::one_line(reason.as_ref());
+            let line = redact::line(reason.as_ref());
             if line.is_empty() {
                 continue;
             }

@@ -10,7 +10,6 @@ use rustix::fs::{MemfdFlags, memfd_create};
 use super::{Message, Receipt, Trigger, payload};
 use crate::os::CommandLine;
 use crate::os::command::{self, Finished, PastLimit, Termination};
-use crate::text;
 
 #[derive(Clone, Debug)]
 pub struct Hook {
@@ -39,11 +38,7 @@ impl Hook {
             Termination::Exited(status) => format!("its command ended with {status}"),
             Termination::TimedOut | Termination::Flooded => "its command timed out".to_owned(),
         };
-        Receipt::Failed {
-            cause,
-            detail: text::one_line(&text::decode(&finished.stderr.tail)),
-            retry_after: None,
-        }
+        Receipt::Failed { cause, detail: finished.stderr.complaint(), retry_after: None }
     }
 
     fn run(

@@ -20,6 +20,7 @@ use serde::Serialize;
 
 use crate::environment::Environment;
 use crate::os::panics;
+use crate::redact;
 use crate::state::{ChannelId, ToastId};
 use crate::windows::Windows;
 
@@ -52,7 +53,8 @@ pub enum Receipt {
     Accepted(Option<ToastId>),
     /// Not a fault, and not a delivery either.
     NoDesktop,
-    /// `detail` is a hook's stderr or a service's complaint. It may echo a token, so it is never stored.
+    /// `detail` is a hook's stderr or a service's complaint. It may echo a secret in a spelling that
+    /// is not recognised, so it is never stored.
     Failed {
         cause: String,
         detail: String,
@@ -63,7 +65,11 @@ pub enum Receipt {
 
 impl Receipt {
     fn failed(cause: impl ToString) -> Self {
-        Self::Failed { cause: cause.to_string(), detail: String::new(), retry_after: None }
+        Self::Failed {
+            cause: redact::line(&cause.to_string()),
+            detail: String::new(),
+            retry_after: None,
+        }
     }
 }
 

@@ -16,6 +16,7 @@ use crate::moment::MINUTE;
 use crate::os::files::MIB;
 use crate::os::patience;
 use crate::probe::{self, KINDS};
+use crate::redact::{self, Secrets};
 use crate::slot::{self, item};
 use crate::state::folder::Folder;
 use crate::text;
@@ -75,7 +76,7 @@ pub fn parse_beside(jobs: &[String], texts: &Texts, env: &Environment) -> anyhow
         template_fault.map_or(Ok(config), Err)
     };
     strict().map_err(|ConfigError { at, cause, .. }| {
-        anyhow!("{}: {}", texts.locate(at), text::one_line(&cause))
+        anyhow!("{}: {}", texts.locate(at), redact::line(&cause))
     })
 }
 
@@ -127,6 +128,7 @@ fn read(texts: &Texts, env: &Environment) -> Result<(Config, Option<ConfigError>
             let at = offset + error.span().map_or(0, |span| span.start);
             ConfigError::new(Some(at..at), format!("not valid TOML: {}", error.message()))
         })?;
+        redact::remember(Secrets::in_config(document.as_table()));
         documents.push((offset, document));
     }
     let mut top =

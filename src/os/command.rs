@@ -13,10 +13,12 @@ use rustix::event::{PollFd, PollFlags, Timespec, poll};
 use rustix::io::{Errno, ioctl_fionread};
 use rustix::process::{Pid, PidfdFlags, Signal, kill_process_group, pidfd_open};
 
-use crate::transcript::{TRANSCRIPT_LIMIT, Transcript};
+use crate::text;
+use crate::transcript::{BothStreams, StreamEnd, Transcript};
 
 pub const OUTPUT_LIMIT: usize = 1 << 20;
-const TAIL_LIMIT: usize = 1024;
+/// Bytes at the end of a stream that a message may quote.
+pub const QUOTED_END: usize = 1024;
 /// How long a process gets to die after each of SIGTERM and SIGKILL.
 pub const TIME_TO_DIE: Duration = Duration::from_millis(500);
 
@@ -46,9 +48,16 @@ pub struct Finished {
 /// The start and the end of one stream.
 #[derive(Default)]
 pub struct Captured {
+    /// As it was written, to be judged. Quote it only through `redact`.
     pub head: Vec<u8>,
-    pub tail: Vec<u8>,
-    pub length: usize,
+    pub end: StreamEnd,
+}
+
+impl Captured {
+    /// Its last words, as one line with no secret.
+    pub fn complaint(&self) -> String {
+        text::one_line(&self.end.last(QUOTED_END).text)
+    }
 }
 
 struct Stream {
@@ -91,10 +100,10 @@ pub fn run(
         Stream::new(group.leader.stderr.take().map(OwnedFd::from), 0),
     ];
 
-    let mut both = Vec::new();
+    let mut both = BothStreams::default();
     let cut_short = loop {
         let exited = pump(&exit, &mut streams, &mut both, deadline)?;
-        let flooded = streams.iter().any(|stream| stream.captured.length > OUTPUT_LIMIT);
+        let flooded = streams.iter().any(|stream| stream.captured.end.length() > OUTPUT_LIMIT);
         if flooded && past_limit == PastLimit::Stop {
             break Some(Termination::Flooded);
         } else if exited {
@@ -117,7 +126,7 @@ pub fn run(
         }
     };
     let [stdout, stderr] = streams.map(|stream| stream.captured);
-    let transcript = Transcript::of_end(&both, stdout.length.saturating_add(stderr.length));
+    let transcript = Transcript::of_end(&both.end());
     Ok(Finished { ending, stdout, stderr, transcript })
 }
 
@@ -125,7 +134,7 @@ pub fn run(
 fn pump(
     exit: &OwnedFd,
     streams: &mut [Stream],
-    both: &mut Vec<u8>,
+    both: &mut BothStreams,
     deadline: Instant,
 ) -> io::Result<bool> {
     let left = deadline.saturating_duration_since(Instant::now());
@@ -138,9 +147,9 @@ fn pump(
         Err(error) => return Err(error.into()),
     }
     let events: Vec<PollFlags> = watched.iter().map(PollFd::revents).collect();
-    let open = streams.iter_mut().filter(|stream| stream.pipe.is_some());
-    for (stream, events) in open.zip(&events[1..]) {
-        keep_end(both, &stream.take_available()?, TRANSCRIPT_LIMIT);
+    let open = streams.iter_mut().enumerate().filter(|(_, stream)| stream.pipe.is_some());
+    for ((index, stream), events) in open.zip(&events[1..]) {
+        both.add(index, &stream.take_available()?);
         if events.contains(PollFlags::HUP) {
             stream.pipe = None;
         }
@@ -157,18 +166,11 @@ impl Stream {
         let Some(pipe) = &mut self.pipe else { return Ok(Vec::new()) };
         let mut chunk = vec![0; ioctl_fionread(&*pipe)? as usize];
         pipe.read_exact(&mut chunk)?;
-        let Captured { head, tail, length } = &mut self.captured;
-        *length = length.saturating_add(chunk.len());
+        let Captured { head, end } = &mut self.captured;
         head.extend_from_slice(&chunk[..chunk.len().min(self.head_limit - head.len())]);
-        keep_end(tail, &chunk, TAIL_LIMIT);
+        end.add(&chunk);
         Ok(chunk)
     }
-}
-
-/// Adds `chunk` to `end`, and keeps its last `limit` bytes.
-pub fn keep_end(end: &mut Vec<u8>, chunk: &[u8], limit: usize) {
-    end.extend_from_slice(&chunk[chunk.len().saturating_sub(limit)..]);
-    end.drain(..end.len().saturating_sub(limit));
 }
 
 /// A process group that does not outlive this value.

@@ -15,8 +15,8 @@ use super::process_memo::ProcessMemo;
 use crate::keys::{Key, Section, Takes, values};
 use crate::moment::Moment;
 use crate::os::files::{self, MIB};
-use crate::text;
 use crate::verdict::{Reading, Verdict};
+use crate::{redact, text};
 
 pub const KIND: Kind = Kind { key: PIDFILE, options: &[&[ARTIFACTS]], read };
 
@@ -56,7 +56,7 @@ impl Probe for Pidfile {
             .with_context(|| format!("the pid file {shown} is empty"))?;
         let pid = word.parse().ok().filter(|&pid: &i32| pid > 0);
         let pid = pid.with_context(|| {
-            let word = text::cut(word, 40);
+            let word = redact::quote(word, 40);
             format!("the pid file {shown} holds \"{word}\", which is not a process id")
         })?;
         let Some(stat) = daemon::stat_of(pid)? else {

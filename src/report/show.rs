@@ -8,10 +8,10 @@ use serde_json::{Map, Value};
 
 use super::history::{self, Incident};
 use super::overview::{self, CheckStatus};
-use super::redaction::Redaction;
 use crate::config::{Definition, Loaded};
 use crate::environment::Environment;
 use crate::moment::{DAY, Moment};
+use crate::redact;
 use crate::state::folder::Folder;
 use crate::state::outputs;
 use crate::verdict::Reasons;
@@ -49,9 +49,9 @@ pub fn gather(
     let Definition { places, mut keys } =
         check.map(|check| Definition::of(check, loaded, env)).unwrap_or_default();
     keys.remove("note");
-    let redaction = Redaction::of(&keys);
 
-    let hide = |reasons: &Reasons| Reasons::new(reasons.iter().map(|it| redaction.hide(it)));
+    // What is stored may be older than the key that makes a word of it a secret.
+    let hide = |reasons: &Reasons| Reasons::new(reasons.iter());
     status.reasons = hide(&status.reasons);
     if let Some(pending) = &mut status.pending {
         pending.reasons = hide(&pending.reasons);
@@ -62,15 +62,15 @@ pub fn gather(
     incidents.retain(|incident| incident.check == name);
     incidents.drain(..incidents.len().saturating_sub(LAST_INCIDENTS));
     for incident in &mut incidents {
-        incident.cause = redaction.hide(&incident.cause);
+        incident.cause = redact::line(&incident.cause);
     }
-    let output = outputs::read(&folder, name).map(|output| redaction.hide(output.as_str()));
+    let output = outputs::read(&folder, name).map(|output| output.to_string());
     Ok(Shown {
         status,
         stale: overview::staleness(overview.last_run, config, now),
         note: check.and_then(|check| check.note.clone()),
         defined_in: places,
-        keys: redaction.keys,
+        keys: redact::shown_keys(&keys),
         incidents,
         output_file: output.is_some().then(|| outputs::file(&folder, name)),
         output,

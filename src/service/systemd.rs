@@ -113,7 +113,7 @@ pub fn output_of(process: &mut Command) -> anyhow::Result<String> {
     match finished.ending {
         Termination::Exited(status) if status.success() => Ok(text::decode(&finished.stdout.head)),
         Termination::Exited(_) => {
-            bail!("{program}: {}", text::one_line(&text::decode(&finished.stderr.tail)))
+            bail!("{program}: {}", finished.stderr.complaint())
         }
         Termination::TimedOut | Termination::Flooded => bail!("{program} did not finish"),
     }

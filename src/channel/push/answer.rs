@@ -9,8 +9,8 @@ use time::format_description::well_known::Rfc2822;
 use super::service::{Answer, Service};
 use crate::channel::Receipt;
 use crate::net::header::RETRY_AFTER;
-use crate::net::secret::Secrets;
 use crate::net::{Response, StatusCode};
+use crate::redact::{self, Secrets};
 use crate::text;
 
 /// Where services say what was wrong, the most telling first.
@@ -19,7 +19,7 @@ const COMPLAINTS: [&str; 4] = ["errorDescription", "description", "message", "er
 const WAITS: [&str; 2] = ["/retry_after", "/parameters/retry_after"];
 const LONGEST_COMPLAINT: usize = 300;
 
-pub fn receipt(service: &Service, mut response: Response, secrets: &Secrets) -> Receipt {
+pub fn receipt(service: &Service, mut response: Response, url_parts: &Secrets) -> Receipt {
     let (status, words) = (response.status, response.status_words());
     let text = match response.read_body() {
         Ok(body) => text::decode(&body.bytes),
@@ -37,7 +37,7 @@ pub fn receipt(service: &Service, mut response: Response, secrets: &Secrets) -> 
         format!("it answered with {words}, but not as {} does when it accepts", service.name)
     };
     let wait = || wait_asked(response.header(&RETRY_AFTER).as_deref(), &answer.json);
-    let complaint = text::one_line(&secrets.hide(complaint(&answer)));
+    let complaint = redact::line_without(url_parts, complaint(&answer));
     Receipt::Failed {
         cause,
         detail: text::cut(&complaint, LONGEST_COMPLAINT),

@@ -20,8 +20,8 @@ use url::Url;
 
 use super::{Message, Receipt, Trigger};
 use crate::net::header::AUTHORIZATION;
-use crate::net::secret::{self, Secrets};
-use crate::net::{self, Address, Certificate, Client, Failure};
+use crate::net::{self, Address, Certificate, Client, Failure, secret};
+use crate::redact::Secrets;
 
 /// Every service. The config and the flags of `notify add` come from this.
 #[rustfmt::skip]
@@ -91,10 +91,9 @@ impl Push {
         if let Some(login) = net::authorization(&url) {
             headers.entry(AUTHORIZATION).or_insert(login);
         }
-        let secrets = Secrets::of_whole(&url, &headers, token.as_deref());
         let client = Client { ca_file: self.ca_file.as_deref(), deadline };
         let response = client.post(&url, headers, body.as_bytes())?;
-        Ok(answer::receipt(self.service()?, response, &secrets))
+        Ok(answer::receipt(self.service()?, response, &parts_of(&url)))
     }
 
     fn request(&self, token: Option<&str>, message: &Message, on: Trigger) -> anyhow::Result<Post> {
@@ -112,6 +111,12 @@ impl Push {
     fn token(&self) -> anyhow::Result<Option<String>> {
         self.token_file.as_deref().map(secret::read).transpose()
     }
+}
+
+/// Other text may need a word such as the host's name, so these are hidden in the reply alone.
+fn parts_of(url: &Url) -> Secrets {
+    let parts = [url.path(), url.username()].into_iter().chain(url.host_str()).chain(url.query());
+    Secrets::of(parts.chain(url.path().split('/')))
 }
 
 fn service_at(url: &Url) -> anyhow::Result<&'static Service> {

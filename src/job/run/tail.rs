@@ -2,14 +2,11 @@
 //!
 //! A stdout that stderr does not share may be the job's data, such as the rows of a dump.
 
-use crate::os::command::keep_end;
 use crate::text;
-use crate::transcript::{TRANSCRIPT_LIMIT, Transcript};
+use crate::transcript::{BothStreams, StreamEnd, Transcript};
 
 const LAST_LINES: usize = 3;
 const LONGEST_LINE: usize = 300;
-/// More than a transcript takes, so that a secret at a transcript's first byte is still whole here.
-const KEPT: usize = 2 * TRANSCRIPT_LIMIT;
 /// A longer stdout is taken for data.
 const LONGEST_QUOTED_STDOUT: usize = 64 * 1024;
 
@@ -24,32 +21,25 @@ pub enum Stream {
 #[derive(Clone, Default)]
 pub struct Tail {
     /// Both streams, in the order in which they were read.
-    all: End,
+    all: BothStreams,
+    /// Bytes of a stdout that stderr does not share.
+    stdout_length: usize,
     /// stderr, with stdout if the two are one stream.
-    messages: End,
+    messages: StreamEnd,
     /// Whether a stdout of its own was read to the end, so that its length is known.
     stdout_is_whole: bool,
 }
 
-/// The last bytes of an output, as the job wrote them.
-#[derive(Clone, Default)]
-struct End {
-    bytes: Vec<u8>,
-    total_length: usize,
-}
-
-impl End {
-    fn add(&mut self, chunk: &[u8]) {
-        self.total_length = self.total_length.saturating_add(chunk.len());
-        keep_end(&mut self.bytes, chunk, KEPT);
-    }
-}
-
 impl Tail {
     pub(super) fn add(&mut self, stream: Stream, chunk: &[u8]) {
-        self.all.add(chunk);
-        if stream != Stream::Stdout {
+        if stream == Stream::Stdout {
+            self.stdout_length = self.stdout_length.saturating_add(chunk.len());
+        } else {
             self.messages.add(chunk);
+        }
+        // Once stdout is known to be data, none of it is worth keeping.
+        if self.stdout_length <= LONGEST_QUOTED_STDOUT {
+            self.all.add(usize::from(stream != Stream::Stdout), chunk);
         }
     }
 
@@ -59,25 +49,23 @@ impl Tail {
 
     /// What is stored for `show`.
     pub(super) fn transcript(&self) -> Transcript {
-        let end = self.storable();
-        Transcript::of_end(&end.bytes, end.total_length)
+        Transcript::of_end(&self.storable())
     }
 
     /// What a notification quotes.
     pub(super) fn last_lines(&self) -> Vec<String> {
-        let end = if self.messages.total_length > 0 { &self.messages } else { self.storable() };
-        let output = text::decode(&end.bytes);
-        let backwards = output.rsplit(['\n', '\r']).map(text::one_line).filter(|it| !it.is_empty());
+        let end = if self.messages.length() > 0 { &self.messages } else { &self.storable() };
+        let output = end.last(usize::MAX).text;
+        let backwards = output.lines().rev().map(text::one_line).filter(|it| !it.is_empty());
         let mut lines: Vec<String> =
             backwards.take(LAST_LINES).map(|line| text::shorten(&line, LONGEST_LINE)).collect();
         lines.reverse();
         lines
     }
 
-    fn storable(&self) -> &End {
-        let stdout_length = self.all.total_length - self.messages.total_length;
-        let is_short = self.stdout_is_whole && stdout_length <= LONGEST_QUOTED_STDOUT;
-        if is_short { &self.all } else { &self.messages }
+    fn storable(&self) -> StreamEnd {
+        let is_short = self.stdout_is_whole && self.stdout_length <= LONGEST_QUOTED_STDOUT;
+        if is_short { self.all.end() } else { self.messages.clone() }
     }
 }
 
@@ -86,12 +74,11 @@ mod tests {
     use super::*;
 
     #[test]
-    fn the_last_lines_are_quoted_from_bounded_memory() {
+    fn the_last_lines_of_a_long_output_are_quoted() {
         let mut tail = Tail::default();
-        tail.add(Stream::Both, &b"file\n".repeat(KEPT));
+        tail.add(Stream::Both, &b"file\n".repeat(LONGEST_QUOTED_STDOUT));
         tail.add(Stream::Both, b"10%\r\x1b[1m20%\r\n\n");
         assert_eq!(tail.last_lines(), ["file", "10%", "20%"]);
-        assert_eq!((tail.all.bytes.len(), tail.messages.bytes.len()), (KEPT, KEPT));
     }
 
     #[test]

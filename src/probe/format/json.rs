@@ -9,8 +9,8 @@ use serde_json::Value;
 
 use super::ending::Ending;
 use crate::keys::{ConfigError, Key, Section, Takes, values};
-use crate::text;
 use crate::verdict::{Reading, Verdict};
+use crate::{redact, text};
 
 pub(super) const QUOTE_LIMIT: usize = 120;
 /// More failed items than this would not fit in the reasons.
@@ -136,7 +136,7 @@ fn none_failed(count: usize, ending: &Ending) -> Reading {
 
 fn no_json(text: &str, ending: &Ending) -> String {
     match text.lines().last() {
-        Some(line) => not_json(ending, &text::cut(line, QUOTE_LIMIT)),
+        Some(line) => not_json(ending, &redact::quote(line, QUOTE_LIMIT)),
         None => format!("its output is empty ({})", ending.words),
     }
 }
@@ -167,7 +167,7 @@ fn verdict_in(document: &Value, ending: &Ending, rules: &JsonRules) -> (Verdict,
     let Some(value) = value else {
         return (Verdict::Unparseable, Some(format!("its JSON has no {place}")));
     };
-    let quoted = text::cut(&value.to_string(), QUOTE_LIMIT);
+    let quoted = redact::quote(&value.to_string(), QUOTE_LIMIT);
     let verdict = match &rules.ok {
         Some(good) if good.iter().any(|good| same(good, value)) => Some(Verdict::Ok),
         Some(_) => Some(Verdict::Down),

@@ -6,8 +6,8 @@ use toml_edit::Item;
 use super::ending::Ending;
 use super::json::{self, QUOTE_LIMIT};
 use crate::keys::{ConfigError, Key, Section, Takes, values};
-use crate::text;
 use crate::verdict::{Reading, Verdict};
+use crate::{redact, text};
 
 const NUMBER: Takes = Takes::Number("NUMBER");
 pub const DEGRADED_ABOVE: Key =
@@ -87,11 +87,11 @@ fn limit(item: &Item) -> Result<f64, String> {
 }
 
 pub(super) fn read(bytes: &[u8], ending: &Ending, rules: &NumberRules) -> Reading {
-    let output = || text::one_line(&text::decode(bytes));
+    let output = || text::decode(bytes);
     if !ending.is_good {
         let reasons = [
             format!("it ended with {}", ending.words),
-            text::cut(&output(), QUOTE_LIMIT),
+            redact::quote(&output(), QUOTE_LIMIT),
             ending.complaint.clone(),
         ];
         return Reading::with_reasons(Verdict::Unparseable, reasons);
@@ -113,18 +113,18 @@ fn number_at(document: &Value, pointer: &str) -> Result<f64, String> {
         // Prometheus, for one, puts its numbers in quotes.
         Some(Value::String(text)) => only_number(text, pointer),
         Some(value) => value.as_f64().ok_or_else(|| {
-            format!("{pointer} is not a number: {}", text::cut(&value.to_string(), QUOTE_LIMIT))
+            format!("{pointer} is not a number: {}", redact::quote(&value.to_string(), QUOTE_LIMIT))
         }),
     }
 }
 
 /// Words and a unit may stand around it, as in `temp=48.3'C`. A digit in a name, as in `sda1`, is
 /// no number.
-fn only_number(text: &str, place: &str) -> Result<f64, String> {
-    if text.trim().is_empty() {
+fn only_number(raw: &str, place: &str) -> Result<f64, String> {
+    let text = text::one_line(raw).replace('\u{2212}', "-");
+    if text.is_empty() {
         return Err(format!("{place} is empty"));
     }
-    let text = text.replace('\u{2212}', "-");
     let words = text.split(|c: char| !c.is_alphanumeric() && !"._+-".contains(c));
     let mut numbers = words.filter(|word| starts_as_number(word));
     let number = match (numbers.next(), numbers.next()) {
@@ -132,7 +132,7 @@ fn only_number(text: &str, place: &str) -> Result<f64, String> {
         (Some(_), Some(_)) => Err("several numbers"),
         (None, _) => Err("no number"),
     };
-    number.map_err(|fault| format!("{place} has {fault}: {}", text::cut(&text, QUOTE_LIMIT)))
+    number.map_err(|fault| format!("{place} has {fault}: {}", redact::quote(raw, QUOTE_LIMIT)))
 }
 
 fn starts_as_number(word: &str) -> bool {

@@ -1,7 +1,7 @@
 //! What a command left behind.
 
 use super::ending::Ending;
-use crate::os::command::Captured;
+use crate::os::command::{Captured, QUOTED_END};
 use crate::text;
 
 const LAST_LINES: usize = 3;
@@ -30,19 +30,19 @@ impl Output {
 
 /// The last few lines of a stream, as one.
 pub fn end_of(stream: &Captured) -> String {
-    let text = text::decode(&stream.tail);
+    let end = stream.end.last(QUOTED_END);
     let lines: Vec<String> =
-        text.lines().map(text::one_line).filter(|line| !line.is_empty()).collect();
+        end.text.lines().map(text::one_line).filter(|line| !line.is_empty()).collect();
     let first = lines.len().saturating_sub(LAST_LINES);
-    let starts_mid_line = first == 0 && stream.length > stream.tail.len();
+    let starts_mid_line = first == 0 && end.is_cut;
     format!("{}{}", if starts_mid_line { "…" } else { "" }, lines[first..].join(" "))
 }
 
 #[cfg(test)]
 impl Output {
     pub fn of(stdout: &[u8], code: i32) -> Self {
-        let stdout =
-            Captured { head: stdout.to_vec(), tail: stdout.to_vec(), length: stdout.len() };
-        Self { code, stdout, stderr: Captured::default() }
+        let mut captured = Captured { head: stdout.to_vec(), ..Captured::default() };
+        captured.end.add(stdout);
+        Self { code, stdout: captured, stderr: Captured::default() }
     }
 }

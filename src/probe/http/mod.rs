@@ -13,8 +13,8 @@ use super::kind::{Kind, Probe, ReadProbe};
 use super::remote;
 use crate::keys::{Section, values};
 use crate::net::header::AUTHORIZATION;
-use crate::net::secret::{self, Secrets};
-use crate::net::{self, BODY_LIMIT, Body, CA_FILE, Failure, Headers, Response, StatusCode};
+use crate::net::{self, BODY_LIMIT, Body, CA_FILE, Failure, Headers, Response, StatusCode, secret};
+use crate::redact;
 use crate::verdict::{Reading, Reasons, Verdict};
 use keys::{CONTAINS, HEADERS, HTTP, STATUS, TOKEN_FILE};
 
@@ -51,14 +51,13 @@ fn read(section: &mut Section<'_>, home: &Path) -> ReadProbe {
 impl Probe for Http {
     fn observe(&self, attempt: &Attempt) -> anyhow::Result<Finding> {
         let headers = self.headers_to_send()?;
-        let secrets = Secrets::of(&self.url, &headers);
-        let mut target = net::shown(&self.url);
+        let shown = |url: &Url| redact::config_line(&net::shown(url));
+        let mut target = shown(&self.url);
         let result = remote::client(attempt, self.ca_file.as_deref())
             .get(&self.url, &headers, &self.statuses, |next| {
-                let next = secrets.hide(&net::shown(next));
-                target = format!("{}, redirected to {next}", net::shown(&self.url));
+                target = format!("{}, redirected to {}", shown(&self.url), shown(next));
             })
-            .and_then(|response| self.judge(response, &target, &secrets));
+            .and_then(|response| self.judge(response, &target));
         remote::conclude(&target, result, attempt.deadline)
     }
 
@@ -78,12 +77,7 @@ impl Http {
         Ok(headers)
     }
 
-    fn judge(
-        &self,
-        mut response: Response,
-        target: &str,
-        secrets: &Secrets,
-    ) -> Result<Reading, Failure> {
+    fn judge(&self, mut response: Response, target: &str) -> Result<Reading, Failure> {
         let (status, is_good) = (response.status_words(), self.is_good(response.status));
         let say = |verdict, words: &str| Reading::new(verdict, format!("{words} ({target})"));
         if !is_good && self.content.is_none() {
@@ -96,7 +90,7 @@ impl Http {
         }
         let Some(content) = &self.content else { return Ok(say(Verdict::Ok, &status)) };
         let reading = content.judge(&body.bytes, &Ending::new(is_good, &status));
-        let mut reasons: Vec<_> = reading.reasons.iter().map(|it| secrets.hide(it)).collect();
+        let mut reasons: Vec<_> = reading.reasons.iter().map(str::to_owned).collect();
         if !is_good && !reasons.iter().any(|reason| reason.contains(&status)) || reasons.is_empty()
         {
             reasons.push(format!("{status} ({target})"));

@@ -2,7 +2,7 @@
 
 use serde_json::Value;
 
-use crate::text;
+use crate::redact;
 use crate::verdict::Verdict;
 
 const VERDICT_KEYS: [&str; 2] = ["verdict", "status"];
@@ -32,7 +32,7 @@ pub fn reasons(object: &Value) -> Vec<String> {
 }
 
 pub fn name(object: &Value) -> Option<String> {
-    first_texts(object, &NAME_KEYS).map(|names| text::cut(&text::one_line(&names[0]), NAME_LIMIT))
+    first_texts(object, &NAME_KEYS).map(|names| redact::quote(&names[0], NAME_LIMIT))
 }
 
 /// Each part of a report that is not OK, with its name and its own words.
@@ -48,7 +48,7 @@ fn add_failed_parts(report: &Value, parent: &str, failed: &mut Vec<String>) {
         let Some(word) = word.filter(|word| verdict_of_word(word) != Some(Verdict::Ok)) else {
             continue;
         };
-        let name = text::cut(&format!("{parent}{name}"), NAME_LIMIT);
+        let name = redact::quote(&format!("{parent}{name}"), NAME_LIMIT);
         let earlier = failed.len();
         add_failed_parts(part, &format!("{name}/"), failed);
         if failed.len() == earlier {
@@ -66,7 +66,7 @@ fn parts(report: &Value) -> Vec<(String, &Value)> {
     match PARTS_KEYS.iter().find_map(|key| field(report, key)) {
         Some(Value::Object(by_name)) => {
             for (name, value) in by_name {
-                let name = text::cut(name, NAME_LIMIT);
+                let name = redact::quote(name, NAME_LIMIT);
                 parts.extend(items(value).iter().map(|part| (name.clone(), part)));
             }
         }

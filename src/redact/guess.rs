@@ -1,0 +1,103 @@
+//! Whether a name or a value looks like a secret's.
+
+/// A word that ends in one of these names a secret, as in `PGPASSWORD` or `SECRET_KEY_BASE`.
+const SECRET_WORDS: &str =
+    "token secret password passwd passphrase apikey authkey credential credentials";
+/// These name a secret only as the last word: `API_KEY` does, and `KEY_REPEAT` does not.
+const LAST_WORDS: &str = "key pass pwd pw auth pat sig cookie";
+/// Before one of [`LAST_WORDS`] these make it harmless, as in `primary_key`.
+const HARMLESS_BEFORE: &str = "public pub primary foreign sort cache partition host first second";
+/// A name that ends in one of these is about a secret, and holds none: `RESTIC_PASSWORD_FILE`.
+const HARMLESS_ENDS: &str = "file files path dir command cmd sock socket stdin fd env id name type \
+                             url uri endpoint length count size limit ttl expiry timeout policy";
+/// Switches such as `--no-password` take no value.
+const SWITCH_STARTS: &str = "no ask prompt skip use";
+const TOP_FOLDERS: &str = "etc home root run var usr opt srv tmp mnt media dev proc nix";
+const NOT_SECRETS: &str = "true false none null unset undefined auto default enabled disabled";
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(super) enum Name {
+    Ordinary,
+    /// A lone `key` or `pass`, which as often names a row's key or a test's result.
+    Ambiguous,
+    Secret,
+}
+
+pub(super) fn is_among(words: &str, word: &str) -> bool {
+    words.split(' ').any(|known| known.eq_ignore_ascii_case(word))
+}
+
+/// Judges the name of a variable, a flag, a header or a field.
+pub(super) fn name(name: &str) -> Name {
+    let words = words_of(name);
+    let Some((last, before)) = words.split_last() else { return Name::Ordinary };
+    let is_harmless = is_among(HARMLESS_ENDS, last)
+        || is_among(SWITCH_STARTS, &words[0])
+        || before.last().is_some_and(|word| is_among(HARMLESS_BEFORE, word));
+    let names_secret = |word: &String| SECRET_WORDS.split(' ').any(|end| word.ends_with(end));
+    if is_harmless || name == "PWD" {
+        Name::Ordinary
+    } else if words.iter().any(names_secret) || is_among("sshpass dbpass", last) {
+        Name::Secret
+    } else if !is_among(LAST_WORDS, last) {
+        Name::Ordinary
+    } else if before.is_empty() && name.contains(char::is_lowercase) {
+        Name::Ambiguous
+    } else {
+        Name::Secret
+    }
+}
+
+/// `X-Api-Key`, `API_KEY_2` and `apiKey` all end in `api` and `key`.
+fn words_of(name: &str) -> Vec<String> {
+    let mut spaced = String::new();
+    let mut after_small_letter = false;
+    for c in name.chars() {
+        if after_small_letter && c.is_ascii_uppercase() {
+            spaced.push(' ');
+        }
+        after_small_letter = c.is_ascii_lowercase();
+        spaced.push(if c.is_ascii_alphabetic() { c.to_ascii_lowercase() } else { ' ' });
+    }
+    spaced.split_whitespace().map(str::to_owned).collect()
+}
+
+/// A path or a setting, which is no secret whatever its name: `SSH_KEY=~/.ssh/id`, `AUTH=none`.
+pub(super) fn is_harmless(value: &str) -> bool {
+    let top_folder = value.strip_prefix('/').and_then(|path| path.split('/').next());
+    top_folder.is_some_and(|folder| is_among(TOP_FOLDERS, folder))
+        || ["~/", "./", "../"].iter().any(|start| value.starts_with(start))
+        || is_among(NOT_SECRETS, value)
+}
+
+/// Unlike a word of a sentence, a number or a date: `hunter2`, but not `expired`.
+pub(super) fn is_like_a_password(value: &str) -> bool {
+    let has = |class: fn(&u8) -> bool| value.as_bytes().iter().any(class);
+    let is_date = value.get(..5).is_some_and(|year| year.starts_with("20") && year.ends_with('-'));
+    let is_mixed = value.len() >= 6 && has(u8::is_ascii_digit) && has(u8::is_ascii_alphabetic);
+    (is_mixed && !is_date) || is_like_a_token(value)
+}
+
+/// Made by a machine: a UUID or `bot123456:AAH…`, but not `healthz-v2` or `debian-12.5-amd64.iso`.
+pub(super) fn is_like_a_token(value: &str) -> bool {
+    let bytes = value.as_bytes();
+    let has = |class: fn(&u8) -> bool| bytes.iter().any(class);
+    let is_change = |pair: &&[u8]| {
+        pair.iter().all(u8::is_ascii_alphanumeric)
+            && (pair[0].is_ascii_digit() != pair[1].is_ascii_digit()
+                || pair[0].is_ascii_lowercase() && pair[1].is_ascii_uppercase())
+    };
+    let is_jumbled = bytes.windows(2).filter(is_change).count() >= 5;
+    let has_long_run = bytes
+        .split(|byte| !byte.is_ascii_alphanumeric())
+        .any(|run| run.len() >= if run.iter().any(u8::is_ascii_digit) { 16 } else { 24 });
+    let has_every_class =
+        has(u8::is_ascii_digit) && has(u8::is_ascii_uppercase) && has(u8::is_ascii_lowercase);
+    let is_uuid = bytes.len() >= 32 && bytes.iter().all(|&it| it.is_ascii_hexdigit() || it == b'-');
+    let bot_number = value.strip_prefix("bot").and_then(|rest| rest.split_once(':'));
+    (bytes.len() >= 10 && is_jumbled)
+        || (bytes.len() >= 20 && has_every_class)
+        || has_long_run
+        || is_uuid
+        || bot_number.is_some_and(|(number, _)| number.parse::<u64>().is_ok())
+}

@@ -1,0 +1,215 @@
+use std::time::{Duration, Instant};
+
+use proptest::prelude::*;
+use serde_json::json;
+use toml_edit::DocumentMut;
+
+use super::*;
+
+fn in_config(keys: &str) -> Secrets {
+    Secrets::in_config(keys.parse::<DocumentMut>().unwrap().as_table())
+}
+
+#[test]
+fn a_secret_that_nobody_told_us_of_is_known_by_its_surroundings() {
+    // `§` stands for the secret.
+    for printed in [
+        "OperationalError: could not reach postgres://app:§@db:5432/app",
+        "redis://:§@cache and https://me:§@a.test/@scope",
+        "+ curl -fsS -H 'Authorization: Bearer §' https://a.test/",
+        "+ curl -H Authorization: Bearer § https://a.test/",
+        "> Proxy-Authorization: Basic §",
+        "> Authorization: §",
+        "{'authorization': 'Token §', 'accept': '*/*'}",
+        "+ RESTIC_PASSWORD=§ restic backup",
+        "+ export 'AWS_SECRET_ACCESS_KEY=§'",
+        "PGPASSWORD='§' SECRET_KEY_BASE=\"§\" MYSQL_PWD=§",
+        "Server=db;Password=§",
+        "GET /up?as=json&access_token=§&page=2",
+        r#"{"user": "me", "apiKey": "§"} {\"password\":\"§\"}"#,
+        "password = \"§\"",
+        "+ probe --api-key=§ -v",
+        "+ curl -fsu me:§ a.test",
+        "+ sshpass -p § ssh nas",
+        "+ mysqldump -uroot -p§ shop",
+    ] {
+        for secret in ["swordfish", "s3cr3t/+w0rd", "pä\x1b[31mss-wörd\x1b[0m"] {
+            assert_eq!(line(&printed.replace('§', secret)), printed.replace('§', HIDDEN));
+        }
+    }
+}
+
+#[test]
+fn where_a_sentence_could_stand_the_word_must_look_like_a_secret() {
+    for printed in [
+        "> X-Api-Key: §",
+        "password: § was refused",
+        "sent Bearer § twice",
+        "+ probe --token § -v",
+        "Command '['probe', '--password', '§']' failed",
+        "level=info key=§",
+    ] {
+        assert_eq!(line(&printed.replace('§', "hunter22")), printed.replace('§', HIDDEN));
+        let sentence = printed.replace('§', "expired");
+        assert_eq!(line(&sentence), sentence);
+    }
+}
+
+#[test]
+fn ordinary_errors_stay_as_they_are() {
+    let of_rsync_git_and_curl = include_str!("real-errors.txt");
+    let others = "git@a.test: Permission denied (publickey,password).
+        Load key \"/home/me/.ssh/id_ed25519\": bad permissions
+        fatal: Authentication failed for 'https://me@a.test:8443/@team/app.git/'
+        failed to get authorization: permission denied
+        key: value, token: missing, token: 2026-01-02T03:04:05Z, basic auth, the bearer of news
+        Duplicate key=orders, primary_key=id_2024, Key (id)=(7), {\"key\": \"users\"}
+        PASS=12 FAIL=0 max_tokens=4096 token_count=12345 AUTH=none
+        PWD=/data/app OLDPWD=/data SSH_AUTH_SOCK=/agent KEYMAP=de-latin1 SSH_KEY=/home/me/id
+        RESTIC_PASSWORD_FILE=pw.txt PGPASSFILE=.pgpass AWS_ACCESS_KEY_ID=AKIA1234
+        + pg_dump --no-password shop2024 | docker login --password-stdin registry1
+        + rsync -u nas:backups . && mkdir -p backups2 && TOKEN=$(cat token)";
+    for printed in of_rsync_git_and_curl.lines().chain(others.lines()) {
+        assert_eq!(line(printed), printed.trim());
+    }
+}
+
+#[test]
+fn the_value_of_a_variable_is_a_secret_if_its_name_says_so() {
+    let is_hidden = |name: &str, value: &str| {
+        let secrets = Secrets::in_variables([(name.into(), value.into())].into_iter());
+        !line_without(&secrets, "with /data/app-1 now").contains("app-1")
+    };
+    for name in ["RESTIC_PASSWORD", "BORG_PASSPHRASE", "B2_ACCOUNT_KEY", "GH_TOKEN_2", "SSHPASS"] {
+        assert!(is_hidden(name, "/data/app-1"), "{name}");
+    }
+    for name in
+        ["PWD", "OLDPWD", "SSH_AUTH_SOCK", "TOKEN_FILE", "KEYMAP", "SSH_ASKPASS", "XAUTHORITY"]
+    {
+        assert!(!is_hidden(name, "/data/app-1"), "{name}");
+    }
+    assert!(is_hidden("DATABASE_URL", "postgres://me:app-1@db/shop"));
+    assert!(is_hidden("DEPLOY_KEY", "first line\napp-1\n"));
+}
+
+#[test]
+fn a_secret_of_the_config_is_hidden_wherever_it_is_echoed() {
+    for keys in [
+        "http = 'https://me:§@a.test/up'",
+        "http = 'https://a.test/up?as=a b&k=§'",
+        "headers = ['X-Any: §']",
+        "Headers.Authorization = 'Bearer §'",
+        "headers.Cookie = 'a=§; theme=dark'",
+        "url = 'https://ntfy.test/§'",
+        "token_file = '§'",
+        "tokn = 1\npassword = '§'",
+        "command = ['curl', '-H', 'X-Any: §', 'a.test']",
+        "command = 'curl -fsSH X-Any:§ a.test'",
+        "command = ['curl -u me:§ a.test']",
+        "command = ['psql', 'postgres://me:§@db/app']",
+        "command = \"API_TOKEN='a §' probe\"",
+        "command = ['sh', '-c', 'A_TOKEN=other B_TOKEN=§ probe']",
+        "command = '(probe --token §|tail)'",
+        "command = ['curl', '-d', '{\"token\": \"§\"}']",
+        "checks.note.process = ['srv', '--api-key=§']",
+    ] {
+        let secrets = in_config(&keys.replace('§', "s3cr3t-words"));
+        assert_eq!(line_without(&secrets, "no s3cr3t-\x1b[1mwords."), "no [hidden].", "{keys}");
+    }
+}
+
+#[test]
+fn ordinary_keys_hold_no_secret() {
+    for keys in [
+        "command = 'restic --password-file /etc/pw check && systemctl --user is-active a'",
+        "command = 'curl -H \"Authorization: Bearer $TOKEN\" -u \"me:${PW}\" https://a.test/up'",
+        "command = ['docker', 'run', '-u', '1000:1000', '--key', '~/id.pem', 'ssh://git@a.test']",
+        "command = 'docker -H unix:///run/docker.sock ps; df -H /data'",
+        "http = 'https://a.test/api/v2/debian-12.5.0-amd64-netinst.iso?full=true'",
+        "headers = { Accept = 'application/json', X-Env = 'prod' }",
+        "token_file = '~/.config/ntfy2'\nurl_file = 'secrets/phone.url'",
+        "note = 'see https://wiki.test/page?id=restic-backups'",
+    ] {
+        assert!(in_config(keys).is_empty(), "{keys}");
+    }
+}
+
+#[test]
+fn a_secret_is_hidden_in_each_spelling() {
+    let secrets = Secrets::in_command(["probe", "--token", "p@ss/ \"wö'rd&"]);
+    for echo in [
+        "p@ss/ \"wö'rd&",
+        "p%40ss%2F%20%22w%C3%B6%27rd%26",
+        "p%40ss%2F+%22w%C3%B6%27rd%26",
+        r#"p@ss\/ \"wö'rd&"#,
+        r#"p@ss/ \"w\u00f6'rd&"#,
+        "p@ss/ &quot;wö'rd&amp;",
+        r#"p@ss/ "wö'\''rd&"#,
+    ] {
+        assert_eq!(line_without(&secrets, echo), HIDDEN, "{echo}");
+    }
+    let login = in_config("http = 'http://me:p%40ss@a.test'");
+    assert_eq!(line_without(&login, "p@ss or bWU6cEBzcw=="), "[hidden] or [hidden]");
+}
+
+#[test]
+fn overlapping_secrets_leave_nothing_and_a_short_one_spares_longer_words() {
+    let secrets = Secrets::of(["abc-123", "123-xyz", "test", "ab"]);
+    assert_eq!(line_without(&secrets, "abc-123-xyz latest test ab"), "[hidden] latest [hidden] ab");
+}
+
+#[test]
+fn a_path_segment_is_hidden_in_a_checks_url_if_it_looks_like_a_token() {
+    for segment in [
+        "bot123456:AAH",
+        "5bf66975-d4c7-4bf5-bcc8-b8d8a82ea278",
+        "d90986e71af3fdcf",
+        "xK3mP9qL2w",
+        "tk_AgQdqmVBoFDzQVNRhuMzNIz2",
+    ] {
+        let url = format!("https://a.test/{segment}/getMe");
+        assert_eq!(config_line(&url), "https://a.test/[hidden]/getMe");
+        // In a program's output it may as well be a commit or a request's id.
+        assert_eq!(line(&url), url);
+    }
+}
+
+#[test]
+fn keys_are_shown_without_their_secrets() {
+    let keys = json!({
+        "command": ["probe", "--token", "abc", "-H", "X-Any: a b"],
+        "headers": [{ "X-Env": "prod" }],
+        "http": "https://me:pw@a.test/up?as=a b",
+        "status": [200],
+    });
+    let shown = json!({
+        "command": "probe --token [hidden] -H 'X-Any: [hidden]'",
+        "headers": ["X-Env: [hidden]"],
+        "http": "https://me:[hidden]@a.test/up?[hidden]",
+        "status": [200],
+    });
+    assert_eq!(json!(shown_keys(keys.as_object().unwrap())), shown);
+}
+
+/// A search that went back over the text would take hours here, so the limit measures no speed.
+#[test]
+fn a_mebibyte_of_near_misses_is_searched_in_one_pass() {
+    let pieces = ["key=", "a://b:", "x:", "token: ", "--key ", "curl -u ", "-u=a:", "Bearer "];
+    for piece in pieces {
+        let (text, start) = (piece.repeat((1 << 20) / piece.len()), Instant::now());
+        shapes::find(&text, Origin::Output);
+        assert!(start.elapsed() < Duration::from_secs(60), "{piece}");
+    }
+}
+
+proptest! {
+    #![proptest_config(crate::seeded(2000))]
+
+    #[test]
+    fn no_text_breaks_the_search(
+        text in "(token|key|Authorization|Bearer|curl|mysql|-u|-H|-p|--|://|abc123|é|[ =:@/?&'\"\\\\\n\\x00]){0,14}"
+    ) {
+        prop_assert!(!line_without(&Secrets::in_command([&text]), &text).contains('\n'));
+        config_lines(&text);
+    }
+}
