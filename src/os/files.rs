@@ -78,6 +78,10 @@ pub fn create_private_folder(folder: &Path) -> io::Result<()> {
 /// Creates `path` afresh. Without a `mode`, the umask decides.
 pub fn create(path: &Path, bytes: &[u8], mode: Option<u32>) -> io::Result<File> {
     if_present(fs_err::remove_file(path))?;
+    create_new(path, bytes, mode)
+}
+
+fn create_new(path: &Path, bytes: &[u8], mode: Option<u32>) -> io::Result<File> {
     let initial = mode.map_or(0o666, |_| PRIVATE);
     let mut file = OpenOptions::new().write(true).create_new(true).mode(initial).open(path)?;
     file.write_all(bytes)?;
@@ -90,20 +94,41 @@ pub fn create(path: &Path, bytes: &[u8], mode: Option<u32>) -> io::Result<File> 
 
 /// Replaces `path` by rename: a reader sees the old file or the new one.
 pub fn replace(path: &Path, bytes: &[u8], mode: u32, durability: Durability) -> io::Result<()> {
-    replace_with(path, durability, |staged| create(staged, bytes, Some(mode)))
+    replace_guarded(path, bytes, mode, durability, || Ok(()))
+}
+
+/// Like [`replace`], for a writer that can lose its lock at any moment. `guard` fails once it has.
+pub fn replace_guarded(
+    path: &Path,
+    bytes: &[u8],
+    mode: u32,
+    durability: Durability,
+    guard: impl Fn() -> io::Result<()>,
+) -> io::Result<()> {
+    replace_with(path, durability, guard, |staged| create_new(staged, bytes, Some(mode)))
+}
+
+/// Where [`replace`] writes the new file before the rename.
+pub fn staged(path: &Path) -> PathBuf {
+    hidden_sibling(path, ".new")
 }
 
 fn replace_with(
     path: &Path,
     durability: Durability,
+    guard: impl Fn() -> io::Result<()>,
     create: impl Fn(&Path) -> io::Result<File>,
 ) -> io::Result<()> {
-    let staged = hidden_sibling(path, ".new");
+    let staged = staged(path);
     let attempt = || {
+        if_present(fs_err::remove_file(&staged))?;
+        // If that was the new lock holder's file, it must not find ours there and rename it.
+        guard()?;
         let file = create(&staged)?;
         if durability == Durability::Synced {
             file.sync_all()?;
         }
+        guard()?;
         fs_err::rename(&staged, path)
     };
     attempt().inspect_err(|_| drop(fs_err::remove_file(&staged)))?;
@@ -127,8 +152,9 @@ pub fn save_keeping_access(path: &Path, bytes: &[u8]) -> io::Result<()> {
     let Some(old) = if_present(fs_err::metadata(&path))? else {
         return save(&path, bytes, PRIVATE);
     };
-    replace_with(&path, Durability::Synced, |staged| {
-        let file = create(staged, bytes, Some(PRIVATE))?;
+    let unguarded = || Ok(());
+    replace_with(&path, Durability::Synced, unguarded, |staged| {
+        let file = create_new(staged, bytes, Some(PRIVATE))?;
         let new = file.metadata()?;
         if new.gid() != old.gid() {
             fchown(&file, None, Some(old.gid())).map_err(|error| {

@@ -91,7 +91,8 @@ impl Folder {
     /// Replaces a file atomically and durably.
     pub fn save(&self, name: &str, bytes: &[u8]) -> anyhow::Result<Saved> {
         self.write_or_spill(name, bytes, |path| {
-            files::replace(path, bytes, PRIVATE, Durability::Synced)
+            let guard = || self.locks.ensure_not_lost();
+            files::replace_guarded(path, bytes, PRIVATE, Durability::Synced, guard)
         })
     }
 
@@ -122,7 +123,8 @@ impl Folder {
 
     pub fn spill(&self, name: &str, bytes: &[u8]) -> anyhow::Result<()> {
         self.locks.ensure_not_lost()?;
-        Ok(self.runtime.write(name, &self.original_of(name), bytes)?)
+        let guard = || self.locks.ensure_not_lost();
+        Ok(self.runtime.write(name, &self.original_of(name), bytes, guard)?)
     }
 
     pub fn drop_spilled(&self, name: &str) -> io::Result<()> {
@@ -148,9 +150,12 @@ impl Folder {
         self.file(&format!("{name}.kept-{}", files::digest(bytes)))
     }
 
-    /// Gives a failed write the reserve's room, and one more try. Every write goes through here.
+    /// If `write` fails, deletes the reserve file to free some space, and tries once more.
     pub fn retrying<T>(&self, mut write: impl FnMut() -> anyhow::Result<T>) -> anyhow::Result<T> {
-        let mut attempt = || self.locks.ensure_not_lost().and_then(|()| write());
+        let mut attempt = || {
+            self.locks.ensure_not_lost()?;
+            write()
+        };
         attempt().or_else(|_| {
             let _ = fs_err::remove_file(self.file(RESERVE));
             attempt()

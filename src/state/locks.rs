@@ -1,6 +1,11 @@
-//! A process can be stopped while it holds a lock, so nobody waits for ever. Whoever goes on without
-//! `run.lock` or `state.lock` leaves a sign, and the holder, should it wake, writes no more: to the
-//! files, that is a run that died.
+//! The locks of the state folder. A process can be stopped while it holds one, so nobody waits for
+//! ever: after a time limit, the waiter breaks the lock.
+//!
+//! A holder whose `run.lock` or `state.lock` was broken has out-of-date knowledge, and must not write
+//! it when it wakes. It could be stopped between any test of its lock and the write, so two rules
+//! work together. A writer tests its lock after it has staged the new file, and before the rename.
+//! Whoever breaks the lock then deletes the staged file. So either the test fails, or the rename
+//! does, or the rename came before the new holder read the state.
 
 use std::io::{self, ErrorKind};
 use std::os::fd::AsFd;
@@ -15,6 +20,7 @@ use fs_err::os::unix::fs::OpenOptionsExt;
 use fs_err::{File, OpenOptions};
 
 use super::ChannelId;
+use super::folder::{SLOT_CLAIM, STAND_IN, STATE};
 use super::run_start::RunStart;
 use super::runtime::Runtime;
 use crate::moment::{MINUTE, span};
@@ -25,14 +31,14 @@ const RUN_LOCK: &str = "run.lock";
 const STATE_LOCK: &str = "state.lock";
 /// The unit's `TimeoutStartSec`.
 const LONGEST_RUN: Duration = MINUTE.saturating_mul(6);
-/// Longer than giving up on the attention file, its log and the metrics takes.
+/// A holder of `state.lock` may have to time out on the attention file, its log and the metrics.
 const LONGEST_CHANGE: Duration = Duration::from_secs(15);
 const LONGEST_SEND: Duration = Duration::from_secs(65);
 const LONGEST_JOB_CHANGE: Duration = Duration::from_secs(5);
 const BRIEF_WAIT: Duration = Duration::from_secs(1);
 const POLL: Duration = Duration::from_millis(5);
-/// A run that has just taken the lock has recorded its start by then.
-const SECOND_LOOK: Duration = Duration::from_millis(200);
+/// Long enough for a run that has just taken `run.lock` to record its start there.
+const TIME_TO_RECORD_START: Duration = Duration::from_millis(200);
 
 pub struct Locks {
     folder: PathBuf,
@@ -42,13 +48,14 @@ pub struct Locks {
 
 #[derive(Default)]
 struct Known {
-    /// `run.lock`, while it bears our start.
+    /// `run.lock`, if we hold it and could record our start in it.
     run: Option<PathBuf>,
     /// `state.lock` and its inode, while we hold it.
     state: Option<(PathBuf, u64)>,
     was_lost: bool,
-    /// `state.lock` is stuck and cannot be replaced, so another wait would be in vain.
+    /// `state.lock` is stuck and cannot be deleted, so we no longer wait for it.
     goes_without: bool,
+    /// The fault to report, if we broke the lock of an earlier run.
     stuck_run: Option<String>,
 }
 
@@ -80,7 +87,7 @@ impl Locks {
             if !is_taken(&held) {
                 self.known().state = inode.map(|inode| (path, inode));
                 let result = work();
-                // So that a loss after our last write still counts.
+                // Notice a loss now: once we let go of the lock, there is no inode to compare.
                 let _ = self.ensure_not_lost();
                 self.known().state = None;
                 return result;
@@ -90,7 +97,7 @@ impl Locks {
             if waiting.get_or_insert((inode, Instant::now())).1.elapsed() < LONGEST_CHANGE {
                 sleep(POLL);
             } else {
-                self.known().goes_without = files::if_present(fs_err::remove_file(path)).is_err();
+                self.break_state_lock(&path);
                 waiting = None;
             }
         }
@@ -128,27 +135,39 @@ impl Locks {
         self.known().stuck_run.clone().map_or(Ok(()), |cause| Err(anyhow::anyhow!(cause)))
     }
 
-    /// Fails for good once others have gone on without us. What we know is then out of date.
-    pub fn ensure_not_lost(&self) -> anyhow::Result<()> {
+    /// Fails, from then on, once another process has broken a lock of ours.
+    pub fn ensure_not_lost(&self) -> io::Result<()> {
         let mut known = self.known();
         let lost_run = known.run.as_deref().map(RunStart::read) == Some(RunStart::Broken);
         let is_replaced =
             |(path, ours): &(PathBuf, u64)| inode_of(path).is_ok_and(|now| now != Some(*ours));
         known.was_lost |= lost_run || known.state.as_ref().is_some_and(is_replaced);
-        anyhow::ensure!(
-            !known.was_lost,
-            "this process was held up for so long that others went on, so it records nothing more"
-        );
+        if known.was_lost {
+            return Err(io::Error::other(
+                "this process was held up for so long that others went on, so it records nothing more",
+            ));
+        }
         Ok(())
     }
 
-    /// Whether the holder of `run.lock` is past its time.
+    /// The next holder makes a new lock file, and the old holder sees that its own has gone.
+    fn break_state_lock(&self, path: &Path) {
+        self.known().goes_without = files::if_present(fs_err::remove_file(path)).is_err();
+        for name in [STATE, STAND_IN, SLOT_CLAIM] {
+            let staged = files::staged(&self.folder.join(name));
+            // Where we cannot delete the file, the old holder cannot rename it either.
+            let _ = self.runtime.remove(&files::name_of(&staged));
+            let _ = fs_err::remove_file(staged);
+        }
+    }
+
+    /// Breaks `run.lock` if its holder is past its time, and says whether it did.
     fn break_if_overdue(&self, path: &Path) -> bool {
         let is_overdue = || match RunStart::read(path) {
             RunStart::At(start) => clock::awake().saturating_sub(start) > LONGEST_RUN,
             RunStart::Broken => true,
             RunStart::Unknown => {
-                // It recorded none, so its time counts from now.
+                // The holder recorded no start, so its time counts from now.
                 let _ = RunStart::At(clock::awake()).write(path);
                 false
             }
@@ -156,7 +175,7 @@ impl Locks {
         if !is_overdue() {
             return false;
         }
-        sleep(SECOND_LOOK);
+        sleep(TIME_TO_RECORD_START);
         if !is_overdue() {
             return false;
         }
@@ -170,7 +189,8 @@ impl Locks {
         true
     }
 
-    /// With no lock to be had anywhere we go on without: a doubled alert beats none.
+    /// `None` if neither folder can hold a lock file. The caller then works without the lock, since
+    /// a doubled alert is better than none.
     fn open(&self, name: &str) -> Option<(PathBuf, RwLock<File>)> {
         let existing = |write| {
             files::open_regular(&self.folder.join(name), OpenOptions::new().read(true).write(write))
@@ -202,9 +222,9 @@ pub(super) fn briefly<T>(file: &File, work: impl FnOnce() -> T) -> T {
     within(BRIEF_WAIT, RwLock::new(file), work)
 }
 
-/// If the lock is not to be had in that time, `work` is done without it.
-fn within<T>(patience: Duration, mut lock: RwLock<impl AsFd>, work: impl FnOnce() -> T) -> T {
-    let limit = Instant::now() + patience;
+/// Does `work` under the lock, or without it if it is still taken after `longest_wait`.
+fn within<T>(longest_wait: Duration, mut lock: RwLock<impl AsFd>, work: impl FnOnce() -> T) -> T {
+    let limit = Instant::now() + longest_wait;
     loop {
         let held = lock.try_write();
         if !is_taken(&held) || Instant::now() > limit {

@@ -22,9 +22,16 @@ impl Runtime {
         if is_outdated { Ok(None) } else { files::read(&copy, READ_LIMIT) }
     }
 
-    pub fn write(&self, name: &str, original: &Path, bytes: &[u8]) -> io::Result<()> {
+    /// `guard` is that of [`files::replace_guarded`].
+    pub fn write(
+        &self,
+        name: &str,
+        original: &Path,
+        bytes: &[u8],
+        guard: impl Fn() -> io::Result<()>,
+    ) -> io::Result<()> {
         let copy = self.create()?.join(name);
-        files::replace(&copy, bytes, PRIVATE, Durability::Cached)?;
+        files::replace_guarded(&copy, bytes, PRIVATE, Durability::Cached, guard)?;
         // It is the newer one even if the clock was set back.
         match modified(original).filter(|&written| Some(written) > modified(&copy)) {
             Some(written) => fs_err::File::open(&copy)?.file().set_modified(written),
