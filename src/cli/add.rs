@@ -13,8 +13,8 @@ use crate::job::store;
 use crate::os::clock;
 use crate::probe::{self, Draft};
 use crate::service::readings::TryChecks;
+use crate::service::request::Request;
 use crate::service::timer::Timer;
-use crate::service::trial::Question;
 use crate::state::folder::Folder;
 use crate::text;
 use crate::verdict::Reading;
@@ -83,13 +83,13 @@ pub fn add(env: &Environment, timer: Option<&Timer>, new: &NewCheck) -> Exit {
 
 /// Shows what the check says to the timer, or else to this shell.
 fn try_once(env: &Environment, timer: Option<&Timer>, name: &str, is_job: bool) -> Option<Reading> {
-    let question = TryChecks(vec![name.to_owned()]);
+    let request = TryChecks(vec![name.to_owned()]);
     let as_timer = timer
         .context("there is no user manager")
-        .and_then(|timer| timer.trial().ask(env, &question));
+        .and_then(|timer| timer.manager().ask(env, &request));
     let (mut readings, hindrance) = match as_timer {
         Ok(readings) => (readings, None),
-        Err(error) => (question.answer(env), Some(text::one_line(&format!("{error:#}")))),
+        Err(error) => (request.answer(env), Some(text::one_line(&format!("{error:#}")))),
     };
     let (_, reading) = readings.pop()?;
     let verdict = terminal::verdict(reading.verdict);

@@ -7,12 +7,12 @@ use super::{Exit, wrong_usage};
 use crate::environment::Environment;
 use crate::os::command;
 use crate::report::overview::STALE_EXIT;
-use crate::service::look::{self, Answer};
+use crate::service::checks::{self, Answer};
 use crate::service::timer::Timer;
 use crate::tick::manual::{Checked, Outcome};
 
 pub fn check(env: &Environment, timer: Option<&Timer>, names: &[String]) -> Exit {
-    let checks = print(look::from_shell(env, timer, names))?.outcomes;
+    let checks = print(checks::from_shell(env, timer, names))?.outcomes;
     let ranks = checks.iter().filter_map(|(_, outcome)| match outcome {
         Outcome::Read(reading) => Some(reading.verdict.rank()),
         Outcome::NotRun { .. } => None,
@@ -31,7 +31,7 @@ pub fn check(env: &Environment, timer: Option<&Timer>, names: &[String]) -> Exit
 /// A failed unit would be a second alarm, so only a name that nothing has makes it fail.
 pub fn from_unit(env: &Environment, names: &[String]) -> Exit {
     command::count_a_signal_as_success();
-    print(look::from_unit(env, names))?;
+    print(checks::from_unit(env, names))?;
     Ok(ExitCode::SUCCESS)
 }
 

@@ -5,7 +5,8 @@ use super::probe::{LookAround, View};
 use crate::config::Config;
 use crate::environment::Environment;
 use crate::service::readings::TryChecks;
-use crate::service::trial::{Question, Trial};
+use crate::service::request::Request;
+use crate::service::systemd::Manager;
 use crate::verdict::Verdict;
 
 const EDIT_SERVICE: &str = "give the program's full path, or set what it needs with `systemctl \
@@ -16,12 +17,12 @@ const START_SERVER: &str = "start one such as dunst, or: systemctl --user import
 impl Findings {
     pub(super) fn seen_from_unit(
         &mut self,
-        trial: &Trial<'_>,
+        manager: &Manager,
         env: &Environment,
         config: &Config,
         has_desktop: bool,
     ) {
-        match trial.ask(env, &LookAround) {
+        match manager.ask(env, &LookAround) {
             Ok(view) => {
                 self.checks(&view, env);
                 self.channels(&view, config, has_desktop);

@@ -11,7 +11,6 @@ use crate::install::linger;
 use crate::moment::{Moment, span};
 use crate::report::overview::staleness;
 use crate::service::systemd::Manager;
-use crate::service::trial::Trial;
 use crate::service::{logind, mismatch, state_owner, timer, timer_paths};
 use crate::slot;
 use crate::state::folder::Folder;
@@ -62,7 +61,7 @@ pub fn examine(shell: &Environment, now: Moment) -> anyhow::Result<Vec<Finding>>
                 findings.lingering();
             }
             findings.installed_files(&manager, &env)?;
-            findings.seen_from_unit(&Trial(&manager), &env, &loaded.config, has_desktop);
+            findings.seen_from_unit(&manager, &env, &loaded.config, has_desktop);
         }
     }
     Ok(findings.0)

@@ -10,8 +10,8 @@ use crate::config;
 use crate::environment::Environment;
 use crate::os::{CommandLine, files};
 use crate::service::readings;
+use crate::service::request::Request;
 use crate::service::systemd::output_of;
-use crate::service::trial::Question;
 use crate::state::folder::Folder;
 use crate::verdict::Reading;
 
@@ -29,7 +29,7 @@ pub struct View {
     pub broken_pushes: BTreeMap<String, String>,
 }
 
-impl Question for LookAround {
+impl Request for LookAround {
     const NAME: &str = "doctor";
     type Answer = View;
 

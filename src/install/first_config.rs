@@ -11,16 +11,16 @@ use crate::config::{self, Texts};
 use crate::environment::Environment;
 use crate::os::files::{self, PRIVATE};
 use crate::service::readings;
+use crate::service::request::Request;
 use crate::service::systemd::Manager;
 use crate::service::timer::Timer;
-use crate::service::trial::{Question, Trial};
 use crate::verdict::{Reading, Verdict};
 
 /// What would the host's checks say?
 #[derive(Serialize, Deserialize)]
 pub struct TryHost;
 
-impl Question for TryHost {
+impl Request for TryHost {
     const NAME: &str = "host";
     type Answer = BTreeMap<String, Reading>;
 
@@ -40,7 +40,7 @@ pub(super) fn write(
     say: Progress<'_>,
 ) -> anyhow::Result<()> {
     // After `su`, the shell's bus is another user's.
-    let as_timer = manager.and_then(|manager| Trial(manager).ask(env, &TryHost).ok());
+    let as_timer = manager.and_then(|manager| manager.ask(env, &TryHost).ok());
     let readings = as_timer.unwrap_or_else(|| TryHost.answer(env));
     let blindness = |check: &HostCheck| {
         let reading = readings.get(check.name())?;
@@ -71,7 +71,7 @@ pub fn write_early(
     timer: Option<&Timer>,
     say: Progress<'_>,
 ) -> anyhow::Result<()> {
-    write(env, timer.map(|timer| timer.trial().0), env.find_trackt().as_deref(), say)
+    write(env, timer.map(Timer::manager), env.find_trackt().as_deref(), say)
 }
 
 /// Most hosts have a unit that failed long ago, and it would be the first alert.

@@ -4,7 +4,7 @@ use super::{Progress, drop_in, linger, program, units};
 use crate::environment::Environment;
 use crate::service::systemd::Manager;
 use crate::service::units::{CHECK_SERVICE, SERVICE, TIMER, usual_folder};
-use crate::service::{timer, timer_paths};
+use crate::service::{request, timer, timer_paths};
 use crate::state::SlotClaim;
 use crate::state::folder::{Folder, SLOT_CLAIM};
 use crate::{config, tick};
@@ -30,7 +30,7 @@ pub fn uninstall(shell: &Environment, say: Progress<'_>) -> anyhow::Result<()> {
         let _ = manager.systemctl(&[
             "stop",
             &CHECK_SERVICE.replace('@', "@*"),
-            "trackt-health-trial-*",
+            &format!("{}*", request::PREFIX),
         ]);
     }
 

@@ -1,16 +1,16 @@
 //! The timer's service as other commands see it: its manager, the files that it uses, and requests
 //! that run something in its environment.
 
+pub mod checks;
 pub mod logind;
-pub mod look;
 pub mod mismatch;
 pub mod readings;
 mod record;
+pub mod request;
 pub mod state_owner;
 pub mod systemd;
 pub mod test_alert;
 pub mod timer;
 pub mod timer_paths;
-pub mod trial;
 pub mod unit_file;
 pub mod units;

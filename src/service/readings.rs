@@ -2,7 +2,7 @@
 
 use serde::{Deserialize, Serialize};
 
-use super::trial::Question;
+use super::request::Request;
 use crate::check::{self, Observation, Past, Selection};
 use crate::config::{self, Config};
 use crate::environment::Environment;
@@ -14,7 +14,7 @@ use crate::verdict::Reading;
 #[derive(Serialize, Deserialize)]
 pub struct TryChecks(pub Vec<String>);
 
-impl Question for TryChecks {
+impl Request for TryChecks {
     const NAME: &str = "checks";
     type Answer = Vec<(String, Reading)>;
 

@@ -5,8 +5,8 @@ use std::time::Instant;
 use rustix::process::{Signal, WaitOptions, getpid, set_child_subreaper, wait};
 use serde::{Deserialize, Serialize};
 
+use super::request::Request;
 use super::timer::Timer;
-use super::trial::Question;
 use crate::channel::Receipt;
 use crate::channel::message::Message;
 use crate::environment::Environment;
@@ -32,11 +32,11 @@ pub enum Outcome {
 /// As the timer would send it, or else from this process.
 pub fn send(env: &Environment, timer: Option<&Timer>, channel: &ChannelId) -> Outcome {
     let Some(timer) = timer else { return deliver(env, channel) };
-    let question = TryChannel {
+    let request = TryChannel {
         channel: channel.clone(),
         ends_detached_processes: timer.ends_detached_processes(),
     };
-    match timer.trial().ask(env, &question) {
+    match timer.manager().ask(env, &request) {
         Ok(Outcome::NoDesktop) if timer.has_desktop(env) => {
             Outcome::Failed(UNREACHABLE_DESKTOP.to_owned())
         }
@@ -52,7 +52,7 @@ pub struct TryChannel {
     ends_detached_processes: bool,
 }
 
-impl Question for TryChannel {
+impl Request for TryChannel {
     const NAME: &str = "channel";
     type Answer = Outcome;
 

@@ -2,8 +2,8 @@
 
 use serde::{Deserialize, Serialize};
 
+use super::request::Request;
 use super::systemd::Manager;
-use super::trial::{Question, Trial};
 use super::units::SERVICE;
 use super::{logind, state_owner, timer_paths};
 use crate::environment::{Environment, Paths};
@@ -18,7 +18,7 @@ pub struct Setup {
     variables: Vec<(String, String)>,
 }
 
-impl Question for WhichFiles {
+impl Request for WhichFiles {
     const NAME: &str = "files";
     type Answer = Setup;
 
@@ -30,7 +30,7 @@ impl Question for WhichFiles {
 /// What means the same files as a run of the service. Only a unit can say: variables come from the
 /// manager, from drop-ins and from the files that those name.
 pub fn environment(shell: &Environment, manager: &Manager) -> anyhow::Result<Environment> {
-    let Setup { paths, variables } = Trial(manager).ask_plainly(&WhichFiles)?;
+    let Setup { paths, variables } = manager.ask_as_is(&WhichFiles)?;
     Ok(shell.clone().without_own_variables().with(variables).following(Some(paths)))
 }
 
@@ -42,8 +42,8 @@ impl Timer {
         Manager::connect(shell).map(Self)
     }
 
-    pub fn trial(&self) -> Trial<'_> {
-        Trial(&self.0)
+    pub fn manager(&self) -> &Manager {
+        &self.0
     }
 
     pub fn is_installed(&self) -> bool {

@@ -104,7 +104,7 @@ fn test_fails_a_hook_that_works_only_in_a_shell() {
         assert_eq!(host.read("runs"), "\n");
         assert_lacks(
             host.sh("systemctl --user list-units --all; cd $XDG_RUNTIME_DIR; ls . systemd/user"),
-            "trial",
+            "trackt-health-request",
         );
         assert!(!host.has("ended-as-failed"));
     });
@@ -124,7 +124,7 @@ fn test_gives_a_hook_what_the_drop_ins_give_the_service() {
 }
 
 #[test]
-fn a_drop_in_counts_in_a_trial_only_if_it_counts_for_the_timer() {
+fn a_drop_in_counts_in_a_request_only_if_it_counts_for_the_timer() {
     under_user_manager(|host| {
         installed_with(&host, "");
         host.configure(&(host.stanza("a") + "[notify.phone]\ncommand = 'test -n \"$TOKEN\"'"));
@@ -157,7 +157,7 @@ fn add_tries_a_check_as_the_timer_would() {
 }
 
 #[test]
-fn a_trial_that_cannot_start_is_reported_and_leaves_no_failed_unit() {
+fn a_request_that_cannot_start_is_reported_and_leaves_no_failed_unit() {
     under_user_manager(|host| {
         installed_with(&host, "");
         let drop_in = format!("{UNITS}/trackt-health.service.d/broken.conf");

@@ -4,9 +4,9 @@
 use anyhow::{Context, ensure};
 use serde::{Deserialize, Serialize};
 
+use super::request::Request;
 use super::systemd::Manager;
 use super::timer::Timer;
-use super::trial::{Question, Trial};
 use super::{timer_paths, units};
 use crate::check::Selection;
 use crate::environment::Environment;
@@ -37,7 +37,7 @@ pub fn from_shell(env: &Environment, timer: Option<&Timer>, names: &[String]) ->
     }
     let as_timer = || {
         ensure!(of_timer == env.paths(), "the timer uses another config");
-        timer.context("no user manager answers")?.trial().ask_plainly(&look)
+        timer.context("no user manager answers")?.manager().ask_as_is(&look)
     };
     as_timer().unwrap_or_else(|cause| look.doubting(&cause).answer(env))
 }
@@ -47,14 +47,14 @@ pub fn from_unit(env: &Environment, names: &[String]) -> Answer {
     let look = Look { names: names.to_vec(), doubt: None };
     let as_timer = || {
         let manager = Manager::connect(env).context("no user manager answers")?;
-        Trial(&manager).ask_plainly(&look)
+        manager.ask_as_is(&look)
     };
     as_timer().unwrap_or_else(|cause| {
         look.doubting(&cause).answer(&env.clone().following(timer_paths::read(env)))
     })
 }
 
-impl Question for Look {
+impl Request for Look {
     const NAME: &str = "look";
     type Answer = Answer;
 

@@ -1,4 +1,4 @@
-//! A copy of the service that lasts for one question.
+//! A copy of the service that lasts for one request.
 //!
 //! It is a file in the manager's runtime folder, which systemd loads on first use. `systemd-run`
 //! would not read the settings as a unit file has them, and needs a session bus, which a server
@@ -16,6 +16,8 @@ use crate::service::unit_file;
 use crate::service::units::{SERVICE, SERVICE_TEXT};
 use crate::text;
 
+/// How the names of these units begin.
+pub const PREFIX: &str = "trackt-health-request-";
 /// Starts of the keys that say what the service does, rather than in what surroundings.
 const NOT_COPIED: [&str; 11] = [
     "ExecCondition",
@@ -84,7 +86,7 @@ impl<'a> Unit<'a> {
     fn new(manager: &'a Manager) -> Self {
         static COUNT: AtomicU32 = AtomicU32::new(0);
         let (process, count) = (std::process::id(), COUNT.fetch_add(1, Ordering::Relaxed));
-        Self { manager, name: format!("trackt-health-trial-{process}-{count}.service") }
+        Self { manager, name: format!("{PREFIX}{process}-{count}.service") }
     }
 
     fn file(&self) -> PathBuf {

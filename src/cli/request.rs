@@ -1,4 +1,4 @@
-//! The far end of `service/trial`: this binary inside a copy of the service.
+//! The far end of `service/request`: this binary inside a copy of the service.
 
 use std::process::ExitCode;
 
@@ -9,14 +9,14 @@ use super::terminal::say;
 use crate::doctor::probe::LookAround;
 use crate::environment::Environment;
 use crate::install::first_config::TryHost;
-use crate::service::look::Look;
+use crate::service::checks::Look;
 use crate::service::readings::TryChecks;
+use crate::service::request::{Envelope, Request};
 use crate::service::test_alert::TryChannel;
 use crate::service::timer::WhichFiles;
-use crate::service::trial::{Question, Request};
 
 pub fn answer(env: Environment) -> Exit {
-    let request: Request = serde_json::from_reader(std::io::stdin())?;
+    let request: Envelope = serde_json::from_reader(std::io::stdin())?;
     say(match request.name.as_str() {
         Look::NAME => request.answer::<Look>(env),
         LookAround::NAME => request.answer::<LookAround>(env),
@@ -24,7 +24,7 @@ pub fn answer(env: Environment) -> Exit {
         TryChecks::NAME => request.answer::<TryChecks>(env),
         TryHost::NAME => request.answer::<TryHost>(env),
         WhichFiles::NAME => request.answer::<WhichFiles>(env),
-        unknown => bail!("there is no question named {unknown}"),
+        unknown => bail!("there is no request named {unknown}"),
     }?);
     Ok(ExitCode::SUCCESS)
 }

@@ -1,0 +1,65 @@
+//! Service requests: doing something as the timer's service would. The service has another PATH,
+//! other variables and no ssh agent, and it ends what a command leaves running, so what works in a
+//! shell proves little.
+//!
+//! A [`Request`] goes as JSON to this same binary, in a short-lived copy of the service.
+
+mod unit;
+
+use anyhow::Context;
+use serde::de::DeserializeOwned;
+use serde::{Deserialize, Serialize};
+pub use unit::PREFIX;
+
+use super::systemd::Manager;
+use crate::environment::{Environment, Paths};
+
+pub trait Request: Serialize + DeserializeOwned {
+    const NAME: &str;
+    type Answer: Serialize + DeserializeOwned;
+
+    /// Carries out the request in this process.
+    fn answer(&self, env: &Environment) -> Self::Answer;
+}
+
+/// A request on its way, with the settings that are to replace the service's own.
+#[derive(Serialize, Deserialize)]
+pub struct Envelope {
+    pub name: String,
+    request: serde_json::Value,
+    paths: Option<Paths>,
+    variables: Vec<(String, String)>,
+}
+
+impl Envelope {
+    /// Runs inside the unit.
+    pub fn answer<R: Request>(self, env: Environment) -> anyhow::Result<String> {
+        let request: R = serde_json::from_value(self.request)?;
+        let env = env.following(self.paths).with(self.variables);
+        Ok(serde_json::to_string(&request.answer(&env))?)
+    }
+}
+
+impl Manager {
+    /// The request uses the config and the state of `env`, even if the timer has others.
+    pub fn ask<R: Request>(&self, env: &Environment, request: &R) -> anyhow::Result<R::Answer> {
+        self.send(request, Some(env.paths()), env.own_variables())
+    }
+
+    /// The request uses the timer's own config, state and variables.
+    pub fn ask_as_is<R: Request>(&self, request: &R) -> anyhow::Result<R::Answer> {
+        self.send(request, None, Vec::new())
+    }
+
+    fn send<R: Request>(
+        &self,
+        request: &R,
+        paths: Option<Paths>,
+        variables: Vec<(String, String)>,
+    ) -> anyhow::Result<R::Answer> {
+        let (name, request) = (R::NAME.to_owned(), serde_json::to_value(request)?);
+        let input = serde_json::to_vec(&Envelope { name, request, paths, variables })?;
+        let answer = unit::run(self, &input)?;
+        serde_json::from_slice(&answer).context("the unit's answer cannot be read")
+    }
+}
