@@ -59,6 +59,7 @@ impl Observation {
         }
     }
 
+    #[cfg(test)]
     pub fn into_reading(self) -> Option<Reading> {
         match self {
             Self::Read { reading, .. } => Some(reading),

@@ -7,12 +7,13 @@ use anyhow::{Context, anyhow, ensure};
 use super::arguments::NewCheck;
 use super::terminal::{self, say};
 use super::{Exit, wrong_usage};
+use crate::check::Selection;
 use crate::config::{self, Check, Texts, edit, jobs, starter};
 use crate::environment::{Environment, TRACKT};
 use crate::job::store;
 use crate::os::clock;
 use crate::probe::{self, Draft};
-use crate::service::readings::TryChecks;
+use crate::service::checks::{self, Mode, RunChecks};
 use crate::service::request::Request;
 use crate::service::timer::Timer;
 use crate::state::folder::Folder;
@@ -83,15 +84,16 @@ pub fn add(env: &Environment, timer: Option<&Timer>, new: &NewCheck) -> Exit {
 
 /// Shows what the check says to the timer, or else to this shell.
 fn try_once(env: &Environment, timer: Option<&Timer>, name: &str, is_job: bool) -> Option<Reading> {
-    let request = TryChecks(vec![name.to_owned()]);
+    let request =
+        RunChecks { selection: Selection::WithoutGates(vec![name.to_owned()]), mode: Mode::Try };
     let as_timer = timer
         .context("there is no user manager")
         .and_then(|timer| timer.manager().ask(env, &request));
-    let (mut readings, hindrance) = match as_timer {
-        Ok(readings) => (readings, None),
+    let (answer, hindrance) = match as_timer {
+        Ok(answer) => (answer, None),
         Err(error) => (request.answer(env), Some(text::one_line(&format!("{error:#}")))),
     };
-    let (_, reading) = readings.pop()?;
+    let reading = checks::readings(answer).remove(name)?;
     let verdict = terminal::verdict(reading.verdict);
     terminal::table([[verdict, name.to_owned(), reading.reasons.to_string()]]);
     match hindrance {

@@ -1,10 +1,13 @@
 //! `doctor`.
 
+use std::process::ExitCode;
+
 use super::terminal::{self, BAD, GOOD, paint, say};
 use super::{Exit, exit_if};
 use crate::doctor;
 use crate::environment::Environment;
 use crate::os::clock;
+use crate::service::request;
 use crate::text;
 
 pub fn doctor(env: &Environment) -> Exit {
@@ -20,4 +23,10 @@ pub fn doctor(env: &Environment) -> Exit {
     let faults = findings.iter().filter(|finding| finding.fix.is_some()).count();
     say(format!("\n{}.", text::count(faults, "fault")));
     Ok(exit_if(faults > 0))
+}
+
+/// The hidden `doctor --from-unit`, which answers a service request.
+pub fn from_unit(env: Environment) -> Exit {
+    say(request::serve(std::io::stdin().lock(), env)?);
+    Ok(ExitCode::SUCCESS)
 }

@@ -14,7 +14,6 @@ mod mute;
 mod notify;
 mod remove;
 mod report;
-mod request;
 mod run;
 mod show;
 mod status;
@@ -92,7 +91,7 @@ fn carry_out(arguments: Arguments) -> Exit {
         Command::Test { name: None } => test::test(env, timer.as_ref()),
         Command::Test { name: Some(name) } => test::test_one(env, timer.as_ref(), &name),
         Command::Doctor { from_unit: false } => doctor::doctor(env),
-        Command::Doctor { from_unit: true } => request::answer(env.clone()),
+        Command::Doctor { from_unit: true } => doctor::from_unit(env.clone()),
         Command::Install { no_linger } => install::install(env, !no_linger),
         Command::Uninstall => install::uninstall(env),
     }

@@ -1,13 +1,16 @@
 //! The findings that compare what a unit sees with what this shell does.
 
+use std::collections::BTreeMap;
+
 use super::Findings;
-use super::probe::{LookAround, View};
+use crate::check::Selection;
 use crate::config::Config;
 use crate::environment::Environment;
-use crate::service::readings::TryChecks;
+use crate::service::channels::{InspectChannels, Inspection};
+use crate::service::checks::{self, Mode, RunChecks};
 use crate::service::request::Request;
 use crate::service::systemd::Manager;
-use crate::verdict::Verdict;
+use crate::verdict::{Reading, Verdict};
 
 const EDIT_SERVICE: &str = "give the program's full path, or set what it needs with `systemctl \
      --user edit trackt-health.service`";
@@ -22,10 +25,11 @@ impl Findings {
         config: &Config,
         has_desktop: bool,
     ) {
-        match manager.ask(env, &LookAround) {
-            Ok(view) => {
-                self.checks(&view, env);
-                self.channels(&view, config, has_desktop);
+        let checks = manager.ask(env, &RunChecks { selection: Selection::All, mode: Mode::Try });
+        match checks.and_then(|checks| Ok((checks, manager.ask(env, &InspectChannels)?))) {
+            Ok((checks, channels)) => {
+                self.checks(&checks::readings(checks), env);
+                self.channels(&channels, config, has_desktop);
             }
             Err(error) => self.fault(
                 "checks",
@@ -35,8 +39,8 @@ impl Findings {
         }
     }
 
-    fn channels(&mut self, view: &View, config: &Config, has_desktop: bool) {
-        match &view.toast_server {
+    fn channels(&mut self, found: &Inspection, config: &Config, has_desktop: bool) {
+        match &found.toast_server {
             _ if !config.toasts_are_on() => self.fine("toast", "switched off"),
             Ok(Some(name)) => self.fine("toast", format!("{name} answers from a unit")),
             Ok(None) if !has_desktop && config.hooks().next().is_none() => {
@@ -51,9 +55,9 @@ impl Findings {
             Err(cause) => self.fault("toast", cause, "restart the notification server"),
         }
         for hook in config.hooks().map(|hook| hook.id.to_string()) {
-            if view.broken_hooks.contains(&hook) {
+            if found.broken_hooks.contains(&hook) {
                 self.fault(&hook, "its program is not found from a unit", EDIT_SERVICE);
-            } else if let Some(cause) = view.broken_pushes.get(&hook) {
+            } else if let Some(cause) = found.broken_pushes.get(&hook) {
                 self.fault(&hook, cause, "mend that, and try it with `trackt-health test`");
             } else {
                 self.fine(&hook, "not called here: `trackt-health test` does that");
@@ -62,18 +66,18 @@ impl Findings {
     }
 
     /// A check that is DOWN everywhere is doing its job, and is no fault of the installation.
-    fn checks(&mut self, view: &View, env: &Environment) {
-        let bad = view.readings.iter().filter(|(_, reading)| reading.verdict.is_bad());
-        let in_shell = TryChecks(bad.map(|(name, _)| name.clone()).collect()).answer(env);
-        for (name, reading) in &view.readings {
+    fn checks(&mut self, in_unit: &BTreeMap<String, Reading>, env: &Environment) {
+        let bad = in_unit.iter().filter(|(_, reading)| reading.verdict.is_bad());
+        let selection = Selection::WithoutGates(bad.map(|(name, _)| name.clone()).collect());
+        let in_shell = checks::readings(RunChecks { selection, mode: Mode::Try }.answer(env));
+        for (name, reading) in in_unit {
             let subject = format!("check {name}");
             if !reading.verdict.is_bad() {
                 self.fine(&subject, "OK from a unit");
                 continue;
             }
             let said = format!("{} from a unit: {}", reading.verdict, reading.reasons);
-            let shell = in_shell.iter().find(|(other, _)| other == name);
-            let shell = shell.map_or(reading, |(_, reading)| reading);
+            let shell = in_shell.get(name).unwrap_or(reading);
             let has_no_verdict = reading.verdict == Verdict::Unparseable;
             if !shell.verdict.is_bad() || (has_no_verdict && shell.verdict != reading.verdict) {
                 let contrast = format!("{} in this shell, but {said}", shell.verdict);

@@ -2,7 +2,6 @@
 
 mod from_unit;
 mod installation;
-pub mod probe;
 
 use crate::channel::message;
 use crate::config::{self, Config, Loaded};

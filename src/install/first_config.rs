@@ -1,37 +1,17 @@
 //! The config that `install` writes where there is none: all that this host can answer for.
 
-use std::collections::BTreeMap;
 use std::path::Path;
 
-use serde::{Deserialize, Serialize};
-
 use super::Progress;
+use crate::check::Selection;
 use crate::config::starter::{self, HostCheck};
-use crate::config::{self, Texts};
 use crate::environment::Environment;
 use crate::os::files::{self, PRIVATE};
-use crate::service::readings;
+use crate::service::checks::{self, Mode, RunChecks};
 use crate::service::request::Request;
 use crate::service::systemd::Manager;
 use crate::service::timer::Timer;
 use crate::verdict::{Reading, Verdict};
-
-/// What would the host's checks say?
-#[derive(Serialize, Deserialize)]
-pub struct TryHost;
-
-impl Request for TryHost {
-    const NAME: &str = "host";
-    type Answer = BTreeMap<String, Reading>;
-
-    fn answer(&self, env: &Environment) -> Self::Answer {
-        let texts = Texts::of_one_file(env.config_file(), starter::watching(None, &HostCheck::ALL));
-        let Ok(mut config) = config::parse_all(&texts, env) else { return BTreeMap::new() };
-        // A variable can add the trackt check.
-        config.checks.retain(|check| HostCheck::ALL.iter().any(|it| it.name() == check.name));
-        readings::of_all(&config).into_iter().collect()
-    }
-}
 
 pub(super) fn write(
     env: &Environment,
@@ -39,9 +19,13 @@ pub(super) fn write(
     trackt: Option<&Path>,
     say: Progress<'_>,
 ) -> anyhow::Result<()> {
-    // After `su`, the shell's bus is another user's.
-    let as_timer = manager.and_then(|manager| manager.ask(env, &TryHost).ok());
-    let readings = as_timer.unwrap_or_else(|| TryHost.answer(env));
+    let request = RunChecks {
+        selection: Selection::WithGates(HostCheck::ALL.map(|it| it.name().to_owned()).into()),
+        mode: Mode::TryConfig(starter::watching(None, &HostCheck::ALL)),
+    };
+    // The service may see what this shell cannot: after `su`, the shell's bus is another user's.
+    let as_timer = manager.and_then(|manager| manager.ask(env, &request).ok());
+    let readings = checks::readings(as_timer.unwrap_or_else(|| request.answer(env)));
     let blindness = |check: &HostCheck| {
         let reading = readings.get(check.name())?;
         let is_blind = reading.verdict == Verdict::Unparseable && reading.parts.is_empty();

@@ -1,5 +1,6 @@
-//! Looking at checks now, between runs. All of it happens in the timer's environment, since the
-//! hooks that tell the result need that as much as the checks do.
+//! The request that runs checks, for `check`, `add`, `doctor` and the first config.
+
+use std::collections::BTreeMap;
 
 use anyhow::{Context, ensure};
 use serde::{Deserialize, Serialize};
@@ -8,67 +9,99 @@ use super::request::Request;
 use super::systemd::Manager;
 use super::timer::Timer;
 use super::{timer_paths, units};
-use crate::check::Selection;
+use crate::check::{self, Past, Selection};
+use crate::config::{self, Config, Texts};
 use crate::environment::Environment;
+use crate::os::clock;
+use crate::state::folder::Folder;
 use crate::text;
-use crate::tick::manual::{self, Checked};
+use crate::tick::manual::{self, Checked, Outcome};
+use crate::verdict::Reading;
 
 #[derive(Serialize, Deserialize)]
-pub struct Look {
-    /// With none, every check.
-    names: Vec<String>,
-    /// Why the timer might see something else.
-    doubt: Option<String>,
+pub struct RunChecks {
+    pub selection: Selection,
+    pub mode: Mode,
 }
 
-/// The error says that nothing has one of the names.
+#[derive(Serialize, Deserialize)]
+pub enum Mode {
+    /// A manual check. It notifies from the same process, since hooks need the timer's environment
+    /// as much as checks do. `doubt` is that of [`manual::check`].
+    Record { doubt: Option<String> },
+    /// Nothing is recorded, and the checks start with no past.
+    Try,
+    /// The same with this text in place of the config.
+    TryConfig(String),
+}
+
+/// The error says that the selection or the config's text is wrong.
 pub type Answer = Result<Checked, String>;
 
+impl Request for RunChecks {
+    const NAME: &str = "checks";
+    type Answer = Answer;
+
+    fn answer(&self, env: &Environment) -> Answer {
+        let try_in = |config: Config| {
+            let observations =
+                check::observe(&config, &self.selection, &Past::default(), clock::now());
+            Checked::from(&observations)
+        };
+        match &self.mode {
+            Mode::Record { doubt } => manual::check(env, &self.selection, doubt.as_deref()),
+            Mode::Try => Ok(try_in(config::load(env, &Folder::new(env)).config)),
+            Mode::TryConfig(text) => {
+                let texts = Texts::of_one_file(env.config_file(), text.clone());
+                config::parse_all(&texts, env).map(try_in).map_err(|error| error.to_string())
+            }
+        }
+    }
+}
+
+/// The readings in an answer. A check that did not run has none.
+pub fn readings(answer: Answer) -> BTreeMap<String, Reading> {
+    let reading = |(name, outcome)| match outcome {
+        Outcome::Read(reading) => Some((name, reading)),
+        Outcome::NotRun { .. } => None,
+    };
+    answer.into_iter().flat_map(|checked| checked.outcomes).filter_map(reading).collect()
+}
+
+/// `check`, in the timer's environment if a timer watches this state.
 pub fn from_shell(env: &Environment, timer: Option<&Timer>, names: &[String]) -> Answer {
-    let look = Look { names: names.to_vec(), doubt: None };
     let of_timer = timer_paths::read(env).unwrap_or_else(|| env.paths());
     let is_installed = match timer {
         Some(timer) => timer.is_installed(),
         None => units::are_enabled(&units::usual_folder(env)),
     };
-    // With another state folder, this is a watch of its own.
     if !is_installed || of_timer.state_folder != env.state_folder() {
-        return look.answer(env);
+        return manual_check(names, None).answer(env);
     }
     let as_timer = || {
         ensure!(of_timer == env.paths(), "the timer uses another config");
-        timer.context("no user manager answers")?.manager().ask_as_is(&look)
+        ask_service(timer.map(Timer::manager), names)
     };
-    as_timer().unwrap_or_else(|cause| look.doubting(&cause).answer(env))
+    as_timer().unwrap_or_else(|cause| manual_check(names, Some(cause)).answer(env))
 }
 
-/// For `trackt-health-check@.service`, which has the service's settings but not its drop-ins.
+/// `check` in `trackt-health-check@.service`, which the service's drop-ins do not apply to.
 pub fn from_unit(env: &Environment, names: &[String]) -> Answer {
-    let look = Look { names: names.to_vec(), doubt: None };
-    let as_timer = || {
-        let manager = Manager::connect(env).context("no user manager answers")?;
-        manager.ask_as_is(&look)
-    };
-    as_timer().unwrap_or_else(|cause| {
-        look.doubting(&cause).answer(&env.clone().following(timer_paths::read(env)))
+    ask_service(Manager::connect(env).as_ref(), names).unwrap_or_else(|cause| {
+        manual_check(names, Some(cause)).answer(&env.clone().following(timer_paths::read(env)))
     })
 }
 
-impl Request for Look {
-    const NAME: &str = "look";
-    type Answer = Answer;
-
-    fn answer(&self, env: &Environment) -> Answer {
-        let selection = match self.names.as_slice() {
-            [] => Selection::All,
-            names => Selection::WithGates(names.to_vec()),
-        };
-        manual::check(env, &selection, self.doubt.as_deref())
-    }
+fn ask_service(manager: Option<&Manager>, names: &[String]) -> anyhow::Result<Answer> {
+    manager.context("no user manager answers")?.ask_as_is(&manual_check(names, None))
 }
 
-impl Look {
-    fn doubting(self, cause: &anyhow::Error) -> Self {
-        Self { doubt: Some(text::one_line(&format!("{cause:#}"))), ..self }
-    }
+/// `hindrance` is why the service could not be asked.
+fn manual_check(names: &[String], hindrance: Option<anyhow::Error>) -> RunChecks {
+    let selection = match names {
+        [] => Selection::All,
+        names => Selection::WithGates(names.to_vec()),
+    };
+    let doubt = hindrance.map(|cause| text::one_line(&format!("{cause:#}")));
+    RunChecks { selection, mode: Mode::Record { doubt } }
 }

@@ -1,10 +1,10 @@
 //! The timer's service as other commands see it: its manager, the files that it uses, and requests
 //! that run something in its environment.
 
+pub mod channels;
 pub mod checks;
 pub mod logind;
 pub mod mismatch;
-pub mod readings;
 mod record;
 pub mod request;
 pub mod state_owner;

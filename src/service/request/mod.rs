@@ -6,12 +6,16 @@
 
 mod unit;
 
-use anyhow::Context;
+use anyhow::{Context, bail};
 use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
 pub use unit::PREFIX;
 
+use super::channels::InspectChannels;
+use super::checks::RunChecks;
 use super::systemd::Manager;
+use super::test_alert::TryChannel;
+use super::timer::WhichFiles;
 use crate::environment::{Environment, Paths};
 
 pub trait Request: Serialize + DeserializeOwned {
@@ -24,16 +28,27 @@ pub trait Request: Serialize + DeserializeOwned {
 
 /// A request on its way, with the settings that are to replace the service's own.
 #[derive(Serialize, Deserialize)]
-pub struct Envelope {
-    pub name: String,
+struct Envelope {
+    name: String,
     request: serde_json::Value,
     paths: Option<Paths>,
     variables: Vec<(String, String)>,
 }
 
+/// The far end, inside the unit: gives the JSON answer to the request in `input`.
+pub fn serve(input: impl std::io::Read, env: Environment) -> anyhow::Result<String> {
+    let envelope: Envelope = serde_json::from_reader(input)?;
+    match envelope.name.as_str() {
+        InspectChannels::NAME => envelope.answer::<InspectChannels>(env),
+        RunChecks::NAME => envelope.answer::<RunChecks>(env),
+        TryChannel::NAME => envelope.answer::<TryChannel>(env),
+        WhichFiles::NAME => envelope.answer::<WhichFiles>(env),
+        unknown => bail!("there is no request named {unknown}"),
+    }
+}
+
 impl Envelope {
-    /// Runs inside the unit.
-    pub fn answer<R: Request>(self, env: Environment) -> anyhow::Result<String> {
+    fn answer<R: Request>(self, env: Environment) -> anyhow::Result<String> {
         let request: R = serde_json::from_value(self.request)?;
         let env = env.following(self.paths).with(self.variables);
         Ok(serde_json::to_string(&request.answer(&env))?)

@@ -1,27 +1,23 @@
-//! What `doctor` sees from inside a unit, whose PATH and variables are not the shell's.
+//! The request that finds out, for `doctor`, whether the channels could work. It sends nothing.
 
 use std::collections::BTreeMap;
 use std::path::Path;
 
 use serde::{Deserialize, Serialize};
 
+use super::request::Request;
+use super::systemd::output_of;
 use crate::channel::{Transport, toast};
 use crate::config;
 use crate::environment::Environment;
 use crate::os::{CommandLine, files};
-use crate::service::readings;
-use crate::service::request::Request;
-use crate::service::systemd::output_of;
 use crate::state::folder::Folder;
-use crate::verdict::Reading;
-
-/// Would the checks and the channels work here?
-#[derive(Serialize, Deserialize)]
-pub struct LookAround;
 
 #[derive(Serialize, Deserialize)]
-pub struct View {
-    pub readings: Vec<(String, Reading)>,
+pub struct InspectChannels;
+
+#[derive(Serialize, Deserialize)]
+pub struct Inspection {
     pub toast_server: Result<Option<String>, String>,
     /// Hooks whose program is missing. They are not called: that is what `test` is for.
     pub broken_hooks: Vec<String>,
@@ -29,11 +25,11 @@ pub struct View {
     pub broken_pushes: BTreeMap<String, String>,
 }
 
-impl Request for LookAround {
-    const NAME: &str = "doctor";
-    type Answer = View;
+impl Request for InspectChannels {
+    const NAME: &str = "channels";
+    type Answer = Inspection;
 
-    fn answer(&self, env: &Environment) -> View {
+    fn answer(&self, env: &Environment) -> Inspection {
         let config = config::load(env, &Folder::new(env)).config;
         let broken = config.hooks().filter(|channel| match &channel.transport {
             Transport::Command(hook) => lacks_program(&hook.command, &config.home),
@@ -43,9 +39,8 @@ impl Request for LookAround {
             let Transport::Push(push) = &channel.transport else { return None };
             Some((channel.id.to_string(), format!("{:#}", push.examine().err()?)))
         });
-        View {
+        Inspection {
             broken_pushes: broken_pushes.collect(),
-            readings: readings::of_all(&config),
             toast_server: toast::server_name(env).map_err(|error| format!("{error:#}")),
             broken_hooks: broken.map(|hook| hook.id.to_string()).collect(),
         }
