@@ -1,6 +1,7 @@
 //! The decisions under a fake clock, from a reading to what each channel has accepted.
 
 mod evidence;
+mod expected;
 mod flapping;
 mod looking;
 mod muting;

@@ -2,8 +2,10 @@
 //! log, and the messages that came out.
 
 use std::collections::BTreeSet;
+use std::ops::Range;
 use std::time::Duration;
 
+use super::expected::{Expected, Step};
 use super::world::*;
 use crate::channel::{Kind, NewsItem};
 use crate::check::Observation;
@@ -13,26 +15,26 @@ const MOST_IN_A_DAY: usize = 12;
 const SPELL_END: Duration = HOUR.saturating_mul(4);
 pub const PARTS: [&str; 3] = ["part-1", "part-2", "part-3"];
 
-/// What the rules say of the check `a` so far.
+/// Judges one check.
 #[derive(Default)]
 pub struct Oracle {
-    verdict: Verdict,
+    name: &'static str,
+    /// Of the toast, the hook and the pager.
+    routes: [Route; 3],
+    listeners: [Listener; 3],
+    expected: Expected,
     verdict_since: Moment,
-    parts: BTreeSet<String>,
-    /// Whether the verdict stands for a day of being skipped.
-    is_unchecked: bool,
+    /// Whether it has ever been DEGRADED for a day of being skipped.
+    was_unchecked: bool,
     /// How long it has had only OK readings, leaving out time in which it was skipped.
     calm: Option<Duration>,
     /// The same, but a bad reading that was never confirmed does not interrupt it.
     ok_for: Option<Duration>,
-    last_run: Moment,
-    was_skipped: bool,
-    pub snoozed_until: Moment,
-    /// Of the toast, the hook and the pager.
-    pub routes: [Route; 3],
-    in_item: bool,
+    /// How far the clock has gone back during this calm, which may put off its end.
+    stepped_back: Duration,
+    last_step: Moment,
+    snooze: Option<Range<Moment>>,
     item_changes: Vec<Moment>,
-    listeners: [Listener; 3],
     events_read: usize,
     attempts_read: usize,
 }
@@ -40,7 +42,7 @@ pub struct Oracle {
 /// What a channel is meant to hear of, and when.
 #[derive(Clone, Copy, Debug, Default)]
 pub struct Route {
-    pub only_other_checks: bool,
+    pub only_check_b: bool,
     pub only_from_down: bool,
     pub quiet_at_night: bool,
 }
@@ -49,6 +51,8 @@ pub struct Route {
 struct Listener {
     verdict: Verdict,
     flapping: bool,
+    /// An ack since its last message may have shown it a verdict that was being held.
+    knows_by_ack: bool,
     parts: BTreeSet<&'static str>,
     /// Those of them that have not mended since. Any other may be told as new.
     lasting_parts: BTreeSet<&'static str>,
@@ -61,109 +65,129 @@ struct Listener {
 }
 
 impl Oracle {
-    /// Call it after each run.
-    pub fn judge(&mut self, world: &World) {
-        self.follow_the_check(world);
+    pub fn new(name: &'static str, routes: [Route; 3]) -> Self {
+        Self { name, routes, ..Self::default() }
+    }
+
+    /// Call it after each timer run and each manual check. `seen` is `None` if that left it out.
+    pub fn judge(&mut self, world: &World, seen: Option<&Observation>, is_run: bool) {
+        self.snooze.take_if(|snooze| !snooze.contains(&world.now));
+        let elapsed = world.now.since(std::mem::replace(&mut self.last_step, world.now));
+        let step = Step { is_run, is_snoozed: self.snooze.is_some(), elapsed };
+        self.follow_the_check(world, seen, step);
+
         let attempts =
             &world.attempts[std::mem::replace(&mut self.attempts_read, world.attempts.len())..];
         let mut listeners = std::mem::take(&mut self.listeners);
         let channels = [TOAST, HOOK, PAGER].into_iter().zip(self.routes);
+        let verdict = self.expected.verdict;
         for ((channel, route), listener) in channels.zip(&mut listeners) {
             let is_quiet = route.is_quiet(world.now);
-            let is_snoozed = world.now < self.snoozed_until;
-            let is_meant = !is_snoozed
-                && route.follows(self.verdict, listener)
-                && (channel != PAGER || world.state.checks["a"].escalated);
-            if is_meant && channel == HOOK && self.verdict.rank() > listener.verdict.rank() {
-                listener.owed = listener.owed.max(self.verdict.rank());
+            let is_meant = !step.is_snoozed
+                && route.follows(self.name, verdict, listener)
+                && (channel != PAGER || self.expected.is_escalated);
+            if is_meant && channel == HOOK && verdict.rank() > listener.verdict.rank() {
+                listener.owed = listener.owed.max(verdict.rank());
             }
-            listener.lasting_parts.retain(|&part| self.parts.contains(part));
+            listener.lasting_parts.retain(|&part| self.expected.parts.contains(part));
             for attempt in attempts.iter().filter(|attempt| attempt.channel == channel) {
                 assert!(!is_quiet, "{channel} was called in its quiet hours");
-                route.assert_wanted(attempt, listener);
+                route.assert_wanted(self.name, attempt, listener);
                 self.listen(listener, attempt, world.now);
             }
             // The person who acks has seen what the toast would say.
-            let acked = world.state.checks["a"].acked.filter(|_| channel == TOAST);
-            match acked {
-                Some(acked) => listener.learn_by_ack(acked, &world.state.checks["a"].trouble.parts),
-                None if is_meant && !is_quiet => self.never_better_than_the_truth(listener),
-                None => {}
+            if channel == TOAST && self.expected.is_acked() {
+                listener.learn_by_ack(&self.expected);
+            } else if is_meant && !is_quiet {
+                self.never_better_than_the_truth(listener);
             }
             assert_bounded(&listener.messages, world.now);
-            if !is_snoozed && !is_quiet && listener.refused.is_none() && self.has_ended() {
+            let can_be_reached = !step.is_snoozed && !is_quiet && listener.refused.is_none();
+            if can_be_reached && seen.is_some() && self.has_ended() {
                 assert_eq!((listener.verdict, listener.owed), (Ok, 0), "{channel} is not closed");
             }
         }
         self.listeners = listeners;
-
-        // An ack is a person's doing, so this follows the escalation itself.
-        let in_item = world.state.checks["a"].escalated;
-        if std::mem::replace(&mut self.in_item, in_item) != in_item {
-            assert!(in_item || !self.was_skipped, "a skipped run took the item away");
-            self.item_changes.push(world.now);
-        }
         assert_bounded(&self.item_changes, world.now);
     }
 
-    pub fn hears_an_ack(&mut self, world: &World) {
-        let record = world.state.checks.get("a");
-        if let Some((acked, record)) = record.and_then(|record| Some((record.acked?, record))) {
-            self.listeners[0].learn_by_ack(acked, &record.trouble.parts);
+    pub fn ack(&mut self) {
+        self.expected.ack();
+        if self.expected.is_acked() {
+            self.listeners[0].learn_by_ack(&self.expected);
         }
+    }
+
+    pub fn snooze(&mut self, length: Duration, now: Moment) {
+        let running = self.snooze.take().filter(|snooze| snooze.contains(&now));
+        let from = running.map_or(now.minus(MINUTE), |snooze| snooze.start);
+        self.snooze = Some(from..now.plus(length));
+    }
+
+    pub fn is_unobserved(&self) -> bool {
+        self.expected.is_unobserved()
+    }
+
+    /// The rules measure by the wall clock, so a wait that spans the step may be shorter or longer.
+    pub fn clock_steps_back(&mut self, step: Duration) {
+        self.verdict_since = Moment::default();
+        self.stepped_back += step;
+        self.ok_for = self.ok_for.map(|_| SPELL_END);
+        self.restart_counts();
+    }
+
+    fn restart_counts(&mut self) {
+        self.item_changes.clear();
+        self.listeners.iter_mut().for_each(|listener| listener.messages.clear());
     }
 
     fn has_ended(&self) -> bool {
-        !self.verdict.is_bad() && !self.was_skipped && self.calm >= Some(SPELL_END)
+        !self.expected.verdict.is_bad()
+            && !self.is_unobserved()
+            && self.calm >= Some(SPELL_END + self.stepped_back)
     }
 
-    fn follow_the_check(&mut self, world: &World) {
-        let observation = &world.observations["a"];
-        let is_skipped = matches!(observation, Observation::Skipped { .. } | Observation::Paused);
-        let elapsed = world.now.since(std::mem::replace(&mut self.last_run, world.now));
-        if !std::mem::replace(&mut self.was_skipped, is_skipped) {
-            self.calm = self.calm.map(|calm| calm + elapsed);
-            self.ok_for = self.ok_for.map(|time| time + elapsed);
+    fn follow_the_check(&mut self, world: &World, seen: Option<&Observation>, step: Step) {
+        if !self.is_unobserved() {
+            self.calm = self.calm.map(|calm| calm + step.elapsed);
+            self.ok_for = self.ok_for.map(|time| time + step.elapsed);
         }
-        let is_bad_reading = observation.is_bad();
-        let mut transitions =
-            world.log[self.events_read..].iter().filter_map(|event| match event {
-                Event::Transition { check, to, .. } if check == "a" => Some(*to),
-                _ => None,
-            });
-        let new_verdict = transitions.next_back();
-        self.events_read = world.log.len();
+        self.expected.pass(step.elapsed);
+        let Some(seen) = seen else { return };
 
-        let is_bad = new_verdict.unwrap_or(self.verdict).is_bad();
-        if !self.verdict.is_bad() && self.ok_for >= Some(SPELL_END) && is_bad {
-            self.item_changes.clear();
-            self.listeners.iter_mut().for_each(|listener| listener.messages.clear());
+        let (was, was_escalated) = (self.expected.verdict, self.expected.is_escalated);
+        let (policy, record) = (world.config.policy_of(self.name), &world.state.checks[self.name]);
+        let is_transition = self.expected.follow(seen, step, policy, record);
+        let verdict = self.expected.verdict;
+        let log = &world.log[std::mem::replace(&mut self.events_read, world.log.len())..];
+        let logged = log.iter().filter_map(|event| match event {
+            Event::Transition { check, from, to, .. } if check == self.name => Some((*from, *to)),
+            _ => None,
+        });
+        assert!(logged.eq(is_transition.then_some((was, verdict))), "the log has {log:?}");
+
+        if !was.is_bad() && verdict.is_bad() && self.ok_for >= Some(SPELL_END) {
+            self.restart_counts();
         }
-        if is_bad_reading || (is_skipped && is_bad) {
-            self.calm = None;
-            self.ok_for = self.ok_for.filter(|_| !is_bad);
-        } else if !is_skipped {
+        if self.expected.reads_bad && (verdict.is_bad() || !self.is_unobserved()) {
+            (self.calm, self.stepped_back) = (None, Duration::ZERO);
+            self.ok_for = self.ok_for.filter(|_| !verdict.is_bad());
+        } else if !self.is_unobserved() {
             self.calm.get_or_insert_default();
             self.ok_for.get_or_insert_default();
         }
-        if let Some(verdict) = new_verdict {
-            assert!(!matches!(observation, Observation::Paused), "it changed in a pause");
-            assert!(!is_skipped || verdict > self.verdict, "it improved with no reading");
-            if std::mem::replace(&mut self.verdict, verdict) != verdict {
-                self.verdict_since = world.now;
-            }
-            self.is_unchecked |= is_skipped;
+        if was != verdict {
+            self.verdict_since = world.now;
         }
-        if let Observation::Read { reading, .. } = observation
-            && reading.verdict == self.verdict
-        {
-            self.parts = reading.parts.clone();
+        self.was_unchecked |= self.expected.is_unchecked;
+        if was_escalated != self.expected.is_escalated {
+            self.item_changes.push(world.now);
         }
     }
 
     fn listen(&self, listener: &mut Listener, attempt: &Attempt, now: Moment) {
         let news = &attempt.message.news;
-        let item = news.items().find(|item| item.check == "a");
+        let item = news.items().find(|item| item.check == self.name);
         if !attempt.accepted {
             listener.refused = Some(item.map_or(0, worst_rank));
             return;
@@ -174,6 +198,11 @@ impl Oracle {
         let named = PARTS.into_iter().filter(|part| reasons.contains(part));
         listener.parts.extend(named.clone());
         let has_new_part = named.filter(|part| listener.lasting_parts.insert(part)).count() > 0;
+        if std::mem::take(&mut listener.knows_by_ack)
+            && item.previous.rank() >= listener.verdict.rank()
+        {
+            listener.verdict = item.previous;
+        }
         let is_repeat = item.verdict == listener.verdict && listener.flapping == is_flapping(item);
         let is_reminder = matches!(item.kind, Kind::StillBad | Kind::Flapping) && is_repeat;
         let is_only_a_new_part = has_new_part && is_repeat;
@@ -183,10 +212,13 @@ impl Oracle {
 
         let is_no_worse = item.verdict.is_bad() && item.verdict.rank() <= listener.verdict.rank();
         let is_a_change = matches!(item.kind, Kind::Bad | Kind::StillBad) && !is_repeat;
-        if is_a_change && is_no_worse && !listener.flapping && !self.is_unchecked {
+        if is_a_change && is_no_worse && !listener.flapping && !self.was_unchecked {
             assert!(now.since(self.verdict_since) >= HOUR, "told before it had lasted: {item:?}");
         }
-        assert!(item.verdict.is_bad() || !self.verdict.is_bad(), "a false recovery: {item:?}");
+        assert!(
+            item.verdict.is_bad() || !self.expected.verdict.is_bad(),
+            "a false recovery: {item:?}"
+        );
         if worst_rank(item) >= listener.owed {
             listener.owed = 0;
         }
@@ -198,9 +230,10 @@ impl Oracle {
 
     fn never_better_than_the_truth(&self, listener: &Listener) {
         let rank = listener.verdict.rank().max(listener.refused.unwrap_or(0));
-        assert!(rank >= self.verdict.rank(), "it has not heard {}", self.verdict);
-        let knows_parts = self.parts.iter().all(|part| listener.parts.contains(part.as_str()));
-        assert!(knows_parts || listener.refused.is_some(), "it has not heard {:?}", self.parts);
+        let Expected { verdict, parts, .. } = &self.expected;
+        assert!(rank >= verdict.rank(), "it has not heard {verdict}");
+        let knows_parts = parts.iter().all(|part| listener.parts.contains(part.as_str()));
+        assert!(knows_parts || listener.refused.is_some(), "it has not heard {parts:?}");
     }
 }
 
@@ -209,7 +242,7 @@ impl Route {
     pub fn keys(self, channel: &str) -> String {
         let table = if channel == TOAST { String::new() } else { format!("{channel}.") };
         let keys = [
-            self.only_other_checks.then_some("checks = ['a?', 'b*']"),
+            self.only_check_b.then_some("checks = ['a?', 'b*']"),
             self.only_from_down.then_some("at_least = 'DOWN'"),
             self.quiet_at_night.then_some("quiet = '22:00-07:00'"),
         ];
@@ -221,23 +254,26 @@ impl Route {
         self.quiet_at_night && !is_day()
     }
 
-    fn follows(self, verdict: Verdict, listener: &Listener) -> bool {
+    fn follows(self, check: &str, verdict: Verdict, listener: &Listener) -> bool {
         let is_too_mild = self.only_from_down && verdict.rank() < Down.rank();
-        !self.only_other_checks && (!is_too_mild || listener.verdict.is_bad())
+        (check == "b" || !self.only_check_b) && (!is_too_mild || listener.verdict.is_bad())
     }
 
-    fn assert_wanted(self, attempt: &Attempt, listener: &Listener) {
-        for item in attempt.message.news.items().filter(|item| item.check == "a") {
+    fn assert_wanted(self, check: &str, attempt: &Attempt, listener: &Listener) {
+        for item in attempt.message.news.items().filter(|item| item.check == check) {
             let worst = item.outage.as_ref().map_or(Ok, |outage| outage.worst).max(item.verdict);
-            assert!(self.follows(worst, listener), "it is not meant to hear {item:?}");
+            assert!(self.follows(check, worst, listener), "it is not meant to hear {item:?}");
         }
     }
 }
 
 impl Listener {
-    fn learn_by_ack(&mut self, acked: Verdict, parts: &BTreeSet<String>) {
-        self.verdict = acked;
-        self.parts.extend(PARTS.into_iter().filter(|&part| parts.contains(part)));
+    fn learn_by_ack(&mut self, acked: &Expected) {
+        self.knows_by_ack = true;
+        if acked.verdict.rank() > self.verdict.rank() {
+            self.verdict = acked.verdict;
+        }
+        self.parts.extend(PARTS.into_iter().filter(|&part| acked.parts.contains(part)));
     }
 }
 

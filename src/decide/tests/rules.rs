@@ -8,11 +8,15 @@ use super::oracle::{Oracle, PARTS, Route};
 use super::world::*;
 use crate::check::Observation;
 
+const CHECKS: [&str; 2] = ["a", "b"];
+
 #[derive(Clone, Debug)]
 enum Happening {
-    /// So many runs of each observation, and all of that so many times.
-    Runs(Vec<(Observation, usize)>, usize),
+    /// So many runs of each observation of a check, and all of that so many times.
+    Runs(&'static str, Vec<(Observation, usize)>, usize),
+    ManualChecks(&'static str, Vec<Verdict>),
     RunsAreLost(u32),
+    ClockStepsBack(u32),
     Breaks(&'static str),
     Mends(&'static str),
     Ack,
@@ -24,19 +28,26 @@ fn happenings() -> impl Strategy<Value = Vec<Happening>> {
         6 => Just(reads(Ok)),
         8 => select(&[Degraded, Degraded, Down, Unparseable][..]).prop_map(reads),
         2 => subsequence(&PARTS[..], 1..=3).prop_map(|parts| parts_failed(&parts)),
+        // A check with `every`, between its turns.
+        2 => Just(Observation::NotDue),
         1 => Just(skipped()),
         1 => Just(Observation::Paused),
     ];
     let length = prop_oneof![6 => 1..4_usize, 3 => 4..16_usize, 1 => 44..52_usize];
     let pattern = prop::collection::vec((observation, length), 1..5);
     let channel = || select(&[TOAST, HOOK, PAGER][..]);
+    let check = || select(&["a", "a", "b"][..]);
     let one = prop_oneof![
-        30 => (pattern, 1..4_usize).prop_map(|(pattern, times)| Happening::Runs(pattern, times)),
-        1 => Just(Happening::Runs(vec![(skipped(), RUNS_A_DAY + 2)], 1)),
+        30 => (check(), pattern, 1..4_usize)
+            .prop_map(|(check, pattern, times)| Happening::Runs(check, pattern, times)),
+        1 => check().prop_map(|check| Happening::Runs(check, vec![(skipped(), RUNS_A_DAY + 2)], 1)),
+        6 => (check(), prop::collection::vec(select(&Verdict::ALL[..]), 1..12))
+            .prop_map(|(check, verdicts)| Happening::ManualChecks(check, verdicts)),
+        2 => select(&[1, 3, 20, 60, 600][..]).prop_map(Happening::ClockStepsBack),
         2 => (1..100_u32).prop_map(Happening::RunsAreLost),
         4 => channel().prop_map(Happening::Breaks),
         8 => channel().prop_map(Happening::Mends),
-        2 => Just(Happening::Ack),
+        4 => Just(Happening::Ack),
         2 => (1..40_u32).prop_map(Happening::Snooze),
     ];
     prop::collection::vec(one, 1..30)
@@ -52,54 +63,82 @@ fn routes() -> impl Strategy<Value = [Route; 3]> {
     let sometimes = || prop::bool::weighted(0.3);
     let toast = sometimes().prop_map(|quiet_at_night| Route { quiet_at_night, ..Route::default() });
     let hook = || {
-        (prop::bool::weighted(0.1), sometimes(), sometimes()).prop_map(|(others, down, quiet)| {
-            Route { only_other_checks: others, only_from_down: down, quiet_at_night: quiet }
+        (prop::bool::weighted(0.1), sometimes(), sometimes()).prop_map(|(only_b, down, quiet)| {
+            Route { only_check_b: only_b, only_from_down: down, quiet_at_night: quiet }
         })
     };
     (toast, hook(), hook()).prop_map(Into::into)
 }
 
-/// It ends with every channel working, and OK for five hours more than a quiet night.
-fn play(keys: &str, routes: [Route; 3], happenings: Vec<Happening>) -> World {
+/// It ends with every channel working, and every check OK for long enough to be closed.
+fn play(policies: [&str; 2], routes: [Route; 3], happenings: Vec<Happening>) -> World {
     let routing = [TOAST, HOOK, PAGER].into_iter().zip(routes);
-    let routing: String = routing.map(|(channel, route)| route.keys(channel)).collect();
-    let mut world = World::of(&format!("{routing}[checks.a]\ndisk = '/'\n{keys}"));
-    let mut oracle = Oracle::default();
-    oracle.routes = routes;
-    let night = if routes.iter().any(|route| route.quiet_at_night) { 9 } else { 0 };
-    let ending = [TOAST, HOOK, PAGER].map(Happening::Mends).into_iter();
-    let ending = ending.chain([Happening::Runs(vec![(reads(Ok), (5 + night) * 12)], 1)]);
-    for happening in happenings.into_iter().chain(ending) {
+    let routing = routing.map(|(channel, route)| route.keys(channel));
+    let checks = CHECKS.into_iter().zip(policies);
+    let checks = checks.map(|(name, keys)| format!("[checks.{name}]\ndisk = '/'\n{keys}\n"));
+    let mut world = World::of(&routing.chain(checks).collect::<String>());
+    let mut oracles = CHECKS.map(|name| Oracle::new(name, routes));
+    let run = |world: &mut World, oracles: &mut [Oracle; 2], times: usize| {
+        for _ in 0..times {
+            world.run(1);
+            for (name, oracle) in CHECKS.into_iter().zip(&mut *oracles) {
+                oracle.judge(world, world.observations.get(name), true);
+            }
+        }
+    };
+    for happening in happenings {
         match happening {
-            Happening::Runs(pattern, times) => {
+            Happening::Runs(check, pattern, times) => {
                 for (observation, runs) in std::iter::repeat_n(&pattern, times).flatten() {
-                    world.set("a", observation.clone());
-                    (0..*runs).for_each(|_| oracle.judge(world.run(1)));
+                    run(world.set(check, observation.clone()), &mut oracles, *runs);
+                }
+            }
+            Happening::ManualChecks(check, verdicts) => {
+                for seen in verdicts.into_iter().map(reads) {
+                    world.look_at(check, seen.clone());
+                    for (name, oracle) in CHECKS.into_iter().zip(&mut oracles) {
+                        oracle.judge(&world, (name == check).then_some(&seen), false);
+                    }
                 }
             }
             Happening::RunsAreLost(runs) => drop(world.pass(runs * INTERVAL)),
+            // The docs do not say how a step counts toward a day of being skipped.
+            Happening::ClockStepsBack(_) if oracles.iter().any(Oracle::is_unobserved) => {}
+            Happening::ClockStepsBack(runs) => {
+                world.now = world.now.minus(runs * INTERVAL);
+                oracles.iter_mut().for_each(|oracle| oracle.clock_steps_back(runs * INTERVAL));
+                run(&mut world, &mut oracles, 1);
+            }
             Happening::Breaks(channel) => drop(world.breaks(channel)),
             Happening::Mends(channel) => drop(world.mends(channel)),
-            Happening::Ack => oracle.hears_an_ack(world.ack()),
+            Happening::Ack => {
+                world.ack();
+                oracles.iter_mut().for_each(Oracle::ack);
+            }
             Happening::Snooze(runs) => {
-                oracle.snoozed_until =
-                    world.snooze(runs * INTERVAL, None).now.plus(runs * INTERVAL);
+                let now = world.snooze(runs * INTERVAL, None).now;
+                oracles.iter_mut().for_each(|oracle| oracle.snooze(runs * INTERVAL, now));
             }
         }
     }
+    world.broken.clear();
+    world.observations.clear();
+    // Eight hours cover a step of the clock, and nine more a quiet night.
+    let night = if routes.iter().any(|route| route.quiet_at_night) { 9 } else { 0 };
+    run(&mut world, &mut oracles, (9 + night) * 12);
     world
 }
 
 proptest! {
-    #![proptest_config(crate::seeded(400))]
+    #![proptest_config(crate::seeded(120))]
 
     #[test]
     fn the_three_rules_hold_and_a_steady_ok_leaves_the_state_alone(
-        keys in policies(),
+        policies in [policies(), policies()],
         routes in routes(),
         happenings in happenings(),
     ) {
-        let mut world = play(keys, routes, happenings);
+        let mut world = play(policies, routes, happenings);
         // A hook that was reported as failing has a spell of its own to end.
         let settled = world.run(20).state.clone();
         prop_assert!(settled.ledgers.values().all(|ledger| !ledger.heard.contains_key("a")));

@@ -10,7 +10,7 @@ use crate::decide::{self, Tick, TickKind, ledger, mute, news};
 use crate::environment::Environment;
 use crate::journal::Event;
 pub use crate::moment::{DAY, HOUR, MINUTE, Moment};
-use crate::state::{RunStamp, State};
+use crate::state::{LastRun, RunStamp, State};
 use crate::verdict::Reading;
 pub use crate::verdict::Verdict::{self, Degraded, Down, Ok, Unparseable};
 
@@ -42,7 +42,7 @@ pub struct World {
     pub retry_after: Option<Duration>,
     pub attempts: Vec<Attempt>,
     pub log: Vec<Event>,
-    pub last_run: Option<RunStamp>,
+    last_run: LastRun,
 }
 
 impl World {
@@ -61,7 +61,7 @@ impl World {
             retry_after: None,
             attempts: Vec::new(),
             log: Vec::new(),
-            last_run: None,
+            last_run: LastRun::default(),
         }
     }
 
@@ -132,22 +132,29 @@ impl World {
 
     pub fn finish_run_begun_at(&mut self, began_with: &State) {
         self.pass(INTERVAL);
-        let run = decide::stamp(self.last_run, self.state.run, self.now);
+        let run = decide::stamp(self.last_run.run, self.state.run, self.now);
         for check in &self.config.checks {
             self.observations.entry(check.name.clone()).or_insert_with(|| reads(Ok));
         }
         self.take_in(run, TickKind::Run { began_with });
-        self.last_run = Some(run);
+        self.last_run.before_gap = self.last_run.next_before_gap(self.now, self.config.stale_after);
+        self.last_run.run = Some(run);
     }
 
     /// One look for each verdict of `a`, a second apart.
     pub fn looks(&mut self, verdicts: &[Verdict]) -> &mut Self {
         for &verdict in verdicts {
-            self.set("a", reads(verdict)).pass(Duration::from_secs(1));
-            let number = self.last_run.map_or(0, |run| run.number);
-            self.take_in(RunStamp { number, at: self.now }, TickKind::Look);
+            self.look_at("a", reads(verdict));
         }
         self
+    }
+
+    pub fn look_at(&mut self, check: &str, seen: Observation) {
+        self.set(check, seen.clone()).pass(Duration::from_secs(1));
+        let all = std::mem::replace(&mut self.observations, [(check.to_owned(), seen)].into());
+        let number = self.last_run.run.map_or(0, |run| run.number);
+        self.take_in(RunStamp { number, at: self.now }, TickKind::Look);
+        self.observations = all;
     }
 
     fn take_in(&mut self, run: RunStamp, kind: TickKind<'_>) {
@@ -155,10 +162,13 @@ impl World {
             config: &self.config,
             config_is_complete: true,
             config_fault: None,
-            previous: self.last_run,
+            previous: self.last_run.run,
             run,
             kind,
         };
+        if self.last_run.was_ahead(self.now) {
+            decide::leap::undo(&mut self.state, self.now);
+        }
         self.log.extend(decide::tick(&mut self.state, &tick, &self.observations));
         self.deliver();
     }
