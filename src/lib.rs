@@ -24,9 +24,9 @@ mod slot;
 mod state;
 mod text;
 mod tick;
+mod time_window;
 mod transcript;
 mod verdict;
-mod windows;
 
 /// Carries out the command line of this process.
 pub fn main() -> std::process::ExitCode {

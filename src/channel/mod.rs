@@ -22,7 +22,7 @@ use crate::environment::Environment;
 use crate::os::panics;
 use crate::redact;
 use crate::state::{ChannelId, ToastId};
-use crate::windows::Windows;
+use crate::time_window::Windows;
 
 #[derive(Clone, Debug)]
 pub struct Channel {

@@ -4,8 +4,8 @@ use glob::Pattern;
 use toml_edit::Item;
 
 use crate::keys::{ConfigError, Key, Section, Takes, values};
+use crate::time_window::Windows;
 use crate::verdict::Verdict;
-use crate::windows::Windows;
 
 pub const CHECKS: Key =
     Key::new("checks", Takes::Names("PATTERN"), "Hear only of these checks; * stands for any text");

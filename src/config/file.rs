@@ -14,13 +14,13 @@ use crate::environment::{Environment, TRACKT};
 use crate::keys::{ConfigError, Key, Section, Takes, values};
 use crate::moment::MINUTE;
 use crate::os::files::MIB;
-use crate::os::patience;
+use crate::os::timed_files;
 use crate::probe::{self, KINDS};
 use crate::redact::{self, Secrets};
 use crate::slot::{self, item};
 use crate::state::folder::Folder;
 use crate::text;
-use crate::windows::Windows;
+use crate::time_window::Windows;
 
 pub(super) const TRACKT_ARGUMENTS: [&str; 2] = ["health", "--json"];
 
@@ -195,8 +195,8 @@ fn toast_channel(configured: Option<bool>, quiet: Windows, env: &Environment) ->
 }
 
 fn read_template(path: &Path) -> anyhow::Result<String> {
-    let bytes =
-        patience::read(path, MIB)?.ok_or_else(|| anyhow!("{} does not exist", path.display()))?;
+    let bytes = timed_files::read(path, MIB)?
+        .ok_or_else(|| anyhow!("{} does not exist", path.display()))?;
     let template = text::decode(&bytes);
     item::validate_template(&template)?;
     Ok(template)

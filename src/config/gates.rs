@@ -3,7 +3,7 @@
 use std::collections::BTreeMap;
 
 use super::Check;
-use crate::windows::Windows;
+use crate::time_window::Windows;
 
 /// Parts the checks that run from those that are switched off. One that is off gates nothing,
 /// because to switch off one check must not silence another.

@@ -21,7 +21,7 @@ use crate::probe::Source;
 use crate::slot;
 use crate::state::folder::Folder;
 use crate::state::{ChannelId, HOOK_PREFIX};
-use crate::windows::Windows;
+use crate::time_window::Windows;
 
 pub use checks::common_keys;
 pub use definition::Definition;

@@ -8,7 +8,7 @@ use fs_err::os::unix::fs::OpenOptionsExt;
 use fs_err::{File, OpenOptions};
 
 use crate::os::files::{self, MIB, PRIVATE};
-use crate::os::patience;
+use crate::os::timed_files;
 use crate::state::history::{GENERATIONS, generation};
 
 /// How far from a file's end we look for an entry that may be there already.
@@ -25,7 +25,7 @@ pub fn append_to_attention_log<T: AsRef<[u8]> + Send + 'static>(
     offset: u64,
     entries: Vec<T>,
 ) -> io::Result<()> {
-    patience::with_file(path, move |path| {
+    timed_files::with_file(path, move |path| {
         let file = open(path)?;
         // A write that an earlier run gave up on keeps this lock until it has happened, so we
         // cannot miss its entry and add it again.

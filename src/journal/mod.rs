@@ -13,7 +13,7 @@ pub use append::append_to_attention_log;
 pub use event::Event;
 
 use crate::moment::Moment;
-use crate::os::patience;
+use crate::os::timed_files;
 use crate::state::folder::{ALERTS_LOG, Folder, HISTORY};
 use crate::state::history::ROTATE_AT;
 use crate::state::{Backlog, FaultId, LogFile, OwnFile, State, Store};
@@ -108,7 +108,7 @@ fn begin(file: LogFile, path: &Path) -> Backlog {
     let length = |path: &Path| path.metadata().map(|found| found.len());
     let offset = if file == LogFile::AttentionLog {
         // It is never rotated: it is a person's, and holds the only copy of some texts.
-        patience::with_file(path, length)
+        timed_files::with_file(path, length)
     } else {
         if length(path).is_ok_and(|length| length >= ROTATE_AT) {
             // If this fails the file grows on, which loses nothing.

@@ -8,7 +8,7 @@ use toml_edit::{Item, Value};
 use crate::environment::expand_tilde;
 use crate::moment::DAY;
 use crate::os::CommandLine;
-use crate::windows::Windows;
+use crate::time_window::Windows;
 
 const LONGEST_DURATION: Duration = DAY.saturating_mul(3650);
 

@@ -8,8 +8,8 @@ use anyhow::{Context, bail};
 use super::command::{self, PastLimit, Termination};
 use crate::text;
 
-/// The accounts may be on a server.
-const PATIENCE: Duration = Duration::from_secs(4);
+/// getent may have to ask a directory server.
+const LOOKUP_TIMEOUT: Duration = Duration::from_secs(4);
 const NO_SUCH_ACCOUNT: i32 = 2;
 
 pub struct Account {
@@ -17,7 +17,7 @@ pub struct Account {
     pub home: String,
 }
 
-/// Or the user's number, if that is all there is.
+/// The account name, or the uid of a user who has no account.
 pub fn name() -> anyhow::Result<String> {
     Ok(look_up()?.map_or(super::user_id().to_string(), |account| account.name))
 }
@@ -26,7 +26,7 @@ pub fn name() -> anyhow::Result<String> {
 pub fn look_up() -> anyhow::Result<Option<Account>> {
     let mut getent = Command::new("getent");
     getent.args(["passwd", &super::user_id().to_string()]).stdin(Stdio::null());
-    let finished = command::run(&mut getent, Instant::now() + PATIENCE, PastLimit::Stop)
+    let finished = command::run(&mut getent, Instant::now() + LOOKUP_TIMEOUT, PastLimit::Stop)
         .context("getent could not start")?;
     let entry = text::decode(&finished.stdout.head);
     match (finished.ending, &entry.split(':').collect::<Vec<_>>()[..]) {

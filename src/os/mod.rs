@@ -7,10 +7,10 @@ mod command_line;
 pub mod display;
 pub mod files;
 pub mod panics;
-pub mod patience;
 pub mod service;
 pub mod shutdown;
 pub mod task;
+pub mod timed_files;
 
 pub use command_line::CommandLine;
 

@@ -8,7 +8,7 @@ use std::time::Duration;
 use zbus::Connection;
 use zbus::proxy::CacheProperties;
 
-const PATIENCE: Duration = Duration::from_secs(2);
+const BUS_TIMEOUT: Duration = Duration::from_secs(2);
 
 #[zbus::proxy(
     interface = "org.freedesktop.systemd1.Manager",
@@ -25,7 +25,7 @@ pub fn has_begun() -> bool {
     let (sender, answer) = mpsc::channel();
     // zbus cannot time out on a frozen bus, so the question gets a thread that we can leave behind.
     let _ = thread::Builder::new().spawn(move || drop(sender.send(zbus::block_on(system_state()))));
-    matches!(answer.recv_timeout(PATIENCE), Ok(Ok(state)) if state == "stopping")
+    matches!(answer.recv_timeout(BUS_TIMEOUT), Ok(Ok(state)) if state == "stopping")
 }
 
 async fn system_state() -> zbus::Result<String> {

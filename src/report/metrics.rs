@@ -9,7 +9,7 @@ use serde_json::json;
 use crate::config::Config;
 use crate::moment::Moment;
 use crate::os::files::{self, Durability, PUBLIC};
-use crate::os::{account, patience};
+use crate::os::{account, timed_files};
 use crate::slot::{self, Holder};
 use crate::state::{Basis, LastRun, Mute, Record, State, Store};
 use crate::verdict::Verdict;
@@ -27,7 +27,7 @@ pub fn write(
     let (path, user) = for_this_user(path).context("cannot fill in {user} of `metrics_file`")?;
     let mut page = Page { text: String::new(), user };
     fill(&mut page, &store.state, last_run, &slot::holder(store.folder, &config.attention), now);
-    let written = patience::with_file(&path, move |path| {
+    let written = timed_files::with_file(&path, move |path| {
         let path = files::follow_links(path);
         fs_err::create_dir_all(files::folder_of(&path))?;
         files::replace(&path, page.text.as_bytes(), PUBLIC, Durability::Cached)

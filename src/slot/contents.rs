@@ -4,7 +4,7 @@ use std::io::{self, ErrorKind};
 use std::path::Path;
 
 use super::{SLOT_LIMIT, Settings, status};
-use crate::os::{files, patience};
+use crate::os::{files, timed_files};
 use crate::state::folder::Folder;
 use crate::state::{Escalation, ItemStatus, SlotClaim, State, Stored};
 
@@ -84,7 +84,7 @@ pub fn has_leftover(state: &State, settings: &Settings) -> bool {
 
 /// For a report: whatever cannot be read is held.
 fn look(file: &Path) -> Slot {
-    patience::follow_links(file).and_then(|file| read(&file)).unwrap_or_else(|e| unreadable(&e))
+    timed_files::follow_links(file).and_then(|file| read(&file)).unwrap_or_else(|e| unreadable(&e))
 }
 
 /// A file that we may not read is someone else's. Any other failure says nothing of it.
@@ -100,7 +100,7 @@ fn unreadable(error: &io::Error) -> Slot {
 
 pub(super) fn read(file: &Path) -> io::Result<Slot> {
     let unread = |holds: &str| Ok(Slot::Occupied { bytes: None, holds: holds.to_owned() });
-    match patience::read(file, SLOT_LIMIT) {
+    match timed_files::read(file, SLOT_LIMIT) {
         Ok(None) => Ok(Slot::Free(None)),
         Ok(Some(bytes)) => Ok(match status::holds(&bytes) {
             None => Slot::Free(Some(bytes)),

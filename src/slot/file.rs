@@ -14,7 +14,7 @@ use super::{Settings, escalation, item, kept};
 use crate::journal::Event;
 use crate::moment::Moment;
 use crate::os::files::{self, PRIVATE, PUBLIC};
-use crate::os::patience;
+use crate::os::timed_files;
 use crate::state::folder::{Folder, SLOT_CLAIM, Saved};
 use crate::state::{Bytes, Displaced, SlotClaim, State, Store, Stored, Version};
 
@@ -33,7 +33,7 @@ pub struct AttentionFile<'a> {
 impl<'a> AttentionFile<'a> {
     /// Make it under the state's lock.
     pub fn new(settings: &'a Settings, folder: &'a Folder, now: Moment) -> Self {
-        let (target, claim) = (patience::follow_links(&settings.file), SlotClaim::read(folder));
+        let (target, claim) = (timed_files::follow_links(&settings.file), SlotClaim::read(folder));
         Self { settings, folder, now, target, claim, seen: Slot::Free(None), may_take: true }
     }
 
@@ -122,7 +122,8 @@ impl<'a> AttentionFile<'a> {
     fn write_item(&self, store: &mut Store<'_>) -> anyhow::Result<SlotClaim> {
         let Self { settings, folder, now, seen, .. } = self;
         let target = self.target()?;
-        let found = files::if_present(patience::with_file(target, |file| fs_err::metadata(file)))?;
+        let found =
+            files::if_present(timed_files::with_file(target, |file| fs_err::metadata(file)))?;
         let mode = found.map(|found| found.permissions().mode() & 0o7777);
         let escalation = store.state.escalation.as_ref().context("nothing is escalated")?;
         let checks = escalation.checks.clone();
@@ -165,7 +166,7 @@ impl<'a> AttentionFile<'a> {
     /// What the item once displaced is lost with the old claim, so its release leaves no file.
     fn reclaim(&self, store: &mut Store<'_>) -> anyhow::Result<SlotClaim> {
         let (file, item) = (self.target()?, self.seen.bytes().unwrap_or_default());
-        let since = patience::with_file(file, |file| fs_err::metadata(file)?.modified())?.into();
+        let since = timed_files::with_file(file, |file| fs_err::metadata(file)?.modified())?.into();
         let claim = SlotClaim {
             version: Version,
             file: file.to_owned(),

@@ -8,7 +8,7 @@ use super::staging::{staged_name, staging_dir};
 use super::{SLOT_LIMIT, Settings};
 use crate::journal;
 use crate::moment::Moment;
-use crate::os::{files, patience};
+use crate::os::{files, timed_files};
 use crate::state::SlotClaim;
 use crate::state::folder::{DISPLACED, Folder};
 use crate::text;
@@ -27,13 +27,13 @@ pub(super) fn sweep(
     // The staging folder freezes with the slot, and is given up with it.
     for (place, mount) in [(staging_dir(slot), slot), (shelf.clone(), &shelf)] {
         let listed = place.clone();
-        let Some(kept) = patience::with_file(mount, move |_| files::list_own(&listed))? else {
+        let Some(kept) = timed_files::with_file(mount, move |_| files::list_own(&listed))? else {
             continue;
         };
         for file in kept {
             inspect(file, mount, folder, settings, now)?;
         }
-        let _ = patience::with_file(mount, move |_| fs_err::remove_dir(place));
+        let _ = timed_files::with_file(mount, move |_| fs_err::remove_dir(place));
     }
     Ok(())
 }
@@ -58,11 +58,11 @@ fn inspect(
     );
 
     let to_read = file.clone();
-    let new_name = match patience::with_file(mount, move |_| files::read(&to_read, SLOT_LIMIT)) {
+    let new_name = match timed_files::with_file(mount, move |_| files::read(&to_read, SLOT_LIMIT)) {
         Ok(None) => return Ok(()),
         Ok(Some(bytes)) if known.contains(&files::digest(&bytes).as_str()) => {
             if now.apart(kept_at) > SHORTEST_STAY {
-                patience::with_file(mount, move |_| fs_err::remove_file(file))?;
+                timed_files::with_file(mount, move |_| fs_err::remove_file(file))?;
             }
             return Ok(());
         }
@@ -78,7 +78,7 @@ fn inspect(
         }
         Err(error) => return Err(error.into()),
     };
-    Ok(patience::with_file(mount, move |_| fs_err::rename(file, new_name))?)
+    Ok(timed_files::with_file(mount, move |_| fs_err::rename(file, new_name))?)
 }
 
 /// Puts what our item displaced in the attention log.

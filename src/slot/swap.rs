@@ -12,7 +12,7 @@ use rustix::io::Errno;
 use super::SLOT_LIMIT;
 use super::staging::{staged_name, staging_dir};
 use crate::moment::Moment;
-use crate::os::{files, patience};
+use crate::os::{files, timed_files};
 use crate::state::folder::{DISPLACED, Folder};
 
 /// A file that is still being written.
@@ -39,14 +39,14 @@ impl Swap {
     ) -> io::Result<Self> {
         let expected = expected.map(Vec::from);
         let new = new.map(|(bytes, mode)| (bytes.to_vec(), mode));
-        patience::with_file(slot, move |slot| Self::stage(slot.to_owned(), expected, new, now))
+        timed_files::with_file(slot, move |slot| Self::stage(slot.to_owned(), expected, new, now))
     }
 
     /// False if another writer got there first, and has the slot. However late it happens, it
     /// replaces only what we had read.
     pub fn make(self, folder: &Folder) -> io::Result<bool> {
         let shelf = folder.file(DISPLACED);
-        patience::with_file(&self.slot.clone(), move |slot| {
+        timed_files::with_file(&self.slot.clone(), move |slot| {
             let made = match (&self.expected, &self.staged) {
                 (None, None) => Ok(true),
                 (None, Some(staged)) => place(staged, slot),
@@ -122,7 +122,7 @@ impl Swap {
 /// Finishes whatever a swap left, and moves its files out of the person's sight if it can.
 pub(super) fn tidy(slot: &Path, folder: &Folder) -> io::Result<()> {
     let shelf = folder.file(DISPLACED);
-    patience::with_file(slot, move |slot| clear_staging(slot, &shelf))
+    timed_files::with_file(slot, move |slot| clear_staging(slot, &shelf))
 }
 
 fn clear_staging(slot: &Path, shelf: &Path) -> io::Result<()> {

@@ -11,7 +11,7 @@ use std::time::Duration;
 use super::files;
 use crate::moment::span;
 
-const PATIENCE: Duration = Duration::from_secs(4);
+const FILE_TIMEOUT: Duration = Duration::from_secs(4);
 
 static WORKER: Mutex<Worker> = Mutex::new(Worker { jobs: None, given_up: Vec::new() });
 
@@ -39,7 +39,7 @@ pub fn with_file<T: Send + 'static>(
     let Some(jobs) = worker.jobs.take().or_else(start_thread) else { return work(file) };
     let ((reply, answer), path) = (mpsc::channel(), file.to_owned());
     let _ = jobs.send(Box::new(move || drop(reply.send(work(&path)))));
-    match answer.recv_timeout(PATIENCE) {
+    match answer.recv_timeout(FILE_TIMEOUT) {
         Ok(result) => {
             worker.jobs = Some(jobs);
             result
@@ -79,7 +79,7 @@ fn start_thread() -> Option<Sender<Job>> {
 }
 
 fn no_answer(file: &Path) -> io::Error {
-    let (file, wait) = (file.display(), span(PATIENCE));
+    let (file, wait) = (file.display(), span(FILE_TIMEOUT));
     io::Error::new(
         ErrorKind::TimedOut,
         format!("{file} gave no answer in {wait}: is its mount frozen?"),
