@@ -1,11 +1,9 @@
 //! `[notify.NAME]` commands. A command may hold a token, so no failure quotes it.
 
-use std::fs::File;
-use std::io::{self, Seek, Write};
+use std::io::{self, Write};
 use std::path::Path;
+use std::thread;
 use std::time::{Duration, Instant};
-
-use rustix::fs::{MemfdFlags, memfd_create};
 
 use super::{Message, Receipt, Trigger, payload};
 use crate::os::CommandLine;
@@ -48,10 +46,10 @@ impl Hook {
         home: &Path,
         deadline: Instant,
     ) -> io::Result<Finished> {
-        // A file in memory: a pipe would block us on a hook that never reads, and the disk may be full.
-        let mut stdin = File::from(memfd_create("news", MemfdFlags::CLOEXEC)?);
-        stdin.write_all(payload::json(message, on)?.as_bytes())?;
-        stdin.rewind()?;
+        // Not a file, which a full disk or `ulimit -f` would refuse. A thread fills the pipe, since
+        // a hook need not read it.
+        let (json, (stdin, mut writer)) = (payload::json(message, on)?, io::pipe()?);
+        thread::Builder::new().spawn(move || writer.write_all(json.as_bytes()))?;
 
         let mut process = self.command.prepare(home);
         process

@@ -47,18 +47,18 @@ fn with_a_stray_word_nothing_runs_and_the_check_is_down() {
 
 #[test]
 fn a_file_size_limit_kills_the_job_as_it_would_have_and_never_us() {
-    let host = Host::watching(&["a"]);
-    let desktop = Desktop::start(&host);
+    let host = Host::with("", "[notify.phone]\ncommand = 'ulimit -f unlimited; cat >>hook.jsonl'");
     let limited = |line: &str| host.sh(&format!("ulimit -S -f 0; {line} 2>/dev/null || echo $?"));
     host.run(1).says("a", DOWN);
     assert_eq!(limited("\"$BINARY\" job backup -- sh -c 'exit 3'"), "3\n");
-    assert_has(desktop.last().text(), "backup");
     assert_eq!(limited("\"$BINARY\" job big -- sh -c 'echo >f'"), "153\n");
     assert_eq!(limited("trap '' XFSZ; \"$BINARY\" job ignores -- sh -c 'echo >f'"), "1\n");
     assert_eq!(limited("\"$BINARY\" job refused true"), "2\n");
     assert_eq!(limited("\"$BINARY\" report fan DOWN"), "1\n");
     assert_ne!(limited("\"$BINARY\" run"), "153\n");
-    assert_has(desktop.last().text(), "a is DOWN");
+    for name in ["backup", "big", "ignores", "refused", "fan", "a"] {
+        assert_eq!(host.hook_heard(name), ["DOWN"], "{name}");
+    }
 }
 
 #[test]
