@@ -24,7 +24,7 @@ const AS_THE_TIMER: &str = "\nThat is what the timer would see: it has none of t
      variables, and another PATH. `trackt-health doctor` compares the two.";
 
 pub fn add(env: &Environment, timer: Option<&Timer>, new: &NewCheck) -> Exit {
-    let (name, file, keys) = (&new.name, env.config_file(), new.flags.keys(env)?);
+    let (name, keys) = (&new.name, new.flags.keys(env)?);
     if keys.is_empty() {
         return Err(wrong_usage(
             "say what to watch: a command after `--`, or a probe such as --disk (see \
@@ -39,7 +39,7 @@ pub fn add(env: &Environment, timer: Option<&Timer>, new: &NewCheck) -> Exit {
         "there is a job named `{name}` already: remove it first, or give --replace"
     );
     let mut draft = Draft { keys, warnings: Vec::new() };
-    let (mut remark, mut replaced) = (None, None);
+    let mut remark = None;
     let mut put = |texts: &mut Texts, draft: &Draft| {
         if texts.is_absent() {
             texts.main.text = first_config(env, name, &mut remark);
@@ -48,22 +48,22 @@ pub fn add(env: &Environment, timer: Option<&Timer>, new: &NewCheck) -> Exit {
             let hint = |error| anyhow!("{error}, or give --replace");
             edit::CHECKS.ensure_new(texts, name).map_err(hint)?;
         }
-        replaced = edit::CHECKS.files_with(texts, name).next().map(|file| file.path.clone());
         add_draft(env, texts, name, draft)
     };
     // A review may wait for the network, so it is done before the config is locked.
-    let unreviewed = put(&mut edit::read(env)?, &draft)?;
+    let (unreviewed, _) = put(&mut edit::read(env)?, &draft)?;
     let context = probe::Context::new(&env.home);
     unreviewed.source.probe.review(&mut draft, &context).context("nothing was added")?;
-    let check = edit::rewrite(env, &terminal::warn, |texts| put(texts, &draft))?;
+    let (check, placed) = edit::rewrite(env, &terminal::warn, |texts| put(texts, &draft))?;
     if displaces_a_job {
         store::forget(&folder, name)?;
     }
     remark.into_iter().for_each(say);
-    say(match replaced {
-        Some(file) => format!("Replaced {name} in {}.\n", file.display()),
-        None => format!("Added {name} to {}.\n", file.display()),
-    });
+    let (verb, preposition) =
+        if placed.is_replacement { ("Replaced", "in") } else { ("Added", "to") };
+    say(format!("{verb} {name} {preposition} {}.", placed.file.display()));
+    placed.remark().into_iter().for_each(say);
+    say("");
     draft.warnings.iter().for_each(terminal::warn);
 
     if !check.enabled || check.pause.contains(clock::now()) {
@@ -112,15 +112,12 @@ fn add_draft(
     texts: &mut Texts,
     name: &str,
     draft: &Draft,
-) -> anyhow::Result<Check> {
-    edit::CHECKS.put(texts, name, draft.keys.clone())?;
+) -> anyhow::Result<(Check, edit::Placed)> {
+    let placed = edit::CHECKS.put(texts, name, draft.keys.clone())?;
     let config = config::parse_all(texts, env)
         .context("nothing was added, because the config would be refused")?;
-    config
-        .check(name)
-        .or(config.switched_off(name))
-        .cloned()
-        .context("the new check cannot be read back")
+    let check = config.check(name).or(config.switched_off(name));
+    Ok((check.context("the new check cannot be read back")?.clone(), placed))
 }
 
 /// With no config the trackt check is in effect, and a first config must not drop it silently.

@@ -37,14 +37,17 @@ fn add(env: &Environment, timer: Option<&Timer>, new: &NewChannel) -> Exit {
         // A config with no checks is refused.
         first_config::write_early(env, timer, &say)?;
     }
-    edit::rewrite(env, &terminal::warn, |texts| {
+    let placed = edit::rewrite(env, &terminal::warn, |texts| {
         CHANNELS.ensure_new(texts, name)?;
-        CHANNELS.put(texts, name, keys)?;
+        let placed = CHANNELS.put(texts, name, keys)?;
         config::parse_all(texts, env)
-            .context("nothing was added, because the config would be refused")
+            .context("nothing was added, because the config would be refused")?;
+        Ok(placed)
     })?;
     let channel = ChannelId::Hook(name.clone());
-    say(format!("Added {channel} to {}.\n", env.config_file().display()));
+    say(format!("Added {channel} to {}.", placed.file.display()));
+    placed.remark().into_iter().for_each(say);
+    say("");
     let outcome = test::test_one(env, timer, &channel.to_string())?;
     if outcome != ExitCode::SUCCESS {
         say(format!(

@@ -5,6 +5,7 @@ use crate::support::*;
 #[test]
 fn a_push_is_added_tried_listed_and_removed() {
     let (host, server) = (Host::with("# mine", ""), push_services());
+    host.sh(&format!("chmod 600 {CONFIG}"));
     let (before, url) = (host.read(CONFIG), format!("{}/ntfy/SECRET", server.url()));
     let added = host.call(&["notify", "add", "phone", &url, "--service", "ntfy"]).exits(0);
     assert_has(&added.stdout, "notify.phone  accepted");
@@ -37,7 +38,7 @@ fn a_channel_that_fails_its_test_stays_and_one_that_cannot_load_is_not_added() {
     assert_eq!(host.read(CONFIG), before);
     let added = host.call(&["notify", "add", "phone", &url, "--service", "slack"]).exits(1);
     assert_has(added.stdout, "status 400 Bad Request: refused");
-    assert_has(host.read(CONFIG), "[notify.phone]");
+    assert_has(host.call(&["notify", "list"]).stdout, "phone");
 }
 
 #[test]

@@ -1,9 +1,11 @@
 //! Edits of the config's files: the lock, which file gets a table, and saving.
 
 mod document;
+mod private;
 
 use std::io::ErrorKind;
-use std::path::Path;
+use std::mem;
+use std::path::{Path, PathBuf};
 use std::thread;
 use std::time::{Duration, Instant};
 
@@ -18,6 +20,7 @@ use crate::environment::Environment;
 use crate::moment::span;
 use crate::names;
 use crate::os::files;
+use crate::redact::Secrets;
 use crate::state::folder::Folder;
 
 const UNCHANGED: &str = "nothing was changed";
@@ -95,6 +98,7 @@ fn save(old: &Texts, new: &Texts) -> anyhow::Result<()> {
         if file.text.trim().is_empty() && file.path != new.main.path && !file.path.is_symlink() {
             fs_err::remove_file(&file.path)?;
         } else {
+            private::hide_from_git(&file.path)?;
             files::save_keeping_access(&file.path, file.to_saved().as_bytes())?;
         }
     }
@@ -118,6 +122,25 @@ pub struct Group {
 
 pub const CHECKS: Group = Group { key: "checks", noun: "check" };
 pub const CHANNELS: Group = Group { key: "notify", noun: "channel" };
+
+/// Where a table was written.
+pub struct Placed {
+    pub file: PathBuf,
+    pub is_replacement: bool,
+    /// The file that it would have gone to, had it held no secret.
+    not_private: Option<PathBuf>,
+}
+
+impl Placed {
+    /// Says why it went to a private drop-in, if it did.
+    pub fn remark(&self) -> Option<String> {
+        let usual = self.not_private.as_ref()?.display();
+        Some(format!(
+            "It holds a secret, so it went into a private file: {usual} is open to other users, \
+             a link, or in git."
+        ))
+    }
+}
 
 impl Group {
     /// The files that have keys for a table. The first defines it.
@@ -152,14 +175,18 @@ impl Group {
     }
 
     /// Adds the table. An earlier one is replaced, with all that later files say of it.
-    pub fn put(self, texts: &mut Texts, name: &str, keys: Table) -> anyhow::Result<()> {
+    pub fn put(self, texts: &mut Texts, name: &str, keys: Table) -> anyhow::Result<Placed> {
         let defined_in = self.files_with(texts, name).next().map(|file| file.path.clone());
-        let target = defined_in.unwrap_or_else(|| texts.main.path.clone());
+        let is_replacement = defined_in.is_some();
+        let mut target = defined_in.unwrap_or_else(|| texts.main.path.clone());
+        let would_leak = !Secrets::in_config(&keys).is_empty() && !private::is_private(&target);
+        let not_private = would_leak.then(|| mem::replace(&mut target, private::drop_in(texts)));
         for file in self.files_with(texts, name).filter(|file| file.path != target) {
             self.remove_from(file, name)?;
         }
         let file = texts.iter_mut().find(|file| file.path == target).context("no such file")?;
-        edit(file, |document| document::put(document, self.key, name, keys))
+        edit(file, |document| document::put(document, self.key, name, keys))?;
+        Ok(Placed { file: target, is_replacement, not_private })
     }
 
     /// Returns what it removed, as TOML.
