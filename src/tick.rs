@@ -1,6 +1,7 @@
 //! One run, top to bottom: config, observe, decide, commit, deliver, confirm.
 
 mod dry_run;
+pub mod job;
 pub mod manual;
 mod observed;
 
@@ -75,7 +76,7 @@ pub fn run(env: &Environment) -> Result<RunReport, NotCounted> {
 }
 
 /// Records and notifies a reading that `job` or `report` brings.
-pub fn tell_now(env: &Environment, loaded: Loaded, observations: Observations) -> RunReport {
+fn tell_now(env: &Environment, loaded: Loaded, observations: Observations) -> RunReport {
     let past = Past::read(&loaded.config.state_folder);
     let mut observed = observe(loaded, &Selection::WithGates(Vec::new()), past);
     observed.observations = observations;

@@ -4,17 +4,17 @@ use std::ffi::{OsStr, OsString};
 
 use anyhow::Context;
 
-use super::job::watch::Watch;
 use super::terminal::warn;
 use super::{Exit, exit_if};
 use crate::environment::Environment;
+use crate::tick::job::Watch;
 use crate::verdict::{Reading, Verdict};
 
 /// The words are often another program's output, so bytes that are not UTF-8 are no error.
 pub fn report(env: &Environment, name: &OsStr, verdict: Verdict, reason: &[OsString]) -> Exit {
     let reading = Reading::new(verdict, reason.join(OsStr::new(" ")).to_string_lossy());
-    let watch = Watch::within(env.clone(), &name.to_string_lossy());
-    let told = watch.and_then(|watch| watch.report(reading)).context("nothing was reported")?;
-    told.warnings.iter().for_each(warn);
-    Ok(exit_if(!told.is_recorded))
+    let watch = Watch::open(env.clone(), &name.to_string_lossy());
+    let reported = watch.and_then(|watch| watch.report(reading)).context("nothing was reported")?;
+    reported.warnings.iter().for_each(warn);
+    Ok(exit_if(!reported.is_recorded))
 }

@@ -2,7 +2,6 @@
 
 pub(super) mod flags;
 pub(super) mod line;
-pub(super) mod watch;
 
 use std::ffi::OsString;
 use std::os::unix::process::CommandExt;
@@ -14,15 +13,16 @@ use std::time::Duration;
 use anyhow::Context;
 use flags::{JobCall, Refusal};
 use serde_json::Map;
-use watch::{PATIENCE, Watch};
 
 use super::terminal::warn;
-use super::{Exit, wrong_usage};
+use super::{Exit, which_files, wrong_usage};
+use crate::environment::Environment;
 use crate::job::run::{Delivery, Ended, Loss, Runner};
 use crate::job::{JobRecord, Limits, Outcome, Wrapper, store};
 use crate::os::task::Task;
 use crate::os::{self, clock, panics};
 use crate::report::redaction::Redaction;
+use crate::tick::job::{DISK_TIMEOUT, Watch};
 use crate::transcript::Transcript;
 use crate::verdict::{Reading, Reasons, Verdict};
 
@@ -43,7 +43,7 @@ pub fn job(config_flag: Option<PathBuf>, call: &JobCall) -> Exit {
     let start = record_start(config_flag.clone(), call.clone());
     let mut ended = runner.run(&call.words).context("lost sight of the job")?;
     // If this failed, the end fails for the same cause, or else makes up for it.
-    start.wait(PATIENCE);
+    start.wait(DISK_TIMEOUT);
     let mut watch = open_in_time(config_flag.clone(), call);
     let declared = watch.as_ref().map(|watch| watch.declared.clone()).unwrap_or_default();
     let limits = declared.or(&call.limits());
@@ -82,7 +82,7 @@ fn refuse(config_flag: Option<PathBuf>, call: &JobCall, refusal: &Refusal) -> Ex
     };
     let reading = Reading::new(Verdict::Down, format!("nothing was run: {cause}"));
     match open_in_time(config_flag, call).and_then(|watch| watch.report(reading)) {
-        Ok(told) => told.warnings.iter().for_each(warn),
+        Ok(reported) => reported.warnings.iter().for_each(warn),
         Err(error) => warn(format!("could not record {}: {error:#}", call.name)),
     }
     Err(wrong_usage(&format!("nothing was run: {cause}{detail}. {USAGE}")))
@@ -92,7 +92,7 @@ fn refuse(config_flag: Option<PathBuf>, call: &JobCall, refusal: &Refusal) -> Ex
 fn record_start(config_flag: Option<PathBuf>, call: JobCall) -> Task<anyhow::Result<()>> {
     let (go_ahead, may_start) = mpsc::channel();
     let task = Task::start(move || {
-        let (watch, wrapper) = (Watch::open(config_flag, &call.name)?, Wrapper::this_process()?);
+        let (watch, wrapper) = (open(config_flag, &call.name)?, Wrapper::this_process()?);
         let before_waiting = || go_ahead.send(()).unwrap_or_default();
         let start = |record: &mut JobRecord| {
             call.apply(record);
@@ -104,11 +104,15 @@ fn record_start(config_flag: Option<PathBuf>, call: JobCall) -> Task<anyhow::Res
     task
 }
 
+fn open(config_flag: Option<PathBuf>, name: &str) -> anyhow::Result<Watch> {
+    Watch::open(which_files::settle_silently(Environment::new(config_flag)?)?, name)
+}
+
 /// The config is read again after the job, since hours may have passed.
 fn open_in_time(config_flag: Option<PathBuf>, call: &JobCall) -> anyhow::Result<Watch> {
     let name = call.name.clone();
-    let opening = Task::start(move || Watch::open(config_flag, &name));
-    opening.wait(PATIENCE).context("the config or the state gave no answer")?
+    let opening = Task::start(move || open(config_flag, &name));
+    opening.wait(DISK_TIMEOUT).context("the config or the state gave no answer")?
 }
 
 /// Returns what to say on stderr.
@@ -129,7 +133,7 @@ fn record_end(
         }
         record.end(&wrapper, outcome.clone());
     };
-    Ok(watch.record_and_tell(end, once_recorded).warnings)
+    Ok(watch.record_and_notify(end, once_recorded).warnings)
 }
 
 /// A program that fails often echoes its arguments.

@@ -1,12 +1,10 @@
-//! What `job` and `report` share: the way from an outcome to the record, and on through the tiers.
+//! What `job` and `report` share: saving an outcome in the job's record, and then notifying of it.
 
-use std::path::PathBuf;
 use std::time::Duration;
 
 use anyhow::Context;
 
 use crate::check::Observation;
-use crate::cli::which_files;
 use crate::config::{self, Loaded};
 use crate::environment::Environment;
 use crate::job::{JobRecord, Judgement, Limits, Outcome, Wrapper, judge, store};
@@ -14,78 +12,73 @@ use crate::os::clock;
 use crate::os::task::Task;
 use crate::state::folder::{Folder, Saved};
 use crate::state::{self, Record};
-use crate::tick;
 use crate::verdict::Reading;
 
-/// For each step that can meet a frozen disk.
-pub const PATIENCE: Duration = Duration::from_secs(15);
+/// How long a wrapper waits for each step that a frozen disk could hold up.
+pub const DISK_TIMEOUT: Duration = Duration::from_secs(15);
 
-/// One job, among the checks in effect.
+/// One job, with the config that applies to it.
 pub struct Watch {
     env: Environment,
     /// The check's name, which is derived from the typed one if no job can have that.
     pub name: String,
-    /// Says so, if it was.
+    /// The warning to give if the name was derived.
     renaming: Option<String>,
     loaded: Loaded,
     pub declared: Limits,
 }
 
-pub struct Told {
+pub struct Reported {
     pub is_recorded: bool,
     /// What could not be done.
     pub warnings: Vec<String>,
 }
 
 impl Watch {
-    pub fn open(config_flag: Option<PathBuf>, name: &str) -> anyhow::Result<Self> {
-        Self::within(which_files::settle_silently(Environment::new(config_flag)?)?, name)
-    }
-
-    pub fn within(env: Environment, typed: &str) -> anyhow::Result<Self> {
+    pub fn open(env: Environment, typed: &str) -> anyhow::Result<Self> {
         let (name, loaded, declared) = config::load_for_job(&env, typed)?;
         let renaming = config::jobs::explain_renaming(typed, &name);
         Ok(Self { env, name, renaming, loaded, declared })
     }
 
-    /// Records a verdict that no run led to.
-    pub fn report(&self, reading: Reading) -> anyhow::Result<Told> {
+    /// Records a verdict that does not come from running the job.
+    pub fn report(&self, reading: Reading) -> anyhow::Result<Reported> {
         let (reporter, now) = (Wrapper::this_process()?, clock::now());
         let outcome = Outcome::new(reading, now, now);
         let end = move |record: &mut JobRecord| record.end(&reporter, outcome.clone());
-        Ok(self.record_and_tell(end, || ()))
+        Ok(self.record_and_notify(end, || ()))
     }
 
     pub fn folder(&self) -> &Folder {
         &self.loaded.config.state_folder
     }
 
-    /// What cannot be recorded is still told.
-    pub fn record_and_tell(
+    /// If the job's record cannot be saved, the outcome is still notified.
+    pub fn record_and_notify(
         &self,
         change: impl Fn(&mut JobRecord) + Clone + Send + 'static,
         once_recorded: impl FnOnce(),
-    ) -> Told {
+    ) -> Reported {
         let (recorded, name) = (self.record(change.clone()), &self.name);
         once_recorded();
-        let mut told = match recorded {
+        let mut reported = match recorded {
             Ok(([before, after], saved)) => {
-                let mut warnings = self.tell_change(&before, &after);
+                let mut warnings = self.notify_change(&before, &after);
                 if let Saved::Spilled(cause) = saved {
                     warnings.insert(0, format!("could record {name} only in memory: {cause}"));
                 }
-                Told { is_recorded: true, warnings }
+                Reported { is_recorded: true, warnings }
             }
             Err(error) => {
                 let mut record = JobRecord::new(clock::now());
                 change(&mut record);
-                let mut warnings = self.tell(self.reading(&record));
+                let mut warnings = self.notify(self.reading(&record));
                 warnings.insert(0, format!("could not record {name}: {error:#}"));
-                Told { is_recorded: false, warnings }
+                Reported { is_recorded: false, warnings }
             }
         };
-        told.warnings.extend(self.renaming.clone());
-        told
+        reported.warnings.extend(self.renaming.clone());
+        reported
     }
 
     /// Returns the record as it was, and as it is.
@@ -100,24 +93,24 @@ impl Watch {
             [before, record.clone()]
         };
         let task = Task::start(move || store::edit(&folder, &name, || (), compare));
-        task.wait(PATIENCE).context("the state folder gave no answer")?
+        task.wait(DISK_TIMEOUT).context("the state folder gave no answer")?
     }
 
-    fn tell_change(&self, before: &JobRecord, after: &JobRecord) -> Vec<String> {
+    fn notify_change(&self, before: &JobRecord, after: &JobRecord) -> Vec<String> {
         // A kill, say, that no timer run saw before this success made it good.
         if !before.failures.is_empty() && after.failures.is_empty() {
             let is_unheard = |record: Record| !record.latest().is_bad() && record.skipped.is_none();
             if self.stored(&self.name).is_none_or(is_unheard) {
-                self.tell(self.reading(before));
+                self.notify(self.reading(before));
             }
         }
         let reading = self.reading(after);
         let told = reading.as_ref().map(|reading| reading.verdict);
-        let faults = self.tell(reading);
+        let faults = self.notify(reading);
         // An overlapping run may have ended meanwhile, and ours must not be the last word.
         let latest = store::look(self.folder(), &self.name).ok().flatten();
         match latest.and_then(|record| self.reading(&record)) {
-            Some(reading) if Some(reading.verdict) != told => self.tell(Some(reading)),
+            Some(reading) if Some(reading.verdict) != told => self.notify(Some(reading)),
             _ => faults,
         }
     }
@@ -130,12 +123,12 @@ impl Watch {
     }
 
     /// Returns our own faults.
-    fn tell(&self, reading: Option<Reading>) -> Vec<String> {
+    fn notify(&self, reading: Option<Reading>) -> Vec<String> {
         let Some(reading) = reading.filter(|_| self.is_watched_now()) else {
             return Vec::from_iter(self.loaded.fault.clone());
         };
         let observations = [(self.name.clone(), Observation::from(reading))].into();
-        tick::tell_now(&self.env, self.loaded.clone(), observations).faults
+        super::tell_now(&self.env, self.loaded.clone(), observations).faults
     }
 
     /// Otherwise the timer tells of a failure later, if it still stands. Gates count by what they
