@@ -11,8 +11,8 @@ use std::time::{Duration, Instant};
 pub use self::dry_run::{DryRun, dry_run};
 use self::observed::{Observed, observe, seed};
 use crate::channel::{self, Channel, Trigger};
-use crate::check::{Observations, Past, Selection};
-use crate::config::{self, Config, Loaded};
+use crate::check::{Past, Selection};
+use crate::config::{self, Config};
 use crate::decide::{ledger, news, own_faults};
 use crate::environment::Environment;
 use crate::journal::Journal;
@@ -73,14 +73,6 @@ pub fn run(env: &Environment) -> Result<RunReport, NotCounted> {
         Ok(apply(&observed, env, &folder, Scope::AllChannels, deadline))
     });
     report.unwrap_or(Err(NotCounted::AnotherRun))
-}
-
-/// Records and notifies a reading that `job` or `report` brings.
-fn tell_now(env: &Environment, loaded: Loaded, observations: Observations) -> RunReport {
-    let past = Past::read(&loaded.config.state_folder);
-    let mut observed = observe(loaded, &Selection::WithGates(Vec::new()), past);
-    observed.observations = observations;
-    apply_between_runs(&observed, env)
 }
 
 /// For `check`, `job` and `report`, which wait for no run.

@@ -4,7 +4,9 @@ use std::time::Duration;
 
 use anyhow::Context;
 
-use crate::check::Observation;
+use super::apply_between_runs;
+use super::observed::observe;
+use crate::check::{Observation, Past, Selection};
 use crate::config::{self, Loaded};
 use crate::environment::Environment;
 use crate::job::{JobRecord, Judgement, Limits, Outcome, Wrapper, judge, store};
@@ -122,23 +124,18 @@ impl Watch {
         }
     }
 
-    /// Returns our own faults.
+    /// Returns our own faults. If the job is paused or behind a gate, the timer notifies of a
+    /// failure later, if it still stands.
     fn notify(&self, reading: Option<Reading>) -> Vec<String> {
-        let Some(reading) = reading.filter(|_| self.is_watched_now()) else {
-            return Vec::from_iter(self.loaded.fault.clone());
-        };
-        let observations = [(self.name.clone(), Observation::from(reading))].into();
-        super::tell_now(&self.env, self.loaded.clone(), observations).faults
-    }
-
-    /// Otherwise the timer tells of a failure later, if it still stands. Gates count by what they
-    /// last said.
-    fn is_watched_now(&self) -> bool {
-        let is_shut = |gate: Record| gate.latest().is_bad() || gate.skipped.is_some();
-        self.loaded.config.check(&self.name).is_some_and(|check| {
-            !check.pause.contains(clock::now())
-                && !check.after.iter().any(|gate| self.stored(gate).is_some_and(is_shut))
-        })
+        let config_fault = Vec::from_iter(self.loaded.fault.clone());
+        let Some(reading) = reading else { return config_fault };
+        let selection = Selection::Reported { name: self.name.clone(), reading };
+        let mut observed = observe(self.loaded.clone(), &selection, Past::read(self.folder()));
+        observed.observations.retain(|_, seen| matches!(seen, Observation::Read { .. }));
+        if observed.observations.is_empty() {
+            return config_fault;
+        }
+        apply_between_runs(&observed, &self.env).faults
     }
 
     fn stored(&self, check: &str) -> Option<Record> {

@@ -132,6 +132,19 @@ fn a_job_behind_a_gate_that_is_down_is_not_told() {
 }
 
 #[test]
+fn a_gate_with_no_reading_yet_holds_back_the_wrapper_as_it_does_the_timer() {
+    let host = Host::new();
+    host.configure("checks.dump.job = true\nchecks.backup = { job = true, after = ['dump'] }");
+    for _ in ["before the first timer run", "after it"] {
+        run_job(&host, &[], "false").exits(1);
+        assert!(host.run(1).transitions().is_empty());
+    }
+    host.call(&["job", "dump", "--", "true"]).exits(0);
+    run_job(&host, &[], "false").exits(1);
+    assert_eq!(host.transitions(), ["OK -> DOWN  backup"]);
+}
+
+#[test]
 fn a_report_goes_into_the_attention_file_and_out_again() {
     let host = Host::with("escalate_after = 1", "");
     host.write(SLOT, INFO).call(&["report", "fan", "down", "read the", "BIOS", "-v"]).exits(0);
