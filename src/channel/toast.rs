@@ -1,10 +1,8 @@
 //! The desktop notification.
 
-use std::sync::mpsc;
-use std::thread;
 use std::time::Duration;
 
-use anyhow::{Context, anyhow, bail};
+use anyhow::{Context, anyhow};
 use notify_rust::{Notification, Timeout, Urgency};
 use zbus::Connection;
 use zbus::fdo::DBusProxy;
@@ -15,7 +13,7 @@ use super::news::{Kind, News};
 use super::{Receipt, banner};
 use crate::environment::Environment;
 use crate::os::display::Displays;
-use crate::os::panics;
+use crate::os::task::{NoResult, Task};
 use crate::state::ToastId;
 
 const DEADLINE: Duration = Duration::from_secs(5);
@@ -65,14 +63,12 @@ fn with_server<T: Send + 'static>(
         wayland_socket: env.variable("WAYLAND_DISPLAY").map(|name| env.session_folder().join(name)),
         x11: env.variable("DISPLAY").and_then(|name| name.into_string().ok()),
     };
-    let (sender, answer) = mpsc::channel();
-    thread::Builder::new().spawn(move || {
-        let done = panics::catch(|| zbus::block_on(Server::find(&displays))?.map(work).transpose());
-        let _ = sender.send(done.unwrap_or_else(|panic| bail!("sending it panicked: {panic}")));
-    })?;
-    answer
-        .recv_timeout(DEADLINE)
-        .map_err(|_| anyhow!("the desktop did not answer in {} s", DEADLINE.as_secs()))?
+    let task = Task::start(move || zbus::block_on(Server::find(&displays))?.map(work).transpose());
+    task.wait(DEADLINE).map_err(|cause| match cause {
+        NoResult::TimedOut => anyhow!("the desktop did not answer in {} s", DEADLINE.as_secs()),
+        NoResult::Panicked(panic) => anyhow!("sending it panicked: {panic}"),
+        NoResult::NoThread(error) => error.into(),
+    })?
 }
 
 struct Server {

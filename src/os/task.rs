@@ -1,20 +1,75 @@
-//! Work on a thread that can be left behind, since a call that is stuck cannot be ended.
+//! Work with a timeout. A call that is stuck in the kernel, or on a frozen bus, cannot be ended. So
+//! another thread makes it, and that thread is left behind if it is late.
 
-use std::sync::mpsc::{self, Receiver};
-use std::thread;
+use std::sync::mpsc::{self, Receiver, Sender};
 use std::time::Duration;
+use std::{fmt, io, thread};
 
-pub struct Task<T>(Receiver<T>);
+use super::panics;
+
+/// Work that has been started, and whose result can be waited for.
+pub struct Task<T>(io::Result<Receiver<Result<T, String>>>);
+
+/// A thread for one task after another. It ends once this is dropped and its work is done.
+pub struct Worker(Sender<Box<dyn FnOnce() + Send>>);
+
+#[derive(Debug)]
+pub enum NoResult {
+    NoThread(io::Error),
+    Panicked(String),
+    TimedOut,
+}
 
 impl<T: Send + 'static> Task<T> {
+    /// On a thread of its own.
     pub fn start(work: impl FnOnce() -> T + Send + 'static) -> Self {
-        let (sender, answer) = mpsc::channel();
-        let _ = thread::Builder::new().spawn(move || drop(sender.send(work())));
-        Self(answer)
+        Self(Worker::start().and_then(|worker| worker.run(work).0))
     }
 
-    /// `None` if it is late, or could not start, or panicked.
-    pub fn wait(self, patience: Duration) -> Option<T> {
-        self.0.recv_timeout(patience).ok()
+    pub fn wait(self, timeout: Duration) -> Result<T, NoResult> {
+        let result = self.0.map_err(NoResult::NoThread)?.recv_timeout(timeout);
+        result.map_err(|_| NoResult::TimedOut)?.map_err(NoResult::Panicked)
+    }
+}
+
+impl Worker {
+    pub fn start() -> io::Result<Self> {
+        let (sender, inbox) = mpsc::channel::<Box<dyn FnOnce() + Send>>();
+        thread::Builder::new().spawn(move || inbox.into_iter().for_each(|work| work()))?;
+        Ok(Self(sender))
+    }
+
+    pub fn run<T: Send + 'static>(&self, work: impl FnOnce() -> T + Send + 'static) -> Task<T> {
+        let (reply, result) = mpsc::channel();
+        // The reply has no receiver if the wait has timed out.
+        let sent = self.0.send(Box::new(move || drop(reply.send(panics::catch(work)))));
+        Task(sent.map(|()| result).map_err(|_| io::Error::other("the worker has ended")))
+    }
+}
+
+impl fmt::Display for NoResult {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match self {
+            Self::NoThread(error) => write!(f, "no thread could start: {error}"),
+            Self::Panicked(message) => write!(f, "it panicked: {message}"),
+            Self::TimedOut => write!(f, "it timed out"),
+        }
+    }
+}
+
+impl std::error::Error for NoResult {}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_task_gives_its_result_or_the_reason_why_not() {
+        assert_eq!(Task::start(|| 7).wait(Duration::MAX).unwrap(), 7);
+        let panicked = Task::start(|| panic!("boom")).wait(Duration::MAX);
+        assert!(matches!(panicked, Err(NoResult::Panicked(message)) if message == "boom"));
+        let (_never_sends, inbox) = mpsc::channel::<()>();
+        let stuck = Task::start(move || inbox.recv());
+        assert!(matches!(stuck.wait(Duration::ZERO), Err(NoResult::TimedOut)));
     }
 }

@@ -1,26 +1,22 @@
-//! Work on a file outside the state folder, which may be on a frozen mount. A call that is stuck in
-//! the kernel cannot be ended, so another thread makes it, and that thread can be left behind.
+//! Work on a file outside the state folder, with a timeout, since it may be on a frozen mount.
 
 use std::io::{self, ErrorKind};
 use std::path::{Path, PathBuf};
-use std::sync::mpsc::{self, RecvTimeoutError, Sender};
 use std::sync::{Mutex, PoisonError};
-use std::thread;
 use std::time::Duration;
 
 use super::files;
+use super::task::{NoResult, Worker};
 use crate::moment::span;
 
 const FILE_TIMEOUT: Duration = Duration::from_secs(4);
 
-static WORKER: Mutex<Worker> = Mutex::new(Worker { jobs: None, given_up: Vec::new() });
+static SHARED: Mutex<Shared> = Mutex::new(Shared { idle: None, timed_out: Vec::new() });
 
-type Job = Box<dyn FnOnce() + Send>;
-
-struct Worker {
-    jobs: Option<Sender<Job>>,
-    /// This process touches them no more, so nothing of its own overtakes work that was left.
-    given_up: Vec<PathBuf>,
+struct Shared {
+    idle: Option<Worker>,
+    /// These files are not touched again: abandoned work could wake up and undo a later change.
+    timed_out: Vec<PathBuf>,
 }
 
 /// Does `work` on `file`, or fails with `TimedOut`.
@@ -31,26 +27,23 @@ pub fn with_file<T: Send + 'static>(
     file: &Path,
     work: impl FnOnce(&Path) -> io::Result<T> + Send + 'static,
 ) -> io::Result<T> {
-    let mut worker = WORKER.lock().unwrap_or_else(PoisonError::into_inner);
-    if worker.given_up.iter().any(|other| other == file) {
+    let mut shared = SHARED.lock().unwrap_or_else(PoisonError::into_inner);
+    if shared.timed_out.iter().any(|other| other == file) {
         return Err(no_answer(file));
     }
-    // With no thread to be had, the risk of a hang beats a certain failure.
-    let Some(jobs) = worker.jobs.take().or_else(start_thread) else { return work(file) };
-    let ((reply, answer), path) = (mpsc::channel(), file.to_owned());
-    let _ = jobs.send(Box::new(move || drop(reply.send(work(&path)))));
-    match answer.recv_timeout(FILE_TIMEOUT) {
+    // If no thread can start, the risk of a hang beats a certain failure.
+    let Ok(worker) = shared.idle.take().map_or_else(Worker::start, Ok) else { return work(file) };
+    let path = file.to_owned();
+    match worker.run(move || work(&path)).wait(FILE_TIMEOUT) {
         Ok(result) => {
-            worker.jobs = Some(jobs);
+            shared.idle = Some(worker);
             result
         }
-        Err(RecvTimeoutError::Timeout) => {
-            worker.given_up.push(file.to_owned());
+        Err(NoResult::TimedOut) => {
+            shared.timed_out.push(file.to_owned());
             Err(no_answer(file))
         }
-        Err(RecvTimeoutError::Disconnected) => {
-            Err(io::Error::other(format!("the work on {} panicked", file.display())))
-        }
+        Err(cause) => Err(io::Error::other(format!("{}: {cause}", file.display()))),
     }
 }
 
@@ -70,12 +63,6 @@ pub fn follow_links(file: &Path) -> io::Result<PathBuf> {
         }
     }
     Ok(end)
-}
-
-fn start_thread() -> Option<Sender<Job>> {
-    let (jobs, inbox) = mpsc::channel::<Job>();
-    thread::Builder::new().spawn(move || inbox.into_iter().for_each(|job| job())).ok()?;
-    Some(jobs)
 }
 
 fn no_answer(file: &Path) -> io::Error {

@@ -43,7 +43,7 @@ pub fn job(config_flag: Option<PathBuf>, call: &JobCall) -> Exit {
     let start = record_start(config_flag.clone(), call.clone());
     let mut ended = runner.run(&call.words).context("lost sight of the job")?;
     // If this failed, the end fails for the same cause, or else makes up for it.
-    start.wait(DISK_TIMEOUT);
+    let _ = start.wait(DISK_TIMEOUT);
     let mut watch = open_in_time(config_flag.clone(), call);
     let declared = watch.as_ref().map(|watch| watch.declared.clone()).unwrap_or_default();
     let limits = declared.or(&call.limits());

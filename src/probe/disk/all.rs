@@ -3,8 +3,6 @@
 use std::collections::{BTreeMap, BTreeSet};
 use std::io;
 use std::path::{Path, PathBuf};
-use std::sync::mpsc::{self, Receiver};
-use std::thread;
 use std::time::Instant;
 
 use glob::Pattern;
@@ -13,6 +11,7 @@ use serde::{Deserialize, Serialize};
 use super::facts::{Fault, fault_of, room_at};
 use super::judge::{Facts, Judge};
 use super::one::not_mounted;
+use crate::os::task::{NoResult, Task};
 use crate::probe::attempt::{Attempt, Finding};
 use crate::probe::kind::Probe;
 use crate::probe::limit::Limit;
@@ -152,17 +151,19 @@ pub fn matters(facts: &Facts<'_>, table: &MountTable) -> bool {
 }
 
 /// A question to a file system, on a thread of its own, which is left behind if it hangs.
-struct Asked<T>(io::Result<Receiver<io::Result<T>>>);
+struct Asked<T>(Task<io::Result<T>>);
 
 impl<T: Send + 'static> Asked<T> {
     fn of(path: &Path, question: fn(&Path) -> io::Result<T>) -> Self {
-        let (path, (sender, receiver)) = (path.to_owned(), mpsc::channel());
-        let started = thread::Builder::new().spawn(move || drop(sender.send(question(&path))));
-        Self(started.map(|_| receiver))
+        let path = path.to_owned();
+        Self(Task::start(move || question(&path)))
     }
 
     fn answer(self, until: Instant) -> io::Result<T> {
-        let answer = self.0?.recv_timeout(until.saturating_duration_since(Instant::now()));
-        answer.unwrap_or_else(|_| Err(io::Error::new(io::ErrorKind::TimedOut, "it hangs")))
+        match self.0.wait(until.saturating_duration_since(Instant::now())) {
+            Ok(answer) => answer,
+            Err(NoResult::TimedOut) => Err(io::Error::new(io::ErrorKind::TimedOut, "it hangs")),
+            Err(cause) => Err(io::Error::other(cause)),
+        }
     }
 }
