@@ -63,7 +63,7 @@ fn carry_out(arguments: Arguments) -> Exit {
     if let Command::Job(call) = &command {
         return job::job(arguments.config, call);
     }
-    crate::os::survive_file_size_limit();
+    crate::os::signals::survive_file_size_limit();
     let (env, timer) = &which_files::settle(&command, Environment::new(arguments.config)?)?;
     if let Err(ignored) = env.toasts() {
         terminal::warn(ignored);

@@ -6,7 +6,7 @@ use std::os::fd::OwnedFd;
 use std::os::unix::process::CommandExt;
 use std::process::{Child, Command, ExitStatus, Stdio};
 use std::sync::atomic::{AtomicI32, Ordering};
-use std::sync::{Mutex, MutexGuard, Once, PoisonError};
+use std::sync::{Mutex, MutexGuard, PoisonError};
 use std::time::{Duration, Instant};
 
 use rustix::event::{PollFd, PollFlags, Timespec, poll};
@@ -69,16 +69,14 @@ struct Stream {
 /// From now on SIGTERM, SIGHUP or Ctrl-C kills every running command and exits 1. [`run`] sees to
 /// this itself; calling it earlier only takes the cost off that path.
 pub fn end_commands_on_signal() {
-    static HANDLER: Once = Once::new();
-    let end_all = || {
+    super::signals::on_termination(|| {
         // Holding the lock to the end keeps these deaths from being reported as verdicts.
         let groups = live_groups();
         for &group in groups.iter() {
             let _ = kill_process_group(group, Signal::KILL);
         }
         std::process::exit(EXIT_CODE_ON_SIGNAL.load(Ordering::Relaxed));
-    };
-    HANDLER.call_once(|| drop(ctrlc::set_handler(end_all)));
+    });
 }
 
 /// Makes that exit a 0. systemd takes any other for a failure, even when it asked for the stop.

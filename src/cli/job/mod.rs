@@ -71,7 +71,7 @@ pub fn job(config_flag: Option<PathBuf>, call: &JobCall) -> Exit {
 /// Nobody may be reading stderr, so the check goes DOWN too.
 fn refuse(config_flag: Option<PathBuf>, call: &JobCall, refusal: &Refusal) -> Exit {
     const USAGE: &str = "Usage: trackt-health job NAME [OPTIONS] -- COMMAND";
-    os::survive_file_size_limit();
+    os::signals::survive_file_size_limit();
     let (cause, detail) = match refusal {
         // The word is not recorded: it may be a whole command line, with a secret in it.
         Refusal::StrayWord(word) => (

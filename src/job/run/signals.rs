@@ -8,7 +8,7 @@ use std::sync::Arc;
 use std::{io, iter};
 
 use nix::errno::Errno;
-use nix::libc::{SI_KERNEL, SIGCHLD};
+use nix::libc::{SI_KERNEL, SIGCHLD, SIGUSR1, SIGUSR2};
 use nix::sys::signal::{SigSet, SigmaskHow, Signal, kill, raise};
 use nix::sys::signalfd::{SfdFlags, SignalFd, siginfo};
 use nix::sys::wait::{Id, WaitPidFlag, WaitStatus, waitid};
@@ -17,6 +17,8 @@ use rustix::event::{PollFd, PollFlags, poll};
 use rustix::io::retry_on_intr;
 use rustix::process::{DumpableBehavior, WaitOptions, set_dumpable_behavior, wait};
 use signal_hook::low_level;
+
+use crate::os;
 
 const STOPS: [Signal; 3] = [Signal::SIGTSTP, Signal::SIGTTIN, Signal::SIGTTOU];
 const FROM_KEYS_AND_WINDOW: [Signal; 3] = [Signal::SIGINT, Signal::SIGQUIT, Signal::SIGWINCH];
@@ -115,12 +117,11 @@ impl Signals {
     }
 
     pub fn release(&self, status: ExitStatus) {
-        // A hook's run would otherwise install a handler that exits 1.
-        let _ = ctrlc::set_handler(move || end_as(status));
-        for harmless in [Signal::SIGUSR1, Signal::SIGUSR2] {
-            let _ = signal_hook::flag::register(harmless as i32, Arc::default());
-        }
-        crate::os::survive_file_size_limit();
+        // This comes before any hook is run, which would install a handler that exits 1.
+        os::signals::on_termination(move || end_as(status));
+        // These were meant for the job, as to make it print its progress.
+        [SIGUSR1, SIGUSR2].into_iter().for_each(os::signals::survive);
+        os::signals::survive_file_size_limit();
         let _ = self.inherited_mask.thread_set_mask();
     }
 
