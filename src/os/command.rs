@@ -4,6 +4,7 @@ use std::fs::File;
 use std::io::{self, Read};
 use std::os::fd::OwnedFd;
 use std::os::unix::process::CommandExt;
+use std::path::{Path, PathBuf};
 use std::process::{Child, Command, ExitStatus, Stdio};
 use std::sync::atomic::{AtomicI32, Ordering};
 use std::sync::{Mutex, MutexGuard, PoisonError};
@@ -25,6 +26,30 @@ pub const TIME_TO_DIE: Duration = Duration::from_millis(500);
 static LIVE_GROUPS: Mutex<Vec<Pid>> = Mutex::new(Vec::new());
 static EXIT_CODE_ON_SIGNAL: AtomicI32 = AtomicI32::new(1);
 
+/// A command as a config gives it.
+#[derive(Clone, Debug)]
+pub enum CommandLine {
+    Direct { program: PathBuf, arguments: Vec<String> },
+    Shell(String),
+}
+
+impl CommandLine {
+    /// The process to start, with nothing on its standard input.
+    pub fn prepare(&self, home: &Path) -> Command {
+        let (program, arguments) = match self {
+            Self::Direct { program, arguments } => (program.as_path(), arguments.clone()),
+            Self::Shell(line) => (Path::new("/bin/sh"), vec!["-c".to_owned(), line.clone()]),
+        };
+        let mut process = Command::new(program);
+        process.args(arguments).stdin(Stdio::null());
+        if home.is_dir() {
+            process.current_dir(home);
+        }
+        process
+    }
+}
+
+/// What to do when a stream passes [`OUTPUT_LIMIT`].
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub enum PastLimit {
     Stop,
@@ -79,7 +104,8 @@ pub fn end_commands_on_signal() {
     });
 }
 
-/// Makes that exit a 0. systemd takes any other for a failure, even when it asked for the stop.
+/// Makes the exit on such a signal a 0. systemd takes any other code for a failure, even when it
+/// asked for the stop.
 pub fn count_a_signal_as_success() {
     EXIT_CODE_ON_SIGNAL.store(0, Ordering::Relaxed);
 }
@@ -187,7 +213,7 @@ impl Group {
         Ok(Self { leader, id })
     }
 
-    /// Call only before the leader is reaped: after that its id may name a stranger.
+    /// Call only before the leader is reaped: after that its id may name another process.
     fn signal(&self, signal: Signal) {
         let _ = kill_process_group(self.id, signal);
     }

@@ -3,7 +3,6 @@
 pub mod account;
 pub mod clock;
 pub mod command;
-mod command_line;
 pub mod display;
 pub mod files;
 pub mod panics;
@@ -13,7 +12,7 @@ pub mod signals;
 pub mod task;
 pub mod timed_files;
 
-pub use command_line::CommandLine;
+pub use command::CommandLine;
 
 pub fn hostname() -> String {
     crate::text::one_line(&rustix::system::uname().nodename().to_string_lossy())

@@ -1,4 +1,4 @@
-//! What a run can learn of its own service without asking the manager.
+//! Tells a run by the timer's service from a run by hand, without asking systemd.
 
 use rustix::process::{getpgrp, getsid};
 

@@ -20,7 +20,7 @@ trait Manager {
     fn system_state(&self) -> zbus::Result<String>;
 }
 
-/// Only a clear yes counts: a bus that is missing or frozen must not silence an alert.
+/// True only if systemd says so: a bus that is missing or frozen must not silence an alert.
 pub fn has_begun() -> bool {
     let state = Task::start(|| zbus::block_on(system_state())).wait(BUS_TIMEOUT);
     matches!(state, Ok(Ok(state)) if state == "stopping")

@@ -34,7 +34,7 @@ pub struct Signals {
 
 impl Signals {
     pub fn hold() -> io::Result<Self> {
-        // Were it inherited as ignored, the kernel would throw the job's status away.
+        // If SIGCHLD were inherited as ignored, the kernel would throw the job's status away.
         signal_hook::flag::register(SIGCHLD, Arc::default())?;
         let flags = SfdFlags::SFD_CLOEXEC | SfdFlags::SFD_NONBLOCK;
         let pending = SignalFd::with_flags(&SigSet::all(), flags)?;
@@ -51,7 +51,8 @@ impl Signals {
         self.was_signalled
     }
 
-    /// Those that came before there was a job. It is owed them all, even a terminal's.
+    /// The signals that came before the job started. All must be passed on, even a terminal's,
+    /// since the job was not yet there to get them.
     pub fn take_early(&self) -> io::Result<Vec<siginfo>> {
         Ok(iter::from_fn(|| self.pending.read_signal().transpose()).collect::<Result<_, _>>()?)
     }
@@ -65,7 +66,7 @@ impl Signals {
             retry_on_intr(|| poll(&mut [PollFd::new(&self.pending, PollFlags::IN)], None))?;
             while let Some(info) = self.pending.read_signal()? {
                 self.note(&info);
-                if is_owed_to(job, &info) {
+                if must_pass_on(job, &info) {
                     send(job, info.ssi_signo.cast_signed());
                 }
             }
@@ -75,7 +76,8 @@ impl Signals {
                     return Ok(ExitStatus::from_raw(status.as_raw()));
                 }
             }
-            // A shell waits for us to stop. But whoever stops the job alone will wake it alone.
+            // On Ctrl-Z the shell waits for us to stop as well. If only the job was stopped, we go
+            // on: whoever stopped it would not continue us.
             if let Some(signal) = self.asked_to_stop.take_if(|_| is_stopped(job)) {
                 stop_by(signal)?;
             }
@@ -141,14 +143,14 @@ pub fn end_as(status: ExitStatus) -> ! {
     // A core of ours would be noise, and could overwrite the job's.
     let _ = set_dumpable_behavior(DumpableBehavior::NotDumpable);
     let _ = low_level::emulate_default_handler(signal);
-    // That knows only the common signals.
+    // Still here: signal-hook knows only the common signals.
     let _ = SigSet::all().thread_unblock();
     let _ = low_level::raise(signal);
     process::exit(128 + signal)
 }
 
-/// Not if it is our own, nor if the job has had it already.
-fn is_owed_to(job: Pid, info: &siginfo) -> bool {
+/// False for a signal that we or the job sent, and for one that a terminal sent to both of us.
+fn must_pass_on(job: Pid, info: &siginfo) -> bool {
     let (number, sender) = (info.ssi_signo.cast_signed(), info.ssi_pid.cast_signed());
     if number == SIGCHLD || [job, getpid()].contains(&Pid::from_raw(sender)) {
         return false;
@@ -166,7 +168,7 @@ fn send(job: Pid, number: i32) {
     if let Ok(signal) = Signal::try_from(number) {
         let _ = kill(job, signal);
     } else {
-        // No safe call takes a real-time signal.
+        // nix and rustix cannot send a real-time signal without `unsafe`.
         let line = format!("kill -{number} {job} 2>/dev/null");
         let _ = Command::new("/bin/sh").args(["-c", &line]).status();
     }
@@ -178,8 +180,8 @@ fn is_ignored(signal: Signal) -> bool {
 }
 
 fn is_stopped(job: Pid) -> bool {
-    let just_look = WaitPidFlag::WSTOPPED | WaitPidFlag::WNOHANG | WaitPidFlag::WNOWAIT;
-    matches!(waitid(Id::Pid(job), just_look), Ok(WaitStatus::Stopped(..)))
+    let without_reaping = WaitPidFlag::WSTOPPED | WaitPidFlag::WNOHANG | WaitPidFlag::WNOWAIT;
+    matches!(waitid(Id::Pid(job), without_reaping), Ok(WaitStatus::Stopped(..)))
 }
 
 /// Returns when we are continued.
