@@ -7,9 +7,7 @@ use crate::support::*;
 fn a_process_is_matched_by_its_program_and_whole_arguments() {
     let host = Host::new();
     let script = unique(&host, "twatch.py");
-    // `own` is a check of this very run with the wanted arguments.
-    host.configure(&format!("[checks.a]\nprocess = ['python3', '{script}']\nafter = 'gate'\n[checks.gate]\nformat = 'exit'\ncommand = 'sleep 0.3'\n\
-        [checks.own]\nformat = 'exit'\ncommand = ['~/python3', '-c', 'sleep 1; true', '{script}']"));
+    host.configure(&format!("[checks.a]\nprocess = ['python3', '{script}']"));
     host.write(&script, "read _ <fifo")
         .write(&format!("{script}.bak"), "read _ <fifo")
         .sh("mkfifo fifo; ln -s /bin/sh python3");
@@ -21,6 +19,31 @@ fn a_process_is_matched_by_its_program_and_whole_arguments() {
     host.finds("a", "DOWN", "no process matches");
     let _daemon = start_daemon(&host, &[&python, "-u", host.path(&script).to_str().unwrap()]);
     host.finds("a", "OK", "");
+}
+
+#[test]
+fn a_check_of_this_very_run_does_not_pass_for_the_process() {
+    let host = Host::new();
+    let script = unique(&host, "twatch.py");
+    // `own` has the wanted arguments, and runs from before `a` starts until after it has ended.
+    // The probe picks the oldest match, which would be `own`.
+    let wait_for = |file| format!("until [ -e {file} ]; do sleep 0.02; done");
+    let own = format!("touch own-runs; {}", wait_for("a-is-done"));
+    host.configure(&format!(
+        "[checks]
+        own = {{ format = 'exit', command = ['~/python3', '-c', '{own}', '{script}'] }}
+        gate = {{ format = 'exit', command = '{}' }}
+        a = {{ process = ['python3', '{script}'], after = 'gate' }}
+        last = {{ format = 'exit', command = 'touch a-is-done', after = 'a' }}",
+        wait_for("daemon-runs")
+    ));
+    host.write(&script, "read _ <fifo").sh("mkfifo fifo; ln -s /bin/sh python3");
+    let mut run = Background::start(&mut host.command(&["run"]));
+    wait_until("the check `own` runs", || host.has("own-runs"));
+    let daemon = start_daemon(&host, &[host.path("python3").to_str().unwrap(), &script]);
+    host.write("daemon-runs", "");
+    assert_eq!(run.exit_code(), Some(0));
+    assert_has(host.reading("a"), &format!("OK: process {} ", daemon.0.id()));
 }
 
 const SLEEPER: &str = "import time; open('started', 'w'); time.sleep(600)";
