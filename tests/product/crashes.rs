@@ -137,6 +137,49 @@ fn a_disk_error_anywhere_in_a_recovery() {
     sweep_errors(RECOVERY);
 }
 
+/// `command` finds `name` DOWN between two runs, and dies or meets a full disk at each commit.
+fn sweep_between_runs(name: &str, command: &[&str], exit: i32) {
+    let host = Host::in_memory();
+    host.configure(&format!("escalate_after = 1\n{}{RECORDING_HOOK}", host.stanza("a")));
+    host.write(SLOT, INFO).run(1).says("a", DOWN);
+    let start = Snapshot::of(&host);
+    let assert_reported_once = |fault: &str| {
+        assert_eq!(host.run(1).transitions_of(name), [format!("OK -> DOWN  {name}")], "{fault}");
+        assert_eq!(host.hook_heard(name).last().unwrap(), "DOWN", "{fault}");
+        assert!(host.holds_slot() && host.read(SLOT).contains(&format!("**{name}**")), "{fault}");
+    };
+
+    let mut deaths = Vec::new();
+    let code = step_through_command(&host, command, "/^rename", &[], || {
+        deaths.push(Snapshot::of(&host));
+        deaths.dedup();
+    });
+    assert!(code == Some(exit) && deaths.len() > 4, "{code:?}, {} deaths", deaths.len());
+    for (nth, death) in deaths.iter().enumerate() {
+        death.restore(&host);
+        // Until a job has a record, only its caller knows that the command died.
+        if name == "a" || host.has(&in_state(&format!("job.{name}.json"))) {
+            assert_reported_once(&format!("death {nth}"));
+        }
+    }
+
+    for nth in 1.. {
+        let fault = format!("--inject=fsync:error=ENOSPC:when={nth}..{}", nth + 1);
+        start.restore(&host);
+        if !call_with_fault(&host, command, &["--trace=fsync".to_owned(), fault.clone()]) {
+            return assert!(nth > 4, "only {nth} calls were hit");
+        }
+        assert_reported_once(&fault);
+    }
+}
+
+#[test]
+fn a_kill_or_a_full_disk_anywhere_in_check_job_or_report() {
+    sweep_between_runs("a", &["check"], 2);
+    sweep_between_runs("b", &["job", "b", "--", "false"], 1);
+    sweep_between_runs("b", &["report", "b", "DOWN"], 0);
+}
+
 #[test]
 fn an_escalation_syncs_at_most_eight_times() {
     let host = Host::with("", RECORDING_HOOK);

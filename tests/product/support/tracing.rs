@@ -39,18 +39,31 @@ impl Stalled {
 
 /// Stops a run after each of `calls`, and shows it to `look`. strace counts calls for each thread
 /// apart, so it cannot be told to choose one place.
-pub fn step_through(host: &Host, calls: &str, options: &[&str], mut look: impl FnMut()) {
+pub fn step_through(host: &Host, calls: &str, options: &[&str], look: impl FnMut()) {
+    assert_eq!(step_through_command(host, &["run"], calls, options, look), Some(0));
+}
+
+/// The same for any command. Gives its exit code.
+pub fn step_through_command(
+    host: &Host,
+    command: &[&str],
+    calls: &str,
+    options: &[&str],
+    mut look: impl FnMut(),
+) -> Option<i32> {
     let mut strace = host.program(STRACE[0]);
     strace.args(&STRACE[1..]).arg(format!("--trace={calls},renameat2"));
     strace.arg(format!("--inject={calls}:signal=STOP")).args(options);
-    let mut run = Background::start(strace.arg(binary()).arg("run").stderr(Stdio::piped()));
+    let mut run = Background::start(
+        strace.arg(binary()).args(command).stdout(Stdio::null()).stderr(Stdio::piped()),
+    );
     for line in BufReader::new(run.0.stderr.take().unwrap()).lines().map(Result::unwrap) {
         if line.contains("--- SIGSTOP {") {
             look();
             kill_process(Pid::from_child(&run.0), Signal::CONT).unwrap();
         }
     }
-    assert_eq!(run.exit_code(), Some(0));
+    run.exit_code()
 }
 
 /// One command under strace, with these options. Says whether an injected fault was reached.
