@@ -15,7 +15,8 @@ const REINSTALL: &str = "trackt-health install";
 impl Findings {
     pub(super) fn timer(&mut self, manager: &Manager, now: Moment) -> anyhow::Result<()> {
         const ENABLE: &str = "systemctl --user enable --now trackt-health.timer";
-        // There is no next run while one is in progress, and one may start or end between two looks.
+        // The timer has no next run while one is in progress. A run may start or end between two
+        // of these queries, so we ask for the next run both before and after.
         let next_run = manager.next_run()?;
         let is_running = manager.property(TIMER, "SubState")? == "running";
         let next_run = manager.next_run()?.or(next_run);

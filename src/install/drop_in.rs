@@ -23,8 +23,8 @@ pub(super) fn lines_of(unit: &str) -> Vec<String> {
         .collect()
 }
 
-/// The last assignment wins, so `new` goes at the end. What it makes void is dropped: else
-/// deleting a line would bring an older path back.
+/// The last assignment wins, so `new` goes at the end. Earlier lines for the same variables are
+/// dropped, or a person who deleted the new line would get an older path back.
 pub(super) fn add(unit_folder: &Path, new: &[String]) -> anyhow::Result<()> {
     let file = file(unit_folder);
     let earlier = unit_file::read(&file)?;
@@ -38,7 +38,7 @@ pub(super) fn add(unit_folder: &Path, new: &[String]) -> anyhow::Result<()> {
     Ok(files::save(&file, (lines.join("\n") + "\n").as_bytes(), PRIVATE)?)
 }
 
-/// What it sets, for when there is no manager to ask.
+/// The variables that the drop-in sets, for when there is no manager to ask.
 pub(super) fn variables(unit_folder: &Path, home: &Path) -> anyhow::Result<Vec<(String, String)>> {
     let expand =
         |value| unit_file::fill_in(value, "%h", &home.to_string_lossy()).replace("%%", "%");

@@ -1,4 +1,4 @@
-//! The config that `install` writes where there is none: all that this host can answer for.
+//! The config that `install` writes where there is none, with each host check that works here.
 
 use std::path::Path;
 
@@ -26,12 +26,12 @@ pub(super) fn write(
     // The service may see what this shell cannot: after `su`, the shell's bus is another user's.
     let as_timer = manager.and_then(|manager| manager.ask(env, &request).ok());
     let readings = checks::readings(as_timer.unwrap_or_else(|| request.answer(env)));
-    let blindness = |check: &HostCheck| {
+    let cannot_run = |check: &HostCheck| {
         let reading = readings.get(check.name())?;
-        let is_blind = reading.verdict == Verdict::Unparseable && reading.parts.is_empty();
-        is_blind.then_some(&reading.reasons)
+        let has_no_verdict = reading.verdict == Verdict::Unparseable && reading.parts.is_empty();
+        has_no_verdict.then_some(&reading.reasons)
     };
-    let kept: Vec<_> = HostCheck::ALL.into_iter().filter(|it| blindness(it).is_none()).collect();
+    let kept: Vec<_> = HostCheck::ALL.into_iter().filter(|it| cannot_run(it).is_none()).collect();
 
     let file = env.config_file();
     files::save(&file, starter::watching(trackt, &kept).as_bytes(), PRIVATE)?;
@@ -39,7 +39,7 @@ pub(super) fn write(
     watched.extend(kept.iter().map(|check| check.watches().to_owned()));
     say(format!("Wrote {}, which watches {}.", file.display(), watched.join(", ")));
     for check in HostCheck::ALL {
-        if let Some(cause) = blindness(&check) {
+        if let Some(cause) = cannot_run(&check) {
             let (what, add) = (check.watches(), check.add_command());
             say(format!("It leaves out {what}: {cause}. To watch that later: {add}"));
         } else if let Some(reading) = readings.get(check.name()) {
@@ -49,7 +49,7 @@ pub(super) fn write(
     Ok(())
 }
 
-/// The same for a command that needs a config before `install` has run.
+/// Writes the first config for a command that needs one before `install` has run.
 pub fn write_early(
     env: &Environment,
     timer: Option<&Timer>,

@@ -14,7 +14,7 @@ use crate::state::folder::{Folder, LINGER_MARK};
 const WAIT_FOR_MANAGER: Duration = Duration::from_millis(100);
 const TRIES_FOR_MANAGER: usize = 200;
 
-/// With the name spelt out, since it may be typed in the shell of an administrator.
+/// The command that turns lingering on. It names the user, since an administrator may type it.
 pub fn fix() -> String {
     let user = account::name().unwrap_or_else(|_| "$USER".to_owned());
     format!("sudo loginctl enable-linger {user}")
@@ -26,12 +26,12 @@ pub(super) fn can_start_manager(env: &Environment) -> bool {
     logind::is_running() && account::look_up().ok().flatten().is_some_and(is_at_home)
 }
 
-/// Whether it was off, and is now on.
+/// Whether lingering was off, and is now on.
 pub(super) fn turn_on() -> bool {
     !logind::lingers() && logind::set_lingering("enable-linger").is_ok()
 }
 
-/// logind does not wait for the manager that it starts.
+/// `loginctl enable-linger` returns before the manager that it starts is up.
 pub(super) fn await_manager(env: &Environment) -> Option<Manager> {
     (0..TRIES_FOR_MANAGER).find_map(|_| {
         std::thread::sleep(WAIT_FOR_MANAGER);

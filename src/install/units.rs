@@ -15,7 +15,8 @@ const CHECK_SERVICE_TEXT: &str = include_str!("../../units/trackt-health-check@.
 const TIMER_TEXT: &str = include_str!("../../units/trackt-health.timer");
 const OWN_COPY_IN_UNIT: &str = "%h/.local/bin/trackt-health";
 const PACKAGE_FOLDER: &str = "/usr/lib/systemd/user";
-/// The digest of each text that `units/` has had. Such a file holds no work of a person's.
+/// The digest of each text that `units/` has had. A unit with one of these was not edited, so it
+/// is replaced without a backup.
 const SHIPPED: [&str; 6] = [
     "3151eb0684a40e21",
     "81161807cf165821",
@@ -41,7 +42,7 @@ pub fn texts(env: &Environment, program: &Path) -> [(&'static str, String); 3] {
     ]
 }
 
-/// The old script's service had our name, and started something else.
+/// Whether the service is the old script's, which had our name and started another program.
 pub(super) fn are_the_old_scripts(folder: &Path) -> bool {
     let service = unit_file::read(&folder.join(SERVICE)).unwrap_or_default();
     unit_file::service_settings(&service)
@@ -64,7 +65,7 @@ pub(super) fn install(
         );
     }
     fs_err::create_dir_all(files::folder_of(&link))?;
-    // First, so that an interrupted install cannot lose the old unit's variables.
+    // Before the old unit is replaced, so that an interrupted install cannot lose its variables.
     keep_variables(env, folder, say)?;
 
     let package = Path::new(PACKAGE_FOLDER);
@@ -124,7 +125,7 @@ fn was_shipped(unit: &str) -> bool {
 }
 
 /// Moves the old unit's variables into the drop-in, and adds the paths that this shell overrides,
-/// so that the timer and the shell mean the same files.
+/// so that the timer and the shell use the same files.
 fn keep_variables(env: &Environment, folder: &Path, say: Progress<'_>) -> anyhow::Result<()> {
     let mut lines = drop_in::lines_of(&unit_file::read(&folder.join(SERVICE))?);
     lines.extend(env.overridden_paths().map(|(name, path)| drop_in::line_for(name, &path)));

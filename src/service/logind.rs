@@ -32,7 +32,7 @@ pub fn has_desktop(shell: &Environment, manager: Option<&Manager>) -> bool {
     }
 }
 
-/// A forwarded display has a host before its colon.
+/// A display that ssh forwards has a host before its colon, and is no local desktop.
 fn names_local_display(variable: impl Fn(&str) -> Option<String>) -> bool {
     variable("WAYLAND_DISPLAY").is_some()
         || variable("DISPLAY").is_some_and(|display| display.starts_with(':'))
@@ -42,7 +42,7 @@ fn names_local_display(variable: impl Fn(&str) -> Option<String>) -> bool {
 struct Session(String);
 
 impl Session {
-    /// Only a local session that a person is still in.
+    /// `None` unless the session is local, and a person is still in it.
     fn read(id: &str) -> Option<Self> {
         let session = Self(loginctl(&["show-session", id]).ok()?);
         let counts =
@@ -54,7 +54,7 @@ impl Session {
         ["Type=x11", "Type=wayland", "Type=mir"].iter().any(|kind| self.has(kind))
     }
 
-    /// `startx` leaves its session a text one.
+    /// A desktop that `startx` started is still a text session to logind, but it has a seat.
     fn is_at_console(&self) -> bool {
         self.0.lines().any(|line| line.starts_with("Seat=seat"))
     }

@@ -20,8 +20,8 @@ use crate::text;
 /// Mends a timer that would not start after a boot.
 pub const ADD_FIRST_TRIGGER: &str = "an empty trigger line in a drop-in clears every \
      trigger, so add OnStartupSec=3min below it with `systemctl --user edit trackt-health.timer`";
-/// Starting the service waits for a whole run.
-const PATIENCE: Duration = MINUTE.saturating_mul(7);
+/// It is long because `systemctl start` waits for a whole run.
+const COMMAND_TIMEOUT: Duration = MINUTE.saturating_mul(7);
 
 pub struct Manager {
     pub session_folder: PathBuf,
@@ -47,8 +47,8 @@ impl Manager {
         self.variables.get(name).map(String::as_str)
     }
 
-    /// Where it looks for this user's units. That was settled when it started, and its variables
-    /// may have changed since.
+    /// Where the manager looks for this user's units. Its `XDG_CONFIG_HOME` does not say, since
+    /// that may have changed after the manager started.
     pub fn unit_folder(&self) -> anyhow::Result<PathBuf> {
         let listing = self.systemctl(&["show", "--value", "--property=UnitPath"])?;
         let control = paths_in(&listing).into_iter().find(|path| path.ends_with("user.control"));
@@ -75,7 +75,7 @@ impl Manager {
 
     pub fn systemctl(&self, arguments: &[&str]) -> anyhow::Result<String> {
         let mut command = Command::new("systemctl");
-        // After `su`, the shell's bus is another user's.
+        // After `su`, the shell's bus address leads to another user's manager.
         command.env("XDG_RUNTIME_DIR", &self.session_folder).env_remove("DBUS_SESSION_BUS_ADDRESS");
         output_of(command.arg("--user").args(arguments))
     }
@@ -108,7 +108,7 @@ fn paths_in(listing: &str) -> Vec<PathBuf> {
 pub fn output_of(process: &mut Command) -> anyhow::Result<String> {
     process.stdin(Stdio::null());
     let program = process.get_program().to_string_lossy().into_owned();
-    let finished = command::run(process, Instant::now() + PATIENCE, PastLimit::Discard)
+    let finished = command::run(process, Instant::now() + COMMAND_TIMEOUT, PastLimit::Discard)
         .with_context(|| format!("cannot run {program}"))?;
     match finished.ending {
         Termination::Exited(status) if status.success() => Ok(text::decode(&finished.stdout.head)),

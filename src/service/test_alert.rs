@@ -29,7 +29,7 @@ pub enum Outcome {
     Failed(String),
 }
 
-/// As the timer would send it, or else from this process.
+/// Sends the test alert in the timer's environment, or with no manager, from this process.
 pub fn send(env: &Environment, timer: Option<&Timer>, channel: &ChannelId) -> Outcome {
     let Some(timer) = timer else { return deliver(env, channel) };
     let request = TryChannel {
@@ -45,7 +45,7 @@ pub fn send(env: &Environment, timer: Option<&Timer>, channel: &ChannelId) -> Ou
     }
 }
 
-/// One channel to a unit, so that what is left running there is that channel's.
+/// Each channel gets a unit of its own, so that a process left running there can be blamed on it.
 #[derive(Serialize, Deserialize)]
 pub struct TryChannel {
     channel: ChannelId,
@@ -74,7 +74,7 @@ impl TryChannel {
         loop {
             match wait(WaitOptions::NOHANG) {
                 Err(_no_children) => return false,
-                // It was in the hook's group, which is killed when the hook ends.
+                // The orphan was in the hook's process group, which is killed when the hook ends.
                 Ok(Some((_, end))) if end.terminating_signal() == Some(Signal::KILL.as_raw()) => {
                     return true;
                 }
@@ -97,7 +97,7 @@ fn deliver(env: &Environment, channel: &ChannelId) -> Outcome {
         Some(_) => return Outcome::SwitchedOff,
         None => return Outcome::Failed("it is not in the config".to_owned()),
     };
-    // It replaces no toast: the one on the screen may be a real alert.
+    // The test replaces no toast: the one on the screen may be a real alert.
     match channel.send(&Message::test(), None, env, Instant::now() + tick::DELIVERY_LIMIT) {
         Receipt::Accepted(_) => Outcome::Accepted,
         Receipt::NoDesktop => Outcome::NoDesktop,

@@ -41,12 +41,12 @@ pub fn fill_in(value: &str, specifier: &str, meaning: &str) -> String {
     parts.collect::<Vec<_>>().join("%%")
 }
 
-/// One word, in which specifiers keep their meaning.
+/// Quotes a word. systemd still expands specifiers such as `%h` in it.
 pub fn quote(word: &str) -> String {
     format!("\"{}\"", word.replace('\\', "\\\\").replace('"', "\\\"").replace('\n', "\\n"))
 }
 
-/// One word that means just what it says.
+/// Quotes a word so that systemd expands no specifier in it.
 pub fn quote_literally(word: &str) -> String {
     quote(&word.replace('%', "%%"))
 }

@@ -18,7 +18,7 @@ use crate::text;
 
 /// How the names of these units begin.
 pub const PREFIX: &str = "trackt-health-request-";
-/// Starts of the keys that say what the service does, rather than in what surroundings.
+/// Prefixes of the keys that say what the service runs, rather than in what environment.
 const NOT_COPIED: [&str; 11] = [
     "ExecCondition",
     "ExecReload",
@@ -33,7 +33,7 @@ const NOT_COPIED: [&str; 11] = [
     "PIDFile",
 ];
 
-/// What this binary prints there, given `input`.
+/// Runs this binary in a new copy of the service, with `input`, and gives its standard output.
 pub(super) fn run(manager: &Manager, input: &[u8]) -> anyhow::Result<Vec<u8>> {
     let unit = Unit::new(manager);
     let settings = settings_of_service(manager)?;
@@ -55,12 +55,12 @@ pub(super) fn run(manager: &Manager, input: &[u8]) -> anyhow::Result<Vec<u8>> {
     Ok(output)
 }
 
-/// Before it is installed, those that it will have.
+/// The service's settings, with its drop-ins. Before `install`, those that it will get.
 fn settings_of_service(manager: &Manager) -> anyhow::Result<Vec<(String, String)>> {
     if manager.property(SERVICE, "LoadState")? != "loaded" {
         return Ok(unit_file::service_settings(SERVICE_TEXT));
     }
-    // We would try what is in the files, while the timer goes on with what was.
+    // Otherwise the request would get the edited settings, while the timer still has the old ones.
     ensure!(
         manager.property(SERVICE, "NeedDaemonReload")? != "yes",
         "{SERVICE} changed since systemd read it, so first run `systemctl --user daemon-reload`"
@@ -76,7 +76,7 @@ fn settings_of_service(manager: &Manager) -> anyhow::Result<Vec<(String, String)
     Ok(settings)
 }
 
-/// Its files go with this value, and systemd then forgets it.
+/// Dropping this deletes the unit's files, and systemd then forgets the unit.
 struct Unit<'a> {
     manager: &'a Manager,
     name: String,
@@ -98,7 +98,8 @@ impl<'a> Unit<'a> {
     }
 
     fn define(&self, text: &str) -> anyhow::Result<()> {
-        // systemd notices a new file by its folder's time, which two at once could share.
+        // systemd notices a new unit file by its folder's modification time, so it could miss the
+        // second of two that are written at once.
         static ONE_AT_A_TIME: Mutex<()> = Mutex::new(());
         let _turn = ONE_AT_A_TIME.lock().unwrap_or_else(PoisonError::into_inner);
         files::save(&self.file(), text.as_bytes(), PRIVATE)?;
@@ -117,8 +118,8 @@ impl Drop for Unit<'_> {
     }
 }
 
-/// It must never end as failed: some hosts raise an alarm for every failed unit. So its command
-/// and its files of variables get a `-`, and it has no time limit but those of checks and hooks.
+/// The copy must never end as failed, since some hosts raise an alarm for every failed unit. So
+/// `ExecStart=` and `EnvironmentFile=` get the `-` that ignores errors, and it has no timeout.
 fn text_for(name: &str, settings: &[(String, String)], program: &Path) -> String {
     let copied: String = settings
         .iter()
