@@ -28,9 +28,9 @@ pub(super) fn verdict_stands(
 }
 
 fn rests_on(record: &Record, last: &Sample, now: Moment) -> bool {
-    record.pending.is_none()
+    record.pending().is_none()
         && !record.skipped_too_long(now)
-        && last.finding == finding(record.verdict, &record.parts)
+        && last.finding == finding(record.verdict(), &record.confirmed().parts)
 }
 
 /// For each check, the last time that it really ran. `started` is when this run began, so that a
@@ -94,7 +94,7 @@ mod tests {
     use crate::config::parse;
     use crate::environment::Environment;
     use crate::moment::{DAY, HOUR};
-    use crate::state::{Pending, Skipped};
+    use crate::state::Confirmation;
     use crate::verdict::Reading;
 
     const WEEKLY: &str = "[checks.a]\ncommand = 'true'\nevery = '7d'\n";
@@ -106,7 +106,13 @@ mod tests {
     }
 
     fn stored(verdict: Verdict) -> Record {
-        Record { verdict, ..Record::default() }
+        let mut record = Record::default();
+        record.read(&Reading::new(verdict, "why"), takes(1), Moment::default());
+        record
+    }
+
+    fn takes(readings: u32) -> Confirmation {
+        Confirmation { confirm_after: readings, recover_after: readings }
     }
 
     /// `edit` is added to the check's keys after its run.
@@ -132,14 +138,15 @@ mod tests {
     #[test]
     fn a_verdict_that_rests_on_nothing_is_due() {
         use Verdict::{Degraded, Down, Ok, Unparseable};
-        let pending = Some(Pending { verdict: Down, runs: 1, reasons: Reasons::default() });
-        let skipped = Some(Skipped { since: Moment::default(), behind: Vec::new() });
+        let (mut pending, mut skipped) = (stored(Ok), stored(Degraded));
+        pending.read(&Reading::new(Down, "why"), takes(2), Moment::default());
+        skipped.skip(&[], Moment::default());
         let cases = [
             ("the state lost the reading", read(Down, &[]), stored(Ok)),
             ("last_run lost the reading", read(Ok, &[]), stored(Down)),
             ("the state lost a part", read(Down, &["disk"]), stored(Down)),
-            ("a reading waits for more", read(Ok, &[]), Record { pending, ..stored(Ok) }),
-            ("skipped for a day", read(Degraded, &[]), Record { skipped, ..stored(Degraded) }),
+            ("a reading waits for more", read(Ok, &[]), pending),
+            ("skipped for a day", read(Degraded, &[]), skipped),
             ("it never started", Reading::unparseable("no turn").into(), stored(Unparseable)),
         ];
         for (case, seen, record) in cases {

@@ -15,7 +15,7 @@ use crate::config::{Check, Config};
 use crate::moment::{MINUTE, Moment};
 use crate::os::{clock, command};
 use crate::probe::{Attempt, Context, Deadline, Finding};
-use crate::state::{Basis, Record};
+use crate::state::Record;
 use crate::verdict::Reading;
 
 const RUN_LIMIT: Duration = Duration::from_secs(270);
@@ -101,7 +101,7 @@ fn gate_passes(observation: Option<&Observation>, record: Option<&Record>) -> bo
     match observation {
         Some(Observation::Read { reading, .. }) => !reading.verdict.is_bad(),
         Some(Observation::NotDue) => {
-            record.is_some_and(|record| record.basis != Basis::Nothing && !record.latest().is_bad())
+            record.is_some_and(|record| record.has_verdict() && !record.latest().is_bad())
         }
         Some(Observation::Awaited { .. } | Observation::Skipped { .. } | Observation::Paused)
         | None => false,

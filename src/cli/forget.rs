@@ -16,7 +16,7 @@ pub fn forget(env: &Environment, name: &str) -> Exit {
     names::ensure_checks(&[name.to_owned()], &known).map_err(anyhow::Error::msg)?;
     let drop_memo = || {
         tick::edit_state(env, &config, |journal| {
-            Ok(journal.state().checks.get_mut(name).and_then(|record| record.memo.take()))
+            Ok(journal.state().checks.get_mut(name).and_then(|record| record.take_memo()))
         })
     };
     // A run in progress has read the memo already, and would store it again.

@@ -93,7 +93,7 @@ fn row(name: &str, observation: &Observation, state: &State) -> [String; 3] {
             (paint(DIM, SKIPPED), format!("waits for {}", behind.join(", ")))
         }
         Observation::NotDue => {
-            let verdict = state.checks.get(name).map(|record| record.verdict).unwrap_or_default();
+            let verdict = state.checks.get(name).map(|record| record.verdict()).unwrap_or_default();
             (terminal::verdict(verdict), "not due yet, so its last verdict stands".to_owned())
         }
     };

@@ -1,13 +1,13 @@
-//! Moves one check on by one run.
+//! Applies one observation to one check, and says what is to be logged.
 
 use super::inputs::Tick;
-use super::{mute, spell, track};
 use crate::check::Observation;
 use crate::config::Policy;
 use crate::journal::Event;
+use crate::moment::Moment;
 use crate::state::history::Change;
-use crate::state::{Basis, Mute, Record, State};
-use crate::verdict::Verdict;
+use crate::state::{Confirmation, Mute, Record, State};
+use crate::verdict::{Reasons, Verdict};
 
 pub(super) fn advance(
     state: &mut State,
@@ -17,53 +17,70 @@ pub(super) fn advance(
     observation: &Observation,
 ) -> Vec<Event> {
     let (run, check) = (tick.run, || name.to_owned());
-    let before = state.checks.remove(name).unwrap_or(Record { since: run.at, ..Record::default() });
-    let mut record = Record { alert: policy.alert, ..before.clone() };
+    let before = state.checks.remove(name).unwrap_or_else(|| Record::new(run.at));
+    let mut record = before.clone();
+    record.set_alerts(policy.alert);
 
-    let transition = track::take_in(&mut record, observation, policy, run.at);
+    let transition = take_in(&mut record, observation, policy, run.at);
     if !tick.is_run() {
-        record.streak = record.streak.min(before.streak.max(1));
-        record.looks += 1;
+        // A manual check may start a streak. Only timer runs lengthen one.
+        record.limit_streak(before.streak().max(1));
+        record.raise_revision();
     }
-    let is_paused = record.paused_since.is_some();
-    let wavering = track::wavering(&record).filter(|_| !is_paused).cloned();
-    if !is_paused {
-        spell::update(&mut record, transition.is_some(), wavering.as_ref(), tick);
-    }
-    mute::end_ack(&mut record, &before);
-    let mute =
-        Mute { acked: record.acked.is_some(), paused: is_paused, ..Mute::of(state, name, run.at) };
-    let may_escalate = !mute.silences_known_trouble() && !record.is_excused(run.at);
-    escalate(&mut record, tick, policy, may_escalate);
-
-    let (from, to) = (before.verdict, record.verdict);
-    let line = match (transition, wavering) {
-        (Some(reasons), _) => Some(Event::Transition { check: check(), from, to, reasons }),
-        (None, Some(bad)) if bad.worst.rank() > before.trouble.verdict.rank() => {
-            Some(Event::Wavering { check: check(), worst: bad.worst, reasons: bad.cause })
+    let (from, to) = (before.verdict(), record.verdict());
+    let line = match (&transition, record.unconfirmed_failures()) {
+        (Some(reasons), _) => {
+            Some(Event::Transition { check: check(), from, to, reasons: reasons.clone() })
+        }
+        (None, Some((worst, cause))) if worst.rank() > before.trouble().verdict.rank() => {
+            Some(Event::Wavering { check: check(), worst, reasons: cause.clone() })
         }
         (None, _) => None,
     };
-    // A record that was seeded before the first run has no history yet.
-    let earlier = observed_verdict(&before).filter(|_| state.run.is_some() || before.looks > 0);
+    record.update_episode(transition.is_some(), run, tick.is_run());
+
+    let mute = Mute::of_record(state, name, Some(&record), run.at);
+    let may_escalate = !mute.silences_known_trouble() && !record.is_excused(run.at);
+    let is_escalated = policy.escalate_after.filter(|_| policy.alert).is_some_and(|threshold| {
+        let has_lasted = record.streak() >= threshold && record.pending().is_none();
+        let keeps_flapping = tick.is_run() && record.keeps_flapping();
+        record.is_escalated() || (may_escalate && (has_lasted || keeps_flapping))
+    });
+    record.set_escalated(is_escalated);
+
+    // A record that was seeded before the first run is not in the history yet.
+    let is_in_history = state.run.is_some() || before.revision() > 0;
+    let earlier = observed_verdict(&before).filter(|_| is_in_history);
     let history = history_of(name, earlier, &record).map(Event::History);
     state.checks.insert(check(), record);
     line.into_iter().chain(history).collect()
 }
 
-fn escalate(record: &mut Record, tick: &Tick<'_>, policy: Policy, may_escalate: bool) {
-    let Some(threshold) = policy.escalate_after.filter(|_| policy.alert && record.in_trouble())
-    else {
-        record.escalated = false;
-        return;
-    };
-    let has_lasted = record.streak >= threshold && record.pending.is_none();
-    let keeps_flapping = tick.is_run() && spell::flapping_persists(record);
-    record.escalated |= may_escalate && (has_lasted || keeps_flapping);
+/// Returns the reasons of the transition, if this is one.
+fn take_in(
+    record: &mut Record,
+    observation: &Observation,
+    Policy { confirm_after, recover_after, .. }: Policy,
+    now: Moment,
+) -> Option<Reasons> {
+    match observation {
+        Observation::Read { reading, memo, .. } => {
+            record.remember(memo.as_ref());
+            return record.read(reading, Confirmation { confirm_after, recover_after }, now);
+        }
+        Observation::Skipped { behind } => return record.skip(behind, now),
+        Observation::Awaited { memo, .. } => {
+            record.remember(memo.as_ref());
+            record.await_reading(now);
+        }
+        Observation::NotDue => record.stand(now),
+        Observation::Paused => record.pause(now),
+    }
+    None
 }
 
 fn observed_verdict(record: &Record) -> Option<Verdict> {
-    (!record.is_unobserved() && record.basis != Basis::Nothing).then_some(record.verdict)
+    (!record.is_unobserved() && record.has_verdict()).then_some(record.verdict())
 }
 
 fn history_of(name: &str, earlier: Option<Verdict>, record: &Record) -> Option<Change> {
@@ -71,7 +88,7 @@ fn history_of(name: &str, earlier: Option<Verdict>, record: &Record) -> Option<C
     match (earlier, observed_verdict(record)) {
         (from, to) if from == to => None,
         (from, Some(to)) => {
-            Some(Change::Verdict { check, from, to, cause: record.reasons.to_string() })
+            Some(Change::Verdict { check, from, to, cause: record.reasons().to_string() })
         }
         (from, None) => Some(Change::Skipped { check, from: from? }),
     }

@@ -36,7 +36,7 @@ impl Tick<'_> {
 
     /// Whether a look has seen the check since this run did.
     pub(super) fn is_overtaken(&self, state: &State, name: &str) -> bool {
-        let looks = |state: &State| state.checks.get(name).map_or(0, |record| record.looks);
+        let looks = |state: &State| state.checks.get(name).map_or(0, |record| record.revision());
         matches!(self.kind, TickKind::Run { began_with } if looks(state) > looks(began_with))
     }
 }

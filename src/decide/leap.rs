@@ -6,7 +6,7 @@ use crate::state::{Record, State};
 
 /// Call it when the clock has come back. What is dated after `now` happened just now.
 pub fn undo(state: &mut State, now: Moment) {
-    let of_checks = state.checks.values_mut().flat_map(times_of);
+    let of_checks = state.checks.values_mut().flat_map(Record::times_mut);
     let of_faults = state.faults.values_mut().map(|fault| &mut fault.since);
     let of_ledgers = state.ledgers.values_mut().flat_map(|ledger| {
         let heard = ledger.heard.values_mut().map(|heard| &mut heard.at);
@@ -15,18 +15,4 @@ pub fn undo(state: &mut State, now: Moment) {
     for time in of_checks.chain(of_faults).chain(of_ledgers) {
         *time = now.min(*time);
     }
-}
-
-fn times_of(record: &mut Record) -> Vec<&mut Moment> {
-    let mut times = vec![&mut record.since];
-    times.extend(record.skipped.as_mut().map(|skipped| &mut skipped.since));
-    times.extend(record.flapping.as_mut().map(|flapping| &mut flapping.since));
-    if let Some(outage) = &mut record.outage {
-        times.push(&mut outage.start);
-        times.extend(&mut outage.end);
-    }
-    if let Some(spell) = &mut record.spell {
-        times.extend(spell.changes.iter_mut().chain(&mut spell.ok_since));
-    }
-    times
 }

@@ -2,7 +2,7 @@
 
 use super::news::Due;
 use super::reason::{self, Comparison, Reason};
-use super::{retry, spell};
+use super::retry;
 use crate::channel::{Channel, Receipt, Trigger};
 use crate::config::Config;
 use crate::journal::Event;
@@ -54,7 +54,7 @@ fn review(state: &State, config: &Config, channel: &Channel, old: &Ledger, now: 
         let name = check.name.to_owned();
         // A part that has mended for good is news if it fails again.
         if let (Some(heard), Some(record)) = (ledger.heard.get_mut(&name), check.record) {
-            heard.trouble.parts.retain(|part| record.trouble.parts.contains(part));
+            heard.trouble.parts.retain(|part| record.trouble().parts.contains(part));
         }
         if let Some(reason) = check.waiting_news(now) {
             let since = old.unsent.get(&name).map_or(now, |unsent| unsent.since);
@@ -117,11 +117,10 @@ fn accepted(state: &mut State, channel: &ChannelId, due: &Due, now: Moment) {
         ledger.unsent.remove(name);
         // Late news of a milder verdict is one message more, since a relapse must then be told.
         if let Some(record) = state.checks.get_mut(name)
-            && let Some(spell) = &mut record.spell
-            && heard.trouble.verdict.rank() < record.trouble.verdict.rank()
+            && heard.trouble.verdict.rank() < record.trouble().verdict.rank()
             && earlier.is_none_or(|earlier| earlier.trouble.verdict != heard.trouble.verdict)
         {
-            spell::spend(spell, now);
+            record.count_notification(now);
         }
     }
 }
@@ -138,8 +137,8 @@ pub fn retry_at_once(state: &mut State, channel: &ChannelId) {
 fn drop_old_good_news(state: &mut State, now: Moment, may_drop: impl Fn(&Ledger, &str) -> bool) {
     let Some(ledger) = state.ledgers.get_mut(&ChannelId::Toast) else { return };
     let is_old_and_good = |name: &str, unsent: &Unsent| {
-        let record = state.checks.get(name).filter(|record| record.alert);
-        let ended = record.and_then(|record| record.outage.as_ref()?.end);
+        let record = state.checks.get(name).filter(|record| record.alerts());
+        let ended = record.and_then(|record| record.outage()?.end);
         !record.is_some_and(|record| record.in_trouble())
             && now.apart(ended.unwrap_or(unsent.since)) >= DAY
     };

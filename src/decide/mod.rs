@@ -1,8 +1,8 @@
 //! Every decision, as functions of the state, the readings and the time. Nothing here touches a
 //! clock, a file or a bus. What should be written down comes back as [`Event`]s.
 //!
-//! `track` confirms a verdict, `spell` decides how bad it counts as, `reason` compares that with
-//! what a channel last heard, and `news` says it.
+//! `advance` applies an observation to a check's record, `reason` compares the record with what a
+//! channel was last sent, and `news` says what differs.
 
 mod advance;
 mod inputs;
@@ -13,10 +13,8 @@ pub mod news;
 pub mod own_faults;
 mod reason;
 mod retry;
-mod spell;
 #[cfg(test)]
 mod tests;
-mod track;
 
 use std::collections::BTreeSet;
 
@@ -72,7 +70,7 @@ fn drop_removed(state: &mut State, tick: &Tick<'_>) -> Vec<Event> {
     let gone: Vec<String> = state.checks.keys().filter(|name| !is_wanted(name)).cloned().collect();
     let mut events = Vec::new();
     for check in gone {
-        let was = state.checks.remove(&check).unwrap_or_default().verdict;
+        let was = state.checks.remove(&check).unwrap_or_default().verdict();
         state.snoozes.retain(|snooze| snooze.check.as_ref() != Some(&check));
         events.push(Event::History(Change::Removed { check: check.clone(), from: was }));
         events.push(Event::Removed { check, was });

@@ -3,7 +3,7 @@
 use std::time::Duration;
 
 use crate::moment::{MINUTE, Moment};
-use crate::state::{ChannelId, Mute, Record, Snooze, State, Trouble};
+use crate::state::{ChannelId, Mute, Snooze, State};
 
 pub fn snooze(state: &mut State, check: Option<&str>, length: Duration, now: Moment) {
     let running = state
@@ -32,8 +32,8 @@ pub fn wake(state: &mut State, check: Option<&str>, now: Moment) -> usize {
 pub fn ack(state: &mut State, check: Option<&str>, now: Moment) -> Vec<String> {
     let mut names = Vec::new();
     for (name, record) in &mut state.checks {
-        if record.alert && record.in_trouble() && check.is_none_or(|check| check == name) {
-            record.acked = Some(record.trouble.verdict);
+        if record.alerts() && record.in_trouble() && check.is_none_or(|check| check == name) {
+            record.ack();
             names.push(name.clone());
             // This person knows. A hook may reach someone else, so its news stays held.
             state.ledgers.entry(ChannelId::Toast).or_default().mark_heard(name, record, now);
@@ -45,14 +45,7 @@ pub fn ack(state: &mut State, check: Option<&str>, now: Moment) -> Vec<String> {
 /// Takes back the acknowledgement of one check or of all, and returns their names.
 pub fn undo_ack(state: &mut State, check: Option<&str>) -> Vec<String> {
     let chosen = state.checks.iter_mut().filter(|(name, _)| check.is_none_or(|it| it == *name));
-    chosen.filter_map(|(name, record)| record.acked.take().map(|_| name.clone())).collect()
-}
-
-pub(super) fn end_ack(record: &mut Record, before: &Record) {
-    let acked = record.acked.map(|verdict| Trouble { verdict, ..before.trouble.clone() });
-    if !record.in_trouble() || acked.is_some_and(|acked| record.trouble.is_worse_than(&acked)) {
-        record.acked = None;
-    }
+    chosen.filter_map(|(name, record)| record.undo_ack().then(|| name.clone())).collect()
 }
 
 /// Forgets snoozes that are over. Whoever heard of trouble that they covered is reminded of it.

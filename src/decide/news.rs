@@ -44,7 +44,7 @@ pub fn due(state: &State, config: &Config, channel: &Channel, now: Moment) -> Op
         due.heard.insert(item.check.clone(), heard);
         match reason {
             Some(reason) => {
-                gist.push((check.name, reason as u8, troubled.map(|record| &record.trouble)));
+                gist.push((check.name, reason as u8, troubled.map(Record::trouble)));
                 due.news.changes.push(item);
             }
             None => due.news.still.push(item),
@@ -70,7 +70,7 @@ fn everything(state: &State, channel: &Channel) -> News {
     let troubled = state.alerting().filter(|(_, record)| record.in_trouble());
     // An outage that was once grave enough is listed until it ends.
     let (heard_of, others): (Vec<_>, Vec<_>) = troubled.partition(|(name, record)| {
-        let worst = record.whole_outage().map_or(record.trouble.verdict, |outage| outage.worst);
+        let worst = record.whole_outage().map_or(record.trouble().verdict, |outage| outage.worst);
         is_routed(channel, name) && channel.routing.is_grave_enough(worst)
     });
     let (unread, other_unread): (Vec<_>, Vec<_>) =
@@ -107,13 +107,13 @@ fn describe(check: &Comparison<'_>, reason: Reason, now: Moment) -> (NewsItem, O
     }
 
     let present = present_trouble(record);
-    let is_new_verdict = record.flapping.is_some()
+    let is_new_verdict = record.is_flapping()
         || present.is_graver_than(&known)
         || matches!(reason, Reason::Eased | Reason::Settled);
     // Good news that is being held back must not slip out beside other news.
     let verdict = match (is_new_verdict, check.missed_worse()) {
         (true, _) => present.verdict,
-        (false, true) => record.trouble.verdict,
+        (false, true) => record.trouble().verdict,
         (false, false) => known.verdict,
     };
     let kind = match reason {
@@ -124,20 +124,20 @@ fn describe(check: &Comparison<'_>, reason: Reason, now: Moment) -> (NewsItem, O
     let mut item = of_trouble(check.name, record, kind, verdict);
     // The cause of the worst is told if it is news, or if it is what the verdict stands for.
     let unexplained = outage.as_ref().filter(|outage| {
-        record.verdict.is_bad()
-            && outage.worst.rank() > record.verdict.rank()
-            && (reason.is_bad_news() || verdict.rank() > record.verdict.rank())
+        record.verdict().is_bad()
+            && outage.worst.rank() > record.verdict().rank()
+            && (reason.is_bad_news() || verdict.rank() > record.verdict().rank())
     });
     item.reasons = reasons(&item.reasons, &present, &known, unexplained);
-    let heard = Heard::new(Trouble { verdict, ..present }, record.flapping.is_some(), now);
+    let heard = Heard::new(Trouble { verdict, ..present }, record.is_flapping(), now);
     (NewsItem { previous: known.verdict, outage, ..item }, Some(heard))
 }
 
 fn of_trouble(name: &str, record: &Record, kind: Kind, verdict: Verdict) -> NewsItem {
-    let (kind, since) = match &record.flapping {
-        Some(flapping) => (Kind::Flapping, flapping.since),
-        None if verdict == record.verdict => (kind, record.since),
-        None => (kind, record.outage.as_ref().map_or(record.since, |outage| outage.start)),
+    let (kind, since) = match record.flapping_since() {
+        Some(since) => (Kind::Flapping, since),
+        None if verdict == record.verdict() => (kind, record.since()),
+        None => (kind, record.outage().map_or(record.since(), |outage| outage.start)),
     };
     NewsItem {
         check: name.to_owned(),
@@ -148,7 +148,7 @@ fn of_trouble(name: &str, record: &Record, kind: Kind, verdict: Verdict) -> News
         reasons: record.cause(),
         outage: record.whole_outage(),
         note: None,
-        latest: record.verdict,
+        latest: record.verdict(),
     }
 }
 
@@ -164,7 +164,7 @@ fn of_ending(
         kind,
         verdict: Verdict::Ok,
         previous,
-        since: outage.as_ref().and_then(|outage| outage.end).unwrap_or(record.since),
+        since: outage.as_ref().and_then(|outage| outage.end).unwrap_or(record.since()),
         reasons: outage.as_ref().map(|outage| outage.cause.clone()).unwrap_or_default(),
         outage,
         note: None,

@@ -3,11 +3,10 @@
 use std::collections::BTreeSet;
 use std::time::Duration;
 
-use super::spell::EASING_TAKES;
 use crate::channel::{Channel, Trigger};
 use crate::config::{Config, is_own_check};
 use crate::moment::Moment;
-use crate::state::{Heard, Ledger, Mute, Outage, Record, State, Trouble};
+use crate::state::{EASING_TAKES, Heard, Ledger, Mute, Outage, Record, State, Trouble};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Reason {
@@ -51,10 +50,10 @@ impl Comparison<'_> {
                 (false, missed) => missed.map(|_| Reason::CameAndWent),
             };
         };
-        let is_flapping = record.flapping.is_some();
-        let has_eased = record.verdict == record.trouble.verdict
-            && record.verdict != heard.trouble.verdict
-            && now.apart(record.since) >= EASING_TAKES;
+        let is_flapping = record.is_flapping();
+        let has_eased = record.verdict() == record.trouble().verdict
+            && record.verdict() != heard.trouble.verdict
+            && now.apart(record.since()) >= EASING_TAKES;
         let is_overdue = self.remind_every.is_some_and(|every| now.apart(heard.at) >= every);
 
         if !record.in_trouble() {
@@ -106,10 +105,8 @@ impl Reason {
 
 /// What a channel would be told if it knew nothing yet.
 pub fn present_trouble(record: &Record) -> Trouble {
-    match record.flapping {
-        Some(_) => record.trouble.clone(),
-        None => Trouble { parts: record.trouble.parts.clone(), ..record.confirmed() },
-    }
+    let counted = if record.is_flapping() { record.trouble() } else { record.confirmed() };
+    Trouble { parts: record.trouble().parts.clone(), ..*counted }
 }
 
 /// Our own faults go to every channel, whatever its `checks`.
@@ -138,14 +135,14 @@ pub fn compare<'a>(
         let is_its_business = own_check.as_ref() != Some(name)
             && is_routed(channel, name)
             && (!wants_escalations || policy.escalate_after.is_some());
-        let record = state.checks.get(name).filter(|record| record.alert && is_its_business);
+        let record = state.checks.get(name).filter(|record| record.alerts() && is_its_business);
         Comparison {
             name,
             heard: ledger.heard.get(name),
             missed: ledger.unsent.get(name).and_then(|unsent| unsent.missed.as_ref()),
             record,
             qualifies: record.is_some_and(|record| {
-                (!wants_escalations || record.escalated)
+                (!wants_escalations || record.is_escalated())
                     && channel.routing.is_grave_enough(present_trouble(record).verdict)
             }),
             remind_every: policy.remind_every,

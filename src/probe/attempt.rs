@@ -21,7 +21,7 @@ pub struct Attempt {
 
 impl Attempt {
     pub fn memo<T: Remembered>(&self) -> Option<T> {
-        self.record.as_ref()?.memo.as_ref()?.read()
+        self.record.as_ref()?.memo()?.read()
     }
 
     /// For a reason that rests on the memo: the command that drops it.

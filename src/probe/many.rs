@@ -45,7 +45,8 @@ pub fn sum_up(
         return Reading::with_reasons(Verdict::Ok, if_all_is_well);
     };
     // Reasons are cut at a limit, and a new part must be named.
-    let known = attempt.record.as_ref().map(|record| record.parts.clone()).unwrap_or_default();
+    let known =
+        attempt.record.as_ref().map(|record| record.confirmed().parts.clone()).unwrap_or_default();
     bad.sort_by_key(|(name, reading)| (known.contains(name), Reverse(reading.verdict)));
     let reasons = bad.iter().map(|(_, reading)| reading.reasons.to_string());
     let reading = Reading::with_reasons(verdict, reasons);

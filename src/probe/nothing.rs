@@ -35,8 +35,8 @@ pub fn is(source: &Source) -> bool {
 /// Whether a check with this past never had a trackt to watch.
 pub fn was_always_so(past: Option<&Record>) -> bool {
     past.is_none_or(|record| {
-        record.reasons.iter().eq([COMPLAINT])
-            && record.memo.as_ref().and_then(Memo::read::<Lost>).is_none()
+        record.reasons().iter().eq([COMPLAINT])
+            && record.memo().and_then(Memo::read::<Lost>).is_none()
     })
 }
 

@@ -11,7 +11,7 @@ use crate::moment::Moment;
 use crate::os::files::{self, Durability, PUBLIC};
 use crate::os::{account, timed_files};
 use crate::slot::{self, Holder};
-use crate::state::{Basis, LastRun, Mute, Record, State, Store};
+use crate::state::{LastRun, Mute, Record, State, Store};
 use crate::verdict::Verdict;
 
 const USER: &str = "{user}";
@@ -55,7 +55,7 @@ fn fill(page: &mut Page, state: &State, last_run: &LastRun, holder: &Holder, now
     };
     let verdicts = state.checks.iter().flat_map(|(name, record)| {
         Verdict::ALL.map(|verdict| {
-            let has_it = record.verdict == verdict && record.basis != Basis::Nothing;
+            let has_it = record.verdict() == verdict && record.has_verdict();
             (format!("check=\"{name}\",verdict=\"{verdict}\""), u8::from(has_it))
         })
     });
@@ -64,14 +64,14 @@ fn fill(page: &mut Page, state: &State, last_run: &LastRun, holder: &Holder, now
         "1 for the verdict that the check has, 0 for the others.",
         verdicts,
     );
-    page.gauge("check_streak", "Bad runs in a row.", per_check(&|_, record| record.streak));
+    page.gauge("check_streak", "Bad runs in a row.", per_check(&|_, record| record.streak()));
     page.gauge(
         "check_skipped",
         "1 while the check waits for another.",
-        per_check(&|_, record| record.skipped.is_some().into()),
+        per_check(&|_, record| record.skipped().is_some().into()),
     );
     let muted = per_check(&|name, record| {
-        (!record.alert || Mute::of(state, name, now).silences_known_trouble()).into()
+        (!record.alerts() || Mute::of(state, name, now).silences_known_trouble()).into()
     });
     page.gauge(
         "check_muted",

@@ -6,7 +6,7 @@ use crate::config::{Config, is_own_check};
 use crate::moment::{Moment, span};
 use crate::names;
 use crate::state::folder::Folder;
-use crate::state::{self, Basis, LastRun, Mute, Pending, Record, State};
+use crate::state::{self, LastRun, Mute, Pending, Record, State};
 use crate::verdict::{Reasons, STALE, Verdict, worst_first};
 
 pub const SKIPPED: &str = "SKIPPED";
@@ -166,17 +166,15 @@ fn check_status(
 ) -> CheckStatus {
     let sample = last_run.checks.get(name);
     let own_words = match sample {
-        Some(sample) if !record.verdict.is_bad() => sample.reasons.clone(),
-        _ => record.reasons.clone(),
+        Some(sample) if !record.verdict().is_bad() => sample.reasons.clone(),
+        _ => record.reasons(),
     };
-    let (verdict, reasons) = match record
-        .skipped
-        .as_ref()
-        .filter(|_| record.basis != Basis::Skipping)
-    {
+    let (verdict, reasons) = match record.skipped().filter(|_| !record.confirmed().unchecked) {
         Some(skipped) => {
-            let last =
-                record.verdict.is_bad().then(|| format!("it was {}: {own_words}", record.verdict));
+            let last = record
+                .verdict()
+                .is_bad()
+                .then(|| format!("it was {}: {own_words}", record.verdict()));
             (
                 SKIPPED,
                 Reasons::new(
@@ -184,25 +182,25 @@ fn check_status(
                 ),
             )
         }
-        None if record.basis == Basis::Nothing && own_words.is_empty() => {
+        None if !record.has_verdict() && own_words.is_empty() => {
             (STALE, Reasons::new(["not confirmed yet"]))
         }
-        None if record.basis == Basis::Nothing => (STALE, own_words),
-        None => (record.verdict.word(), own_words),
+        None if !record.has_verdict() => (STALE, own_words),
+        None => (record.verdict().word(), own_words),
     };
     CheckStatus {
         name: name.to_owned(),
         verdict,
-        streak: record.streak,
+        streak: record.streak(),
         reasons,
-        last_verdict: (record.basis != Basis::Nothing).then_some(record.verdict),
-        since: Some(record.skipped.as_ref().map_or(record.since, |skipped| skipped.since)),
+        last_verdict: (record.has_verdict()).then_some(record.verdict()),
+        since: Some(record.skipped().map_or(record.since(), |skipped| skipped.since)),
         checked_at: sample.map(|sample| sample.at),
-        alert: record.alert,
-        pending: record.pending.clone(),
-        flapping: record.flapping.is_some(),
-        escalated: record.escalated,
-        acked: record.acked.is_some(),
+        alert: record.alerts(),
+        pending: record.pending().cloned(),
+        flapping: record.is_flapping(),
+        escalated: record.is_escalated(),
+        acked: record.is_acked(),
         snoozed_until: Mute::of(state, name, now).snooze.map(|snooze| snooze.until),
         paused_until: None,
     }

@@ -11,7 +11,7 @@ use crate::state::{
 /// item that was written just before a crash.
 pub fn sync(state: &mut State, enabled: bool, holds_slot: bool, now: Moment) -> Option<Event> {
     let belongs = |name, record: &Record| {
-        enabled && record.escalated && !Mute::of(state, name, now).leaves_item()
+        enabled && record.is_escalated() && !Mute::of(state, name, now).leaves_item()
     };
     let listed = state.checks.iter().filter(|(name, record)| belongs(name, record));
     let wanted: EscalatedChecks =
@@ -60,15 +60,18 @@ pub(super) fn has_worsened(escalation: &Escalation) -> bool {
 }
 
 fn raised(record: &Record) -> EscalatedCheck {
-    let flapping = record.flapping.is_some();
+    let flapping = record.is_flapping();
     // The item is not rewritten for each turn of a check that keeps changing.
-    let shown =
-        if flapping || record.is_restless() { record.trouble.clone() } else { record.confirmed() };
+    let shown = if flapping || record.has_frequent_transitions() {
+        record.trouble()
+    } else {
+        record.confirmed()
+    };
     EscalatedCheck {
         verdict: shown.verdict,
         flapping,
-        parts: shown.parts,
-        since: record.whole_outage().map_or(record.since, |outage| outage.start),
+        parts: shown.parts.clone(),
+        since: record.whole_outage().map_or(record.since(), |outage| outage.start),
         reasons: record.cause(),
     }
 }
@@ -77,7 +80,7 @@ fn ending(record: Option<&Record>) -> Resolution {
     match record {
         None => Resolution::Removed,
         Some(record) if !record.in_trouble() => Resolution::Recovered,
-        Some(record) if record.acked.is_some() => Resolution::Acknowledged,
+        Some(record) if record.is_acked() => Resolution::Acknowledged,
         Some(_) => Resolution::Withdrawn,
     }
 }

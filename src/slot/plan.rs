@@ -78,7 +78,9 @@ pub fn reclaim(state: &mut State, item: &Slot, now: Moment) -> (Step, Option<Eve
     let item = crate::text::decode(item.bytes().unwrap_or_default());
     for (name, record) in &mut state.checks {
         let is_listed = item.contains(&format!("- **{name}** is "));
-        record.escalated |= is_listed && record.alert && record.in_trouble();
+        if is_listed && record.alerts() {
+            record.set_escalated(true);
+        }
     }
     (Step::Reclaim, escalation::sync(state, true, false, now))
 }

@@ -56,7 +56,7 @@ pub struct Retry {
 impl Ledger {
     /// For trouble that a person knows of in some other way.
     pub fn mark_heard(&mut self, name: &str, record: &Record, now: Moment) {
-        let heard = Heard::new(record.trouble.clone(), record.flapping.is_some(), now);
+        let heard = Heard::new(record.trouble().clone(), record.is_flapping(), now);
         self.heard.insert(name.to_owned(), heard);
         self.unsent.remove(name);
     }

@@ -5,14 +5,14 @@ use std::collections::BTreeMap;
 use serde::{Deserialize, Serialize};
 
 use super::versioned::Migration;
-use super::{Basis, ChannelId, Document, Escalation, FaultId, Ledger, Record, Version, migration};
+use super::{ChannelId, Document, Escalation, FaultId, Ledger, Record, Version, migration};
 use crate::moment::{MINUTE, Moment};
 use crate::verdict::Verdict;
 
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 #[cfg_attr(test, derive(schemars::JsonSchema))]
 pub struct State {
-    pub version: Version<2>,
+    pub version: Version<3>,
     /// The last run that changed anything here. Later, quiet ones are in `last_run`.
     pub run: Option<RunStamp>,
     /// What was observed.
@@ -31,21 +31,21 @@ pub struct State {
 }
 
 impl Document for State {
-    const MIGRATIONS: &[Migration] = &[migration::to_version_2];
+    const MIGRATIONS: &[Migration] = &[migration::to_v2::state, migration::to_v3::state];
 }
 
 impl State {
     pub fn alerting(&self) -> impl Iterator<Item = (&String, &Record)> {
-        self.checks.iter().filter(|(_, record)| record.alert)
+        self.checks.iter().filter(|(_, record)| record.alerts())
     }
 
     /// Checks that may alert, and whose OK rests on no reading.
     pub fn never_checked(&self) -> impl Iterator<Item = &String> {
-        self.alerting().filter(|(_, record)| record.basis == Basis::Nothing).map(|(name, _)| name)
+        self.alerting().filter(|(_, record)| !record.has_verdict()).map(|(name, _)| name)
     }
 
     pub fn worst(&self) -> Verdict {
-        self.alerting().map(|(_, record)| record.verdict).max().unwrap_or_default()
+        self.alerting().map(|(_, record)| record.verdict()).max().unwrap_or_default()
     }
 
     /// Records how an attempt went. The first failure in a row is returned, in words for the log.

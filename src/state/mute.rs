@@ -1,7 +1,7 @@
 //! What snoozes and acks silence. They differ on purpose: a snooze puts news off, and an ack says
 //! that a person knows. Neither touches the log.
 
-use super::{Snooze, State};
+use super::{Record, Snooze, State};
 use crate::moment::Moment;
 
 /// How one check is muted at one moment.
@@ -15,12 +15,17 @@ pub struct Mute<'a> {
 
 impl<'a> Mute<'a> {
     pub fn of(state: &'a State, check: &str, now: Moment) -> Self {
+        Self::of_record(state, check, state.checks.get(check), now)
+    }
+
+    /// For a record that has been taken out of `state`.
+    pub fn of_record(state: &'a State, check: &str, record: Option<&Record>, now: Moment) -> Self {
         let snoozes = state.snoozes.iter();
         let covering = snoozes.filter(|snooze| snooze.is_active(now) && snooze.covers(check));
         Self {
             snooze: covering.max_by_key(|snooze| snooze.until),
-            acked: state.checks.get(check).is_some_and(|record| record.acked.is_some()),
-            paused: state.checks.get(check).is_some_and(|record| record.paused_since.is_some()),
+            acked: record.is_some_and(Record::is_acked),
+            paused: record.is_some_and(Record::is_paused),
         }
     }
 

@@ -5,7 +5,7 @@ use super::{Backlog, Ledger, State};
 
 pub(super) fn take_over(state: &mut State, mut stand_in: State) {
     // Of the other checks it has told nobody anything.
-    stand_in.checks.retain(|_, record| record.outage.is_some());
+    stand_in.checks.retain(|_, record| record.outage().is_some());
     for (channel, mut meanwhile) in stand_in.ledgers {
         let ledger = state.ledgers.entry(channel).or_default();
         stand_in.checks.keys().for_each(|name| follow(ledger, &mut meanwhile, name));

@@ -2,9 +2,7 @@
 
 use super::folder::Folder;
 use super::views::{LAST_VERDICT, STREAK};
-use super::{
-    Basis, ChannelId, EscalatedCheck, Outage, Record, SlotClaim, Spell, State, Stored, Trouble,
-};
+use super::{ChannelId, EscalatedCheck, Record, SlotClaim, State, Stored};
 use crate::environment::TRACKT;
 use crate::moment::Moment;
 use crate::text;
@@ -23,11 +21,9 @@ pub fn seed(
     }
     if let Some(claim) = SlotClaim::read(folder).ok().and_then(Stored::good) {
         // The state was lost in mid-outage. Who was told is lost too, so they are told again.
-        let records = claim
-            .checks
-            .into_iter()
-            .map(|(name, raised)| (name, Record { escalated: true, ..record(raised, 1) }));
-        state.checks.extend(records);
+        for (name, raised) in claim.checks {
+            state.checks.entry(name).or_insert(Record::in_outage(raised, 1)).set_escalated(true);
+        }
     } else if is_old_scripts(folder)
         && is_configured(TRACKT)
         && let Some(record) = from_old_script(folder, now)
@@ -54,34 +50,8 @@ fn from_old_script(folder: &Folder, now: Moment) -> Option<Record> {
     };
     let streak = word_in(STREAK).and_then(|word| word.parse().ok()).unwrap_or(1);
     let reasons = Reasons::new(["taken over from the old script"]);
-    Some(record(
+    Some(Record::in_outage(
         EscalatedCheck { verdict, flapping: false, parts: Default::default(), since: now, reasons },
         streak,
     ))
-}
-
-fn record(raised: EscalatedCheck, streak: u32) -> Record {
-    let EscalatedCheck { verdict, parts, since, reasons, .. } = raised;
-    let outage = Some(Outage { start: since, end: None, worst: verdict, cause: reasons.clone() });
-    let trouble = Trouble { verdict, parts: parts.clone(), unchecked: false };
-    let spell = Spell {
-        outages: 1,
-        changes: vec![since],
-        worst: verdict,
-        cause: reasons.clone(),
-        ..Spell::default()
-    };
-    Record {
-        verdict,
-        since,
-        streak,
-        reasons,
-        parts,
-        outage,
-        alert: true,
-        basis: Basis::Reading,
-        trouble,
-        spell: Some(spell),
-        ..Record::default()
-    }
 }

@@ -9,7 +9,7 @@ pub const STREAK: &str = "streak";
 
 /// Writes only what differs, which also mends a view that a crash left behind.
 pub fn refresh(folder: &Folder, state: &State) -> anyhow::Result<()> {
-    let streak = state.alerting().map(|(_, record)| record.streak).max().unwrap_or(0);
+    let streak = state.alerting().map(|(_, record)| record.streak()).max().unwrap_or(0);
     let verdict = state.worst().word_unless_stale(state.never_checked().next().is_some());
     for (name, line) in [(LAST_VERDICT, format!("{verdict}\n")), (STREAK, format!("{streak}\n"))] {
         if !folder.holds(name, line.as_bytes()) {

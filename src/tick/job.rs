@@ -101,7 +101,8 @@ impl Watch {
     fn notify_change(&self, before: &JobRecord, after: &JobRecord) -> Vec<String> {
         // A kill, say, that no timer run saw before this success made it good.
         if !before.failures.is_empty() && after.failures.is_empty() {
-            let is_unheard = |record: Record| !record.latest().is_bad() && record.skipped.is_none();
+            let is_unheard =
+                |record: Record| !record.latest().is_bad() && record.skipped().is_none();
             if self.stored(&self.name).is_none_or(is_unheard) {
                 self.notify(self.reading(before));
             }

@@ -77,20 +77,20 @@ impl From<&Observations> for Checked {
 /// Checks such as `config` have no probe: recording judges them, so their verdicts are in `state`.
 /// This gives the named ones, or with no names, the bad ones.
 fn own_checks(names: &[String], state: &State) -> Vec<(String, Outcome)> {
-    let bad = state.checks.iter().filter(|(_, record)| record.verdict.is_bad());
+    let bad = state.checks.iter().filter(|(_, record)| record.verdict().is_bad());
     let names = match names {
         [] => bad.map(|(name, _)| name.clone()).collect(),
         names => names.to_vec(),
     };
     let outcome = |name: String| {
         let record = state.checks.get(&name).cloned().unwrap_or_default();
-        (name, Outcome::Read(Reading::with_reasons(record.verdict, record.reasons.iter())))
+        (name, Outcome::Read(Reading::with_reasons(record.verdict(), record.reasons().iter())))
     };
     names.into_iter().filter(|name| is_own_check(name)).map(outcome).collect()
 }
 
 fn is_no_better(seen: &Observation, state: &State, name: &str) -> bool {
-    let stored = state.checks.get(name).map(|record| record.verdict).unwrap_or_default();
+    let stored = state.checks.get(name).map(|record| record.verdict()).unwrap_or_default();
     let Observation::Read { reading, .. } = seen else { return false };
     reading.verdict.is_bad() && reading.verdict.rank() >= stored.rank()
 }

@@ -73,7 +73,7 @@ upgrade() {
   expect "the units are this release's" prints continue \
     systemctl --user show --value --property=OOMPolicy trackt-health.service
   expect "none was kept as an edited one" not compgen -G ~/.config/systemd/user/'*.bak'
-  expect "the state is of version 2" grep -q '"version": 2' ~/.local/state/trackt-health/state.json
+  expect "the state is of version 3" grep -q '"version": 3' ~/.local/state/trackt-health/state.json
   expect "nothing is logged again" logged 2 ' -> '
   expect "nothing is told again" prints 2 hook_calls
   expect "the REQUEST stands, and the ack too" cmp ~/request ~/USER_ATTENTION.md

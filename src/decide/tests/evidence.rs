@@ -47,7 +47,7 @@ fn a_day_of_being_skipped_is_degraded_and_the_real_cause_is_told_when_it_is_seen
 fn being_skipped_never_improves_a_verdict() {
     let mut world = World::new("");
     assert!(world.sees(&[Down]).skips(2 * RUNS_A_DAY).is_in_item());
-    assert_eq!(world.state.checks["a"].verdict, Down);
+    assert_eq!(world.state.checks["a"].verdict(), Down);
     assert_eq!(world.sees(&[Ok]).told(TOAST), [(Bad, Down), (Recovered, Ok)]);
 }
 

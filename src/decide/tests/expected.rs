@@ -89,11 +89,11 @@ impl Expected {
         if !step.is_run {
             self.streak = self.streak.min(streak.max(1));
         }
-        assert_eq!((record.verdict, record.streak), (self.verdict, self.streak));
+        assert_eq!((record.verdict(), record.streak()), (self.verdict, self.streak));
 
         let flips = is_transition || (self.pending > 0 && !self.is_unobserved());
         let was_flapping = self.flapping.is_some();
-        self.flapping = record.flapping.is_some().then(|| match self.flapping {
+        self.flapping = record.is_flapping().then(|| match self.flapping {
             None => (0, false),
             Some((runs, persists)) => {
                 let runs = runs + u32::from(step.is_run);
@@ -102,7 +102,7 @@ impl Expected {
         });
         self.follow_ack(!was_flapping && self.flapping.is_some(), record);
         self.follow_escalation(step, policy);
-        assert_eq!(record.escalated, self.is_escalated, "escalated");
+        assert_eq!(record.is_escalated(), self.is_escalated, "escalated");
         is_transition
     }
 
@@ -156,7 +156,7 @@ impl Expected {
         if !in_trouble {
             self.peak = Extent::default();
         }
-        let is_acked = record.acked.is_some();
+        let is_acked = record.is_acked();
         let Some(ack) = &mut self.ack else { return assert!(!is_acked, "nobody acked it") };
         if !in_trouble || !now.is_within(&ack.may_cover) {
             assert!(!is_acked, "the ack outlived a recovery or worse trouble");

@@ -8,7 +8,7 @@ fn six_transitions_are_flapping_only_within_24_runs() {
     for (runs_each, flaps) in [(4, true), (5, false)] {
         let mut world = World::new("");
         world.sees(&day_of(&[(Down, runs_each), (Ok, runs_each)])[..6 * runs_each]);
-        assert_eq!(world.state.checks["a"].flapping.is_some(), flaps);
+        assert_eq!(world.state.checks["a"].is_flapping(), flaps);
     }
 }
 

@@ -35,7 +35,7 @@ fn a_slow_run_does_not_overwrite_what_was_seen_after_it_began() {
     let mut world = World::new("");
     let began = world.sees(&[Ok]).state.clone();
     world.looks(&[Down]).set("a", reads(Ok)).finish_run_begun_at(&began);
-    assert_eq!((world.told(TOAST), world.state.checks["a"].streak), (vec![(Bad, Down)], 2));
+    assert_eq!((world.told(TOAST), world.state.checks["a"].streak()), (vec![(Bad, Down)], 2));
 
     // Nor does it remove a job that its config did not have yet.
     let mut world = World::new("");

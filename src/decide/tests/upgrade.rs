@@ -1,10 +1,10 @@
-//! `state.json` of version 1, at each point of an outage: nothing is told twice, and nothing lost.
+//! `state.json` of earlier versions, at each point of an outage: nothing is sent twice or lost.
 
 use serde_json::{Value, json};
 
 use super::world::*;
 use crate::channel::Kind::{self, Bad, CameAndWent, Recovered, Settled, StillBad};
-use crate::state::Stored;
+use crate::state::{State, Stored};
 
 /// The stored outage, with every channel up to date, and then `changes` to the check and the
 /// entry that the hook holds.
@@ -69,4 +69,14 @@ fn an_ack_and_a_flapping_carry_over() {
     let mut world = upgraded(json!({"flapping": flapping}), None);
     assert!(world.sees(&[Ok, Down, Ok]).is_in_item() && world.attempts.is_empty());
     assert_eq!(world.sees(&[Ok; 11]).told(TOAST), [(Settled, Ok)]);
+}
+
+/// Each version wrote its file after the same readings. Each check in it is named for its state.
+#[test]
+fn version_2_becomes_what_version_3_writes() {
+    let open = |version: &str| -> State {
+        let file = format!("{}/tests/stored/{version}-many/state.json", env!("CARGO_MANIFEST_DIR"));
+        Stored::from_bytes(fs_err::read(file).ok()).good().unwrap()
+    };
+    assert_eq!(open("v2"), open("v3"));
 }

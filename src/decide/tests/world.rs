@@ -222,7 +222,7 @@ impl World {
 
     /// Whether the attention item should list `a`.
     pub fn is_in_item(&self) -> bool {
-        self.state.checks.get("a").is_some_and(|record| record.escalated && record.acked.is_none())
+        self.state.checks.get("a").is_some_and(|record| record.is_escalated() && !record.is_acked())
     }
 }
 

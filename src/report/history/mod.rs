@@ -84,10 +84,9 @@ fn replay(
     // or else in the state.
     let oldest = entries.first().map_or(observed_until, |entry| entry.at);
     let by_entry = entries.iter().filter_map(|entry| entry.change.check_and_earlier_verdict());
-    let by_state = state
-        .checks
-        .iter()
-        .map(|(name, record)| (name.as_str(), (!record.is_unobserved()).then_some(record.verdict)));
+    let by_state = state.checks.iter().map(|(name, record)| {
+        (name.as_str(), (!record.is_unobserved()).then_some(record.verdict()))
+    });
     let mut timelines = BTreeMap::new();
     for (name, verdict) in by_entry.chain(by_state) {
         timelines.entry(name).or_insert_with(|| Timeline::starting(oldest, verdict, &coverage));

@@ -30,7 +30,7 @@ fn a_memo_that_cannot_be_read_counts_as_none() {
         assert_eq!(stored()["checks"]["a"]["memo"], memo);
     }
     assert_eq!(host.transitions(), ["OK -> DOWN  a"]);
-    assert_eq!(stored()["checks"]["a"]["streak"], 4);
+    assert_eq!(host.check("a")["streak"], 4);
 }
 
 #[test]

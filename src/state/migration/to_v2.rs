@@ -1,5 +1,4 @@
-//! `state.json` from version 1 to version 2. It names no type of today's model, so that it stays
-//! right when that changes.
+//! From version 1 to version 2, in which each channel has a ledger in place of an outbox.
 
 use std::collections::BTreeMap;
 
@@ -81,7 +80,7 @@ struct Snooze {
     from: Moment,
 }
 
-pub(super) fn to_version_2(state: &mut Value) -> anyhow::Result<()> {
+pub fn state(state: &mut Value) -> anyhow::Result<()> {
     let old = Old::deserialize(&*state)?;
     for (name, check) in &old.checks {
         let record = state["checks"][name].as_object_mut().context("a check is no object")?;

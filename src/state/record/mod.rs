@@ -1,0 +1,337 @@
+//! What is known of one check, and how an observation changes it. Nothing here does any I/O.
+//!
+//! `confirmed` turns readings into a verdict. `episode` turns that verdict into the [`Trouble`] that
+//! people are notified of, which worsens at once and may improve later.
+
+mod confirmed;
+mod episode;
+mod trouble;
+
+use serde::{Deserialize, Serialize};
+
+use self::confirmed::Confirmed;
+pub use self::confirmed::{Confirmation, Outage, Pending};
+pub use self::episode::EASING_TAKES;
+use self::episode::{Episode, FlapSigns};
+pub use self::trouble::Trouble;
+use super::{EscalatedCheck, Memo, RunStamp};
+use crate::moment::{DAY, Moment};
+use crate::verdict::{Reading, Reasons, Verdict};
+
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
+pub struct Record {
+    /// An observation that started from a lower revision is older than what is stored.
+    revision: u64,
+    /// The check's `alert` key.
+    alert: bool,
+    watch: Watch,
+    confirmed: Confirmed,
+    flap_signs: FlapSigns,
+    /// The present episode, or else the last one.
+    episode: Option<Episode>,
+    memo: Option<Memo>,
+}
+
+/// Whether the last run let the check be read.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
+#[serde(rename_all = "snake_case")]
+enum Watch {
+    #[default]
+    Observed,
+    Skipped(Skipped),
+    /// In a window of its `pause`. `skipped` is how it stood when the window began.
+    Paused {
+        since: Moment,
+        skipped: Option<Skipped>,
+    },
+}
+
+/// A check that waits for its gates.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
+pub struct Skipped {
+    /// Put forward by any time that it was paused.
+    pub since: Moment,
+    pub behind: Vec<String>,
+}
+
+/// Questions.
+impl Record {
+    pub fn revision(&self) -> u64 {
+        self.revision
+    }
+
+    pub fn alerts(&self) -> bool {
+        self.alert
+    }
+
+    pub fn memo(&self) -> Option<&Memo> {
+        self.memo.as_ref()
+    }
+
+    /// False while it has no reading to go by, so that its OK means nothing.
+    pub fn has_verdict(&self) -> bool {
+        self.confirmed.is_known()
+    }
+
+    /// The confirmed verdict.
+    pub fn verdict(&self) -> Verdict {
+        self.confirmed().verdict
+    }
+
+    /// The confirmed verdict with its parts.
+    pub fn confirmed(&self) -> &Trouble {
+        self.confirmed.trouble()
+    }
+
+    /// When the confirmed verdict began.
+    pub fn since(&self) -> Moment {
+        self.confirmed.since()
+    }
+
+    pub fn streak(&self) -> u32 {
+        self.confirmed.streak()
+    }
+
+    /// Empty while OK: those reasons change on quiet runs, so they are kept in `last_run`.
+    pub fn reasons(&self) -> Reasons {
+        self.confirmed.reasons()
+    }
+
+    pub fn pending(&self) -> Option<&Pending> {
+        self.confirmed.pending()
+    }
+
+    /// The last reading, confirmed or not.
+    pub fn latest(&self) -> Verdict {
+        self.confirmed.latest()
+    }
+
+    /// The present outage, or else the last one.
+    pub fn outage(&self) -> Option<&Outage> {
+        self.confirmed.outage()
+    }
+
+    /// As [`Self::outage`], but all of a flapping counts as one outage.
+    pub fn whole_outage(&self) -> Option<Outage> {
+        self.episode.as_ref().and_then(Episode::flapping_outage).or(self.outage().cloned())
+    }
+
+    /// The reasons of the present trouble, even while a flapping check reads OK.
+    pub fn cause(&self) -> Reasons {
+        match self.whole_outage() {
+            Some(outage) if !self.verdict().is_bad() => outage.cause,
+            _ => self.reasons(),
+        }
+    }
+
+    /// How bad the check counts as. It is worse than the confirmed verdict while an improvement is
+    /// held back.
+    pub fn trouble(&self) -> &Trouble {
+        self.episode.as_ref().map_or(Trouble::none(), Episode::trouble)
+    }
+
+    pub fn in_trouble(&self) -> bool {
+        self.trouble().verdict.is_bad()
+    }
+
+    pub fn flapping_since(&self) -> Option<Moment> {
+        Some(self.episode.as_ref()?.flapping()?.since())
+    }
+
+    pub fn is_flapping(&self) -> bool {
+        self.flapping_since().is_some()
+    }
+
+    /// Whether it has flipped again, twelve runs or more into its flapping.
+    pub fn keeps_flapping(&self) -> bool {
+        self.episode.as_ref().and_then(Episode::flapping).is_some_and(|it| it.persists())
+    }
+
+    pub fn has_frequent_transitions(&self) -> bool {
+        self.flap_signs.has_frequent_transitions()
+    }
+
+    /// The worst verdict and its cause, if the last reading was one unconfirmed failure too many.
+    pub fn unconfirmed_failures(&self) -> Option<(Verdict, &Reasons)> {
+        self.flap_signs.unconfirmed_failures(self.pending()).filter(|_| !self.is_paused())
+    }
+
+    pub fn is_escalated(&self) -> bool {
+        self.episode.as_ref().is_some_and(Episode::is_escalated)
+    }
+
+    pub fn is_acked(&self) -> bool {
+        self.episode.as_ref().is_some_and(Episode::is_acked)
+    }
+
+    pub fn is_paused(&self) -> bool {
+        matches!(self.watch, Watch::Paused { .. })
+    }
+
+    /// Whether the last run left it unread, by its gates or its `pause`.
+    pub fn is_unobserved(&self) -> bool {
+        self.watch != Watch::Observed
+    }
+
+    pub fn skipped(&self) -> Option<&Skipped> {
+        match &self.watch {
+            Watch::Observed => None,
+            Watch::Skipped(skipped) => Some(skipped),
+            Watch::Paused { skipped, .. } => skipped.as_ref(),
+        }
+    }
+
+    pub fn skipped_too_long(&self, now: Moment) -> bool {
+        self.skipped().is_some_and(|skipped| now.apart(skipped.since) >= DAY)
+    }
+
+    /// Whether it waits for a gate, and not yet for so long that this is trouble in itself.
+    pub fn is_excused(&self, now: Moment) -> bool {
+        self.skipped().is_some() && !self.skipped_too_long(now)
+    }
+}
+
+/// One method for each kind of observation, then [`Self::update_episode`]. Those that can cause a
+/// transition return its reasons.
+impl Record {
+    pub fn read(&mut self, reading: &Reading, needs: Confirmation, now: Moment) -> Option<Reasons> {
+        self.resume(now);
+        let is_transition = self.confirmed.read(reading, needs, now);
+        self.flap_signs.note_reading(reading, self.confirmed.pending().is_none());
+        is_transition.then(|| reading.reasons.clone())
+    }
+
+    /// The probe has nothing to judge yet.
+    pub fn await_reading(&mut self, now: Moment) {
+        self.resume(now);
+        self.confirmed.lack_reading(now);
+    }
+
+    /// The check was not due. That counts as a run, or an hourly check would take hours to escalate.
+    pub fn stand(&mut self, now: Moment) {
+        self.resume(now);
+        self.confirmed.stand();
+    }
+
+    pub fn skip(&mut self, behind: &[String], now: Moment) -> Option<Reasons> {
+        self.end_pause(now);
+        let since = self.skipped().map_or(now, |skipped| skipped.since);
+        self.watch = Watch::Skipped(Skipped { since, behind: behind.to_vec() });
+        if !self.skipped_too_long(now) {
+            return None;
+        }
+        let why =
+            format!("not checked since {}: it waits for {}", since.brief(), behind.join(", "));
+        self.confirmed.go_unchecked(Reasons::new([why]), now).then(|| self.reasons())
+    }
+
+    pub fn pause(&mut self, now: Moment) {
+        if !self.is_paused() {
+            self.watch = Watch::Paused { since: now, skipped: self.skipped().cloned() };
+        }
+    }
+
+    /// Brings the trouble in line with the confirmed verdict, as far as the episode's budget allows.
+    pub fn update_episode(&mut self, is_transition: bool, run: RunStamp, is_timer_run: bool) {
+        // A run that did not read the check is no evidence that it has steadied.
+        if is_transition || !self.is_unobserved() {
+            let Self { episode, confirmed, flap_signs: signs, .. } = self;
+            episode::update(
+                episode,
+                episode::Step { confirmed, signs, is_transition, run, is_timer_run },
+            );
+        }
+    }
+
+    /// A pause counts neither as time spent skipped nor as time spent OK.
+    fn end_pause(&mut self, now: Moment) {
+        let Watch::Paused { since, skipped } = &mut self.watch else { return };
+        let paused_for = now.since(*since);
+        self.episode.iter_mut().for_each(|episode| episode.discount(paused_for));
+        self.watch = skipped.take().map_or(Watch::Observed, |skipped| {
+            Watch::Skipped(Skipped { since: skipped.since.plus(paused_for), ..skipped })
+        });
+    }
+
+    /// Time spent skipped does not count as time spent OK.
+    fn resume(&mut self, now: Moment) {
+        self.end_pause(now);
+        if let Watch::Skipped(Skipped { since, .. }) = std::mem::take(&mut self.watch) {
+            self.episode.iter_mut().for_each(|episode| episode.discount(now.since(since)));
+        }
+    }
+}
+
+/// Other changes.
+impl Record {
+    pub fn new(now: Moment) -> Self {
+        Self { confirmed: Confirmed::unknown(now), ..Self::default() }
+    }
+
+    /// A check whose outage began before this state did.
+    pub fn in_outage(known: EscalatedCheck, streak: u32) -> Self {
+        let EscalatedCheck { verdict, parts, since, reasons, .. } = known;
+        let trouble = Trouble { verdict, parts, unchecked: false };
+        Self {
+            alert: true,
+            episode: Some(Episode::begun(trouble.clone(), reasons.clone(), since)),
+            confirmed: Confirmed::bad(trouble, reasons, streak, since),
+            ..Self::default()
+        }
+    }
+
+    pub fn raise_revision(&mut self) {
+        self.revision += 1;
+    }
+
+    pub fn set_alerts(&mut self, alerts: bool) {
+        self.alert = alerts;
+    }
+
+    /// A probe that was abandoned has no memo, and the last one then still holds.
+    pub fn remember(&mut self, memo: Option<&Memo>) {
+        self.memo = memo.cloned().or(self.memo.take());
+    }
+
+    pub fn take_memo(&mut self) -> Option<Memo> {
+        self.memo.take()
+    }
+
+    pub fn limit_streak(&mut self, most: u32) {
+        self.confirmed.limit_streak(most);
+    }
+
+    /// Only a check that is in trouble can be escalated.
+    pub fn set_escalated(&mut self, is_escalated: bool) {
+        self.episode.iter_mut().for_each(|episode| episode.set_escalated(is_escalated));
+    }
+
+    /// Acknowledges the present trouble, if there is any.
+    pub fn ack(&mut self) {
+        self.episode.iter_mut().for_each(Episode::ack);
+    }
+
+    /// Returns whether there was an ack.
+    pub fn undo_ack(&mut self) -> bool {
+        self.episode.as_mut().is_some_and(Episode::undo_ack)
+    }
+
+    /// Counts a notification that the episode did not cause itself against its budget.
+    pub fn count_notification(&mut self, now: Moment) {
+        self.episode.iter_mut().for_each(|episode| episode.count_notification(now));
+    }
+
+    /// The stored times that must not lie in the future.
+    pub fn times_mut(&mut self) -> impl Iterator<Item = &mut Moment> {
+        let skipped = match &mut self.watch {
+            Watch::Observed => None,
+            Watch::Skipped(skipped) => Some(skipped),
+            Watch::Paused { skipped, .. } => skipped.as_mut(),
+        };
+        let of_episode = self.episode.iter_mut().flat_map(Episode::times_mut);
+        self.confirmed.times_mut().chain(of_episode).chain(skipped.map(|it| &mut it.since))
+    }
+}

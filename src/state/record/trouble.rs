@@ -1,0 +1,36 @@
+//! How bad a check is, in a form that can be compared.
+
+use std::collections::BTreeSet;
+
+use serde::{Deserialize, Serialize};
+
+use crate::verdict::Verdict;
+
+/// The default is no trouble at all.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
+pub struct Trouble {
+    pub verdict: Verdict,
+    pub parts: BTreeSet<String>,
+    /// All that is wrong is that the check has been skipped for a day.
+    pub unchecked: bool,
+}
+
+impl Trouble {
+    pub fn none() -> &'static Self {
+        static NONE: Trouble =
+            Trouble { verdict: Verdict::Ok, parts: BTreeSet::new(), unchecked: false };
+        &NONE
+    }
+
+    /// A higher rank, one more broken part, or a real cause where there was only a lack of runs.
+    pub fn is_worse_than(&self, other: &Self) -> bool {
+        self.is_graver_than(other) || !self.parts.is_subset(&other.parts)
+    }
+
+    /// As [`Self::is_worse_than`], leaving the parts aside.
+    pub fn is_graver_than(&self, other: &Self) -> bool {
+        self.verdict.rank() > other.verdict.rank()
+            || (other.unchecked && !self.unchecked && self.verdict.is_bad())
+    }
+}
