@@ -19,11 +19,11 @@ pub const TRACKT: &str = "trackt";
 pub struct Environment {
     pub home: PathBuf,
     inherited: BTreeMap<OsString, OsString>,
-    /// Variables that stand in for the process's own: a flag's, or the unit's.
+    /// Variables from a flag or from the timer's unit. They beat the inherited ones.
     overrides: Vec<(String, OsString)>,
-    /// They take the place of the XDG folders. A flag or a variable of ours still beats them.
+    /// The timer's paths, which replace the XDG folders. A flag or a variable of ours beats them.
     followed: Option<Paths>,
-    is_guest: bool,
+    is_secondary: bool,
 }
 
 /// The two places that say which watch is meant.
@@ -57,7 +57,7 @@ impl Environment {
             inherited: BTreeMap::new(),
             overrides: Vec::new(),
             followed: None,
-            is_guest: false,
+            is_secondary: false,
         }
     }
 
@@ -70,22 +70,22 @@ impl Environment {
         Self { followed: paths, ..self }
     }
 
-    /// For a config that the usual state does not belong to.
-    pub fn into_guest(mut self, own_state: PathBuf) -> Self {
+    /// For a secondary config: one that the usual state does not belong to.
+    pub fn into_secondary(mut self, own_state: PathBuf) -> Self {
         self.overrides.push((Self::STATE.to_owned(), own_state.into()));
-        Self { is_guest: true, ..self }
+        Self { is_secondary: true, ..self }
     }
 
-    /// The attention file and the metrics are then another config's.
-    pub fn is_guest(&self) -> bool {
-        self.is_guest
+    /// A secondary config leaves the attention file and the metrics to the main one.
+    pub fn is_secondary(&self) -> bool {
+        self.is_secondary
     }
 
     pub fn without_own_variables(self) -> Self {
         self.with(Self::OWN_VARIABLES.map(|name| (name.to_owned(), String::new())))
     }
 
-    /// Those that are set, in a form that means the same in any working folder.
+    /// Our variables that are set, with absolute paths, so that another process can use them.
     pub fn own_variables(&self) -> Vec<(String, String)> {
         let paths = self.overridden_paths().map(|(name, path)| (name, path.into_os_string()));
         let all = paths.chain(self.variable(Self::NOTIFY).map(|value| (Self::NOTIFY, value)));
@@ -149,10 +149,18 @@ impl Environment {
         named.unwrap_or_else(usual_session_folder)
     }
 
-    /// A folder of another user in which root would leave its files, as under `sudo -E`.
-    pub fn folder_borrowed_by_root(&self) -> Option<PathBuf> {
+    /// Fails for root in another user's home folder, as under `sudo -E`. Root's private files there
+    /// would stop that user's timer for good.
+    pub fn ensure_own_home(&self) -> anyhow::Result<()> {
         let folders = [self.home.clone(), self.config_home(), self.state_home(), self.data_home()];
-        folders.into_iter().find(|folder| os::user_id() == 0 && is_anothers(folder))
+        match folders.iter().find(|folder| os::user_id() == 0 && is_anothers(folder)) {
+            Some(folder) => anyhow::bail!(
+                "this is root, but {} belongs to another user, who could not use the files that \
+                 root would write there: leave out sudo, or use `sudo -i` for a watch of root's own",
+                folder.display()
+            ),
+            None => Ok(()),
+        }
     }
 
     /// A place in memory, for when the state folder takes no writes. A user who is not logged in
@@ -203,7 +211,7 @@ impl Environment {
     }
 }
 
-/// Where logind puts this user's.
+/// Where logind puts this user's session folder.
 pub fn usual_session_folder() -> PathBuf {
     format!("/run/user/{}", os::user_id()).into()
 }

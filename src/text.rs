@@ -2,6 +2,12 @@
 
 pub const CUT_MARK: &str = "… [cut]";
 
+/// A path as a person would have to type it.
+pub fn for_shell(path: &std::path::Path) -> String {
+    // Only a NUL cannot be quoted, and no path has one.
+    shlex::try_quote(&path.to_string_lossy()).unwrap_or_default().into_owned()
+}
+
 /// Lossy UTF-8 without a byte-order mark.
 pub fn decode(bytes: &[u8]) -> String {
     String::from_utf8_lossy(bytes).trim_start_matches('\u{feff}').to_owned()

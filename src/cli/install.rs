@@ -7,8 +7,8 @@ use super::{Exit, exit_if, run, status};
 use crate::config;
 use crate::environment::Environment;
 use crate::install::{self, Installed, Schedule};
-use crate::service::mismatch::for_shell;
 use crate::state::folder::Folder;
+use crate::text::for_shell;
 
 pub fn install(env: &Environment, may_linger: bool) -> Exit {
     let Installed { program, env, schedule, has_desktop } =

@@ -209,7 +209,7 @@ fn apply_variables(config: &mut Config, env: &Environment) {
     if let Some(log) = env.path(Environment::ATTENTION_LOG) {
         config.attention.log = log;
     }
-    if env.is_guest() {
+    if env.is_secondary() {
         config.attention.enabled = false;
         config.metrics_file = None;
     }

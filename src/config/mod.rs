@@ -9,6 +9,7 @@ pub mod jobs;
 mod last_good;
 mod load;
 mod loss;
+mod setup;
 pub mod starter;
 mod texts;
 
@@ -29,7 +30,8 @@ pub use definition::Definition;
 pub use file::parse;
 pub use file::{keys_by_table, parse_all, parse_beside};
 pub use load::{Loaded, is_yet_to_be_written, load, load_for_job};
-pub use texts::{Texts, drop_in_folder};
+pub use setup::{Caller, Setup, TimerSettings, record_as_timers};
+pub use texts::Texts;
 
 /// Checks that we make up to report our own faults.
 pub const CONFIG_CHECK: &str = "config";

@@ -4,13 +4,13 @@ mod from_unit;
 mod installation;
 
 use crate::channel::message;
-use crate::config::{self, Config, Loaded};
+use crate::config::{self, Caller, Config, Loaded, Setup, TimerSettings};
 use crate::environment::Environment;
 use crate::install::linger;
 use crate::moment::{Moment, span};
 use crate::report::overview::staleness;
 use crate::service::systemd::Manager;
-use crate::service::{logind, mismatch, state_owner, timer, timer_paths};
+use crate::service::{logind, timer};
 use crate::slot;
 use crate::state::folder::Folder;
 use crate::state::{self, LastRun, State};
@@ -32,17 +32,15 @@ pub fn examine(shell: &Environment, now: Moment) -> anyhow::Result<Vec<Finding>>
     let manager = Manager::connect(shell);
     let installed = manager.as_ref().filter(|manager| manager.has_timer());
     let live = installed.and_then(|manager| timer::environment(shell, manager).ok());
-    let of_timer = live.as_ref().map(Environment::paths).or_else(|| timer_paths::read(shell));
-    let env = live.unwrap_or_else(|| {
-        let env = shell.clone().following(of_timer.clone());
-        state_owner::guest(&env).map_or(env, |guest| guest.env)
-    });
+    let of_shell =
+        Setup::resolve(shell, Caller::OtherCommand, live.as_ref().map(TimerSettings::of));
+    let env = live.unwrap_or(of_shell.env);
     let folder = Folder::new(&env);
     let loaded = config::load(&env, &folder);
 
     let mut findings = Findings::default();
     findings.config(&loaded);
-    for mismatch in of_timer.iter().flat_map(|paths| mismatch::between(shell, paths)) {
+    for mismatch in of_shell.mismatches {
         findings.fault("paths", mismatch.to_string(), mismatch.fix());
     }
     findings.routing(&loaded.config);

@@ -5,13 +5,14 @@ use std::path::Path;
 use anyhow::ensure;
 
 use super::{Progress, drop_in};
+use crate::config::{self, Caller, Setup, TimerSettings};
 use crate::environment::Environment;
 use crate::os::files::is_same_file;
-use crate::service::mismatch::{self, for_shell};
 use crate::service::systemd::Manager;
 use crate::service::units::SERVICE;
-use crate::service::{timer, timer_paths, unit_file};
+use crate::service::{timer, unit_file};
 use crate::state::folder::Folder;
+use crate::text::for_shell;
 
 /// The units that are being installed, and what will run them.
 pub(super) struct Target<'a> {
@@ -28,16 +29,17 @@ impl Target<'_> {
         if self.hand_over_xdg_paths(&of_timer, say)? {
             of_timer = self.timers_environment()?;
         }
-        self.name_what_sticks(&of_timer, say)?;
-        for mismatch in mismatch::between(self.shell, &of_timer.paths()) {
+        self.name_inherited_paths(&of_timer, say)?;
+        let settings = Some(TimerSettings::of(&of_timer));
+        for mismatch in Setup::resolve(self.shell, Caller::OtherCommand, settings).mismatches {
             ensure!(
-                !mismatch.is_chosen,
+                !mismatch.is_named,
                 "{mismatch}: a later setting beats ours, so take it out of what `systemctl --user \
                  cat {SERVICE}` shows, and install again"
             );
             say(format!("Warning: {mismatch}. To mend that, {}", mismatch.fix()));
         }
-        timer_paths::write(self.shell, &of_timer.paths())?;
+        config::record_as_timers(&of_timer)?;
         Ok(of_timer)
     }
 
@@ -53,8 +55,8 @@ impl Target<'_> {
         timer::environment(self.shell, manager)
     }
 
-    /// Where only the XDG folders differ, the timer gets this shell's path. But a watch that is
-    /// going on is never moved by the accident of which shell repeats `install`.
+    /// Where only the XDG folders differ, the timer gets this shell's path. But files that the
+    /// timer is using stay, or a repeated `install` from another shell would abandon its state.
     fn hand_over_xdg_paths(&self, timer: &Environment, say: Progress<'_>) -> anyhow::Result<bool> {
         let (of_shell, of_timer) = (self.shell.paths(), timer.paths());
         let config = |env: &Environment| env.config_file().exists();
@@ -87,8 +89,8 @@ impl Target<'_> {
         Ok(has_changed)
     }
 
-    /// Paths from an earlier `install`, or from a drop-in, that this shell did not ask for.
-    fn name_what_sticks(&self, timer: &Environment, say: Progress<'_>) -> anyhow::Result<()> {
+    /// Names the paths that an earlier `install` or a drop-in gave the timer, and this shell did not.
+    fn name_inherited_paths(&self, timer: &Environment, say: Progress<'_>) -> anyhow::Result<()> {
         let drop_ins = match self.manager {
             Some(manager) => manager.drop_ins()?,
             None => vec![drop_in::file(self.unit_folder)],

@@ -16,9 +16,9 @@ pub use removal::uninstall;
 use crate::config;
 use crate::environment::Environment;
 use crate::moment::Moment;
+use crate::service::logind;
 use crate::service::systemd::{ADD_FIRST_TRIGGER, Manager};
 use crate::service::units::{SERVICE, TIMER, are_enabled, usual_folder};
-use crate::service::{logind, state_owner};
 use crate::state::folder::Folder;
 use crate::state::takeover;
 
@@ -98,7 +98,6 @@ fn prepare(
         let trackt = env.find_trackt().or_else(|| had_old_script.then(|| env.usual_trackt()));
         first_config::write(&env, manager, trackt.as_deref(), say)?;
     }
-    state_owner::set(&env)?;
     Ok(env)
 }
 

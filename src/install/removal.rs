@@ -1,10 +1,11 @@
 //! `uninstall`.
 
 use super::{Progress, drop_in, linger, program, units};
+use crate::config::TimerSettings;
 use crate::environment::Environment;
 use crate::service::systemd::Manager;
 use crate::service::units::{CHECK_SERVICE, SERVICE, TIMER, usual_folder};
-use crate::service::{request, timer, timer_paths};
+use crate::service::{request, timer};
 use crate::state::SlotClaim;
 use crate::state::folder::{Folder, SLOT_CLAIM};
 use crate::{config, tick};
@@ -19,7 +20,7 @@ pub fn uninstall(shell: &Environment, say: Progress<'_>) -> anyhow::Result<()> {
     let of_last_run = shell
         .clone()
         .with(drop_in::variables(&unit_folders[0], &shell.home)?)
-        .following(timer_paths::read(shell));
+        .following(TimerSettings::read(&shell.home).map(|timer| timer.paths));
     // The manager's XDG folders may have changed since that run, so either may hold the slot.
     let mut watches = vec![of_last_run];
     if let Some(manager) = &manager {
@@ -40,7 +41,7 @@ pub fn uninstall(shell: &Environment, say: Progress<'_>) -> anyhow::Result<()> {
         manager.systemctl(&["daemon-reload"])?;
         let _ = manager.systemctl(&["reset-failed", SERVICE]);
     }
-    timer_paths::remove(shell)?;
+    TimerSettings::remove(&shell.home)?;
     program::uninstall(shell, say)?;
     // Last, since this may end the manager.
     watches.iter().for_each(|env| linger::undo(env, say));

@@ -8,9 +8,9 @@ use serde::{Deserialize, Serialize};
 use super::request::Request;
 use super::systemd::Manager;
 use super::timer::Timer;
-use super::{timer_paths, units};
+use super::units;
 use crate::check::{self, Past, Selection};
-use crate::config::{self, Config, Texts};
+use crate::config::{self, Caller, Config, Setup, Texts, TimerSettings};
 use crate::environment::Environment;
 use crate::os::clock;
 use crate::state::folder::Folder;
@@ -70,7 +70,7 @@ pub fn readings(answer: Answer) -> BTreeMap<String, Reading> {
 
 /// `check`, in the timer's environment if a timer watches this state.
 pub fn from_shell(env: &Environment, timer: Option<&Timer>, names: &[String]) -> Answer {
-    let of_timer = timer_paths::read(env).unwrap_or_else(|| env.paths());
+    let of_timer = TimerSettings::read(&env.home).map_or_else(|| env.paths(), |timer| timer.paths);
     let is_installed = match timer {
         Some(timer) => timer.is_installed(),
         None => units::are_enabled(&units::usual_folder(env)),
@@ -88,7 +88,8 @@ pub fn from_shell(env: &Environment, timer: Option<&Timer>, names: &[String]) ->
 /// `check` in `trackt-health-check@.service`, which the service's drop-ins do not apply to.
 pub fn from_unit(env: &Environment, names: &[String]) -> Answer {
     ask_service(Manager::connect(env).as_ref(), names).unwrap_or_else(|cause| {
-        manual_check(names, Some(cause)).answer(&env.clone().following(timer_paths::read(env)))
+        manual_check(names, Some(cause))
+            .answer(&Setup::resolve(env, Caller::OtherCommand, None).env)
     })
 }
 

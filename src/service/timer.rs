@@ -2,10 +2,11 @@
 
 use serde::{Deserialize, Serialize};
 
+use super::logind;
 use super::request::Request;
 use super::systemd::Manager;
 use super::units::SERVICE;
-use super::{logind, state_owner, timer_paths};
+use crate::config::{self, TimerSettings};
 use crate::environment::{Environment, Paths};
 
 /// Which files does a run use?
@@ -13,24 +14,24 @@ use crate::environment::{Environment, Paths};
 pub struct WhichFiles;
 
 #[derive(Serialize, Deserialize)]
-pub struct Setup {
+pub struct Files {
     paths: Paths,
     variables: Vec<(String, String)>,
 }
 
 impl Request for WhichFiles {
     const NAME: &str = "files";
-    type Answer = Setup;
+    type Answer = Files;
 
-    fn answer(&self, env: &Environment) -> Setup {
-        Setup { paths: env.paths(), variables: env.own_variables() }
+    fn answer(&self, env: &Environment) -> Files {
+        Files { paths: env.paths(), variables: env.own_variables() }
     }
 }
 
-/// What means the same files as a run of the service. Only a unit can say: variables come from the
-/// manager, from drop-ins and from the files that those name.
+/// The paths and variables that a run of the service would have. Only a unit can tell: variables
+/// come from the manager, from drop-ins and from the files that those name.
 pub fn environment(shell: &Environment, manager: &Manager) -> anyhow::Result<Environment> {
-    let Setup { paths, variables } = manager.ask_as_is(&WhichFiles)?;
+    let Files { paths, variables } = manager.ask_as_is(&WhichFiles)?;
     Ok(shell.clone().without_own_variables().with(variables).following(Some(paths)))
 }
 
@@ -60,15 +61,14 @@ impl Timer {
         mode != "process" && mode != "none"
     }
 
-    /// The paths of its next run, if it is installed. The records are brought up to date with them.
-    pub fn paths(&self, shell: &Environment) -> Option<Paths> {
+    /// What its next run will use, if it is installed. The stored records are updated to match.
+    pub fn settings(&self, shell: &Environment) -> Option<TimerSettings> {
         if !self.0.has_timer() {
             return None;
         }
         let of_timer = environment(shell, &self.0).ok()?;
-        // Its next run would do the same, and tries again.
-        let _ = timer_paths::write(shell, &of_timer.paths());
-        let _ = state_owner::set(&of_timer);
-        Some(of_timer.paths())
+        // If this fails, the next run records the same.
+        let _ = config::record_as_timers(&of_timer);
+        Some(TimerSettings::of(&of_timer))
     }
 }

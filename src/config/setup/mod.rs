@@ -1,0 +1,82 @@
+//! Which config and which state a command uses.
+//!
+//! A shell, cron and the timer can each have other variables and XDG folders, and all must mean the
+//! same watch. [`Setup::resolve`] settles that once, in three steps: it gathers the facts, decides
+//! in a pure function, and records the result. The rest of the program only reads the [`Setup`].
+
+mod mismatch;
+mod records;
+mod resolve;
+
+use std::collections::BTreeSet;
+use std::path::PathBuf;
+
+pub use self::mismatch::Mismatch;
+pub use self::records::TimerSettings;
+pub use self::resolve::Caller;
+use self::resolve::{Facts, Owner, RealPaths, Resolution, ToRecord};
+use super::texts::drop_in_folder;
+use crate::environment::Environment;
+use crate::os::files;
+
+/// The variables and paths of one watch.
+#[derive(Clone)]
+pub struct Setup {
+    pub env: Environment,
+    /// Where the shell means other files than the timer.
+    pub mismatches: Vec<Mismatch>,
+    /// What a person should be told about the choice of files.
+    pub warnings: Vec<String>,
+}
+
+impl Setup {
+    /// `timer` is what the user manager has just said. Without it, the stored record counts.
+    pub fn resolve(shell: &Environment, caller: Caller, timer: Option<TimerSettings>) -> Self {
+        let Resolution { env, mismatches, warnings, to_record } =
+            resolve::resolve(gather(shell, caller, timer));
+        // A failure must not stop the command: the next run tries again, and reports a state
+        // folder that takes no writes.
+        let _ = match to_record {
+            ToRecord::Nothing => Ok(()),
+            ToRecord::Owner => records::write_owner(&env),
+            ToRecord::TimerAndOwner => record_as_timers(&env),
+        };
+        Self { env, mismatches, warnings }
+    }
+}
+
+/// Records that the timer runs with `env`, and that its state belongs to its config.
+pub fn record_as_timers(env: &Environment) -> anyhow::Result<()> {
+    let recorded = TimerSettings::of(env).write(&env.home);
+    records::write_owner(env).and(recorded)
+}
+
+fn gather(shell: &Environment, caller: Caller, timer: Option<TimerSettings>) -> Facts<'_> {
+    let mut facts =
+        Facts { shell, caller, timer: None, owner: Owner::Unknown, real: RealPaths::default() };
+    if caller == Caller::Service {
+        return facts;
+    }
+    facts.timer = timer.or_else(|| TimerSettings::read(&shell.home));
+    facts.owner = match records::read_owner(&facts.following_timer()) {
+        Ok(Some(config)) => Owner::Config(config),
+        Ok(None) => Owner::Nobody,
+        Err(_) => Owner::Unknown,
+    };
+    let watches = facts.timer.iter().map(|timer| timer.paths.clone()).chain([shell.paths()]);
+    let (mut configs, states): (Vec<_>, Vec<_>) =
+        watches.map(|paths| (paths.config_file, paths.state_folder)).unzip();
+    if let Owner::Config(config) = &facts.owner {
+        configs.push(config.clone());
+    }
+    let around_configs = configs
+        .into_iter()
+        .flat_map(|file| [drop_in_folder(&file), files::folder_of(&file).to_owned(), file]);
+    let paths: BTreeSet<PathBuf> = around_configs.chain(states).collect();
+    let with_real = |path: PathBuf| path.canonicalize().ok().map(|real| (path, real));
+    facts.real = RealPaths(paths.into_iter().filter_map(with_real).collect());
+    facts
+}
+
+#[cfg(test)]
+mod tests;

@@ -1,0 +1,81 @@
+//! Two small stored files. They are not part of `state.json`, because they say which one is meant.
+
+use std::io;
+use std::path::{Path, PathBuf};
+
+use serde::{Deserialize, Serialize};
+
+use crate::environment::{Environment, Paths};
+use crate::os::files::{self, Durability, MIB, PRIVATE};
+use crate::state::{Document, Stored, Version};
+
+/// `timer_paths.json`: what the timer's runs use, so that a quick command need not ask the manager.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct TimerSettings {
+    version: Version<1>,
+    #[serde(flatten)]
+    pub paths: Paths,
+}
+
+impl Document for TimerSettings {}
+
+impl TimerSettings {
+    pub fn of(timer: &Environment) -> Self {
+        Self { version: Version, paths: timer.paths() }
+    }
+
+    pub fn read(home: &Path) -> Option<Self> {
+        read(&Self::file(home)).ok()?
+    }
+
+    pub(super) fn write(&self, home: &Path) -> anyhow::Result<()> {
+        write_if_changed(&Self::file(home), self)
+    }
+
+    pub fn remove(home: &Path) -> io::Result<()> {
+        files::if_present(fs_err::remove_file(Self::file(home))).map(drop)
+    }
+
+    /// It depends on the home folder alone, since that is all that a shell and a unit share.
+    fn file(home: &Path) -> PathBuf {
+        home.join(".local/state/trackt-health/timer_paths.json")
+    }
+}
+
+/// `config_path.json`: the config that a state belongs to.
+#[derive(Serialize, Deserialize)]
+struct StateOwner {
+    version: Version<1>,
+    /// Relative to the home folder if it is in there, so that a home folder can move.
+    config_file: PathBuf,
+}
+
+impl Document for StateOwner {}
+
+pub fn read_owner(env: &Environment) -> io::Result<Option<PathBuf>> {
+    Ok(read::<StateOwner>(&owner_file(env))?.map(|owner| env.home.join(owner.config_file)))
+}
+
+pub fn write_owner(env: &Environment) -> anyhow::Result<()> {
+    let config = env.config_file();
+    let config_file = config.strip_prefix(&env.home).unwrap_or(&config).to_owned();
+    write_if_changed(&owner_file(env), &StateOwner { version: Version, config_file })
+}
+
+fn owner_file(env: &Environment) -> PathBuf {
+    env.state_folder().join("config_path.json")
+}
+
+/// `None` if the file is missing, damaged or of a newer version.
+fn read<T: Document>(file: &Path) -> io::Result<Option<T>> {
+    Ok(Stored::from_bytes(files::read(file, MIB)?).good())
+}
+
+fn write_if_changed(file: &Path, record: &impl Serialize) -> anyhow::Result<()> {
+    let json = serde_json::to_string(record)? + "\n";
+    if files::read(file, MIB)?.as_deref() == Some(json.as_bytes()) {
+        return Ok(());
+    }
+    files::create_private_folder(files::folder_of(file))?;
+    Ok(files::replace(file, json.as_bytes(), PRIVATE, Durability::Synced)?)
+}

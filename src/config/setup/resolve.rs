@@ -1,0 +1,153 @@
+//! The decision: from facts about the shell, the timer and the files, to the environment in effect.
+
+use std::collections::BTreeMap;
+use std::path::{Path, PathBuf};
+
+use super::mismatch::Mismatch;
+use super::records::TimerSettings;
+use crate::config::texts::drop_in_folder;
+use crate::environment::{Environment, Paths};
+use crate::os::files;
+use crate::text::for_shell;
+
+/// Who is asking.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Caller {
+    /// A run of the timer's service. What it uses is, by definition, what the timer uses.
+    Service,
+    /// A run from a shell or from cron.
+    Run,
+    OtherCommand,
+}
+
+pub struct Facts<'a> {
+    pub shell: &'a Environment,
+    pub caller: Caller,
+    /// `None` if no timer is installed.
+    pub timer: Option<TimerSettings>,
+    /// Of the state folder that [`Self::following_timer`] gives.
+    pub owner: Owner,
+    pub real: RealPaths,
+}
+
+/// The config that a state belongs to. A run of another config would take the owner's checks for
+/// removed, and drop their acks and pending notifications.
+pub enum Owner {
+    Config(PathBuf),
+    Nobody,
+    /// The record could not be read.
+    Unknown,
+}
+
+/// Where each path leads, past all links. One that does not exist is left out.
+#[derive(Default)]
+pub struct RealPaths(pub BTreeMap<PathBuf, PathBuf>);
+
+pub struct Resolution {
+    pub env: Environment,
+    pub mismatches: Vec<Mismatch>,
+    pub warnings: Vec<String>,
+    pub to_record: ToRecord,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum ToRecord {
+    Nothing,
+    /// The state now belongs to the config in effect.
+    Owner,
+    TimerAndOwner,
+}
+
+pub fn resolve(facts: Facts<'_>) -> Resolution {
+    if facts.caller == Caller::Service {
+        let (env, to_record) = (facts.shell.clone(), ToRecord::TimerAndOwner);
+        return Resolution { env, mismatches: Vec::new(), warnings: Vec::new(), to_record };
+    }
+    let (env, mismatches) = (facts.following_timer(), facts.mismatches());
+    let config = env.config_file();
+    if let Owner::Config(owner) = &facts.owner
+        && !facts.real.is_same_config(owner, &config)
+    {
+        let (env, notice) = facts.as_secondary(env, owner);
+        return Resolution {
+            env,
+            mismatches,
+            warnings: vec![notice],
+            to_record: ToRecord::Nothing,
+        };
+    }
+
+    let is_run = facts.caller == Caller::Run;
+    // A cron line that names its files is a second watch, and cron would mail every warning.
+    let surprises = mismatches.iter().filter(|mismatch| !(is_run && mismatch.is_named));
+    let warnings = surprises.map(|mismatch| format!("{mismatch}: {}", mismatch.fix())).collect();
+    let is_mistyped = env.variable(Environment::CONFIG).is_some() && !facts.real.exists(&config);
+    let adopts_state = is_run && matches!(facts.owner, Owner::Nobody) && !is_mistyped;
+    let to_record = if adopts_state { ToRecord::Owner } else { ToRecord::Nothing };
+    Resolution { env, mismatches, warnings, to_record }
+}
+
+impl Facts<'_> {
+    /// The timer's paths replace the shell's XDG folders. A flag or a variable of ours beats both.
+    pub fn following_timer(&self) -> Environment {
+        self.shell.clone().following(self.timer.as_ref().map(|timer| timer.paths.clone()))
+    }
+
+    /// To follow the timer away from the shell's XDG folders misleads nobody, unless the shell's
+    /// folder has a config that a person may be editing.
+    fn mismatches(&self) -> Vec<Mismatch> {
+        let Some(timer) = &self.timer else { return Vec::new() };
+        let pair = |variable, of_timer: &Path, of_shell| Mismatch {
+            variable,
+            of_timer: of_timer.to_owned(),
+            of_shell,
+            is_named: self.shell.variable(variable).is_some(),
+        };
+        let Paths { config_file, state_folder } = self.shell.paths();
+        let config = Some(pair(Environment::CONFIG, &timer.paths.config_file, config_file))
+            .filter(|config| config.is_named || self.real.exists(&config.of_shell));
+        let state = Some(pair(Environment::STATE, &timer.paths.state_folder, state_folder))
+            .filter(|state| state.is_named);
+        let both = config.into_iter().chain(state);
+        both.filter(|pair| !self.real.is_same(&pair.of_timer, &pair.of_shell)).collect()
+    }
+
+    /// Gives a config that does not own the state a state of its own, and a notice that says so.
+    fn as_secondary(&self, env: Environment, owner: &Path) -> (Environment, String) {
+        let config = env.config_file();
+        // The name must be the same from any working folder, and while the file is missing.
+        let folder = self.real.of(files::folder_of(&config));
+        let name =
+            files::digest(folder.join(files::name_of(&config)).as_os_str().as_encoded_bytes());
+        let own_state = env.state_folder().join("other-configs").join(name);
+        let notice = format!(
+            "the state belongs to {}, so {} has one of its own, {}, and leaves the attention file \
+             and the metrics alone. To switch for good: trackt-health install --config {}",
+            owner.display(),
+            config.display(),
+            own_state.display(),
+            for_shell(&config)
+        );
+        (env.into_secondary(own_state), notice)
+    }
+}
+
+impl RealPaths {
+    fn exists(&self, path: &Path) -> bool {
+        self.0.contains_key(path)
+    }
+
+    fn of<'a>(&'a self, path: &'a Path) -> &'a Path {
+        self.0.get(path).map_or(path, PathBuf::as_path)
+    }
+
+    fn is_same(&self, one: &Path, other: &Path) -> bool {
+        self.of(one) == self.of(other)
+    }
+
+    /// A link and its target are two configs if they have different drop-ins beside them.
+    fn is_same_config(&self, one: &Path, other: &Path) -> bool {
+        let [ones, others] = [one, other].map(|config| self.0.get(&drop_in_folder(config)));
+        self.is_same(one, other) && ones == others
+    }
+}
