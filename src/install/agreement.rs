@@ -45,8 +45,8 @@ impl Target<'_> {
 
     fn timers_environment(&self) -> anyhow::Result<Environment> {
         let Some(manager) = self.manager else {
-            // A later manager, or cron, has none of this shell's XDG folders.
-            let unset = ["XDG_CONFIG_HOME", "XDG_STATE_HOME"];
+            // A later manager, or cron, has neither this shell's XDG folders nor its toast setting.
+            let unset = ["XDG_CONFIG_HOME", "XDG_STATE_HOME", Environment::NOTIFY];
             let unset = unset.map(|name| (name.to_owned(), String::new()));
             let kept = drop_in::variables(self.unit_folder, &self.shell.home)?;
             return Ok(self.shell.clone().with(unset).with(kept));

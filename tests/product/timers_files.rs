@@ -133,3 +133,34 @@ fn a_stored_record_is_followed_without_a_manager_and_a_named_path_beats_it() {
     let status = host.call(&["status"]).exits(0);
     assert_has(status.stderr, &format!("the timer uses {}/state, but", host.home.display()));
 }
+
+#[test]
+fn a_stored_records_variables_count_for_other_commands() {
+    let host = Host::new();
+    let record = include_str!("../stored/paths-v2/timer_paths.json");
+    host.write(RECORD, record.replace("/home/user", host.home.to_str().unwrap()));
+    let desktop = Desktop::start(&host);
+    host.write("dotfiles/health.toml", host.stanza("a")).sees(&[DOWN; 3]);
+    host.call(&["report", "r", "DOWN", "broke"]).exits(0);
+    host.call(&["job", "j", "--", "false"]).exits(1);
+    assert_eq!(host.read("state/alerts.log").matches("-> DOWN").count(), 3);
+    assert_has(host.read("timers.md"), "Status: REQUEST");
+    assert_eq!((desktop.count(), host.has(SLOT)), (0, false));
+}
+
+#[test]
+fn a_script_sends_no_toast_while_the_unit_switches_them_off() {
+    under_user_manager(|host| {
+        let drop_in = format!("{UNITS}/trackt-health.service.d/quiet.conf");
+        host.write(&drop_in, "[Service]\nEnvironment=TRACKT_NOTIFY=off\n");
+        host.configure(&host.stanza("a")).call(&["install"]).exits(0);
+        let desktop = Desktop::on_running_bus(&host);
+        host.call(&["report", "r", "DOWN", "broke"]).exits(0);
+        assert_eq!((host.transitions_of("r").len(), desktop.count()), (1, 0));
+
+        host.remove(&drop_in).sh("systemctl --user daemon-reload");
+        timer_runs(&host, 1);
+        host.call(&["report", "s", "DOWN", "broke too"]).exits(0);
+        assert_has(desktop.last().text(), "broke too");
+    });
+}

@@ -1,9 +1,11 @@
 //! Two small stored files. They are not part of `state.json`, because they say which one is meant.
 
+use std::collections::BTreeMap;
 use std::io;
 use std::path::{Path, PathBuf};
 
 use serde::{Deserialize, Serialize};
+use serde_json::{Value, json};
 
 use crate::environment::{Environment, Paths};
 use crate::os::files::{self, Durability, MIB, PRIVATE};
@@ -12,16 +14,26 @@ use crate::state::{Document, Stored, Version};
 /// `timer_paths.json`: what the timer's runs use, so that a quick command need not ask the manager.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct TimerSettings {
-    version: Version<1>,
+    version: Version<2>,
     #[serde(flatten)]
     pub paths: Paths,
+    /// Our variables, such as `TRACKT_NOTIFY`, apart from the two that `paths` covers.
+    pub(super) variables: BTreeMap<String, String>,
 }
 
-impl Document for TimerSettings {}
+impl Document for TimerSettings {
+    // Version 1 had no variables. The timer's next run records them.
+    const MIGRATIONS: &[fn(&mut Value) -> anyhow::Result<()>] = &[|record| {
+        record["variables"] = json!({});
+        Ok(())
+    }];
+}
 
 impl TimerSettings {
     pub fn of(timer: &Environment) -> Self {
-        Self { version: Version, paths: timer.paths() }
+        let mut variables = BTreeMap::from_iter(timer.own_variables());
+        variables.retain(|name, _| name != Environment::CONFIG && name != Environment::STATE);
+        Self { version: Version, paths: timer.paths(), variables }
     }
 
     pub fn read(home: &Path) -> Option<Self> {

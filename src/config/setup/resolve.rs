@@ -84,7 +84,7 @@ pub fn resolve(facts: Facts<'_>) -> Resolution {
     let is_mistyped = env.variable(Environment::CONFIG).is_some() && !facts.real.exists(&config);
     let adopts_state = is_run && matches!(facts.owner, Owner::Nobody) && !is_mistyped;
     let to_record = if adopts_state { ToRecord::Owner } else { ToRecord::Nothing };
-    Resolution { env, mismatches, warnings, to_record }
+    Resolution { env: facts.with_timers_variables(env), mismatches, warnings, to_record }
 }
 
 impl Facts<'_> {
@@ -110,6 +110,20 @@ impl Facts<'_> {
             .filter(|state| state.is_named);
         let both = config.into_iter().chain(state);
         both.filter(|pair| !self.real.is_same(&pair.of_timer, &pair.of_shell)).collect()
+    }
+
+    /// A command that shares the timer's state must notify as the timer does. Otherwise it would
+    /// put up a toast, or an attention item, that no run takes down again.
+    fn with_timers_variables(&self, env: Environment) -> Environment {
+        let shares_state = |timer: &&TimerSettings| {
+            self.real.is_same(&timer.paths.state_folder, &env.state_folder())
+        };
+        let Some(timer) = self.timer.as_ref().filter(shares_state) else { return env };
+        let shell_wins = |name: &str| match name {
+            Environment::NOTIFY => matches!(self.shell.toasts(), Ok(Some(false))),
+            _ => self.shell.variable(name).is_some(),
+        };
+        env.with(timer.variables.clone().into_iter().filter(|(name, _)| !shell_wins(name)))
     }
 
     /// Gives a config that does not own the state a state of its own, and a notice that says so.

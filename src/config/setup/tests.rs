@@ -66,3 +66,27 @@ fn which_files_apply() {
         assert!(warnings.contains(warning) && warnings.is_empty() == warning.is_empty(), "{case}");
     }
 }
+
+#[test]
+fn the_timers_variables_count_for_whoever_shares_its_state() {
+    let (off, all) = ("TRACKT_NOTIFY=off", "TRACKT_NOTIFY=all");
+    let (slot, other_slot) = ("TRACKT_HEALTH_ATTENTION=/a.md", "TRACKT_HEALTH_ATTENTION=/b.md");
+    let cases = [
+        // the shell's, the timer's => in effect
+        ("", off, off),
+        (all, off, off),
+        (off, all, off),
+        (all, "", all),
+        ("", slot, slot),
+        (other_slot, slot, other_slot),
+        ("TRACKT_HEALTH_STATE=/linked-state", off, off),
+        ("TRACKT_HEALTH_STATE=/second", slot, ""),
+        ("TRACKT_HEALTH_CONFIG=/try.toml", slot, ""),
+    ];
+    for (shell, timer, expected) in cases {
+        let owner = Owner::Config(TIMERS.0.into());
+        let env = resolved(Caller::OtherCommand, shell, Some(timer), owner).env;
+        let expected = variables(expected).collect();
+        assert_eq!(TimerSettings::of(&env).variables, expected, "{shell} beside {timer}");
+    }
+}
