@@ -1,19 +1,36 @@
 //! Whether a name or a value looks like a secret's.
 
 /// A word that ends in one of these names a secret, as in `PGPASSWORD` or `SECRET_KEY_BASE`.
-const SECRET_WORDS: &str =
-    "token secret password passwd passphrase apikey authkey credential credentials";
+#[rustfmt::skip]
+const SECRET_WORDS: &[&str] = &[
+    "token", "secret", "password", "passwd", "passphrase", "apikey", "authkey", "credential",
+    "credentials", "sshpass", "dbpass",
+];
 /// These name a secret only as the last word: `API_KEY` does, and `KEY_REPEAT` does not.
-const LAST_WORDS: &str = "key pass pwd pw auth pat sig cookie";
+const LAST_WORDS: &[&str] = &["key", "pass", "pwd", "pw", "auth", "pat", "sig", "cookie"];
 /// Before one of [`LAST_WORDS`] these make it harmless, as in `primary_key`.
-const HARMLESS_BEFORE: &str = "public pub primary foreign sort cache partition host first second";
+#[rustfmt::skip]
+const HARMLESS_BEFORE: &[&str] = &[
+    "public", "pub", "primary", "foreign", "sort", "cache", "partition", "host", "first", "second",
+];
 /// A name that ends in one of these is about a secret, and holds none: `RESTIC_PASSWORD_FILE`.
-const HARMLESS_ENDS: &str = "file files path dir command cmd sock socket stdin fd env id name type \
-                             url uri endpoint length count size limit ttl expiry timeout policy";
+#[rustfmt::skip]
+const HARMLESS_ENDS: &[&str] = &[
+    "file", "files", "path", "dir", "command", "cmd", "sock", "socket", "stdin", "fd", "env", "id",
+    "name", "type", "url", "uri", "endpoint", "length", "count", "size", "limit", "ttl", "expiry",
+    "timeout", "policy",
+];
 /// Switches such as `--no-password` take no value.
-const SWITCH_STARTS: &str = "no ask prompt skip use";
-const TOP_FOLDERS: &str = "etc home root run var usr opt srv tmp mnt media dev proc nix";
-const NOT_SECRETS: &str = "true false none null unset undefined auto default enabled disabled";
+const SWITCH_STARTS: &[&str] = &["no", "ask", "prompt", "skip", "use"];
+#[rustfmt::skip]
+const TOP_FOLDERS: &[&str] = &[
+    "etc", "home", "root", "run", "var", "usr", "opt", "srv", "tmp", "mnt", "media", "dev", "proc",
+    "nix",
+];
+#[rustfmt::skip]
+const NOT_SECRETS: &[&str] = &[
+    "true", "false", "none", "null", "unset", "undefined", "auto", "default", "enabled", "disabled",
+];
 
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub(super) enum Name {
@@ -23,43 +40,41 @@ pub(super) enum Name {
     Secret,
 }
 
-pub(super) fn is_among(words: &str, word: &str) -> bool {
-    words.split(' ').any(|known| known.eq_ignore_ascii_case(word))
+pub(super) fn is_among(words: &[&str], word: &str) -> bool {
+    words.iter().any(|known| known.eq_ignore_ascii_case(word))
 }
 
 /// Judges the name of a variable, a flag, a header or a field.
 pub(super) fn name(name: &str) -> Name {
     let words = words_of(name);
     let Some((last, before)) = words.split_last() else { return Name::Ordinary };
-    let is_harmless = is_among(HARMLESS_ENDS, last)
-        || is_among(SWITCH_STARTS, &words[0])
-        || before.last().is_some_and(|word| is_among(HARMLESS_BEFORE, word));
-    let names_secret = |word: &String| SECRET_WORDS.split(' ').any(|end| word.ends_with(end));
-    if is_harmless || name == "PWD" {
-        Name::Ordinary
-    } else if words.iter().any(names_secret) || is_among("sshpass dbpass", last) {
+    let names_secret = |word: &&str| {
+        let end = |length| word.get(word.len().saturating_sub(length)..).unwrap_or_default();
+        SECRET_WORDS.iter().any(|known| known.eq_ignore_ascii_case(end(known.len())))
+    };
+    let kind = if words.iter().any(names_secret) {
         Name::Secret
-    } else if !is_among(LAST_WORDS, last) {
-        Name::Ordinary
+    } else if !is_among(LAST_WORDS, last) || name == "PWD" {
+        return Name::Ordinary;
     } else if before.is_empty() && name.contains(char::is_lowercase) {
         Name::Ambiguous
     } else {
         Name::Secret
-    }
+    };
+    let is_harmless = is_among(HARMLESS_ENDS, last)
+        || is_among(SWITCH_STARTS, words[0])
+        || before.last().is_some_and(|word| is_among(HARMLESS_BEFORE, word));
+    if is_harmless { Name::Ordinary } else { kind }
 }
 
-/// `X-Api-Key`, `API_KEY_2` and `apiKey` all end in `api` and `key`.
-fn words_of(name: &str) -> Vec<String> {
-    let mut spaced = String::new();
-    let mut after_small_letter = false;
-    for c in name.chars() {
-        if after_small_letter && c.is_ascii_uppercase() {
-            spaced.push(' ');
-        }
-        after_small_letter = c.is_ascii_lowercase();
-        spaced.push(if c.is_ascii_alphabetic() { c.to_ascii_lowercase() } else { ' ' });
-    }
-    spaced.split_whitespace().map(str::to_owned).collect()
+/// `X-Api-Key`, `API_KEY_2` and `apiKey` all end in the words `api` and `key`.
+fn words_of(name: &str) -> Vec<&str> {
+    let is_one_word = |a: &u8, b: &u8| {
+        let starts_word = a.is_ascii_lowercase() && b.is_ascii_uppercase();
+        a.is_ascii_alphabetic() && b.is_ascii_alphabetic() && !starts_word
+    };
+    let words = name.as_bytes().chunk_by(is_one_word).filter(|word| word[0].is_ascii_alphabetic());
+    words.filter_map(|word| str::from_utf8(word).ok()).collect()
 }
 
 /// A path or a setting, which is no secret whatever its name: `SSH_KEY=~/.ssh/id`, `AUTH=none`.

@@ -13,10 +13,13 @@ use super::guess::{self, Name, is_among};
 pub(super) const WORD_QUOTE: char = '\0';
 const QUOTES: [char; 3] = ['"', '\'', WORD_QUOTE];
 const SHELL_OPERATORS: [char; 6] = [';', '&', '|', ')', '<', '>'];
-const SCHEMES: &str = "bearer basic token bot apikey negotiate";
+const SCHEMES: &[&str] = &["bearer", "basic", "token", "bot", "apikey", "negotiate"];
 /// Their values are common words, which must not vanish from every reason.
-const PLAIN_HEADERS: &str =
-    "accept accept-encoding accept-language cache-control content-type host origin user-agent";
+#[rustfmt::skip]
+const PLAIN_HEADERS: &[&str] = &[
+    "accept", "accept-encoding", "accept-language", "cache-control", "content-type", "host",
+    "origin", "user-agent",
+];
 /// Bytes at the start of a value that it is judged by.
 const JUDGED_BYTES: usize = 48;
 
@@ -111,7 +114,7 @@ impl Scan<'_> {
     /// `invalid token: expired`, and then `is_data` is false.
     fn after_name(&self, place: Range<usize>, value: Value, is_data: bool) -> Option<Range<usize>> {
         let name = &self.text[place.clone()];
-        if is_among("authorization proxy-authorization http_authorization", name) {
+        if is_among(&["authorization", "proxy-authorization", "http_authorization"], name) {
             return self.authorization(value, is_data || name.starts_with(char::is_uppercase));
         }
         let is_certain = match guess::name(name) {

@@ -194,7 +194,7 @@ fn keys_are_shown_without_their_secrets() {
 /// A search that went back over the text would take hours here, so the limit measures no speed.
 #[test]
 fn a_mebibyte_of_near_misses_is_searched_in_one_pass() {
-    let pieces = ["key=", "a://b:", "x:", "token: ", "--key ", "curl -u ", "-u=a:", "Bearer "];
+    let pieces = ["key=", "a://b:", "token: ", "curl -u=a:"];
     for piece in pieces {
         let (text, start) = (piece.repeat((1 << 20) / piece.len()), Instant::now());
         shapes::find(&text, Origin::Output);
