@@ -150,8 +150,9 @@ impl<'a> AttentionFile<'a> {
                 }),
             },
         };
-        // Readable by whoever could read the file before, and writable so that it can be answered.
-        let new = Some((claim.item.as_bytes(), mode.map(|mode| mode | PRIVATE)));
+        // The item quotes a check's output, so a new file is private. An existing one keeps its
+        // readers, and becomes writable so that the item can be answered.
+        let new = Some((claim.item.as_bytes(), mode.unwrap_or(0) | PRIVATE));
         let swap = folder.retrying(|| Ok(Swap::prepare(target, seen.bytes(), new, *now)?))?;
         let saved = claim.save(folder)?;
         if let Saved::Spilled(_) = saved {
@@ -184,7 +185,7 @@ impl<'a> AttentionFile<'a> {
     /// Returns the claim if another writer got there first.
     fn restore(&self, claim: &SlotClaim) -> anyhow::Result<Option<SlotClaim>> {
         let displaced = claim.displaced.as_ref();
-        let new = displaced.map(|displaced| (displaced.content.as_slice(), Some(displaced.mode)));
+        let new = displaced.map(|displaced| (displaced.content.as_slice(), displaced.mode));
         let prepare = || Ok(Swap::prepare(&claim.file, self.seen.bytes(), new, self.now)?);
         if self.folder.retrying(prepare)?.make(self.folder)? {
             SlotClaim::forget(self.folder).map(|()| None)

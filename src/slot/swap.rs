@@ -34,7 +34,7 @@ impl Swap {
     pub fn prepare(
         slot: &Path,
         expected: Option<&[u8]>,
-        new: Option<(&[u8], Option<u32>)>,
+        new: Option<(&[u8], u32)>,
         now: Moment,
     ) -> io::Result<Self> {
         let expected = expected.map(Vec::from);
@@ -61,7 +61,7 @@ impl Swap {
     fn stage(
         slot: PathBuf,
         expected: Option<Vec<u8>>,
-        new: Option<(Vec<u8>, Option<u32>)>,
+        new: Option<(Vec<u8>, u32)>,
         now: Moment,
     ) -> io::Result<Self> {
         static SWAPS: AtomicU32 = AtomicU32::new(0);
@@ -79,7 +79,7 @@ impl Swap {
             expected.as_deref().into_iter().chain([&bytes[..]]),
         ));
         let unfinished = staged.with_extension(UNFINISHED);
-        let file = files::create(&unfinished, &bytes, mode)?;
+        let file = files::create(&unfinished, &bytes, Some(mode))?;
         if let Ok(old) = slot.metadata() {
             // Only root may give a file away, but a member may keep its group.
             let _ = fchown(&file, Some(old.uid()), Some(old.gid()))

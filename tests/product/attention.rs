@@ -103,6 +103,17 @@ fn the_item_follows_the_escalated_checks_and_the_first_text_comes_back() {
 }
 
 #[test]
+fn a_slot_that_we_create_is_private_and_one_that_exists_keeps_its_mode() {
+    let host = Host::with("escalate_after = 1", "");
+    host.says("a", DOWN).sh("umask 022; \"$BINARY\" run");
+    assert_eq!((host.holds_slot(), host.mode(SLOT)), (true, 0o600));
+
+    let host = Host::with("escalate_after = 1", "");
+    host.write(SLOT, INFO).sh("chmod 664 USER_ATTENTION.md");
+    assert_eq!((host.sees(&[DOWN]).holds_slot(), host.mode(SLOT)), (true, 0o664));
+}
+
+#[test]
 fn a_symlink_and_a_mode_survive() {
     let host = Host::watching(&["a"]);
     host.write("notes/real.md", INFO)
