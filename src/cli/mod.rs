@@ -31,6 +31,7 @@ use clap::error::ErrorKind;
 use crate::config::{self, Config};
 use crate::environment::Environment;
 use crate::keys::values;
+use crate::redact::{self, Secrets};
 use crate::state::folder::Folder;
 
 type Exit = anyhow::Result<ExitCode>;
@@ -61,6 +62,8 @@ fn carry_out(arguments: Arguments) -> Exit {
     });
     // Nothing that can fail or print may come before a job.
     if let Command::Job(call) = &command {
+        // A program that fails often echoes its arguments.
+        redact::remember(Secrets::in_command(std::env::args_os()));
         return job::job(arguments.config, call);
     }
     crate::os::signals::survive_file_size_limit();

@@ -7,19 +7,17 @@ use anyhow::{Context, ensure};
 use super::Exit;
 use super::terminal::{say, warn};
 use crate::config::edit::{self, CHECKS, Group};
-use crate::config::{self, Config, Texts, jobs};
+use crate::config::{self, Texts, jobs};
 use crate::environment::Environment;
 use crate::job::store;
-use crate::report::redaction::Redaction;
 use crate::state::folder::Folder;
-use crate::{names, text};
+use crate::{names, redact};
 
 pub struct TakenOut {
     /// The files that were edited, in words.
     pub files: String,
+    /// What was taken out, with its secrets hidden.
     lines: String,
-    /// The config before, if it loaded.
-    earlier: Option<Config>,
 }
 
 pub fn remove(env: &Environment, name: &str) -> Exit {
@@ -33,15 +31,12 @@ pub fn remove(env: &Environment, name: &str) -> Exit {
         }
         ensure!(jobs.is_empty(), names::no_such_check(name, in_config.iter().chain(&jobs)));
     }
-    let TakenOut { files, lines, earlier } = take_out_beside(&jobs, env, CHECKS, name)?;
+    let TakenOut { files, lines } = take_out_beside(&jobs, env, CHECKS, name)?;
     if is_known_job {
         store::forget(&folder, name)?;
     }
     say(format!("Removed {name} from {files}. The next run drops its alerts.\n"));
-    let check = earlier.as_ref().and_then(|it| it.check(name).or(it.switched_off(name)));
-    let keys = check.and_then(|check| check.source.keys.as_object().cloned());
-    let lines = Redaction::of(&keys.unwrap_or_default()).hide_in_config(&lines);
-    say(text::printable_lines(&lines).trim_end());
+    say(lines.trim_end());
     Ok(ExitCode::SUCCESS)
 }
 
@@ -68,16 +63,15 @@ fn take_out_beside(
 ) -> anyhow::Result<TakenOut> {
     edit::rewrite(env, &warn, |texts| {
         ensure!(!texts.is_absent(), "{} does not exist", texts.main.path.display());
-        let earlier = config::parse_all(texts, env).ok();
         let (mut edited, mut lines) = (Vec::new(), Vec::new());
         for file in group.files_with(texts, name) {
             let path = file.path.display().to_string();
-            lines.push(group.remove_from(file, name)?);
+            lines.push(redact::config_lines(&group.remove_from(file, name)?));
             edited.push(path);
         }
         config::parse_beside(jobs, texts, env)
             .context("nothing was removed, because the config would be refused")?;
         ensure!(!edited.is_empty(), group.lacks(name, group.names_in(texts)));
-        Ok(TakenOut { files: edited.join(" and "), lines: lines.join("\n"), earlier })
+        Ok(TakenOut { files: edited.join(" and "), lines: lines.join("\n") })
     })
 }

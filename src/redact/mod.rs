@@ -57,14 +57,15 @@ pub fn lines(raw: &str) -> String {
     hide(&text::printable_lines(raw), &Secrets::default(), Origin::Output)
 }
 
-/// Like [`lines`], for a part of a config.
+/// Like [`lines`], for some tables of a config, which need not be one that loads.
 pub fn config_lines(raw: &str) -> String {
-    hide(&text::printable_lines(raw), &Secrets::default(), Origin::Config)
+    let document = raw.parse::<toml_edit::DocumentMut>().unwrap_or_default();
+    hide(&text::printable_lines(raw), &Secrets::in_config(document.as_table()), Origin::Config)
 }
 
-/// Like [`line`], for a value of a config, or a URL that a check was redirected to.
-pub fn config_line(raw: &str) -> String {
-    text::one_line(&config_lines(raw))
+/// Like [`line`], for a check's URL or one that it was redirected to.
+pub fn url(raw: &str) -> String {
+    hide(&text::one_line(raw), &Secrets::default(), Origin::Config)
 }
 
 fn hide(text: &str, also: &Secrets, origin: Origin) -> String {

@@ -1,7 +1,7 @@
 //! Secrets whose values we know, in each spelling that a program or a server may echo.
 
 use std::collections::{BTreeMap, BTreeSet};
-use std::ffi::OsString;
+use std::ffi::{OsStr, OsString};
 use std::ops::Range;
 
 use base64::prelude::{BASE64_STANDARD, Engine};
@@ -33,8 +33,7 @@ impl Secrets {
     }
 
     /// Those in a program's arguments, such as the word after `--token`.
-    #[cfg(test)]
-    pub fn in_command(words: impl IntoIterator<Item = impl AsRef<std::ffi::OsStr>>) -> Self {
+    pub fn in_command(words: impl IntoIterator<Item = impl AsRef<OsStr>>) -> Self {
         let words: Vec<_> =
             words.into_iter().map(|word| word.as_ref().to_string_lossy().into_owned()).collect();
         let mut secrets = Self::default();

@@ -168,7 +168,7 @@ fn a_path_segment_is_hidden_in_a_checks_url_if_it_looks_like_a_token() {
         "tk_AgQdqmVBoFDzQVNRhuMzNIz2",
     ] {
         let url = format!("https://a.test/{segment}/getMe");
-        assert_eq!(config_line(&url), "https://a.test/[hidden]/getMe");
+        assert_eq!(super::url(&url), "https://a.test/[hidden]/getMe");
         // In a program's output it may as well be a commit or a request's id.
         assert_eq!(line(&url), url);
     }
@@ -189,6 +189,12 @@ fn keys_are_shown_without_their_secrets() {
         "status": [200],
     });
     assert_eq!(json!(shown_keys(keys.as_object().unwrap())), shown);
+}
+
+#[test]
+fn lines_of_a_config_are_shown_without_their_secrets() {
+    let lines = "[checks.a] # mine\nhttp = 'https://a.test/?§'\n[checks.a.headers]\nX-Any = '§'\n";
+    assert_eq!(config_lines(&lines.replace('§', "s3cr3t-word")), lines.replace('§', HIDDEN));
 }
 
 /// A search that went back over the text would take hours here, so the limit measures no speed.

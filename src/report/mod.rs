@@ -3,6 +3,5 @@
 pub mod history;
 pub mod metrics;
 pub mod overview;
-pub mod redaction;
 pub mod show;
 pub mod status;

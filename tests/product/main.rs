@@ -31,6 +31,7 @@ mod promises;
 mod prompts;
 mod pushes;
 mod routing;
+mod secrets;
 mod service;
 mod show;
 mod state;

@@ -75,7 +75,8 @@ fn no_secret_reaches_a_channel_a_file_or_the_screen() {
         screen += &host.sh(&format!("\"$BINARY\" {command} 2>&1 || true"));
     }
     let item = host.read(SLOT);
-    host.configure(&format!("{config}timeout = 'zqx-hook-zqx'")).run(1);
+    host.configure(&format!("{config}timeout = 'zqx-hook-zqx'"));
+    screen += &host.call(&["run"]).exits(4).stderr;
     assert_has(host.reading("config"), "not \"[hidden]\"");
     // This closes the item, which writes the attention log.
     host.call(&["ack"]).exits(0);

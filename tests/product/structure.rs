@@ -60,3 +60,13 @@ fn a_module_imports_only_what_comes_before_it() {
         );
     }
 }
+
+/// A secret that is cut first is no longer recognised. `redact::quote` hides it and then cuts.
+#[test]
+fn no_probe_cuts_text_by_itself() {
+    for file in sources(&in_repository("src/probe")) {
+        let code = fs::read_to_string(&file).unwrap();
+        let cuts = code.contains("text::cut") || code.contains("text::shorten");
+        assert!(!cuts, "{} should call redact::quote", file.display());
+    }
+}

@@ -3,7 +3,6 @@
 pub(super) mod flags;
 pub(super) mod line;
 
-use std::ffi::OsString;
 use std::os::unix::process::CommandExt;
 use std::path::PathBuf;
 use std::process::Command;
@@ -12,7 +11,6 @@ use std::time::Duration;
 
 use anyhow::Context;
 use flags::{JobCall, Refusal};
-use serde_json::Map;
 
 use super::terminal::warn;
 use super::{Exit, which_files, wrong_usage};
@@ -21,10 +19,8 @@ use crate::job::run::{Delivery, Ended, Loss, Runner};
 use crate::job::{JobRecord, Limits, Outcome, Wrapper, store};
 use crate::os::task::Task;
 use crate::os::{self, clock, panics};
-use crate::report::redaction::Redaction;
 use crate::tick::job::{DISK_TIMEOUT, Watch};
-use crate::transcript::Transcript;
-use crate::verdict::{Reading, Reasons, Verdict};
+use crate::verdict::{Reading, Verdict};
 
 /// The start should be on record before the job can take the host down, but not at any price.
 const HEAD_START: Duration = Duration::from_millis(250);
@@ -124,7 +120,7 @@ fn record_end(
     once_recorded: impl FnOnce(),
 ) -> anyhow::Result<Vec<String>> {
     let reading = ended.reading(limits.ok_exit());
-    let outcome = Outcome::new(without_secrets(reading, &call.words), ended.started, ended.at);
+    let outcome = Outcome::new(reading, ended.started, ended.at);
     let (call, wrapper) = (call.clone(), Wrapper::this_process()?);
     let end = move |record: &mut JobRecord| {
         // Otherwise a later call's flags would be undone.
@@ -134,18 +130,4 @@ fn record_end(
         record.end(&wrapper, outcome.clone());
     };
     Ok(watch.record_and_notify(end, once_recorded).warnings)
-}
-
-/// A program that fails often echoes its arguments.
-fn without_secrets(reading: Reading, words: &[OsString]) -> Reading {
-    if !reading.verdict.is_bad() {
-        return reading;
-    }
-    let words = words.iter().map(|word| word.to_string_lossy()).collect();
-    let redaction = Redaction::of(&Map::from_iter([("command".to_owned(), words)]));
-    Reading {
-        reasons: Reasons::new(reading.reasons.iter().map(|reason| redaction.hide(reason))),
-        output: Transcript::of(redaction.hide(reading.output.as_str()).as_bytes()),
-        ..reading
-    }
 }

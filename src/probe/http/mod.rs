@@ -51,7 +51,7 @@ fn read(section: &mut Section<'_>, home: &Path) -> ReadProbe {
 impl Probe for Http {
     fn observe(&self, attempt: &Attempt) -> anyhow::Result<Finding> {
         let headers = self.headers_to_send()?;
-        let shown = |url: &Url| redact::config_line(&net::shown(url));
+        let shown = |url: &Url| redact::url(&net::shown(url));
         let mut target = shown(&self.url);
         let result = remote::client(attempt, self.ca_file.as_deref())
             .get(&self.url, &headers, &self.statuses, |next| {
