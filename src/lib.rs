@@ -5,6 +5,7 @@ mod channel;
 mod check;
 mod cli;
 mod config;
+mod debug;
 mod decide;
 mod doctor;
 mod environment;

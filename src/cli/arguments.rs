@@ -28,6 +28,9 @@ pub struct Arguments {
     /// The config to use in place of ~/.config/trackt-health/config.toml
     #[arg(long, global = true, value_name = "FILE", display_order = 100)]
     pub config: Option<PathBuf>,
+    /// Say on standard error why each thing is done or left undone
+    #[arg(short, long, global = true, display_order = 100)]
+    pub verbose: bool,
     /// Print the man page, or the completions for a shell
     #[arg(long, value_name = "WHAT", display_order = 101)]
     pub generate: Option<Generated>,

@@ -49,6 +49,7 @@ pub fn dispatch() -> ExitCode {
 }
 
 fn carry_out(arguments: Arguments) -> Exit {
+    crate::debug::start(arguments.verbose);
     if let Some(what) = arguments.generate {
         if arguments.command.is_some() {
             return Err(wrong_usage("--generate takes no command"));

@@ -11,6 +11,7 @@ use rustix::io::Errno;
 
 use super::SLOT_LIMIT;
 use super::staging::{staged_name, staging_dir};
+use crate::debug::OrLog;
 use crate::moment::Moment;
 use crate::os::{files, timed_files};
 use crate::state::folder::{DISPLACED, Folder};
@@ -82,8 +83,9 @@ impl Swap {
         let file = files::create(&unfinished, &bytes, Some(mode))?;
         if let Ok(old) = slot.metadata() {
             // Only root may give a file away, but a member may keep its group.
-            let _ = fchown(&file, Some(old.uid()), Some(old.gid()))
-                .or_else(|_| fchown(&file, None, Some(old.gid())));
+            fchown(&file, Some(old.uid()), Some(old.gid()))
+                .or_else(|_| fchown(&file, None, Some(old.gid())))
+                .or_log("keep the attention file's group");
         }
         file.sync_all()?;
         fs_err::rename(&unfinished, &staged)?;
@@ -128,7 +130,9 @@ pub(super) fn tidy(slot: &Path, folder: &Folder) -> io::Result<()> {
 fn clear_staging(slot: &Path, shelf: &Path) -> io::Result<()> {
     let staging_dir = staging_dir(slot);
     let Some(entries) = files::list_own(&staging_dir)? else { return Ok(()) };
-    let _ = fs_err::create_dir(shelf);
+    if !shelf.is_dir() {
+        fs_err::create_dir(shelf).or_log("make the folder for displaced files");
+    }
     for path in entries {
         match path.extension().and_then(|extension| extension.to_str()) {
             Some(UNFINISHED) => fs_err::remove_file(&path)?,
@@ -141,7 +145,7 @@ fn clear_staging(slot: &Path, shelf: &Path) -> io::Result<()> {
             Some(_) => {}
         }
     }
-    let _ = fs_err::remove_dir(&staging_dir);
+    fs_err::remove_dir(&staging_dir).or_log("remove the staging folder");
     Ok(())
 }
 
