@@ -2,11 +2,9 @@
 
 use std::io;
 
-use anyhow::bail;
-
 use super::record::JobRecord;
 use super::wrapper::Wrapper;
-use crate::os::clock;
+use crate::os::{clock, files};
 use crate::state::Stored;
 use crate::state::folder::{Folder, Saved, job_lock};
 
@@ -17,24 +15,16 @@ fn file_of(name: &str) -> String {
 /// The jobs that have a record.
 pub fn names(folder: &Folder) -> io::Result<Vec<String>> {
     let job_of = |file: &String| Some(file.strip_prefix("job.")?.strip_suffix(".json")?.to_owned());
-    // A disk that fails one read often manages the next.
-    Ok(folder.names().or_else(|_| folder.names())?.iter().filter_map(job_of).collect())
+    Ok(files::retry_once(|| folder.names())?.iter().filter_map(job_of).collect())
 }
 
-/// As it is stored.
+/// The record as it is stored, even with runs whose wrappers are gone.
 pub fn read(folder: &Folder, name: &str) -> anyhow::Result<Option<JobRecord>> {
-    let file = folder.file(&file_of(name));
-    match Stored::from_bytes(folder.read(&file_of(name))?) {
-        Stored::Missing => Ok(None),
-        Stored::Good(record) => Ok(Some(record)),
-        Stored::Newer(version) => bail!(version.explain(&file)),
-        Stored::Damaged { cause, .. } => {
-            bail!("{} is damaged ({cause}): the job's next run keeps it aside", file.display())
-        }
-    }
+    let file = file_of(name);
+    Stored::from_bytes(folder.read(&file)?).usable(&folder.file(&file), "the job's next run")
 }
 
-/// With each run whose wrapper is gone counted as a failure.
+/// The record, with each run whose wrapper is gone counted as a failure.
 pub fn look(folder: &Folder, name: &str) -> anyhow::Result<Option<JobRecord>> {
     let first = read(folder, name)?;
     let Some(JobRecord { running, .. }) = first.as_ref().filter(|it| !it.running.is_empty()) else {

@@ -53,9 +53,12 @@ pub fn open_regular(path: &Path, options: &mut OpenOptions) -> io::Result<File> 
 
 /// A regular file's bytes, or `None` if it is missing. Past `limit` it is `FileTooLarge`.
 pub fn read(path: &Path, limit: u64) -> io::Result<Option<Vec<u8>>> {
-    // A disk that fails one read often manages the next.
-    read_once(path, limit)
-        .or_else(|error| if is_refusal(&error) { Err(error) } else { read_once(path, limit) })
+    retry_once(|| read_once(path, limit))
+}
+
+/// Tries a failed read again, since a disk that fails one read often manages the next.
+pub fn retry_once<T>(read: impl Fn() -> io::Result<T>) -> io::Result<T> {
+    read().or_else(|error| if is_refusal(&error) { Err(error) } else { read() })
 }
 
 fn read_once(path: &Path, limit: u64) -> io::Result<Option<Vec<u8>>> {

@@ -73,6 +73,5 @@ impl Runtime {
 }
 
 fn modified(file: &Path) -> Option<SystemTime> {
-    let look = || file.metadata()?.modified();
-    look().or_else(|_| look()).ok()
+    files::retry_once(|| file.metadata()?.modified()).ok()
 }

@@ -33,14 +33,7 @@ pub fn peek(folder: &Folder) -> anyhow::Result<State> {
     if let Some(spilled) = newer_spill(folder, &home)? {
         return Ok(spilled);
     }
-    match home? {
-        Stored::Missing => Ok(State::default()),
-        Stored::Good(state) => Ok(state),
-        Stored::Newer(version) => bail!(version.explain(&file)),
-        Stored::Damaged { cause, .. } => {
-            bail!("{} is damaged ({cause}): the next run keeps it aside", file.display())
-        }
-    }
+    Ok(home?.usable(&file, "the next run")?.unwrap_or_default())
 }
 
 /// What runs have gone by while the state could not be read.

@@ -2,6 +2,7 @@
 
 use std::path::Path;
 
+use anyhow::bail;
 use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
@@ -53,6 +54,18 @@ impl<T: Document> Stored<T> {
         match self {
             Self::Good(document) => Some(document),
             _ => None,
+        }
+    }
+
+    /// For a reader that mends nothing. The error says that `mender` will keep a damaged `file` aside.
+    pub fn usable(self, file: &Path, mender: &str) -> anyhow::Result<Option<T>> {
+        match self {
+            Self::Missing => Ok(None),
+            Self::Good(document) => Ok(Some(document)),
+            Self::Newer(version) => bail!(version.explain(file)),
+            Self::Damaged { cause, .. } => {
+                bail!("{} is damaged ({cause}): {mender} keeps it aside", file.display())
+            }
         }
     }
 
