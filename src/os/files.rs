@@ -7,6 +7,7 @@ use std::io::{self, ErrorKind, Read, Write};
 use std::os::unix::fs::{DirBuilderExt, MetadataExt, PermissionsExt, fchown};
 use std::path::{Path, PathBuf};
 
+use file_id::get_file_id;
 use fs_err::os::unix::fs::OpenOptionsExt;
 use fs_err::{File, OpenOptions};
 use rustix::fs::{Access, OFlags, XattrFlags};
@@ -33,7 +34,7 @@ pub fn if_present<T>(result: io::Result<T>) -> io::Result<Option<T>> {
     }
 }
 
-/// Whether an error says something of the file itself, which another try would not change.
+/// Whether an error is about the file itself, such as its mode or size, and would come again.
 pub fn is_refusal(error: &io::Error) -> bool {
     matches!(
         error.kind(),
@@ -223,7 +224,7 @@ pub fn follow_links(path: &Path) -> PathBuf {
 
 /// Two paths to one file count as one, as with a config that is linked from dotfiles.
 pub fn is_same_file(one: &Path, other: &Path) -> bool {
-    one == other || one.canonicalize().is_ok_and(|one| other.canonicalize().ok() == Some(one))
+    one == other || matches!((get_file_id(one), get_file_id(other)), (Ok(a), Ok(b)) if a == b)
 }
 
 pub fn mode_of(path: &Path) -> Option<u32> {
@@ -235,8 +236,7 @@ pub fn is_program(path: &Path) -> bool {
 }
 
 pub fn find_on_path(program: &str) -> Option<PathBuf> {
-    let folders = std::env::var_os("PATH")?;
-    std::env::split_paths(&folders).map(|folder| folder.join(program)).find(|path| is_program(path))
+    which::which(program).ok()
 }
 
 /// A short name for some bytes, the same in every build.
