@@ -1,11 +1,13 @@
 //! What a check says.
 
+mod parts;
+
 use std::cmp::Reverse;
-use std::collections::BTreeSet;
 use std::fmt;
 
 use serde::{Deserialize, Serialize};
 
+pub use self::parts::{Part, Parts};
 use crate::transcript::Transcript;
 use crate::{redact, text};
 
@@ -124,8 +126,8 @@ impl fmt::Display for Reasons {
 pub struct Reading {
     pub verdict: Verdict,
     pub reasons: Reasons,
-    /// The things that failed, for a check that watches many. A new one is news.
-    pub parts: BTreeSet<String>,
+    /// The things that failed, for a check that watches many.
+    pub parts: Parts,
     /// The number that was judged. It goes to the metrics, and never into the state.
     pub value: Option<f64>,
     /// What was printed. That of a bad reading is kept for `show`, apart from the state.
@@ -143,13 +145,7 @@ impl Reading {
         if reasons.is_empty() && verdict.is_bad() {
             reasons = Reasons::new(["no reason given"]);
         }
-        Self {
-            verdict,
-            reasons,
-            parts: BTreeSet::new(),
-            value: None,
-            output: Transcript::default(),
-        }
+        Self { verdict, reasons, parts: Parts::NONE, value: None, output: Transcript::default() }
     }
 
     pub fn unparseable(reason: impl AsRef<str>) -> Self {

@@ -1,7 +1,7 @@
 //! When a check with `every` need not run. Its verdict stands only while `last_run` and the state
 //! agree on the reading: they are two files, and a crash or a full disk can take either.
 
-use std::collections::{BTreeMap, BTreeSet};
+use std::collections::BTreeMap;
 
 use serde_json::json;
 
@@ -10,7 +10,7 @@ use crate::config::{Check, Config};
 use crate::moment::Moment;
 use crate::os::files;
 use crate::state::{LastRun, Record, Sample, State};
-use crate::verdict::{Reasons, Verdict};
+use crate::verdict::{Parts, Reasons, Verdict};
 
 pub(super) fn verdict_stands(
     check: &Check,
@@ -82,8 +82,8 @@ fn definition(check: &Check) -> String {
     format!("{}-{}", check.source.definition(), check.timeout.as_millis())
 }
 
-fn finding(verdict: Verdict, parts: &BTreeSet<String>) -> String {
-    files::digest(json!([verdict, parts]).to_string().as_bytes())
+fn finding(verdict: Verdict, parts: &Parts) -> String {
+    files::digest(json!([verdict, Vec::from_iter(parts.names())]).to_string().as_bytes())
 }
 
 #[cfg(test)]
@@ -95,12 +95,13 @@ mod tests {
     use crate::environment::Environment;
     use crate::moment::{DAY, HOUR};
     use crate::state::Confirmation;
-    use crate::verdict::Reading;
+    use crate::verdict::{Part, Reading};
 
     const WEEKLY: &str = "[checks.a]\ncommand = 'true'\nevery = '7d'\n";
 
     fn read(verdict: Verdict, parts: &[&str]) -> Observation {
-        let parts = parts.iter().map(ToString::to_string).collect();
+        let parts =
+            parts.iter().map(|name| (name.to_string(), Part::new(verdict, "why"))).collect();
         let reading = Reading { parts, ..Reading::new(verdict, "why") };
         Observation::Read { reading, memo: None, took: Duration::from_millis(3) }
     }

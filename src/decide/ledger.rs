@@ -54,7 +54,7 @@ fn review(state: &State, config: &Config, channel: &Channel, old: &Ledger, now: 
         let name = check.name.to_owned();
         // A part that has mended for good is news if it fails again.
         if let (Some(heard), Some(record)) = (ledger.heard.get_mut(&name), check.record) {
-            heard.trouble.parts.retain(|part| record.trouble().parts.contains(part));
+            heard.trouble.parts.keep_only(&record.trouble().parts);
         }
         if let Some(reason) = check.waiting_news(now) {
             let since = old.unsent.get(&name).map_or(now, |unsent| unsent.since);

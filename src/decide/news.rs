@@ -2,6 +2,8 @@
 
 use std::collections::BTreeMap;
 
+use serde::Serialize;
+
 use super::reason::{self, Comparison, Reason, is_routed, present_trouble};
 use super::retry;
 use crate::channel::{Channel, Kind, News, NewsItem, Trigger};
@@ -9,7 +11,7 @@ use crate::config::Config;
 use crate::moment::Moment;
 use crate::os::files;
 use crate::state::{Heard, Outage, Record, State, Trouble};
-use crate::verdict::{Reasons, Verdict, worst_first};
+use crate::verdict::{Part, Reasons, Verdict, worst_first};
 
 /// News, and what follows from the channel's answer to it.
 #[derive(Default)]
@@ -44,7 +46,7 @@ pub fn due(state: &State, config: &Config, channel: &Channel, now: Moment) -> Op
         due.heard.insert(item.check.clone(), heard);
         match reason {
             Some(reason) => {
-                gist.push((check.name, reason as u8, troubled.map(Record::trouble)));
+                gist.push((check.name, reason as u8, troubled.map(gist_of)));
                 due.news.changes.push(item);
             }
             None => due.news.still.push(item),
@@ -55,6 +57,19 @@ pub fn due(state: &State, config: &Config, channel: &Channel, now: Moment) -> Op
     due.digest = files::digest(&serde_json::to_vec(&gist).unwrap_or_default());
     (!gist.is_empty() && retry::is_time(channel, ledger, &due.digest, now))
         .then(|| with_notes(due, config))
+}
+
+/// What must change for a refused notification to count as a new one. Reasons drift, and do not.
+#[derive(Serialize)]
+struct Gist<'a> {
+    verdict: Verdict,
+    parts: Vec<&'a str>,
+    unchecked: bool,
+}
+
+fn gist_of(record: &Record) -> Gist<'_> {
+    let Trouble { verdict, parts, unchecked } = record.trouble();
+    Gist { verdict: *verdict, parts: parts.names().collect(), unchecked: *unchecked }
 }
 
 fn with_notes(mut due: Due, config: &Config) -> Due {
@@ -174,13 +189,12 @@ fn of_ending(
 
 /// New parts come first, where no channel cuts them off.
 fn reasons(said: &Reasons, present: &Trouble, known: &Trouble, worst: Option<&Outage>) -> Reasons {
-    let new: Vec<&String> = present.parts.difference(&known.parts).collect();
+    let new: Vec<&Part> = present.parts.new_since(&known.parts).collect();
     let (of_new, others): (Vec<&str>, Vec<&str>) =
-        said.iter().partition(|reason| new.iter().any(|part| reason.contains(part.as_str())));
-    // It has mended since, or the check's reasons were cut before it.
-    let unnamed = new.iter().filter(|part| of_new.iter().all(|said| !said.contains(part.as_str())));
-    let unnamed: Vec<String> = unnamed.map(|part| format!("{part} failed")).collect();
+        said.iter().partition(|reason| new.iter().any(|part| part.gave(reason)));
+    // The check's reasons lack a part that has mended since, or that their limit cut off.
+    let unsaid = new.iter().filter(|part| !of_new.iter().any(|reason| part.gave(reason)));
+    let unsaid: Vec<&str> = unsaid.map(|part| part.reason()).collect();
     let earlier = worst.map(|outage| format!("it was {}: {}", outage.worst, outage.cause));
-    let unnamed = unnamed.iter().map(String::as_str);
-    Reasons::new(of_new.into_iter().chain(unnamed).chain(others).chain(earlier.as_deref()))
+    Reasons::new(of_new.into_iter().chain(unsaid).chain(others).chain(earlier.as_deref()))
 }

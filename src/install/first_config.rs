@@ -66,7 +66,7 @@ fn advice_on_failed_units(check: HostCheck, reading: &Reading) -> Option<String>
         HostCheck::SystemUnits => "sudo systemctl",
         HostCheck::Disks | HostCheck::Memory => return None,
     };
-    let units = shlex::try_join(reading.parts.iter().map(String::as_str)).ok()?;
+    let units = shlex::try_join(reading.parts.names()).ok()?;
     Some(format!(
         "\nOf {}, these have failed already: {units}\n  \
          To clear them:  {systemctl} reset-failed {units}\n  \

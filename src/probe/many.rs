@@ -8,7 +8,7 @@ use glob::Pattern;
 use super::attempt::Attempt;
 use crate::environment::expand_tilde;
 use crate::keys::{ConfigError, Key, Section, Takes, values};
-use crate::verdict::{Reading, Verdict};
+use crate::verdict::{Part, Reading, Verdict};
 
 pub const ALL: &str = "*";
 
@@ -44,11 +44,14 @@ pub fn sum_up(
     let Some(verdict) = bad.iter().map(|(_, reading)| reading.verdict).max() else {
         return Reading::with_reasons(Verdict::Ok, if_all_is_well);
     };
-    // Reasons are cut at a limit, and a new part must be named.
-    let known =
-        attempt.record.as_ref().map(|record| record.confirmed().parts.clone()).unwrap_or_default();
-    bad.sort_by_key(|(name, reading)| (known.contains(name), Reverse(reading.verdict)));
+    // Reasons are cut at a limit, so new parts go first for the log to name them.
+    let is_known = |name: &str| {
+        attempt.record.as_ref().is_some_and(|record| record.confirmed().parts.contains(name))
+    };
+    bad.sort_by_key(|(name, reading)| (is_known(name), Reverse(reading.verdict)));
     let reasons = bad.iter().map(|(_, reading)| reading.reasons.to_string());
     let reading = Reading::with_reasons(verdict, reasons);
-    Reading { parts: bad.into_iter().map(|(name, _)| name).collect(), ..reading }
+    let parts =
+        bad.into_iter().map(|(name, it)| (name, Part::new(it.verdict, &it.reasons.to_string())));
+    Reading { parts: parts.collect(), ..reading }
 }

@@ -44,7 +44,7 @@ pub fn sync(state: &mut State, enabled: bool, holds_slot: bool, now: Moment) -> 
 /// Whether an item that lists `shown` needs no rewrite. Reasons drift, and do not count.
 pub(super) fn says_the_same(shown: &EscalatedChecks, wanted: &EscalatedChecks) -> bool {
     let same = |a: &EscalatedCheck, b: &EscalatedCheck| {
-        (a.verdict, a.flapping, &a.parts) == (b.verdict, b.flapping, &b.parts)
+        (a.verdict, a.flapping) == (b.verdict, b.flapping) && a.parts.is_same_as(&b.parts)
     };
     shown.keys().eq(wanted.keys()) && shown.values().zip(wanted.values()).all(|(a, b)| same(a, b))
 }
@@ -54,7 +54,7 @@ pub(super) fn has_worsened(escalation: &Escalation) -> bool {
     escalation.checks.iter().any(|(name, now)| {
         let then = escalation.shown.as_ref().and_then(|shown| shown.get(name));
         then.is_none_or(|then| {
-            now.verdict.rank() > then.verdict.rank() || !now.parts.is_subset(&then.parts)
+            now.verdict.rank() > then.verdict.rank() || now.parts.is_worse_than(&then.parts)
         })
     })
 }

@@ -6,7 +6,8 @@ use anyhow::Context;
 use serde::{Deserialize, Serialize};
 
 use super::folder::{Folder, SLOT_CLAIM, Saved};
-use super::{Document, EscalatedChecks, Stored, Version};
+use super::versioned::Migration;
+use super::{Document, EscalatedChecks, Stored, Version, migration};
 use crate::moment::Moment;
 
 /// Spilled over a record that a read-only folder will not let go of.
@@ -15,7 +16,7 @@ const TOMBSTONE: &[u8] = b"released\n";
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 #[cfg_attr(test, derive(schemars::JsonSchema))]
 pub struct SlotClaim {
-    pub version: Version<1>,
+    pub version: Version<2>,
     /// The slot, past any symlinks.
     pub file: PathBuf,
     pub since: Moment,
@@ -56,7 +57,9 @@ impl Bytes {
     }
 }
 
-impl Document for SlotClaim {}
+impl Document for SlotClaim {
+    const MIGRATIONS: &[Migration] = &[migration::to_v3::slot_claim];
+}
 
 impl SlotClaim {
     pub fn read(folder: &Folder) -> anyhow::Result<Stored<Self>> {

@@ -1,11 +1,11 @@
 //! What the attention item should list, and how that stands with the slot.
 
-use std::collections::{BTreeMap, BTreeSet};
+use std::collections::BTreeMap;
 
 use serde::{Deserialize, Serialize};
 
 use crate::moment::Moment;
-use crate::verdict::{Reasons, Verdict};
+use crate::verdict::{Parts, Reasons, Verdict};
 
 /// Lasts from the first escalated check to the last one's recovery.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -29,7 +29,7 @@ pub type EscalatedChecks = BTreeMap<String, EscalatedCheck>;
 pub struct EscalatedCheck {
     pub verdict: Verdict,
     pub flapping: bool,
-    pub parts: BTreeSet<String>,
+    pub parts: Parts,
     pub since: Moment,
     pub reasons: Reasons,
 }

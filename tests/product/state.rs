@@ -144,9 +144,9 @@ fn a_newer_state_is_never_overwritten_and_the_user_is_told_once() {
 #[test]
 fn a_newer_claim_is_never_overwritten() {
     let host = Host::with("escalate_after = 1", "");
-    host.write(&in_state("attention_owned"), r#"{"version": 2}"#).says("a", DOWN);
+    host.write(&in_state("attention_owned"), r#"{"version": 99}"#).says("a", DOWN);
     assert_has(host.call(&["run"]).exits(4).stderr, "from a newer trackt-health");
-    assert_eq!(host.read(&in_state("attention_owned")), r#"{"version": 2}"#);
+    assert_eq!(host.read(&in_state("attention_owned")), r#"{"version": 99}"#);
 }
 
 #[test]

@@ -131,7 +131,7 @@ impl Expected {
                     self.pending = agreeing;
                     return false;
                 }
-                let parts: BTreeSet<String> = reading.parts.iter().cloned().collect();
+                let parts: BTreeSet<String> = reading.parts.names().map(Into::into).collect();
                 let is_transition = reading.verdict != self.verdict
                     || self.is_unchecked
                     || !parts.is_subset(&self.parts);

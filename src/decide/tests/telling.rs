@@ -129,3 +129,30 @@ fn a_run_hook_that_keeps_failing_becomes_a_fault_and_is_still_called_on_every_ru
     assert_eq!(world.attempts_on("notify.alive").count(), 30);
     assert_eq!(world.mends("notify.alive").run(2).transitions("notify.alive"), 2);
 }
+
+#[test]
+fn a_new_part_comes_first_with_its_own_reason() {
+    let full = |name: &'static str| (name, format!("{name} is full"));
+    let mut world = World::new("");
+    world.set("a", parts_saying(vec![full("/srv")])).run(1);
+    // The old part's reason has the new part's name in it.
+    world.set("a", parts_saying(vec![full("/srv"), full("/")])).run(1);
+    assert_has(&world.last(HOOK).text, "a is DOWN: / is full; /srv is full");
+
+    let endless = ("/srv", "x".repeat(3000));
+    world.set("a", parts_saying(vec![endless, full("/"), full("/var")])).run(1);
+    assert_has(&world.last(HOOK).text, "a is DOWN: /var is full; xxx");
+}
+
+#[test]
+fn new_words_of_a_part_are_neither_notified_nor_a_cause_to_retry_sooner() {
+    let mut world = World::new("");
+    world.breaks(HOOK);
+    for run in 0..RUNS_A_DAY {
+        world.set("a", parts_saying(vec![("/", format!("/ has {run} MB left"))])).run(1);
+    }
+    assert_eq!((world.told(TOAST).len(), world.attempts_on(HOOK).count()), (1, 13 + 22));
+    // Nor have they used up the budget, which would make a flapping of the third outage.
+    world.sees(&[Ok, Down]).sees(&[Down; 30]).sees(&[Ok, Down]);
+    assert_eq!(world.told(TOAST).last(), Some(&(Bad, Down)));
+}

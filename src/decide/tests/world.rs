@@ -11,8 +11,8 @@ use crate::environment::Environment;
 use crate::journal::Event;
 pub use crate::moment::{DAY, HOUR, MINUTE, Moment};
 use crate::state::{LastRun, RunStamp, State};
-use crate::verdict::Reading;
 pub use crate::verdict::Verdict::{self, Degraded, Down, Ok, Unparseable};
+use crate::verdict::{Part, Reading};
 
 pub const TOAST: &str = "toast";
 pub const HOOK: &str = "notify.hook";
@@ -255,8 +255,13 @@ pub fn reads(verdict: Verdict) -> Observation {
 }
 
 pub fn parts_failed(parts: &[&str]) -> Observation {
-    let reading = Reading::with_reasons(Down, parts.iter().map(|part| format!("{part} failed")));
-    Reading { parts: parts.iter().map(|&part| part.to_owned()).collect(), ..reading }.into()
+    parts_saying(parts.iter().map(|&name| (name, format!("{name} failed"))).collect())
+}
+
+pub fn parts_saying(parts: Vec<(&str, String)>) -> Observation {
+    let reading = Reading::with_reasons(Down, parts.iter().map(|(_, reason)| reason));
+    let parts = parts.iter().map(|(name, reason)| (name.to_string(), Part::new(Down, reason)));
+    Reading { parts: parts.collect(), ..reading }.into()
 }
 
 pub fn skipped() -> Observation {

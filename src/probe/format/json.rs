@@ -9,7 +9,7 @@ use serde_json::Value;
 
 use super::ending::Ending;
 use crate::keys::{ConfigError, Key, Section, Takes, values};
-use crate::verdict::{Reading, Verdict};
+use crate::verdict::{Part, Reading, Verdict};
 use crate::{redact, text};
 
 pub(super) const QUOTE_LIMIT: usize = 120;
@@ -116,10 +116,16 @@ impl Failed {
     }
 
     fn reading(&self) -> Option<Reading> {
-        let worst_first = || self.0.values().rev().flatten();
-        let reasons = worst_first().map(|(_, reason)| reason);
+        let worst_first = || self.0.iter().rev();
+        let reasons = worst_first().flat_map(|(_, items)| items).map(|(_, reason)| reason);
+        let parts = worst_first().flat_map(|(&verdict, items)| {
+            let part = move |(name, reason): &(Option<String>, String)| {
+                Some((name.clone()?, Part::new(verdict, reason)))
+            };
+            items.iter().filter_map(part)
+        });
         Some(Reading {
-            parts: worst_first().filter_map(|(name, _)| name.clone()).collect(),
+            parts: parts.collect(),
             ..Reading::with_reasons(*self.0.keys().last()?, reasons)
         })
     }

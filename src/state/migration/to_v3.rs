@@ -1,12 +1,43 @@
-//! From version 2 to version 3, in which a check's fields are grouped into named states.
+//! From version 2 to version 3, in which a check's fields are grouped into named states,
+//! and each part has a verdict and a reason.
 
-use anyhow::Context;
 use serde_json::{Value, json};
 
 pub fn state(state: &mut Value) -> anyhow::Result<()> {
-    let checks = state["checks"].as_object_mut().context("`checks` is no object")?;
-    checks.values_mut().for_each(|old| *old = record(old));
+    values_at(state, "/checks").for_each(|old| *old = record(old));
+    for ledger in values_at(state, "/ledgers") {
+        values_at(ledger, "/heard").filter_map(|it| it.get_mut("trouble")).for_each(widen_parts);
+    }
+    values_at(state, "/escalation/checks").for_each(widen_parts);
+    values_at(state, "/escalation/shown").for_each(widen_parts);
+    let outcomes = values_at(state, "/escalation/outcomes");
+    outcomes.filter_map(|outcome| outcome.get_mut("raised")).for_each(widen_parts);
     Ok(())
+}
+
+/// `attention_owned` has parts too, and went to its version 2 for them.
+pub fn slot_claim(claim: &mut Value) -> anyhow::Result<()> {
+    values_at(claim, "/checks").for_each(widen_parts);
+    Ok(())
+}
+
+fn values_at<'a>(value: &'a mut Value, pointer: &str) -> impl Iterator<Item = &'a mut Value> {
+    let object = value.pointer_mut(pointer).and_then(Value::as_object_mut);
+    object.into_iter().flat_map(|object| object.values_mut())
+}
+
+/// Only the parts' names were stored. Until the next reading, each has its check's verdict.
+fn widen_parts(trouble: &mut Value) {
+    let Some(names) = trouble["parts"].as_array() else { return };
+    let part = |name| json!({"verdict": trouble["verdict"], "reason": format!("{name} failed")});
+    let parts = names.iter().filter_map(Value::as_str).map(|name| (name, part(name))).collect();
+    trouble["parts"] = parts;
+}
+
+fn trouble(verdict: &Value, parts: &Value, unchecked: bool) -> Value {
+    let mut trouble = json!({"verdict": verdict, "parts": parts, "unchecked": unchecked});
+    widen_parts(&mut trouble);
+    trouble
 }
 
 fn record(old: &Value) -> Value {
@@ -35,18 +66,18 @@ fn status(old: &Value) -> Value {
     if old["verdict"] == "OK" {
         return json!(if old["basis"] == "nothing" { "unknown" } else { "ok" });
     }
-    let unchecked = old["basis"] == "skipping";
-    let trouble = json!({"verdict": old["verdict"], "parts": old["parts"], "unchecked": unchecked});
+    let trouble = trouble(&old["verdict"], &old["parts"], old["basis"] == "skipping");
     json!({"bad": {"trouble": trouble, "reasons": old["reasons"], "streak": old["streak"]}})
 }
 
 fn episode(old: &Value) -> Value {
-    let (spell, trouble) = (&old["spell"], &old["trouble"]);
-    let covers = json!({"verdict": old["acked"], "parts": trouble["parts"], "unchecked": trouble["unchecked"]});
-    let ack = old["acked"].is_string().then(|| json!({"covers": covers}));
-    let alert = json!({"trouble": trouble, "escalated": old["escalated"], "ack": ack});
+    let (spell, counted) = (&old["spell"], &old["trouble"]);
+    let at = |verdict| trouble(verdict, &counted["parts"], counted["unchecked"] == true);
+    let ack = old["acked"].is_string().then(|| json!({"covers": at(&old["acked"])}));
+    let alert =
+        json!({"trouble": at(&counted["verdict"]), "escalated": old["escalated"], "ack": ack});
     let phase = match &old["flapping"] {
-        Value::Null if trouble["verdict"] == "OK" => json!("recovered"),
+        Value::Null if counted["verdict"] == "OK" => json!("recovered"),
         Value::Null => json!({"firing": alert}),
         flapping => json!({"flapping": {"alert": alert, "flapping": flapping}}),
     };

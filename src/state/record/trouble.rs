@@ -1,17 +1,15 @@
 //! How bad a check is, in a form that can be compared.
 
-use std::collections::BTreeSet;
-
 use serde::{Deserialize, Serialize};
 
-use crate::verdict::Verdict;
+use crate::verdict::{Parts, Verdict};
 
 /// The default is no trouble at all.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 #[cfg_attr(test, derive(schemars::JsonSchema))]
 pub struct Trouble {
     pub verdict: Verdict,
-    pub parts: BTreeSet<String>,
+    pub parts: Parts,
     /// All that is wrong is that the check has been skipped for a day.
     pub unchecked: bool,
 }
@@ -19,13 +17,19 @@ pub struct Trouble {
 impl Trouble {
     pub fn none() -> &'static Self {
         static NONE: Trouble =
-            Trouble { verdict: Verdict::Ok, parts: BTreeSet::new(), unchecked: false };
+            Trouble { verdict: Verdict::Ok, parts: Parts::NONE, unchecked: false };
         &NONE
     }
 
     /// A higher rank, one more broken part, or a real cause where there was only a lack of runs.
     pub fn is_worse_than(&self, other: &Self) -> bool {
-        self.is_graver_than(other) || !self.parts.is_subset(&other.parts)
+        self.is_graver_than(other) || self.parts.is_worse_than(&other.parts)
+    }
+
+    /// Whether the two differ at most in the words of their parts.
+    pub fn is_same_as(&self, other: &Self) -> bool {
+        (self.verdict, self.unchecked) == (other.verdict, other.unchecked)
+            && self.parts.is_same_as(&other.parts)
     }
 
     /// As [`Self::is_worse_than`], leaving the parts aside.

@@ -141,7 +141,7 @@ fn with_each_the_worst_item_counts() {
     let output = format!("{db}\n{web}");
     assert_eq!(reading("verdict = '/Health'", &output, 0), "OK: ");
     let output = crate::probe::format::Output::of(output.as_bytes(), 0);
-    assert_eq!(format_of(keys).unwrap().judge(&output).parts, ["db".to_owned()].into());
+    assert!(format_of(keys).unwrap().judge(&output).parts.names().eq(["db"]));
 }
 
 #[test]

@@ -178,12 +178,12 @@ impl Episode {
         let is_worse = seen.is_worse_than(self.trouble());
         self.phase = match (std::mem::take(&mut self.phase), is_worse) {
             (Phase::Recovered, false) => Phase::Recovered,
-            (Phase::Recovered, true) => self.worsen(Alert::default(), None, seen, step),
-            (Phase::Firing(alert), true) => self.worsen(alert, None, seen, step),
+            (Phase::Recovered, true) => self.worsen(Alert::default(), None, &seen, step),
+            (Phase::Firing(alert), true) => self.worsen(alert, None, &seen, step),
             (Phase::Firing(alert), false) if step.confirmed.is_bad() => self.ease(alert, step),
             (Phase::Firing(alert), false) => self.recover(alert, step),
             (Phase::Flapping { alert, flapping }, true) => {
-                self.worsen(alert, Some(flapping), seen, step)
+                self.worsen(alert, Some(flapping), &seen, step)
             }
             (Phase::Flapping { alert, flapping }, false) => self.settle(alert, flapping, step),
         };
@@ -191,6 +191,7 @@ impl Episode {
             alert.trouble.verdict = self.worst;
         }
         if let Some(alert) = self.alert_mut() {
+            alert.trouble.parts.update(&seen.parts);
             alert.ack = alert.ack.take().and_then(|ack| ack.following(&alert.trouble));
         }
     }
@@ -199,7 +200,7 @@ impl Episode {
         &mut self,
         mut alert: Alert,
         mut flapping: Option<Flapping>,
-        seen: Trouble,
+        seen: &Trouble,
         step: &Step<'_>,
     ) -> Phase {
         // A new part alone is outside the bound, so it is free and begins no flapping.
@@ -210,7 +211,6 @@ impl Episode {
             (alert.trouble.verdict, alert.trouble.unchecked) = (seen.verdict, seen.unchecked);
             self.budget.spend(step.run.at);
         }
-        alert.trouble.parts.extend(seen.parts);
         match flapping {
             Some(flapping) => Phase::Flapping { alert, flapping },
             None => Phase::Firing(alert),
@@ -223,7 +223,7 @@ impl Episode {
         let has_lasted = now.apart(step.confirmed.since()) >= EASING_TAKES;
         let counted = if has_lasted { confirmed } else { &alert.trouble };
         let eased = Trouble { parts: confirmed.parts.clone(), ..*counted };
-        if eased != alert.trouble && self.budget.allows(Reserve::AfterEasing, now) {
+        if !eased.is_same_as(&alert.trouble) && self.budget.allows(Reserve::AfterEasing, now) {
             alert.trouble = eased;
             self.budget.spend(now);
         }
