@@ -13,6 +13,7 @@ pub mod toast;
 use std::thread;
 use std::time::{Duration, Instant};
 
+use log::debug;
 pub use message::Message;
 pub use news::{Kind, News, NewsItem};
 use routing::Routing;
@@ -98,7 +99,15 @@ impl Channel {
             Transport::Command(hook) => hook.call(message, self.on, &env.home, deadline),
             Transport::Push(push) => push.send(message, self.on, deadline),
         });
-        sent.unwrap_or_else(|panic| Receipt::failed(format!("sending it panicked: {panic}")))
+        let receipt =
+            sent.unwrap_or_else(|panic| Receipt::failed(format!("sending it panicked: {panic}")));
+        match &receipt {
+            Receipt::Accepted(_) => debug!("{}: accepted \"{}\"", self.id, message.title),
+            Receipt::NoDesktop => debug!("{}: not shown, because there is no desktop", self.id),
+            // Not the detail: under the timer, these lines are stored in the system's journal.
+            Receipt::Failed { cause, .. } => debug!("{}: failed: {cause}", self.id),
+        }
+        receipt
     }
 }
 

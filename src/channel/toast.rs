@@ -11,6 +11,7 @@ use zbus::names::{OwnedUniqueName, WellKnownName};
 use super::message::Message;
 use super::news::{Kind, News};
 use super::{Receipt, banner};
+use crate::debug::OrLog;
 use crate::environment::Environment;
 use crate::os::display::Displays;
 use crate::os::task::{NoResult, Task};
@@ -105,7 +106,8 @@ impl Server {
     fn close(&self, toast: &ToastId) {
         if toast.bus == self.bus && toast.server == self.owner.as_str() {
             // Some servers answer with an error if a person has closed it already.
-            let _ = zbus::block_on(self.proxy.close_notification(toast.id));
+            zbus::block_on(self.proxy.close_notification(toast.id))
+                .or_log("close the earlier toast");
         }
     }
 

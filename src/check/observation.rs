@@ -1,8 +1,10 @@
 //! What observing starts from, and what it finds for each check.
 
 use std::collections::BTreeMap;
+use std::fmt;
 use std::time::Duration;
 
+use crate::debug::OrLog;
 use crate::state::folder::Folder;
 use crate::state::{self, LastRun, Memo, State};
 use crate::verdict::Reading;
@@ -18,7 +20,8 @@ pub struct Past {
 
 impl Past {
     pub fn read(folder: &Folder) -> Self {
-        let (last_run, stored) = (LastRun::read(folder), state::peek(folder).ok());
+        let (last_run, stored) =
+            (LastRun::read(folder), state::peek(folder).or_log("read the state"));
         let is_fallback = stored.is_none();
         let state = stored.or_else(|| state::peek_stand_in(folder)).unwrap_or_default();
         Self { state, last_run, is_fallback }
@@ -64,6 +67,22 @@ impl Observation {
         match self {
             Self::Read { reading, .. } => Some(reading),
             Self::Awaited { .. } | Self::NotDue | Self::Paused | Self::Skipped { .. } => None,
+        }
+    }
+}
+
+impl fmt::Display for Observation {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match self {
+            Self::Read { reading, took, .. } => {
+                write!(f, "{} in {} ms: {}", reading.verdict, took.as_millis(), reading.reasons)
+            }
+            Self::Awaited { why, .. } => write!(f, "has no verdict yet: {why}"),
+            Self::NotDue => write!(f, "not run: it is not due, so its stored verdict stands"),
+            Self::Paused => write!(f, "not run: it is in a window of its `pause`"),
+            Self::Skipped { behind } => {
+                write!(f, "not run: it is `after` {}, which did not pass", behind.join(" and "))
+            }
         }
     }
 }

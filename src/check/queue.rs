@@ -34,6 +34,7 @@ impl<'a> Queue<'a> {
     }
 
     pub fn record(&mut self, name: &str, observation: Observation) {
+        log::debug!("check {name}: {observation}");
         self.observations.insert(name.to_owned(), observation);
         let now = Instant::now();
         for check in self.behind.remove(name).unwrap_or_default() {

@@ -48,6 +48,9 @@ struct Running {
 
 /// Gives an observation of each selected check, and of each of their gates.
 pub fn observe(config: &Config, selection: &Selection, past: &Past, now: Moment) -> Observations {
+    for check in &config.switched_off {
+        log::debug!("check {}: not run: it has `enabled = false`", check.name);
+    }
     let mut observations = observe_within(&Scheduler { config, selection, past, now }, RUN_LIMIT);
     if past.is_fallback {
         // The probes ran without their stored memos, so their new ones must not replace those. A
@@ -180,6 +183,7 @@ impl Scheduler<'_> {
         whole_run: Deadline,
         answers: &Sender<Answer>,
     ) -> io::Result<Started> {
+        log::debug!("check {}: starts, because {}", check.name, self.why_due(check));
         let at = Instant::now();
         let own = Deadline::Own { at: at + check.timeout, timeout: check.timeout };
         let deadline = std::cmp::min_by_key(own, whole_run, |deadline| deadline.at());
@@ -197,6 +201,14 @@ impl Scheduler<'_> {
             let _ = answers.send((attempt.name, observation));
         })?;
         Ok(Started { at, deadline, abandon_at: deadline.at() + check.source.probe.time_to_end() })
+    }
+
+    fn why_due(&self, check: &Check) -> &'static str {
+        match (self.selection, check.every) {
+            (Selection::Due, None) => "it has no `every`",
+            (Selection::Due, Some(_)) => "no settled reading of its present keys is within `every`",
+            _ => "this command asks for it",
+        }
     }
 
     fn clock_jumped(&self) -> bool {

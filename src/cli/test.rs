@@ -9,6 +9,7 @@ use super::terminal::{self, BAD, DIM, GOOD, paint, say};
 use super::{Exit, config_in_effect, exit_if};
 use crate::config::Config;
 use crate::config::edit::CHANNELS;
+use crate::debug::OrLog;
 use crate::decide::ledger;
 use crate::environment::Environment;
 use crate::journal::Event;
@@ -75,10 +76,11 @@ fn retry_those_that_work(
     let tried = channels.iter().zip(outcomes);
     let working = tried.filter(|(_, outcome)| matches!(outcome, Outcome::Accepted));
     // A state that takes no writes is told as a fault of its own.
-    let _ = tick::edit_state(env, config, |journal| {
+    tick::edit_state(env, config, |journal| {
         working.for_each(|(channel, _)| ledger::retry_at_once(journal.state(), channel));
         Ok(())
-    });
+    })
+    .or_log("make the working channels due for a retry");
 }
 
 fn say_how(timer: Option<&Timer>) {

@@ -4,6 +4,7 @@ use std::path::Path;
 use std::time::Duration;
 
 use super::Progress;
+use crate::debug::OrLog;
 use crate::environment::Environment;
 use crate::os::account::{self, Account};
 use crate::os::files::is_same_file;
@@ -42,7 +43,10 @@ pub(super) fn await_manager(env: &Environment) -> Option<Manager> {
 pub(super) fn note_as_ours(env: &Environment, say: Progress<'_>) {
     // Without the mark, uninstall leaves lingering on, which does no harm.
     let folder = Folder::new(env);
-    let _ = folder.locks.changing_state(|| folder.save(LINGER_MARK, b""));
+    folder
+        .locks
+        .changing_state(|| folder.save(LINGER_MARK, b""))
+        .or_log("record that we turned lingering on");
     say("You have no desktop here, so lingering is now on: the timer runs while you are logged \
          out."
         .to_owned());
@@ -52,7 +56,7 @@ pub(super) fn note_as_ours(env: &Environment, say: Progress<'_>) {
 pub(super) fn undo(env: &Environment, say: Progress<'_>) {
     let folder = Folder::new(env);
     if folder.file(LINGER_MARK).exists() && logind::set_lingering("disable-linger").is_ok() {
-        let _ = folder.remove(LINGER_MARK);
+        folder.remove(LINGER_MARK).or_log("remove the record of lingering");
         say("Turned lingering off again. If other services of yours need it: loginctl \
          enable-linger"
             .to_owned());

@@ -2,6 +2,7 @@
 
 use super::{Progress, drop_in, linger, program, units};
 use crate::config::TimerSettings;
+use crate::debug::OrLog;
 use crate::environment::Environment;
 use crate::service::systemd::Manager;
 use crate::service::units::{CHECK_SERVICE, SERVICE, TIMER, usual_folder};
@@ -27,19 +28,21 @@ pub fn uninstall(shell: &Environment, say: Progress<'_>) -> anyhow::Result<()> {
         // A service whose settings are broken must still come off.
         watches.splice(..0, timer::environment(shell, manager));
         // A unit that was never installed cannot be stopped, and need not be.
-        let _ = manager.systemctl(&["stop", TIMER, SERVICE]);
-        let _ = manager.systemctl(&[
-            "stop",
-            &CHECK_SERVICE.replace('@', "@*"),
-            &format!("{}*", request::PREFIX),
-        ]);
+        manager.systemctl(&["stop", TIMER, SERVICE]).or_log("stop the timer");
+        manager
+            .systemctl(&[
+                "stop",
+                &CHECK_SERVICE.replace('@', "@*"),
+                &format!("{}*", request::PREFIX),
+            ])
+            .or_log("stop the helper units");
     }
 
     watches.iter().try_for_each(|env| release_slot(env, say))?;
     unit_folders.iter().try_for_each(|folder| units::uninstall(folder, say))?;
     if let Some(manager) = &manager {
         manager.systemctl(&["daemon-reload"])?;
-        let _ = manager.systemctl(&["reset-failed", SERVICE]);
+        manager.systemctl(&["reset-failed", SERVICE]).or_log("reset the service's failure");
     }
     TimerSettings::remove(&shell.home)?;
     program::uninstall(shell, say)?;

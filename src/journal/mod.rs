@@ -12,6 +12,7 @@ use append::append_missing;
 pub use append::append_to_attention_log;
 pub use event::Event;
 
+use crate::debug::OrLog;
 use crate::moment::Moment;
 use crate::os::timed_files;
 use crate::state::folder::{ALERTS_LOG, Folder, HISTORY};
@@ -54,6 +55,9 @@ impl<'a> Journal<'a> {
     pub fn add(&mut self, events: impl IntoIterator<Item = Event>) {
         for event in events {
             let (file, entry) = wording::entry(&event, self.now);
+            if file == LogFile::AlertsLog {
+                log::debug!("{ALERTS_LOG}: {entry}");
+            }
             let path = self.path_of(file);
             let backlog = self.state().backlogs.entry(file).or_insert_with(|| begin(file, &path));
             backlog.entries.push(entry);
@@ -112,7 +116,7 @@ fn begin(file: LogFile, path: &Path) -> Backlog {
     } else {
         if length(path).is_ok_and(|length| length >= ROTATE_AT) {
             // If this fails the file grows on, which loses nothing.
-            let _ = append::rotate(path);
+            append::rotate(path).or_log("rotate a log");
         }
         length(path)
     };

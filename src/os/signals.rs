@@ -7,6 +7,8 @@ use std::{io, thread};
 use signal_hook::consts::{SIGHUP, SIGINT, SIGTERM, SIGXFSZ};
 use signal_hook::iterator::Signals;
 
+use crate::debug::OrLog;
+
 /// Has SIGTERM, SIGHUP or Ctrl-C call `end`, which must end the process. Only the first call counts.
 pub fn on_termination(end: impl FnOnce() + Send + 'static) {
     static HANDLER: Once = Once::new();
@@ -30,5 +32,5 @@ pub fn survive_file_size_limit() {
 
 /// Gives `signal` a handler that does nothing. Unlike ignoring it, no child inherits that.
 pub fn survive(signal: c_int) {
-    let _ = signal_hook::flag::register(signal, Arc::default());
+    signal_hook::flag::register(signal, Arc::default()).or_log("catch a signal");
 }

@@ -9,6 +9,7 @@ use serde_json::{Map, Value};
 use super::history::{self, Incident};
 use super::overview::{self, CheckStatus};
 use crate::config::{Definition, Loaded};
+use crate::debug::OrLog;
 use crate::environment::Environment;
 use crate::moment::{DAY, Moment};
 use crate::redact;
@@ -58,7 +59,8 @@ pub fn gather(
     }
     // A history that cannot be read must not keep the rest from a person.
     let history = history::gather(&folder, config, INCIDENTS_WITHIN, now);
-    let mut incidents = history.map(|history| history.incidents).unwrap_or_default();
+    let mut incidents =
+        history.or_log("read the history").map(|history| history.incidents).unwrap_or_default();
     incidents.retain(|incident| incident.check == name);
     incidents.drain(..incidents.len().saturating_sub(LAST_INCIDENTS));
     for incident in &mut incidents {

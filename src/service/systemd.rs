@@ -11,6 +11,7 @@ use serde::Deserialize;
 
 use super::unit_file;
 use super::units::{SERVICE, TIMER};
+use crate::debug::OrLog;
 use crate::environment::{Environment, usual_session_folder};
 use crate::moment::{MINUTE, Moment};
 use crate::os::command::{self, PastLimit, Termination};
@@ -38,7 +39,10 @@ impl Manager {
     fn at(session_folder: PathBuf, home: &Path) -> Option<Self> {
         let mut manager = Self { session_folder, variables: BTreeMap::new() };
         // An unusual value is quoted as $'…'.
-        let listing = manager.systemctl(&["show-environment"]).ok()?.replace("=$'", "='");
+        let listing = manager
+            .systemctl(&["show-environment"])
+            .or_log("ask the user manager")?
+            .replace("=$'", "='");
         manager.variables.extend(listing.lines().flat_map(unit_file::assignments));
         is_same_file(Path::new(manager.variables.get("HOME")?), home).then_some(manager)
     }

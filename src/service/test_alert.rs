@@ -9,6 +9,7 @@ use super::request::Request;
 use super::timer::Timer;
 use crate::channel::Receipt;
 use crate::channel::message::Message;
+use crate::debug::OrLog;
 use crate::environment::Environment;
 use crate::os::command::TIME_TO_DIE;
 use crate::state::ChannelId;
@@ -58,7 +59,7 @@ impl Request for TryChannel {
 
     fn answer(&self, env: &Environment) -> Outcome {
         // The hook's orphans become our children, so that we learn what happens to them.
-        let _ = set_child_subreaper(Some(getpid()));
+        set_child_subreaper(Some(getpid())).or_log("adopt the hook's children");
         match deliver(env, &self.channel) {
             Outcome::Accepted if self.cuts_an_orphan_short() => {
                 Outcome::Failed(UNFINISHED.to_owned())

@@ -7,6 +7,7 @@ use super::request::Request;
 use super::systemd::Manager;
 use super::units::SERVICE;
 use crate::config::{self, TimerSettings};
+use crate::debug::OrLog;
 use crate::environment::{Environment, Paths};
 
 /// Which files does a run use?
@@ -68,7 +69,7 @@ impl Timer {
         }
         let of_timer = environment(shell, &self.0).ok()?;
         // If this fails, the next run records the same.
-        let _ = config::record_as_timers(&of_timer);
+        config::record_as_timers(&of_timer).or_log("record which files the timer uses");
         Some(TimerSettings::of(&of_timer))
     }
 }

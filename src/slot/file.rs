@@ -88,6 +88,7 @@ impl<'a> AttentionFile<'a> {
     }
 
     pub fn carry_out(&mut self, step: Step, store: &mut Store<'_>) -> anyhow::Result<()> {
+        log::debug!("attention file: next step is {step:?}");
         let claim = match (step, &self.claim) {
             (Step::Take | Step::Rewrite, _) => Some(self.write_item(store)?),
             (Step::Reclaim, _) => Some(self.reclaim(store)?),

@@ -6,6 +6,7 @@ use std::time::Duration;
 
 use super::staging::{staged_name, staging_dir};
 use super::{SLOT_LIMIT, Settings};
+use crate::debug::OrLog;
 use crate::journal;
 use crate::moment::Moment;
 use crate::os::{files, timed_files};
@@ -33,7 +34,8 @@ pub(super) fn sweep(
         for file in kept {
             inspect(file, mount, folder, settings, now)?;
         }
-        let _ = timed_files::with_file(mount, move |_| fs_err::remove_dir(place));
+        timed_files::with_file(mount, move |_| fs_err::remove_dir(place))
+            .or_log("remove a folder of displaced files");
     }
     Ok(())
 }

@@ -14,6 +14,7 @@ use fs_err::os::unix::fs::OpenOptionsExt;
 pub use super::locks::job_lock;
 use super::locks::{self, Locks};
 use super::runtime::{READ_LIMIT, Runtime};
+use crate::debug::OrLog;
 use crate::environment::Environment;
 use crate::os::files::{self, Durability, PRIVATE};
 
@@ -157,7 +158,7 @@ impl Folder {
             write()
         };
         attempt().or_else(|_| {
-            let _ = fs_err::remove_file(self.file(RESERVE));
+            fs_err::remove_file(self.file(RESERVE)).or_log("free the reserve");
             attempt()
         })
     }
@@ -171,7 +172,8 @@ impl Folder {
                 &path,
                 OpenOptions::new().append(true).create(true).mode(PRIVATE),
             );
-            let _ = file.and_then(|mut file| file.write_all(&vec![0; missing as usize]));
+            file.and_then(|mut file| file.write_all(&vec![0; missing as usize]))
+                .or_log("refill the reserve");
         }
     }
 
@@ -195,7 +197,8 @@ impl Folder {
         if let Some(mode) =
             files::mode_of(&self.path).filter(|mode| mode & STICKY == 0 && mode & 0o077 != 0)
         {
-            let _ = fs_err::set_permissions(&self.path, PermissionsExt::from_mode(mode & !0o077));
+            fs_err::set_permissions(&self.path, PermissionsExt::from_mode(mode & !0o077))
+                .or_log("make the state folder private");
         }
     }
 

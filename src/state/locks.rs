@@ -23,6 +23,7 @@ use super::ChannelId;
 use super::folder::{SLOT_CLAIM, STAND_IN, STATE};
 use super::run_start::RunStart;
 use super::runtime::Runtime;
+use crate::debug::OrLog;
 use crate::moment::{MINUTE, span};
 use crate::os::clock;
 use crate::os::files::{self, PRIVATE};
@@ -71,9 +72,12 @@ impl Locks {
         if is_taken(&held) {
             return self.break_if_overdue(&path).then(work);
         }
-        self.known().run = RunStart::At(clock::awake()).write(&path).ok().map(|()| path.clone());
+        self.known().run = RunStart::At(clock::awake())
+            .write(&path)
+            .or_log("record the run's start")
+            .map(|()| path.clone());
         let result = work();
-        let _ = RunStart::Unknown.write(&path);
+        RunStart::Unknown.write(&path).or_log("record the run's end");
         Some(result)
     }
 
@@ -156,8 +160,10 @@ impl Locks {
         for name in [STATE, STAND_IN, SLOT_CLAIM] {
             let staged = files::staged(&self.folder.join(name));
             // Where we cannot delete the file, the old holder cannot rename it either.
-            let _ = self.runtime.remove(&files::name_of(&staged));
-            let _ = fs_err::remove_file(staged);
+            self.runtime
+                .remove(&files::name_of(&staged))
+                .or_log("remove a stopped run's staged file");
+            fs_err::remove_file(staged).or_log("remove a stopped run's staged file");
         }
     }
 
@@ -168,7 +174,7 @@ impl Locks {
             RunStart::Broken => true,
             RunStart::Unknown => {
                 // The holder recorded no start, so its time counts from now.
-                let _ = RunStart::At(clock::awake()).write(path);
+                RunStart::At(clock::awake()).write(path).or_log("record the run's start");
                 false
             }
         };
@@ -179,7 +185,7 @@ impl Locks {
         if !is_overdue() {
             return false;
         }
-        let _ = RunStart::Broken.write(path);
+        RunStart::Broken.write(path).or_log("mark the run's lock as broken");
         self.known().stuck_run = Some(format!(
             "an earlier run is stopped or stuck, and has held its lock for over {}: resume it with \
              `fg`, or end it with `fuser -k {}`",

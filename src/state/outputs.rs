@@ -7,6 +7,7 @@ use std::path::PathBuf;
 
 use super::State;
 use super::folder::Folder;
+use crate::debug::OrLog;
 use crate::os::files::{self, Durability, MIB, PRIVATE};
 use crate::transcript::Transcript;
 
@@ -17,7 +18,7 @@ pub fn file(folder: &Folder, check: &str) -> PathBuf {
 }
 
 pub fn read(folder: &Folder, check: &str) -> Option<Transcript> {
-    let bytes = files::read(&file(folder, check), MIB).ok()??;
+    let bytes = files::read(&file(folder, check), MIB).or_log("read a check's output")??;
     Some(Transcript::of(&bytes)).filter(|output| !output.is_empty())
 }
 
@@ -26,18 +27,22 @@ pub fn keep(folder: &Folder, check: &str, output: &Transcript) {
     if read(folder, check).unwrap_or_default() == *output {
         return;
     }
-    if output.is_empty() || write(folder, check, output).is_err() {
-        let _ = fs_err::remove_file(file(folder, check));
+    if output.is_empty() || write(folder, check, output).or_log("save a check's output").is_none() {
+        files::if_present(fs_err::remove_file(file(folder, check)))
+            .or_log("remove an older output");
     }
 }
 
 /// Removes the outputs of checks that are gone.
 pub fn sweep(folder: &Folder, state: &State) {
-    let paths = files::list_own(&folder.file(OUTPUTS)).ok().flatten().unwrap_or_default();
+    let paths = files::list_own(&folder.file(OUTPUTS))
+        .or_log("list the outputs")
+        .flatten()
+        .unwrap_or_default();
     for path in paths {
         let name = files::name_of(&path);
         if name.strip_suffix(".txt").is_some_and(|check| !state.checks.contains_key(check)) {
-            let _ = fs_err::remove_file(path);
+            fs_err::remove_file(path).or_log("remove the output of a check that is gone");
         }
     }
 }

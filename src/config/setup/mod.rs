@@ -11,11 +11,14 @@ mod resolve;
 use std::collections::BTreeSet;
 use std::path::PathBuf;
 
+use log::debug;
+
 pub use self::mismatch::Mismatch;
 pub use self::records::TimerSettings;
 pub use self::resolve::Caller;
 use self::resolve::{Facts, Owner, RealPaths, Resolution, ToRecord};
 use super::texts::drop_in_folder;
+use crate::debug::OrLog;
 use crate::environment::Environment;
 use crate::os::files;
 
@@ -36,11 +39,14 @@ impl Setup {
             resolve::resolve(gather(shell, caller, timer));
         // A failure must not stop the command: the next run tries again, and reports a state
         // folder that takes no writes.
-        let _ = match to_record {
+        let done = match to_record {
             ToRecord::Nothing => Ok(()),
             ToRecord::Owner => records::write_owner(&env),
             ToRecord::TimerAndOwner => record_as_timers(&env),
         };
+        done.or_log("record which files the timer uses");
+        debug!("config file: {}", env.config_file().display());
+        debug!("state folder: {}", env.state_folder().display());
         Self { env, mismatches, warnings }
     }
 }
@@ -61,7 +67,10 @@ fn gather(shell: &Environment, caller: Caller, timer: Option<TimerSettings>) -> 
     facts.owner = match records::read_owner(&facts.following_timer()) {
         Ok(Some(config)) => Owner::Config(config),
         Ok(None) => Owner::Nobody,
-        Err(_) => Owner::Unknown,
+        Err(error) => {
+            debug!("ignored: could not read which config the state belongs to: {error:#}");
+            Owner::Unknown
+        }
     };
     let watches = facts.timer.iter().map(|timer| timer.paths.clone()).chain([shell.paths()]);
     let (mut configs, states): (Vec<_>, Vec<_>) =

@@ -7,6 +7,7 @@ use std::path::{Path, PathBuf};
 use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
 
+use crate::debug::OrLog;
 use crate::environment::{Environment, Paths};
 use crate::os::files::{self, Durability, MIB, PRIVATE};
 use crate::state::{Document, Stored, Version};
@@ -37,7 +38,7 @@ impl TimerSettings {
     }
 
     pub fn read(home: &Path) -> Option<Self> {
-        read(&Self::file(home)).ok()?
+        read(&Self::file(home)).or_log("read which files the timer uses")?
     }
 
     pub(super) fn write(&self, home: &Path) -> anyhow::Result<()> {

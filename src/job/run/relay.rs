@@ -17,6 +17,7 @@ use rustix::stdio::{stderr, stdout};
 use super::ended::{Delivery, Loss};
 use super::spawn::Pipe;
 use super::tail::{Stream, Tail};
+use crate::debug::OrLog;
 use crate::os::files;
 
 const CHUNK: usize = 128 * 1024;
@@ -126,7 +127,7 @@ impl Relay {
             Ok(()) => {
                 lock(&self.progress).tail.mark_end_of(self.stream);
                 drop(inlet);
-                let _ = self.leave_to_cat();
+                self.leave_to_cat().or_log("hand the job's later output to cat");
             }
             Err(error) => {
                 // From here on the job's writes fail as they would have. What it wrote before can

@@ -18,6 +18,7 @@ use rustix::io::retry_on_intr;
 use rustix::process::{DumpableBehavior, WaitOptions, set_dumpable_behavior, wait};
 use signal_hook::low_level;
 
+use crate::debug::OrLog;
 use crate::os;
 
 const STOPS: [Signal; 3] = [Signal::SIGTSTP, Signal::SIGTTIN, Signal::SIGTTOU];
@@ -124,7 +125,7 @@ impl Signals {
         // These were meant for the job, as to make it print its progress.
         [SIGUSR1, SIGUSR2].into_iter().for_each(os::signals::survive);
         os::signals::survive_file_size_limit();
-        let _ = self.inherited_mask.thread_set_mask();
+        self.inherited_mask.thread_set_mask().or_log("restore the signal mask");
     }
 
     fn note(&mut self, info: &siginfo) {
@@ -166,11 +167,11 @@ fn must_pass_on(job: Pid, info: &siginfo) -> bool {
 
 fn send(job: Pid, number: i32) {
     if let Ok(signal) = Signal::try_from(number) {
-        let _ = kill(job, signal);
+        kill(job, signal).or_log("pass a signal to the job");
     } else {
         // nix and rustix cannot send a real-time signal without `unsafe`.
         let line = format!("kill -{number} {job} 2>/dev/null");
-        let _ = Command::new("/bin/sh").args(["-c", &line]).status();
+        Command::new("/bin/sh").args(["-c", &line]).status().or_log("pass a signal to the job");
     }
 }
 

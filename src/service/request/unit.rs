@@ -10,6 +10,7 @@ use std::sync::{Mutex, PoisonError};
 
 use anyhow::ensure;
 
+use crate::debug::OrLog;
 use crate::os::files::{self, PRIVATE};
 use crate::service::systemd::Manager;
 use crate::service::unit_file;
@@ -113,7 +114,7 @@ impl<'a> Unit<'a> {
 impl Drop for Unit<'_> {
     fn drop(&mut self) {
         for file in [self.file(), self.stream("in"), self.stream("out"), self.stream("err")] {
-            let _ = fs_err::remove_file(file);
+            fs_err::remove_file(file).or_log("remove a service request's file");
         }
     }
 }
