@@ -6,7 +6,7 @@ use anyhow::{bail, ensure};
 
 use super::checks::MOST_CHECKS;
 use super::texts::{Texts, absence_of};
-use super::{Config, file, jobs, last_good, loss};
+use super::{Config, jobs, last_good, loss, parse};
 use crate::environment::Environment;
 use crate::job::Limits;
 use crate::state::folder::Folder;
@@ -61,7 +61,7 @@ fn load_with(known: anyhow::Result<Vec<String>>, env: &Environment, folder: &Fol
 fn load_or_fall_back(jobs: &[String], env: &Environment, folder: &Folder) -> Loaded {
     load_files(jobs, env, folder).unwrap_or_else(|fault| {
         let copy = last_good::read(env, folder).ok().flatten();
-        let last_good = copy.and_then(|texts| file::parse_leniently(&texts, env));
+        let last_good = copy.and_then(|texts| parse::parse_leniently(&texts, env));
         Loaded {
             complete: last_good.is_some(),
             config: last_good.unwrap_or_else(|| without_file(env, false)),
@@ -91,7 +91,7 @@ fn load_files(jobs: &[String], env: &Environment, folder: &Folder) -> anyhow::Re
     let (config, text) = if texts.is_absent() {
         (without_file(env, true), None)
     } else {
-        (file::parse_beside(jobs, &texts, env)?, Some(last_good::encode(&texts)))
+        (parse::parse_beside(jobs, &texts, env)?, Some(last_good::encode(&texts)))
     };
     let present = texts.iter().filter(|file| texts.main_exists || file.path != *main);
     let files = present.map(|file| file.path.clone()).collect();
@@ -99,10 +99,10 @@ fn load_files(jobs: &[String], env: &Environment, folder: &Folder) -> anyhow::Re
 }
 
 fn without_file(env: &Environment, trackt_is_expected: bool) -> Config {
-    let mut config = file::defaults(env);
+    let mut config = parse::defaults(env);
     let program = env.find_trackt();
     if config.checks.is_empty() && (program.is_some() || trackt_is_expected) {
-        config.checks.push(file::trackt_check(program, config.policy));
+        config.checks.push(parse::trackt_check(program, config.policy));
     }
     config
 }

@@ -3,12 +3,12 @@
 mod checks;
 mod definition;
 pub mod edit;
-mod file;
 mod gates;
 pub mod jobs;
 mod last_good;
 mod load;
 mod loss;
+mod parse;
 mod setup;
 pub mod starter;
 mod texts;
@@ -26,10 +26,10 @@ use crate::time_window::Windows;
 
 pub use checks::common_keys;
 pub use definition::Definition;
-#[cfg(test)]
-pub use file::parse;
-pub use file::{keys_by_table, parse_all, parse_beside};
 pub use load::{Loaded, is_yet_to_be_written, load, load_for_job};
+#[cfg(test)]
+pub use parse::parse;
+pub use parse::{keys_by_table, parse_all, parse_beside};
 pub use setup::{Caller, Setup, TimerSettings, record_as_timers};
 pub use texts::Texts;
 

@@ -5,7 +5,7 @@ use std::path::Path;
 use toml_edit::{Array, Table, value};
 
 use super::edit;
-use super::file::TRACKT_ARGUMENTS;
+use super::parse::TRACKT_ARGUMENTS;
 use crate::environment::TRACKT;
 
 /// Comments only: the checks follow.
