@@ -1,15 +1,14 @@
 //! The `[checks.NAME]` tables.
 
-use std::ops::Range;
 use std::path::Path;
 use std::time::Duration;
 
 use toml_edit::Item;
 
+use super::gates::GateSpans;
 use super::{Check, Policy, is_own_check};
 use crate::keys::{ConfigError, Key, Section, Takes, values};
 use crate::moment::MINUTE;
-use crate::names;
 use crate::probe::{KINDS, Source};
 use crate::text;
 
@@ -60,25 +59,22 @@ pub fn common_keys<'a>() -> impl Iterator<Item = &'a Key> {
     CHECK_KEYS.iter().chain(POLICY_KEYS)
 }
 
-/// `outside` names the checks that exist without being in the file.
 pub fn read_all(
     table: Section<'_>,
     defaults: Policy,
-    outside: &[&str],
     home: &Path,
-) -> Result<Vec<Check>, ConfigError> {
+) -> Result<(Vec<Check>, GateSpans), ConfigError> {
     let sections = table.tables()?;
     if let Some((_, extra)) = sections.get(MOST_CHECKS) {
         return Err(extra.refuse(&format!("is past the limit of {MOST_CHECKS} checks")));
     }
     let mut checks = Vec::new();
-    let mut after_spans = Vec::new();
+    let mut gate_spans = GateSpans::new();
     for (name, section) in sections {
-        after_spans.push(section.span_of(AFTER.name));
+        gate_spans.extend(section.span_of(AFTER.name).map(|span| (name.to_owned(), span)));
         checks.push(read_one(name, section, defaults, home)?);
     }
-    validate_gates(&checks, &after_spans, outside)?;
-    Ok(checks)
+    Ok((checks, gate_spans))
 }
 
 pub fn validate_name(name: &str, section: &Section<'_>) -> Result<(), ConfigError> {
@@ -176,40 +172,6 @@ fn read_source(section: &mut Section<'_>, home: &Path) -> Result<Source, ConfigE
         section.offer(&kind.key);
     }
     Err(section.needs(&format!("one of {}", names.collect::<Vec<_>>().join(", "))))
-}
-
-/// Every `after` must name a check, and none may lead back to itself.
-fn validate_gates(
-    checks: &[Check],
-    spans: &[Option<Range<usize>>],
-    outside: &[&str],
-) -> Result<(), ConfigError> {
-    let known =
-        |name: &str| outside.contains(&name) || checks.iter().any(|check| check.name == name);
-    let mut waiting: Vec<_> =
-        checks.iter().zip(spans).filter(|(check, _)| !check.after.is_empty()).collect();
-    for &(check, span) in &waiting {
-        if let Some(gate) = check.after.iter().find(|gate| !known(gate)) {
-            let others = checks.iter().map(|other| &other.name).filter(|&it| *it != check.name);
-            let cause = format!(
-                "`checks.{}.after` names `{gate}`, and there is no such check{}",
-                check.name,
-                names::suggestion(gate, others)
-            );
-            return Err(ConfigError::new(span.clone(), cause));
-        }
-    }
-    while let Some(&(_, span)) = waiting.first() {
-        let names: Vec<&str> = waiting.iter().map(|(check, _)| check.name.as_str()).collect();
-        waiting.retain(|(check, _)| check.after.iter().any(|gate| names.contains(&gate.as_str())));
-        if waiting.len() == names.len() {
-            return Err(ConfigError::new(
-                span.clone(),
-                format!("`after` makes a cycle, so these could never start: {}", names.join(", ")),
-            ));
-        }
-    }
-    Ok(())
 }
 
 #[cfg(test)]

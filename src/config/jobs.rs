@@ -6,32 +6,14 @@ use super::checks::{self, LONGEST_NAME, MOST_CHECKS};
 use super::{Check, Config, is_own_check};
 use crate::job::{Limits, store};
 use crate::os::files;
-use crate::probe::{job, nothing};
-use crate::state::{self, folder::Folder};
+use crate::probe::job;
+use crate::state::folder::Folder;
 
 /// The jobs that have a record.
 pub fn known(folder: &Folder) -> anyhow::Result<Vec<String>> {
     let mut names = store::names(folder).context("cannot tell which jobs are known")?;
     names.retain(|name| fault_of(name).is_none());
     Ok(names)
-}
-
-/// A check that the config has under the same name stays as it is.
-pub(super) fn add(config: &mut Config, known: &[String]) {
-    if known.is_empty() {
-        return;
-    }
-    // Now there is something to watch. But a trackt that has gone missing stays a fault.
-    config.checks.retain(|check| {
-        let was_always_so =
-            |state: state::State| nothing::was_always_so(state.checks.get(&check.name));
-        !(nothing::is(&check.source) && state::peek(&config.state_folder).is_ok_and(was_always_so))
-    });
-    for name in known {
-        if config.check(name).or(config.switched_off(name)).is_none() {
-            config.checks.push(Check::built_in(name, job::undeclared(), config.policy));
-        }
-    }
 }
 
 /// Jobs that were known first can take a config past the limit. They are still watched.
@@ -44,7 +26,7 @@ pub(super) fn excess(config: &Config) -> Option<String> {
 
 /// `None` if the name is another kind of check's.
 pub(super) fn declared(config: &Config, name: &str) -> Option<Limits> {
-    let check = config.check(name).or(config.switched_off(name))?;
+    let check = config.check_on_or_off(name)?;
     job::declared_limits(&check.source).cloned()
 }
 

@@ -1,14 +1,18 @@
 //! Finds a config to work with. A typo must not end the watch, so this cannot fail.
 
 use std::path::PathBuf;
+use std::sync::Arc;
 
 use anyhow::{bail, ensure};
 
+use super::assemble::{Assembly, trackt_check};
 use super::checks::MOST_CHECKS;
 use super::texts::{Texts, absence_of};
-use super::{Config, jobs, last_good, loss, parse};
-use crate::environment::Environment;
+use super::{Config, Policy, jobs, last_good, loss};
+use crate::environment::{Environment, TRACKT};
 use crate::job::Limits;
+use crate::probe::nothing;
+use crate::state;
 use crate::state::folder::Folder;
 
 #[derive(Clone)]
@@ -25,7 +29,7 @@ pub struct Loaded {
 }
 
 pub fn load(env: &Environment, folder: &Folder) -> Loaded {
-    load_with(jobs::known(folder), env, folder)
+    load_with(jobs::known(folder), env)
 }
 
 /// The name that a job gets, the config as it will be once that job is known, and the limits that
@@ -36,7 +40,7 @@ pub fn load_for_job(env: &Environment, typed: &str) -> anyhow::Result<(String, L
     for name in jobs::names_for(typed) {
         let is_new = !known.contains(&name);
         let with_it = known.iter().cloned().chain(is_new.then(|| name.clone())).collect();
-        let loaded = load_with(Ok(with_it), env, &folder);
+        let loaded = load_with(Ok(with_it), env);
         if let Some(declared) = jobs::declared(&loaded.config, &name) {
             ensure!(
                 !is_new || jobs::excess(&loaded.config).is_none(),
@@ -48,23 +52,23 @@ pub fn load_for_job(env: &Environment, typed: &str) -> anyhow::Result<(String, L
     bail!("`{typed}` is another kind of check: give the job a name of its own")
 }
 
-fn load_with(known: anyhow::Result<Vec<String>>, env: &Environment, folder: &Folder) -> Loaded {
+fn load_with(known: anyhow::Result<Vec<String>>, env: &Environment) -> Loaded {
     let jobs = known.as_deref().unwrap_or_default();
-    let mut loaded = load_or_fall_back(jobs, env, folder);
-    jobs::add(&mut loaded.config, jobs);
+    let mut loaded = load_or_fall_back(Assembly { env, folder: &Arc::new(Folder::new(env)), jobs });
     loaded.complete &= known.is_ok();
     let of_jobs = known.err().map(|error| format!("{error:#}"));
-    loaded.fault = loaded.fault.or(of_jobs).or_else(|| jobs::excess(&loaded.config));
+    // Unknown jobs explain a config that is refused for a missing gate, so they are reported first.
+    loaded.fault = of_jobs.or(loaded.fault).or_else(|| jobs::excess(&loaded.config));
     loaded
 }
 
-fn load_or_fall_back(jobs: &[String], env: &Environment, folder: &Folder) -> Loaded {
-    load_files(jobs, env, folder).unwrap_or_else(|fault| {
-        let copy = last_good::read(env, folder).ok().flatten();
-        let last_good = copy.and_then(|texts| parse::parse_leniently(&texts, env));
+fn load_or_fall_back(assembly: Assembly<'_>) -> Loaded {
+    load_files(assembly).unwrap_or_else(|fault| {
+        let copy = last_good::read(assembly.env, assembly.folder).ok().flatten();
+        let last_good = copy.and_then(|texts| assembly.last_good_config_of(&texts));
         Loaded {
             complete: last_good.is_some(),
-            config: last_good.unwrap_or_else(|| without_file(env, false)),
+            config: last_good.unwrap_or_else(|| without_file(assembly, false)),
             files: Vec::new(),
             text: None,
             fault: Some(format!("{fault:#}")),
@@ -81,7 +85,8 @@ pub fn is_yet_to_be_written(env: &Environment) -> bool {
     })
 }
 
-fn load_files(jobs: &[String], env: &Environment, folder: &Folder) -> anyhow::Result<Loaded> {
+fn load_files(assembly: Assembly<'_>) -> anyhow::Result<Loaded> {
+    let Assembly { env, folder, .. } = assembly;
     let texts = Texts::read(env.config_file())?;
     loss::ensure_none(&texts, env, folder)?;
     let main = &texts.main.path;
@@ -89,20 +94,24 @@ fn load_files(jobs: &[String], env: &Environment, folder: &Folder) -> anyhow::Re
         bail!(absence_of(main));
     }
     let (config, text) = if texts.is_absent() {
-        (without_file(env, true), None)
+        (without_file(assembly, true), None)
     } else {
-        (parse::parse_beside(jobs, &texts, env)?, Some(last_good::encode(&texts)))
+        (assembly.config_of(&texts)?, Some(last_good::encode(&texts)))
     };
     let present = texts.iter().filter(|file| texts.main_exists || file.path != *main);
     let files = present.map(|file| file.path.clone()).collect();
     Ok(Loaded { config, files, text, fault: None, complete: true })
 }
 
-fn without_file(env: &Environment, trackt_is_expected: bool) -> Config {
-    let mut config = parse::defaults(env);
-    let program = env.find_trackt();
-    if config.checks.is_empty() && (program.is_some() || trackt_is_expected) {
-        config.checks.push(parse::trackt_check(program, config.policy));
-    }
-    config
+/// With no config, trackt is watched. If it is not found and `trackt_is_expected`, its check says so.
+fn without_file(assembly: Assembly<'_>, trackt_is_expected: bool) -> Config {
+    let check = trackt_check(assembly.env.find_trackt().as_deref(), Policy::default());
+    // A host that only has jobs needs no trackt. But a trackt that has gone missing stays a fault.
+    let only_has_jobs = || {
+        let never_had_trackt =
+            |state: state::State| nothing::was_always_so(state.checks.get(TRACKT));
+        !assembly.jobs.is_empty() && state::peek(assembly.folder).is_ok_and(never_had_trackt)
+    };
+    let is_needless = nothing::is(&check.source) && (!trackt_is_expected || only_has_jobs());
+    assembly.config_with(if is_needless { Vec::new() } else { vec![check] })
 }

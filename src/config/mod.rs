@@ -1,5 +1,6 @@
 //! What to watch and whom to tell, from the config file and the environment.
 
+mod assemble;
 mod checks;
 mod definition;
 pub mod edit;
@@ -24,12 +25,13 @@ use crate::state::folder::Folder;
 use crate::state::{ChannelId, HOOK_PREFIX};
 use crate::time_window::Windows;
 
+#[cfg(test)]
+pub use assemble::parse;
+pub use assemble::{parse_all, parse_beside};
 pub use checks::common_keys;
 pub use definition::Definition;
 pub use load::{Loaded, is_yet_to_be_written, load, load_for_job};
-#[cfg(test)]
-pub use parse::parse;
-pub use parse::{keys_by_table, parse_all, parse_beside};
+pub use parse::keys_by_table;
 pub use setup::{Caller, Setup, TimerSettings, record_as_timers};
 pub use texts::Texts;
 
@@ -66,6 +68,10 @@ impl Config {
 
     pub fn switched_off(&self, name: &str) -> Option<&Check> {
         self.switched_off.iter().find(|check| check.name == name)
+    }
+
+    pub fn check_on_or_off(&self, name: &str) -> Option<&Check> {
+        self.check(name).or(self.switched_off(name))
     }
 
     /// Our own checks have the defaults.

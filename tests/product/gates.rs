@@ -69,3 +69,18 @@ fn an_edit_or_a_clock_set_back_makes_a_check_due() {
     host.configure(&host.read(CONFIG).replace("cat ", "cat ./")).run(2).pass(-48 * HOUR).run(2);
     assert_eq!(host.read("calls").len(), 3);
 }
+
+#[test]
+fn a_job_that_only_its_first_call_made_known_can_be_a_gate() {
+    let host = Host::with("", "after = 'backup'");
+    assert_has(host.call(&["run", "--dry-run"]).exits(4).stderr, "names `backup`");
+    assert_eq!(host.call(&["job", "backup", "--", "false"]).exits(1).stderr, "");
+    assert_eq!(host.says("a", DOWN).run(1).reading("a"), "SKIPPED: waits for backup");
+    host.call(&["job", "backup", "--", "true"]).exits(0);
+    host.finds("a", "DOWN", "no watcher");
+
+    // With the job's record gone, the config is refused, but its last good copy is still watched.
+    host.remove(&in_state("job.backup.json")).says("a", DEGRADED);
+    assert_has(host.call(&["run"]).stderr, "names `backup`");
+    assert_has(host.reading("a"), "DEGRADED");
+}

@@ -1,0 +1,161 @@
+//! From what the files declare to the config in effect: with the variables that beat it, the jobs
+//! that are known, valid gates and the template.
+
+use std::path::Path;
+use std::sync::Arc;
+
+use anyhow::anyhow;
+use toml_edit::Document;
+
+use super::parse::{self, Declared, TRACKT_ARGUMENTS};
+use super::texts::Texts;
+use super::{Check, Config, Policy, gates};
+use crate::channel::Channel;
+use crate::environment::{Environment, TRACKT};
+use crate::keys::ConfigError;
+use crate::os::files::MIB;
+use crate::os::timed_files;
+use crate::probe::{self, job};
+use crate::redact::{self, Secrets};
+use crate::slot::item;
+use crate::state::folder::Folder;
+use crate::text;
+
+/// All that goes into a config apart from its files.
+#[derive(Clone, Copy)]
+pub struct Assembly<'a> {
+    pub env: &'a Environment,
+    pub folder: &'a Arc<Folder>,
+    /// The jobs that have a record. One that no file declares is a check all the same.
+    pub jobs: &'a [String],
+}
+
+impl Assembly<'_> {
+    /// An error names the file, the line and the cause.
+    pub fn config_of(self, texts: &Texts) -> anyhow::Result<Config> {
+        texts.ensure_within_limit()?;
+        let strictly = || {
+            let mut declared = self.with_undeclared_checks(parse_texts(texts, &self.env.home)?);
+            gates::validate(&declared.checks, &declared.gate_spans)?;
+            if declared.checks.is_empty() {
+                let cause = "there are no checks: add one with `trackt-health add`";
+                return Err(ConfigError::new(None, cause));
+            }
+            declared.attention.template = read_template(&declared)?;
+            Ok(self.finish(declared))
+        };
+        strictly().map_err(|ConfigError { at, cause, .. }| {
+            anyhow!("{}: {}", texts.locate(at), redact::line(&cause))
+        })
+    }
+
+    /// For a config that loaded once. Since then its template may have broken, or a job that it
+    /// names as a gate may be gone. Neither may end the watch, so it does without them.
+    pub(super) fn last_good_config_of(self, texts: &Texts) -> Option<Config> {
+        let mut declared = self.with_undeclared_checks(parse_texts(texts, &self.env.home).ok()?);
+        declared.attention.template = read_template(&declared).ok().flatten();
+        Some(self.finish(declared))
+    }
+
+    /// With the defaults, for when there is no file.
+    pub(super) fn config_with(self, checks: Vec<Check>) -> Config {
+        self.finish(
+            self.with_undeclared_checks(Declared { checks, ..Declared::new(&self.env.home) }),
+        )
+    }
+
+    /// Adds the checks that need no table: the one that `TRACKT_HEALTH_BIN` names, and the jobs.
+    fn with_undeclared_checks(self, mut declared: Declared) -> Declared {
+        let Declared { checks, policy, .. } = &mut declared;
+        if let Some(program) = self.env.named_trackt() {
+            let usual = trackt_check(Some(&program), *policy);
+            match checks.iter_mut().find(|check| check.name == TRACKT) {
+                Some(check) if check.enabled => {
+                    // The config's own arguments to trackt still hold.
+                    let renamed = probe::command::with_program(&check.source, TRACKT, &program);
+                    check.source = renamed.unwrap_or(usual.source);
+                }
+                Some(_) => {}
+                None => checks.push(usual),
+            }
+        }
+        for name in self.jobs {
+            if checks.iter().all(|check| check.name != *name) {
+                checks.push(Check::built_in(name, job::undeclared(), *policy));
+            }
+        }
+        declared
+    }
+
+    fn finish(self, declared: Declared) -> Config {
+        let Declared { checks, hooks, toast, quiet, policy, stale_after, .. } = declared;
+        let (env, mut attention) = (self.env, declared.attention);
+        let (checks, switched_off) = gates::settle(checks);
+        let toast = Channel::toast(env.toasts().ok().flatten().unwrap_or(toast), quiet);
+        attention.enabled &= !env.is_secondary();
+        attention.file = env.path(Environment::ATTENTION).unwrap_or(attention.file);
+        attention.log = env.path(Environment::ATTENTION_LOG).unwrap_or(attention.log);
+        let note_of = |check: &Check| Some((check.name.clone(), check.note.clone()?));
+        attention.notes = checks.iter().filter_map(note_of).collect();
+        Config {
+            checks,
+            switched_off,
+            channels: [toast].into_iter().chain(hooks).collect(),
+            policy,
+            stale_after,
+            attention,
+            metrics_file: declared.metrics_file.filter(|_| !env.is_secondary()),
+            home: env.home.clone(),
+            state_folder: self.folder.clone(),
+        }
+    }
+}
+
+pub(super) fn trackt_check(program: Option<&Path>, policy: Policy) -> Check {
+    let source = program.map_or_else(probe::nothing::to_watch, |program| {
+        probe::command::running(program.to_owned(), &TRACKT_ARGUMENTS)
+    });
+    Check::built_in(TRACKT, source, policy)
+}
+
+/// The redactor learns each file's secrets first, so that no error about them can quote one.
+fn parse_texts(texts: &Texts, home: &Path) -> Result<Declared, ConfigError> {
+    let mut documents = Vec::new();
+    for (offset, file) in texts.with_offsets() {
+        // The error's own display quotes the line, which may hold a secret.
+        let document = Document::parse(file.text.as_str()).map_err(|error| {
+            let at = offset + error.span().map_or(0, |span| span.start);
+            ConfigError::new(Some(at..at), format!("not valid TOML: {}", error.message()))
+        })?;
+        redact::remember(Secrets::in_config(document.as_table()));
+        documents.push((offset, document));
+    }
+    parse::parse(documents.iter().map(|(offset, file)| (*offset, file.as_table())), home)
+}
+
+fn read_template(declared: &Declared) -> Result<Option<String>, ConfigError> {
+    let Some((path, span)) = &declared.template_file else { return Ok(None) };
+    let read = || {
+        let missing = || anyhow!("{} does not exist", path.display());
+        let template = text::decode(&timed_files::read(path, MIB)?.ok_or_else(missing)?);
+        item::validate_template(&template)?;
+        anyhow::Ok(Some(template))
+    };
+    read().map_err(|cause| ConfigError::new(span.clone(), format!("`attention.template`: {cause}")))
+}
+
+/// A config of one file, with no job known.
+#[cfg(test)]
+pub fn parse(text: &str, env: &Environment) -> anyhow::Result<Config> {
+    let assembly = Assembly { env, folder: &Arc::new(Folder::new(env)), jobs: &[] };
+    assembly.config_of(&Texts::of_one_file(env.config_file(), text.to_owned()))
+}
+
+/// With the jobs that are known now.
+pub fn parse_all(texts: &Texts, env: &Environment) -> anyhow::Result<Config> {
+    parse_beside(&super::jobs::known(&Folder::new(env))?, texts, env)
+}
+
+pub fn parse_beside(jobs: &[String], texts: &Texts, env: &Environment) -> anyhow::Result<Config> {
+    Assembly { env, folder: &Arc::new(Folder::new(env)), jobs }.config_of(texts)
+}
