@@ -32,6 +32,8 @@ pub struct RunReport {
     /// Our own faults, not the checks'.
     pub faults: Vec<String>,
     pub someone_was_told: bool,
+    /// Checks that got a newer reading meanwhile, so that ours was not recorded.
+    superseded: Vec<String>,
 }
 
 /// Why a run recorded nothing.
@@ -70,89 +72,104 @@ pub fn run(env: &Environment) -> Result<RunReport, NotCounted> {
         }
         // After a hung check, the hooks still get their default minute to report it.
         let deadline = usual_deadline.max(Instant::now() + MINUTE);
-        Ok(apply(&observed, env, &folder, Scope::AllChannels, deadline))
+        Ok(apply(observed, env, &folder, Scope::AllChannels, deadline))
     });
     report.unwrap_or(Err(NotCounted::AnotherRun))
 }
 
 /// For `check`, `job` and `report`, which wait for no run.
-fn apply_between_runs(observed: &Observed, env: &Environment) -> RunReport {
+fn apply_between_runs(observed: Observed, env: &Environment) -> RunReport {
     apply(observed, env, &Folder::new(env), Scope::ExceptRunHooks, Instant::now() + DELIVERY_LIMIT)
 }
 
 /// Commits the observations, and then sends what is due to the channels in `scope`, by `deadline`.
 fn apply(
-    observed: &Observed,
+    mut observed: Observed,
     env: &Environment,
     folder: &Folder,
     scope: Scope,
     deadline: Instant,
 ) -> RunReport {
-    let (config, now) = (&observed.loaded.config, observed.at);
-    let mut journal = Journal::new(folder, &config.attention.log, now);
-
-    let (last_run, channels) = journal.locked(|journal| {
-        if journal.state().run.is_none() {
-            folder.make_private();
-        }
-        let slot = AttentionFile::new(&config.attention, folder, now);
-        let (tick, events) = observed.decide(journal.state(), folder, &slot);
-        journal.add(events);
-        // The verdicts are durable before anyone is notified of them.
-        journal.commit();
-
-        let last_run = observed.save_run(&tick, &mut journal.store);
-        journal.store.note(folder.locks.ensure_no_stuck_run().map(|()| Saved::Home));
-        // The writes above have shown whether the state folder is writable.
-        let Store { state, write_failure, .. } = &mut journal.store;
-        let events = own_faults::report_files(state, &tick, write_failure.as_deref());
-        journal.add(events);
-        reconcile_slot(slot, journal);
-        publish(journal, config, &last_run);
-        journal.commit();
-        observed.keep_outputs(&journal.store);
-        let is_due = |channel: &&Channel| {
-            scope.includes(channel)
-                && news::due(&journal.store.state, config, channel, now).is_some()
-        };
-        (last_run, config.channels.iter().filter(is_due).collect::<Vec<_>>())
+    let attention_log = observed.loaded.config.attention.log.clone();
+    let mut journal = Journal::new(folder, &attention_log, observed.at);
+    let (superseded, last_run) = journal.locked(|journal| {
+        let superseded = observed.drop_superseded(journal.state(), folder);
+        (superseded, commit(&observed, journal))
     });
+    deliver(&observed, env, &mut journal, &last_run, scope, deadline);
 
-    // A toast or a hook can hang, so they go out side by side, and without the state's lock.
-    let shared = Mutex::new(&mut journal);
-    let journal_now = || shared.lock().unwrap_or_else(PoisonError::into_inner);
-    let deliver = |channel: &Channel| {
-        let composed = journal_now().locked(|journal| {
+    let Store { state, write_failure, .. } = &journal.store;
+    let of_files = state.file_faults().map(|(_, fault)| &fault.cause);
+    let faults = observed.loaded.fault.iter().chain(write_failure).chain(of_files);
+    RunReport {
+        faults: faults.cloned().collect(),
+        someone_was_told: own_faults::someone_was_told(state),
+        superseded,
+    }
+}
+
+/// Decides, and writes the state, the logs and the attention file. It runs under the state's lock.
+fn commit(observed: &Observed, journal: &mut Journal<'_>) -> LastRun {
+    let (config, folder) = (&observed.loaded.config, journal.store.folder);
+    if journal.state().run.is_none() {
+        folder.make_private();
+    }
+    let slot = AttentionFile::new(&config.attention, folder, observed.at);
+    let (tick, events) = observed.decide(journal.state(), folder, &slot);
+    journal.add(events);
+    // The verdicts are durable before anyone is notified of them.
+    journal.commit();
+
+    let last_run = observed.save_run(&tick, &mut journal.store);
+    journal.store.note(folder.locks.ensure_no_stuck_run().map(|()| Saved::Home));
+    // The writes above have shown whether the state folder is writable.
+    let Store { state, write_failure, .. } = &mut journal.store;
+    let events = own_faults::report_files(state, &tick, write_failure.as_deref());
+    journal.add(events);
+    reconcile_slot(slot, journal);
+    publish(journal, config, &last_run);
+    journal.commit();
+    observed.keep_outputs(&journal.store);
+    last_run
+}
+
+/// Sends each channel what it is due, and commits what it accepted. A toast or a hook can hang, so
+/// they are sent side by side, and without the state's lock.
+fn deliver(
+    observed: &Observed,
+    env: &Environment,
+    journal: &mut Journal<'_>,
+    last_run: &LastRun,
+    scope: Scope,
+    deadline: Instant,
+) {
+    let (config, folder, now) = (&observed.loaded.config, journal.store.folder, observed.at);
+    let is_due = |channel: &&Channel| {
+        scope.includes(channel) && news::due(&journal.store.state, config, channel, now).is_some()
+    };
+    let channels: Vec<&Channel> = config.channels.iter().filter(is_due).collect();
+
+    let shared = Mutex::new(journal);
+    let journal = || shared.lock().unwrap_or_else(PoisonError::into_inner);
+    let send = |channel: &Channel| {
+        // Another sender may have sent it while we waited, so compose it from the latest state.
+        let composed = journal().locked(|journal| {
             folder.locks.ensure_not_lost().ok()?;
             let state = journal.state();
             observed.compose(state, channel).zip(Some(state.last_toast.clone()))
         });
         let Some(((due, message), replaces)) = composed else { return };
         let receipt = channel.send(&message, replaces, env, deadline);
-        journal_now().locked(|journal| {
+        journal().locked(|journal| {
             let fault = ledger::confirm(journal.state(), &channel.id, &due, receipt, now);
             journal.add(fault);
-            publish(journal, config, &last_run);
+            publish(journal, config, last_run);
             journal.commit();
         });
     };
     channel::side_by_side(&channels, |channel| {
-        folder.locks.as_only_sender(&channel.id, deadline, || deliver(channel));
+        folder.locks.as_only_sender(&channel.id, deadline, || send(channel));
     });
-
-    let Store { state, write_failure, .. } = &journal.store;
-    let of_files = state.file_faults().map(|(_, fault)| &fault.cause);
-    RunReport {
-        faults: observed
-            .loaded
-            .fault
-            .iter()
-            .chain(write_failure)
-            .chain(of_files)
-            .cloned()
-            .collect(),
-        someone_was_told: own_faults::someone_was_told(state),
-    }
 }
 
 /// Brings the attention file in line with the checks.

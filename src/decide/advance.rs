@@ -25,7 +25,6 @@ pub(super) fn advance(
     if !tick.is_run() {
         // A manual check may start a streak. Only timer runs lengthen one.
         record.limit_streak(before.streak().max(1));
-        record.raise_revision();
     }
     let (from, to) = (before.verdict(), record.verdict());
     let line = match (&transition, record.unconfirmed_failures()) {
@@ -47,6 +46,10 @@ pub(super) fn advance(
         record.is_escalated() || (may_escalate && (has_lasted || keeps_flapping))
     });
     record.set_escalated(is_escalated);
+    // A run that changes nothing leaves the revision alone, so that it need not write the state.
+    if !tick.is_run() || (matches!(observation, Observation::Read { .. }) && record != before) {
+        record.raise_revision();
+    }
 
     // A record that was seeded before the first run is not in the history yet.
     let is_in_history = state.run.is_some() || before.revision() > 0;

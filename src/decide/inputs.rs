@@ -4,7 +4,7 @@ use std::time::Duration;
 
 use crate::config::Config;
 use crate::moment::{MINUTE, Moment};
-use crate::state::{RunStamp, State};
+use crate::state::{Record, RunStamp, State};
 
 /// The timer's interval, for counting runs when `last_run` is lost.
 const USUAL_INTERVAL: Duration = MINUTE.saturating_mul(5);
@@ -34,11 +34,17 @@ impl Tick<'_> {
         matches!(self.kind, TickKind::Run { .. })
     }
 
-    /// Whether a look has seen the check since this run did.
-    pub(super) fn is_overtaken(&self, state: &State, name: &str) -> bool {
-        let looks = |state: &State| state.checks.get(name).map_or(0, |record| record.revision());
-        matches!(self.kind, TickKind::Run { began_with } if looks(state) > looks(began_with))
+    /// Whether a manual check has stored a newer reading while this run's checks ran.
+    pub(super) fn is_superseded(&self, state: &State, name: &str) -> bool {
+        matches!(self.kind, TickKind::Run { began_with } if is_superseded(name, began_with, state))
     }
+}
+
+/// Whether `state` has a newer reading of the check than an observation that started from
+/// `began_with`.
+pub fn is_superseded(name: &str, began_with: &State, state: &State) -> bool {
+    let revision = |state: &State| state.checks.get(name).map_or(0, Record::revision);
+    revision(state) > revision(began_with)
 }
 
 /// Numbers this run. Flapping is measured in runs, so a lost count is made up from the time.

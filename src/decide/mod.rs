@@ -19,7 +19,7 @@ mod tests;
 use std::collections::BTreeSet;
 
 use advance::advance;
-pub use inputs::{Tick, TickKind, stamp};
+pub use inputs::{Tick, TickKind, is_superseded, stamp};
 
 use crate::check::{Observation, Observations};
 use crate::journal::Event;
@@ -46,7 +46,7 @@ pub fn tick(state: &mut State, tick: &Tick<'_>, observations: &Observations) -> 
 
     for check in &config.checks {
         let Some(seen) = observations.get(&check.name) else { continue };
-        let seen = if tick.is_overtaken(state, &check.name) { &Observation::NotDue } else { seen };
+        let seen = if tick.is_superseded(state, &check.name) { &Observation::NotDue } else { seen };
         events.extend(advance(state, tick, &check.name, check.policy, seen));
     }
     for (name, fault) in own_faults::of_config_and_hooks(state, tick) {
@@ -65,7 +65,7 @@ fn drop_removed(state: &mut State, tick: &Tick<'_>) -> Vec<Event> {
     let is_wanted = |name: &String| {
         configured.contains(name)
             || own_faults::applies(name, tick.config)
-            || tick.is_overtaken(state, name)
+            || tick.is_superseded(state, name)
     };
     let gone: Vec<String> = state.checks.keys().filter(|name| !is_wanted(name)).cloned().collect();
     let mut events = Vec::new();

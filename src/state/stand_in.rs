@@ -1,7 +1,7 @@
 //! What the state takes from its stand-in, once it can be read again. The stand-in knew nothing of
 //! acks, snoozes or held news, but it does know what people were told meanwhile.
 
-use super::{Backlog, Ledger, State};
+use super::{Backlog, Ledger, Record, State};
 
 pub(super) fn take_over(state: &mut State, mut stand_in: State) {
     // Of the other checks it has told nobody anything.
@@ -11,8 +11,11 @@ pub(super) fn take_over(state: &mut State, mut stand_in: State) {
         stand_in.checks.keys().for_each(|name| follow(ledger, &mut meanwhile, name));
     }
     for (name, record) in stand_in.checks {
-        if !state.checks.get(&name).is_some_and(|known| known.in_trouble()) {
-            state.checks.insert(name, record);
+        let known = state.checks.get(&name);
+        if !known.is_some_and(Record::in_trouble) {
+            // A higher revision would supersede the readings that are about to be recorded.
+            let revision = known.map_or(0, Record::revision);
+            state.checks.insert(name, record.with_revision(revision));
         }
     }
     for (file, Backlog { offset, mut entries }) in stand_in.backlogs {

@@ -13,11 +13,13 @@ use crate::job::{JobRecord, Judgement, Limits, Outcome, Wrapper, judge, store};
 use crate::os::clock;
 use crate::os::task::Task;
 use crate::state::folder::{Folder, Saved};
-use crate::state::{self, Record};
+use crate::state::{Record, State};
 use crate::verdict::Reading;
 
 /// How long a wrapper waits for each step that a frozen disk could hold up.
 pub const DISK_TIMEOUT: Duration = Duration::from_secs(15);
+/// If others keep superseding a job's reading, theirs are of the same record, and will do.
+const MOST_TRIES: usize = 3;
 
 /// One job, with the config that applies to it.
 pub struct Watch {
@@ -74,7 +76,7 @@ impl Watch {
             Err(error) => {
                 let mut record = JobRecord::new(clock::now());
                 change(&mut record);
-                let mut warnings = self.notify(self.reading(&record));
+                let mut warnings = self.notify(|_| self.reading(&record));
                 warnings.insert(0, format!("could not record {name}: {error:#}"));
                 Reported { is_recorded: false, warnings }
             }
@@ -99,23 +101,19 @@ impl Watch {
     }
 
     fn notify_change(&self, before: &JobRecord, after: &JobRecord) -> Vec<String> {
-        // A kill, say, that no timer run saw before this success made it good.
+        // This success ends a failure, such as a kill, that may not have been notified yet.
         if !before.failures.is_empty() && after.failures.is_empty() {
-            let is_unheard =
-                |record: Record| !record.latest().is_bad() && record.skipped().is_none();
-            if self.stored(&self.name).is_none_or(is_unheard) {
-                self.notify(self.reading(before));
-            }
+            self.notify(|state| {
+                let is_known =
+                    |record: &Record| record.latest().is_bad() || record.skipped().is_some();
+                self.reading(before).filter(|_| !state.checks.get(&self.name).is_some_and(is_known))
+            });
         }
-        let reading = self.reading(after);
-        let told = reading.as_ref().map(|reading| reading.verdict);
-        let faults = self.notify(reading);
-        // An overlapping run may have ended meanwhile, and ours must not be the last word.
-        let latest = store::look(self.folder(), &self.name).ok().flatten();
-        match latest.and_then(|record| self.reading(&record)) {
-            Some(reading) if Some(reading.verdict) != told => self.notify(Some(reading)),
-            _ => faults,
-        }
+        // An overlapping run of the job may have ended since, so the record is read again.
+        self.notify(|_| {
+            let latest = store::look(self.folder(), &self.name).ok().flatten();
+            self.reading(latest.as_ref().unwrap_or(after))
+        })
     }
 
     fn reading(&self, record: &JobRecord) -> Option<Reading> {
@@ -125,21 +123,27 @@ impl Watch {
         }
     }
 
-    /// Returns our own faults. If the job is paused or behind a gate, the timer notifies of a
-    /// failure later, if it still stands.
-    fn notify(&self, reading: Option<Reading>) -> Vec<String> {
-        let config_fault = Vec::from_iter(self.loaded.fault.clone());
-        let Some(reading) = reading else { return config_fault };
-        let selection = Selection::Reported { name: self.name.clone(), reading };
-        let mut observed = observe(self.loaded.clone(), &selection, Past::read(self.folder()));
-        observed.observations.retain(|_, seen| matches!(seen, Observation::Read { .. }));
-        if observed.observations.is_empty() {
-            return config_fault;
+    /// Commits and notifies the reading that `read` gives, and returns our own faults. If the job
+    /// is paused or behind a gate, the timer notifies of a failure later, if it still stands.
+    ///
+    /// `read` is called after the state was read, and again if its reading was superseded.
+    fn notify(&self, read: impl Fn(&State) -> Option<Reading>) -> Vec<String> {
+        let mut faults = Vec::from_iter(self.loaded.fault.clone());
+        for _ in 0..MOST_TRIES {
+            let past = Past::read(self.folder());
+            let Some(reading) = read(&past.state) else { break };
+            let selection = Selection::Reported { name: self.name.clone(), reading };
+            let mut observed = observe(self.loaded.clone(), &selection, past);
+            observed.observations.retain(|_, seen| matches!(seen, Observation::Read { .. }));
+            if observed.observations.is_empty() {
+                break;
+            }
+            let report = apply_between_runs(observed, &self.env);
+            faults = report.faults;
+            if report.superseded.is_empty() {
+                break;
+            }
         }
-        apply_between_runs(&observed, &self.env).faults
-    }
-
-    fn stored(&self, check: &str) -> Option<Record> {
-        state::peek(self.folder()).ok()?.checks.remove(check)
+        faults
     }
 }

@@ -54,9 +54,25 @@ pub fn check(
             "this is not what the timer sees, so only bad news is recorded: {doubt}"
         ));
     }
-    checked.warnings.extend(apply_between_runs(&observed, env).faults);
-    checked.outcomes.extend(own_checks(names, &state::peek(&folder).unwrap_or_default()));
+    let report = apply_between_runs(observed, env);
+    let state = state::peek(&folder).unwrap_or_default();
+    checked.warnings.extend(report.faults);
+    report.superseded.iter().for_each(|name| checked.note_superseded(name, &state));
+    checked.outcomes.extend(own_checks(names, &state));
     Ok(checked)
+}
+
+impl Checked {
+    /// Shows the stored reading if it is the worse one, so that `check a && …` trusts no stale OK.
+    fn note_superseded(&mut self, name: &str, state: &State) {
+        self.warnings.push(format!("{name} has a newer reading, so this one was not recorded"));
+        let newer = stored_reading(state, name);
+        if let Some((_, Outcome::Read(ours))) = self.outcomes.iter_mut().find(|(it, _)| it == name)
+            && newer.verdict.rank() > ours.verdict.rank()
+        {
+            *ours = newer;
+        }
+    }
 }
 
 impl From<&Observations> for Checked {
@@ -82,11 +98,13 @@ fn own_checks(names: &[String], state: &State) -> Vec<(String, Outcome)> {
         [] => bad.map(|(name, _)| name.clone()).collect(),
         names => names.to_vec(),
     };
-    let outcome = |name: String| {
-        let record = state.checks.get(&name).cloned().unwrap_or_default();
-        (name, Outcome::Read(Reading::with_reasons(record.verdict(), record.reasons().iter())))
-    };
+    let outcome = |name: String| (name.clone(), Outcome::Read(stored_reading(state, &name)));
     names.into_iter().filter(|name| is_own_check(name)).map(outcome).collect()
+}
+
+fn stored_reading(state: &State, name: &str) -> Reading {
+    let record = state.checks.get(name).cloned().unwrap_or_default();
+    Reading::with_reasons(record.verdict(), record.reasons().iter())
 }
 
 fn is_no_better(seen: &Observation, state: &State, name: &str) -> bool {

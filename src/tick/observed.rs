@@ -18,20 +18,16 @@ pub struct Observed {
     /// When the last check had answered.
     pub at: Moment,
     started: Moment,
-    /// The state that the checks started from, and the latest `last_run`.
+    /// What the checks started from, and with it the revision of each check's record.
     pub(super) past: Past,
     /// False for `check`, `job` and `report`, which do not count as timer runs.
     is_run: bool,
 }
 
 /// Observes the selected checks. It takes no lock and writes nothing.
-pub fn observe(loaded: Loaded, selection: &Selection, mut past: Past) -> Observed {
+pub fn observe(loaded: Loaded, selection: &Selection, past: Past) -> Observed {
     let (started, is_run) = (clock::now(), matches!(selection, Selection::Due));
     let observations = check::observe(&loaded.config, selection, &past, started);
-    if !is_run {
-        // A timer run may have ended while these checks ran.
-        past.last_run = LastRun::read(&loaded.config.state_folder);
-    }
     Observed { loaded, observations, at: clock::now(), started, past, is_run }
 }
 
@@ -40,6 +36,27 @@ impl Observed {
     pub(super) fn host_is_going_down(&self) -> bool {
         // Asking systemd takes a socket, so a quiet run does not ask.
         self.observations.values().any(Observation::is_bad) && shutdown::has_begun()
+    }
+
+    /// Drops each manual observation that a newer one has superseded, and gives the checks' names.
+    /// Call it under the state's lock. A run's observations stay, since `decide` counts a superseded
+    /// one as a run in which the stored verdict stood.
+    pub(super) fn drop_superseded(&mut self, state: &State, folder: &Folder) -> Vec<String> {
+        if self.is_run {
+            return Vec::new();
+        }
+        let earlier = std::mem::replace(&mut self.past.last_run, LastRun::read(folder));
+        // A run that changes nothing raises no revision, but `last_run` shows when it began.
+        let was_sampled_since = |name: &str| {
+            let time = |last_run: &LastRun| last_run.checks.get(name).map(|sample| sample.at);
+            time(&self.past.last_run) > time(&earlier).max(Some(self.started))
+        };
+        let is_superseded = |name: &&String| {
+            decide::is_superseded(name, &self.past.state, state) || was_sampled_since(name)
+        };
+        let names: Vec<String> = self.observations.keys().filter(is_superseded).cloned().collect();
+        self.observations.retain(|name, _| !names.contains(name));
+        names
     }
 
     /// Updates `state` with the observations, and gives the events that are to be logged.
@@ -98,20 +115,20 @@ impl Observed {
 
     /// Writes `last_run`, and the config if it is a new one that loads.
     pub(super) fn save_run(&self, tick: &Tick<'_>, store: &mut Store<'_>) -> LastRun {
+        let earlier = &self.past.last_run;
+        let samples = check::samples(tick.config, &self.observations, earlier, self.started);
         if !tick.is_run() {
             // Only a run refreshes the time of the last run, or a dead timer would be hidden.
-            let mut last_run = LastRun::read(store.folder);
-            let samples = check::samples(tick.config, &self.observations, &last_run, self.started);
+            let mut last_run = earlier.clone();
             last_run.checks.extend(samples);
             store.note(last_run.save(store.folder));
             return last_run;
         }
-        let earlier = &self.past.last_run;
         let last_run = LastRun {
             run: Some(tick.run),
             before_gap: earlier.next_before_gap(self.at, tick.config.stale_after),
             awake_seconds: clock::awake().as_secs(),
-            checks: check::samples(tick.config, &self.observations, earlier, self.started),
+            checks: samples,
             ..LastRun::default()
         };
         store.note(last_run.save(store.folder));

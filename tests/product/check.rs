@@ -43,6 +43,25 @@ fn a_check_that_did_not_run_is_never_taken_for_ok() {
 }
 
 #[test]
+fn a_slow_check_does_not_overwrite_what_a_run_has_seen_since() {
+    // In the second case the run changes nothing, and so writes no state.
+    for (older, newer, verdict, transitions) in [(OK, DOWN, "DOWN", 1), (DOWN, OK, "OK", 0)] {
+        let waits = "rm hold && { touch read; until rm go; do sleep 0.02; done; }";
+        let host = Host::checking(&format!("command = 'cat a.json; {waits}; true'"));
+        host.run(1).says("a", older).write("hold", "");
+        let mut command = host.command(&["check", "a"]);
+        let slow = std::thread::spawn(move || Finished::of(&mut command));
+        wait_until("the slow check has its reading", || host.has("read"));
+        host.sees(&[newer]).write("go", "");
+
+        let slow = slow.join().unwrap();
+        assert_eq!(host.check("a")["verdict"], verdict);
+        assert_eq!(host.transitions().len(), transitions);
+        assert_has(slow.exits(2).stderr, "a has a newer reading");
+    }
+}
+
+#[test]
 fn check_looks_as_the_timer_would_or_records_no_ok() {
     under_user_manager(|host| {
         let drop_in = format!("{UNITS}/trackt-health.service.d/path.conf");

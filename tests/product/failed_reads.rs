@@ -115,6 +115,7 @@ fn a_failed_read_does_not_make_a_plugin_that_went_silent_ok() {
         start.restore(&host);
         sweep_command(&host, &[command], &["openat"], &[in_state("state.json")], |fault| {
             assert_eq!(host.run(1).check("a")["verdict"], "UNPARSEABLE", "{fault}");
+            assert!(!host.transitions_of("a").concat().contains("-> OK"), "{fault}");
         });
     }
 }

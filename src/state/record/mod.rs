@@ -283,6 +283,11 @@ impl Record {
         }
     }
 
+    /// For a record that takes the place of another.
+    pub fn with_revision(self, revision: u64) -> Self {
+        Self { revision, ..self }
+    }
+
     pub fn raise_revision(&mut self) {
         self.revision += 1;
     }

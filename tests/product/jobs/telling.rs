@@ -113,6 +113,32 @@ fn neither_an_older_run_nor_a_slow_timer_run_overwrites_a_failure() {
 }
 
 #[test]
+fn a_slow_report_does_not_overwrite_a_later_one() {
+    let host = Host::new();
+    host.call(&["report", "fan", "OK"]).exits(0);
+    let report = ["report", "fan", "DEGRADED"];
+    let mut slow = Stalled::command_before(&host, &report, "flock", &in_state("state.lock"));
+    host.call(&["report", "fan", "DOWN"]).exits(0);
+    slow.release(&host);
+    assert_eq!(slow.exit_code(), Some(0));
+    assert_eq!(host.transitions_of("fan"), ["OK -> DOWN  fan"]);
+}
+
+#[test]
+fn a_failure_is_notified_at_once_even_if_a_run_commits_just_before_it() {
+    let host = Host::with("", "[checks.fan]\njob = true");
+    host.call(&["report", "fan", "OK"]).exits(0);
+    let mut run = Stalled::before(&host, "flock", &in_state("state.lock"));
+    let report = ["report", "fan", "DOWN"];
+    let mut slow = Stalled::command_before(&host, &report, "flock", &in_state("state.lock"));
+    run.release(&host);
+    assert_eq!(run.exit_code(), Some(0));
+    slow.release(&host);
+    assert_eq!(slow.exit_code(), Some(0));
+    assert_eq!(host.transitions_of("fan"), ["OK -> DOWN  fan"]);
+}
+
+#[test]
 fn a_job_that_keeps_changing_its_mind_is_bounded_and_escalates_nothing_by_itself() {
     let host = Host::in_memory();
     host.configure(RECORDING_HOOK);

@@ -16,12 +16,17 @@ pub struct Stalled(Background);
 impl Stalled {
     /// Returns once the run is about to make the first such call on `file`.
     pub fn before(host: &Host, call: &str, file: &str) -> Self {
+        Self::command_before(host, &["run"], call, file)
+    }
+
+    /// The same for any command.
+    pub fn command_before(host: &Host, command: &[&str], call: &str, file: &str) -> Self {
         let file = host.path(file).canonicalize().unwrap_or(host.path(file));
         let mut strace = host.program(STRACE[0]);
         strace.args(&STRACE[1..]).args(["-qq", "-o", "trace", "-P"]).arg(file);
         strace.args([format!("--trace={call}"), format!("--inject={call}:delay_enter=90s:when=1")]);
         let _ = std::fs::remove_file(host.path("trace"));
-        let run = Background::start(strace.arg(binary()).arg("run").stderr(Stdio::null()));
+        let run = Background::start(strace.arg(binary()).args(command).stderr(Stdio::null()));
         wait_until("the run has reached the call", || host.read("trace").contains('('));
         Self(run)
     }
