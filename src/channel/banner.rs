@@ -9,8 +9,8 @@ const LINE_LENGTH: usize = 120;
 /// However long a check's name, this much of its reasons is shown.
 const SHORTEST_REASONS: usize = 30;
 
-/// One line for each check, bad news first, and then a count of those that do not fit. A note
-/// gets a line only if no check needs it.
+/// One line for each check, failures first, and then a count of those that do not fit. A note gets
+/// a line only if there is one to spare.
 pub(super) fn body(message: &Message) -> String {
     let mut items: Vec<&NewsItem> = message.news.items().collect();
     items.sort_by_key(|item| !item.severity().is_bad());

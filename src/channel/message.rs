@@ -1,4 +1,4 @@
-//! News in words, for the toast and the hooks.
+//! The wording of a notification, and its JSON.
 
 use std::path::Path;
 
@@ -7,7 +7,7 @@ use crate::moment::{MINUTE, Moment, span};
 use crate::verdict::{REASONS_LIMIT, STALE, worst_first};
 use crate::{os, text};
 
-/// Later items get a headline only: push services cut long messages.
+/// Checks past this number get only a headline, because push services cut long messages.
 const MOST_DETAILED: usize = 12;
 
 #[derive(Clone)]
@@ -19,15 +19,16 @@ pub struct Message {
     /// The worst thing that is wrong, since a title may be all that is seen. It is made of names
     /// and verdicts, never of a check's own words.
     pub title: String,
-    /// A last line that is about no one check.
+    /// A last line that is not about a check, such as advice to clear the attention file.
     pub remark: Option<String>,
-    /// All of it, for a channel with no title. It starts with the host, so a command can never
-    /// take it for an option or a file name.
+    /// The whole message, for a channel with no title. It starts with the host's name, so a hook's
+    /// command can never take it for an option or a file name.
     pub text: String,
 }
 
 impl Message {
-    /// `leftover` is the attention file, if an edited item of ours has outlived its outage there.
+    /// `leftover` is the attention file, if it still holds an edited item about an outage that is
+    /// over.
     pub fn new(news: News, host: &str, leftover: Option<&Path>, at: Moment) -> Self {
         let (title, remark) = (title(&news), leftover.map(leftover_advice));
         let mut lines = lines(&news, at);

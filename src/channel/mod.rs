@@ -1,4 +1,5 @@
-//! Who is told, and how. A channel takes a message or refuses it; what to tell is decided elsewhere.
+//! The ways to notify: the toast, hooks and pushes. A channel accepts a message or fails. What to
+//! send, and when, is decided in `decide/`.
 
 mod banner;
 mod command;
@@ -29,7 +30,7 @@ use crate::time_window::Windows;
 pub struct Channel {
     pub id: ChannelId,
     pub on: Trigger,
-    /// One that is switched off still learns what it has missed.
+    /// A channel that is switched off is sent nothing, but its ledger still records what it misses.
     pub enabled: bool,
     pub routing: Routing,
     pub transport: Transport,
@@ -52,14 +53,15 @@ pub enum Transport {
 
 pub enum Receipt {
     Accepted(Option<ToastId>),
-    /// Not a fault, and not a delivery either.
+    /// There is no desktop to show a toast on. That is no fault, and the notification stays
+    /// pending.
     NoDesktop,
     /// `detail` is a hook's stderr or a service's complaint. It may echo a secret in a spelling that
     /// is not recognised, so it is never stored.
     Failed {
         cause: String,
         detail: String,
-        /// How long the service asked to be left alone.
+        /// How long the service asked us to wait before the next try.
         retry_after: Option<Duration>,
     },
 }
@@ -111,7 +113,8 @@ impl Channel {
     }
 }
 
-/// So that a slow channel holds up no other. With no thread to be had, they take turns.
+/// Calls `work` for each channel in parallel, so that a slow one delays no other. If no thread can
+/// be started, the calls are made one after another.
 pub fn side_by_side(channels: &[&Channel], work: impl Fn(&Channel) + Sync) {
     thread::scope(|scope| {
         for channel in channels {

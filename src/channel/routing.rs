@@ -1,4 +1,4 @@
-//! What a channel hears of, and when. These keys are the same for every transport.
+//! Which checks a channel is notified of, and when. These keys are the same for every transport.
 
 use glob::Pattern;
 use toml_edit::Item;

@@ -21,7 +21,8 @@ const DEADLINE: Duration = Duration::from_secs(5);
 const NOTIFICATIONS: WellKnownName<'_> =
     WellKnownName::from_static_str_unchecked("org.freedesktop.Notifications");
 
-/// What notify-rust cannot do: ask one given server, and close a toast of an earlier run.
+/// The calls that notify-rust lacks: to query one given server, and to close an earlier run's
+/// toast.
 #[zbus::proxy(
     interface = "org.freedesktop.Notifications",
     default_path = "/org/freedesktop/Notifications"
@@ -102,7 +103,8 @@ impl Server {
         Ok(zbus::block_on(self.proxy.get_server_information())?.0)
     }
 
-    /// After a restart of the server or the bus, the id names another program's toast.
+    /// Closes the toast, unless the server or the bus has restarted: its id may then belong to
+    /// another program's toast.
     fn close(&self, toast: &ToastId) {
         if toast.bus == self.bus && toast.server == self.owner.as_str() {
             // Some servers answer with an error if a person has closed it already.
@@ -111,8 +113,8 @@ impl Server {
         }
     }
 
-    /// No actions and no desktop-entry hint: with those, KDE and GNOME drop a toast when its
-    /// sender exits.
+    /// The toast has no actions and no desktop-entry hint. With either, KDE and GNOME would drop it
+    /// when we exit.
     fn show(&self, message: &Message) -> anyhow::Result<ToastId> {
         let capabilities = zbus::block_on(self.proxy.get_capabilities())?;
         let mut body = banner::body(message);

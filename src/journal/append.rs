@@ -1,4 +1,4 @@
-//! Appending to a log so that a second try doubles nothing.
+//! Appends entries to a log, so that trying again after a crash writes none of them twice.
 
 use std::io::{self, Read, Seek, SeekFrom, Write};
 use std::path::Path;
@@ -11,7 +11,7 @@ use crate::os::files::{self, MIB, PRIVATE};
 use crate::os::timed_files;
 use crate::state::history::{GENERATIONS, generation};
 
-/// How far from a file's end we look for an entry that may be there already.
+/// How many bytes at the end of a log are searched for an entry that may be there already.
 const LOOK_BACK: u64 = 8 * MIB;
 
 /// Appends, durably, those of `entries` that the file does not hold after `offset`.
@@ -19,7 +19,7 @@ pub(super) fn append_missing(path: &Path, offset: u64, entries: &[String]) -> io
     append_to(&open(path)?, offset, entries)
 }
 
-/// The same for the attention log, which may be on a frozen mount.
+/// Like [`append_missing`], with a timeout, because the attention log may be on a frozen mount.
 pub fn append_to_attention_log<T: AsRef<[u8]> + Send + 'static>(
     path: &Path,
     offset: u64,
@@ -27,8 +27,8 @@ pub fn append_to_attention_log<T: AsRef<[u8]> + Send + 'static>(
 ) -> io::Result<()> {
     timed_files::with_file(path, move |path| {
         let file = open(path)?;
-        // A write that an earlier run gave up on keeps this lock until it has happened, so we
-        // cannot miss its entry and add it again.
+        // An earlier run may have timed out on a write that is still pending. That write holds this
+        // lock until it is done, so we see its entry and do not add it again.
         let mut lock = RwLock::new(&file);
         let _held = lock.write();
         append_to(&file, offset, &entries)
@@ -52,7 +52,8 @@ fn append_to(mut file: &File, offset: u64, entries: &[impl AsRef<[u8]>]) -> io::
     if start == 0 { files::sync_folder_of(file.path()) } else { Ok(()) }
 }
 
-/// What must follow `tail` for it to hold every entry once.
+/// The bytes to append after `tail` so that it holds each entry once. A half-written entry at its
+/// end is completed.
 fn still_owed(mut tail: &[u8], mut entries: &[impl AsRef<[u8]>]) -> Vec<u8> {
     while let Some((first, rest)) = entries.split_first()
         && let Some(at) = memchr::memmem::find(tail, first.as_ref())
@@ -69,7 +70,8 @@ fn still_owed(mut tail: &[u8], mut entries: &[impl AsRef<[u8]>]) -> Vec<u8> {
     owed
 }
 
-/// Shifts generations only up to the first free name, so a second try overwrites nothing more.
+/// Renames `log` to `log.1`, and so on. It stops at the first free number, so that trying again
+/// after a crash deletes no further file.
 pub(super) fn rotate(path: &Path) -> io::Result<()> {
     let mut free = 1;
     while free < GENERATIONS && generation(path, free).try_exists()? {

@@ -1,4 +1,4 @@
-//! What is written down.
+//! The events that are logged, and the wording of each.
 
 use crate::moment::Moment;
 use crate::state::Escalation;
@@ -32,7 +32,7 @@ pub enum Event {
     Cleared {
         slot: String,
     },
-    /// `checks` is in words.
+    /// Here and below, `checks` is a phrase for the line, such as a list of names.
     Acked {
         checks: String,
     },

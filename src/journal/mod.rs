@@ -1,6 +1,6 @@
-//! Commits the state together with the lines that it owes to the append-only files. A line is
-//! stored before it is appended, and looked for before it is appended again, so a crash neither
-//! loses nor doubles it.
+//! Commits the state together with the log lines that describe its changes. A line is first stored
+//! in the state's backlog and then appended to its log, unless the log has it already. So a crash
+//! neither loses a line nor writes it twice.
 
 mod append;
 mod event;
@@ -19,12 +19,12 @@ use crate::state::folder::{ALERTS_LOG, Folder, HISTORY};
 use crate::state::history::ROTATE_AT;
 use crate::state::{Backlog, FaultId, LogFile, OwnFile, State, Store};
 
-/// Past this many entries that a file would not take, the oldest go.
+/// How many lines may wait for a log that cannot be written. Past that, the oldest are dropped.
 const LONGEST_BACKLOG: usize = 2000;
 
 pub struct Journal<'a> {
     pub store: Store<'a>,
-    /// The time of every line.
+    /// The time that each new line is stamped with.
     pub now: Moment,
     attention_log: &'a Path,
 }
@@ -34,7 +34,8 @@ impl<'a> Journal<'a> {
         Self { store: Store::new(folder), now, attention_log }
     }
 
-    /// Does `change` on the latest state, under its lock. `change` commits what it wants kept.
+    /// Reloads the state and calls `change`, under the state's lock. Only what `change` commits is
+    /// kept.
     pub fn locked<T>(&mut self, change: impl FnOnce(&mut Self) -> T) -> T {
         self.store.folder.locks.changing_state(|| {
             self.store.refresh();
@@ -51,7 +52,9 @@ impl<'a> Journal<'a> {
         &mut self.store.state
     }
 
-    /// Adds to what the state owes the files. Nothing is written yet.
+    /// Puts the events' lines in the state's backlog, for [`Self::commit`] to append. A log that
+    /// has reached its size limit is rotated here, so that the backlog records an offset in the new
+    /// file.
     pub fn add(&mut self, events: impl IntoIterator<Item = Event>) {
         for event in events {
             let (file, entry) = wording::entry(&event, self.now);
@@ -65,17 +68,19 @@ impl<'a> Journal<'a> {
         }
     }
 
-    /// Notes how an attempt on a file went. The first failure in a row is logged.
+    /// Records whether work on one of our files succeeded. Of several failures in a row, only the
+    /// first is logged.
     pub fn note(&mut self, id: impl Into<FaultId>, result: anyhow::Result<()>) {
         let failure = result.err().map(|error| format!("{error:#}"));
         let first = self.store.state.note_attempt(id.into(), failure, self.now);
         self.add(first.map(Event::Fault));
     }
 
-    /// Makes the state durable if it has changed, and then writes out all that it owes.
+    /// Saves the state if it has changed, appends the backlog to the logs, and saves that it did
+    /// so.
     pub fn commit(&mut self) {
         self.store.commit();
-        // alerts.log goes last, to take the faults of the other two.
+        // alerts.log goes last, because a failure to write the other two is logged there.
         let files = [
             (LogFile::AttentionLog, OwnFile::AttentionLog),
             (LogFile::History, OwnFile::History),
@@ -111,11 +116,12 @@ impl<'a> Journal<'a> {
 fn begin(file: LogFile, path: &Path) -> Backlog {
     let length = |path: &Path| path.metadata().map(|found| found.len());
     let offset = if file == LogFile::AttentionLog {
-        // It is never rotated: it is a person's, and holds the only copy of some texts.
+        // The attention log is never rotated: it belongs to the user, and may hold the only copy of
+        // a text that our item displaced.
         timed_files::with_file(path, length)
     } else {
         if length(path).is_ok_and(|length| length >= ROTATE_AT) {
-            // If this fails the file grows on, which loses nothing.
+            // If rotation fails the log keeps growing, which loses nothing.
             append::rotate(path).or_log("rotate a log");
         }
         length(path)

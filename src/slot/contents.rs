@@ -11,7 +11,8 @@ use crate::state::{Escalation, ItemStatus, SlotClaim, State, Stored};
 pub enum Slot {
     /// `None` if there is no file.
     Free(Option<Vec<u8>>),
-    /// `bytes` is `None` for what we do not read, such as a FIFO.
+    /// `holds` describes the content for a message. `bytes` is `None` for what we do not read, such
+    /// as a FIFO.
     Occupied { bytes: Option<Vec<u8>>, holds: String },
 }
 
@@ -74,7 +75,8 @@ pub fn holder(folder: &Folder, settings: &Settings) -> Holder {
     }
 }
 
-/// Whether an edited item of ours blocks the slot right now, and is about no present escalation.
+/// Whether the slot is blocked by an item of ours that someone edited, although its escalation is
+/// over.
 pub fn has_leftover(state: &State, settings: &Settings) -> bool {
     let is_waiting = |escalation: &Escalation| escalation.standing == ItemStatus::Waiting;
     state.escalation.as_ref().is_none_or(is_waiting)
@@ -82,12 +84,13 @@ pub fn has_leftover(state: &State, settings: &Settings) -> bool {
         && look(&settings.file).is_edited_item(&state.item_marks)
 }
 
-/// For a report: whatever cannot be read is held.
+/// Reads the slot for `status` or `doctor`. A file that cannot be read counts as occupied.
 fn look(file: &Path) -> Slot {
     timed_files::follow_links(file).and_then(|file| read(&file)).unwrap_or_else(|e| unreadable(&e))
 }
 
-/// A file that we may not read is someone else's. Any other failure says nothing of it.
+/// Reads a slot that we have no claim on. A file that we are not allowed to read counts as someone
+/// else's. Any other failure is an error, because it says nothing about the content.
 pub(super) fn read_unclaimed(file: &Path) -> io::Result<Slot> {
     read(file).or_else(
         |error| if files::is_refusal(&error) { Ok(unreadable(&error)) } else { Err(error) },

@@ -1,4 +1,4 @@
-//! What the item should list.
+//! Which checks the attention item should list.
 
 use crate::journal::Event;
 use crate::moment::Moment;
@@ -7,8 +7,9 @@ use crate::state::{
     ResolvedCheck, State,
 };
 
-/// Brings the escalation in line with the checks, opening or closing it. `holds_slot` covers an
-/// item that was written just before a crash.
+/// Updates the escalation from the checks' records, and opens or closes it. `holds_slot` says that
+/// we have a claim on the slot: after a crash, the item may be there although the state does not
+/// say so.
 pub fn sync(state: &mut State, enabled: bool, holds_slot: bool, now: Moment) -> Option<Event> {
     let belongs = |name, record: &Record| {
         enabled && record.is_escalated() && !Mute::of(state, name, now).leaves_item()
@@ -41,7 +42,8 @@ pub fn sync(state: &mut State, enabled: bool, holds_slot: bool, now: Moment) -> 
     None
 }
 
-/// Whether an item that lists `shown` needs no rewrite. Reasons drift, and do not count.
+/// Whether an item that lists `shown` needs no rewrite. Reasons are not compared, because they may
+/// change on every run.
 pub(super) fn says_the_same(shown: &EscalatedChecks, wanted: &EscalatedChecks) -> bool {
     let same = |a: &EscalatedCheck, b: &EscalatedCheck| {
         (a.verdict, a.flapping) == (b.verdict, b.flapping) && a.parts.is_same_as(&b.parts)
@@ -49,7 +51,7 @@ pub(super) fn says_the_same(shown: &EscalatedChecks, wanted: &EscalatedChecks) -
     shown.keys().eq(wanted.keys()) && shown.values().zip(wanted.values()).all(|(a, b)| same(a, b))
 }
 
-/// A higher rank, or one more thing broken.
+/// Whether a check has a higher rank or one more failed part than the item showed, or is new.
 pub(super) fn has_worsened(escalation: &Escalation) -> bool {
     escalation.checks.iter().any(|(name, now)| {
         let then = escalation.shown.as_ref().and_then(|shown| shown.get(name));
@@ -61,7 +63,8 @@ pub(super) fn has_worsened(escalation: &Escalation) -> bool {
 
 fn raised(record: &Record) -> EscalatedCheck {
     let flapping = record.is_flapping();
-    // The item is not rewritten for each turn of a check that keeps changing.
+    // A check that keeps changing is listed with its worst verdict, or each change would rewrite
+    // the item.
     let shown = if flapping || record.has_frequent_transitions() {
         record.trouble()
     } else {

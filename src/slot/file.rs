@@ -1,4 +1,5 @@
-//! Carries out the steps that `plan` chooses. It never commits: the caller does so between them.
+//! Carries out the steps that `plan` chooses. It never commits the state: the caller does that
+//! between steps.
 
 use std::io;
 use std::os::unix::fs::PermissionsExt;
@@ -25,20 +26,20 @@ pub struct AttentionFile<'a> {
     /// Where our item belongs, past any symlinks.
     target: io::Result<PathBuf>,
     claim: anyhow::Result<Stored<SlotClaim>>,
-    /// What the last plan was made from.
+    /// What the slot held when the last step was planned. A swap replaces only this content.
     seen: Slot,
     may_take: bool,
 }
 
 impl<'a> AttentionFile<'a> {
-    /// Make it under the state's lock.
+    /// Call it while holding the state's lock, since it reads our claim on the slot.
     pub fn new(settings: &'a Settings, folder: &'a Folder, now: Moment) -> Self {
         let (target, claim) = (timed_files::follow_links(&settings.file), SlotClaim::read(folder));
         Self { settings, folder, now, target, claim, seen: Slot::Free(None), may_take: true }
     }
 
-    /// For a person's command. Their shell may name another file than the timer does, so an item
-    /// is only updated or released where it is.
+    /// For a command such as `ack`. The user's shell may name another attention file than the timer
+    /// does, so an existing item is updated or released where it is, and no new one is written.
     pub fn leaving_item_in_place(mut self) -> Self {
         if let Some(claim) = self.claim() {
             self.target = Ok(claim.file.clone());
@@ -57,7 +58,7 @@ impl<'a> AttentionFile<'a> {
         Ok(swap::tidy(self.target()?, self.folder)?)
     }
 
-    /// Looks at the file, and changes only `state`.
+    /// Reads the slot and chooses the next step. It changes `state`, and no file.
     pub fn plan(&mut self, state: &mut State) -> anyhow::Result<(Step, Option<Event>)> {
         let claim = match &self.claim {
             Ok(Stored::Good(claim)) => Some(claim),
@@ -72,7 +73,8 @@ impl<'a> AttentionFile<'a> {
         };
         let has_business = self.settings.enabled || !state.item_marks.is_empty();
         self.seen = match claim {
-            // While it may be our item, a file that we cannot read is a fault and not a loss.
+            // The file may hold our item, so a failed read is an error. It must not count as the
+            // item being gone.
             Some(claim) => read(&claim.file)?,
             None if has_business && self.may_take => read_unclaimed(self.target()?)?,
             None => return Ok((Step::Rest, None)),
@@ -157,7 +159,8 @@ impl<'a> AttentionFile<'a> {
         let swap = folder.retrying(|| Ok(Swap::prepare(target, seen.bytes(), new, *now)?))?;
         let saved = claim.save(folder)?;
         if let Saved::Spilled(_) = saved {
-            // A reboot would take our only copy.
+            // The claim is only in the runtime folder, so a reboot would lose our only copy of the
+            // displaced text.
             kept::log_displaced(&claim, folder, settings)?;
         }
         store.note(Ok(saved));
@@ -165,7 +168,8 @@ impl<'a> AttentionFile<'a> {
         Ok(claim)
     }
 
-    /// What the item once displaced is lost with the old claim, so its release leaves no file.
+    /// Claims an item of ours that was found after the state was lost. The text that it had
+    /// displaced was lost too, so releasing it will leave no file.
     fn reclaim(&self, store: &mut Store<'_>) -> anyhow::Result<SlotClaim> {
         let (file, item) = (self.target()?, self.seen.bytes().unwrap_or_default());
         let since = timed_files::with_file(file, |file| fs_err::metadata(file)?.modified())?.into();
@@ -183,7 +187,8 @@ impl<'a> AttentionFile<'a> {
         Ok(claim)
     }
 
-    /// Returns the claim if another writer got there first.
+    /// Puts back what our item displaced. If another writer changed the slot first, the claim is
+    /// kept and returned.
     fn restore(&self, claim: &SlotClaim) -> anyhow::Result<Option<SlotClaim>> {
         let displaced = claim.displaced.as_ref();
         let new = displaced.map(|displaced| (displaced.content.as_slice(), displaced.mode));

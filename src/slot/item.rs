@@ -12,7 +12,7 @@ use crate::verdict::{Reasons, Verdict, worst_first};
 use crate::{os, text};
 
 pub(super) const BUILT_IN: &str = include_str!("item.md");
-/// Shared among the checks, so that the item stays small enough to be read back.
+/// Bytes for the reasons of all checks together. An item past `SLOT_LIMIT` could not be read back.
 const ROOM_FOR_REASONS: usize = SLOT_LIMIT as usize / 4;
 
 pub fn render(checks: &EscalatedChecks, settings: &Settings, folder: &Folder) -> String {
@@ -49,7 +49,8 @@ pub fn sample(now: Moment) -> EscalatedChecks {
     checks
 }
 
-/// A check's own words and its note appear only in `checks`, in mid-line and in a code span.
+/// A check's reasons and its note appear only in `checks`, in mid-line and in a code span, so that
+/// they cannot pass for a status line or for markup.
 fn placeholders(
     checks: &EscalatedChecks,
     notes: &BTreeMap<String, String>,
@@ -81,7 +82,7 @@ fn placeholders(
     ]
 }
 
-/// One pass, so that braces in a value are never expanded.
+/// Fills in the placeholders in one pass, so that braces in a value are never expanded.
 pub(super) fn fill(template: &str, values: &[(&str, String)]) -> anyhow::Result<String> {
     let mut pieces = template.split('{');
     let mut item = pieces.next().unwrap_or_default().to_owned();

@@ -1,5 +1,6 @@
-//! Files that we moved out of the slot. A writer that had one open can still write to it, so each
-//! is kept until a later run finds it unchanged. Its name lists the contents that we know of.
+//! Files that we moved out of the slot. A program that had one open can still write to it, so each
+//! is kept until a later run finds it unchanged. Its name holds the digests of the contents that we
+//! know it had.
 
 use std::path::{Path, PathBuf};
 use std::time::Duration;
@@ -14,7 +15,7 @@ use crate::state::SlotClaim;
 use crate::state::folder::{DISPLACED, Folder};
 use crate::text;
 
-/// For runs that follow each other closely. Under the timer, a file stays a whole interval.
+/// A file is kept at least this long, even if the next run comes at once.
 const SHORTEST_STAY: Duration = Duration::from_secs(10);
 
 /// Logs what others wrote to a kept file, and deletes those that have stayed as they were.
@@ -25,7 +26,7 @@ pub(super) fn sweep(
     now: Moment,
 ) -> anyhow::Result<()> {
     let shelf = folder.file(DISPLACED);
-    // The staging folder freezes with the slot, and is given up with it.
+    // The staging folder is on the slot's mount, so it shares the slot's timeout.
     for (place, mount) in [(staging_dir(slot), slot), (shelf.clone(), &shelf)] {
         let listed = place.clone();
         let Some(kept) = timed_files::with_file(mount, move |_| files::list_own(&listed))? else {
@@ -114,7 +115,8 @@ pub(super) fn log_reclaimed(
     log(&heading, claim.item.as_bytes(), folder, settings)
 }
 
-/// The entry is the same each time, so a second try after a crash does not double it.
+/// Appends `content` to the attention log. The entry must not depend on the present time, or a
+/// second try after a crash would add it again.
 fn log(heading: &str, content: &[u8], folder: &Folder, settings: &Settings) -> anyhow::Result<()> {
     if content.trim_ascii().is_empty() {
         return Ok(());

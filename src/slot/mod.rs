@@ -1,4 +1,5 @@
-//! The attention file. `plan` chooses each step from what is on disk, and `file` carries it out.
+//! The attention file, a slot for one item that other writers share. `plan` chooses each step from
+//! what is on disk, and `file` carries it out.
 
 mod contents;
 mod escalation;

@@ -1,4 +1,4 @@
-//! Knows an item of ours by its layout, when the state that knew it is gone.
+//! Recognises an item of ours by its layout, after the state folder that recorded it was lost.
 
 use regex_lite::{Regex, escape};
 
@@ -10,14 +10,14 @@ use crate::{os, text};
 
 const VERDICT: &str = "(?:DEGRADED|UNPARSEABLE|DOWN)";
 const TIME: &str = r"\d{4}-\d\d-\d\d \d\d:\d\d:\d\d [+-]\d\d:\d\d";
-/// Sets a placeholder's pattern apart from the layout's own text.
+/// Marks where a placeholder's pattern starts and ends, so that only the text around it is escaped.
 const BORDER: char = '\0';
 
 #[derive(Debug, PartialEq)]
 pub(super) enum Likeness {
-    /// It fits line for line, and names this host.
+    /// The file matches our layout line for line, and names this host and this log.
     Ours,
-    /// Edited, or another watch's. These lines of it are as we write them.
+    /// The file is an edited item, or another installation's. These lines of it match our layout.
     Similar(Vec<String>),
     Unlike,
 }
@@ -46,7 +46,8 @@ fn compare(found: &str, layouts: &[&str], host: &str, log: &str) -> Likeness {
     similar.map_or(Likeness::Unlike, Likeness::Similar)
 }
 
-/// One line could be a quotation. Lines with no placeholder could be a house style.
+/// The lines of `found` that match the layout. It takes two, since one could be a quotation. One
+/// must have a placeholder, since other writers may use the same fixed lines.
 fn lines_in_common(found: &str, layout: &str) -> Option<Vec<String>> {
     let telling: Vec<&str> = lines(found).filter(|line| line.len() >= SHORTEST_MARK).collect();
     let find = |line: &str| {
@@ -58,7 +59,7 @@ fn lines_in_common(found: &str, layout: &str) -> Option<Vec<String>> {
     (common.len() >= 2 && any_is_filled_in).then_some(common)
 }
 
-/// What `layout` can become. `host` and `log` are patterns.
+/// A pattern for every item that `layout` can give. `host` and `log` are patterns.
 fn pattern(layout: &str, host: &str, log: &str) -> Option<Regex> {
     let check = format!(r"\S+ is (?:{VERDICT}|flapping \({VERDICT} at worst\))");
     let line = format!("- {check} since {TIME}: `.*`");
@@ -78,7 +79,7 @@ fn pattern(layout: &str, host: &str, log: &str) -> Option<Regex> {
     Regex::new(&format!("^{pattern}$")).ok()
 }
 
-/// Without what an editor may change unasked.
+/// The lines without the white space and blank lines that an editor may change on saving.
 fn lines(text: &str) -> impl Iterator<Item = &str> {
     text.lines().map(str::trim).filter(|line| !line.is_empty())
 }

@@ -11,7 +11,8 @@ use crate::os::files;
 use crate::state::folder::SLOT_CLAIM;
 use crate::state::{ItemStatus, Mute, SlotClaim, State};
 
-/// Shorter lines, such as a title or a status, could be anyone's.
+/// A mark is a line of our item by which we recognise it after someone has edited it. A shorter
+/// line, such as a title or a status, could be anyone's.
 pub(super) const SHORTEST_MARK: usize = 24;
 pub(super) const MOST_MARKS: usize = 16;
 
@@ -27,7 +28,7 @@ pub enum Step {
     Surrender,
     /// The slot holds an item of ours that we have no claim for: log it, and claim it.
     Reclaim,
-    /// Our claim cannot be read: keep it aside, and go on without.
+    /// Our record of the item cannot be read: keep a copy of it, and go on without it.
     SetClaimAside,
 }
 
@@ -72,8 +73,8 @@ pub fn without_readable_claim(
     (Step::SetClaimAside, was_ours.then_some(Event::Fault(fault)))
 }
 
-/// The state was lost while our item was in the slot. What the item lists and is still in trouble
-/// stays escalated, though its streak has begun anew.
+/// For an item of ours that is in the slot after the state was lost. A check that it lists and that
+/// is still in trouble stays escalated, although its streak has started again.
 pub fn reclaim(state: &mut State, item: &Slot, now: Moment) -> (Step, Option<Event>) {
     let item = crate::text::decode(item.bytes().unwrap_or_default());
     for (name, record) in &mut state.checks {
@@ -85,7 +86,7 @@ pub fn reclaim(state: &mut State, item: &Slot, now: Moment) -> (Step, Option<Eve
     (Step::Reclaim, escalation::sync(state, true, false, now))
 }
 
-/// What holds the slot counts as our item, edited.
+/// Treats whatever holds the slot as our item after someone edited it, so that it is left alone.
 fn adopt_unknown_item(state: &mut State, slot: &Slot) {
     let Slot::Occupied { bytes: Some(bytes), .. } = slot else { return };
     state.item_marks = marks_of(&crate::text::decode(bytes));
@@ -109,7 +110,7 @@ fn keep_current(state: &mut State, claim: &SlotClaim, slot: &Slot, moved: bool) 
     Step::Rest
 }
 
-/// The slot does not hold our item. `Some` if someone has just cleared it away.
+/// Records that the slot no longer holds our item. Returns `Some` if someone has just cleared it.
 fn notice_loss(state: &mut State, slot: &Slot, edited: bool, now: Moment) -> Option<()> {
     let escalation = state.escalation.as_mut().filter(|escalation| {
         matches!(escalation.standing, ItemStatus::Ours | ItemStatus::Edited)

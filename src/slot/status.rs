@@ -1,10 +1,11 @@
-//! Reads the statuses that an attention file states. Markup is forgiven; doubt means held.
+//! Finds the `Status:` lines of an attention file, in any markup. If in doubt the slot counts as
+//! occupied, since a wrong "free" would displace someone's request.
 
 use crate::text;
 
 const INFO: &str = "INFO";
 const REQUEST: &str = "REQUEST";
-/// Words that count as a status even where no label makes that plain.
+/// Words that count as a status even without a `Status:` label.
 const ALARMS: [&str; 8] =
     [REQUEST, "URGENT", "ALERT", "CRITICAL", "BLOCKED", "ACTION", "QUESTION", "WARNING"];
 const SEPARATORS: [char; 8] = [':', '：', '=', '-', '–', '—', '|', ']'];
@@ -94,7 +95,7 @@ fn status_column(line: &str, below: &[String]) -> Option<usize> {
     (!is_a_pair).then_some(column)
 }
 
-/// Past any bullet, number, heading mark or emoji. The rest has no leading space.
+/// The first word after any bullet, number, heading mark or emoji, and the text that follows it.
 fn first_word(text: &str) -> (&str, &str) {
     let text = text.trim_start_matches(|c: char| !c.is_alphabetic() || c == 'ℹ');
     let (word, rest) =

@@ -1,5 +1,6 @@
-//! Changes the slot although other writers take no lock. The file in the slot is never written or
-//! deleted, only moved out, and then checked: if it is not what we had read, it goes back.
+//! Replaces the attention file safely, although other writers take no lock. The file in the slot is
+//! never written or deleted. It is moved out and then compared with what we had read, and if it
+//! differs, it is moved back.
 
 use std::io::{self, ErrorKind};
 use std::os::unix::fs::{MetadataExt, fchown};
@@ -30,8 +31,9 @@ pub(super) struct Swap {
 }
 
 impl Swap {
-    /// Does all that needs room on the disk. `None` stands for no file, before or after. `new`
-    /// is the content and its mode.
+    /// Writes the new file beside the slot, so that the swap itself needs no disk space. `new` is
+    /// its content and mode. `None` means no file: in `expected` before the swap, and in `new`
+    /// after it.
     pub fn prepare(
         slot: &Path,
         expected: Option<&[u8]>,
@@ -43,8 +45,8 @@ impl Swap {
         timed_files::with_file(slot, move |slot| Self::stage(slot.to_owned(), expected, new, now))
     }
 
-    /// False if another writer got there first, and has the slot. However late it happens, it
-    /// replaces only what we had read.
+    /// Makes the swap, and returns false if another writer changed the slot first. Even if it wakes
+    /// long after a timeout, it replaces only the content that we had read.
     pub fn make(self, folder: &Folder) -> io::Result<bool> {
         let shelf = folder.file(DISPLACED);
         timed_files::with_file(&self.slot.clone(), move |slot| {
@@ -96,7 +98,8 @@ impl Swap {
         let exchange = || renameat_with(CWD, staged, CWD, &self.slot, RenameFlags::EXCHANGE);
         match exchange() {
             Ok(()) if self.is_expected(staged) => Ok(true),
-            // Should this fail, the sweep finds their text and logs it.
+            // Someone else's text came out, so swap it back. If that fails, `kept::sweep` logs
+            // their text.
             Ok(()) => Ok(exchange().is_err()),
             Err(Errno::NOENT) => Ok(false),
             Err(Errno::INVAL | Errno::NOSYS | Errno::OPNOTSUPP) => self.in_two_moves(),
@@ -104,7 +107,8 @@ impl Swap {
         }
     }
 
-    /// The slot is empty in between. If we get no further, [`tidy`] moves the file back.
+    /// Moves the old file out and then the new one in. After a crash between the two, [`tidy`]
+    /// moves the old file back.
     fn in_two_moves(&self) -> io::Result<bool> {
         let out = self.aside.with_extension(IN_TRANSIT);
         let made = files::if_present(fs_err::rename(&self.slot, &out))?.is_some()
@@ -121,7 +125,8 @@ impl Swap {
     }
 }
 
-/// Finishes whatever a swap left, and moves its files out of the person's sight if it can.
+/// Finishes an interrupted swap, and moves the old files to the state folder if it is on the same
+/// file system.
 pub(super) fn tidy(slot: &Path, folder: &Folder) -> io::Result<()> {
     let shelf = folder.file(DISPLACED);
     timed_files::with_file(slot, move |slot| clear_staging(slot, &shelf))
@@ -160,7 +165,8 @@ fn place(file: &Path, slot: &Path) -> io::Result<bool> {
     match fs_err::hard_link(file, slot) {
         Ok(()) => fs_err::remove_file(file).map(|()| true),
         Err(error) if error.kind() == ErrorKind::AlreadyExists || slot.try_exists()? => Ok(false),
-        // With no hard links either, a write between that look and this rename is lost.
+        // The file system has no hard links either. A file that appears between the test above and
+        // this rename is overwritten.
         Err(_) => fs_err::rename(file, slot).map(|()| true),
     }
 }

@@ -1,4 +1,4 @@
-//! What a service's answer means for the news.
+//! Turns a service's reply into a receipt: accepted, or failed and why.
 
 use std::time::{Duration, SystemTime};
 
@@ -13,7 +13,7 @@ use crate::net::{Response, StatusCode};
 use crate::redact::{self, Secrets};
 use crate::text;
 
-/// Where services say what was wrong, the most telling first.
+/// The JSON fields in which services say what was wrong, the most detailed first.
 const COMPLAINTS: [&str; 4] = ["errorDescription", "description", "message", "error"];
 /// Where Discord and Telegram say how many seconds to wait.
 const WAITS: [&str; 2] = ["/retry_after", "/parameters/retry_after"];

@@ -1,10 +1,11 @@
-//! One message for any amount of news. A service refuses one that is too long, and would for ever.
+//! Shortens a notification to a service's size limit. A service refuses a longer message, and would
+//! refuse every retry too.
 
 use crate::channel::message::{headline, line};
 use crate::channel::{Message, NewsItem};
 use crate::text;
 
-/// Bytes of each check's reasons. Less than the last says nothing.
+/// The sizes to try for each check's reasons, in bytes. Anything shorter would be of no use.
 const SHARES: [usize; 5] = [1000, 500, 250, 120, 80];
 
 /// How many checks are named, and how many of those have their reasons.
@@ -15,7 +16,8 @@ struct Layout {
     share: usize,
 }
 
-/// The fullest text that `fits`, which knows the service's escapes and its way to count.
+/// The most detailed text for which `fits` is true. `fits` applies the service's own escapes and
+/// way of counting.
 pub fn fit(message: &Message, fits: impl Fn(&str) -> bool) -> String {
     if fits(&message.text) {
         return message.text.clone();

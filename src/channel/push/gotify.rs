@@ -12,7 +12,7 @@ pub const SERVICE: Service = Service {
     has_accepted: |answer| answer.json["id"].is_number(),
 };
 
-/// Gotify states no limit. This is as much as a phone's notification has use for.
+/// Gotify states no limit, and a phone's notification has no use for more than this.
 const MOST_BYTES: usize = 4096;
 
 fn request(mut sending: Sending<'_>) -> anyhow::Result<Post> {

@@ -43,11 +43,12 @@ pub const SERVICE_NAMES: [&str; SERVICES.len()] = {
     names
 };
 
-/// Its files are read for each message. One that is missing fails this channel, not the config.
+/// A push channel. Its files are read for each message, so a missing one fails only this channel
+/// and not the whole config.
 #[derive(Clone, Debug)]
 pub struct Push {
     pub url: UrlSource,
-    /// With none, the URL's host tells.
+    /// If it is `None`, the service is chosen by the URL's host.
     pub service: Option<&'static Service>,
     pub token_file: Option<PathBuf>,
     pub ca_file: Option<PathBuf>,
@@ -70,13 +71,13 @@ impl Push {
         self.service.map_or_else(|| service_at(&self.url()?), Ok)
     }
 
-    /// Finds what its files or its keys lack, and sends nothing.
+    /// Checks the keys and the files by building a request. It sends nothing.
     pub fn examine(&self) -> anyhow::Result<()> {
         self.ca_file.as_deref().map(Certificate::read_all).transpose()?;
         self.request(self.token()?.as_deref(), &Message::test(), Trigger::Transition).map(drop)
     }
 
-    /// The same for what can be known without reading a file.
+    /// Like [`Self::examine`], but it reads no file, so it can run while the config loads.
     pub(super) fn validate(&self) -> anyhow::Result<()> {
         if let UrlSource::File(_) = self.url {
             return Ok(());

@@ -1,4 +1,4 @@
-//! What a service's file gives: how to word a request, and how to know its acceptance.
+//! What each push service defines: how to build its request, and how to recognise that it accepted.
 
 use serde_json::Value;
 use url::Url;
@@ -18,7 +18,7 @@ pub struct Service {
     pub domains: &'static [&'static str],
     /// An error says what the URL or the token lacks, and quotes neither.
     pub request: fn(Sending<'_>) -> anyhow::Result<Post>,
-    /// Given a 2xx, which a login page gives too.
+    /// Called for a 2xx reply. The status is not enough, since a login page gives a 2xx too.
     pub has_accepted: fn(&Answer) -> bool,
 }
 
@@ -53,7 +53,8 @@ impl Sending<'_> {
         text::cut(&self.message.title, LONGEST_TITLE)
     }
 
-    /// A test rings, so that it shows whether an alert would.
+    /// A test message is not sent silently, so that it shows whether a real alert would make a
+    /// sound.
     pub fn urgency(&self) -> Urgency {
         match self.message.news.worst() {
             worst if worst.is_critical() => Urgency::High,
@@ -95,7 +96,7 @@ pub fn drop_from_query(url: &mut Url, names: &[&str]) {
     url.query_pairs_mut().clear().extend_pairs(pairs);
 }
 
-/// No service counts a character as more than this does: an emoji is two.
+/// The length in UTF-16 units, where an emoji is two. No service counts a text as longer than that.
 pub fn utf16_length(text: &str) -> usize {
     text.encode_utf16().count()
 }
