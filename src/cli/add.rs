@@ -2,63 +2,38 @@
 
 use std::process::ExitCode;
 
-use anyhow::{Context, anyhow, ensure};
+use anyhow::Context;
 
 use super::arguments::NewCheck;
 use super::terminal::{self, say};
 use super::{Exit, wrong_usage};
 use crate::check::Selection;
-use crate::config::{self, Check, Texts, edit, jobs, starter};
-use crate::environment::{Environment, TRACKT};
-use crate::job::store;
+use crate::config::Setup;
+use crate::config::edit::{self, AddedCheck};
+use crate::environment::Environment;
 use crate::os::clock;
-use crate::probe::{self, Draft};
+use crate::probe;
 use crate::service::checks::{self, Mode, RunChecks};
 use crate::service::request::Request;
 use crate::service::timer::Timer;
-use crate::state::folder::Folder;
 use crate::text;
 use crate::verdict::Reading;
 
 const AS_THE_TIMER: &str = "\nThat is what the timer would see: it has none of this shell's \
      variables, and another PATH. `trackt-health doctor` compares the two.";
 
-pub fn add(env: &Environment, timer: Option<&Timer>, new: &NewCheck) -> Exit {
-    let (name, keys) = (&new.name, new.flags.keys(env)?);
+pub fn add(setup: &Setup, timer: Option<&Timer>, new: &NewCheck) -> Exit {
+    let (name, keys) = (&new.name, new.flags.keys(&setup.env)?);
     if keys.is_empty() {
         return Err(wrong_usage(
             "say what to watch: a command after `--`, or a probe such as --disk (see \
              `trackt-health add --help`)",
         ));
     }
-    let folder = Folder::new(env);
     let is_job = keys.contains_key(probe::job::KIND.key.name);
-    let displaces_a_job = !is_job && jobs::known(&folder)?.contains(name);
-    ensure!(
-        new.replace || !displaces_a_job,
-        "there is a job named `{name}` already: remove it first, or give --replace"
-    );
-    let mut draft = Draft { keys, warnings: Vec::new() };
-    let mut remark = None;
-    let mut put = |texts: &mut Texts, draft: &Draft| {
-        if texts.is_absent() {
-            texts.main.text = first_config(env, name, &mut remark);
-        }
-        if !new.replace {
-            let hint = |error| anyhow!("{error}, or give --replace");
-            edit::CHECKS.ensure_new(texts, name).map_err(hint)?;
-        }
-        add_draft(env, texts, name, draft)
-    };
-    // A review may wait for the network, so it is done before the config is locked.
-    let (unreviewed, _) = put(&mut edit::read(env)?, &draft)?;
-    let context = probe::Context::new(&env.home);
-    unreviewed.source.probe.review(&mut draft, &context).context("nothing was added")?;
-    let (check, placed) = edit::rewrite(env, &terminal::warn, |texts| put(texts, &draft))?;
-    if displaces_a_job {
-        store::forget(&folder, name)?;
-    }
-    remark.into_iter().for_each(say);
+    let AddedCheck { check, draft, placed, first_config_remark } =
+        edit::add_check(setup, name, keys, new.replace, &terminal::warn)?;
+    first_config_remark.into_iter().for_each(say);
     let (verb, preposition) =
         if placed.is_replacement { ("Replaced", "in") } else { ("Added", "to") };
     say(format!("{verb} {name} {preposition} {}.", placed.file.display()));
@@ -70,7 +45,7 @@ pub fn add(env: &Environment, timer: Option<&Timer>, new: &NewCheck) -> Exit {
         say("It was not tried, because it is paused or switched off.");
         return Ok(ExitCode::SUCCESS);
     }
-    let Some(reading) = try_once(env, timer, name, is_job) else {
+    let Some(reading) = try_once(&setup.env, timer, name, is_job) else {
         if is_job {
             say(format!("It is STALE until this has run: trackt-health job {name} -- COMMAND"));
         }
@@ -104,38 +79,4 @@ fn try_once(env: &Environment, timer: Option<&Timer>, name: &str, is_job: bool) 
         None => {}
     }
     Some(reading)
-}
-
-/// Returns the new check as a run would read it.
-fn add_draft(
-    env: &Environment,
-    texts: &mut Texts,
-    name: &str,
-    draft: &Draft,
-) -> anyhow::Result<(Check, edit::Placed)> {
-    let placed = edit::CHECKS.put(texts, name, draft.keys.clone())?;
-    let config = config::parse_all(texts, env)
-        .context("nothing was added, because the config would be refused")?;
-    let check = config.check(name).or(config.switched_off(name));
-    Ok((check.context("the new check cannot be read back")?.clone(), placed))
-}
-
-/// With no config the trackt check is in effect, and a first config must not drop it silently.
-fn first_config(env: &Environment, adding: &str, remark: &mut Option<String>) -> String {
-    if adding == TRACKT {
-        return starter::PREAMBLE.to_owned();
-    }
-    let trackt = env.find_trackt();
-    *remark = Some(match &trackt {
-        Some(program) => format!(
-            "There was no config. The new one keeps the trackt check, with {}.",
-            program.display()
-        ),
-        None => {
-            "There was no config. The new one has no trackt check, because trackt was not found."
-                .to_owned()
-        }
-    });
-    trackt
-        .map_or_else(|| starter::PREAMBLE.to_owned(), |program| starter::watching_trackt(&program))
 }

@@ -68,7 +68,8 @@ fn carry_out(arguments: Arguments) -> Exit {
         return job::job(arguments.config, call);
     }
     crate::os::signals::survive_file_size_limit();
-    let (env, timer) = &which_files::settle(&command, Environment::new(arguments.config)?)?;
+    let (setup, timer) = &which_files::settle(&command, Environment::new(arguments.config)?)?;
+    let env = &setup.env;
     if let Err(ignored) = env.toasts() {
         terminal::warn(ignored);
     }
@@ -85,13 +86,13 @@ fn carry_out(arguments: Arguments) -> Exit {
         Command::History { since, json, checks } => {
             history::history(env, duration("--since", &since)?, json, &checks)
         }
-        Command::Add(check) => add::add(env, timer.as_ref(), &check),
-        Command::Remove { name } => remove::remove(env, &name),
+        Command::Add(check) => add::add(setup, timer.as_ref(), &check),
+        Command::Remove { name } => remove::remove(setup, &name),
         Command::Snooze { words } => mute::snooze(env, words),
         Command::Ack { checks, undo: false } => mute::ack(env, &checks),
         Command::Ack { checks, undo: true } => mute::undo_ack(env, &checks),
         Command::Forget { check } => forget::forget(env, &check),
-        Command::Notify { command } => notify::notify(env, timer.as_ref(), command),
+        Command::Notify { command } => notify::notify(setup, timer.as_ref(), command),
         Command::Test { name: None } => test::test(env, timer.as_ref()),
         Command::Test { name: Some(name) } => test::test_one(env, timer.as_ref(), &name),
         Command::Doctor { from_unit: false } => doctor::doctor(env),

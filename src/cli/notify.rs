@@ -2,33 +2,32 @@
 
 use std::process::ExitCode;
 
-use anyhow::Context;
-
 use super::arguments::{NewChannel, NotifyCommand};
 use super::terminal::{self, say};
 use super::{Exit, config_in_effect, remove, test, wrong_usage};
 use crate::channel::keys::TRIGGERS;
 use crate::channel::{Channel, Transport};
-use crate::config;
-use crate::config::edit::{self, CHANNELS};
+use crate::config::{self, Setup, edit};
 use crate::environment::Environment;
 use crate::install::first_config;
 use crate::service::timer::Timer;
 use crate::state::{ChannelId, HOOK_PREFIX};
 
-pub fn notify(env: &Environment, timer: Option<&Timer>, command: NotifyCommand) -> Exit {
+pub fn notify(setup: &Setup, timer: Option<&Timer>, command: NotifyCommand) -> Exit {
     match command {
-        NotifyCommand::Add(new) => add(env, timer, &new),
-        NotifyCommand::List => Ok(list(env)),
+        NotifyCommand::Add(new) => add(setup, timer, &new),
+        NotifyCommand::List => Ok(list(&setup.env)),
         NotifyCommand::Remove { name } => {
             let name = name.strip_prefix(HOOK_PREFIX).unwrap_or(&name);
-            say(format!("Removed {name} from {}.", remove::take_out(env, CHANNELS, name)?.files));
+            let removed = edit::remove_channel(setup, name, &terminal::warn)?;
+            say(format!("Removed {name} from {}.", remove::files(&removed)));
             Ok(ExitCode::SUCCESS)
         }
     }
 }
 
-fn add(env: &Environment, timer: Option<&Timer>, new: &NewChannel) -> Exit {
+fn add(setup: &Setup, timer: Option<&Timer>, new: &NewChannel) -> Exit {
+    let env = &setup.env;
     let (name, keys) = (&new.name, new.flags.keys(env)?);
     if keys.is_empty() {
         return Err(wrong_usage("give a name, and then a URL, --url-file or a command after `--`"));
@@ -37,13 +36,7 @@ fn add(env: &Environment, timer: Option<&Timer>, new: &NewChannel) -> Exit {
         // A config with no checks is refused.
         first_config::write_early(env, timer, &say)?;
     }
-    let placed = edit::rewrite(env, &terminal::warn, |texts| {
-        CHANNELS.ensure_new(texts, name)?;
-        let placed = CHANNELS.put(texts, name, keys)?;
-        config::parse_all(texts, env)
-            .context("nothing was added, because the config would be refused")?;
-        Ok(placed)
-    })?;
+    let placed = edit::add_channel(setup, name, keys, &terminal::warn)?;
     let channel = ChannelId::Hook(name.clone());
     say(format!("Added {channel} to {}.", placed.file.display()));
     placed.remark().into_iter().for_each(say);

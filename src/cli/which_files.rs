@@ -8,10 +8,7 @@ use crate::os::{command, service};
 use crate::service::timer::Timer;
 
 /// The timer comes too, for a command that can take the time to ask the manager.
-pub fn settle(
-    command: &Command,
-    shell: Environment,
-) -> anyhow::Result<(Environment, Option<Timer>)> {
+pub fn settle(command: &Command, shell: Environment) -> anyhow::Result<(Setup, Option<Timer>)> {
     let only_reads = matches!(
         command,
         Command::Status { .. }
@@ -27,7 +24,7 @@ pub fn settle(
         Command::Install { .. }
         | Command::Uninstall
         | Command::Doctor { .. }
-        | Command::Check { from_unit: true, .. } => return Ok((shell, None)),
+        | Command::Check { from_unit: true, .. } => return Ok((Setup::of(shell), None)),
         Command::Run { dry_run: false } if service::is_this_process() => {
             command::count_a_signal_as_success();
             (Caller::Service, None)
@@ -42,7 +39,7 @@ pub fn settle(
     };
     let setup = Setup::resolve(&shell, caller, timer.as_ref().and_then(|it| it.settings(&shell)));
     setup.warnings.iter().for_each(warn);
-    Ok((setup.env, timer))
+    Ok((setup, timer))
 }
 
 /// For `job`, whose streams are not ours to write on.

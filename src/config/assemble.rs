@@ -151,11 +151,6 @@ pub fn parse(text: &str, env: &Environment) -> anyhow::Result<Config> {
     assembly.config_of(&Texts::of_one_file(env.config_file(), text.to_owned()))
 }
 
-/// With the jobs that are known now.
 pub fn parse_all(texts: &Texts, env: &Environment) -> anyhow::Result<Config> {
-    parse_beside(&super::jobs::known(&Folder::new(env))?, texts, env)
-}
-
-pub fn parse_beside(jobs: &[String], texts: &Texts, env: &Environment) -> anyhow::Result<Config> {
-    Assembly { env, folder: &Arc::new(Folder::new(env)), jobs }.config_of(texts)
+    Assembly { env, folder: &Arc::new(Folder::new(env)), jobs: &[] }.config_of(texts)
 }

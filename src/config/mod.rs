@@ -27,7 +27,7 @@ use crate::time_window::Windows;
 
 #[cfg(test)]
 pub use assemble::parse;
-pub use assemble::{parse_all, parse_beside};
+pub use assemble::parse_all;
 pub use checks::common_keys;
 pub use definition::Definition;
 pub use load::{Loaded, is_yet_to_be_written, load, load_for_job};

@@ -78,6 +78,7 @@ fn a_job_that_only_its_first_call_made_known_can_be_a_gate() {
     assert_eq!(host.says("a", DOWN).run(1).reading("a"), "SKIPPED: waits for backup");
     host.call(&["job", "backup", "--", "true"]).exits(0);
     host.finds("a", "DOWN", "no watcher");
+    assert_has(host.call(&["remove", "backup"]).exits(1).stderr, "`checks.a.after` names `backup`");
 
     // With the job's record gone, the config is refused, but its last good copy is still watched.
     host.remove(&in_state("job.backup.json")).says("a", DEGRADED);

@@ -3,7 +3,7 @@
 use std::collections::BTreeMap;
 
 use proptest::prelude::*;
-use toml_edit::TableLike;
+use toml_edit::{DocumentMut, TableLike};
 
 use super::*;
 

@@ -10,6 +10,7 @@ mod resolve;
 
 use std::collections::BTreeSet;
 use std::path::PathBuf;
+use std::sync::Arc;
 
 use log::debug;
 
@@ -17,15 +18,18 @@ pub use self::mismatch::Mismatch;
 pub use self::records::TimerSettings;
 pub use self::resolve::Caller;
 use self::resolve::{Facts, Owner, RealPaths, Resolution, ToRecord};
+use super::assemble::Assembly;
 use super::texts::drop_in_folder;
 use crate::debug::OrLog;
 use crate::environment::Environment;
 use crate::os::files;
+use crate::state::folder::Folder;
 
-/// The variables and paths of one watch.
+/// The variables and the state folder of one watch.
 #[derive(Clone)]
 pub struct Setup {
     pub env: Environment,
+    pub folder: Arc<Folder>,
     /// Where the shell means other files than the timer.
     pub mismatches: Vec<Mismatch>,
     /// What a person should be told about the choice of files.
@@ -47,7 +51,17 @@ impl Setup {
         done.or_log("record which files the timer uses");
         debug!("config file: {}", env.config_file().display());
         debug!("state folder: {}", env.state_folder().display());
-        Self { env, mismatches, warnings }
+        Self { mismatches, warnings, ..Self::of(env) }
+    }
+
+    /// For an environment that needs no resolving, such as the timer's own.
+    pub fn of(env: Environment) -> Self {
+        let folder = Arc::new(Folder::new(&env));
+        Self { env, folder, mismatches: Vec::new(), warnings: Vec::new() }
+    }
+
+    pub fn assembly<'a>(&'a self, jobs: &'a [String]) -> Assembly<'a> {
+        Assembly { env: &self.env, folder: &self.folder, jobs }
     }
 }
 

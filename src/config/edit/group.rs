@@ -1,0 +1,115 @@
+//! Which of the config's files a named table is in, or goes to.
+
+use std::mem;
+use std::path::PathBuf;
+
+use anyhow::{Context, anyhow, bail};
+use toml_edit::{DocumentMut, Table, TomlError};
+
+use super::{UNCHANGED, document, private};
+use crate::config::texts::{Text, Texts};
+use crate::names;
+use crate::redact::Secrets;
+
+/// The tables under one key, such as `[checks.NAME]`.
+#[derive(Clone, Copy)]
+pub struct Group {
+    key: &'static str,
+    noun: &'static str,
+}
+
+pub const CHECKS: Group = Group { key: "checks", noun: "check" };
+pub const CHANNELS: Group = Group { key: "notify", noun: "channel" };
+
+/// Where a table was written.
+pub struct Placed {
+    pub file: PathBuf,
+    pub is_replacement: bool,
+    /// The file that it would have gone to, had it held no secret.
+    not_private: Option<PathBuf>,
+}
+
+impl Placed {
+    /// Says why it went to a private drop-in, if it did.
+    pub fn remark(&self) -> Option<String> {
+        let usual = self.not_private.as_ref()?.display();
+        Some(format!(
+            "It holds a secret, so it went into a private file: {usual} is open to other users, \
+             a link, or in git."
+        ))
+    }
+}
+
+impl Group {
+    /// The files that have keys for a table. The first defines it.
+    pub fn files_with<'a>(
+        self,
+        texts: &'a mut Texts,
+        name: &str,
+    ) -> impl Iterator<Item = &'a mut Text> {
+        texts.iter_mut().filter(move |file| self.names(file).iter().any(|other| other == name))
+    }
+
+    pub fn ensure_new(self, texts: &mut Texts, name: &str) -> anyhow::Result<()> {
+        let Some(file) = self.files_with(texts, name).next() else { return Ok(()) };
+        let (noun, file) = (self.noun, file.path.display());
+        bail!("there is a {noun} named `{name}` already: edit {file}, or remove it first")
+    }
+
+    pub fn lacks(self, name: &str, known: impl IntoIterator<Item = String>) -> String {
+        let suggestion = names::suggestion(name, known);
+        format!("there is no {} named `{name}` in the config{suggestion}", self.noun)
+    }
+
+    pub fn names_in(self, texts: &Texts) -> Vec<String> {
+        texts.iter().flat_map(|file| self.names(file)).collect()
+    }
+
+    /// `text` with the table added, or replaced.
+    pub fn with(self, text: &str, name: &str, keys: Table) -> anyhow::Result<String> {
+        let mut document = text.parse()?;
+        document::put(&mut document, self.key, name, keys)?;
+        Ok(document.to_string())
+    }
+
+    /// Adds the table. An earlier one is replaced, with all that later files say of it.
+    pub fn put(self, texts: &mut Texts, name: &str, keys: Table) -> anyhow::Result<Placed> {
+        let defined_in = self.files_with(texts, name).next().map(|file| file.path.clone());
+        let is_replacement = defined_in.is_some();
+        let mut target = defined_in.unwrap_or_else(|| texts.main.path.clone());
+        let would_leak = !Secrets::in_config(&keys).is_empty() && !private::is_private(&target);
+        let not_private = would_leak.then(|| mem::replace(&mut target, private::drop_in(texts)));
+        for file in self.files_with(texts, name).filter(|file| file.path != target) {
+            self.remove_from(file, name)?;
+        }
+        let file = texts.iter_mut().find(|file| file.path == target).context("no such file")?;
+        edit(file, |document| document::put(document, self.key, name, keys))?;
+        Ok(Placed { file: target, is_replacement, not_private })
+    }
+
+    /// Returns what it removed, as TOML.
+    pub fn remove_from(self, file: &mut Text, name: &str) -> anyhow::Result<String> {
+        edit(file, |document| {
+            document::remove(document, self.key, name).with_context(|| self.lacks(name, []))
+        })
+    }
+
+    /// Empty if the file is not TOML.
+    fn names(self, file: &Text) -> Vec<String> {
+        file.text.parse().map(|document| document::names(&document, self.key)).unwrap_or_default()
+    }
+}
+
+fn edit<T>(
+    file: &mut Text,
+    change: impl FnOnce(&mut DocumentMut) -> anyhow::Result<T>,
+) -> anyhow::Result<T> {
+    let mut document = file.text.parse().map_err(|error: TomlError| {
+        // The error's own display quotes the line, which may hold a secret.
+        let place = file.locate(error.span().map_or(0, |span| span.start));
+        anyhow!("{UNCHANGED}: {place}: not valid TOML: {}", error.message())
+    })?;
+    let outcome = change(&mut document).with_context(|| file.path.display().to_string())?;
+    file.text = document.to_string();
+    Ok(outcome)
+}

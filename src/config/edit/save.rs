@@ -1,0 +1,104 @@
+//! Locking, reading and saving the config's files for an edit.
+
+use std::io::ErrorKind;
+use std::path::Path;
+use std::thread;
+use std::time::{Duration, Instant};
+
+use anyhow::{Context, bail, ensure};
+use rustix::fs::Access;
+use rustix::io::Errno;
+
+use super::{UNCHANGED, Warn, private};
+use crate::config::texts::{Text, Texts};
+use crate::config::{Setup, loss};
+use crate::moment::span;
+use crate::os::files;
+
+const LOCK_TIMEOUT: Duration = Duration::from_secs(10);
+/// Another edit of ours is over by then, so a shorter wait is not worth a message.
+const SILENT_WAIT: Duration = Duration::from_secs(1);
+
+/// The config's files, if they may be edited.
+pub fn read(setup: &Setup) -> anyhow::Result<Texts> {
+    let texts = Texts::read(setup.env.config_file())?;
+    // What is left of a lost config would load, and replace the last good copy.
+    loss::ensure_none(&texts, &setup.env, &setup.folder).context(UNCHANGED)?;
+    Ok(texts)
+}
+
+/// Saves what `change` does to the config's files. Two edits at once take turns.
+pub fn rewrite<T>(
+    setup: &Setup,
+    warn: Warn<'_>,
+    change: impl FnOnce(&mut Texts) -> anyhow::Result<T>,
+) -> anyhow::Result<T> {
+    with_lock(&setup.env.config_file(), warn, || {
+        let old = read(setup)?;
+        let mut new = old.clone();
+        let outcome = change(&mut new)?;
+        let has_keys = |texts: &Texts| texts.iter().any(Text::has_keys);
+        if !new.main.has_keys() && (old.main.has_keys() || has_keys(&old) && !has_keys(&new)) {
+            // Otherwise a run would report the file as emptied by accident.
+            new.main.text.push_str("\n[checks]\n");
+        }
+        save(&old, &new)?;
+        Ok(outcome)
+    })
+}
+
+/// Locks the folder that really holds the config, so that edits through a link and by the real
+/// path exclude each other. A lock on the file would be lost when it is replaced by rename.
+fn with_lock<T>(
+    config: &Path,
+    warn: Warn<'_>,
+    work: impl FnOnce() -> anyhow::Result<T>,
+) -> anyhow::Result<T> {
+    fs_err::create_dir_all(files::folder_of(config))?;
+    let target = files::follow_links(config);
+    let folder = Some(files::folder_of(&target)).filter(|folder| folder.is_dir());
+    let folder = folder.unwrap_or(files::folder_of(config));
+    let mut lock = fd_lock::RwLock::new(fs_err::File::open(folder)?);
+    let (start, folder, mut has_warned) = (Instant::now(), folder.display(), false);
+    loop {
+        match lock.try_write() {
+            Err(error) if error.kind() == ErrorKind::WouldBlock => {}
+            // On a file system that has no locks, the edit goes ahead without one.
+            _held => return work(),
+        }
+        let limit = span(LOCK_TIMEOUT);
+        ensure!(start.elapsed() < LOCK_TIMEOUT, "{UNCHANGED}: {folder} is locked after {limit}");
+        if !has_warned && start.elapsed() > SILENT_WAIT {
+            warn(format!("waiting for another program, which has locked {folder}"));
+            has_warned = true;
+        }
+        thread::sleep(Duration::from_millis(20));
+    }
+}
+
+fn save(old: &Texts, new: &Texts) -> anyhow::Result<()> {
+    let before = |file: &Text| old.iter().find(|it| it.path == file.path).map(|it| &it.text);
+    // An override is removed before what it overrides, so that each step leaves a config that loads.
+    let mut changed: Vec<_> = new.iter().rev().filter(|it| before(it) != Some(&it.text)).collect();
+    // A table that moves is written before it is removed, so that a failure halfway loses nothing.
+    changed.sort_by_key(|file| file.text.len() < before(file).map_or(0, String::len));
+    changed.iter().copied().try_for_each(ensure_replaceable)?;
+    for file in changed {
+        // An empty link stays: other hosts may have links to its target too.
+        if file.text.trim().is_empty() && file.path != new.main.path && !file.path.is_symlink() {
+            fs_err::remove_file(&file.path)?;
+        } else {
+            private::hide_from_git(&file.path)?;
+            files::save_keeping_access(&file.path, file.to_saved().as_bytes())?;
+        }
+    }
+    Ok(())
+}
+
+fn ensure_replaceable(file: &Text) -> anyhow::Result<()> {
+    let target = files::follow_links(&file.path);
+    match rustix::fs::access(files::folder_of(&target), Access::WRITE_OK) {
+        Ok(()) | Err(Errno::NOENT) => Ok(()),
+        Err(error) => bail!("{UNCHANGED}: {} cannot be replaced: {error}", file.path.display()),
+    }
+}
