@@ -41,7 +41,7 @@ fn print(answer: Answer) -> anyhow::Result<Checked> {
         Outcome::Read(reading) => {
             [terminal::verdict(reading.verdict), name.clone(), reading.reasons.to_string()]
         }
-        Outcome::NotRun { word, why } => [paint(DIM, word), name.clone(), why.clone()],
+        Outcome::NotRun { label, why } => [paint(DIM, label), name.clone(), why.clone()],
     }));
     checked.warnings.iter().for_each(terminal::warn);
     Ok(checked)

@@ -9,12 +9,11 @@ use crate::check::Observation;
 use crate::environment::Environment;
 use crate::journal::wording;
 use crate::os::clock;
-use crate::report::overview::{PAUSED, SKIPPED};
+use crate::report::Label;
 use crate::slot::Step;
 use crate::state::folder::Folder;
 use crate::state::{LogFile, State};
 use crate::tick::{self, DryRun, NotCounted};
-use crate::verdict::STALE;
 use crate::{config, report};
 
 const FAULT_WAS_TOLD: u8 = 4;
@@ -87,10 +86,10 @@ fn row(name: &str, observation: &Observation, state: &State) -> [String; 3] {
         Observation::Read { reading, .. } => {
             (terminal::verdict(reading.verdict), reading.reasons.to_string())
         }
-        Observation::Awaited { why, .. } => (paint(DIM, STALE), why.clone()),
-        Observation::Paused => (paint(DIM, PAUSED), String::new()),
+        Observation::Awaited { why, .. } => (paint(DIM, Label::Stale), why.clone()),
+        Observation::Paused => (paint(DIM, Label::Paused), String::new()),
         Observation::Skipped { behind } => {
-            (paint(DIM, SKIPPED), format!("waits for {}", behind.join(", ")))
+            (paint(DIM, Label::Skipped), format!("waits for {}", behind.join(", ")))
         }
         Observation::NotDue => {
             let verdict = state.checks.get(name).map(|record| record.verdict()).unwrap_or_default();

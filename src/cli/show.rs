@@ -15,7 +15,6 @@ use crate::report::overview::CheckStatus;
 use crate::report::show::{self, Shown};
 use crate::state::folder::Folder;
 use crate::text;
-use crate::verdict::Verdict;
 
 pub fn show(env: &Environment, name: &str, json: bool) -> Exit {
     let (loaded, now) = (config::load(env, &Folder::new(env)), clock::now());
@@ -50,7 +49,7 @@ fn print(shown: &Shown, now: Moment) {
 
 fn headline(shown: &Shown, now: Moment) -> String {
     let CheckStatus { name, verdict, since, .. } = &shown.status;
-    let fresh = Verdict::ALL.into_iter().find(|it| it.word() == *verdict && shown.stale.is_none());
+    let fresh = verdict.verdict().filter(|_| shown.stale.is_none());
     let since = since.map(|at| format!(" since {} ({})", at.brief(), span(now.since(at))));
     format!("{name} is {}{}", paint(terminal::style_of(fresh), verdict), since.unwrap_or_default())
 }

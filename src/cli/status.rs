@@ -7,11 +7,13 @@ use crate::config::{self, Config};
 use crate::environment::Environment;
 use crate::moment::{Moment, span};
 use crate::os::clock;
-use crate::report::overview::{self, CheckStatus, OFF, Overview, PAUSED, SKIPPED};
-use crate::report::status::{self, HeldDelivery, NO_DESKTOP, Status};
+use crate::report::Label;
+use crate::report::overview::{self, CheckStatus, Overview};
+use crate::report::status::{self, HeldDelivery, HoldCause, Status};
+use crate::slot::Holder;
 use crate::state::folder::Folder;
 use crate::text;
-use crate::verdict::{STALE, Verdict, worst_first};
+use crate::verdict::{Verdict, worst_first};
 
 pub fn status(env: &Environment, json: bool, names: &[String]) -> Exit {
     let (config, now) = (config_in_effect(env), clock::now());
@@ -35,11 +37,11 @@ pub fn line(env: &Environment, names: &[String]) -> Exit {
     let bad = counted.filter(|check| check.last_verdict.is_some_and(Verdict::is_bad));
     let bad = worst_first(bad, |check| check.last_verdict.unwrap_or_default());
     say(match bad.as_slice() {
-        [only] if verdict != STALE => format!("{verdict} {}", only.name),
-        [worst, others @ ..] if verdict != STALE => {
+        [only] if verdict != Label::Stale => format!("{verdict} {}", only.name),
+        [worst, others @ ..] if verdict != Label::Stale => {
             format!("{verdict} {} +{}", worst.name, others.len())
         }
-        _ => verdict.to_owned(),
+        _ => verdict.to_string(),
     });
     Ok(exit.into())
 }
@@ -49,13 +51,12 @@ fn no_such_check(words: String) -> anyhow::Error {
 }
 
 pub(super) fn print(status: &Status, config: &Config, now: Moment) {
-    let is_stale = status.verdict == STALE;
-    let verdict = Verdict::ALL.into_iter().find(|verdict| verdict.word() == status.verdict);
+    let is_stale = status.verdict == Label::Stale;
     let freshness = match status.last_run {
         Some(at) if !is_stale => format!("last run {} ago", span(now.since(at))),
         _ => format!("{} (try `trackt-health doctor`)", text::one_line(&status.reasons[0])),
     };
-    let style = verdict.map_or(BAD, |verdict| terminal::style_of(Some(verdict)));
+    let style = status.verdict.verdict().map_or(BAD, |verdict| terminal::style_of(Some(verdict)));
     say(format!("{} on {}, {freshness}\n", paint(style, status.verdict), status.host));
     terminal::table(status.checks.iter().map(|check| row(check, is_stale, config, now)));
     say("");
@@ -67,16 +68,12 @@ pub(super) fn print(status: &Status, config: &Config, now: Moment) {
 }
 
 fn row(check: &CheckStatus, is_stale: bool, config: &Config, now: Moment) -> [String; 4] {
-    let style = terminal::style_of(
-        check
-            .last_verdict
-            .filter(|_| !is_stale && ![SKIPPED, PAUSED, OFF].contains(&check.verdict)),
-    );
+    let style = terminal::style_of(check.verdict.verdict().filter(|_| !is_stale));
     let mut length =
         check.since.map_or_else(String::new, |since| format!("for {}", span(now.since(since))));
-    if check.verdict == PAUSED {
+    if check.verdict == Label::Paused {
         length = until(check.paused_until);
-    } else if check.streak > 0 && check.verdict != OFF {
+    } else if check.streak > 0 && check.verdict != Label::Off {
         length += &format!(", {}", text::count(check.streak as usize, "run"));
     }
     let runs_seldom = config.check(&check.name).is_some_and(|check| check.every.is_some());
@@ -93,7 +90,7 @@ fn row(check: &CheckStatus, is_stale: bool, config: &Config, now: Moment) -> [St
             .checked_at
             .filter(|_| runs_seldom)
             .map(|at| format!("checked {} ago", span(now.since(at)))),
-        (check.verdict == OFF).then(|| "switched off".to_owned()),
+        (check.verdict == Label::Off).then(|| "switched off".to_owned()),
         check.flapping.then(|| "flapping, so only worse news is told until it settles".to_owned()),
         check.acked.then(|| "acknowledged until it recovers or worsens".to_owned()),
         check.snoozed_until.filter(|_| check.streak > 0).map(|_| "snoozed".to_owned()),
@@ -115,12 +112,12 @@ fn until(end: Option<Moment>) -> String {
 fn notes(status: &Status) -> Vec<(&str, String)> {
     let slot = &status.attention;
     let file = slot.file.display();
-    let attention = match (&slot.holds, slot.holder) {
+    let attention = match &slot.holder {
         _ if slot.can_be_cleared => leftover_advice(&slot.file),
-        (None, "us") => format!("{file} holds our REQUEST"),
+        Holder::Us => format!("{file} holds our REQUEST"),
         _ if !slot.enabled => "switched off".to_owned(),
-        (None, _) => format!("{file} is free"),
-        (Some(holds), _) => format!("{file} holds {holds}, which we leave alone"),
+        Holder::Nobody => format!("{file} is free"),
+        Holder::Other(holds) => format!("{file} holds {holds}, which we leave alone"),
     };
     let held = status.held.iter().map(held_note);
     let snoozes = status.snoozes.iter().map(|snooze| {
@@ -155,9 +152,11 @@ fn held_note(held: &HeldDelivery) -> (&'static str, String) {
     let untold = untold.map(String::as_str).collect::<Vec<_>>().join(", ");
     let HeldDelivery { channel, since, cause, .. } = held;
     let note = format!("{channel} about {untold}, since {}: {cause}", since.brief());
-    match cause.as_str() {
-        NO_DESKTOP if untold.is_empty() => ("toasts", format!("none is shown; {HEADLESS}")),
-        NO_DESKTOP => ("held", format!("{note}; {HEADLESS}")),
+    match cause {
+        HoldCause::NoDesktop if untold.is_empty() => {
+            ("toasts", format!("none is shown; {HEADLESS}"))
+        }
+        HoldCause::NoDesktop => ("held", format!("{note}; {HEADLESS}")),
         _ => ("held", note),
     }
 }

@@ -1,7 +1,10 @@
 //! What `status` and `history` say, as data. It is also their JSON, so a field is never renamed.
 
 pub mod history;
+mod label;
 pub mod metrics;
 pub mod overview;
 pub mod show;
 pub mod status;
+
+pub use label::Label;

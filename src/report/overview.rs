@@ -2,20 +2,18 @@
 
 use serde::Serialize;
 
+use super::Label;
 use crate::config::{Config, is_own_check};
 use crate::moment::{Moment, span};
 use crate::names;
 use crate::state::folder::Folder;
 use crate::state::{self, LastRun, Mute, Pending, Record, State};
-use crate::verdict::{Reasons, STALE, Verdict, worst_first};
+use crate::verdict::{Reasons, Verdict, worst_first};
 
-pub const SKIPPED: &str = "SKIPPED";
-pub const PAUSED: &str = "PAUSED";
-pub const OFF: &str = "OFF";
 pub const STALE_EXIT: u8 = 3;
 
 pub struct Overview {
-    pub verdict: &'static str,
+    pub verdict: Label,
     pub exit: u8,
     pub reasons: Vec<String>,
     pub last_run: Option<Moment>,
@@ -27,8 +25,7 @@ pub struct Overview {
 #[derive(Default, Serialize)]
 pub struct CheckStatus {
     pub name: String,
-    /// Also SKIPPED, PAUSED, OFF, or STALE for a check that no run has seen yet.
-    pub verdict: &'static str,
+    pub verdict: Label,
     pub streak: u32,
     pub reasons: Reasons,
     /// The verdict that counts, even while the check is skipped.
@@ -77,13 +74,16 @@ pub fn gather(
         .or_else(|| staleness(ran_at.filter(|_| state.run.is_some()), config, now))
         .or_else(|| {
             unseen.map(|check| match check.verdict {
-                OFF => format!("{} is switched off", check.name),
+                Label::Off => format!("{} is switched off", check.name),
                 _ => format!("{} has not been checked yet", check.name),
             })
         });
     let bad = counted().filter(|check| check.last_verdict.is_some_and(Verdict::is_bad));
-    let (verdict, exit) =
-        if stale.is_some() { (STALE, STALE_EXIT) } else { (worst.word(), worst.rank()) };
+    let (verdict, exit) = if stale.is_some() {
+        (Label::Stale, STALE_EXIT)
+    } else {
+        (Label::Verdict(worst), worst.rank())
+    };
     Ok(Overview {
         verdict,
         exit,
@@ -130,7 +130,7 @@ fn list_checks(
         .filter(|check| wanted(&check.name, true) && !state.checks.contains_key(&check.name));
     let new = new.map(|check| CheckStatus {
         name: check.name.clone(),
-        verdict: STALE,
+        verdict: Label::Stale,
         reasons: Reasons::new(["not checked yet"]),
         alert: check.policy.alert,
         ..CheckStatus::default()
@@ -145,13 +145,13 @@ fn list_checks(
 fn with_rest(check: CheckStatus, config: &Config, now: Moment) -> CheckStatus {
     let pause = config.check(&check.name).map(|check| &check.pause);
     let (verdict, paused_until) = match pause.filter(|pause| pause.contains(now)) {
-        Some(pause) => (PAUSED, pause.end(now)),
-        None if config.switched_off(&check.name).is_some() => (OFF, None),
+        Some(pause) => (Label::Paused, pause.end(now)),
+        None if config.switched_off(&check.name).is_some() => (Label::Off, None),
         None => return check,
     };
     let last = check.last_verdict.filter(|last| last.is_bad());
     let reasons = match last {
-        Some(_) if check.verdict == SKIPPED => check.reasons.clone(),
+        Some(_) if check.verdict == Label::Skipped => check.reasons.clone(),
         _ => Reasons::new(last.map(|last| format!("it was {last}: {}", check.reasons))),
     };
     CheckStatus { verdict, reasons, paused_until, since: None, ..check }
@@ -176,17 +176,17 @@ fn check_status(
                 .is_bad()
                 .then(|| format!("it was {}: {own_words}", record.verdict()));
             (
-                SKIPPED,
+                Label::Skipped,
                 Reasons::new(
                     [format!("waits for {}", skipped.behind.join(", "))].into_iter().chain(last),
                 ),
             )
         }
         None if !record.has_verdict() && own_words.is_empty() => {
-            (STALE, Reasons::new(["not confirmed yet"]))
+            (Label::Stale, Reasons::new(["not confirmed yet"]))
         }
-        None if !record.has_verdict() => (STALE, own_words),
-        None => (record.verdict().word(), own_words),
+        None if !record.has_verdict() => (Label::Stale, own_words),
+        None => (Label::Verdict(record.verdict()), own_words),
     };
     CheckStatus {
         name: name.to_owned(),

@@ -1,9 +1,11 @@
 //! The stored picture.
 
+use std::fmt;
 use std::path::PathBuf;
 
-use serde::Serialize;
+use serde::{Serialize, Serializer};
 
+use super::Label;
 use super::overview::{self, CheckStatus, Overview};
 use crate::channel::{Channel, Trigger};
 use crate::config::Config;
@@ -13,11 +15,9 @@ use crate::slot::{self, Holder};
 use crate::state::folder::Folder;
 use crate::state::{ChannelId, FaultId, Mute, Snooze, State, Unsent};
 
-pub const NO_DESKTOP: &str = "no desktop has taken it";
-
 #[derive(Serialize)]
 pub struct Status {
-    pub verdict: &'static str,
+    pub verdict: Label,
     pub exit: u8,
     pub reasons: Vec<String>,
     pub host: String,
@@ -37,10 +37,39 @@ pub struct HeldDelivery {
     pub channel: ChannelId,
     pub checks: Vec<String>,
     pub since: Moment,
-    pub cause: String,
+    pub cause: HoldCause,
     /// Those of the checks whose toast waits for a desktop, while a push or a hook has told of them.
     #[serde(skip)]
     pub told_otherwise: Vec<String>,
+}
+
+/// Why a notification has not been delivered. In JSON it is a sentence.
+#[derive(PartialEq, Eq)]
+pub enum HoldCause {
+    Snoozed,
+    /// What the channel's last attempt said.
+    Failed(String),
+    QuietHours,
+    NoDesktop,
+    NotSentYet,
+}
+
+impl fmt::Display for HoldCause {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str(match self {
+            Self::Snoozed => "snoozed",
+            Self::Failed(cause) => cause,
+            Self::QuietHours => "quiet hours",
+            Self::NoDesktop => "no desktop has taken it",
+            Self::NotSentYet => "not sent yet",
+        })
+    }
+}
+
+impl Serialize for HoldCause {
+    fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
+        serializer.collect_str(self)
+    }
 }
 
 #[derive(Serialize)]
@@ -54,7 +83,8 @@ pub struct QuietChannel {
 pub struct SlotStatus {
     pub enabled: bool,
     pub file: PathBuf,
-    pub holder: &'static str,
+    #[serde(serialize_with = "as_word")]
+    pub holder: Holder,
     pub holds: Option<String>,
     pub can_be_cleared: bool,
 }
@@ -106,22 +136,23 @@ fn held_deliveries(
         let since = ledger.unsent.values().map(|held| held.since).min()?;
         let cause = match state.faults.get(&channel.into()) {
             _ if ledger.unsent.keys().all(|name| Mute::of(state, name, now).holds_news()) => {
-                "snoozed"
+                HoldCause::Snoozed
             }
-            Some(fault) => &fault.cause,
-            None if quiet.iter().any(|quiet| quiet.channel == *channel) => "quiet hours",
-            None if *channel == ChannelId::Toast => NO_DESKTOP,
-            None => "not sent yet",
+            Some(fault) => HoldCause::Failed(fault.cause.clone()),
+            None if quiet.iter().any(|quiet| quiet.channel == *channel) => HoldCause::QuietHours,
+            None if *channel == ChannelId::Toast => HoldCause::NoDesktop,
+            None => HoldCause::NotSentYet,
         };
         let told = ledger.unsent.iter().filter(|(name, unsent)| {
-            cause == NO_DESKTOP && config.hooks().any(|hook| has_told(hook, state, name, unsent))
+            cause == HoldCause::NoDesktop
+                && config.hooks().any(|hook| has_told(hook, state, name, unsent))
         });
         Some(HeldDelivery {
             channel: channel.clone(),
             checks: ledger.unsent.keys().cloned().collect(),
             since,
-            cause: cause.to_owned(),
             told_otherwise: told.map(|(name, _)| name.clone()).collect(),
+            cause,
         })
     });
     held.collect()
@@ -152,8 +183,12 @@ fn slot_status(state: &State, folder: &Folder, config: &Config) -> SlotStatus {
     SlotStatus {
         enabled: config.attention.enabled,
         file: config.attention.file.clone(),
-        holder: holder.word(),
-        holds: if let Holder::Other(holds) = holder { Some(holds) } else { None },
+        holds: if let Holder::Other(holds) = &holder { Some(holds.clone()) } else { None },
+        holder,
         can_be_cleared: slot::has_leftover(state, &config.attention),
     }
+}
+
+fn as_word<S: Serializer>(holder: &Holder, serializer: S) -> Result<S::Ok, S::Error> {
+    serializer.serialize_str(holder.word())
 }

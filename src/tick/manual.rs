@@ -8,10 +8,10 @@ use crate::check::{Observation, Observations, Past, Selection};
 use crate::config::{self, is_own_check};
 use crate::environment::Environment;
 use crate::names;
-use crate::report::overview::{OFF, PAUSED, SKIPPED};
+use crate::report::Label;
 use crate::state::folder::Folder;
 use crate::state::{self, State};
-use crate::verdict::{Reading, STALE};
+use crate::verdict::Reading;
 
 #[derive(Serialize, Deserialize)]
 pub struct Checked {
@@ -23,7 +23,7 @@ pub struct Checked {
 #[derive(Serialize, Deserialize)]
 pub enum Outcome {
     Read(Reading),
-    NotRun { word: String, why: String },
+    NotRun { label: Label, why: String },
 }
 
 /// Runs and records the selected checks, and fails if no check has a selected name.
@@ -41,7 +41,9 @@ pub fn check(
     let mut observed = observe(loaded, selection, Past::read(&folder));
     let mut checked = Checked::from(&observed.observations);
     let off = names.iter().filter(|name| observed.loaded.config.switched_off(name).is_some());
-    checked.outcomes.extend(off.map(|name| (name.clone(), not_run(OFF, "it is switched off"))));
+    checked
+        .outcomes
+        .extend(off.map(|name| (name.clone(), not_run(Label::Off, "it is switched off"))));
 
     // Units fail as a host goes down, and their `OnFailure=` handlers still start.
     if observed.host_is_going_down() {
@@ -80,10 +82,12 @@ impl From<&Observations> for Checked {
         let outcome = |observation: &Observation| match observation {
             Observation::Read { reading, .. } => Outcome::Read(reading.clone()),
             Observation::Skipped { behind } => {
-                not_run(SKIPPED, &format!("waits for {}", behind.join(", ")))
+                not_run(Label::Skipped, &format!("waits for {}", behind.join(", ")))
             }
-            Observation::Awaited { why, .. } => not_run(STALE, why),
-            Observation::Paused | Observation::NotDue => not_run(PAUSED, "it is not to run now"),
+            Observation::Awaited { why, .. } => not_run(Label::Stale, why),
+            Observation::Paused | Observation::NotDue => {
+                not_run(Label::Paused, "it is not to run now")
+            }
         };
         let outcomes = observations.iter().map(|(name, seen)| (name.clone(), outcome(seen)));
         Self { outcomes: outcomes.collect(), warnings: Vec::new() }
@@ -113,6 +117,6 @@ fn is_no_better(seen: &Observation, state: &State, name: &str) -> bool {
     reading.verdict.is_bad() && reading.verdict.rank() >= stored.rank()
 }
 
-fn not_run(word: &str, why: &str) -> Outcome {
-    Outcome::NotRun { word: word.to_owned(), why: why.to_owned() }
+fn not_run(label: Label, why: &str) -> Outcome {
+    Outcome::NotRun { label, why: why.to_owned() }
 }
