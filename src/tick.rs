@@ -4,6 +4,7 @@ mod dry_run;
 pub mod job;
 pub mod manual;
 mod observed;
+pub mod wrap;
 
 use std::sync::{Mutex, PoisonError};
 use std::time::{Duration, Instant};

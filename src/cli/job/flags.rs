@@ -6,7 +6,7 @@ use std::time::Duration;
 
 use clap::Args;
 
-use crate::job::{JobRecord, Limits};
+use crate::job::{Flags, Setting};
 use crate::keys::{Key, values};
 use crate::probe::job::{MAX_AGE, MAX_RUNTIME, OK_EXIT};
 
@@ -41,38 +41,35 @@ pub(super) enum Refusal {
 }
 
 impl JobCall {
-    /// Those that this call gives.
-    pub fn limits(&self) -> Limits {
-        let mut record = JobRecord::default();
-        self.apply(&mut record);
-        record.flags
-    }
-
-    /// Puts the flags on record, and returns what is wrong with them.
-    ///
-    /// A length of time is remembered, so that a call by hand keeps the limit of cron's line.
-    /// `--ok-exit` holds for one call.
-    pub fn apply(&self, record: &mut JobRecord) -> Vec<String> {
-        let flags = &mut record.flags;
+    pub fn flags(&self) -> Flags {
         let mut mistakes = self.mistakes.clone();
-        mistakes.extend(set_length(&mut flags.max_age, &MAX_AGE, self.max_age.as_deref()).err());
-        let max_runtime = self.max_runtime.as_deref();
-        mistakes.extend(set_length(&mut flags.max_runtime, &MAX_RUNTIME, max_runtime).err());
-        let codes = self.ok_exit.iter().map(|code| code.trim()).filter(|code| !code.is_empty());
-        let codes: Result<Vec<u8>, _> = codes.map(str::parse).collect();
-        if codes.is_err() {
-            mistakes.push("--ok-exit must list exit codes from 0 to 255, such as 0,24".to_owned());
+        Flags {
+            max_age: or_note(length(&MAX_AGE, self.max_age.as_deref()), &mut mistakes),
+            max_runtime: or_note(length(&MAX_RUNTIME, self.max_runtime.as_deref()), &mut mistakes),
+            ok_exit: or_note(exit_codes(&self.ok_exit), &mut mistakes),
+            mistakes,
         }
-        flags.ok_exit = codes.ok().filter(|codes| !codes.is_empty());
-        record.flags_were_refused = !mistakes.is_empty();
-        mistakes
     }
 }
 
-fn set_length(limit: &mut Option<Duration>, key: &Key, given: Option<&str>) -> Result<(), String> {
-    if let Some(text) = given {
-        *limit = values::or_never(&toml_edit::value(text), values::duration)
-            .map_err(|cause| format!("--{} {cause}", key.flag()))?;
+/// A flag with a bad value counts as not given.
+fn or_note<T: Default>(value: Result<T, String>, mistakes: &mut Vec<String>) -> T {
+    value.map_err(|mistake| mistakes.push(mistake)).unwrap_or_default()
+}
+
+fn length(key: &Key, given: Option<&str>) -> Result<Setting<Duration>, String> {
+    let Some(text) = given else { return Ok(Setting::NotGiven) };
+    match values::or_never(&toml_edit::value(text), values::duration) {
+        Ok(length) => Ok(length.map_or(Setting::Never, Setting::Is)),
+        Err(cause) => Err(format!("--{} {cause}", key.flag())),
     }
-    Ok(())
+}
+
+fn exit_codes(given: &[String]) -> Result<Option<Vec<u8>>, String> {
+    let codes = given.iter().map(|code| code.trim()).filter(|code| !code.is_empty());
+    match codes.map(str::parse).collect::<Result<Vec<u8>, _>>() {
+        _ if given.is_empty() => Ok(None),
+        Ok(codes) if !codes.is_empty() => Ok(Some(codes)),
+        _ => Err("--ok-exit must list exit codes from 0 to 255, such as 0,24".to_owned()),
+    }
 }

@@ -1,6 +1,6 @@
 //! Reads the command line of `job`. clap alone would refuse the whole line for one mistyped flag,
 //! and that must not cost the night's backup. So the words before `--` are sorted here, and clap
-//! gets the flags one at a time. A flag needs only its field in [`JobCall`].
+//! gets the flags one at a time. A new flag is found by its field in [`JobCall`].
 
 use std::ffi::{OsStr, OsString};
 use std::slice;
@@ -129,16 +129,18 @@ mod tests {
         let Some(Arguments { command: Some(Command::Job(call)), config, .. }) = parse(&line) else {
             return "left to clap".to_owned();
         };
+        let mut record = JobRecord::default();
+        call.flags().apply(&mut record);
         let parts = [
             Some(format!(
                 "{} {}",
                 if call.refusal.is_some() { "refuse" } else { "run" },
                 call.name
             )),
-            call.limits().ok_exit.map(|codes| format!("{codes:?}")),
-            call.limits().max_age.map(|age| format!("{age:?}")),
+            record.flags.ok_exit.map(|codes| format!("{codes:?}")),
+            record.flags.max_age.map(|age| format!("{age:?}")),
             config.map(|file| file.display().to_string()),
-            call.apply(&mut JobRecord::default()).first().map(|_| "mistake".to_owned()),
+            record.flags_were_refused.then(|| "mistake".to_owned()),
         ];
         parts.into_iter().flatten().collect::<Vec<_>>().join(", ")
     }

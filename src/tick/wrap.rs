@@ -1,0 +1,136 @@
+//! One call of `job`, top to bottom: record the start, run the job, record its end and notify.
+//! Whatever goes wrong on our side, the job runs, and its status is ours.
+
+use std::convert::Infallible;
+use std::ffi::OsString;
+use std::os::unix::process::CommandExt;
+use std::process::Command;
+use std::sync::{Arc, mpsc};
+use std::time::Duration;
+
+use anyhow::Context;
+
+use super::job::{DISK_TIMEOUT, Watch};
+use crate::environment::Environment;
+use crate::job::run::{Delivery, Ended, Loss, Runner};
+use crate::job::{Flags, JobRecord, Limits, Outcome, Wrapper, store};
+use crate::os::task::Task;
+use crate::os::{self, clock, panics};
+use crate::verdict::{Reading, Verdict};
+
+/// How long the job waits for its start to be recorded. The start should be on record before the
+/// job can take the host down, but a slow disk must not hold the job up.
+const START_TIMEOUT: Duration = Duration::from_millis(250);
+
+#[derive(Clone)]
+pub struct Call {
+    /// As it was typed.
+    pub name: String,
+    pub flags: Flags,
+    pub command: Vec<OsString>,
+    /// Finds the config and the state. It reads files, so it is called only under a timeout.
+    pub locate: Arc<dyn Fn() -> anyhow::Result<Environment> + Send + Sync>,
+}
+
+impl Call {
+    /// Ends this process as the job ended. `warn` gets our own faults, once the job is over.
+    pub fn run(&self, warn: fn(String)) -> anyhow::Result<Infallible> {
+        let mut runner = match Runner::new() {
+            Ok(runner) => runner,
+            Err(error) => {
+                warn(self.not_recorded(error.into()));
+                return Err(Command::new(&self.command[0]).args(&self.command[1..]).exec().into());
+            }
+        };
+        let start = self.record_start();
+        let mut ended = runner.run(&self.command).context("lost sight of the job")?;
+        // If the start was not recorded, the end fails for the same cause or makes up for it.
+        let _ = start.wait(DISK_TIMEOUT);
+
+        // The config is read again after each wait, since hours may have passed.
+        let mut watch = self.open_in_time();
+        let declared = watch.as_ref().map(|watch| watch.declared.clone()).unwrap_or_default();
+        let given = Limits { ok_exit: self.flags.ok_exit.clone(), ..Limits::default() };
+        let limits = declared.or(&given);
+        if ended.delivery != Delivery::Complete && ended.looks_successful(limits.ok_exit()) {
+            runner.await_delivery(&mut ended);
+            watch = self.open_in_time();
+        }
+        let status = ended.exit_status(limits.ok_exit());
+        let release = || runner.release_signals(status);
+        let warnings = panics::catch(|| self.record_end(&watch?, &ended, &limits, release))
+            .unwrap_or_else(|panic| Err(anyhow::Error::msg(panic)))
+            .unwrap_or_else(|error| vec![self.not_recorded(error)]);
+        runner.release_signals(status);
+
+        // Only now, since a write to stderr may block.
+        if let Err(error) = &ended.status {
+            warn(format!("cannot run {}: {error}", self.command[0].display()));
+        }
+        if let Delivery::Failed(Loss::WriteFailed(cause)) = &ended.delivery {
+            warn(format!("could not write the output of {}: {cause}", self.name));
+        }
+        self.flags.mistakes.iter().cloned().chain(warnings).for_each(warn);
+        runner.exit(status)
+    }
+
+    /// Makes the check DOWN in place of running the job. Returns our own faults.
+    pub fn refuse(&self, reason: &str) -> Vec<String> {
+        os::signals::survive_file_size_limit();
+        let reading = Reading::new(Verdict::Down, reason);
+        match self.open_in_time().and_then(|watch| watch.report(reading)) {
+            Ok(reported) => reported.warnings,
+            Err(error) => vec![self.not_recorded(error)],
+        }
+    }
+
+    /// Returns once the start is on record, or would have to wait for a lock.
+    fn record_start(&self) -> Task<anyhow::Result<()>> {
+        let (call, (go_ahead, may_start)) = (self.clone(), mpsc::channel());
+        let task = Task::start(move || {
+            let (watch, wrapper) = (call.open()?, Wrapper::this_process()?);
+            let before_waiting = || go_ahead.send(()).unwrap_or_default();
+            let start = |record: &mut JobRecord| {
+                call.flags.apply(record);
+                record.start(wrapper, clock::now());
+            };
+            store::edit(watch.folder(), &watch.name, before_waiting, start).map(drop)
+        });
+        let _ = may_start.recv_timeout(START_TIMEOUT);
+        task
+    }
+
+    /// Returns our own faults.
+    fn record_end(
+        &self,
+        watch: &Watch,
+        ended: &Ended,
+        limits: &Limits,
+        once_recorded: impl FnOnce(),
+    ) -> anyhow::Result<Vec<String>> {
+        let outcome = Outcome::new(ended.reading(limits.ok_exit()), ended.started, ended.at);
+        let (flags, wrapper) = (self.flags.clone(), Wrapper::this_process()?);
+        let end = move |record: &mut JobRecord| {
+            // If the start is on record, so are the flags, and a later call may have changed them.
+            if record.running.iter().all(|run| run.wrapper != wrapper) {
+                flags.apply(record);
+            }
+            record.end(&wrapper, outcome.clone());
+        };
+        Ok(watch.record_and_notify(end, once_recorded).warnings)
+    }
+
+    fn open(&self) -> anyhow::Result<Watch> {
+        Watch::open((self.locate)()?, &self.name)
+    }
+
+    fn open_in_time(&self) -> anyhow::Result<Watch> {
+        let call = self.clone();
+        let opening = Task::start(move || call.open());
+        opening.wait(DISK_TIMEOUT).context("the config or the state gave no answer")?
+    }
+
+    fn not_recorded(&self, error: anyhow::Error) -> String {
+        format!("could not record {}: {error:#}", self.name)
+    }
+}
