@@ -1,6 +1,6 @@
 //! Each job's record is a file in the state folder. Readers take no lock.
 
-use std::io;
+use std::{fmt, io};
 
 use super::record::JobRecord;
 use super::wrapper::Wrapper;
@@ -10,6 +10,22 @@ use crate::state::folder::{Folder, Saved, job_lock};
 
 fn file_of(name: &str) -> String {
     format!("job.{name}.json")
+}
+
+/// An empty file that tells a wrapper that its job was removed during its run. A missing record is
+/// no proof of that: the state may have been lost, and then a failure must still be notified.
+fn removal_mark(wrapper: &Wrapper) -> String {
+    format!("removed-run.{}.{}", wrapper.pid, wrapper.start_tick)
+}
+
+/// The error of [`edit`] in a wrapper whose job was removed during its run.
+#[derive(Debug)]
+pub struct WasRemoved;
+
+impl fmt::Display for WasRemoved {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str("the job was removed while it ran")
+    }
 }
 
 /// The jobs that have a record.
@@ -46,8 +62,15 @@ pub fn edit<T>(
     before_waiting: impl FnOnce(),
     change: impl FnOnce(&mut JobRecord) -> T,
 ) -> anyhow::Result<(T, Saved)> {
-    let file = file_of(name);
+    let (file, mark) = (file_of(name), removal_mark(&Wrapper::this_process()?));
     folder.locks.changing_job(name, before_waiting, || {
+        if folder.read(&mark).is_ok_and(|found| found.is_some()) {
+            folder.remove(&mark)?;
+            if folder.read(&file)?.is_none() {
+                folder.remove(&job_lock(name))?;
+            }
+            anyhow::bail!(WasRemoved);
+        }
         if let Stored::<JobRecord>::Damaged { bytes, .. } = Stored::from_bytes(folder.read(&file)?)
         {
             folder.keep_aside(&file, &bytes)?;
@@ -60,7 +83,16 @@ pub fn edit<T>(
     })
 }
 
+/// The end of a run that is in progress does not bring the job back.
 pub fn forget(folder: &Folder, name: &str) -> anyhow::Result<()> {
-    folder.locks.changing_job(name, || (), || folder.remove(&file_of(name)))?;
+    let remove = || {
+        // A record that cannot be read must be removable too.
+        let running = look(folder, name).ok().flatten().map(|record| record.running);
+        for run in running.unwrap_or_default() {
+            folder.save(&removal_mark(&run.wrapper), b"")?;
+        }
+        folder.remove(&file_of(name))
+    };
+    folder.locks.changing_job(name, || (), remove)?;
     folder.remove(&job_lock(name))
 }

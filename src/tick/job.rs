@@ -73,6 +73,9 @@ impl Watch {
                 }
                 Reported { is_recorded: true, warnings }
             }
+            Err(error) if error.is::<store::WasRemoved>() => {
+                Reported { is_recorded: false, warnings: Vec::new() }
+            }
             Err(error) => {
                 let mut record = JobRecord::new(clock::now());
                 change(&mut record);

@@ -55,3 +55,21 @@ fn a_timer_run_with_no_news_of_a_job_writes_no_state() {
     host.tick(2);
     assert_eq!(stored(), before);
 }
+
+#[test]
+fn a_job_that_is_removed_while_it_runs_stays_removed_until_its_next_start() {
+    let host = Host::watching(&["a"]);
+    let fails = format!("{WAITS}; exit 3");
+    let mut wrapper = start_job(&host, &[], &fails);
+    host.call(&["remove", "backup"]).exits(0);
+    host.write("go", "");
+    assert_eq!(wrapper.exit_code(), Some(3));
+    assert_eq!(host.run(1).sh(&format!("ls {STATE} | grep -e backup -e removed || true")), "");
+    assert!(host.transitions().is_empty());
+
+    // A record that is merely lost is no removal.
+    let mut wrapper = start_job(&host, &[], &fails);
+    host.remove(RECORD).write("go", "");
+    assert_eq!(wrapper.exit_code(), Some(3));
+    assert_eq!(host.reading("backup"), "DOWN: exit 3");
+}
