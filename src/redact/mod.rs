@@ -23,6 +23,8 @@ use shapes::Origin;
 use crate::text;
 
 const HIDDEN: &str = "[hidden]";
+/// How many secrets of one output are also looked for in the rest of it.
+const MOST_REVEALED: usize = 256;
 
 static KNOWN: LazyLock<RwLock<Secrets>> =
     LazyLock::new(|| RwLock::new(Secrets::in_variables(std::env::vars_os())));
@@ -54,7 +56,11 @@ pub fn quote(raw: &str, limit: usize) -> String {
 
 /// Like [`line`], but the lines and their indentation stay. Each ends in a newline.
 pub fn lines(raw: &str) -> String {
-    hide(&text::printable_lines(raw), &Secrets::default(), Origin::Output)
+    // Under `set -x` a script shows `PASSWORD=…` once, and then the bare value where it is used.
+    let text = text::printable_lines(raw);
+    let found = shapes::find(&text, Origin::Output).into_iter().map(|place| &text[place]);
+    let revealed = found.filter(|value| !secrets::is_plain_word(value)).take(MOST_REVEALED);
+    hide(&text, &Secrets::of(revealed), Origin::Output)
 }
 
 /// Like [`lines`], for some tables of a config, which need not be one that loads.

@@ -34,13 +34,15 @@ pub(super) enum Origin {
 pub(super) fn find(text: &str, origin: Origin) -> Vec<Range<usize>> {
     let mut places: Vec<_> = urls(text).flat_map(|url| url.secrets(text, origin)).collect();
     let is_in_name = |byte: &u8| byte.is_ascii_alphanumeric() || b"_-".contains(byte);
-    let mut scan = Scan { text, origin, program: "" };
+    let mut scan = Scan { text, origin, program: Program::Unknown };
     let mut at = 0;
     while at < text.len() {
         let length = text.as_bytes()[at..].iter().take_while(|byte| is_in_name(byte)).count();
         if length == 0 {
-            if text.as_bytes()[at] == b'\n' && origin == Origin::Output {
-                scan.program = "";
+            if matches!(text.as_bytes()[at..], [b'|' | b';' | b'&', b' ', ..] | [b'\n', ..])
+                && !text[..at].ends_with('\\')
+            {
+                scan.program = Program::Unknown;
             }
             at += 1;
             continue;
@@ -65,8 +67,34 @@ pub(super) fn is_plain_header(name: &str) -> bool {
 struct Scan<'a> {
     text: &'a str,
     origin: Origin,
-    /// The last program in the line that is known to take a password after a one-letter flag.
-    program: &'a str,
+    /// The program of the command that the search is in.
+    program: Program,
+}
+
+/// What a one-letter flag means depends on the program.
+#[derive(Clone, Copy, PartialEq, Eq)]
+enum Program {
+    /// In a config, its `-u` and `-H` are read as curl's.
+    Unknown,
+    Curl,
+    Mysql,
+    /// It takes a password after this flag.
+    WithPasswordFlag(&'static str),
+    /// Its `-u` or `-H` may be followed by `host:path` or `user:group`, which is no secret.
+    WithoutPasswordFlag,
+}
+
+impl Program {
+    fn named(name: &str) -> Option<Self> {
+        Some(match name {
+            "curl" => Self::Curl,
+            "mysql" | "mysqldump" | "mysqladmin" | "mariadb" | "mariadb-dump" => Self::Mysql,
+            "sshpass" => Self::WithPasswordFlag("-p"),
+            "redis-cli" => Self::WithPasswordFlag("-a"),
+            "rsync" | "rclone" | "docker" | "podman" | "ssh" => Self::WithoutPasswordFlag,
+            _ => return None,
+        })
+    }
 }
 
 /// Where a value starts, and the quote that will end it.
@@ -79,8 +107,9 @@ struct Value {
 impl Scan<'_> {
     fn secret_after(&mut self, place: Range<usize>) -> Option<Range<usize>> {
         let (name, rest) = (&self.text[place.clone()], &self.text[place.end..]);
-        if matches!(name, "curl" | "sshpass" | "redis-cli" | "mysql" | "mysqldump" | "mariadb") {
-            self.program = name;
+        // A word of a URL or a header is no program: `https://docker.example.org/`.
+        if rest.starts_with([' ', WORD_QUOTE]) {
+            self.program = Program::named(name).unwrap_or(self.program);
         }
         // The name may be in quotes, which may be escaped: `{\"token\": …`.
         let unquoted = rest.strip_prefix('\\').unwrap_or(rest).strip_prefix(['"', '\'']);
@@ -145,24 +174,28 @@ impl Scan<'_> {
     fn after_flag(&self, place: Range<usize>, value: Value) -> Option<Range<usize>> {
         let flag = &self.text[place.clone()];
         let ends_in = |letter| !flag.starts_with("--") && flag.ends_with(letter);
-        let may_be_curl = self.program == "curl" || self.origin == Origin::Config;
+        let is_curl = self.program == Program::Curl;
+        let may_be_curl =
+            is_curl || self.program == Program::Unknown && self.origin == Origin::Config;
         if may_be_curl && (flag == "-u" || flag == "--user" || flag == "--proxy-user")
-            || self.program == "curl" && ends_in('u')
+            || is_curl && ends_in('u')
         {
             let (_, password) = self.after_colon(value)?;
             let is_path_or_group =
                 |word: &str| word.starts_with('/') || word.parse::<u16>().is_ok();
-            let is_login = self.program == "curl" || !is_path_or_group(self.start_of(password));
+            let is_login = is_curl || !is_path_or_group(self.start_of(password));
             self.take(password, true).filter(|_| is_login)
-        } else if self.origin == Origin::Config && (flag == "--header" || ends_in('H')) {
+        } else if self.origin == Origin::Config
+            && (flag == "--header" || may_be_curl && ends_in('H'))
+        {
             let (name, value) = self.after_colon(value)?;
             let is_address = self.text[value.start..].starts_with("//");
             let is_handled = is_plain_header(name) || name.eq_ignore_ascii_case("authorization");
             self.take(value, true).filter(|_| !is_address && !is_handled)
-        } else if self.program.starts_with('m') && flag.starts_with("-p") && flag.len() > 2 {
+        } else if self.program == Program::Mysql && flag.starts_with("-p") && flag.len() > 2 {
             self.take(Value { start: place.start + 2, quote: None }, true)
-        } else if matches!((self.program, flag), ("sshpass", "-p") | ("redis-cli", "-a")) {
-            self.take(value, true).filter(|_| self.start_of(value).parse::<u16>().is_err())
+        } else if matches!(self.program, Program::WithPasswordFlag(its) if its == flag) {
+            self.take(value, true)
         } else {
             let has_sign = self.text[place.end..].starts_with('=');
             let is_certain = match guess::name(flag) {

@@ -56,6 +56,12 @@ fn where_a_sentence_could_stand_the_word_must_look_like_a_secret() {
 }
 
 #[test]
+fn a_value_that_an_output_reveals_is_hidden_in_the_rest_of_it() {
+    let trace = "+ DB_PASSWORD=§\n+ echo §\nlogin with § refused\n";
+    assert_eq!(lines(&trace.replace('§', "own-file-7")), trace.replace('§', HIDDEN));
+}
+
+#[test]
 fn ordinary_errors_stay_as_they_are() {
     let of_rsync_git_and_curl = include_str!("real-errors.txt");
     let others = "git@a.test: Permission denied (publickey,password).
@@ -105,6 +111,7 @@ fn a_secret_of_the_config_is_hidden_wherever_it_is_echoed() {
         "tokn = 1\npassword = '§'",
         "command = ['curl', '-H', 'X-Any: §', 'a.test']",
         "command = 'curl -fsSH X-Any:§ a.test'",
+        "command = 'docker exec web curl https://docker.test -fsu me:§'",
         "command = ['curl -u me:§ a.test']",
         "command = ['psql', 'postgres://me:§@db/app']",
         "command = \"API_TOKEN='a §' probe\"",
@@ -124,6 +131,8 @@ fn ordinary_keys_hold_no_secret() {
         "command = 'restic --password-file /etc/pw check && systemctl --user is-active a'",
         "command = 'curl -H \"Authorization: Bearer $TOKEN\" -u \"me:${PW}\" https://a.test/up'",
         "command = ['docker', 'run', '-u', '1000:1000', '--key', '~/id.pem', 'ssh://git@a.test']",
+        "command = 'rsync -aH nas:backups . && rclone copy -u box:photos . && docker run -u app:staff a'",
+        "command = 'mysqldump shop | gzip >a.gz; find . -print'",
         "command = 'docker -H unix:///run/docker.sock ps; df -H /data'",
         "http = 'https://a.test/api/v2/debian-12.5.0-amd64-netinst.iso?full=true'",
         "headers = { Accept = 'application/json', X-Env = 'prod' }",

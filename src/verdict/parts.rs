@@ -61,12 +61,12 @@ impl Parts {
     }
 }
 
-/// Of two parts with one name, the first is kept.
+/// A name comes from outside, so its secrets are hidden. Of two parts with one name, the first is kept.
 impl FromIterator<(String, Part)> for Parts {
     fn from_iter<I: IntoIterator<Item = (String, Part)>>(parts: I) -> Self {
         let mut by_name = BTreeMap::new();
         for (name, part) in parts {
-            by_name.entry(name).or_insert(part);
+            by_name.entry(redact::line(&name)).or_insert(part);
         }
         Self(by_name)
     }
