@@ -28,7 +28,8 @@ pub fn check(env: &Environment, timer: Option<&Timer>, names: &[String]) -> Exit
     })
 }
 
-/// A failed unit would be a second alarm, so only a name that nothing has makes it fail.
+/// For `trackt-health-check@.service`. It exits 0 for any verdict, since a failed unit would be a
+/// second alarm. Only a name that no check has is an error.
 pub fn from_unit(env: &Environment, names: &[String]) -> Exit {
     command::count_a_signal_as_success();
     print(checks::from_unit(env, names))?;

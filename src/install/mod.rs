@@ -101,9 +101,9 @@ fn prepare(
     Ok(env)
 }
 
-/// Gives the time of the run after this one.
+/// Starts the timer and a first run. Gives the time of the second run.
 fn start(manager: &Manager, say: Progress<'_>) -> anyhow::Result<Option<Moment>> {
-    // Together, so that a timer that is due at once joins this run rather than add another.
+    // Both start in one call, so that a timer that is due at once joins this run and adds no second.
     manager.systemctl(&["stop", TIMER])?;
     manager.systemctl(&["start", TIMER, SERVICE])?;
     say(format!("Started {TIMER}."));

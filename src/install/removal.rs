@@ -25,7 +25,7 @@ pub fn uninstall(shell: &Environment, say: Progress<'_>) -> anyhow::Result<()> {
     // The manager's XDG folders may have changed since that run, so either may hold the slot.
     let mut watches = vec![of_last_run];
     if let Some(manager) = &manager {
-        // A service whose settings are broken must still come off.
+        // An error is ignored here: a service with broken settings must still be uninstalled.
         watches.splice(..0, timer::environment(shell, manager));
         // A unit that was never installed cannot be stopped, and need not be.
         manager.systemctl(&["stop", TIMER, SERVICE]).or_log("stop the timer");
@@ -46,7 +46,7 @@ pub fn uninstall(shell: &Environment, say: Progress<'_>) -> anyhow::Result<()> {
     }
     TimerSettings::remove(&shell.home)?;
     program::uninstall(shell, say)?;
-    // Last, since this may end the manager.
+    // This comes last, since turning lingering off may stop the user manager.
     watches.iter().for_each(|env| linger::undo(env, say));
 
     let kept = watches.iter().find(|env| Folder::new(env).has_been_ours()).unwrap_or(shell);

@@ -20,7 +20,7 @@ pub struct DryRun {
     pub observed: Observed,
 }
 
-/// It takes no lock, and writes and sends nothing.
+/// Observes and decides as a run does, but takes no lock, and writes and sends nothing.
 pub fn dry_run(env: &Environment) -> DryRun {
     let folder = Folder::new(env);
     let observed = observe(config::load(env, &folder), &Selection::Due, Past::read(&folder));
