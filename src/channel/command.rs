@@ -5,7 +5,7 @@ use std::path::Path;
 use std::thread;
 use std::time::{Duration, Instant};
 
-use super::{Message, Receipt, Trigger, payload};
+use super::{Message, Receipt, Trigger};
 use crate::os::CommandLine;
 use crate::os::command::{self, Finished, PastLimit, Termination};
 
@@ -48,7 +48,7 @@ impl Hook {
     ) -> io::Result<Finished> {
         // Not a file, which a full disk or `ulimit -f` would refuse. A thread fills the pipe, since
         // a hook need not read it.
-        let (json, (stdin, mut writer)) = (payload::json(message, on)?, io::pipe()?);
+        let (json, (stdin, mut writer)) = (message.json(on)?, io::pipe()?);
         thread::Builder::new().spawn(move || writer.write_all(json.as_bytes()))?;
 
         let mut process = self.command.prepare(home);

@@ -2,6 +2,9 @@
 
 use std::path::Path;
 
+use serde::Serialize;
+
+use super::Trigger;
 use super::news::{Kind, News, NewsItem};
 use crate::moment::{MINUTE, Moment, span};
 use crate::verdict::{REASONS_LIMIT, STALE, worst_first};
@@ -26,6 +29,17 @@ pub struct Message {
     pub text: String,
 }
 
+#[derive(Serialize)]
+struct Payload<'a> {
+    verdict: &'a str,
+    host: &'a str,
+    message: &'a str,
+    on: Trigger,
+    test: bool,
+    #[serde(flatten)]
+    news: &'a News,
+}
+
 impl Message {
     /// `leftover` is the attention file, if it still holds an edited item about an outage that is
     /// over.
@@ -45,6 +59,14 @@ impl Message {
             at,
             is_test: false,
         }
+    }
+
+    /// One line, for a hook's standard input and the `json` service.
+    pub(super) fn json(&self, on: Trigger) -> serde_json::Result<String> {
+        let Self { news, host, is_test, text, .. } = self;
+        let payload =
+            Payload { verdict: news.verdict_word(), host, message: text, on, test: *is_test, news };
+        Ok(serde_json::to_string(&payload)? + "\n")
     }
 
     pub fn test() -> Self {

@@ -6,7 +6,6 @@ mod command;
 pub mod keys;
 pub mod message;
 mod news;
-mod payload;
 mod push;
 pub mod routing;
 pub mod toast;

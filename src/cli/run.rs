@@ -7,7 +7,6 @@ use super::status;
 use super::terminal::{self, DIM, paint, say};
 use crate::check::Observation;
 use crate::environment::Environment;
-use crate::journal::wording;
 use crate::os::clock;
 use crate::report::Label;
 use crate::slot::Step;
@@ -57,7 +56,7 @@ pub fn dry_run(env: &Environment) -> ExitCode {
         observed.observations.iter().map(|(name, observation)| row(name, observation, &state)),
     );
 
-    let entries = events.iter().map(|event| wording::entry(event, now));
+    let entries = events.iter().map(|event| event.entry(now));
     let lines = entries
         .filter(|(journal, _)| *journal == LogFile::AlertsLog)
         .map(|(_, line)| format!("log: {}", line.trim_end()));

@@ -1,9 +1,12 @@
 //! The events that are logged, and the wording of each.
 
-use crate::moment::Moment;
-use crate::state::Escalation;
-use crate::state::history::Change;
+use std::fmt::Write;
+
+use crate::moment::{Moment, span};
+use crate::state::history::{self, Change};
+use crate::state::{Escalation, LogFile, Resolution, Version};
 use crate::verdict::{Reasons, Verdict};
+use crate::{os, text};
 
 #[derive(Clone, Debug, PartialEq)]
 pub enum Event {
@@ -49,4 +52,68 @@ pub enum Event {
     Resolved(Escalation),
     Fault(String),
     Test,
+}
+
+impl Event {
+    /// The log that it belongs in, and its entry there, which ends in a newline.
+    pub fn entry(&self, now: Moment) -> (LogFile, String) {
+        let line = match self {
+            Self::History(change) => {
+                let entry = history::Entry { version: Version, at: now, change: change.clone() };
+                return (
+                    LogFile::History,
+                    serde_json::to_string(&entry).unwrap_or_default() + "\n",
+                );
+            }
+            Self::Resolved(escalation) => return (LogFile::AttentionLog, outcome(escalation, now)),
+            Self::Transition { check, from, to, reasons } if reasons.is_empty() => {
+                format!("{from} -> {to}  {check}")
+            }
+            Self::Transition { check, from, to, reasons } => {
+                format!("{from} -> {to}  {check}: {reasons}")
+            }
+            Self::Wavering { check, worst, reasons } => {
+                format!("FLAPPING  {check}: often {worst}, though never confirmed: {reasons}")
+            }
+            Self::Removed { check, was } => {
+                format!("REMOVED  {check}: removed from the config while {was}")
+            }
+            Self::Suppressed { slot, holds } => {
+                format!("ESCALATION SUPPRESSED: {slot} holds {holds}")
+            }
+            Self::Cleared { slot } => format!(
+                "ESCALATION CLEARED: someone cleared our item from {slot}; it returns in a \
+             day, or if things worsen"
+            ),
+            Self::Acked { checks } => format!("ACKNOWLEDGED  {checks}"),
+            Self::AckUndone { checks } => format!("ACKNOWLEDGEMENT UNDONE  {checks}"),
+            Self::Snoozed { checks, until } => format!("SNOOZED  {checks}: until {until}"),
+            Self::SnoozeEnded { checks } => format!("SNOOZE ENDED  {checks}"),
+            Self::Fault(cause) => format!("FAULT  {cause}"),
+            Self::Test => "TEST  sent by `trackt-health test`; nothing is wrong".to_owned(),
+        };
+        (LogFile::AlertsLog, format!("{now}  {}\n", text::one_line(&line)))
+    }
+}
+
+fn outcome(escalation: &Escalation, now: Moment) -> String {
+    let mut entry = format!("## {now}: trackt-health closed its request on {}\n\n", os::hostname());
+    for (check, outcome) in &escalation.outcomes {
+        let ending = match outcome.ending {
+            Resolution::Recovered => "recovered",
+            Resolution::Acknowledged => "was acknowledged",
+            Resolution::Removed => "was removed from the config",
+            Resolution::Withdrawn => "was withdrawn",
+        };
+        let raised = &outcome.raised;
+        let (length, reasons) =
+            (span(outcome.at.since(raised.since)), text::code_span(&raised.reasons.to_string()));
+        let _ = writeln!(
+            entry,
+            "- **{check}** {ending} after {length}. It was {} from {}: {reasons}",
+            raised.condition(),
+            raised.since
+        );
+    }
+    entry + "\n"
 }

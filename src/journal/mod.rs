@@ -4,7 +4,6 @@
 
 mod append;
 mod event;
-pub mod wording;
 
 use std::path::{Path, PathBuf};
 
@@ -57,7 +56,7 @@ impl<'a> Journal<'a> {
     /// file.
     pub fn add(&mut self, events: impl IntoIterator<Item = Event>) {
         for event in events {
-            let (file, entry) = wording::entry(&event, self.now);
+            let (file, entry) = event.entry(self.now);
             if file == LogFile::AlertsLog {
                 log::debug!("{ALERTS_LOG}: {entry}");
             }

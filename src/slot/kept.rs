@@ -5,7 +5,7 @@
 use std::path::{Path, PathBuf};
 use std::time::Duration;
 
-use super::staging::{staged_name, staging_dir};
+use super::swap::{staged_name, staging_dir};
 use super::{SLOT_LIMIT, Settings};
 use crate::debug::OrLog;
 use crate::journal;

@@ -8,7 +8,6 @@ pub mod item;
 mod kept;
 mod orphan;
 mod plan;
-mod staging;
 mod status;
 mod swap;
 

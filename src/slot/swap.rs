@@ -11,7 +11,6 @@ use rustix::fs::{CWD, RenameFlags, renameat_with};
 use rustix::io::Errno;
 
 use super::SLOT_LIMIT;
-use super::staging::{staged_name, staging_dir};
 use crate::debug::OrLog;
 use crate::moment::Moment;
 use crate::os::{files, timed_files};
@@ -123,6 +122,22 @@ impl Swap {
     fn is_expected(&self, file: &Path) -> bool {
         files::read(file, SLOT_LIMIT).is_ok_and(|bytes| bytes == self.expected)
     }
+}
+
+/// Where files wait on their way into and out of the slot. It is beside the slot, because
+/// a rename cannot leave its file system.
+pub(super) fn staging_dir(slot: &Path) -> PathBuf {
+    files::hidden_sibling(slot, ".trackt-health")
+}
+
+/// A waiting file's name, `seconds_unique_digest…`, with a digest of each content that it may have.
+pub(super) fn staged_name<'a>(
+    now: Moment,
+    unique: &str,
+    known: impl IntoIterator<Item = &'a [u8]>,
+) -> String {
+    let fields = [now.unix_seconds().to_string(), unique.to_owned()];
+    fields.into_iter().chain(known.into_iter().map(files::digest)).collect::<Vec<_>>().join("_")
 }
 
 /// Finishes an interrupted swap, and moves the old files to the state folder if it is on the same

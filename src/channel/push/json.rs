@@ -1,7 +1,6 @@
 //! A receiver of the user's own, which gets what a hook gets on standard input.
 
 use super::service::{Post, Sending, Service};
-use crate::channel::payload;
 use crate::net;
 use crate::net::header::AUTHORIZATION;
 
@@ -9,7 +8,7 @@ pub const SERVICE: Service =
     Service { name: "json", domains: &[], request, has_accepted: |_| true };
 
 fn request(sending: Sending<'_>) -> anyhow::Result<Post> {
-    let mut post = Post::json(sending.url, payload::json(sending.message, sending.on)?);
+    let mut post = Post::json(sending.url, sending.message.json(sending.on)?);
     if let Some(token) = sending.token {
         post.headers.insert(AUTHORIZATION, net::bearer(token)?);
     }
