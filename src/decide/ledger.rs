@@ -1,4 +1,4 @@
-//! Keeps each channel's ledger: before a run, after it, and when the channel has answered.
+//! Updates each channel's ledger: before a run, after it, and when the channel has answered.
 
 use super::news::Due;
 use super::reason::{self, Comparison, Reason};
@@ -9,7 +9,8 @@ use crate::journal::Event;
 use crate::moment::{DAY, Moment};
 use crate::state::{ChannelId, FaultId, Ledger, Outage, Record, State, Unsent};
 
-/// A new channel has heard nothing, so it will hear of all present trouble.
+/// Gives each new channel an empty ledger, so that it is notified of all present trouble, and fits
+/// the others to their channel's `on`.
 pub(super) fn open_missing(state: &mut State, config: &Config) {
     for channel in &config.channels {
         let ledger = state.ledgers.entry(channel.id.clone()).or_default();
@@ -33,15 +34,15 @@ pub(super) fn drop_removed(state: &mut State, config: &Config) {
     });
 }
 
-/// Notes the news that waits for each channel. It is committed with the verdicts, so trouble that
-/// ends before a channel can be told is not lost.
+/// Records what each channel has yet to be sent. That is committed with the verdicts, so an outage
+/// that ends before a channel can be reached is not lost.
 pub fn note_waiting_news(state: &mut State, config: &Config, now: Moment) {
     for channel in &config.channels {
         let Some(ledger) = state.ledgers.get(&channel.id) else { continue };
         let reviewed = review(state, config, channel, ledger, now);
         state.ledgers.insert(channel.id.clone(), reviewed);
     }
-    // An outage that nobody saw is not worth a toast a day later.
+    // An outage that no toast announced is not worth one a day after its end.
     drop_old_good_news(state, now, |ledger, name| ledger.off || !ledger.heard.contains_key(name));
 }
 
@@ -52,7 +53,8 @@ fn review(state: &State, config: &Config, channel: &Channel, old: &Ledger, now: 
     }
     for check in reason::compare(state, config, channel, old, now) {
         let name = check.name.to_owned();
-        // A part that has mended for good is news if it fails again.
+        // Forget the parts that count as mended, so that the channel is notified if one fails
+        // again.
         if let (Some(heard), Some(record)) = (ledger.heard.get_mut(&name), check.record) {
             heard.trouble.parts.keep_only(&record.trouble().parts);
         }
@@ -66,7 +68,7 @@ fn review(state: &State, config: &Config, channel: &Channel, old: &Ledger, now: 
 }
 
 fn missed(check: &Comparison<'_>, reason: Reason, is_off: bool) -> Option<Outage> {
-    // An outage that begins and ends while nobody wants to hear is only logged.
+    // An outage that begins and ends under a snooze, or with the channel off, is only logged.
     let is_unwanted = (is_off || check.mute.holds_news()) && check.heard.is_none();
     let owed = check.record.filter(|_| reason.is_bad_news()).and_then(Record::whole_outage);
     match (check.missed, owed) {
@@ -76,7 +78,7 @@ fn missed(check: &Comparison<'_>, reason: Reason, is_off: bool) -> Option<Outage
     }
 }
 
-/// Takes in a channel's answer. The first failure in a row gets a line in the log.
+/// Records a channel's answer. Returns a line for the log if this is its first failure in a row.
 pub fn confirm(
     state: &mut State,
     channel: &ChannelId,
@@ -92,7 +94,8 @@ pub fn confirm(
             accepted(state, channel, due, now);
             None
         }
-        // No toast of ours can be on a screen, so good news need not wait for ever.
+        // With no desktop, no toast of ours is on a screen, so an old recovery has nothing to
+        // close.
         Receipt::NoDesktop => {
             ledger.retry = None;
             drop_old_good_news(state, now, |_, _| true);
@@ -115,7 +118,8 @@ fn accepted(state: &mut State, channel: &ChannelId, due: &Due, now: Moment) {
         };
         let earlier = ledger.heard.insert(name.clone(), heard.clone());
         ledger.unsent.remove(name);
-        // Late news of a milder verdict is one message more, since a relapse must then be told.
+        // The channel has been sent a milder verdict than the one that counts. A relapse will then
+        // need a notification of its own, so this one is charged to the budget.
         if let Some(record) = state.checks.get_mut(name)
             && heard.trouble.verdict.rank() < record.trouble().verdict.rank()
             && earlier.is_none_or(|earlier| earlier.trouble.verdict != heard.trouble.verdict)
@@ -125,15 +129,15 @@ fn accepted(state: &mut State, channel: &ChannelId, due: &Due, now: Moment) {
     }
 }
 
-/// For a channel that has been seen to work: the next run tries its held news.
+/// Ends the back-off of a channel that has been seen to work, so that the next run tries it.
 pub fn retry_at_once(state: &mut State, channel: &ChannelId) {
     if let Some(retry) = state.ledgers.get_mut(channel).and_then(|ledger| ledger.retry.as_mut()) {
         (retry.first, retry.not_before) = (retry.last, None);
     }
 }
 
-/// Only the toast's. A hook's failure is itself reported, and it must not seem to mend by running
-/// out of things to say.
+/// Drops the toast's unsent recoveries after a day. A hook keeps its own: it is reported as failing
+/// while it has any, and dropping them would make it look mended.
 fn drop_old_good_news(state: &mut State, now: Moment, may_drop: impl Fn(&Ledger, &str) -> bool) {
     let Some(ledger) = state.ledgers.get_mut(&ChannelId::Toast) else { return };
     let is_old_and_good = |name: &str, unsent: &Unsent| {

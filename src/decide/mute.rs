@@ -1,4 +1,4 @@
-//! Snoozes and acknowledgements. They govern interruptions, never the log.
+//! Snoozes and acks. They affect notifications and the attention item, but never the log.
 
 use std::time::Duration;
 
@@ -15,7 +15,8 @@ pub fn snooze(state: &mut State, check: Option<&str>, length: Duration, now: Mom
     state.snoozes.push(Snooze { check: check.map(str::to_owned), from, until: now.plus(length) });
 }
 
-/// Ends one check's snooze, or all. The next run tells what is still bad. Returns how many ended.
+/// Ends one check's snooze, or all, and returns how many ended. They are only expired here, so that
+/// the next run removes them and sends the reminders.
 pub fn wake(state: &mut State, check: Option<&str>, now: Moment) -> usize {
     let chosen = |snooze: &&mut Snooze| {
         snooze.is_active(now) && (check.is_none() || snooze.check.as_deref() == check)
@@ -35,7 +36,8 @@ pub fn ack(state: &mut State, check: Option<&str>, now: Moment) -> Vec<String> {
         if record.alerts() && record.in_trouble() && check.is_none_or(|check| check == name) {
             record.ack();
             names.push(name.clone());
-            // This person knows. A hook may reach someone else, so its news stays held.
+            // The person who acks needs no toast. A hook may reach someone else, so it is still
+            // notified.
             state.ledgers.entry(ChannelId::Toast).or_default().mark_heard(name, record, now);
         }
     }
@@ -48,7 +50,7 @@ pub fn undo_ack(state: &mut State, check: Option<&str>) -> Vec<String> {
     chosen.filter_map(|(name, record)| record.undo_ack().then(|| name.clone())).collect()
 }
 
-/// Forgets snoozes that are over. Whoever heard of trouble that they covered is reminded of it.
+/// Removes snoozes that are over. Each channel that knew of trouble under one is due a reminder.
 pub(super) fn end_snoozes(state: &mut State, now: Moment) {
     let ended: Vec<Snooze> =
         state.snoozes.extract_if(.., |snooze| !snooze.is_active(now)).collect();

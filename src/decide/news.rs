@@ -1,4 +1,4 @@
-//! What a channel should be told now: the present truth about each check that has news for it.
+//! Composes a channel's notification, from the present state of each check that it concerns.
 
 use std::collections::BTreeMap;
 
@@ -13,13 +13,14 @@ use crate::os::files;
 use crate::state::{Heard, Outage, Record, State, Trouble};
 use crate::verdict::{Part, Reasons, Verdict, worst_first};
 
-/// News, and what follows from the channel's answer to it.
+/// A notification, and what to record once the channel has answered.
 #[derive(Default)]
 pub struct Due {
     pub news: News,
-    /// What the channel knows of each listed check once it has accepted. `None` is no trouble.
+    /// What the ledger is to hold for each listed check if the channel accepts. `None` is no
+    /// trouble.
     pub(super) heard: BTreeMap<String, Option<Heard>>,
-    /// The same for as long as there is nothing new to say.
+    /// Stays the same while there is nothing new to say, so that a retry can be recognised.
     pub(super) digest: String,
 }
 
@@ -80,10 +81,10 @@ fn with_notes(mut due: Due, config: &Config) -> Due {
     due
 }
 
-/// All that is bad, muted or not, for a hook that hears of every run.
+/// All that is bad, muted or not, for a hook with `on = "run"`.
 fn everything(state: &State, channel: &Channel) -> News {
     let troubled = state.alerting().filter(|(_, record)| record.in_trouble());
-    // An outage that was once grave enough is listed until it ends.
+    // An outage that has reached the channel's `at_least` is listed until it ends.
     let (heard_of, others): (Vec<_>, Vec<_>) = troubled.partition(|(name, record)| {
         let worst = record.whole_outage().map_or(record.trouble().verdict, |outage| outage.worst);
         is_routed(channel, name) && channel.routing.is_grave_enough(worst)
@@ -102,7 +103,7 @@ fn everything(state: &State, channel: &Channel) -> News {
     }
 }
 
-/// The item, and what the channel knows once it has it.
+/// What the notification says of one check, and what the ledger is to hold once it is accepted.
 fn describe(check: &Comparison<'_>, reason: Reason, now: Moment) -> (NewsItem, Option<Heard>) {
     let known = check.heard.map(|heard| heard.trouble.clone()).unwrap_or_default();
     let Some(record) = check.record else {
@@ -125,7 +126,7 @@ fn describe(check: &Comparison<'_>, reason: Reason, now: Moment) -> (NewsItem, O
     let is_new_verdict = record.is_flapping()
         || present.is_graver_than(&known)
         || matches!(reason, Reason::Eased | Reason::Settled);
-    // Good news that is being held back must not slip out beside other news.
+    // An improvement that is held back must not show when the check is listed for another reason.
     let verdict = match (is_new_verdict, check.missed_worse()) {
         (true, _) => present.verdict,
         (false, true) => record.trouble().verdict,
@@ -137,7 +138,8 @@ fn describe(check: &Comparison<'_>, reason: Reason, now: Moment) -> (NewsItem, O
         _ => Kind::Bad,
     };
     let mut item = of_trouble(check.name, record, kind, verdict);
-    // The cause of the worst is told if it is news, or if it is what the verdict stands for.
+    // The outage's worst cause is added if the channel has not had it, or if the verdict that is
+    // sent is still that worst one.
     let unexplained = outage.as_ref().filter(|outage| {
         record.verdict().is_bad()
             && outage.worst.rank() > record.verdict().rank()

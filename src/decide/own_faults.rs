@@ -1,4 +1,4 @@
-//! Our own faults become checks, so that they are told once, through whichever tiers work.
+//! Our own faults become checks, so that each is notified once, through whichever tiers work.
 
 use super::advance::advance;
 use super::inputs::Tick;
@@ -10,9 +10,10 @@ use crate::moment::{HOUR, Moment};
 use crate::state::{Fault, LogFile, OwnFile, State};
 use crate::verdict::{Reading, Verdict};
 
-/// Reports the files that we cannot write. `trouble` is the state folder's.
+/// Reports the files that we cannot write. `trouble` is why the state folder could not be written.
 pub fn report_files(state: &mut State, tick: &Tick<'_>, trouble: Option<&str>) -> Vec<Event> {
-    // The log can tell of the other files for a while. Nothing tells of the log but this.
+    // The failure of another file is in the log, so it can wait an hour. That of the log is nowhere
+    // else, so it is reported at once.
     let overdue = state.file_faults().filter(|&(id, fault)| {
         *id == OwnFile::AlertsLog.into() || tick.run.at.apart(fault.since) >= HOUR
     });
@@ -56,17 +57,19 @@ pub(super) fn of_config_and_hooks(
     [(CONFIG_CHECK.to_owned(), config)].into_iter().chain(hooks).collect()
 }
 
-/// Only attempts count against a hook: one failure and then a long silence is no hour of failing.
+/// The hook's fault, if it has been failing for an hour. It must have failed again half an hour in,
+/// since one failure followed by no attempt is not an hour of failing.
 fn lasting_fault<'a>(state: &'a State, hook: &Channel, now: Moment) -> Option<&'a Fault> {
     let (fault, ledger) = (state.faults.get(&(&hook.id).into())?, state.ledgers.get(&hook.id)?);
     let has_news = hook.on == Trigger::Run || !ledger.unsent.is_empty();
-    // Time spent quiet does not count either.
+    // A channel is not tried during its quiet hours, so they must not count toward reporting it as
+    // failing.
     let has_lasted = |length, until| hook.routing.quiet.leave(length, fault.since, until);
     let failed_again = has_lasted(HOUR / 2, ledger.retry.as_ref()?.last);
     (has_news && failed_again && has_lasted(HOUR, now)).then_some(fault)
 }
 
-/// A check of ours exists from its first fault on.
+/// Gives a check of our own its reading. It has no record until its first fault.
 pub(super) fn report(
     state: &mut State,
     tick: &Tick<'_>,

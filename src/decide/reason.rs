@@ -1,4 +1,5 @@
-//! Whether one channel should hear of one check: first what there is to say, then whether it is muted.
+//! Whether one channel is to be notified of one check: first what has changed, then whether that is
+//! muted.
 
 use std::collections::BTreeSet;
 use std::time::Duration;
@@ -10,7 +11,7 @@ use crate::state::{EASING_TAKES, Heard, Ledger, Mute, Outage, Record, State, Tro
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Reason {
-    /// Trouble that the channel knows nothing of.
+    /// The channel has not been sent this trouble.
     New,
     Worse,
     /// Another bad verdict, no worse, that has lasted.
@@ -20,21 +21,21 @@ pub enum Reason {
     Settled,
     Reminder,
     Recovered,
-    /// Trouble began and ended before the channel took news of it.
+    /// Trouble began and ended before the channel accepted a notification of it.
     CameAndWent,
-    /// The channel heard of its trouble, and will hear no more.
+    /// The channel was sent its trouble, and the config no longer routes it there.
     Removed,
 }
 
-/// One check, as one channel knows it and as it is.
+/// One check, as one channel was last sent it and as it is now.
 #[derive(Clone, Copy)]
 pub struct Comparison<'a> {
     pub name: &'a str,
     pub heard: Option<&'a Heard>,
     pub missed: Option<&'a Outage>,
-    /// `None` if the check is gone, or is none of this channel's business.
+    /// `None` if the check is gone, or is not routed to this channel.
     pub record: Option<&'a Record>,
-    /// Whether its trouble is enough for this channel to start hearing of it.
+    /// Whether the trouble meets the channel's `at_least` and `on`.
     pub qualifies: bool,
     pub remind_every: Option<Duration>,
     pub mute: Mute<'a>,
@@ -71,19 +72,19 @@ impl Comparison<'_> {
         }
     }
 
-    /// Whether the channel failed to take news of a higher rank than it knows of.
+    /// Whether the channel missed a higher rank than the one that it was last sent.
     pub fn missed_worse(&self) -> bool {
         let known = self.heard.map(|heard| heard.trouble.verdict).unwrap_or_default();
         self.missed.is_some_and(|missed| missed.worst.rank() > known.rank())
     }
 
-    /// The reason, unless a mute makes it not worth saying at all.
+    /// The reason to notify, unless a mute drops it for good.
     pub fn waiting_news(&self, now: Moment) -> Option<Reason> {
         let is_silenced = self.mute.silences_known_trouble();
         self.reason_to_speak(now).filter(|reason| !(is_silenced && reason.is_of_known_trouble()))
     }
 
-    /// The reason, if it is to be said now.
+    /// The reason to notify, unless a mute drops it or puts it off.
     pub fn due_news(&self, now: Moment) -> Option<Reason> {
         self.waiting_news(now).filter(|_| !self.mute.holds_news())
     }
@@ -103,7 +104,7 @@ impl Reason {
     }
 }
 
-/// What a channel would be told if it knew nothing yet.
+/// The trouble that a channel would be sent if it knew nothing yet.
 pub fn present_trouble(record: &Record) -> Trouble {
     let counted = if record.is_flapping() { record.trouble() } else { record.confirmed() };
     Trouble { parts: record.trouble().parts.clone(), ..*counted }
@@ -114,7 +115,7 @@ pub fn is_routed(channel: &Channel, name: &str) -> bool {
     is_own_check(name) || channel.routing.names(name)
 }
 
-/// A comparison for each check that is in trouble, or that the channel knows or is owed anything of.
+/// A comparison for each check that is in trouble, or is in the channel's ledger.
 pub fn compare<'a>(
     state: &'a State,
     config: &Config,
@@ -126,7 +127,7 @@ pub fn compare<'a>(
     let names =
         troubled.map(|(name, _)| name).chain(ledger.heard.keys()).chain(ledger.unsent.keys());
     let names: BTreeSet<&String> = names.collect();
-    // A failing hook is for the other channels to tell.
+    // A hook is not notified of its own failure: the other channels are.
     let own_check = channel.id.own_check();
     let wants_escalations = channel.on == Trigger::Escalation;
 

@@ -7,19 +7,19 @@ use crate::channel::Channel;
 use crate::moment::{HOUR, Moment};
 use crate::state::{ChannelId, Ledger, Retry};
 
-/// The same news is tried on every run for this long, and then this seldom.
-const PATIENCE: Duration = HOUR;
+/// One notification is tried on every run for this long, and after that once in this long.
+const BACK_OFF: Duration = HOUR;
 const LONGEST_PAUSE: Duration = HOUR;
 
 pub(super) fn is_time(channel: &Channel, ledger: &Ledger, news: &str, now: Moment) -> bool {
-    // A toast that was refused was not shown, and one that is shown twice replaces itself.
-    let is_resting = |retry: &Retry| {
+    // Toasts never back off: one that was refused was not shown, and a repeat replaces the first.
+    let is_backing_off = |retry: &Retry| {
         channel.id != ChannelId::Toast
             && retry.news == news
-            && retry.last.apart(retry.first) >= PATIENCE
-            && now.apart(retry.last) < PATIENCE
+            && retry.last.apart(retry.first) >= BACK_OFF
+            && now.apart(retry.last) < BACK_OFF
     };
-    !is_paused(ledger, now) && !ledger.retry.as_ref().is_some_and(is_resting)
+    !is_paused(ledger, now) && !ledger.retry.as_ref().is_some_and(is_backing_off)
 }
 
 /// Whether the service has asked to be left alone. A clock that is set back ends the pause.

@@ -10,7 +10,7 @@ use super::versioned::Migration;
 use super::{Document, EscalatedChecks, Stored, Version, migration};
 use crate::moment::Moment;
 
-/// Spilled over a record that a read-only folder will not let go of.
+/// Written to the runtime folder to mark the record as deleted, when the state folder is read-only.
 const TOMBSTONE: &[u8] = b"released\n";
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -24,7 +24,7 @@ pub struct SlotClaim {
     pub item: String,
     /// Our item before the last rewrite, in case a crash left it in the slot.
     pub earlier_item: Option<String>,
-    /// `None` if there was no file.
+    /// What the slot held before our item. `None` if there was no file.
     pub displaced: Option<Displaced>,
 }
 
@@ -35,7 +35,7 @@ pub struct Displaced {
     pub mode: u32,
 }
 
-/// Stored as text where it is UTF-8, so that a person can read it there.
+/// Stored as text where it is UTF-8, so that a person can read it in the file.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 #[cfg_attr(test, derive(schemars::JsonSchema))]
 #[serde(untagged)]
@@ -75,7 +75,8 @@ impl SlotClaim {
         folder.remove(SLOT_CLAIM).or_else(|_| folder.spill(SLOT_CLAIM, TOMBSTONE))
     }
 
-    /// Brings a spilled record, or its removal, home once the state folder takes writes again.
+    /// Moves the record, or its deletion, from the runtime folder back to the state folder, once
+    /// that is writable again.
     pub fn catch_up(folder: &Folder) {
         let _ = match folder.spilled(SLOT_CLAIM).ok().flatten() {
             Some(bytes) if bytes == TOMBSTONE => folder.remove(SLOT_CLAIM),

@@ -1,4 +1,4 @@
-//! What the attention item should list, and how that stands with the slot.
+//! What the attention item should list, and whether it is in the slot.
 
 use std::collections::BTreeMap;
 
@@ -14,9 +14,9 @@ pub struct Escalation {
     pub since: Moment,
     /// What the item should list.
     pub checks: EscalatedChecks,
-    /// Those of them that our item did list, once we have written one.
+    /// The checks that our item listed when we last wrote it. `None` until we have.
     pub shown: Option<EscalatedChecks>,
-    /// Checks that have left, for the attention log.
+    /// Checks that are no longer escalated, kept for the attention log.
     pub outcomes: BTreeMap<String, ResolvedCheck>,
     pub standing: ItemStatus,
     pub suppression_logged: bool,
@@ -63,7 +63,7 @@ pub enum Resolution {
     Withdrawn,
 }
 
-/// How an escalation stands with the slot.
+/// What has become of our item.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 #[cfg_attr(test, derive(schemars::JsonSchema))]
 #[serde(rename_all = "snake_case")]

@@ -1,5 +1,5 @@
-//! The state folder, and what is done when it takes no writes: first the reserve gives up its
-//! room, then files spill into the runtime folder.
+//! The state folder, and what is done when it cannot be written: first the reserve file is deleted
+//! to free space, and then files are spilled, which is to write them to the runtime folder.
 
 use std::collections::BTreeSet;
 use std::fmt;
@@ -19,7 +19,8 @@ use crate::environment::Environment;
 use crate::os::files::{self, Durability, PRIVATE};
 
 pub const STATE: &str = "state.json";
-/// Only ever in the runtime folder: what runs go by while the state cannot be read.
+/// The state that runs use while `state.json` cannot be read. It is only ever in the runtime
+/// folder.
 pub const STAND_IN: &str = "state.stand-in.json";
 pub const SLOT_CLAIM: &str = "attention_owned";
 pub const LAST_RUN: &str = "last_run";
@@ -64,7 +65,7 @@ impl Folder {
         self.path.join(name)
     }
 
-    /// Of all its files, spilled ones too.
+    /// The names of all its files, including spilled ones.
     pub fn names(&self) -> io::Result<BTreeSet<String>> {
         let paths = files::list_own(&self.path)?.into_iter().chain(self.runtime.list()?).flatten();
         Ok(paths.map(|path| files::name_of(&path)).collect())
@@ -113,7 +114,7 @@ impl Folder {
         })
     }
 
-    /// Reads what [`Self::overwrite`] wrote, never half of it.
+    /// Reads a file that [`Self::overwrite`] writes, under a lock, so as never to see half a write.
     pub fn read_overwritten(&self, name: &str) -> io::Result<Option<Vec<u8>>> {
         let path = self.file(name);
         match files::open_regular(&path, OpenOptions::new().read(true)) {
@@ -146,7 +147,7 @@ impl Folder {
         Ok(aside)
     }
 
-    /// Where [`Self::keep_aside`] puts them.
+    /// The file to which [`Self::keep_aside`] copies these bytes.
     pub fn aside(&self, name: &str, bytes: &[u8]) -> PathBuf {
         self.file(&format!("{name}.kept-{}", files::digest(bytes)))
     }
@@ -163,7 +164,8 @@ impl Folder {
         })
     }
 
-    /// On a full disk this takes back what we did not use, before whatever filled the disk does.
+    /// Grows the reserve file back to its size. On a full disk, that takes back the space that our
+    /// writes left before another program can.
     pub fn refill_reserve(&self) {
         let path = self.file(RESERVE);
         let missing = RESERVE_SIZE.saturating_sub(path.metadata().map_or(0, |found| found.len()));
@@ -177,7 +179,8 @@ impl Folder {
         }
     }
 
-    /// Leaves the reserve alone, so that a full disk shows.
+    /// Tests whether the folder is writable. It does not use the reserve, which would hide a full
+    /// disk.
     pub fn try_writing(&self) -> io::Result<()> {
         let trial = self.file("trial");
         files::create_private_folder(&self.path)?;
@@ -185,13 +188,15 @@ impl Folder {
         fs_err::remove_file(trial)
     }
 
-    /// In doubt it has.
+    /// Whether this program has ever run with this folder. If that cannot be found out the answer
+    /// is yes, so that our own `last_verdict` is never taken for the old script's.
     pub fn has_been_ours(&self) -> bool {
         let is_missing = |name| matches!(files::if_present(self.file(name).metadata()), Ok(None));
         !(is_missing(STATE) && is_missing(RESERVE) && matches!(self.spilled(STATE), Ok(None)))
     }
 
-    /// For a folder that someone else made. A shared one such as /tmp is left as it is.
+    /// Closes the folder to other users, in case another program made it. A shared one such as /tmp
+    /// is left as it is.
     pub fn make_private(&self) {
         const STICKY: u32 = 0o1000;
         if let Some(mode) =

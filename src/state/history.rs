@@ -1,4 +1,4 @@
-//! `history.jsonl`: one line for each change, and none for a quiet tick.
+//! `history.jsonl`: one line for each change. A run that changes nothing adds none.
 
 use std::path::{Path, PathBuf};
 
@@ -81,7 +81,7 @@ pub fn read(folder: &Folder, state: &State) -> anyhow::Result<Vec<Entry>> {
             bytes.truncate(backlog.offset as usize);
             bytes.extend(format!("\n{}", backlog.entries.concat()).bytes());
         }
-        // A line that a power cut tore is passed over.
+        // A line that a power cut left incomplete is skipped.
         entries.extend(
             bytes
                 .split(|&byte| byte == b'\n')

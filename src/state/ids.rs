@@ -1,4 +1,5 @@
-//! What can take or refuse our words. Each is stored and shown as the same short text.
+//! The names of channels, and of the files that we write. Each is stored and shown as the same
+//! text.
 
 use std::fmt;
 
@@ -41,8 +42,8 @@ pub enum FaultId {
 }
 
 impl ChannelId {
-    /// The name of the check that reports its failure. A host may have no desktop, so the toast
-    /// has none.
+    /// The name of the check that reports this channel as failing. The toast has none, since a host
+    /// may have no desktop.
     pub fn own_check(&self) -> Option<String> {
         matches!(self, Self::Hook(_)).then(|| self.to_string())
     }
@@ -59,7 +60,7 @@ impl fmt::Display for ChannelId {
 
 impl fmt::Display for FaultId {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        // A formatter is a serialiser of plain words.
+        // serde can write a unit variant or a string straight to a formatter.
         self.serialize(f)
     }
 }

@@ -1,5 +1,4 @@
-//! `last_run`: what changes on every tick. It is never synced, so nothing may depend on it for
-//! an alert.
+//! `last_run`: what changes on every run. It is never synced, so no alert may depend on it.
 
 use std::collections::BTreeMap;
 use std::time::Duration;
@@ -15,12 +14,13 @@ use crate::verdict::Reasons;
 pub struct LastRun {
     pub version: Version<1>,
     pub run: Option<RunStamp>,
-    /// The last run before a gap. The clock may have leapt ahead from there.
+    /// The last run before a gap. If the gap was the clock leaping ahead, it will come back to
+    /// here.
     pub before_gap: Option<Moment>,
     /// The monotonic clock, to tell a step of the wall clock from time that passed.
     pub awake_seconds: u64,
     pub checks: BTreeMap<String, Sample>,
-    /// There may then have been later runs than any file shows.
+    /// If so, there may have been later runs than any file shows.
     #[serde(skip)]
     pub was_unreadable: bool,
 }

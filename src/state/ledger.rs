@@ -1,4 +1,5 @@
-//! What one channel knows. It holds no messages: each is composed from the present when it is sent.
+//! What one channel was last sent. A ledger holds no messages: each is composed when it is sent,
+//! from the difference between the ledger and the records.
 
 use std::collections::BTreeMap;
 
@@ -12,9 +13,10 @@ use crate::moment::Moment;
 pub struct Ledger {
     /// Switched off by `toast = false` or `TRACKT_NOTIFY`.
     pub off: bool,
-    /// The trouble that it has accepted news of. Any other check is OK, as far as it knows.
+    /// The trouble that the channel has accepted a notification of. As far as it knows, any other
+    /// check is OK.
     pub heard: BTreeMap<String, Heard>,
-    /// The checks that it has news waiting of.
+    /// The checks that the channel has yet to be notified of.
     pub unsent: BTreeMap<String, Unsent>,
     /// Present if its last attempt failed.
     pub retry: Option<Retry>,
@@ -27,9 +29,10 @@ pub struct Heard {
     pub flapping: bool,
     /// When a message last listed the check.
     pub at: Moment,
-    /// A snooze has ended since.
+    /// A reminder is due, as after a snooze.
     pub remind: bool,
-    /// Version 1 did not record whether a hook with `on = "escalation"` had heard this.
+    /// Migrated from version 1, which did not record whether a hook with `on = "escalation"` had
+    /// been sent this.
     pub presumed: bool,
 }
 
@@ -37,16 +40,16 @@ pub struct Heard {
 #[cfg_attr(test, derive(schemars::JsonSchema))]
 pub struct Unsent {
     pub since: Moment,
-    /// The worst of the bad news that it did not take, which the present may no longer show.
+    /// The worst outage that the channel was not notified of. The check may have improved since.
     pub missed: Option<Outage>,
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 #[cfg_attr(test, derive(schemars::JsonSchema))]
 pub struct Retry {
-    /// A digest of the news that it refused.
+    /// A digest of the notification that the channel refused.
     pub news: String,
-    /// The first and the last attempt with that news.
+    /// The first and the last attempt to send that notification.
     pub first: Moment,
     pub last: Moment,
     /// The end of a pause that the service asked for.
@@ -54,7 +57,7 @@ pub struct Retry {
 }
 
 impl Ledger {
-    /// For trouble that a person knows of in some other way.
+    /// Counts the trouble as sent, because a person knows of it in some other way.
     pub fn mark_heard(&mut self, name: &str, record: &Record, now: Moment) {
         let heard = Heard::new(record.trouble().clone(), record.is_flapping(), now);
         self.heard.insert(name.to_owned(), heard);

@@ -1,11 +1,12 @@
-//! What a probe remembers from one run to the next. It must stay the same while nothing happens,
-//! or no tick would be quiet.
+//! What a probe remembers from one run to the next. A memo must stay the same while nothing
+//! happens, or every run would have to write the state.
 
 use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
-/// Any JSON at all, so that no memo can damage the state. Only its probe knows what it means.
+/// It holds any JSON, so that a memo in an unexpected shape cannot make the state unreadable. Only
+/// its probe knows what it means.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 #[serde(transparent)]
 pub struct Memo(Value);

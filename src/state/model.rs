@@ -13,19 +13,19 @@ use crate::verdict::Verdict;
 #[cfg_attr(test, derive(schemars::JsonSchema))]
 pub struct State {
     pub version: Version<3>,
-    /// The last run that changed anything here. Later, quiet ones are in `last_run`.
+    /// The last run that changed the state. A later one that changed nothing is only in `last_run`.
     pub run: Option<RunStamp>,
     /// What was observed.
     pub checks: BTreeMap<String, Record>,
-    /// What each channel knows.
+    /// What each channel was last sent, and has yet to be sent.
     pub ledgers: BTreeMap<ChannelId, Ledger>,
-    /// What each append-only file has yet to take.
+    /// The lines that have yet to be appended to each log.
     pub backlogs: BTreeMap<LogFile, Backlog>,
     /// Channels and files whose last attempt failed.
     pub faults: BTreeMap<FaultId, Fault>,
     pub snoozes: Vec<Snooze>,
     pub escalation: Option<Escalation>,
-    /// Telling lines of our last item, by which we know an edited copy of it.
+    /// Distinctive lines of our last item, by which we recognise an edited copy of it.
     pub item_marks: Vec<String>,
     pub last_toast: Option<ToastId>,
 }
@@ -48,7 +48,8 @@ impl State {
         self.alerting().map(|(_, record)| record.verdict()).max().unwrap_or_default()
     }
 
-    /// Records how an attempt went. The first failure in a row is returned, in words for the log.
+    /// Records how an attempt to send or write went. Returns a line for the log if this is the
+    /// first failure in a row.
     pub fn note_attempt(
         &mut self,
         id: FaultId,
@@ -113,7 +114,7 @@ pub struct Snooze {
 }
 
 impl Snooze {
-    /// A clock that is set well back ends a snooze rather than stretch it.
+    /// A snooze also ends if the clock is set back to before its start, or it could last for years.
     pub fn is_active(&self, now: Moment) -> bool {
         (self.from.minus(MINUTE)..self.until).contains(&now)
     }
@@ -123,7 +124,7 @@ impl Snooze {
     }
 }
 
-/// An id means our toast only to the server that gave it, on the bus that it was on.
+/// The last toast. Its id is valid only with the server that gave it, on the same bus.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 #[cfg_attr(test, derive(schemars::JsonSchema))]
 pub struct ToastId {

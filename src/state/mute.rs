@@ -1,5 +1,5 @@
-//! What snoozes and acks silence. They differ on purpose: a snooze puts news off, and an ack says
-//! that a person knows. Neither touches the log.
+//! What snoozes, acks and pauses silence. They differ on purpose: a snooze puts notifications off,
+//! and an ack says that a person knows. None of them affects the log.
 
 use super::{Record, Snooze, State};
 use crate::moment::Moment;
@@ -7,7 +7,7 @@ use crate::moment::Moment;
 /// How one check is muted at one moment.
 #[derive(Clone, Copy, Debug)]
 pub struct Mute<'a> {
-    /// The one that keeps the check quiet the longest.
+    /// Of the snoozes that cover the check, the one that ends last.
     pub snooze: Option<&'a Snooze>,
     pub acked: bool,
     pub paused: bool,
@@ -29,9 +29,9 @@ impl<'a> Mute<'a> {
         }
     }
 
-    /// No channel hears anything of the check for now. An ack lets news through, because a hook
-    /// may reach someone else. So does a pause: what it lets through is from before it, and might
-    /// else never find a time that is neither paused nor quiet.
+    /// Whether no channel is notified of the check for now. An ack does not hold notifications,
+    /// since a hook may reach someone else. Nor does a pause: one from before it might never be
+    /// sent, if the pause and the quiet hours together cover the day.
     pub fn holds_news(self) -> bool {
         self.snooze.is_some()
     }
@@ -42,12 +42,12 @@ impl<'a> Mute<'a> {
         self.snooze.is_some() || self.acked || self.paused
     }
 
-    /// The check leaves the attention item. Under a snooze it stays, if it is there.
+    /// Whether the check is taken out of the attention item. A snoozed one that is there stays.
     pub fn leaves_item(self) -> bool {
         self.acked
     }
 
-    /// No item is put in the slot for this check's sake.
+    /// Whether no new item is put in the slot for this check.
     pub fn delays_item(self) -> bool {
         self.snooze.is_some()
     }

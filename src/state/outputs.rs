@@ -22,7 +22,8 @@ pub fn read(folder: &Folder, check: &str) -> Option<Transcript> {
     Some(Transcript::of(&bytes)).filter(|output| !output.is_empty())
 }
 
-/// An older output is never left to pass for this run's.
+/// If `output` is empty or cannot be written, the older one is deleted, so that `show` never gives
+/// it as this run's.
 pub fn keep(folder: &Folder, check: &str, output: &Transcript) {
     if read(folder, check).unwrap_or_default() == *output {
         return;

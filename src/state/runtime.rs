@@ -32,7 +32,7 @@ impl Runtime {
     ) -> io::Result<()> {
         let copy = self.create()?.join(name);
         files::replace_guarded(&copy, bytes, PRIVATE, Durability::Cached, guard)?;
-        // It is the newer one even if the clock was set back.
+        // The copy must count as newer than the original, even if the clock was set back.
         match modified(original).filter(|&written| Some(written) > modified(&copy)) {
             Some(written) => fs_err::File::open(&copy)?.file().set_modified(written),
             None => Ok(()),
@@ -61,7 +61,8 @@ impl Runtime {
         Ok((self.is_ours()? && path.try_exists()?).then_some(path))
     }
 
-    /// It may be under /dev/shm, where anyone could have made it, and it can hold a config.
+    /// Whether the folder is ours and private. It may be under /dev/shm, where another user could
+    /// have made it to plant a config with commands in it.
     fn is_ours(&self) -> io::Result<bool> {
         match files::if_present(fs_err::symlink_metadata(&self.0)) {
             Err(error) if error.kind() == ErrorKind::PermissionDenied => Ok(false),

@@ -65,7 +65,7 @@ fn fault_pattern() -> String {
     format!("{}|{}", names.join("|"), channel_pattern())
 }
 
-/// We write every field, and no others.
+/// Forbids unknown fields, since we write none.
 fn close_objects(schema: &mut Schema) {
     let is_a_map = schema.get("required").is_none();
     if schema.get("properties").is_some() && !is_a_map {

@@ -17,17 +17,17 @@ pub struct Store<'a> {
     /// What the state folder holds, so that an unchanged state is not written.
     on_disk: Option<State>,
     hands_off: Option<HandsOff>,
-    /// Nothing would take the last commit, so ours is the only copy.
+    /// The last commit could be written nowhere, so `state` is the only copy.
     only_in_memory: bool,
 }
 
-/// Why `state.json` must not be replaced, and what the state is kept as meanwhile.
+/// Why `state.json` must not be replaced, and the name under which the state is spilled meanwhile.
 struct HandsOff {
     cause: String,
     spill_as: &'static str,
 }
 
-/// The stored state, for a command that only looks. It takes no lock and writes nothing.
+/// The stored state, for a command that only reads it. It takes no lock and writes nothing.
 pub fn peek(folder: &Folder) -> anyhow::Result<State> {
     let (file, home) = (folder.file(STATE), folder.read_home(STATE).map(Stored::from_bytes));
     if let Some(spilled) = newer_spill(folder, &home)? {
@@ -36,12 +36,13 @@ pub fn peek(folder: &Folder) -> anyhow::Result<State> {
     Ok(home?.usable(&file, "the next run")?.unwrap_or_default())
 }
 
-/// What runs have gone by while the state could not be read.
+/// The fallback state, which runs use while `state.json` cannot be read.
 pub fn peek_stand_in(folder: &Folder) -> Option<State> {
     Stored::from_bytes(folder.spilled(STAND_IN).ok()?).good()
 }
 
-/// A file's time can be forged by a copy. The count of runs in it cannot.
+/// The spilled state, unless the state folder's has seen more runs. A file's time alone could
+/// mislead, since copying an old file gives it a new one.
 fn newer_spill(folder: &Folder, home: &io::Result<Stored<State>>) -> io::Result<Option<State>> {
     let spilled = Stored::<State>::from_bytes(folder.spilled(STATE)?).good();
     let runs = |state: &State| state.run.map(|run| run.number);
@@ -81,7 +82,7 @@ impl<'a> Store<'a> {
         self.note(saved);
     }
 
-    /// Fails if this is only the stand-in, in which a person's change would not last.
+    /// Fails if this is the fallback state, in which a snooze or an ack would not last.
     pub fn ensure_readable(&self) -> anyhow::Result<()> {
         match &self.hands_off {
             Some(HandsOff { cause, spill_as: STAND_IN }) => bail!(cause.clone()),
@@ -89,7 +90,7 @@ impl<'a> Store<'a> {
         }
     }
 
-    /// Fails if the last commit found no place at all.
+    /// Fails if the last commit could be written nowhere.
     pub fn ensure_kept(&self) -> anyhow::Result<()> {
         match &self.write_failure {
             Some(cause) if self.only_in_memory => bail!(cause.clone()),
@@ -111,7 +112,7 @@ impl<'a> Store<'a> {
         json.push(b'\n');
         let Some(HandsOff { cause, spill_as }) = &self.hands_off else {
             let saved = self.folder.save(STATE, &json)?;
-            // What counts of it is in the state by now.
+            // `load` has merged the fallback state into the one that was just saved.
             let _ = self.folder.drop_spilled(STAND_IN);
             return Ok(saved);
         };
@@ -129,7 +130,7 @@ impl<'a> Store<'a> {
                     stand_in::take_over(&mut self.state, stand_in);
                 }
             }
-            // A failed read is neither damage nor absence. The stand-in never replaces the file.
+            // The file may be intact, so it must not be overwritten. Runs use the fallback state.
             Err(error) => {
                 let cause = format!("cannot read the state: {error}");
                 self.hands_off = Some(HandsOff { cause, spill_as: STAND_IN });

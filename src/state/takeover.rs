@@ -1,4 +1,5 @@
-//! Where to start from when there is no state, so that an outage in progress is not told anew.
+//! Seeds an empty state from `attention_owned` or from the old script's files, so that an outage in
+//! progress carries on and is not taken for a new one.
 
 use super::folder::Folder;
 use super::views::{LAST_VERDICT, STREAK};
@@ -20,7 +21,8 @@ pub fn seed(
         return;
     }
     if let Some(claim) = SlotClaim::read(folder).ok().and_then(Stored::good) {
-        // The state was lost in mid-outage. Who was told is lost too, so they are told again.
+        // The state was lost in mid-outage. The ledgers went with it, so each channel is notified
+        // again.
         for (name, raised) in claim.checks {
             state.checks.entry(name).or_insert(Record::in_outage(raised, 1)).set_escalated(true);
         }

@@ -7,7 +7,7 @@ use crate::os::files::{self, Durability, PRIVATE};
 pub const LAST_VERDICT: &str = "last_verdict";
 pub const STREAK: &str = "streak";
 
-/// Writes only what differs, which also mends a view that a crash left behind.
+/// Rewrites each file that differs from the state. That also mends one that a crash left stale.
 pub fn refresh(folder: &Folder, state: &State) -> anyhow::Result<()> {
     let streak = state.alerting().map(|(_, record)| record.streak()).max().unwrap_or(0);
     let verdict = state.worst().word_unless_stale(state.never_checked().next().is_some());

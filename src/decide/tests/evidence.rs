@@ -35,7 +35,7 @@ fn twelve_unconfirmed_bad_readings_in_24_are_flapping() {
 }
 
 #[test]
-fn a_day_of_being_skipped_is_degraded_and_the_real_cause_is_told_when_it_is_seen() {
+fn a_day_of_being_skipped_is_degraded_and_the_real_cause_is_notified_when_it_is_seen() {
     let mut world = World::new("");
     assert_eq!(world.sees(&[Ok]).skips(RUNS_A_DAY).told(TOAST), []);
     assert_has(&world.skips(5).ack().last(TOAST).text, "a is DEGRADED: not checked since");

@@ -13,7 +13,7 @@ fn six_transitions_are_flapping_only_within_24_runs() {
 }
 
 #[test]
-fn fast_flapping_is_told_a_few_times_and_settles_after_twelve_steady_runs() {
+fn fast_flapping_is_notified_a_few_times_and_settles_after_twelve_steady_runs() {
     for (before, settled) in [(Down, Ok), (Ok, Down)] {
         let mut world = World::new("");
         world.sees(&[Down, Ok].repeat(20)).sees(&[before]).sees(&[settled; 11]);
@@ -57,7 +57,7 @@ fn slow_flips_and_bursts_stay_within_the_bound_and_are_closed() {
 }
 
 #[test]
-fn four_hours_of_ok_end_a_spell_so_that_outages_are_told_plainly_again() {
+fn four_hours_of_ok_end_an_episode_so_that_outages_are_notified_plainly_again() {
     for (calm_runs, kind) in [(47, Flapping), (48, Bad)] {
         let mut world = World::new("");
         world.sees(&[Down, Ok].repeat(2)).sees(&[Down; 30]).sees(&vec![Ok; calm_runs]);
@@ -66,7 +66,7 @@ fn four_hours_of_ok_end_a_spell_so_that_outages_are_told_plainly_again() {
 }
 
 #[test]
-fn a_worse_verdict_is_told_in_its_run_while_flapping() {
+fn a_worse_verdict_is_notified_in_its_run_while_flapping() {
     let mut world = World::new("");
     world.sees(&[Degraded, Ok].repeat(10)).sees(&[Down]);
     assert_eq!(world.told(TOAST)[5..], [(Flapping, Degraded), (Flapping, Down)]);
@@ -74,7 +74,7 @@ fn a_worse_verdict_is_told_in_its_run_while_flapping() {
 }
 
 #[test]
-fn a_new_part_is_told_by_name_while_another_flaps() {
+fn a_new_part_is_notified_by_name_while_another_flaps() {
     let mut world = World::new("");
     for _ in 0..20 {
         world.set("a", parts_failed(&["one"])).run(1).sees(&[Ok]);
@@ -86,7 +86,7 @@ fn a_new_part_is_told_by_name_while_another_flaps() {
 }
 
 #[test]
-fn a_part_that_fails_again_is_news_but_no_storm() {
+fn a_part_that_fails_again_is_notified_but_no_storm() {
     let mut world = World::new("");
     let mut flip = |times| {
         for _ in 0..times {

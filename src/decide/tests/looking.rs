@@ -1,10 +1,10 @@
-//! What `check`, `job` and `report` observe between runs. Looking is not time passing.
+//! Manual checks: what `check`, `job` and `report` observe. They do not count as timer runs.
 
 use super::world::*;
 use crate::channel::Kind::{Bad, Flapping, Recovered};
 
 #[test]
-fn a_look_starts_a_streak_and_never_lengthens_one() {
+fn a_manual_check_starts_a_streak_and_never_lengthens_one() {
     let mut world = World::new("");
     assert!(!world.sees(&[Ok]).looks(&[Down; 16]).is_in_item());
     assert_eq!(world.told(TOAST), [(Bad, Down)]);
@@ -16,14 +16,14 @@ fn a_look_starts_a_streak_and_never_lengthens_one() {
 }
 
 #[test]
-fn looks_count_toward_the_bound_but_neither_escalate_nor_settle_a_flapping() {
+fn manual_checks_count_toward_the_bound_but_neither_escalate_nor_settle_a_flapping() {
     let mut world = World::new("");
     assert!(!world.looks(&[Down, Ok].repeat(50)).looks(&[Ok; 50]).sees(&[Ok]).is_in_item());
     assert_eq!(world.told(TOAST)[5..], [(Flapping, Down)]);
 }
 
 #[test]
-fn a_look_is_no_run_and_removes_nothing() {
+fn a_manual_check_is_no_run_and_removes_nothing() {
     let mut world = World::new("[checks.b]\ndisk = '/'");
     let run = world.run(1).state.run;
     world.configure("checks.a.disk = '/'").pass(DAY).looks(&[Down]);

@@ -5,7 +5,7 @@ use crate::channel::Kind::{Bad, Recovered, StillBad};
 use crate::decide::mute;
 
 #[test]
-fn a_snooze_holds_everything_but_the_log_and_then_tells_once() {
+fn a_snooze_holds_everything_but_the_log_and_then_notifies_once() {
     let mut world = World::new("");
     world.snooze(HOUR, None).sees(&[Down; 11]);
     assert_eq!((world.attempts.len(), world.is_in_item(), world.transitions("a")), (0, false, 1));
@@ -16,7 +16,7 @@ fn a_snooze_holds_everything_but_the_log_and_then_tells_once() {
 }
 
 #[test]
-fn known_trouble_is_told_again_when_its_snooze_ends() {
+fn known_trouble_is_notified_again_when_its_snooze_ends() {
     let mut world = World::new("");
     world.sees(&[Down]).snooze(HOUR, None).run(30);
     assert_eq!(world.told(TOAST), [(Bad, Down), (StillBad, Down)]);
@@ -55,7 +55,7 @@ fn an_ack_lasts_until_things_worsen_or_recover() {
 }
 
 #[test]
-fn nothing_is_told_that_is_no_worse_than_what_was_acknowledged() {
+fn nothing_is_notified_that_is_no_worse_than_what_was_acknowledged() {
     for runs_each in [1, 20] {
         let mut world = World::new("");
         let day = day_of(&[(Degraded, runs_each), (Down, runs_each), (Unparseable, runs_each)]);

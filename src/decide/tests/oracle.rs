@@ -39,7 +39,7 @@ pub struct Oracle {
     attempts_read: usize,
 }
 
-/// What a channel is meant to hear of, and when.
+/// What is routed to a channel, and when.
 #[derive(Clone, Copy, Debug, Default)]
 pub struct Route {
     pub only_check_b: bool,
@@ -54,13 +54,13 @@ struct Listener {
     /// An ack since its last message may have shown it a verdict that was being held.
     knows_by_ack: bool,
     parts: BTreeSet<&'static str>,
-    /// Those of them that have not mended since. Any other may be told as new.
+    /// The parts that have not mended since they were sent. Any other may be sent as new.
     lasting_parts: BTreeSet<&'static str>,
-    /// This spell's messages, but for reminders and new parts.
+    /// This episode's messages, apart from reminders and new parts.
     messages: Vec<Moment>,
-    /// The rank of the news that it last refused, if it has taken none since.
+    /// The rank of the notification that it last refused, if it has accepted none since.
     refused: Option<u8>,
-    /// The highest rank that it has been meant to hear of, and has not.
+    /// The highest rank that it should have been sent, and has not accepted.
     owed: u8,
 }
 

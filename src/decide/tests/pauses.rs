@@ -21,7 +21,7 @@ fn a_pause_neither_counts_toward_a_day_of_skipping_nor_starts_it_anew() {
 }
 
 #[test]
-fn news_from_before_a_pause_is_still_delivered() {
+fn a_notification_from_before_a_pause_is_still_delivered() {
     let mut world = World::new("");
     world.breaks(HOOK).sees(&[Down]).mends(HOOK).pauses(1);
     assert_eq!(world.told(HOOK), [(Bad, Down)]);

@@ -22,7 +22,7 @@ fn names(world: &World) -> Vec<&str> {
 }
 
 #[test]
-fn a_channel_hears_only_of_its_checks_and_of_our_own_faults() {
+fn a_channel_is_notified_only_of_its_checks_and_of_our_own_faults() {
     for on in ["transition", "escalation", "run"] {
         let mut world = World::of(&config(&format!("checks = ['back*', 'c']\non = '{on}'")));
         world.set("backup-1", reads(Degraded)).sees(&[Down; 3]);
@@ -45,7 +45,7 @@ fn at_least_starts_at_its_rank_and_follows_the_trouble_to_its_end() {
 }
 
 #[test]
-fn a_run_hook_is_not_told_that_every_check_is_ok_when_it_only_hears_of_none() {
+fn a_run_hook_is_not_notified_that_every_check_is_ok_when_it_is_only_sent_none() {
     let mut world = World::of(&config("at_least = 'down'\non = 'run'"));
     assert_has(&world.sees(&[Degraded]).last(PHONE).title, "no trouble that this channel hears of");
     assert_eq!(world.sees(&[Down, Degraded]).last(PHONE).news.worst(), Degraded);
@@ -53,7 +53,7 @@ fn a_run_hook_is_not_told_that_every_check_is_ok_when_it_only_hears_of_none() {
 }
 
 #[test]
-fn the_first_run_after_quiet_hours_tells_the_present_truth_in_one_message() {
+fn the_first_run_after_quiet_hours_sends_the_present_truth_in_one_message() {
     let mut world = quiet_for(INTERVAL, HOUR);
     world.set("c", reads(Down)).sees(&[Down; 4]).sees(&[Ok; 8]);
     assert_eq!((world.attempts_on(PHONE).count(), world.told(HOOK).len()), (0, 2));

@@ -139,7 +139,7 @@ proptest! {
         happenings in happenings(),
     ) {
         let mut world = play(policies, routes, happenings);
-        // A hook that was reported as failing has a spell of its own to end.
+        // A hook that was reported as failing has an episode of its own to end.
         let settled = world.run(20).state.clone();
         prop_assert!(settled.ledgers.values().all(|ledger| !ledger.heard.contains_key("a")));
         prop_assert!(!world.is_in_item());
@@ -147,7 +147,7 @@ proptest! {
     }
 
     #[test]
-    fn each_change_is_logged_and_none_is_told_twice(
+    fn each_change_is_logged_and_none_is_notified_twice(
         verdicts in prop::collection::vec((select(&Verdict::ALL[..]), 1..15_usize), 1..30),
     ) {
         let mut world = World::new("");

@@ -1,10 +1,10 @@
-//! What a channel hears of one outage, and what happens when it fails.
+//! What a channel is sent of one outage, and what happens when it fails.
 
 use super::world::*;
 use crate::channel::Kind::{Bad, CameAndWent, Recovered, Removed, StillBad};
 
 #[test]
-fn a_change_that_is_no_worse_is_told_only_once_it_has_lasted_an_hour() {
+fn a_change_that_is_no_worse_is_notified_only_once_it_has_lasted_an_hour() {
     let mut world = World::new("");
     world.sees(&day_of(&[(Down, 11), (Unparseable, 1)])).sees(&[Degraded; 12]);
     assert_eq!(world.told(TOAST), [(Bad, Down)]);
@@ -12,7 +12,7 @@ fn a_change_that_is_no_worse_is_told_only_once_it_has_lasted_an_hour() {
 }
 
 #[test]
-fn good_news_that_is_held_back_does_not_slip_out_beside_other_news() {
+fn an_improvement_that_is_held_back_does_not_slip_out_beside_another_check() {
     let mut world = World::new("[checks.b]\ndisk = '/'");
     world.sees(&[Down, Degraded]).set("b", reads(Degraded)).run(1);
     assert_eq!(world.last(HOOK).news.still[0].verdict, Down);
@@ -21,7 +21,7 @@ fn good_news_that_is_held_back_does_not_slip_out_beside_other_news() {
 }
 
 #[test]
-fn late_news_keeps_the_worst_verdict_and_its_cause() {
+fn a_late_notification_keeps_the_worst_verdict_and_its_cause() {
     let endings: [(&[_], _); 3] = [
         (&[Down, Degraded], (Bad, Degraded)),
         (&[Down, Ok, Degraded], (Bad, Degraded)),
@@ -39,7 +39,7 @@ fn late_news_keeps_the_worst_verdict_and_its_cause() {
 }
 
 #[test]
-fn an_escalation_hook_that_refused_a_recovery_still_hears_the_end() {
+fn an_escalation_hook_that_refused_a_recovery_is_still_sent_the_end() {
     let mut world = World::new("");
     world.sees(&[Down; 3]).breaks(PAGER).sees(&[Ok, Down]).mends(PAGER).sees(&[Down, Ok, Ok]);
     assert_eq!(world.told(PAGER), [(Bad, Down), (Recovered, Ok)]);
@@ -52,7 +52,7 @@ fn a_check_may_have_a_channels_name() {
 }
 
 #[test]
-fn whoever_heard_of_trouble_hears_that_it_is_no_longer_watched() {
+fn whoever_was_sent_trouble_is_notified_that_it_is_no_longer_watched() {
     let changes = [
         ("checks.renamed.disk = '/'", [true, true, true]),
         ("checks.a = { disk = '/', alert = false }", [true, true, true]),
@@ -72,7 +72,7 @@ fn whoever_heard_of_trouble_hears_that_it_is_no_longer_watched() {
 }
 
 #[test]
-fn a_reminder_repeats_the_news_but_not_the_log() {
+fn a_reminder_repeats_the_notification_but_not_the_log() {
     let mut world = World::new("remind_every = '1h'");
     world.sees(&[Down; 26]);
     assert_eq!(world.told(TOAST), [(Bad, Down), (StillBad, Down), (StillBad, Down)]);
@@ -91,7 +91,7 @@ fn a_message_that_lists_a_check_has_reminded_of_it() {
 }
 
 #[test]
-fn the_same_news_is_tried_on_each_run_for_an_hour_and_then_hourly() {
+fn the_same_notification_is_tried_on_each_run_for_an_hour_and_then_hourly() {
     let mut world = World::new("");
     world.breaks(HOOK).breaks(TOAST).sees(&[Degraded; RUNS_A_DAY]);
     assert_eq!(world.attempts_on(HOOK).count(), 13 + 22);

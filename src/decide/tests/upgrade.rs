@@ -25,7 +25,7 @@ fn upgraded(changes: Value, held: Option<(&str, &str)>) -> World {
 }
 
 #[test]
-fn what_was_told_is_not_told_again_and_its_end_is() {
+fn what_was_notified_is_not_notified_again_and_its_end_is() {
     let mut world = upgraded(json!({}), None);
     assert!(world.sees(&[Down; 3]).is_in_item());
     world.sees(&[Ok]);
@@ -35,7 +35,7 @@ fn what_was_told_is_not_told_again_and_its_end_is() {
 }
 
 #[test]
-fn an_escalation_hook_has_not_heard_of_what_was_not_escalated() {
+fn an_escalation_hook_has_not_been_sent_what_was_not_escalated() {
     let young = || upgraded(json!({"escalated": false, "streak": 1}), None);
     assert_eq!(young().sees(&[Ok]).told(PAGER), []);
     let mut world = young();
@@ -43,7 +43,7 @@ fn an_escalation_hook_has_not_heard_of_what_was_not_escalated() {
 }
 
 #[test]
-fn held_news_is_told_once() {
+fn a_held_notification_is_notified_once() {
     let over = || json!({"verdict": "OK", "streak": 0, "reasons": [], "escalated": false});
     let cases: [(Value, _, Verdict, Kind); 6] = [
         (json!({}), ("OK", "changed"), Down, Bad),

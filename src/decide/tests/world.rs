@@ -35,7 +35,7 @@ pub struct World {
     pub config: Config,
     pub state: State,
     pub now: Moment,
-    /// What each check gives until it is told otherwise. At first that is OK.
+    /// What each check gives until that is set anew. At first it is OK.
     pub observations: Observations,
     pub broken: BTreeSet<&'static str>,
     /// The pause that a broken channel asks for.
@@ -141,7 +141,7 @@ impl World {
         self.last_run.run = Some(run);
     }
 
-    /// One look for each verdict of `a`, a second apart.
+    /// One manual check for each verdict of `a`, a second apart.
     pub fn looks(&mut self, verdicts: &[Verdict]) -> &mut Self {
         for &verdict in verdicts {
             self.look_at("a", reads(verdict));
