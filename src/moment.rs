@@ -20,6 +20,20 @@ const LATEST_MILLIS: u64 = 221_845_392_000_000;
 #[serde(into = "String", try_from = "String")]
 pub struct Moment(u64);
 
+/// A time zone, as the offset that it has at each moment.
+#[derive(Clone, Copy)]
+pub struct Zone(pub fn(OffsetDateTime) -> UtcOffset);
+
+impl Zone {
+    pub const HOST: Self = Self(|utc| UtcOffset::local_offset_at(utc).unwrap_or(UtcOffset::UTC));
+}
+
+impl Default for Zone {
+    fn default() -> Self {
+        Self::HOST
+    }
+}
+
 impl Moment {
     pub fn plus(self, length: Duration) -> Self {
         Self(self.0.saturating_add(millis(length)).min(LATEST_MILLIS))
@@ -49,14 +63,18 @@ impl Moment {
         self.local(format_description!("[year]-[month]-[day] [hour]:[minute]"))
     }
 
+    /// The date and the time of day in `zone`.
+    pub fn in_zone(self, Zone(offset_at): Zone) -> OffsetDateTime {
+        let utc = OffsetDateTime::from(self.system_time());
+        utc.to_offset(offset_at(utc))
+    }
+
     fn system_time(self) -> SystemTime {
         UNIX_EPOCH + Duration::from_millis(self.0)
     }
 
     fn local(self, format: &[BorrowedFormatItem<'_>]) -> String {
-        let utc = OffsetDateTime::from(self.system_time());
-        let offset = UtcOffset::local_offset_at(utc).unwrap_or(UtcOffset::UTC);
-        utc.to_offset(offset).format(format).unwrap_or_default()
+        self.in_zone(Zone::HOST).format(format).unwrap_or_default()
     }
 }
 

@@ -12,21 +12,19 @@ use super::queue::Queue;
 use super::selection::Selection;
 use super::{concurrency, due};
 use crate::config::{Check, Config};
-use crate::moment::{MINUTE, Moment};
-use crate::os::{clock, command};
+use crate::os::clock::HostTime;
+use crate::os::command;
 use crate::probe::{Attempt, Context, Deadline, Finding};
-use crate::state::Record;
+use crate::state::{Clock, Record};
 use crate::verdict::Reading;
 
 const RUN_LIMIT: Duration = Duration::from_secs(270);
-/// A wall clock that gains this much between two runs was stepped, or its machine was paused.
-const CLOCK_JUMP: Duration = MINUTE.saturating_mul(15);
 
 struct Scheduler<'a> {
     config: &'a Config,
     selection: &'a Selection,
     past: &'a Past,
-    now: Moment,
+    clock: Clock,
 }
 
 type Answer = (String, Observation);
@@ -47,11 +45,17 @@ struct Running {
 }
 
 /// Gives an observation of each selected check, and of each of their gates.
-pub fn observe(config: &Config, selection: &Selection, past: &Past, now: Moment) -> Observations {
+pub fn observe(
+    config: &Config,
+    selection: &Selection,
+    past: &Past,
+    time: HostTime,
+) -> Observations {
     for check in &config.switched_off {
         log::debug!("check {}: not run: it has `enabled = false`", check.name);
     }
-    let mut observations = observe_within(&Scheduler { config, selection, past, now }, RUN_LIMIT);
+    let clock = Clock::new(time, &past.last_run, &past.state, config.stale_after);
+    let mut observations = observe_within(&Scheduler { config, selection, past, clock }, RUN_LIMIT);
     if past.is_fallback {
         // The probes ran without their stored memos, so their new ones must not replace those. A
         // plugin that has gone silent, for one, would count as always having been silent.
@@ -63,7 +67,7 @@ pub fn observe(config: &Config, selection: &Selection, past: &Past, now: Moment)
 fn observe_within(scheduler: &Scheduler<'_>, limit: Duration) -> Observations {
     let whole_run = Deadline::WholeRun { at: Instant::now() + limit, limit };
     let mut context = Context::new(&scheduler.config.home);
-    context.clock_jumped = scheduler.clock_jumped();
+    context.set_clock(scheduler.clock);
     context.state_folder = Some(scheduler.config.state_folder.clone());
     let context = Arc::new(context);
     let (sender, answers) = mpsc::channel();
@@ -154,7 +158,7 @@ impl Scheduler<'_> {
         };
         let behind: Vec<String> =
             check.after.iter().filter(|gate| !passes(gate)).cloned().collect();
-        if check.pause.contains(self.now) {
+        if check.pause.contains_in(self.clock.zone(), self.clock.now()) {
             return Some(Observation::Paused);
         }
         if !behind.is_empty() {
@@ -166,7 +170,12 @@ impl Scheduler<'_> {
             }
             Selection::Reported { .. } => Some(Observation::NotDue),
             Selection::Due
-                if due::verdict_stands(check, &self.past.state, &self.past.last_run, self.now) =>
+                if due::verdict_stands(
+                    check,
+                    &self.past.state,
+                    &self.past.last_run,
+                    self.clock.now(),
+                ) =>
             {
                 Some(Observation::NotDue)
             }
@@ -210,12 +219,6 @@ impl Scheduler<'_> {
             _ => "this command asks for it",
         }
     }
-
-    fn clock_jumped(&self) -> bool {
-        let last_run = &self.past.last_run;
-        let awake = clock::awake().saturating_sub(Duration::from_secs(last_run.awake_seconds));
-        last_run.run.is_some_and(|last| self.now.since(last.at) > awake + CLOCK_JUMP)
-    }
 }
 
 #[cfg(test)]
@@ -234,7 +237,7 @@ mod tests {
             config: &config,
             selection: &Selection::All,
             past: &Past::default(),
-            now: clock::now(),
+            clock: Clock::default(),
         };
         let observations = observe_within(&scheduler, Duration::from_secs(2));
         let reading = |name: &str| observations[name].clone().into_reading().unwrap();

@@ -16,7 +16,7 @@ pub(super) fn advance(
     policy: Policy,
     observation: &Observation,
 ) -> Vec<Event> {
-    let (run, check) = (tick.run, || name.to_owned());
+    let (run, check) = (tick.stamp(), || name.to_owned());
     let before = state.checks.remove(name).unwrap_or_else(|| Record::new(run.at));
     let mut record = before.clone();
     record.set_alerts(policy.alert);

@@ -1,13 +1,7 @@
 //! What a run knows, apart from what it observed.
 
-use std::time::Duration;
-
 use crate::config::Config;
-use crate::moment::{MINUTE, Moment};
-use crate::state::{Record, RunStamp, State};
-
-/// The timer's interval, for counting runs when `last_run` is lost.
-const USUAL_INTERVAL: Duration = MINUTE.saturating_mul(5);
+use crate::state::{Clock, Record, RunStamp, State};
 
 /// The inputs of one run.
 pub struct Tick<'a> {
@@ -15,9 +9,7 @@ pub struct Tick<'a> {
     /// False if the config may lack checks that are still wanted.
     pub config_is_complete: bool,
     pub config_fault: Option<&'a str>,
-    pub previous: Option<RunStamp>,
-    /// A look has the number of the last run.
-    pub run: RunStamp,
+    pub clock: Clock,
     pub kind: TickKind<'a>,
 }
 
@@ -34,6 +26,10 @@ impl Tick<'_> {
         matches!(self.kind, TickKind::Run { .. })
     }
 
+    pub(super) fn stamp(&self) -> RunStamp {
+        if self.is_run() { self.clock.run_stamp() } else { self.clock.manual_stamp() }
+    }
+
     /// Whether a manual check has stored a newer reading while this run's checks ran.
     pub(super) fn is_superseded(&self, state: &State, name: &str) -> bool {
         matches!(self.kind, TickKind::Run { began_with } if is_superseded(name, began_with, state))
@@ -45,15 +41,4 @@ impl Tick<'_> {
 pub fn is_superseded(name: &str, began_with: &State, state: &State) -> bool {
     let revision = |state: &State| state.checks.get(name).map_or(0, Record::revision);
     revision(state) > revision(began_with)
-}
-
-/// Numbers this run. Flapping is measured in runs, so a lost count is made up from the time.
-pub fn stamp(noted: Option<RunStamp>, committed: Option<RunStamp>, now: Moment) -> RunStamp {
-    let done = match (noted, committed) {
-        (None, Some(old)) => {
-            old.number + now.since(old.at).as_secs().saturating_sub(1) / USUAL_INTERVAL.as_secs()
-        }
-        _ => noted.max(committed).map_or(0, |last| last.number),
-    };
-    RunStamp { number: done + 1, at: now }
 }

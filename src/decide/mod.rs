@@ -6,7 +6,6 @@
 
 mod advance;
 mod inputs;
-pub mod leap;
 pub mod ledger;
 pub mod mute;
 pub mod news;
@@ -19,7 +18,7 @@ mod tests;
 use std::collections::BTreeSet;
 
 use advance::advance;
-pub use inputs::{Tick, TickKind, is_superseded, stamp};
+pub use inputs::{Tick, TickKind, is_superseded};
 
 use crate::check::{Observation, Observations};
 use crate::journal::Event;
@@ -28,15 +27,13 @@ use crate::state::history::Change;
 
 /// Takes in one run's observations.
 pub fn tick(state: &mut State, tick: &Tick<'_>, observations: &Observations) -> Vec<Event> {
-    let Tick { config, run, .. } = *tick;
-    let before = state.clone();
-    let mut events = Vec::new();
-    if tick.is_run() {
-        // A clock that was set back makes a gap too.
-        let long_ago =
-            tick.previous.filter(|previous| run.at.apart(previous.at) > config.stale_after);
-        events.extend(long_ago.map(|previous| Event::History(Change::Gap { since: previous.at })));
+    let (config, run) = (tick.config, tick.stamp());
+    if tick.clock.has_come_back() {
+        state.undo_leap(run.at);
     }
+    let before = state.clone();
+    let gap = tick.clock.gap_since().filter(|_| tick.is_run());
+    let mut events = Vec::from_iter(gap.map(|since| Event::History(Change::Gap { since })));
     if tick.is_run() && tick.config_is_complete {
         events.extend(drop_removed(state, tick));
         ledger::drop_removed(state, config);

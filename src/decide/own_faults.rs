@@ -6,8 +6,8 @@ use super::ledger;
 use crate::channel::{Channel, Trigger};
 use crate::config::{CONFIG_CHECK, Config, OWN_FILES_CHECK, Policy};
 use crate::journal::Event;
-use crate::moment::{HOUR, Moment};
-use crate::state::{Fault, LogFile, OwnFile, State};
+use crate::moment::HOUR;
+use crate::state::{Clock, Fault, LogFile, OwnFile, State};
 use crate::verdict::{Reading, Verdict};
 
 /// Reports the files that we cannot write. `trouble` is why the state folder could not be written.
@@ -15,13 +15,13 @@ pub fn report_files(state: &mut State, tick: &Tick<'_>, trouble: Option<&str>) -
     // The failure of another file is in the log, so it can wait an hour. That of the log is nowhere
     // else, so it is reported at once.
     let overdue = state.file_faults().filter(|&(id, fault)| {
-        *id == OwnFile::AlertsLog.into() || tick.run.at.apart(fault.since) >= HOUR
+        *id == OwnFile::AlertsLog.into() || tick.clock.now().apart(fault.since) >= HOUR
     });
     let causes: Vec<&str> =
         trouble.into_iter().chain(overdue.map(|(_, fault)| fault.cause.as_str())).collect();
     let fault = (!causes.is_empty()).then(|| Reading::with_reasons(Verdict::Degraded, causes));
     let events = report(state, tick, OWN_FILES_CHECK, fault);
-    ledger::note_waiting_news(state, tick.config, tick.run.at);
+    ledger::note_waiting_news(state, tick.config, tick.clock.now());
     events
 }
 
@@ -48,7 +48,7 @@ pub(super) fn of_config_and_hooks(
 ) -> Vec<(String, Option<Reading>)> {
     let config = tick.config_fault.map(|fault| Reading::new(Verdict::Down, fault));
     let hooks = tick.config.hooks().map(|hook| {
-        let reading = lasting_fault(state, hook, tick.run.at).map(|Fault { since, cause }| {
+        let reading = lasting_fault(state, hook, &tick.clock).map(|Fault { since, cause }| {
             let reason = format!("this hook has taken no news since {}: {cause}", since.brief());
             Reading::new(Verdict::Degraded, reason)
         });
@@ -59,14 +59,15 @@ pub(super) fn of_config_and_hooks(
 
 /// The hook's fault, if it has been failing for an hour. It must have failed again half an hour in,
 /// since one failure followed by no attempt is not an hour of failing.
-fn lasting_fault<'a>(state: &'a State, hook: &Channel, now: Moment) -> Option<&'a Fault> {
+fn lasting_fault<'a>(state: &'a State, hook: &Channel, clock: &Clock) -> Option<&'a Fault> {
     let (fault, ledger) = (state.faults.get(&(&hook.id).into())?, state.ledgers.get(&hook.id)?);
     let has_news = hook.on == Trigger::Run || !ledger.unsent.is_empty();
     // A channel is not tried during its quiet hours, so they must not count toward reporting it as
     // failing.
-    let has_lasted = |length, until| hook.routing.quiet.leave(length, fault.since, until);
+    let has_lasted =
+        |length, until| hook.routing.quiet.leave(clock.zone(), length, fault.since, until);
     let failed_again = has_lasted(HOUR / 2, ledger.retry.as_ref()?.last);
-    (has_news && failed_again && has_lasted(HOUR, now)).then_some(fault)
+    (has_news && failed_again && has_lasted(HOUR, clock.now())).then_some(fault)
 }
 
 /// Gives a check of our own its reading. It has no record until its first fault.

@@ -4,7 +4,24 @@ use std::time::{Duration, SystemTime, UNIX_EPOCH};
 
 use rustix::time::{ClockId, clock_gettime};
 
-use crate::moment::Moment;
+use crate::moment::{Moment, Zone};
+
+/// The host's clocks at one instant.
+#[derive(Clone, Copy, Default)]
+pub struct HostTime {
+    pub wall: Moment,
+    /// Time since boot, not counting suspension.
+    pub awake: Duration,
+    /// Time spent suspended since boot.
+    pub slept: Duration,
+    pub zone: Zone,
+}
+
+pub fn host_time() -> HostTime {
+    let awake = awake();
+    let slept = read(ClockId::Boottime).saturating_sub(awake);
+    HostTime { wall: now(), awake, slept, zone: Zone::HOST }
+}
 
 pub fn now() -> Moment {
     SystemTime::now().into()
@@ -13,12 +30,6 @@ pub fn now() -> Moment {
 /// Time since boot, not counting suspension.
 pub fn awake() -> Duration {
     read(ClockId::Monotonic)
-}
-
-/// Time spent suspended since boot.
-pub fn slept() -> Duration {
-    let awake = awake();
-    read(ClockId::Boottime).saturating_sub(awake)
 }
 
 /// When the machine booted, by the clock that stamps files. A clock step moves it.

@@ -12,15 +12,15 @@ use super::mounts::MountTable;
 use super::process_list::ProcessList;
 use super::systemd::Manager;
 use crate::os::clock;
+use crate::state::Clock;
 use crate::state::folder::Folder;
 
 #[derive(Default)]
 pub struct Context {
     pub home: PathBuf,
-    /// Whether the wall clock was stepped, or the machine paused, since the last run.
-    pub clock_jumped: bool,
     /// Where the jobs have their records.
     pub state_folder: Option<Arc<Folder>>,
+    clock: Clock,
     boot_id: Shared<String>,
     user_manager: Shared<Manager>,
     system_manager: Shared<Manager>,
@@ -31,6 +31,15 @@ pub struct Context {
 impl Context {
     pub fn new(home: &Path) -> Self {
         Self { home: home.to_owned(), ..Self::default() }
+    }
+
+    pub fn set_clock(&mut self, clock: Clock) {
+        self.clock = clock;
+    }
+
+    /// Read anew at each call, since the host may have slept since the run began.
+    pub fn clock(&self) -> Clock {
+        self.clock.at(clock::host_time())
     }
 
     pub fn boot_id(&self) -> anyhow::Result<&String> {

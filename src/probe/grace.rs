@@ -6,11 +6,9 @@ use serde::{Deserialize, Serialize};
 
 use super::attempt::Attempt;
 use crate::moment::{MINUTE, Moment};
-use crate::os::clock;
+use crate::state::Clock;
 
 const LONGEST_GRACE: Duration = MINUTE.saturating_mul(30);
-/// The time slept is the difference of two clocks, read one after the other.
-const SLEEP_JITTER_SECONDS: u64 = 2;
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Grace {
@@ -29,21 +27,18 @@ impl Grace {
         last: Option<Self>,
         attempt: &Attempt,
         beat: Option<Moment>,
-        now: Moment,
+        clock: &Clock,
     ) -> anyhow::Result<Self> {
-        let (boot, slept_seconds) = (attempt.context.boot_id()?.clone(), clock::slept().as_secs());
+        let (boot, slept_seconds) = (attempt.context.boot_id()?.clone(), clock.slept_seconds());
         let (Some(record), Some(last)) = (&attempt.record, last) else {
             return Ok(Self { boot, slept_seconds, grace_from: None, excused: false });
         };
-        if boot == last.boot
-            && slept_seconds.abs_diff(last.slept_seconds) <= SLEEP_JITTER_SECONDS
-            && !attempt.context.clock_jumped
-        {
+        if boot == last.boot && !clock.was_interrupted(last.slept_seconds) {
             return Ok(last);
         }
         // Grace does not earn more grace, or a machine that wakes briefly would never be DOWN.
         let earned = !record.latest().is_bad() && (!last.excused || beat >= last.grace_from);
-        let grace_from = if earned { Some(now) } else { last.grace_from };
+        let grace_from = if earned { Some(clock.now()) } else { last.grace_from };
         Ok(Self { boot, slept_seconds, grace_from, excused: false })
     }
 

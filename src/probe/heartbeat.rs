@@ -12,7 +12,6 @@ use super::grace::Grace;
 use super::kind::{Kind, Probe, ReadProbe};
 use crate::keys::{Key, Section, Takes, values};
 use crate::moment::span;
-use crate::os::clock;
 use crate::state::Remembered;
 use crate::verdict::{Reading, Verdict};
 
@@ -50,9 +49,10 @@ impl Probe for Heartbeat {
     fn observe(&self, attempt: &Attempt) -> anyhow::Result<Finding> {
         let max_age = self.max_age;
         let (newest, beat) = file::newest(&self.path)?.unzip();
-        let now = clock::now();
+        let clock = attempt.context.clock();
+        let now = clock.now();
         let last = attempt.memo().map(|HeartbeatMemo(grace)| grace);
-        let mut grace = Grace::follow(last, attempt, beat, now)?;
+        let mut grace = Grace::follow(last, attempt, beat, &clock)?;
 
         let shown = newest.as_ref().unwrap_or(&self.path).display();
         let reading = match beat {

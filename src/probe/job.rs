@@ -16,7 +16,6 @@ use super::source::Source;
 use crate::job::{JobRecord, Judgement, Limits, judge, store};
 use crate::keys::{Key, Section, Takes, values};
 use crate::moment::Moment;
-use crate::os::clock;
 use crate::state::{Memo, Remembered};
 use crate::verdict::{Reading, Verdict};
 
@@ -89,14 +88,15 @@ fn exit_codes(item: &Item) -> Result<Vec<u8>, String> {
 impl Probe for Job {
     fn observe(&self, attempt: &Attempt) -> anyhow::Result<Finding> {
         let folder = attempt.context.state_folder.as_ref().context("there is no state folder")?;
-        let (record, now) = (store::look(folder, &attempt.name)?, clock::now());
+        let (record, clock) = (store::look(folder, &attempt.name)?, attempt.context.clock());
+        let now = clock.now();
         let (first_seen, grace) =
             attempt.memo().map(|it: JobMemo| (it.first_seen, it.grace)).unzip();
         let mut record = record.unwrap_or_else(|| JobRecord::new(now));
         record.known_since = record.known_since.min(first_seen.unwrap_or(now)).min(now);
 
         let succeeded = record.last_success.as_ref().and_then(|success| success.ended);
-        let mut grace = Grace::follow(grace, attempt, succeeded, now)?;
+        let mut grace = Grace::follow(grace, attempt, succeeded, &clock)?;
         let max_age = self.declared.or(&record.flags).max_age.unwrap_or_default();
         let judgement = judge(&record, &self.declared, now);
         let excuse = grace.excuse(matches!(judgement, Judgement::Overdue(_)), max_age, now);

@@ -45,7 +45,7 @@ impl Request for RunChecks {
     fn answer(&self, env: &Environment) -> Answer {
         let try_in = |config: Config| {
             let observations =
-                check::observe(&config, &self.selection, &Past::default(), clock::now());
+                check::observe(&config, &self.selection, &Past::default(), clock::host_time());
             Checked::from(&observations)
         };
         match &self.mode {

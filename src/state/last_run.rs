@@ -1,18 +1,18 @@
 //! `last_run`: what changes on every run. It is never synced, so no alert may depend on it.
 
 use std::collections::BTreeMap;
-use std::time::Duration;
 
 use serde::{Deserialize, Serialize};
 
 use super::folder::{Folder, LAST_RUN, Saved};
-use super::{Document, RunStamp, State, Stored, Version};
+use super::versioned::Migration;
+use super::{Document, RunStamp, State, Stored, Version, migration};
 use crate::moment::Moment;
 use crate::verdict::Reasons;
 
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
 pub struct LastRun {
-    pub version: Version<1>,
+    pub version: Version<2>,
     pub run: Option<RunStamp>,
     /// The last run before a gap. If the gap was the clock leaping ahead, it will come back to
     /// here.
@@ -42,7 +42,9 @@ pub struct Sample {
     pub value: Option<f64>,
 }
 
-impl Document for LastRun {}
+impl Document for LastRun {
+    const MIGRATIONS: &[Migration] = &[migration::to_v3::last_run];
+}
 
 impl LastRun {
     /// Empty if the file is missing or damaged, or cannot be read.
@@ -56,19 +58,6 @@ impl LastRun {
 
     pub fn save(&self, folder: &Folder) -> anyhow::Result<Saved> {
         folder.overwrite(LAST_RUN, &serde_json::to_vec(self)?)
-    }
-
-    /// What `before_gap` becomes with a run at `now`. It never goes back, or a clock that is often
-    /// behind, as at boot, would make the right time look like a leap.
-    pub fn next_before_gap(&self, now: Moment, longest_wait: Duration) -> Option<Moment> {
-        let last = self.run.map(|run| run.at);
-        let is_gap = |last: &Moment| self.before_gap.is_none() || now.since(*last) > longest_wait;
-        self.before_gap.max(last.filter(|last| *last <= now).filter(is_gap))
-    }
-
-    /// Whether the clock has come back to the time that it leapt from.
-    pub fn was_ahead(&self, now: Moment) -> bool {
-        self.before_gap.zip(self.run).is_some_and(|(left, last)| (left..last.at).contains(&now))
     }
 
     /// The latest run that either file knows of.

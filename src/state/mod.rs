@@ -1,6 +1,7 @@
 //! What is remembered between runs, and how it reaches the disk.
 
 mod claim;
+mod clock;
 mod escalation;
 pub mod folder;
 pub mod history;
@@ -25,6 +26,7 @@ mod versioned;
 pub mod views;
 
 pub use claim::{Bytes, Displaced, SlotClaim};
+pub use clock::{Clock, RunStamp};
 pub use escalation::*;
 pub use ids::{ChannelId, FaultId, HOOK_PREFIX, OwnFile};
 pub use last_run::{LastRun, Sample};

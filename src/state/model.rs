@@ -5,7 +5,9 @@ use std::collections::BTreeMap;
 use serde::{Deserialize, Serialize};
 
 use super::versioned::Migration;
-use super::{ChannelId, Document, Escalation, FaultId, Ledger, Record, Version, migration};
+use super::{
+    ChannelId, Document, Escalation, FaultId, Ledger, Record, RunStamp, Version, migration,
+};
 use crate::moment::{MINUTE, Moment};
 use crate::verdict::Verdict;
 
@@ -63,6 +65,20 @@ impl State {
         words
     }
 
+    /// Dates to `now` whatever was stored while the clock was far ahead. An outage that began then
+    /// would otherwise have no length, and be shown as starting next year.
+    pub fn undo_leap(&mut self, now: Moment) {
+        let of_checks = self.checks.values_mut().flat_map(Record::times_mut);
+        let of_faults = self.faults.values_mut().map(|fault| &mut fault.since);
+        let of_ledgers = self.ledgers.values_mut().flat_map(|ledger| {
+            let sent = ledger.heard.values_mut().map(|sent| &mut sent.at);
+            sent.chain(ledger.unsent.values_mut().map(|unsent| &mut unsent.since))
+        });
+        for time in of_checks.chain(of_faults).chain(of_ledgers) {
+            *time = now.min(*time);
+        }
+    }
+
     pub fn file_faults(&self) -> impl Iterator<Item = (&FaultId, &Fault)> {
         self.faults.iter().filter(|(id, _)| matches!(id, FaultId::File(_)))
     }
@@ -71,13 +87,6 @@ impl State {
     pub fn has_leftover_item(&self) -> bool {
         self.escalation.is_none() && !self.item_marks.is_empty()
     }
-}
-
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
-#[cfg_attr(test, derive(schemars::JsonSchema))]
-pub struct RunStamp {
-    pub number: u64,
-    pub at: Moment,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]

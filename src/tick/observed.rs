@@ -7,16 +7,19 @@ use crate::decide::news::{self, Due};
 use crate::decide::{self, Tick, TickKind};
 use crate::journal::Event;
 use crate::moment::Moment;
+use crate::os::clock::HostTime;
 use crate::os::{self, clock, shutdown};
 use crate::slot::AttentionFile;
 use crate::state::folder::{Folder, LAST_GOOD_CONFIG};
-use crate::state::{LastRun, RunStamp, State, Store, outputs, takeover};
+use crate::state::{Clock, LastRun, State, Store, outputs, takeover};
 
 pub struct Observed {
     pub loaded: Loaded,
     pub observations: Observations,
     /// When the last check had answered.
     pub at: Moment,
+    /// The host's clocks at that time.
+    time: HostTime,
     started: Moment,
     /// What the checks started from, and with it the revision of each check's record.
     pub(super) past: Past,
@@ -26,12 +29,17 @@ pub struct Observed {
 
 /// Observes the selected checks. It takes no lock and writes nothing.
 pub fn observe(loaded: Loaded, selection: &Selection, past: Past) -> Observed {
-    let (started, is_run) = (clock::now(), matches!(selection, Selection::Due));
+    let (started, is_run) = (clock::host_time(), matches!(selection, Selection::Due));
     let observations = check::observe(&loaded.config, selection, &past, started);
-    Observed { loaded, observations, at: clock::now(), started, past, is_run }
+    let time = clock::host_time();
+    Observed { loaded, observations, at: time.wall, time, started: started.wall, past, is_run }
 }
 
 impl Observed {
+    pub(super) fn clock(&self, state: &State) -> Clock {
+        Clock::new(self.time, &self.past.last_run, state, self.loaded.config.stale_after)
+    }
+
     /// Whether a bad reading may only be a service that the shutdown has stopped.
     pub(super) fn host_is_going_down(&self) -> bool {
         // Asking systemd takes a socket, so a quiet run does not ask.
@@ -66,26 +74,16 @@ impl Observed {
         folder: &Folder,
         slot: &AttentionFile<'_>,
     ) -> (Tick<'_>, Vec<Event>) {
-        let Past { state: began_with, last_run, .. } = &self.past;
-        let previous = last_run.latest(state);
-        let (kind, run) = if self.is_run {
-            (TickKind::Run { began_with }, decide::stamp(last_run.run, state.run, self.at))
-        } else {
-            let number = previous.map_or(0, |run| run.number);
-            (TickKind::Look, RunStamp { number, at: self.at })
-        };
+        let began_with = &self.past.state;
+        let kind = if self.is_run { TickKind::Run { began_with } } else { TickKind::Look };
         let tick = Tick {
             config: &self.loaded.config,
             config_is_complete: self.loaded.complete,
             config_fault: self.loaded.fault.as_deref(),
-            previous: previous.filter(|_| !last_run.was_unreadable),
-            run,
+            clock: self.clock(state),
             kind,
         };
         seed(state, folder, tick.config, self.at);
-        if last_run.was_ahead(self.at) {
-            decide::leap::undo(state, self.at);
-        }
         let mut events = decide::tick(state, &tick, &self.observations);
         events.extend(slot.follow_checks(state));
         (tick, events)
@@ -124,13 +122,7 @@ impl Observed {
             store.note(last_run.save(store.folder));
             return last_run;
         }
-        let last_run = LastRun {
-            run: Some(tick.run),
-            before_gap: earlier.next_before_gap(self.at, tick.config.stale_after),
-            awake_seconds: clock::awake().as_secs(),
-            checks: samples,
-            ..LastRun::default()
-        };
+        let last_run = LastRun { checks: samples, ..tick.clock.last_run() };
         store.note(last_run.save(store.folder));
         if let Some(text) = &self.loaded.text
             && !store.folder.holds(LAST_GOOD_CONFIG, text.as_bytes())

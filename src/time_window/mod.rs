@@ -7,9 +7,7 @@ mod tests;
 use std::collections::BTreeSet;
 use std::time::Duration;
 
-use time::{OffsetDateTime, UtcOffset};
-
-use crate::moment::{MINUTE, Moment};
+use crate::moment::{MINUTE, Moment, Zone};
 
 const MINUTES_A_DAY: u32 = 24 * 60;
 const MINUTES_A_WEEK: u32 = 7 * MINUTES_A_DAY;
@@ -25,8 +23,6 @@ struct Window {
     start: u32,
     length: u32,
 }
-
-type Zone = fn(OffsetDateTime) -> UtcOffset;
 
 impl Windows {
     /// An error finishes a sentence that starts with the key.
@@ -48,23 +44,23 @@ impl Windows {
     }
 
     pub fn contains(&self, at: Moment) -> bool {
-        self.contains_in(local, at)
+        self.contains_in(Zone::HOST, at)
     }
 
     /// The first moment from `now` on that is in no window. `None` if they cover the whole week.
     pub fn end(&self, now: Moment) -> Option<Moment> {
-        self.end_in(local, now)
+        self.end_in(Zone::HOST, now)
     }
 
     /// Whether at least `length` of the time from `from` to `to` is in no window.
-    pub fn leave(&self, length: Duration, from: Moment, to: Moment) -> bool {
+    pub fn leave(&self, zone: Zone, length: Duration, from: Moment, to: Moment) -> bool {
         let minutes = minutes_from(from.min(to)).take_while(|&minute| minute < from.max(to));
-        let free = minutes.filter(|&minute| !self.contains(minute));
+        let free = minutes.filter(|&minute| !self.contains_in(zone, minute));
         let wanted = length.as_secs().div_ceil(MINUTE.as_secs()) as usize;
         from.apart(to) >= length && free.take(wanted).count() == wanted
     }
 
-    fn contains_in(&self, zone: Zone, at: Moment) -> bool {
+    pub fn contains_in(&self, zone: Zone, at: Moment) -> bool {
         // Most have no windows, and need not read the time zone.
         if self.0.is_empty() {
             return false;
@@ -87,12 +83,7 @@ fn minutes_from(first: Moment) -> impl Iterator<Item = Moment> {
 }
 
 fn minute_of_week(zone: Zone, at: Moment) -> u32 {
-    let utc = OffsetDateTime::UNIX_EPOCH + at.since(Moment::default());
-    let wall = utc.to_offset(zone(utc));
+    let wall = at.in_zone(zone);
     let day = u32::from(wall.weekday().number_days_from_monday());
     day * MINUTES_A_DAY + u32::from(wall.hour()) * 60 + u32::from(wall.minute())
-}
-
-fn local(utc: OffsetDateTime) -> UtcOffset {
-    UtcOffset::local_offset_at(utc).unwrap_or(UtcOffset::UTC)
 }

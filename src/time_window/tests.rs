@@ -1,5 +1,7 @@
 use time::macros::{datetime, offset};
 
+use time::{OffsetDateTime, UtcOffset};
+
 use super::*;
 use crate::moment::{DAY, HOUR};
 
@@ -37,8 +39,12 @@ fn a_window_includes_its_start_and_not_its_end_and_adjoining_ones_end_together()
     ];
     for (list, now, end) in cases {
         let (windows, now) = (windows(list), utc(now).plus(MINUTE / 2));
-        assert_eq!(windows.contains_in(|_| UtcOffset::UTC, now), end.is_some(), "{list}");
-        assert_eq!(windows.end_in(|_| UtcOffset::UTC, now), Some(end.map_or(now, utc)), "{list}");
+        assert_eq!(windows.contains_in(Zone(|_| UtcOffset::UTC), now), end.is_some(), "{list}");
+        assert_eq!(
+            windows.end_in(Zone(|_| UtcOffset::UTC), now),
+            Some(end.map_or(now, utc)),
+            "{list}"
+        );
     }
     assert_eq!(windows("00:00-24:00").end(utc("08-10 12:00")), None);
 }
@@ -56,8 +62,15 @@ fn a_window_follows_the_wall_clock_when_the_clocks_change() {
         ("02:00-02:30", "10-25 01:00", "10-25 01:30"),
     ];
     for (list, start, end) in cases {
-        assert!(!windows(list).contains_in(berlin, utc(start).minus(MINUTE)), "{list} at {start}");
-        assert_eq!(windows(list).end_in(berlin, utc(start)), Some(utc(end)), "{list} at {start}");
+        assert!(
+            !windows(list).contains_in(Zone(berlin), utc(start).minus(MINUTE)),
+            "{list} at {start}"
+        );
+        assert_eq!(
+            windows(list).end_in(Zone(berlin), utc(start)),
+            Some(utc(end)),
+            "{list} at {start}"
+        );
     }
 }
 
@@ -99,8 +112,8 @@ fn a_window_that_cannot_be_read_is_refused_with_an_example() {
 #[test]
 fn only_time_outside_the_windows_is_left() {
     let (from, to) = (utc("08-10 12:00"), utc("08-10 12:00").plus(DAY));
-    assert!(windows("01:00-24:00").leave(HOUR, from, to));
-    assert!(!windows("00:59-24:00").leave(HOUR, from, to));
-    assert!(Windows::default().leave(DAY, to, from));
-    assert!(!Windows::default().leave(DAY, from.plus(MINUTE / 2), to));
+    assert!(windows("01:00-24:00").leave(Zone::HOST, HOUR, from, to));
+    assert!(!windows("00:59-24:00").leave(Zone::HOST, HOUR, from, to));
+    assert!(Windows::default().leave(Zone::HOST, DAY, to, from));
+    assert!(!Windows::default().leave(Zone::HOST, DAY, from.plus(MINUTE / 2), to));
 }

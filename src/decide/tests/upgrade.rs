@@ -71,7 +71,8 @@ fn an_ack_and_a_flapping_carry_over() {
     assert_eq!(world.sees(&[Ok; 11]).told(TOAST), [(Settled, Ok)]);
 }
 
-/// Each version wrote its file after the same readings. Each check in it is named for its state.
+/// Each version wrote its file after the same readings, and each check is named for its state. Only
+/// `revision` and `watched`, which version 2 did not count, were then set to what it knew.
 #[test]
 fn version_2_becomes_what_version_3_writes() {
     let open = |version: &str| -> State {

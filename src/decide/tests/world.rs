@@ -10,7 +10,8 @@ use crate::decide::{self, Tick, TickKind, ledger, mute, news};
 use crate::environment::Environment;
 use crate::journal::Event;
 pub use crate::moment::{DAY, HOUR, MINUTE, Moment};
-use crate::state::{LastRun, RunStamp, State};
+use crate::os::clock::HostTime;
+use crate::state::{Clock, LastRun, State};
 pub use crate::verdict::Verdict::{self, Degraded, Down, Ok, Unparseable};
 use crate::verdict::{Part, Reading};
 
@@ -132,13 +133,12 @@ impl World {
 
     pub fn finish_run_begun_at(&mut self, began_with: &State) {
         self.pass(INTERVAL);
-        let run = decide::stamp(self.last_run.run, self.state.run, self.now);
+        let last_run = self.clock().last_run();
         for check in &self.config.checks {
             self.observations.entry(check.name.clone()).or_insert_with(|| reads(Ok));
         }
-        self.take_in(run, TickKind::Run { began_with });
-        self.last_run.before_gap = self.last_run.next_before_gap(self.now, self.config.stale_after);
-        self.last_run.run = Some(run);
+        self.take_in(TickKind::Run { began_with });
+        self.last_run = last_run;
     }
 
     /// One manual check for each verdict of `a`, a second apart.
@@ -152,23 +152,23 @@ impl World {
     pub fn look_at(&mut self, check: &str, seen: Observation) {
         self.set(check, seen.clone()).pass(Duration::from_secs(1));
         let all = std::mem::replace(&mut self.observations, [(check.to_owned(), seen)].into());
-        let number = self.last_run.run.map_or(0, |run| run.number);
-        self.take_in(RunStamp { number, at: self.now }, TickKind::Look);
+        self.take_in(TickKind::Look);
         self.observations = all;
     }
 
-    fn take_in(&mut self, run: RunStamp, kind: TickKind<'_>) {
+    fn clock(&self) -> Clock {
+        let host = HostTime { wall: self.now, ..HostTime::default() };
+        Clock::new(host, &self.last_run, &self.state, self.config.stale_after)
+    }
+
+    fn take_in(&mut self, kind: TickKind<'_>) {
         let tick = Tick {
             config: &self.config,
             config_is_complete: true,
             config_fault: None,
-            previous: self.last_run.run,
-            run,
+            clock: self.clock(),
             kind,
         };
-        if self.last_run.was_ahead(self.now) {
-            decide::leap::undo(&mut self.state, self.now);
-        }
         self.log.extend(decide::tick(&mut self.state, &tick, &self.observations));
         self.deliver();
     }

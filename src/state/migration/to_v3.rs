@@ -1,9 +1,10 @@
 //! From version 2 to version 3, in which a check's fields are grouped into named states,
-//! and each part has a verdict and a reason.
+//! each part has a verdict and a reason, and a run has a time under watch.
 
 use serde_json::{Value, json};
 
 pub fn state(state: &mut Value) -> anyhow::Result<()> {
+    start_watch_time(state);
     values_at(state, "/checks").for_each(|old| *old = record(old));
     for ledger in values_at(state, "/ledgers") {
         values_at(ledger, "/heard").filter_map(|it| it.get_mut("trouble")).for_each(widen_parts);
@@ -19,6 +20,18 @@ pub fn state(state: &mut Value) -> anyhow::Result<()> {
 pub fn slot_claim(claim: &mut Value) -> anyhow::Result<()> {
     values_at(claim, "/checks").for_each(widen_parts);
     Ok(())
+}
+
+/// `last_run` has the stamp of a run too, and went to its version 2 for the time under watch.
+pub fn last_run(last_run: &mut Value) -> anyhow::Result<()> {
+    start_watch_time(last_run);
+    Ok(())
+}
+
+fn start_watch_time(document: &mut Value) {
+    if let Some(run) = document["run"].as_object_mut() {
+        run.insert("watched".to_owned(), 0.into());
+    }
 }
 
 fn values_at<'a>(value: &'a mut Value, pointer: &str) -> impl Iterator<Item = &'a mut Value> {
