@@ -43,12 +43,8 @@ pub fn samples(
 ) -> BTreeMap<String, Sample> {
     let sample = |check: &Check| match observations.get(&check.name)? {
         // It never got its turn, so it has no reading that could stand.
-        Observation::Read { reading, took, .. }
-            if took.is_zero() && reading.verdict == Verdict::Unparseable =>
-        {
-            None
-        }
-        Observation::Read { reading, took, .. } => {
+        Observation::Read { took: None, .. } => None,
+        Observation::Read { reading, took: Some(took), .. } => {
             let reasons =
                 if reading.verdict.is_bad() { Reasons::default() } else { reading.reasons.clone() };
             Some(Sample {
@@ -103,7 +99,7 @@ mod tests {
         let parts =
             parts.iter().map(|name| (name.to_string(), Part::new(verdict, "why"))).collect();
         let reading = Reading { parts, ..Reading::new(verdict, "why") };
-        Observation::Read { reading, memo: None, took: Duration::from_millis(3) }
+        Observation::Read { reading, memo: None, took: Some(Duration::from_millis(3)) }
     }
 
     fn stored(verdict: Verdict) -> Record {

@@ -34,24 +34,24 @@ pub enum Observation {
     Read {
         reading: Reading,
         memo: Option<Memo>,
-        took: Duration,
+        /// `None` if the run had no time or no thread left to start the check.
+        took: Option<Duration>,
     },
     /// Its probe has nothing to judge yet.
-    Awaited {
-        why: String,
-        memo: Option<Memo>,
-    },
+    Awaited { why: String, memo: Option<Memo> },
     /// It did not need to run, so its stored verdict stands.
     NotDue,
     /// In a window of its `pause`.
     Paused,
     /// These gates did not pass.
-    Skipped {
-        behind: Vec<String>,
-    },
+    Skipped { behind: Vec<String> },
 }
 
 impl Observation {
+    pub(super) fn never_started(reading: Reading) -> Self {
+        Self::Read { reading, memo: None, took: None }
+    }
+
     pub fn is_bad(&self) -> bool {
         matches!(self, Self::Read { reading, .. } if reading.verdict.is_bad())
     }
@@ -74,7 +74,8 @@ impl Observation {
 impl fmt::Display for Observation {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         match self {
-            Self::Read { reading, took, .. } => {
+            Self::Read { reading, took: None, .. } => write!(f, "not started: {}", reading.reasons),
+            Self::Read { reading, took: Some(took), .. } => {
                 write!(f, "{} in {} ms: {}", reading.verdict, took.as_millis(), reading.reasons)
             }
             Self::Awaited { why, .. } => write!(f, "has no verdict yet: {why}"),
@@ -89,7 +90,7 @@ impl fmt::Display for Observation {
 
 impl From<Reading> for Observation {
     fn from(reading: Reading) -> Self {
-        Self::Read { reading, memo: None, took: Duration::ZERO }
+        Self::Read { reading, memo: None, took: Some(Duration::ZERO) }
     }
 }
 

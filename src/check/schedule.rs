@@ -92,7 +92,7 @@ fn observe_within(scheduler: &Scheduler<'_>, limit: Duration) -> Observations {
                 }
                 Err(error) => {
                     let reading = Reading::unparseable(format!("could not start: {error}"));
-                    queue.record(&check.name, reading.into());
+                    queue.record(&check.name, Observation::never_started(reading));
                 }
             }
         }
@@ -133,7 +133,7 @@ impl Running {
             let left = abandon_at.saturating_duration_since(Instant::now());
             let (name, observation) = answers.recv_timeout(left).unwrap_or_else(|_| {
                 let Started { at, deadline, .. } = self.by_name[first];
-                let (reading, took) = (deadline.missed(), at.elapsed());
+                let (reading, took) = (deadline.missed(), Some(at.elapsed()));
                 (first.clone(), Observation::Read { reading, memo: None, took })
             });
             // A late answer from an abandoned check is ignored.
@@ -179,7 +179,8 @@ impl Scheduler<'_> {
             {
                 Some(Observation::NotDue)
             }
-            _ => (Instant::now() >= whole_run.at()).then(|| whole_run.missed().into()),
+            _ => (Instant::now() >= whole_run.at())
+                .then(|| Observation::never_started(whole_run.missed())),
         }
     }
 
@@ -203,7 +204,7 @@ impl Scheduler<'_> {
         thread::Builder::new().spawn(move || {
             let observation = match source.observe(&attempt) {
                 Finding::Read { reading, memo } => {
-                    Observation::Read { reading, memo, took: at.elapsed() }
+                    Observation::Read { reading, memo, took: Some(at.elapsed()) }
                 }
                 Finding::Awaited { why, memo } => Observation::Awaited { why, memo },
             };

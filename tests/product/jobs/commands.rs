@@ -73,3 +73,13 @@ fn a_job_that_is_removed_while_it_runs_stays_removed_until_its_next_start() {
     assert_eq!(wrapper.exit_code(), Some(3));
     assert_eq!(host.reading("backup"), "DOWN: exit 3");
 }
+
+#[test]
+fn every_report_has_its_time() {
+    let host = Host::new();
+    host.at("2026-08-13 09:00:00");
+    for verdict in ["OK", "DEGRADED", "DOWN", "UNPARSEABLE"] {
+        host.call(&["report", verdict, verdict]).exits(0);
+        assert_has(host.check(verdict)["checked_at"].to_string(), "2026-08-13T09:00:00");
+    }
+}
