@@ -8,7 +8,7 @@ use super::attempt::{Attempt, Finding};
 use super::kind::Probe;
 use super::source::Source;
 use crate::state::{Memo, Record, Remembered};
-use crate::verdict::Reading;
+use crate::verdict::{Reading, Reasons};
 
 const COMPLAINT: &str = "trackt was not found on PATH or in ~/trackt-watch, and there is no \
      config. Add a check, such as: trackt-health add disk --disk ~";
@@ -16,12 +16,20 @@ const COMPLAINT: &str = "trackt was not found on PATH or in ~/trackt-watch, and 
 #[derive(Debug)]
 struct NothingToWatch;
 
-/// There was a trackt once.
+/// Whether there ever was a trackt to watch. One that has gone missing must stay a fault.
 #[derive(Serialize, Deserialize)]
-struct Lost {}
+#[serde(rename_all = "snake_case")]
+enum Trackt {
+    /// A memo outlasts the readings of a real trackt, so this holds only while the check's reasons
+    /// are still the ones that it was stored with.
+    NeverFound {
+        reasons: Reasons,
+    },
+    Lost,
+}
 
-impl Remembered for Lost {
-    const TAG: &str = "lost";
+impl Remembered for Trackt {
+    const TAG: &str = "trackt";
 }
 
 pub fn to_watch() -> Source {
@@ -34,18 +42,20 @@ pub fn is(source: &Source) -> bool {
 
 /// Whether a check with this past never had a trackt to watch.
 pub fn was_always_so(past: Option<&Record>) -> bool {
-    past.is_none_or(|record| {
-        record.reasons().iter().eq([COMPLAINT])
-            && record.memo().and_then(Memo::read::<Lost>).is_none()
+    past.is_none_or(|record| match record.memo().and_then(Memo::read) {
+        Some(Trackt::NeverFound { reasons }) => record.reasons().iter().eq(reasons.iter()),
+        Some(Trackt::Lost) | None => false,
     })
 }
 
 impl Probe for NothingToWatch {
     fn observe(&self, attempt: &Attempt) -> anyhow::Result<Finding> {
         let reading = Reading::unparseable(COMPLAINT);
-        if was_always_so(attempt.record.as_ref()) {
-            return Ok(reading.into());
-        }
-        Finding::remembering(reading, &Lost {})
+        let trackt = if was_always_so(attempt.record.as_ref()) {
+            Trackt::NeverFound { reasons: reading.reasons.clone() }
+        } else {
+            Trackt::Lost
+        };
+        Finding::remembering(reading, &trackt)
     }
 }

@@ -71,8 +71,18 @@ fn record(old: &Value) -> Value {
         },
         "flap_signs": {"transitions": old["transitions"], "unconfirmed": old["unconfirmed"]},
         "episode": old["spell"].is_object().then(|| episode(old)),
-        "memo": old["memo"],
+        "memo": memo(old),
     })
+}
+
+/// Version 2 knew only by these words that a host had never had a trackt.
+fn memo(old: &Value) -> Value {
+    const NO_TRACKT: &str = "trackt was not found on PATH or in ~/trackt-watch, and there is no \
+         config. Add a check, such as: trackt-health add disk --disk ~";
+    if old["memo"].is_null() && old["reasons"] == json!([NO_TRACKT]) {
+        return json!({"trackt": {"never_found": {"reasons": old["reasons"]}}});
+    }
+    old["memo"].clone()
 }
 
 fn status(old: &Value) -> Value {

@@ -33,9 +33,18 @@ fn with_no_config_a_failure_is_told_at_once_and_the_next_success_ends_it() {
 #[test]
 fn a_job_does_not_hide_that_trackt_has_gone() {
     let host = Host::new();
-    host.script("bin/trackt", &format!("echo '{OK}'")).run(1).remove("bin/trackt").run(2);
+    host.run(1).script("bin/trackt", &format!("echo '{OK}'")).run(1).remove("bin/trackt").run(2);
     run_job(&host, &[], "true").exits(0);
     host.finds("trackt", "UNPARSEABLE", "not found");
+}
+
+#[test]
+fn a_job_ends_a_complaint_of_nothing_to_watch_that_version_2_stored() {
+    let host = Host::new();
+    let stored = std::fs::read(in_repository("tests/stored/v2-no-trackt/state.json")).unwrap();
+    host.write(&in_state("state.json"), stored).finds("trackt", "UNPARSEABLE", "not found");
+    run_job(&host, &[], "true").exits(0);
+    host.run(1).call(&["status"]).exits(0);
 }
 
 #[test]
