@@ -146,7 +146,15 @@ fn deliver(
 ) {
     let (config, folder, now) = (&observed.loaded.config, journal.store.folder, observed.at);
     let is_due = |channel: &&Channel| {
-        scope.includes(channel) && news::due(&journal.store.state, config, channel, now).is_some()
+        let (id, state) = (&channel.id, &journal.store.state);
+        if !scope.includes(channel) {
+            log::debug!("channel {id}: not notified: only a timer run calls it");
+            return false;
+        }
+        news::due(state, config, channel, &observed.clock(state))
+            .inspect(|due| log::debug!("channel {id}: to be notified: {due}"))
+            .inspect_err(|why| log::debug!("channel {id}: not notified: {why}"))
+            .is_ok()
     };
     let channels: Vec<&Channel> = config.channels.iter().filter(is_due).collect();
 

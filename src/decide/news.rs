@@ -1,16 +1,17 @@
 //! Composes a channel's notification, from the present state of each check that it concerns.
 
 use std::collections::BTreeMap;
+use std::fmt;
 
 use serde::Serialize;
 
-use super::reason::{self, Comparison, Reason, is_routed, present_trouble};
+use super::reason::{self, Comparison, Reason, Silence, is_routed, present_trouble};
 use super::retry;
 use crate::channel::{Channel, Kind, News, NewsItem, Trigger};
 use crate::config::Config;
 use crate::moment::Moment;
 use crate::os::files;
-use crate::state::{Heard, Outage, Record, State, Trouble};
+use crate::state::{Clock, Heard, Outage, Record, State, Trouble};
 use crate::verdict::{Part, Reasons, Verdict, worst_first};
 
 /// A notification, and what to record once the channel has answered.
@@ -22,32 +23,66 @@ pub struct Due {
     pub(super) heard: BTreeMap<String, Option<Heard>>,
     /// Stays the same while there is nothing new to say, so that a retry can be recognised.
     pub(super) digest: String,
+    why: Vec<(String, Reason)>,
 }
 
-/// `None` if the channel has nothing to hear, or is not to be tried yet.
-pub fn due(state: &State, config: &Config, channel: &Channel, now: Moment) -> Option<Due> {
-    let ledger = state.ledgers.get(&channel.id).filter(|ledger| !ledger.off)?;
-    if channel.routing.quiet.contains(now) {
-        return None;
+/// Why a channel is not notified now.
+pub enum Withheld {
+    SwitchedOff,
+    QuietHours,
+    PausedByService {
+        until: Moment,
+    },
+    BackingOff {
+        until: Moment,
+    },
+    /// With the reason for each check that is in trouble, or in the channel's ledger.
+    NothingToSend(Vec<(String, Silence)>),
+}
+
+/// The notification that a channel is due, or why there is none. Either can be printed.
+pub fn due(
+    state: &State,
+    config: &Config,
+    channel: &Channel,
+    clock: &Clock,
+) -> Result<Due, Withheld> {
+    let (now, ledger) = (clock.now(), state.ledgers.get(&channel.id));
+    let ledger = ledger.filter(|ledger| !ledger.off).ok_or(Withheld::SwitchedOff)?;
+    if channel.routing.quiet.contains_in(clock.zone(), now) {
+        return Err(Withheld::QuietHours);
+    }
+    if let Some(until) = retry::paused_until(ledger, now) {
+        return Err(Withheld::PausedByService { until });
     }
     if channel.on == Trigger::Run {
-        let due = Due { news: everything(state, channel), ..Due::default() };
-        return (!retry::is_paused(ledger, now)).then(|| with_notes(due, config));
+        return Ok(with_notes(Due { news: everything(state, channel), ..Due::default() }, config));
     }
-    let (mut due, mut gist) = (Due::default(), Vec::new());
-    for check in reason::compare(state, config, channel, ledger, now) {
-        let reason = check.due_news(now);
+    let due = changes(&reason::compare(state, config, channel, ledger, now), now)?;
+    match retry::backs_off_until(channel, ledger, &due.digest, now) {
+        Some(until) => Err(Withheld::BackingOff { until }),
+        None => Ok(with_notes(due, config)),
+    }
+}
+
+/// What has changed for a channel, and with it what is still bad.
+fn changes(checks: &[Comparison<'_>], now: Moment) -> Result<Due, Withheld> {
+    let (mut due, mut gist, mut silences) = (Due::default(), Vec::new(), Vec::new());
+    for check in checks {
+        let name = || check.name.to_owned();
+        let reason = check.due_news(now).map_err(|silence| silences.push((name(), silence))).ok();
         let troubled = check.record.filter(|record| record.in_trouble());
         if reason.is_none() && (check.heard.is_none() || check.mute.silences_known_trouble()) {
             due.news.muted +=
                 usize::from(troubled.is_some() && check.mute.silences_known_trouble());
             continue;
         }
-        let (item, heard) = describe(&check, reason.unwrap_or(Reason::Reminder), now);
+        let (item, heard) = describe(check, reason.unwrap_or(Reason::Reminder), now);
         due.heard.insert(item.check.clone(), heard);
         match reason {
             Some(reason) => {
                 gist.push((check.name, reason as u8, troubled.map(gist_of)));
+                due.why.push((name(), reason));
                 due.news.changes.push(item);
             }
             None => due.news.still.push(item),
@@ -56,8 +91,7 @@ pub fn due(state: &State, config: &Config, channel: &Channel, now: Moment) -> Op
     due.news.changes = worst_first(due.news.changes, NewsItem::severity);
     due.news.still = worst_first(due.news.still, NewsItem::severity);
     due.digest = files::digest(&serde_json::to_vec(&gist).unwrap_or_default());
-    (!gist.is_empty() && retry::is_time(channel, ledger, &due.digest, now))
-        .then(|| with_notes(due, config))
+    if gist.is_empty() { Err(Withheld::NothingToSend(silences)) } else { Ok(due) }
 }
 
 /// What must change for a refused notification to count as a new one. Reasons drift, and do not.
@@ -199,4 +233,31 @@ fn reasons(said: &Reasons, present: &Trouble, known: &Trouble, worst: Option<&Ou
     let unsaid: Vec<&str> = unsaid.map(|part| part.reason()).collect();
     let earlier = worst.map(|outage| format!("it was {}: {}", outage.worst, outage.cause));
     Reasons::new(of_new.into_iter().chain(unsaid).chain(others).chain(earlier.as_deref()))
+}
+
+impl fmt::Display for Due {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write_list(f, &self.why, "it is called on every run")
+    }
+}
+
+impl fmt::Display for Withheld {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match self {
+            Self::SwitchedOff => f.write_str("it is switched off"),
+            Self::QuietHours => f.write_str("it is in its quiet hours"),
+            Self::PausedByService { until } => write!(f, "its service asked to wait until {until}"),
+            Self::BackingOff { until } => write!(f, "it keeps failing, and is retried at {until}"),
+            Self::NothingToSend(silences) => write_list(f, silences, "no check is in trouble"),
+        }
+    }
+}
+
+fn write_list(
+    f: &mut fmt::Formatter<'_>,
+    checks: &[(String, impl fmt::Display)],
+    if_empty: &str,
+) -> fmt::Result {
+    let clauses: Vec<String> = checks.iter().map(|(name, why)| format!("{name} {why}")).collect();
+    if clauses.is_empty() { f.write_str(if_empty) } else { f.write_str(&clauses.join("; ")) }
 }

@@ -2,6 +2,7 @@
 //! muted.
 
 use std::collections::BTreeSet;
+use std::fmt;
 use std::time::Duration;
 
 use crate::channel::{Channel, Trigger};
@@ -9,6 +10,7 @@ use crate::config::{Config, is_own_check};
 use crate::moment::Moment;
 use crate::state::{EASING_TAKES, Heard, Ledger, Mute, Outage, Record, State, Trouble};
 
+/// Why a channel is to be notified of a check.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Reason {
     /// The channel has not been sent this trouble.
@@ -25,6 +27,18 @@ pub enum Reason {
     CameAndWent,
     /// The channel was sent its trouble, and the config no longer routes it there.
     Removed,
+}
+
+/// Why it is not.
+#[derive(Clone, Copy, Debug)]
+pub enum Silence {
+    NotRouted,
+    /// The trouble does not meet the channel's `at_least` or `on`.
+    BelowThreshold,
+    Unchanged,
+    Snoozed,
+    Acked,
+    Paused,
 }
 
 /// One check, as one channel was last sent it and as it is now.
@@ -84,9 +98,17 @@ impl Comparison<'_> {
         self.reason_to_speak(now).filter(|reason| !(is_silenced && reason.is_of_known_trouble()))
     }
 
-    /// The reason to notify, unless a mute drops it or puts it off.
-    pub fn due_news(&self, now: Moment) -> Option<Reason> {
-        self.waiting_news(now).filter(|_| !self.mute.holds_news())
+    /// Why the channel is to be notified of the check now, or why not.
+    pub fn due_news(&self, now: Moment) -> Result<Reason, Silence> {
+        let due = self.waiting_news(now).filter(|_| !self.mute.holds_news());
+        due.ok_or_else(|| match self.record {
+            _ if self.mute.holds_news() => Silence::Snoozed,
+            None => Silence::NotRouted,
+            Some(_) if self.mute.acked => Silence::Acked,
+            Some(_) if self.mute.paused => Silence::Paused,
+            Some(record) if record.in_trouble() && self.heard.is_none() => Silence::BelowThreshold,
+            Some(_) => Silence::Unchanged,
+        })
     }
 }
 
@@ -101,6 +123,35 @@ impl Reason {
 
     fn is_of_known_trouble(self) -> bool {
         !self.is_bad_news() && !self.ends_trouble()
+    }
+}
+
+impl fmt::Display for Reason {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str(match self {
+            Self::New => "is newly in trouble",
+            Self::Worse => "has got worse",
+            Self::Eased => "has had a verdict that is no worse for an hour",
+            Self::BeganFlapping => "has begun to flap",
+            Self::Settled => "has stopped flapping",
+            Self::Reminder => "is due a reminder",
+            Self::Recovered => "has recovered",
+            Self::CameAndWent => "had an outage that was never sent",
+            Self::Removed => "is no longer watched",
+        })
+    }
+}
+
+impl fmt::Display for Silence {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str(match self {
+            Self::NotRouted => "is not routed to it",
+            Self::BelowThreshold => "does not meet its `at_least` or `on`",
+            Self::Unchanged => "has no change to notify",
+            Self::Snoozed => "is snoozed",
+            Self::Acked => "is acked",
+            Self::Paused => "is paused",
+        })
     }
 }
 

@@ -11,22 +11,23 @@ use crate::state::{ChannelId, Ledger, Retry};
 const BACK_OFF: Duration = HOUR;
 const LONGEST_PAUSE: Duration = HOUR;
 
-pub(super) fn is_time(channel: &Channel, ledger: &Ledger, news: &str, now: Moment) -> bool {
+/// If the channel has been refusing this same notification for an hour, when it is tried next.
+pub(super) fn backs_off_until(
+    channel: &Channel,
+    ledger: &Ledger,
+    news: &str,
+    now: Moment,
+) -> Option<Moment> {
     // Toasts never back off: one that was refused was not shown, and a repeat replaces the first.
-    let is_backing_off = |retry: &Retry| {
-        channel.id != ChannelId::Toast
-            && retry.news == news
-            && retry.last.apart(retry.first) >= BACK_OFF
-            && now.apart(retry.last) < BACK_OFF
-    };
-    !is_paused(ledger, now) && !ledger.retry.as_ref().is_some_and(is_backing_off)
+    let retry = ledger.retry.as_ref().filter(|_| channel.id != ChannelId::Toast)?;
+    let has_kept_failing = retry.news == news && retry.last.apart(retry.first) >= BACK_OFF;
+    (has_kept_failing && now.apart(retry.last) < BACK_OFF).then(|| retry.last.plus(BACK_OFF))
 }
 
-/// Whether the service has asked to be left alone. A clock that is set back ends the pause.
-pub(super) fn is_paused(ledger: &Ledger, now: Moment) -> bool {
-    let covers =
-        |retry: &Retry| retry.not_before.is_some_and(|end| (retry.last..end).contains(&now));
-    ledger.retry.as_ref().is_some_and(covers)
+/// The end of a pause that the service has asked for. A clock that is set back ends it too.
+pub(super) fn paused_until(ledger: &Ledger, now: Moment) -> Option<Moment> {
+    let retry = ledger.retry.as_ref()?;
+    retry.not_before.filter(|&end| (retry.last..end).contains(&now))
 }
 
 pub(super) fn failed(ledger: &mut Ledger, news: &str, pause: Option<Duration>, now: Moment) {

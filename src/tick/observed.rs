@@ -92,7 +92,7 @@ impl Observed {
     /// The notification that the channel is due, if any.
     pub(super) fn compose(&self, state: &State, channel: &Channel) -> Option<(Due, Message)> {
         let config = &self.loaded.config;
-        let due = news::due(state, config, channel, self.at)?;
+        let due = news::due(state, config, channel, &self.clock(state)).ok()?;
         let leftover = state.has_leftover_item().then_some(config.attention.file.as_path());
         let message = Message::new(due.news.clone(), &os::hostname(), leftover, self.at);
         Some((due, message))

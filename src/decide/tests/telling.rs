@@ -156,3 +156,16 @@ fn new_words_of_a_part_are_neither_notified_nor_a_cause_to_retry_sooner() {
     world.sees(&[Ok, Down]).sees(&[Down; 30]).sees(&[Ok, Down]);
     assert_eq!(world.told(TOAST).last(), Some(&(Bad, Down)));
 }
+
+#[test]
+fn the_reason_to_notify_or_not_can_be_printed() {
+    let mut world = World::new("");
+    assert_eq!(world.run(1).explain(HOOK), "no: no check is in trouble");
+    world.breaks(HOOK).sees(&[Down]);
+    assert_eq!(world.explain(HOOK), "yes: a is newly in trouble");
+    assert_eq!(world.explain(TOAST), "no: a has no change to notify");
+    assert_eq!(world.explain(PAGER), "no: a does not meet its `at_least` or `on`");
+    assert_has(&world.run(13).explain(HOOK), "no: it keeps failing, and is retried at");
+    assert_has(&world.ack().explain(TOAST), "no: a is acked");
+    assert_has(&world.snooze(HOUR, None).explain(HOOK), "no: a is snoozed");
+}

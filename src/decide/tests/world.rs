@@ -175,7 +175,8 @@ impl World {
 
     fn deliver(&mut self) {
         for channel in &self.config.channels {
-            let Some(due) = news::due(&self.state, &self.config, channel, self.now) else {
+            let Result::Ok(due) = news::due(&self.state, &self.config, channel, &self.clock())
+            else {
                 continue;
             };
             let accepted = !self.broken.contains(channel.id.to_string().as_str());
@@ -189,6 +190,13 @@ impl World {
             let message = Message::new(due.news, "plexus", None, self.now);
             self.attempts.push(Attempt { channel: channel.id.to_string(), message, accepted });
         }
+    }
+
+    /// Why the channel would be notified now, or why not.
+    pub fn explain(&self, channel: &str) -> String {
+        let channel = self.config.channels.iter().find(|it| it.id.to_string() == channel).unwrap();
+        let due = news::due(&self.state, &self.config, channel, &self.clock());
+        due.map_or_else(|why| format!("no: {why}"), |due| format!("yes: {due}"))
     }
 
     pub fn attempts_on(&self, channel: &str) -> impl Iterator<Item = &Attempt> {
