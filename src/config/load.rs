@@ -4,11 +4,13 @@ use std::path::PathBuf;
 use std::sync::Arc;
 
 use anyhow::{bail, ensure};
+use log::debug;
 
 use super::assemble::{Assembly, trackt_check};
 use super::checks::MOST_CHECKS;
 use super::texts::{Texts, absence_of};
 use super::{Config, Policy, jobs, last_good, loss};
+use crate::debug::OrLog;
 use crate::environment::{Environment, TRACKT};
 use crate::job::Limits;
 use crate::probe::nothing;
@@ -36,7 +38,7 @@ pub fn load(env: &Environment, folder: &Folder) -> Loaded {
 /// it declares for the job.
 pub fn load_for_job(env: &Environment, typed: &str) -> anyhow::Result<(String, Loaded, Limits)> {
     let folder = Folder::new(env);
-    let known = jobs::known(&folder).unwrap_or_default();
+    let known = jobs::known(&folder).or_log("list the jobs").unwrap_or_default();
     for name in jobs::names_for(typed) {
         let is_new = !known.contains(&name);
         let with_it = known.iter().cloned().chain(is_new.then(|| name.clone())).collect();
@@ -59,13 +61,18 @@ fn load_with(known: anyhow::Result<Vec<String>>, env: &Environment) -> Loaded {
     let of_jobs = known.err().map(|error| format!("{error:#}"));
     // Unknown jobs explain a config that is refused for a missing gate, so they are reported first.
     loaded.fault = of_jobs.or(loaded.fault).or_else(|| jobs::excess(&loaded.config));
+    loaded.files.iter().for_each(|file| debug!("config: read {}", file.display()));
     loaded
 }
 
 fn load_or_fall_back(assembly: Assembly<'_>) -> Loaded {
     load_files(assembly).unwrap_or_else(|fault| {
-        let copy = last_good::read(assembly.env, assembly.folder).ok().flatten();
+        let copy = last_good::read(assembly.env, assembly.folder)
+            .or_log("read the last good config")
+            .flatten();
         let last_good = copy.and_then(|texts| assembly.last_good_config_of(&texts));
+        let fallback = if last_good.is_some() { "its last good copy" } else { "the defaults" };
+        debug!("config: using {fallback}, because of {fault:#}");
         Loaded {
             complete: last_good.is_some(),
             config: last_good.unwrap_or_else(|| without_file(assembly, false)),
@@ -94,6 +101,7 @@ fn load_files(assembly: Assembly<'_>) -> anyhow::Result<Loaded> {
         bail!(absence_of(main));
     }
     let (config, text) = if texts.is_absent() {
+        debug!("config: there is no file, so the defaults apply");
         (without_file(assembly, true), None)
     } else {
         (assembly.config_of(&texts)?, Some(last_good::encode(&texts)))

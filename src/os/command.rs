@@ -14,8 +14,8 @@ use rustix::event::{PollFd, PollFlags, Timespec, poll};
 use rustix::io::{Errno, ioctl_fionread};
 use rustix::process::{Pid, PidfdFlags, Signal, kill_process_group, pidfd_open};
 
-use crate::text;
 use crate::transcript::{BothStreams, StreamEnd, Transcript};
+use crate::{debug, text};
 
 pub const OUTPUT_LIMIT: usize = 1 << 20;
 /// Bytes at the end of a stream that a message may quote.
@@ -42,6 +42,8 @@ impl CommandLine {
         };
         let mut process = Command::new(program);
         process.args(arguments).stdin(Stdio::null());
+        // A check that calls `trackt-health` would otherwise get debug lines into its reasons.
+        process.env_remove(debug::VARIABLE);
         if home.is_dir() {
             process.current_dir(home);
         }

@@ -12,6 +12,8 @@ use fs_err::os::unix::fs::OpenOptionsExt;
 use fs_err::{File, OpenOptions};
 use rustix::fs::{Access, OFlags, XattrFlags};
 
+use crate::debug::OrLog;
+
 pub const MIB: u64 = 1 << 20;
 pub const PRIVATE: u32 = 0o600;
 pub const PUBLIC: u32 = 0o644;
@@ -91,7 +93,7 @@ fn create_new(path: &Path, bytes: &[u8], mode: Option<u32>) -> io::Result<File> 
     file.write_all(bytes)?;
     if let Some(mode) = mode.filter(|&mode| mode != PRIVATE) {
         // A file system with no modes refuses this, and the file is no worse for it.
-        let _ = file.set_permissions(Permissions::from_mode(mode));
+        file.set_permissions(Permissions::from_mode(mode)).or_log("set a file's mode");
     }
     Ok(file)
 }

@@ -8,6 +8,7 @@ use serde::{Deserialize, Serialize};
 use super::folder::{Folder, SLOT_CLAIM, Saved};
 use super::versioned::Migration;
 use super::{Document, EscalatedChecks, Stored, Version, migration};
+use crate::debug::OrLog;
 use crate::moment::Moment;
 
 /// Written to the runtime folder to mark the record as deleted, when the state folder is read-only.
@@ -78,10 +79,11 @@ impl SlotClaim {
     /// Moves the record, or its deletion, from the runtime folder back to the state folder, once
     /// that is writable again.
     pub fn catch_up(folder: &Folder) {
-        let _ = match folder.spilled(SLOT_CLAIM).ok().flatten() {
+        let done = match folder.spilled(SLOT_CLAIM).ok().flatten() {
             Some(bytes) if bytes == TOMBSTONE => folder.remove(SLOT_CLAIM),
             Some(bytes) => folder.save(SLOT_CLAIM, &bytes).map(drop),
             None => Ok(()),
         };
+        done.or_log("move the attention item's record back to the state folder");
     }
 }

@@ -7,6 +7,8 @@ use anyhow::{anyhow, bail};
 use super::folder::{Folder, STAND_IN, STATE, Saved};
 use super::{State, Stored, stand_in};
 
+use crate::debug::OrLog;
+
 pub struct Store<'a> {
     pub folder: &'a Folder,
     pub state: State,
@@ -113,7 +115,7 @@ impl<'a> Store<'a> {
         let Some(HandsOff { cause, spill_as }) = &self.hands_off else {
             let saved = self.folder.save(STATE, &json)?;
             // `load` has merged the fallback state into the one that was just saved.
-            let _ = self.folder.drop_spilled(STAND_IN);
+            self.folder.drop_spilled(STAND_IN).or_log("remove the fallback state");
             return Ok(saved);
         };
         self.folder.spill(spill_as, &json).map_err(|_| anyhow!(cause.clone()))?;

@@ -11,6 +11,7 @@ use std::time::Duration;
 use anyhow::Context;
 
 use super::job::{DISK_TIMEOUT, Watch};
+use crate::debug::OrLog;
 use crate::environment::Environment;
 use crate::job::run::{Delivery, Ended, Loss, Runner};
 use crate::job::{Flags, JobRecord, Limits, Outcome, Wrapper, store};
@@ -45,7 +46,9 @@ impl Call {
         let start = self.record_start();
         let mut ended = runner.run(&self.command).context("lost sight of the job")?;
         // If the start was not recorded, the end fails for the same cause or makes up for it.
-        let _ = start.wait(DISK_TIMEOUT);
+        if let Ok(recorded) = start.wait(DISK_TIMEOUT) {
+            recorded.or_log("record the job's start");
+        }
 
         // The config is read again after each wait, since hours may have passed.
         let mut watch = self.open_in_time();

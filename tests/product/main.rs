@@ -43,4 +43,5 @@ mod tiers;
 mod timer;
 mod timers_files;
 mod toast;
+mod verbose;
 mod writers;

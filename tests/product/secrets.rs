@@ -55,7 +55,8 @@ fn no_secret_reaches_a_channel_a_file_or_the_screen() {
     let host = host_with_leaky_scripts();
     let config = format!("escalate_after = 1\n{}{channels}", leaky_checks(&site));
     let desktop = Desktop::start(host.configure(&config));
-    host.run(1);
+    let mut screen = host.call(&["run", "--verbose"]).exits(0).stderr;
+    assert_has(&screen, "check echoed: DOWN");
     for job in [
         &["traceback", "--", "./noisy"][..],
         &["wide", "--", "./long", "140", "--token", "zqx-long-line-zqx"],
@@ -67,12 +68,11 @@ fn no_secret_reaches_a_channel_a_file_or_the_screen() {
     // After an hour the failing channels are reported too.
     host.pass(HOUR + MINUTE).run(2);
 
-    let mut screen = String::new();
     let checks = host.status()["checks"].as_array().unwrap().clone();
     let shows = checks.iter().map(|check| format!("show {}", check["name"]));
     let others = ["status", "status --json", "history", "test", "notify list", "run --dry-run"];
     for command in shows.chain(others.map(str::to_owned)) {
-        screen += &host.sh(&format!("\"$BINARY\" {command} 2>&1 || true"));
+        screen += &host.sh(&format!("\"$BINARY\" -v {command} 2>&1 || true"));
     }
     let item = host.read(SLOT);
     host.configure(&format!("{config}timeout = 'zqx-hook-zqx'"));

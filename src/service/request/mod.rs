@@ -16,6 +16,7 @@ use super::checks::RunChecks;
 use super::systemd::Manager;
 use super::test_alert::TryChannel;
 use super::timer::WhichFiles;
+use crate::debug;
 use crate::environment::{Environment, Paths};
 
 pub trait Request: Serialize + DeserializeOwned {
@@ -33,11 +34,13 @@ struct Envelope {
     request: serde_json::Value,
     paths: Option<Paths>,
     variables: Vec<(String, String)>,
+    is_verbose: bool,
 }
 
 /// The far end, inside the unit: gives the JSON answer to the request in `input`.
 pub fn serve(input: impl std::io::Read, env: Environment) -> anyhow::Result<String> {
     let envelope: Envelope = serde_json::from_reader(input)?;
+    debug::start(envelope.is_verbose);
     match envelope.name.as_str() {
         InspectChannels::NAME => envelope.answer::<InspectChannels>(env),
         RunChecks::NAME => envelope.answer::<RunChecks>(env),
@@ -73,7 +76,9 @@ impl Manager {
         variables: Vec<(String, String)>,
     ) -> anyhow::Result<R::Answer> {
         let (name, request) = (R::NAME.to_owned(), serde_json::to_value(request)?);
-        let input = serde_json::to_vec(&Envelope { name, request, paths, variables })?;
+        log::debug!("sending the request `{name}` to a copy of the service");
+        let is_verbose = log::log_enabled!(log::Level::Debug);
+        let input = serde_json::to_vec(&Envelope { name, request, paths, variables, is_verbose })?;
         let answer = unit::run(self, &input)?;
         serde_json::from_slice(&answer).context("the unit's answer cannot be read")
     }

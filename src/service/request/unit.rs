@@ -47,7 +47,9 @@ pub(super) fn run(manager: &Manager, input: &[u8]) -> anyhow::Result<Vec<u8>> {
         .inspect_err(|_| drop(manager.systemctl(&["stop", &unit.name])))?;
 
     let output = fs_err::read(unit.stream("out"))?;
-    let errors = text::one_line(&text::decode(&fs_err::read(unit.stream("err"))?));
+    let errors = text::decode(&fs_err::read(unit.stream("err"))?);
+    errors.lines().for_each(|line| log::debug!("from the service: {line}"));
+    let errors = text::one_line(&errors);
     ensure!(
         !output.is_empty(),
         "a unit with the settings of {SERVICE} gave no answer: {}",
