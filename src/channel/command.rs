@@ -1,9 +1,12 @@
 //! `[notify.NAME]` commands. A command may hold a token, so no failure quotes it.
 
-use std::io::{self, Write};
+use std::fs::File;
+use std::io::{self, ErrorKind, Seek, Write};
 use std::path::Path;
-use std::thread;
+use std::process::Stdio;
 use std::time::{Duration, Instant};
+
+use rustix::fs::{MemfdFlags, memfd_create};
 
 use super::{Message, Receipt, Trigger};
 use crate::os::CommandLine;
@@ -46,16 +49,27 @@ impl Hook {
         home: &Path,
         deadline: Instant,
     ) -> io::Result<Finished> {
-        // Not a file, which a full disk or `ulimit -f` would refuse. A thread fills the pipe, since
-        // a hook need not read it.
-        let (json, (stdin, mut writer)) = (message.json(on)?, io::pipe()?);
-        thread::Builder::new().spawn(move || writer.write_all(json.as_bytes()))?;
-
+        let stdin = input_of(message.json(on)?.as_bytes())?;
         let mut process = self.command.prepare(home);
         process
             .stdin(stdin)
             .env("TRACKT_HEALTH_MESSAGE", &message.text)
             .env("TRACKT_HEALTH_VERDICT", message.news.verdict_word());
         command::run(&mut process, deadline, PastLimit::Discard)
+    }
+}
+
+/// The input is whole before the hook starts, or the hook could accept a part of it. It is a file
+/// in memory, since the disk may be full, and a pipe holds only 64 KiB for a hook that never reads.
+fn input_of(json: &[u8]) -> io::Result<Stdio> {
+    let mut file = File::from(memfd_create("notification", MemfdFlags::CLOEXEC)?);
+    match file.write_all(json) {
+        // `ulimit -f` binds a file in memory too, but not a pipe.
+        Err(error) if error.kind() == ErrorKind::FileTooLarge => {
+            let (reader, mut writer) = io::pipe()?;
+            rustix::io::ioctl_fionbio(&writer, true)?;
+            writer.write_all(json).map(|()| reader.into())
+        }
+        written => written.and_then(|()| file.rewind()).map(|()| file.into()),
     }
 }
