@@ -103,10 +103,12 @@ impl Channel {
         let receipt =
             sent.unwrap_or_else(|panic| Receipt::failed(format!("sending it panicked: {panic}")));
         match &receipt {
-            Receipt::Accepted(_) => debug!("{}: accepted \"{}\"", self.id, message.title),
-            Receipt::NoDesktop => debug!("{}: not shown, because there is no desktop", self.id),
+            Receipt::Accepted(_) => debug!("channel {}: accepted \"{}\"", self.id, message.title),
+            Receipt::NoDesktop => {
+                debug!("channel {}: not shown, because there is no desktop", self.id)
+            }
             // Not the detail: under the timer, these lines are stored in the system's journal.
-            Receipt::Failed { cause, .. } => debug!("{}: failed: {cause}", self.id),
+            Receipt::Failed { cause, .. } => debug!("channel {}: failed: {cause}", self.id),
         }
         receipt
     }

@@ -7,15 +7,21 @@ use crate::keys::{ConfigError, Key, Section, Takes, values};
 use crate::time_window::Windows;
 use crate::verdict::Verdict;
 
-pub const CHECKS: Key =
-    Key::new("checks", Takes::Names("PATTERN"), "Hear only of these checks; * stands for any text");
+pub const CHECKS: Key = Key::new(
+    "checks",
+    Takes::Names("PATTERN"),
+    "Notify only of these checks; * stands for any text",
+);
 pub const AT_LEAST: Key = Key::new(
     "at_least",
     Takes::Choice(&["degraded", "down", "unparseable"]),
-    "Hear of a check from this rank on, and then how that trouble ends",
+    "Notify of a check from this rank on, and then of its recovery",
 );
-pub const QUIET: Key =
-    Key::new("quiet", Takes::Texts("WINDOW"), "Hold news in these windows, such as 22:00-07:00");
+pub const QUIET: Key = Key::new(
+    "quiet",
+    Takes::Texts("WINDOW"),
+    "Hold notifications in these windows, such as 22:00-07:00",
+);
 
 #[derive(Clone, Debug, Default)]
 pub struct Routing {

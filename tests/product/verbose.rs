@@ -36,6 +36,19 @@ fn a_run_names_its_files_and_says_what_became_of_each_check() {
 }
 
 #[test]
+fn a_run_says_why_each_channel_was_or_was_not_notified() {
+    let night = "[notify.night]\ncommand = 'true'\nquiet = '00:00-24:00'";
+    let host = Host::with("", &format!("{RECORDING_HOOK}{night}"));
+    let said = explained(host.write("hook.down", "").says("a", DOWN));
+    assert_has(&said, "channel notify.phone: to be notified: ");
+    assert_has(&said, "channel notify.phone: failed: its command ended with exit status: 1");
+    let held = said.lines().find(|line| line.contains("channel notify.night: not notified: "));
+    assert_has(held.unwrap_or(&said), "quiet");
+    assert_has(explained(host.remove("hook.down")), "channel notify.phone: accepted ");
+    assert_has(explained(&host), "channel notify.phone: not notified: ");
+}
+
+#[test]
 fn an_error_that_a_run_goes_past_is_named() {
     let host = Host::watching(&["a"]);
     host.write(&in_state("last-bad-output"), "a file where a folder belongs").says("a", DOWN);
