@@ -13,7 +13,7 @@ pub use self::dry_run::{DryRun, dry_run};
 use self::observed::{Observed, observe, seed};
 use crate::channel::{self, Channel, Trigger};
 use crate::check::{Past, Selection};
-use crate::config::{self, Config};
+use crate::config::{Config, Setup};
 use crate::decide::{ledger, news, own_faults};
 use crate::environment::Environment;
 use crate::journal::Journal;
@@ -21,7 +21,7 @@ use crate::moment::MINUTE;
 use crate::os::clock;
 use crate::report::metrics;
 use crate::slot::{AttentionFile, Step};
-use crate::state::folder::{Folder, Saved};
+use crate::state::folder::Saved;
 use crate::state::{LastRun, OwnFile, SlotClaim, Store, views};
 
 /// Hooks are ended this long after a run starts, so that it is over before the next one is due.
@@ -62,35 +62,30 @@ impl Scope {
     }
 }
 
-pub fn run(env: &Environment) -> Result<RunReport, NotCounted> {
-    let folder = Folder::new(env);
+pub fn run(setup: &Setup) -> Result<RunReport, NotCounted> {
+    let folder = &*setup.folder;
     let report = folder.locks.as_only_run(|| {
         let usual_deadline = Instant::now() + DELIVERY_LIMIT;
-        let observed = observe(config::load(env, &folder), &Selection::Due, Past::read(&folder));
+        let observed = observe(setup.loaded().clone(), &Selection::Due, Past::read(folder));
         folder.locks.ensure_not_lost().map_err(|_| NotCounted::LockLost)?;
         if observed.host_is_going_down() {
             return Err(NotCounted::HostGoingDown);
         }
         // After a hung check, the hooks still get their default minute to report it.
         let deadline = usual_deadline.max(Instant::now() + MINUTE);
-        Ok(apply(observed, env, &folder, Scope::AllChannels, deadline))
+        Ok(apply(observed, setup, Scope::AllChannels, deadline))
     });
     report.unwrap_or(Err(NotCounted::AnotherRun))
 }
 
 /// For `check`, `job` and `report`, which wait for no run.
-fn apply_between_runs(observed: Observed, env: &Environment) -> RunReport {
-    apply(observed, env, &Folder::new(env), Scope::ExceptRunHooks, Instant::now() + DELIVERY_LIMIT)
+fn apply_between_runs(observed: Observed, setup: &Setup) -> RunReport {
+    apply(observed, setup, Scope::ExceptRunHooks, Instant::now() + DELIVERY_LIMIT)
 }
 
 /// Commits the observations, and then sends what is due to the channels in `scope`, by `deadline`.
-fn apply(
-    mut observed: Observed,
-    env: &Environment,
-    folder: &Folder,
-    scope: Scope,
-    deadline: Instant,
-) -> RunReport {
+fn apply(mut observed: Observed, setup: &Setup, scope: Scope, deadline: Instant) -> RunReport {
+    let Setup { env, folder, .. } = setup;
     let attention_log = observed.loaded.config.attention.log.clone();
     let mut journal = Journal::new(folder, &attention_log, observed.at);
     let (superseded, last_run) = journal.locked(|journal| {
@@ -215,14 +210,13 @@ fn publish(journal: &mut Journal<'_>, config: &Config, last_run: &LastRun) {
 
 /// Changes the state, as `ack` does. It waits for no check: a run holds the lock only to write.
 pub fn edit_state<T>(
-    env: &Environment,
-    config: &Config,
+    setup: &Setup,
     change: impl FnOnce(&mut Journal<'_>) -> anyhow::Result<T>,
 ) -> anyhow::Result<T> {
-    let (folder, now) = (Folder::new(env), clock::now());
-    Journal::new(&folder, &config.attention.log, now).locked(|journal| {
+    let (folder, config, now) = (&*setup.folder, setup.config(), clock::now());
+    Journal::new(folder, &config.attention.log, now).locked(|journal| {
         journal.store.ensure_readable()?;
-        seed(journal.state(), &folder, config, now);
+        seed(journal.state(), folder, config, now);
         let result = change(journal)?;
         journal.commit();
         journal.store.ensure_kept().map(|()| result)

@@ -10,7 +10,6 @@ use super::{Exit, wrong_usage};
 use crate::check::Selection;
 use crate::config::Setup;
 use crate::config::edit::{self, AddedCheck};
-use crate::environment::Environment;
 use crate::os::clock;
 use crate::probe;
 use crate::service::checks::{self, Mode, RunChecks};
@@ -45,7 +44,7 @@ pub fn add(setup: &Setup, timer: Option<&Timer>, new: &NewCheck) -> Exit {
         say("It was not tried, because it is paused or switched off.");
         return Ok(ExitCode::SUCCESS);
     }
-    let Some(reading) = try_once(&setup.env, timer, name, is_job) else {
+    let Some(reading) = try_once(setup, timer, name, is_job) else {
         if is_job {
             say(format!("It is STALE until this has run: trackt-health job {name} -- COMMAND"));
         }
@@ -58,15 +57,15 @@ pub fn add(setup: &Setup, timer: Option<&Timer>, new: &NewCheck) -> Exit {
 }
 
 /// Shows what the check says to the timer, or else to this shell.
-fn try_once(env: &Environment, timer: Option<&Timer>, name: &str, is_job: bool) -> Option<Reading> {
+fn try_once(setup: &Setup, timer: Option<&Timer>, name: &str, is_job: bool) -> Option<Reading> {
     let request =
         RunChecks { selection: Selection::WithoutGates(vec![name.to_owned()]), mode: Mode::Try };
     let as_timer = timer
         .context("there is no user manager")
-        .and_then(|timer| timer.manager().ask(env, &request));
+        .and_then(|timer| timer.manager().ask(&setup.env, &request));
     let (answer, hindrance) = match as_timer {
         Ok(answer) => (answer, None),
-        Err(error) => (request.answer(env), Some(text::one_line(&format!("{error:#}")))),
+        Err(error) => (request.answer(setup), Some(text::one_line(&format!("{error:#}")))),
     };
     let reading = checks::readings(answer).remove(name)?;
     let verdict = terminal::verdict(reading.verdict);

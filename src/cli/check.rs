@@ -4,6 +4,7 @@ use std::process::ExitCode;
 
 use super::terminal::{self, DIM, paint};
 use super::{Exit, wrong_usage};
+use crate::config::Setup;
 use crate::environment::Environment;
 use crate::os::command;
 use crate::report::overview::STALE_EXIT;
@@ -11,8 +12,8 @@ use crate::service::checks::{self, Answer};
 use crate::service::timer::Timer;
 use crate::tick::manual::{Checked, Outcome};
 
-pub fn check(env: &Environment, timer: Option<&Timer>, names: &[String]) -> Exit {
-    let checks = print(checks::from_shell(env, timer, names))?.outcomes;
+pub fn check(setup: &Setup, timer: Option<&Timer>, names: &[String]) -> Exit {
+    let checks = print(checks::from_shell(setup, timer, names))?.outcomes;
     let ranks = checks.iter().filter_map(|(_, outcome)| match outcome {
         Outcome::Read(reading) => Some(reading.verdict.rank()),
         Outcome::NotRun { .. } => None,

@@ -6,21 +6,20 @@ use anyhow::Context;
 
 use super::terminal::say;
 use super::{Exit, config_in_effect};
-use crate::environment::Environment;
-use crate::state::folder::Folder;
+use crate::config::Setup;
 use crate::{names, tick};
 
-pub fn forget(env: &Environment, name: &str) -> Exit {
-    let config = config_in_effect(env);
+pub fn forget(setup: &Setup, name: &str) -> Exit {
+    let config = config_in_effect(setup);
     let known: Vec<String> = config.checks.iter().map(|check| check.name.clone()).collect();
     names::ensure_checks(&[name.to_owned()], &known).map_err(anyhow::Error::msg)?;
     let drop_memo = || {
-        tick::edit_state(env, &config, |journal| {
+        tick::edit_state(setup, |journal| {
             Ok(journal.state().checks.get_mut(name).and_then(|record| record.take_memo()))
         })
     };
     // A run in progress has read the memo already, and would store it again.
-    let dropped = Folder::new(env).locks.as_only_run(drop_memo);
+    let dropped = setup.folder.locks.as_only_run(drop_memo);
     say(match dropped.context("a run is in progress: try again when it is over")?? {
         Some(_) => format!("Forgot what {name} saw earlier. Its next reading starts afresh."),
         None => format!("{name} remembers nothing."),

@@ -5,17 +5,16 @@ use std::time::Duration;
 
 use super::terminal::{self, paint, say};
 use super::{Exit, config_in_effect, wrong_usage};
-use crate::environment::Environment;
+use crate::config::Setup;
 use crate::moment::span;
 use crate::os::clock;
 use crate::report::history::{self, CheckHistory, History, Incident, STRIP_CELLS};
-use crate::state::folder::Folder;
 use crate::verdict::Verdict;
 use crate::{names, text};
 
-pub fn history(env: &Environment, length: Duration, json: bool, checks: &[String]) -> Exit {
-    let config = config_in_effect(env);
-    let mut history = history::gather(&Folder::new(env), &config, length, clock::now())?;
+pub fn history(setup: &Setup, length: Duration, json: bool, checks: &[String]) -> Exit {
+    let config = config_in_effect(setup);
+    let mut history = history::gather(&setup.folder, config, length, clock::now())?;
     // A check that has been removed still has a past.
     let mut known = config.all_names();
     known.extend(history.checks.iter().map(|check| check.name.clone()));

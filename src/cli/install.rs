@@ -4,18 +4,17 @@ use std::process::ExitCode;
 
 use super::terminal::say;
 use super::{Exit, exit_if, run, status};
-use crate::config;
+use crate::config::Setup;
 use crate::environment::Environment;
 use crate::install::{self, Installed, Schedule};
-use crate::state::folder::Folder;
 use crate::text::for_shell;
 
-pub fn install(env: &Environment, may_linger: bool) -> Exit {
-    let Installed { program, env, schedule, has_desktop } =
-        install::install(env, may_linger, &say)?;
-    let ran = if let Schedule::Timer(_) = schedule { ExitCode::SUCCESS } else { run::run(&env) };
+pub fn install(shell: &Setup, may_linger: bool) -> Exit {
+    let Installed { program, setup, schedule, has_desktop } =
+        install::install(shell, may_linger, &say)?;
+    let ran = if let Schedule::Timer(_) = schedule { ExitCode::SUCCESS } else { run::run(&setup) };
     say("");
-    status::status(&env, false, &[])?;
+    status::status(&setup, false, &[])?;
     say("");
     match schedule {
         Schedule::Timer(Some(next)) => say(format!("The next run is at {}.", next.brief())),
@@ -29,7 +28,8 @@ pub fn install(env: &Environment, may_linger: bool) -> Exit {
             say("Nothing is scheduled yet: no systemd user manager is running. The timer \
                  starts with the next one.");
             say("On a host that never has one, add this line with `crontab -e`:\n");
-            let variables: String = env
+            let variables: String = setup
+                .env
                 .overridden_paths()
                 .map(|(name, path)| format!("{name}={} ", for_shell(&path)))
                 .collect();
@@ -38,7 +38,7 @@ pub fn install(env: &Environment, may_linger: bool) -> Exit {
             say(format!("  */5 * * * * {} run\n", line.replace('%', "\\%")));
         }
     }
-    if !has_desktop && config::load(&env, &Folder::new(&env)).config.hooks().next().is_none() {
+    if !has_desktop && setup.config().hooks().next().is_none() {
         say(
             "With no desktop, an alert reaches only the files. To be told elsewhere, add a push:\n",
         );

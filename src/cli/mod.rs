@@ -28,11 +28,10 @@ use arguments::{Arguments, Command};
 use clap::Parser;
 use clap::error::ErrorKind;
 
-use crate::config::{self, Config};
+use crate::config::{Config, Setup};
 use crate::environment::Environment;
 use crate::keys::values;
 use crate::redact::{self, Secrets};
-use crate::state::folder::Folder;
 
 type Exit = anyhow::Result<ExitCode>;
 
@@ -74,39 +73,38 @@ fn carry_out(arguments: Arguments) -> Exit {
         terminal::warn(ignored);
     }
     match command {
-        Command::Run { dry_run: false } => Ok(run::run(env)),
-        Command::Run { dry_run: true } => Ok(run::dry_run(env)),
-        Command::Check { checks, from_unit: false } => check::check(env, timer.as_ref(), &checks),
+        Command::Run { dry_run: false } => Ok(run::run(setup)),
+        Command::Run { dry_run: true } => Ok(run::dry_run(setup)),
+        Command::Check { checks, from_unit: false } => check::check(setup, timer.as_ref(), &checks),
         Command::Check { checks, from_unit: true } => check::from_unit(env, &checks),
         Command::Job(_) => unreachable!("a job has been run above"),
-        Command::Report { name, verdict, reason } => report::report(env, &name, verdict, &reason),
-        Command::Status { line: true, checks, .. } => status::line(env, &checks),
-        Command::Status { json, checks, .. } => status::status(env, json, &checks),
-        Command::Show { check, json } => show::show(env, &check, json),
+        Command::Report { name, verdict, reason } => report::report(setup, &name, verdict, &reason),
+        Command::Status { line: true, checks, .. } => status::line(setup, &checks),
+        Command::Status { json, checks, .. } => status::status(setup, json, &checks),
+        Command::Show { check, json } => show::show(setup, &check, json),
         Command::History { since, json, checks } => {
-            history::history(env, duration("--since", &since)?, json, &checks)
+            history::history(setup, duration("--since", &since)?, json, &checks)
         }
         Command::Add(check) => add::add(setup, timer.as_ref(), &check),
         Command::Remove { name } => remove::remove(setup, &name),
-        Command::Snooze { words } => mute::snooze(env, words),
-        Command::Ack { checks, undo: false } => mute::ack(env, &checks),
-        Command::Ack { checks, undo: true } => mute::undo_ack(env, &checks),
-        Command::Forget { check } => forget::forget(env, &check),
+        Command::Snooze { words } => mute::snooze(setup, words),
+        Command::Ack { checks, undo: false } => mute::ack(setup, &checks),
+        Command::Ack { checks, undo: true } => mute::undo_ack(setup, &checks),
+        Command::Forget { check } => forget::forget(setup, &check),
         Command::Notify { command } => notify::notify(setup, timer.as_ref(), command),
-        Command::Test { name: None } => test::test(env, timer.as_ref()),
-        Command::Test { name: Some(name) } => test::test_one(env, timer.as_ref(), &name),
+        Command::Test { name: None } => test::test(setup, timer.as_ref()),
+        Command::Test { name: Some(name) } => test::test_one(setup, timer.as_ref(), &name),
         Command::Doctor { from_unit: false } => doctor::doctor(env),
         Command::Doctor { from_unit: true } => doctor::from_unit(env.clone()),
-        Command::Install { no_linger } => install::install(env, !no_linger),
+        Command::Install { no_linger } => install::install(setup, !no_linger),
         Command::Uninstall => install::uninstall(env),
     }
 }
 
 /// The config that runs use, with a warning if that is not the file as it stands.
-fn config_in_effect(env: &Environment) -> Config {
-    let loaded = config::load(env, &Folder::new(env));
-    loaded.fault.into_iter().for_each(terminal::warn);
-    loaded.config
+fn config_in_effect(setup: &Setup) -> &Config {
+    setup.loaded().fault.iter().for_each(terminal::warn);
+    setup.config()
 }
 
 fn duration(subject: &str, text: &str) -> anyhow::Result<Duration> {

@@ -5,29 +5,28 @@ use std::time::Duration;
 
 use super::terminal::say;
 use super::{Exit, config_in_effect, duration};
-use crate::config::Config;
+use crate::config::{Config, Setup};
 use crate::decide::mute;
-use crate::environment::Environment;
 use crate::journal::{Event, Journal};
 use crate::keys::values;
 use crate::state::Mute;
 use crate::{names, tick};
 
 /// One of `words` is a length of time or `off`, and the others are names.
-pub fn snooze(env: &Environment, mut words: Vec<String>) -> Exit {
+pub fn snooze(setup: &Setup, mut words: Vec<String>) -> Exit {
     let is_off = |word: &String| word.eq_ignore_ascii_case("off");
     let length = words.iter().position(|word| is_off(word) || values::parse_duration(word).is_ok());
     let mistyped = || words.iter().position(|word| word.starts_with(char::is_numeric));
     let length = words.remove(length.or_else(mistyped).unwrap_or(0));
     if is_off(&length) {
-        wake(env, &words)
+        wake(setup, &words)
     } else {
-        snooze_for(env, duration("the snooze", &length)?, &words)
+        snooze_for(setup, duration("the snooze", &length)?, &words)
     }
 }
 
-fn snooze_for(env: &Environment, length: Duration, checks: &[String]) -> Exit {
-    change(env, checks, |journal, _| {
+fn snooze_for(setup: &Setup, length: Duration, checks: &[String]) -> Exit {
+    change(setup, checks, |journal, _| {
         let (now, until) = (journal.now, journal.now.plus(length));
         each_or_all(checks).for_each(|check| mute::snooze(journal.state(), check, length, now));
         journal.add([Event::Snoozed { checks: in_words(checks), until }]);
@@ -39,8 +38,8 @@ fn snooze_for(env: &Environment, length: Duration, checks: &[String]) -> Exit {
     })
 }
 
-fn wake(env: &Environment, checks: &[String]) -> Exit {
-    change(env, checks, |journal, _| {
+fn wake(setup: &Setup, checks: &[String]) -> Exit {
+    change(setup, checks, |journal, _| {
         let now = journal.now;
         let ended: usize = each_or_all(checks).map(|it| mute::wake(journal.state(), it, now)).sum();
         journal.add((ended > 0).then(|| Event::SnoozeEnded { checks: in_words(checks) }));
@@ -55,8 +54,8 @@ fn wake(env: &Environment, checks: &[String]) -> Exit {
     })
 }
 
-pub fn ack(env: &Environment, checks: &[String]) -> Exit {
-    change(env, checks, |journal, config| {
+pub fn ack(setup: &Setup, checks: &[String]) -> Exit {
+    change(setup, checks, |journal, config| {
         let now = journal.now;
         let acked: Vec<String> =
             each_or_all(checks).flat_map(|check| mute::ack(journal.state(), check, now)).collect();
@@ -77,8 +76,8 @@ pub fn ack(env: &Environment, checks: &[String]) -> Exit {
     })
 }
 
-pub fn undo_ack(env: &Environment, checks: &[String]) -> Exit {
-    change(env, checks, |journal, config| {
+pub fn undo_ack(setup: &Setup, checks: &[String]) -> Exit {
+    change(setup, checks, |journal, config| {
         let undone: Vec<String> =
             each_or_all(checks).flat_map(|check| mute::undo_ack(journal.state(), check)).collect();
         if undone.is_empty() {
@@ -104,16 +103,16 @@ fn in_words(checks: &[String]) -> String {
 
 /// Prints what `edit` returns, once its change is stored. One unknown name changes nothing.
 fn change(
-    env: &Environment,
+    setup: &Setup,
     checks: &[String],
     edit: impl FnOnce(&mut Journal<'_>, &Config) -> String,
 ) -> Exit {
-    let config = config_in_effect(env);
-    say(tick::edit_state(env, &config, |journal| {
+    let config = config_in_effect(setup);
+    say(tick::edit_state(setup, |journal| {
         let configured = config.checks.iter().map(|check| &check.name);
         let known: Vec<String> = configured.chain(journal.state().checks.keys()).cloned().collect();
         names::ensure_checks(checks, &known).map_err(anyhow::Error::msg)?;
-        Ok(edit(journal, &config))
+        Ok(edit(journal, config))
     })?);
     Ok(ExitCode::SUCCESS)
 }

@@ -8,7 +8,6 @@ use super::{Exit, config_in_effect, remove, test, wrong_usage};
 use crate::channel::keys::TRIGGERS;
 use crate::channel::{Channel, Transport};
 use crate::config::{self, Setup, edit};
-use crate::environment::Environment;
 use crate::install::first_config;
 use crate::service::timer::Timer;
 use crate::state::{ChannelId, HOOK_PREFIX};
@@ -16,7 +15,7 @@ use crate::state::{ChannelId, HOOK_PREFIX};
 pub fn notify(setup: &Setup, timer: Option<&Timer>, command: NotifyCommand) -> Exit {
     match command {
         NotifyCommand::Add(new) => add(setup, timer, &new),
-        NotifyCommand::List => Ok(list(&setup.env)),
+        NotifyCommand::List => Ok(list(setup)),
         NotifyCommand::Remove { name } => {
             let name = name.strip_prefix(HOOK_PREFIX).unwrap_or(&name);
             let removed = edit::remove_channel(setup, name, &terminal::warn)?;
@@ -27,21 +26,20 @@ pub fn notify(setup: &Setup, timer: Option<&Timer>, command: NotifyCommand) -> E
 }
 
 fn add(setup: &Setup, timer: Option<&Timer>, new: &NewChannel) -> Exit {
-    let env = &setup.env;
-    let (name, keys) = (&new.name, new.flags.keys(env)?);
+    let (name, keys) = (&new.name, new.flags.keys(&setup.env)?);
     if keys.is_empty() {
         return Err(wrong_usage("give a name, and then a URL, --url-file or a command after `--`"));
     }
-    if config::is_yet_to_be_written(env) {
+    if config::is_yet_to_be_written(setup) {
         // A config with no checks is refused.
-        first_config::write_early(env, timer, &say)?;
+        first_config::write_early(setup, timer, &say)?;
     }
     let placed = edit::add_channel(setup, name, keys, &terminal::warn)?;
     let channel = ChannelId::Hook(name.clone());
     say(format!("Added {channel} to {}.", placed.file.display()));
     placed.remark().into_iter().for_each(say);
     say("");
-    let outcome = test::test_one(env, timer, &channel.to_string())?;
+    let outcome = test::test_one(setup, timer, &channel.to_string())?;
     if outcome != ExitCode::SUCCESS {
         say(format!(
             "It stays in the config. Try it again with `trackt-health test {name}`, or take it \
@@ -51,8 +49,8 @@ fn add(setup: &Setup, timer: Option<&Timer>, new: &NewChannel) -> Exit {
     Ok(outcome)
 }
 
-fn list(env: &Environment) -> ExitCode {
-    let rows: Vec<_> = config_in_effect(env).hooks().map(row).collect();
+fn list(setup: &Setup) -> ExitCode {
+    let rows: Vec<_> = config_in_effect(setup).hooks().map(row).collect();
     if rows.is_empty() {
         say(
             "There is no push and no hook. `trackt-health notify add --help` shows how to add one.",

@@ -4,8 +4,8 @@ use std::process::ExitCode;
 
 use super::Exit;
 use super::terminal::{say, warn};
+use crate::config::Setup;
 use crate::config::edit::{self, Removed};
-use crate::config::{self, Setup};
 
 pub fn remove(setup: &Setup, name: &str) -> Exit {
     let removed = edit::remove_check(setup, name, &warn)?;
@@ -15,7 +15,7 @@ pub fn remove(setup: &Setup, name: &str) -> Exit {
              again."
         ));
         // The job may have been the only check, and a config with none is refused.
-        config::load(&setup.env, &setup.folder).fault.iter().for_each(warn);
+        setup.loaded().fault.iter().for_each(warn);
     } else {
         say(format!("Removed {name} from {}. The next run drops its alerts.\n", files(&removed)));
         say(removed.lines.trim_end());

@@ -6,19 +6,18 @@ use std::process::ExitCode;
 use super::status;
 use super::terminal::{self, DIM, paint, say};
 use crate::check::Observation;
-use crate::environment::Environment;
+use crate::config::Setup;
 use crate::os::clock;
+use crate::report;
 use crate::report::Label;
 use crate::slot::Step;
-use crate::state::folder::Folder;
 use crate::state::{LogFile, State};
 use crate::tick::{self, DryRun, NotCounted};
-use crate::{config, report};
 
 const FAULT_WAS_TOLD: u8 = 4;
 
-pub fn run(env: &Environment) -> ExitCode {
-    let outcome = match tick::run(env) {
+pub fn run(setup: &Setup) -> ExitCode {
+    let outcome = match tick::run(setup) {
         Ok(outcome) => outcome,
         Err(cause) => {
             terminal::warn(match cause {
@@ -31,7 +30,7 @@ pub fn run(env: &Environment) -> ExitCode {
     };
     // Anywhere else it would fill a journal, or have cron send mail.
     if std::io::stdout().is_terminal() {
-        print_verdicts(env);
+        print_verdicts(setup);
     }
     outcome.faults.iter().for_each(terminal::warn);
     match (outcome.faults.is_empty(), outcome.someone_was_told) {
@@ -41,16 +40,15 @@ pub fn run(env: &Environment) -> ExitCode {
     }
 }
 
-fn print_verdicts(env: &Environment) {
-    let (folder, now) = (Folder::new(env), clock::now());
-    let config = config::load(env, &folder).config;
-    if let Ok(stored) = report::status::gather(&folder, &config, &[], now) {
-        status::print(&stored, &config, now);
+fn print_verdicts(setup: &Setup) {
+    let (config, now) = (setup.config(), clock::now());
+    if let Ok(stored) = report::status::gather(&setup.folder, config, &[], now) {
+        status::print(&stored, config, now);
     }
 }
 
-pub fn dry_run(env: &Environment) -> ExitCode {
-    let DryRun { observed, state, events, step, titles } = tick::dry_run(env);
+pub fn dry_run(setup: &Setup) -> ExitCode {
+    let DryRun { observed, state, events, step, titles } = tick::dry_run(setup);
     let (config, now) = (&observed.loaded.config, observed.at);
     terminal::table(
         observed.observations.iter().map(|(name, observation)| row(name, observation, &state)),

@@ -6,20 +6,18 @@ use serde_json::Value;
 
 use super::terminal::{self, DIM, paint, say};
 use super::{Exit, history, wrong_usage};
-use crate::config::{self, is_own_check};
-use crate::environment::Environment;
+use crate::config::{Setup, is_own_check};
 use crate::moment::{Moment, span};
 use crate::os::clock;
 use crate::probe::{KINDS, job};
 use crate::report::overview::CheckStatus;
 use crate::report::show::{self, Shown};
-use crate::state::folder::Folder;
 use crate::text;
 
-pub fn show(env: &Environment, name: &str, json: bool) -> Exit {
-    let (loaded, now) = (config::load(env, &Folder::new(env)), clock::now());
-    loaded.fault.iter().for_each(terminal::warn);
-    let shown = show::gather(env, &loaded, name, now).map_err(|unknown| wrong_usage(&unknown))?;
+pub fn show(setup: &Setup, name: &str, json: bool) -> Exit {
+    let now = clock::now();
+    setup.loaded().fault.iter().for_each(terminal::warn);
+    let shown = show::gather(setup, name, now).map_err(|unknown| wrong_usage(&unknown))?;
     if json {
         terminal::say_json(&shown)?;
     } else {

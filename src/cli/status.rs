@@ -3,36 +3,33 @@
 use super::terminal::{self, BAD, DIM, paint, say};
 use super::{Exit, config_in_effect, wrong_usage};
 use crate::channel::message::leftover_advice;
-use crate::config::{self, Config};
-use crate::environment::Environment;
+use crate::config::{Config, Setup};
 use crate::moment::{Moment, span};
 use crate::os::clock;
 use crate::report::Label;
 use crate::report::overview::{self, CheckStatus, Overview};
 use crate::report::status::{self, HeldDelivery, HoldCause, Status};
 use crate::slot::Holder;
-use crate::state::folder::Folder;
 use crate::text;
 use crate::verdict::{Verdict, worst_first};
 
-pub fn status(env: &Environment, json: bool, names: &[String]) -> Exit {
-    let (config, now) = (config_in_effect(env), clock::now());
-    let status = status::gather(&Folder::new(env), &config, names, now).map_err(no_such_check)?;
+pub fn status(setup: &Setup, json: bool, names: &[String]) -> Exit {
+    let (config, now) = (config_in_effect(setup), clock::now());
+    let status = status::gather(&setup.folder, config, names, now).map_err(no_such_check)?;
     if json {
         terminal::say_json(&status)?
     } else {
-        print(&status, &config, now)
+        print(&status, config, now)
     }
     Ok(status.exit.into())
 }
 
 /// It runs at every prompt, so it leaves the attention file unread, and a config's fault to the
 /// next run.
-pub fn line(env: &Environment, names: &[String]) -> Exit {
-    let folder = Folder::new(env);
-    let config = config::load(env, &folder).config;
+pub fn line(setup: &Setup, names: &[String]) -> Exit {
     let Overview { verdict, exit, checks, .. } =
-        overview::gather(&folder, &config, names, clock::now()).map_err(no_such_check)?;
+        overview::gather(&setup.folder, setup.config(), names, clock::now())
+            .map_err(no_such_check)?;
     let counted = checks.iter().filter(|check| check.alert || !names.is_empty());
     let bad = counted.filter(|check| check.last_verdict.is_some_and(Verdict::is_bad));
     let bad = worst_first(bad, |check| check.last_verdict.unwrap_or_default());

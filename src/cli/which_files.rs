@@ -43,7 +43,7 @@ pub fn settle(command: &Command, shell: Environment) -> anyhow::Result<(Setup, O
 }
 
 /// For `job`, whose streams are not ours to write on.
-pub fn settle_silently(shell: Environment) -> anyhow::Result<Environment> {
+pub fn settle_silently(shell: Environment) -> anyhow::Result<Setup> {
     shell.ensure_own_home()?;
-    Ok(Setup::resolve(&shell, Caller::OtherCommand, None).env)
+    Ok(Setup::resolve(&shell, Caller::OtherCommand, None))
 }

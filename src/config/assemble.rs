@@ -147,10 +147,7 @@ fn read_template(declared: &Declared) -> Result<Option<String>, ConfigError> {
 /// A config of one file, with no job known.
 #[cfg(test)]
 pub fn parse(text: &str, env: &Environment) -> anyhow::Result<Config> {
-    let assembly = Assembly { env, folder: &Arc::new(Folder::new(env)), jobs: &[] };
-    assembly.config_of(&Texts::of_one_file(env.config_file(), text.to_owned()))
-}
-
-pub fn parse_all(texts: &Texts, env: &Environment) -> anyhow::Result<Config> {
-    Assembly { env, folder: &Arc::new(Folder::new(env)), jobs: &[] }.config_of(texts)
+    super::Setup::of(env.clone())
+        .assembly(&[])
+        .config_of(&Texts::of_one_file(env.config_file(), text.to_owned()))
 }

@@ -4,12 +4,11 @@ use serde_json::{Map, Value};
 use toml_edit::Document;
 
 use super::texts::Texts;
-use super::{Check, Loaded, common_keys, last_good};
+use super::{Check, Setup, common_keys, last_good};
 use crate::environment::Environment;
 use crate::job::store;
 use crate::keys::Section;
 use crate::probe::job;
-use crate::state::folder::Folder;
 
 #[derive(Default)]
 pub struct Definition {
@@ -21,16 +20,17 @@ pub struct Definition {
 
 impl Definition {
     /// In the config that is in effect, which may be the last good one.
-    pub fn of(check: &Check, loaded: &Loaded, env: &Environment) -> Self {
-        let texts = match loaded.fault {
+    pub fn of(check: &Check, setup: &Setup) -> Self {
+        let Setup { env, folder, .. } = setup;
+        let texts = match setup.loaded().fault {
             None => Texts::read(env.config_file()).ok(),
-            Some(_) => last_good::read(env, &Folder::new(env)).ok().flatten(),
+            Some(_) => last_good::read(env, folder).ok().flatten(),
         };
         let written = texts.and_then(|texts| Self::written(&texts, &check.name, env));
         let mut definition = written.unwrap_or_default();
         // A key beats the flag of the same name.
         if job::declared_limits(&check.source).is_some()
-            && let Ok(Some(record)) = store::read(&loaded.config.state_folder, &check.name)
+            && let Ok(Some(record)) = store::read(folder, &check.name)
         {
             definition.keys.extend(job::as_keys(&record.flags));
         }

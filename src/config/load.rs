@@ -1,7 +1,6 @@
 //! Finds a config to work with. A typo must not end the watch, so this cannot fail.
 
 use std::path::PathBuf;
-use std::sync::Arc;
 
 use anyhow::{bail, ensure};
 use log::debug;
@@ -9,13 +8,12 @@ use log::debug;
 use super::assemble::{Assembly, trackt_check};
 use super::checks::MOST_CHECKS;
 use super::texts::{Texts, absence_of};
-use super::{Config, Policy, jobs, last_good, loss};
+use super::{Config, Policy, Setup, jobs, last_good, loss};
 use crate::debug::OrLog;
 use crate::environment::{Environment, TRACKT};
 use crate::job::Limits;
 use crate::probe::nothing;
 use crate::state;
-use crate::state::folder::Folder;
 
 #[derive(Clone)]
 pub struct Loaded {
@@ -30,19 +28,18 @@ pub struct Loaded {
     pub complete: bool,
 }
 
-pub fn load(env: &Environment, folder: &Folder) -> Loaded {
-    load_with(jobs::known(folder), env)
+pub(super) fn load(setup: &Setup) -> Loaded {
+    load_with(jobs::known(&setup.folder), setup)
 }
 
 /// The name that a job gets, the config as it will be once that job is known, and the limits that
 /// it declares for the job.
-pub fn load_for_job(env: &Environment, typed: &str) -> anyhow::Result<(String, Loaded, Limits)> {
-    let folder = Folder::new(env);
-    let known = jobs::known(&folder).or_log("list the jobs").unwrap_or_default();
+pub fn load_for_job(setup: &Setup, typed: &str) -> anyhow::Result<(String, Loaded, Limits)> {
+    let known = jobs::known(&setup.folder).or_log("list the jobs").unwrap_or_default();
     for name in jobs::names_for(typed) {
         let is_new = !known.contains(&name);
         let with_it = known.iter().cloned().chain(is_new.then(|| name.clone())).collect();
-        let loaded = load_with(Ok(with_it), env);
+        let loaded = load_with(Ok(with_it), setup);
         if let Some(declared) = jobs::declared(&loaded.config, &name) {
             ensure!(
                 !is_new || jobs::excess(&loaded.config).is_none(),
@@ -54,9 +51,9 @@ pub fn load_for_job(env: &Environment, typed: &str) -> anyhow::Result<(String, L
     bail!("`{typed}` is another kind of check: give the job a name of its own")
 }
 
-fn load_with(known: anyhow::Result<Vec<String>>, env: &Environment) -> Loaded {
+fn load_with(known: anyhow::Result<Vec<String>>, setup: &Setup) -> Loaded {
     let jobs = known.as_deref().unwrap_or_default();
-    let mut loaded = load_or_fall_back(Assembly { env, folder: &Arc::new(Folder::new(env)), jobs });
+    let mut loaded = load_or_fall_back(setup.assembly(jobs));
     loaded.complete &= known.is_ok();
     let of_jobs = known.err().map(|error| format!("{error:#}"));
     // Unknown jobs explain a config that is refused for a missing gate, so they are reported first.
@@ -84,11 +81,11 @@ fn load_or_fall_back(assembly: Assembly<'_>) -> Loaded {
 }
 
 /// Whether there is no config and none is missed, so that a first one can do no harm.
-pub fn is_yet_to_be_written(env: &Environment) -> bool {
-    Texts::read(env.config_file()).is_ok_and(|texts| {
+pub fn is_yet_to_be_written(setup: &Setup) -> bool {
+    Texts::read(setup.env.config_file()).is_ok_and(|texts| {
         texts.is_absent()
             && !texts.main.path.is_symlink()
-            && loss::ensure_none(&texts, env, &Folder::new(env)).is_ok()
+            && loss::ensure_none(&texts, &setup.env, &setup.folder).is_ok()
     })
 }
 

@@ -27,10 +27,9 @@ use crate::time_window::Windows;
 
 #[cfg(test)]
 pub use assemble::parse;
-pub use assemble::parse_all;
 pub use checks::common_keys;
 pub use definition::Definition;
-pub use load::{Loaded, is_yet_to_be_written, load, load_for_job};
+pub use load::{Loaded, is_yet_to_be_written, load_for_job};
 pub use parse::keys_by_table;
 pub use setup::{Caller, Setup, TimerSettings, record_as_timers};
 pub use texts::Texts;

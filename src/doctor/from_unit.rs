@@ -4,8 +4,7 @@ use std::collections::BTreeMap;
 
 use super::Findings;
 use crate::check::Selection;
-use crate::config::Config;
-use crate::environment::Environment;
+use crate::config::{Config, Setup};
 use crate::service::channels::{InspectChannels, Inspection};
 use crate::service::checks::{self, Mode, RunChecks};
 use crate::service::request::Request;
@@ -18,17 +17,12 @@ const START_SERVER: &str = "start one such as dunst, or: systemctl --user import
      DISPLAY WAYLAND_DISPLAY";
 
 impl Findings {
-    pub(super) fn seen_from_unit(
-        &mut self,
-        manager: &Manager,
-        env: &Environment,
-        config: &Config,
-        has_desktop: bool,
-    ) {
+    pub(super) fn seen_from_unit(&mut self, manager: &Manager, setup: &Setup, has_desktop: bool) {
+        let (env, config) = (&setup.env, setup.config());
         let checks = manager.ask(env, &RunChecks { selection: Selection::All, mode: Mode::Try });
         match checks.and_then(|checks| Ok((checks, manager.ask(env, &InspectChannels)?))) {
             Ok((checks, channels)) => {
-                self.checks(&checks::readings(checks), env);
+                self.checks(&checks::readings(checks), setup);
                 self.channels(&channels, config, has_desktop);
             }
             Err(error) => self.fault(
@@ -66,10 +60,10 @@ impl Findings {
     }
 
     /// A check that is DOWN everywhere is doing its job, and is no fault of the installation.
-    fn checks(&mut self, in_unit: &BTreeMap<String, Reading>, env: &Environment) {
+    fn checks(&mut self, in_unit: &BTreeMap<String, Reading>, setup: &Setup) {
         let bad = in_unit.iter().filter(|(_, reading)| reading.verdict.is_bad());
         let selection = Selection::WithoutGates(bad.map(|(name, _)| name.clone()).collect());
-        let in_shell = checks::readings(RunChecks { selection, mode: Mode::Try }.answer(env));
+        let in_shell = checks::readings(RunChecks { selection, mode: Mode::Try }.answer(setup));
         for (name, reading) in in_unit {
             let subject = format!("check {name}");
             if !reading.verdict.is_bad() {

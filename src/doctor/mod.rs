@@ -4,7 +4,7 @@ mod from_unit;
 mod installation;
 
 use crate::channel::message;
-use crate::config::{self, Caller, Config, Loaded, Setup, TimerSettings};
+use crate::config::{Caller, Config, Loaded, Setup, TimerSettings};
 use crate::environment::Environment;
 use crate::install::linger;
 use crate::moment::{Moment, span};
@@ -34,17 +34,17 @@ pub fn examine(shell: &Environment, now: Moment) -> anyhow::Result<Vec<Finding>>
     let live = installed.and_then(|manager| timer::environment(shell, manager).ok());
     let of_shell =
         Setup::resolve(shell, Caller::OtherCommand, live.as_ref().map(TimerSettings::of));
-    let env = live.unwrap_or(of_shell.env);
-    let folder = Folder::new(&env);
-    let loaded = config::load(&env, &folder);
+    let mismatches = of_shell.mismatches.clone();
+    let setup = live.map_or(of_shell, Setup::of);
+    let loaded = setup.loaded();
 
     let mut findings = Findings::default();
-    findings.config(&loaded);
-    for mismatch in of_shell.mismatches {
+    findings.config(loaded);
+    for mismatch in mismatches {
         findings.fault("paths", mismatch.to_string(), mismatch.fix());
     }
     findings.routing(&loaded.config);
-    findings.state(&folder, &loaded.config, now);
+    findings.state(&setup.folder, &loaded.config, now);
     match manager {
         None => findings.fault(
             "timer",
@@ -57,8 +57,8 @@ pub fn examine(shell: &Environment, now: Moment) -> anyhow::Result<Vec<Finding>>
             if !has_desktop {
                 findings.lingering();
             }
-            findings.installed_files(&manager, &env)?;
-            findings.seen_from_unit(&manager, &env, &loaded.config, has_desktop);
+            findings.installed_files(&manager, &setup.env)?;
+            findings.seen_from_unit(&manager, &setup, has_desktop);
         }
     }
     Ok(findings.0)

@@ -4,8 +4,8 @@ use std::path::Path;
 
 use super::Progress;
 use crate::check::Selection;
+use crate::config::Setup;
 use crate::config::starter::{self, HostCheck};
-use crate::environment::Environment;
 use crate::os::files::{self, PRIVATE};
 use crate::service::checks::{self, Mode, RunChecks};
 use crate::service::request::Request;
@@ -14,7 +14,7 @@ use crate::service::timer::Timer;
 use crate::verdict::{Reading, Verdict};
 
 pub(super) fn write(
-    env: &Environment,
+    setup: &Setup,
     manager: Option<&Manager>,
     trackt: Option<&Path>,
     say: Progress<'_>,
@@ -24,8 +24,8 @@ pub(super) fn write(
         mode: Mode::TryConfig(starter::watching(None, &HostCheck::ALL)),
     };
     // The service may see what this shell cannot: after `su`, the shell's bus is another user's.
-    let as_timer = manager.and_then(|manager| manager.ask(env, &request).ok());
-    let readings = checks::readings(as_timer.unwrap_or_else(|| request.answer(env)));
+    let as_timer = manager.and_then(|manager| manager.ask(&setup.env, &request).ok());
+    let readings = checks::readings(as_timer.unwrap_or_else(|| request.answer(setup)));
     let cannot_run = |check: &HostCheck| {
         let reading = readings.get(check.name())?;
         let has_no_verdict = reading.verdict == Verdict::Unparseable && reading.parts.is_empty();
@@ -33,7 +33,7 @@ pub(super) fn write(
     };
     let kept: Vec<_> = HostCheck::ALL.into_iter().filter(|it| cannot_run(it).is_none()).collect();
 
-    let file = env.config_file();
+    let file = setup.env.config_file();
     files::save(&file, starter::watching(trackt, &kept).as_bytes(), PRIVATE)?;
     let mut watched: Vec<_> = trackt.iter().map(|it| it.display().to_string()).collect();
     watched.extend(kept.iter().map(|check| check.watches().to_owned()));
@@ -50,12 +50,8 @@ pub(super) fn write(
 }
 
 /// Writes the first config for a command that needs one before `install` has run.
-pub fn write_early(
-    env: &Environment,
-    timer: Option<&Timer>,
-    say: Progress<'_>,
-) -> anyhow::Result<()> {
-    write(env, timer.map(Timer::manager), env.find_trackt().as_deref(), say)
+pub fn write_early(setup: &Setup, timer: Option<&Timer>, say: Progress<'_>) -> anyhow::Result<()> {
+    write(setup, timer.map(Timer::manager), setup.env.find_trackt().as_deref(), say)
 }
 
 /// Most hosts have a unit that failed long ago, and it would be the first alert.

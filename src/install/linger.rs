@@ -40,9 +40,8 @@ pub(super) fn await_manager(env: &Environment) -> Option<Manager> {
     })
 }
 
-pub(super) fn note_as_ours(env: &Environment, say: Progress<'_>) {
+pub(super) fn note_as_ours(folder: &Folder, say: Progress<'_>) {
     // Without the mark, uninstall leaves lingering on, which does no harm.
-    let folder = Folder::new(env);
     folder
         .locks
         .changing_state(|| folder.save(LINGER_MARK, b""))
@@ -53,8 +52,7 @@ pub(super) fn note_as_ours(env: &Environment, say: Progress<'_>) {
 }
 
 /// Turns lingering off only if `install` turned it on.
-pub(super) fn undo(env: &Environment, say: Progress<'_>) {
-    let folder = Folder::new(env);
+pub(super) fn undo(folder: &Folder, say: Progress<'_>) {
     if folder.file(LINGER_MARK).exists() && logind::set_lingering("disable-linger").is_ok() {
         folder.remove(LINGER_MARK).or_log("remove the record of lingering");
         say("Turned lingering off again. If other services of yours need it: loginctl \

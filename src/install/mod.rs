@@ -13,13 +13,11 @@ use std::path::{Path, PathBuf};
 use agreement::Target;
 pub use removal::uninstall;
 
-use crate::config;
-use crate::environment::Environment;
+use crate::config::{self, Setup};
 use crate::moment::Moment;
 use crate::service::logind;
 use crate::service::systemd::{ADD_FIRST_TRIGGER, Manager};
 use crate::service::units::{SERVICE, TIMER, are_enabled, usual_folder};
-use crate::state::folder::Folder;
 use crate::state::takeover;
 
 /// Gets a sentence for each thing that was done, as it happens.
@@ -27,8 +25,8 @@ pub type Progress<'a> = &'a dyn Fn(String);
 
 pub struct Installed {
     pub program: PathBuf,
-    /// The environment that the timer's runs get.
-    pub env: Environment,
+    /// What the timer's runs use.
+    pub setup: Setup,
     pub schedule: Schedule,
     pub has_desktop: bool,
 }
@@ -41,11 +39,8 @@ pub enum Schedule {
     NoManager,
 }
 
-pub fn install(
-    shell: &Environment,
-    may_linger: bool,
-    say: Progress<'_>,
-) -> anyhow::Result<Installed> {
+pub fn install(of_shell: &Setup, may_linger: bool, say: Progress<'_>) -> anyhow::Result<Installed> {
+    let shell = &of_shell.env;
     let program = program::install(shell, say)?;
     if let Some(other) = program::second_binary(shell, &program) {
         say(format!(
@@ -64,11 +59,11 @@ pub fn install(
         manager = linger::await_manager(shell);
     }
 
-    let prepared = prepare(shell, manager.as_ref(), &program, say);
+    let prepared = prepare(of_shell, manager.as_ref(), &program, say);
     if began_lingering {
-        linger::note_as_ours(prepared.as_ref().unwrap_or(shell), say);
+        linger::note_as_ours(&prepared.as_ref().unwrap_or(of_shell).folder, say);
     }
-    let env = prepared?;
+    let setup = prepared?;
     let schedule = match &manager {
         Some(manager) => Schedule::Timer(start(manager, say)?),
         None if can_have_manager && !logind::lingers() => Schedule::NeedsLingering(linger::fix()),
@@ -78,27 +73,29 @@ pub fn install(
         let fix = linger::fix();
         say(format!("Warning: the timer stops when you log out. To keep it running: {fix}"));
     }
-    Ok(Installed { program, env, schedule, has_desktop })
+    Ok(Installed { program, setup, schedule, has_desktop })
 }
 
-/// Writes the units and the config, and gives the environment of the timer's runs.
+/// Writes the units and the config, and gives what the timer's runs use.
 fn prepare(
-    shell: &Environment,
+    of_shell: &Setup,
     manager: Option<&Manager>,
     program: &Path,
     say: Progress<'_>,
-) -> anyhow::Result<Environment> {
+) -> anyhow::Result<Setup> {
+    let shell = &of_shell.env;
     let unit_folder = &manager.map_or(Ok(usual_folder(shell)), Manager::unit_folder)?;
     let was_installed = are_enabled(unit_folder);
     let had_old_script =
-        units::are_the_old_scripts(unit_folder) || takeover::is_old_scripts(&Folder::new(shell));
+        units::are_the_old_scripts(unit_folder) || takeover::is_old_scripts(&of_shell.folder);
     units::install(shell, unit_folder, program, say)?;
-    let env = Target { shell, manager, unit_folder, was_installed }.agree(say)?;
-    if config::is_yet_to_be_written(&env) {
+    let setup = Setup::of(Target { shell, manager, unit_folder, was_installed }.agree(say)?);
+    let env = &setup.env;
+    if config::is_yet_to_be_written(&setup) {
         let trackt = env.find_trackt().or_else(|| had_old_script.then(|| env.usual_trackt()));
-        first_config::write(&env, manager, trackt.as_deref(), say)?;
+        first_config::write(&setup, manager, trackt.as_deref(), say)?;
     }
-    Ok(env)
+    Ok(setup)
 }
 
 /// Starts the timer and a first run. Gives the time of the second run.

@@ -1,15 +1,15 @@
 //! `uninstall`.
 
 use super::{Progress, drop_in, linger, program, units};
-use crate::config::TimerSettings;
+use crate::config::{Setup, TimerSettings};
 use crate::debug::OrLog;
 use crate::environment::Environment;
 use crate::service::systemd::Manager;
 use crate::service::units::{CHECK_SERVICE, SERVICE, TIMER, usual_folder};
 use crate::service::{request, timer};
 use crate::state::SlotClaim;
-use crate::state::folder::{Folder, SLOT_CLAIM};
-use crate::{config, tick};
+use crate::state::folder::SLOT_CLAIM;
+use crate::tick;
 
 pub fn uninstall(shell: &Environment, say: Progress<'_>) -> anyhow::Result<()> {
     let manager = Manager::connect(shell);
@@ -38,7 +38,8 @@ pub fn uninstall(shell: &Environment, say: Progress<'_>) -> anyhow::Result<()> {
             .or_log("stop the helper units");
     }
 
-    watches.iter().try_for_each(|env| release_slot(env, say))?;
+    let watches: Vec<Setup> = watches.into_iter().map(Setup::of).collect();
+    watches.iter().try_for_each(|setup| release_slot(setup, say))?;
     unit_folders.iter().try_for_each(|folder| units::uninstall(folder, say))?;
     if let Some(manager) = &manager {
         manager.systemctl(&["daemon-reload"])?;
@@ -47,9 +48,9 @@ pub fn uninstall(shell: &Environment, say: Progress<'_>) -> anyhow::Result<()> {
     TimerSettings::remove(&shell.home)?;
     program::uninstall(shell, say)?;
     // This comes last, since turning lingering off may stop the user manager.
-    watches.iter().for_each(|env| linger::undo(env, say));
+    watches.iter().for_each(|setup| linger::undo(&setup.folder, say));
 
-    let kept = watches.iter().find(|env| Folder::new(env).has_been_ours()).unwrap_or(shell);
+    let kept = watches.iter().find(|it| it.folder.has_been_ours()).map_or(shell, |it| &it.env);
     say(format!(
         "The config and the logs are kept: {} and {}",
         kept.config_file().display(),
@@ -58,16 +59,16 @@ pub fn uninstall(shell: &Environment, say: Progress<'_>) -> anyhow::Result<()> {
     Ok(())
 }
 
-fn release_slot(env: &Environment, say: Progress<'_>) -> anyhow::Result<()> {
-    let folder = Folder::new(env);
+fn release_slot(setup: &Setup, say: Progress<'_>) -> anyhow::Result<()> {
+    let folder = &*setup.folder;
     if !folder.has_been_ours() {
         return Ok(());
     }
-    let mut config = config::load(env, &folder).config;
+    let mut config = setup.config().clone();
     config.attention.enabled = false;
-    let holds_slot = || SlotClaim::read(&folder).map(|found| found.good().is_some());
+    let holds_slot = || SlotClaim::read(folder).map(|found| found.good().is_some());
     let held = holds_slot()?;
-    tick::edit_state(env, &config, |journal| {
+    tick::edit_state(setup, |journal| {
         tick::update_item(&config, journal);
         Ok(())
     })?;

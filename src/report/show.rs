@@ -8,12 +8,10 @@ use serde_json::{Map, Value};
 
 use super::history::{self, Incident};
 use super::overview::{self, CheckStatus};
-use crate::config::{Definition, Loaded};
+use crate::config::{Definition, Setup};
 use crate::debug::OrLog;
-use crate::environment::Environment;
 use crate::moment::{DAY, Moment};
 use crate::redact;
-use crate::state::folder::Folder;
 use crate::state::outputs;
 use crate::verdict::Reasons;
 
@@ -37,18 +35,13 @@ pub struct Shown {
 }
 
 /// The error says that nothing has this name.
-pub fn gather(
-    env: &Environment,
-    loaded: &Loaded,
-    name: &str,
-    now: Moment,
-) -> Result<Shown, String> {
-    let (folder, config) = (Folder::new(env), &loaded.config);
-    let mut overview = overview::gather(&folder, config, &[name.to_owned()], now)?;
+pub fn gather(setup: &Setup, name: &str, now: Moment) -> Result<Shown, String> {
+    let (folder, config) = (&*setup.folder, setup.config());
+    let mut overview = overview::gather(folder, config, &[name.to_owned()], now)?;
     let mut status = overview.checks.remove(0);
-    let check = config.check(name).or(config.switched_off(name));
+    let check = config.check_on_or_off(name);
     let Definition { places, mut keys } =
-        check.map(|check| Definition::of(check, loaded, env)).unwrap_or_default();
+        check.map(|check| Definition::of(check, setup)).unwrap_or_default();
     keys.remove("note");
 
     // What is stored may be older than the key that makes a word of it a secret.
@@ -58,7 +51,7 @@ pub fn gather(
         pending.reasons = hide(&pending.reasons);
     }
     // A history that cannot be read must not keep the rest from a person.
-    let history = history::gather(&folder, config, INCIDENTS_WITHIN, now);
+    let history = history::gather(folder, config, INCIDENTS_WITHIN, now);
     let mut incidents =
         history.or_log("read the history").map(|history| history.incidents).unwrap_or_default();
     incidents.retain(|incident| incident.check == name);
@@ -66,7 +59,7 @@ pub fn gather(
     for incident in &mut incidents {
         incident.cause = redact::line(&incident.cause);
     }
-    let output = outputs::read(&folder, name).map(|output| output.to_string());
+    let output = outputs::read(folder, name).map(|output| output.to_string());
     Ok(Shown {
         status,
         stale: overview::staleness(overview.last_run, config, now),
@@ -74,7 +67,7 @@ pub fn gather(
         defined_in: places,
         keys: redact::shown_keys(&keys),
         incidents,
-        output_file: output.is_some().then(|| outputs::file(&folder, name)),
+        output_file: output.is_some().then(|| outputs::file(folder, name)),
         output,
     })
 }

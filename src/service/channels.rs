@@ -8,10 +8,8 @@ use serde::{Deserialize, Serialize};
 use super::request::Request;
 use super::systemd::output_of;
 use crate::channel::{Transport, toast};
-use crate::config;
-use crate::environment::Environment;
+use crate::config::Setup;
 use crate::os::{CommandLine, files};
-use crate::state::folder::Folder;
 
 #[derive(Serialize, Deserialize)]
 pub struct InspectChannels;
@@ -29,8 +27,8 @@ impl Request for InspectChannels {
     const NAME: &str = "channels";
     type Answer = Inspection;
 
-    fn answer(&self, env: &Environment) -> Inspection {
-        let config = config::load(env, &Folder::new(env)).config;
+    fn answer(&self, setup: &Setup) -> Inspection {
+        let config = setup.config();
         let broken = config.hooks().filter(|channel| match &channel.transport {
             Transport::Command(hook) => lacks_program(&hook.command, &config.home),
             _ => false,
@@ -41,7 +39,7 @@ impl Request for InspectChannels {
         });
         Inspection {
             broken_pushes: broken_pushes.collect(),
-            toast_server: toast::server_name(env).map_err(|error| format!("{error:#}")),
+            toast_server: toast::server_name(&setup.env).map_err(|error| format!("{error:#}")),
             broken_hooks: broken.map(|hook| hook.id.to_string()).collect(),
         }
     }

@@ -10,10 +10,9 @@ use super::systemd::Manager;
 use super::timer::Timer;
 use super::units;
 use crate::check::{self, Past, Selection};
-use crate::config::{self, Caller, Config, Setup, Texts, TimerSettings};
+use crate::config::{Caller, Config, Setup, Texts, TimerSettings};
 use crate::environment::Environment;
 use crate::os::clock;
-use crate::state::folder::Folder;
 use crate::text;
 use crate::tick::manual::{self, Checked, Outcome};
 use crate::verdict::Reading;
@@ -42,18 +41,19 @@ impl Request for RunChecks {
     const NAME: &str = "checks";
     type Answer = Answer;
 
-    fn answer(&self, env: &Environment) -> Answer {
-        let try_in = |config: Config| {
+    fn answer(&self, setup: &Setup) -> Answer {
+        let try_in = |config: &Config| {
             let observations =
-                check::observe(&config, &self.selection, &Past::default(), clock::host_time());
+                check::observe(config, &self.selection, &Past::default(), clock::host_time());
             Checked::from(&observations)
         };
         match &self.mode {
-            Mode::Record { doubt } => manual::check(env, &self.selection, doubt.as_deref()),
-            Mode::Try => Ok(try_in(config::load(env, &Folder::new(env)).config)),
+            Mode::Record { doubt } => manual::check(setup, &self.selection, doubt.as_deref()),
+            Mode::Try => Ok(try_in(setup.config())),
             Mode::TryConfig(text) => {
-                let texts = Texts::of_one_file(env.config_file(), text.clone());
-                config::parse_all(&texts, env).map(try_in).map_err(|error| error.to_string())
+                let texts = Texts::of_one_file(setup.env.config_file(), text.clone());
+                let config = setup.assembly(&[]).config_of(&texts);
+                config.map(|config| try_in(&config)).map_err(|error| error.to_string())
             }
         }
     }
@@ -69,27 +69,27 @@ pub fn readings(answer: Answer) -> BTreeMap<String, Reading> {
 }
 
 /// `check`, in the timer's environment if a timer watches this state.
-pub fn from_shell(env: &Environment, timer: Option<&Timer>, names: &[String]) -> Answer {
+pub fn from_shell(setup: &Setup, timer: Option<&Timer>, names: &[String]) -> Answer {
+    let env = &setup.env;
     let of_timer = TimerSettings::read(&env.home).map_or_else(|| env.paths(), |timer| timer.paths);
     let is_installed = match timer {
         Some(timer) => timer.is_installed(),
         None => units::are_enabled(&units::usual_folder(env)),
     };
     if !is_installed || of_timer.state_folder != env.state_folder() {
-        return manual_check(names, None).answer(env);
+        return manual_check(names, None).answer(setup);
     }
     let as_timer = || {
         ensure!(of_timer == env.paths(), "the timer uses another config");
         ask_service(timer.map(Timer::manager), names)
     };
-    as_timer().unwrap_or_else(|cause| manual_check(names, Some(cause)).answer(env))
+    as_timer().unwrap_or_else(|cause| manual_check(names, Some(cause)).answer(setup))
 }
 
 /// `check` in `trackt-health-check@.service`, which the service's drop-ins do not apply to.
 pub fn from_unit(env: &Environment, names: &[String]) -> Answer {
     ask_service(Manager::connect(env).as_ref(), names).unwrap_or_else(|cause| {
-        manual_check(names, Some(cause))
-            .answer(&Setup::resolve(env, Caller::OtherCommand, None).env)
+        manual_check(names, Some(cause)).answer(&Setup::resolve(env, Caller::OtherCommand, None))
     })
 }
 

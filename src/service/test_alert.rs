@@ -9,12 +9,11 @@ use super::request::Request;
 use super::timer::Timer;
 use crate::channel::Receipt;
 use crate::channel::message::Message;
+use crate::config::Setup;
 use crate::debug::OrLog;
-use crate::environment::Environment;
 use crate::os::command::TIME_TO_DIE;
 use crate::state::ChannelId;
-use crate::state::folder::Folder;
-use crate::{config, tick};
+use crate::tick;
 
 const UNFINISHED: &str = "its command left a process running, which ends with the run: make the \
      command wait until the message is delivered";
@@ -31,14 +30,14 @@ pub enum Outcome {
 }
 
 /// Sends the test alert in the timer's environment, or with no manager, from this process.
-pub fn send(env: &Environment, timer: Option<&Timer>, channel: &ChannelId) -> Outcome {
-    let Some(timer) = timer else { return deliver(env, channel) };
+pub fn send(setup: &Setup, timer: Option<&Timer>, channel: &ChannelId) -> Outcome {
+    let Some(timer) = timer else { return deliver(setup, channel) };
     let request = TryChannel {
         channel: channel.clone(),
         ends_detached_processes: timer.ends_detached_processes(),
     };
-    match timer.manager().ask(env, &request) {
-        Ok(Outcome::NoDesktop) if timer.has_desktop(env) => {
+    match timer.manager().ask(&setup.env, &request) {
+        Ok(Outcome::NoDesktop) if timer.has_desktop(&setup.env) => {
             Outcome::Failed(UNREACHABLE_DESKTOP.to_owned())
         }
         Ok(outcome) => outcome,
@@ -57,10 +56,10 @@ impl Request for TryChannel {
     const NAME: &str = "channel";
     type Answer = Outcome;
 
-    fn answer(&self, env: &Environment) -> Outcome {
+    fn answer(&self, setup: &Setup) -> Outcome {
         // The hook's orphans become our children, so that we learn what happens to them.
         set_child_subreaper(Some(getpid())).or_log("adopt the hook's children");
-        match deliver(env, &self.channel) {
+        match deliver(setup, &self.channel) {
             Outcome::Accepted if self.cuts_an_orphan_short() => {
                 Outcome::Failed(UNFINISHED.to_owned())
             }
@@ -91,15 +90,15 @@ impl TryChannel {
     }
 }
 
-fn deliver(env: &Environment, channel: &ChannelId) -> Outcome {
-    let config = config::load(env, &Folder::new(env)).config;
+fn deliver(setup: &Setup, channel: &ChannelId) -> Outcome {
+    let config = setup.config();
     let channel = match config.channels.iter().find(|other| other.id == *channel) {
         Some(channel) if channel.enabled => channel,
         Some(_) => return Outcome::SwitchedOff,
         None => return Outcome::Failed("it is not in the config".to_owned()),
     };
     // The test replaces no toast: the one on the screen may be a real alert.
-    match channel.send(&Message::test(), None, env, Instant::now() + tick::DELIVERY_LIMIT) {
+    match channel.send(&Message::test(), None, &setup.env, Instant::now() + tick::DELIVERY_LIMIT) {
         Receipt::Accepted(_) => Outcome::Accepted,
         Receipt::NoDesktop => Outcome::NoDesktop,
         Receipt::Failed { cause, detail, .. } if detail.is_empty() => Outcome::Failed(cause),

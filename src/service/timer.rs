@@ -6,7 +6,7 @@ use super::logind;
 use super::request::Request;
 use super::systemd::Manager;
 use super::units::SERVICE;
-use crate::config::{self, TimerSettings};
+use crate::config::{self, Setup, TimerSettings};
 use crate::debug::OrLog;
 use crate::environment::{Environment, Paths};
 
@@ -24,7 +24,7 @@ impl Request for WhichFiles {
     const NAME: &str = "files";
     type Answer = Files;
 
-    fn answer(&self, env: &Environment) -> Files {
+    fn answer(&self, Setup { env, .. }: &Setup) -> Files {
         Files { paths: env.paths(), variables: env.own_variables() }
     }
 }

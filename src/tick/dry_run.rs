@@ -3,11 +3,9 @@
 use super::observed::{Observed, observe};
 use crate::channel::Channel;
 use crate::check::{Past, Selection};
-use crate::config;
-use crate::environment::Environment;
+use crate::config::Setup;
 use crate::journal::Event;
 use crate::slot::{AttentionFile, Step};
-use crate::state::folder::Folder;
 use crate::state::{self, ChannelId, State};
 
 /// What a run would see and do.
@@ -21,13 +19,13 @@ pub struct DryRun {
 }
 
 /// Observes and decides as a run does, but takes no lock, and writes and sends nothing.
-pub fn dry_run(env: &Environment) -> DryRun {
-    let folder = Folder::new(env);
-    let observed = observe(config::load(env, &folder), &Selection::Due, Past::read(&folder));
+pub fn dry_run(setup: &Setup) -> DryRun {
+    let folder = &*setup.folder;
+    let observed = observe(setup.loaded().clone(), &Selection::Due, Past::read(folder));
     let (config, now) = (&observed.loaded.config, observed.at);
-    let mut state = state::peek(&folder).unwrap_or_default();
-    let mut slot = AttentionFile::new(&config.attention, &folder, now);
-    let (_, mut events) = observed.decide(&mut state, &folder, &slot);
+    let mut state = state::peek(folder).unwrap_or_default();
+    let mut slot = AttentionFile::new(&config.attention, folder, now);
+    let (_, mut events) = observed.decide(&mut state, folder, &slot);
     let (step, of_slot) = slot.plan(&mut state).unwrap_or((Step::Rest, None));
     events.extend(of_slot);
     let title = |channel: &Channel| {

@@ -7,8 +7,7 @@ use anyhow::Context;
 use super::apply_between_runs;
 use super::observed::observe;
 use crate::check::{Observation, Past, Selection};
-use crate::config::{self, Loaded};
-use crate::environment::Environment;
+use crate::config::{self, Loaded, Setup};
 use crate::job::{JobRecord, Judgement, Limits, Outcome, Wrapper, judge, store};
 use crate::os::clock;
 use crate::os::task::Task;
@@ -23,7 +22,7 @@ const MOST_TRIES: usize = 3;
 
 /// One job, with the config that applies to it.
 pub struct Watch {
-    env: Environment,
+    setup: Setup,
     /// The check's name, which is derived from the typed one if no job can have that.
     pub name: String,
     /// The warning to give if the name was derived.
@@ -39,10 +38,10 @@ pub struct Reported {
 }
 
 impl Watch {
-    pub fn open(env: Environment, typed: &str) -> anyhow::Result<Self> {
-        let (name, loaded, declared) = config::load_for_job(&env, typed)?;
+    pub fn open(setup: Setup, typed: &str) -> anyhow::Result<Self> {
+        let (name, loaded, declared) = config::load_for_job(&setup, typed)?;
         let renaming = config::jobs::explain_renaming(typed, &name);
-        Ok(Self { env, name, renaming, loaded, declared })
+        Ok(Self { setup, name, renaming, loaded, declared })
     }
 
     /// Records a verdict that does not come from running the job.
@@ -54,7 +53,7 @@ impl Watch {
     }
 
     pub fn folder(&self) -> &Folder {
-        &self.loaded.config.state_folder
+        &self.setup.folder
     }
 
     /// If the job's record cannot be saved, the outcome is still notified.
@@ -93,7 +92,7 @@ impl Watch {
         &self,
         change: impl FnOnce(&mut JobRecord) + Send + 'static,
     ) -> anyhow::Result<([JobRecord; 2], Saved)> {
-        let (folder, name) = (self.loaded.config.state_folder.clone(), self.name.clone());
+        let (folder, name) = (self.setup.folder.clone(), self.name.clone());
         let compare = |record: &mut JobRecord| {
             let before = record.clone();
             change(record);
@@ -141,7 +140,7 @@ impl Watch {
             if observed.observations.is_empty() {
                 break;
             }
-            let report = apply_between_runs(observed, &self.env);
+            let report = apply_between_runs(observed, &self.setup);
             faults = report.faults;
             if report.superseded.is_empty() {
                 break;

@@ -5,11 +5,9 @@ use serde::{Deserialize, Serialize};
 use super::apply_between_runs;
 use super::observed::observe;
 use crate::check::{Observation, Observations, Past, Selection};
-use crate::config::{self, is_own_check};
-use crate::environment::Environment;
+use crate::config::{Setup, is_own_check};
 use crate::names;
 use crate::report::Label;
-use crate::state::folder::Folder;
 use crate::state::{self, State};
 use crate::verdict::Reading;
 
@@ -30,15 +28,11 @@ pub enum Outcome {
 ///
 /// `doubt` says why the timer might see something else. Then only bad readings are recorded, since
 /// an OK from another environment could end an outage that the timer still sees.
-pub fn check(
-    env: &Environment,
-    selection: &Selection,
-    doubt: Option<&str>,
-) -> Result<Checked, String> {
-    let (folder, names) = (Folder::new(env), selection.names());
-    let loaded = config::load(env, &folder);
+pub fn check(setup: &Setup, selection: &Selection, doubt: Option<&str>) -> Result<Checked, String> {
+    let (folder, names) = (&*setup.folder, selection.names());
+    let loaded = setup.loaded().clone();
     names::ensure_checks(names, &loaded.config.all_names())?;
-    let mut observed = observe(loaded, selection, Past::read(&folder));
+    let mut observed = observe(loaded, selection, Past::read(folder));
     let mut checked = Checked::from(&observed.observations);
     let off = names.iter().filter(|name| observed.loaded.config.switched_off(name).is_some());
     checked
@@ -56,8 +50,8 @@ pub fn check(
             "this is not what the timer sees, so only bad news is recorded: {doubt}"
         ));
     }
-    let report = apply_between_runs(observed, env);
-    let state = state::peek(&folder).unwrap_or_default();
+    let report = apply_between_runs(observed, setup);
+    let state = state::peek(folder).unwrap_or_default();
     checked.warnings.extend(report.faults);
     report.superseded.iter().for_each(|name| checked.note_superseded(name, &state));
     checked.outcomes.extend(own_checks(names, &state));

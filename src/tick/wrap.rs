@@ -11,8 +11,8 @@ use std::time::Duration;
 use anyhow::Context;
 
 use super::job::{DISK_TIMEOUT, Watch};
+use crate::config::Setup;
 use crate::debug::OrLog;
-use crate::environment::Environment;
 use crate::job::run::{Delivery, Ended, Loss, Runner};
 use crate::job::{Flags, JobRecord, Limits, Outcome, Wrapper, store};
 use crate::os::task::Task;
@@ -30,7 +30,7 @@ pub struct Call {
     pub flags: Flags,
     pub command: Vec<OsString>,
     /// Finds the config and the state. It reads files, so it is called only under a timeout.
-    pub locate: Arc<dyn Fn() -> anyhow::Result<Environment> + Send + Sync>,
+    pub locate: Arc<dyn Fn() -> anyhow::Result<Setup> + Send + Sync>,
 }
 
 impl Call {

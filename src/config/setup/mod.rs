@@ -10,7 +10,7 @@ mod resolve;
 
 use std::collections::BTreeSet;
 use std::path::PathBuf;
-use std::sync::Arc;
+use std::sync::{Arc, OnceLock};
 
 use log::debug;
 
@@ -18,14 +18,16 @@ pub use self::mismatch::Mismatch;
 pub use self::records::TimerSettings;
 pub use self::resolve::Caller;
 use self::resolve::{Facts, Owner, RealPaths, Resolution, ToRecord};
+use super::Config;
 use super::assemble::Assembly;
+use super::load::{self, Loaded};
 use super::texts::drop_in_folder;
 use crate::debug::OrLog;
 use crate::environment::Environment;
 use crate::os::files;
 use crate::state::folder::Folder;
 
-/// The variables and the state folder of one watch.
+/// The variables, the state folder and the config of one watch.
 #[derive(Clone)]
 pub struct Setup {
     pub env: Environment,
@@ -34,6 +36,7 @@ pub struct Setup {
     pub mismatches: Vec<Mismatch>,
     /// What a person should be told about the choice of files.
     pub warnings: Vec<String>,
+    loaded: OnceLock<Loaded>,
 }
 
 impl Setup {
@@ -57,7 +60,16 @@ impl Setup {
     /// For an environment that needs no resolving, such as the timer's own.
     pub fn of(env: Environment) -> Self {
         let folder = Arc::new(Folder::new(&env));
-        Self { env, folder, mismatches: Vec::new(), warnings: Vec::new() }
+        Self { env, folder, mismatches: Vec::new(), warnings: Vec::new(), loaded: OnceLock::new() }
+    }
+
+    /// The config in effect. It is read at the first call, so an edit must come before that.
+    pub fn loaded(&self) -> &Loaded {
+        self.loaded.get_or_init(|| load::load(self))
+    }
+
+    pub fn config(&self) -> &Config {
+        &self.loaded().config
     }
 
     pub fn assembly<'a>(&'a self, jobs: &'a [String]) -> Assembly<'a> {

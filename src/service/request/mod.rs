@@ -16,6 +16,7 @@ use super::checks::RunChecks;
 use super::systemd::Manager;
 use super::test_alert::TryChannel;
 use super::timer::WhichFiles;
+use crate::config::Setup;
 use crate::debug;
 use crate::environment::{Environment, Paths};
 
@@ -24,7 +25,7 @@ pub trait Request: Serialize + DeserializeOwned {
     type Answer: Serialize + DeserializeOwned;
 
     /// Carries out the request in this process.
-    fn answer(&self, env: &Environment) -> Self::Answer;
+    fn answer(&self, setup: &Setup) -> Self::Answer;
 }
 
 /// A request on its way, with the settings that are to replace the service's own.
@@ -53,8 +54,8 @@ pub fn serve(input: impl std::io::Read, env: Environment) -> anyhow::Result<Stri
 impl Envelope {
     fn answer<R: Request>(self, env: Environment) -> anyhow::Result<String> {
         let request: R = serde_json::from_value(self.request)?;
-        let env = env.following(self.paths).with(self.variables);
-        Ok(serde_json::to_string(&request.answer(&env))?)
+        let setup = Setup::of(env.following(self.paths).with(self.variables));
+        Ok(serde_json::to_string(&request.answer(&setup))?)
     }
 }
 
