@@ -1,14 +1,16 @@
-//! The copy of the last config that loaded.
+//! The copy of the last config that loaded. It also tells a config that has vanished or been
+//! emptied from one that was never there.
 //!
 //! In version 1 it is the text of `config.toml`, and a config of one file is still kept so.
 //! Version 2 holds drop-ins too. Its key `version` tells it apart, since no config may have that.
 
+use std::collections::BTreeSet;
 use std::path::PathBuf;
 
-use anyhow::{Context, ensure};
-use toml_edit::{ArrayOfTables, DocumentMut, Item, Table, value};
+use anyhow::{Context, bail, ensure};
+use toml_edit::{ArrayOfTables, Document, DocumentMut, Item, Table, TableLike, value};
 
-use super::texts::{Text, Texts, drop_in_folder};
+use super::texts::{Text, Texts, absence_of, drop_in_folder};
 use crate::environment::Environment;
 use crate::os::files;
 use crate::state::folder::{Folder, LAST_GOOD_CONFIG};
@@ -39,7 +41,7 @@ pub fn read(env: &Environment, folder: &Folder) -> anyhow::Result<Option<Texts>>
 }
 
 /// The files that would have to go for it to be forgotten.
-pub fn places(env: &Environment, folder: &Folder) -> [PathBuf; 2] {
+fn places(env: &Environment, folder: &Folder) -> [PathBuf; 2] {
     [folder.file(LAST_GOOD_CONFIG), env.runtime_folder().join(LAST_GOOD_CONFIG)]
 }
 
@@ -59,6 +61,59 @@ fn decode(stored: String, main: PathBuf) -> anyhow::Result<Texts> {
         texts.drop_ins.push(Text::new(path, &string(entry, "text")?));
     }
     Ok(texts)
+}
+
+/// Fails if the main file is gone or empty, and took something with it.
+pub fn ensure_config_not_lost(
+    texts: &Texts,
+    env: &Environment,
+    folder: &Folder,
+) -> anyhow::Result<()> {
+    if texts.main.has_keys() {
+        return Ok(());
+    }
+    let doubt = match read(env, folder) {
+        Ok(Some(before)) if has_lost_keys(&before, texts) => String::new(),
+        Ok(_) => return Ok(()),
+        Err(error) => format!(" Its last good copy cannot be read: {error:#}."),
+    };
+    let path = &texts.main.path;
+    let what =
+        if texts.main_exists { format!("{} is empty", path.display()) } else { absence_of(path) };
+    let is_named = env.variable(Environment::CONFIG).is_some();
+    let unname = if is_named { " stop naming it by flag or variable, and" } else { "" };
+    let leftovers = places(env, folder).into_iter().chain([path.clone()]);
+    let leftovers = leftovers.filter(|file| file.symlink_metadata().is_ok());
+    let words: Vec<String> = leftovers.map(|file| file.display().to_string()).collect();
+    bail!(
+        "{what}, though a config has loaded before.{doubt} Put it back, or to do without it,\
+         {unname} run: rm {}",
+        shlex::try_join(words.iter().map(String::as_str))?
+    )
+}
+
+/// To move keys into `config.d` loses nothing, and to delete a drop-in is an edit like any other.
+fn has_lost_keys(before: &Texts, now: &Texts) -> bool {
+    if !now.iter().any(Text::has_keys) {
+        return before.iter().any(Text::has_keys);
+    }
+    let kept: Option<Vec<_>> = now.iter().map(keys_of).collect();
+    // A drop-in that is not TOML is reported as that.
+    let Some(kept) = kept else { return false };
+    let wanted = keys_of(&before.main).unwrap_or_default();
+    wanted.iter().any(|key| !kept.iter().any(|keys| keys.contains(key)))
+}
+
+/// The dotted path of each value.
+fn keys_of(file: &Text) -> Option<BTreeSet<String>> {
+    fn under(prefix: &str, table: &dyn TableLike) -> BTreeSet<String> {
+        let paths = table.iter().flat_map(|(name, item)| {
+            let path = format!("{prefix}.{name}");
+            item.as_table_like().map_or_else(|| [path.clone()].into(), |inner| under(&path, inner))
+        });
+        paths.collect()
+    }
+    Some(under("", Document::parse(file.text.as_str()).ok()?.as_table()))
 }
 
 #[cfg(test)]

@@ -8,7 +8,7 @@ use log::debug;
 use super::assemble::{Assembly, trackt_check};
 use super::checks::MOST_CHECKS;
 use super::texts::{Texts, absence_of};
-use super::{Config, Policy, Setup, jobs, last_good, loss};
+use super::{Config, Policy, Setup, jobs, last_good};
 use crate::debug::OrLog;
 use crate::environment::{Environment, TRACKT};
 use crate::job::Limits;
@@ -85,14 +85,14 @@ pub fn is_yet_to_be_written(setup: &Setup) -> bool {
     Texts::read(setup.env.config_file()).is_ok_and(|texts| {
         texts.is_absent()
             && !texts.main.path.is_symlink()
-            && loss::ensure_none(&texts, &setup.env, &setup.folder).is_ok()
+            && last_good::ensure_config_not_lost(&texts, &setup.env, &setup.folder).is_ok()
     })
 }
 
 fn load_files(assembly: Assembly<'_>) -> anyhow::Result<Loaded> {
     let Assembly { env, folder, .. } = assembly;
     let texts = Texts::read(env.config_file())?;
-    loss::ensure_none(&texts, env, folder)?;
+    last_good::ensure_config_not_lost(&texts, env, folder)?;
     let main = &texts.main.path;
     if !texts.main_exists && (env.variable(Environment::CONFIG).is_some() || main.is_symlink()) {
         bail!(absence_of(main));

@@ -8,7 +8,6 @@ mod gates;
 pub mod jobs;
 mod last_good;
 mod load;
-mod loss;
 mod parse;
 mod setup;
 pub mod starter;

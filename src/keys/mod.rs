@@ -1,7 +1,6 @@
 //! Declaring and reading the keys of a TOML table, for whoever has keys: the config, probes, channels.
 
 mod key;
-mod normal;
 mod section;
 pub mod values;
 

@@ -10,7 +10,7 @@ use std::path::Path;
 use toml_edit::{Item, Key as WrittenKey, Table, TableLike};
 
 use super::key::Key;
-use super::normal;
+use super::values;
 
 /// Why a config is refused, and the byte at which to look, counting through all its files.
 #[derive(Debug)]
@@ -100,7 +100,7 @@ impl<'a> Section<'a> {
     /// The keys taken so far, apart from their spelling.
     pub fn taken(&self, home: &Path) -> serde_json::Map<String, serde_json::Value> {
         let entry = |&(key, item): &(Key, &Item)| {
-            (key.name.to_owned(), normal::form(key.takes, item, home))
+            (key.name.to_owned(), values::normal_form(key.takes, item, home))
         };
         self.taken.iter().map(entry).collect()
     }

@@ -3,8 +3,10 @@
 use std::path::{Path, PathBuf};
 use std::time::Duration;
 
+use serde_json::Value as Json;
 use toml_edit::{Item, Value};
 
+use super::Takes;
 use crate::environment::expand_tilde;
 use crate::moment::DAY;
 use crate::os::CommandLine;
@@ -135,7 +137,7 @@ pub fn pointer(item: &Item) -> Result<String, String> {
     }
 }
 
-pub fn json_values(item: &Item) -> Result<Vec<serde_json::Value>, String> {
+pub fn json_values(item: &Item) -> Result<Vec<Json>, String> {
     let all: Option<Vec<_>> = elements(item).into_iter().map(as_json).collect();
     all.filter(|all| !all.is_empty()).ok_or_else(|| {
         "must list one or more texts, numbers, booleans or lists, such as [\"up\"] or [[]]"
@@ -143,7 +145,7 @@ pub fn json_values(item: &Item) -> Result<Vec<serde_json::Value>, String> {
     })
 }
 
-fn as_json(value: &Value) -> Option<serde_json::Value> {
+fn as_json(value: &Value) -> Option<Json> {
     match value {
         Value::String(text) => Some(text.value().as_str().into()),
         Value::Integer(number) => Some((*number.value()).into()),
@@ -154,5 +156,38 @@ fn as_json(value: &Value) -> Option<serde_json::Value> {
             table.iter().map(|(key, value)| Some((key, as_json(value)?))).collect()
         }
         Value::Datetime(_) => None,
+    }
+}
+
+/// A value without its spelling: `60m` and `1h` give the same. So a check whose keys were only
+/// reworded does not count as edited.
+pub(super) fn normal_form(takes: Takes, item: &Item, home: &Path) -> Json {
+    let Ok(value) = item.clone().into_value() else { return Json::Null };
+    let normal = normal_value(takes, &value, home);
+    if takes.is_list() && !normal.is_array() { Json::Array(vec![normal]) } else { normal }
+}
+
+fn normal_value(takes: Takes, value: &Value, home: &Path) -> Json {
+    let inner = |value| normal_value(takes, value, home);
+    match value {
+        Value::String(text) => normal_text(takes, text.value(), home).into(),
+        Value::Integer(number) => (*number.value()).into(),
+        Value::Float(number) => (*number.value()).into(),
+        Value::Boolean(truth) => (*truth.value()).into(),
+        Value::Datetime(time) => time.value().to_string().into(),
+        Value::Array(list) => list.iter().map(inner).collect(),
+        Value::InlineTable(table) => table.iter().map(|(key, value)| (key, inner(value))).collect(),
+    }
+}
+
+fn normal_text(takes: Takes, text: &str, home: &Path) -> String {
+    match takes {
+        Takes::Choice(_) => text.trim().to_lowercase(),
+        Takes::Path | Takes::Paths | Takes::PathOrAll => resolve(text, home).display().to_string(),
+        Takes::Duration => match parse_duration(text) {
+            Ok(length) => humantime::format_duration(length).to_string(),
+            Err(_) => text.trim().to_lowercase(),
+        },
+        _ => text.to_owned(),
     }
 }

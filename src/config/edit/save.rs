@@ -11,7 +11,7 @@ use rustix::io::Errno;
 
 use super::{UNCHANGED, Warn, private};
 use crate::config::texts::{Text, Texts};
-use crate::config::{Setup, loss};
+use crate::config::{Setup, last_good};
 use crate::moment::span;
 use crate::os::files;
 
@@ -23,7 +23,7 @@ const SILENT_WAIT: Duration = Duration::from_secs(1);
 pub fn read(setup: &Setup) -> anyhow::Result<Texts> {
     let texts = Texts::read(setup.env.config_file())?;
     // What is left of a lost config would load, and replace the last good copy.
-    loss::ensure_none(&texts, &setup.env, &setup.folder).context(UNCHANGED)?;
+    last_good::ensure_config_not_lost(&texts, &setup.env, &setup.folder).context(UNCHANGED)?;
     Ok(texts)
 }
 
