@@ -26,7 +26,7 @@ pub struct Environment {
     is_secondary: bool,
 }
 
-/// The two places that say which watch is meant.
+/// The config and the state folder. Together they identify a watch.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Paths {
     pub config_file: PathBuf,

@@ -90,7 +90,7 @@ impl<T> FromArgMatches for KeyFlags<T> {
 }
 
 impl<T: Flagged> KeyFlags<T> {
-    /// The keys that were given. The config's reader judges them.
+    /// The keys that were given. They are validated when the edited config is parsed.
     pub fn keys(&self, env: &Environment) -> anyhow::Result<Table> {
         let mut table = Table::new();
         for key in T::keys(&self.0) {
@@ -211,7 +211,8 @@ fn typed(word: &str) -> Value {
     word.parse::<Value>().ok().filter(|value| !value.is_datetime()).unwrap_or_else(|| word.into())
 }
 
-/// The timer starts in another folder than this shell.
+/// Makes a path absolute or relative to `~`, because the timer does not start in this shell's
+/// working folder.
 fn for_config(path: &Path, env: &Environment) -> anyhow::Result<String> {
     let path = env.absolute(path)?;
     let short = path
@@ -224,13 +225,14 @@ fn for_config(path: &Path, env: &Environment) -> anyhow::Result<String> {
         .with_context(|| format!("{} is not UTF-8, so a config cannot hold it", path.display()))
 }
 
-/// And it has a shorter PATH.
+/// Gives a program its full path unless it is on a unit's PATH, which is shorter than a shell's.
 fn program_for_config(program: &str, env: &Environment) -> anyhow::Result<String> {
     let off_unit_path = files::find_on_path(program).filter(|found| {
         UNIT_PATH.iter().all(|folder| files::folder_of(found) != Path::new(folder))
     });
     match off_unit_path {
-        // A whole command line, which the probe will quote when it refuses it.
+        // This is a whole command line, not a program. The probe refuses it, and quotes it as
+        // typed.
         None if program.contains(char::is_whitespace) && !Path::new(program).exists() => {
             Ok(program.to_owned())
         }

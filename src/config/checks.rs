@@ -150,7 +150,8 @@ fn read_one(
     })
 }
 
-/// As one line, since it goes into logs and Markdown. An empty one takes back an earlier file's.
+/// A note becomes one line, since it goes into logs and Markdown. An empty note removes the one
+/// that an earlier file gave.
 fn read_note(item: &Item) -> Result<Option<String>, String> {
     let note = text::one_line(item.as_str().ok_or("must be text in quotes")?);
     if note.chars().count() > LONGEST_NOTE {

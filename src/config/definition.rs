@@ -12,14 +12,14 @@ use crate::probe::job;
 
 #[derive(Default)]
 pub struct Definition {
-    /// `FILE:LINE` for each file that has a say. The first defines it.
+    /// `FILE:LINE` for each file that has keys for the check. The first defines it.
     pub places: Vec<String>,
-    /// They may hold a secret.
+    /// The keys, with their secrets not yet hidden.
     pub keys: Map<String, Value>,
 }
 
 impl Definition {
-    /// In the config that is in effect, which may be the last good one.
+    /// Reads the config that is in effect, which may be the last good copy.
     pub fn of(check: &Check, setup: &Setup) -> Self {
         let Setup { env, folder, .. } = setup;
         let texts = match setup.loaded().fault {
@@ -28,7 +28,7 @@ impl Definition {
         };
         let written = texts.and_then(|texts| Self::written(&texts, &check.name, env));
         let mut definition = written.unwrap_or_default();
-        // A key beats the flag of the same name.
+        // A job's flags come first, so that a key of the same name replaces one.
         if job::declared_limits(&check.source).is_some()
             && let Ok(Some(record)) = store::read(folder, &check.name)
         {
@@ -38,7 +38,7 @@ impl Definition {
         definition
     }
 
-    /// With only the keys that any check may have.
+    /// The places, and the keys that any check may have. The probe knows its own keys.
     fn written(texts: &Texts, name: &str, env: &Environment) -> Option<Self> {
         let mut documents = Vec::new();
         for (offset, file) in texts.with_offsets() {

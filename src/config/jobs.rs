@@ -24,7 +24,7 @@ pub(super) fn excess(config: &Config) -> Option<String> {
     })
 }
 
-/// `None` if the name is another kind of check's.
+/// The limits that the config declares for a job. `None` if the name is another kind of check's.
 pub(super) fn declared(config: &Config, name: &str) -> Option<Limits> {
     let check = config.check_on_or_off(name)?;
     job::declared_limits(&check.source).cloned()
@@ -44,7 +44,7 @@ pub(super) fn names_for(typed: &str) -> impl Iterator<Item = String> {
     names.into_iter().map(within_length).filter(|name| fault_of(name).is_none())
 }
 
-/// For stderr, if the job got another `name` than was `typed`.
+/// The warning to give if the job got another `name` than was `typed`.
 pub fn explain_renaming(typed: &str, name: &str) -> Option<String> {
     (typed != name).then(|| {
         let cause = fault_of(typed).unwrap_or(format!("`{typed}` is another kind of check"));

@@ -32,7 +32,7 @@ pub fn encode(texts: &Texts) -> String {
     copy.to_string()
 }
 
-/// `None` if no config has loaded yet. An error leaves that open.
+/// `None` if no config has loaded yet.
 pub fn read(env: &Environment, folder: &Folder) -> anyhow::Result<Option<Texts>> {
     let Some(bytes) = folder.read(LAST_GOOD_CONFIG)? else { return Ok(None) };
     let file = folder.file(LAST_GOOD_CONFIG);
@@ -40,7 +40,7 @@ pub fn read(env: &Environment, folder: &Folder) -> anyhow::Result<Option<Texts>>
     texts.map(Some).with_context(|| file.display().to_string())
 }
 
-/// The files that would have to go for it to be forgotten.
+/// The files that a person must delete to discard the copy.
 fn places(env: &Environment, folder: &Folder) -> [PathBuf; 2] {
     [folder.file(LAST_GOOD_CONFIG), env.runtime_folder().join(LAST_GOOD_CONFIG)]
 }
@@ -63,7 +63,7 @@ fn decode(stored: String, main: PathBuf) -> anyhow::Result<Texts> {
     Ok(texts)
 }
 
-/// Fails if the main file is gone or empty, and took something with it.
+/// Fails if the main file is gone or empty, and the last good copy has keys that no file has now.
 pub fn ensure_config_not_lost(
     texts: &Texts,
     env: &Environment,
@@ -92,13 +92,14 @@ pub fn ensure_config_not_lost(
     )
 }
 
-/// To move keys into `config.d` loses nothing, and to delete a drop-in is an edit like any other.
+/// Keys that moved from the main file to `config.d` are not lost. Nor are those of a deleted
+/// drop-in, unless no key is left at all.
 fn has_lost_keys(before: &Texts, now: &Texts) -> bool {
     if !now.iter().any(Text::has_keys) {
         return before.iter().any(Text::has_keys);
     }
     let kept: Option<Vec<_>> = now.iter().map(keys_of).collect();
-    // A drop-in that is not TOML is reported as that.
+    // A drop-in that is not TOML gets the parser's error, which is more useful than ours.
     let Some(kept) = kept else { return false };
     let wanted = keys_of(&before.main).unwrap_or_default();
     wanted.iter().any(|key| !kept.iter().any(|keys| keys.contains(key)))

@@ -20,11 +20,12 @@ pub struct Loaded {
     pub config: Config,
     /// The files that loaded.
     pub files: Vec<PathBuf>,
-    /// What to keep as their last good copy.
+    /// The text to store as the last good copy.
     pub text: Option<String>,
     /// Why the config was refused.
     pub fault: Option<String>,
-    /// False when nothing says which checks are wanted, so that none may count as removed.
+    /// False if the list of checks is not known. A check that is missing from it must then not be
+    /// taken for removed.
     pub complete: bool,
 }
 
@@ -80,7 +81,7 @@ fn load_or_fall_back(assembly: Assembly<'_>) -> Loaded {
     })
 }
 
-/// Whether there is no config and none is missed, so that a first one can do no harm.
+/// Whether there is no config and none was lost, so that writing a first one can do no harm.
 pub fn is_yet_to_be_written(setup: &Setup) -> bool {
     Texts::read(setup.env.config_file()).is_ok_and(|texts| {
         texts.is_absent()

@@ -1,4 +1,4 @@
-//! What to watch and whom to tell, from the config file and the environment.
+//! What to watch and whom to notify: which files apply, what they say, and edits of them.
 
 mod assemble;
 mod checks;
@@ -44,11 +44,11 @@ pub fn is_own_check(name: &str) -> bool {
 #[derive(Clone, Debug)]
 pub struct Config {
     pub checks: Vec<Check>,
-    /// Those with `enabled = false`. To a run they are not there.
+    /// The checks with `enabled = false`. A run ignores them.
     pub switched_off: Vec<Check>,
     /// The toast, and then each `[notify.NAME]`.
     pub channels: Vec<Channel>,
-    /// What a check gets unless it says otherwise.
+    /// The default policy, from the top level of the config.
     pub policy: Policy,
     pub stale_after: Duration,
     pub attention: slot::Settings,
@@ -72,12 +72,12 @@ impl Config {
         self.check(name).or(self.switched_off(name))
     }
 
-    /// Our own checks have the defaults.
+    /// A check that the config lacks, such as `own-files`, has the default policy.
     pub fn policy_of(&self, name: &str) -> Policy {
         self.check(name).map_or(self.policy, |check| check.policy)
     }
 
-    /// Of every check that there is or could be, our own too.
+    /// The names of all checks, including those that report our own faults.
     pub fn all_names(&self) -> Vec<String> {
         let configured =
             self.checks.iter().chain(&self.switched_off).map(|check| check.name.clone());
@@ -114,7 +114,7 @@ pub struct Check {
 }
 
 impl Check {
-    /// One that no file has.
+    /// A check that no file declares, with the default keys.
     fn built_in(name: &str, source: Source, policy: Policy) -> Self {
         Self {
             name: name.to_owned(),
@@ -130,7 +130,7 @@ impl Check {
     }
 }
 
-/// How a check's verdicts turn into interruptions.
+/// When a check's verdicts are notified and escalated.
 #[derive(Clone, Copy, Debug)]
 pub struct Policy {
     pub alert: bool,

@@ -8,7 +8,7 @@ use super::edit;
 use super::parse::TRACKT_ARGUMENTS;
 use crate::environment::TRACKT;
 
-/// Comments only: the checks follow.
+/// The comments that a new config starts with.
 pub const PREAMBLE: &str = include_str!("starter.toml");
 
 /// A check that needs no knowledge of the host.
@@ -41,7 +41,7 @@ impl HostCheck {
         }
     }
 
-    /// The command that adds it, or one like it.
+    /// A command that adds this check later, or a similar one.
     pub fn add_command(self) -> String {
         let flags = match self {
             Self::Disks => "--disk '*'",

@@ -23,7 +23,7 @@ pub struct Text {
 
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Texts {
-    /// Its text is empty if it is missing.
+    /// `config.toml`. Its text is empty if the file is missing.
     pub main: Text,
     pub main_exists: bool,
     pub drop_ins: Vec<Text>,
@@ -111,7 +111,7 @@ impl Texts {
         })
     }
 
-    /// The `FILE:LINE` of a byte that is counted in that way.
+    /// The `FILE:LINE` of a byte, numbered as by [`Self::with_offsets`].
     pub(super) fn locate(&self, byte: usize) -> String {
         let begun = self.with_offsets().take_while(|&(offset, _)| offset <= byte);
         let (offset, file) = begun.last().unwrap_or((0, &self.main));
@@ -150,7 +150,7 @@ fn list_drop_ins(folder: &Path) -> anyhow::Result<Vec<PathBuf>> {
     Ok(paths)
 }
 
-/// Editors give their litter another ending, or hide it, as Emacs does its `.#host.toml`.
+/// Leaves out editors' backup and lock files, such as `host.toml~` and `.#host.toml`.
 fn is_drop_in(path: &Path) -> bool {
     let name = files::name_of(path).to_lowercase();
     name.ends_with(".toml") && !name.starts_with(['.', '#'])

@@ -6,7 +6,7 @@ pub struct Key {
     pub takes: Takes,
     /// One sentence, with no full stop.
     pub help: &'static str,
-    /// For the help only: the reader applies it.
+    /// The default as the help shows it. The code that reads the key applies it.
     pub default: Option<&'static str>,
     /// Another name for its flag.
     pub flag_alias: Option<&'static str>,

@@ -1,4 +1,4 @@
-//! Declaring and reading the keys of a TOML table, for whoever has keys: the config, probes, channels.
+//! Declaring and reading the keys of a TOML table. The config, probes and channels all use this.
 
 mod key;
 mod section;

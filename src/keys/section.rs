@@ -40,7 +40,7 @@ pub struct Section<'a> {
 
 #[derive(Clone, Copy)]
 struct Entry<'a> {
-    /// Where its file starts.
+    /// The number of its file's first byte, counting through all files.
     offset: usize,
     key: &'a WrittenKey,
     item: &'a Item,
@@ -97,7 +97,7 @@ impl<'a> Section<'a> {
         self.asked.push(key.name);
     }
 
-    /// The keys taken so far, apart from their spelling.
+    /// The keys taken so far, each in its normal form.
     pub fn taken(&self, home: &Path) -> serde_json::Map<String, serde_json::Value> {
         let entry = |&(key, item): &(Key, &Item)| {
             (key.name.to_owned(), values::normal_form(key.takes, item, home))
@@ -130,12 +130,12 @@ impl<'a> Section<'a> {
         self.unread.iter().rfind(|entry| entry.is_named(name))?.span()
     }
 
-    /// It points at the last file to have a say in the table.
+    /// An error about the table. It points at the last file that has keys for it.
     pub fn refuse(&self, cause: &str) -> ConfigError {
         ConfigError::new(self.headers.last().cloned(), format!("[{}] {cause}", self.path))
     }
 
-    /// It points at the first file, which defines the table.
+    /// An error about a missing key. It points at the first file, which defines the table.
     pub fn needs(&self, what: &str) -> ConfigError {
         let cause = format!("[{}] needs {what}", self.path);
         ConfigError {

@@ -4,7 +4,7 @@
 use crate::moment::Moment;
 use crate::state::history::{Change, Entry};
 
-/// Afterwards the times never go back, and none is later than `now`.
+/// Corrects the entries' times, so that they never go back and none is later than `now`.
 pub(super) fn straighten(entries: &mut [Entry], now: Moment) {
     let mut times: Vec<&mut Moment> = Vec::new();
     // Where in `times` each gap ends.
@@ -28,7 +28,7 @@ pub(super) fn straighten(entries: &mut [Entry], now: Moment) {
         next = if **time > now { next } else { **time };
         **time = next;
     }
-    // While the clock is behind, time stands still.
+    // While the clock is behind an earlier entry, entries get that entry's time.
     let mut latest = Moment::default();
     for time in times {
         latest = latest.max(*time);
@@ -36,7 +36,7 @@ pub(super) fn straighten(entries: &mut [Entry], now: Moment) {
     }
 }
 
-/// A clock that comes back to a time inside a gap had leapt ahead, and made that gap.
+/// If the clock comes back to a time inside a gap, it had jumped ahead, and the gap is not real.
 fn undo_leap(times: &mut [&mut Moment], gap_ends: &mut Vec<usize>, landed: Moment) {
     while let Some(end) = gap_ends.pop_if(|end| *times[*end] > landed) {
         if *times[end - 1] <= landed {

@@ -9,7 +9,7 @@ use crate::state::history::{Change, Entry};
 
 pub const STRIP_CELLS: u32 = 48;
 
-/// Its times are lengths from the start of the period.
+/// A stretch with no runs. Its times are offsets from the start of the period.
 pub(super) struct Coverage {
     period: Range<Moment>,
     gaps: Vec<Gap>,

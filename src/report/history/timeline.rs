@@ -56,7 +56,7 @@ impl<'a> Timeline<'a> {
         self.coverage.edge(STRIP_CELLS).saturating_sub(self.ok + self.bad)
     }
 
-    /// Any trouble shows. OK shows only for a part that was mostly observed.
+    /// A part of the strip shows any bad verdict, but OK only if most of it was observed.
     pub fn strip(&self) -> Vec<Option<Verdict>> {
         let cell = |&(worst, observed): &(Verdict, Duration)| {
             (worst.is_bad() || 2 * observed >= self.coverage.edge(1)).then_some(worst)
