@@ -1,6 +1,6 @@
 //! Applies one observation to one check, and says what is to be logged.
 
-use super::inputs::Tick;
+use super::Tick;
 use crate::check::Observation;
 use crate::config::Policy;
 use crate::journal::Event;

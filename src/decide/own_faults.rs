@@ -1,7 +1,7 @@
 //! Our own faults become checks, so that each is notified once, through whichever tiers work.
 
+use super::Tick;
 use super::advance::advance;
-use super::inputs::Tick;
 use super::ledger;
 use crate::channel::{Channel, Trigger};
 use crate::config::{CONFIG_CHECK, Config, OWN_FILES_CHECK, Policy};

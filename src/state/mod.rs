@@ -33,7 +33,7 @@ pub use last_run::{LastRun, Sample};
 pub use ledger::{Heard, Ledger, Retry, Unsent};
 pub use memo::{Memo, Remembered};
 pub use model::*;
-pub use mute::Mute;
+pub use mute::{Mute, Snooze};
 pub use record::*;
 pub use store::{Store, peek, peek_stand_in};
 pub use versioned::{Document, Stored, Version};

@@ -6,9 +6,9 @@ use serde::{Deserialize, Serialize};
 
 use super::versioned::Migration;
 use super::{
-    ChannelId, Document, Escalation, FaultId, Ledger, Record, RunStamp, Version, migration,
+    ChannelId, Document, Escalation, FaultId, Ledger, Record, RunStamp, Snooze, Version, migration,
 };
-use crate::moment::{MINUTE, Moment};
+use crate::moment::Moment;
 use crate::verdict::Verdict;
 
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
@@ -111,26 +111,6 @@ pub struct Backlog {
 pub struct Fault {
     pub since: Moment,
     pub cause: String,
-}
-
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
-#[cfg_attr(test, derive(schemars::JsonSchema))]
-pub struct Snooze {
-    /// `None` covers every check.
-    pub check: Option<String>,
-    pub from: Moment,
-    pub until: Moment,
-}
-
-impl Snooze {
-    /// A snooze also ends if the clock is set back to before its start, or it could last for years.
-    pub fn is_active(&self, now: Moment) -> bool {
-        (self.from.minus(MINUTE)..self.until).contains(&now)
-    }
-
-    pub fn covers(&self, name: &str) -> bool {
-        self.check.as_deref().is_none_or(|check| check == name)
-    }
 }
 
 /// The last toast. Its id is valid only with the server that gave it, on the same bus.

@@ -1,8 +1,30 @@
 //! What snoozes, acks and pauses silence. They differ on purpose: a snooze puts notifications off,
 //! and an ack says that a person knows. None of them affects the log.
 
-use super::{Record, Snooze, State};
-use crate::moment::Moment;
+use serde::{Deserialize, Serialize};
+
+use super::{Record, State};
+use crate::moment::{MINUTE, Moment};
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
+pub struct Snooze {
+    /// `None` covers every check.
+    pub check: Option<String>,
+    pub from: Moment,
+    pub until: Moment,
+}
+
+impl Snooze {
+    /// A snooze also ends if the clock is set back to before its start, or it could last for years.
+    pub fn is_active(&self, now: Moment) -> bool {
+        (self.from.minus(MINUTE)..self.until).contains(&now)
+    }
+
+    pub fn covers(&self, name: &str) -> bool {
+        self.check.as_deref().is_none_or(|check| check == name)
+    }
+}
 
 /// How one check is muted at one moment.
 #[derive(Clone, Copy, Debug)]
