@@ -1,5 +1,5 @@
-//! Every decision, as functions of the state, the readings and the time. Nothing here touches a
-//! clock, a file or a bus. What should be written down comes back as [`Event`]s.
+//! Every decision, as functions of the state, the observations and a [`Clock`]. Nothing here reads
+//! the time, a file or a bus. What is to be logged comes back as [`Event`]s.
 //!
 //! `advance` applies an observation to a check's record, `reason` compares the record with what a
 //! channel was last sent, and `news` says what differs.
@@ -24,7 +24,7 @@ use crate::journal::Event;
 use crate::state::history::Change;
 use crate::state::{Clock, Record, RunStamp, State};
 
-/// The inputs of one run.
+/// The inputs of one timer run or manual check, apart from its observations.
 pub struct Tick<'a> {
     pub config: &'a Config,
     /// False if the config may lack checks that are still wanted.
@@ -38,7 +38,7 @@ pub struct Tick<'a> {
 pub enum TickKind<'a> {
     /// `began_with` is the state as it was when the checks were started.
     Run { began_with: &'a State },
-    /// Between runs, by `check`, `job` or `report`. It brings readings, but no time passes.
+    /// By `check`, `job` or `report`. It does not count as a timer run, so it lengthens no streak.
     Look,
 }
 
@@ -64,7 +64,7 @@ pub fn is_superseded(name: &str, began_with: &State, state: &State) -> bool {
     revision(state) > revision(began_with)
 }
 
-/// Takes in one run's observations.
+/// Applies the observations to the state, and records what each channel has yet to be sent.
 pub fn tick(state: &mut State, tick: &Tick<'_>, observations: &Observations) -> Vec<Event> {
     let (config, run) = (tick.config, tick.stamp());
     if tick.clock.has_come_back() {
@@ -89,6 +89,7 @@ pub fn tick(state: &mut State, tick: &Tick<'_>, observations: &Observations) -> 
         events.extend(own_faults::report(state, tick, &name, fault));
     }
     ledger::note_waiting_news(state, config, run.at);
+    // A run that changes nothing leaves its stamp out too, so that the state need not be written.
     if tick.is_run() && (*state != before || !events.is_empty() || state.run.is_none()) {
         state.run = Some(run);
     }

@@ -49,7 +49,8 @@ pub(super) fn of_config_and_hooks(
     let config = tick.config_fault.map(|fault| Reading::new(Verdict::Down, fault));
     let hooks = tick.config.hooks().map(|hook| {
         let reading = lasting_fault(state, hook, &tick.clock).map(|Fault { since, cause }| {
-            let reason = format!("this hook has taken no news since {}: {cause}", since.brief());
+            let reason =
+                format!("this hook has accepted no notification since {}: {cause}", since.brief());
             Reading::new(Verdict::Degraded, reason)
         });
         (hook.id.to_string(), reading)

@@ -1,10 +1,10 @@
-//! What the state takes from its stand-in, once it can be read again. The stand-in knew nothing of
-//! acks, snoozes or held news, but it does know what people were told meanwhile.
+//! Merges the fallback state into `state.json`, once that can be read again. The fallback knew of
+//! no acks, snoozes or unsent notifications, but it has what channels were sent meanwhile.
 
 use super::{Backlog, Ledger, Record, State};
 
 pub(super) fn take_over(state: &mut State, mut stand_in: State) {
-    // Of the other checks it has told nobody anything.
+    // A check with no outage in the fallback caused no notification, so its stored record stays.
     stand_in.checks.retain(|_, record| record.outage().is_some());
     for (channel, mut meanwhile) in stand_in.ledgers {
         let ledger = state.ledgers.entry(channel).or_default();
@@ -32,7 +32,7 @@ fn follow(ledger: &mut Ledger, meanwhile: &mut Ledger, name: &str) {
     if let Some(heard) = meanwhile.heard.remove(name) {
         ledger.heard.insert(name.to_owned(), heard);
     } else if let Some(heard) = ledger.heard.get_mut(name) {
-        // The channel may have been told of a recovery, so trouble must be said again.
+        // The channel may have been sent a recovery meanwhile, so any trouble must be sent again.
         heard.remind = true;
     }
     if let Some(unsent) = meanwhile.unsent.remove(name) {

@@ -52,7 +52,7 @@ struct Flapping {
     worst: Verdict,
 }
 
-/// Version 1 kept what a channel had yet to hear, and implied that it had heard all else.
+/// Version 1 kept what a channel had yet to be sent, and implied that it had been sent all else.
 #[derive(Deserialize)]
 struct Outbox {
     off: bool,
@@ -168,7 +168,7 @@ impl Check {
 impl Old {
     fn ledger(&self, id: &str, outbox: &Outbox) -> Value {
         let (mut heard, mut unsent) = (Map::new(), Map::new());
-        // Version 1 told no channel of a check that had its name.
+        // Version 1 never notified a channel of a check with the same name.
         for (name, check) in self.checks.iter().filter(|(name, check)| check.alert && *name != id) {
             let held = outbox.held.get(name);
             heard.extend(check.heard(held).map(|entry| (name.clone(), entry)));
@@ -184,7 +184,7 @@ impl Old {
         json!({"off": outbox.off, "heard": heard, "unsent": unsent, "retry": retry})
     }
 
-    /// Whether this news arose inside a snooze.
+    /// Whether this held notification arose during a snooze.
     fn snoozed(&self, name: &str, held: &Held) -> bool {
         let covers = |snooze: &Snooze| snooze.check.as_deref().is_none_or(|check| check == name);
         self.snoozes.iter().any(|snooze| covers(snooze) && held.since >= snooze.from)
