@@ -14,7 +14,7 @@ use self::observed::{Observed, observe, seed};
 use crate::channel::{self, Channel, Trigger};
 use crate::check::{Past, Selection};
 use crate::config::{Config, Setup};
-use crate::decide::{ledger, news, own_faults};
+use crate::decide::{ledger, notification, own_faults};
 use crate::environment::Environment;
 use crate::journal::Journal;
 use crate::moment::MINUTE;
@@ -32,7 +32,7 @@ const MOST_SLOT_STEPS: usize = 8;
 pub struct RunReport {
     /// Our own faults, not the checks'.
     pub faults: Vec<String>,
-    pub someone_was_told: bool,
+    pub someone_was_notified: bool,
     /// Checks that got a newer reading meanwhile, so that ours was not recorded.
     superseded: Vec<String>,
 }
@@ -99,7 +99,7 @@ fn apply(mut observed: Observed, setup: &Setup, scope: Scope, deadline: Instant)
     let faults = observed.loaded.fault.iter().chain(write_failure).chain(of_files);
     RunReport {
         faults: faults.cloned().collect(),
-        someone_was_told: own_faults::someone_was_told(state),
+        someone_was_notified: own_faults::someone_was_notified(state),
         superseded,
     }
 }
@@ -146,7 +146,7 @@ fn deliver(
             log::debug!("channel {id}: not notified: only a timer run calls it");
             return false;
         }
-        news::due(state, config, channel, &observed.clock(state))
+        notification::due(state, config, channel, &observed.clock(state))
             .inspect(|due| log::debug!("channel {id}: to be notified: {due}"))
             .inspect_err(|why| log::debug!("channel {id}: not notified: {why}"))
             .is_ok()

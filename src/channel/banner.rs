@@ -1,7 +1,7 @@
 //! The body of a toast. GNOME shows six lines of it, and mako fewer.
 
 use super::message::{self, Message};
-use super::news::NewsItem;
+use super::notification::NotificationItem;
 use crate::text;
 
 const MOST_LINES: usize = 6;
@@ -12,12 +12,12 @@ const SHORTEST_REASONS: usize = 30;
 /// One line for each check, failures first, and then a count of those that do not fit. A note gets
 /// a line only if there is one to spare.
 pub(super) fn body(message: &Message) -> String {
-    let mut items: Vec<&NewsItem> = message.news.items().collect();
+    let mut items: Vec<&NotificationItem> = message.notification.items().collect();
     items.sort_by_key(|item| !item.severity().is_bad());
     let room = MOST_LINES - usize::from(message.remark.is_some());
     let (shown, rest) = items.split_at(if items.len() > room { room - 1 } else { items.len() });
 
-    let line = |item: &&NewsItem| {
+    let line = |item: &&NotificationItem| {
         // The title has the headline of a lone item.
         let lead = match items.len() {
             1 => String::new(),

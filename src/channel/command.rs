@@ -54,7 +54,7 @@ impl Hook {
         process
             .stdin(stdin)
             .env("TRACKT_HEALTH_MESSAGE", &message.text)
-            .env("TRACKT_HEALTH_VERDICT", message.news.verdict_word());
+            .env("TRACKT_HEALTH_VERDICT", message.notification.verdict_word());
         command::run(&mut process, deadline, PastLimit::Discard)
     }
 }

@@ -5,7 +5,7 @@ use std::path::Path;
 use serde::Serialize;
 
 use super::Trigger;
-use super::news::{Kind, News, NewsItem};
+use super::notification::{Kind, Notification, NotificationItem};
 use crate::moment::{MINUTE, Moment, span};
 use crate::verdict::{REASONS_LIMIT, STALE, worst_first};
 use crate::{os, text};
@@ -15,7 +15,7 @@ const MOST_DETAILED: usize = 12;
 
 #[derive(Clone)]
 pub struct Message {
-    pub news: News,
+    pub notification: Notification,
     pub host: String,
     pub at: Moment,
     pub is_test: bool,
@@ -37,15 +37,20 @@ struct Payload<'a> {
     on: Trigger,
     test: bool,
     #[serde(flatten)]
-    news: &'a News,
+    notification: &'a Notification,
 }
 
 impl Message {
     /// `leftover` is the attention file, if it still holds an edited item about an outage that is
     /// over.
-    pub fn new(news: News, host: &str, leftover: Option<&Path>, at: Moment) -> Self {
-        let (title, remark) = (title(&news), leftover.map(leftover_advice));
-        let mut lines = lines(&news, at);
+    pub fn new(
+        notification: Notification,
+        host: &str,
+        leftover: Option<&Path>,
+        at: Moment,
+    ) -> Self {
+        let (title, remark) = (title(&notification), leftover.map(leftover_advice));
+        let mut lines = lines(&notification, at);
         if lines.is_empty() {
             lines.push(title.clone());
         }
@@ -54,7 +59,7 @@ impl Message {
             title: format!("{host}: {title}"),
             text: format!("{host}: {}", lines.join("\n")),
             remark,
-            news,
+            notification,
             host: host.to_owned(),
             at,
             is_test: false,
@@ -63,9 +68,15 @@ impl Message {
 
     /// One line, for a hook's standard input and the `json` service.
     pub(super) fn json(&self, on: Trigger) -> serde_json::Result<String> {
-        let Self { news, host, is_test, text, .. } = self;
-        let payload =
-            Payload { verdict: news.verdict_word(), host, message: text, on, test: *is_test, news };
+        let Self { notification, host, is_test, text, .. } = self;
+        let payload = Payload {
+            verdict: notification.verdict_word(),
+            host,
+            message: text,
+            on,
+            test: *is_test,
+            notification,
+        };
         Ok(serde_json::to_string(&payload)? + "\n")
     }
 
@@ -74,7 +85,7 @@ impl Message {
         let title = format!("{host}: TEST of trackt-health");
         let remark = "Nothing is wrong. A real alert arrives the same way.";
         Self {
-            news: News::default(),
+            notification: Notification::default(),
             host,
             at: Moment::default(),
             is_test: true,
@@ -85,30 +96,36 @@ impl Message {
     }
 }
 
-fn title(news: &News) -> String {
-    let (bad, good): (Vec<_>, Vec<_>) = news.items().partition(|item| item.severity().is_bad());
+fn title(notification: &Notification) -> String {
+    let (bad, good): (Vec<_>, Vec<_>) =
+        notification.items().partition(|item| item.severity().is_bad());
     let bad = worst_first(bad, |item| item.verdict);
-    let lead = |items: &[&NewsItem]| match items {
+    let lead = |items: &[&NotificationItem]| match items {
         [] => None,
         [only] => Some(headline(only)),
         [first, rest @ ..] => Some(format!("{}, and {} more", headline(first), rest.len())),
     };
     match (lead(&bad), lead(&good)) {
         (Some(trouble), _) => trouble,
-        (None, Some(good)) if news.muted > 0 => {
-            format!("{good}, but {} still in trouble", text::count(news.muted, "muted check"))
+        (None, Some(good)) if notification.muted > 0 => {
+            format!(
+                "{good}, but {} still in trouble",
+                text::count(notification.muted, "muted check")
+            )
         }
         (None, Some(all_clear)) => all_clear,
-        (None, None) if !news.never_checked.is_empty() => {
-            format!("{STALE}: not checked yet: {}", news.never_checked.join(", "))
+        (None, None) if !notification.never_checked.is_empty() => {
+            format!("{STALE}: not checked yet: {}", notification.never_checked.join(", "))
         }
-        (None, None) if news.is_partial => "no trouble that this channel hears of".to_owned(),
+        (None, None) if notification.is_partial => {
+            "no trouble that this channel hears of".to_owned()
+        }
         (None, None) => "every check is OK".to_owned(),
     }
 }
 
-fn lines(news: &News, now: Moment) -> Vec<String> {
-    let items: Vec<&NewsItem> = news.items().collect();
+fn lines(notification: &Notification, now: Moment) -> Vec<String> {
+    let items: Vec<&NotificationItem> = notification.items().collect();
     let share = REASONS_LIMIT / items.len().clamp(1, MOST_DETAILED);
     let (detailed, rest) = items.split_at(items.len().min(MOST_DETAILED));
     let mut lines: Vec<String> = detailed.iter().map(|item| line(item, share, now)).collect();
@@ -119,7 +136,7 @@ fn lines(news: &News, now: Moment) -> Vec<String> {
 }
 
 /// Its reasons and its note each get at most `share` bytes.
-pub(super) fn line(item: &NewsItem, share: usize, now: Moment) -> String {
+pub(super) fn line(item: &NotificationItem, share: usize, now: Moment) -> String {
     let reasons = text::cut(&item.reasons.to_string(), share);
     let note = item.note.as_ref().map(|note| format!(". Note: {}", text::cut(note, share)));
     let detail = detail(item, &reasons, now);
@@ -133,8 +150,8 @@ pub fn leftover_advice(file: &Path) -> String {
     )
 }
 
-pub(super) fn headline(item: &NewsItem) -> String {
-    let NewsItem { check, verdict, .. } = item;
+pub(super) fn headline(item: &NotificationItem) -> String {
+    let NotificationItem { check, verdict, .. } = item;
     match item.kind {
         Kind::Bad => format!("{check} is {verdict}"),
         Kind::StillBad => format!("{check} is still {verdict}"),
@@ -147,7 +164,7 @@ pub(super) fn headline(item: &NewsItem) -> String {
 }
 
 /// What follows the headline. `reasons` are the item's, cut to fit.
-pub(super) fn detail(item: &NewsItem, reasons: &str, now: Moment) -> String {
+pub(super) fn detail(item: &NotificationItem, reasons: &str, now: Moment) -> String {
     let since = item.since.brief();
     match (item.kind, &item.outage) {
         (Kind::Removed, _) => format!("it was {}, and no recovery was seen", item.verdict),

@@ -5,7 +5,7 @@ mod banner;
 mod command;
 pub mod keys;
 pub mod message;
-mod news;
+mod notification;
 mod push;
 pub mod routing;
 pub mod toast;
@@ -15,7 +15,7 @@ use std::time::{Duration, Instant};
 
 use log::debug;
 pub use message::Message;
-pub use news::{Kind, News, NewsItem};
+pub use notification::{Kind, Notification, NotificationItem};
 use routing::Routing;
 use serde::Serialize;
 

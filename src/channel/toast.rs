@@ -3,13 +3,13 @@
 use std::time::Duration;
 
 use anyhow::{Context, anyhow};
-use notify_rust::{Notification, Timeout, Urgency};
+use notify_rust::{Timeout, Urgency};
 use zbus::Connection;
 use zbus::fdo::DBusProxy;
 use zbus::names::{OwnedUniqueName, WellKnownName};
 
 use super::message::Message;
-use super::news::{Kind, News};
+use super::notification::{Kind, Notification};
 use super::{Receipt, banner};
 use crate::debug::OrLog;
 use crate::environment::Environment;
@@ -122,30 +122,32 @@ impl Server {
             body = body.replace('&', "&amp;").replace('<', "&lt;").replace('>', "&gt;");
         }
         // By default, Plasma drops a toast of normal urgency after 7 s and keeps no trace of it.
-        let (icon, expiry) = if message.news.worst().is_bad() {
+        let (icon, expiry) = if message.notification.worst().is_bad() {
             ("dialog-warning", Timeout::Never)
         } else {
             ("dialog-information", Timeout::Default)
         };
-        let mut toast = Notification::new();
+        let mut toast = notify_rust::Notification::new();
         toast
             .appname("trackt-health")
             .icon(icon)
             .summary(&message.title)
             .body(&body)
             .timeout(expiry)
-            .urgency(urgency(&message.news, &self.name().unwrap_or_default()));
+            .urgency(urgency(&message.notification, &self.name().unwrap_or_default()));
         let id = toast.show().context("the notification server refused the toast")?.id();
         Ok(ToastId { bus: self.bus.clone(), server: self.owner.to_string(), id })
     }
 }
 
-fn urgency(news: &News, server: &str) -> Urgency {
+fn urgency(notification: &Notification, server: &str) -> Urgency {
     // GNOME ignores a toast's expiry, and hides any but a critical one after a few seconds.
-    let would_vanish = news.worst().is_bad() && server == "gnome-shell";
-    if news.worst().is_critical() || would_vanish {
+    let would_vanish = notification.worst().is_bad() && server == "gnome-shell";
+    if notification.worst().is_critical() || would_vanish {
         Urgency::Critical
-    } else if !news.changes.is_empty() && news.items().all(|item| item.kind == Kind::CameAndWent) {
+    } else if !notification.changes.is_empty()
+        && notification.items().all(|item| item.kind == Kind::CameAndWent)
+    {
         Urgency::Low
     } else {
         Urgency::Normal

@@ -23,7 +23,7 @@ impl Past {
         let (last_run, stored) =
             (LastRun::read(folder), state::peek(folder).or_log("read the state"));
         let is_fallback = stored.is_none();
-        let state = stored.or_else(|| state::peek_stand_in(folder)).unwrap_or_default();
+        let state = stored.or_else(|| state::peek_fallback(folder)).unwrap_or_default();
         Self { state, last_run, is_fallback }
     }
 }

@@ -43,7 +43,8 @@ fn wake(setup: &Setup, checks: &[String]) -> Exit {
         let now = journal.now;
         let ended: usize = each_or_all(checks).map(|it| mute::wake(journal.state(), it, now)).sum();
         journal.add((ended > 0).then(|| Event::SnoozeEnded { checks: in_words(checks) }));
-        match checks.iter().find(|name| Mute::of(journal.state(), name, now).holds_news()) {
+        match checks.iter().find(|name| Mute::of(journal.state(), name, now).holds_notifications())
+        {
             Some(name) => format!(
                 "{name} stays under the snooze of every check. `trackt-health snooze off` \
                  ends that."

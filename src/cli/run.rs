@@ -33,7 +33,7 @@ pub fn run(setup: &Setup) -> ExitCode {
         print_verdicts(setup);
     }
     outcome.faults.iter().for_each(terminal::warn);
-    match (outcome.faults.is_empty(), outcome.someone_was_told) {
+    match (outcome.faults.is_empty(), outcome.someone_was_notified) {
         (true, _) => ExitCode::SUCCESS,
         (false, true) => FAULT_WAS_TOLD.into(),
         (false, false) => ExitCode::FAILURE,

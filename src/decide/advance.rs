@@ -32,7 +32,7 @@ pub(super) fn advance(
             Some(Event::Transition { check: check(), from, to, reasons: reasons.clone() })
         }
         (None, Some((worst, cause))) if worst.rank() > before.trouble().verdict.rank() => {
-            Some(Event::Wavering { check: check(), worst, reasons: cause.clone() })
+            Some(Event::UnconfirmedFailures { check: check(), worst, reasons: cause.clone() })
         }
         (None, _) => None,
     };

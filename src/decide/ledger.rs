@@ -1,6 +1,6 @@
 //! Updates each channel's ledger: before a run, after it, and when the channel has answered.
 
-use super::news::Due;
+use super::notification::Due;
 use super::reason::{self, Comparison, Reason};
 use super::retry;
 use crate::channel::{Channel, Receipt, Trigger};
@@ -15,12 +15,12 @@ pub(super) fn open_missing(state: &mut State, config: &Config) {
     for channel in &config.channels {
         let ledger = state.ledgers.entry(channel.id.clone()).or_default();
         ledger.off = !channel.enabled;
-        ledger.heard.retain(|_, heard| match channel.on {
+        ledger.last_sent.retain(|_, last_sent| match channel.on {
             Trigger::Transition => true,
-            Trigger::Escalation => !heard.presumed,
+            Trigger::Escalation => !last_sent.presumed,
             Trigger::Run => false,
         });
-        ledger.heard.values_mut().for_each(|heard| heard.presumed = false);
+        ledger.last_sent.values_mut().for_each(|last_sent| last_sent.presumed = false);
     }
 }
 
@@ -36,14 +36,16 @@ pub(super) fn drop_removed(state: &mut State, config: &Config) {
 
 /// Records what each channel has yet to be sent. That is committed with the verdicts, so an outage
 /// that ends before a channel can be reached is not lost.
-pub fn note_waiting_news(state: &mut State, config: &Config, now: Moment) {
+pub fn note_unsent(state: &mut State, config: &Config, now: Moment) {
     for channel in &config.channels {
         let Some(ledger) = state.ledgers.get(&channel.id) else { continue };
         let reviewed = review(state, config, channel, ledger, now);
         state.ledgers.insert(channel.id.clone(), reviewed);
     }
     // An outage that no toast announced is not worth one a day after its end.
-    drop_old_good_news(state, now, |ledger, name| ledger.off || !ledger.heard.contains_key(name));
+    drop_old_recoveries(state, now, |ledger, name| {
+        ledger.off || !ledger.last_sent.contains_key(name)
+    });
 }
 
 fn review(state: &State, config: &Config, channel: &Channel, old: &Ledger, now: Moment) -> Ledger {
@@ -55,10 +57,10 @@ fn review(state: &State, config: &Config, channel: &Channel, old: &Ledger, now: 
         let name = check.name.to_owned();
         // Forget the parts that count as mended, so that the channel is notified if one fails
         // again.
-        if let (Some(heard), Some(record)) = (ledger.heard.get_mut(&name), check.record) {
-            heard.trouble.parts.keep_only(&record.trouble().parts);
+        if let (Some(last_sent), Some(record)) = (ledger.last_sent.get_mut(&name), check.record) {
+            last_sent.trouble.parts.keep_only(&record.trouble().parts);
         }
-        if let Some(reason) = check.waiting_news(now) {
+        if let Some(reason) = check.unsent_reason(now) {
             let since = old.unsent.get(&name).map_or(now, |unsent| unsent.since);
             let missed = missed(&check, reason, old.off);
             ledger.unsent.insert(name, Unsent { since, missed });
@@ -69,8 +71,8 @@ fn review(state: &State, config: &Config, channel: &Channel, old: &Ledger, now: 
 
 fn missed(check: &Comparison<'_>, reason: Reason, is_off: bool) -> Option<Outage> {
     // An outage that begins and ends under a snooze, or with the channel off, is only logged.
-    let is_unwanted = (is_off || check.mute.holds_news()) && check.heard.is_none();
-    let owed = check.record.filter(|_| reason.is_bad_news()).and_then(Record::whole_outage);
+    let is_unwanted = (is_off || check.mute.holds_notifications()) && check.last_sent.is_none();
+    let owed = check.record.filter(|_| reason.is_worsening()).and_then(Record::whole_outage);
     match (check.missed, owed) {
         (Some(earlier), Some(outage)) => Some(earlier.joined_with(&outage)),
         (Some(earlier), None) => Some(earlier.clone()),
@@ -98,7 +100,7 @@ pub fn confirm(
         // close.
         Receipt::NoDesktop => {
             ledger.retry = None;
-            drop_old_good_news(state, now, |_, _| true);
+            drop_old_recoveries(state, now, |_, _| true);
             None
         }
         Receipt::Failed { cause, retry_after, .. } => {
@@ -111,18 +113,18 @@ pub fn confirm(
 
 fn accepted(state: &mut State, channel: &ChannelId, due: &Due, now: Moment) {
     let Some(ledger) = state.ledgers.get_mut(channel) else { return };
-    for (name, heard) in &due.heard {
-        let Some(heard) = heard else {
+    for (name, last_sent) in &due.last_sent {
+        let Some(last_sent) = last_sent else {
             ledger.forget(name);
             continue;
         };
-        let earlier = ledger.heard.insert(name.clone(), heard.clone());
+        let earlier = ledger.last_sent.insert(name.clone(), last_sent.clone());
         ledger.unsent.remove(name);
         // The channel has been sent a milder verdict than the one that counts. A relapse will then
         // need a notification of its own, so this one is charged to the budget.
         if let Some(record) = state.checks.get_mut(name)
-            && heard.trouble.verdict.rank() < record.trouble().verdict.rank()
-            && earlier.is_none_or(|earlier| earlier.trouble.verdict != heard.trouble.verdict)
+            && last_sent.trouble.verdict.rank() < record.trouble().verdict.rank()
+            && earlier.is_none_or(|earlier| earlier.trouble.verdict != last_sent.trouble.verdict)
         {
             record.count_notification(now);
         }
@@ -138,7 +140,7 @@ pub fn retry_at_once(state: &mut State, channel: &ChannelId) {
 
 /// Drops the toast's unsent recoveries after a day. A hook keeps its own: it is reported as failing
 /// while it has any, and dropping them would make it look mended.
-fn drop_old_good_news(state: &mut State, now: Moment, may_drop: impl Fn(&Ledger, &str) -> bool) {
+fn drop_old_recoveries(state: &mut State, now: Moment, may_drop: impl Fn(&Ledger, &str) -> bool) {
     let Some(ledger) = state.ledgers.get_mut(&ChannelId::Toast) else { return };
     let is_old_and_good = |name: &str, unsent: &Unsent| {
         let record = state.checks.get(name).filter(|record| record.alerts());

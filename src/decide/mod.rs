@@ -2,12 +2,12 @@
 //! the time, a file or a bus. What is to be logged comes back as [`Event`]s.
 //!
 //! `advance` applies an observation to a check's record, `reason` compares the record with what a
-//! channel was last sent, and `news` says what differs.
+//! channel was last sent, and `notification` says what differs.
 
 mod advance;
 pub mod ledger;
 pub mod mute;
-pub mod news;
+pub mod notification;
 pub mod own_faults;
 mod reason;
 mod retry;
@@ -39,7 +39,7 @@ pub enum TickKind<'a> {
     /// `began_with` is the state as it was when the checks were started.
     Run { began_with: &'a State },
     /// By `check`, `job` or `report`. It does not count as a timer run, so it lengthens no streak.
-    Look,
+    ManualCheck,
 }
 
 impl Tick<'_> {
@@ -88,7 +88,7 @@ pub fn tick(state: &mut State, tick: &Tick<'_>, observations: &Observations) -> 
     for (name, fault) in own_faults::of_config_and_hooks(state, tick) {
         events.extend(own_faults::report(state, tick, &name, fault));
     }
-    ledger::note_waiting_news(state, config, run.at);
+    ledger::note_unsent(state, config, run.at);
     // A run that changes nothing leaves its stamp out too, so that the state need not be written.
     if tick.is_run() && (*state != before || !events.is_empty() || state.run.is_none()) {
         state.run = Some(run);

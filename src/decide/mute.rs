@@ -38,7 +38,7 @@ pub fn ack(state: &mut State, check: Option<&str>, now: Moment) -> Vec<String> {
             names.push(name.clone());
             // The person who acks needs no toast. A hook may reach someone else, so it is still
             // notified.
-            state.ledgers.entry(ChannelId::Toast).or_default().mark_heard(name, record, now);
+            state.ledgers.entry(ChannelId::Toast).or_default().mark_sent(name, record, now);
         }
     }
     names
@@ -59,7 +59,7 @@ pub(super) fn end_snoozes(state: &mut State, now: Moment) {
             && !Mute::of(state, name, now).silences_known_trouble()
     };
     let woken: Vec<String> = state.checks.keys().filter(is_woken).cloned().collect();
-    for (name, heard) in state.ledgers.values_mut().flat_map(|ledger| &mut ledger.heard) {
-        heard.remind |= woken.contains(name);
+    for (name, last_sent) in state.ledgers.values_mut().flat_map(|ledger| &mut ledger.last_sent) {
+        last_sent.remind |= woken.contains(name);
     }
 }

@@ -21,17 +21,18 @@ pub fn report_files(state: &mut State, tick: &Tick<'_>, trouble: Option<&str>) -
         trouble.into_iter().chain(overdue.map(|(_, fault)| fault.cause.as_str())).collect();
     let fault = (!causes.is_empty()).then(|| Reading::with_reasons(Verdict::Degraded, causes));
     let events = report(state, tick, OWN_FILES_CHECK, fault);
-    ledger::note_waiting_news(state, tick.config, tick.clock.now());
+    ledger::note_unsent(state, tick.config, tick.clock.now());
     events
 }
 
 /// Whether our present faults have reached a person by any tier.
-pub fn someone_was_told(state: &State) -> bool {
+pub fn someone_was_notified(state: &State) -> bool {
     // An unwritable log is always reported as `own-files`, so that is the check to ask about.
-    let was_heard = state.ledgers.values().any(|ledger| ledger.heard.contains_key(OWN_FILES_CHECK));
+    let was_sent =
+        state.ledgers.values().any(|ledger| ledger.last_sent.contains_key(OWN_FILES_CHECK));
     let shown = state.escalation.as_ref().and_then(|escalation| escalation.shown.as_ref());
     !state.backlogs.contains_key(&LogFile::AlertsLog)
-        || was_heard
+        || was_sent
         || shown.is_some_and(|shown| shown.contains_key(OWN_FILES_CHECK))
 }
 
@@ -62,13 +63,13 @@ pub(super) fn of_config_and_hooks(
 /// since one failure followed by no attempt is not an hour of failing.
 fn lasting_fault<'a>(state: &'a State, hook: &Channel, clock: &Clock) -> Option<&'a Fault> {
     let (fault, ledger) = (state.faults.get(&(&hook.id).into())?, state.ledgers.get(&hook.id)?);
-    let has_news = hook.on == Trigger::Run || !ledger.unsent.is_empty();
+    let has_unsent = hook.on == Trigger::Run || !ledger.unsent.is_empty();
     // A channel is not tried during its quiet hours, so they must not count toward reporting it as
     // failing.
     let has_lasted =
         |length, until| hook.routing.quiet.leave(clock.zone(), length, fault.since, until);
     let failed_again = has_lasted(HOUR / 2, ledger.retry.as_ref()?.last);
-    (has_news && failed_again && has_lasted(HOUR, clock.now())).then_some(fault)
+    (has_unsent && failed_again && has_lasted(HOUR, clock.now())).then_some(fault)
 }
 
 /// Gives a check of our own its reading. It has no record until its first fault.

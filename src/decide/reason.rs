@@ -8,7 +8,7 @@ use std::time::Duration;
 use crate::channel::{Channel, Trigger};
 use crate::config::{Config, is_own_check};
 use crate::moment::Moment;
-use crate::state::{EASING_TAKES, Heard, Ledger, Mute, Outage, Record, State, Trouble};
+use crate::state::{EASING_TAKES, LastSent, Ledger, Mute, Outage, Record, State, Trouble};
 
 /// Why a channel is to be notified of a check.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -45,7 +45,7 @@ pub enum Silence {
 #[derive(Clone, Copy)]
 pub struct Comparison<'a> {
     pub name: &'a str,
-    pub heard: Option<&'a Heard>,
+    pub last_sent: Option<&'a LastSent>,
     pub missed: Option<&'a Outage>,
     /// `None` if the check is gone, or is not routed to this channel.
     pub record: Option<&'a Record>,
@@ -56,9 +56,9 @@ pub struct Comparison<'a> {
 }
 
 impl Comparison<'_> {
-    pub fn reason_to_speak(&self, now: Moment) -> Option<Reason> {
-        let Some(record) = self.record else { return self.heard.map(|_| Reason::Removed) };
-        let Some(heard) = self.heard else {
+    pub fn reason_to_notify(&self, now: Moment) -> Option<Reason> {
+        let Some(record) = self.record else { return self.last_sent.map(|_| Reason::Removed) };
+        let Some(last_sent) = self.last_sent else {
             return match (record.in_trouble(), self.missed) {
                 (true, None) => self.qualifies.then_some(Reason::New),
                 (true, Some(_)) => Some(Reason::New),
@@ -67,19 +67,19 @@ impl Comparison<'_> {
         };
         let is_flapping = record.is_flapping();
         let has_eased = record.verdict() == record.trouble().verdict
-            && record.verdict() != heard.trouble.verdict
+            && record.verdict() != last_sent.trouble.verdict
             && now.apart(record.since()) >= EASING_TAKES;
-        let is_overdue = self.remind_every.is_some_and(|every| now.apart(heard.at) >= every);
+        let is_overdue = self.remind_every.is_some_and(|every| now.apart(last_sent.at) >= every);
 
         if !record.in_trouble() {
             Some(Reason::Recovered)
-        } else if present_trouble(record).is_worse_than(&heard.trouble) || self.missed_worse() {
+        } else if present_trouble(record).is_worse_than(&last_sent.trouble) || self.missed_worse() {
             Some(Reason::Worse)
-        } else if is_flapping != heard.flapping {
+        } else if is_flapping != last_sent.flapping {
             Some(if is_flapping { Reason::BeganFlapping } else { Reason::Settled })
         } else if has_eased && !is_flapping {
             Some(Reason::Eased)
-        } else if heard.remind || (is_overdue && !record.is_excused(now)) {
+        } else if last_sent.remind || (is_overdue && !record.is_excused(now)) {
             Some(Reason::Reminder)
         } else {
             None
@@ -88,32 +88,34 @@ impl Comparison<'_> {
 
     /// Whether the channel missed a higher rank than the one that it was last sent.
     pub fn missed_worse(&self) -> bool {
-        let known = self.heard.map(|heard| heard.trouble.verdict).unwrap_or_default();
+        let known = self.last_sent.map(|last_sent| last_sent.trouble.verdict).unwrap_or_default();
         self.missed.is_some_and(|missed| missed.worst.rank() > known.rank())
     }
 
     /// The reason to notify, unless a mute drops it for good.
-    pub fn waiting_news(&self, now: Moment) -> Option<Reason> {
+    pub fn unsent_reason(&self, now: Moment) -> Option<Reason> {
         let is_silenced = self.mute.silences_known_trouble();
-        self.reason_to_speak(now).filter(|reason| !(is_silenced && reason.is_of_known_trouble()))
+        self.reason_to_notify(now).filter(|reason| !(is_silenced && reason.is_of_known_trouble()))
     }
 
     /// Why the channel is to be notified of the check now, or why not.
-    pub fn due_news(&self, now: Moment) -> Result<Reason, Silence> {
-        let due = self.waiting_news(now).filter(|_| !self.mute.holds_news());
+    pub fn due_reason(&self, now: Moment) -> Result<Reason, Silence> {
+        let due = self.unsent_reason(now).filter(|_| !self.mute.holds_notifications());
         due.ok_or_else(|| match self.record {
-            _ if self.mute.holds_news() => Silence::Snoozed,
+            _ if self.mute.holds_notifications() => Silence::Snoozed,
             None => Silence::NotRouted,
             Some(_) if self.mute.acked => Silence::Acked,
             Some(_) if self.mute.paused => Silence::Paused,
-            Some(record) if record.in_trouble() && self.heard.is_none() => Silence::BelowThreshold,
+            Some(record) if record.in_trouble() && self.last_sent.is_none() => {
+                Silence::BelowThreshold
+            }
             Some(_) => Silence::Unchanged,
         })
     }
 }
 
 impl Reason {
-    pub fn is_bad_news(self) -> bool {
+    pub fn is_worsening(self) -> bool {
         matches!(self, Self::New | Self::Worse)
     }
 
@@ -122,7 +124,7 @@ impl Reason {
     }
 
     fn is_of_known_trouble(self) -> bool {
-        !self.is_bad_news() && !self.ends_trouble()
+        !self.is_worsening() && !self.ends_trouble()
     }
 }
 
@@ -176,7 +178,7 @@ pub fn compare<'a>(
 ) -> Vec<Comparison<'a>> {
     let troubled = state.checks.iter().filter(|(_, record)| record.in_trouble());
     let names =
-        troubled.map(|(name, _)| name).chain(ledger.heard.keys()).chain(ledger.unsent.keys());
+        troubled.map(|(name, _)| name).chain(ledger.last_sent.keys()).chain(ledger.unsent.keys());
     let names: BTreeSet<&String> = names.collect();
     // A hook is not notified of its own failure: the other channels are.
     let own_check = channel.id.own_check();
@@ -190,7 +192,7 @@ pub fn compare<'a>(
         let record = state.checks.get(name).filter(|record| record.alerts() && is_its_business);
         Comparison {
             name,
-            heard: ledger.heard.get(name),
+            last_sent: ledger.last_sent.get(name),
             missed: ledger.unsent.get(name).and_then(|unsent| unsent.missed.as_ref()),
             record,
             qualifies: record.is_some_and(|record| {

@@ -7,20 +7,20 @@ use crate::channel::Channel;
 use crate::moment::{HOUR, Moment};
 use crate::state::{ChannelId, Ledger, Retry};
 
-/// One notification is tried on every run for this long, and after that once in this long.
+/// One digest is tried on every run for this long, and after that once in this long.
 const BACK_OFF: Duration = HOUR;
 const LONGEST_PAUSE: Duration = HOUR;
 
-/// If the channel has been refusing this same notification for an hour, when it is tried next.
+/// If the channel has been refusing this same digest for an hour, when it is tried next.
 pub(super) fn backs_off_until(
     channel: &Channel,
     ledger: &Ledger,
-    news: &str,
+    digest: &str,
     now: Moment,
 ) -> Option<Moment> {
     // Toasts never back off: one that was refused was not shown, and a repeat replaces the first.
     let retry = ledger.retry.as_ref().filter(|_| channel.id != ChannelId::Toast)?;
-    let has_kept_failing = retry.news == news && retry.last.apart(retry.first) >= BACK_OFF;
+    let has_kept_failing = retry.digest == digest && retry.last.apart(retry.first) >= BACK_OFF;
     (has_kept_failing && now.apart(retry.last) < BACK_OFF).then(|| retry.last.plus(BACK_OFF))
 }
 
@@ -30,10 +30,10 @@ pub(super) fn paused_until(ledger: &Ledger, now: Moment) -> Option<Moment> {
     retry.not_before.filter(|&end| (retry.last..end).contains(&now))
 }
 
-pub(super) fn failed(ledger: &mut Ledger, news: &str, pause: Option<Duration>, now: Moment) {
-    let same = ledger.retry.take().filter(|retry| retry.news == news);
+pub(super) fn failed(ledger: &mut Ledger, digest: &str, pause: Option<Duration>, now: Moment) {
+    let same = ledger.retry.take().filter(|retry| retry.digest == digest);
     ledger.retry = Some(Retry {
-        news: news.to_owned(),
+        digest: digest.to_owned(),
         first: same.map_or(now, |retry| retry.first),
         last: now,
         not_before: pause.map(|pause| now.plus(pause.min(LONGEST_PAUSE))),

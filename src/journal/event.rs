@@ -17,7 +17,7 @@ pub enum Event {
         reasons: Reasons,
     },
     /// Too many bad readings, none of which was confirmed.
-    Wavering {
+    UnconfirmedFailures {
         check: String,
         worst: Verdict,
         reasons: Reasons,
@@ -72,7 +72,7 @@ impl Event {
             Self::Transition { check, from, to, reasons } => {
                 format!("{from} -> {to}  {check}: {reasons}")
             }
-            Self::Wavering { check, worst, reasons } => {
+            Self::UnconfirmedFailures { check, worst, reasons } => {
                 format!("FLAPPING  {check}: often {worst}, though never confirmed: {reasons}")
             }
             Self::Removed { check, was } => {

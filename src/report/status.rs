@@ -28,7 +28,7 @@ pub struct Status {
     pub quiet: Vec<QuietChannel>,
     pub toasts: bool,
     pub attention: SlotStatus,
-    /// Files of ours that the last run could not write, and failing hooks that hold no news.
+    /// Files of ours that the last run could not write, and failing hooks with nothing unsent.
     pub faults: Vec<String>,
 }
 
@@ -38,7 +38,7 @@ pub struct HeldDelivery {
     pub checks: Vec<String>,
     pub since: Moment,
     pub cause: HoldCause,
-    /// Those of the checks whose toast waits for a desktop, while a push or a hook has told of them.
+    /// Those of the checks whose toast waits for a desktop, while a push or a hook has been sent them.
     #[serde(skip)]
     pub told_otherwise: Vec<String>,
 }
@@ -135,7 +135,11 @@ fn held_deliveries(
     let held = live.filter_map(|(channel, ledger)| {
         let since = ledger.unsent.values().map(|held| held.since).min()?;
         let cause = match state.faults.get(&channel.into()) {
-            _ if ledger.unsent.keys().all(|name| Mute::of(state, name, now).holds_news()) => {
+            _ if ledger
+                .unsent
+                .keys()
+                .all(|name| Mute::of(state, name, now).holds_notifications()) =>
+            {
                 HoldCause::Snoozed
             }
             Some(fault) => HoldCause::Failed(fault.cause.clone()),
@@ -158,23 +162,24 @@ fn held_deliveries(
     held.collect()
 }
 
-/// Of trouble that is over, a ledger keeps nothing. A hook has told of it if it had to.
+/// Of trouble that is over, a ledger keeps nothing. A hook was sent it if its routing asked for it.
 fn has_told(hook: &Channel, state: &State, check: &str, toast: &Unsent) -> bool {
     let Some(ledger) = state.ledgers.get(&hook.id) else { return false };
     let is_over = state.checks.get(check).is_none_or(|record| !record.in_trouble());
     let had_to = hook.on == Trigger::Transition
         && hook.routing.names(check)
         && toast.missed.as_ref().is_none_or(|missed| hook.routing.is_grave_enough(missed.worst));
-    !ledger.unsent.contains_key(check) && (ledger.heard.contains_key(check) || is_over && had_to)
+    !ledger.unsent.contains_key(check)
+        && (ledger.last_sent.contains_key(check) || is_over && had_to)
 }
 
-/// A channel's fault is the cause of its held news, but a hook with `on = "run"` holds none.
+/// A channel's fault is the cause of its unsent notifications, but a hook with `on = "run"` holds none.
 fn unexplained_faults(state: &State) -> Vec<String> {
-    let holds_news = |id: &FaultId| match id {
+    let holds_notifications = |id: &FaultId| match id {
         FaultId::Channel(id) => state.ledgers.get(id).is_some_and(|it| !it.unsent.is_empty()),
         FaultId::File(_) => false,
     };
-    let faults = state.faults.iter().filter(|(id, _)| !holds_news(id));
+    let faults = state.faults.iter().filter(|(id, _)| !holds_notifications(id));
     faults.map(|(id, fault)| format!("{id}: {}", fault.cause)).collect()
 }
 

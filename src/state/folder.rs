@@ -21,7 +21,7 @@ use crate::os::files::{self, Durability, PRIVATE};
 pub const STATE: &str = "state.json";
 /// The state that runs use while `state.json` cannot be read. It is only ever in the runtime
 /// folder.
-pub const STAND_IN: &str = "state.stand-in.json";
+pub const FALLBACK_STATE: &str = "state.stand-in.json";
 pub const SLOT_CLAIM: &str = "attention_owned";
 pub const LAST_RUN: &str = "last_run";
 pub const ALERTS_LOG: &str = "alerts.log";
@@ -224,6 +224,6 @@ impl Folder {
     }
 
     fn original_of(&self, name: &str) -> PathBuf {
-        self.file(if name == STAND_IN { STATE } else { name })
+        self.file(if name == FALLBACK_STATE { STATE } else { name })
     }
 }

@@ -15,7 +15,7 @@ pub struct Ledger {
     pub off: bool,
     /// The trouble that the channel has accepted a notification of. As far as it knows, any other
     /// check is OK.
-    pub heard: BTreeMap<String, Heard>,
+    pub last_sent: BTreeMap<String, LastSent>,
     /// The checks that the channel has yet to be notified of.
     pub unsent: BTreeMap<String, Unsent>,
     /// Present if its last attempt failed.
@@ -24,7 +24,7 @@ pub struct Ledger {
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 #[cfg_attr(test, derive(schemars::JsonSchema))]
-pub struct Heard {
+pub struct LastSent {
     pub trouble: Trouble,
     pub flapping: bool,
     /// When a message last listed the check.
@@ -48,7 +48,7 @@ pub struct Unsent {
 #[cfg_attr(test, derive(schemars::JsonSchema))]
 pub struct Retry {
     /// A digest of the notification that the channel refused.
-    pub news: String,
+    pub digest: String,
     /// The first and the last attempt to send that notification.
     pub first: Moment,
     pub last: Moment,
@@ -58,19 +58,19 @@ pub struct Retry {
 
 impl Ledger {
     /// Counts the trouble as sent, because a person knows of it in some other way.
-    pub fn mark_heard(&mut self, name: &str, record: &Record, now: Moment) {
-        let heard = Heard::new(record.trouble().clone(), record.is_flapping(), now);
-        self.heard.insert(name.to_owned(), heard);
+    pub fn mark_sent(&mut self, name: &str, record: &Record, now: Moment) {
+        let last_sent = LastSent::new(record.trouble().clone(), record.is_flapping(), now);
+        self.last_sent.insert(name.to_owned(), last_sent);
         self.unsent.remove(name);
     }
 
     pub fn forget(&mut self, name: &str) {
-        self.heard.remove(name);
+        self.last_sent.remove(name);
         self.unsent.remove(name);
     }
 }
 
-impl Heard {
+impl LastSent {
     pub fn new(trouble: Trouble, flapping: bool, at: Moment) -> Self {
         Self { trouble, flapping, at, remind: false, presumed: false }
     }

@@ -20,7 +20,7 @@ use fs_err::os::unix::fs::OpenOptionsExt;
 use fs_err::{File, OpenOptions};
 
 use super::ChannelId;
-use super::folder::{SLOT_CLAIM, STAND_IN, STATE};
+use super::folder::{FALLBACK_STATE, SLOT_CLAIM, STATE};
 use super::run_start::RunStart;
 use super::runtime::Runtime;
 use crate::debug::OrLog;
@@ -157,7 +157,7 @@ impl Locks {
     /// The next holder makes a new lock file, and the old holder sees that its own has gone.
     fn break_state_lock(&self, path: &Path) {
         self.known().goes_without = files::if_present(fs_err::remove_file(path)).is_err();
-        for name in [STATE, STAND_IN, SLOT_CLAIM] {
+        for name in [STATE, FALLBACK_STATE, SLOT_CLAIM] {
             let staged = files::staged(&self.folder.join(name));
             // Where we cannot delete the file, the old holder cannot rename it either.
             self.runtime

@@ -3,6 +3,7 @@
 mod claim;
 mod clock;
 mod escalation;
+mod fallback;
 pub mod folder;
 pub mod history;
 mod ids;
@@ -19,7 +20,6 @@ mod run_start;
 mod runtime;
 #[cfg(test)]
 mod schemas;
-mod stand_in;
 mod store;
 pub mod takeover;
 mod versioned;
@@ -30,10 +30,10 @@ pub use clock::{Clock, RunStamp};
 pub use escalation::*;
 pub use ids::{ChannelId, FaultId, HOOK_PREFIX, OwnFile};
 pub use last_run::{LastRun, Sample};
-pub use ledger::{Heard, Ledger, Retry, Unsent};
+pub use ledger::{LastSent, Ledger, Retry, Unsent};
 pub use memo::{Memo, Remembered};
 pub use model::*;
 pub use mute::{Mute, Snooze};
 pub use record::*;
-pub use store::{Store, peek, peek_stand_in};
+pub use store::{Store, peek, peek_fallback};
 pub use versioned::{Document, Stored, Version};

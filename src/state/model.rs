@@ -71,7 +71,7 @@ impl State {
         let of_checks = self.checks.values_mut().flat_map(Record::times_mut);
         let of_faults = self.faults.values_mut().map(|fault| &mut fault.since);
         let of_ledgers = self.ledgers.values_mut().flat_map(|ledger| {
-            let sent = ledger.heard.values_mut().map(|sent| &mut sent.at);
+            let sent = ledger.last_sent.values_mut().map(|sent| &mut sent.at);
             sent.chain(ledger.unsent.values_mut().map(|unsent| &mut unsent.since))
         });
         for time in of_checks.chain(of_faults).chain(of_ledgers) {

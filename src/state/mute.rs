@@ -54,7 +54,7 @@ impl<'a> Mute<'a> {
     /// Whether no channel is notified of the check for now. An ack does not hold notifications,
     /// since a hook may reach someone else. Nor does a pause: one from before it might never be
     /// sent, if the pause and the quiet hours together cover the day.
-    pub fn holds_news(self) -> bool {
+    pub fn holds_notifications(self) -> bool {
         self.snooze.is_some()
     }
 

@@ -4,8 +4,8 @@ use std::io;
 
 use anyhow::{anyhow, bail};
 
-use super::folder::{Folder, STAND_IN, STATE, Saved};
-use super::{State, Stored, stand_in};
+use super::folder::{FALLBACK_STATE, Folder, STATE, Saved};
+use super::{State, Stored, fallback};
 
 use crate::debug::OrLog;
 
@@ -39,8 +39,8 @@ pub fn peek(folder: &Folder) -> anyhow::Result<State> {
 }
 
 /// The fallback state, which runs use while `state.json` cannot be read.
-pub fn peek_stand_in(folder: &Folder) -> Option<State> {
-    Stored::from_bytes(folder.spilled(STAND_IN).ok()?).good()
+pub fn peek_fallback(folder: &Folder) -> Option<State> {
+    Stored::from_bytes(folder.spilled(FALLBACK_STATE).ok()?).good()
 }
 
 /// The spilled state, unless the state folder's has seen more runs. A file's time alone could
@@ -87,7 +87,7 @@ impl<'a> Store<'a> {
     /// Fails if this is the fallback state, in which a snooze or an ack would not last.
     pub fn ensure_readable(&self) -> anyhow::Result<()> {
         match &self.hands_off {
-            Some(HandsOff { cause, spill_as: STAND_IN }) => bail!(cause.clone()),
+            Some(HandsOff { cause, spill_as: FALLBACK_STATE }) => bail!(cause.clone()),
             _ => Ok(()),
         }
     }
@@ -115,7 +115,7 @@ impl<'a> Store<'a> {
         let Some(HandsOff { cause, spill_as }) = &self.hands_off else {
             let saved = self.folder.save(STATE, &json)?;
             // `load` has merged the fallback state into the one that was just saved.
-            self.folder.drop_spilled(STAND_IN).or_log("remove the fallback state");
+            self.folder.drop_spilled(FALLBACK_STATE).or_log("remove the fallback state");
             return Ok(saved);
         };
         self.folder.spill(spill_as, &json).map_err(|_| anyhow!(cause.clone()))?;
@@ -123,20 +123,20 @@ impl<'a> Store<'a> {
     }
 
     fn load(&mut self) {
-        let stand_in = peek_stand_in(self.folder);
+        let fallback = peek_fallback(self.folder);
         (self.on_disk, self.hands_off) = (None, None);
         match self.read() {
             Ok(state) => {
                 self.state = state;
-                if let Some(stand_in) = stand_in {
-                    stand_in::take_over(&mut self.state, stand_in);
+                if let Some(fallback) = fallback {
+                    fallback::take_over(&mut self.state, fallback);
                 }
             }
             // The file may be intact, so it must not be overwritten. Runs use the fallback state.
             Err(error) => {
                 let cause = format!("cannot read the state: {error}");
-                self.hands_off = Some(HandsOff { cause, spill_as: STAND_IN });
-                self.state = stand_in.unwrap_or_else(|| std::mem::take(&mut self.state));
+                self.hands_off = Some(HandsOff { cause, spill_as: FALLBACK_STATE });
+                self.state = fallback.unwrap_or_else(|| std::mem::take(&mut self.state));
             }
         }
     }

@@ -31,7 +31,7 @@ pub fn seed(
         && let Some(record) = from_old_script(folder, now)
     {
         for channel in channels {
-            state.ledgers.entry(channel).or_default().mark_heard(TRACKT, &record, now);
+            state.ledgers.entry(channel).or_default().mark_sent(TRACKT, &record, now);
         }
         state.checks.insert(TRACKT.to_owned(), record);
     }

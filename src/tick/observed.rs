@@ -3,7 +3,7 @@
 use crate::channel::{Channel, Message};
 use crate::check::{self, Observation, Observations, Past, Selection};
 use crate::config::{Config, Loaded};
-use crate::decide::news::{self, Due};
+use crate::decide::notification::{self, Due};
 use crate::decide::{self, Tick, TickKind};
 use crate::journal::Event;
 use crate::moment::Moment;
@@ -75,7 +75,7 @@ impl Observed {
         slot: &AttentionFile<'_>,
     ) -> (Tick<'_>, Vec<Event>) {
         let began_with = &self.past.state;
-        let kind = if self.is_run { TickKind::Run { began_with } } else { TickKind::Look };
+        let kind = if self.is_run { TickKind::Run { began_with } } else { TickKind::ManualCheck };
         let tick = Tick {
             config: &self.loaded.config,
             config_is_complete: self.loaded.complete,
@@ -92,9 +92,9 @@ impl Observed {
     /// The notification that the channel is due, if any.
     pub(super) fn compose(&self, state: &State, channel: &Channel) -> Option<(Due, Message)> {
         let config = &self.loaded.config;
-        let due = news::due(state, config, channel, &self.clock(state)).ok()?;
+        let due = notification::due(state, config, channel, &self.clock(state)).ok()?;
         let leftover = state.has_leftover_item().then_some(config.attention.file.as_path());
-        let message = Message::new(due.news.clone(), &os::hostname(), leftover, self.at);
+        let message = Message::new(due.notification.clone(), &os::hostname(), leftover, self.at);
         Some((due, message))
     }
 

@@ -2,7 +2,7 @@
 //! refuse every retry too.
 
 use crate::channel::message::{headline, line};
-use crate::channel::{Message, NewsItem};
+use crate::channel::{Message, NotificationItem};
 use crate::text;
 
 /// The sizes to try for each check's reasons, in bytes. Anything shorter would be of no use.
@@ -22,7 +22,7 @@ pub fn fit(message: &Message, fits: impl Fn(&str) -> bool) -> String {
     if fits(&message.text) {
         return message.text.clone();
     }
-    let items: Vec<&NewsItem> = message.news.items().collect();
+    let items: Vec<&NotificationItem> = message.notification.items().collect();
     let least = SHARES[SHARES.len() - 1];
     let all = Layout { named: items.len(), detailed: items.len(), share: least };
     let shorter_reasons = SHARES.map(|share| Layout { share, ..all });
@@ -33,7 +33,7 @@ pub fn fit(message: &Message, fits: impl Fn(&str) -> bool) -> String {
     texts.find(|text| fits(text)).unwrap_or_else(|| text::cut(&message.title, SHARES[2]))
 }
 
-fn render(message: &Message, items: &[&NewsItem], layout: Layout) -> String {
+fn render(message: &Message, items: &[&NotificationItem], layout: Layout) -> String {
     let Layout { named, detailed, share } = layout;
     let in_full = items[..detailed].iter().map(|item| line(item, share, message.at));
     let by_name = items[detailed..named].iter().map(|item| headline(item));

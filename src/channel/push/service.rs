@@ -56,7 +56,7 @@ impl Sending<'_> {
     /// A test message is not sent silently, so that it shows whether a real alert would make a
     /// sound.
     pub fn urgency(&self) -> Urgency {
-        match self.message.news.worst() {
+        match self.message.notification.worst() {
             worst if worst.is_critical() => Urgency::High,
             Verdict::Ok if !self.message.is_test => Urgency::Low,
             _ => Urgency::Normal,

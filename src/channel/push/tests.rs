@@ -2,13 +2,13 @@ use serde_json::Value;
 
 use super::service::utf16_length;
 use super::*;
-use crate::channel::{Kind, News, NewsItem};
+use crate::channel::{Kind, Notification, NotificationItem};
 use crate::moment::Moment;
 use crate::verdict::{Reasons, Verdict};
 
 /// Each check's name is `width` letters long.
 fn failures(count: usize, width: usize, reason: &str) -> Message {
-    let item = |number: usize| NewsItem {
+    let item = |number: usize| NotificationItem {
         check: format!("{number:é>width$}"),
         kind: Kind::Bad,
         verdict: Verdict::Down,
@@ -19,8 +19,9 @@ fn failures(count: usize, width: usize, reason: &str) -> Message {
         outage: None,
         note: None,
     };
-    let news = News { changes: (0..count).map(item).collect(), ..News::default() };
-    Message::new(news, "host", None, Moment::default())
+    let notification =
+        Notification { changes: (0..count).map(item).collect(), ..Notification::default() };
+    Message::new(notification, "host", None, Moment::default())
 }
 
 fn post(service: &Service, url: &str, token: Option<&str>, message: &Message) -> Post {

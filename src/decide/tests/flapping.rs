@@ -18,11 +18,11 @@ fn fast_flapping_is_notified_a_few_times_and_settles_after_twelve_steady_runs() 
         let mut world = World::new("");
         world.sees(&[Down, Ok].repeat(20)).sees(&[before]).sees(&[settled; 11]);
         let outage = [(Bad, Down), (Recovered, Ok)];
-        let mut told = [&outage[..], &outage, &[(Bad, Down), (Flapping, Down)]].concat();
-        assert_eq!(world.told(TOAST), told);
+        let mut notified = [&outage[..], &outage, &[(Bad, Down), (Flapping, Down)]].concat();
+        assert_eq!(world.notified(TOAST), notified);
         assert_eq!(world.last(TOAST).title, "plexus: a is flapping, DOWN at worst");
-        told.push((Settled, settled));
-        assert_eq!(world.sees(&[settled]).told(TOAST), told);
+        notified.push((Settled, settled));
+        assert_eq!(world.sees(&[settled]).notified(TOAST), notified);
         assert_eq!(world.is_in_item(), settled == Down);
     }
 }
@@ -40,7 +40,7 @@ fn a_day_of_fast_flapping_gives_eight_messages_a_full_log_and_one_lasting_item()
         world.sees(&day[..36]);
         assert!(day[36..].iter().all(|&verdict| world.sees(&[verdict]).is_in_item()));
         assert!(!world.run(14).is_in_item());
-        assert!(world.told(TOAST).len() <= 8, "{:?}", world.told(TOAST));
+        assert!(world.notified(TOAST).len() <= 8, "{:?}", world.notified(TOAST));
         assert_eq!(world.transitions("a"), day.chunk_by(PartialEq::eq).count());
     }
 }
@@ -50,9 +50,9 @@ fn slow_flips_and_bursts_stay_within_the_bound_and_are_closed() {
     let burst = [(Down, 1), (Ok, 1), (Down, 1), (Ok, 1), (Down, 1), (Ok, 14)];
     for pattern in [&[(Down, 5), (Ok, 5)][..], &burst, &[(Degraded, 13), (Down, 13), (Ok, 13)]] {
         let mut world = World::new("");
-        let told = world.sees(&day_of(pattern)).sees(&[Ok; 49]).told(HOOK);
-        assert!(told.len() <= 12, "{told:?}");
-        assert_eq!(told.last(), Some(&(Settled, Ok)));
+        let notified = world.sees(&day_of(pattern)).sees(&[Ok; 49]).notified(HOOK);
+        assert!(notified.len() <= 12, "{notified:?}");
+        assert_eq!(notified.last(), Some(&(Settled, Ok)));
     }
 }
 
@@ -61,7 +61,7 @@ fn four_hours_of_ok_end_an_episode_so_that_outages_are_notified_plainly_again() 
     for (calm_runs, kind) in [(47, Flapping), (48, Bad)] {
         let mut world = World::new("");
         world.sees(&[Down, Ok].repeat(2)).sees(&[Down; 30]).sees(&vec![Ok; calm_runs]);
-        assert_eq!(world.sees(&[Down]).told(HOOK)[6], (kind, Down));
+        assert_eq!(world.sees(&[Down]).notified(HOOK)[6], (kind, Down));
     }
 }
 
@@ -69,7 +69,7 @@ fn four_hours_of_ok_end_an_episode_so_that_outages_are_notified_plainly_again() 
 fn a_worse_verdict_is_notified_in_its_run_while_flapping() {
     let mut world = World::new("");
     world.sees(&[Degraded, Ok].repeat(10)).sees(&[Down]);
-    assert_eq!(world.told(TOAST)[5..], [(Flapping, Degraded), (Flapping, Down)]);
+    assert_eq!(world.notified(TOAST)[5..], [(Flapping, Degraded), (Flapping, Down)]);
     assert_has(&world.last(TOAST).text, "a is flapping, DOWN at worst: why DOWN");
 }
 
@@ -79,9 +79,9 @@ fn a_new_part_is_notified_by_name_while_another_flaps() {
     for _ in 0..20 {
         world.set("a", parts_failed(&["one"])).run(1).sees(&[Ok]);
     }
-    assert_eq!(world.told(TOAST).len(), 6);
+    assert_eq!(world.notified(TOAST).len(), 6);
     world.set("a", parts_failed(&["one", "two"])).run(3);
-    assert_eq!(world.told(TOAST).len(), 7);
+    assert_eq!(world.notified(TOAST).len(), 7);
     assert_has(&world.last(TOAST).text, "at worst: two failed; one failed");
 }
 
@@ -93,7 +93,7 @@ fn a_part_that_fails_again_is_notified_but_no_storm() {
             world.set("a", parts_failed(&["one", "two"])).run(1);
             world.set("a", parts_failed(&["one"])).run(1);
         }
-        world.told(TOAST).len()
+        world.notified(TOAST).len()
     };
     assert_eq!(flip(2), 2);
     assert_eq!(flip(140), 4);
@@ -103,6 +103,6 @@ fn a_part_that_fails_again_is_notified_but_no_storm() {
 fn skipped_runs_settle_nothing() {
     let mut world = World::new("");
     assert!(world.sees(&[Down, Ok].repeat(20)).skips(100).is_in_item());
-    assert_eq!(world.sees(&[Ok; 10]).told(TOAST).last(), Some(&(Flapping, Down)));
-    assert_eq!(world.sees(&[Ok]).told(TOAST).last(), Some(&(Settled, Ok)));
+    assert_eq!(world.sees(&[Ok; 10]).notified(TOAST).last(), Some(&(Flapping, Down)));
+    assert_eq!(world.sees(&[Ok]).notified(TOAST).last(), Some(&(Settled, Ok)));
 }

@@ -3,12 +3,12 @@
 mod evidence;
 mod expected;
 mod flapping;
-mod looking;
+mod manual_checks;
 mod muting;
+mod notifying;
 mod oracle;
 mod pauses;
 mod routing;
 mod rules;
-mod telling;
 mod upgrade;
 mod world;

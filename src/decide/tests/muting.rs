@@ -11,7 +11,7 @@ fn a_snooze_holds_everything_but_the_log_and_then_notifies_once() {
     assert_eq!((world.attempts.len(), world.is_in_item(), world.transitions("a")), (0, false, 1));
     assert!(world.run(3).is_in_item());
     for channel in [TOAST, HOOK, PAGER] {
-        assert_eq!(world.told(channel), [(Bad, Down)]);
+        assert_eq!(world.notified(channel), [(Bad, Down)]);
     }
 }
 
@@ -19,7 +19,7 @@ fn a_snooze_holds_everything_but_the_log_and_then_notifies_once() {
 fn known_trouble_is_notified_again_when_its_snooze_ends() {
     let mut world = World::new("");
     world.sees(&[Down]).snooze(HOUR, None).run(30);
-    assert_eq!(world.told(TOAST), [(Bad, Down), (StillBad, Down)]);
+    assert_eq!(world.notified(TOAST), [(Bad, Down), (StillBad, Down)]);
 }
 
 #[test]
@@ -48,10 +48,10 @@ fn an_outage_inside_a_snooze_is_only_logged_and_a_recovery_waits_for_its_end() {
 fn an_ack_lasts_until_things_worsen_or_recover() {
     let mut world = World::new("remind_every = '20m'");
     assert!(!world.sees(&[Degraded; 3]).ack().run(20).is_in_item());
-    assert_eq!(world.told(TOAST), [(Bad, Degraded)]);
+    assert_eq!(world.notified(TOAST), [(Bad, Degraded)]);
     assert!(world.sees(&[Down]).is_in_item());
     assert!(world.ack().sees(&[Ok, Down, Down, Down]).is_in_item());
-    assert_eq!(world.told(TOAST)[1..], [(Bad, Down), (Recovered, Ok), (Bad, Down)]);
+    assert_eq!(world.notified(TOAST)[1..], [(Bad, Down), (Recovered, Ok), (Bad, Down)]);
 }
 
 #[test]
@@ -60,7 +60,7 @@ fn nothing_is_notified_that_is_no_worse_than_what_was_acknowledged() {
         let mut world = World::new("");
         let day = day_of(&[(Degraded, runs_each), (Down, runs_each), (Unparseable, runs_each)]);
         world.sees(&[Down]).ack().sees(&day);
-        assert_eq!([world.told(TOAST), world.told(HOOK)], [[(Bad, Down)]; 2]);
+        assert_eq!([world.notified(TOAST), world.notified(HOOK)], [[(Bad, Down)]; 2]);
     }
 }
 
@@ -68,7 +68,7 @@ fn nothing_is_notified_that_is_no_worse_than_what_was_acknowledged() {
 fn an_ack_answers_the_toast_but_a_hook_may_reach_someone_else() {
     let mut world = World::new("");
     world.breaks(TOAST).breaks(HOOK).sees(&[Down]).ack().mends(TOAST).mends(HOOK).run(1);
-    assert_eq!((world.told(TOAST), world.told(HOOK)), (vec![], vec![(Bad, Down)]));
+    assert_eq!((world.notified(TOAST), world.notified(HOOK)), (vec![], vec![(Bad, Down)]));
 }
 
 #[test]
@@ -80,6 +80,6 @@ fn a_clock_that_is_set_well_back_stretches_neither_a_snooze_nor_a_reminder() {
             world.snooze(length, None).run(1);
         }
         world.now = world.now.minus(7 * DAY);
-        assert_eq!(world.run(1).told(HOOK), [(Bad, Down), (StillBad, Down)], "{keys}");
+        assert_eq!(world.run(1).notified(HOOK), [(Bad, Down), (StillBad, Down)], "{keys}");
     }
 }

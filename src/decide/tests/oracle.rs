@@ -7,12 +7,12 @@ use std::time::Duration;
 
 use super::expected::{Expected, Step};
 use super::world::*;
-use crate::channel::{Kind, NewsItem};
+use crate::channel::{Kind, NotificationItem};
 use crate::check::Observation;
 use crate::journal::Event;
 
 const MOST_IN_A_DAY: usize = 12;
-const SPELL_END: Duration = HOUR.saturating_mul(4);
+const EPISODE_END: Duration = HOUR.saturating_mul(4);
 pub const PARTS: [&str; 3] = ["part-1", "part-2", "part-3"];
 
 /// Judges one check.
@@ -132,7 +132,7 @@ impl Oracle {
     pub fn clock_steps_back(&mut self, step: Duration) {
         self.verdict_since = Moment::default();
         self.stepped_back += step;
-        self.ok_for = self.ok_for.map(|_| SPELL_END);
+        self.ok_for = self.ok_for.map(|_| EPISODE_END);
         self.restart_counts();
     }
 
@@ -144,7 +144,7 @@ impl Oracle {
     fn has_ended(&self) -> bool {
         !self.expected.verdict.is_bad()
             && !self.is_unobserved()
-            && self.calm >= Some(SPELL_END + self.stepped_back)
+            && self.calm >= Some(EPISODE_END + self.stepped_back)
     }
 
     fn follow_the_check(&mut self, world: &World, seen: Option<&Observation>, step: Step) {
@@ -166,7 +166,7 @@ impl Oracle {
         });
         assert!(logged.eq(is_transition.then_some((was, verdict))), "the log has {log:?}");
 
-        if !was.is_bad() && verdict.is_bad() && self.ok_for >= Some(SPELL_END) {
+        if !was.is_bad() && verdict.is_bad() && self.ok_for >= Some(EPISODE_END) {
             self.restart_counts();
         }
         if self.expected.reads_bad && (verdict.is_bad() || !self.is_unobserved()) {
@@ -186,8 +186,8 @@ impl Oracle {
     }
 
     fn listen(&self, listener: &mut Listener, attempt: &Attempt, now: Moment) {
-        let news = &attempt.message.news;
-        let item = news.items().find(|item| item.check == self.name);
+        let notification = &attempt.message.notification;
+        let item = notification.items().find(|item| item.check == self.name);
         if !attempt.accepted {
             listener.refused = Some(item.map_or(0, worst_rank));
             return;
@@ -213,7 +213,10 @@ impl Oracle {
         let is_no_worse = item.verdict.is_bad() && item.verdict.rank() <= listener.verdict.rank();
         let is_a_change = matches!(item.kind, Kind::Bad | Kind::StillBad) && !is_repeat;
         if is_a_change && is_no_worse && !listener.flapping && !self.was_unchecked {
-            assert!(now.since(self.verdict_since) >= HOUR, "told before it had lasted: {item:?}");
+            assert!(
+                now.since(self.verdict_since) >= HOUR,
+                "notified before it had lasted: {item:?}"
+            );
         }
         assert!(
             item.verdict.is_bad() || !self.expected.verdict.is_bad(),
@@ -231,9 +234,9 @@ impl Oracle {
     fn never_better_than_the_truth(&self, listener: &Listener) {
         let rank = listener.verdict.rank().max(listener.refused.unwrap_or(0));
         let Expected { verdict, parts, .. } = &self.expected;
-        assert!(rank >= verdict.rank(), "it has not heard {verdict}");
+        assert!(rank >= verdict.rank(), "it was not sent {verdict}");
         let knows_parts = parts.iter().all(|part| listener.parts.contains(part.as_str()));
-        assert!(knows_parts || listener.refused.is_some(), "it has not heard {parts:?}");
+        assert!(knows_parts || listener.refused.is_some(), "it was not sent {parts:?}");
     }
 }
 
@@ -260,9 +263,9 @@ impl Route {
     }
 
     fn assert_wanted(self, check: &str, attempt: &Attempt, listener: &Listener) {
-        for item in attempt.message.news.items().filter(|item| item.check == check) {
+        for item in attempt.message.notification.items().filter(|item| item.check == check) {
             let worst = item.outage.as_ref().map_or(Ok, |outage| outage.worst).max(item.verdict);
-            assert!(self.follows(check, worst, listener), "it is not meant to hear {item:?}");
+            assert!(self.follows(check, worst, listener), "it is not meant to be sent {item:?}");
         }
     }
 }
@@ -277,11 +280,11 @@ impl Listener {
     }
 }
 
-fn worst_rank(item: &NewsItem) -> u8 {
+fn worst_rank(item: &NotificationItem) -> u8 {
     item.outage.as_ref().map_or(Ok, |outage| outage.worst).max(item.verdict).rank()
 }
 
-fn is_flapping(item: &NewsItem) -> bool {
+fn is_flapping(item: &NotificationItem) -> bool {
     item.kind == Kind::Flapping
 }
 

@@ -18,7 +18,7 @@ fn quiet_for(wait: Duration, length: Duration) -> World {
 }
 
 fn names(world: &World) -> Vec<&str> {
-    world.last(PHONE).news.items().map(|item| item.check.as_str()).collect()
+    world.last(PHONE).notification.items().map(|item| item.check.as_str()).collect()
 }
 
 #[test]
@@ -26,7 +26,10 @@ fn a_channel_is_notified_only_of_its_checks_and_of_our_own_faults() {
     for on in ["transition", "escalation", "run"] {
         let mut world = World::of(&config(&format!("checks = ['back*', 'c']\non = '{on}'")));
         world.set("backup-1", reads(Degraded)).sees(&[Down; 3]);
-        assert_eq!((names(&world), world.last(PHONE).news.worst()), (vec!["backup-1"], Degraded));
+        assert_eq!(
+            (names(&world), world.last(PHONE).notification.worst()),
+            (vec!["backup-1"], Degraded)
+        );
         assert!(world.is_in_item());
         world.breaks(HOOK).sees(&[Ok; 20]);
         assert!(names(&world).contains(&HOOK), "{on}");
@@ -37,18 +40,18 @@ fn a_channel_is_notified_only_of_its_checks_and_of_our_own_faults() {
 fn at_least_starts_at_its_rank_and_follows_the_trouble_to_its_end() {
     let mut world = World::of(&config("at_least = 'DOWN'"));
     world.sees(&[Degraded, Ok]).sees(&[Ok; 50]).sees(&[Degraded; 3]);
-    assert_eq!(world.told(PHONE), []);
+    assert_eq!(world.notified(PHONE), []);
     world.set("c", reads(Degraded)).sees(&[Unparseable]);
     assert_eq!(names(&world), ["a"]);
     world.sees(&[Degraded; 14]).sees(&[Ok]);
-    assert_eq!(world.told(PHONE), [(Bad, Unparseable), (Bad, Degraded), (Recovered, Ok)]);
+    assert_eq!(world.notified(PHONE), [(Bad, Unparseable), (Bad, Degraded), (Recovered, Ok)]);
 }
 
 #[test]
 fn a_run_hook_is_not_notified_that_every_check_is_ok_when_it_is_only_sent_none() {
     let mut world = World::of(&config("at_least = 'down'\non = 'run'"));
     assert_has(&world.sees(&[Degraded]).last(PHONE).title, "no trouble that this channel hears of");
-    assert_eq!(world.sees(&[Down, Degraded]).last(PHONE).news.worst(), Degraded);
+    assert_eq!(world.sees(&[Down, Degraded]).last(PHONE).notification.worst(), Degraded);
     assert_has(&world.sees(&[Ok]).last(PHONE).title, "every check is OK");
 }
 
@@ -56,9 +59,9 @@ fn a_run_hook_is_not_notified_that_every_check_is_ok_when_it_is_only_sent_none()
 fn the_first_run_after_quiet_hours_sends_the_present_truth_in_one_message() {
     let mut world = quiet_for(INTERVAL, HOUR);
     world.set("c", reads(Down)).sees(&[Down; 4]).sees(&[Ok; 8]);
-    assert_eq!((world.attempts_on(PHONE).count(), world.told(HOOK).len()), (0, 2));
+    assert_eq!((world.attempts_on(PHONE).count(), world.notified(HOOK).len()), (0, 2));
     assert_eq!(names(world.run(1)), ["c", "a"]);
-    assert_eq!(world.run(10).told(PHONE), [(CameAndWent, Ok)]);
+    assert_eq!(world.run(10).notified(PHONE), [(CameAndWent, Ok)]);
     assert_eq!(world.messages(PHONE).len(), 1);
 }
 

@@ -95,7 +95,7 @@ fn play(policies: [&str; 2], routes: [Route; 3], happenings: Vec<Happening>) -> 
             }
             Happening::ManualChecks(check, verdicts) => {
                 for seen in verdicts.into_iter().map(reads) {
-                    world.look_at(check, seen.clone());
+                    world.check_manually(check, seen.clone());
                     for (name, oracle) in CHECKS.into_iter().zip(&mut oracles) {
                         oracle.judge(&world, (name == check).then_some(&seen), false);
                     }
@@ -141,7 +141,7 @@ proptest! {
         let mut world = play(policies, routes, happenings);
         // A hook that was reported as failing has an episode of its own to end.
         let settled = world.run(20).state.clone();
-        prop_assert!(settled.ledgers.values().all(|ledger| !ledger.heard.contains_key("a")));
+        prop_assert!(settled.ledgers.values().all(|ledger| !ledger.last_sent.contains_key("a")));
         prop_assert!(!world.is_in_item());
         prop_assert_eq!(&world.run(30).state.checks["a"], &settled.checks["a"]);
     }
@@ -156,7 +156,7 @@ proptest! {
         let changes = runs.chunk_by(PartialEq::eq).count() - 1;
         prop_assert_eq!(world.sees(&runs).transitions("a"), changes);
         // Settling is one message more than there were changes, at most once in six of them.
-        prop_assert!(world.told(TOAST).len() <= changes + changes / 6);
+        prop_assert!(world.notified(TOAST).len() <= changes + changes / 6);
         let settled = world.state.clone();
         prop_assert_eq!(&world.run(100).state, &settled);
     }

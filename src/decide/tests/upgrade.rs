@@ -30,16 +30,19 @@ fn what_was_notified_is_not_notified_again_and_its_end_is() {
     assert!(world.sees(&[Down; 3]).is_in_item());
     world.sees(&[Ok]);
     for channel in [TOAST, HOOK, PAGER] {
-        assert_eq!(world.told(channel), [(Recovered, Ok)]);
+        assert_eq!(world.notified(channel), [(Recovered, Ok)]);
     }
 }
 
 #[test]
 fn an_escalation_hook_has_not_been_sent_what_was_not_escalated() {
     let young = || upgraded(json!({"escalated": false, "streak": 1}), None);
-    assert_eq!(young().sees(&[Ok]).told(PAGER), []);
+    assert_eq!(young().sees(&[Ok]).notified(PAGER), []);
     let mut world = young();
-    assert_eq!((world.sees(&[Down; 2]).told(PAGER), world.told(HOOK)), (vec![(Bad, Down)], vec![]));
+    assert_eq!(
+        (world.sees(&[Down; 2]).notified(PAGER), world.notified(HOOK)),
+        (vec![(Bad, Down)], vec![])
+    );
 }
 
 #[test]
@@ -55,8 +58,8 @@ fn a_held_notification_is_notified_once() {
     ];
     for (changes, held, verdict, kind) in cases {
         let mut world = upgraded(changes, Some(held));
-        assert_eq!(world.sees(&[verdict; 3]).told(HOOK), [(kind, verdict)]);
-        assert_eq!(world.told(TOAST), []);
+        assert_eq!(world.sees(&[verdict; 3]).notified(HOOK), [(kind, verdict)]);
+        assert_eq!(world.notified(TOAST), []);
     }
 }
 
@@ -68,7 +71,7 @@ fn an_ack_and_a_flapping_carry_over() {
     let flapping = json!({"since": "2026-08-13T18:00:00.000Z", "run": 1, "worst": "DOWN"});
     let mut world = upgraded(json!({"flapping": flapping}), None);
     assert!(world.sees(&[Ok, Down, Ok]).is_in_item() && world.attempts.is_empty());
-    assert_eq!(world.sees(&[Ok; 11]).told(TOAST), [(Settled, Ok)]);
+    assert_eq!(world.sees(&[Ok; 11]).notified(TOAST), [(Settled, Ok)]);
 }
 
 /// Each version wrote its file after the same readings, and each check is named for its state. Only

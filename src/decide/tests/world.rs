@@ -3,10 +3,10 @@
 use std::collections::{BTreeMap, BTreeSet};
 use std::time::Duration;
 
-use crate::channel::{Kind, Message, NewsItem, Receipt};
+use crate::channel::{Kind, Message, NotificationItem, Receipt};
 use crate::check::{Observation, Observations};
 use crate::config::{self, Config};
-use crate::decide::{self, Tick, TickKind, ledger, mute, news};
+use crate::decide::{self, Tick, TickKind, ledger, mute, notification};
 use crate::environment::Environment;
 use crate::journal::Event;
 pub use crate::moment::{DAY, HOUR, MINUTE, Moment};
@@ -142,17 +142,17 @@ impl World {
     }
 
     /// One manual check for each verdict of `a`, a second apart.
-    pub fn looks(&mut self, verdicts: &[Verdict]) -> &mut Self {
+    pub fn checks_manually(&mut self, verdicts: &[Verdict]) -> &mut Self {
         for &verdict in verdicts {
-            self.look_at("a", reads(verdict));
+            self.check_manually("a", reads(verdict));
         }
         self
     }
 
-    pub fn look_at(&mut self, check: &str, seen: Observation) {
+    pub fn check_manually(&mut self, check: &str, seen: Observation) {
         self.set(check, seen.clone()).pass(Duration::from_secs(1));
         let all = std::mem::replace(&mut self.observations, [(check.to_owned(), seen)].into());
-        self.take_in(TickKind::Look);
+        self.take_in(TickKind::ManualCheck);
         self.observations = all;
     }
 
@@ -175,7 +175,8 @@ impl World {
 
     fn deliver(&mut self) {
         for channel in &self.config.channels {
-            let Result::Ok(due) = news::due(&self.state, &self.config, channel, &self.clock())
+            let Result::Ok(due) =
+                notification::due(&self.state, &self.config, channel, &self.clock())
             else {
                 continue;
             };
@@ -187,7 +188,7 @@ impl World {
                 Receipt::Failed { cause, detail, retry_after: self.retry_after }
             };
             self.log.extend(ledger::confirm(&mut self.state, &channel.id, &due, receipt, self.now));
-            let message = Message::new(due.news, "plexus", None, self.now);
+            let message = Message::new(due.notification, "plexus", None, self.now);
             self.attempts.push(Attempt { channel: channel.id.to_string(), message, accepted });
         }
     }
@@ -195,7 +196,7 @@ impl World {
     /// Why the channel would be notified now, or why not.
     pub fn explain(&self, channel: &str) -> String {
         let channel = self.config.channels.iter().find(|it| it.id.to_string() == channel).unwrap();
-        let due = news::due(&self.state, &self.config, channel, &self.clock());
+        let due = notification::due(&self.state, &self.config, channel, &self.clock());
         due.map_or_else(|why| format!("no: {why}"), |due| format!("yes: {due}"))
     }
 
@@ -214,11 +215,12 @@ impl World {
     }
 
     /// Each change of `a` that the channel accepted.
-    pub fn told(&self, channel: &str) -> Vec<(Kind, Verdict)> {
-        let changes = self.messages(channel).into_iter().flat_map(|message| &message.news.changes);
+    pub fn notified(&self, channel: &str) -> Vec<(Kind, Verdict)> {
+        let changes =
+            self.messages(channel).into_iter().flat_map(|message| &message.notification.changes);
         changes
             .filter(|item| item.check == "a")
-            .map(|item: &NewsItem| (item.kind, item.verdict))
+            .map(|item: &NotificationItem| (item.kind, item.verdict))
             .collect()
     }
 

@@ -8,6 +8,8 @@ pub fn state(state: &mut Value) -> anyhow::Result<()> {
     values_at(state, "/checks").for_each(|old| *old = record(old));
     for ledger in values_at(state, "/ledgers") {
         values_at(ledger, "/heard").filter_map(|it| it.get_mut("trouble")).for_each(widen_parts);
+        rename(ledger, "heard", "last_sent");
+        ledger.get_mut("retry").into_iter().for_each(|retry| rename(retry, "news", "digest"));
     }
     values_at(state, "/escalation/checks").for_each(widen_parts);
     values_at(state, "/escalation/shown").for_each(widen_parts);
@@ -37,6 +39,12 @@ fn start_watch_time(document: &mut Value) {
 fn values_at<'a>(value: &'a mut Value, pointer: &str) -> impl Iterator<Item = &'a mut Value> {
     let object = value.pointer_mut(pointer).and_then(Value::as_object_mut);
     object.into_iter().flat_map(|object| object.values_mut())
+}
+
+fn rename(object: &mut Value, old: &str, new: &str) {
+    if let Some(value) = object.as_object_mut().and_then(|fields| fields.remove(old)) {
+        object[new] = value;
+    }
 }
 
 /// Only the parts' names were stored. Until the next reading, each has its check's verdict.

@@ -7,20 +7,20 @@ use serde::Serialize;
 
 use super::reason::{self, Comparison, Reason, Silence, is_routed, present_trouble};
 use super::retry;
-use crate::channel::{Channel, Kind, News, NewsItem, Trigger};
+use crate::channel::{Channel, Kind, Notification, NotificationItem, Trigger};
 use crate::config::Config;
 use crate::moment::Moment;
 use crate::os::files;
-use crate::state::{Clock, Heard, Outage, Record, State, Trouble};
+use crate::state::{Clock, LastSent, Outage, Record, State, Trouble};
 use crate::verdict::{Part, Reasons, Verdict, worst_first};
 
 /// A notification, and what to record once the channel has answered.
 #[derive(Default)]
 pub struct Due {
-    pub news: News,
+    pub notification: Notification,
     /// What the ledger is to hold for each listed check if the channel accepts. `None` is no
     /// trouble.
-    pub(super) heard: BTreeMap<String, Option<Heard>>,
+    pub(super) last_sent: BTreeMap<String, Option<LastSent>>,
     /// Stays the same while there is nothing new to say, so that a retry can be recognised.
     pub(super) digest: String,
     why: Vec<(String, Reason)>,
@@ -56,7 +56,10 @@ pub fn due(
         return Err(Withheld::PausedByService { until });
     }
     if channel.on == Trigger::Run {
-        return Ok(with_notes(Due { news: everything(state, channel), ..Due::default() }, config));
+        return Ok(with_notes(
+            Due { notification: everything(state, channel), ..Due::default() },
+            config,
+        ));
     }
     let due = changes(&reason::compare(state, config, channel, ledger, now), now)?;
     match retry::backs_off_until(channel, ledger, &due.digest, now) {
@@ -70,26 +73,26 @@ fn changes(checks: &[Comparison<'_>], now: Moment) -> Result<Due, Withheld> {
     let (mut due, mut gist, mut silences) = (Due::default(), Vec::new(), Vec::new());
     for check in checks {
         let name = || check.name.to_owned();
-        let reason = check.due_news(now).map_err(|silence| silences.push((name(), silence))).ok();
+        let reason = check.due_reason(now).map_err(|silence| silences.push((name(), silence))).ok();
         let troubled = check.record.filter(|record| record.in_trouble());
-        if reason.is_none() && (check.heard.is_none() || check.mute.silences_known_trouble()) {
-            due.news.muted +=
+        if reason.is_none() && (check.last_sent.is_none() || check.mute.silences_known_trouble()) {
+            due.notification.muted +=
                 usize::from(troubled.is_some() && check.mute.silences_known_trouble());
             continue;
         }
-        let (item, heard) = describe(check, reason.unwrap_or(Reason::Reminder), now);
-        due.heard.insert(item.check.clone(), heard);
+        let (item, last_sent) = describe(check, reason.unwrap_or(Reason::Reminder), now);
+        due.last_sent.insert(item.check.clone(), last_sent);
         match reason {
             Some(reason) => {
                 gist.push((check.name, reason as u8, troubled.map(gist_of)));
                 due.why.push((name(), reason));
-                due.news.changes.push(item);
+                due.notification.changes.push(item);
             }
-            None => due.news.still.push(item),
+            None => due.notification.still.push(item),
         }
     }
-    due.news.changes = worst_first(due.news.changes, NewsItem::severity);
-    due.news.still = worst_first(due.news.still, NewsItem::severity);
+    due.notification.changes = worst_first(due.notification.changes, NotificationItem::severity);
+    due.notification.still = worst_first(due.notification.still, NotificationItem::severity);
     due.digest = files::digest(&serde_json::to_vec(&gist).unwrap_or_default());
     if gist.is_empty() { Err(Withheld::NothingToSend(silences)) } else { Ok(due) }
 }
@@ -108,7 +111,7 @@ fn gist_of(record: &Record) -> Gist<'_> {
 }
 
 fn with_notes(mut due: Due, config: &Config) -> Due {
-    let items = due.news.changes.iter_mut().chain(&mut due.news.still);
+    let items = due.notification.changes.iter_mut().chain(&mut due.notification.still);
     for item in items.filter(|item| item.severity().is_bad()) {
         item.note = config.check(&item.check).and_then(|check| check.note.clone());
     }
@@ -116,40 +119,44 @@ fn with_notes(mut due: Due, config: &Config) -> Due {
 }
 
 /// All that is bad, muted or not, for a hook with `on = "run"`.
-fn everything(state: &State, channel: &Channel) -> News {
+fn everything(state: &State, channel: &Channel) -> Notification {
     let troubled = state.alerting().filter(|(_, record)| record.in_trouble());
     // An outage that has reached the channel's `at_least` is listed until it ends.
-    let (heard_of, others): (Vec<_>, Vec<_>) = troubled.partition(|(name, record)| {
+    let (routed, others): (Vec<_>, Vec<_>) = troubled.partition(|(name, record)| {
         let worst = record.whole_outage().map_or(record.trouble().verdict, |outage| outage.worst);
         is_routed(channel, name) && channel.routing.is_grave_enough(worst)
     });
     let (unread, other_unread): (Vec<_>, Vec<_>) =
         state.never_checked().cloned().partition(|name| is_routed(channel, name));
-    let still = heard_of.into_iter().map(|(name, record)| {
+    let still = routed.into_iter().map(|(name, record)| {
         let verdict = present_trouble(record).verdict;
-        NewsItem { previous: verdict, ..of_trouble(name, record, Kind::StillBad, verdict) }
+        NotificationItem { previous: verdict, ..of_trouble(name, record, Kind::StillBad, verdict) }
     });
-    News {
-        still: worst_first(still, NewsItem::severity),
+    Notification {
+        still: worst_first(still, NotificationItem::severity),
         never_checked: unread,
         is_partial: !others.is_empty() || !other_unread.is_empty(),
-        ..News::default()
+        ..Notification::default()
     }
 }
 
 /// What the notification says of one check, and what the ledger is to hold once it is accepted.
-fn describe(check: &Comparison<'_>, reason: Reason, now: Moment) -> (NewsItem, Option<Heard>) {
-    let known = check.heard.map(|heard| heard.trouble.clone()).unwrap_or_default();
+fn describe(
+    check: &Comparison<'_>,
+    reason: Reason,
+    now: Moment,
+) -> (NotificationItem, Option<LastSent>) {
+    let known = check.last_sent.map(|last_sent| last_sent.trouble.clone()).unwrap_or_default();
     let Some(record) = check.record else {
-        return (NewsItem::removed(check.name, known.verdict, now), None);
+        return (NotificationItem::removed(check.name, known.verdict, now), None);
     };
     let outage = match (check.missed, record.whole_outage()) {
         (Some(missed), Some(latest)) => Some(missed.joined_with(&latest)),
         (missed, latest) => latest.or(missed.cloned()),
     };
     if reason.ends_trouble() {
-        let kind = match check.heard {
-            Some(heard) if heard.flapping => Kind::Settled,
+        let kind = match check.last_sent {
+            Some(last_sent) if last_sent.flapping => Kind::Settled,
             Some(_) => Kind::Recovered,
             None => Kind::CameAndWent,
         };
@@ -177,20 +184,20 @@ fn describe(check: &Comparison<'_>, reason: Reason, now: Moment) -> (NewsItem, O
     let unexplained = outage.as_ref().filter(|outage| {
         record.verdict().is_bad()
             && outage.worst.rank() > record.verdict().rank()
-            && (reason.is_bad_news() || verdict.rank() > record.verdict().rank())
+            && (reason.is_worsening() || verdict.rank() > record.verdict().rank())
     });
     item.reasons = reasons(&item.reasons, &present, &known, unexplained);
-    let heard = Heard::new(Trouble { verdict, ..present }, record.is_flapping(), now);
-    (NewsItem { previous: known.verdict, outage, ..item }, Some(heard))
+    let last_sent = LastSent::new(Trouble { verdict, ..present }, record.is_flapping(), now);
+    (NotificationItem { previous: known.verdict, outage, ..item }, Some(last_sent))
 }
 
-fn of_trouble(name: &str, record: &Record, kind: Kind, verdict: Verdict) -> NewsItem {
+fn of_trouble(name: &str, record: &Record, kind: Kind, verdict: Verdict) -> NotificationItem {
     let (kind, since) = match record.flapping_since() {
         Some(since) => (Kind::Flapping, since),
         None if verdict == record.verdict() => (kind, record.since()),
         None => (kind, record.outage().map_or(record.since(), |outage| outage.start)),
     };
-    NewsItem {
+    NotificationItem {
         check: name.to_owned(),
         kind,
         verdict,
@@ -209,8 +216,8 @@ fn of_ending(
     kind: Kind,
     previous: Verdict,
     outage: Option<Outage>,
-) -> NewsItem {
-    NewsItem {
+) -> NotificationItem {
+    NotificationItem {
         check: name.to_owned(),
         kind,
         verdict: Verdict::Ok,

@@ -3,14 +3,14 @@
 
 use super::{Backlog, Ledger, Record, State};
 
-pub(super) fn take_over(state: &mut State, mut stand_in: State) {
+pub(super) fn take_over(state: &mut State, mut fallback: State) {
     // A check with no outage in the fallback caused no notification, so its stored record stays.
-    stand_in.checks.retain(|_, record| record.outage().is_some());
-    for (channel, mut meanwhile) in stand_in.ledgers {
+    fallback.checks.retain(|_, record| record.outage().is_some());
+    for (channel, mut meanwhile) in fallback.ledgers {
         let ledger = state.ledgers.entry(channel).or_default();
-        stand_in.checks.keys().for_each(|name| follow(ledger, &mut meanwhile, name));
+        fallback.checks.keys().for_each(|name| follow(ledger, &mut meanwhile, name));
     }
-    for (name, record) in stand_in.checks {
+    for (name, record) in fallback.checks {
         let known = state.checks.get(&name);
         if !known.is_some_and(Record::in_trouble) {
             // A higher revision would supersede the readings that are about to be recorded.
@@ -18,22 +18,22 @@ pub(super) fn take_over(state: &mut State, mut stand_in: State) {
             state.checks.insert(name, record.with_revision(revision));
         }
     }
-    for (file, Backlog { offset, mut entries }) in stand_in.backlogs {
+    for (file, Backlog { offset, mut entries }) in fallback.backlogs {
         let owed = state.backlogs.entry(file).or_insert(Backlog { offset, entries: Vec::new() });
         entries.retain(|entry| !owed.entries.contains(entry));
         owed.entries.extend(entries);
     }
-    state.escalation = state.escalation.take().or(stand_in.escalation);
-    state.last_toast = stand_in.last_toast.or(state.last_toast.take());
-    state.run = state.run.max(stand_in.run);
+    state.escalation = state.escalation.take().or(fallback.escalation);
+    state.last_toast = fallback.last_toast.or(state.last_toast.take());
+    state.run = state.run.max(fallback.run);
 }
 
 fn follow(ledger: &mut Ledger, meanwhile: &mut Ledger, name: &str) {
-    if let Some(heard) = meanwhile.heard.remove(name) {
-        ledger.heard.insert(name.to_owned(), heard);
-    } else if let Some(heard) = ledger.heard.get_mut(name) {
+    if let Some(last_sent) = meanwhile.last_sent.remove(name) {
+        ledger.last_sent.insert(name.to_owned(), last_sent);
+    } else if let Some(last_sent) = ledger.last_sent.get_mut(name) {
         // The channel may have been sent a recovery meanwhile, so any trouble must be sent again.
-        heard.remind = true;
+        last_sent.remind = true;
     }
     if let Some(unsent) = meanwhile.unsent.remove(name) {
         ledger.unsent.entry(name.to_owned()).or_insert(unsent);

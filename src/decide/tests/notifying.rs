@@ -7,17 +7,17 @@ use crate::channel::Kind::{Bad, CameAndWent, Recovered, Removed, StillBad};
 fn a_change_that_is_no_worse_is_notified_only_once_it_has_lasted_an_hour() {
     let mut world = World::new("");
     world.sees(&day_of(&[(Down, 11), (Unparseable, 1)])).sees(&[Degraded; 12]);
-    assert_eq!(world.told(TOAST), [(Bad, Down)]);
-    assert_eq!(world.sees(&[Degraded, Down]).told(TOAST)[1..], [(Bad, Degraded), (Bad, Down)]);
+    assert_eq!(world.notified(TOAST), [(Bad, Down)]);
+    assert_eq!(world.sees(&[Degraded, Down]).notified(TOAST)[1..], [(Bad, Degraded), (Bad, Down)]);
 }
 
 #[test]
 fn an_improvement_that_is_held_back_does_not_slip_out_beside_another_check() {
     let mut world = World::new("[checks.b]\ndisk = '/'");
     world.sees(&[Down, Degraded]).set("b", reads(Degraded)).run(1);
-    assert_eq!(world.last(HOOK).news.still[0].verdict, Down);
+    assert_eq!(world.last(HOOK).notification.still[0].verdict, Down);
     assert_has(&world.last(HOOK).text, "a is still DOWN: why DEGRADED; it was DOWN: why DOWN");
-    assert_eq!(world.sees(&[Down]).told(HOOK), [(Bad, Down)]);
+    assert_eq!(world.sees(&[Down]).notified(HOOK), [(Bad, Down)]);
 }
 
 #[test]
@@ -27,22 +27,22 @@ fn a_late_notification_keeps_the_worst_verdict_and_its_cause() {
         (&[Down, Ok, Degraded], (Bad, Degraded)),
         (&[Down, Ok, Degraded, Ok], (CameAndWent, Ok)),
     ];
-    for (verdicts, told) in endings {
+    for (verdicts, notified) in endings {
         let mut world = World::new("");
-        assert_eq!(world.breaks(HOOK).sees(verdicts).mends(HOOK).run(2).told(HOOK), [told]);
+        assert_eq!(world.breaks(HOOK).sees(verdicts).mends(HOOK).run(2).notified(HOOK), [notified]);
         assert_has(&world.last(HOOK).text, "it was DOWN");
         assert_has(&world.last(HOOK).text, "why DOWN");
     }
     let mut world = World::new("");
     world.sees(&[Degraded]).breaks(HOOK).sees(&[Down, Degraded]).mends(HOOK).run(2);
-    assert_eq!(world.told(HOOK), [(Bad, Degraded), (Bad, Down)]);
+    assert_eq!(world.notified(HOOK), [(Bad, Degraded), (Bad, Down)]);
 }
 
 #[test]
 fn an_escalation_hook_that_refused_a_recovery_is_still_sent_the_end() {
     let mut world = World::new("");
     world.sees(&[Down; 3]).breaks(PAGER).sees(&[Ok, Down]).mends(PAGER).sees(&[Down, Ok, Ok]);
-    assert_eq!(world.told(PAGER), [(Bad, Down), (Recovered, Ok)]);
+    assert_eq!(world.notified(PAGER), [(Bad, Down), (Recovered, Ok)]);
 }
 
 #[test]
@@ -58,25 +58,25 @@ fn whoever_was_sent_trouble_is_notified_that_it_is_no_longer_watched() {
         ("checks.a = { disk = '/', alert = false }", [true, true, true]),
         ("checks.a = { disk = '/', escalate_after = 'never' }", [false, false, true]),
     ];
-    for (config, are_told) in changes {
+    for (config, are_notified) in changes {
         let mut world = World::new("");
         world.sees(&[Down; 3]).configure(config).run(3);
-        let told =
-            [TOAST, HOOK, PAGER].map(|channel| world.told(channel)[1..] == [(Removed, Down)]);
-        assert_eq!(told, are_told, "{config}");
+        let notified =
+            [TOAST, HOOK, PAGER].map(|channel| world.notified(channel)[1..] == [(Removed, Down)]);
+        assert_eq!(notified, are_notified, "{config}");
         assert_eq!(world.last(PAGER).title, "plexus: a is no longer watched");
-        assert_eq!(world.last(PAGER).news.worst(), Ok);
+        assert_eq!(world.last(PAGER).notification.worst(), Ok);
     }
     let mut world = World::new("");
-    assert_eq!(world.sees(&[Down]).configure("checks.b.disk = '/'").run(1).told(PAGER), []);
+    assert_eq!(world.sees(&[Down]).configure("checks.b.disk = '/'").run(1).notified(PAGER), []);
 }
 
 #[test]
 fn a_reminder_repeats_the_notification_but_not_the_log() {
     let mut world = World::new("remind_every = '1h'");
     world.sees(&[Down; 26]);
-    assert_eq!(world.told(TOAST), [(Bad, Down), (StillBad, Down), (StillBad, Down)]);
-    assert_eq!((world.told(HOOK).len(), world.transitions("a")), (3, 1));
+    assert_eq!(world.notified(TOAST), [(Bad, Down), (StillBad, Down), (StillBad, Down)]);
+    assert_eq!((world.notified(HOOK).len(), world.transitions("a")), (3, 1));
     assert_eq!(world.last(TOAST).title, "plexus: a is still DOWN");
 }
 
@@ -96,7 +96,7 @@ fn the_same_notification_is_tried_on_each_run_for_an_hour_and_then_hourly() {
     world.breaks(HOOK).breaks(TOAST).sees(&[Degraded; RUNS_A_DAY]);
     assert_eq!(world.attempts_on(HOOK).count(), 13 + 22);
     assert_eq!(world.attempts_on(TOAST).count(), RUNS_A_DAY);
-    assert_eq!(world.run(3).mends(HOOK).sees(&[Down]).told(HOOK), [(Bad, Down)]);
+    assert_eq!(world.run(3).mends(HOOK).sees(&[Down]).notified(HOOK), [(Bad, Down)]);
 }
 
 #[test]
@@ -105,8 +105,8 @@ fn a_service_gets_the_pause_that_it_asks_for_up_to_an_hour() {
         let mut world = World::new("");
         world.retry_after = Some(pause);
         world.breaks(HOOK).sees(&[Degraded]).mends(HOOK).sees(&vec![Down; runs - 1]);
-        assert_eq!(world.told(HOOK), []);
-        assert_eq!(world.run(1).told(HOOK), [(Bad, Down)]);
+        assert_eq!(world.notified(HOOK), []);
+        assert_eq!(world.run(1).notified(HOOK), [(Bad, Down)]);
     }
 }
 
@@ -114,7 +114,7 @@ fn a_service_gets_the_pause_that_it_asks_for_up_to_an_hour() {
 fn only_attempts_count_against_a_hook() {
     let mut world = World::new("");
     world.breaks(HOOK).sees(&[Down]).snooze(8 * HOUR, Some("a")).mends(HOOK).run(100);
-    assert_eq!((world.transitions(HOOK), world.told(HOOK)), (0, vec![(Bad, Down)]));
+    assert_eq!((world.transitions(HOOK), world.notified(HOOK)), (0, vec![(Bad, Down)]));
 
     assert_eq!(world.breaks(HOOK).sees(&[Ok; 12]).transitions(HOOK), 0);
     assert_eq!(world.run(1).last(TOAST).title, "plexus: notify.hook is DEGRADED");
@@ -151,10 +151,10 @@ fn new_words_of_a_part_are_neither_notified_nor_a_cause_to_retry_sooner() {
     for run in 0..RUNS_A_DAY {
         world.set("a", parts_saying(vec![("/", format!("/ has {run} MB left"))])).run(1);
     }
-    assert_eq!((world.told(TOAST).len(), world.attempts_on(HOOK).count()), (1, 13 + 22));
+    assert_eq!((world.notified(TOAST).len(), world.attempts_on(HOOK).count()), (1, 13 + 22));
     // Nor have they used up the budget, which would make a flapping of the third outage.
     world.sees(&[Ok, Down]).sees(&[Down; 30]).sees(&[Ok, Down]);
-    assert_eq!(world.told(TOAST).last(), Some(&(Bad, Down)));
+    assert_eq!(world.notified(TOAST).last(), Some(&(Bad, Down)));
 }
 
 #[test]

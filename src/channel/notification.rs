@@ -7,12 +7,12 @@ use crate::state::Outage;
 use crate::verdict::{Reasons, Verdict};
 
 #[derive(Clone, Debug, Default, PartialEq, Serialize)]
-pub struct News {
-    /// What this channel has not heard, worst first.
-    pub changes: Vec<NewsItem>,
+pub struct Notification {
+    /// What this channel has not been sent, worst first.
+    pub changes: Vec<NotificationItem>,
     /// All else that is bad and not muted, because an earlier message may have gone unread.
-    pub still: Vec<NewsItem>,
-    /// How many checks are in trouble and left out. While any is, good news is no all-clear.
+    pub still: Vec<NotificationItem>,
+    /// How many checks are in trouble and left out. While any is, a recovery is no all-clear.
     #[serde(skip)]
     pub muted: usize,
     /// Nor is it while any check has never had a reading.
@@ -24,12 +24,12 @@ pub struct News {
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize)]
-pub struct NewsItem {
+pub struct NotificationItem {
     pub check: String,
     pub kind: Kind,
-    /// The worst of a flapping. For a check that was removed, what this channel last heard.
+    /// The worst of a flapping. For a check that was removed, what this channel was last sent.
     pub verdict: Verdict,
-    /// What this channel last heard.
+    /// What this channel was last sent.
     pub previous: Verdict,
     pub since: Moment,
     pub reasons: Reasons,
@@ -37,7 +37,7 @@ pub struct NewsItem {
     pub outage: Option<Outage>,
     /// The check's `note`, while it is in trouble.
     pub note: Option<String>,
-    /// The confirmed verdict, which is better than `verdict` while good news is held back.
+    /// The confirmed verdict, which is better than `verdict` while an improvement is held back.
     #[serde(skip)]
     pub latest: Verdict,
 }
@@ -54,13 +54,13 @@ pub enum Kind {
     Removed,
 }
 
-impl News {
-    pub fn items(&self) -> impl Iterator<Item = &NewsItem> {
+impl Notification {
+    pub fn items(&self) -> impl Iterator<Item = &NotificationItem> {
         self.changes.iter().chain(&self.still)
     }
 
     pub fn worst(&self) -> Verdict {
-        self.items().map(NewsItem::severity).max().unwrap_or_default()
+        self.items().map(NotificationItem::severity).max().unwrap_or_default()
     }
 
     /// The worst verdict, which is STALE rather than OK if a check has never been read.
@@ -69,18 +69,18 @@ impl News {
     }
 }
 
-impl NewsItem {
-    pub fn removed(check: &str, heard: Verdict, now: Moment) -> Self {
+impl NotificationItem {
+    pub fn removed(check: &str, last_sent: Verdict, now: Moment) -> Self {
         Self {
             check: check.to_owned(),
             kind: Kind::Removed,
-            verdict: heard,
-            previous: heard,
+            verdict: last_sent,
+            previous: last_sent,
             since: now,
             reasons: Reasons::default(),
             outage: None,
             note: None,
-            latest: heard,
+            latest: last_sent,
         }
     }
 
