@@ -11,8 +11,8 @@ use super::secrets::{Secrets, is_plain_word};
 use super::shapes::{self, Origin};
 use super::{HIDDEN, hide};
 
-/// A longer name with no extension is more likely a passphrase than a file.
-const LONGEST_BARE_FILE_NAME: usize = 16;
+/// Of a name such as `ntfy-token`. A longer one with no folder and no extension may be a passphrase.
+const LONGEST_BARE_FILE_NAME: usize = 12;
 
 impl Secrets {
     /// Those in a whole config, or in the keys of one check or channel. The keys need not be valid.
@@ -94,9 +94,13 @@ impl Secrets {
 
 /// Tells a file's name from the secret itself, which people put in its place by mistake.
 fn is_like_a_path(text: &str) -> bool {
-    let file_name = text.rsplit('/').next().unwrap_or_default();
-    let is_plain_name = file_name.len() <= LONGEST_BARE_FILE_NAME
-        && file_name.bytes().all(|byte| byte.is_ascii_lowercase() || b"-_".contains(&byte));
+    let (folder, file_name) = text.rsplit_once('/').unwrap_or(("", text));
+    let is_in_words = text.bytes().all(|byte| byte.is_ascii_lowercase() || b"-_./".contains(&byte));
+    let says_what_it_holds = ["token", "url", "key"].iter().any(|end| file_name.ends_with(end));
+    let is_plain_name = is_in_words
+        && (!folder.is_empty()
+            || is_plain_word(file_name)
+            || says_what_it_holds && file_name.len() <= LONGEST_BARE_FILE_NAME);
     let has_extension = file_name.rsplit_once('.').is_some_and(|(_, end)| is_plain_word(end));
     !text.contains(":/")
         && !guess::is_like_a_token(file_name)

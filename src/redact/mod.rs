@@ -59,6 +59,7 @@ pub fn lines(raw: &str) -> String {
     // Under `set -x` a script shows `PASSWORD=…` once, and then the bare value where it is used.
     let text = text::printable_lines(raw);
     let found = shapes::find(&text, Origin::Output).into_iter().map(|place| &text[place]);
+    let found = found.flat_map(|value| [value, value.split(' ').next().unwrap_or(value)]);
     let revealed = found.filter(|value| !secrets::is_plain_word(value)).take(MOST_REVEALED);
     hide(&text, &Secrets::of(revealed), Origin::Output)
 }

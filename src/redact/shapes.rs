@@ -152,10 +152,14 @@ impl Scan<'_> {
             Name::Secret => is_data,
         };
         let is_in_query = self.text[..place.start].ends_with(['?', '&']);
+        // dash traces `PASSWORD='a b'` without its quotes, so any word of the line may be a part.
+        let before = &self.text[..place.start];
+        let is_traced = is_data && before.strip_suffix("export ").unwrap_or(before).ends_with("+ ");
+        let is_quoted = value.quote.is_some();
+        let value = Value { quote: value.quote.or(is_traced.then_some('\n')), ..value };
         let secret = self.take_until(value, is_certain, |c| is_in_query && c == '&')?;
         // Short values are counts and switches, as in `PASS=12 FAIL=0`.
-        (secret.len() >= 4 || self.origin == Origin::Config || value.quote.is_some())
-            .then_some(secret)
+        (secret.len() >= 4 || self.origin == Origin::Config || is_quoted).then_some(secret)
     }
 
     fn authorization(&self, value: Value, is_header: bool) -> Option<Range<usize>> {

@@ -21,7 +21,7 @@ fn a_secret_that_nobody_told_us_of_is_known_by_its_surroundings() {
         "> Proxy-Authorization: Basic §",
         "> Authorization: §",
         "{'authorization': 'Token §', 'accept': '*/*'}",
-        "+ RESTIC_PASSWORD=§ restic backup",
+        "env RESTIC_PASSWORD=§ restic backup",
         "+ export 'AWS_SECRET_ACCESS_KEY=§'",
         "PGPASSWORD='§' SECRET_KEY_BASE=\"§\" MYSQL_PWD=§",
         "Server=db;Password=§",
@@ -58,6 +58,8 @@ fn where_a_sentence_could_stand_the_word_must_look_like_a_secret() {
 #[test]
 fn a_value_that_an_output_reveals_is_hidden_in_the_rest_of_it() {
     let trace = "+ DB_PASSWORD=§\n+ echo §\nlogin with § refused\n";
+    let of_dash = "+ export A_TOKEN=correct horse\n+ B_TOKEN=own-file-7 probe\nno own-file-7\n";
+    assert_eq!(lines(of_dash), "+ export A_TOKEN=[hidden]\n+ B_TOKEN=[hidden]\nno [hidden]\n");
     assert_eq!(lines(&trace.replace('§', "own-file-7")), trace.replace('§', HIDDEN));
 }
 
@@ -122,6 +124,17 @@ fn a_secret_of_the_config_is_hidden_wherever_it_is_echoed() {
     ] {
         let secrets = in_config(&keys.replace('§', "s3cr3t-words"));
         assert_eq!(line_without(&secrets, "no s3cr3t-\x1b[1mwords."), "no [hidden].", "{keys}");
+    }
+}
+
+#[test]
+fn a_secret_in_place_of_its_file_is_told_from_a_path() {
+    let is_secret = |value: &str| !in_config(&format!("token_file = '{value}'")).is_empty();
+    for secret in ["swordfish", "hunter2", "my-secret-token", "a/K3y+z", "https://a.test/b.c"] {
+        assert!(is_secret(secret), "{secret}");
+    }
+    for path in ["token", "ntfy-token", "secrets/telegram", "bot2.txt", "~/Hunter2"] {
+        assert!(!is_secret(path), "{path}");
     }
 }
 
