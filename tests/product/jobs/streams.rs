@@ -58,11 +58,20 @@ fn with_output_held(host: &Host, caller: &str, code: i32) -> Background {
     wrapper
 }
 
+/// Sends SIGHUP, and returns once it was read. That happens only when the wrapper has stopped
+/// expecting a quick reader.
+fn hang_up(host: &Host, wrapper: &Background) {
+    wrapper.signal("HUP");
+    let status = format!("/proc/{}/status", wrapper.0.id());
+    wait_until("the signal is read", || host.read(&status).contains("ShdPnd:\t0000000000000000"));
+}
+
 #[test]
 fn a_success_does_not_count_if_its_reader_leaves_early() {
     for code in [0, 24] {
         let host = Host::new();
-        let mut wrapper = with_output_held(&host, "--default-signal", code);
+        let mut wrapper = with_output_held(&host, "--ignore-signal=HUP", code);
+        hang_up(&host, &wrapper);
         drop(wrapper.0.stdout.take());
         assert_eq!(wrapper.0.wait().unwrap().signal(), Some(13));
         assert_has(host.reading("backup"), &format!("DOWN: exit {code}, and its reader left"));
@@ -78,9 +87,7 @@ fn a_signal_while_output_is_held_is_no_success_unless_it_is_ignored() {
     assert_has(host.reading("backup"), "DOWN: exit 0, and SIGTERM came before");
 
     let mut wrapper = with_output_held(host.remove("pid"), "--ignore-signal=HUP", 0);
-    wrapper.signal("HUP");
-    let status = format!("/proc/{}/status", wrapper.0.id());
-    wait_until("the signal is taken", || host.read(&status).contains("ShdPnd:\t0000000000000000"));
+    hang_up(&host, &wrapper);
     assert_has(host.reading("backup"), "DOWN");
     let length = wrapper.0.stdout.take().unwrap().read_to_end(&mut Vec::new()).unwrap();
     assert_eq!((length, wrapper.exit_code()), (100_000, Some(0)));
