@@ -13,7 +13,7 @@ pub enum Judgement {
     Awaited(String),
 }
 
-/// A limit that the config has `declared` beats the flag.
+/// A limit that is `declared` in the config takes precedence over the flag of the same name.
 pub fn judge(record: &JobRecord, declared: &Limits, now: Moment) -> Judgement {
     let limits = declared.or(&record.flags);
     let failures = record.failures.iter().rev().map(|failure| reading_of(&failure.outcome));

@@ -1,5 +1,5 @@
 //! What is known of one job, and how a start, an end or a report changes it. Runs are ordered by
-//! their numbers, which no clock can upset. The command line is no part of it.
+//! number, since the clock may be set back. The command line is not stored: it may hold a secret.
 
 use std::time::Duration;
 
@@ -11,7 +11,7 @@ use crate::state::{Document, Version};
 use crate::transcript::Transcript;
 use crate::verdict::{Reading, Reasons, Verdict};
 
-/// Of runs that overlapped.
+/// How many failures of overlapping runs are kept.
 const MOST_FAILURES: usize = 4;
 
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
@@ -24,7 +24,7 @@ pub struct JobRecord {
     pub runs_started: u64,
     pub running: Vec<Run>,
     pub last_success: Option<Outcome>,
-    /// Those that no success has made good, the latest last.
+    /// The failures that no success has ended yet, oldest first.
     pub failures: Vec<Failure>,
 }
 
@@ -58,7 +58,7 @@ pub struct Outcome {
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Failure {
     pub run: u64,
-    /// The runs up to this number had started before it ended.
+    /// The runs up to this number had started before the failed run ended.
     pub overlaps_until: u64,
     pub outcome: Outcome,
 }
@@ -94,7 +94,7 @@ impl JobRecord {
         self.running.push(Run { number, started, wrapper });
     }
 
-    /// With no start on record, as for a report, it counts as the newest run.
+    /// An outcome with no start on record, such as a report, counts as the newest run.
     pub fn end(&mut self, wrapper: &Wrapper, outcome: Outcome) {
         let started = self.running.extract_if(.., |run| run.wrapper == *wrapper).next();
         let run = started.map_or_else(|| self.next_number(), |run| run.number);
@@ -103,13 +103,13 @@ impl JobRecord {
             self.failures.push(Failure { run, overlaps_until: self.runs_started, outcome });
             self.failures.drain(..self.failures.len().saturating_sub(MOST_FAILURES));
         } else {
-            // An older run says nothing about what made a newer one fail.
+            // The success of an older run does not end the failure of a newer one.
             self.failures.retain(|failure| failure.run > run);
             self.last_success = Some(outcome);
         }
     }
 
-    /// Makes a failure of each run that nobody is left to end.
+    /// Records a failure for each run whose wrapper is gone, and so will never record its end.
     pub fn end_abandoned(&mut self, is_gone: impl Fn(&Wrapper) -> bool) {
         for Run { started, wrapper, .. } in self.running.clone() {
             if is_gone(&wrapper) {

@@ -41,7 +41,7 @@ pub fn read(folder: &Folder, name: &str) -> anyhow::Result<Option<JobRecord>> {
 }
 
 /// The record, with each run whose wrapper is gone counted as a failure.
-pub fn look(folder: &Folder, name: &str) -> anyhow::Result<Option<JobRecord>> {
+pub fn read_current(folder: &Folder, name: &str) -> anyhow::Result<Option<JobRecord>> {
     let first = read(folder, name)?;
     let Some(JobRecord { running, .. }) = first.as_ref().filter(|it| !it.running.is_empty()) else {
         return Ok(first);
@@ -49,7 +49,7 @@ pub fn look(folder: &Folder, name: &str) -> anyhow::Result<Option<JobRecord>> {
     let observer = Wrapper::this_process()?;
     let wrappers = running.iter().map(|run| &run.wrapper);
     let gone: Vec<&Wrapper> = wrappers.filter(|wrapper| wrapper.is_gone(&observer)).collect();
-    // One of them may have recorded its end and left since the first reading.
+    // Read again: a wrapper that is gone may have recorded its end since the first read.
     let Some(mut record) = read(folder, name)? else { return Ok(None) };
     record.end_abandoned(|wrapper| gone.contains(&wrapper));
     Ok(Some(record))
@@ -76,7 +76,8 @@ pub fn edit<T>(
             folder.keep_aside(&file, &bytes)?;
             folder.remove(&file)?;
         }
-        let mut record = look(folder, name)?.unwrap_or_else(|| JobRecord::new(clock::now()));
+        let mut record =
+            read_current(folder, name)?.unwrap_or_else(|| JobRecord::new(clock::now()));
         let result = change(&mut record);
         let json = serde_json::to_string_pretty(&record)? + "\n";
         Ok((result, folder.save(&file, json.as_bytes())?))
@@ -87,7 +88,7 @@ pub fn edit<T>(
 pub fn forget(folder: &Folder, name: &str) -> anyhow::Result<()> {
     let remove = || {
         // A record that cannot be read must be removable too.
-        let running = look(folder, name).ok().flatten().map(|record| record.running);
+        let running = read_current(folder, name).ok().flatten().map(|record| record.running);
         for run in running.unwrap_or_default() {
             folder.save(&removal_mark(&run.wrapper), b"")?;
         }

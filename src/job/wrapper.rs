@@ -1,4 +1,4 @@
-//! The process that waits for a job. The kernel knows whether it is gone, however it went.
+//! Identifies the `trackt-health job` process of a run, so that others can tell if it was killed.
 
 use std::os::unix::fs::MetadataExt;
 
@@ -13,7 +13,7 @@ pub struct Wrapper {
     pub boot: String,
     pub pid_namespace: u64,
     pub pid: i32,
-    /// It tells this process from a later one with the same pid.
+    /// Tells this process from a later one with the same pid.
     pub start_tick: u64,
 }
 
@@ -28,7 +28,7 @@ impl Wrapper {
         })
     }
 
-    /// As far as the process `observer` can see.
+    /// Whether this wrapper has ended, as far as the process `observer` can see.
     pub fn is_gone(&self, observer: &Self) -> bool {
         if self.boot != observer.boot {
             return true;
@@ -38,7 +38,7 @@ impl Wrapper {
             Ok(stat.starttime == self.start_tick && !matches!(stat.state, 'Z' | 'X'))
         };
         if self.pid_namespace != observer.pid_namespace {
-            // In a container it knew itself by another pid.
+            // The wrapper is in a container and recorded its pid there, so only its start can match.
             let Ok(mut all) = all_processes() else { return false };
             return !all.any(|process| process.and_then(is_it).unwrap_or(false));
         }

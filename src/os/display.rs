@@ -9,7 +9,7 @@ use x11rb::reexports::x11rb_protocol::parse_display::parse_display;
 use x11rb::reexports::x11rb_protocol::xauth::get_auth;
 use x11rb::rust_connection::{DefaultStream, RustConnection};
 
-/// The displays that the variables name.
+/// What `WAYLAND_DISPLAY` and `DISPLAY` name.
 #[derive(Clone, Debug)]
 pub struct Displays {
     pub wayland_socket: Option<PathBuf>,
@@ -22,9 +22,9 @@ pub struct OpenDisplay {
 }
 
 impl Displays {
-    /// `None` unless one of them lets us in. A frozen X server never answers.
+    /// `None` unless a display accepts our connection. It hangs if the X server is frozen.
     pub fn open(&self) -> Option<OpenDisplay> {
-        // Wayland first, since a knock at its X display would start Xwayland.
+        // Wayland first, since connecting to its X display would start Xwayland.
         if self.wayland_socket.as_ref().is_some_and(|socket| UnixStream::connect(socket).is_ok()) {
             return Some(OpenDisplay { _x11: None });
         }
@@ -33,7 +33,7 @@ impl Displays {
 }
 
 fn open_x11(name: &str) -> Option<RustConnection> {
-    // A display with a host in its name is forwarded, and goes with its ssh session.
+    // A display with a host in its name is forwarded by ssh, and ends with that session.
     let display = parse_display(Some(name)).ok().filter(|display| display.host.is_empty())?;
     // x11rb's own way would skip the abstract socket, which other X programs try first.
     let path = format!("/tmp/.X11-unix/X{}", display.display);

@@ -88,7 +88,8 @@ fn exit_codes(item: &Item) -> Result<Vec<u8>, String> {
 impl Probe for Job {
     fn observe(&self, attempt: &Attempt) -> anyhow::Result<Finding> {
         let folder = attempt.context.state_folder.as_ref().context("there is no state folder")?;
-        let (record, clock) = (store::look(folder, &attempt.name)?, attempt.context.clock());
+        let (record, clock) =
+            (store::read_current(folder, &attempt.name)?, attempt.context.clock());
         let now = clock.now();
         let (first_seen, grace) =
             attempt.memo().map(|it: JobMemo| (it.first_seen, it.grace)).unzip();

@@ -113,7 +113,7 @@ impl Watch {
         }
         // An overlapping run of the job may have ended since, so the record is read again.
         self.notify(|_| {
-            let latest = store::look(self.folder(), &self.name).ok().flatten();
+            let latest = store::read_current(self.folder(), &self.name).ok().flatten();
             self.reading(latest.as_ref().unwrap_or(after))
         })
     }
