@@ -22,7 +22,7 @@ pub struct Gatherer<'a> {
     manager: &'a Manager,
     system: bool,
     /// What only adds detail ends by then, well before the check's own time does.
-    patience: Instant,
+    wait_until: Instant,
 }
 
 impl<'a> Gatherer<'a> {
@@ -30,8 +30,8 @@ impl<'a> Gatherer<'a> {
         let context = &attempt.context;
         let manager = if system { context.system_manager()? } else { context.user_manager()? };
         let now = Instant::now();
-        let patience = now + attempt.deadline.at().saturating_duration_since(now) / 2;
-        Ok(Self { manager, system, patience })
+        let wait_until = now + attempt.deadline.at().saturating_duration_since(now) / 2;
+        Ok(Self { manager, system, wait_until })
     }
 
     /// For a working timer, socket or path unit, these are the facts of what it starts.
@@ -130,7 +130,7 @@ impl<'a> Gatherer<'a> {
         let past = past.cloned().unwrap_or_else(|| Past::at_first_sight(&facts));
         let is_unexplained = past.new_restarts(&facts) > 0 || facts.is_retry();
         if is_unexplained && !facts.unit.awaits_restart() && !facts.unit.is_failed() {
-            facts.logged_ending = journal::last_ending(&facts.unit, self.system, self.patience);
+            facts.logged_ending = journal::last_ending(&facts.unit, self.system, self.wait_until);
             if facts.logged_ending.is_none() && facts.age() < WATCH && !facts.is_job() {
                 facts.unit = self.watched(facts.unit)?;
             }
@@ -140,7 +140,7 @@ impl<'a> Gatherer<'a> {
 
     /// The unit just after its present run has ended, if that is soon. Otherwise as it was.
     fn watched(&self, unit: Unit) -> anyhow::Result<Unit> {
-        let until = self.patience.min(Instant::now() + WATCH);
+        let until = self.wait_until.min(Instant::now() + WATCH);
         while Instant::now() < until {
             if self.manager.main_pid(&unit.name)? == 0 {
                 let later = self.manager.unit(&unit.name)?;
