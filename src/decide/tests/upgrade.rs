@@ -4,7 +4,7 @@ use serde_json::{Value, json};
 
 use super::world::*;
 use crate::channel::Kind::{self, Bad, CameAndWent, Recovered, Settled, StillBad};
-use crate::state::{State, Stored};
+use crate::state::{SlotClaim, State, Stored};
 
 /// The stored outage, with every channel up to date, and then `changes` to the check and the
 /// entry that the hook holds.
@@ -83,4 +83,28 @@ fn version_2_becomes_what_version_3_writes() {
         Stored::from_bytes(fs_err::read(file).ok()).good().unwrap()
     };
     assert_eq!(open("v2"), open("v3"));
+}
+
+#[test]
+fn the_parts_in_the_attention_item_carry_over() {
+    let mut old: Value =
+        serde_json::from_str(include_str!("../../../tests/stored/v2/state.json")).unwrap();
+    let mut raised = old["escalation"]["checks"]["a"].clone();
+    raised["parts"] = json!(["one", "two"]);
+    let escalation = &mut old["escalation"];
+    (escalation["checks"], escalation["shown"]) = (json!({"a": raised}), json!({"a": raised}));
+    escalation["outcomes"]["b"] =
+        json!({"raised": raised, "ending": "recovered", "at": raised["since"]});
+    let state: State = Stored::from_bytes(Some(old.to_string().into())).good().unwrap();
+
+    let mut old: Value =
+        serde_json::from_str(include_str!("../../../tests/stored/v1/attention_owned")).unwrap();
+    old["checks"]["a"] = raised;
+    let claim: SlotClaim = Stored::from_bytes(Some(old.to_string().into())).good().unwrap();
+
+    let escalation = state.escalation.unwrap();
+    let (shown, outcome) = (escalation.shown.unwrap(), &escalation.outcomes["b"]);
+    for raised in [&escalation.checks["a"], &shown["a"], &outcome.raised, &claim.checks["a"]] {
+        assert!(raised.parts.names().eq(["one", "two"]));
+    }
 }
