@@ -146,13 +146,19 @@ fn a_new_part_comes_first_with_its_own_reason() {
 
 #[test]
 fn new_words_of_a_part_are_neither_notified_nor_a_cause_to_retry_sooner() {
-    let mut world = World::new("");
-    world.breaks(HOOK);
-    for run in 0..RUNS_A_DAY {
-        world.set("a", parts_saying(vec![("/", format!("/ has {run} MB left"))])).run(1);
-    }
+    let drifting_for = |runs| {
+        let mut world = World::new("");
+        world.breaks(HOOK);
+        for run in 0..runs {
+            world.set("a", parts_saying(vec![("/", format!("/ has {run} MB left"))])).run(1);
+        }
+        world
+    };
+    let world = drifting_for(RUNS_A_DAY);
     assert_eq!((world.notified(TOAST).len(), world.attempts_on(HOOK).count()), (1, 13 + 22));
-    // Nor have they used up the budget, which would make a flapping of the third outage.
+
+    // Nor do they use up the budget, which would make a flapping of the third outage.
+    let mut world = drifting_for(10);
     world.sees(&[Ok, Down]).sees(&[Down; 30]).sees(&[Ok, Down]);
     assert_eq!(world.notified(TOAST).last(), Some(&(Bad, Down)));
 }

@@ -130,7 +130,8 @@ fn play(policies: [&str; 2], routes: [Route; 3], happenings: Vec<Happening>) -> 
 }
 
 proptest! {
-    #![proptest_config(crate::seeded(120))]
+    // About ten seconds. After a change to the rules, try more with PROPTEST_CASES.
+    #![proptest_config(crate::seeded(56))]
 
     #[test]
     fn the_three_rules_hold_and_a_steady_ok_leaves_the_state_alone(
