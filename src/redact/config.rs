@@ -15,10 +15,22 @@ use super::{HIDDEN, hide};
 const LONGEST_BARE_FILE_NAME: usize = 12;
 
 impl Secrets {
-    /// Those in a whole config, or in the keys of one check or channel. The keys need not be valid.
+    /// Those in a whole config, which need not be valid.
     pub fn in_config(table: &dyn TableLike) -> Self {
         let mut secrets = Self::default();
         secrets.add_from_table(table);
+        secrets
+    }
+
+    /// Those in the keys of one table under `group`, which is `checks` or `notify`.
+    pub fn in_table_of(group: &str, keys: &dyn TableLike) -> Self {
+        let mut secrets = Self::in_config(keys);
+        let is_hook =
+            |(key, _): &(&str, _)| group == "notify" && key.eq_ignore_ascii_case("command");
+        // A URL that a hook posts to is as secret as a push's.
+        for word in keys.iter().filter(is_hook).flat_map(|(_, command)| texts_of(command)) {
+            secrets.add_push_urls(word);
+        }
         secrets
     }
 
@@ -26,15 +38,19 @@ impl Secrets {
     pub fn in_push_url(url: &str) -> Self {
         let mut secrets = Self::default();
         secrets.add_from_text(url);
-        for parts in shapes::urls(url) {
-            let segments: Vec<_> = parts.segments(url).map(|place| &url[place]).collect();
+        secrets.add_push_urls(url);
+        secrets
+    }
+
+    fn add_push_urls(&mut self, text: &str) {
+        for parts in shapes::urls(text) {
+            let segments: Vec<_> = parts.segments(text).map(|place| &text[place]).collect();
             if segments.iter().any(|segment| !segment.is_empty()) {
-                secrets.add(&url[parts.host_and_path]);
+                self.add(&text[parts.host_and_path]);
             }
             // A short topic, such as `backups`, is a word that other text needs.
-            segments.into_iter().filter(|it| it.len() >= 12).for_each(|it| secrets.add(it));
+            segments.into_iter().filter(|it| it.len() >= 12).for_each(|it| self.add(it));
         }
-        secrets
     }
 
     fn add_from_table(&mut self, table: &dyn TableLike) {
@@ -43,8 +59,9 @@ impl Secrets {
             match (key.as_str(), item.as_table_like()) {
                 // Their keys are names of the user's choice, which may well be `headers`.
                 ("checks" | "notify", Some(group)) => {
-                    let tables = group.iter().filter_map(|(_, item)| item.as_table_like());
-                    tables.for_each(|table| self.add_from_table(table));
+                    for table in group.iter().filter_map(|(_, item)| item.as_table_like()) {
+                        self.extend(Self::in_table_of(&key, table));
+                    }
                 }
                 ("headers", Some(headers)) => {
                     for (name, value) in headers.iter() {
@@ -58,8 +75,7 @@ impl Secrets {
     }
 
     fn add_from_key(&mut self, key: &str, item: &Item) {
-        let list = item.as_array().into_iter().flatten().filter_map(toml_edit::Value::as_str);
-        let texts = item.as_str().into_iter().chain(list);
+        let texts = texts_of(item);
         match key {
             // A note is written to be sent.
             "note" => {}
@@ -70,7 +86,9 @@ impl Secrets {
             "url" => texts.for_each(|url| self.extend(Self::in_push_url(url))),
             "http" => texts.for_each(|url| self.add_from_text(&url.trim().replace(' ', "%20"))),
             "token_file" | "url_file" => {
-                texts.filter(|path| !is_like_a_path(path)).for_each(|secret| self.add(secret));
+                let secrets = texts.filter(|path| !is_like_a_path(path));
+                // An error quotes the path with `~` expanded.
+                secrets.for_each(|secret| self.add(secret.trim_start_matches("~/")));
             }
             _ if guess::name(key) == Name::Secret => texts.for_each(|secret| self.add(secret)),
             _ if item.is_array() => self.add_from_words(texts),
@@ -90,6 +108,12 @@ impl Secrets {
             }
         }
     }
+}
+
+/// A text, or each text of a list.
+fn texts_of(item: &Item) -> impl Iterator<Item = &str> {
+    let list = item.as_array().into_iter().flatten().filter_map(toml_edit::Value::as_str);
+    item.as_str().into_iter().chain(list)
 }
 
 /// Tells a file's name from the secret itself, which people put in its place by mistake.

@@ -7,7 +7,7 @@ const SECRET_WORDS: &[&str] = &[
     "credentials", "sshpass", "dbpass",
 ];
 /// These name a secret only as the last word: `API_KEY` does, and `KEY_REPEAT` does not.
-const LAST_WORDS: &[&str] = &["key", "pass", "pwd", "pw", "auth", "pat", "sig", "cookie"];
+const LAST_WORDS: &[&str] = &["key", "pass", "pwd", "pw", "auth", "pat", "sig", "cookie", "bearer"];
 /// Before one of [`LAST_WORDS`] these make it harmless, as in `primary_key`.
 #[rustfmt::skip]
 const HARMLESS_BEFORE: &[&str] = &[

@@ -12,6 +12,7 @@ mod config;
 mod guess;
 mod secrets;
 mod shapes;
+mod tokens;
 
 use std::ops::Range;
 use std::sync::{LazyLock, PoisonError, RwLock};

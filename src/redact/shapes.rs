@@ -6,8 +6,8 @@
 
 use std::ops::Range;
 
-use super::HIDDEN;
 use super::guess::{self, Name, is_among};
+use super::{HIDDEN, tokens};
 
 /// Encloses each word of a command that is a list. Unlike a real quote, no word can hold it.
 pub(super) const WORD_QUOTE: char = '\0';
@@ -33,8 +33,10 @@ pub(super) enum Origin {
 
 pub(super) fn find(text: &str, origin: Origin) -> Vec<Range<usize>> {
     let mut places: Vec<_> = urls(text).flat_map(|url| url.secrets(text, origin)).collect();
+    places.extend(tokens::find(text));
     let is_in_name = |byte: &u8| byte.is_ascii_alphanumeric() || b"_-".contains(byte);
-    let mut scan = Scan { text, origin, program: Program::Unknown };
+    let mut scan =
+        Scan { text, origin, program: Program::Unknown, is_trace: text.starts_with('+') };
     let mut at = 0;
     while at < text.len() {
         let length = text.as_bytes()[at..].iter().take_while(|byte| is_in_name(byte)).count();
@@ -43,6 +45,9 @@ pub(super) fn find(text: &str, origin: Origin) -> Vec<Range<usize>> {
                 && !text[..at].ends_with('\\')
             {
                 scan.program = Program::Unknown;
+            }
+            if let [b'\n', next, ..] = text.as_bytes()[at..] {
+                scan.is_trace = next == b'+';
             }
             at += 1;
             continue;
@@ -69,6 +74,8 @@ struct Scan<'a> {
     origin: Origin,
     /// The program of the command that the search is in.
     program: Program,
+    /// Whether this line is a command that `set -x` printed, and so no sentence.
+    is_trace: bool,
 }
 
 /// What a one-letter flag means depends on the program.
@@ -146,6 +153,13 @@ impl Scan<'_> {
         if is_among(&["authorization", "proxy-authorization", "http_authorization"], name) {
             return self.authorization(value, is_data || name.starts_with(char::is_uppercase));
         }
+        if is_among(&["cookie", "set-cookie"], name) && self.start_of(value).contains('=') {
+            return self.take(Value { quote: value.quote.or(Some('\n')), ..value }, true);
+        }
+        // Go's MySQL driver takes `user:password@tcp(host)/database`.
+        if let Some((password, _)) = self.start_of(value).rsplit_once("@tcp(") {
+            return Some(value.start..value.start + password.len());
+        }
         let is_certain = match guess::name(name) {
             Name::Ordinary => return None,
             Name::Ambiguous => is_data && self.origin == Origin::Config,
@@ -196,6 +210,8 @@ impl Scan<'_> {
             let is_address = self.text[value.start..].starts_with("//");
             let is_handled = is_plain_header(name) || name.eq_ignore_ascii_case("authorization");
             self.take(value, true).filter(|_| !is_address && !is_handled)
+        } else if is_curl && flag == "-b" && self.start_of(value).contains('=') {
+            self.take(value, true)
         } else if self.program == Program::Mysql && flag.starts_with("-p") && flag.len() > 2 {
             self.take(Value { start: place.start + 2, quote: None }, true)
         } else if matches!(self.program, Program::WithPasswordFlag(its) if its == flag) {
@@ -205,7 +221,7 @@ impl Scan<'_> {
             let is_certain = match guess::name(flag) {
                 Name::Ordinary => return None,
                 Name::Ambiguous => self.origin == Origin::Config,
-                Name::Secret => self.origin == Origin::Config || has_sign,
+                Name::Secret => self.origin == Origin::Config || has_sign || self.is_trace,
             };
             let is_next_flag = !has_sign && self.text[value.start..].starts_with('-');
             if is_next_flag { None } else { self.take(value, is_certain) }
@@ -343,7 +359,10 @@ pub(super) fn urls(text: &str) -> impl Iterator<Item = UrlParts> {
 fn login_of(url: &str) -> &str {
     let authority = url.split('/').next().unwrap_or_default();
     if let Some((login, _)) = authority.rsplit_once('@') {
-        return login;
+        // After a slash, an `@` starts a name in the path, such as `/@team`.
+        let longer =
+            url.rsplit_once('@').filter(|(it, _)| login.contains(':') && !it.ends_with('/'));
+        return longer.map_or(login, |(longer, _)| longer);
     }
     let is_port = |text: &str| text.is_empty() || text.parse::<u16>().is_ok();
     match (authority.rsplit_once(':'), url.split_once('@')) {
@@ -363,8 +382,16 @@ impl UrlParts {
         }];
         if origin == Origin::Config {
             places.push(self.query.clone());
-            places
-                .extend(self.segments(text).filter(|it| guess::is_like_a_token(&text[it.clone()])));
+        }
+        // A program's output often has a commit or a digest in a path, and a person needs to see it.
+        let is_id =
+            |word: &str| origin == Origin::Output && word.bytes().all(|it| it.is_ascii_hexdigit());
+        let is_token = |word: &str| guess::is_like_a_token(word) && !is_id(word);
+        places.extend(self.segments(text).filter(|it| is_token(&text[it.clone()])));
+        // Apprise puts a token where the host belongs, as in `tgram://123:TOKEN/chat`.
+        let host = text[self.host_and_path.clone()].split('/').next().unwrap_or_default();
+        if origin == Origin::Config && !host.contains(['.', '[']) && is_token(host) {
+            places.push(self.host_and_path.start..self.host_and_path.start + host.len());
         }
         places.retain(|place| !place.is_empty() && !is_expansion(&text[place.clone()]));
         places

@@ -32,6 +32,8 @@ fn a_secret_that_nobody_told_us_of_is_known_by_its_surroundings() {
         "+ curl -fsu me:§ a.test",
         "+ sshpass -p § ssh nas",
         "+ mysqldump -uroot -p§ shop",
+        "+ probe --password § --oauth2-bearer § -v",
+        "dial app:§@tcp(db:3306)/shop: refused",
     ] {
         for secret in ["swordfish", "s3cr3t/+w0rd", "pä\x1b[31mss-wörd\x1b[0m"] {
             assert_eq!(line(&printed.replace('§', secret)), printed.replace('§', HIDDEN));
@@ -45,7 +47,7 @@ fn where_a_sentence_could_stand_the_word_must_look_like_a_secret() {
         "> X-Api-Key: §",
         "password: § was refused",
         "sent Bearer § twice",
-        "+ probe --token § -v",
+        "try probe --token § -v",
         "Command '['probe', '--password', '§']' failed",
         "level=info key=§",
     ] {
@@ -61,6 +63,25 @@ fn a_value_that_an_output_reveals_is_hidden_in_the_rest_of_it() {
     let of_dash = "+ export A_TOKEN=correct horse\n+ B_TOKEN=own-file-7 probe\nno own-file-7\n";
     assert_eq!(lines(of_dash), "+ export A_TOKEN=[hidden]\n+ B_TOKEN=[hidden]\nno [hidden]\n");
     assert_eq!(lines(&trace.replace('§', "own-file-7")), trace.replace('§', HIDDEN));
+}
+
+#[test]
+fn a_secret_of_several_words_or_lines_is_hidden_whole() {
+    let (begin, end) = ("-----BEGIN EC PRIVATE KEY-----", "-----END EC PRIVATE KEY-----");
+    for (printed, secret) in [
+        ("postgresql://app:§@db/app", "p@ss/w#rd"),
+        ("> Cookie: §\n> Accept: */*", "session=abc; other=def"),
+        ("+ curl -b '§' a.test", "session=abc; other=def"),
+        ("+ probe --passphrase '§' -v", "horse battery"),
+        ("bad credentials §, try again", "ghp_16C7e42F292c6912E7710c838347Ae178B4a"),
+        (&format!("using {begin}§{end} failed"), "\nMHcCAQEE\nIBkg==\n"),
+        (&format!("§{end} failed"), "the text was cut\nIBkg==\n"),
+        (&format!("using {begin}§"), "\nMHcCAQEE"),
+    ] {
+        assert_eq!(lines(&printed.replace('§', secret)), printed.replace('§', HIDDEN) + "\n");
+    }
+    let advice = format!("the file must start with {begin}, and does not");
+    assert_eq!(line(&advice), advice);
 }
 
 #[test]
@@ -120,6 +141,7 @@ fn a_secret_of_the_config_is_hidden_wherever_it_is_echoed() {
         "command = ['sh', '-c', 'A_TOKEN=other B_TOKEN=§ probe']",
         "command = '(probe --token §|tail)'",
         "command = ['curl', '-d', '{\"token\": \"§\"}']",
+        "notify.phone.command = 'curl -d down https://ntfy.test/§'",
         "checks.note.process = ['srv', '--api-key=§']",
     ] {
         let secrets = in_config(&keys.replace('§', "s3cr3t-words"));
@@ -135,6 +157,14 @@ fn a_secret_in_place_of_its_file_is_told_from_a_path() {
     }
     for path in ["token", "ntfy-token", "secrets/telegram", "bot2.txt", "~/Hunter2"] {
         assert!(!is_secret(path), "{path}");
+    }
+}
+
+#[test]
+fn a_token_in_the_config_is_a_secret_wherever_it_stands() {
+    for keys in ["token_file = '~/§'", "command = ['apprise', 'pover://§/phone']"] {
+        let secrets = in_config(&keys.replace('§', "xK3mP9qL2w"));
+        assert_eq!(line_without(&secrets, "no /home/me/xK3mP9qL2w"), "no /home/me/[hidden]");
     }
 }
 
@@ -181,7 +211,7 @@ fn overlapping_secrets_leave_nothing_and_a_short_one_spares_longer_words() {
 }
 
 #[test]
-fn a_path_segment_is_hidden_in_a_checks_url_if_it_looks_like_a_token() {
+fn a_path_segment_is_hidden_if_it_looks_like_a_token() {
     for segment in [
         "bot123456:AAH",
         "5bf66975-d4c7-4bf5-bcc8-b8d8a82ea278",
@@ -191,8 +221,8 @@ fn a_path_segment_is_hidden_in_a_checks_url_if_it_looks_like_a_token() {
     ] {
         let url = format!("https://a.test/{segment}/getMe");
         assert_eq!(super::url(&url), "https://a.test/[hidden]/getMe");
-        // In a program's output it may as well be a commit or a request's id.
-        assert_eq!(line(&url), url);
+        let may_be_a_commit = segment == "d90986e71af3fdcf";
+        assert_eq!(line(&url) == url, may_be_a_commit, "{url}");
     }
 }
 

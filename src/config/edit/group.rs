@@ -77,7 +77,8 @@ impl Group {
         let defined_in = self.files_with(texts, name).next().map(|file| file.path.clone());
         let is_replacement = defined_in.is_some();
         let mut target = defined_in.unwrap_or_else(|| texts.main.path.clone());
-        let would_leak = !Secrets::in_config(&keys).is_empty() && !private::is_private(&target);
+        let would_leak =
+            !Secrets::in_table_of(self.key, &keys).is_empty() && !private::is_private(&target);
         let not_private = would_leak.then(|| mem::replace(&mut target, private::drop_in(texts)));
         for file in self.files_with(texts, name).filter(|file| file.path != target) {
             self.remove_from(file, name)?;
