@@ -1,9 +1,11 @@
-//! A mistyped name gets the nearest one.
+//! Looking up the names that a person typed, and suggesting the nearest for a mistyped one.
 
-/// As for clap's suggestions, so that a name is met like a flag.
+use std::fmt;
+
+/// The threshold that clap uses to suggest a flag.
 const LEAST_LIKENESS: f64 = 0.7;
 
-/// To end a message with. It is empty if none of `known` is near.
+/// The end of a message, such as "; did you mean `disk`?". It is empty if no name is near.
 pub fn suggestion(typed: &str, known: impl IntoIterator<Item = impl AsRef<str>>) -> String {
     let typed = typed.to_lowercase();
     let rated = known.into_iter().map(|name| {
@@ -16,17 +18,35 @@ pub fn suggestion(typed: &str, known: impl IntoIterator<Item = impl AsRef<str>>)
     }
 }
 
-pub fn no_such_check(typed: &str, known: impl IntoIterator<Item = impl AsRef<str>>) -> String {
-    format!("there is no check named `{typed}`{}", suggestion(typed, known))
+/// The checks that the `typed` names select among the `known` ones. Every command that takes a
+/// check's name looks it up here.
+pub fn select(
+    typed: &[impl AsRef<str>],
+    known: impl IntoIterator<Item = impl AsRef<str>>,
+) -> Result<Vec<String>, NoSuchCheck> {
+    let known: Vec<_> = known.into_iter().collect();
+    let find = |typed: &str| {
+        if known.iter().any(|name| name.as_ref() == typed) {
+            return Ok(typed.to_owned());
+        }
+        Err(NoSuchCheck { typed: typed.to_owned(), suggestion: suggestion(typed, &known) })
+    };
+    typed.iter().map(|name| find(name.as_ref())).collect()
 }
 
-/// The error is about the first of `typed` that is not `known`.
-pub fn ensure_checks(typed: &[String], known: &[String]) -> Result<(), String> {
-    match typed.iter().find(|name| !known.contains(name)) {
-        Some(name) => Err(no_such_check(name, known)),
-        None => Ok(()),
+#[derive(Debug)]
+pub struct NoSuchCheck {
+    typed: String,
+    suggestion: String,
+}
+
+impl fmt::Display for NoSuchCheck {
+    fn fmt(&self, out: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(out, "there is no check named `{}`{}", self.typed, self.suggestion)
     }
 }
+
+impl std::error::Error for NoSuchCheck {}
 
 #[cfg(test)]
 mod tests {

@@ -38,7 +38,7 @@ pub fn from_unit(env: &Environment, names: &[String]) -> Exit {
 }
 
 fn print(answer: Answer) -> anyhow::Result<Checked> {
-    let checked = answer.map_err(|unknown| wrong_usage(&unknown))?;
+    let checked = answer.map_err(wrong_usage)?;
     terminal::table(checked.outcomes.iter().map(|(name, outcome)| match outcome {
         Outcome::Read(reading) => {
             [terminal::verdict(reading.verdict), name.clone(), reading.reasons.to_string()]

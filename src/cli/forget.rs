@@ -11,8 +11,7 @@ use crate::{names, tick};
 
 pub fn forget(setup: &Setup, name: &str) -> Exit {
     let config = config_in_effect(setup);
-    let known: Vec<String> = config.checks.iter().map(|check| check.name.clone()).collect();
-    names::ensure_checks(&[name.to_owned()], &known).map_err(anyhow::Error::msg)?;
+    names::select(&[name], config.checks.iter().map(|check| &check.name))?;
     let drop_memo = || {
         tick::edit_state(setup, |journal| {
             Ok(journal.state().checks.get_mut(name).and_then(|record| record.take_memo()))

@@ -9,20 +9,13 @@ use crate::config::Setup;
 use crate::moment::span;
 use crate::os::clock;
 use crate::report::history::{self, CheckHistory, History, Incident, STRIP_CELLS};
+use crate::text;
 use crate::verdict::Verdict;
-use crate::{names, text};
 
 pub fn history(setup: &Setup, length: Duration, json: bool, checks: &[String]) -> Exit {
     let config = config_in_effect(setup);
     let mut history = history::gather(&setup.folder, config, length, clock::now())?;
-    // A check that has been removed still has a past.
-    let mut known = config.all_names();
-    known.extend(history.checks.iter().map(|check| check.name.clone()));
-    names::ensure_checks(checks, &known).map_err(|unknown| wrong_usage(&unknown))?;
-    if !checks.is_empty() {
-        history.checks.retain(|check| checks.contains(&check.name));
-        history.incidents.retain(|incident| checks.contains(&incident.check));
-    }
+    history.keep_only(checks, config).map_err(wrong_usage)?;
     if json {
         terminal::say_json(&history)?
     } else {

@@ -21,6 +21,7 @@ mod terminal;
 mod test;
 mod which_files;
 
+use std::fmt::Display;
 use std::process::ExitCode;
 use std::time::Duration;
 
@@ -108,12 +109,13 @@ fn config_in_effect(setup: &Setup) -> &Config {
 }
 
 fn duration(subject: &str, text: &str) -> anyhow::Result<Duration> {
-    values::parse_duration(text).map_err(|cause| wrong_usage(&format!("{subject} {cause}")))
+    values::parse_duration(text).map_err(|cause| wrong_usage(format!("{subject} {cause}")))
 }
 
 /// Exits 2, as clap's own errors do.
-fn wrong_usage(message: &str) -> anyhow::Error {
-    clap::Error::raw(ErrorKind::ValueValidation, crate::text::one_line(message) + "\n").into()
+fn wrong_usage(message: impl Display) -> anyhow::Error {
+    let message = message.to_string();
+    clap::Error::raw(ErrorKind::ValueValidation, crate::text::one_line(&message) + "\n").into()
 }
 
 fn exit_if(failed: bool) -> ExitCode {

@@ -111,8 +111,7 @@ fn change(
     let config = config_in_effect(setup);
     say(tick::edit_state(setup, |journal| {
         let configured = config.checks.iter().map(|check| &check.name);
-        let known: Vec<String> = configured.chain(journal.state().checks.keys()).cloned().collect();
-        names::ensure_checks(checks, &known).map_err(anyhow::Error::msg)?;
+        names::select(checks, configured.chain(journal.state().checks.keys()))?;
         Ok(edit(journal, config))
     })?);
     Ok(ExitCode::SUCCESS)

@@ -17,7 +17,7 @@ use crate::text;
 pub fn show(setup: &Setup, name: &str, json: bool) -> Exit {
     let now = clock::now();
     setup.loaded().fault.iter().for_each(terminal::warn);
-    let shown = show::gather(setup, name, now).map_err(|unknown| wrong_usage(&unknown))?;
+    let shown = show::gather(setup, name, now).map_err(wrong_usage)?;
     if json {
         terminal::say_json(&shown)?;
     } else {

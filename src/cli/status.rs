@@ -15,7 +15,7 @@ use crate::verdict::{Verdict, worst_first};
 
 pub fn status(setup: &Setup, json: bool, names: &[String]) -> Exit {
     let (config, now) = (config_in_effect(setup), clock::now());
-    let status = status::gather(&setup.folder, config, names, now).map_err(no_such_check)?;
+    let status = status::gather(&setup.folder, config, names, now).map_err(wrong_usage)?;
     if json {
         terminal::say_json(&status)?
     } else {
@@ -29,7 +29,7 @@ pub fn status(setup: &Setup, json: bool, names: &[String]) -> Exit {
 pub fn line(setup: &Setup, names: &[String]) -> Exit {
     let Overview { verdict, exit, checks, .. } =
         overview::gather(&setup.folder, setup.config(), names, clock::now())
-            .map_err(no_such_check)?;
+            .map_err(wrong_usage)?;
     let counted = checks.iter().filter(|check| check.alert || !names.is_empty());
     let bad = counted.filter(|check| check.last_verdict.is_some_and(Verdict::is_bad));
     let bad = worst_first(bad, |check| check.last_verdict.unwrap_or_default());
@@ -41,10 +41,6 @@ pub fn line(setup: &Setup, names: &[String]) -> Exit {
         _ => verdict.to_string(),
     });
     Ok(exit.into())
-}
-
-fn no_such_check(words: String) -> anyhow::Error {
-    wrong_usage(&words)
 }
 
 pub(super) fn print(status: &Status, config: &Config, now: Moment) {

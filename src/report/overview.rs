@@ -5,7 +5,7 @@ use serde::Serialize;
 use super::Label;
 use crate::config::{Config, is_own_check};
 use crate::moment::{Moment, span};
-use crate::names;
+use crate::names::{self, NoSuchCheck};
 use crate::state::folder::Folder;
 use crate::state::{self, LastRun, Mute, Pending, Record, State};
 use crate::verdict::{Reasons, Verdict, worst_first};
@@ -42,25 +42,23 @@ pub struct CheckStatus {
     pub paused_until: Option<Moment>,
 }
 
-/// Of the checks in `names`, or of all if it is empty. The error says that nothing has a name.
+/// Of the checks in `names`, or of all if it is empty.
 pub fn gather(
     folder: &Folder,
     config: &Config,
     names: &[String],
     now: Moment,
-) -> Result<Overview, String> {
+) -> Result<Overview, NoSuchCheck> {
     let last_run = LastRun::read(folder);
     let (state, unreadable) = match state::peek(folder) {
         Ok(state) => (state, None),
         Err(error) => (State::default(), Some(format!("{error:#}"))),
     };
     let ran_at = last_run.latest(&state).map(|run| run.at);
+    let configured = config.checks.iter().chain(&config.switched_off).map(|check| &check.name);
+    let selected = names::select(names, configured.chain(state.checks.keys()))?;
+    let names = selected.as_slice();
     let checks = list_checks(&state, &last_run, config, names, now);
-    if let Some(unknown) = names.iter().find(|&name| checks.iter().all(|check| check.name != *name))
-    {
-        let all = list_checks(&state, &last_run, config, &[], now);
-        return Err(names::no_such_check(unknown, all.iter().map(|check| &check.name)));
-    }
 
     let counted = || checks.iter().filter(|check| check.alert || !names.is_empty());
     let worst = counted().filter_map(|check| check.last_verdict).max().unwrap_or_default();

@@ -11,6 +11,7 @@ use super::overview::{self, CheckStatus};
 use crate::config::{Definition, Setup};
 use crate::debug::OrLog;
 use crate::moment::{DAY, Moment};
+use crate::names::NoSuchCheck;
 use crate::redact;
 use crate::state::outputs;
 use crate::verdict::Reasons;
@@ -34,8 +35,7 @@ pub struct Shown {
     pub output_file: Option<PathBuf>,
 }
 
-/// The error says that nothing has this name.
-pub fn gather(setup: &Setup, name: &str, now: Moment) -> Result<Shown, String> {
+pub fn gather(setup: &Setup, name: &str, now: Moment) -> Result<Shown, NoSuchCheck> {
     let (folder, config) = (&*setup.folder, setup.config());
     let mut overview = overview::gather(folder, config, &[name.to_owned()], now)?;
     let mut status = overview.checks.remove(0);

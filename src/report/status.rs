@@ -10,6 +10,7 @@ use super::overview::{self, CheckStatus, Overview};
 use crate::channel::{Channel, Trigger};
 use crate::config::Config;
 use crate::moment::Moment;
+use crate::names::NoSuchCheck;
 use crate::os;
 use crate::slot::{self, Holder};
 use crate::state::folder::Folder;
@@ -89,13 +90,13 @@ pub struct SlotStatus {
     pub can_be_cleared: bool,
 }
 
-/// Of the checks in `names`, or of all if it is empty. The error says that nothing has a name.
+/// Of the checks in `names`, or of all if it is empty.
 pub fn gather(
     folder: &Folder,
     config: &Config,
     names: &[String],
     now: Moment,
-) -> Result<Status, String> {
+) -> Result<Status, NoSuchCheck> {
     let Overview { verdict, exit, reasons, last_run, checks, state } =
         overview::gather(folder, config, names, now)?;
     let quiet = quiet_channels(config, now);

@@ -31,7 +31,7 @@ pub enum Outcome {
 pub fn check(setup: &Setup, selection: &Selection, doubt: Option<&str>) -> Result<Checked, String> {
     let (folder, names) = (&*setup.folder, selection.names());
     let loaded = setup.loaded().clone();
-    names::ensure_checks(names, &loaded.config.all_names())?;
+    names::select(names, loaded.config.all_names()).map_err(|unknown| unknown.to_string())?;
     let mut observed = observe(loaded, selection, Past::read(folder));
     let mut checked = Checked::from(&observed.observations);
     let off = names.iter().filter(|name| observed.loaded.config.switched_off(name).is_some());

@@ -35,5 +35,5 @@ pub fn job(config_flag: Option<PathBuf>, line: &JobCall) -> Exit {
     // Under cron nobody may be reading stderr, so the check goes DOWN too.
     let reason = format!("nothing was run: {cause}");
     call.refuse(&reason).into_iter().for_each(warn);
-    Err(wrong_usage(&format!("{reason}{detail}. {USAGE}")))
+    Err(wrong_usage(format!("{reason}{detail}. {USAGE}")))
 }

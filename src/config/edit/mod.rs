@@ -106,8 +106,7 @@ pub fn remove_check(setup: &Setup, name: &str, warn: Warn<'_>) -> anyhow::Result
         Removed::default()
     } else {
         if !jobs.is_empty() {
-            names::ensure_checks(&[name.to_owned()], &[declared, jobs.clone()].concat())
-                .map_err(anyhow::Error::msg)?;
+            names::select(&[name], declared.iter().chain(&jobs))?;
         }
         jobs.retain(|job| job != name);
         remove_table(setup, &jobs, CHECKS, name, warn)?

@@ -17,6 +17,7 @@ use self::coverage::Coverage;
 use self::timeline::Timeline;
 use crate::config::Config;
 use crate::moment::Moment;
+use crate::names::{self, NoSuchCheck};
 use crate::os;
 use crate::state::folder::Folder;
 use crate::state::history::{self, Change, Entry};
@@ -56,6 +57,20 @@ pub struct Incident {
     pub end: Option<Moment>,
     pub seconds: u64,
     pub cause: String,
+}
+
+impl History {
+    /// Drops all but the named checks. With no names it drops nothing.
+    pub fn keep_only(&mut self, typed: &[String], config: &Config) -> Result<(), NoSuchCheck> {
+        // A check that has been removed still has a past.
+        let past = self.checks.iter().map(|check| check.name.clone());
+        let selected = names::select(typed, config.all_names().into_iter().chain(past))?;
+        if !selected.is_empty() {
+            self.checks.retain(|check| selected.contains(&check.name));
+            self.incidents.retain(|incident| selected.contains(&incident.check));
+        }
+        Ok(())
+    }
 }
 
 pub fn gather(
