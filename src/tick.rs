@@ -1,6 +1,7 @@
 //! One run, top to bottom: config, observe, decide, commit, deliver, confirm.
 
 mod dry_run;
+pub mod edits;
 pub mod job;
 pub mod manual;
 mod observed;

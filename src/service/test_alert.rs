@@ -1,5 +1,6 @@
-//! Sending a test alert through one channel.
+//! Sending a test alert through the log and the channels.
 
+use std::thread;
 use std::time::Instant;
 
 use rustix::process::{Signal, WaitOptions, getpid, set_child_subreaper, wait};
@@ -11,9 +12,13 @@ use crate::channel::Receipt;
 use crate::channel::message::Message;
 use crate::config::Setup;
 use crate::debug::OrLog;
+use crate::decide::ledger;
+use crate::journal::Event;
 use crate::os::command::TIME_TO_DIE;
-use crate::state::ChannelId;
+use crate::state::{ChannelId, FaultId, OwnFile};
 use crate::tick;
+
+pub const LOG: FaultId = FaultId::File(OwnFile::AlertsLog);
 
 const UNFINISHED: &str = "its command left a process running, which ends with the run: make the \
      command wait until the message is delivered";
@@ -29,8 +34,38 @@ pub enum Outcome {
     Failed(String),
 }
 
+pub fn write_log_line(setup: &Setup) -> anyhow::Result<()> {
+    tick::edit_state(setup, |journal| {
+        journal.add([Event::Test]);
+        journal.commit();
+        let fault = journal.state().faults.get(&LOG);
+        fault.map_or(Ok(()), |fault| Err(anyhow::anyhow!(fault.cause.clone())))
+    })
+}
+
+/// Sends to all at once, as a run does. A channel that accepts is retried at the next run.
+pub fn send_to_all(setup: &Setup, timer: Option<&Timer>, channels: &[&ChannelId]) -> Vec<Outcome> {
+    let outcomes: Vec<_> = thread::scope(|scope| {
+        let sending: Vec<_> = channels
+            .iter()
+            .map(|channel| scope.spawn(move || send(setup, timer, channel)))
+            .collect();
+        let crashed = |_| Outcome::Failed("trying it crashed".to_owned());
+        sending.into_iter().map(|thread| thread.join().unwrap_or_else(crashed)).collect()
+    });
+    let tried = channels.iter().zip(&outcomes);
+    let working = tried.filter(|(_, outcome)| matches!(outcome, Outcome::Accepted));
+    // A run reports a state that takes no writes.
+    tick::edit_state(setup, |journal| {
+        working.for_each(|(channel, _)| ledger::retry_at_once(journal.state(), channel));
+        Ok(())
+    })
+    .or_log("make the working channels due for a retry");
+    outcomes
+}
+
 /// Sends the test alert in the timer's environment, or with no manager, from this process.
-pub fn send(setup: &Setup, timer: Option<&Timer>, channel: &ChannelId) -> Outcome {
+fn send(setup: &Setup, timer: Option<&Timer>, channel: &ChannelId) -> Outcome {
     let Some(timer) = timer else { return deliver(setup, channel) };
     let request = TryChannel {
         channel: channel.clone(),
@@ -82,7 +117,7 @@ impl TryChannel {
                 Ok(None) if self.ends_detached_processes => return true,
                 Ok(None) if has_waited => return false,
                 Ok(None) => {
-                    std::thread::sleep(TIME_TO_DIE);
+                    thread::sleep(TIME_TO_DIE);
                     has_waited = true;
                 }
             }

@@ -1,0 +1,109 @@
+//! The changes that a person makes to the state: `snooze`, `ack` and `forget`.
+//!
+//! Each takes the names that were typed, and none stands for every check. With one unknown name,
+//! nothing is changed.
+
+use std::time::Duration;
+
+use anyhow::Context;
+
+use super::{edit_state, update_item};
+use crate::config::Setup;
+use crate::decide::mute;
+use crate::journal::{Event, Journal};
+use crate::moment::Moment;
+use crate::names;
+use crate::state::Mute;
+
+pub enum SnoozeEnd {
+    Ended,
+    WasNotSnoozed,
+    /// This check is still under the snooze of every check.
+    StillSnoozed(String),
+}
+
+/// Returns when the snooze ends.
+pub fn snooze(setup: &Setup, typed: &[String], length: Duration) -> anyhow::Result<Moment> {
+    edit_checks(setup, typed, |journal, checks| {
+        let (now, until) = (journal.now, journal.now.plus(length));
+        each_or_all(checks).for_each(|check| mute::snooze(journal.state(), check, length, now));
+        journal.add([Event::Snoozed { checks: in_words(checks), until }]);
+        until
+    })
+}
+
+pub fn end_snooze(setup: &Setup, typed: &[String]) -> anyhow::Result<SnoozeEnd> {
+    edit_checks(setup, typed, |journal, checks| {
+        let now = journal.now;
+        let ended: usize = each_or_all(checks).map(|it| mute::wake(journal.state(), it, now)).sum();
+        journal.add((ended > 0).then(|| Event::SnoozeEnded { checks: in_words(checks) }));
+        let is_snoozed =
+            |name: &&String| Mute::of(journal.state(), name, now).holds_notifications();
+        match checks.iter().find(is_snoozed) {
+            Some(name) => SnoozeEnd::StillSnoozed(name.clone()),
+            None if ended == 0 => SnoozeEnd::WasNotSnoozed,
+            None => SnoozeEnd::Ended,
+        }
+    })
+}
+
+/// Returns the checks that had an alert to acknowledge.
+pub fn ack(setup: &Setup, typed: &[String]) -> anyhow::Result<Vec<String>> {
+    edit_checks(setup, typed, |journal, checks| {
+        let now = journal.now;
+        let acked: Vec<String> =
+            each_or_all(checks).flat_map(|check| mute::ack(journal.state(), check, now)).collect();
+        if !acked.is_empty() {
+            journal.add([Event::Acked { checks: in_words(&acked) }]);
+            update_item(setup.config(), journal);
+        }
+        acked
+    })
+}
+
+/// Returns the checks that had been acknowledged.
+pub fn undo_ack(setup: &Setup, typed: &[String]) -> anyhow::Result<Vec<String>> {
+    edit_checks(setup, typed, |journal, checks| {
+        let undone: Vec<String> =
+            each_or_all(checks).flat_map(|check| mute::undo_ack(journal.state(), check)).collect();
+        if !undone.is_empty() {
+            journal.add([Event::AckUndone { checks: in_words(&undone) }]);
+            update_item(setup.config(), journal);
+        }
+        undone
+    })
+}
+
+/// Drops what a check's probe remembers. Returns whether there was anything.
+pub fn forget(setup: &Setup, name: &str) -> anyhow::Result<bool> {
+    names::select(&[name], setup.config().checks.iter().map(|check| &check.name))?;
+    let drop_memo = || {
+        edit_state(setup, |journal| {
+            Ok(journal.state().checks.get_mut(name).and_then(|it| it.take_memo()).is_some())
+        })
+    };
+    // A run in progress has read the memo already, and would store it again.
+    let dropped = setup.folder.locks.as_only_run(drop_memo);
+    dropped.context("a run is in progress: try again when it is over")?
+}
+
+pub fn in_words(checks: &[String]) -> String {
+    if checks.is_empty() { "every check".to_owned() } else { checks.join(", ") }
+}
+
+fn edit_checks<T>(
+    setup: &Setup,
+    typed: &[String],
+    edit: impl FnOnce(&mut Journal<'_>, &[String]) -> T,
+) -> anyhow::Result<T> {
+    edit_state(setup, |journal| {
+        let configured = setup.config().checks.iter().map(|check| &check.name);
+        let checks = names::select(typed, configured.chain(journal.state().checks.keys()))?;
+        Ok(edit(journal, &checks))
+    })
+}
+
+/// With no names it gives one `None`, which stands for every check.
+fn each_or_all(checks: &[String]) -> impl Iterator<Item = Option<&str>> {
+    checks.iter().map(|name| Some(name.as_str())).chain(checks.is_empty().then_some(None))
+}
