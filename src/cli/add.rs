@@ -5,8 +5,8 @@ use std::process::ExitCode;
 use anyhow::Context;
 
 use super::arguments::NewCheck;
+use super::exit::{Exit, wrong_usage};
 use super::terminal::{self, say};
-use super::{Exit, wrong_usage};
 use crate::check::Selection;
 use crate::config::Setup;
 use crate::config::edit::{self, AddedCheck};

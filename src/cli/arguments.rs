@@ -2,11 +2,14 @@
 
 use std::ffi::OsString;
 use std::path::PathBuf;
+use std::time::Duration;
 
 use clap::{Args, Parser, Subcommand, ValueEnum};
 
+use super::exit::wrong_usage;
 use super::job::flags::JobCall;
 use super::key_flags::{KeyFlags, OfChannel, OfCheck};
+use crate::keys::values;
 use crate::verdict::Verdict;
 
 /// Runs health checks and tells a person once when a verdict changes
@@ -272,4 +275,9 @@ pub struct NewChannel {
 fn parse_verdict(word: &str) -> Result<Verdict, &'static str> {
     let named = Verdict::ALL.into_iter().find(|it| it.word().eq_ignore_ascii_case(word.trim()));
     named.ok_or("it must be OK, DEGRADED, DOWN or UNPARSEABLE")
+}
+
+/// Reads a length of time. The error starts with `subject`.
+pub fn duration(subject: &str, text: &str) -> anyhow::Result<Duration> {
+    values::parse_duration(text).map_err(|cause| wrong_usage(format!("{subject} {cause}")))
 }

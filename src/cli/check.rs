@@ -2,8 +2,8 @@
 
 use std::process::ExitCode;
 
+use super::exit::{Exit, wrong_usage};
 use super::terminal::{self, DIM, paint};
-use super::{Exit, wrong_usage};
 use crate::config::Setup;
 use crate::environment::Environment;
 use crate::os::command;

@@ -2,8 +2,8 @@
 
 use std::process::ExitCode;
 
+use super::exit::{Exit, exit_if};
 use super::terminal::{self, BAD, GOOD, paint, say};
-use super::{Exit, exit_if};
 use crate::doctor;
 use crate::environment::Environment;
 use crate::os::clock;

@@ -8,8 +8,8 @@ use clap_complete::Shell;
 use clap_mangen::Man;
 use clap_mangen::roff::{Roff, bold, roman};
 
-use super::Exit;
 use super::arguments::{Arguments, Generated};
+use super::exit::Exit;
 use crate::config;
 use crate::keys::{Key, Takes};
 

@@ -3,8 +3,9 @@
 use std::process::ExitCode;
 use std::time::Duration;
 
+use super::exit::{Exit, wrong_usage};
 use super::terminal::{self, paint, say};
-use super::{Exit, config_in_effect, wrong_usage};
+use super::which_files::warn_of_config_fault;
 use crate::config::Setup;
 use crate::moment::span;
 use crate::os::clock;
@@ -13,7 +14,8 @@ use crate::text;
 use crate::verdict::Verdict;
 
 pub fn history(setup: &Setup, length: Duration, json: bool, checks: &[String]) -> Exit {
-    let config = config_in_effect(setup);
+    warn_of_config_fault(setup);
+    let config = setup.config();
     let mut history = history::gather(&setup.folder, config, length, clock::now())?;
     history.keep_only(checks, config).map_err(wrong_usage)?;
     if json {

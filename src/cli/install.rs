@@ -2,8 +2,9 @@
 
 use std::process::ExitCode;
 
+use super::exit::{Exit, exit_if};
 use super::terminal::say;
-use super::{Exit, exit_if, run, status};
+use super::{run, status};
 use crate::config::Setup;
 use crate::environment::Environment;
 use crate::install::{self, Installed, Schedule};

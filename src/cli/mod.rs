@@ -4,6 +4,7 @@ mod add;
 mod arguments;
 mod check;
 mod doctor;
+mod exit;
 mod forget;
 mod generate;
 mod history;
@@ -21,20 +22,14 @@ mod terminal;
 mod test;
 mod which_files;
 
-use std::fmt::Display;
 use std::process::ExitCode;
-use std::time::Duration;
 
-use arguments::{Arguments, Command};
+use arguments::{Arguments, Command, duration};
 use clap::Parser;
-use clap::error::ErrorKind;
+use exit::{Exit, wrong_usage};
 
-use crate::config::{Config, Setup};
 use crate::environment::Environment;
-use crate::keys::values;
 use crate::redact::{self, Secrets};
-
-type Exit = anyhow::Result<ExitCode>;
 
 pub fn dispatch() -> ExitCode {
     let line: Vec<_> = std::env::args_os().skip(1).collect();
@@ -100,24 +95,4 @@ fn carry_out(arguments: Arguments) -> Exit {
         Command::Install { no_linger } => install::install(setup, !no_linger),
         Command::Uninstall => install::uninstall(env),
     }
-}
-
-/// The config that runs use, with a warning if that is not the file as it stands.
-fn config_in_effect(setup: &Setup) -> &Config {
-    setup.loaded().fault.iter().for_each(terminal::warn);
-    setup.config()
-}
-
-fn duration(subject: &str, text: &str) -> anyhow::Result<Duration> {
-    values::parse_duration(text).map_err(|cause| wrong_usage(format!("{subject} {cause}")))
-}
-
-/// Exits 2, as clap's own errors do.
-fn wrong_usage(message: impl Display) -> anyhow::Error {
-    let message = message.to_string();
-    clap::Error::raw(ErrorKind::ValueValidation, crate::text::one_line(&message) + "\n").into()
-}
-
-fn exit_if(failed: bool) -> ExitCode {
-    if failed { ExitCode::FAILURE } else { ExitCode::SUCCESS }
 }

@@ -2,8 +2,10 @@
 
 use std::process::ExitCode;
 
+use super::arguments::duration;
+use super::exit::Exit;
 use super::terminal::say;
-use super::{Exit, config_in_effect, duration};
+use super::which_files::warn_of_config_fault;
 use crate::config::Setup;
 use crate::keys::values;
 use crate::tick::edits::{self, SnoozeEnd, in_words};
@@ -15,7 +17,7 @@ pub fn snooze(setup: &Setup, mut words: Vec<String>) -> Exit {
     let mistyped = || words.iter().position(|word| word.starts_with(char::is_numeric));
     let length = words.remove(length.or_else(mistyped).unwrap_or(0));
     let length = if is_off(&length) { None } else { Some(duration("the snooze", &length)?) };
-    config_in_effect(setup);
+    warn_of_config_fault(setup);
     say(match length {
         Some(length) => format!(
             "Snoozed {} until {}. What is still bad then is told once.",
@@ -34,7 +36,7 @@ pub fn snooze(setup: &Setup, mut words: Vec<String>) -> Exit {
 }
 
 pub fn ack(setup: &Setup, checks: &[String]) -> Exit {
-    config_in_effect(setup);
+    warn_of_config_fault(setup);
     let acked = edits::ack(setup, checks)?;
     if acked.is_empty() {
         let nobody = match checks {
@@ -53,7 +55,7 @@ pub fn ack(setup: &Setup, checks: &[String]) -> Exit {
 }
 
 pub fn undo_ack(setup: &Setup, checks: &[String]) -> Exit {
-    config_in_effect(setup);
+    warn_of_config_fault(setup);
     say(match edits::undo_ack(setup, checks)?.as_slice() {
         [] => "There was no acknowledgement to undo.".to_owned(),
         undone => format!(

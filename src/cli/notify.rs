@@ -3,8 +3,10 @@
 use std::process::ExitCode;
 
 use super::arguments::{NewChannel, NotifyCommand};
+use super::exit::{Exit, wrong_usage};
 use super::terminal::{self, say};
-use super::{Exit, config_in_effect, remove, test, wrong_usage};
+use super::which_files::warn_of_config_fault;
+use super::{remove, test};
 use crate::channel::keys::TRIGGERS;
 use crate::channel::{Channel, Transport};
 use crate::config::{self, Setup, edit};
@@ -50,7 +52,8 @@ fn add(setup: &Setup, timer: Option<&Timer>, new: &NewChannel) -> Exit {
 }
 
 fn list(setup: &Setup) -> ExitCode {
-    let rows: Vec<_> = config_in_effect(setup).hooks().map(row).collect();
+    warn_of_config_fault(setup);
+    let rows: Vec<_> = setup.config().hooks().map(row).collect();
     if rows.is_empty() {
         say(
             "There is no push and no hook. `trackt-health notify add --help` shows how to add one.",

@@ -2,8 +2,9 @@
 
 use std::process::ExitCode;
 
-use super::Exit;
+use super::exit::Exit;
 use super::terminal::{say, warn};
+use super::which_files::warn_of_config_fault;
 use crate::config::Setup;
 use crate::config::edit::{self, Removed};
 
@@ -15,7 +16,7 @@ pub fn remove(setup: &Setup, name: &str) -> Exit {
              again."
         ));
         // The job may have been the only check, and a config with none is refused.
-        setup.loaded().fault.iter().for_each(warn);
+        warn_of_config_fault(setup);
     } else {
         say(format!("Removed {name} from {}. The next run drops its alerts.\n", files(&removed)));
         say(removed.lines.trim_end());

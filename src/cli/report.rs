@@ -4,8 +4,8 @@ use std::ffi::{OsStr, OsString};
 
 use anyhow::Context;
 
+use super::exit::{Exit, exit_if};
 use super::terminal::warn;
-use super::{Exit, exit_if};
 use crate::config::Setup;
 use crate::tick::job::Watch;
 use crate::verdict::{Reading, Verdict};

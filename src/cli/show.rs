@@ -4,8 +4,10 @@ use std::process::ExitCode;
 
 use serde_json::Value;
 
+use super::exit::{Exit, wrong_usage};
+use super::history;
 use super::terminal::{self, DIM, paint, say};
-use super::{Exit, history, wrong_usage};
+use super::which_files::warn_of_config_fault;
 use crate::config::{Setup, is_own_check};
 use crate::moment::{Moment, span};
 use crate::os::clock;
@@ -16,7 +18,7 @@ use crate::text;
 
 pub fn show(setup: &Setup, name: &str, json: bool) -> Exit {
     let now = clock::now();
-    setup.loaded().fault.iter().for_each(terminal::warn);
+    warn_of_config_fault(setup);
     let shown = show::gather(setup, name, now).map_err(wrong_usage)?;
     if json {
         terminal::say_json(&shown)?;

@@ -1,7 +1,8 @@
 //! `status`.
 
+use super::exit::{Exit, wrong_usage};
 use super::terminal::{self, BAD, DIM, paint, say};
-use super::{Exit, config_in_effect, wrong_usage};
+use super::which_files::warn_of_config_fault;
 use crate::channel::message::leftover_advice;
 use crate::config::{Config, Setup};
 use crate::moment::{Moment, span};
@@ -14,7 +15,8 @@ use crate::text;
 use crate::verdict::{Verdict, worst_first};
 
 pub fn status(setup: &Setup, json: bool, names: &[String]) -> Exit {
-    let (config, now) = (config_in_effect(setup), clock::now());
+    warn_of_config_fault(setup);
+    let (config, now) = (setup.config(), clock::now());
     let status = status::gather(&setup.folder, config, names, now).map_err(wrong_usage)?;
     if json {
         terminal::say_json(&status)?

@@ -4,8 +4,9 @@ use std::fmt::Display;
 
 use anyhow::Context;
 
+use super::exit::{Exit, exit_if};
 use super::terminal::{self, BAD, DIM, GOOD, paint, say};
-use super::{Exit, config_in_effect, exit_if};
+use super::which_files::warn_of_config_fault;
 use crate::config::Setup;
 use crate::config::edit::CHANNELS;
 use crate::os::clock;
@@ -17,7 +18,8 @@ use crate::state::{ChannelId, HOOK_PREFIX};
 use crate::text;
 
 pub fn test(setup: &Setup, timer: Option<&Timer>) -> Exit {
-    let (config, folder) = (config_in_effect(setup), &*setup.folder);
+    warn_of_config_fault(setup);
+    let (config, folder) = (setup.config(), &*setup.folder);
     let logged = test_alert::write_log_line(setup);
     let channels: Vec<&ChannelId> = config.channels.iter().map(|channel| &channel.id).collect();
     let outcomes = test_alert::send_to_all(setup, timer, &channels);
@@ -45,7 +47,8 @@ pub fn test(setup: &Setup, timer: Option<&Timer>) -> Exit {
 
 /// `name` is a push's or a hook's, or the toast's.
 pub fn test_one(setup: &Setup, timer: Option<&Timer>, name: &str) -> Exit {
-    let config = config_in_effect(setup);
+    warn_of_config_fault(setup);
+    let config = setup.config();
     let ids = || config.channels.iter().map(|channel| &channel.id);
     let hook = ids().find(|&id| *id == ChannelId::Hook(name.to_owned()));
     let channel = hook.or_else(|| ids().find(|id| id.to_string() == name));

@@ -47,3 +47,8 @@ pub fn settle_silently(shell: Environment) -> anyhow::Result<Setup> {
     shell.ensure_own_home()?;
     Ok(Setup::resolve(&shell, Caller::OtherCommand, None))
 }
+
+/// Says so if the config in effect is not what the files hold now, but their last good copy.
+pub fn warn_of_config_fault(setup: &Setup) {
+    setup.loaded().fault.iter().for_each(warn);
+}

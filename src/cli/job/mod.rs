@@ -8,8 +8,9 @@ use std::sync::Arc;
 
 use flags::{JobCall, Refusal};
 
+use super::exit::{Exit, wrong_usage};
 use super::terminal::warn;
-use super::{Exit, which_files, wrong_usage};
+use super::which_files;
 use crate::environment::Environment;
 use crate::tick::wrap::Call;
 
