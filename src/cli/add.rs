@@ -71,7 +71,7 @@ fn try_once(setup: &Setup, timer: Option<&Timer>, name: &str, is_job: bool) -> O
     let verdict = terminal::verdict(reading.verdict);
     terminal::table([[verdict, name.to_owned(), reading.reasons.to_string()]]);
     match hindrance {
-        // Its record reads the same from anywhere.
+        // A job's reading comes from its record, so the environment makes no difference.
         _ if is_job => {}
         Some(cause) => say(format!("\nIt could be tried only from this shell: {cause}.")),
         None if reading.verdict.is_bad() => say(AS_THE_TIMER),

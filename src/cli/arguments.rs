@@ -12,7 +12,7 @@ use super::key_flags::{KeyFlags, OfChannel, OfCheck};
 use crate::keys::values;
 use crate::verdict::Verdict;
 
-/// Runs health checks and tells a person once when a verdict changes
+/// Runs health checks and notifies a person once when a verdict changes
 ///
 /// A systemd user timer launches `trackt-health run` every five minutes. A change of verdict gets a
 /// line in alerts.log, a desktop toast and a call to each hook. Three bad runs in a row also put a
@@ -53,9 +53,9 @@ pub enum Generated {
 #[derive(Subcommand)]
 #[command(defer = true)]
 pub enum Command {
-    /// Run the checks once, and tell what changed
+    /// Run the checks once, and notify of what changed
     #[command(
-        after_help = "Exits 0 whatever the verdicts, 4 on a fault of its own that someone was told of, else 1.
+        after_help = "Exits 0 whatever the verdicts, 4 on a fault of its own that someone was notified of, else 1.
 
 Example:
   trackt-health run --dry-run"
@@ -65,7 +65,7 @@ Example:
         #[arg(long)]
         dry_run: bool,
     },
-    /// Run these checks now, or all, and record and tell the result
+    /// Run these checks now, or all, and record the result and notify of it
     #[command(
         after_help = "Exits 0, 1 or 2 by the worst check that it ran, and 3 in place of 0 if a named one did not run.
 
@@ -80,7 +80,7 @@ Example:
         #[arg(long, hide = true)]
         from_unit: bool,
     },
-    /// Run a command, as from cron, and tell at once if it fails
+    /// Run a command, as from cron, and notify at once if it fails
     #[command(
         after_help = "Its streams and its exit status are the job's own. The first call makes the job a check.
 
@@ -89,7 +89,7 @@ Examples:
   trackt-health job mirror --ok-exit 0,24 --max-runtime 1h -- rsync -a ~/site/ web:site"
     )]
     Job(Box<JobCall>),
-    /// State a job's verdict from a script, and tell it at once
+    /// State a job's verdict from a script, and notify of it at once
     #[command(after_help = "Exits 0 once the verdict is on record, whatever it is.
 
 Examples:

@@ -59,7 +59,7 @@ fn timeline(check: &CheckHistory) -> [String; 4] {
     ]
 }
 
-/// The height tells the verdict, so the strip reads without colour.
+/// A mark's height shows the verdict, so the strip can be read without colour.
 fn mark(verdict: Option<Verdict>) -> String {
     paint(
         terminal::style_of(verdict),

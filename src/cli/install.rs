@@ -41,7 +41,7 @@ pub fn install(shell: &Setup, may_linger: bool) -> Exit {
     }
     if !has_desktop && setup.config().hooks().next().is_none() {
         say(
-            "With no desktop, an alert reaches only the files. To be told elsewhere, add a push:\n",
+            "With no desktop, an alert reaches only the files. To be notified elsewhere, add a push:\n",
         );
         say("  trackt-health notify add phone https://ntfy.example.org/alerts --service ntfy\n");
     }

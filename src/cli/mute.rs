@@ -20,12 +20,14 @@ pub fn snooze(setup: &Setup, mut words: Vec<String>) -> Exit {
     warn_of_config_fault(setup);
     say(match length {
         Some(length) => format!(
-            "Snoozed {} until {}. What is still bad then is told once.",
+            "Snoozed {} until {}. What is still bad then is notified once.",
             in_words(&words),
             edits::snooze(setup, &words, length)?.brief()
         ),
         None => match edits::end_snooze(setup, &words)? {
-            SnoozeEnd::Ended => "The snooze is over. The next run tells what is still bad.".into(),
+            SnoozeEnd::Ended => {
+                "The snooze is over. The next run notifies of what is still bad.".into()
+            }
             SnoozeEnd::WasNotSnoozed => "There was no snooze to end.".into(),
             SnoozeEnd::StillSnoozed(name) => format!(
                 "{name} stays under the snooze of every check. `trackt-health snooze off` ends that."
@@ -47,7 +49,7 @@ pub fn ack(setup: &Setup, checks: &[String]) -> Exit {
         say(format!("There is nothing to acknowledge: {nobody} raising an alert."));
     } else {
         say(format!(
-            "Acknowledged {}. You will hear again on a recovery, or if things worsen.",
+            "Acknowledged {}. You will be notified on a recovery, or if things worsen.",
             in_words(&acked)
         ));
     }

@@ -33,7 +33,7 @@ fn add(setup: &Setup, timer: Option<&Timer>, new: &NewChannel) -> Exit {
         return Err(wrong_usage("give a name, and then a URL, --url-file or a command after `--`"));
     }
     if config::is_yet_to_be_written(setup) {
-        // A config with no checks is refused.
+        // A config with only a channel would be refused, so the first one gets the host's checks.
         first_config::write_early(setup, timer, &say)?;
     }
     let placed = edit::add_channel(setup, name, keys, &terminal::warn)?;

@@ -14,7 +14,7 @@ use crate::slot::Step;
 use crate::state::{LogFile, State};
 use crate::tick::{self, DryRun, NotCounted};
 
-const FAULT_WAS_TOLD: u8 = 4;
+const FAULT_WAS_NOTIFIED: u8 = 4;
 
 pub fn run(setup: &Setup) -> ExitCode {
     let outcome = match tick::run(setup) {
@@ -28,14 +28,14 @@ pub fn run(setup: &Setup) -> ExitCode {
             return ExitCode::SUCCESS;
         }
     };
-    // Anywhere else it would fill a journal, or have cron send mail.
+    // Without a terminal, the verdicts would fill the journal or make cron send mail.
     if std::io::stdout().is_terminal() {
         print_verdicts(setup);
     }
     outcome.faults.iter().for_each(terminal::warn);
     match (outcome.faults.is_empty(), outcome.someone_was_notified) {
         (true, _) => ExitCode::SUCCESS,
-        (false, true) => FAULT_WAS_TOLD.into(),
+        (false, true) => FAULT_WAS_NOTIFIED.into(),
         (false, false) => ExitCode::FAILURE,
     }
 }
@@ -58,7 +58,7 @@ pub fn dry_run(setup: &Setup) -> ExitCode {
     let lines = entries
         .filter(|(journal, _)| *journal == LogFile::AlertsLog)
         .map(|(_, line)| format!("log: {}", line.trim_end()));
-    let told = titles.iter().map(|(channel, title)| format!("send to {channel}: {title}"));
+    let sent = titles.iter().map(|(channel, title)| format!("send to {channel}: {title}"));
     let slot = match step {
         Step::Rest | Step::SetClaimAside => None,
         Step::Take => Some("write a REQUEST to"),
@@ -68,14 +68,14 @@ pub fn dry_run(setup: &Setup) -> ExitCode {
         Step::Surrender => Some("log the displaced text, and give up"),
     };
     let actions: Vec<String> = lines
-        .chain(told)
+        .chain(sent)
         .chain(slot.map(|verb| format!("{verb} {}", config.attention.file.display())))
         .collect();
-    say(if actions.is_empty() { "\nA run would tell nobody anything." } else { "\nA run would:" });
+    say(if actions.is_empty() { "\nA run would notify nobody." } else { "\nA run would:" });
     terminal::table(actions.into_iter().map(|action| [action]));
 
     observed.loaded.fault.iter().for_each(terminal::warn);
-    observed.loaded.fault.map_or(ExitCode::SUCCESS, |_| FAULT_WAS_TOLD.into())
+    observed.loaded.fault.map_or(ExitCode::SUCCESS, |_| FAULT_WAS_NOTIFIED.into())
 }
 
 fn row(name: &str, observation: &Observation, state: &State) -> [String; 3] {

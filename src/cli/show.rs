@@ -65,7 +65,10 @@ fn facts(shown: &Shown, now: Moment) -> impl Iterator<Item = (&str, String)> {
         ("checked", check.checked_at.map(|at| format!("{} ago", span(now.since(at))))),
         ("streak", when(check.streak > 0, &streak)),
         ("pending", check.pending.as_ref().map(|it| format!("{}: {}", it.verdict, it.reasons))),
-        ("flapping", when(check.flapping, "only worse news is told until it settles")),
+        (
+            "flapping",
+            when(check.flapping, "only a change for the worse is notified until it settles"),
+        ),
         ("escalated", when(check.escalated && !check.acked, "to the attention file")),
         ("acknowledged", when(check.acked, "until it recovers or worsens")),
         ("snoozed", check.snoozed_until.map(until)),

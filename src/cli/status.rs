@@ -26,8 +26,8 @@ pub fn status(setup: &Setup, json: bool, names: &[String]) -> Exit {
     Ok(status.exit.into())
 }
 
-/// It runs at every prompt, so it leaves the attention file unread, and a config's fault to the
-/// next run.
+/// `status --line`. It runs at every shell prompt, so it neither reads the attention file nor warns
+/// of a broken config.
 pub fn line(setup: &Setup, names: &[String]) -> Exit {
     let Overview { verdict, exit, checks, .. } =
         overview::gather(&setup.folder, setup.config(), names, clock::now())
@@ -86,7 +86,9 @@ fn row(check: &CheckStatus, is_stale: bool, config: &Config, now: Moment) -> [St
             .filter(|_| runs_seldom)
             .map(|at| format!("checked {} ago", span(now.since(at)))),
         (check.verdict == Label::Off).then(|| "switched off".to_owned()),
-        check.flapping.then(|| "flapping, so only worse news is told until it settles".to_owned()),
+        check.flapping.then(|| {
+            "flapping, so only a change for the worse is notified until it settles".to_owned()
+        }),
         check.acked.then(|| "acknowledged until it recovers or worsens".to_owned()),
         check.snoozed_until.filter(|_| check.streak > 0).map(|_| "snoozed".to_owned()),
         (!check.alert).then(|| "no alerts".to_owned()),
@@ -143,12 +145,12 @@ fn notes(status: &Status) -> Vec<(&str, String)> {
 
 fn held_note(held: &HeldDelivery) -> (&'static str, String) {
     const HEADLESS: &str = "on a host with no desktop, set `toast = false`";
-    let untold = held.checks.iter().filter(|check| !held.told_otherwise.contains(check));
-    let untold = untold.map(String::as_str).collect::<Vec<_>>().join(", ");
+    let unsent = held.checks.iter().filter(|check| !held.sent_otherwise.contains(check));
+    let unsent = unsent.map(String::as_str).collect::<Vec<_>>().join(", ");
     let HeldDelivery { channel, since, cause, .. } = held;
-    let note = format!("{channel} about {untold}, since {}: {cause}", since.brief());
+    let note = format!("{channel} about {unsent}, since {}: {cause}", since.brief());
     match cause {
-        HoldCause::NoDesktop if untold.is_empty() => {
+        HoldCause::NoDesktop if unsent.is_empty() => {
             ("toasts", format!("none is shown; {HEADLESS}"))
         }
         HoldCause::NoDesktop => ("held", format!("{note}; {HEADLESS}")),

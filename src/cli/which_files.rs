@@ -1,4 +1,4 @@
-//! Which of the ways to find its config and state each command takes.
+//! How each command finds its config and state.
 
 use super::arguments::Command;
 use super::terminal::warn;
@@ -7,7 +7,7 @@ use crate::environment::Environment;
 use crate::os::{command, service};
 use crate::service::timer::Timer;
 
-/// The timer comes too, for a command that can take the time to ask the manager.
+/// Also returns the timer, for a command that can take the time to ask the user manager.
 pub fn settle(command: &Command, shell: Environment) -> anyhow::Result<(Setup, Option<Timer>)> {
     let only_reads = matches!(
         command,
@@ -42,7 +42,7 @@ pub fn settle(command: &Command, shell: Environment) -> anyhow::Result<(Setup, O
     Ok((setup, timer))
 }
 
-/// For `job`, whose streams are not ours to write on.
+/// For `job`, which must print no warnings: its streams belong to the job.
 pub fn settle_silently(shell: Environment) -> anyhow::Result<Setup> {
     shell.ensure_own_home()?;
     Ok(Setup::resolve(&shell, Caller::OtherCommand, None))

@@ -96,7 +96,11 @@ fn fill(page: &mut Page, state: &State, last_run: &LastRun, holder: &Holder, now
     let live = state.ledgers.iter().filter(|(_, ledger)| !ledger.off);
     let held =
         live.map(|(channel, ledger)| (format!("channel=\"{channel}\""), ledger.unsent.len()));
-    page.gauge("held_deliveries", "Checks whose news the channel has not accepted.", held);
+    page.gauge(
+        "held_deliveries",
+        "Checks with a notification that the channel has not accepted.",
+        held,
+    );
     let holders =
         Holder::WORDS.map(|word| (format!("holder=\"{word}\""), u8::from(holder.word() == word)));
     page.gauge(

@@ -1,4 +1,5 @@
-//! What `status` and `history` say, as data. It is also their JSON, so a field is never renamed.
+//! What `status`, `show` and `history` say, as data. It is also their JSON, so a field is never
+//! renamed.
 
 pub mod history;
 mod label;

@@ -38,7 +38,7 @@ pub struct CheckStatus {
     pub escalated: bool,
     pub acked: bool,
     pub snoozed_until: Option<Moment>,
-    /// `None` too if it is paused all week.
+    /// The end of its pause. `None` if it is not paused, or is paused all week.
     pub paused_until: Option<Moment>,
 }
 
@@ -62,7 +62,7 @@ pub fn gather(
 
     let counted = || checks.iter().filter(|check| check.alert || !names.is_empty());
     let worst = counted().filter_map(|check| check.last_verdict).max().unwrap_or_default();
-    // A check that was added since the last run is no cause for doubt, unless it is asked after.
+    // A check that was added since the last run makes the status STALE only if it is named.
     let is_overdue = |check: &&CheckStatus| match names {
         [] => !worst.is_bad() && state.checks.contains_key(&check.name),
         _ => true,
@@ -139,7 +139,7 @@ fn list_checks(
     worst_first(all, |check| check.last_verdict.filter(|_| check.alert).unwrap_or_default())
 }
 
-/// Shows a check that is not to run now as that. Its last verdict still counts.
+/// Labels a check that is paused or switched off. Its last verdict still counts.
 fn with_rest(check: CheckStatus, config: &Config, now: Moment) -> CheckStatus {
     let pause = config.check(&check.name).map(|check| &check.pause);
     let (verdict, paused_until) = match pause.filter(|pause| pause.contains(now)) {

@@ -44,7 +44,7 @@ pub fn gather(setup: &Setup, name: &str, now: Moment) -> Result<Shown, NoSuchChe
         check.map(|check| Definition::of(check, setup)).unwrap_or_default();
     keys.remove("note");
 
-    // What is stored may be older than the key that makes a word of it a secret.
+    // Hide secrets again: a reason may have been stored before the config had that secret.
     let hide = |reasons: &Reasons| Reasons::new(reasons.iter());
     status.reasons = hide(&status.reasons);
     if let Some(pending) = &mut status.pending {

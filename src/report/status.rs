@@ -1,4 +1,4 @@
-//! The stored picture.
+//! What `status` shows: the verdicts, held notifications, mutes and the attention file.
 
 use std::fmt;
 use std::path::PathBuf;
@@ -41,7 +41,7 @@ pub struct HeldDelivery {
     pub cause: HoldCause,
     /// Those of the checks whose toast waits for a desktop, while a push or a hook has been sent them.
     #[serde(skip)]
-    pub told_otherwise: Vec<String>,
+    pub sent_otherwise: Vec<String>,
 }
 
 /// Why a notification has not been delivered. In JSON it is a sentence.
@@ -148,23 +148,24 @@ fn held_deliveries(
             None if *channel == ChannelId::Toast => HoldCause::NoDesktop,
             None => HoldCause::NotSentYet,
         };
-        let told = ledger.unsent.iter().filter(|(name, unsent)| {
+        let sent = ledger.unsent.iter().filter(|(name, unsent)| {
             cause == HoldCause::NoDesktop
-                && config.hooks().any(|hook| has_told(hook, state, name, unsent))
+                && config.hooks().any(|hook| was_sent_to(hook, state, name, unsent))
         });
         Some(HeldDelivery {
             channel: channel.clone(),
             checks: ledger.unsent.keys().cloned().collect(),
             since,
-            told_otherwise: told.map(|(name, _)| name.clone()).collect(),
+            sent_otherwise: sent.map(|(name, _)| name.clone()).collect(),
             cause,
         })
     });
     held.collect()
 }
 
-/// Of trouble that is over, a ledger keeps nothing. A hook was sent it if its routing asked for it.
-fn has_told(hook: &Channel, state: &State, check: &str, toast: &Unsent) -> bool {
+/// Whether a hook has sent what the toast still holds. A ledger keeps nothing of an incident that
+/// is over, so then the hook's routing decides.
+fn was_sent_to(hook: &Channel, state: &State, check: &str, toast: &Unsent) -> bool {
     let Some(ledger) = state.ledgers.get(&hook.id) else { return false };
     let is_over = state.checks.get(check).is_none_or(|record| !record.in_trouble());
     let had_to = hook.on == Trigger::Transition

@@ -9,7 +9,7 @@ use crate::state::history::{Change, Entry};
 
 pub const STRIP_CELLS: u32 = 48;
 
-/// A stretch with no runs. Its times are offsets from the start of the period.
+/// The period, and its gaps: the stretches with no runs, as offsets from its start.
 pub(super) struct Coverage {
     period: Range<Moment>,
     gaps: Vec<Gap>,
