@@ -174,8 +174,7 @@ fn remove_takes_a_checks_headers_with_it() {
 
 #[test]
 fn a_script_of_several_lines_fails_with_crlf_as_it_does_with_lf() {
-    let keys =
-        "format = 'exit'\ncommand = ['sh', '-c', '''\nset -e\ntest ok != ok\necho fine\n''']";
+    let keys = "format = 'exit'\ncommand = ['sh', '-c', '''\necho testing\ntest ok != ok\n''']";
     Host::checking(&keys.replace('\n', "\r\n")).finds("a", "DOWN", "");
 }
 
