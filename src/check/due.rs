@@ -73,9 +73,10 @@ pub fn samples(
 }
 
 /// A check is due at once when this changes. It includes the timeout, since whoever raises that
-/// wants to know whether it helped.
+/// wants to know whether it helped, and `at_most`, since that changes the reading.
 fn definition(check: &Check) -> String {
-    format!("{}-{}", check.source.definition(), check.timeout.as_millis())
+    let cap = if check.at_most.is_critical() { "" } else { "-capped" };
+    format!("{}-{}{cap}", check.source.definition(), check.timeout.as_millis())
 }
 
 fn finding(verdict: Verdict, parts: &Parts) -> String {
@@ -129,6 +130,7 @@ mod tests {
             assert!(after("", 6 * DAY) && after("escalate_after = 9", HOUR));
             assert!(!after("", 7 * DAY));
             assert!(!after("format = 'exit'", HOUR) && !after("timeout = '2m'", HOUR));
+            assert!(!after("at_most = 'DEGRADED'", HOUR));
         }
     }
 

@@ -7,7 +7,7 @@ use std::time::Duration;
 use crate::debug::OrLog;
 use crate::state::folder::Folder;
 use crate::state::{self, LastRun, Memo, State};
-use crate::verdict::Reading;
+use crate::verdict::{Reading, Verdict};
 
 /// What was stored before the checks started. The default is a host on which nothing has run yet.
 #[derive(Default)]
@@ -56,6 +56,16 @@ impl Observation {
         matches!(self, Self::Read { reading, .. } if reading.verdict.is_bad())
     }
 
+    /// Applies a check's `at_most`. A part that gave no verdict still makes the whole UNPARSEABLE.
+    pub(super) fn count_down_as(&mut self, at_most: Verdict) {
+        if let Self::Read { reading, .. } = self
+            && reading.verdict == Verdict::Down
+        {
+            reading.parts.count_down_as(at_most);
+            reading.verdict = at_most.max(reading.parts.worst());
+        }
+    }
+
     pub(super) fn drop_memo(&mut self) {
         if let Self::Read { memo, .. } | Self::Awaited { memo, .. } = self {
             *memo = None;
@@ -95,3 +105,29 @@ impl From<Reading> for Observation {
 }
 
 pub type Observations = BTreeMap<String, Observation>;
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::verdict::Part;
+    use crate::verdict::Verdict::{Degraded, Down, Ok, Unparseable};
+
+    #[test]
+    fn at_most_lowers_only_what_is_down() {
+        let cases: [(Verdict, &[Verdict], Verdict); 5] = [
+            (Ok, &[], Ok),
+            (Down, &[], Degraded),
+            (Unparseable, &[], Unparseable),
+            (Down, &[Down, Degraded], Degraded),
+            (Down, &[Down, Unparseable], Unparseable),
+        ];
+        for (verdict, parts, expected) in cases {
+            let parts = parts.iter().map(|&it| (it.to_string(), Part::new(it, "why"))).collect();
+            let mut seen = Observation::from(Reading { parts, ..Reading::new(verdict, "why") });
+            seen.count_down_as(Degraded);
+            let reading = seen.into_reading().unwrap();
+            assert_eq!(reading.verdict, expected);
+            assert!(reading.parts.worst() <= expected);
+        }
+    }
+}

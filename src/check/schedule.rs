@@ -56,6 +56,11 @@ pub fn observe(
     }
     let clock = Clock::new(time, &past.last_run, &past.state, config.stale_after);
     let mut observations = observe_within(&Scheduler { config, selection, past, clock }, RUN_LIMIT);
+    for check in &config.checks {
+        if let Some(observation) = observations.get_mut(&check.name) {
+            observation.count_down_as(check.at_most);
+        }
+    }
     if past.is_fallback {
         // The probes ran without their stored memos, so their new ones must not replace those. A
         // plugin that has gone silent, for one, would count as always having been silent.

@@ -11,6 +11,7 @@ use crate::keys::{ConfigError, Key, Section, Takes, values};
 use crate::moment::MINUTE;
 use crate::probe::{KINDS, Source};
 use crate::text;
+use crate::verdict::Verdict;
 
 pub const DEFAULT_TIMEOUT: Duration = MINUTE;
 pub const MOST_CHECKS: usize = 200;
@@ -31,6 +32,11 @@ const NOTE: Key =
     Key::new("note", Takes::Text("TEXT"), "What to do about its trouble; each alert carries it");
 const ALERT: Key =
     Key::new("alert", Takes::Bool, "With false, the check only gates others and logs");
+const AT_MOST: Key = Key::new(
+    "at_most",
+    Takes::Choice(&["degraded", "down"]),
+    "With degraded, a DOWN reading counts as DEGRADED",
+);
 
 const RUNS: Takes = Takes::Number("RUNS");
 const ESCALATE_AFTER: Key = Key::new(
@@ -50,7 +56,7 @@ const REMIND_EVERY: Key = Key::new(
 )
 .by_default("never");
 
-pub const CHECK_KEYS: &[Key] = &[TIMEOUT, AFTER, EVERY, PAUSE, ENABLED, ALERT, NOTE];
+pub const CHECK_KEYS: &[Key] = &[TIMEOUT, AFTER, EVERY, PAUSE, ENABLED, ALERT, AT_MOST, NOTE];
 /// These may stand at the top of the file as well as in a check.
 pub const POLICY_KEYS: &[Key] = &[ESCALATE_AFTER, CONFIRM_AFTER, RECOVER_AFTER, REMIND_EVERY];
 
@@ -133,6 +139,8 @@ fn read_one(
     let pause = section.take(&PAUSE, values::windows)?.unwrap_or_default();
     let enabled = section.take(&ENABLED, values::boolean)?.unwrap_or(true);
     let alert = section.take(&ALERT, values::boolean)?.unwrap_or(true);
+    let caps = [Verdict::Degraded, Verdict::Down].map(|verdict| (verdict.word(), verdict));
+    let at_most = section.take(&AT_MOST, |item| values::one_of(item, &caps))?;
     let note = section.take(&NOTE, read_note)?.flatten();
     let policy = read_policy(&mut section, Policy { alert, ..defaults })?;
     // A misspelt key explains a missing one, so it is reported first.
@@ -146,6 +154,7 @@ fn read_one(
         pause,
         enabled,
         policy,
+        at_most: at_most.unwrap_or(Verdict::Down),
         note,
     })
 }

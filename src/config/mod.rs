@@ -23,6 +23,7 @@ use crate::slot;
 use crate::state::folder::Folder;
 use crate::state::{ChannelId, HOOK_PREFIX};
 use crate::time_window::Windows;
+use crate::verdict::Verdict;
 
 #[cfg(test)]
 pub use assemble::parse;
@@ -109,6 +110,8 @@ pub struct Check {
     pub pause: Windows,
     pub enabled: bool,
     pub policy: Policy,
+    /// What a DOWN reading counts as.
+    pub at_most: Verdict,
     /// One printable line.
     pub note: Option<String>,
 }
@@ -125,6 +128,7 @@ impl Check {
             pause: Windows::default(),
             enabled: true,
             policy,
+            at_most: Verdict::Down,
             note: None,
         }
     }

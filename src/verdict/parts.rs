@@ -56,6 +56,15 @@ impl Parts {
         self.0.extend(later.0.clone());
     }
 
+    pub fn worst(&self) -> Verdict {
+        self.0.values().map(|part| part.verdict).max().unwrap_or_default()
+    }
+
+    pub fn count_down_as(&mut self, verdict: Verdict) {
+        let down = self.0.values_mut().filter(|part| part.verdict == Verdict::Down);
+        down.for_each(|part| part.verdict = verdict);
+    }
+
     pub fn keep_only(&mut self, still_failed: &Self) {
         self.0.retain(|name, _| still_failed.contains(name));
     }

@@ -65,3 +65,11 @@ fn a_drop_in_switches_a_check_off_and_those_behind_it_go_on() {
     assert_has(host.call(&["status"]).exits(1).stdout, "OFF       trackt");
     assert_has(host.call(&["status", "trackt"]).exits(3).stdout, "trackt is switched off");
 }
+
+#[test]
+fn a_check_that_is_at_most_degraded_wakes_no_pager_unless_it_gives_no_verdict() {
+    let host = Host::with("", &format!("at_most = 'DEGRADED'\n{RECORDING_HOOK}at_least = 'DOWN'"));
+    host.sees(&[DOWN, "nonsense"]);
+    assert_eq!(host.transitions(), ["OK -> DEGRADED  a", "DEGRADED -> UNPARSEABLE  a"]);
+    assert_eq!(host.hook_heard("a"), ["UNPARSEABLE"]);
+}
