@@ -125,3 +125,16 @@ pub fn span(length: Duration) -> String {
         _ => format!("{large}{large_unit} {small}{small_unit}"),
     }
 }
+
+/// Like [`span`], with every unit, for a limit that a person set: `1d 2h 30m`.
+pub fn exact_span(length: Duration) -> String {
+    let units = [(DAY, "d"), (HOUR, "h"), (MINUTE, "m"), (Duration::from_secs(1), "s")];
+    let (mut left, mut words) = (length.as_millis(), Vec::new());
+    for (unit, name) in units.into_iter().chain([(Duration::from_millis(1), "ms")]) {
+        words.extend(
+            (left >= unit.as_millis()).then(|| format!("{}{name}", left / unit.as_millis())),
+        );
+        left %= unit.as_millis();
+    }
+    words.join(" ")
+}

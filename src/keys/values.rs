@@ -183,9 +183,10 @@ fn normal_value(takes: Takes, value: &Value, home: &Path) -> Json {
 fn normal_text(takes: Takes, text: &str, home: &Path) -> String {
     match takes {
         Takes::Choice(_) => text.trim().to_lowercase(),
+        Takes::PathOrAll if text.trim() == "*" => "*".to_owned(),
         Takes::Path | Takes::Paths | Takes::PathOrAll => resolve(text, home).display().to_string(),
         Takes::Duration => match parse_duration(text) {
-            Ok(length) => humantime::format_duration(length).to_string(),
+            Ok(length) => crate::moment::exact_span(length),
             Err(_) => text.trim().to_lowercase(),
         },
         _ => text.to_owned(),

@@ -92,3 +92,10 @@ fn a_note_goes_with_each_word_of_trouble_and_stays_text() {
     host.configure(&format!("{}note = '{}'", host.stanza("a"), "x".repeat(301)));
     assert_has(host.call(&["status"]).stderr, "limit of 300 characters");
 }
+
+#[test]
+fn keys_are_shown_as_a_person_would_write_them() {
+    let host = Host::checking("disk = '*'\nevery = '26h'\nremind_every = '32d 90s'");
+    let keys = serde_json::json!({"disk": "*", "every": "1d 2h", "remind_every": "32d 1m 30s"});
+    assert_eq!(host.call(&["show", "a", "--json"]).json()["keys"], keys);
+}
