@@ -98,13 +98,16 @@ fn replay(
     // Rotation may have taken a check's first entries. What it was then shows in its next entry,
     // or else in the state.
     let oldest = entries.first().map_or(observed_until, |entry| entry.at);
-    let by_entry = entries.iter().filter_map(|entry| entry.change.check_and_earlier_verdict());
+    let by_entry = entries.iter().filter_map(|entry| {
+        let (name, verdict) = entry.change.check_and_earlier_verdict()?;
+        Some((name, if verdict.is_some() { oldest } else { entry.at }, verdict))
+    });
     let by_state = state.checks.iter().map(|(name, record)| {
-        (name.as_str(), (!record.is_unobserved()).then_some(record.verdict()))
+        (name.as_str(), oldest, (!record.is_unobserved()).then_some(record.verdict()))
     });
     let mut timelines = BTreeMap::new();
-    for (name, verdict) in by_entry.chain(by_state) {
-        timelines.entry(name).or_insert_with(|| Timeline::starting(oldest, verdict, &coverage));
+    for (name, start, verdict) in by_entry.chain(by_state) {
+        timelines.entry(name).or_insert_with(|| Timeline::starting(start, verdict, &coverage));
     }
     for Entry { at, change, .. } in &entries {
         let (check, to) = match change {

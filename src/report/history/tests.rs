@@ -72,3 +72,9 @@ fn two_hundred_checks_share_forty_five_thousand_gaps() {
     let totals = history.checks.iter().map(|check| [check.ok_seconds, check.unobserved_seconds]);
     assert_eq!(totals.collect::<Vec<_>>(), [[45_000 * 3600; 2]; 200]);
 }
+
+#[test]
+fn the_time_before_a_check_was_added_is_not_unobserved() {
+    let entries = vec![turns(-9, "b", Ok), turns(40, "a", Ok), gap(42, 45)];
+    assert_eq!(hours(entries, 48).0, [5, 0, 3]);
+}

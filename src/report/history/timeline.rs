@@ -10,6 +10,8 @@ pub(super) struct Timeline<'a> {
     pub ok: Duration,
     pub bad: Duration,
     coverage: &'a Coverage,
+    /// Time before the check was first seen is not unobserved: there was nothing to observe.
+    first_seen: Duration,
     /// Time up to here has been counted.
     cursor: Duration,
     /// `None` while it is skipped or removed.
@@ -19,11 +21,13 @@ pub(super) struct Timeline<'a> {
 }
 
 impl<'a> Timeline<'a> {
+    /// With no `verdict` before `at`, the check is new then.
     pub fn starting(at: Moment, verdict: Option<Verdict>, coverage: &'a Coverage) -> Self {
         Self {
             ok: Duration::ZERO,
             bad: Duration::ZERO,
             coverage,
+            first_seen: verdict.map_or(coverage.offset(at), |_| Duration::ZERO),
             cursor: coverage.offset(at),
             verdict,
             cells: vec![Default::default(); STRIP_CELLS as usize],
@@ -53,7 +57,7 @@ impl<'a> Timeline<'a> {
     }
 
     pub fn unobserved(&self) -> Duration {
-        self.coverage.edge(STRIP_CELLS).saturating_sub(self.ok + self.bad)
+        self.coverage.edge(STRIP_CELLS).saturating_sub(self.first_seen + self.ok + self.bad)
     }
 
     /// A part of the strip shows any bad verdict, but OK only if most of it was observed.
