@@ -3,7 +3,7 @@
 use std::marker::PhantomData;
 use std::path::{Path, PathBuf};
 
-use anyhow::Context;
+use anyhow::{Context, ensure};
 use clap::{Arg, ArgAction, ArgMatches, Args, Command, FromArgMatches, ValueHint, value_parser};
 use toml_edit::{Table, Value};
 
@@ -13,6 +13,7 @@ use crate::environment::Environment;
 use crate::keys::{Key, Takes};
 use crate::os::files;
 use crate::probe::{KINDS, Kind};
+use crate::redact::Secrets;
 
 /// What follows `--`.
 const WORDS: &str = "words";
@@ -116,7 +117,10 @@ impl<T: Flagged> KeyFlags<T> {
             Takes::Path | Takes::Paths | Takes::PathOrAll => {
                 let paths = self.given::<PathBuf>(key.name);
                 paths
-                    .map(|path| Ok(for_config(path, env)?.into()))
+                    .map(|path| {
+                        ensure_no_secret(key, path, env)
+                            .and_then(|()| Ok(for_config(path, env)?.into()))
+                    })
                     .collect::<anyhow::Result<_>>()?
             }
             Takes::Bool | Takes::Switch => {
@@ -209,6 +213,18 @@ fn number(word: &str) -> Value {
 /// `false`, `200` and `[]` are a boolean, a number and a list, as they would be in the JSON.
 fn typed(word: &str) -> Value {
     word.parse::<Value>().ok().filter(|value| !value.is_datetime()).unwrap_or_else(|| word.into())
+}
+
+/// Made into a path, a token that was typed in place of its file would no longer be recognised.
+fn ensure_no_secret(key: &Key, path: &Path, env: &Environment) -> anyhow::Result<()> {
+    let as_typed = Table::from_iter([(key.name, path.to_string_lossy().as_ref())]);
+    ensure!(
+        Secrets::in_config(&as_typed).is_empty() || env.absolute(path)?.exists(),
+        "nothing was added: --{} takes the path of a file, not the secret itself. If that is a \
+         file's name, create the file first",
+        key.flag()
+    );
+    Ok(())
 }
 
 /// Makes a path absolute or relative to `~`, because the timer does not start in this shell's

@@ -1,6 +1,7 @@
 //! From what the files declare to the config in effect: with the variables that beat it, the jobs
 //! that are known, valid gates and the template.
 
+use std::fmt;
 use std::path::Path;
 use std::sync::Arc;
 
@@ -30,6 +31,22 @@ pub struct Assembly<'a> {
     pub jobs: &'a [String],
 }
 
+/// Why a config is refused.
+#[derive(Debug)]
+pub(super) struct Refusal {
+    /// `FILE:LINE`.
+    place: String,
+    pub cause: String,
+}
+
+impl fmt::Display for Refusal {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "{}: {}", self.place, self.cause)
+    }
+}
+
+impl std::error::Error for Refusal {}
+
 impl Assembly<'_> {
     /// An error names the file, the line and the cause.
     pub fn config_of(self, texts: &Texts) -> anyhow::Result<Config> {
@@ -45,7 +62,7 @@ impl Assembly<'_> {
             Ok(self.finish(declared))
         };
         strictly().map_err(|ConfigError { at, cause, .. }| {
-            anyhow!("{}: {}", texts.locate(at), redact::line(&cause))
+            Refusal { place: texts.locate(at), cause: redact::line(&cause) }.into()
         })
     }
 
@@ -122,10 +139,9 @@ pub(super) fn trackt_check(program: Option<&Path>, policy: Policy) -> Check {
 fn parse_texts(texts: &Texts, home: &Path) -> Result<Declared, ConfigError> {
     let mut documents = Vec::new();
     for (offset, file) in texts.with_offsets() {
-        // The error's own display quotes the line, which may hold a secret.
         let document = Document::parse(file.text.as_str()).map_err(|error| {
-            let at = offset + error.span().map_or(0, |span| span.start);
-            ConfigError::new(Some(at..at), format!("not valid TOML: {}", error.message()))
+            let (at, cause) = file.explain(&error);
+            ConfigError::new(Some(offset + at..offset + at), cause)
         })?;
         redact::remember(Secrets::in_config(document.as_table()));
         documents.push((offset, document));

@@ -4,6 +4,7 @@ use std::os::unix::fs::MetadataExt;
 use std::path::{Path, PathBuf};
 
 use anyhow::{Context, anyhow, bail, ensure};
+use toml_edit::TomlError;
 
 use crate::os::files::{self, MIB};
 use crate::os::user_id;
@@ -50,6 +51,25 @@ impl Text {
     pub(super) fn locate(&self, byte: usize) -> String {
         let before = self.text.bytes().take(byte);
         format!("{}:{}", self.path.display(), 1 + before.filter(|&byte| byte == b'\n').count())
+    }
+
+    /// The place and the cause. The error's own display quotes the line, which may hold a secret.
+    pub(super) fn explain(&self, error: &TomlError) -> (usize, String) {
+        let at = error.span().map_or(0, |span| span.start);
+        let line_start =
+            self.text.bytes().take(at).rposition(|byte| byte == b'\n').map_or(0, |it| it + 1);
+        let line = self.text[line_start..].lines().next().unwrap_or_default();
+        // Web pages and word processors put these in, and they look like the plain ones.
+        let lookalike = line.chars().find_map(|c| match c {
+            '‘'..='‟' => Some(format!("a curly quote ({c}): type a straight one")),
+            _ if c.is_whitespace() && !c.is_ascii() => Some(format!(
+                "a no-break or other special space (U+{:04X}): type a plain one",
+                c as u32
+            )),
+            _ => None,
+        });
+        let cause = lookalike.map_or(error.message().to_owned(), |it| format!("the line has {it}"));
+        (at, format!("not valid TOML: {cause}"))
     }
 
     /// False for a file of nothing but comments and blank lines.

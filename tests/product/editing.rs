@@ -109,7 +109,7 @@ fn an_edit_that_would_break_the_config_changes_nothing() {
     let tables = "[checks.a]\ndisk = '/'\n[checks.b]\ndisk = '/'\nafter = 'a'\n";
     let cases = [
         (tables, &["add", "a", "--disk", "/"][..], 1, "already"),
-        (tables, &["add", "c", "--heartbeat", "f"], 1, "needs `max_age`"),
+        (tables, &["add", "c", "--heartbeat", "f"], 1, "needs --max-age"),
         (tables, &["add", "c", "--disk", "/", "--every", "often"], 1, "must be a length of time"),
         (tables, &["add", "c"], 2, "say what to watch"),
         (tables, &["remove", "a"], 1, "names `a`"),
@@ -253,4 +253,22 @@ fn a_secret_stays_out_of_git_when_the_drop_ins_are_dotfiles_too() {
     assert_eq!(host.read("dot/config.d/.gitignore"), "mine\n/00-private*.toml\n");
     assert_lacks(host.read(CONFIG), "checks.b");
     assert_eq!(host.call(&["run", "--dry-run"]).exits(0).stderr, "");
+}
+
+#[test]
+fn a_bad_flag_is_named_and_no_line_of_the_config_is() {
+    let host = Host::watching(&["a"]);
+    for (line, cause) in [
+        ("add b --disk / --min-free 10", "--min-free must be a share"),
+        ("add b --heartbeat beat", "this check needs --max-age"),
+        ("add b --disk / --after z", "--after names `z`"),
+        ("notify add n --timeout 5 -- true", "--timeout must be a length of time"),
+        ("add b --http http://127.0.0.1:1 --token-file hush42x", "--token-file takes the path"),
+        ("notify add n --url-file http://127.0.0.1:1/hush", "--url-file takes the path"),
+    ] {
+        let refusal = host.call(&line.split(' ').collect::<Vec<_>>()).exits(1).stderr;
+        assert_has(&refusal, &format!("nothing was added: {cause}"));
+        assert_lacks(&refusal, "hush");
+        assert_eq!(host.read(CONFIG), host.stanza("a"));
+    }
 }

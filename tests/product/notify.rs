@@ -33,7 +33,7 @@ fn a_push_is_added_tried_listed_and_removed() {
 fn a_channel_that_fails_its_test_stays_and_one_that_cannot_load_is_not_added() {
     let (host, server) = (Host::with("", ""), push_services());
     let (before, url) = (host.read(CONFIG), format!("{}/elsewhere", server.url()));
-    assert_has(host.call(&["notify", "add", "phone", &url]).exits(1).stderr, "`service`");
+    assert_has(host.call(&["notify", "add", "phone", &url]).exits(1).stderr, "--service");
     host.call(&["notify", "add", "phone"]).exits(2);
     assert_eq!(host.read(CONFIG), before);
     let added = host.call(&["notify", "add", "phone", &url, "--service", "slack"]).exits(1);

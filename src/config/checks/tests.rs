@@ -10,6 +10,8 @@ fn a_config_that_cannot_be_used_is_refused_with_its_line_and_cause() {
     let many: String = (0..201).map(|number| format!("checks.c{number}.disk = '/'\n")).collect();
     let cases = [
         ("\n[checks.a\n", ":2: not valid TOML"),
+        ("[checks.a]\ndisk = “/”", ":2: not valid TOML: the line has a curly quote (“)"),
+        ("[checks.a]\ndisk =\u{a0}'/'", ":2: not valid TOML: the line has a no-break"),
         ("# nothing\n", ":1: there are no checks"),
         ("[check.a]\ndisk = '/'", ":1: unknown key `check`"),
         (

@@ -7,6 +7,9 @@ use anyhow::{Context, anyhow, bail};
 use toml_edit::{DocumentMut, Table, TomlError};
 
 use super::{UNCHANGED, document, private};
+use crate::channel::keys::URL;
+use crate::config::assemble::Refusal;
+use crate::config::keys_by_table;
 use crate::config::texts::{Text, Texts};
 use crate::names;
 use crate::redact::Secrets;
@@ -25,18 +28,16 @@ pub const CHANNELS: Group = Group { key: "notify", noun: "channel" };
 pub struct Placed {
     pub file: PathBuf,
     pub is_replacement: bool,
-    /// The file that it would have gone to, had it held no secret.
-    not_private: Option<PathBuf>,
+    /// The file that it would have gone to, had it held no secret, and why that is not private.
+    not_private: Option<(PathBuf, &'static str)>,
 }
 
 impl Placed {
     /// Says why it went to a private drop-in, if it did.
     pub fn remark(&self) -> Option<String> {
-        let usual = self.not_private.as_ref()?.display();
-        Some(format!(
-            "It holds a secret, so it went into a private file: {usual} is open to other users, \
-             a link, or in git."
-        ))
+        let (usual, exposure) = self.not_private.as_ref()?;
+        let usual = usual.display();
+        Some(format!("It holds a secret, so it went into a private file: {usual} {exposure}."))
     }
 }
 
@@ -61,6 +62,26 @@ impl Group {
         format!("there is no {} named `{name}` in the config{suggestion}", self.noun)
     }
 
+    /// Words an error about a table that a command line gave in that line's terms. The table is in
+    /// no file yet, so there is no line to point at.
+    pub(super) fn blame_flags(self, name: &str, error: anyhow::Error) -> anyhow::Error {
+        let Some(Refusal { cause, .. }) = error.downcast_ref() else { return error };
+        let (table, prefix) = (format!("[{}.{name}]", self.key), format!("`{}.{name}.", self.key));
+        if !cause.contains(&table) && !cause.contains(&prefix) {
+            return error;
+        }
+        let mut cause = cause.replace(&prefix, "`").replace(&table, &format!("this {}", self.noun));
+        // A channel's URL is an argument, and has no flag.
+        for key in keys_by_table()
+            .into_iter()
+            .flat_map(|(_, keys)| keys)
+            .filter(|key| key.name != URL.name)
+        {
+            cause = cause.replace(&format!("`{}`", key.name), &format!("--{}", key.flag()));
+        }
+        anyhow!("nothing was added: {cause}")
+    }
+
     pub fn names_in(self, texts: &Texts) -> Vec<String> {
         texts.iter().flat_map(|file| self.names(file)).collect()
     }
@@ -77,9 +98,10 @@ impl Group {
         let defined_in = self.files_with(texts, name).next().map(|file| file.path.clone());
         let is_replacement = defined_in.is_some();
         let mut target = defined_in.unwrap_or_else(|| texts.main.path.clone());
-        let would_leak =
-            !Secrets::in_table_of(self.key, &keys).is_empty() && !private::is_private(&target);
-        let not_private = would_leak.then(|| mem::replace(&mut target, private::drop_in(texts)));
+        let has_secret = !Secrets::in_table_of(self.key, &keys).is_empty();
+        let exposure = private::exposure(&target).filter(|_| has_secret);
+        let not_private =
+            exposure.map(|it| (mem::replace(&mut target, private::drop_in(texts)), it));
         for file in self.files_with(texts, name).filter(|file| file.path != target) {
             self.remove_from(file, name)?;
         }
@@ -106,9 +128,8 @@ fn edit<T>(
     change: impl FnOnce(&mut DocumentMut) -> anyhow::Result<T>,
 ) -> anyhow::Result<T> {
     let mut document = file.text.parse().map_err(|error: TomlError| {
-        // The error's own display quotes the line, which may hold a secret.
-        let place = file.locate(error.span().map_or(0, |span| span.start));
-        anyhow!("{UNCHANGED}: {place}: not valid TOML: {}", error.message())
+        let (at, cause) = file.explain(&error);
+        anyhow!("{UNCHANGED}: {}: {cause}", file.locate(at))
     })?;
     let outcome = change(&mut document).with_context(|| file.path.display().to_string())?;
     file.text = document.to_string();

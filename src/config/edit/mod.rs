@@ -62,7 +62,8 @@ pub fn add_check(
             CHECKS.ensure_new(texts, name).map_err(|it| anyhow!("{it}, or give --replace"))?;
         }
         let placed = CHECKS.put(texts, name, draft.keys.clone())?;
-        let config = validate(setup, &jobs, texts, "added")?;
+        let config =
+            validate(setup, &jobs, texts, "added").map_err(|it| CHECKS.blame_flags(name, it))?;
         let check = config.check_on_or_off(name).context("the new check cannot be read back")?;
         anyhow::Ok(AddedCheck { check: check.clone(), draft, placed, first_config_remark })
     };
@@ -89,7 +90,8 @@ pub fn add_channel(
     save::rewrite(setup, warn, |texts| {
         CHANNELS.ensure_new(texts, name)?;
         let placed = CHANNELS.put(texts, name, keys)?;
-        validate(setup, &jobs, texts, "added").map(|_| placed)
+        validate(setup, &jobs, texts, "added").map_err(|it| CHANNELS.blame_flags(name, it))?;
+        Ok(placed)
     })
 }
 

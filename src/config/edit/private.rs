@@ -8,11 +8,16 @@ use crate::os::files::{self, MIB};
 /// Our drop-in sorts first, so that any other can override its keys.
 const STEM: &str = "00-private";
 
-/// Whether a secret in `file` would stay with this user on this host. A link or a git work tree
+/// Why a secret in `file` would not stay with this user on this host. A link or a git work tree
 /// means dotfiles, which are copied elsewhere whatever their mode.
-pub fn is_private(file: &Path) -> bool {
-    let is_closed = files::mode_of(file).is_none_or(|mode| mode & 0o077 == 0);
-    is_closed && !file.is_symlink() && (is_our_drop_in(file) || !is_in_git(file))
+pub fn exposure(file: &Path) -> Option<&'static str> {
+    if files::mode_of(file).is_some_and(|mode| mode & 0o077 != 0) {
+        Some("is open to other users")
+    } else if file.is_symlink() {
+        Some("is a link, as to your dotfiles")
+    } else {
+        (!is_our_drop_in(file) && is_in_git(file)).then_some("is in a git work tree")
+    }
 }
 
 /// The path of a private drop-in, which is added to `texts` if it is new.
@@ -20,7 +25,7 @@ pub fn drop_in(texts: &mut Texts) -> PathBuf {
     let folder = drop_in_folder(&texts.main.path);
     let names =
         [format!("{STEM}.toml")].into_iter().chain((2..).map(|n| format!("{STEM}-{n}.toml")));
-    let path = names.map(|name| folder.join(name)).find(|path| is_private(path));
+    let path = names.map(|name| folder.join(name)).find(|path| exposure(path).is_none());
     let path = path.expect("some name is unused");
     if let Err(place) = texts.drop_ins.binary_search_by(|file| file.path.cmp(&path)) {
         texts.drop_ins.insert(place, Text::new(path.clone(), ""));
