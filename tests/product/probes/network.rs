@@ -33,7 +33,7 @@ fn a_lookup_that_fails_or_hangs_is_named() {
             host.call_under(&["unshare", "--net"], &["run"]).exits(0);
             host.reading("a")
         };
-        assert_has(offline(), "DOWN: the name lookup failed: ");
+        assert_eq!(offline(), "DOWN: the name lookup failed: no such host (http://site.test/)");
         host.sh("mount --bind silent /etc/hosts");
         assert_eq!(offline(), "DOWN: the name lookup timed out after 3s (http://site.test/)");
     });
