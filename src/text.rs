@@ -80,6 +80,30 @@ pub fn count(number: usize, noun: &str) -> String {
     format!("{number} {noun}{}", if number == 1 { "" } else { "s" })
 }
 
+/// Whether two texts say the same, but for levels, counts, ages and ids. Equal texts do too.
+pub fn differ_only_in_numbers(a: &str, b: &str) -> bool {
+    without_numbers(a) == without_numbers(b)
+}
+
+/// The words of `text`, where an empty one stands for each run of numbers and their units.
+fn without_numbers(text: &str) -> Vec<String> {
+    const UNITS: &str = "b byte kb mb gb tb kib mib gib tib m second minute hour day week";
+    let mut words: Vec<String> = Vec::new();
+    for word in text.split(|c: char| !c.is_alphanumeric()).filter(|word| !word.is_empty()) {
+        let follows_number = words.last().is_some_and(String::is_empty);
+        // "1 file" becomes "2 files".
+        let word = word.strip_suffix('s').filter(|_| follows_number).unwrap_or(word);
+        let is_unit = follows_number && UNITS.split(' ').any(|it| it.eq_ignore_ascii_case(word));
+        let is_id = word.len() >= 7 && word.chars().all(|c| c.is_ascii_hexdigit());
+        if !(is_unit || is_id || word.starts_with(char::is_numeric)) {
+            words.push(word.replace(char::is_numeric, ""));
+        } else if !follows_number {
+            words.push(String::new());
+        }
+    }
+    words
+}
+
 #[cfg(test)]
 mod tests {
     use super::*;
@@ -88,6 +112,23 @@ mod tests {
     fn one_line_keeps_the_words_and_drops_the_controls() {
         assert_eq!(one_line("\x1b[31mred\x1b[0m\r\nnext\u{202e}line\u{85}"), "red next line");
         assert_eq!(one_line("-x <10% & falling"), "-x <10% & falling");
+    }
+
+    #[test]
+    fn numbers_drift_with_their_units_and_words_do_not() {
+        for (a, b, only_numbers) in [
+            ("93% full, 900 MiB free", "94.5% full, 1.2 GiB free", true),
+            ("no run for 59m", "no run for 1h 4m", true),
+            ("took 900 ms", "took 2 seconds", true),
+            ("1 file is late", "12 files is late", true),
+            ("at 2026-08-13T18:19:15Z in f3a9c01d", "at 2026-08-14T00:00:01Z in 07be11aa", true),
+            ("sda failed", "sdb failed", false),
+            ("sda1 failed", "sdb1 failed", false),
+            ("daemon 12 is alive", "daemon 12 is gone", false),
+            ("3 failed", "3 failed; 1 missing", false),
+        ] {
+            assert_eq!(differ_only_in_numbers(a, b), only_numbers, "{a} / {b}");
+        }
     }
 
     #[test]

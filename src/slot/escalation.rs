@@ -1,11 +1,12 @@
 //! Which checks the attention item should list.
 
 use crate::journal::Event;
-use crate::moment::Moment;
+use crate::moment::{HOUR, Moment};
 use crate::state::{
     EscalatedCheck, EscalatedChecks, Escalation, ItemStatus, Mute, Record, Resolution,
-    ResolvedCheck, State,
+    ResolvedCheck, SlotClaim, State,
 };
+use crate::text;
 
 /// Updates the escalation from the checks' records, and opens or closes it. `holds_slot` says that
 /// we have a claim on the slot: after a crash, the item may be there although the state does not
@@ -15,8 +16,9 @@ pub fn sync(state: &mut State, enabled: bool, holds_slot: bool, now: Moment) -> 
         enabled && record.is_escalated() && !Mute::of(state, name, now).leaves_item()
     };
     let listed = state.checks.iter().filter(|(name, record)| belongs(name, record));
+    let earlier = |name| state.escalation.as_ref()?.checks.get(name);
     let wanted: EscalatedChecks =
-        listed.map(|(name, record)| (name.clone(), raised(record))).collect();
+        listed.map(|(name, record)| (name.clone(), raised(record, earlier(name)))).collect();
     if wanted.is_empty() && state.escalation.is_none() {
         return None;
     }
@@ -42,13 +44,17 @@ pub fn sync(state: &mut State, enabled: bool, holds_slot: bool, now: Moment) -> 
     None
 }
 
-/// Whether an item that lists `shown` needs no rewrite. Reasons are not compared, because they may
-/// change on every run.
-pub(super) fn says_the_same(shown: &EscalatedChecks, wanted: &EscalatedChecks) -> bool {
-    let same = |a: &EscalatedCheck, b: &EscalatedCheck| {
-        (a.verdict, a.flapping) == (b.verdict, b.flapping) && a.parts.is_same_as(&b.parts)
+/// Whether our item should be rewritten to list `wanted`. Numbers may change on every run, and each
+/// rewrite wakes whatever watches the file, so they alone cause one at most hourly.
+pub(super) fn is_out_of_date(claim: &SlotClaim, wanted: &EscalatedChecks, now: Moment) -> bool {
+    let is_recent = now.apart(claim.rewritten.unwrap_or(claim.since)) < HOUR;
+    let same = |(a, b): (&EscalatedCheck, &EscalatedCheck)| {
+        let (said, says) = (a.reasons.to_string(), b.reasons.to_string());
+        (a.verdict, a.flapping) == (b.verdict, b.flapping)
+            && a.parts.is_same_as(&b.parts)
+            && (said == says || is_recent && text::differ_only_in_numbers(&said, &says))
     };
-    shown.keys().eq(wanted.keys()) && shown.values().zip(wanted.values()).all(|(a, b)| same(a, b))
+    !(claim.checks.keys().eq(wanted.keys()) && claim.checks.values().zip(wanted.values()).all(same))
 }
 
 /// Whether a check has a higher rank or one more failed part than the item showed, or is new.
@@ -61,21 +67,23 @@ pub(super) fn has_worsened(escalation: &Escalation) -> bool {
     })
 }
 
-fn raised(record: &Record) -> EscalatedCheck {
+fn raised(record: &Record, earlier: Option<&EscalatedCheck>) -> EscalatedCheck {
     let flapping = record.is_flapping();
-    // A check that keeps changing is listed with its worst verdict, or each change would rewrite
-    // the item.
+    // A check that keeps changing is listed with its worst verdict and the reasons for that, or
+    // each change would rewrite the item.
     let shown = if flapping || record.has_frequent_transitions() {
         record.trouble()
     } else {
         record.confirmed()
     };
+    let is_better_now = !shown.is_same_as(record.confirmed());
+    let earlier = earlier.filter(|earlier| is_better_now && earlier.verdict == shown.verdict);
     EscalatedCheck {
         verdict: shown.verdict,
         flapping,
         parts: shown.parts.clone(),
         since: record.whole_outage().map_or(record.since(), |outage| outage.start),
-        reasons: record.cause(),
+        reasons: earlier.map_or_else(|| record.cause(), |earlier| earlier.reasons.clone()),
     }
 }
 

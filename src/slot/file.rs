@@ -138,7 +138,7 @@ impl<'a> AttentionFile<'a> {
                 } else {
                     earlier.earlier_item
                 };
-                SlotClaim { checks, item, earlier_item, ..earlier }
+                SlotClaim { checks, item, rewritten: Some(*now), earlier_item, ..earlier }
             }
             None => SlotClaim {
                 version: Version,
@@ -146,6 +146,7 @@ impl<'a> AttentionFile<'a> {
                 since: *now,
                 checks,
                 item,
+                rewritten: None,
                 earlier_item: None,
                 displaced: seen.bytes().map(|bytes| Displaced {
                     content: Bytes::new(bytes.to_vec()),
@@ -179,6 +180,7 @@ impl<'a> AttentionFile<'a> {
             since,
             checks: Default::default(),
             item: crate::text::decode(item),
+            rewritten: None,
             earlier_item: None,
             displaced: None,
         };

@@ -44,7 +44,7 @@ pub fn plan(
     if let Some(claim) = claim {
         state.item_marks = marks_of(&claim.item);
         if slot.is_ours(claim) {
-            return (keep_current(state, claim, slot, claim.file != target), None);
+            return (keep_current(state, claim, slot, claim.file != target, now), None);
         }
     }
     let edited = slot.is_edited_item(&state.item_marks);
@@ -96,14 +96,20 @@ fn adopt_unknown_item(state: &mut State, slot: &Slot) {
     }
 }
 
-fn keep_current(state: &mut State, claim: &SlotClaim, slot: &Slot, moved: bool) -> Step {
+fn keep_current(
+    state: &mut State,
+    claim: &SlotClaim,
+    slot: &Slot,
+    moved: bool,
+    now: Moment,
+) -> Step {
     let Some(escalation) = &mut state.escalation else { return Step::Restore };
     if moved {
         escalation.standing = ItemStatus::Waiting;
         return Step::Restore;
     }
     escalation.standing = ItemStatus::Ours;
-    if !slot.says(&claim.item) || !escalation::says_the_same(&claim.checks, &escalation.checks) {
+    if !slot.says(&claim.item) || escalation::is_out_of_date(claim, &escalation.checks, now) {
         return Step::Rewrite;
     }
     escalation.shown = Some(claim.checks.clone());

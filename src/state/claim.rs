@@ -23,6 +23,9 @@ pub struct SlotClaim {
     pub since: Moment,
     pub checks: EscalatedChecks,
     pub item: String,
+    /// When the item was last rewritten, if it has been.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub rewritten: Option<Moment>,
     /// Our item before the last rewrite, in case a crash left it in the slot.
     pub earlier_item: Option<String>,
     /// What the slot held before our item. `None` if there was no file.

@@ -103,6 +103,30 @@ fn the_item_follows_the_escalated_checks_and_the_first_text_comes_back() {
 }
 
 #[test]
+fn new_words_rewrite_the_item_at_once_and_new_numbers_hourly() {
+    let host = Host::with("escalate_after = 1", "");
+    let item_after = |seconds, reason| host.pass(seconds).sees(&[&down_because(reason)]).read(SLOT);
+    assert_has(item_after(0, "alive, but silent for 59m"), "59m");
+    assert_has(item_after(50 * MINUTE, "alive, but silent for 1h 49m"), "59m");
+    assert_has(item_after(10 * MINUTE, "alive, but silent for 1h 59m"), "1h 59m");
+    assert_has(item_after(50 * MINUTE, "alive, but silent for 2h 49m"), "1h 59m");
+    assert_has(item_after(0, "no daemon"), "no daemon");
+
+    let identity = host.sh("stat -c '%i %z' USER_ATTENTION.md");
+    item_after(2 * HOUR, "no daemon");
+    assert_eq!(host.sh("stat -c '%i %z' USER_ATTENTION.md"), identity);
+}
+
+#[test]
+fn a_check_that_keeps_changing_leaves_the_item_as_it_is() {
+    let host = Host::with("escalate_after = 1", "");
+    let item = host.sees(&[DEGRADED, DOWN].repeat(6)).read(SLOT);
+    for output in [DEGRADED, DOWN] {
+        assert_eq!(host.sees(&[output]).read(SLOT), item);
+    }
+}
+
+#[test]
 fn a_slot_that_we_create_is_private_and_one_that_exists_keeps_its_mode() {
     let host = Host::with("escalate_after = 1", "");
     host.says("a", DOWN).sh("umask 022; \"$BINARY\" run");
