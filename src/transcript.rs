@@ -14,6 +14,9 @@ const MARGIN: usize = 8 * 1024;
 const KEPT: usize = TRANSCRIPT_LIMIT + MARGIN;
 const CUT_LINE: &str = "[earlier output is cut]\n";
 
+/// A longer stdout is taken for data, such as the rows of a dump, and is never quoted or stored.
+pub const LONGEST_QUOTED_STDOUT: usize = 64 * 1024;
+
 /// The last bytes of a stream of any length. They can be read only with their secrets hidden.
 #[derive(Clone, Default)]
 pub struct StreamEnd {

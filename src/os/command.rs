@@ -14,7 +14,7 @@ use rustix::event::{PollFd, PollFlags, Timespec, poll};
 use rustix::io::{Errno, ioctl_fionread};
 use rustix::process::{Pid, PidfdFlags, Signal, kill_process_group, pidfd_open};
 
-use crate::transcript::{BothStreams, StreamEnd, Transcript};
+use crate::transcript::{BothStreams, LONGEST_QUOTED_STDOUT, StreamEnd, Transcript};
 use crate::{debug, text};
 
 pub const OUTPUT_LIMIT: usize = 1 << 20;
@@ -68,7 +68,7 @@ pub struct Finished {
     pub ending: Termination,
     pub stdout: Captured,
     pub stderr: Captured,
-    /// The end of both streams, in the order in which they were read.
+    /// The end of both streams, in the order in which they were read. A stdout that is data is left out.
     pub transcript: Transcript,
 }
 
@@ -81,6 +81,11 @@ pub struct Captured {
 }
 
 impl Captured {
+    /// Whether a stdout is too long to be a message.
+    pub fn is_data(&self) -> bool {
+        self.end.length() > LONGEST_QUOTED_STDOUT
+    }
+
     /// Its last words, as one line with no secret.
     pub fn complaint(&self) -> String {
         text::one_line(&self.end.last(QUOTED_END).text)
@@ -152,7 +157,8 @@ pub fn run(
         }
     };
     let [stdout, stderr] = streams.map(|stream| stream.captured);
-    let transcript = Transcript::of_end(&both.end());
+    let transcript =
+        Transcript::of_end(&if stdout.is_data() { stderr.end.clone() } else { both.end() });
     Ok(Finished { ending, stdout, stderr, transcript })
 }
 

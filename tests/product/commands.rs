@@ -81,13 +81,7 @@ fn a_flood_is_cut_cleanly_in_bounded_memory() {
     host.call_under(&["prlimit", "--data=50000000"], &["run"]).exits(0);
     assert_eq!(host.reading("json"), "UNPARSEABLE: its output passed the limit of 1 MiB");
     assert!(host.reading("exit").starts_with("DOWN: é é"));
-    let nagios = host.reading("nagios");
-    assert!(
-        nagios.starts_with("DOWN: é; é")
-            && nagios.ends_with("[cut]")
-            && nagios.len() <= 2048 + "DOWN: ".len(),
-        "{nagios}"
-    );
+    assert_has(host.reading("nagios"), "DOWN: printed too much to quote (exit 2); é é");
 }
 
 #[test]

@@ -18,10 +18,32 @@ fn pointers_read_a_login_probe_whatever_its_exit_code() {
 }
 
 #[test]
-fn the_exit_format_gives_the_end_of_the_output() {
+fn the_exit_format_quotes_stdout_only_if_nothing_else_explains_a_failure() {
+    for (command, reading) in [
+        ("seq 1000; exit 7", "DOWN: 998 999 1000"),
+        ("seq 1000; echo oops >&2; exit 7", "DOWN: oops"),
+        ("seq 1000", "OK: "),
+    ] {
+        let host = Host::checking(&format!("format = 'Exit'\ncommand = '{command}'"));
+        assert_eq!(host.run(1).reading("a"), reading);
+    }
+}
+
+#[test]
+fn a_long_stdout_is_data_and_is_neither_sent_nor_stored() {
     let host = Host::new();
-    host.configure("[checks.a]\nformat = 'exit'\ncommand = 'seq 1000; echo oops >&2; exit 7'\n[checks.b]\nformat = 'Exit'\ncommand = ['true']").run(1);
-    assert_eq!([host.reading("a"), host.reading("b")], ["DOWN: 998 999 1000; oops", "OK: "]);
+    let mut config = RECORDING_HOOK.to_owned();
+    for format in ["'exit'", "'nagios'", "'json'", "'number', down_above = 1"] {
+        for (number, end) in ["", "exit 1", "echo lost >&2; exit 1"].iter().enumerate() {
+            let name = format!("{}{number}", &format[1..5]);
+            let keys = format!("format = {format}, command = 'cat dump; {end}'");
+            config = format!("checks.{name} = {{ {keys} }}\n{config}");
+        }
+    }
+    host.write("dump", "a-private-row\n".repeat(5000)).configure(&config).run(3);
+    assert_eq!([host.reading("exit1"), host.reading("exit2")], ["DOWN: exit 1", "DOWN: lost"]);
+    assert_eq!(host.hook_heard("json2"), ["UNPARSEABLE"]);
+    assert_eq!(host.sh("grep -rl private-row ."), "./dump\n");
 }
 
 #[test]

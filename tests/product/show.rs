@@ -20,7 +20,7 @@ fn the_output_of_the_last_bad_run_is_kept_privately_until_its_check_is_removed()
     host.run(1).write("job.sh", "echo fine").run(1);
     assert_eq!(file.metadata().unwrap().nlink(), 1, "it was replaced");
 
-    host.write("job.sh", "seq 100000; kill -9 $$").run(1);
+    host.write("job.sh", "seq 100000 >&2; kill -9 $$").run(1);
     let long = host.read(OUTPUT);
     assert!(long.starts_with("[earlier output is cut]\n") && long.ends_with("\n100000\n"));
     assert_eq!(long.len(), 16 * 1024);

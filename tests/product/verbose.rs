@@ -58,7 +58,8 @@ fn an_error_that_a_run_goes_past_is_named() {
 
 #[test]
 fn the_variable_does_the_same_and_reaches_no_check() {
-    let host = Host::checking("command = 'echo \"level $TRACKT_HEALTH_LOG.\"'\nformat = 'exit'");
+    let host =
+        Host::checking("command = 'echo \"level $TRACKT_HEALTH_LOG.\" >&2'\nformat = 'exit'");
     host.set("TRACKT_HEALTH_LOG", "info").run(1);
     assert_has(host.set("TRACKT_HEALTH_LOG", "DEBUG").call(&["run"]).stderr, " ms: level .\n");
 }

@@ -3,11 +3,14 @@
 use super::output::{Output, end_of};
 use crate::verdict::{Reading, Verdict};
 
+/// Any program may be the command, so its stdout may be its data. As with a job, that is quoted
+/// only if it is short and nothing else explains a failure.
 pub(super) fn read(output: &Output) -> Reading {
-    let verdict = if output.code == 0 { Verdict::Ok } else { Verdict::Down };
-    let ends = [end_of(&output.stdout), end_of(&output.stderr)];
-    if verdict.is_bad() && ends.iter().all(String::is_empty) {
-        return Reading::new(verdict, output.ending().words);
+    let ending = output.ending();
+    if ending.is_good {
+        return Reading::new(Verdict::Ok, ending.complaint);
     }
-    Reading::with_reasons(verdict, ends)
+    let stdout = if output.stdout.is_data() { String::new() } else { end_of(&output.stdout) };
+    let reason = [ending.complaint, stdout, ending.words].into_iter().find(|it| !it.is_empty());
+    Reading::with_reasons(Verdict::Down, reason)
 }

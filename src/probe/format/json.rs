@@ -8,11 +8,11 @@ use std::collections::BTreeMap;
 use serde_json::Value;
 
 use super::ending::Ending;
+use super::output::{QUOTE_LIMIT, quote_from};
 use crate::keys::{ConfigError, Key, Section, Takes, values};
 use crate::verdict::{Part, Reading, Verdict};
 use crate::{redact, text};
 
-pub(super) const QUOTE_LIMIT: usize = 120;
 /// More failed items than this would not fit in the reasons.
 const ITEMS_LIMIT: usize = 200;
 
@@ -142,7 +142,7 @@ fn none_failed(count: usize, ending: &Ending) -> Reading {
 
 fn no_json(text: &str, ending: &Ending) -> String {
     match text.lines().last() {
-        Some(line) => not_json(ending, &redact::quote(line, QUOTE_LIMIT)),
+        Some(line) => not_json(ending, &quote_from(text, line)),
         None => format!("its output is empty ({})", ending.words),
     }
 }

@@ -12,9 +12,13 @@ pub(super) fn read(output: &Output) -> Reading {
         _ => Verdict::Unparseable,
     };
     let stdout = text::decode(&output.stdout.head);
-    let lines = text_lines(&stdout);
+    let lines = if output.stdout.is_data() { Vec::new() } else { text_lines(&stdout) };
     if lines.is_empty() {
-        let what = if output.is_silent() { "nothing" } else { "no text" };
+        let what = match output {
+            _ if output.stdout.is_data() => "too much to quote",
+            _ if output.is_silent() => "nothing",
+            _ => "no text",
+        };
         return Reading::with_reasons(
             verdict,
             [format!("printed {what} ({})", output.ending().words), end_of(&output.stderr)],

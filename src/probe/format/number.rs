@@ -4,7 +4,8 @@ use serde_json::Value;
 use toml_edit::Item;
 
 use super::ending::Ending;
-use super::json::{self, QUOTE_LIMIT};
+use super::json;
+use super::output::{QUOTE_LIMIT, quote_from};
 use crate::keys::{ConfigError, Key, Section, Takes, values};
 use crate::verdict::{Reading, Verdict};
 use crate::{redact, text};
@@ -87,11 +88,11 @@ fn limit(item: &Item) -> Result<f64, String> {
 }
 
 pub(super) fn read(bytes: &[u8], ending: &Ending, rules: &NumberRules) -> Reading {
-    let output = || text::decode(bytes);
+    let output = text::decode(bytes);
     if !ending.is_good {
         let reasons = [
             format!("it ended with {}", ending.words),
-            redact::quote(&output(), QUOTE_LIMIT),
+            quote_from(&output, &output),
             ending.complaint.clone(),
         ];
         return Reading::with_reasons(Verdict::Unparseable, reasons);
@@ -99,7 +100,7 @@ pub(super) fn read(bytes: &[u8], ending: &Ending, rules: &NumberRules) -> Readin
     let found = match &rules.pointer {
         Some(pointer) => json::last_document(bytes, ending, Some(pointer))
             .and_then(|document| number_at(&document, pointer)),
-        None => only_number(&output(), "its output"),
+        None => only_number(&output, "its output"),
     };
     match found {
         Ok(value) => Reading { value: Some(value), ..rules.judge(value) },
@@ -132,7 +133,7 @@ fn only_number(raw: &str, place: &str) -> Result<f64, String> {
         (Some(_), Some(_)) => Err("several numbers"),
         (None, _) => Err("no number"),
     };
-    number.map_err(|fault| format!("{place} has {fault}: {}", redact::quote(raw, QUOTE_LIMIT)))
+    number.map_err(|fault| format!("{place} has {fault}: {}", quote_from(raw, raw)))
 }
 
 fn starts_as_number(word: &str) -> bool {

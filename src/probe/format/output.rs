@@ -2,9 +2,11 @@
 
 use super::ending::Ending;
 use crate::os::command::{Captured, QUOTED_END};
-use crate::text;
+use crate::transcript::LONGEST_QUOTED_STDOUT;
+use crate::{redact, text};
 
 const LAST_LINES: usize = 3;
+pub const QUOTE_LIMIT: usize = 120;
 
 /// A command that exited by itself.
 pub struct Output {
@@ -36,6 +38,14 @@ pub fn end_of(stream: &Captured) -> String {
     let first = lines.len().saturating_sub(LAST_LINES);
     let starts_mid_line = first == 0 && end.is_cut;
     format!("{}{}", if starts_mid_line { "…" } else { "" }, lines[first..].join(" "))
+}
+
+/// A piece of an answer that gave no verdict, unless the answer is long enough to be data.
+pub fn quote_from(answer: &str, piece: &str) -> String {
+    if answer.len() > LONGEST_QUOTED_STDOUT {
+        return format!("more than {} KiB, which is not quoted", LONGEST_QUOTED_STDOUT >> 10);
+    }
+    redact::quote(piece, QUOTE_LIMIT)
 }
 
 #[cfg(test)]
