@@ -1,4 +1,4 @@
-//! `[notify.NAME]` commands. A command may hold a token, so no failure quotes it.
+//! `[notify.NAME]` commands. A command may hold a token, so a failure names only its program.
 
 use std::fs::File;
 use std::io::{self, ErrorKind, Seek, Write};
@@ -30,9 +30,7 @@ impl Hook {
         let finished =
             match self.run(message, on, home, deadline.min(Instant::now() + self.timeout)) {
                 Ok(finished) => finished,
-                Err(error) => {
-                    return Receipt::failed(format!("its command could not start: {error}"));
-                }
+                Err(error) => return Receipt::failed(self.command.why_not_started(&error)),
             };
         let cause = match finished.ending {
             Termination::Exited(status) if status.success() => return Receipt::Accepted(None),

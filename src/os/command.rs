@@ -1,10 +1,11 @@
 //! Runs a check or a hook in a process group of its own, bounded in time and memory.
 
+mod line;
+
 use std::fs::File;
 use std::io::{self, Read};
 use std::os::fd::OwnedFd;
 use std::os::unix::process::CommandExt;
-use std::path::{Path, PathBuf};
 use std::process::{Child, Command, ExitStatus, Stdio};
 use std::sync::atomic::{AtomicI32, Ordering};
 use std::sync::{Mutex, MutexGuard, PoisonError};
@@ -14,8 +15,9 @@ use rustix::event::{PollFd, PollFlags, Timespec, poll};
 use rustix::io::{Errno, ioctl_fionread};
 use rustix::process::{Pid, PidfdFlags, Signal, kill_process_group, pidfd_open};
 
+pub use self::line::{CommandLine, use_plain_numbers};
+use crate::text;
 use crate::transcript::{BothStreams, LONGEST_QUOTED_STDOUT, StreamEnd, Transcript};
-use crate::{debug, text};
 
 pub const OUTPUT_LIMIT: usize = 1 << 20;
 /// Bytes at the end of a stream that a message may quote.
@@ -25,31 +27,6 @@ pub const TIME_TO_DIE: Duration = Duration::from_millis(500);
 
 static LIVE_GROUPS: Mutex<Vec<Pid>> = Mutex::new(Vec::new());
 static EXIT_CODE_ON_SIGNAL: AtomicI32 = AtomicI32::new(1);
-
-/// A command as a config gives it.
-#[derive(Clone, Debug)]
-pub enum CommandLine {
-    Direct { program: PathBuf, arguments: Vec<String> },
-    Shell(String),
-}
-
-impl CommandLine {
-    /// The process to start, with nothing on its standard input.
-    pub fn prepare(&self, home: &Path) -> Command {
-        let (program, arguments) = match self {
-            Self::Direct { program, arguments } => (program.as_path(), arguments.clone()),
-            Self::Shell(line) => (Path::new("/bin/sh"), vec!["-c".to_owned(), line.clone()]),
-        };
-        let mut process = Command::new(program);
-        process.args(arguments).stdin(Stdio::null());
-        // A check that calls `trackt-health` would otherwise get debug lines into its reasons.
-        process.env_remove(debug::VARIABLE);
-        if home.is_dir() {
-            process.current_dir(home);
-        }
-        process
-    }
-}
 
 /// What to do when a stream passes [`OUTPUT_LIMIT`].
 #[derive(Clone, Copy, PartialEq, Eq)]

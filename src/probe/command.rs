@@ -2,13 +2,12 @@
 
 mod silence;
 
-use std::io::ErrorKind;
 use std::os::unix::process::ExitStatusExt;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 use std::time::Duration;
 
-use anyhow::{bail, ensure};
+use anyhow::{anyhow, bail, ensure};
 use serde_json::json;
 
 use self::silence::Habit;
@@ -62,14 +61,11 @@ pub fn with_program(source: &Source, file_name: &str, replacement: &Path) -> Opt
 impl Probe for Command {
     fn observe(&self, attempt: &Attempt) -> anyhow::Result<Finding> {
         let mut process = self.line.prepare(&attempt.context.home);
-        let program = PathBuf::from(process.get_program());
+        command::use_plain_numbers(&mut process);
         let past_limit =
             if self.format.needs_whole_output() { PastLimit::Stop } else { PastLimit::Discard };
-        let mut finished = match command::run(&mut process, attempt.deadline.at(), past_limit) {
-            Ok(finished) => finished,
-            Err(error) if error.kind() == ErrorKind::NotFound => bail!(not_found(&program)),
-            Err(error) => bail!("could not start {}: {error}", program.display()),
-        };
+        let mut finished = command::run(&mut process, attempt.deadline.at(), past_limit)
+            .map_err(|error| anyhow!(self.line.why_not_started(&error)))?;
         let output = std::mem::take(&mut finished.transcript);
         let mut finding = self
             .conclude(finished, attempt)
@@ -141,22 +137,5 @@ impl Command {
             Some(habit) => Finding::remembering(reading, &habit),
             None => Ok(reading.into()),
         }
-    }
-}
-
-fn not_found(program: &Path) -> String {
-    if program.is_relative() {
-        format!(
-            "{} was not found on PATH ({})",
-            program.display(),
-            std::env::var("PATH").unwrap_or_default()
-        )
-    } else if program.exists() {
-        format!(
-            "the interpreter on the #! line of {} was not found: is the file saved with CRLF?",
-            program.display()
-        )
-    } else {
-        format!("{} was not found", program.display())
     }
 }

@@ -7,7 +7,9 @@ fn a_check_with_no_verdict_is_unparseable_for_a_named_reason() {
     let cases = [
         ("['no-such-program']", "no-such-program was not found on PATH"),
         ("['~/gone']", "/gone was not found"),
-        ("['~/a.json']", "Permission denied"),
+        ("['~/a.json']", "a.json is not executable"),
+        ("['/etc']", "/etc is a folder"),
+        ("['probe hush']", "\"probe …\" was not found"),
         ("['~/windows']", "saved with CRLF"),
         ("'kill -SEGV $$'", "killed by signal 11"),
         ("'true'", "its output is empty (exit 0)"),
@@ -21,6 +23,32 @@ fn a_check_with_no_verdict_is_unparseable_for_a_named_reason() {
         host.sh("printf '#!/bin/sh\\r\\ncat a.json\\r\\n' >windows; chmod +x windows");
         host.finds("a", "UNPARSEABLE", reason);
     }
+}
+
+#[test]
+fn a_hook_that_cannot_start_is_named_with_the_cause() {
+    let host = Host::with("", "[notify.phone]\ncommand = ['~/tell', 'hush']");
+    let log = host.sees(&[DOWN]).log().join("\n");
+    assert_has(&log, "/home/tell was not found");
+    assert_lacks(log, "hush");
+}
+
+#[test]
+fn pgrep_does_not_find_the_shell_that_runs_it() {
+    let worker = format!("worker-of-{}", std::process::id());
+    let host = Host::checking(&format!("format = 'exit'\ncommand = 'pgrep -f {worker}; exit $?'"));
+    host.finds("a", "DOWN", "exit 1").touch(&worker);
+    let _running = Background::start(host.program("tail").args(["-f", &worker]));
+    host.finds("a", "OK", "");
+}
+
+#[test]
+fn numbers_have_a_point_in_any_locale_and_the_rest_of_it_stays() {
+    let line = r#"test "$(date -d 1may +%B)" = Mai && awk "BEGIN { print 48312 / 1000 }""#;
+    let host = Host::checking(&format!("format = 'number'\ndown_above = 80\ncommand = '{line}'"));
+    host.sh("mkdir locales; localedef -i de_DE -f ISO-8859-1 locales/de_DE");
+    host.set("LOCPATH", host.path("locales")).set("LANG", "de_DE").finds("a", "OK", "48.312");
+    host.set("LANG", "C").set("LC_TIME", "C").set("LC_ALL", "de_DE").finds("a", "OK", "48.312");
 }
 
 #[test]

@@ -46,7 +46,7 @@ fn a_server_that_was_away_hears_of_the_outage_once() {
 fn a_hook_that_fails_for_an_hour_is_told_by_the_others_without_its_token() {
     let host = Host::with(
         "metrics_file = 'm.prom'",
-        "[notify.phone]\ncommand = 'echo SECRET; echo SECRET >&2; test -e mended'\n[notify.gone]\ncommand = ['/SECRET']",
+        "[notify.phone]\ncommand = 'echo SECRET; echo SECRET >&2; test -e mended'\n[notify.gone]\ncommand = ['/gone SECRET', 'SECRET']",
     );
     let desktop = Desktop::start(&host);
     assert_eq!(host.says("a", DOWN).tick(12).transitions().len(), 1);

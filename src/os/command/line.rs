@@ -1,0 +1,89 @@
+//! A command as a config gives it, and the process that it becomes.
+
+use std::io;
+use std::path::{Path, PathBuf};
+use std::process::{Command, Stdio};
+
+use rustix::io::Errno;
+
+use crate::debug;
+
+const SHELL: &str = "/bin/sh";
+/// The shell gets its line in this variable. As an argument, `pgrep -f worker` would find itself.
+const LINE: &str = "_LINE";
+
+#[derive(Clone, Debug)]
+pub enum CommandLine {
+    Direct { program: PathBuf, arguments: Vec<String> },
+    Shell(String),
+}
+
+impl CommandLine {
+    /// The process to start, with nothing on its standard input.
+    pub fn prepare(&self, home: &Path) -> Command {
+        let mut process = Command::new(self.program());
+        match self {
+            Self::Direct { arguments, .. } => process.args(arguments),
+            Self::Shell(line) => {
+                process.args(["-c", &format!("eval \"unset {LINE};${LINE}\"")]).env(LINE, line)
+            }
+        };
+        // A check that calls `trackt-health` would otherwise get debug lines into its reasons.
+        process.stdin(Stdio::null()).env_remove(debug::VARIABLE);
+        if home.is_dir() {
+            process.current_dir(home);
+        }
+        process
+    }
+
+    /// Names the program, and says why it could not start.
+    pub fn why_not_started(&self, error: &io::Error) -> String {
+        let (program, shown) = (self.program(), self.program().to_string_lossy());
+        match Errno::from_io_error(error) {
+            Some(Errno::NOENT) if program.is_absolute() && program.exists() => format!(
+                "the interpreter on the #! line of {shown} was not found: is the file saved with \
+                 CRLF?"
+            ),
+            // It may be a whole line by mistake, whose arguments may be secret.
+            Some(Errno::NOENT) if shown.contains(char::is_whitespace) => {
+                let start = shown.split_whitespace().next().unwrap_or_default();
+                format!("\"{start} …\" was not found: the first word of a list is only the program")
+            }
+            Some(Errno::NOENT) if program.is_absolute() => format!("{shown} was not found"),
+            Some(Errno::NOENT) => {
+                let path = std::env::var("PATH").unwrap_or_default();
+                format!("{shown} was not found on PATH ({path})")
+            }
+            Some(Errno::ACCESS) if program.is_dir() => format!("{shown} is a folder"),
+            Some(Errno::ACCESS) => format!("{shown} is not executable: Permission denied"),
+            Some(Errno::NOEXEC) => {
+                format!("{shown} is no program for this host, and has no #! line")
+            }
+            _ => {
+                let cause = error.to_string();
+                let cause = cause.split(" (os error").next().unwrap_or_default();
+                format!("{shown} could not start: {cause}")
+            }
+        }
+    }
+
+    fn program(&self) -> &Path {
+        match self {
+            Self::Direct { program, .. } => program,
+            Self::Shell(_) => Path::new(SHELL),
+        }
+    }
+}
+
+/// Makes it read and write `48.3`, never `48,3`. The rest of its locale stays.
+pub fn use_plain_numbers(process: &mut Command) {
+    // LC_ALL would override LC_NUMERIC. LANG means the same once no other LC_ variable is left.
+    if let Some(locale) = std::env::var_os("LC_ALL").filter(|locale| !locale.is_empty()) {
+        let names = std::env::vars_os().map(|(name, _)| name);
+        for name in names.filter(|name| name.as_encoded_bytes().starts_with(b"LC_")) {
+            process.env_remove(name);
+        }
+        process.env("LANG", locale);
+    }
+    process.env("LC_NUMERIC", "C");
+}
