@@ -130,6 +130,9 @@ pub struct Reading {
     pub parts: Parts,
     /// The number that was judged. It goes to the metrics, and never into the state.
     pub value: Option<f64>,
+    /// What the unit of that number counts in, such as thousands for `kB`.
+    #[serde(skip)]
+    pub scale: Option<&'static str>,
     /// What was printed. That of a bad reading is kept for `show`, apart from the state.
     #[serde(default)]
     pub output: Transcript,
@@ -145,7 +148,8 @@ impl Reading {
         if reasons.is_empty() && verdict.is_bad() {
             reasons = Reasons::new(["no reason given"]);
         }
-        Self { verdict, reasons, parts: Parts::NONE, value: None, output: Transcript::default() }
+        let output = Transcript::default();
+        Self { verdict, reasons, parts: Parts::NONE, value: None, scale: None, output }
     }
 
     pub fn unparseable(reason: impl AsRef<str>) -> Self {

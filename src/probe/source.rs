@@ -7,6 +7,7 @@ use std::sync::Arc;
 use serde_json::Value;
 
 use super::attempt::{Attempt, Finding};
+use super::format::scale;
 use super::kind::{Kind, Probe};
 use crate::keys::{ConfigError, Section};
 use crate::os::{files, panics};
@@ -43,7 +44,8 @@ impl Source {
 
     /// A probe that cannot see, or that panics, is never OK.
     pub fn observe(&self, attempt: &Attempt) -> Finding {
-        let cause = match panics::catch(|| self.probe.observe(attempt)) {
+        let observe = || scale::hold_steady(self.probe.observe(attempt)?, attempt);
+        let cause = match panics::catch(observe) {
             Ok(Ok(finding)) => return finding,
             Ok(Err(error)) => format!("{error:#}"),
             Err(panic) => format!("its probe panicked: {panic}"),

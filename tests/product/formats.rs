@@ -111,6 +111,36 @@ fn a_number_becomes_a_metric_and_its_changes_leave_the_state_alone() {
 }
 
 #[test]
+fn a_number_that_changes_its_scale_is_unparseable_until_that_is_accepted() {
+    let host = Host::checking("format = 'number'\ndown_above = 1000\ncommand = 'cat a.json'");
+    host.says("a", "900 MiB").finds("a", "OK", "");
+    host.says("a", "1.2 GiB").run(1).finds("a", "UNPARSEABLE", "`trackt-health forget a`");
+    host.says("a", "990 MiB").finds("a", "OK", "").call(&["forget", "a"]).exits(0);
+    host.says("a", "1.2 GiB").finds("a", "OK", "");
+}
+
+#[test]
+fn a_count_of_0_beside_an_error_is_unparseable() {
+    for (counted, verdict, reason) in [
+        ("find outbox", "UNPARSEABLE", "No such file"),
+        ("no-such-program", "UNPARSEABLE", "not found"),
+        ("grep absent a.json", "OK", "0 is"),
+        ("find outbox a.json", "OK", "1 is"),
+    ] {
+        let keys = format!("format = 'number'\ndown_above = 5\ncommand = '{counted} | wc -l'");
+        Host::checking(&keys).finds("a", verdict, reason);
+    }
+}
+
+#[test]
+fn a_plugin_that_crashes_is_unparseable() {
+    let host = Host::checking("format = 'nagios'\ncommand = ['python3', 'plugin.py']");
+    host.finds("a", "UNPARSEABLE", "can't open file");
+    host.write("plugin.py", "{}['load']").finds("a", "UNPARSEABLE", "KeyError");
+    host.write("plugin.py", "print('high'); exit('a note')").finds("a", "DEGRADED", "high");
+}
+
+#[test]
 fn a_plugin_that_falls_silent_is_unparseable_until_it_prints() {
     let host = Host::checking("format = 'nagios'\ncommand = 'cat a.json'");
     host.says("a", "").finds("a", "OK", "printed nothing");

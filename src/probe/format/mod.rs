@@ -7,6 +7,7 @@ mod json;
 mod nagios;
 mod number;
 mod output;
+pub mod scale;
 
 pub use ending::Ending;
 use json::JsonRules;

@@ -1,6 +1,6 @@
 //! Monitoring plugins: the exit code is the verdict.
 
-use super::output::{Output, end_of};
+use super::output::Output;
 use crate::text;
 use crate::verdict::{Reading, Verdict};
 
@@ -11,6 +11,9 @@ pub(super) fn read(output: &Output) -> Reading {
         2 => Verdict::Down,
         _ => Verdict::Unparseable,
     };
+    let ending = output.ending();
+    // Python exits 1 after a traceback, and a shell exits 2 after a syntax error.
+    let has_crashed = verdict.is_bad() && output.is_silent() && !ending.complaint.is_empty();
     let stdout = text::decode(&output.stdout.head);
     let lines = if output.stdout.is_data() { Vec::new() } else { text_lines(&stdout) };
     if lines.is_empty() {
@@ -20,8 +23,8 @@ pub(super) fn read(output: &Output) -> Reading {
             _ => "no text",
         };
         return Reading::with_reasons(
-            verdict,
-            [format!("printed {what} ({})", output.ending().words), end_of(&output.stderr)],
+            if has_crashed { Verdict::Unparseable } else { verdict },
+            [format!("printed {what} ({})", ending.words), ending.complaint],
         );
     }
     Reading::with_reasons(verdict, lines)

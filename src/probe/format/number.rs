@@ -4,8 +4,8 @@ use serde_json::Value;
 use toml_edit::Item;
 
 use super::ending::Ending;
-use super::json;
 use super::output::{QUOTE_LIMIT, quote_from};
+use super::{json, scale};
 use crate::keys::{ConfigError, Key, Section, Takes, values};
 use crate::verdict::{Reading, Verdict};
 use crate::{redact, text};
@@ -103,35 +103,43 @@ pub(super) fn read(bytes: &[u8], ending: &Ending, rules: &NumberRules) -> Readin
         None => only_number(&output, "its output"),
     };
     match found {
-        Ok(value) => Reading { value: Some(value), ..rules.judge(value) },
+        // `find missing | wc -l` prints 0 and exits 0.
+        Ok((0.0, _)) if !ending.complaint.is_empty() => {
+            ending.unreadable("it printed 0, but also an error")
+        }
+        Ok((value, scale)) => {
+            Reading { value: Some(value), scale: Some(scale), ..rules.judge(value) }
+        }
         Err(cause) => ending.unreadable(&cause),
     }
 }
 
-fn number_at(document: &Value, pointer: &str) -> Result<f64, String> {
+fn number_at(document: &Value, pointer: &str) -> Result<(f64, &'static str), String> {
     match document.pointer(pointer) {
         None => Err(format!("its JSON has no {pointer}")),
         // Prometheus, for one, puts its numbers in quotes.
         Some(Value::String(text)) => only_number(text, pointer),
-        Some(value) => value.as_f64().ok_or_else(|| {
+        Some(value) => value.as_f64().map(|number| (number, scale::PLAIN)).ok_or_else(|| {
             format!("{pointer} is not a number: {}", redact::quote(&value.to_string(), QUOTE_LIMIT))
         }),
     }
 }
 
 /// Words and a unit may stand around it, as in `temp=48.3'C`. A digit in a name, as in `sda1`, is
-/// no number.
-fn only_number(raw: &str, place: &str) -> Result<f64, String> {
+/// no number. It gives the scale of the unit too.
+fn only_number(raw: &str, place: &str) -> Result<(f64, &'static str), String> {
     let text = text::one_line(raw).replace('\u{2212}', "-");
     if text.is_empty() {
         return Err(format!("{place} is empty"));
     }
     let words = text.split(|c: char| !c.is_alphanumeric() && !"._+-".contains(c));
-    let mut numbers = words.filter(|word| starts_as_number(word));
-    let number = match (numbers.next(), numbers.next()) {
-        (Some(word), None) => without_unit(word),
-        (Some(_), Some(_)) => Err("several numbers"),
-        (None, _) => Err("no number"),
+    let mut rest = words.filter(|word| !word.is_empty()).skip_while(|it| !starts_as_number(it));
+    let number = match rest.next() {
+        Some(_) if rest.clone().any(starts_as_number) => Err("several numbers"),
+        Some(word) => split_unit(word).map(|(number, unit)| {
+            (number, scale::of(if unit.is_empty() { rest.next().unwrap_or(unit) } else { unit }))
+        }),
+        None => Err("no number"),
     };
     number.map_err(|fault| format!("{place} has {fault}: {}", quote_from(raw, raw)))
 }
@@ -141,7 +149,7 @@ fn starts_as_number(word: &str) -> bool {
     digits.starts_with(|c: char| c.is_ascii_digit()) || word.parse::<f64>().is_ok()
 }
 
-fn without_unit(word: &str) -> Result<f64, &'static str> {
+fn split_unit(word: &str) -> Result<(f64, &str), &'static str> {
     let digits = word.trim_end_matches(|c: char| c.is_alphabetic() || c == '.');
     let unit = &word[digits.len()..];
     // `du -h` goes from 900M to 1.1G, which would read as a fall.
@@ -151,7 +159,7 @@ fn without_unit(word: &str) -> Result<f64, &'static str> {
     }
     let is_hexadecimal = unit.starts_with(['x', 'X']) && digits == "0";
     let number = digits.parse().ok().filter(|number: &f64| number.is_finite() && !is_hexadecimal);
-    number.ok_or("no finite decimal number")
+    Ok((number.ok_or("no finite decimal number")?, unit))
 }
 
 #[cfg(test)]
