@@ -14,6 +14,7 @@ use self::silence::Habit;
 use super::attempt::{Attempt, Finding};
 use super::context::Context;
 use super::format::{self, Format, Output};
+use super::job::OK_EXIT;
 use super::kind::{Draft, Kind, Probe, ReadProbe};
 use super::source::Source;
 use crate::keys::{Key, Section, Takes, values};
@@ -21,19 +22,31 @@ use crate::os::command::{self, Finished, OUTPUT_LIMIT, PastLimit, TIME_TO_DIE, T
 use crate::os::{CommandLine, files};
 use crate::verdict::{Reading, Verdict};
 
-pub const KIND: Kind = Kind { key: COMMAND, options: &[format::KEYS], read };
+pub const KIND: Kind = Kind { key: COMMAND, options: &[format::KEYS, &[OK_EXIT]], read };
 
 const COMMAND: Key = Key::new("command", Takes::Command, "Run this; a line goes to sh");
 
-#[derive(Debug)]
+#[derive(Clone, Debug)]
 struct Command {
     line: CommandLine,
     format: Format,
+    ok_exit: Vec<u8>,
 }
 
 fn read(section: &mut Section<'_>, home: &Path) -> ReadProbe {
     let line = section.require(&COMMAND, |item| values::command(item, home))?;
-    Ok(Box::new(Command { line, format: Format::read(section)? }))
+    let format = Format::read(section);
+    let ok_exit = section.take(&OK_EXIT, |item| match format {
+        Ok(Format::Nagios) => Err("does not go with \"nagios\", whose codes are fixed".to_owned()),
+        _ => exit_codes(item),
+    })?;
+    Ok(Box::new(Command { line, format: format?, ok_exit: ok_exit.unwrap_or(vec![0]) }))
+}
+
+fn exit_codes(item: &toml_edit::Item) -> Result<Vec<u8>, String> {
+    let codes = values::json_values(item).ok();
+    let codes = codes.and_then(|codes| serde_json::from_value(codes.into()).ok());
+    codes.ok_or_else(|| "must list exit codes from 0 to 255, such as [0, 4]".to_owned())
 }
 
 /// For a check that is in no config. The program prints JSON.
@@ -41,13 +54,13 @@ pub fn running(program: PathBuf, arguments: &[&str]) -> Source {
     let keys = json!({ "command": ([&[&*program.to_string_lossy()], arguments].concat()) });
     let arguments = arguments.iter().map(|&word| word.to_owned()).collect();
     let line = CommandLine::Direct { program, arguments };
-    Source { probe: Arc::new(Command { line, format: Format::default() }), keys }
+    Source { probe: Arc::new(Command { line, format: Format::default(), ok_exit: vec![0] }), keys }
 }
 
 /// If `source` runs a program with this file name, the same with `replacement` in its place.
 pub fn with_program(source: &Source, file_name: &str, replacement: &Path) -> Option<Source> {
-    let Command { line, format } = source.probe_as()?;
-    let CommandLine::Direct { program, arguments } = line else { return None };
+    let command: &Command = source.probe_as()?;
+    let CommandLine::Direct { program, arguments } = &command.line else { return None };
     if !program.ends_with(file_name) {
         return None;
     }
@@ -55,7 +68,7 @@ pub fn with_program(source: &Source, file_name: &str, replacement: &Path) -> Opt
     keys[COMMAND.name][0] = replacement.to_string_lossy().into();
     let line =
         CommandLine::Direct { program: replacement.to_owned(), arguments: arguments.clone() };
-    Some(Source { probe: Arc::new(Command { line, format: format.clone() }), keys })
+    Some(Source { probe: Arc::new(Command { line, ..command.clone() }), keys })
 }
 
 impl Probe for Command {
@@ -114,7 +127,8 @@ impl Command {
         let Some(code) = status.code() else {
             bail!("killed by signal {}", status.signal().unwrap_or(0));
         };
-        self.judge(&Output { code, stdout, stderr }, attempt)
+        let is_success = self.ok_exit.iter().any(|&good| i32::from(good) == code);
+        self.judge(&Output { code, is_success, stdout, stderr }, attempt)
     }
 
     fn judge(&self, output: &Output, attempt: &Attempt) -> anyhow::Result<Finding> {

@@ -30,6 +30,18 @@ fn the_exit_format_quotes_stdout_only_if_nothing_else_explains_a_failure() {
 }
 
 #[test]
+fn ok_exit_lists_the_codes_of_a_success() {
+    let host = Host::checking("format = 'exit'\ncommand = 'exit $(cat code)'\nok_exit = 4");
+    host.write("code", "4")
+        .sh("$BINARY add b --ok-exit 0 4 --command 'cat a.json; exit $(cat code)'");
+    host.finds("a", "OK", "").finds("b", "OK", "");
+    host.write("code", "0").finds("a", "DOWN", "exit 0");
+    host.write("code", "8").finds("b", "UNPARSEABLE", "but ended with exit 8");
+    let refusal = host.call(&["add", "c", "--format", "nagios", "--ok-exit", "1", "--", "true"]);
+    assert_has(refusal.stderr, "does not go with");
+}
+
+#[test]
 fn a_long_stdout_is_data_and_is_neither_sent_nor_stored() {
     let host = Host::new();
     let mut config = RECORDING_HOOK.to_owned();

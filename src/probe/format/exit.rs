@@ -1,4 +1,4 @@
-//! Exit 0 is OK and any other is DOWN.
+//! Exit 0, or a code in `ok_exit`, is OK. Any other is DOWN.
 
 use super::output::{Output, end_of};
 use crate::verdict::{Reading, Verdict};

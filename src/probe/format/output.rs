@@ -11,6 +11,8 @@ pub const QUOTE_LIMIT: usize = 120;
 /// A command that exited by itself.
 pub struct Output {
     pub code: i32,
+    /// Whether the code is one of the check's `ok_exit`.
+    pub is_success: bool,
     pub stdout: Captured,
     pub stderr: Captured,
 }
@@ -26,7 +28,7 @@ impl Output {
             code @ 129..=192 => format!("exit {code}, as if killed by signal {}", code - 128),
             code => format!("exit {code}"),
         };
-        Ending { complaint: end_of(&self.stderr), ..Ending::new(self.code == 0, words) }
+        Ending { complaint: end_of(&self.stderr), ..Ending::new(self.is_success, words) }
     }
 }
 
@@ -53,6 +55,6 @@ impl Output {
     pub fn of(stdout: &[u8], code: i32) -> Self {
         let mut captured = Captured { head: stdout.to_vec(), ..Captured::default() };
         captured.end.add(stdout);
-        Self { code, stdout: captured, stderr: Captured::default() }
+        Self { code, is_success: code == 0, stdout: captured, stderr: Captured::default() }
     }
 }
