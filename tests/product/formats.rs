@@ -106,7 +106,7 @@ fn add_takes_an_empty_list_as_a_value_and_each_as_a_switch() {
     let host = Host::new();
     host.says("a", r#"[{"id": "x", "open": []}, {"id": "y", "open": [7]}]"#);
     host.sh("$BINARY add a --each --verdict /open --ok '[]' -- cat a.json");
-    assert_eq!(host.run(1).reading("a"), "DOWN: y: it said [7]");
+    assert_eq!(host.run(1).reading("a"), "DOWN: y: /open is [7]");
 }
 
 #[test]

@@ -48,10 +48,19 @@ pub(super) fn read(bytes: &[u8], ending: &Ending, rules: &JsonRules) -> Reading 
     if rules.each {
         return read_each(&scan::clean(bytes), ending, rules);
     }
-    match last_document(bytes, ending, rules.verdict.as_deref()) {
+    let document = last_document(bytes, ending, rules.verdict.as_deref());
+    match document.or_else(|cause| bare_word(bytes).ok_or(cause)) {
         Ok(document) => judge(&document, ending, rules),
         Err(cause) => ending.unreadable(&cause),
     }
+}
+
+/// ASP.NET's default reply, which is no JSON.
+fn bare_word(bytes: &[u8]) -> Option<Value> {
+    let word = scan::clean(bytes);
+    let is_known =
+        ["Healthy", "Degraded", "Unhealthy"].iter().any(|it| it.eq_ignore_ascii_case(&word));
+    is_known.then(|| serde_json::json!({ "status": word }))
 }
 
 /// The last object, or list if `pointer` starts with an index. One that is broken is not passed
@@ -160,33 +169,41 @@ fn judge(document: &Value, ending: &Ending, rules: &JsonRules) -> Reading {
     if verdict.is_bad() && (rules.reasons.is_none() || reasons.is_empty()) {
         reasons.extend(fields::failed_parts(document));
     }
+    let is_unexplained = verdict.is_bad() && reasons.is_empty();
+    reasons.extend(is_unexplained.then(|| fields::cause(document)).flatten());
     // Our remark explains an UNPARSEABLE. Otherwise it only stands in for the check's own words.
-    let remark = remark.filter(|_| verdict == Verdict::Unparseable || reasons.is_empty());
+    let remark = remark.filter(|_| verdict == Verdict::Unparseable || is_unexplained);
     Reading::with_reasons(verdict, remark.into_iter().chain(reasons))
 }
 
 fn verdict_in(document: &Value, ending: &Ending, rules: &JsonRules) -> (Verdict, Option<String>) {
-    let (place, value) = match &rules.verdict {
-        Some(pointer) => (pointer.as_str(), document.pointer(pointer)),
-        None => ("`verdict` or `status`", fields::verdict(document)),
+    let found = match &rules.verdict {
+        Some(pointer) => document.pointer(pointer).map(|value| (pointer.as_str(), value)),
+        None => fields::verdict(document),
     };
-    let Some(value) = value else {
+    let Some((field, value)) = found else {
+        let place = rules.verdict.as_deref().unwrap_or("`verdict` or `status`");
         return (Verdict::Unparseable, Some(format!("its JSON has no {place}")));
     };
     let quoted = redact::quote(&value.to_string(), QUOTE_LIMIT);
+    let speaks_for_itself = rules.verdict.is_none() && value.is_string();
+    let said = if speaks_for_itself {
+        format!("it said {quoted}")
+    } else {
+        format!("{field} is {quoted}")
+    };
     let verdict = match &rules.ok {
         Some(good) if good.iter().any(|good| same(good, value)) => Some(Verdict::Ok),
         Some(_) => Some(Verdict::Down),
         None => value.as_str().and_then(fields::verdict_of_word),
     };
     match verdict {
-        None => (Verdict::Unparseable, Some(format!("unknown verdict {quoted}"))),
-        Some(Verdict::Ok) if !ending.is_good => (
-            Verdict::Unparseable,
-            Some(format!("it said {quoted} but ended with {}", ending.words)),
-        ),
+        None => (Verdict::Unparseable, Some(format!("unknown verdict {quoted} in {field}"))),
+        Some(Verdict::Ok) if !ending.is_good => {
+            (Verdict::Unparseable, Some(format!("{said} but ended with {}", ending.words)))
+        }
         Some(Verdict::Ok) => (Verdict::Ok, None),
-        Some(bad) => (bad, Some(format!("it said {quoted}"))),
+        Some(bad) => (bad, Some(said)),
     }
 }
 

@@ -2,14 +2,18 @@
 
 use serde_json::Value;
 
+use crate::probe::format::output::QUOTE_LIMIT;
 use crate::redact;
 use crate::verdict::Verdict;
 
 const VERDICT_KEYS: [&str; 2] = ["verdict", "status"];
 const REASON_KEYS: [&str; 3] = ["reasons", "output", "notes"];
-/// As the IETF's draft and MicroProfile, Spring Boot, and ASP.NET call them.
-const PARTS_KEYS: [&str; 3] = ["checks", "components", "entries"];
-const PART_REASON_KEYS: [&str; 4] = ["description", "exception", "error", "message"];
+/// As the IETF's draft and MicroProfile, Spring Boot, and ASP.NET's two usual writers call them.
+const PARTS_KEYS: [&str; 4] = ["checks", "components", "entries", "results"];
+const CAUSE_KEYS: [&str; 6] =
+    ["description", "exception", "error", "message", "reason", "rootCause"];
+/// Where Spring Boot, and MicroProfile and ASP.NET, put what else they know of a part.
+const DETAILS_KEYS: [&str; 2] = ["details", "data"];
 const NAME_KEYS: [&str; 4] = ["name", "names", "service", "id"];
 const NAME_LIMIT: usize = 100;
 
@@ -23,8 +27,9 @@ pub fn verdict_of_word(word: &str) -> Option<Verdict> {
     }
 }
 
-pub fn verdict(object: &Value) -> Option<&Value> {
-    VERDICT_KEYS.iter().find_map(|key| field(object, key))
+/// The name of the field, and its value.
+pub fn verdict(object: &Value) -> Option<(&'static str, &Value)> {
+    VERDICT_KEYS.into_iter().find_map(|key| Some((key, field(object, key)?)))
 }
 
 pub fn reasons(object: &Value) -> Vec<String> {
@@ -44,21 +49,40 @@ pub fn failed_parts(report: &Value) -> Vec<String> {
 
 fn add_failed_parts(report: &Value, parent: &str, failed: &mut Vec<String>) {
     for (name, part) in parts(report) {
-        let word = verdict(part).unwrap_or(part).as_str();
-        let Some(word) = word.filter(|word| verdict_of_word(word) != Some(Verdict::Ok)) else {
-            continue;
-        };
+        let word = verdict(part).map_or(part, |(_, value)| value).as_str();
+        let Some(word) = word.filter(|word| is_failure(word)) else { continue };
         let name = redact::quote(&format!("{parent}{name}"), NAME_LIMIT);
         let earlier = failed.len();
         add_failed_parts(part, &format!("{name}/"), failed);
         if failed.len() == earlier {
-            let said = first_texts(part, &REASON_KEYS)
-                .or_else(|| first_texts(part, &PART_REASON_KEYS))
-                .or_else(|| first_texts(field(part, "details")?, &PART_REASON_KEYS));
-            let said = said.map_or(word.to_owned(), |texts| texts.join(", "));
-            failed.push(format!("{name}: {said}"));
+            let said = cause(part).or_else(|| Some(format!("{word} ({})", details(part)?)));
+            failed.push(format!("{name}: {}", said.as_deref().unwrap_or(word)));
         }
     }
+}
+
+/// Spring says UNKNOWN of a part that is not in use.
+fn is_failure(word: &str) -> bool {
+    verdict_of_word(word) != Some(Verdict::Ok) && !word.eq_ignore_ascii_case("unknown")
+}
+
+/// Why a part, or a report that has no parts, says that it failed.
+pub fn cause(part: &Value) -> Option<String> {
+    let holders = [part].into_iter().chain(DETAILS_KEYS.iter().filter_map(|key| field(part, key)));
+    let fields = holders.flat_map(|it| CAUSE_KEYS.iter().filter_map(move |key| field(it, key)));
+    // An exception may be an object, whose other fields hold its stack.
+    let messages = fields.flat_map(|value| texts(field(value, "message").unwrap_or(value)));
+    let mut said: Vec<String> = reasons(part).into_iter().chain(messages).collect();
+    said.dedup();
+    (!said.is_empty()).then(|| said.join(", "))
+}
+
+/// For a part with figures in place of words, such as Spring's `diskSpace`.
+fn details(part: &Value) -> Option<String> {
+    let details = DETAILS_KEYS.iter().find_map(|key| field(part, key)?.as_object())?;
+    let pairs = details.iter().map(|(name, value)| format!("{name}={}", texts(value).join(" ")));
+    let pairs: Vec<String> = pairs.collect();
+    (!pairs.is_empty()).then(|| redact::quote(&pairs.join(", "), QUOTE_LIMIT))
 }
 
 fn parts(report: &Value) -> Vec<(String, &Value)> {
@@ -73,7 +97,12 @@ fn parts(report: &Value) -> Vec<(String, &Value)> {
         Some(Value::Array(list)) => {
             parts.extend(list.iter().filter_map(|part| Some((name(part)?, part))));
         }
-        _ => {}
+        // Spring Boot before 2.2 and NestJS list them here, among details that are no parts.
+        _ => {
+            let details = field(report, "details").and_then(Value::as_object).into_iter().flatten();
+            let listed = details.filter(|(_, part)| verdict(part).is_some());
+            parts.extend(listed.map(|(name, part)| (name.clone(), part)));
+        }
     }
     parts
 }

@@ -47,6 +47,24 @@ fn each_word_has_its_verdict() {
 }
 
 #[test]
+fn asp_nets_bare_word_counts_only_as_the_whole_answer() {
+    assert_eq!(reading("", "Healthy", 0), "OK: ");
+    assert_eq!(reading("", "\u{feff}Degraded\r\n", 0), "DEGRADED: it said \"Degraded\"");
+    assert_eq!(reading("", "Unhealthy", 1), "DOWN: it said \"Unhealthy\"");
+    for (output, code) in [("Healthy", 1), ("not Healthy", 0), ("db failed\nHealthy", 0)] {
+        assert!(reading("", output, code).starts_with("UNPARSEABLE"), "{output}");
+    }
+}
+
+#[test]
+fn a_value_that_is_not_ok_is_told_with_its_field() {
+    let (keys, report) =
+        ("verdict = '/smart/passed'\nok = true", r#"{"smart": {"passed": false}}"#);
+    assert_eq!(reading(keys, report, 0), "DOWN: /smart/passed is false");
+    assert_eq!(reading("ok = 0", r#"{"status": 3}"#, 0), "DOWN: status is 3");
+}
+
+#[test]
 fn an_inner_object_is_never_the_verdict() {
     assert_eq!(
         verdict_of("note\n{\"verdict\": \"down\", \"parts\": [\n{\"status\": \"ok\"}\n]}"),
@@ -117,7 +135,7 @@ fn pointers_and_values_may_be_about_lists() {
     assert!(reading("", consul, 0).starts_with("UNPARSEABLE: its JSON is a list"));
     let no_incidents = "verdict = '/incidents'\nok = [[]]";
     assert_eq!(reading(no_incidents, "{\"incidents\": []}\n[1]", 0), "OK: ");
-    assert_eq!(reading(no_incidents, r#"{"incidents": ["x"]}"#, 0), r#"DOWN: it said ["x"]"#);
+    assert_eq!(reading(no_incidents, r#"{"incidents": ["x"]}"#, 0), r#"DOWN: /incidents is ["x"]"#);
 }
 
 #[test]
@@ -125,7 +143,7 @@ fn with_each_the_worst_item_counts() {
     let keys = "each = true\nverdict = '/Health'";
     let [web, db, cache] = [("web", "healthy"), ("db", "unhealthy"), ("cache", "starting")]
         .map(|(name, health)| format!(r#"{{"Name": "{name}", "Health": "{health}"}}"#));
-    let both = r#"DOWN: db: it said "unhealthy"; cache: it said "starting""#;
+    let both = r#"DOWN: db: /Health is "unhealthy"; cache: /Health is "starting""#;
     let cases = [
         (format!("{cache}\n{db}\n{web}"), 0, both),
         (format!("[{cache}, {db}, {web}]"), 1, both),
@@ -161,6 +179,25 @@ fn the_reason_names_the_parts_that_failed() {
         (r#""checks": [{"name": "db", "status": "DOWN"}]"#, "db: DOWN"),
         (r#""output": " ", "notes": ["late"], "checks": {"db": "warn"}"#, "late; db: warn"),
         (r#""output": """#, "it said \"fail\""),
+        (
+            r#""results": {"db": {"status": "Unhealthy", "description": "no answer",
+               "exception": {"Message": "refused", "StackTrace": "at"}, "data": {}}}"#,
+            "db: no answer, refused",
+        ),
+        (
+            r#""components": {"discovery": {"status": "UNKNOWN"},
+               "diskSpace": {"status": "DOWN", "details": {"free": 1, "threshold": 9}}}"#,
+            "diskSpace: DOWN (free=1, threshold=9)",
+        ),
+        (
+            r#""checks": [{"name": "db", "status": "DOWN", "data": {"rootCause": "refused"}}]"#,
+            "db: refused",
+        ),
+        (
+            r#""details": {"version": "2", "db": {"status": "down", "message": "refused"}}"#,
+            "db: refused",
+        ),
+        (r#""details": {"error": "refused"}"#, "it said \"fail\"; refused"),
     ];
     for (fields, reasons) in cases {
         let report = format!(r#"{{"status": "fail", {fields}}}"#);
