@@ -1,6 +1,6 @@
 //! Recognises an item of ours by its layout, after the state folder that recorded it was lost.
 
-use regex_lite::{Regex, escape};
+use regex::{Regex, escape};
 
 use super::contents::Slot;
 use super::plan::{MOST_MARKS, SHORTEST_MARK};
