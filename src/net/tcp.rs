@@ -37,7 +37,17 @@ fn look_up(address: &Address, deadline: Instant) -> Result<Vec<SocketAddr>, Fail
     let (name, (sender, answer)) = (address.host.to_string(), mpsc::channel());
     aside(sender, move || (name, port).to_socket_addrs())?;
     let found = answer.recv_timeout(left(deadline)).map_err(|_| Failure::TimedOut(Step::Name))?;
-    Ok(found.map_err(|error| Step::Name.failed(error))?.collect())
+    Ok(found.map_err(|error| Step::Name.failed(in_few_words(&error)))?.collect())
+}
+
+/// A toast cuts a long reason in the middle, which is where the resolver's words have the cause.
+fn in_few_words(error: &io::Error) -> String {
+    match error.to_string().trim_start_matches("failed to lookup address information: ") {
+        "Name or service not known" | "Name does not resolve" => "no such host",
+        "Temporary failure in name resolution" | "Try again" => "DNS gave no answer",
+        other => other,
+    }
+    .to_owned()
 }
 
 fn first_to_accept(addresses: Vec<SocketAddr>, deadline: Instant) -> Result<TcpStream, Failure> {
