@@ -13,10 +13,22 @@ pub fn decode(bytes: &[u8]) -> String {
     String::from_utf8_lossy(bytes).trim_start_matches('\u{feff}').to_owned()
 }
 
-/// One line with no terminal escape, control character or change of writing direction.
+/// One line with no terminal escape, control character or change of writing direction. Every
+/// reason and fault passes through here, so this is also where errors lose their numbers.
 pub fn one_line(raw: &str) -> String {
     let lines = raw.split(['\n', '\r']).map(|line| printable(line).trim().to_owned());
-    lines.filter(|line| !line.is_empty()).collect::<Vec<_>>().join(" ")
+    without_error_numbers(&lines.filter(|line| !line.is_empty()).collect::<Vec<_>>().join(" "))
+}
+
+/// Rust ends the system's words for an error with its number, as in `(os error 111)`.
+fn without_error_numbers(line: &str) -> String {
+    const START: &str = " (os error ";
+    let mut pieces = line.split(START);
+    let first = pieces.next().unwrap_or_default().to_owned();
+    pieces.fold(first, |kept, piece| match piece.split_once(')') {
+        Some((number, rest)) if number.parse::<u16>().is_ok() => kept + rest,
+        _ => kept + START + piece,
+    })
 }
 
 /// As safe as [`one_line`], but the lines and their indentation stay. Each ends in a newline.
@@ -129,6 +141,14 @@ mod tests {
         ] {
             assert_eq!(differ_only_in_numbers(a, b), only_numbers, "{a} / {b}");
         }
+    }
+
+    #[test]
+    fn an_error_keeps_its_words_and_loses_its_number() {
+        let error = std::io::Error::from(rustix::io::Errno::CONNREFUSED);
+        let line = one_line(&format!("{error} (a:1); {error}"));
+        assert_eq!(line, "Connection refused (a:1); Connection refused");
+        assert_eq!(one_line("a (os error in b) (os error 2"), "a (os error in b) (os error 2");
     }
 
     #[test]
