@@ -44,12 +44,16 @@ pub fn printable_lines(raw: &str) -> String {
 
 fn printable(line: &str) -> String {
     let hidden = |c: char| {
-        c.is_control()
-            || matches!(c, '\u{2028}'..='\u{202e}' | '\u{2066}'..='\u{2069}' | '\u{feff}')
+        c.is_control() || is_direction_mark(c) || matches!(c, '\u{2028}' | '\u{2029}' | '\u{feff}')
     };
     // A NUL stands between words, and the stripper would join them.
     let plain = anstream::adapter::strip_str(&line.replace('\0', " ")).to_string();
     plain.replace(hidden, " ")
+}
+
+/// Unicode's `Bidi_Control` class.
+fn is_direction_mark(c: char) -> bool {
+    matches!(c, '\u{61c}' | '\u{200e}' | '\u{200f}' | '\u{202a}'..='\u{202e}' | '\u{2066}'..='\u{2069}')
 }
 
 /// At most `limit` bytes, marked if anything had to go.
@@ -123,6 +127,7 @@ mod tests {
     #[test]
     fn one_line_keeps_the_words_and_drops_the_controls() {
         assert_eq!(one_line("\x1b[31mred\x1b[0m\r\nnext\u{202e}line\u{85}"), "red next line");
+        assert_eq!(one_line("a\u{200e}b\u{200f}c\u{61c}d\u{2067}"), "a b c d");
         assert_eq!(one_line("-x <10% & falling"), "-x <10% & falling");
     }
 
