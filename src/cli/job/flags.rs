@@ -38,6 +38,8 @@ pub(super) enum Refusal {
     /// The real command may begin with this word, so what follows `--` may be only its operands.
     StrayWord(OsString),
     NoCommand,
+    /// Help would exit 0, which the caller would take for the job's success.
+    AsksForHelp,
 }
 
 impl JobCall {

@@ -22,14 +22,15 @@ struct Sorted<'a> {
 }
 
 /// `line` is without the program's name. `None` leaves the line to clap: it is another command's,
-/// asks for help, or names nothing that was meant to run.
+/// only asks for help, or names neither a job nor a command.
 pub fn parse(line: &[OsString]) -> Option<Arguments> {
     let separator = line.iter().position(|word| word == "--");
     let (ours, command) = separator.map_or((line, &[][..]), |at| (&line[..at], &line[at + 1..]));
     let sorted = ours.iter().any(|word| word == JOB).then(|| sort(ours))??;
-    let refusal = match (sorted.stray, command) {
+    let mut refusal = match (sorted.stray, command) {
         (Some(word), _) => Some(Refusal::StrayWord(word.clone())),
-        (None, []) => Some(separator.map(|_| Refusal::NoCommand)?),
+        (None, []) if separator.is_none() && sorted.name.is_none() => return None,
+        (None, []) => Some(Refusal::NoCommand),
         (None, _) => None,
     };
     let (mut accepted, mut mistakes) = (Vec::new(), Vec::new());
@@ -39,7 +40,8 @@ pub fn parse(line: &[OsString]) -> Option<Arguments> {
         match with_flags(&more) {
             Ok(parsed) => (arguments, accepted) = (parsed, more),
             Err(error) if error.use_stderr() => mistakes.push(first_paragraph(&error)),
-            Err(_asks_for_help) => return None,
+            Err(_asks_for_help) if separator.is_none() && sorted.stray.is_none() => return None,
+            Err(_) => refusal = Some(Refusal::AsksForHelp),
         }
     }
     let Some(Command::Job(call)) = &mut arguments.command else { return None };
@@ -168,8 +170,13 @@ mod tests {
             ("job x --max-aeg=1m rm -- a", "refuse x, mistake"),
             ("job x df -h --config c", "refuse x"),
             ("job x --", "refuse x"),
-            ("job x", "left to clap"),
-            ("job x --help -- a", "left to clap"),
+            ("job x", "refuse x"),
+            ("job x --/bin/true", "refuse x, mistake"),
+            ("job x --touch ran", "refuse x, mistake"),
+            ("job x --max-age /bin/true", "refuse x, mistake"),
+            ("job x -h -- a", "refuse x"),
+            ("job x --help", "left to clap"),
+            ("job", "left to clap"),
             ("add job -- a", "left to clap"),
             ("--typo add job -- a", "left to clap"),
         ];

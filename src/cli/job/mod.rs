@@ -28,10 +28,13 @@ pub fn job(config_flag: Option<PathBuf>, line: &JobCall) -> Exit {
         None => match call.run(warn)? {},
         // The word is not recorded: it may be a whole command line, with a secret in it.
         Some(Refusal::StrayWord(word)) => (
-            "its line has a stray word where `--` belongs, before the command",
-            format!(" (`{}`)", word.display()),
+            "a word of its line is not the name, a flag or a flag's value, and no `--` is before it",
+            format!(". That word is `{}`", word.display()),
         ),
-        Some(Refusal::NoCommand) => ("its line has no command after `--`", String::new()),
+        Some(Refusal::NoCommand) => {
+            ("its line has no command, which must follow ` -- `", String::new())
+        }
+        Some(Refusal::AsksForHelp) => ("its line has `-h` or `--help` before `--`", String::new()),
     };
     // Under cron nobody may be reading stderr, so the check goes DOWN too.
     let reason = format!("nothing was run: {cause}");

@@ -31,10 +31,17 @@ fn a_name_that_cannot_be_used_gives_way_to_a_derived_one() {
 }
 
 #[test]
-fn with_a_stray_word_nothing_runs_and_the_check_is_down() {
+fn a_slip_that_runs_nothing_makes_the_check_down() {
     let host = Host::new();
     host.script("wipe.sh", "touch wiped");
-    let lines: [&[&str]; 3] = [&["hunter2", "700", "--", "./wipe.sh"], &["./wipe.sh"], &["--"]];
+    let lines: [&[&str]; 6] = [
+        &["hunter2", "700", "--", "./wipe.sh"],
+        &["./wipe.sh"],
+        &["--"],
+        &[],
+        &["--./wipe.sh"],
+        &["-h", "--", "./wipe.sh"],
+    ];
     for line in lines {
         assert_has(host.call(&[&["job", "backup"], line].concat()).exits(2).stderr, "Usage");
         assert_has(host.reading("backup"), "DOWN: nothing was run");
