@@ -68,7 +68,7 @@ impl Call {
 
         // Only now, since a write to stderr may block.
         if let Err(error) = &ended.status {
-            warn(format!("cannot run {}: {error}", self.command[0].display()));
+            warn(format!("cannot run the job: {}", error.cause));
         }
         if let Delivery::Failed(Loss::WriteFailed(cause)) = &ended.delivery {
             warn(format!("could not write the output of {}: {cause}", self.name));

@@ -1,26 +1,24 @@
 //! How a run ended, and whether that is a success.
 
 use std::fmt;
-use std::io::{self, ErrorKind};
 use std::os::unix::process::ExitStatusExt;
 use std::process::ExitStatus;
 
 use nix::sys::signal::Signal;
 use signal_hook::low_level::signal_name;
 
+use super::spawn::NotStarted;
 use super::tail::Tail;
 use crate::moment::Moment;
 use crate::verdict::{Reading, Verdict};
 
 const WRITE_ERROR: i32 = 1;
-const CANNOT_RUN: i32 = 126;
-const NOT_FOUND: i32 = 127;
 
 pub struct Ended {
     pub started: Moment,
     pub at: Moment,
-    /// The job's own. An error says why the command did not start.
-    pub status: io::Result<ExitStatus>,
+    /// The job's own.
+    pub status: Result<ExitStatus, NotStarted>,
     pub delivery: Delivery,
     pub(super) tail: Tail,
 }
@@ -71,13 +69,12 @@ impl Ended {
             }
         };
         match (&self.status, &self.delivery) {
-            // The program's name stays out: by mistake, that word may be the whole command line.
-            (Err(error), _) => ending += &format!(": its command could not start: {error}"),
+            (Err(error), _) => ending += &format!(": {}", error.cause),
             (_, Delivery::Failed(loss)) => ending += &format!(", and {loss}"),
             _ if self.has_code_in(ok_exit) => return Reading::new(Verdict::Ok, ending),
             _ => {}
         }
-        let reasons = [ending].into_iter().chain(self.tail.last_lines());
+        let reasons = [ending].into_iter().chain(self.tail.quoted_lines());
         Reading { output: self.tail.transcript(), ..Reading::with_reasons(Verdict::Down, reasons) }
     }
 
@@ -85,8 +82,7 @@ impl Ended {
     fn own_status(&self) -> ExitStatus {
         match &self.status {
             Ok(status) => *status,
-            Err(error) if error.kind() == ErrorKind::NotFound => exit_with(NOT_FOUND),
-            Err(_) => exit_with(CANNOT_RUN),
+            Err(error) => exit_with(error.code),
         }
     }
 

@@ -1,6 +1,9 @@
 //! Runs a job as if nothing stood between it and its caller, and keeps the end of its output.
 
+mod cause;
+mod descriptor;
 mod ended;
+mod log_file;
 mod relay;
 mod signals;
 mod spawn;
@@ -15,7 +18,7 @@ use std::time::Duration;
 pub use ended::{Delivery, Ended, Loss};
 use relay::Relays;
 use signals::Signals;
-use spawn::InheritedFiles;
+use spawn::{InheritedFiles, NotStarted};
 
 use crate::os::clock;
 
@@ -49,14 +52,14 @@ impl Runner {
         drop(pipes);
         let status = match spawned {
             Ok(job) => Ok(self.signals.pass_on_until_end(job, early)?),
-            Err(error) => Err(error),
+            Err(error) => Err(NotStarted::new(&words[0], &error)),
         };
         let at = clock::now();
         let was_killed = status.as_ref().is_ok_and(|status| status.signal().is_some());
         self.abandons_output = was_killed && self.signals.was_signalled();
         self.inherited_files.close();
-        self.relays.job_has_ended();
-        self.relays.wait(Some(READER_TIMEOUT));
+        let has_failed = status.as_ref().is_ok_and(|status| !status.success());
+        self.relays.finish(has_failed && !self.signals.was_signalled(), READER_TIMEOUT);
         let (tail, delivery) = self.relays.progress();
         Ok(Ended { started, at, status, delivery, tail })
     }

@@ -2,27 +2,33 @@
 //! who stalls holds up neither the other stream nor a signal.
 
 use std::fs::File;
-use std::io::{self, ErrorKind, IsTerminal, PipeReader, PipeWriter, Read, Write};
+use std::io::{self, ErrorKind, IsTerminal, PipeReader, PipeWriter, Read};
 use std::os::fd::{AsFd, BorrowedFd};
-use std::os::unix::fs::{FileTypeExt, MetadataExt};
 use std::process::{Command, Stdio};
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 use std::thread;
-use std::time::Duration;
+use std::time::{Duration, Instant};
 
-use rustix::event::{PollFd, PollFlags, Timespec, poll};
-use rustix::io::{Errno, ioctl_fionread, retry_on_intr};
+use rustix::event::{PollFd, PollFlags, poll};
+use rustix::io::{ioctl_fionread, retry_on_intr};
 use rustix::stdio::{stderr, stdout};
 
+use super::descriptor::{
+    ensure_writable, events_now, is_closed, is_readable_within, is_storage, write_all,
+};
 use super::ended::{Delivery, Loss};
+use super::log_file::LogFile;
 use super::spawn::Pipe;
 use super::tail::{Stream, Tail};
 use crate::debug::OrLog;
 use crate::os::files;
 
 const CHUNK: usize = 128 * 1024;
-/// How much output may wait in memory for room on a full disk.
-const BACKLOG_LIMIT: usize = 4 << 20;
+/// After a failure, how long a child such as the `tee` of `exec > >(tee log)` gets to pass on the
+/// job's last lines. A pipe shows when it is done.
+const LINGER_ON_PIPE: Duration = Duration::from_secs(1);
+/// The same for a file. Nothing shows when it is done, so this wait is always taken in full.
+const LINGER_ON_FILE: Duration = Duration::from_millis(200);
 
 pub struct Relays {
     progress: Arc<Mutex<Progress>>,
@@ -30,28 +36,29 @@ pub struct Relays {
     job_end: (PipeReader, Option<PipeWriter>),
     /// Each relay holds a copy of the writer, so the reader wakes when the last one is done.
     all_done: (PipeReader, Option<PipeWriter>),
+    log: Option<LogFile>,
 }
 
 #[derive(Default)]
 struct Progress {
     tail: Tail,
     loss: Option<Loss>,
+    linger_until: Option<Instant>,
 }
 
 struct Relay {
     stream: Stream,
     from: PipeReader,
     to: File,
-    /// Read and not yet written. `None` once it has overflowed: nothing more is written then, since
-    /// that would leave a hole in the middle of the file.
-    backlog: Option<Vec<u8>>,
+    /// Nothing is written after a write has failed, since that would leave a hole.
+    has_failed: bool,
     progress: Arc<Mutex<Progress>>,
 }
 
 impl Relays {
     pub fn new() -> io::Result<Self> {
         let pipe = || io::pipe().map(|(reader, writer)| (reader, Some(writer)));
-        Ok(Self { progress: Arc::default(), job_end: pipe()?, all_done: pipe()? })
+        Ok(Self { progress: Arc::default(), job_end: pipe()?, all_done: pipe()?, log: None })
     }
 
     /// A stream that is not relayed is left to the job as it is.
@@ -67,9 +74,19 @@ impl Relays {
         routes.iter().filter_map(|&(stream, to)| self.start(stream, to, &done).ok()?).collect()
     }
 
-    /// Has each relay write out what the job left, and stop.
-    pub fn job_has_ended(&mut self) {
+    /// Has each relay write out what the job left, and stop. That may take up to `timeout`, and
+    /// longer if it `lingers` for the output of the job's children.
+    pub fn finish(&mut self, lingers: bool, timeout: Duration) {
+        let linger = if lingers { LINGER_ON_PIPE } else { Duration::ZERO };
+        lock(&self.progress).linger_until = lingers.then(|| Instant::now() + linger);
         self.job_end.1 = None;
+        self.wait(Some(linger + timeout));
+        let Some(log) = self.log.take() else { return };
+        if lingers {
+            thread::sleep(LINGER_ON_FILE);
+        }
+        let added = log.added().or_log("read back the job's log").unwrap_or_default();
+        lock(&self.progress).tail.add(Stream::Stderr, &added);
     }
 
     /// It becomes readable when every relay has stopped.
@@ -79,9 +96,7 @@ impl Relays {
 
     /// Whether every relay stopped within `timeout`.
     pub fn wait(&self, timeout: Option<Duration>) -> bool {
-        let timeout = timeout.and_then(|timeout| Timespec::try_from(timeout).ok());
-        let mut watched = [PollFd::new(&self.all_done.0, PollFlags::IN)];
-        retry_on_intr(|| poll(&mut watched, timeout.as_ref())) == Ok(1)
+        is_readable_within(&self.all_done.0, timeout)
     }
 
     pub fn progress(&self) -> (Tail, Delivery) {
@@ -97,21 +112,28 @@ impl Relays {
     }
 
     fn start(
-        &self,
+        &mut self,
         stream: Stream,
         to: BorrowedFd<'_>,
         done: &PipeWriter,
     ) -> io::Result<Option<Pipe>> {
         let mut to = File::from(to.try_clone_to_owned()?);
-        // The job must be able to seek in its dump, sync it, and see each of its writes fail.
-        if stream == Stream::Stdout && is_storage(&to)? {
-            return Ok(None);
+        // The job must be able to seek in its file, sync it, and see each of its writes fail.
+        if is_storage(&to)? {
+            if stream == Stream::Stdout || !to.metadata()?.is_file() {
+                return Ok(None);
+            }
+            // If we may not read the file, only a relay can tell why the job failed.
+            self.log = LogFile::reopen(&to).or_log("open the job's log to read it");
+            if self.log.is_some() {
+                return Ok(None);
+            }
         }
         ensure_writable(&mut to)?;
         let (from, writer) = io::pipe()?;
         let (inlet, job_end) = (writer.try_clone()?, self.job_end.0.try_clone()?);
         let (progress, done) = (self.progress.clone(), done.try_clone()?);
-        let relay = Relay { stream, from, to, backlog: Some(Vec::new()), progress };
+        let relay = Relay { stream, from, to, has_failed: false, progress };
         thread::Builder::new().spawn(move || {
             relay.run(inlet, &job_end);
             drop(done);
@@ -125,16 +147,17 @@ impl Relay {
     fn run(mut self, inlet: PipeWriter, job_end: &PipeReader) {
         match self.copy_until(job_end) {
             Ok(()) => {
-                lock(&self.progress).tail.mark_end_of(self.stream);
                 drop(inlet);
-                self.leave_to_cat().or_log("hand the job's later output to cat");
+                if self.linger().or_log("relay the output of the job's children").is_some() {
+                    lock(&self.progress).tail.mark_end_of(self.stream);
+                    self.leave_to_cat().or_log("hand the job's later output to cat");
+                }
             }
             Err(error) => {
                 // From here on the job's writes fail as they would have. What it wrote before can
                 // only be counted now, or a write could slip in between the count and the close.
                 drop(self.from);
-                let is_holding = self.backlog.is_none_or(|backlog| !backlog.is_empty());
-                if !is_closed(&error) || is_holding || ioctl_fionread(&inlet) != Ok(0) {
+                if !is_closed(&error) || ioctl_fionread(&inlet) != Ok(0) {
                     note_loss(&self.progress, &error);
                 }
             }
@@ -163,28 +186,36 @@ impl Relay {
         while left > 0 {
             left -= self.copy(&mut buffer[..left.min(CHUNK)])?;
         }
-        self.write(&[])
+        Ok(())
     }
 
+    /// Copies until the pipe closes, if the job has failed and for as long as that was allowed.
+    fn linger(&mut self) -> io::Result<()> {
+        let Some(until) = lock(&self.progress).linger_until else { return Ok(()) };
+        let mut buffer = vec![0; CHUNK];
+        while let Some(left) = until.checked_duration_since(Instant::now()) {
+            if !is_readable_within(&self.from, Some(left)) || self.copy(&mut buffer)? == 0 {
+                break;
+            }
+        }
+        Ok(())
+    }
+
+    /// A write fails this only if the reader has left. After any other error, as from a terminal
+    /// that hung up, the pipe stays open: closing it would kill a job that can do without its log.
     fn copy(&mut self, buffer: &mut [u8]) -> io::Result<usize> {
         let length = self.from.read(buffer)?;
         lock(&self.progress).tail.add(self.stream, &buffer[..length]);
-        self.write(&buffer[..length]).map(|()| length)
-    }
-
-    /// Fails only if the reader has left. On a full disk the pipe stays open, since closing it
-    /// would kill a job that can do without its log.
-    fn write(&mut self, chunk: &[u8]) -> io::Result<()> {
-        let Some(backlog) = &mut self.backlog else { return Ok(()) };
-        backlog.extend_from_slice(chunk);
-        match write_out(backlog, &self.to) {
-            Err(error) if !is_closed(&error) => {
-                note_loss(&self.progress, &error);
-                self.backlog.take_if(|backlog| backlog.len() > BACKLOG_LIMIT);
-                Ok(())
+        if !self.has_failed
+            && let Err(error) = write_all(&buffer[..length], &self.to)
+        {
+            note_loss(&self.progress, &error);
+            if is_closed(&error) {
+                return Err(error);
             }
-            result => result,
+            self.has_failed = true;
         }
+        Ok(length)
     }
 
     /// With nobody left to read, a child in the background would die of its next write. `cat`
@@ -193,61 +224,17 @@ impl Relay {
         if events_now(&self.from, PollFlags::IN)? == PollFlags::HUP {
             return Ok(());
         }
-        let has_no_hole = self.backlog.is_some_and(|backlog| backlog.is_empty());
-        let to = if has_no_hole { self.to.into() } else { Stdio::null() };
+        let to = if self.has_failed { Stdio::null() } else { self.to.into() };
         let mut cat = Command::new(files::find_on_path("cat").unwrap_or("/bin/cat".into()));
         cat.stdin(self.from).stdout(to).stderr(Stdio::null()).env_clear().current_dir("/");
         cat.spawn().map(drop)
     }
 }
 
-/// A regular file, or a device such as a disk or a tape.
-fn is_storage(file: &File) -> io::Result<bool> {
-    let found = file.metadata()?;
-    let kind = found.file_type();
-    let is_null = || std::fs::metadata("/dev/null").is_ok_and(|null| null.rdev() == found.rdev());
-    let is_tape_like = kind.is_char_device() && !file.is_terminal() && !is_null();
-    Ok(kind.is_file() || kind.is_block_device() || is_tape_like)
-}
-
-/// The job should meet for itself a stream that is broken already.
-fn ensure_writable(stream: &mut File) -> io::Result<()> {
-    if !events_now(stream, PollFlags::empty())?.is_empty() {
-        return Err(ErrorKind::BrokenPipe.into());
-    }
-    // To a socket, even an empty write may be a message.
-    if stream.metadata()?.file_type().is_socket() { Ok(()) } else { stream.write(&[]).map(drop) }
-}
-
-/// Leaves in `bytes` what could not be written.
-fn write_out(bytes: &mut Vec<u8>, stream: &File) -> io::Result<()> {
-    while !bytes.is_empty() {
-        match retry_on_intr(|| rustix::io::write(stream, bytes)) {
-            Ok(written) => drop(bytes.drain(..written)),
-            // The caller may have left the stream non-blocking.
-            Err(Errno::AGAIN) => {
-                retry_on_intr(|| poll(&mut [PollFd::new(stream, PollFlags::OUT)], None))?;
-            }
-            Err(error) => return Err(error.into()),
-        }
-    }
-    Ok(())
-}
-
 fn note_loss(progress: &Mutex<Progress>, error: &io::Error) {
     lock(progress).loss.get_or_insert_with(|| {
         if is_closed(error) { Loss::ReaderLeft } else { Loss::WriteFailed(error.to_string()) }
     });
-}
-
-fn is_closed(error: &io::Error) -> bool {
-    matches!(error.kind(), ErrorKind::BrokenPipe | ErrorKind::ConnectionReset)
-}
-
-fn events_now(stream: &impl AsFd, wanted: PollFlags) -> io::Result<PollFlags> {
-    let mut watched = [PollFd::new(stream, wanted)];
-    poll(&mut watched, Some(&Timespec::default()))?;
-    Ok(watched[0].revents())
 }
 
 fn lock(progress: &Mutex<Progress>) -> MutexGuard<'_, Progress> {

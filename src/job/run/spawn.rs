@@ -1,9 +1,10 @@
 //! Starts the job. `std::process::Command` cannot give it back the signal mask that we were given.
 
-use std::ffi::{CString, OsString};
-use std::io::{self, PipeWriter};
+use std::ffi::{CString, OsStr, OsString};
+use std::io::{self, ErrorKind, PipeWriter};
 use std::os::fd::{AsRawFd, RawFd};
 use std::os::unix::ffi::OsStringExt;
+use std::path::Path;
 
 use nix::errno::Errno;
 use nix::spawn::{PosixSpawnAttr, PosixSpawnFileActions, PosixSpawnFlags, posix_spawnp};
@@ -14,6 +15,38 @@ use super::tail::Stream;
 
 const STDOUT: RawFd = 1;
 const STDERR: RawFd = 2;
+const CANNOT_RUN: i32 = 126;
+const NOT_FOUND: i32 = 127;
+
+pub struct NotStarted {
+    /// What a shell would exit with.
+    pub code: i32,
+    /// Which program, and why.
+    pub cause: String,
+}
+
+impl NotStarted {
+    pub fn new(program: &OsStr, error: &io::Error) -> Self {
+        let is_missing = error.kind() == ErrorKind::NotFound;
+        let word = program.to_string_lossy();
+        // By mistake the word may be a whole command line or an assignment, with a secret in it.
+        let cause = match word.split_once([' ', '\t', '\n', '=']) {
+            Some((start, _)) if !Path::new(program).exists() => {
+                format!("no program is named `{start}…`: a shell line needs `sh -c`")
+            }
+            _ if !is_missing => {
+                let errno = Errno::from_raw(error.raw_os_error().unwrap_or_default());
+                format!("{word}: {}", errno.desc())
+            }
+            _ if which::which(program).is_ok() => {
+                format!("{word} needs an interpreter that is missing: see its `#!` line")
+            }
+            _ if word.contains('/') => format!("{word} does not exist"),
+            _ => format!("{word} is not in PATH={}", std::env::var("PATH").unwrap_or_default()),
+        };
+        Self { code: if is_missing { NOT_FOUND } else { CANNOT_RUN }, cause }
+    }
+}
 
 /// A pipe, and which of the job's streams lead into it.
 pub struct Pipe {

@@ -2,10 +2,10 @@
 //!
 //! A stdout that stderr does not share may be the job's data, such as the rows of a dump.
 
+use super::cause;
 use crate::text;
 use crate::transcript::{BothStreams, StreamEnd, Transcript};
 
-const LAST_LINES: usize = 3;
 const LONGEST_LINE: usize = 300;
 /// A longer stdout is taken for data.
 const LONGEST_QUOTED_STDOUT: usize = 64 * 1024;
@@ -53,14 +53,11 @@ impl Tail {
     }
 
     /// What a notification quotes.
-    pub(super) fn last_lines(&self) -> Vec<String> {
+    pub(super) fn quoted_lines(&self) -> Vec<String> {
         let end = if self.messages.length() > 0 { &self.messages } else { &self.storable() };
         let output = end.last(usize::MAX).text;
-        let backwards = output.lines().rev().map(text::one_line).filter(|it| !it.is_empty());
-        let mut lines: Vec<String> =
-            backwards.take(LAST_LINES).map(|line| text::shorten(&line, LONGEST_LINE)).collect();
-        lines.reverse();
-        lines
+        let lines = cause::choose(&output).into_iter();
+        lines.map(|line| text::shorten(&text::one_line(line), LONGEST_LINE)).collect()
     }
 
     fn storable(&self) -> StreamEnd {
@@ -78,15 +75,15 @@ mod tests {
         let mut tail = Tail::default();
         tail.add(Stream::Both, &b"file\n".repeat(LONGEST_QUOTED_STDOUT));
         tail.add(Stream::Both, b"10%\r\x1b[1m20%\r\n\n");
-        assert_eq!(tail.last_lines(), ["file", "10%", "20%"]);
+        assert_eq!(tail.quoted_lines(), ["file", "10%", "20%"]);
     }
 
     #[test]
     fn a_stdout_of_unknown_length_is_not_repeated() {
         let mut tail = Tail::default();
         tail.add(Stream::Stdout, b"row\n");
-        assert!(tail.last_lines().is_empty() && tail.transcript().is_empty());
+        assert!(tail.quoted_lines().is_empty() && tail.transcript().is_empty());
         tail.mark_end_of(Stream::Stdout);
-        assert_eq!(tail.last_lines(), ["row"]);
+        assert_eq!(tail.quoted_lines(), ["row"]);
     }
 }

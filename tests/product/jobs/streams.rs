@@ -104,29 +104,49 @@ fn a_stalled_reader_does_not_hold_up_the_alert_and_loses_nothing() {
 }
 
 #[test]
-fn a_disk_that_is_full_for_a_moment_leaves_no_hole() {
+fn what_the_job_added_to_its_log_is_quoted_and_nothing_older() {
+    let host = Host::new();
+    let cases = [("", ">>log 2>&1"), ("", "2>>log"), (": >log;", "2>>log")];
+    for (first, redirection) in cases {
+        host.write("log", "an error of last night\n");
+        let line = format!("{first} test -f /dev/stderr && echo no tape >&2; exit 3");
+        host.sh(&format!("\"$BINARY\" job backup -- sh -c '{line}' {redirection} || true"));
+        assert_eq!(host.reading("backup"), "DOWN: exit 3; no tape", "{first} {redirection}");
+        host.call(&["report", "backup", "OK"]).exits(0);
+    }
+}
+
+#[test]
+fn a_log_that_we_may_not_read_is_relayed_and_a_failed_write_is_no_success() {
     with_own_mounts(|host| {
-        host.sh("mkdir disk; mount -t tmpfs -o size=16m none disk");
-        // With the first count, all that found no room can wait in memory.
-        for (count, is_whole) in [(150_000, true), (900_000, false)] {
-            host.sh("rm -f disk/*; head -c 16000k /dev/zero >disk/filler");
-            let line = format!("seq {count}; rm disk/filler; echo end");
-            let file = File::create(host.path("disk/log")).unwrap();
-            let mut command = job(&host, &[], &line);
-            Finished::of(command.stdout(file.try_clone().unwrap()).stderr(file)).exits(1);
-            assert_has(host.reading("backup"), "DOWN: exit 0, and a write of its output failed");
-            let (log, whole) = (host.read("disk/log"), host.sh(&format!("seq {count}; echo end")));
-            let (log, _) = log.split_once("trackt-health: could not write").unwrap();
-            assert!(whole.starts_with(log) && (log == whole) == is_whole, "{count}");
-        }
+        host.sh("mkdir disk; mount -t tmpfs -o size=32k none disk; touch disk/log");
+        let without_override = "setpriv --bounding-set -dac_override,-dac_read_search";
+        let call = format!("{without_override} \"$BINARY\" job backup -- seq 100000");
+        assert_eq!(
+            host.sh(&format!("chmod 200 disk/log; {call} >disk/log 2>&1 || echo $?")),
+            "1\n"
+        );
+        assert_has(host.reading("backup"), "DOWN: exit 0, and a write of its output failed");
     });
+}
+
+#[test]
+fn the_last_lines_are_quoted_even_if_they_pass_through_a_child() {
+    let host = Host::new();
+    let line = "exec > >(sleep 0.2; tee -a log) 2>&1; echo no tape; exit 3";
+    let finished = host.call(&["job", "backup", "--", "bash", "-c", line]).exits(3);
+    assert_eq!(finished.stdout, "no tape\n");
+    assert_eq!(host.reading("backup"), "DOWN: exit 3; no tape");
 }
 
 #[test]
 fn a_child_in_the_background_keeps_its_output_and_our_cat_keeps_no_lock() {
     let host = Host::new();
     host.script("leaves", &format!("({WAITS}; echo late) 9>&- & echo early"));
-    host.sh("exec 9>lock; flock 9; \"$BINARY\" job backup -- ./leaves >out 2>&1");
+    let call = "\"$BINARY\" job backup -- ./leaves >pipe 2>&1";
+    let reader = "mkfifo pipe; cat <pipe >out 2>&1 &";
+    host.sh(&format!("exec >/dev/null 2>&1; {reader} exec 9>lock; flock 9; {call}"));
+    wait_until("the job's output arrives", || !host.read("out").is_empty());
     let lock_was_free = File::open(host.path("lock")).unwrap().try_lock().is_ok();
     let early = host.read("out");
     host.write("go", "");
@@ -138,10 +158,18 @@ fn a_child_in_the_background_keeps_its_output_and_our_cat_keeps_no_lock() {
 fn a_command_starts_or_fails_as_in_a_shell() {
     let host = Host::new();
     host.write("plain", "echo ran $1\n");
-    for (program, code) in [("./missing", 127), ("./plain", 126)] {
-        let finished = host.call(&["job", "backup", "--", program]).exits(code);
-        assert_has(finished.stderr, &format!("cannot run {program}"));
-        assert_has(host.reading("backup"), &format!("DOWN: exit {code}: its command could not"));
+    host.write("saved-on-windows", "#!/bin/sh\r\n").sh("chmod +x saved-on-windows");
+    let cases = [
+        ("./missing", 127, "./missing does not exist"),
+        ("missing", 127, "missing is not in PATH="),
+        ("./plain", 126, "./plain: Permission denied"),
+        ("./saved-on-windows", 127, "./saved-on-windows needs an interpreter"),
+        ("dump --to vault", 127, "no program is named `dump…`"),
+    ];
+    for (program, code, cause) in cases {
+        assert_has(host.call(&["job", "backup", "--", program]).exits(code).stderr, cause);
+        assert_has(host.reading("backup"), &format!("DOWN: exit {code}: {cause}"));
+        host.call(&["report", "backup", "OK"]).exits(0);
     }
     host.sh("install plain no-first-line");
     let finished = host.call(&["job", "backup", "--", "./no-first-line", "--help"]).exits(0);

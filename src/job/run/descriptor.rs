@@ -1,0 +1,57 @@
+//! Questions to one open file or pipe, and writing to it.
+
+use std::fs::File;
+use std::io::{self, ErrorKind, IsTerminal, PipeReader, Write};
+use std::os::fd::AsFd;
+use std::os::unix::fs::{FileTypeExt, MetadataExt};
+use std::time::Duration;
+
+use rustix::event::{PollFd, PollFlags, Timespec, poll};
+use rustix::io::{Errno, retry_on_intr};
+
+/// A regular file, or a device such as a disk or a tape.
+pub fn is_storage(file: &File) -> io::Result<bool> {
+    let found = file.metadata()?;
+    let kind = found.file_type();
+    let is_null = || std::fs::metadata("/dev/null").is_ok_and(|null| null.rdev() == found.rdev());
+    let is_tape_like = kind.is_char_device() && !file.is_terminal() && !is_null();
+    Ok(kind.is_file() || kind.is_block_device() || is_tape_like)
+}
+
+/// The job should meet for itself a stream that is broken already.
+pub fn ensure_writable(stream: &mut File) -> io::Result<()> {
+    if !events_now(stream, PollFlags::empty())?.is_empty() {
+        return Err(ErrorKind::BrokenPipe.into());
+    }
+    // To a socket, even an empty write may be a message.
+    if stream.metadata()?.file_type().is_socket() { Ok(()) } else { stream.write(&[]).map(drop) }
+}
+
+pub fn write_all(mut bytes: &[u8], stream: &File) -> io::Result<()> {
+    while !bytes.is_empty() {
+        match retry_on_intr(|| rustix::io::write(stream, bytes)) {
+            Ok(written) => bytes = &bytes[written..],
+            // The caller may have left the stream non-blocking.
+            Err(Errno::AGAIN) => {
+                retry_on_intr(|| poll(&mut [PollFd::new(stream, PollFlags::OUT)], None))?;
+            }
+            Err(error) => return Err(error.into()),
+        }
+    }
+    Ok(())
+}
+
+pub fn is_closed(error: &io::Error) -> bool {
+    matches!(error.kind(), ErrorKind::BrokenPipe | ErrorKind::ConnectionReset)
+}
+
+pub fn is_readable_within(pipe: &PipeReader, timeout: Option<Duration>) -> bool {
+    let timeout = timeout.and_then(|timeout| Timespec::try_from(timeout).ok());
+    retry_on_intr(|| poll(&mut [PollFd::new(pipe, PollFlags::IN)], timeout.as_ref())) == Ok(1)
+}
+
+pub fn events_now(stream: &impl AsFd, wanted: PollFlags) -> io::Result<PollFlags> {
+    let mut watched = [PollFd::new(stream, wanted)];
+    poll(&mut watched, Some(&Timespec::default()))?;
+    Ok(watched[0].revents())
+}
