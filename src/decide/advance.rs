@@ -38,6 +38,12 @@ pub(super) fn advance(
     };
     record.update_episode(transition.is_some(), run, tick.is_run());
 
+    if before.is_acked() && !record.is_acked() && record.in_trouble() {
+        log::debug!("check {name}: its ack has ended");
+        let sent = state.ledgers.values_mut().filter_map(|ledger| ledger.last_sent.get_mut(name));
+        sent.for_each(|last_sent| last_sent.ack_ended = true);
+    }
+
     let mute = Mute::of_record(state, name, Some(&record), run.at);
     let may_escalate = !mute.silences_known_trouble() && !record.is_excused(run.at);
     let is_escalated = policy.escalate_after.filter(|_| policy.alert).is_some_and(|threshold| {

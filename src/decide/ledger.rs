@@ -55,10 +55,11 @@ fn review(state: &State, config: &Config, channel: &Channel, old: &Ledger, now: 
     }
     for check in reason::compare(state, config, channel, old, now) {
         let name = check.name.to_owned();
-        // Forget the parts that count as mended, so that the channel is notified if one fails
-        // again.
+        // Forget what counts as mended or is muted at its source, so that the channel is notified
+        // if it comes back.
         if let (Some(last_sent), Some(record)) = (ledger.last_sent.get_mut(&name), check.record) {
-            last_sent.trouble.parts.keep_only(&record.trouble().parts);
+            let counted = record.audible().parts;
+            last_sent.trouble.parts.limit(|name| counted.verdict_of(name));
         }
         if let Some(reason) = check.unsent_reason(now) {
             let since = old.unsent.get(&name).map_or(now, |unsent| unsent.since);
@@ -123,7 +124,7 @@ fn accepted(state: &mut State, channel: &ChannelId, due: &Due, now: Moment) {
         // The channel has been sent a milder verdict than the one that counts. A relapse will then
         // need a notification of its own, so this one is charged to the budget.
         if let Some(record) = state.checks.get_mut(name)
-            && last_sent.trouble.verdict.rank() < record.trouble().verdict.rank()
+            && last_sent.trouble.verdict.rank() < record.trouble().audible().verdict.rank()
             && earlier.is_none_or(|earlier| earlier.trouble.verdict != last_sent.trouble.verdict)
         {
             record.count_notification(now);

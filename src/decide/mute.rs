@@ -30,11 +30,11 @@ pub fn wake(state: &mut State, check: Option<&str>, now: Moment) -> usize {
 }
 
 /// Acknowledges one check or all that are in trouble, and returns their names.
-pub fn ack(state: &mut State, check: Option<&str>, now: Moment) -> Vec<String> {
+pub fn ack(state: &mut State, check: Option<&str>, note: Option<&str>, now: Moment) -> Vec<String> {
     let mut names = Vec::new();
     for (name, record) in &mut state.checks {
         if record.alerts() && record.in_trouble() && check.is_none_or(|check| check == name) {
-            record.ack();
+            record.ack(note);
             names.push(name.clone());
             // The person who acks needs no toast. A hook may reach someone else, so it is still
             // notified.

@@ -1,11 +1,12 @@
 //! Composes a channel's notification, from the present state of each check that it concerns.
 
+use std::cmp::max_by_key;
 use std::collections::BTreeMap;
 use std::fmt;
 
 use serde::Serialize;
 
-use super::reason::{self, Comparison, Reason, Silence, is_routed, present_trouble};
+use super::reason::{self, Comparison, Reason, Silence, is_routed};
 use super::retry;
 use crate::channel::{Channel, Kind, Notification, NotificationItem, Trigger};
 use crate::config::Config;
@@ -75,7 +76,7 @@ fn changes(checks: &[Comparison<'_>], now: Moment) -> Result<Due, Withheld> {
         let name = || check.name.to_owned();
         let reason = check.due_reason(now).map_err(|silence| silences.push((name(), silence))).ok();
         let troubled = check.record.filter(|record| record.in_trouble());
-        if reason.is_none() && (check.last_sent.is_none() || check.mute.silences_known_trouble()) {
+        if reason.is_none() && (check.last_sent.is_none() || check.mute.leaves_lists()) {
             due.notification.muted +=
                 usize::from(troubled.is_some() && check.mute.silences_known_trouble());
             continue;
@@ -101,13 +102,13 @@ fn changes(checks: &[Comparison<'_>], now: Moment) -> Result<Due, Withheld> {
 #[derive(Serialize)]
 struct Gist<'a> {
     verdict: Verdict,
-    parts: Vec<&'a str>,
+    parts: Vec<(&'a str, u8)>,
     unchecked: bool,
 }
 
 fn gist_of(record: &Record) -> Gist<'_> {
     let Trouble { verdict, parts, unchecked } = record.trouble();
-    Gist { verdict: *verdict, parts: parts.names().collect(), unchecked: *unchecked }
+    Gist { verdict: *verdict, parts: parts.ranks(), unchecked: *unchecked }
 }
 
 fn with_notes(mut due: Due, config: &Config) -> Due {
@@ -129,7 +130,8 @@ fn everything(state: &State, channel: &Channel) -> Notification {
     let (unread, other_unread): (Vec<_>, Vec<_>) =
         state.never_checked().cloned().partition(|name| is_routed(channel, name));
     let still = routed.into_iter().map(|(name, record)| {
-        let verdict = present_trouble(record).verdict;
+        let verdict =
+            if record.is_flapping() { record.trouble().verdict } else { record.verdict() };
         NotificationItem { previous: verdict, ..of_trouble(name, record, Kind::StillBad, verdict) }
     });
     Notification {
@@ -163,14 +165,16 @@ fn describe(
         return (of_ending(check.name, record, kind, known.verdict, outage), None);
     }
 
-    let present = present_trouble(record);
+    let present = record.audible();
     let is_new_verdict = record.is_flapping()
         || present.is_graver_than(&known)
         || matches!(reason, Reason::Eased | Reason::Settled);
     // An improvement that is held back must not show when the check is listed for another reason.
-    let verdict = match (is_new_verdict, check.missed_worse()) {
+    let verdict = match (is_new_verdict, check.missed_worse() || reason == Reason::AckEnded) {
         (true, _) => present.verdict,
-        (false, true) => record.trouble().verdict,
+        (false, true) => {
+            max_by_key(present.verdict, record.trouble().audible().verdict, |it| it.rank())
+        }
         (false, false) => known.verdict,
     };
     let kind = match reason {
@@ -188,7 +192,8 @@ fn describe(
     });
     item.reasons = reasons(&item.reasons, &present, &known, unexplained);
     let last_sent = LastSent::new(Trouble { verdict, ..present }, record.is_flapping(), now);
-    (NotificationItem { previous: known.verdict, outage, ..item }, Some(last_sent))
+    let latest = record.confirmed().audible().verdict;
+    (NotificationItem { previous: known.verdict, outage, latest, ..item }, Some(last_sent))
 }
 
 fn of_trouble(name: &str, record: &Record, kind: Kind, verdict: Verdict) -> NotificationItem {
@@ -230,9 +235,9 @@ fn of_ending(
     }
 }
 
-/// New parts come first, where no channel cuts them off.
+/// Parts that are new or worse come first, where no channel cuts them off.
 fn reasons(said: &Reasons, present: &Trouble, known: &Trouble, worst: Option<&Outage>) -> Reasons {
-    let new: Vec<&Part> = present.parts.new_since(&known.parts).collect();
+    let new: Vec<&Part> = present.parts.worse_than(&known.parts).collect();
     let (of_new, others): (Vec<&str>, Vec<&str>) =
         said.iter().partition(|reason| new.iter().any(|part| part.gave(reason)));
     // The check's reasons lack a part that has mended since, or that their limit cut off.

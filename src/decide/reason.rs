@@ -8,7 +8,7 @@ use std::time::Duration;
 use crate::channel::{Channel, Trigger};
 use crate::config::{Config, is_own_check};
 use crate::moment::Moment;
-use crate::state::{EASING_TAKES, LastSent, Ledger, Mute, Outage, Record, State, Trouble};
+use crate::state::{EASING_TAKES, LastSent, Ledger, Mute, Outage, Record, State};
 
 /// Why a channel is to be notified of a check.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -21,6 +21,8 @@ pub enum Reason {
     BeganFlapping,
     /// It has stopped flapping, on a bad verdict.
     Settled,
+    /// It has relapsed from what its ack covered, or has stopped flapping.
+    AckEnded,
     Reminder,
     Recovered,
     /// Trouble began and ended before the channel accepted a notification of it.
@@ -38,6 +40,7 @@ pub enum Silence {
     Unchanged,
     Snoozed,
     Acked,
+    MutedAtSource,
     Paused,
 }
 
@@ -67,18 +70,21 @@ impl Comparison<'_> {
         };
         let is_flapping = record.is_flapping();
         let has_eased = record.verdict() == record.trouble().verdict
+            && !record.confirmed().parts.has_muted()
             && record.verdict() != last_sent.trouble.verdict
             && now.apart(record.since()) >= EASING_TAKES;
         let is_overdue = self.remind_every.is_some_and(|every| now.apart(last_sent.at) >= every);
 
         if !record.in_trouble() {
             Some(Reason::Recovered)
-        } else if present_trouble(record).is_worse_than(&last_sent.trouble) || self.missed_worse() {
+        } else if record.audible().is_worse_than(&last_sent.trouble) || self.missed_worse() {
             Some(Reason::Worse)
         } else if is_flapping != last_sent.flapping {
             Some(if is_flapping { Reason::BeganFlapping } else { Reason::Settled })
         } else if has_eased && !is_flapping {
             Some(Reason::Eased)
+        } else if last_sent.ack_ended {
+            Some(Reason::AckEnded)
         } else if last_sent.remind || (is_overdue && !record.is_excused(now)) {
             Some(Reason::Reminder)
         } else {
@@ -95,7 +101,11 @@ impl Comparison<'_> {
     /// The reason to notify, unless a mute drops it for good.
     pub fn unsent_reason(&self, now: Moment) -> Option<Reason> {
         let is_silenced = self.mute.silences_known_trouble();
-        self.reason_to_notify(now).filter(|reason| !(is_silenced && reason.is_of_known_trouble()))
+        let is_dropped = |reason: &Reason| {
+            (is_silenced && reason.is_of_known_trouble())
+                || (self.mute.at_source && reason.is_worsening())
+        };
+        self.reason_to_notify(now).filter(|reason| !is_dropped(reason))
     }
 
     /// Why the channel is to be notified of the check now, or why not.
@@ -105,6 +115,7 @@ impl Comparison<'_> {
             _ if self.mute.holds_notifications() => Silence::Snoozed,
             None => Silence::NotRouted,
             Some(_) if self.mute.acked => Silence::Acked,
+            Some(_) if self.mute.at_source => Silence::MutedAtSource,
             Some(_) if self.mute.paused => Silence::Paused,
             Some(record) if record.in_trouble() && self.last_sent.is_none() => {
                 Silence::BelowThreshold
@@ -136,6 +147,7 @@ impl fmt::Display for Reason {
             Self::Eased => "has had a verdict that is no worse for an hour",
             Self::BeganFlapping => "has begun to flap",
             Self::Settled => "has stopped flapping",
+            Self::AckEnded => "is no longer covered by its ack",
             Self::Reminder => "is due a reminder",
             Self::Recovered => "has recovered",
             Self::CameAndWent => "had an outage that was never sent",
@@ -152,15 +164,10 @@ impl fmt::Display for Silence {
             Self::Unchanged => "has no change to notify",
             Self::Snoozed => "is snoozed",
             Self::Acked => "is acked",
+            Self::MutedAtSource => "is muted at its source",
             Self::Paused => "is paused",
         })
     }
-}
-
-/// The trouble that a channel would be sent if it knew nothing yet.
-pub fn present_trouble(record: &Record) -> Trouble {
-    let counted = if record.is_flapping() { record.trouble() } else { record.confirmed() };
-    Trouble { parts: record.trouble().parts.clone(), ..*counted }
 }
 
 /// Our own faults go to every channel, whatever its `checks`.
@@ -197,7 +204,7 @@ pub fn compare<'a>(
             record,
             qualifies: record.is_some_and(|record| {
                 (!wants_escalations || record.is_escalated())
-                    && channel.routing.is_grave_enough(present_trouble(record).verdict)
+                    && channel.routing.is_grave_enough(record.audible().verdict)
             }),
             remind_every: policy.remind_every,
             mute: Mute::of(state, name, now),

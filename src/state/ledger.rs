@@ -31,6 +31,10 @@ pub struct LastSent {
     pub at: Moment,
     /// A reminder is due, as after a snooze.
     pub remind: bool,
+    /// The check's ack has ended while it is in trouble. That is notified even if the verdict is
+    /// the one that was sent, since the ack kept any improvement in between from the channel.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub ack_ended: bool,
     /// Migrated from version 1, which did not record whether a hook with `on = "escalation"` had
     /// been sent this.
     pub presumed: bool,
@@ -72,6 +76,6 @@ impl Ledger {
 
 impl LastSent {
     pub fn new(trouble: Trouble, flapping: bool, at: Moment) -> Self {
-        Self { trouble, flapping, at, remind: false, presumed: false }
+        Self { trouble, flapping, at, remind: false, ack_ended: false, presumed: false }
     }
 }

@@ -33,6 +33,8 @@ pub struct Mute<'a> {
     pub snooze: Option<&'a Snooze>,
     pub acked: bool,
     pub paused: bool,
+    /// Each failed part is snoozed or acked where it is watched.
+    pub at_source: bool,
 }
 
 impl<'a> Mute<'a> {
@@ -48,6 +50,7 @@ impl<'a> Mute<'a> {
             snooze: covering.max_by_key(|snooze| snooze.until),
             acked: record.is_some_and(Record::is_acked),
             paused: record.is_some_and(Record::is_paused),
+            at_source: record.is_some_and(Record::is_muted_at_source),
         }
     }
 
@@ -58,15 +61,20 @@ impl<'a> Mute<'a> {
         self.snooze.is_some()
     }
 
-    /// Trouble that is known already is not brought up again: not by a reminder, not in a message
-    /// about another check, and not by an escalation.
+    /// Trouble that is known already is not brought up again by a reminder or an escalation.
     pub fn silences_known_trouble(self) -> bool {
-        self.snooze.is_some() || self.acked || self.paused
+        self.leaves_lists() || self.paused
+    }
+
+    /// Whether a message about another check leaves this one out. A paused check stays listed, or
+    /// the message would read as an all-clear.
+    pub fn leaves_lists(self) -> bool {
+        self.snooze.is_some() || self.acked || self.at_source
     }
 
     /// Whether the check is taken out of the attention item. A snoozed one that is there stays.
     pub fn leaves_item(self) -> bool {
-        self.acked
+        self.acked || self.at_source
     }
 
     /// Whether no new item is put in the slot for this check.

@@ -51,8 +51,9 @@ pub fn end_snooze(setup: &Setup, typed: &[String]) -> anyhow::Result<SnoozeEnd> 
 pub fn ack(setup: &Setup, typed: &[String]) -> anyhow::Result<Vec<String>> {
     edit_checks(setup, typed, |journal, checks| {
         let now = journal.now;
-        let acked: Vec<String> =
-            each_or_all(checks).flat_map(|check| mute::ack(journal.state(), check, now)).collect();
+        let acked: Vec<String> = each_or_all(checks)
+            .flat_map(|check| mute::ack(journal.state(), check, None, now))
+            .collect();
         if !acked.is_empty() {
             journal.add([Event::Acked { checks: in_words(&acked) }]);
             update_item(setup.config(), journal);

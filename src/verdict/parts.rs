@@ -20,6 +20,9 @@ pub struct Parts(BTreeMap<String, Part>);
 pub struct Part {
     verdict: Verdict,
     reason: String,
+    /// Someone has snoozed or acked it where it is watched, as on a peer.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    muted: bool,
 }
 
 impl Parts {
@@ -27,6 +30,29 @@ impl Parts {
 
     pub fn names(&self) -> impl Iterator<Item = &str> {
         self.0.keys().map(String::as_str)
+    }
+
+    pub fn iter(&self) -> impl Iterator<Item = (&str, &Part)> {
+        self.0.iter().map(|(name, part)| (name.as_str(), part))
+    }
+
+    /// The names and the ranks, which is all that makes parts better or worse.
+    pub fn ranks(&self) -> Vec<(&str, u8)> {
+        self.iter().map(|(name, part)| (name, part.verdict.rank())).collect()
+    }
+
+    /// OK for a part that has not failed.
+    pub fn verdict_of(&self, name: &str) -> Verdict {
+        self.0.get(name).map_or(Verdict::Ok, |part| part.verdict)
+    }
+
+    pub fn has_muted(&self) -> bool {
+        self.0.values().any(Part::is_muted)
+    }
+
+    pub fn unmuted(&self) -> Self {
+        let unmuted = self.0.iter().filter(|(_, part)| !part.muted);
+        Self(unmuted.map(|(name, part)| (name.clone(), part.clone())).collect())
     }
 
     pub fn contains(&self, name: &str) -> bool {
@@ -37,23 +63,30 @@ impl Parts {
         self.0.is_empty()
     }
 
-    /// Those that `known` does not have.
-    pub fn new_since<'a>(&'a self, known: &'a Self) -> impl Iterator<Item = &'a Part> {
-        self.0.iter().filter(|(name, _)| !known.contains(name)).map(|(_, part)| part)
+    /// Those that `known` does not have, or has at a lower rank.
+    pub fn worse_than<'a>(&'a self, known: &'a Self) -> impl Iterator<Item = &'a Part> {
+        let worse =
+            self.iter().filter(|(name, it)| it.verdict.rank() > known.verdict_of(name).rank());
+        worse.map(|(_, part)| part)
     }
 
     pub fn is_worse_than(&self, other: &Self) -> bool {
-        self.new_since(other).next().is_some()
+        self.worse_than(other).next().is_some()
     }
 
     /// Whether neither is worse than the other.
     pub fn is_same_as(&self, other: &Self) -> bool {
-        !self.is_worse_than(other) && !other.is_worse_than(self)
+        self.ranks() == other.ranks()
     }
 
-    /// Adds the parts of a later reading, and takes its word for those that both have.
+    /// Takes in the parts of a later reading, but lowers no rank.
     pub fn update(&mut self, later: &Self) {
-        self.0.extend(later.0.clone());
+        for (name, part) in later.iter() {
+            match self.0.get_mut(name).filter(|old| old.verdict.rank() > part.verdict.rank()) {
+                Some(old) => old.muted = part.muted,
+                None => drop(self.0.insert(name.to_owned(), part.clone())),
+            }
+        }
     }
 
     pub fn worst(&self) -> Verdict {
@@ -65,8 +98,19 @@ impl Parts {
         down.for_each(|part| part.verdict = verdict);
     }
 
-    pub fn keep_only(&mut self, still_failed: &Self) {
-        self.0.retain(|name, _| still_failed.contains(name));
+    pub fn retain(&mut self, is_kept: impl Fn(&str) -> bool) {
+        self.0.retain(|name, _| is_kept(name));
+    }
+
+    /// Lowers each part to the verdict that `limit` gives for its name, and drops it if that is OK.
+    pub fn limit(&mut self, limit: impl Fn(&str) -> Verdict) {
+        self.0.retain(|name, part| {
+            let most = limit(name);
+            if most.rank() < part.verdict.rank() {
+                part.verdict = most;
+            }
+            most.is_bad()
+        });
     }
 }
 
@@ -84,7 +128,22 @@ impl FromIterator<(String, Part)> for Parts {
 impl Part {
     /// `reason` names the part, and is also one of its check's reasons.
     pub fn new(verdict: Verdict, reason: &str) -> Self {
-        Self { verdict, reason: redact::quote(reason, REASON_LIMIT) }
+        Self { verdict, reason: redact::quote(reason, REASON_LIMIT), muted: false }
+    }
+
+    /// A part that is muted at its source sends no message and holds no slot. It still counts for
+    /// the verdict and the log, so muting it is no recovery.
+    #[cfg(test)]
+    pub fn muted_if(self, muted: bool) -> Self {
+        Self { muted, ..self }
+    }
+
+    pub fn is_muted(&self) -> bool {
+        self.muted
+    }
+
+    pub fn verdict(&self) -> Verdict {
+        self.verdict
     }
 
     pub fn reason(&self) -> &str {

@@ -2,10 +2,10 @@
 //! verdict, its streak, and whether it is acked and escalated.
 //!
 //! The docs leave two things to the code, so these are read from it: whether the check is flapping,
-//! which the oracle holds to the bound and to the four hours, and whether an ack covers a relapse
-//! into trouble that had only just eased.
+//! which the oracle holds to the bound and to the four hours, and whether an ack covers trouble
+//! that had only just eased when it was given.
 
-use std::collections::BTreeSet;
+use std::collections::{BTreeMap, BTreeSet};
 use std::time::Duration;
 
 use super::world::*;
@@ -16,6 +16,7 @@ use crate::state::Record;
 #[derive(Default)]
 pub struct Expected {
     pub verdict: Verdict,
+    /// The name of each failed part, and also `NAME DOWN` if it has that rank.
     pub parts: BTreeSet<String>,
     /// Whether the verdict stands for a day of being skipped.
     pub is_unchecked: bool,
@@ -33,6 +34,10 @@ pub struct Expected {
     flapping: Option<(u32, bool)>,
     /// The worst of the present trouble.
     peak: Extent,
+    /// When each of the peak's parts was first found missing from `parts`.
+    better_since: BTreeMap<String, Moment>,
+    /// When the verdict began.
+    since: Moment,
 }
 
 #[derive(Clone, Default)]
@@ -53,6 +58,9 @@ pub struct Step {
     pub is_snoozed: bool,
     /// Since the step before.
     pub elapsed: Duration,
+    pub now: Moment,
+    /// The clock has been later than this, so a wait may seem longer or shorter than it was.
+    pub is_set_back: bool,
 }
 
 impl Expected {
@@ -84,8 +92,11 @@ impl Expected {
         policy: Policy,
         record: &Record,
     ) -> bool {
-        let streak = self.streak;
+        let (streak, was) = (self.streak, (self.verdict, self.is_unchecked));
         let is_transition = self.observe(seen, policy);
+        if was != (self.verdict, self.is_unchecked) {
+            self.since = step.now;
+        }
         if !step.is_run {
             self.streak = self.streak.min(streak.max(1));
         }
@@ -100,7 +111,10 @@ impl Expected {
                 (runs, persists || (flips && runs >= 12))
             }
         });
-        self.follow_ack(!was_flapping && self.flapping.is_some(), record);
+        self.follow_ack(was_flapping, record);
+        if is_transition || !self.is_unobserved() {
+            self.shrink_ack(step);
+        }
         self.follow_escalation(step, policy);
         assert_eq!(record.is_escalated(), self.is_escalated, "escalated");
         is_transition
@@ -131,7 +145,15 @@ impl Expected {
                     self.pending = agreeing;
                     return false;
                 }
-                let parts: BTreeSet<String> = reading.parts.names().map(Into::into).collect();
+                let parts: BTreeSet<String> = reading
+                    .parts
+                    .iter()
+                    .flat_map(|(name, part)| {
+                        [name.to_owned()]
+                            .into_iter()
+                            .chain(part.verdict().is_critical().then(|| format!("{name} DOWN")))
+                    })
+                    .collect();
                 let is_transition = reading.verdict != self.verdict
                     || self.is_unchecked
                     || !parts.is_subset(&self.parts);
@@ -147,7 +169,9 @@ impl Expected {
         }
     }
 
-    fn follow_ack(&mut self, began_flapping: bool, record: &Record) {
+    fn follow_ack(&mut self, was_flapping: bool, record: &Record) {
+        let is_flapping = self.flapping.is_some();
+        let began_flapping = is_flapping && !was_flapping;
         let (now, in_trouble) = (self.extent(), self.in_trouble());
         // A flapping check counts as the worst that it has been, even in an earlier outage.
         let rank = if self.flapping.is_some() { Down.rank() } else { now.rank };
@@ -158,17 +182,35 @@ impl Expected {
         }
         let is_acked = record.is_acked();
         let Some(ack) = &mut self.ack else { return assert!(!is_acked, "nobody acked it") };
-        if !in_trouble || !now.is_within(&ack.may_cover) {
-            assert!(!is_acked, "the ack outlived a recovery or worse trouble");
+        if !in_trouble || !now.is_within(&ack.may_cover) || (was_flapping && !is_flapping) {
+            assert!(!is_acked, "the ack outlived a recovery, a flapping or worse trouble");
         } else if now.is_within(&ack.surely_covers) && !began_flapping && self.pending == 0 {
             assert!(is_acked, "the ack ended though nothing is worse");
         }
-        ack.surely_covers.parts.retain(|part| now.parts.contains(part));
         // A real cause is worse than a lack of runs, whatever its rank.
         if self.is_unchecked {
             ack.surely_covers.rank = 0;
         }
         self.ack.take_if(|_| !is_acked);
+    }
+
+    /// What has been better for an hour is no longer covered, unless the check is flapping.
+    fn shrink_ack(&mut self, Step { now, is_set_back, .. }: Step) {
+        let better = self.peak.parts.difference(&self.parts);
+        let since = |part: &String| (part.clone(), *self.better_since.get(part).unwrap_or(&now));
+        self.better_since = better.map(since).collect();
+        let Some(ack) = &mut self.ack else { return };
+        let shrink = |covered: &mut Extent, takes: Duration| {
+            let has_lasted = |since: &Moment| now.since(*since) >= takes;
+            covered.parts.retain(|part| !self.better_since.get(part).is_some_and(has_lasted));
+            if has_lasted(&self.since) && self.flapping.is_none() {
+                covered.rank = covered.rank.min(self.verdict.rank());
+            }
+        };
+        shrink(&mut ack.surely_covers, if is_set_back { Duration::ZERO } else { HOUR });
+        if !is_set_back && self.flapping.is_none() {
+            shrink(&mut ack.may_cover, HOUR);
+        }
     }
 
     fn follow_escalation(&mut self, step: Step, policy: Policy) {
@@ -180,7 +222,7 @@ impl Expected {
         self.is_escalated &= self.in_trouble();
     }
 
-    fn in_trouble(&self) -> bool {
+    pub fn in_trouble(&self) -> bool {
         self.verdict.is_bad() || self.flapping.is_some()
     }
 

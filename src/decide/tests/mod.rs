@@ -7,6 +7,7 @@ mod manual_checks;
 mod muting;
 mod notifying;
 mod oracle;
+mod parts;
 mod pauses;
 mod routing;
 mod rules;

@@ -1,7 +1,7 @@
 //! Snoozes and acks.
 
 use super::world::*;
-use crate::channel::Kind::{Bad, Recovered, StillBad};
+use crate::channel::Kind::{Bad, Recovered, Settled, StillBad};
 use crate::decide::mute;
 
 #[test]
@@ -56,12 +56,35 @@ fn an_ack_lasts_until_things_worsen_or_recover() {
 
 #[test]
 fn nothing_is_notified_that_is_no_worse_than_what_was_acknowledged() {
-    for runs_each in [1, 20] {
+    for runs_each in [1, 12] {
         let mut world = World::new("");
         let day = day_of(&[(Degraded, runs_each), (Down, runs_each), (Unparseable, runs_each)]);
         world.sees(&[Down]).ack().sees(&day);
         assert_eq!([world.notified(TOAST), world.notified(HOOK)], [[(Bad, Down)]; 2]);
     }
+}
+
+#[test]
+fn an_ack_stops_covering_a_rank_that_has_been_better_for_an_hour() {
+    let mut world = World::new("");
+    // More often than the budget lets an improvement count.
+    for round in 1..=6 {
+        assert!(!world.sees(&[Down; 3]).ack().sees(&[Degraded; 13]).is_in_item());
+        assert!(world.sees(&[Down]).is_in_item());
+        for channel in [TOAST, HOOK, PAGER] {
+            assert_eq!(world.notified(channel), vec![(Bad, Down); round + 1]);
+        }
+    }
+}
+
+#[test]
+fn an_ack_of_a_flapping_check_ends_when_it_settles() {
+    let mut world = World::new("");
+    world.sees(&day_of(&[(Down, 1), (Ok, 1)])[..10]).ack();
+    let sent = world.notified(HOOK).len();
+    assert!(!world.sees(&[Ok; 6]).sees(&[Down; 11]).is_in_item());
+    assert!(world.run(3).is_in_item());
+    assert_eq!(world.notified(HOOK)[sent..], [(Settled, Down)]);
 }
 
 #[test]

@@ -13,7 +13,9 @@ use crate::journal::Event;
 
 const MOST_IN_A_DAY: usize = 12;
 const EPISODE_END: Duration = HOUR.saturating_mul(4);
-pub const PARTS: [&str; 3] = ["part-1", "part-2", "part-3"];
+/// As [`Expected::parts`] has them, and as reasons do.
+const PARTS: [&str; 6] =
+    ["part-1", "part-2", "part-3", "part-1 DOWN", "part-2 DOWN", "part-3 DOWN"];
 
 /// Judges one check.
 #[derive(Default)]
@@ -33,6 +35,7 @@ pub struct Oracle {
     /// How far the clock has gone back during this calm, which may put off its end.
     stepped_back: Duration,
     last_step: Moment,
+    latest_step: Moment,
     snooze: Option<Range<Moment>>,
     item_changes: Vec<Moment>,
     events_read: usize,
@@ -53,10 +56,12 @@ struct Listener {
     flapping: bool,
     /// An ack since its last message may have shown it a verdict that was being held.
     knows_by_ack: bool,
+    /// An ack has ended since its last message, with the check still in trouble.
+    ack_ended: bool,
     parts: BTreeSet<&'static str>,
     /// The parts that have not mended since they were sent. Any other may be sent as new.
     lasting_parts: BTreeSet<&'static str>,
-    /// This episode's messages, apart from reminders and new parts.
+    /// This episode's messages, apart from reminders, worse parts and the ends of acks.
     messages: Vec<Moment>,
     /// The rank of the notification that it last refused, if it has accepted none since.
     refused: Option<u8>,
@@ -73,7 +78,10 @@ impl Oracle {
     pub fn judge(&mut self, world: &World, seen: Option<&Observation>, is_run: bool) {
         self.snooze.take_if(|snooze| !snooze.contains(&world.now));
         let elapsed = world.now.since(std::mem::replace(&mut self.last_step, world.now));
-        let step = Step { is_run, is_snoozed: self.snooze.is_some(), elapsed };
+        self.latest_step = self.latest_step.max(world.now);
+        let (now, is_set_back) = (world.now, world.now < self.latest_step);
+        let step = Step { is_run, is_snoozed: self.snooze.is_some(), elapsed, now, is_set_back };
+        let was_acked = self.expected.is_acked();
         self.follow_the_check(world, seen, step);
 
         let attempts =
@@ -89,6 +97,8 @@ impl Oracle {
             if is_meant && channel == HOOK && verdict.rank() > listener.verdict.rank() {
                 listener.owed = listener.owed.max(verdict.rank());
             }
+            listener.ack_ended |= was_acked && !self.expected.is_acked();
+            listener.ack_ended &= self.expected.in_trouble();
             listener.lasting_parts.retain(|&part| self.expected.parts.contains(part));
             for attempt in attempts.iter().filter(|attempt| attempt.channel == channel) {
                 assert!(!is_quiet, "{channel} was called in its quiet hours");
@@ -206,13 +216,14 @@ impl Oracle {
         let is_repeat = item.verdict == listener.verdict && listener.flapping == is_flapping(item);
         let is_reminder = matches!(item.kind, Kind::StillBad | Kind::Flapping) && is_repeat;
         let is_only_a_new_part = has_new_part && is_repeat;
-        if !is_reminder && !is_only_a_new_part {
+        let ends_an_ack = std::mem::take(&mut listener.ack_ended);
+        if !is_reminder && !is_only_a_new_part && !ends_an_ack {
             listener.messages.push(now);
         }
 
         let is_no_worse = item.verdict.is_bad() && item.verdict.rank() <= listener.verdict.rank();
         let is_a_change = matches!(item.kind, Kind::Bad | Kind::StillBad) && !is_repeat;
-        if is_a_change && is_no_worse && !listener.flapping && !self.was_unchecked {
+        if is_a_change && is_no_worse && !listener.flapping && !self.was_unchecked && !ends_an_ack {
             assert!(
                 now.since(self.verdict_since) >= HOUR,
                 "notified before it had lasted: {item:?}"
@@ -237,6 +248,9 @@ impl Oracle {
         assert!(rank >= verdict.rank(), "it was not sent {verdict}");
         let knows_parts = parts.iter().all(|part| listener.parts.contains(part.as_str()));
         assert!(knows_parts || listener.refused.is_some(), "it was not sent {parts:?}");
+        let is_muted = self.expected.is_acked() || self.is_unobserved();
+        let is_owed = listener.ack_ended && listener.verdict.is_bad() && !is_muted;
+        assert!(!is_owed || listener.refused.is_some(), "it was not sent the end of the ack");
     }
 }
 
@@ -272,7 +286,7 @@ impl Route {
 
 impl Listener {
     fn learn_by_ack(&mut self, acked: &Expected) {
-        self.knows_by_ack = true;
+        (self.knows_by_ack, self.ack_ended) = (true, false);
         if acked.verdict.rank() > self.verdict.rank() {
             self.verdict = acked.verdict;
         }

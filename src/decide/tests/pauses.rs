@@ -36,3 +36,11 @@ fn the_trouble_of_a_check_that_is_switched_off_ends_as_a_removed_ones() {
         (vec![(Bad, Down), (Removed, Down)], false)
     );
 }
+
+#[test]
+fn a_paused_check_stays_listed_when_another_recovers() {
+    let mut world = World::new("[checks.b]\ndisk = '/'");
+    world.set("b", reads(Down)).sees(&[Down]).pauses(1).set("b", reads(Ok)).run(1);
+    assert_eq!(world.last(TOAST).title, "plexus: a is still DOWN");
+    assert_eq!(world.last(HOOK).notification.verdict_word(), "DOWN");
+}

@@ -2,9 +2,9 @@
 //! briefly, to the real binary.
 
 use proptest::prelude::*;
-use proptest::sample::{select, subsequence};
+use proptest::sample::select;
 
-use super::oracle::{Oracle, PARTS, Route};
+use super::oracle::{Oracle, Route};
 use super::world::*;
 use crate::check::Observation;
 
@@ -24,10 +24,14 @@ enum Happening {
 }
 
 fn happenings() -> impl Strategy<Value = Vec<Happening>> {
+    let part = || select(&[Ok, Degraded, Down][..]);
     let observation = prop_oneof![
         6 => Just(reads(Ok)),
         8 => select(&[Degraded, Degraded, Down, Unparseable][..]).prop_map(reads),
-        2 => subsequence(&PARTS[..], 1..=3).prop_map(|parts| parts_failed(&parts)),
+        5 => [part(), part(), part()].prop_map(|verdicts| {
+            let parts = ["part-1", "part-2", "part-3"].into_iter().zip(verdicts);
+            parts_at(&Vec::from_iter(parts.filter(|(_, verdict)| verdict.is_bad())), &[])
+        }),
         // A check with `every`, between its turns.
         2 => Just(Observation::NotDue),
         1 => Just(skipped()),

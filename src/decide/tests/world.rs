@@ -11,9 +11,9 @@ use crate::environment::Environment;
 use crate::journal::Event;
 pub use crate::moment::{DAY, HOUR, MINUTE, Moment};
 use crate::os::clock::HostTime;
-use crate::state::{Clock, LastRun, State};
+use crate::state::{Clock, LastRun, Mute, State};
 pub use crate::verdict::Verdict::{self, Degraded, Down, Ok, Unparseable};
-use crate::verdict::{Part, Reading};
+use crate::verdict::{Part, Parts, Reading};
 
 pub const TOAST: &str = "toast";
 pub const HOOK: &str = "notify.hook";
@@ -114,7 +114,7 @@ impl World {
     }
 
     pub fn ack(&mut self) -> &mut Self {
-        mute::ack(&mut self.state, None, self.now);
+        mute::ack(&mut self.state, None, None, self.now);
         self
     }
 
@@ -232,7 +232,8 @@ impl World {
 
     /// Whether the attention item should list `a`.
     pub fn is_in_item(&self) -> bool {
-        self.state.checks.get("a").is_some_and(|record| record.is_escalated() && !record.is_acked())
+        self.state.checks.get("a").is_some_and(|record| record.is_escalated())
+            && !Mute::of(&self.state, "a", self.now).leaves_item()
     }
 }
 
@@ -266,6 +267,17 @@ pub fn reads(verdict: Verdict) -> Observation {
 
 pub fn parts_failed(parts: &[&str]) -> Observation {
     parts_saying(parts.iter().map(|&name| (name, format!("{name} failed"))).collect())
+}
+
+/// Each reason is such as `/srv DOWN`. A part whose name is in `muted` is muted at its source.
+pub fn parts_at(parts: &[(&str, Verdict)], muted: &[&str]) -> Observation {
+    let part = |&(name, verdict): &(&str, Verdict)| {
+        let part = Part::new(verdict, &format!("{name} {verdict}"));
+        (name.to_owned(), part.muted_if(muted.contains(&name)))
+    };
+    let parts: Parts = parts.iter().map(part).collect();
+    let reading = Reading::with_reasons(parts.worst(), parts.iter().map(|(_, it)| it.reason()));
+    Reading { parts, ..reading }.into()
 }
 
 pub fn parts_saying(parts: Vec<(&str, String)>) -> Observation {

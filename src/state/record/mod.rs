@@ -133,6 +133,20 @@ impl Record {
         self.episode.as_ref().map_or(Trouble::none(), Episode::trouble)
     }
 
+    /// The trouble that a channel would be sent if it knew nothing yet.
+    pub fn audible(&self) -> Trouble {
+        let (counted, confirmed) = (self.trouble().audible(), self.confirmed().audible());
+        if self.is_flapping() {
+            return Trouble { verdict: counted.verdict.max(confirmed.verdict), ..counted };
+        }
+        Trouble { parts: counted.parts, ..confirmed }
+    }
+
+    /// Whether all of its trouble is in parts that are muted at their source.
+    pub fn is_muted_at_source(&self) -> bool {
+        self.trouble().parts.has_muted() && !self.audible().verdict.is_bad()
+    }
+
     pub fn in_trouble(&self) -> bool {
         self.trouble().verdict.is_bad()
     }
@@ -165,6 +179,10 @@ impl Record {
 
     pub fn is_acked(&self) -> bool {
         self.episode.as_ref().is_some_and(Episode::is_acked)
+    }
+
+    pub fn ack_note(&self) -> Option<&str> {
+        self.episode.as_ref()?.ack_note()
     }
 
     pub fn is_paused(&self) -> bool {
@@ -315,8 +333,8 @@ impl Record {
     }
 
     /// Acknowledges the present trouble, if there is any.
-    pub fn ack(&mut self) {
-        self.episode.iter_mut().for_each(Episode::ack);
+    pub fn ack(&mut self, note: Option<&str>) {
+        self.episode.iter_mut().for_each(|episode| episode.ack(note.map(str::to_owned)));
     }
 
     /// Returns whether there was an ack.

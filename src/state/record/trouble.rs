@@ -21,7 +21,8 @@ impl Trouble {
         &NONE
     }
 
-    /// A higher rank, one more broken part, or a real cause where there was only a lack of runs.
+    /// A higher rank, a part that is new or has a higher rank, or a real cause where there was
+    /// only a lack of runs.
     pub fn is_worse_than(&self, other: &Self) -> bool {
         self.is_graver_than(other) || self.parts.is_worse_than(&other.parts)
     }
@@ -30,6 +31,13 @@ impl Trouble {
     pub fn is_same_as(&self, other: &Self) -> bool {
         (self.verdict, self.unchecked) == (other.verdict, other.unchecked)
             && self.parts.is_same_as(&other.parts)
+    }
+
+    /// What is left without the parts that are muted at their source. It is OK if all are.
+    pub fn audible(&self) -> Self {
+        let parts = self.parts.unmuted();
+        let verdict = if self.parts.has_muted() { parts.worst() } else { self.verdict };
+        Self { verdict, parts, ..*self }
     }
 
     /// As [`Self::is_worse_than`], leaving the parts aside.

@@ -12,7 +12,8 @@
 //! | the same, once it cannot | flapping and its end | 2 |
 //!
 //! The rows count on `flapping.rs`: after the plain outages, and once five are used, the next
-//! worsening begins a flapping. Reminders and new parts are outside the bound.
+//! worsening begins a flapping. Reminders, the end of an ack, and parts that are new or worse are
+//! outside the bound. A part that hovers still keeps to it, since each relapse takes an easing.
 
 use serde::{Deserialize, Serialize};
 

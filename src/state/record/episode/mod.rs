@@ -2,13 +2,16 @@
 //! decides how bad the check counts as, for every channel and the attention file alike. A worsening
 //! counts at once. An improvement is held back whenever it could break the bound in `budget.rs`.
 
+mod alert;
 mod budget;
 mod flapping;
+mod mending;
 
 use std::time::Duration;
 
 use serde::{Deserialize, Serialize};
 
+use self::alert::Alert;
 use self::budget::{Budget, Reserve};
 pub(super) use self::flapping::FlapSigns;
 use self::flapping::Flapping;
@@ -46,22 +49,6 @@ enum Phase {
         alert: Alert,
         flapping: Flapping,
     },
-}
-
-/// Trouble that people are to know of. Its escalation and its ack end with it.
-#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
-#[cfg_attr(test, derive(schemars::JsonSchema))]
-struct Alert {
-    trouble: Trouble,
-    escalated: bool,
-    ack: Option<Ack>,
-}
-
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
-#[cfg_attr(test, derive(schemars::JsonSchema))]
-struct Ack {
-    /// Any trouble that is worse than this ends the ack.
-    covers: Trouble,
 }
 
 /// A check that has just taken in an observation.
@@ -136,9 +123,13 @@ impl Episode {
         self.alert().is_some_and(|alert| alert.ack.is_some())
     }
 
-    pub fn ack(&mut self) {
+    pub fn ack_note(&self) -> Option<&str> {
+        self.alert()?.ack.as_ref()?.note.as_deref()
+    }
+
+    pub fn ack(&mut self, note: Option<String>) {
         if let Some(alert) = self.alert_mut() {
-            alert.ack = Some(Ack { covers: alert.trouble.clone() });
+            alert.acknowledge(note);
         }
     }
 
@@ -156,11 +147,13 @@ impl Episode {
     }
 
     pub fn times_mut(&mut self) -> impl Iterator<Item = &mut Moment> {
-        let flapping = match &mut self.phase {
-            Phase::Flapping { flapping, .. } => Some(flapping.since_mut()),
-            Phase::Recovered | Phase::Firing(_) => None,
+        let (alert, flapping) = match &mut self.phase {
+            Phase::Flapping { alert, flapping } => (Some(alert), Some(flapping.since_mut())),
+            Phase::Firing(alert) => (Some(alert), None),
+            Phase::Recovered => (None, None),
         };
-        self.budget.times_mut().chain(&mut self.ok_since).chain(flapping)
+        let mending = alert.into_iter().flat_map(|alert| alert.mending.times_mut());
+        self.budget.times_mut().chain(&mut self.ok_since).chain(flapping).chain(mending)
     }
 
     fn advance(&mut self, seen: Trouble, cause: Reasons, step: &mut Step<'_>) {
@@ -175,7 +168,8 @@ impl Episode {
             flapping.note_run(step);
         }
 
-        let is_worse = seen.is_worse_than(self.trouble());
+        let (is_worse, now) = (seen.is_worse_than(self.trouble()), step.run.at);
+        self.alert_mut().into_iter().for_each(|alert| alert.follow_parts(&seen.parts, now));
         self.phase = match (std::mem::take(&mut self.phase), is_worse) {
             (Phase::Recovered, false) => Phase::Recovered,
             (Phase::Recovered, true) => self.worsen(Alert::default(), None, &seen, step),
@@ -190,9 +184,11 @@ impl Episode {
         if let Phase::Flapping { alert, .. } = &mut self.phase {
             alert.trouble.verdict = self.worst;
         }
+        let is_flapping = self.flapping().is_some();
         if let Some(alert) = self.alert_mut() {
-            alert.trouble.parts.update(&seen.parts);
-            alert.ack = alert.ack.take().and_then(|ack| ack.following(&alert.trouble));
+            // Again, since the alert may be new, or have eased.
+            alert.follow_parts(&seen.parts, now);
+            alert.follow_ack(step.confirmed, is_flapping, now);
         }
     }
 
@@ -203,7 +199,7 @@ impl Episode {
         seen: &Trouble,
         step: &Step<'_>,
     ) -> Phase {
-        // A new part alone is outside the bound, so it is free and begins no flapping.
+        // A part that is new or worse is outside the bound, so it is free and begins no flapping.
         if seen.is_graver_than(&alert.trouble) {
             if flapping.is_none() && self.flaps_on_worsening(step) {
                 flapping = Some(self.begin_flapping(step));
@@ -219,10 +215,8 @@ impl Episode {
 
     /// Lets a milder verdict or a mended part count, after which a relapse is notified again.
     fn ease(&mut self, mut alert: Alert, step: &Step<'_>) -> Phase {
-        let (confirmed, now) = (step.confirmed.trouble(), step.run.at);
-        let has_lasted = now.apart(step.confirmed.since()) >= EASING_TAKES;
-        let counted = if has_lasted { confirmed } else { &alert.trouble };
-        let eased = Trouble { parts: confirmed.parts.clone(), ..*counted };
+        let now = step.run.at;
+        let eased = alert.eased(step.confirmed, now);
         if !eased.is_same_as(&alert.trouble) && self.budget.allows(Reserve::AfterEasing, now) {
             alert.trouble = eased;
             self.budget.spend(now);
@@ -246,6 +240,8 @@ impl Episode {
             step.confirmed.replace_outage(self.outage_of(&flapping, self.ok_since));
             return Phase::Recovered;
         }
+        // The flapping message promised another when the check settles.
+        alert.ack = None;
         // Parts that have mended stay until `ease` can afford to drop them.
         alert.trouble = Trouble { parts: alert.trouble.parts, ..*step.confirmed.trouble() };
         Phase::Firing(alert)
@@ -279,14 +275,5 @@ impl Episode {
             Phase::Firing(alert) | Phase::Flapping { alert, .. } => Some(alert),
             Phase::Recovered => None,
         }
-    }
-}
-
-impl Ack {
-    /// What is left of the ack now that the check has `trouble`. It keeps its verdict through an
-    /// easing, but stops covering a part that counts as mended.
-    fn following(self, trouble: &Trouble) -> Option<Self> {
-        let covers = Trouble { verdict: self.covers.verdict, ..trouble.clone() };
-        (!trouble.is_worse_than(&self.covers)).then_some(Self { covers })
     }
 }
