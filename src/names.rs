@@ -1,6 +1,9 @@
 //! Looking up the names that a person typed, and suggesting the nearest for a mistyped one.
 
+use std::collections::BTreeSet;
 use std::fmt;
+
+use glob::Pattern;
 
 /// The threshold that clap uses to suggest a flag.
 const LEAST_LIKENESS: f64 = 0.7;
@@ -32,6 +35,26 @@ pub fn select(
         Err(NoSuchCheck { typed: typed.to_owned(), suggestion: suggestion(typed, &known) })
     };
     typed.iter().map(|name| find(name.as_ref())).collect()
+}
+
+/// As [`select`], but a name may be a pattern such as `task-*`, which must match some check.
+pub fn select_matching(
+    typed: &[String],
+    known: impl IntoIterator<Item = impl AsRef<str>>,
+) -> Result<Vec<String>, NoSuchCheck> {
+    let known: BTreeSet<String> = known.into_iter().map(|name| name.as_ref().to_owned()).collect();
+    let mut selected = Vec::new();
+    for typed in typed {
+        let pattern = Pattern::new(typed).unwrap_or_default();
+        let mut found: Vec<String> =
+            known.iter().filter(|it| pattern.matches(it)).cloned().collect();
+        if found.is_empty() {
+            found = select(&[typed], &known)?;
+        }
+        found.retain(|name| !selected.contains(name));
+        selected.extend(found);
+    }
+    Ok(selected)
 }
 
 #[derive(Debug)]

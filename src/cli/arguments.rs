@@ -119,7 +119,7 @@ Example:
         /// Print one short line for a prompt or a bar, such as `DOWN backup +2`
         #[arg(long, conflicts_with = "json")]
         line: bool,
-        /// Only these checks count
+        /// Only these checks count; * stands for any text
         #[arg(value_name = "CHECK")]
         checks: Vec<String>,
     },
@@ -168,19 +168,23 @@ Example:
   trackt-health snooze off")]
     #[command(override_usage = "trackt-health snooze <DURATION> [CHECK]...")]
     Snooze {
-        /// A length of time such as 30m or 2h, or `off`; before or after it, only these checks
+        /// A length of time such as 30m or 2h, or `off`; before or after it, names or patterns
         #[arg(required = true, value_name = "DURATION|CHECK")]
         words: Vec<String>,
     },
     /// Say "I know": free the attention file and stop reminders until things change
     #[command(after_help = "Examples:
   trackt-health ack backup
+  trackt-health ack 'task-*' --note \"the new disk comes on Friday\"
   trackt-health ack --undo backup")]
     Ack {
         /// Take it back: escalate and remind again
         #[arg(long)]
         undo: bool,
-        /// Only these checks
+        /// Say why, for the log, `show` and `status --json`
+        #[arg(long, value_name = "TEXT", conflicts_with = "undo")]
+        note: Option<String>,
+        /// Only these checks; * stands for any text
         #[arg(value_name = "CHECK")]
         checks: Vec<String>,
     },

@@ -19,11 +19,11 @@ pub fn snooze(setup: &Setup, mut words: Vec<String>) -> Exit {
     let length = if is_off(&length) { None } else { Some(duration("the snooze", &length)?) };
     warn_of_config_fault(setup);
     say(match length {
-        Some(length) => format!(
-            "Snoozed {} until {}. What is still bad then is notified once.",
-            in_words(&words),
-            edits::snooze(setup, &words, length)?.brief()
-        ),
+        Some(length) => {
+            let (checks, until) = edits::snooze(setup, &words, length)?;
+            let (checks, until) = (in_words(&checks), until.brief());
+            format!("Snoozed {checks} until {until}. What is still bad then is notified once.")
+        }
         None => match edits::end_snooze(setup, &words)? {
             SnoozeEnd::Ended => {
                 "The snooze is over. The next run notifies of what is still bad.".into()
@@ -37,9 +37,9 @@ pub fn snooze(setup: &Setup, mut words: Vec<String>) -> Exit {
     Ok(ExitCode::SUCCESS)
 }
 
-pub fn ack(setup: &Setup, checks: &[String]) -> Exit {
+pub fn ack(setup: &Setup, checks: &[String], note: Option<&str>) -> Exit {
     warn_of_config_fault(setup);
-    let acked = edits::ack(setup, checks)?;
+    let acked = edits::ack(setup, checks, note)?;
     if acked.is_empty() {
         let nobody = match checks {
             [] => "no check is".to_owned(),

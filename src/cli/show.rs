@@ -71,6 +71,7 @@ fn facts(shown: &Shown, now: Moment) -> impl Iterator<Item = (&str, String)> {
         ),
         ("escalated", when(check.escalated && !check.acked, "to the attention file")),
         ("acknowledged", when(check.acked, "until it recovers or worsens")),
+        ("ack note", check.ack_note.clone()),
         ("snoozed", check.snoozed_until.map(until)),
         ("paused", check.paused_until.map(until)),
     ];

@@ -38,6 +38,7 @@ pub enum Event {
     /// Here and below, `checks` is a phrase for the line, such as a list of names.
     Acked {
         checks: String,
+        note: Option<String>,
     },
     AckUndone {
         checks: String,
@@ -85,7 +86,8 @@ impl Event {
                 "ESCALATION CLEARED: someone cleared our item from {slot}; it returns in a \
              day, or if things worsen"
             ),
-            Self::Acked { checks } => format!("ACKNOWLEDGED  {checks}"),
+            Self::Acked { checks, note: None } => format!("ACKNOWLEDGED  {checks}"),
+            Self::Acked { checks, note: Some(note) } => format!("ACKNOWLEDGED  {checks}: {note}"),
             Self::AckUndone { checks } => format!("ACKNOWLEDGEMENT UNDONE  {checks}"),
             Self::Snoozed { checks, until } => format!("SNOOZED  {checks}: until {until}"),
             Self::SnoozeEnded { checks } => format!("SNOOZE ENDED  {checks}"),

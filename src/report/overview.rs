@@ -37,6 +37,7 @@ pub struct CheckStatus {
     pub flapping: bool,
     pub escalated: bool,
     pub acked: bool,
+    pub ack_note: Option<String>,
     pub snoozed_until: Option<Moment>,
     /// The end of its pause. `None` if it is not paused, or is paused all week.
     pub paused_until: Option<Moment>,
@@ -56,7 +57,7 @@ pub fn gather(
     };
     let ran_at = last_run.latest(&state).map(|run| run.at);
     let configured = config.checks.iter().chain(&config.switched_off).map(|check| &check.name);
-    let selected = names::select(names, configured.chain(state.checks.keys()))?;
+    let selected = names::select_matching(names, configured.chain(state.checks.keys()))?;
     let names = selected.as_slice();
     let checks = list_checks(&state, &last_run, config, names, now);
 
@@ -199,6 +200,7 @@ fn check_status(
         flapping: record.is_flapping(),
         escalated: record.is_escalated(),
         acked: record.is_acked(),
+        ack_note: record.ack_note().map(str::to_owned),
         snoozed_until: Mute::of(state, name, now).snooze.map(|snooze| snooze.until),
         paused_until: None,
     }

@@ -11,7 +11,7 @@ use super::overview::{self, CheckStatus};
 use crate::config::{Definition, Setup};
 use crate::debug::OrLog;
 use crate::moment::{DAY, Moment};
-use crate::names::NoSuchCheck;
+use crate::names::{self, NoSuchCheck};
 use crate::redact;
 use crate::state::outputs;
 use crate::verdict::Reasons;
@@ -38,6 +38,8 @@ pub struct Shown {
 pub fn gather(setup: &Setup, name: &str, now: Moment) -> Result<Shown, NoSuchCheck> {
     let (folder, config) = (&*setup.folder, setup.config());
     let mut overview = overview::gather(folder, config, &[name.to_owned()], now)?;
+    // `show` is of one check, so it takes no pattern.
+    names::select(&[name], overview.checks.iter().map(|check| &check.name))?;
     let mut status = overview.checks.remove(0);
     let check = config.check_on_or_off(name);
     let Definition { places, mut keys } =

@@ -1,6 +1,6 @@
 //! The changes that a person makes to the state: `snooze`, `ack` and `forget`.
 //!
-//! Each takes the names that were typed, and none stands for every check. With one unknown name,
+//! Each takes the names or patterns that were typed, and none stands for every check. With one unknown name,
 //! nothing is changed.
 
 use std::time::Duration;
@@ -12,8 +12,11 @@ use crate::config::Setup;
 use crate::decide::mute;
 use crate::journal::{Event, Journal};
 use crate::moment::Moment;
-use crate::names;
 use crate::state::Mute;
+use crate::{names, redact};
+
+/// In bytes.
+const LONGEST_NOTE: usize = 1000;
 
 pub enum SnoozeEnd {
     Ended,
@@ -22,13 +25,17 @@ pub enum SnoozeEnd {
     StillSnoozed(String),
 }
 
-/// Returns when the snooze ends.
-pub fn snooze(setup: &Setup, typed: &[String], length: Duration) -> anyhow::Result<Moment> {
+/// Returns the checks that were named, and when their snooze ends.
+pub fn snooze(
+    setup: &Setup,
+    typed: &[String],
+    length: Duration,
+) -> anyhow::Result<(Vec<String>, Moment)> {
     edit_checks(setup, typed, |journal, checks| {
         let (now, until) = (journal.now, journal.now.plus(length));
         each_or_all(checks).for_each(|check| mute::snooze(journal.state(), check, length, now));
         journal.add([Event::Snoozed { checks: in_words(checks), until }]);
-        until
+        (checks.to_vec(), until)
     })
 }
 
@@ -48,14 +55,17 @@ pub fn end_snooze(setup: &Setup, typed: &[String]) -> anyhow::Result<SnoozeEnd> 
 }
 
 /// Returns the checks that had an alert to acknowledge.
-pub fn ack(setup: &Setup, typed: &[String]) -> anyhow::Result<Vec<String>> {
+pub fn ack(setup: &Setup, typed: &[String], note: Option<&str>) -> anyhow::Result<Vec<String>> {
+    let is_short = note.is_none_or(|note| note.len() <= LONGEST_NOTE);
+    anyhow::ensure!(is_short, "the note is past the limit of {LONGEST_NOTE} bytes");
+    let note = note.map(redact::line).filter(|note| !note.is_empty());
     edit_checks(setup, typed, |journal, checks| {
         let now = journal.now;
         let acked: Vec<String> = each_or_all(checks)
-            .flat_map(|check| mute::ack(journal.state(), check, None, now))
+            .flat_map(|check| mute::ack(journal.state(), check, note.as_deref(), now))
             .collect();
         if !acked.is_empty() {
-            journal.add([Event::Acked { checks: in_words(&acked) }]);
+            journal.add([Event::Acked { checks: in_words(&acked), note }]);
             update_item(setup.config(), journal);
         }
         acked
@@ -99,7 +109,8 @@ fn edit_checks<T>(
 ) -> anyhow::Result<T> {
     edit_state(setup, |journal| {
         let configured = setup.config().checks.iter().map(|check| &check.name);
-        let checks = names::select(typed, configured.chain(journal.state().checks.keys()))?;
+        let checks =
+            names::select_matching(typed, configured.chain(journal.state().checks.keys()))?;
         Ok(edit(journal, &checks))
     })
 }

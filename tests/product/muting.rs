@@ -147,3 +147,19 @@ fn reminders_return_when_an_ack_is_undone() {
     host.call(&["ack", "--undo"]).exits(0);
     assert_eq!((host.tick(1).hook_calls().len(), host.holds_slot()), (2, true));
 }
+
+#[test]
+fn a_pattern_names_many_checks_and_an_ack_keeps_its_note() {
+    let host = Host::watching(&["a", "task-1", "task-2"]);
+    host.says("task-1", DEGRADED).says("task-2", DEGRADED).sees(&[DOWN]);
+    assert_lacks(host.call(&["status", "task-*"]).exits(1).stdout, "DOWN");
+    assert_has(host.call(&["snooze", "1h", "task-?", "task-1"]).stdout, "task-1, task-2 until");
+    assert_has(host.call(&["ack", "tusk-*"]).exits(1).stderr, "no check named `tusk-*`");
+    host.call(&["show", "task-*"]).exits(2);
+
+    host.call(&["ack", "task-*", "--note", "new disk\non Friday"]).exits(0);
+    assert_eq!(host.log().pop().unwrap(), "ACKNOWLEDGED  task-1, task-2: new disk on Friday");
+    assert_has(host.run(1).call(&["show", "task-2"]).stdout, "new disk on Friday");
+    assert_eq!(host.check("task-1")["ack_note"], "new disk on Friday");
+    assert!(host.says("task-1", DOWN).run(1).check("task-1")["ack_note"].is_null());
+}
