@@ -1,12 +1,14 @@
 //! Points and lengths of wall-clock time, and how people see them.
 
 use std::fmt;
+use std::sync::LazyLock;
 use std::time::{Duration, SystemTime, UNIX_EPOCH};
 
 use serde::{Deserialize, Serialize};
 use time::format_description::BorrowedFormatItem;
 use time::macros::format_description;
 use time::{OffsetDateTime, UtcOffset};
+use tz::TimeZone;
 
 pub const MINUTE: Duration = Duration::from_secs(60);
 pub const HOUR: Duration = Duration::from_secs(60 * 60);
@@ -25,7 +27,17 @@ pub struct Moment(u64);
 pub struct Zone(pub fn(OffsetDateTime) -> UtcOffset);
 
 impl Zone {
-    pub const HOST: Self = Self(|utc| UtcOffset::local_offset_at(utc).unwrap_or(UtcOffset::UTC));
+    /// That of `/etc/localtime`, whatever `TZ` says. Windows and schedules are judged in it, so
+    /// that a job under a crontab that sets `TZ` agrees with the timer.
+    pub const HOST: Self = Self(|utc| host_offset_at(utc).unwrap_or(UtcOffset::UTC));
+    /// Times are printed in the zone that `TZ` asks for, as by any other program.
+    const SHOWN: Self = Self(|utc| UtcOffset::local_offset_at(utc).unwrap_or(UtcOffset::UTC));
+}
+
+fn host_offset_at(utc: OffsetDateTime) -> Option<UtcOffset> {
+    static ZONE: LazyLock<Option<TimeZone>> = LazyLock::new(|| TimeZone::local().ok());
+    let local = ZONE.as_ref()?.find_local_time_type(utc.unix_timestamp()).ok()?;
+    UtcOffset::from_whole_seconds(local.ut_offset()).ok()
 }
 
 impl Default for Zone {
@@ -74,7 +86,7 @@ impl Moment {
     }
 
     fn local(self, format: &[BorrowedFormatItem<'_>]) -> String {
-        self.in_zone(Zone::HOST).format(format).unwrap_or_default()
+        self.in_zone(Zone::SHOWN).format(format).unwrap_or_default()
     }
 }
 

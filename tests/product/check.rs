@@ -28,10 +28,10 @@ fn a_check_that_did_not_run_is_never_taken_for_ok() {
         host.stanza("gate"),
         host.stanza("a") + "after = ['gate']\n",
         host.stanza("off") + "enabled = false\n",
-        host.stanza("paused") + "pause = ['00:00-06:00']\n",
+        host.stanza("paused") + "pause = ['00:00-24:00']\n",
         host.stanza("other"),
     ];
-    host.configure(&config.concat()).says("other", DOWN).at("2026-08-13 03:00:00");
+    host.configure(&config.concat()).says("other", DOWN);
     assert_lacks(host.call(&["check", "a"]).exits(0).stdout, "other");
     assert_has(host.says("gate", DEGRADED).call(&["check", "a"]).exits(1).stdout, "SKIPPED");
     assert_has(host.call(&["check", "off"]).exits(3).stdout, "switched off");

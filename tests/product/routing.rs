@@ -5,24 +5,27 @@ use serde_json::json;
 use crate::support::*;
 
 #[test]
-fn quiet_hours_follow_the_local_clock_and_show_in_the_status() {
-    let hook = format!("{RECORDING_HOOK}quiet = ['22:00-07:00', 'Sat-Sun 00:00-10:00']");
-    let host = Host::with("escalate_after = 1\nquiet = '22:00-07:00'", &hook);
-    let desktop = Desktop::start(&host);
-    // The clocks go back in this night.
-    host.set("TZ", "CET-1CEST,M3.5.0,M10.5.0/3").at("2026-10-24 22:00:00").sees(&[DOWN]);
-    assert!(host.holds_slot() && host.transitions() == ["OK -> DOWN  a"]);
-    assert_has(host.call(&["status"]).stdout, "notify.phone until 2026-10-25 10:00");
-    let status = host.status();
-    assert_eq!(
-        status["quiet"][0],
-        json!({"channel": "toast", "until": "2026-10-25T06:00:00.000Z"})
-    );
-    assert_eq!(status["held"][0]["cause"], "quiet hours");
-    for (time, toasts, calls) in [("06:59", 0, 0), ("07:00", 1, 0), ("10:00", 1, 1)] {
-        host.at(&format!("2026-10-25 {time}:00")).run(1);
-        assert_eq!((desktop.count(), host.hook_calls().len()), (toasts, calls), "{time}");
-    }
+fn quiet_hours_follow_the_hosts_clock_whatever_tz_says_and_show_in_the_status() {
+    with_own_mounts(|_| {
+        let hook = format!("{RECORDING_HOOK}quiet = ['22:00-07:00', 'Sat-Sun 00:00-10:00']");
+        let host = Host::with("escalate_after = 1\nquiet = '22:00-07:00'", &hook);
+        let desktop = Desktop::start(&host);
+        host.sh("mount --bind /usr/share/zoneinfo/Europe/Berlin /etc/localtime");
+        // It is 22:00 in Berlin, where the clocks go back in this night.
+        host.set("TZ", "JST-9").at("2026-10-25 05:00:00").sees(&[DOWN]);
+        assert!(host.holds_slot() && host.transitions() == ["OK -> DOWN  a"]);
+        assert_has(host.call(&["status"]).stdout, "notify.phone until 2026-10-25 18:00");
+        let status = host.status();
+        assert_eq!(
+            status["quiet"][0],
+            json!({"channel": "toast", "until": "2026-10-25T06:00:00.000Z"})
+        );
+        assert_eq!(status["held"][0]["cause"], "quiet hours");
+        for (time, toasts, calls) in [("14:59", 0, 0), ("15:00", 1, 0), ("18:00", 1, 1)] {
+            host.at(&format!("2026-10-25 {time}:00")).run(1);
+            assert_eq!((desktop.count(), host.hook_calls().len()), (toasts, calls), "{time}");
+        }
+    });
 }
 
 #[test]
@@ -43,7 +46,7 @@ fn a_paused_check_and_those_behind_it_are_not_run_and_the_time_is_unobserved() {
         check("a", "pause = 'Sun 02:00-04:00'"),
     ];
     host.configure(&format!("stale_after = '1d'\n{}{RECORDING_HOOK}", checks.concat()));
-    host.at("2026-08-16 01:00:00").sees(&[OK]).remove("ran");
+    host.set("TZ", ":/etc/localtime").at("2026-08-16 01:00:00").sees(&[OK]).remove("ran");
     host.at("2026-08-16 02:00:00").sees(&[DOWN; 3]);
     assert!(!host.has("ran") && host.log().is_empty() && host.hook_calls().is_empty());
     assert_has(host.call(&["status"]).exits(0).stdout, "PAUSED  c  until 2026-08-16 04:00");

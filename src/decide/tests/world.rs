@@ -9,6 +9,7 @@ use crate::config::{self, Config};
 use crate::decide::{self, Tick, TickKind, ledger, mute, notification};
 use crate::environment::Environment;
 use crate::journal::Event;
+use crate::moment::Zone;
 pub use crate::moment::{DAY, HOUR, MINUTE, Moment};
 use crate::os::clock::HostTime;
 use crate::state::{Clock, LastRun, Mute, State};
@@ -255,9 +256,10 @@ fn parse(config: &str) -> Config {
     config::parse(&format!("{CHANNELS}\n{config}"), &Environment::of_home("/home/user")).unwrap()
 }
 
-/// Local time, such as `22:00`.
+/// In the host's zone, such as `22:00`.
 pub fn clock_time(at: Moment) -> String {
-    at.brief().split_off("2000-01-01 ".len())
+    let local = at.in_zone(Zone::HOST);
+    format!("{:02}:{:02}", local.hour(), local.minute())
 }
 
 /// Its reason is such as `why DOWN`.
