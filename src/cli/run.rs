@@ -63,7 +63,7 @@ pub fn dry_run(setup: &Setup) -> ExitCode {
         Step::Rest | Step::SetClaimAside => None,
         Step::Take => Some("write a REQUEST to"),
         Step::Rewrite => Some("update our REQUEST in"),
-        Step::Reclaim => Some("take back our old REQUEST in"),
+        Step::Resume | Step::Reclaim => Some("take back our old REQUEST in"),
         Step::Restore => Some("restore"),
         Step::Surrender => Some("log the displaced text, and give up"),
     };

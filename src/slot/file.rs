@@ -28,6 +28,8 @@ pub struct AttentionFile<'a> {
     claim: anyhow::Result<Stored<SlotClaim>>,
     /// What the slot held when the last step was planned. A swap replaces only this content.
     seen: Slot,
+    /// Our former claim, if `seen` is its item.
+    put_back: Option<SlotClaim>,
     may_take: bool,
 }
 
@@ -35,7 +37,8 @@ impl<'a> AttentionFile<'a> {
     /// Call it while holding the state's lock, since it reads our claim on the slot.
     pub fn new(settings: &'a Settings, folder: &'a Folder, now: Moment) -> Self {
         let (target, claim) = (timed_files::follow_links(&settings.file), SlotClaim::read(folder));
-        Self { settings, folder, now, target, claim, seen: Slot::Free(None), may_take: true }
+        let seen = Slot::Free(None);
+        Self { settings, folder, now, target, claim, seen, put_back: None, may_take: true }
     }
 
     /// For a command such as `ack`. The user's shell may name another attention file than the timer
@@ -79,6 +82,10 @@ impl<'a> AttentionFile<'a> {
             None if has_business && self.may_take => read_unclaimed(self.target()?)?,
             None => return Ok((Step::Rest, None)),
         };
+        self.put_back = self.former_claim_on_seen()?;
+        if claim.is_none() && self.put_back.is_some() {
+            return Ok((Step::Resume, None));
+        }
         if claim.is_none() && state.item_marks.is_empty() {
             match orphan::likeness(&self.seen, self.settings, self.folder) {
                 Likeness::Ours => return Ok(plan::reclaim(state, &self.seen, self.now)),
@@ -93,6 +100,11 @@ impl<'a> AttentionFile<'a> {
         log::debug!("attention file: next step is {step:?}");
         let claim = match (step, &self.claim) {
             (Step::Take | Step::Rewrite, _) => Some(self.write_item(store)?),
+            (Step::Resume, _) => {
+                let claim = self.put_back.take().context("no item was put back")?;
+                store.note(Ok(claim.save(self.folder)?));
+                Some(claim)
+            }
             (Step::Reclaim, _) => Some(self.reclaim(store)?),
             (Step::Restore, Ok(Stored::Good(claim))) => self.restore(claim)?,
             (Step::Surrender, Ok(Stored::Good(claim))) => self.surrender(claim).map(|()| None)?,
@@ -120,6 +132,15 @@ impl<'a> AttentionFile<'a> {
             Ok(Stored::Good(claim)) => Some(claim),
             _ => None,
         }
+    }
+
+    fn former_claim_on_seen(&self) -> anyhow::Result<Option<SlotClaim>> {
+        let seen = &self.seen;
+        if matches!(seen, Slot::Free(_)) || self.claim().is_some_and(|claim| seen.is_ours(claim)) {
+            return Ok(None);
+        }
+        let is_here = |former: &SlotClaim| self.target().is_ok_and(|file| file == former.file);
+        Ok(SlotClaim::former(self.folder)?.filter(|former| is_here(former) && seen.is_ours(former)))
     }
 
     fn write_item(&self, store: &mut Store<'_>) -> anyhow::Result<SlotClaim> {
@@ -196,7 +217,7 @@ impl<'a> AttentionFile<'a> {
         let new = displaced.map(|displaced| (displaced.content.as_slice(), displaced.mode));
         let prepare = || Ok(Swap::prepare(&claim.file, self.seen.bytes(), new, self.now)?);
         if self.folder.retrying(prepare)?.make(self.folder)? {
-            SlotClaim::forget(self.folder).map(|()| None)
+            claim.retire(self.folder).map(|()| None)
         } else {
             Ok(Some(claim.clone()))
         }
@@ -207,6 +228,10 @@ impl<'a> AttentionFile<'a> {
         if displaced != self.seen.bytes() {
             kept::log_displaced(claim, self.folder, self.settings)?;
         }
-        SlotClaim::forget(self.folder)
+        match self.put_back {
+            // The former claim is about to be resumed, so this one must not replace it.
+            Some(_) => SlotClaim::forget(self.folder),
+            None => claim.retire(self.folder),
+        }
     }
 }

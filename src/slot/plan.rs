@@ -26,6 +26,8 @@ pub enum Step {
     Restore,
     /// Our item is not there: log what it displaced, and drop the claim.
     Surrender,
+    /// Another program has put our last item back: take up its claim again.
+    Resume,
     /// The slot holds an item of ours that we have no claim for: log it, and claim it.
     Reclaim,
     /// Our record of the item cannot be read: keep a copy of it, and go on without it.

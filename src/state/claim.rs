@@ -5,7 +5,7 @@ use std::path::PathBuf;
 use anyhow::Context;
 use serde::{Deserialize, Serialize};
 
-use super::folder::{Folder, SLOT_CLAIM, Saved};
+use super::folder::{FORMER_SLOT_CLAIM, Folder, SLOT_CLAIM, Saved};
 use super::versioned::Migration;
 use super::{Document, EscalatedChecks, Stored, Version, migration};
 use crate::debug::OrLog;
@@ -71,8 +71,24 @@ impl SlotClaim {
     }
 
     pub fn save(&self, folder: &Folder) -> anyhow::Result<Saved> {
+        self.save_as(SLOT_CLAIM, folder)
+    }
+
+    /// The last claim that ended. Another program may have a copy of its item, and put it back.
+    pub fn former(folder: &Folder) -> anyhow::Result<Option<Self>> {
+        Ok(Stored::from_bytes(folder.read(FORMER_SLOT_CLAIM)?).good())
+    }
+
+    /// Ends the claim, and keeps it as the former one.
+    pub fn retire(&self, folder: &Folder) -> anyhow::Result<()> {
+        // What it displaced is in the slot or the log by now, so a failure here loses no text.
+        self.save_as(FORMER_SLOT_CLAIM, folder).or_log("keep the record of our last item");
+        Self::forget(folder)
+    }
+
+    fn save_as(&self, name: &str, folder: &Folder) -> anyhow::Result<Saved> {
         let json = serde_json::to_vec(self).context("cannot record the attention file's path")?;
-        folder.save(SLOT_CLAIM, &json)
+        folder.save(name, &json)
     }
 
     pub fn forget(folder: &Folder) -> anyhow::Result<()> {

@@ -23,6 +23,7 @@ pub const STATE: &str = "state.json";
 /// folder.
 pub const FALLBACK_STATE: &str = "state.stand-in.json";
 pub const SLOT_CLAIM: &str = "attention_owned";
+pub const FORMER_SLOT_CLAIM: &str = "attention_last";
 pub const LAST_RUN: &str = "last_run";
 pub const ALERTS_LOG: &str = "alerts.log";
 pub const HISTORY: &str = "history.jsonl";

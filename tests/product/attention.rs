@@ -68,6 +68,24 @@ fn an_edit_of_our_item_stays_and_the_displaced_text_is_logged() {
 }
 
 #[test]
+fn an_item_that_is_borrowed_and_put_back_still_gives_way_to_the_first_text() {
+    let theirs = "Status: INFO\n\nBuilding.\n";
+    for (in_slot, meanwhile) in [
+        (REQUEST, [DEGRADED, DEGRADED]),
+        (REQUEST, [DEGRADED, OK]),
+        (theirs, [DEGRADED, OK]),
+        // Things worsen, so a second item of ours goes in before the first comes back.
+        (theirs, [DEGRADED, DOWN]),
+    ] {
+        let host = Host::with("escalate_after = 1", "");
+        let item = host.write(SLOT, INFO).sees(&[DEGRADED]).read(SLOT);
+        host.write(SLOT, in_slot).sees(&meanwhile).write(SLOT, item).run(1);
+        assert_eq!(host.holds_slot(), meanwhile[1] != OK, "{meanwhile:?}");
+        assert_eq!(host.sees(&[OK]).read(SLOT), INFO, "{meanwhile:?}");
+    }
+}
+
+#[test]
 fn an_editor_that_only_changes_white_space_leaves_the_item_ours() {
     let host = Host::watching(&["a"]);
     let item = host.write(SLOT, INFO).sees(&[DOWN; 3]).read(SLOT);
