@@ -1,9 +1,11 @@
 //! Files that we moved out of the slot. A program that had one open can still write to it, so each
-//! is kept until a later run finds it unchanged. Its name holds the digests of the contents that we
-//! know it had.
+//! is kept until a later run finds it closed and unchanged. Its name holds the digests of the contents
+//! that we know it had, and then the length of what has been logged of it, if any has.
 
 use std::path::{Path, PathBuf};
 use std::time::Duration;
+
+use procfs::process::{FDTarget, all_processes};
 
 use super::swap::{staged_name, staging_dir};
 use super::{SLOT_LIMIT, Settings};
@@ -60,18 +62,26 @@ fn inspect(
         files::name_of(&settings.file)
     );
 
+    // Asked before the file is read, or a last write and a close between the two would be lost.
+    let may_go = now.apart(kept_at) > SHORTEST_STAY && !is_open(&file);
+    let is_known = |bytes: &[u8]| known.contains(&files::digest(bytes).as_str());
     let to_read = file.clone();
     let new_name = match timed_files::with_file(mount, move |_| files::read(&to_read, SLOT_LIMIT)) {
         Ok(None) => return Ok(()),
-        Ok(Some(bytes)) if known.contains(&files::digest(&bytes).as_str()) => {
-            if now.apart(kept_at) > SHORTEST_STAY {
+        Ok(Some(bytes)) if is_known(&bytes) => {
+            if may_go {
                 timed_files::with_file(mount, move |_| fs_err::remove_file(file))?;
             }
             return Ok(());
         }
         Ok(Some(bytes)) => {
-            log(&heading, &bytes, folder, settings)?;
-            file.with_file_name(staged_name(now, unique, [bytes.as_slice()]))
+            // A program may go on appending for weeks, so each of its words is logged only once.
+            let split =
+                known.last().and_then(|length| bytes.split_at_checked(length.parse().ok()?));
+            let added = split.filter(|(logged, _)| is_known(logged)).map(|(_, added)| added);
+            log(&heading, added.unwrap_or(&bytes), folder, settings)?;
+            let name = staged_name(now, unique, [bytes.as_slice()]);
+            file.with_file_name(format!("{name}_{}", bytes.len()))
         }
         Err(error) if files::is_refusal(&error) => {
             let for_good = file.with_extension("kept");
@@ -82,6 +92,14 @@ fn inspect(
         Err(error) => return Err(error.into()),
     };
     Ok(timed_files::with_file(mount, move |_| fs_err::rename(file, new_name))?)
+}
+
+/// Whether a process that we may look into has a kept file open. It goes by the name, which is
+/// unique: to examine every open file could hang on a frozen mount.
+fn is_open(file: &Path) -> bool {
+    let processes = all_processes().into_iter().flatten().flatten();
+    let mut open = processes.filter_map(|process| process.fd().ok()).flatten().flatten();
+    open.any(|it| matches!(it.target, FDTarget::Path(path) if path.file_name() == file.file_name()))
 }
 
 /// Puts what our item displaced in the attention log.

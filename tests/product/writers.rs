@@ -70,11 +70,16 @@ fn the_same_holds_on_a_file_system_without_renameat2() {
 fn a_write_through_a_file_opened_before_our_swap_reaches_the_attention_log() {
     let host = Host::with("escalate_after = 1", "");
     host.write(SLOT, INFO);
-    for (verdict, words) in [(DOWN, "added while taken\n"), (OK, "added while restored\n")] {
+    for verdict in [DOWN, OK] {
         let mut opened = OpenOptions::new().append(true).open(host.path(SLOT)).unwrap();
-        host.sees(&[verdict]);
-        opened.write_all(words.as_bytes()).unwrap();
-        assert_eq!(host.tick(3).read(ATTENTION_LOG).matches(words).count(), 1);
+        host.write(ATTENTION_LOG, "").sees(&[verdict]);
+        for words in ["first words\n", "later words\n"] {
+            host.tick(2);
+            opened.write_all(words.as_bytes()).unwrap();
+        }
+        drop(opened);
+        let log = host.tick(2).read(ATTENTION_LOG);
+        assert_eq!(["first words", "later words"].map(|it| log.matches(it).count()), [1, 1]);
         assert!(!host.has(&in_state("displaced")));
     }
 }
