@@ -17,7 +17,8 @@ pub const KIND: Kind = Kind { key: MEMORY, options: &[], read };
 const MEMORY: Key =
     Key::new("memory", Takes::Text("LIMIT"), "Watch that this much is available: 10% or 500MB");
 
-const CONTAINER_MARKS: [&str; 3] = ["/run/systemd/container", "/.dockerenv", "/run/.containerenv"];
+pub(super) const CONTAINER_MARKS: [&str; 3] =
+    ["/run/systemd/container", "/.dockerenv", "/run/.containerenv"];
 const PROGRAMS_NAMED: usize = 3;
 
 #[derive(Debug)]

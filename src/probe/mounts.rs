@@ -1,5 +1,8 @@
 //! What is mounted, and what fstab says should be.
 
+mod fstab;
+
+use std::collections::{HashMap, HashSet};
 use std::ffi::OsString;
 use std::os::unix::ffi::OsStringExt;
 use std::path::{Path, PathBuf};
@@ -7,13 +10,17 @@ use std::time::Instant;
 
 use anyhow::Context;
 
+pub use self::fstab::{Fstab, FstabEntry, Need};
+use super::memory::CONTAINER_MARKS;
 use crate::os::files;
 use crate::text;
 
 pub struct MountTable {
     pub made: Instant,
-    mounts: Vec<Mount>,
-    pub fstab: Vec<FstabEntry>,
+    /// By mount point. A mount that a later one hides is left out.
+    visible: HashMap<PathBuf, Mount>,
+    pub fstab: Fstab,
+    pub is_in_container: bool,
 }
 
 #[derive(Clone, Debug, Default)]
@@ -22,19 +29,16 @@ pub struct Mount {
     parent: String,
     /// `MAJOR:MINOR`. It is the same for every mount of one file system, until the next boot.
     pub device: String,
+    /// Such as a device's path, or a ZFS dataset.
+    pub source: PathBuf,
     /// False for a bind mount of one folder, and for a subvolume.
     pub is_whole: bool,
     pub point: PathBuf,
     pub fs_type: String,
     /// The mount's own, and those of its file system.
-    pub options: Vec<String>,
-}
-
-#[derive(Debug)]
-pub struct FstabEntry {
-    pub point: PathBuf,
-    /// Whether a boot would fail without it.
-    pub is_required: bool,
+    options: Vec<String>,
+    /// False if no mount of its file system can write. A mount may be read-only by itself.
+    pub has_writable_file_system: bool,
 }
 
 impl MountTable {
@@ -42,67 +46,80 @@ impl MountTable {
         let made = Instant::now();
         let mountinfo = fs_err::read("/proc/self/mountinfo").context("cannot list the mounts")?;
         let fstab = files::if_present(fs_err::read("/etc/fstab"))?.unwrap_or_default();
-        Ok(Self { made, ..Self::parse(&mountinfo, &fstab) })
+        let is_in_container = CONTAINER_MARKS.iter().any(|mark| Path::new(mark).exists());
+        Ok(Self { made, ..Self::parse(&mountinfo, &fstab, is_in_container) })
     }
 
     /// From bytes, because a mount point need not be UTF-8. The procfs crate refuses the whole
     /// table for one such, and leaves the escapes in.
-    pub fn parse(mountinfo: &[u8], fstab: &[u8]) -> Self {
-        let is_newline = |&byte: &u8| byte == b'\n';
-        Self {
-            made: Instant::now(),
-            mounts: mountinfo.split(is_newline).filter_map(Mount::parse).collect(),
-            fstab: fstab.split(is_newline).filter_map(FstabEntry::parse).collect(),
+    pub fn parse(mountinfo: &[u8], fstab: &[u8], is_in_container: bool) -> Self {
+        let mounts = mountinfo.split(|&byte| byte == b'\n').filter_map(Mount::parse);
+        let fstab = fstab::parse(fstab, is_in_container);
+        let mut table =
+            Self { made: Instant::now(), visible: HashMap::new(), fstab, is_in_container };
+        table.add_visible(mounts.collect());
+        table
+    }
+
+    /// It goes from parent to child as the kernel does, because a later mount can hide a deeper one.
+    fn add_visible(&mut self, mounts: Vec<Mount>) {
+        let ids: HashSet<&str> = mounts.iter().map(|mount| mount.id.as_str()).collect();
+        let mut by_place = HashMap::new();
+        for mount in &mounts {
+            let parent =
+                Some(mount.parent.as_str()).filter(|id| *id != mount.id && ids.contains(id));
+            by_place.entry((parent, mount.point.as_path())).or_insert(mount);
+        }
+        let mut points: Vec<&Path> = mounts.iter().map(|mount| mount.point.as_path()).collect();
+        points.sort_by_key(|point| point.as_os_str().len());
+        let mut ids_at: HashMap<&Path, &str> = HashMap::new();
+        for point in points {
+            let mut under = point.ancestors().find_map(|above| ids_at.get(above).copied());
+            while let Some(mount) = by_place.remove(&(under, point)) {
+                under = Some(&mount.id);
+                ids_at.insert(point, &mount.id);
+                self.visible.insert(point.to_owned(), mount.clone());
+            }
         }
     }
 
-    /// The mount on which a path with no links in it lies. It goes from parent to child as the
-    /// kernel does, because a later mount can hide a deeper one.
+    /// The mount on which a path with no links in it lies.
     pub fn holder_of(&self, path: &Path) -> Option<&Mount> {
-        let above: Vec<&Mount> =
-            self.mounts.iter().filter(|mount| path.starts_with(&mount.point)).collect();
-        let is_child = |mount: &Mount, of: &Mount| mount.parent == of.id && mount.id != of.id;
-        let first = |is_next: &dyn Fn(&Mount) -> bool| {
-            let next = above.iter().copied().filter(|mount| is_next(mount));
-            next.min_by_key(|mount| mount.point.as_os_str().len())
-        };
-        let top = first(&|mount| !above.iter().any(|other| is_child(mount, other)));
-        std::iter::successors(top, |parent| first(&|mount| is_child(mount, parent))).last()
+        path.ancestors().find_map(|point| self.visible.get(point))
     }
 
     /// The file system that is seen at this mount point. A waiting automount is none.
     pub fn at(&self, point: &Path) -> Option<&Mount> {
-        self.holder_of(point).filter(|mount| mount.point == point && !mount.is_automount())
+        self.visible.get(point).filter(|mount| !mount.is_automount())
     }
 
-    pub fn all(&self) -> &[Mount] {
-        &self.mounts
+    /// Inside a chroot, the root is there without being a mount.
+    pub fn is_mounted(&self, point: &Path) -> bool {
+        point == Path::new("/") || self.at(point).is_some()
     }
 
-    pub fn is_hidden(&self, mount: &Mount) -> bool {
-        self.holder_of(&mount.point).is_none_or(|holder| holder.id != mount.id)
-    }
-
-    pub fn in_fstab(&self, point: &Path) -> Option<&FstabEntry> {
-        self.fstab.iter().find(|entry| entry.point == point)
+    /// In no order.
+    pub fn all(&self) -> impl Iterator<Item = &Mount> {
+        self.visible.values()
     }
 }
 
 impl Mount {
     fn parse(line: &[u8]) -> Option<Self> {
         let fields: Vec<&[u8]> = line.split(|&byte| byte == b' ').collect();
-        let [id, parent, device, root, point, own, .., fs_type, _source, shared] = fields[..]
-        else {
+        let [id, parent, device, root, point, own, .., fs_type, source, shared] = fields[..] else {
             return None;
         };
         Some(Self {
             id: text::decode(id),
             parent: text::decode(parent),
             device: text::decode(device),
+            source: unescaped(source),
             is_whole: root == b"/",
             point: unescaped(point),
             fs_type: text::decode(fs_type),
             options: [options_in(own), options_in(shared)].concat(),
+            has_writable_file_system: !options_in(shared).contains(&"ro".to_owned()),
         })
     }
 
@@ -118,22 +135,13 @@ impl Mount {
         matches!(self.fs_type.as_str(), "tmpfs" | "ramfs")
     }
 
+    /// Not `fuseblk`, which is a disk like any other.
+    pub fn is_fuse(&self) -> bool {
+        self.fs_type.split('.').next() == Some("fuse")
+    }
+
     pub fn has_block_device(&self) -> bool {
         !self.device.starts_with("0:")
-    }
-}
-
-impl FstabEntry {
-    fn parse(line: &[u8]) -> Option<Self> {
-        const OPTIONAL: [&str; 4] = ["noauto", "nofail", "bg", "x-systemd.automount"];
-        let mut fields = line.split(u8::is_ascii_whitespace).filter(|field| !field.is_empty());
-        let (source, point, fs_type) = (fields.next()?, fields.next()?, fields.next());
-        let options = options_in(fields.next().unwrap_or_default());
-        let is_mount = point.starts_with(b"/") && !matches!(fs_type, Some(b"swap" | b"ignore"));
-        (is_mount && !text::decode(source).starts_with('#')).then(|| Self {
-            point: unescaped(point).components().collect(),
-            is_required: !options.iter().any(|option| OPTIONAL.contains(&option.as_str())),
-        })
     }
 }
 

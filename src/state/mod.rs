@@ -26,7 +26,7 @@ mod versioned;
 pub mod views;
 
 pub use claim::{Bytes, Displaced, SlotClaim};
-pub use clock::{Clock, RunStamp};
+pub use clock::{Clock, RunStamp, WatchTime};
 pub use escalation::*;
 pub use ids::{ChannelId, FaultId, HOOK_PREFIX, OwnFile};
 pub use last_run::{LastRun, Sample};

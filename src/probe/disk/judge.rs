@@ -23,6 +23,8 @@ pub struct Facts<'a> {
     pub room: io::Result<Room>,
     pub fault: Option<Fault>,
     pub was_writable: bool,
+    /// False for a file system that no mount can write to.
+    pub can_fill: bool,
 }
 
 impl Judge {
@@ -38,14 +40,21 @@ impl Judge {
             (None, Err(error)) if Errno::from_io_error(error) == Some(Errno::IO) => {
                 down("gives an I/O error: its file system has failed or shut down")
             }
+            (None, Err(error)) if Errno::from_io_error(error) == Some(Errno::NOTCONN) => {
+                down("is still mounted, but the program that served it has ended")
+            }
             (None, Err(error)) => Reading::unparseable(format!("cannot look at {shown}: {error}")),
             (None, Ok(room)) if room.is_read_only && facts.was_writable => {
                 self.changed(format!("{shown} has gone read-only: it was writable earlier"))
             }
+            (None, Ok(_)) if !facts.can_fill => Reading::new(
+                Verdict::Ok,
+                format!("{shown} was never writable, so its free space is not judged"),
+            ),
             (None, Ok(room)) if !room.has_size => {
                 Reading::unparseable(format!("the file system of {shown} reports no size"))
             }
-            (None, Ok(room)) => self.of_room(facts.path, room),
+            (None, Ok(room)) => self.of_room(&shown.to_string(), room),
         }
     }
 
@@ -55,8 +64,8 @@ impl Judge {
         Reading::new(Verdict::Down, format!("{reason}. {accept}"))
     }
 
-    fn of_room(&self, path: &Path, room: &Room) -> Reading {
-        let (shown, limit) = (path.display(), self.min_free);
+    pub fn of_room(&self, shown: &str, room: &Room) -> Reading {
+        let limit = self.min_free;
         let by_space = limit.verdict(room.free, room.usable);
         let share = percent(room.free, room.usable);
         let mut space = format!("{shown} has {} free ({share:.1}%)", size(room.free));
@@ -86,4 +95,9 @@ impl Judge {
             format!("has {free} of {all} inodes free ({share:.1}%), under the limit of {limit}");
         (all > 0 && !room.is_read_only && verdict.is_bad()).then_some((verdict, words))
     }
+}
+
+pub fn not_mounted(point: &Path) -> Reading {
+    let reason = format!("{} is not mounted, though /etc/fstab lists it", point.display());
+    Reading::new(Verdict::Down, reason)
 }

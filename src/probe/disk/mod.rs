@@ -1,11 +1,15 @@
 //! Free space and inodes, as this user can have them, and whether the disk is there and writable.
 
 mod all;
+mod device;
 mod facts;
 mod judge;
 mod one;
+mod survey;
 #[cfg(test)]
 mod tests;
+mod watch;
+mod zfs;
 
 use std::path::Path;
 
@@ -18,8 +22,11 @@ use crate::keys::{Key, Section, Takes, values};
 
 pub const KIND: Kind = Kind { key: DISK, options: &[&[MIN_FREE, IGNORE]], read };
 
-const DISK: Key =
-    Key::new("disk", Takes::PathOrAll, "Watch this path's disk, or '*' for every local one");
+const DISK: Key = Key::new(
+    "disk",
+    Takes::PathOrAll,
+    "Watch this path's or device's disk, or '*' for every local one",
+);
 const MIN_FREE: Key =
     Key::new("min_free", Takes::Text("LIMIT"), "A share or a size, such as 10GB").by_default("5%");
 const IGNORE: Key = many::ignore_key("Mount points that '*' leaves out, such as '/media/*'");

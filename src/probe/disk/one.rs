@@ -6,13 +6,14 @@ use std::time::Instant;
 use serde::{Deserialize, Serialize};
 
 use super::facts::{fault_of, room_at};
-use super::judge::{Facts, Judge};
+use super::judge::{Facts, Judge, not_mounted};
+use super::{device, survey, zfs};
 use crate::probe::attempt::{Attempt, Finding};
 use crate::probe::kind::Probe;
 use crate::probe::limit::Limit;
 use crate::probe::mounts::{Mount, MountTable};
 use crate::state::Remembered;
-use crate::verdict::{Reading, Verdict};
+use crate::verdict::{Reading, Verdict, worst_first};
 
 #[derive(Debug)]
 pub struct OneDisk {
@@ -46,27 +47,57 @@ impl Probe for OneDisk {
         }
         let path = self.path.display().to_string();
         let earlier = attempt.memo().filter(|memo: &DiskMemo| memo.path == path);
-        if let Some(reading) = misplaced(&judge, &table, &real_path, earlier.as_ref()) {
+        let until = attempt.deadline.at();
+        let (holder, room) = if device::is_meant(&real_path, &table) {
+            let mounts = survey::by_file_system(device::mounts_of(&real_path, &table));
+            let Some(disk) = survey::ask(mounts, |_| true, until).pop() else {
+                let fault = if real_path.exists() { "is not mounted" } else { "is not there" };
+                return Ok(Reading::new(Verdict::Down, format!("{path} {fault}")).into());
+            };
+            (Some(disk.mount), disk.room)
+        } else if let Some(reading) = misplaced(&judge, &table, &real_path, earlier.as_ref()) {
             return Ok(reading.into());
-        }
+        } else {
+            (table.holder_of(&real_path), room)
+        };
 
-        let holder = table.holder_of(&real_path);
-        let mount_point = holder.map_or(Path::new("/"), |it| &it.point).display().to_string();
-        let was_writable =
-            earlier.is_some_and(|it| it.was_writable && it.mount_point == mount_point);
+        let point = holder.map_or(Path::new("/"), |mount| &mount.point);
+        let mount_point = point.display().to_string();
+        let was_writable = earlier
+            .is_some_and(|it| it.was_writable && it.mount_point == mount_point)
+            && !table.fstab.get(point).is_some_and(|entry| entry.is_read_only);
         let memo = room.as_ref().ok().map(|room| DiskMemo {
             path,
             mount_point,
             in_memory: holder.is_some_and(Mount::is_in_memory),
             was_writable: was_writable || !room.is_read_only,
         });
+        let can_fill = holder.is_none_or(|mount| mount.has_writable_file_system);
         let fault = holder.and_then(fault_of);
-        let reading = judge.reading(&Facts { path: &self.path, room, fault, was_writable });
+        let own = judge.reading(&Facts { path: &self.path, room, fault, was_writable, can_fill });
+        let pool = zfs::readings(holder.into_iter().filter(|_| can_fill), &table, &judge, until);
+        let advice = advice(&table).filter(|_| !can_fill && point == Path::new("/"));
+        let reading =
+            worst_of([own].into_iter().chain(pool.into_iter().map(|it| it.1)).chain(advice));
         match memo {
             Some(memo) => Finding::remembering(reading, &memo),
             None => Ok(reading.into()),
         }
     }
+}
+
+/// Where a system that boots from a read-only image keeps its data.
+pub fn advice(table: &MountTable) -> Option<Reading> {
+    let mut points = vec!["/var", "/sysroot"];
+    points.retain(|point| table.at(Path::new(point)).is_some());
+    let advice = format!("watch {} instead", points.join(" or "));
+    (!points.is_empty()).then(|| Reading::new(Verdict::Ok, advice))
+}
+
+fn worst_of(readings: impl Iterator<Item = Reading>) -> Reading {
+    let readings = worst_first(readings, |reading| reading.verdict);
+    let verdict = readings.first().map_or(Verdict::Ok, |worst| worst.verdict);
+    Reading::with_reasons(verdict, readings.iter().flat_map(|reading| reading.reasons.iter()))
 }
 
 /// With its links followed as far as it exists.
@@ -89,9 +120,9 @@ pub fn misplaced(
     let holder_point = holder.map_or(Path::new("/"), |mount| &mount.point);
     let is_missing = |point: &Path| {
         let is_superseded = holder_point != point && holder_point.starts_with(point);
-        point != Path::new("/") && table.at(point).is_none() && !is_superseded
+        !table.is_mounted(point) && !is_superseded
     };
-    let mut listed = table.fstab.iter().map(|entry| &entry.point);
+    let mut listed = table.fstab.keys();
     if let Some(point) = listed.find(|point| path.starts_with(point) && is_missing(point)) {
         return Some(not_mounted(point));
     }
@@ -109,9 +140,4 @@ pub fn misplaced(
         _ => return None,
     };
     Some(judge.changed(format!("{shown} was on the mount {point} earlier, and {now}")))
-}
-
-pub fn not_mounted(point: &Path) -> Reading {
-    let reason = format!("{} is not mounted, though /etc/fstab lists it", point.display());
-    Reading::new(Verdict::Down, reason)
 }

@@ -1,12 +1,12 @@
-use std::io::{self, ErrorKind};
+use std::io;
 use std::path::Path;
 
 use rustix::io::Errno;
 
-use super::all::{local_file_systems, matters};
 use super::facts::{Fault, Room};
 use super::judge::{Facts, Judge};
-use super::one::{DiskMemo, misplaced};
+use super::one::{DiskMemo, advice, misplaced};
+use super::{survey, zfs};
 use crate::probe::limit::Limit;
 use crate::probe::mounts::MountTable;
 use crate::verdict::Reading;
@@ -28,28 +28,36 @@ const MOUNTS: &[u8] = b"\
 14 1 0:44 / /auto rw - autofs systemd-1 rw
 15 1 8:49 / /media/caf\xe9 rw - vfat /dev/sde1 ro
 16 1 0:45 / /tank rw - zfs tank rw
+17 1 0:46 / /ram rw - ramfs none rw
+18 1 0:47 / /pool rw - fuse.mergerfs a:b rw
+19 1 0:48 / /sshfs rw - fuse.sshfs host: rw
+20 1 8:65 / /twice rw - ext4 /dev/sdf1 rw
+21 20 0:49 / /twice rw - tmpfs tmpfs rw
 ";
 const FSTAB: &[u8] = b"\xef\xbb\xbf# /commented is no entry\r
 UUID=1\t/scratch/  tmpfs\r
 
 UUID=2 /lost\\040disk ext4 defaults,nofail 0 2
 /swapfile /swap swap sw
+none /ram ramfs
+/a:/b /pool mergerfs
+host: /sshfs fuse.sshfs nofail
 ";
 
 fn table() -> MountTable {
-    MountTable::parse(MOUNTS, FSTAB)
+    MountTable::parse(MOUNTS, FSTAB, false)
 }
 
-fn judge(min_free: Limit) -> Judge {
+pub fn judge(min_free: Limit) -> Judge {
     Judge { min_free, forget: "FORGET".to_owned() }
 }
 
-fn room(free: u64, free_inodes: u64) -> Room {
+pub fn room(free: u64, free_inodes: u64) -> Room {
     Room { free, usable: 1000, has_size: true, free_inodes, inodes: 1000, is_read_only: false }
 }
 
 fn facts(room: io::Result<Room>) -> Facts<'static> {
-    Facts { path: Path::new("/d"), room, fault: None, was_writable: false }
+    Facts { path: Path::new("/d"), room, fault: None, was_writable: false, can_fill: true }
 }
 
 fn told(reading: Reading) -> String {
@@ -77,6 +85,8 @@ fn space_inodes_and_faults() {
         (share, Facts { was_writable: true, ..read_only() }, "DOWN /d has gone read-only"),
         (share, Facts { fault: Some(Fault::DeviceGone), ..fine() }, "DOWN /d is still mounted"),
         (share, facts(Err(Errno::IO.into())), "DOWN /d gives an I/O error"),
+        (share, facts(Err(Errno::NOTCONN.into())), "DOWN /d is still mounted, but the program"),
+        (share, Facts { can_fill: false, ..facts(Ok(room(0, 0))) }, "OK /d was never writable"),
         (share, facts(Err(Errno::NOENT.into())), "UNPARSEABLE cannot look at /d"),
     ] {
         let found = told(judge(limit).reading(&facts));
@@ -118,30 +128,41 @@ fn a_path_that_is_not_on_the_mount_that_was_meant() {
 #[test]
 fn each_local_file_system_is_found_once() {
     let table = table();
-    let disks = local_file_systems(&table);
-    let points: Vec<_> = disks.iter().map(|disk| disk.mount.point.to_string_lossy()).collect();
-    assert_eq!(points, ["/", "/home", "/media/caf\u{fffd}", "/mnt/my data", "/scratch", "/tank"]);
-    let read_only: Vec<_> = disks.iter().map(|disk| disk.is_read_only).collect();
-    assert_eq!(read_only, [false, false, true, false, false, false]);
+    let mounts = table.all().filter(|mount| survey::holds_data(mount, &table.fstab));
+    let disks = survey::by_file_system(mounts);
+    let points: Vec<_> = disks.iter().map(|mounts| mounts[0].point.to_string_lossy()).collect();
+    assert_eq!(points.join(","), "/,/home,/media/caf\u{fffd},/mnt/my data,/pool,/scratch,/tank");
 }
 
 #[test]
-fn among_all_a_pulled_stick_and_a_disk_that_cannot_fill_are_no_fault() {
-    let pulled = |path| Facts {
-        path: Path::new(path),
-        fault: Some(Fault::DeviceGone),
-        ..facts(Ok(room(1, 1)))
-    };
-    let read_only = || facts(Ok(Room { is_read_only: true, ..room(0, 0) }));
-    for (facts, wanted) in [
-        (pulled("/media/stick"), false),
-        (pulled("/lost disk"), false),
-        (pulled("/scratch"), true),
-        (read_only(), false),
-        (Facts { was_writable: true, ..read_only() }, true),
-        (facts(Err(ErrorKind::PermissionDenied.into())), false),
-        (facts(Err(ErrorKind::TimedOut.into())), true),
+fn in_a_container_the_devices_in_fstab_are_left_out() {
+    let fstab = b"/dev/sda1 /a ext4\nUUID=1 /b ext4\nLABEL=x /c ext4\nnas:/ /d nfs";
+    assert_eq!(MountTable::parse(b"", fstab, false).fstab.len(), 4);
+    assert!(MountTable::parse(b"", fstab, true).fstab.keys().eq([Path::new("/d")]));
+}
+
+#[test]
+fn a_root_that_is_an_image_points_to_where_the_data_is() {
+    let mounts = b"1 0 0:9 / / ro - overlay composefs ro\n2 1 8:1 /var /var rw - xfs /dev/sda1 rw
+3 1 8:1 / /sysroot ro - xfs /dev/sda1 rw";
+    let bootc = MountTable::parse(mounts, b"", false);
+    assert_eq!(advice(&bootc).map(told).unwrap(), "OK watch /var or /sysroot instead");
+    let can_fill = |point| bootc.at(Path::new(point)).unwrap().has_writable_file_system;
+    assert!(!can_fill("/") && can_fill("/sysroot") && advice(&table()).is_none());
+}
+
+#[test]
+fn a_zfs_pool_is_judged_against_its_own_size() {
+    let list = "\
+tank2\t1992864825344\t996432412672\t996432412672\t-\t-\t3\t50\t1.00\tONLINE\t-
+tank\t3985729650688\t3945872354181\t39857296507\t-\t-\t71\t99\t1.00\tONLINE\t-
+lost\t-\t-\t-\t-\t-\t-\t-\t-\tFAULTED\t-
+";
+    for (pool, wanted) in [
+        ("tank", "DEGRADED the pool tank has 39.9 GB free (1.0%), under the limit of 4%"),
+        ("tank2", "OK the pool tank2 has 996.4 GB free (50.0%)"),
+        ("lost", "UNPARSEABLE `zpool list` gives no size for the pool lost"),
     ] {
-        assert_eq!(matters(&facts, &table()), wanted, "{:?} {:?}", facts.path, facts.room);
+        assert_eq!(told(zfs::judge_pool(list, pool, &judge(Limit::Percent(4.0)))), wanted);
     }
 }

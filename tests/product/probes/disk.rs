@@ -31,6 +31,58 @@ fn use_own_fstab(host: &Host, lines: &str) {
     host.sh("mount --bind fstab /etc/fstab");
 }
 
+/// This machine's own disks are none of a test's business, and neither is `~/ign*`.
+fn watch_all_of_ours(host: &Host) {
+    let mounts = host.sh("findmnt --noheadings --list --output TARGET");
+    let others = mounts.lines().filter(|point| !point.starts_with(host.home.to_str().unwrap()));
+    let add = ["add", "a", "--disk", "*", "--timeout", "4s", "--ignore", "~/ign*"];
+    host.call(&add.into_iter().chain(others).collect::<Vec<_>>()).exits(0);
+}
+
+#[test]
+fn a_device_is_watched_wherever_it_is_mounted_and_an_image_cannot_fill() {
+    with_own_mounts(|host| {
+        // Set up by hand, the device stays ours while it is not mounted.
+        let device =
+            host.sh("truncate -s 8M img; /sbin/mkfs.ext4 -q img; /sbin/losetup -f --show img");
+        let (device, _kept_open) = (device.trim(), std::fs::File::open(device.trim()).unwrap());
+        host.sh(&format!("/sbin/losetup -d {device}; ln -s {device} by-label; mkdir d"));
+        host.configure("checks.a.disk = 'by-label'\nchecks.b.disk = '/dev/disk/by-label/absent'");
+        host.finds("a", "DOWN", "is not mounted").finds("b", "DOWN", "is not there");
+        host.sh("mount by-label d");
+        host.finds("a", "OK", "free").sh("! cat /dev/zero >d/f; sync -f d");
+        host.finds("a", "DOWN", "under the limit").sh("mount -o remount,ro d");
+        host.finds("a", "DOWN", "has gone read-only");
+        use_own_fstab(&host, "none ~/d ext4 ro");
+        host.finds("a", "OK", "its free space is not judged");
+    });
+}
+
+#[test]
+fn among_all_a_stick_an_optional_disk_and_a_pool_have_rules_of_their_own() {
+    with_own_mounts(|host| {
+        use_own_fstab(&host, "none ~/link ext4 nofail\nnone ~/ram ramfs\nnone ~/pool fuse");
+        host.sh("mount -t tmpfs none /media; mkdir /media/stick ram pool; mount -t ramfs none ram");
+        watch_all_of_ours(&host);
+        host.configure(&format!("stale_after = '2d'\n{}", host.read(CONFIG)));
+        let pool = Background::start(host.program("bindfs").args(["-f", "ram", "pool"]));
+        wait_until("it is mounted", || host.sh("findmnt pool || true").contains("fuse"));
+        mount_new(&host, "data", "ext4");
+        mount_new(&host, "ignored", "ext4");
+        host.sh("ln -s data link; ! cat /dev/zero >ignored/f; mount --bind ignored /media/stick");
+        host.finds("a", "OK", "stick was short of space already")
+            .sh(": >ignored/f; sync -f ignored");
+        host.finds("a", "OK", "stick has").sh("! cat /dev/zero >ignored/f; sync -f ignored");
+        host.finds("a", "DOWN", "/media/stick has").sh("umount /media/stick");
+
+        host.pass(25 * HOUR).finds("a", "OK", "pool answers").sh("umount data");
+        host.finds("a", "DOWN", "data has gone").call(&["forget", "a"]).exits(0);
+        host.finds("a", "OK", "");
+        drop(pool);
+        host.finds("a", "DOWN", "pool is still mounted, but the program that served it has ended");
+    });
+}
+
 #[test]
 fn a_mount_that_goes_or_turns_read_only_is_down_until_it_is_back_or_accepted() {
     with_own_mounts(|host| {
@@ -51,7 +103,7 @@ fn a_mount_that_goes_or_turns_read_only_is_down_until_it_is_back_or_accepted() {
         host.finds("a", "DOWN", "not mounted").call(&["forget", "a"]).exits(0);
         host.finds("a", "OK", "free");
 
-        use_own_fstab(&host, "/dev/none ~/my\\040disk ext4 nofail");
+        use_own_fstab(&host, "none ~/my\\040disk ext4 nofail");
         host.finds("a", "DOWN", "my disk is not mounted, though /etc/fstab lists it");
     });
 }
@@ -78,11 +130,7 @@ fn all_disks_are_told_by_name_and_a_hung_one_hides_no_other() {
         for name in ["data", "stick", "ignored"] {
             mount_new(&host, name, "ext4");
         }
-        // This machine's own disks are none of the test's business.
-        let mounts = host.sh("findmnt --noheadings --list --output TARGET");
-        let others = mounts.lines().filter(|point| !point.starts_with(host.home.to_str().unwrap()));
-        let add = ["add", "a", "--disk", "*", "--timeout", "4s", "--ignore", "~/ign*"];
-        host.call(&add.into_iter().chain(others).collect::<Vec<_>>()).exits(0);
+        watch_all_of_ours(&host);
         host.sh("mount --bind data bound");
         host.finds("a", "OK", "stick has").sh("umount stick");
         assert_eq!(host.run(1).reading("a").matches(" free").count(), 1);
@@ -106,5 +154,8 @@ fn all_disks_are_told_by_name_and_a_hung_one_hides_no_other() {
         fuse.signal("STOP");
         host.finds("a", "DOWN", "fuse/hung: it hangs");
         assert_has(host.reading("a"), "data has");
+        host.sh("mkdir hung-elsewhere; mount -o loop hung.img hung-elsewhere");
+        host.sh("! cat /dev/zero >hung-elsewhere/f; sync -f hung-elsewhere");
+        host.finds("a", "DOWN", "hung-elsewhere has");
     });
 }

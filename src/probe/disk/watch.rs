@@ -1,0 +1,211 @@
+//! Judges all disks by their answers, by fstab, and by what earlier runs saw. It does no I/O.
+
+use std::collections::{BTreeMap, BTreeSet};
+use std::path::Path;
+
+use log::debug;
+use serde::{Deserialize, Serialize};
+
+use super::facts::Fault;
+use super::judge::{Facts, Judge, not_mounted};
+use super::survey::{Disk, IMAGES, is_out_of_reach};
+use crate::moment::DAY;
+use crate::probe::mounts::{Fstab, FstabEntry, Mount, MountTable, Need};
+use crate::state::{Remembered, WatchTime};
+use crate::verdict::{Reading, Verdict};
+
+/// Where a desktop mounts what is plugged in.
+const PLUGGED_IN: [&str; 2] = ["/media", "/run/media"];
+/// What a system that boots from an image keeps read-only, whatever fstab says.
+const OF_THE_IMAGE: [&str; 3] = ["/", "/sysroot", "/usr"];
+
+/// Each field goes by mount point.
+#[derive(Clone, Default, PartialEq, Serialize, Deserialize)]
+#[serde(default)]
+pub struct AllDisksMemo {
+    writable: BTreeSet<String>,
+    /// The disks that were bad when they were last mounted.
+    bad: BTreeMap<String, Verdict>,
+    /// How short of space a disk was when it was plugged in, until it crosses a limit.
+    came_full: BTreeMap<String, Verdict>,
+    /// The disks that fstab lists with `nofail`.
+    optional: BTreeMap<String, Presence>,
+}
+
+impl Remembered for AllDisksMemo {
+    const TAG: &str = "disks";
+}
+
+#[derive(Clone, Copy, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+enum Presence {
+    /// Mounted at every run since we first saw it, which is less than a day.
+    Since(WatchTime),
+    /// The same for a day or more, so it is meant to stay.
+    Steady,
+    /// It went within its first day.
+    Occasional,
+    /// A person has accepted that it went.
+    Released,
+}
+
+pub struct Watch<'a> {
+    pub judge: &'a Judge,
+    pub table: &'a MountTable,
+    /// Without the entries that are ignored.
+    pub fstab: &'a Fstab,
+    pub now: WatchTime,
+    pub earlier: AllDisksMemo,
+    pub was_told_to_forget: bool,
+}
+
+impl Watch<'_> {
+    /// A reading for each mount point that matters, and the memo for the next run.
+    pub fn judge(
+        &self,
+        disks: Vec<Disk<'_>>,
+        is_wanted: impl Fn(&Path) -> bool,
+    ) -> (Vec<(String, Reading)>, AllDisksMemo) {
+        // A stick that comes back read-only is a new one, but a disk in fstab is not.
+        let mut next =
+            AllDisksMemo { writable: self.earlier.writable.clone(), ..Default::default() };
+        next.writable.retain(|point| self.fstab.contains_key(Path::new(point)));
+        let (mut readings, mut present) = (Vec::new(), BTreeSet::new());
+        for disk in disks.into_iter().filter(|disk| !self.was_unplugged(disk)) {
+            present.extend(disk.mounts.iter().map(|mount| mount.point.as_path()));
+            let name = name_of(&disk.mount.point);
+            let Some(reading) = self.of_disk(disk, &name, &mut next) else { continue };
+            next.bad.extend(reading.verdict.is_bad().then(|| (name.clone(), reading.verdict)));
+            readings.push((name, reading));
+        }
+        for (point, entry) in self.fstab {
+            let reading = match entry.need {
+                Need::Required => (!self.table.is_mounted(point)).then(|| not_mounted(point)),
+                Need::Optional => self.of_optional(point, present.contains(&**point), &mut next),
+                Need::OnDemand => None,
+            };
+            readings.extend(reading.map(|reading| (name_of(point), reading)));
+        }
+        for (name, &verdict) in &self.earlier.bad {
+            let point = Path::new(name);
+            if is_wanted(point) && self.table.holder_of(point).is_some_and(Mount::is_automount) {
+                next.bad.insert(name.clone(), verdict);
+                let reason = format!(
+                    "{name} was {verdict} when it was last mounted, and is idle now. Use it to have \
+                     it judged again, or run {}",
+                    self.judge.forget
+                );
+                readings.push((name.clone(), Reading::new(verdict, reason)));
+            }
+        }
+        (readings, next)
+    }
+
+    /// The mount of a disk that was pulled stays. That is a fault by itself only if it is required.
+    fn was_unplugged(&self, disk: &Disk<'_>) -> bool {
+        disk.fault == Some(Fault::DeviceGone)
+            && disk.mount.point != Path::new("/")
+            && !self.entries_of(disk).any(|entry| entry.need == Need::Required)
+    }
+
+    fn entries_of(&self, disk: &Disk<'_>) -> impl Iterator<Item = &FstabEntry> {
+        disk.mounts.iter().filter_map(|mount| self.fstab.get(&mount.point))
+    }
+
+    /// `None` for another user's mount, and for a disk that cannot fill.
+    fn of_disk(&self, disk: Disk<'_>, name: &str, next: &mut AllDisksMemo) -> Option<Reading> {
+        let own_entries = self.entries_of(&disk).filter(|entry| !entry.is_bind);
+        let is_meant_to_write = own_entries.map(|entry| !entry.is_read_only).max();
+        let was_writable = is_meant_to_write != Some(false)
+            && disk.mounts.iter().any(|it| self.earlier.writable.contains(&name_of(&it.point)));
+        let Disk { mount, mounts, room, fault } = disk;
+        if was_writable || mounts.iter().any(|mount| !mount.has_option("ro")) {
+            next.writable.insert(name.to_owned());
+        }
+        let only_space_is_left = match (fault, &room) {
+            (None, Err(error)) if is_out_of_reach(error) => return None,
+            (Some(_), _) | (_, Err(_)) => false,
+            // A pool's space is that of its disks, which are judged themselves.
+            _ if mount.is_fuse() => {
+                return Some(Reading::new(Verdict::Ok, format!("{name} answers")));
+            }
+            (_, Ok(room)) if room.is_read_only && !was_writable => {
+                let reason = format!("{name} is read-only, though /etc/fstab does not say `ro`");
+                return (is_meant_to_write == Some(true) && !self.is_of_the_image(name))
+                    .then(|| Reading::new(Verdict::Degraded, reason));
+            }
+            (_, Ok(room)) if !room.has_size && mount.is_in_memory() => return None,
+            (_, Ok(room)) => room.has_size && !room.is_read_only,
+        };
+        let facts = Facts { path: &mount.point, room, fault, was_writable, can_fill: true };
+        let reading = self.judge.reading(&facts);
+        let is_plugged_in = is_meant_to_write.is_none()
+            && PLUGGED_IN.iter().any(|folder| mount.point.starts_with(folder));
+        Some(match is_plugged_in && only_space_is_left {
+            true => self.unless_it_came_full(reading, name, next),
+            false => reading,
+        })
+    }
+
+    fn is_of_the_image(&self, name: &str) -> bool {
+        let is_image = |root: &Mount| root.fs_type == "overlay" || IMAGES.contains(&&*root.fs_type);
+        OF_THE_IMAGE.contains(&name)
+            && (self.table.at(Path::new("/sysroot")).is_some()
+                || self.table.at(Path::new("/")).is_some_and(is_image))
+    }
+
+    /// A stick that is full when it is plugged in is no news. One that fills up is.
+    fn unless_it_came_full(
+        &self,
+        reading: Reading,
+        name: &str,
+        next: &mut AllDisksMemo,
+    ) -> Reading {
+        let is_new = !self.earlier.writable.contains(name);
+        let is_no_worse =
+            self.earlier.came_full.get(name).is_some_and(|&was| reading.verdict <= was);
+        if !reading.verdict.is_bad() || !(is_new || is_no_worse) {
+            return reading;
+        }
+        debug!("disk: {name} has crossed no limit since it was plugged in");
+        next.came_full.insert(name.to_owned(), reading.verdict);
+        Reading::new(
+            Verdict::Ok,
+            format!("{name} was short of space already when it was plugged in"),
+        )
+    }
+
+    /// A reading if the disk has gone, and was not known to come and go.
+    fn of_optional(
+        &self,
+        point: &Path,
+        is_present: bool,
+        next: &mut AllDisksMemo,
+    ) -> Option<Reading> {
+        let name = name_of(point);
+        let was_bad = self.earlier.bad.get(&name);
+        let (presence, is_lost) = match (self.earlier.optional.get(&name).copied(), is_present) {
+            (None, true) => (Presence::Since(self.now), false),
+            (Some(Presence::Since(first)), true) if self.now - first >= DAY => {
+                (Presence::Steady, false)
+            }
+            (Some(presence), true) | (Some(presence @ Presence::Released), _) => (presence, false),
+            (None, false) if self.was_told_to_forget => (Presence::Released, false),
+            (None, false) => return None,
+            (Some(presence), false) if presence == Presence::Steady || was_bad.is_some() => {
+                next.bad.extend(was_bad.map(|&verdict| (name.clone(), verdict)));
+                (presence, true)
+            }
+            (Some(_), false) => (Presence::Occasional, false),
+        };
+        next.optional.insert(name.clone(), presence);
+        is_lost.then(|| self.judge.changed(format!("{name} has gone, though /etc/fstab lists it")))
+    }
+}
+
+fn name_of(point: &Path) -> String {
+    point.display().to_string()
+}
+
+#[cfg(test)]
+mod tests;
