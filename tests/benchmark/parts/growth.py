@@ -1,6 +1,7 @@
 """Ten times the work may take ten times the CPU time and the memory."""
 
 import json
+import sys
 import time
 from collections.abc import Callable, Iterator
 from contextlib import ExitStack
@@ -26,6 +27,7 @@ def rows(cleanup: ExitStack) -> Iterator[Row]:
     yield from tenfold("a quiet tick with 200 jobs", jobs, 200)
     yield from tenfold("`history` of 200 checks over 45,000 gaps", gaps, 200)
     yield from tenfold("`history` of 200 checks with 10,000 incidents", incidents, 200)
+    yield from tenfold('`disk = "*"` among 3,000 bind mounts', mounts, 3000)
     yield from processes(Home(cleanup, TMPFS))
 
 
@@ -37,6 +39,29 @@ def compare(label: str, cpu: tuple[float, float], memory: tuple[float, float]) -
 
 def quiet_tick(home: Home, checks: int) -> Command:
     return home.watch([home.cat_check()] * checks)
+
+
+# Binds its first argument to that many folders in it, and keeps the mounts until its input ends.
+BIND = """
+import ctypes, os, sys
+source = os.fsencode(sys.argv[1])
+for number in range(int(sys.argv[2])):
+    os.mkdir(target := b"%s/%d" % (source, number))
+    assert ctypes.CDLL(None).mount(source, target, None, 4096, None) == 0
+print(flush=True)
+sys.stdin.read()
+"""
+
+
+def mounts(home: Home, count: int) -> Command:
+    """They are in namespaces of their own, which each tick enters."""
+    source = str(Home(home.cleanup).path)
+    unshare = "unshare", "--map-root-user", "--mount"
+    holder = home.start(home.command(*unshare, sys.executable, "-c", BIND, source, str(count)))
+    assert holder.stdout and holder.stdout.readline(), "this user may not make namespaces"
+    tick = home.watch(['disk = "*"\nmin_free = "0%"'])
+    enter = f"--target={holder.pid}", "--user", "--mount", "--preserve-credentials"
+    return home.command("nsenter", *enter, *tick.words)
 
 
 def jobs(home: Home, count: int) -> Command:
