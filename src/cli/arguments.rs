@@ -188,6 +188,13 @@ Example:
         #[arg(value_name = "CHECK")]
         checks: Vec<String>,
     },
+    /// Take our item out of the attention file, after someone has edited it
+    #[command(after_help = "Example:
+  trackt-health attention clear")]
+    Attention {
+        #[command(subcommand)]
+        command: AttentionCommand,
+    },
     /// Accept a change that was meant: a check forgets what it saw earlier, such as a mount
     #[command(after_help = "Example:
   trackt-health forget backup-disk")]
@@ -247,6 +254,16 @@ pub struct NewCheck {
     pub replace: bool,
     #[command(flatten)]
     pub flags: KeyFlags<OfCheck>,
+}
+
+#[derive(Subcommand)]
+pub enum AttentionCommand {
+    /// Copy our item to the attention log, and put back what it displaced
+    #[command(after_help = "Exits 1 if the item is someone else's, and leaves it.
+
+Example:
+  trackt-health attention clear")]
+    Clear,
 }
 
 #[derive(Subcommand)]

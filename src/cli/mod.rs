@@ -2,6 +2,7 @@
 
 mod add;
 mod arguments;
+mod attention;
 mod check;
 mod doctor;
 mod exit;
@@ -24,7 +25,7 @@ mod which_files;
 
 use std::process::ExitCode;
 
-use arguments::{Arguments, Command, duration};
+use arguments::{Arguments, AttentionCommand, Command, duration};
 use clap::Parser;
 use exit::{Exit, wrong_usage};
 
@@ -86,6 +87,7 @@ fn carry_out(arguments: Arguments) -> Exit {
         Command::Snooze { words } => mute::snooze(setup, words),
         Command::Ack { checks, undo: false, note } => mute::ack(setup, &checks, note.as_deref()),
         Command::Ack { checks, undo: true, .. } => mute::undo_ack(setup, &checks),
+        Command::Attention { command: AttentionCommand::Clear } => attention::clear(setup),
         Command::Forget { check } => forget::forget(setup, &check),
         Command::Notify { command } => notify::notify(setup, timer.as_ref(), command),
         Command::Test { name: None } => test::test(setup, timer.as_ref()),

@@ -1,5 +1,6 @@
 //! `status`.
 
+use super::attention::return_in_words;
 use super::exit::{Exit, wrong_usage};
 use super::terminal::{self, BAD, DIM, paint, say};
 use super::which_files::warn_of_config_fault;
@@ -9,8 +10,8 @@ use crate::moment::{Moment, span};
 use crate::os::clock;
 use crate::report::Label;
 use crate::report::overview::{self, CheckStatus, Overview};
-use crate::report::status::{self, HeldDelivery, HoldCause, Status};
-use crate::slot::Holder;
+use crate::report::status::{self, HeldDelivery, HoldCause, SlotStatus, Status};
+use crate::slot::{CLEAR_COMMAND, Holder};
 use crate::text;
 use crate::verdict::{Verdict, worst_first};
 
@@ -56,7 +57,7 @@ pub(super) fn print(status: &Status, config: &Config, now: Moment) {
     terminal::table(status.checks.iter().map(|check| row(check, is_stale, config, now)));
     say("");
     terminal::table(
-        notes(status)
+        notes(status, now)
             .into_iter()
             .map(|(subject, note)| [paint(DIM, subject), text::one_line(&note)]),
     );
@@ -106,16 +107,26 @@ fn until(end: Option<Moment>) -> String {
     end.map_or_else(|| "all week".to_owned(), |end| format!("until {}", end.brief()))
 }
 
-fn notes(status: &Status) -> Vec<(&str, String)> {
-    let slot = &status.attention;
+fn attention_note(slot: &SlotStatus, now: Moment) -> String {
     let file = slot.file.display();
-    let attention = match &slot.holder {
-        _ if slot.can_be_cleared => leftover_advice(&slot.file),
+    let note = match &slot.holder {
         Holder::Us => format!("{file} holds our REQUEST"),
-        _ if !slot.enabled => "switched off".to_owned(),
+        _ if slot.can_be_cleared && slot.edited => {
+            format!("{} with `{CLEAR_COMMAND}`", leftover_advice(&slot.file))
+        }
+        _ if slot.can_be_cleared => leftover_advice(&slot.file),
+        _ if slot.edited => format!("{file} holds our item, edited: `{CLEAR_COMMAND}` frees it"),
+        _ if !slot.enabled => return "switched off".to_owned(),
         Holder::Nobody => format!("{file} is free"),
         Holder::Other(holds) => format!("{file} holds {holds}, which we leave alone"),
     };
+    match slot.returns_at {
+        Some(at) => format!("{note}; {}", return_in_words(at, now)),
+        None => note,
+    }
+}
+
+fn notes(status: &Status, now: Moment) -> Vec<(&str, String)> {
     let held = status.held.iter().map(held_note);
     let snoozes = status.snoozes.iter().map(|snooze| {
         (
@@ -133,7 +144,7 @@ fn notes(status: &Status) -> Vec<(&str, String)> {
         .map(|quiet| ("quiet", format!("{} {}", quiet.channel, until(quiet.until))));
     let toasts = (!status.toasts).then(|| ("toasts", "switched off".to_owned()));
     let faults = status.faults.iter().map(|fault| ("fault", fault.clone()));
-    [("attention", attention)]
+    [("attention", attention_note(&status.attention, now))]
         .into_iter()
         .chain(held)
         .chain(snoozes)

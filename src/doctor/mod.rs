@@ -11,7 +11,7 @@ use crate::moment::{Moment, span};
 use crate::report::overview::staleness;
 use crate::service::systemd::Manager;
 use crate::service::{logind, timer};
-use crate::slot;
+use crate::slot::{self, CLEAR_COMMAND, Holder};
 use crate::state::folder::Folder;
 use crate::state::{self, LastRun, State};
 
@@ -149,12 +149,17 @@ impl Findings {
                 "mend the cause, then: trackt-health test",
             );
         }
-        if slot::has_leftover(&state, &config.attention) {
-            self.fault(
-                "attention file",
-                message::leftover_advice(&config.attention.file),
-                "empty the file, or set its status to INFO",
-            );
+        self.attention_file(&state, folder, &config.attention);
+    }
+
+    fn attention_file(&mut self, state: &State, folder: &Folder, settings: &slot::Settings) {
+        let is_edited = matches!(slot::holder(folder, settings), Holder::Other(_))
+            && slot::can_clear(folder, settings);
+        if slot::has_leftover(state, settings) {
+            let fix = if is_edited { CLEAR_COMMAND } else { "empty it, or set its status to INFO" };
+            self.fault("attention file", message::leftover_advice(&settings.file), fix);
+        } else if is_edited {
+            self.fine("attention file", format!("our item is edited: `{CLEAR_COMMAND}` frees it"));
         }
     }
 }

@@ -88,6 +88,10 @@ pub struct SlotStatus {
     pub holder: Holder,
     pub holds: Option<String>,
     pub can_be_cleared: bool,
+    /// It holds our item with someone's edits, which `attention clear` would take out.
+    pub edited: bool,
+    /// When our item comes back, if its checks are escalated and someone has cleared it.
+    pub returns_at: Option<Moment>,
 }
 
 /// Of the checks in `names`, or of all if it is empty.
@@ -114,7 +118,7 @@ pub fn gather(
             .ledgers
             .get(&ChannelId::Toast)
             .map_or(config.toasts_are_on(), |ledger| !ledger.off),
-        attention: slot_status(&state, folder, config),
+        attention: slot_status(&state, folder, config, now),
         faults: unexplained_faults(&state),
     })
 }
@@ -185,12 +189,17 @@ fn unexplained_faults(state: &State) -> Vec<String> {
     faults.map(|(id, fault)| format!("{id}: {}", fault.cause)).collect()
 }
 
-fn slot_status(state: &State, folder: &Folder, config: &Config) -> SlotStatus {
+fn slot_status(state: &State, folder: &Folder, config: &Config, now: Moment) -> SlotStatus {
     let holder = slot::holder(folder, &config.attention);
     SlotStatus {
         enabled: config.attention.enabled,
         file: config.attention.file.clone(),
         holds: if let Holder::Other(holds) = &holder { Some(holds.clone()) } else { None },
+        edited: matches!(holder, Holder::Other(_)) && slot::can_clear(folder, &config.attention),
+        returns_at: match holder {
+            Holder::Us => None,
+            _ => slot::returns_at(state, matches!(holder, Holder::Nobody), now),
+        },
         holder,
         can_be_cleared: slot::has_leftover(state, &config.attention),
     }

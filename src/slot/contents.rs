@@ -71,6 +71,7 @@ pub fn holder(folder: &Folder, settings: &Settings) -> Holder {
     match slot {
         _ if claim.is_some_and(|claim| slot.is_ours(&claim)) => Holder::Us,
         Slot::Free(_) => Holder::Nobody,
+        _ if matches!(SlotClaim::former(folder), Ok(Some(it)) if slot.is_ours(&it)) => Holder::Us,
         Slot::Occupied { holds, .. } => Holder::Other(holds),
     }
 }

@@ -8,7 +8,7 @@ use std::time::Duration;
 use procfs::process::{FDTarget, all_processes};
 
 use super::swap::{staged_name, staging_dir};
-use super::{SLOT_LIMIT, Settings};
+use super::{CLEAR_COMMAND, SLOT_LIMIT, Settings};
 use crate::debug::OrLog;
 use crate::journal;
 use crate::moment::Moment;
@@ -131,6 +131,18 @@ pub(super) fn log_reclaimed(
         files::name_of(&claim.file)
     );
     log(&heading, claim.item.as_bytes(), folder, settings)
+}
+
+/// Puts a copy of an item that a person asked us to take out in the attention log.
+pub(super) fn log_cleared(
+    file: &Path,
+    item: &[u8],
+    folder: &Folder,
+    settings: &Settings,
+    now: Moment,
+) -> anyhow::Result<()> {
+    let heading = format!("## {now}: cleared from {} by `{CLEAR_COMMAND}`", files::name_of(file));
+    log(&heading, item, folder, settings)
 }
 
 /// Appends `content` to the attention log. The entry must not depend on the present time, or a

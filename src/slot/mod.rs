@@ -1,6 +1,7 @@
 //! The attention file, a slot for one item that other writers share. `plan` chooses each step from
 //! what is on disk, and `file` carries it out.
 
+mod clear;
 mod contents;
 mod escalation;
 mod file;
@@ -14,12 +15,14 @@ mod swap;
 use std::collections::BTreeMap;
 use std::path::PathBuf;
 
+pub use clear::{Cleared, can_clear, clear};
 pub use contents::{Holder, has_leftover, holder};
 pub use file::AttentionFile;
-pub use plan::Step;
+pub use plan::{Step, returns_at};
 
 use crate::os::files::MIB;
 
+pub const CLEAR_COMMAND: &str = "trackt-health attention clear";
 const SLOT_LIMIT: u64 = MIB;
 
 /// The `[attention]` table.

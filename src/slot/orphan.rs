@@ -24,20 +24,34 @@ pub(super) enum Likeness {
 
 pub(super) fn likeness(slot: &Slot, settings: &Settings, folder: &Folder) -> Likeness {
     let Slot::Occupied { bytes: Some(bytes), .. } = slot else { return Likeness::Unlike };
-    let layouts: Vec<&str> =
-        settings.template.as_deref().into_iter().chain([item::BUILT_IN]).collect();
     let log = folder.file(ALERTS_LOG);
-    compare(&text::decode(bytes), &layouts, &os::hostname(), &log.to_string_lossy())
+    compare(&text::decode(bytes), &layouts(settings), &os::hostname(), &log.to_string_lossy())
+}
+
+/// Whether `found` is an item of this host and this log, to which lines may have been added.
+pub(super) fn has_every_line(found: &str, settings: &Settings, folder: &Folder) -> bool {
+    let (host, log) = (escape(&os::hostname()), escape(&folder.file(ALERTS_LOG).to_string_lossy()));
+    let is_there = |line| {
+        pattern(line, &host, &log).is_some_and(|ours| lines(found).any(|it| ours.is_match(it)))
+    };
+    layouts(settings).into_iter().any(|layout| names_host(layout) && lines(layout).all(is_there))
+}
+
+fn layouts(settings: &Settings) -> Vec<&str> {
+    settings.template.as_deref().into_iter().chain([item::BUILT_IN]).collect()
+}
+
+fn names_host(layout: &str) -> bool {
+    layout.to_lowercase().replace(' ', "").contains("{host}")
 }
 
 fn compare(found: &str, layouts: &[&str], host: &str, log: &str) -> Likeness {
     let whole = lines(found).collect::<Vec<_>>().join("\n");
     let fits = |layout: &&str| {
         let layout = lines(layout).collect::<Vec<_>>().join("\n");
-        let names_host = layout.to_lowercase().replace(' ', "").contains("{host}");
         // Another watch on this host names another log.
         let ours = pattern(&layout, &escape(host), &escape(log));
-        names_host && ours.is_some_and(|ours| ours.is_match(&whole))
+        names_host(&layout) && ours.is_some_and(|ours| ours.is_match(&whole))
     };
     if layouts.iter().any(fits) {
         return Likeness::Ours;

@@ -153,7 +153,22 @@ fn try_to_take(state: &mut State, slot: &Slot, name: String, now: Moment) -> (St
     }
 }
 
-fn marks_of(item: &str) -> Vec<String> {
+/// When an item that someone cleared comes back, if nothing worsens first. `is_free` is whether the
+/// slot is free now, which no run may have noticed yet.
+pub fn returns_at(state: &State, is_free: bool, now: Moment) -> Option<Moment> {
+    let escalation = state.escalation.as_ref()?;
+    let due = match escalation.standing {
+        ItemStatus::Cleared(at) => at.plus(DAY),
+        ItemStatus::Ours | ItemStatus::Edited if is_free => now.plus(DAY),
+        ItemStatus::Waiting if is_free => now,
+        _ => return None,
+    };
+    let snoozes = escalation.checks.keys().map(|name| Mute::of(state, name, now).snooze);
+    let first_awake = snoozes.map(|snooze| snooze.map_or(now, |snooze| snooze.until)).min()?;
+    Some(due.max(first_awake))
+}
+
+pub(super) fn marks_of(item: &str) -> Vec<String> {
     let telling = item.lines().map(str::trim).filter(|line| line.len() >= SHORTEST_MARK);
     let marks: Vec<String> = telling.take(MOST_MARKS).map(str::to_owned).collect();
     if marks.is_empty() { vec![item.trim().to_owned()] } else { marks }

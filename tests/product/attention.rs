@@ -86,6 +86,52 @@ fn an_item_that_is_borrowed_and_put_back_still_gives_way_to_the_first_text() {
 }
 
 #[test]
+fn clear_logs_our_edited_item_and_gives_the_slot_back() {
+    for runs in [&[][..], &[DOWN], &[OK], &[OK, DOWN]] {
+        let host = Host::with("escalate_after = 1", "");
+        let edited = host.write(SLOT, INFO).sees(&[DOWN]).read(SLOT) + "looking into it\n";
+        host.write(SLOT, &edited).sees(runs);
+        for command in ["status", "doctor"] {
+            assert_has(host.call(&[command]).stdout, "trackt-health attention clear");
+        }
+        host.call(&["attention", "clear"]).exits(0);
+        assert_eq!(host.read(SLOT), INFO);
+        assert_has(host.call(&["attention", "clear"]).exits(0).stdout, "free already");
+        assert_eq!(host.read(ATTENTION_LOG).matches(&edited).count(), 1);
+        // A new outage takes the slot. The old one does not, for a day.
+        assert_eq!(host.sees(&[DOWN]).holds_slot(), runs.contains(&OK), "{runs:?}");
+        assert_eq!(host.sees(&[OK]).read(SLOT), INFO);
+    }
+}
+
+#[test]
+fn clear_refuses_anothers_item_even_if_it_resembles_ours() {
+    let host = Host::with("escalate_after = 1", "");
+    let item = host.write(SLOT, INFO).sees(&[DOWN]).read(SLOT);
+    let quoting = format!("{REQUEST}> {}\n", item.lines().next().unwrap());
+    let of_another_host = item.replace(&host.name(), "elsewhere").replace(" +00:00", " +02:00");
+    for theirs in [REQUEST, &quoting, &of_another_host] {
+        host.write(SLOT, theirs).run(1);
+        assert_has(host.call(&["attention", "clear"]).exits(1).stderr, "which is not ours");
+        assert_lacks(host.call(&["status"]).stdout, "attention clear");
+        assert_eq!(host.read(SLOT), theirs);
+    }
+}
+
+#[test]
+fn status_says_when_an_item_that_was_overwritten_returns() {
+    let host = Host::with("escalate_after = 1", "");
+    host.at("2026-08-13 18:00:00").sees(&[DOWN]).write(SLOT, INFO);
+    let says = |words| assert_has(host.call(&["status"]).stdout, words);
+    says("is free; our item returns at 2026-08-14 18:00, or sooner if things worsen");
+    host.run(1).at("2026-08-13 18:10:00");
+    says("returns at 2026-08-14 18:00");
+    host.call(&["snooze", "2d"]).exits(0);
+    says("returns at 2026-08-15 18:10");
+    assert!(host.sees(&[OK]).status()["attention"]["returns_at"].is_null());
+}
+
+#[test]
 fn an_editor_that_only_changes_white_space_leaves_the_item_ours() {
     let host = Host::watching(&["a"]);
     let item = host.write(SLOT, INFO).sees(&[DOWN; 3]).read(SLOT);
@@ -133,6 +179,17 @@ fn new_words_rewrite_the_item_at_once_and_new_numbers_hourly() {
     let identity = host.sh("stat -c '%i %z' USER_ATTENTION.md");
     item_after(2 * HOUR, "no daemon");
     assert_eq!(host.sh("stat -c '%i %z' USER_ATTENTION.md"), identity);
+}
+
+#[test]
+fn the_item_shows_a_part_that_got_worse_although_only_a_number_says_so() {
+    let host = Host::with("escalate_after = 1", "each = true");
+    let disks = |verdict, level| {
+        let b = serde_json::json!({"name": "B", "verdict": verdict, "reasons": [level]});
+        format!(r#"[{{"name": "A", "verdict": "DOWN"}}, {b}]"#)
+    };
+    host.sees(&[&disks("DEGRADED", "93% full"), &disks("DOWN", "100% full")]);
+    assert_has(host.read(SLOT), "B: 100% full");
 }
 
 #[test]
@@ -291,4 +348,7 @@ fn an_edited_item_that_outlives_the_state_folder_stays_and_can_be_cleared() {
         assert_eq!(host.sees(&outputs).read(SLOT), edited);
         assert_has(host.call(&["status"]).stdout, "it can be cleared");
     }
+    host.call(&["attention", "clear"]).exits(0);
+    assert_has(host.read(ATTENTION_LOG), &edited);
+    assert!(host.run(1).holds_slot());
 }

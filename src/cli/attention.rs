@@ -1,0 +1,39 @@
+//! `attention clear`.
+
+use std::process::ExitCode;
+
+use super::exit::Exit;
+use super::terminal::say;
+use super::which_files::warn_of_config_fault;
+use crate::config::Setup;
+use crate::moment::Moment;
+use crate::slot::{self, Cleared};
+use crate::tick;
+
+pub fn clear(setup: &Setup) -> Exit {
+    warn_of_config_fault(setup);
+    let settings = &setup.config().attention;
+    let file = settings.file.display();
+    say(tick::edit_state(setup, |journal| {
+        let now = journal.now;
+        let Cleared::Done(event) = slot::clear(journal.state(), &setup.folder, settings, now)?
+        else {
+            return Ok(format!("{file} is free already."));
+        };
+        journal.add(event);
+        let done = format!("Cleared {file}. The item is copied to {}.", settings.log.display());
+        Ok(match slot::returns_at(journal.state(), true, now) {
+            Some(at) => format!("{done}\nThe trouble goes on, so {}.", return_in_words(at, now)),
+            None => done,
+        })
+    })?);
+    Ok(ExitCode::SUCCESS)
+}
+
+pub fn return_in_words(at: Moment, now: Moment) -> String {
+    if at <= now {
+        "our item returns at the next run".to_owned()
+    } else {
+        format!("our item returns at {}, or sooner if things worsen", at.brief())
+    }
+}
