@@ -14,7 +14,7 @@ use crate::verdict::{Reading, Verdict};
 pub fn report(setup: &Setup, name: &OsStr, verdict: Verdict, reason: &[OsString]) -> Exit {
     let reading = Reading::new(verdict, reason.join(OsStr::new(" ")).to_string_lossy());
     let watch = Watch::open(setup.clone(), &name.to_string_lossy());
-    let reported = watch.and_then(|watch| watch.report(reading)).context("nothing was reported")?;
+    let reported = watch.context("nothing was reported")?.report(reading);
     reported.warnings.iter().for_each(warn);
     Ok(exit_if(!reported.is_recorded))
 }

@@ -1,20 +1,21 @@
-//! What the flags of one call say, and how they change the job's record.
+//! The limits of a job, as its keys or the flags of one call give them.
 
 use std::time::Duration;
 
-use super::record::JobRecord;
+use serde::{Deserialize, Serialize};
 
-#[derive(Clone, Default)]
-pub struct Flags {
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[serde(default)]
+pub struct Limits {
     pub ok_exit: Option<Vec<u8>>,
     pub max_age: Setting<Duration>,
     pub max_runtime: Setting<Duration>,
-    /// What is wrong with each flag that could not be used.
-    pub mistakes: Vec<String>,
+    pub allow_failures: Setting<u32>,
 }
 
-/// A flag whose value is remembered, so that a call by hand keeps the limit of cron's line.
-#[derive(Clone, Copy, Default)]
+/// `Never` also switches off what applies by default.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
 pub enum Setting<T> {
     #[default]
     NotGiven,
@@ -22,23 +23,39 @@ pub enum Setting<T> {
     Is(T),
 }
 
-impl Flags {
-    pub fn apply(&self, record: &mut JobRecord) {
-        let stored = &mut record.flags;
-        // Not remembered: a later call without it must not take these codes for a success.
-        stored.ok_exit = self.ok_exit.clone();
-        stored.max_age = self.max_age.over(stored.max_age);
-        stored.max_runtime = self.max_runtime.over(stored.max_runtime);
-        record.flags_were_refused = !self.mistakes.is_empty();
+/// What the flags of one call say.
+#[derive(Clone, Default)]
+pub struct Flags {
+    pub limits: Limits,
+    /// What is wrong with each flag that could not be used.
+    pub mistakes: Vec<String>,
+}
+
+impl Limits {
+    /// `other` fills in what this does not give.
+    pub fn or(&self, other: &Self) -> Self {
+        Self {
+            ok_exit: self.ok_exit.clone().or(other.ok_exit.clone()),
+            max_age: self.max_age.or(&other.max_age),
+            max_runtime: self.max_runtime.or(&other.max_runtime),
+            allow_failures: self.allow_failures.or(&other.allow_failures),
+        }
+    }
+
+    pub fn ok_exit(&self) -> &[u8] {
+        self.ok_exit.as_deref().unwrap_or(&[0])
     }
 }
 
-impl<T> Setting<T> {
-    fn over(self, stored: Option<T>) -> Option<T> {
+impl<T: Clone> Setting<T> {
+    pub fn value(&self) -> Option<&T> {
         match self {
-            Self::NotGiven => stored,
-            Self::Never => None,
             Self::Is(value) => Some(value),
+            Self::NotGiven | Self::Never => None,
         }
+    }
+
+    fn or(&self, other: &Self) -> Self {
+        if matches!(self, Self::NotGiven) { other } else { self }.clone()
     }
 }

@@ -1,38 +1,56 @@
-//! From a job's record and the time to a verdict.
+//! From a job's record and the time to a verdict. Nothing here reads a clock or a file.
 
-use super::record::{JobRecord, Limits, Outcome};
-use crate::moment::{Moment, span};
+mod lateness;
+#[cfg(test)]
+mod tests;
+#[cfg(test)]
+mod world;
+
+use super::flags::Limits;
+use super::record::{JobRecord, Outcome};
+use super::seen::{Present, Seen};
 use crate::verdict::{Reading, Verdict, worst_first};
 
 #[derive(Debug)]
 pub enum Judgement {
     Read(Reading),
-    /// Only `max_age` is at fault, which a boot or a resume may excuse.
+    /// Only `max_age` is at fault, which a boot, a resume or a pause may excuse.
     Overdue(Reading),
-    /// No run has ended yet, and none is overdue.
+    /// No run has succeeded yet, and nothing is wrong.
     Awaited(String),
 }
 
-/// A limit that is `declared` in the config takes precedence over the flag of the same name.
-pub fn judge(record: &JobRecord, declared: &Limits, now: Moment) -> Judgement {
-    let limits = declared.or(&record.flags);
-    let failures = record.failures.iter().rev().map(|failure| reading_of(&failure.outcome));
-    let mut faults: Vec<Reading> = failures.chain(overrun(record, &limits, now)).collect();
-    if record.flags_were_refused {
-        let reason = "its last call had a flag that was refused: run that line by hand to see why";
-        faults.push(Reading::new(Verdict::Degraded, reason));
-    }
-    match (overdue(record, &limits, now), &record.last_success) {
-        (overdue, _) if !faults.is_empty() => {
+/// All that a job is judged by.
+pub struct Facts<'a> {
+    pub name: &'a str,
+    pub record: &'a JobRecord,
+    /// Its keys, and its flags where it has no such key.
+    pub limits: &'a Limits,
+    /// Once it has followed the present.
+    pub seen: &'a Seen,
+    pub present: &'a Present,
+}
+
+pub fn judge(job: &Facts<'_>) -> Judgement {
+    let failures = job.record.failures.iter().rev().filter(|_| !failures_are_allowed(job));
+    let faults: Vec<Reading> = failures
+        .map(|failure| reading_of(&failure.outcome))
+        .chain(lateness::of_run_in_progress(job))
+        .chain(lateness::by_habit(job))
+        .chain(refused_flags(job.record))
+        .collect();
+    match lateness::by_max_age(job) {
+        overdue if !faults.is_empty() => {
             Judgement::Read(combined(faults.into_iter().chain(overdue)))
         }
-        (Some(overdue), _) => Judgement::Overdue(overdue),
-        (None, Some(success)) => Judgement::Read(all_is_well(success)),
-        (None, None) => Judgement::Awaited(match record.running.first() {
-            Some(run) => format!("its first run began at {}", run.started.brief()),
-            None => "it has not run yet".to_owned(),
-        }),
+        Some(overdue) => Judgement::Overdue(overdue),
+        None => without_fault(job),
     }
+}
+
+fn failures_are_allowed(Facts { record, limits, .. }: &Facts<'_>) -> bool {
+    let covers = |allowed: &u32| record.history.failed_runs <= *allowed;
+    !record.has_bad_report && limits.allow_failures.value().is_some_and(covers)
 }
 
 fn reading_of(outcome: &Outcome) -> Reading {
@@ -40,36 +58,25 @@ fn reading_of(outcome: &Outcome) -> Reading {
     Reading { output: outcome.output.clone(), ..reading }
 }
 
-fn all_is_well(success: &Outcome) -> Reading {
-    let when = format!("succeeded at {}", success.ended.unwrap_or(success.started).brief());
-    Reading::with_reasons(Verdict::Ok, success.reasons.iter().chain([when.as_str()]))
+fn refused_flags(record: &JobRecord) -> Option<Reading> {
+    let mistakes = &record.refused_flags;
+    let reason = format!("its last call had a flag that was refused: {mistakes}");
+    (!mistakes.is_empty()).then(|| Reading::new(Verdict::Degraded, reason))
 }
 
-fn overrun(record: &JobRecord, limits: &Limits, now: Moment) -> Option<Reading> {
-    let limit = limits.max_runtime?;
-    let run = record.running.iter().find(|run| now.since(run.started) > limit)?;
-    let (started, limit) = (run.started.brief(), span(limit));
-    Some(Reading::new(
-        Verdict::Down,
-        format!("the run of {started} is still running after {limit}"),
-    ))
-}
-
-fn overdue(record: &JobRecord, limits: &Limits, now: Moment) -> Option<Reading> {
-    let max_age = limits.max_age?;
-    let succeeded = record.last_success.as_ref().and_then(|success| success.ended);
-    if now.apart(succeeded.unwrap_or(record.known_since)) <= max_age {
-        return None;
-    }
-    let (max_age, known_since) = (span(max_age), record.known_since.brief());
-    let reason = match succeeded {
-        Some(at) if at > now => format!("its last success is dated {}, in the future", at.brief()),
-        Some(at) => format!("no run has succeeded for {max_age}: the last was at {}", at.brief()),
-        None => {
-            format!("no run has succeeded for {max_age}: none since first seen at {known_since}")
-        }
+fn without_fault(Facts { record, .. }: &Facts<'_>) -> Judgement {
+    let allowed = record.failures.last().map(|failure| {
+        let started = failure.outcome.started.brief();
+        format!("the run of {started} failed, which `allow_failures` allows")
+    });
+    let Some(success) = &record.last_success else {
+        let first = record.running.first();
+        let began = first.map(|run| format!("its first run began at {}", run.started.brief()));
+        return Judgement::Awaited(allowed.or(began).unwrap_or("it has not run yet".to_owned()));
     };
-    Some(Reading::new(Verdict::Down, reason))
+    let when = format!("succeeded at {}", success.ended.unwrap_or(success.started).brief());
+    let reasons = success.reasons.iter().chain([when.as_str()]).chain(allowed.as_deref());
+    Judgement::Read(Reading::with_reasons(Verdict::Ok, reasons))
 }
 
 /// The worst verdict, with all the reasons and the first output.
@@ -80,6 +87,3 @@ fn combined(faults: impl Iterator<Item = Reading>) -> Reading {
     let reading = Reading::with_reasons(verdict, faults.iter().flat_map(|it| it.reasons.iter()));
     Reading { output: output.cloned().unwrap_or_default(), ..reading }
 }
-
-#[cfg(test)]
-mod tests;

@@ -1,13 +1,17 @@
 //! Jobs: running one untouched, the record of its runs, and the verdict that the record gives.
 
 mod flags;
+mod history;
 mod judge;
+mod migration;
 mod record;
 pub mod run;
+mod seen;
 pub mod store;
 mod wrapper;
 
-pub use flags::{Flags, Setting};
-pub use judge::{Judgement, judge};
-pub use record::{JobRecord, Limits, Outcome};
+pub use flags::{Flags, Limits, Setting};
+pub use judge::{Facts, Judgement, judge};
+pub use record::{JobRecord, Outcome};
+pub use seen::{Present, Seen};
 pub use wrapper::Wrapper;

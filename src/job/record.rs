@@ -5,9 +5,13 @@ use std::time::Duration;
 
 use serde::{Deserialize, Serialize};
 
+use super::flags::{Flags, Limits};
+use super::history::{History, PastRun, push_within};
+use super::migration;
 use super::wrapper::Wrapper;
 use crate::moment::Moment;
-use crate::state::{Document, Version};
+use crate::os::clock::HostTime;
+use crate::state::{Document, Migration, Version};
 use crate::transcript::Transcript;
 use crate::verdict::{Reading, Reasons, Verdict};
 
@@ -16,25 +20,25 @@ const MOST_FAILURES: usize = 4;
 
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 pub struct JobRecord {
-    pub version: Version<1>,
+    pub version: Version<2>,
     pub known_since: Moment,
     pub flags: Limits,
-    /// The last call had a flag that could not be read, so a limit may be missing.
-    pub flags_were_refused: bool,
+    /// Why flags of the last call could not be read. A limit may then be missing.
+    pub refused_flags: Reasons,
+    /// False for a name that only `report` has used.
+    pub was_wrapped: bool,
     pub runs_started: u64,
     pub running: Vec<Run>,
     pub last_success: Option<Outcome>,
     /// The failures that no success has ended yet, oldest first.
     pub failures: Vec<Failure>,
+    /// Whether one of them was a report. `allow_failures` does not cover that.
+    pub has_bad_report: bool,
+    pub history: History,
 }
 
-impl Document for JobRecord {}
-
-#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
-pub struct Limits {
-    pub ok_exit: Option<Vec<u8>>,
-    pub max_age: Option<Duration>,
-    pub max_runtime: Option<Duration>,
+impl Document for JobRecord {
+    const MIGRATIONS: &[Migration] = &[migration::to_v2];
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -42,6 +46,8 @@ pub struct Run {
     pub number: u64,
     pub started: Moment,
     pub wrapper: Wrapper,
+    /// How long the host had been suspended since its boot, at the start.
+    pub slept_seconds: Option<u64>,
 }
 
 /// How a run ended, or what a report said.
@@ -63,20 +69,6 @@ pub struct Failure {
     pub outcome: Outcome,
 }
 
-impl Limits {
-    pub fn or(&self, other: &Self) -> Self {
-        Self {
-            ok_exit: self.ok_exit.clone().or(other.ok_exit.clone()),
-            max_age: self.max_age.or(other.max_age),
-            max_runtime: self.max_runtime.or(other.max_runtime),
-        }
-    }
-
-    pub fn ok_exit(&self) -> &[u8] {
-        self.ok_exit.as_deref().unwrap_or(&[0])
-    }
-}
-
 impl Outcome {
     pub fn new(reading: Reading, started: Moment, ended: Moment) -> Self {
         let Reading { verdict, reasons, output, .. } = reading;
@@ -89,24 +81,45 @@ impl JobRecord {
         Self { known_since, ..Self::default() }
     }
 
-    pub fn start(&mut self, wrapper: Wrapper, started: Moment) {
-        let number = self.next_number();
-        self.running.push(Run { number, started, wrapper });
+    /// Limits are remembered, so that a call by hand keeps those of cron's line. `ok_exit` is not:
+    /// a later call without it must not take those codes for a success.
+    pub fn take_flags(&mut self, flags: &Flags) {
+        self.flags.ok_exit = None;
+        self.flags = flags.limits.or(&self.flags);
+        self.refused_flags = Reasons::new(&flags.mistakes);
     }
 
-    /// An outcome with no start on record, such as a report, counts as the newest run.
-    pub fn end(&mut self, wrapper: &Wrapper, outcome: Outcome) {
+    pub fn start(&mut self, wrapper: Wrapper, time: HostTime) {
+        let (number, slept_seconds) = (self.next_number(), Some(time.slept.as_secs()));
+        self.was_wrapped = true;
+        self.running.push(Run { number, started: time.wall, wrapper, slept_seconds });
+    }
+
+    /// `own_length` is how long the run took, if it ended by itself. A daemon that is told to stop
+    /// may exit 0 too, and that says nothing of how long a run should take.
+    pub fn end(&mut self, wrapper: &Wrapper, outcome: Outcome, own_length: Option<Duration>) {
         let started = self.running.extract_if(.., |run| run.wrapper == *wrapper).next();
         let run = started.map_or_else(|| self.next_number(), |run| run.number);
+        self.was_wrapped = true;
         if outcome.verdict.is_bad() {
-            self.failures.retain(|earlier| earlier.overlaps_until >= run);
-            self.failures.push(Failure { run, overlaps_until: self.runs_started, outcome });
-            self.failures.drain(..self.failures.len().saturating_sub(MOST_FAILURES));
-        } else {
-            // The success of an older run does not end the failure of a newer one.
-            self.failures.retain(|failure| failure.run > run);
-            self.last_success = Some(outcome);
+            self.history.failed_runs = self.history.failed_runs.saturating_add(1);
+        } else if let Some(length) = own_length {
+            self.history.learn_from_success(outcome.started, length);
         }
+        let status = outcome.ended.and(outcome.reasons.iter().next()).unwrap_or("no end on record");
+        self.conclude(run, status.to_owned(), outcome);
+    }
+
+    /// A report counts as the newest run.
+    pub fn report(&mut self, outcome: Outcome) {
+        let run = self.next_number();
+        self.has_bad_report |= outcome.verdict.is_bad();
+        self.conclude(run, format!("reported {}", outcome.verdict), outcome);
+    }
+
+    /// When its last success ended.
+    pub fn succeeded(&self) -> Option<Moment> {
+        self.last_success.as_ref()?.ended
     }
 
     /// Records a failure for each run whose wrapper is gone, and so will never record its end.
@@ -118,8 +131,24 @@ impl JobRecord {
                     started.brief()
                 );
                 let outcome = Outcome::new(Reading::new(Verdict::Down, reason), started, started);
-                self.end(&wrapper, Outcome { ended: None, ..outcome });
+                self.end(&wrapper, Outcome { ended: None, ..outcome }, None);
             }
+        }
+    }
+
+    fn conclude(&mut self, run: u64, status: String, outcome: Outcome) {
+        self.history.add(PastRun { started: outcome.started, ended: outcome.ended, status });
+        if outcome.verdict.is_bad() {
+            self.failures.retain(|earlier| earlier.overlaps_until >= run);
+            let failure = Failure { run, overlaps_until: self.runs_started, outcome };
+            push_within(&mut self.failures, failure, MOST_FAILURES);
+            return;
+        }
+        // The success of an older run does not end the failure of a newer one.
+        self.failures.retain(|failure| failure.run > run);
+        self.last_success = Some(outcome);
+        if self.failures.is_empty() {
+            (self.history.failed_runs, self.has_bad_report) = (0, false);
         }
     }
 

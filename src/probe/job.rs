@@ -13,13 +13,14 @@ use super::attempt::{Attempt, Finding};
 use super::grace::Grace;
 use super::kind::{Kind, Probe, ReadProbe};
 use super::source::Source;
-use crate::job::{JobRecord, Judgement, Limits, judge, store};
+use crate::job::{Facts, JobRecord, Judgement, Limits, Present, Seen, Setting, judge, store};
 use crate::keys::{Key, Section, Takes, values};
-use crate::moment::Moment;
-use crate::state::{Memo, Remembered};
+use crate::moment::{Moment, exact_span};
+use crate::state::{Clock, Memo, Record, Remembered};
 use crate::verdict::{Reading, Verdict};
 
-pub const KIND: Kind = Kind { key: JOB, options: &[&[OK_EXIT, MAX_AGE, MAX_RUNTIME]], read };
+pub const KIND: Kind =
+    Kind { key: JOB, options: &[&[OK_EXIT, MAX_AGE, MAX_RUNTIME, ALLOW_FAILURES]], read };
 
 const JOB: Key =
     Key::new("job", Takes::Switch, "Watch a job that runs under `trackt-health job`, or reports");
@@ -29,6 +30,12 @@ pub const MAX_AGE: Key =
     Key::new("max_age", Takes::Duration, "How long it may go without a success");
 pub const MAX_RUNTIME: Key =
     Key::new("max_runtime", Takes::Duration, "How long a run may take; it is never killed");
+pub const ALLOW_FAILURES: Key = Key::new(
+    "allow_failures",
+    Takes::Number("RUNS"),
+    "How many failed runs in a row change no verdict",
+)
+.by_default("0");
 
 #[derive(Debug)]
 struct Job {
@@ -39,6 +46,8 @@ struct Job {
 struct JobMemo {
     first_seen: Moment,
     grace: Grace,
+    #[serde(default)]
+    seen: Seen,
 }
 
 impl Remembered for JobMemo {
@@ -57,13 +66,21 @@ pub fn undeclared() -> Source {
 
 /// Limits as a config would have them.
 pub fn as_keys(limits: &Limits) -> impl Iterator<Item = (String, Value)> {
-    let words = |length: Duration| json!(humantime::format_duration(length).to_string());
     let keys = [
         (OK_EXIT, limits.ok_exit.as_ref().map(|codes| json!(codes))),
-        (MAX_AGE, limits.max_age.map(words)),
-        (MAX_RUNTIME, limits.max_runtime.map(words)),
+        (MAX_AGE, as_value(&limits.max_age, |length| json!(exact_span(*length)))),
+        (MAX_RUNTIME, as_value(&limits.max_runtime, |length| json!(exact_span(*length)))),
+        (ALLOW_FAILURES, as_value(&limits.allow_failures, |runs| json!(runs))),
     ];
     keys.into_iter().filter_map(|(key, value)| Some((key.name.to_owned(), value?)))
+}
+
+fn as_value<T>(setting: &Setting<T>, convert: fn(&T) -> Value) -> Option<Value> {
+    match setting {
+        Setting::NotGiven => None,
+        Setting::Never => Some(json!("never")),
+        Setting::Is(value) => Some(convert(value)),
+    }
 }
 
 fn read(section: &mut Section<'_>, _: &Path) -> ReadProbe {
@@ -73,16 +90,50 @@ fn read(section: &mut Section<'_>, _: &Path) -> ReadProbe {
     })?;
     let declared = Limits {
         ok_exit: section.take(&OK_EXIT, exit_codes)?,
-        max_age: section.take(&MAX_AGE, values::duration)?,
-        max_runtime: section.take(&MAX_RUNTIME, values::duration)?,
+        max_age: section.take(&MAX_AGE, length)?.unwrap_or_default(),
+        max_runtime: section.take(&MAX_RUNTIME, length)?.unwrap_or_default(),
+        allow_failures: section.take(&ALLOW_FAILURES, runs)?.unwrap_or_default(),
     };
     Ok(Box::new(Job { declared }))
+}
+
+pub fn length(item: &Item) -> Result<Setting<Duration>, String> {
+    setting(item, values::duration)
+}
+
+pub fn runs(item: &Item) -> Result<Setting<u32>, String> {
+    setting(item, |item| {
+        let number = item.as_integer().and_then(|number| number.try_into().ok());
+        number.ok_or_else(|| "must be a number of runs".to_owned())
+    })
+}
+
+fn setting<T>(item: &Item, read: fn(&Item) -> Result<T, String>) -> Result<Setting<T>, String> {
+    Ok(values::or_never(item, read)?.map_or(Setting::Never, Setting::Is))
 }
 
 fn exit_codes(item: &Item) -> Result<Vec<u8>, String> {
     let codes = values::json_values(item).ok();
     let codes = codes.and_then(|codes| serde_json::from_value(codes.into()).ok());
     codes.ok_or_else(|| "must list exit codes from 0 to 255, such as [0, 24]".to_owned())
+}
+
+/// Also gives what the memo is to hold. `job` and `report` leave that to the timer's next run.
+pub fn follow_and_judge(
+    name: &str,
+    record: &JobRecord,
+    declared: &Limits,
+    stored: Option<&Record>,
+    clock: Clock,
+) -> (Judgement, Seen) {
+    let mut seen = stored.and_then(memo_of).map(|memo| memo.seen).unwrap_or_default();
+    let (limits, present) = (&declared.or(&record.flags), &Present { clock });
+    seen.follow(record, present);
+    (judge(&Facts { name, record, limits, seen: &seen, present }), seen)
+}
+
+fn memo_of(record: &Record) -> Option<JobMemo> {
+    record.memo()?.read()
 }
 
 impl Probe for Job {
@@ -96,12 +147,18 @@ impl Probe for Job {
         let mut record = record.unwrap_or_else(|| JobRecord::new(now));
         record.known_since = record.known_since.min(first_seen.unwrap_or(now)).min(now);
 
-        let succeeded = record.last_success.as_ref().and_then(|success| success.ended);
+        let succeeded = record.succeeded();
         let mut grace = Grace::follow(grace, attempt, succeeded, &clock)?;
-        let max_age = self.declared.or(&record.flags).max_age.unwrap_or_default();
-        let judgement = judge(&record, &self.declared, now);
+        let max_age = self.declared.or(&record.flags).max_age.value().copied().unwrap_or_default();
+        let (judgement, seen) = follow_and_judge(
+            &attempt.name,
+            &record,
+            &self.declared,
+            attempt.record.as_ref(),
+            clock,
+        );
         let excuse = grace.excuse(matches!(judgement, Judgement::Overdue(_)), max_age, now);
-        let memo = Some(Memo::of(&JobMemo { first_seen: record.known_since, grace })?);
+        let memo = Some(Memo::of(&JobMemo { first_seen: record.known_since, grace, seen })?);
         Ok(match (judgement, excuse.map(|excuse| format!("it {excuse}"))) {
             (Judgement::Awaited(why), _) => Finding::Awaited { why, memo },
             (_, Some(why)) if succeeded.is_none() => Finding::Awaited { why, memo },

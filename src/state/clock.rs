@@ -52,6 +52,14 @@ pub struct RunStamp {
 #[cfg_attr(test, derive(schemars::JsonSchema))]
 pub struct WatchTime(u64);
 
+impl RunStamp {
+    /// How far wall time is ahead of the time under watch. It changes only at a gap, or when the
+    /// clock is set back.
+    pub fn unwatched_seconds(self) -> u64 {
+        self.at.unix_seconds().saturating_sub(self.watched.0)
+    }
+}
+
 impl Sub for WatchTime {
     type Output = Duration;
 
@@ -152,7 +160,8 @@ impl Clock {
         }
     }
 
-    fn previous(&self) -> Option<RunStamp> {
+    /// The last run, if there has been one.
+    pub fn previous(&self) -> Option<RunStamp> {
         self.noted.max(self.committed)
     }
 }

@@ -36,4 +36,4 @@ pub use model::*;
 pub use mute::{Mute, Snooze};
 pub use record::*;
 pub use store::{Store, peek, peek_fallback};
-pub use versioned::{Document, Stored, Version};
+pub use versioned::{Document, Migration, Stored, Version};

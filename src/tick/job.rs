@@ -8,11 +8,12 @@ use super::apply_between_runs;
 use super::observed::observe;
 use crate::check::{Observation, Past, Selection};
 use crate::config::{self, Loaded, Setup};
-use crate::job::{JobRecord, Judgement, Limits, Outcome, Wrapper, judge, store};
+use crate::job::{JobRecord, Judgement, Limits, Outcome, store};
 use crate::os::clock;
 use crate::os::task::Task;
+use crate::probe::job::follow_and_judge;
 use crate::state::folder::{Folder, Saved};
-use crate::state::{Record, State};
+use crate::state::{Clock, Record};
 use crate::verdict::Reading;
 
 /// How long a wrapper waits for each step that a frozen disk could hold up.
@@ -45,11 +46,11 @@ impl Watch {
     }
 
     /// Records a verdict that does not come from running the job.
-    pub fn report(&self, reading: Reading) -> anyhow::Result<Reported> {
-        let (reporter, now) = (Wrapper::this_process()?, clock::now());
+    pub fn report(&self, reading: Reading) -> Reported {
+        let now = clock::now();
         let outcome = Outcome::new(reading, now, now);
-        let end = move |record: &mut JobRecord| record.end(&reporter, outcome.clone());
-        Ok(self.record_and_notify(end, || ()))
+        let end = move |record: &mut JobRecord| record.report(outcome.clone());
+        self.record_and_notify(end, || ())
     }
 
     pub fn folder(&self) -> &Folder {
@@ -78,7 +79,7 @@ impl Watch {
             Err(error) => {
                 let mut record = JobRecord::new(clock::now());
                 change(&mut record);
-                let mut warnings = self.notify(|_| self.reading(&record));
+                let mut warnings = self.notify(|past| self.reading(&record, past));
                 warnings.insert(0, format!("could not record {name}: {error:#}"));
                 Reported { is_recorded: false, warnings }
             }
@@ -105,21 +106,25 @@ impl Watch {
     fn notify_change(&self, before: &JobRecord, after: &JobRecord) -> Vec<String> {
         // This success ends a failure, such as a kill, that may not have been notified yet.
         if !before.failures.is_empty() && after.failures.is_empty() {
-            self.notify(|state| {
+            self.notify(|past| {
                 let is_known =
                     |record: &Record| record.latest().is_bad() || record.skipped().is_some();
-                self.reading(before).filter(|_| !state.checks.get(&self.name).is_some_and(is_known))
+                let is_new = !past.state.checks.get(&self.name).is_some_and(is_known);
+                self.reading(before, past).filter(|reading| is_new && reading.verdict.is_bad())
             });
         }
         // An overlapping run of the job may have ended since, so the record is read again.
-        self.notify(|_| {
+        self.notify(|past| {
             let latest = store::read_current(self.folder(), &self.name).ok().flatten();
-            self.reading(latest.as_ref().unwrap_or(after))
+            self.reading(latest.as_ref().unwrap_or(after), past)
         })
     }
 
-    fn reading(&self, record: &JobRecord) -> Option<Reading> {
-        match judge(record, &self.declared, clock::now()) {
+    fn reading(&self, record: &JobRecord, past: &Past) -> Option<Reading> {
+        let Past { state, last_run, .. } = past;
+        let clock = Clock::new(clock::host_time(), last_run, state, self.loaded.config.stale_after);
+        let stored = state.checks.get(&self.name);
+        match follow_and_judge(&self.name, record, &self.declared, stored, clock).0 {
             Judgement::Read(reading) | Judgement::Overdue(reading) => Some(reading),
             Judgement::Awaited(_) => None,
         }
@@ -129,11 +134,11 @@ impl Watch {
     /// is paused or behind a gate, the timer notifies of a failure later, if it still stands.
     ///
     /// `read` is called after the state was read, and again if its reading was superseded.
-    fn notify(&self, read: impl Fn(&State) -> Option<Reading>) -> Vec<String> {
+    fn notify(&self, read: impl Fn(&Past) -> Option<Reading>) -> Vec<String> {
         let mut faults = Vec::from_iter(self.loaded.fault.clone());
         for _ in 0..MOST_TRIES {
             let past = Past::read(self.folder());
-            let Some(reading) = read(&past.state) else { break };
+            let Some(reading) = read(&past) else { break };
             let selection = Selection::Reported { name: self.name.clone(), reading };
             let mut observed = observe(self.loaded.clone(), &selection, past);
             observed.observations.retain(|_, seen| matches!(seen, Observation::Read { .. }));

@@ -53,8 +53,7 @@ impl Call {
         // The config is read again after each wait, since hours may have passed.
         let mut watch = self.open_in_time();
         let declared = watch.as_ref().map(|watch| watch.declared.clone()).unwrap_or_default();
-        let given = Limits { ok_exit: self.flags.ok_exit.clone(), ..Limits::default() };
-        let limits = declared.or(&given);
+        let limits = declared.or(&self.flags.limits);
         if ended.delivery != Delivery::Complete && ended.looks_successful(limits.ok_exit()) {
             runner.await_delivery(&mut ended);
             watch = self.open_in_time();
@@ -81,7 +80,7 @@ impl Call {
     pub fn refuse(&self, reason: &str) -> Vec<String> {
         os::signals::survive_file_size_limit();
         let reading = Reading::new(Verdict::Down, reason);
-        match self.open_in_time().and_then(|watch| watch.report(reading)) {
+        match self.open_in_time().map(|watch| watch.report(reading)) {
             Ok(reported) => reported.warnings,
             Err(error) => vec![self.not_recorded(error)],
         }
@@ -94,8 +93,8 @@ impl Call {
             let (watch, wrapper) = (call.open()?, Wrapper::this_process()?);
             let before_waiting = || go_ahead.send(()).unwrap_or_default();
             let start = |record: &mut JobRecord| {
-                call.flags.apply(record);
-                record.start(wrapper, clock::now());
+                record.take_flags(&call.flags);
+                record.start(wrapper, clock::host_time());
             };
             store::edit(watch.folder(), &watch.name, before_waiting, start).map(drop)
         });
@@ -113,12 +112,13 @@ impl Call {
     ) -> anyhow::Result<Vec<String>> {
         let outcome = Outcome::new(ended.reading(limits.ok_exit()), ended.started, ended.at);
         let (flags, wrapper) = (self.flags.clone(), Wrapper::this_process()?);
+        let own_length = ended.own_length;
         let end = move |record: &mut JobRecord| {
             // If the start is on record, so are the flags, and a later call may have changed them.
             if record.running.iter().all(|run| run.wrapper != wrapper) {
-                flags.apply(record);
+                record.take_flags(&flags);
             }
-            record.end(&wrapper, outcome.clone());
+            record.end(&wrapper, outcome.clone(), own_length);
         };
         Ok(watch.record_and_notify(end, once_recorded).warnings)
     }

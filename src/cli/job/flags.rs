@@ -2,13 +2,13 @@
 //! reported while the job still runs.
 
 use std::ffi::OsString;
-use std::time::Duration;
 
 use clap::Args;
+use toml_edit::{Item, value};
 
-use crate::job::{Flags, Setting};
-use crate::keys::{Key, values};
-use crate::probe::job::{MAX_AGE, MAX_RUNTIME, OK_EXIT};
+use crate::job::{Flags, Limits, Setting};
+use crate::keys::Key;
+use crate::probe::job::{ALLOW_FAILURES, MAX_AGE, MAX_RUNTIME, OK_EXIT, length, runs};
 
 // A doc comment here would replace the help of `job`.
 #[derive(Args, Clone, Default)]
@@ -22,6 +22,9 @@ pub struct JobCall {
     max_age: Option<String>,
     #[arg(long, alias = "max_runtime", value_name = "DURATION", help = MAX_RUNTIME.help)]
     max_runtime: Option<String>,
+    #[arg(long, alias = "allow_failures", value_name = "RUNS")]
+    #[arg(help = ALLOW_FAILURES.help_with_default())]
+    allow_failures: Option<String>,
     /// A program and its arguments, run directly
     #[arg(last = true, required = true, value_name = "COMMAND")]
     pub words: Vec<OsString>,
@@ -45,12 +48,23 @@ pub(super) enum Refusal {
 impl JobCall {
     pub fn flags(&self) -> Flags {
         let mut mistakes = self.mistakes.clone();
-        Flags {
-            max_age: or_note(length(&MAX_AGE, self.max_age.as_deref()), &mut mistakes),
-            max_runtime: or_note(length(&MAX_RUNTIME, self.max_runtime.as_deref()), &mut mistakes),
+        let limits = Limits {
             ok_exit: or_note(exit_codes(&self.ok_exit), &mut mistakes),
-            mistakes,
-        }
+            max_age: setting(&MAX_AGE, self.max_age.as_ref().map(value), length, &mut mistakes),
+            max_runtime: setting(
+                &MAX_RUNTIME,
+                self.max_runtime.as_ref().map(value),
+                length,
+                &mut mistakes,
+            ),
+            allow_failures: setting(
+                &ALLOW_FAILURES,
+                self.allow_failures.as_deref().map(number),
+                runs,
+                &mut mistakes,
+            ),
+        };
+        Flags { limits, mistakes }
     }
 }
 
@@ -59,12 +73,19 @@ fn or_note<T: Default>(value: Result<T, String>, mistakes: &mut Vec<String>) -> 
     value.map_err(|mistake| mistakes.push(mistake)).unwrap_or_default()
 }
 
-fn length(key: &Key, given: Option<&str>) -> Result<Setting<Duration>, String> {
-    let Some(text) = given else { return Ok(Setting::NotGiven) };
-    match values::or_never(&toml_edit::value(text), values::duration) {
-        Ok(length) => Ok(length.map_or(Setting::Never, Setting::Is)),
-        Err(cause) => Err(format!("--{} {cause}", key.flag())),
-    }
+/// Reads a flag as its key is read.
+pub fn setting<T>(
+    key: &Key,
+    given: Option<Item>,
+    read: fn(&Item) -> Result<Setting<T>, String>,
+    mistakes: &mut Vec<String>,
+) -> Setting<T> {
+    let read = given.as_ref().map_or(Ok(Setting::NotGiven), read);
+    or_note(read.map_err(|cause| format!("--{} {cause}", key.flag())), mistakes)
+}
+
+fn number(text: &str) -> Item {
+    text.trim().parse::<i64>().map_or_else(|_| value(text), value)
 }
 
 fn exit_codes(given: &[String]) -> Result<Option<Vec<u8>>, String> {

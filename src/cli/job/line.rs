@@ -132,7 +132,7 @@ mod tests {
             return "left to clap".to_owned();
         };
         let mut record = JobRecord::default();
-        call.flags().apply(&mut record);
+        record.take_flags(&call.flags());
         let parts = [
             Some(format!(
                 "{} {}",
@@ -140,9 +140,9 @@ mod tests {
                 call.name
             )),
             record.flags.ok_exit.map(|codes| format!("{codes:?}")),
-            record.flags.max_age.map(|age| format!("{age:?}")),
+            record.flags.max_age.value().map(|age| format!("{age:?}")),
             config.map(|file| file.display().to_string()),
-            record.flags_were_refused.then(|| "mistake".to_owned()),
+            (!record.refused_flags.is_empty()).then(|| "mistake".to_owned()),
         ];
         parts.into_iter().flatten().collect::<Vec<_>>().join(", ")
     }

@@ -3,6 +3,7 @@
 use std::fmt;
 use std::os::unix::process::ExitStatusExt;
 use std::process::ExitStatus;
+use std::time::Duration;
 
 use nix::sys::signal::Signal;
 use signal_hook::low_level::signal_name;
@@ -17,6 +18,8 @@ const WRITE_ERROR: i32 = 1;
 pub struct Ended {
     pub started: Moment,
     pub at: Moment,
+    /// How long it ran with the host awake. `None` if it was asked to end.
+    pub own_length: Option<Duration>,
     /// The job's own.
     pub status: Result<ExitStatus, NotStarted>,
     pub delivery: Delivery,

@@ -45,7 +45,7 @@ impl Runner {
 
     /// Returns when the job itself has ended, whatever it left in the background.
     pub fn run(&mut self, words: &[OsString]) -> io::Result<Ended> {
-        let started = clock::now();
+        let (started, awake) = (clock::now(), clock::awake());
         let pipes = self.relays.open();
         let early = self.signals.take_early()?;
         let spawned = spawn::spawn(words, &pipes, self.signals.inherited_mask());
@@ -55,13 +55,14 @@ impl Runner {
             Err(error) => Err(NotStarted::new(&words[0], &error)),
         };
         let at = clock::now();
+        let own_length = (!self.signals.was_signalled()).then(|| clock::awake() - awake);
         let was_killed = status.as_ref().is_ok_and(|status| status.signal().is_some());
         self.abandons_output = was_killed && self.signals.was_signalled();
         self.inherited_files.close();
         let has_failed = status.as_ref().is_ok_and(|status| !status.success());
         self.relays.finish(has_failed && !self.signals.was_signalled(), READER_TIMEOUT);
         let (tail, delivery) = self.relays.progress();
-        Ok(Ended { started, at, status, delivery, tail })
+        Ok(Ended { started, at, own_length, status, delivery, tail })
     }
 
     /// Waits until the readers have taken all the output, or have left, or a signal ends the wait.

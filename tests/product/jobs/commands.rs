@@ -17,7 +17,7 @@ fn every_command_takes_it_for_a_check() {
     assert_has(out(&["run", "--dry-run"], 0), "exit 3; why");
     assert_has(host.read("health.prom"), "check=\"backup\",verdict=\"DOWN\"} 1");
     let shown = host.call(&["show", "backup", "--json"]).json();
-    assert_eq!(shown["keys"], serde_json::json!({"job": true, "max_age": "1day 2h"}));
+    assert_eq!(shown["keys"], serde_json::json!({"job": true, "max_age": "1d 2h"}));
     assert_eq!(shown["output"], "why\n");
 
     out(&["snooze", "backup", "2h"], 0);

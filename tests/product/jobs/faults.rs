@@ -74,6 +74,7 @@ fn a_flag_that_is_refused_is_trouble_until_it_is_mended() {
         let host = Host::new();
         assert_has(run_job(&host, &flag, "true").exits(0).stderr, flag[0]);
         assert_has(host.reading("backup"), "DEGRADED: its last call had a flag that was refused");
+        assert_has(host.reading("backup"), flag[0]);
         run_job(&host, &[], "true").exits(0);
         host.finds("backup", "OK", "");
     }
@@ -130,17 +131,21 @@ fn jobs_count_toward_the_limit_of_checks() {
 }
 
 #[test]
-fn a_record_of_version_1_opens_whole() {
-    let host = Host::new();
-    let stored = fs::read_to_string(in_repository("tests/stored/job-v1/job.backup.json")).unwrap();
-    host.write(RECORD, &stored).at("2026-08-13 09:00:00").run(1);
-    assert_eq!(
-        host.reading("backup"),
-        "DOWN: the run of 2026-08-13 03:00 has no end on record: it was killed, or the power was \
-         cut; exit 11; repository is already locked; no run has succeeded for 1d 2h: the last was \
-         at 2026-08-11 03:12"
-    );
-    assert_eq!(host.read(RECORD), stored);
+fn a_record_of_each_version_opens_whole() {
+    for version in [1, 2] {
+        let (host, file) = (Host::new(), format!("tests/stored/job-v{version}/job.backup.json"));
+        let stored = fs::read_to_string(in_repository(&file)).unwrap();
+        host.write(RECORD, &stored).at("2026-08-13 09:00:00").run(1);
+        assert_eq!(
+            host.reading("backup"),
+            "DOWN: the run of 2026-08-13 03:00 has no end on record: it was killed, or the power \
+             was cut; exit 11; repository is already locked; no run has succeeded for 2d 5h, and \
+             the limit is 1d 2h: the last was at 2026-08-11 03:12"
+        );
+        assert_eq!(host.read(RECORD), stored);
+        run_job(&host, &[], "true").exits(0);
+        assert_eq!(host.call(&["show", "backup", "--json"]).json()["keys"]["max_age"], "1d 2h");
+    }
 }
 
 #[test]

@@ -61,20 +61,59 @@ fn from_cron_the_toast_reaches_the_desktop() {
 #[test]
 fn the_timer_keeps_to_the_flags() {
     let host = Host::new();
-    let flags = ["--ok-exit", "0,24", "--max-age", "26h", "--max-runtime", "1h"];
+    let flags = ["--ok-exit", "0,24", "--max-age", "26h", "--max-runtime", "30m"];
     run_job(&host, &flags, "exit 24").exits(24);
     host.finds("backup", "OK", "exit 24");
     run_job(&host, &[], "exit 24").exits(24);
     host.finds("backup", "DOWN", "exit 24");
 
     let mut wrapper = start_job(&host, &[], WAITS);
-    host.pass(2 * HOUR).finds("backup", "DOWN", "still running after 1h").write("go", "");
+    host.pass(2 * HOUR).run(1).tick(3).finds("backup", "DOWN", "still running after 30m");
+    host.write("go", "");
     assert_eq!(wrapper.exit_code(), Some(0));
     // To a run, a jump of the clock looks like a resume.
-    host.pass(25 * HOUR).finds("backup", "OK", "to catch up after a boot or a resume");
-    host.pass(HOUR).finds("backup", "DOWN", "no run has succeeded for 1d 2h");
+    host.pass(24 * HOUR).finds("backup", "OK", "to catch up after a boot or a resume");
+    host.pass(HOUR).finds("backup", "DOWN", "and the limit is 1d 2h");
     run_job(&host, &["--max-age", "never"], "true").exits(0);
     host.pass(99 * HOUR).run(1).pass(HOUR).finds("backup", "OK", "succeeded");
+}
+
+#[test]
+fn a_suspended_run_has_the_rest_of_its_time() {
+    let host = Host::new();
+    host.run(1);
+    let mut wrapper = start_job(&host, &["--max-runtime", "1h"], WAITS);
+    host.pass(9 * HOUR).finds("backup", "STALE", "").tick(1).finds("backup", "STALE", "");
+    host.write("go", "");
+    assert_eq!(wrapper.exit_code(), Some(0));
+}
+
+#[test]
+fn with_no_flag_a_job_that_hangs_or_stops_coming_is_degraded() {
+    let host = Host::with("stale_after = '30d'", "");
+    for _ in 0..5 {
+        run_job(host.pass(24 * HOUR), &[], "true").exits(0);
+    }
+    let mut wrapper = start_job(host.run(1), &[], WAITS);
+    host.pass(25 * HOUR).finds("backup", "DEGRADED", "seems to hang").write("go", "");
+    assert_eq!(wrapper.exit_code(), Some(0));
+    run_job(&host, &[], "true").exits(0);
+    host.pass(99 * HOUR).finds("backup", "DEGRADED", "it used to run every 1d");
+    host.call(&["add", "backup", "--job", "--max-age", "never"]).exits(0);
+    host.finds("backup", "OK", "");
+}
+
+#[test]
+fn allowed_failures_are_not_told() {
+    let host = Host::watching(&["a"]);
+    run_job(&host, &["--allow-failures", "1"], "true").exits(0);
+    run_job(&host, &[], "echo no route >&2; false").exits(1);
+    host.finds("backup", "OK", "which `allow_failures` allows");
+    run_job(&host, &[], "true").exits(0);
+    run_job(&host, &[], "false").exits(1);
+    assert!(host.transitions().is_empty());
+    run_job(&host, &[], "false").exits(1);
+    assert_eq!(host.transitions(), ["OK -> DOWN  backup"]);
 }
 
 #[test]
