@@ -1,124 +1,219 @@
-//! The way to a host: direct or through a proxy, plain or in TLS.
+//! Requests and redirects. Each request has a reqwest client of its own, which ends with it.
 
-use std::path::Path;
+use std::path::PathBuf;
 use std::sync::Arc;
 use std::time::Instant;
 
-use ureq::http::header::PROXY_AUTHORIZATION;
-use ureq::http::{Method, StatusCode};
-use url::Url;
+use anyhow::{Context, anyhow};
+use reqwest::blocking::{self, ClientBuilder, Request};
+use reqwest::cookie::Jar;
+use reqwest::header::{ACCEPT_ENCODING, CACHE_CONTROL, CONNECTION, HeaderValue};
+use reqwest::{Method, StatusCode, redirect};
+use tower::BoxError;
+use tower::util::MapResultLayer;
+use url::{Host, Url};
 
 use super::address::Address;
-use super::certificate::Certificate;
-use super::failure::{Failure, Step};
-use super::http::{self, Headers, Response};
-use super::tls::{self, Secured};
-use super::transport::{Route, Stream};
-use super::trust::Trust;
-use super::{proxy, tcp};
+use super::failure::{Failure, Step, WANTS_LOGIN};
+use super::http::{Headers, Response};
+use super::proxy::Proxy;
+use super::tls::Verifier;
+use super::trust::Chain;
+use super::{left, lookup};
 use crate::keys::{Key, Takes};
-use crate::os::clock;
 
 pub const CA_FILE: Key =
-    Key::new("ca_file", Takes::Path, "Trust the authorities in this PEM file too");
+    Key::new("ca_file", Takes::Path, "Trust the authorities, or the host's certificate, in this");
 
-type AnyStream = Box<dyn Stream>;
-
+const USER_AGENT: &str = concat!("trackt-health/", env!("CARGO_PKG_VERSION"));
 const MOST_REDIRECTS: usize = 10;
+const MOST_HEADERS: usize = 1000;
 
-pub struct Client<'a> {
-    pub ca_file: Option<&'a Path>,
-    pub deadline: Instant,
+/// How to reach a host, and whom to trust.
+#[derive(Clone, Debug, Default)]
+pub struct Client {
+    pub ca_file: Option<PathBuf>,
+    pub is_insecure: bool,
+    /// Connected to in place of the URL's own host, and with no proxy.
+    pub address: Option<Host>,
 }
 
-impl Client<'_> {
+impl Client {
     /// Follows redirects, but for those whose status is `wanted`. Only the origin of `url` gets
-    /// the headers.
+    /// the headers: reqwest's own redirects would pass most of them on.
     pub fn get(
         &self,
         url: &Url,
         headers: &Headers,
         wanted: &[StatusCode],
+        deadline: Instant,
         mut on_redirect: impl FnMut(&Url),
     ) -> Result<Response, Failure> {
-        let mut next = url.clone();
+        let elsewhere = Self { address: None, ..self.clone() };
+        let (mut next, cookies, mut chains) = (url.clone(), Arc::new(Jar::default()), Vec::new());
         for _ in 0..=MOST_REDIRECTS {
             let headers = if next.origin() == url.origin() { headers } else { &Headers::new() };
-            let response = self.request(Method::GET, &next, headers.clone(), None)?;
-            if wanted.contains(&response.status) {
+            let client = if next.host() == url.host() { self } else { &elsewhere };
+            let call = client.call(&next, deadline, Purpose::Request(cookies.clone()))?;
+            let mut response = call.send(Method::GET, headers.clone(), None)?;
+            chains.append(&mut response.chains);
+            let target =
+                if wanted.contains(&response.status) { None } else { response.redirect()? };
+            let Some(target) = target else {
+                response.chains = chains;
                 return Ok(response);
-            }
-            match response.redirect()? {
-                Some(target) => next = target,
-                None => return Ok(response),
-            }
-            on_redirect(&next);
+            };
+            on_redirect(&target);
+            next = target;
         }
         Err(Step::Request.failed(format!("there were more than {MOST_REDIRECTS} redirects")))
     }
 
     /// Follows no redirect.
-    pub fn post(&self, url: &Url, headers: Headers, body: &[u8]) -> Result<Response, Failure> {
-        self.request(Method::POST, url, headers, Some(body))
+    pub fn post(
+        &self,
+        url: &Url,
+        headers: Headers,
+        body: String,
+        deadline: Instant,
+    ) -> Result<Response, Failure> {
+        let call = self.call(url, deadline, Purpose::Request(Arc::default()))?;
+        call.send(Method::POST, headers, Some(body))
     }
 
-    /// The leaf that an accepted host shows, and the certificate whose expiry will end its chain.
-    pub fn certificates(&self, host: &Address) -> Result<(Certificate, Certificate), Failure> {
-        let (secured, trust) = self.secure(host)?;
-        let chain = tls::chain_of(&secured)?;
-        let first_to_expire = trust.first_to_expire(&chain, clock::now()).clone();
-        Ok((chain.leaf, first_to_expire))
+    /// What an accepted host shows. It is sent nothing after the handshake, so it need not speak HTTP.
+    pub fn chain_of(&self, host: &Address, deadline: Instant) -> Result<Chain, Failure> {
+        let url = Url::parse(&format!("https://{host}")).context("the host cannot be asked")?;
+        let call = self.call(&url, deadline, Purpose::Handshake)?;
+        let ending = call.send(Method::HEAD, Headers::new(), None);
+        let mut progress = call.verifier.progress();
+        let chain = progress.chain.take().filter(|_| progress.step == Step::Request);
+        chain.ok_or_else(|| ending.err().unwrap_or(anyhow!("it showed no certificate").into()))
     }
 
-    fn request(
+    fn call(&self, url: &Url, deadline: Instant, purpose: Purpose) -> Result<Call, Failure> {
+        let host = Address::of(url);
+        let proxy = match self.address {
+            Some(_) => None,
+            None => Proxy::for_target(url.scheme(), &host)?,
+        };
+        let verifier = Verifier::new(self.ca_file.clone(), self.is_insecure);
+        let mut builder = tolerant_client();
+        // A lookup of reqwest's own could not be left behind: its client would wait for it.
+        if proxy.as_ref().is_none_or(Proxy::needs_an_address) {
+            let place = self.address.clone().unwrap_or(host.host.clone());
+            let found = lookup::addresses(&Address { host: place, ..host }, deadline)?;
+            builder = builder.resolve_to_addrs(&host.host.to_string(), &found);
+        }
+        if let Some(proxy) = &proxy {
+            let found = lookup::addresses(&proxy.address, deadline).map_err(|it| of(proxy, it))?;
+            let through = reqwest::Proxy::all(proxy.url.clone()).ok();
+            builder = builder
+                .resolve_to_addrs(&proxy.address.host.to_string(), &found)
+                .proxy(through.context("the proxy's URL cannot be used")?);
+            let mut progress = verifier.progress();
+            (progress.step, progress.is_at_proxy) = (Step::Proxy, proxy.url.scheme() == "https");
+        }
+        let (watcher, hangs_up) = (verifier.clone(), matches!(purpose, Purpose::Handshake));
+        let once_connected = MapResultLayer::new(move |connection: Result<_, BoxError>| {
+            let connection = connection?;
+            watcher.progress().step = Step::Request;
+            if hangs_up {
+                Err(BoxError::from("only the handshake was wanted"))
+            } else {
+                Ok(connection)
+            }
+        });
+        if let Purpose::Request(cookies) = purpose {
+            builder = builder.cookie_provider(cookies);
+        }
+        let client = builder
+            .tls_backend_preconfigured(verifier.clone().config().context("TLS cannot be set up")?)
+            .connector_layer(once_connected)
+            // It is shared out among the addresses, so a silent one leaves time for the next.
+            .connect_timeout(left(deadline))
+            .build()
+            .context("the HTTP client cannot start")?;
+        Ok(Call { client, url: url.clone(), proxy, verifier, deadline })
+    }
+}
+
+enum Purpose {
+    Request(Arc<Jar>),
+    Handshake,
+}
+
+/// It takes the sloppy headers of routers and old proxies, and decides nothing by itself.
+fn tolerant_client() -> ClientBuilder {
+    blocking::Client::builder()
+        .user_agent(USER_AGENT)
+        .http1_title_case_headers()
+        .http1_allow_obsolete_multiline_headers_in_responses(true)
+        .http1_allow_spaces_after_header_name_in_responses(true)
+        .http1_ignore_invalid_headers_in_responses(true)
+        .http1_max_headers(MOST_HEADERS)
+        .redirect(redirect::Policy::none())
+        .no_proxy()
+        .no_gzip()
+        .tcp_user_timeout(None)
+}
+
+/// All that one request needs.
+struct Call {
+    client: blocking::Client,
+    url: Url,
+    proxy: Option<Proxy>,
+    verifier: Arc<Verifier>,
+    deadline: Instant,
+}
+
+impl Call {
+    fn send(
         &self,
         method: Method,
-        url: &Url,
         mut headers: Headers,
-        body: Option<&[u8]>,
+        body: Option<String>,
     ) -> Result<Response, Failure> {
-        let host = Address::of(url);
-        let is_tls = url.scheme() == "https";
-        let mut origin_for_proxy = None;
-        let stream: AnyStream = if is_tls {
-            Box::new(self.secure(&host)?.0)
-        } else if let Some(proxy) = proxy::for_target("http", &host)? {
-            headers.extend(http::authorization(&proxy).map(|value| (PROXY_AUTHORIZATION, value)));
-            origin_for_proxy = Some(url.origin().ascii_serialization());
-            self.reach_proxy(&proxy)?
-        } else {
-            Box::new(tcp::connect(&host, self.deadline)?)
-        };
-        http::exchange(Route { stream, is_tls, origin_for_proxy }, method, url, headers, body)
-    }
+        // A cache on the way must not answer for a host that is gone.
+        headers.entry(CACHE_CONTROL).or_insert(HeaderValue::from_static("no-cache"));
+        headers.entry(CONNECTION).or_insert(HeaderValue::from_static("close"));
+        headers.entry(ACCEPT_ENCODING).or_insert(HeaderValue::from_static("gzip"));
+        // A proxy is sent the whole URL, so the user and password must not be in it.
+        let mut url = self.url.clone();
+        let _web_urls_allow_both = (url.set_username(""), url.set_password(None));
+        let mut request = Request::new(method, url);
+        *request.headers_mut() = headers;
+        *request.body_mut() = body.map(Into::into);
+        *request.timeout_mut() = Some(left(self.deadline));
 
-    fn secure(&self, host: &Address) -> Result<(Secured<AnyStream>, Arc<Trust>), Failure> {
-        let stream: AnyStream = match proxy::for_target("https", host)? {
-            Some(proxy) => {
-                let mut stream = self.reach_proxy(&proxy)?;
-                let login = http::authorization(&proxy);
-                proxy::tunnel(&mut stream, host, login.as_ref().and_then(|it| it.to_str().ok()))?;
-                stream
-            }
-            None => Box::new(tcp::connect(host, self.deadline)?),
-        };
-        let trust = self.trust()?;
-        Ok((tls::secure(stream, host, trust.clone())?, trust))
-    }
-
-    fn reach_proxy(&self, proxy: &Url) -> Result<AnyStream, Failure> {
-        let address = Address::of(proxy);
-        let of_the_proxy = |failure| Step::Proxy.failed(format!("at {address}, {failure}"));
-        let socket = tcp::connect(&address, self.deadline).map_err(of_the_proxy)?;
-        if proxy.scheme() == "https" {
-            return Ok(Box::new(
-                tls::secure(socket, &address, self.trust()?).map_err(of_the_proxy)?,
-            ));
+        let answer = self.client.execute(request).map_err(|error| self.explain(&error))?;
+        let is_relayed =
+            self.url.scheme() == "http" && self.proxy.as_ref().is_some_and(Proxy::speaks_http);
+        if is_relayed && answer.status() == StatusCode::PROXY_AUTHENTICATION_REQUIRED {
+            return Err(Step::Proxy.failed(WANTS_LOGIN));
         }
-        Ok(Box::new(socket))
+        let chain = self.verifier.progress().chain.take();
+        Ok(Response::new(answer, is_relayed, chain, self.deadline))
     }
 
-    fn trust(&self) -> anyhow::Result<Arc<Trust>> {
-        Trust::new(self.ca_file).map(Arc::new)
+    fn explain(&self, error: &reqwest::Error) -> Failure {
+        if error.is_builder() {
+            return anyhow!("the URL cannot be sent").into();
+        }
+        let mut progress = self.verifier.progress();
+        let failure = progress.refusal.take().unwrap_or_else(|| progress.step.broke(error));
+        match &self.proxy {
+            Some(proxy) if progress.step == Step::Proxy => of(proxy, failure),
+            _ => failure,
+        }
+    }
+}
+
+/// Keeps what went wrong with a proxy from being taken for the host's fault.
+fn of(proxy: &Proxy, failure: Failure) -> Failure {
+    match failure {
+        Failure::Ours(_) => failure,
+        Failure::TimedOut(_) => Failure::TimedOut(Step::Proxy),
+        Failure::At(_, cause) => Step::Proxy.failed(format!("{cause}, at {}", proxy.address)),
     }
 }

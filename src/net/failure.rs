@@ -1,7 +1,13 @@
 //! Why a host was not reached. The words hold no part of a URL, which may be a secret.
 
+use std::error::Error;
 use std::fmt::{self, Display};
 use std::io::{self, ErrorKind};
+
+use rustls::{AlertDescription as Alert, PeerIncompatible};
+
+const HUNG_UP: &str = "the other side hung up too soon";
+pub const WANTS_LOGIN: &str = "it answered with status 407, and wants a login";
 
 #[derive(Debug)]
 pub enum Failure {
@@ -11,7 +17,7 @@ pub enum Failure {
     Ours(anyhow::Error),
 }
 
-#[derive(Clone, Copy, Debug)]
+#[derive(Clone, Copy, Debug, PartialEq)]
 pub enum Step {
     Name,
     Connection,
@@ -26,12 +32,66 @@ impl Step {
         Failure::At(self, cause.to_string())
     }
 
-    pub fn broke(self, error: io::Error) -> Failure {
-        match error.kind() {
-            ErrorKind::TimedOut | ErrorKind::WouldBlock => Failure::TimedOut(self),
-            ErrorKind::UnexpectedEof => self.failed("the other side hung up too soon"),
-            _ => self.failed(error),
+    pub fn broke(self, error: &(dyn Error + 'static)) -> Failure {
+        let is_timeout = cause::<reqwest::Error>(error).is_some_and(reqwest::Error::is_timeout);
+        if is_timeout || has_kind(error, ErrorKind::TimedOut) {
+            return Failure::TimedOut(self);
         }
+        if let Some(error) = cause(error) {
+            return self.failed(explain_tls(error));
+        }
+        // The outer errors say little, and quote the URL.
+        let root = causes(error).last().unwrap_or(error).to_string();
+        match (cause::<hyper::Error>(error), root.as_str()) {
+            (Some(http), _) if http.is_parse() => {
+                self.failed(format!("it is not valid HTTP ({root})"))
+            }
+            (Some(http), _) if http.is_incomplete_message() => self.failed(HUNG_UP),
+            _ if has_kind(error, ErrorKind::UnexpectedEof) => self.failed(HUNG_UP),
+            (_, "tunnel error: proxy authorization required") => self.failed(WANTS_LOGIN),
+            (_, "tunnel error: unsuccessful") => {
+                self.failed("it refused, or cannot reach the host")
+            }
+            _ => self.failed(root),
+        }
+    }
+}
+
+pub fn has_kind(error: &(dyn Error + 'static), kind: ErrorKind) -> bool {
+    causes(error).filter_map(|it| it.downcast_ref::<io::Error>()).any(|it| it.kind() == kind)
+}
+
+fn cause<'a, E: Error + 'static>(error: &'a (dyn Error + 'static)) -> Option<&'a E> {
+    causes(error).find_map(|it| it.downcast_ref())
+}
+
+/// The `source` of an I/O error would skip the error that it wraps.
+fn causes<'a>(error: &'a (dyn Error + 'static)) -> impl Iterator<Item = &'a (dyn Error + 'static)> {
+    std::iter::successors(Some(error), |&error| match error.downcast_ref::<io::Error>() {
+        Some(error) => error.get_ref().map(|inner| inner as _),
+        None => error.source(),
+    })
+}
+
+fn explain_tls(error: &rustls::Error) -> &'static str {
+    use rustls::Error::{AlertReceived, InvalidMessage, PeerIncompatible as Incompatible};
+    match error {
+        InvalidMessage(_) => {
+            "the answer is not in TLS: the port is plain, or wants STARTTLS, which is not supported"
+        }
+        AlertReceived(Alert::ProtocolVersion)
+        | Incompatible(PeerIncompatible::ServerDoesNotSupportTls12Or13) => {
+            "the host speaks only TLS older than 1.2"
+        }
+        AlertReceived(Alert::HandshakeFailure | Alert::InsufficientSecurity) | Incompatible(_) => {
+            "the host has only ciphers or keys that are not supported, such as CBC or P-521, or it \
+             wants a client certificate"
+        }
+        AlertReceived(Alert::CertificateRequired | Alert::BadCertificate) => {
+            "the host wants a client certificate, which is not supported"
+        }
+        AlertReceived(_) => "the host refused, perhaps because it does not serve this name",
+        _ => "the host broke the rules of TLS",
     }
 }
 

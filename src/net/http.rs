@@ -1,69 +1,73 @@
-//! One request and its response.
+//! A response, and its body within limits of size and memory.
 
-use std::io::Read;
+use std::io::{self, BufRead, BufReader, ErrorKind, Read};
+use std::time::Instant;
 
 use anyhow::Context;
 use base64::prelude::{BASE64_STANDARD, Engine};
+use encoding_rs::Encoding;
+use flate2::bufread::MultiGzDecoder;
 use percent_encoding::percent_decode_str;
-use ureq::http::header::{CACHE_CONTROL, CONNECTION, CONTENT_ENCODING, HeaderName, LOCATION};
-use ureq::http::{HeaderMap, HeaderValue, Method, Request, StatusCode};
-use url::{Position, Url};
+use reqwest::header::{self, HeaderMap, HeaderName, HeaderValue};
+use reqwest::{StatusCode, blocking};
+use url::Url;
 
-use super::address::is_web;
-use super::failure::{Failure, Step};
-use super::transport::{self, Route};
+use super::address::{Address, is_web};
+use super::failure::{Failure, Step, has_kind};
+use super::permits::{Permit, Permits};
+use super::trust::Chain;
 use crate::os::files::MIB;
 use crate::text;
 
-/// Counted after gzip is undone.
+/// How much of a body is kept. Like the next, it is counted after gzip is undone.
 pub const BODY_LIMIT: u64 = MIB;
+/// How much is read to see that it arrives whole.
+const READ_LIMIT: u64 = 16 * MIB;
+/// Only so many bodies larger than this are in memory at once.
+const SMALL_BODY: u64 = 64 * 1024;
+const MOST_LARGE_BODIES: u64 = 32;
+static LARGE_BODIES: Permits = Permits::new();
 
 pub type Headers = HeaderMap;
 
 pub struct Response {
     pub status: StatusCode,
-    url: Url,
+    pub url: Url,
+    /// What each host on the way here showed, if it spoke TLS.
+    pub chains: Vec<(Address, Chain)>,
     /// A proxy saw the request, and so may be what answered.
     is_relayed: bool,
     headers: Headers,
-    body: ureq::Body,
+    unread: Option<blocking::Response>,
+    deadline: Instant,
 }
 
 pub struct Body {
+    /// In UTF-8, if the server named the character set that it used.
     pub bytes: Vec<u8>,
     /// False if it goes on past the limit.
     pub is_whole: bool,
-}
-
-pub(super) fn exchange(
-    route: Route,
-    method: Method,
-    url: &Url,
-    mut headers: Headers,
-    body: Option<&[u8]>,
-) -> Result<Response, Failure> {
-    // A cache on the way must not answer for a host that is gone.
-    headers.entry(CACHE_CONTROL).or_insert(HeaderValue::from_static("no-cache"));
-    headers.entry(CONNECTION).or_insert(HeaderValue::from_static("close"));
-    let uri = format!("{}://{}", url.scheme(), &url[Position::BeforeHost..Position::AfterQuery]);
-    let request = Request::builder().method(method).uri(uri).body(());
-    let mut request = request.context("the URL cannot be sent")?;
-    *request.headers_mut() = headers;
-
-    let is_relayed = route.origin_for_proxy.is_some();
-    let agent = transport::agent_over(route);
-    let answer = match body {
-        Some(bytes) => agent.run(request.map(|()| bytes)),
-        None => agent.run(request),
-    };
-    let (head, body) = answer.map_err(|error| explain(Step::Request, error))?.into_parts();
-    if is_relayed && head.status == StatusCode::PROXY_AUTHENTICATION_REQUIRED {
-        return Err(Step::Proxy.failed("it answered with status 407, and wants a login"));
-    }
-    Ok(Response { url: url.clone(), status: head.status, is_relayed, headers: head.headers, body })
+    _room: Option<Permit>,
 }
 
 impl Response {
+    pub(super) fn new(
+        mut answer: blocking::Response,
+        is_relayed: bool,
+        chain: Option<Chain>,
+        deadline: Instant,
+    ) -> Self {
+        Self {
+            status: answer.status(),
+            url: answer.url().clone(),
+            chains: chain.map(|chain| (Address::of(answer.url()), chain)).into_iter().collect(),
+            is_relayed,
+            headers: std::mem::take(answer.headers_mut()),
+            unread: Some(answer),
+            deadline,
+        }
+    }
+
     pub fn header(&self, name: &HeaderName) -> Option<String> {
         self.headers.get(name).map(|value| text::decode(value.as_bytes()))
     }
@@ -75,38 +79,96 @@ impl Response {
         format!("status {}{}{relay}", self.status.as_u16(), meaning.unwrap_or_default())
     }
 
-    /// A body that ends before its stated length is a failure.
+    /// A body that breaks off is a failure, even after the part that is kept.
     pub fn read_body(&mut self) -> Result<Body, Failure> {
-        let mut bytes = Vec::new();
-        let read = self.body.as_reader().take(BODY_LIMIT + 1).read_to_end(&mut bytes);
-        read.map_err(|error| explain(Step::Content, error.into()))?;
-        let is_whole = bytes.len() as u64 <= BODY_LIMIT;
-        bytes.truncate(BODY_LIMIT as usize);
-        Ok(Body { bytes, is_whole })
+        let (mut reader, mut bytes, mut room) = (self.reader()?, Vec::new(), None);
+        if copy(&mut reader, SMALL_BODY, &mut bytes)? == SMALL_BODY {
+            let permit = LARGE_BODIES.take(MOST_LARGE_BODIES, self.deadline);
+            room = Some(permit.context("too many other checks were reading large bodies")?);
+            copy(&mut reader, BODY_LIMIT - SMALL_BODY, &mut bytes)?;
+        }
+        let is_whole = copy(&mut reader, READ_LIMIT - BODY_LIMIT, &mut io::sink())? == 0;
+        Ok(Body { bytes: self.in_utf8(bytes), is_whole, _room: room })
+    }
+
+    /// Like [`Self::read_body`], but it keeps nothing.
+    pub fn discard_body(&mut self) -> Result<(), Failure> {
+        copy(&mut self.reader()?, READ_LIMIT, &mut io::sink()).map(drop)
     }
 
     /// How the body is still packed, if it is in a way that we cannot undo.
     pub fn unknown_encoding(&self) -> Option<String> {
-        let encoding = self.header(&CONTENT_ENCODING)?.to_lowercase();
-        ["br", "compress", "deflate", "zstd"].contains(&encoding.as_str()).then_some(encoding)
+        self.encoding().filter(|it| ["br", "compress", "deflate", "zstd"].contains(&it.as_str()))
     }
 
     pub(super) fn redirect(&self) -> Result<Option<Url>, Failure> {
         let redirects = matches!(self.status.as_u16(), 301..=303 | 307 | 308);
-        let Some(location) = self.header(&LOCATION).filter(|_| redirects) else { return Ok(None) };
+        let location = self.header(&header::LOCATION).filter(|_| redirects);
+        let Some(location) = location else { return Ok(None) };
         match self.url.join(&location) {
             Ok(target) if is_web(&target) => Ok(Some(target)),
             _ => Err(Step::Request.failed("a redirect leads to no http or https URL")),
         }
     }
+
+    fn encoding(&self) -> Option<String> {
+        self.header(&header::CONTENT_ENCODING).map(|it| it.to_lowercase())
+    }
+
+    /// reqwest's own gzip would drop `Content-Length`, without which [`Wire`] cannot tell a body
+    /// that was cut from one that has ended.
+    fn reader(&mut self) -> Result<Box<dyn Read>, Failure> {
+        let answer = self.unread.take().context("the body was read twice")?;
+        let states_its_end = [header::CONTENT_LENGTH, header::TRANSFER_ENCODING]
+            .iter()
+            .any(|name| self.headers.contains_key(name));
+        let mut wire = BufReader::new(Wire { answer, states_its_end });
+        let is_gzip = matches!(self.encoding().as_deref(), Some("gzip" | "x-gzip"));
+        if is_gzip && !wire.fill_buf().map_err(|error| Step::Content.broke(&error))?.is_empty() {
+            return Ok(Box::new(MultiGzDecoder::new(wire)));
+        }
+        Ok(Box::new(wire))
+    }
+
+    /// Valid UTF-8 stays as it is, since many servers call whatever they send Latin-1.
+    fn in_utf8(&self, bytes: Vec<u8>) -> Vec<u8> {
+        if std::str::from_utf8(&bytes).err().and_then(|error| error.error_len()).is_none() {
+            return bytes;
+        }
+        let start_of_page = text::decode(&bytes[..bytes.len().min(1024)]);
+        let mut places = self.header(&header::CONTENT_TYPE).into_iter().chain([start_of_page]);
+        match places.find_map(|place| charset_in(&place)) {
+            Some(charset) => charset.decode(&bytes).0.into_owned().into_bytes(),
+            None => bytes,
+        }
+    }
 }
 
-fn explain(step: Step, error: ureq::Error) -> Failure {
-    match error {
-        ureq::Error::Io(error) | ureq::Error::Decompress(_, error) => step.broke(error),
-        ureq::Error::Protocol(error) => step.failed(format!("it is not valid HTTP ({error})")),
-        ureq::Error::BadUri(_quoted) => step.failed("the URL cannot be sent"),
-        other => step.failed(other),
+fn charset_in(text: &str) -> Option<&'static Encoding> {
+    let text = text.to_lowercase();
+    let value = text.split_once("charset=")?.1.trim_start_matches(['"', '\'']);
+    Encoding::for_label(value.split(['"', '\'', ';', ' ', '/', '>']).next()?.as_bytes())
+}
+
+fn copy(from: &mut impl Read, most: u64, to: &mut impl io::Write) -> Result<u64, Failure> {
+    io::copy(&mut from.take(most), to).map_err(|error| Step::Content.broke(&error))
+}
+
+/// Many devices end a body of no stated length by closing the connection, without first closing
+/// TLS. rustls takes that for an error, and browsers do not.
+struct Wire {
+    answer: blocking::Response,
+    states_its_end: bool,
+}
+
+impl Read for Wire {
+    fn read(&mut self, buffer: &mut [u8]) -> io::Result<usize> {
+        match self.answer.read(buffer) {
+            Err(error) if !self.states_its_end && has_kind(&error, ErrorKind::UnexpectedEof) => {
+                Ok(0)
+            }
+            result => result,
+        }
     }
 }
 

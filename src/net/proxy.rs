@@ -1,27 +1,54 @@
-//! The proxy variables, read as curl reads them, and a tunnel through a proxy.
+//! Which proxy a URL goes through. reqwest's own reading of the variables lets upper case win, knows
+//! no ports in `no_proxy`, and goes direct if it cannot read a value.
 
-use std::io::{BufRead, BufReader, Read, Write};
 use std::net::IpAddr;
 
-use anyhow::anyhow;
+use anyhow::Context;
 use ipnet::IpNet;
 use url::Url;
 
-use super::address::{Address, parse_url};
-use super::failure::{Failure, Step};
+use super::address::Address;
 
-const LONGEST_ANSWER: u64 = 64 * 1024;
+const SOCKS: [&str; 4] = ["socks4", "socks4a", "socks5", "socks5h"];
 
-/// The proxy for a URL of this scheme, if it has one.
-pub fn for_target(scheme: &str, target: &Address) -> anyhow::Result<Option<Url>> {
-    choose(scheme, target, |name| std::env::var(name).ok())
+pub struct Proxy {
+    pub url: Url,
+    pub address: Address,
+}
+
+impl Proxy {
+    /// The proxy for a URL of this scheme, if it has one.
+    pub fn for_target(scheme: &str, target: &Address) -> anyhow::Result<Option<Self>> {
+        choose(scheme, target, |name| std::env::var(name).ok())
+    }
+
+    fn parse(text: &str) -> Option<Self> {
+        let scheme = if text.contains("://") { "" } else { "http://" };
+        let mut url = Url::parse(&format!("{scheme}{}", text.trim())).ok()?;
+        let port = match url.scheme() {
+            "http" | "https" => url.port_or_known_default()?,
+            other => SOCKS.contains(&other).then(|| url.port().unwrap_or(1080))?,
+        };
+        url.set_port(Some(port)).ok()?;
+        Some(Self { address: Address::parse(url.host_str()?, Some(port))?, url })
+    }
+
+    /// Whether it reads a plain request, and so may be what answers it.
+    pub fn speaks_http(&self) -> bool {
+        !SOCKS.contains(&self.url.scheme())
+    }
+
+    /// Whether it must be given the target's address, and not its name.
+    pub fn needs_an_address(&self) -> bool {
+        matches!(self.url.scheme(), "socks4" | "socks5")
+    }
 }
 
 fn choose(
     scheme: &str,
     target: &Address,
     variable: impl Fn(&str) -> Option<String>,
-) -> anyhow::Result<Option<Url>> {
+) -> anyhow::Result<Option<Proxy>> {
     let setting = |name: &str| {
         [name.to_owned(), name.to_uppercase()].into_iter().find_map(|name| {
             let value = variable(&name).filter(|value| !value.trim().is_empty())?;
@@ -34,11 +61,11 @@ fn choose(
     if exempt.split([',', ' ']).any(|entry| covers(entry, target)) {
         return Ok(None);
     }
-    let text = if value.contains("://") { value } else { format!("http://{}", value.trim()) };
-    let proxy = parse_url(&text).map_err(|cause| anyhow!("the proxy in {name} {cause}"));
+    let proxy = Proxy::parse(&value)
+        .with_context(|| format!("the proxy in {name} must be an http, https or socks URL"));
     // A proxy elsewhere would answer for its own machine, not for ours.
     if target.is_loopback() {
-        return Ok(proxy.ok().filter(|proxy| Address::of(proxy).is_loopback()));
+        return Ok(proxy.ok().filter(|proxy| proxy.address.is_loopback()));
     }
     proxy.map(Some)
 }
@@ -58,28 +85,6 @@ fn covers(entry: &str, target: &Address) -> bool {
     entry.name().map_or(entry.host == target.host, |domain| target.is_under(domain))
 }
 
-/// Asks the proxy at the other end of `stream` to join it to `target`.
-pub fn tunnel(
-    stream: &mut (impl Read + Write),
-    target: &Address,
-    authorization: Option<&str>,
-) -> Result<(), Failure> {
-    let broke = |error| Step::Proxy.broke(error);
-    let login = authorization.map(|value| format!("Proxy-Authorization: {value}\r\n"));
-    let login = login.unwrap_or_default();
-    let request = format!("CONNECT {target} HTTP/1.1\r\nHost: {target}\r\n{login}\r\n");
-    stream.write_all(request.as_bytes()).map_err(broke)?;
-    // The buffer swallows nothing of the tunnel, because in TLS the client speaks first.
-    let lines = BufReader::new(stream.take(LONGEST_ANSWER)).lines();
-    let head = lines.take_while(|line| !line.as_ref().is_ok_and(String::is_empty));
-    let head: Vec<String> = head.collect::<Result<_, _>>().map_err(broke)?;
-    match head.first().and_then(|line| line.split(' ').nth(1)?.parse::<u16>().ok()) {
-        Some(200..300) => Ok(()),
-        Some(status) => Err(Step::Proxy.failed(format!("it answered with status {status}"))),
-        None => Err(Step::Proxy.failed("it did not answer in HTTP")),
-    }
-}
-
 #[cfg(test)]
 mod tests {
     use super::*;
@@ -91,21 +96,22 @@ mod tests {
             variables.split(';').find_map(|pair| pair.strip_prefix(&prefix)).map(str::to_owned)
         };
         match choose(url.scheme(), &Address::of(&url), variable) {
-            Ok(proxy) => proxy.map_or("none".to_owned(), |it| Address::of(&it).to_string()),
+            Ok(proxy) => proxy.map_or("none".to_owned(), |it| it.address.to_string()),
             Err(error) => error.to_string(),
         }
     }
 
     #[test]
     fn each_scheme_has_its_own_variable() {
-        let no_socks = "the proxy in ALL_PROXY must be a URL that starts with http:// or https://";
+        let unknown = "the proxy in ALL_PROXY must be an http, https or socks URL";
         for (url, variables, proxy) in [
             ("http://a.test", "https_proxy=p:1", "none"),
             ("https://a.test", "http_proxy=p:1", "none"),
             ("https://a.test", "HTTPS_PROXY=http://p:1;all_proxy=q:2", "p:1"),
             ("https://a.test", "HTTPS_PROXY=p:1;https_proxy=q:2", "q:2"),
             ("http://a.test", "http_proxy=;ALL_PROXY=q:2", "q:2"),
-            ("http://a.test", "ALL_PROXY=socks5://me:secret@q:2", no_socks),
+            ("http://a.test", "ALL_PROXY=socks5://me:secret@q", "q:1080"),
+            ("http://a.test", "ALL_PROXY=ftp://me:secret@q:2", unknown),
             ("http://localhost", "http_proxy=p:1", "none"),
             ("http://[::1]", "ALL_PROXY=socks5://q:2", "none"),
             ("http://localhost", "http_proxy=127.0.0.1:1", "127.0.0.1:1"),

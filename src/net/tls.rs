@@ -1,76 +1,119 @@
-//! The TLS handshake.
+//! Our part in a TLS handshake. reqwest's errors say neither how far a connection came nor what the
+//! host showed, so both are noted here.
 
-use std::io::{self, Read, Write};
-use std::sync::Arc;
+use std::path::PathBuf;
+use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 
-use anyhow::Context;
 use rustls::client::danger::{HandshakeSignatureValid, ServerCertVerified, ServerCertVerifier};
-use rustls::crypto::{self, WebPkiSupportedAlgorithms};
 use rustls::pki_types::{CertificateDer, ServerName, UnixTime};
-use rustls::{ClientConfig, ClientConnection, DigitallySignedStruct, SignatureScheme, StreamOwned};
+use rustls::{ClientConfig, DigitallySignedStruct, SignatureScheme, crypto};
 
-use super::address::Address;
 use super::certificate::Certificate;
 use super::failure::{Failure, Step};
-use super::trust::{Chain, Trust, cryptography};
+use super::trust::{Chain, cryptography};
 use crate::os::clock;
 
-pub type Secured<S> = StreamOwned<ClientConnection, S>;
+const UNREADABLE: &str = "the certificate cannot be read";
+const NO_PROOF: &str = "the host did not prove that it has the certificate's key, or the key is too \
+    weak, as RSA under 2048 bits is. Only insecure = true accepts that";
 
-pub fn secure<S: Read + Write>(
-    mut stream: S,
-    host: &Address,
-    trust: Arc<Trust>,
-) -> Result<Secured<S>, Failure> {
-    let mut connection = client_for(host, trust).context("TLS cannot be set up")?;
-    while connection.is_handshaking() {
-        connection.complete_io(&mut stream).map_err(explain)?;
-    }
-    Ok(StreamOwned::new(connection, stream))
-}
-
-pub fn chain_of<S: Read + Write>(secured: &Secured<S>) -> anyhow::Result<Chain> {
-    let shown = secured.conn.peer_certificates().and_then(<[_]>::split_first);
-    let (leaf, others) = shown.context("the server showed no certificate")?;
-    parse_chain(leaf, others)
-}
-
-fn parse_chain(leaf: &CertificateDer<'_>, others: &[CertificateDer<'_>]) -> anyhow::Result<Chain> {
-    let others = others.iter().filter_map(|der| Certificate::parse(der).ok()).collect();
-    Ok(Chain { leaf: Certificate::parse(leaf)?, others })
-}
-
-fn client_for(host: &Address, trust: Arc<Trust>) -> anyhow::Result<ClientConnection> {
-    let name = match host.ip() {
-        Some(ip) => ServerName::from(ip),
-        None => host.name().unwrap_or_default().to_owned().try_into()?,
-    };
-    let provider = cryptography();
-    let verifier = Verifier { trust, algorithms: provider.signature_verification_algorithms };
-    let config = ClientConfig::builder_with_provider(provider.into())
-        .with_safe_default_protocol_versions()?
-        .dangerous()
-        .with_custom_certificate_verifier(Arc::new(verifier))
-        .with_no_client_auth();
-    Ok(ClientConnection::new(config.into(), name)?)
-}
-
-fn explain(error: io::Error) -> Failure {
-    match error.get_ref().and_then(|inner| inner.downcast_ref()) {
-        Some(rustls::Error::General(cause)) => Step::Tls.failed(cause),
-        Some(rustls::Error::InvalidMessage(_)) => Step::Tls.failed("the answer is not in TLS"),
-        _ => Step::Tls.broke(error),
-    }
-}
-
-/// Leaves the chain to [`Trust`], and the signatures to rustls.
+/// Watches one connection.
 #[derive(Debug)]
-struct Verifier {
-    trust: Arc<Trust>,
-    algorithms: WebPkiSupportedAlgorithms,
+pub struct Verifier {
+    ca_file: Option<PathBuf>,
+    is_insecure: bool,
+    progress: Mutex<Progress>,
+}
+
+#[derive(Debug)]
+pub struct Progress {
+    pub step: Step,
+    /// The next handshake is with an HTTPS proxy, and not yet with the host.
+    pub is_at_proxy: bool,
+    /// Why we ended the handshake, if we did.
+    pub refusal: Option<Failure>,
+    pub chain: Option<Chain>,
+}
+
+impl Verifier {
+    pub fn new(ca_file: Option<PathBuf>, is_insecure: bool) -> Arc<Self> {
+        let progress =
+            Progress { step: Step::Connection, is_at_proxy: false, refusal: None, chain: None };
+        Arc::new(Self { ca_file, is_insecure, progress: progress.into() })
+    }
+
+    /// No session is resumed, since the host would then show no certificate.
+    pub fn config(self: Arc<Self>) -> Result<ClientConfig, rustls::Error> {
+        let mut config = ClientConfig::builder_with_provider(cryptography().into())
+            .with_safe_default_protocol_versions()?
+            .dangerous()
+            .with_custom_certificate_verifier(self)
+            .with_no_client_auth();
+        config.resumption = rustls::client::Resumption::disabled();
+        Ok(config)
+    }
+
+    pub fn progress(&self) -> MutexGuard<'_, Progress> {
+        self.progress.lock().unwrap_or_else(PoisonError::into_inner)
+    }
+
+    /// A proxy may be sent a password, so `insecure` never covers it.
+    fn is_insecure(&self) -> bool {
+        self.is_insecure && !self.progress().is_at_proxy
+    }
+
+    fn accept(
+        &self,
+        leaf: &CertificateDer<'_>,
+        others: &[CertificateDer<'_>],
+        name: &ServerName<'_>,
+    ) -> Result<Chain, Failure> {
+        let in_ca_file = self.ca_file.as_deref().map(Certificate::read_all).transpose()?;
+        let chain = Chain {
+            leaf: Certificate::parse(leaf).map_err(|_| Step::Tls.failed(UNREADABLE))?,
+            others: others.iter().filter_map(|der| Certificate::parse(der).ok()).collect(),
+            in_ca_file: in_ca_file.unwrap_or_default(),
+            is_insecure: self.is_insecure(),
+        };
+        chain.verify(name, clock::now()).map(|()| chain)
+    }
+
+    /// `is_signed_by` is given the bare key, because rustls would not take it from a certificate
+    /// of version 1, which a pin may be. This is the last that we see of a handshake.
+    fn prove(
+        &self,
+        leaf: &CertificateDer<'_>,
+        is_signed_by: impl FnOnce(&[u8]) -> bool,
+    ) -> Result<HandshakeSignatureValid, rustls::Error> {
+        let parsed = x509_parser::parse_x509_certificate(leaf);
+        if !self.is_insecure() && !parsed.is_ok_and(|(_, it)| is_signed_by(it.public_key().raw)) {
+            return Err(self.refuse(Step::Tls.failed(NO_PROOF)));
+        }
+        let mut progress = self.progress();
+        if std::mem::take(&mut progress.is_at_proxy) {
+            progress.chain = None;
+        }
+        Ok(HandshakeSignatureValid::assertion())
+    }
+
+    fn refuse(&self, failure: Failure) -> rustls::Error {
+        self.progress().refusal = Some(failure);
+        rustls::CertificateError::ApplicationVerificationFailure.into()
+    }
 }
 
 impl ServerCertVerifier for Verifier {
+    /// rustls asks for these as it writes its first message, so the connection stands by now.
+    fn supported_verify_schemes(&self) -> Vec<SignatureScheme> {
+        let mut schemes = cryptography().signature_verification_algorithms.supported_schemes();
+        schemes.extend(self.is_insecure().then_some(SignatureScheme::ECDSA_NISTP521_SHA512));
+        let mut progress = self.progress();
+        if !progress.is_at_proxy {
+            progress.step = Step::Tls;
+        }
+        schemes
+    }
+
     fn verify_server_cert(
         &self,
         leaf: &CertificateDer<'_>,
@@ -79,8 +122,8 @@ impl ServerCertVerifier for Verifier {
         _ocsp_response: &[u8],
         _now: UnixTime,
     ) -> Result<ServerCertVerified, rustls::Error> {
-        let chain = parse_chain(leaf, others).map_err(|_| rustls::CertificateError::BadEncoding)?;
-        self.trust.verify(&chain, name, clock::now()).map_err(rustls::Error::General)?;
+        let chain = self.accept(leaf, others, name).map_err(|failure| self.refuse(failure))?;
+        self.progress().chain = Some(chain);
         Ok(ServerCertVerified::assertion())
     }
 
@@ -88,21 +131,27 @@ impl ServerCertVerifier for Verifier {
         &self,
         message: &[u8],
         leaf: &CertificateDer<'_>,
-        signature: &DigitallySignedStruct,
+        signed: &DigitallySignedStruct,
     ) -> Result<HandshakeSignatureValid, rustls::Error> {
-        crypto::verify_tls12_signature(message, leaf, signature, &self.algorithms)
+        let schemes = cryptography().signature_verification_algorithms.mapping.iter();
+        let mut algorithms = schemes.filter(|it| it.0 == signed.scheme).flat_map(|it| it.1);
+        self.prove(leaf, |key| {
+            webpki::RawPublicKeyEntity::try_from(&key.into()).is_ok_and(|key| {
+                algorithms.any(|it| key.verify_signature(*it, message, signed.signature()).is_ok())
+            })
+        })
     }
 
     fn verify_tls13_signature(
         &self,
         message: &[u8],
         leaf: &CertificateDer<'_>,
-        signature: &DigitallySignedStruct,
+        signed: &DigitallySignedStruct,
     ) -> Result<HandshakeSignatureValid, rustls::Error> {
-        crypto::verify_tls13_signature(message, leaf, signature, &self.algorithms)
-    }
-
-    fn supported_verify_schemes(&self) -> Vec<SignatureScheme> {
-        self.algorithms.supported_schemes()
+        let algorithms = cryptography().signature_verification_algorithms;
+        self.prove(leaf, |key| {
+            crypto::verify_tls13_signature_with_raw_key(message, &key.into(), signed, &algorithms)
+                .is_ok()
+        })
     }
 }

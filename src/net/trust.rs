@@ -1,10 +1,9 @@
 //! Whether a client would accept a chain of certificates, and until when.
 
-use std::path::Path;
 use std::sync::LazyLock;
 use std::time::Duration;
 
-use anyhow::ensure;
+use anyhow::anyhow;
 use rustls::client::{verify_server_cert_signed_by_trust_anchor, verify_server_name};
 use rustls::crypto::{CryptoProvider, ring};
 use rustls::pki_types::{ServerName, UnixTime};
@@ -12,77 +11,86 @@ use rustls::server::ParsedCertificate;
 use rustls::{CertificateError, RootCertStore};
 
 use super::certificate::Certificate;
+use super::failure::{Failure, Step};
 use crate::moment::Moment;
+
+const PIN_IT: &str = "To accept it as it is, put it in ca_file";
 
 #[allow(deprecated, reason = "ring has no post-quantum exchange, but is small and quick to build")]
 pub fn cryptography() -> CryptoProvider {
     ring::default_provider()
 }
 
-/// The authorities that this machine trusts. They are costly to load, so a run does that at its
-/// first handshake, for its checks and its pushes alike.
+/// The authorities that this machine trusts. They are costly to load, so a run does that when it
+/// first needs them, for its checks and its pushes alike.
 static ROOTS: LazyLock<Vec<Certificate>> = LazyLock::new(|| {
     let found = rustls_native_certs::load_native_certs().certs;
     found.iter().filter_map(|der| Certificate::parse(der).ok()).collect()
 });
 
+/// What a server showed, and what it is judged by.
 #[derive(Debug)]
-pub struct Trust {
-    authorities: Vec<Certificate>,
-}
-
-/// What a server shows.
 pub struct Chain {
     pub leaf: Certificate,
-    pub others: Vec<Certificate>,
+    pub(super) others: Vec<Certificate>,
+    pub(super) in_ca_file: Vec<Certificate>,
+    pub(super) is_insecure: bool,
 }
 
-impl Trust {
-    pub fn new(ca_file: Option<&Path>) -> anyhow::Result<Self> {
-        let mut authorities = ca_file.map(Certificate::read_all).transpose()?.unwrap_or_default();
-        authorities.extend_from_slice(&ROOTS);
-        ensure!(
-            !authorities.is_empty(),
-            "this machine trusts no certificate authority: install ca-certificates, or set ca_file"
-        );
-        Ok(Self { authorities })
-    }
-
-    pub fn verify(&self, chain: &Chain, name: &ServerName<'_>, now: Moment) -> Result<(), String> {
-        if let Some(cause) = chain.leaf.out_of_date(now) {
-            return Err(format!("the certificate {cause}"));
+impl Chain {
+    pub(super) fn verify(&self, name: &ServerName<'_>, now: Moment) -> Result<(), Failure> {
+        if let Some(cause) = self.leaf.out_of_date(now).filter(|_| !self.is_insecure) {
+            return Err(Step::Tls.failed(format!("the certificate {cause}")));
         }
-        let verified = self.vouches_for(chain, now).and_then(|()| {
-            verify_server_name(&ParsedCertificate::try_from(&chain.leaf.der)?, name)
-        });
-        verified.map_err(|error| self.explain(&error, chain, now))
+        if self.needs_no_authority() {
+            return Ok(());
+        }
+        if self.authorities().next().is_none() {
+            let fix = "install ca-certificates, or set ca_file";
+            return Err(anyhow!("this machine trusts no certificate authority: {fix}").into());
+        }
+        self.is_vouched_for(now)
+            .and_then(|()| verify_server_name(&ParsedCertificate::try_from(&self.leaf.der)?, name))
+            .map_err(|error| Step::Tls.failed(self.explain(&error, now)))
     }
 
     /// The certificate whose expiry will end an accepted chain. Servers often send spare ones.
-    pub fn first_to_expire<'a>(&'a self, chain: &'a Chain, now: Moment) -> &'a Certificate {
-        let before_the_leaf = now..chain.leaf.not_after;
-        let all = chain.others.iter().chain(&self.authorities);
+    pub fn first_to_expire(&self, now: Moment) -> &Certificate {
+        if self.needs_no_authority() {
+            return &self.leaf;
+        }
+        let before_the_leaf = now..self.leaf.not_after;
+        let all = self.others.iter().chain(self.authorities());
         let mut earlier: Vec<_> =
             all.filter(|it| before_the_leaf.contains(&it.not_after)).collect();
         earlier.sort_by_key(|certificate| certificate.not_after);
         let ends_it = |certificate: &&Certificate| {
-            self.vouches_for(chain, certificate.not_after.plus(Duration::from_secs(1))).is_err()
+            self.is_vouched_for(certificate.not_after.plus(Duration::from_secs(1))).is_err()
         };
-        earlier.into_iter().find(ends_it).unwrap_or(&chain.leaf)
+        earlier.into_iter().find(ends_it).unwrap_or(&self.leaf)
     }
 
-    fn vouches_for(&self, chain: &Chain, time: Moment) -> Result<(), rustls::Error> {
+    /// The host's own certificate in `ca_file` is a pin.
+    fn needs_no_authority(&self) -> bool {
+        self.is_insecure || self.in_ca_file.iter().any(|it| it.der == self.leaf.der)
+    }
+
+    fn authorities(&self) -> impl Iterator<Item = &Certificate> + Clone {
+        self.in_ca_file.iter().chain(ROOTS.iter())
+    }
+
+    fn is_vouched_for(&self, time: Moment) -> Result<(), rustls::Error> {
         // Unlike curl, rustls ignores an authority's dates, and refuses one that is its own server,
         // as the usual self-signed certificate is.
-        let valid = self.authorities.iter().filter(|it| it.out_of_date(time).is_none());
-        if valid.clone().any(|authority| authority.der == chain.leaf.der) {
+        let valid = self.authorities().filter(|it| it.out_of_date(time).is_none());
+        if valid.clone().any(|authority| authority.der == self.leaf.der) {
             return Ok(());
         }
         let mut store = RootCertStore::empty();
         store.add_parsable_certificates(valid.map(|authority| authority.der.clone()));
-        let others: Vec<_> = chain.others.iter().map(|other| other.der.clone()).collect();
+        let others: Vec<_> = self.others.iter().map(|other| other.der.clone()).collect();
         verify_server_cert_signed_by_trust_anchor(
-            &ParsedCertificate::try_from(&chain.leaf.der)?,
+            &ParsedCertificate::try_from(&self.leaf.der)?,
             &store,
             &others,
             UnixTime::since_unix_epoch(Duration::from_secs(time.unix_seconds())),
@@ -90,26 +98,50 @@ impl Trust {
         )
     }
 
-    fn explain(&self, error: &rustls::Error, chain: &Chain, now: Moment) -> String {
+    fn explain(&self, error: &rustls::Error, now: Moment) -> String {
+        use CertificateError::{NotValidForName, NotValidForNameContext, UnknownIssuer};
         let rustls::Error::InvalidCertificate(error) = error else { return error.to_string() };
-        if let CertificateError::NotValidForNameContext { .. } | CertificateError::NotValidForName =
-            error
-        {
-            return "the certificate is for another name".to_owned();
+        if let NotValidForName | NotValidForNameContext { .. } = error {
+            return match self.leaf.names.as_deref() {
+                None => format!("the certificate has no subject alternative name. {PIN_IT}"),
+                Some([]) => "the certificate is for another address".to_owned(),
+                Some([name, ..]) => format!("the certificate is for another name, {name}"),
+            };
         }
-        let shown = || chain.others.iter().chain([&chain.leaf]);
-        let issuers = self.authorities.iter().filter(|it| shown().any(|other| it.issued(other)));
-        let lapsed = chain.others.iter().chain(issuers).find_map(|certificate| {
-            Some(format!("{} {}", certificate.role(&chain.leaf), certificate.out_of_date(now)?))
+        let shown = || self.others.iter().chain([&self.leaf]);
+        let issuers = self.authorities().filter(|it| shown().any(|other| it.issued(other)));
+        let lapsed = self.others.iter().chain(issuers).find_map(|certificate| {
+            Some(format!("{} {}", certificate.role(&self.leaf), certificate.out_of_date(now)?))
         });
         lapsed.unwrap_or_else(|| match error {
-            _ if chain.leaf.issued(&chain.leaf) => {
-                "the certificate is self-signed, and is trusted only if ca_file has it".to_owned()
+            _ if self.leaf.issued(&self.leaf) => {
+                format!("the certificate is self-signed. {PIN_IT}")
             }
-            CertificateError::UnknownIssuer => "the certificate's issuer is not trusted: an \
-                intermediate is missing, or its authority belongs in ca_file"
-                .to_owned(),
-            other => format!("the certificate is refused: {other}"),
+            UnknownIssuer => {
+                "the certificate's issuer is not trusted: an intermediate is missing, \
+                or its authority belongs in ca_file"
+                    .to_owned()
+            }
+            other => format!("the certificate is refused: {}. {PIN_IT}", flaw(other)),
         })
+    }
+}
+
+fn flaw(error: &CertificateError) -> &'static str {
+    use CertificateError as Flaw;
+    let detail = if let Flaw::Other(other) = error { other.0.downcast_ref() } else { None };
+    match (error, detail) {
+        (Flaw::BadSignature, _) => "its signature is not its authority's",
+        (
+            Flaw::UnsupportedSignatureAlgorithmContext { .. }
+            | Flaw::UnsupportedSignatureAlgorithmForPublicKeyContext { .. },
+            _,
+        ) => "it is signed in a way that is not supported, such as SHA-1, or ECDSA with SHA-512",
+        (Flaw::InvalidPurpose | Flaw::InvalidPurposeContext { .. }, _) => "it is not for servers",
+        (_, Some(webpki::Error::CaUsedAsEndEntity)) => "it is marked as an authority's",
+        (_, Some(webpki::Error::UnsupportedCertVersion)) => "it is older than X.509 version 3",
+        (_, Some(webpki::Error::EndEntityUsedAsCa)) => "its issuer is not marked as an authority",
+        (_, Some(webpki::Error::NameConstraintViolation)) => "its authority may not sign its name",
+        _ => "it breaks the rules for certificates",
     }
 }

@@ -11,28 +11,29 @@ use super::kind::{Draft, Kind, Probe, ReadProbe};
 use super::remote;
 use crate::keys::{Key, Section, Takes, values};
 use crate::moment::{DAY, Moment, span};
-use crate::net::{self, Address, CA_FILE, Certificate};
+use crate::net::{self, Address, Certificate, Chain, Client};
 use crate::os::clock;
 use crate::verdict::{Reading, Verdict, worst_first};
 
-pub const KIND: Kind = Kind { key: CERTIFICATE, options: &[&[MIN_LEFT, CA_FILE]], read };
+pub const KIND: Kind =
+    Kind { key: CERTIFICATE, options: &[&[MIN_LEFT], remote::CLIENT_KEYS], read };
 
 const CERTIFICATE: Key = Key::new(
     "certificate",
     Takes::Text("HOST[:PORT]|PATH"),
-    "Watch the certificate of this host, or in this PEM file",
+    "Watch the certificate of this host, or in this file",
 );
 const MIN_LEFT: Key = Key::new("min_left", Takes::Duration, "DEGRADED when less time is left")
     .by_default("14d, or a sixth of its lifetime");
 
 const USUAL_MIN_LEFT: Duration = DAY.saturating_mul(14);
-const FILE_ENDINGS: [&str; 4] = [".pem", ".crt", ".cer", ".cert"];
+const FILE_ENDINGS: [&str; 5] = [".pem", ".crt", ".cer", ".cert", ".der"];
 
 #[derive(Debug)]
 struct Expiry {
     place: Place,
     min_left: Option<Duration>,
-    ca_file: Option<PathBuf>,
+    client: Client,
 }
 
 #[derive(Debug)]
@@ -42,11 +43,10 @@ enum Place {
 }
 
 fn read(section: &mut Section<'_>, home: &Path) -> ReadProbe {
-    Ok(Box::new(Expiry {
-        place: section.require(&CERTIFICATE, |item| place(item, home))?,
-        min_left: section.take(&MIN_LEFT, values::duration)?,
-        ca_file: section.take(&CA_FILE, |item| values::path(item, home))?,
-    }))
+    let place = section.require(&CERTIFICATE, |item| place(item, home))?;
+    let host = if let Place::Host(host) = &place { Some(host) } else { None };
+    let min_left = section.take(&MIN_LEFT, values::duration)?;
+    Ok(Box::new(Expiry { min_left, client: remote::client(section, home, host)?, place }))
 }
 
 fn place(item: &Item, home: &Path) -> Result<Place, String> {
@@ -60,7 +60,7 @@ fn place(item: &Item, home: &Path) -> Result<Place, String> {
     } else {
         Address::parse(&text, Some(443))
     };
-    let wanted = "must be a host, such as \"example.org\" or \"[::1]:993\", or a PEM file's path";
+    let wanted = "must be a host, such as \"example.org\" or \"[::1]:993\", or a file's path";
     host.map(Place::Host).ok_or(wanted.to_owned())
 }
 
@@ -69,10 +69,9 @@ impl Probe for Expiry {
         match &self.place {
             Place::File(path) => Ok(self.judge_file(path)?.into()),
             Place::Host(host) => {
-                let target = host.to_string();
-                let result = remote::client(attempt, self.ca_file.as_deref())
-                    .certificates(host)
-                    .map(|(leaf, weakest)| self.judge(&weakest, &leaf, &target, clock::now()));
+                let target = remote::target(host.to_string(), &self.client);
+                let chain = self.client.chain_of(host, attempt.deadline.at());
+                let result = chain.map(|chain| judge_chain(&chain, self.min_left, &target));
                 remote::conclude(&target, result, attempt.deadline)
             }
         }
@@ -97,26 +96,38 @@ impl Expiry {
     /// The worst of its certificates, and of their authorities in `ca_file`.
     fn judge_file(&self, path: &Path) -> anyhow::Result<Reading> {
         let held = Certificate::read_all(path)?;
-        let authorities = self.ca_file.as_deref().map(Certificate::read_all).transpose()?;
+        let authorities = self.client.ca_file.as_deref().map(Certificate::read_all).transpose()?;
         let issuers = authorities.iter().flatten().filter(|it| held.iter().any(|c| it.issued(c)));
         let mut all: Vec<_> = held.iter().chain(issuers).collect();
         all.sort_by_key(|certificate| certificate.not_after);
         let (target, now) = (path.display().to_string(), clock::now());
-        let readings = all.into_iter().map(|it| self.judge(it, &held[0], &target, now));
+        let leaf = Certificate::leaf_among(&held).unwrap_or(&held[0]);
+        let readings = all.into_iter().map(|it| judge(it, leaf, self.min_left, &target, now));
         Ok(worst_first(readings, |reading| reading.verdict).remove(0))
     }
+}
 
-    fn judge(&self, it: &Certificate, leaf: &Certificate, target: &str, now: Moment) -> Reading {
-        let (left, lifetime) = (it.not_after.since(now), it.not_after.since(it.not_before));
-        let limit = self.min_left.unwrap_or(USUAL_MIN_LEFT.min(lifetime / 6));
-        let expires = format!("expires in {}, on {}", span(left), it.not_after.brief());
-        let (verdict, words) = match it.out_of_date(now) {
-            Some(cause) => (Verdict::Down, cause),
-            None if left < limit => {
-                (Verdict::Degraded, format!("{expires}, under the limit of {}", span(limit)))
-            }
-            None => (Verdict::Ok, expires),
-        };
-        Reading::new(verdict, format!("{} {words} ({target})", it.role(leaf)))
-    }
+pub fn judge_chain(chain: &Chain, min_left: Option<Duration>, target: &str) -> Reading {
+    let now = clock::now();
+    judge(chain.first_to_expire(now), &chain.leaf, min_left, target, now)
+}
+
+fn judge(
+    it: &Certificate,
+    leaf: &Certificate,
+    min_left: Option<Duration>,
+    target: &str,
+    now: Moment,
+) -> Reading {
+    let (left, lifetime) = (it.not_after.since(now), it.not_after.since(it.not_before));
+    let limit = min_left.unwrap_or(USUAL_MIN_LEFT.min(lifetime / 6));
+    let expires = format!("expires in {}, on {}", span(left), it.not_after.brief());
+    let (verdict, words) = match it.out_of_date(now) {
+        Some(cause) => (Verdict::Down, cause),
+        None if left < limit => {
+            (Verdict::Degraded, format!("{expires}, under the limit of {}", span(limit)))
+        }
+        None => (Verdict::Ok, expires),
+    };
+    Reading::new(verdict, format!("{} {words} ({target})", it.role(leaf)))
 }

@@ -3,16 +3,47 @@
 use std::path::Path;
 use std::time::Duration;
 
-use super::attempt::{Attempt, Finding};
+use url::Host;
+
+use super::attempt::Finding;
 use super::deadline::Deadline;
-use crate::net::{Client, Failure};
+use crate::keys::{ConfigError, Key, Section, Takes, values};
+use crate::net::{Address, CA_FILE, Client, Failure};
 use crate::verdict::{Reading, Verdict};
 
 /// They end at the deadline by themselves, and need a moment to say which step was too slow.
 pub const TIME_TO_END: Duration = Duration::from_secs(5);
 
-pub fn client<'a>(attempt: &Attempt, ca_file: Option<&'a Path>) -> Client<'a> {
-    Client { ca_file, deadline: attempt.deadline.at() }
+pub const CLIENT_KEYS: &[Key] = &[CA_FILE, INSECURE, ADDRESS];
+
+const INSECURE: Key = Key::new("insecure", Takes::Switch, "Accept any certificate");
+const ADDRESS: Key =
+    Key::new("address", Takes::Text("ADDRESS"), "Connect here, and still ask for the host's name");
+
+/// Reads [`CLIENT_KEYS`]. `host` is `None` for a file.
+pub fn client(
+    section: &mut Section<'_>,
+    home: &Path,
+    host: Option<&Address>,
+) -> Result<Client, ConfigError> {
+    Ok(Client {
+        ca_file: section.take(&CA_FILE, |item| values::path(item, home))?,
+        is_insecure: section.take(&INSECURE, values::boolean)?.unwrap_or(false),
+        address: section.take(&ADDRESS, |item| {
+            host.and_then(Address::name).ok_or("is only for a host that is given by its name")?;
+            let text = values::string(item)?;
+            let parsed = Host::parse(text.trim()).or(text.trim().parse().map(Host::Ipv6));
+            parsed.map_err(|_| "must be an address with no port, such as \"10.0.0.5\"".to_owned())
+        })?,
+    })
+}
+
+/// What a reason calls a host, or a URL on it.
+pub fn target(shown: String, client: &Client) -> String {
+    match &client.address {
+        Some(address) => format!("{shown} at {address}"),
+        None => shown,
+    }
 }
 
 /// A host that is not reached is DOWN, unless the fault is ours.

@@ -92,8 +92,8 @@ impl Push {
         if let Some(login) = net::authorization(&url) {
             headers.entry(AUTHORIZATION).or_insert(login);
         }
-        let client = Client { ca_file: self.ca_file.as_deref(), deadline };
-        let response = client.post(&url, headers, body.as_bytes())?;
+        let client = Client { ca_file: self.ca_file.clone(), ..Client::default() };
+        let response = client.post(&url, headers, body, deadline)?;
         Ok(answer::receipt(self.service()?, response, &parts_of(&url)))
     }
 

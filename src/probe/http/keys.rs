@@ -15,6 +15,8 @@ pub const HEADERS: Key =
         .with_flag_alias("header");
 pub const TOKEN_FILE: Key =
     Key::new("token_file", Takes::Path, "Send the line in this file as a bearer token");
+pub const MIN_LEFT: Key =
+    Key::new("min_left", Takes::Duration, "DEGRADED when its certificate has less time left");
 
 pub fn statuses(item: &Item) -> Result<Vec<StatusCode>, String> {
     let status = |value: &serde_json::Value| {

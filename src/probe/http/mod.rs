@@ -1,28 +1,40 @@
 //! A URL, judged by its status and, if asked, by its content.
 
 mod keys;
+mod login;
 
 use std::path::{Path, PathBuf};
+use std::sync::Mutex;
 use std::time::Duration;
 
+use serde::de::IgnoredAny;
 use url::Url;
 
 use super::attempt::{Attempt, Finding};
 use super::format::{self, Content, Ending};
-use super::kind::{Kind, Probe, ReadProbe};
-use super::remote;
+use super::kind::{Draft, Kind, Probe, ReadProbe};
+use super::{certificate, remote};
 use crate::keys::{Section, values};
 use crate::net::header::AUTHORIZATION;
-use crate::net::{self, BODY_LIMIT, Body, CA_FILE, Failure, Headers, Response, StatusCode, secret};
-use crate::redact;
+use crate::net::{
+    self, Address, BODY_LIMIT, Body, Client, Failure, Headers, Response, StatusCode, secret,
+};
 use crate::verdict::{Reading, Reasons, Verdict};
-use keys::{CONTAINS, HEADERS, HTTP, STATUS, TOKEN_FILE};
+use crate::{redact, text};
+use keys::{CONTAINS, HEADERS, HTTP, MIN_LEFT, STATUS, TOKEN_FILE};
 
 pub const KIND: Kind = Kind {
     key: HTTP,
-    options: &[&[STATUS, CONTAINS, HEADERS, TOKEN_FILE, CA_FILE], format::KEYS],
+    options: &[
+        &[STATUS, CONTAINS, HEADERS, TOKEN_FILE, MIN_LEFT],
+        remote::CLIENT_KEYS,
+        format::KEYS,
+    ],
     read,
 };
+
+/// Parsed JSON takes many times the memory of its text, so the checks of a run take turns.
+static PARSING: Mutex<()> = Mutex::new(());
 
 #[derive(Debug)]
 struct Http {
@@ -33,18 +45,24 @@ struct Http {
     content: Option<Content>,
     headers: Headers,
     token_file: Option<PathBuf>,
-    ca_file: Option<PathBuf>,
+    min_left: Option<Duration>,
+    client: Client,
 }
 
 fn read(section: &mut Section<'_>, home: &Path) -> ReadProbe {
+    let url = section.require(&HTTP, |item| net::parse_url(&values::string(item)?))?;
     Ok(Box::new(Http {
-        url: section.require(&HTTP, |item| net::parse_url(&values::string(item)?))?,
         statuses: section.take(&STATUS, keys::statuses)?.unwrap_or_default(),
         contains: section.take(&CONTAINS, values::string)?,
         headers: section.take(&HEADERS, keys::headers)?.unwrap_or_default(),
         token_file: section.take(&TOKEN_FILE, |item| values::path(item, home))?,
-        ca_file: section.take(&CA_FILE, |item| values::path(item, home))?,
+        min_left: section.take(&MIN_LEFT, |item| match url.scheme() {
+            "https" => values::duration(item),
+            _ => Err("needs a URL that starts with https://".to_owned()),
+        })?,
+        client: remote::client(section, home, Some(&Address::of(&url)))?,
         content: Content::read(section)?,
+        url,
     }))
 }
 
@@ -52,17 +70,28 @@ impl Probe for Http {
     fn observe(&self, attempt: &Attempt) -> anyhow::Result<Finding> {
         let headers = self.headers_to_send()?;
         let shown = |url: &Url| redact::url(&net::shown(url));
-        let mut target = shown(&self.url);
-        let result = remote::client(attempt, self.ca_file.as_deref())
-            .get(&self.url, &headers, &self.statuses, |next| {
-                target = format!("{}, redirected to {}", shown(&self.url), shown(next));
+        let start = remote::target(shown(&self.url), &self.client);
+        let mut target = start.clone();
+        let result = self
+            .client
+            .get(&self.url, &headers, &self.statuses, attempt.deadline.at(), |next| {
+                target = format!("{start}, redirected to {}", shown(next));
             })
-            .and_then(|response| self.judge(response, &target));
+            .and_then(|mut response| {
+                let page = self.judge(&mut response, &target)?;
+                Ok(self.with_time_left(page, &response))
+            });
         remote::conclude(&target, result, attempt.deadline)
     }
 
     fn time_to_end(&self) -> Duration {
         remote::TIME_TO_END
+    }
+
+    fn hint(&self, _: &Draft, verdict: Verdict) -> Option<String> {
+        (self.url.scheme() == "https" && self.min_left.is_none() && !verdict.is_bad()).then(|| {
+            "To hear before its certificate expires, give --min-left 14d as well.".to_owned()
+        })
     }
 }
 
@@ -77,18 +106,36 @@ impl Http {
         Ok(headers)
     }
 
-    fn judge(&self, mut response: Response, target: &str) -> Result<Reading, Failure> {
+    fn judge(&self, response: &mut Response, target: &str) -> Result<Reading, Failure> {
         let (status, is_good) = (response.status_words(), self.is_good(response.status));
         let say = |verdict, words: &str| Reading::new(verdict, format!("{words} ({target})"));
-        if !is_good && self.content.is_none() {
-            return Ok(say(Verdict::Down, &format!("{status}{}", self.instead_of())));
+        let bad_status = || say(Verdict::Down, &format!("{status}{}", self.instead_of()));
+        if self.content.is_none() && !is_good {
+            return Ok(bad_status());
         }
-        // Even where the status would do: a page that stalls or breaks off is not served.
+        let reads_content = self.content.is_some() || self.contains.is_some();
+        let may_be_a_login = !reads_content
+            && self.statuses.is_empty()
+            && login::is_on_another_host(&self.url, &response.url);
+        if !reads_content && !may_be_a_login {
+            // A page that stalls or breaks off is not served, whatever its status.
+            return response.discard_body().map(|()| say(Verdict::Ok, &status));
+        }
         let body = response.read_body()?;
-        if let Some((verdict, fault)) = self.fault_in(&body, &response) {
+        if may_be_a_login && login::asks_for_a_password(&body.bytes) {
+            let words = "it leads to another host's login page: say what is expected, with \
+                contains, format or status";
+            return Ok(say(Verdict::Unparseable, words));
+        }
+        // Such as a proxy's error page. A number is JSON too.
+        if !is_good && !is_json(&body.bytes) {
+            return Ok(bad_status());
+        }
+        if let Some((verdict, fault)) = self.fault_in(&body, response) {
             return Ok(say(verdict, &format!("{fault}, with {status}")));
         }
         let Some(content) = &self.content else { return Ok(say(Verdict::Ok, &status)) };
+        let _turn = PARSING.lock();
         let reading = content.judge(&body.bytes, &Ending::new(is_good, &status));
         let mut reasons: Vec<_> = reading.reasons.iter().map(str::to_owned).collect();
         if !is_good && !reasons.iter().any(|reason| reason.contains(&status)) || reasons.is_empty()
@@ -96,6 +143,20 @@ impl Http {
             reasons.push(format!("{status} ({target})"));
         }
         Ok(Reading { reasons: Reasons::new(reasons), ..reading })
+    }
+
+    /// Each host on the way to the page has a certificate that the page depends on.
+    fn with_time_left(&self, mut page: Reading, response: &Response) -> Reading {
+        let chains = response.chains.iter().filter(|_| self.min_left.is_some());
+        let readings = chains
+            .map(|(host, chain)| certificate::judge_chain(chain, self.min_left, &host.to_string()));
+        let worst = readings.filter(|it| it.verdict.is_bad()).max_by_key(|it| it.verdict);
+        if let Some(expiry) = worst {
+            let of_page = page.reasons.iter().filter(|_| page.verdict.is_bad());
+            page.reasons = Reasons::new(of_page.chain(expiry.reasons.iter()));
+            page.verdict = page.verdict.max(expiry.verdict);
+        }
+        page
     }
 
     fn is_good(&self, status: StatusCode) -> bool {
@@ -126,4 +187,11 @@ impl Http {
         }
         lacking.map(|text| (Verdict::Down, format!("the content lacks \"{text}\"")))
     }
+}
+
+/// One value, or several in a row.
+fn is_json(bytes: &[u8]) -> bool {
+    let text = text::decode(bytes);
+    let mut values = serde_json::Deserializer::from_str(&text).into_iter::<IgnoredAny>().peekable();
+    values.peek().is_some() && values.all(|value| value.is_ok())
 }

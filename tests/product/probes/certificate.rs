@@ -5,6 +5,8 @@ use super::table::assert_readings;
 use crate::support::*;
 
 const HERE: &str = "127.0.0.1";
+const ENCRYPTED_KEY: &str = "-----BEGIN RSA PRIVATE KEY-----\nProc-Type: 4,ENCRYPTED\n\
+    DEK-Info: AES-128-CBC,00\n\nAAAA\n-----END RSA PRIVATE KEY-----\n";
 
 fn showing(leaf: &Certified, others: &[&Certified]) -> String {
     let server = WebServer::in_tls(leaf.shown_with(others), "");
@@ -64,10 +66,13 @@ fn a_chain_is_as_good_as_its_weakest_needed_link() {
         (under(&Certified::root("root", -1..900), &[]), "DOWN: TLS failed: the certificate is ref"),
         (showing(&root.leaf("other.test", -1..90), &[]), another_name),
         (showing(&own, &[]), "OK"),
-        (showing(&misnamed, &[]), another_name),
+        (showing(&misnamed, &[]), "OK"),
         (showing(&stranger, &[&own]), "DOWN: TLS failed: the certificate is self-signed"),
         (under(&root, &[]).replace("ca.pem", "lost.pem"), "UNPARSEABLE"),
-        (speaking_no_tls(), "DOWN: TLS failed: the answer is not in TLS"),
+        (
+            speaking_no_tls(),
+            "DOWN: TLS failed: the answer is not in TLS: the port is plain, or wants STARTTLS",
+        ),
     ];
     assert_readings(&host, &rows);
 }
@@ -84,7 +89,10 @@ fn a_file_is_as_good_as_its_worst_certificate() {
         .write("old/cert", root.leaf("site.test", -90..-1).pem())
         .write("early.pem", root.leaf("site.test", 1..90).pem())
         .write("cut.pem", leaf.pem() + &root.pem()[..200])
-        .write("key.pem", leaf.key_pem());
+        .write("key.pem", leaf.key_pem())
+        .write("locked.pem", ENCRYPTED_KEY.to_owned() + &leaf.pem())
+        .write("leaf-last.pem", root.pem() + &root.leaf("site.test", -90..-1).pem())
+        .write("site.der", leaf.der());
     let file = |name: &str| format!("certificate = '{name}'");
     let rows = [
         (file("good.pem"), "OK: the certificate expires in 89d"),
@@ -93,6 +101,9 @@ fn a_file_is_as_good_as_its_worst_certificate() {
         (file("good.pem") + ", ca_file = 'ca.pem'", "DEGRADED"),
         (file("~/old/cert"), "DOWN: the certificate expired on "),
         (file("early.pem"), "DOWN: the certificate is not yet valid"),
+        (file("locked.pem"), "OK"),
+        (file("leaf-last.pem"), "DOWN: the certificate expired on "),
+        (file("site.der"), "OK: the certificate expires in 89d"),
         (file("cut.pem"), "UNPARSEABLE"),
         (file("key.pem"), "UNPARSEABLE"),
         (file("lost.pem"), "UNPARSEABLE"),

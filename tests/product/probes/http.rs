@@ -23,6 +23,8 @@ fn site() -> WebServer {
         "/cut-chunk" => "HTTP/1.1 200 OK\r\nTransfer-Encoding: chunked\r\n\r\n2\r\nhi\r\n".into(),
         "/full" => response("200", &format!("{}x", " ".repeat(MIB - 1))),
         "/huge" => response("200", &format!("{OK}{}x", " ".repeat(MIB))),
+        "/cut-late" => response("200", &format!("x{}y", " ".repeat(2 * MIB))).replace(" y", ""),
+        "/gateway" => response("502", "<html><h1>502 Bad Gateway</h1></html>"),
         "/ssh" => "SSH-2.0-OpenSSH\r\n".to_owned(),
         "/mute" => String::new(),
         hop => {
@@ -68,6 +70,9 @@ fn content_counts_only_as_far_as_it_was_read() {
         (at("/private", welcome), "DOWN: the content lacks \"Welcome\", with status 200"),
         (at("/cut", welcome), "DOWN: reading the content failed: the other side hung up"),
         (at("/cut-chunk", ""), "DOWN: reading the content failed"),
+        (at("/cut-late", ""), "DOWN: reading the content failed"),
+        (at("/cut-late", ", contains = 'x'"), "DOWN: reading the content failed"),
+        (at("/gateway", json), "DOWN: status 502 Bad Gateway (http"),
         (at("/packed", welcome), "UNPARSEABLE: the content is packed with br"),
         (at("/well", json), "OK: daemon 3442406"),
         (at("/well", &format!("{json}{welcome}")), "DOWN: the content lacks"),
@@ -86,6 +91,40 @@ fn content_counts_only_as_far_as_it_was_read() {
     ];
     assert_readings(&host, &rows);
     assert_has(host.reading("c1"), &format!("/private, redirected to {}/login)", server.url()));
+}
+
+#[test]
+fn a_login_page_on_another_host_is_no_verdict() {
+    let form = || response("200", "<form><input name='p' type='password'></form>");
+    let other = WebServer::on("127.0.0.2", None, move |request, to| {
+        let page = if request.path() == "/login" { form() } else { response("200", "Welcome") };
+        to.write_all(page.as_bytes())
+    });
+    let server = WebServer::answering(move |request| match request.path() {
+        "/own" => response("302\nLocation: /form", ""),
+        "/form" => form(),
+        path => response(&format!("302\nLocation: http://127.0.0.2:{}{path}", other.port), ""),
+    });
+    let at = |path: &str, keys: &str| format!("http = '{}{path}'{keys}", server.url());
+    let rows = [
+        (at("/login", ""), "UNPARSEABLE: it leads to another host's login page"),
+        (at("/login", ", status = 200"), "OK"),
+        (at("/login", ", contains = 'form'"), "OK"),
+        (at("/moved", ""), "OK"),
+        (at("/own", ""), "OK"),
+    ];
+    assert_readings(&Host::new(), &rows);
+}
+
+#[test]
+fn cookies_last_for_one_reading() {
+    let server = WebServer::answering(|request| match request.header("Cookie") {
+        Some("seen=1") => response("200", ""),
+        _ => response("302\nLocation: /\nSet-Cookie: seen=1", ""),
+    });
+    let row = (format!("http = '{}'", server.url()), "OK");
+    assert_readings(&Host::new(), &[row.clone(), row]);
+    assert_eq!(server.requests().len(), 4);
 }
 
 #[test]
@@ -168,6 +207,9 @@ fn a_bad_key_is_refused_without_its_value() {
         ("http = 'http://site.test'\nheaders = ['SECRET']", "must be like { Name ="),
         ("http = 'http://site.test'\nheaders.A = \"SECRET\\nB: c\"", "each on one line"),
         ("http = 'http://site.test'\nstatus = ['2xx']", "must list statuses"),
+        ("http = 'http://site.test'\nmin_left = '1d'", "needs a URL that starts with https://"),
+        ("http = 'http://site.test'\naddress = '127.0.0.1:80'", "must be an address with no port"),
+        ("http = 'http://127.0.0.1'\naddress = '::1'", "is only for a host that is given by its"),
         ("http = 'http://site.test'\nformat = 'exit'", "must be one of \"json\""),
     ] {
         let refusal = Host::checking(keys).call(&["status"]).stderr;

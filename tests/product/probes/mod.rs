@@ -2,6 +2,7 @@
 
 mod certificate;
 mod daemon;
+mod devices;
 mod disk;
 mod forget;
 mod heartbeat;

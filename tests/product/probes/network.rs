@@ -36,6 +36,11 @@ fn a_lookup_that_fails_or_hangs_is_named() {
         assert_eq!(offline(), "DOWN: the name lookup failed: no such host (http://site.test/)");
         host.sh("mount --bind silent /etc/hosts");
         assert_eq!(offline(), "DOWN: the name lookup timed out after 3s (http://site.test/)");
+
+        let check = |n| format!("checks.c{n} = {{ tcp = 'site.test:1', timeout = '20ms' }}\n");
+        host.configure(&format!("toast = false\n{}", (0..80).map(check).collect::<String>()));
+        host.call_under(&["unshare", "--net", "prlimit", "--nofile=64"], &["run"]).exits(0);
+        assert_has(host.reading("c79"), "DOWN: the name lookup timed out");
     });
 }
 
@@ -49,10 +54,11 @@ fn a_proxy_relays_plain_requests_and_its_refusal_is_never_ok() {
     let (host, direct) = (Host::new(), WebServer::start());
     host.set("all_proxy", proxy.url().replace("//", "//me:word@")).set("NO_PROXY", "127.0.0.0/8");
     let refused = "DOWN: the connection through the proxy failed: it answered with status 40";
+    let no_tunnel = "DOWN: the connection through the proxy failed: it refused";
     let rows = [
         ("http = 'http://site.test/a?b'".to_owned(), "OK: status 200 OK through the proxy"),
         ("http = 'http://site.test/login', status = 407".to_owned(), refused),
-        ("http = 'https://site.test', status = 403".to_owned(), refused),
+        ("http = 'https://site.test', status = 403".to_owned(), no_tunnel),
         (format!("http = '{}'", direct.url()), "OK: status 200 OK (http"),
     ];
     assert_readings(&host, &rows);
@@ -96,18 +102,55 @@ fn tls_goes_through_a_proxys_tunnel() {
 }
 
 #[test]
+fn a_socks_proxy_is_given_the_hosts_name() {
+    let listener = TcpListener::bind("127.0.0.1:0").unwrap();
+    let host = Host::new();
+    host.set("all_proxy", format!("socks5h://{}", listener.local_addr().unwrap()));
+    let proxy = std::thread::spawn(move || {
+        let (mut caller, _) = listener.accept().unwrap();
+        let page = response("200", "");
+        [&[5, 0], &[5, 0, 0, 1, 0, 0, 0, 0, 0, 0][..], page.as_bytes()].map(|answer| {
+            let mut heard = [0; 512];
+            let length = caller.read(&mut heard).unwrap();
+            caller.write_all(answer).unwrap();
+            String::from_utf8_lossy(&heard[..length]).into_owned()
+        })
+    });
+    assert_readings(&host, &[("http = 'http://site.test'".to_owned(), "OK: status 200 OK (http")]);
+    assert_has(&proxy.join().unwrap()[1], "site.test");
+}
+
+#[test]
+fn an_https_proxy_must_be_trusted_even_for_an_insecure_check() {
+    let (host, certified) = (Host::new(), Certified::root("127.0.0.1", -1..90));
+    let proxy = WebServer::in_tls(certified.shown_with(&[]), "");
+    host.write("ca.pem", certified.pem()).set("all_proxy", proxy.url());
+    host.write("roots.pem", Certified::root("root", -1..1).pem()).set("SSL_CERT_FILE", "roots.pem");
+    let untrusted = "DOWN: the connection through the proxy failed: the certificate is self-signed";
+    let rows = [
+        ("http = 'http://site.test', ca_file = 'ca.pem'".to_owned(), "OK"),
+        ("http = 'http://site.test', insecure = true".to_owned(), untrusted),
+        // The proxy's own certificate must not be taken for the host's.
+        ("certificate = 'site.test', ca_file = 'ca.pem'".to_owned(), "DOWN: TLS failed"),
+    ];
+    assert_readings(&host, &rows);
+}
+
+#[test]
 fn the_machines_authorities_are_loaded_once_and_only_for_tls() {
     let (host, root) = (Host::new(), Certified::root("root", -1..900));
     let secure = WebServer::in_tls(root.leaf("127.0.0.1", -1..90).shown_with(&[]), "");
     host.write("roots.pem", root.pem()).set("SSL_CERT_FILE", host.path("roots.pem"));
     let loads_and_sockets = |checks: &str| {
         host.configure(&format!("toast = false\n{checks}"));
-        host.call_under(&["strace", "-fo", "trace", "-e", "openat,socket"], &["run"]).exits(0);
+        host.call_under(&["strace", "-fo", "trace", "-e", "openat,socket,epoll_create1"], &["run"])
+            .exits(0);
         host.call(&["status"]).exits(0);
         ["roots.pem", "socket("].map(|call| host.read("trace").matches(call).count())
     };
     host.write("own.pem", root.pem());
     assert_eq!(loads_and_sockets("checks.a.certificate = 'own.pem'"), [0, 0]);
+    assert_lacks(host.read("trace"), "epoll_create");
     let plain = WebServer::start().url();
     assert_eq!(loads_and_sockets(&format!("checks.a.http = '{plain}'")), [0, 1]);
     let both = format!("checks.a.http = '{0}'\nchecks.b.certificate = '{0}'", secure.url());

@@ -1,10 +1,12 @@
 //! Certificates made for one test.
 
 use std::ops::Range;
+use std::sync::Arc;
 
 use rcgen::{BasicConstraints, CertificateParams, DnType, IsCa, Issuer, KeyPair};
 use rustls::ServerConfig;
 use rustls::pki_types::PrivateKeyDer;
+use rustls::sign::{CertifiedKey, SingleCertAndKey};
 use time::{Duration, OffsetDateTime};
 
 pub struct Certified {
@@ -50,18 +52,33 @@ impl Certified {
         self.certificate.pem()
     }
 
+    pub fn der(&self) -> &[u8] {
+        self.certificate.der()
+    }
+
     pub fn key_pem(&self) -> String {
         self.key.serialize_pem()
     }
 
     /// For a server that shows this certificate, and `others` after it.
-    #[allow(deprecated, reason = "it picks ring, as the product does")]
     pub fn shown_with(&self, others: &[&Self]) -> ServerConfig {
+        self.shown_by(self, others, rustls::ALL_VERSIONS)
+    }
+
+    /// For a server that has the key of `holder`, which need not fit.
+    #[allow(deprecated, reason = "it picks ring, as the product does")]
+    pub fn shown_by(
+        &self,
+        holder: &Self,
+        others: &[&Self],
+        versions: &[&'static rustls::SupportedProtocolVersion],
+    ) -> ServerConfig {
         let chain = [&self].into_iter().chain(others).map(|it| it.certificate.der().clone());
-        let key = PrivateKeyDer::Pkcs8(self.key.serialize_der().into());
-        ServerConfig::builder()
+        let key = PrivateKeyDer::Pkcs8(holder.key.serialize_der().into());
+        let key = rustls::crypto::ring::sign::any_supported_type(&key).unwrap();
+        let shown = SingleCertAndKey::from(CertifiedKey::new(chain.collect(), key));
+        ServerConfig::builder_with_protocol_versions(versions)
             .with_no_client_auth()
-            .with_single_cert(chain.collect(), key)
-            .unwrap()
+            .with_cert_resolver(Arc::new(shown))
     }
 }
