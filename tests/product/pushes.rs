@@ -48,7 +48,7 @@ fn each_service_gets_the_news_in_its_own_form() {
     assert_eq!((&ntfy.body, headers), (&text, [&title, "4", "Bearer 1:SECRET"]));
     let gotify = json!({ "title": title, "message": text, "priority": 8 });
     assert_eq!(last_to(&server, "/gotify").1, gotify);
-    let slack = format!("{title}: &lt;!channel&gt; @everyone a_b &amp; ```");
+    let slack = format!("{title}: &lt;!channel&gt; @\u{200b}everyone a_b &amp; ```");
     assert_eq!(last_to(&server, "/slack").1["text"], slack);
     let (_, discord) = last_to(&server, "/discord");
     let content = discord["content"].as_str().unwrap();

@@ -51,15 +51,13 @@ fn complaint(answer: &Answer) -> &str {
     field.unwrap_or(if is_a_page { "that is a web page" } else { &answer.text })
 }
 
+/// The body comes first, since Discord's header may count milliseconds.
 fn wait_asked(header: Option<&str>, body: &Value) -> Option<Duration> {
     let date = header.and_then(|text| OffsetDateTime::parse(text, &Rfc2822).ok());
     let until = date.and_then(|date| SystemTime::from(date).duration_since(SystemTime::now()).ok());
     let in_body = WAITS.iter().filter_map(|pointer| body.pointer(pointer)?.as_f64());
-    let seconds = in_body.chain(header.and_then(|text| text.parse().ok()));
-    let lengths = seconds
-        .filter(|&seconds| seconds > 0.0)
-        .map(|seconds| Duration::try_from_secs_f64(seconds).unwrap_or(Duration::MAX));
-    lengths.chain(until).max()
+    let seconds = in_body.chain(header.and_then(|text| text.parse().ok())).find(|&it| it > 0.0);
+    seconds.map(|seconds| Duration::try_from_secs_f64(seconds).unwrap_or(Duration::MAX)).or(until)
 }
 
 #[cfg(test)]
@@ -72,7 +70,7 @@ mod tests {
     fn a_wait_is_read_wherever_a_service_puts_it() {
         let seconds = |header, body| wait_asked(header, &body).map(|wait| wait.as_secs_f64());
         assert_eq!(seconds(Some("120"), Value::Null), Some(120.0));
-        assert_eq!(seconds(Some("1"), json!({ "retry_after": 1.5 })), Some(1.5));
+        assert_eq!(seconds(Some("1500"), json!({ "retry_after": 1.5 })), Some(1.5));
         assert_eq!(seconds(None, json!({ "parameters": { "retry_after": 35 } })), Some(35.0));
         for far_off in ["Fri, 01 Jan 2500 00:00:00 GMT", "1e99"] {
             assert!(seconds(Some(far_off), Value::Null) > Some(1e9), "{far_off}");

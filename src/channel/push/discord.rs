@@ -1,6 +1,7 @@
 //! <https://discord.com/developers/docs/resources/webhook#execute-webhook>
 
 use serde_json::json;
+use url::Url;
 
 use super::fit::fit;
 use super::service::{Post, Sending, Service, drop_from_query, utf16_length};
@@ -17,12 +18,21 @@ const MOST_CHARACTERS: usize = 2000;
 
 fn request(mut sending: Sending<'_>) -> anyhow::Result<Post> {
     sending.refuse_token()?;
+    use_current_api(&mut sending.url);
     // Without it, a message that Discord fails to save gives no error.
     drop_from_query(&mut sending.url, &["wait"]);
     sending.url.query_pairs_mut().append_pair("wait", "true");
     let text = fit(sending.message, |text| utf16_length(&code_block(text)) <= MOST_CHARACTERS);
     let body = json!({ "content": code_block(&text), "allowed_mentions": { "parse": [] } });
     Ok(Post::json(sending.url, body))
+}
+
+/// A URL with no version gets version 6, whose waits are in milliseconds.
+fn use_current_api(url: &mut Url) {
+    let Some((start, rest)) = url.path().split_once("/api/") else { return };
+    if let Some((_version, webhook)) = rest.split_once("webhooks/") {
+        url.set_path(&format!("{start}/api/v10/webhooks/{webhook}"));
+    }
 }
 
 /// Markdown cannot be switched off, and a backslash would show inside a URL. A space of no width

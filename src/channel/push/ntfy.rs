@@ -17,11 +17,17 @@ pub const SERVICE: Service = Service {
 
 /// From this size on, a message is refused or becomes an attachment.
 const TOO_MANY_BYTES: usize = 4096;
+/// Other endpoints of a topic. In a POST, ntfy takes such a word for a sequence id, and on the phone
+/// each push would replace the last.
+const AFTER_A_TOPIC: [&str; 7] = ["publish", "send", "trigger", "json", "sse", "raw", "ws"];
 
 fn request(sending: Sending<'_>) -> anyhow::Result<Post> {
     let (mut url, topic) = (sending.url.clone(), sending.url.path().trim_end_matches('/'));
     ensure!(!topic.is_empty(), "an ntfy URL must end in a topic");
-    url.set_path(topic);
+    url.set_path(match topic.rsplit_once('/') {
+        Some((topic, last)) if !topic.is_empty() && AFTER_A_TOPIC.contains(&last) => topic,
+        _ => topic,
+    });
     let priority = match sending.urgency() {
         Urgency::Low => 2,
         Urgency::Normal => 3,

@@ -9,7 +9,10 @@ pub const SERVICE: Service = Service {
     name: "slack",
     domains: &["hooks.slack.com"],
     request,
-    has_accepted: |answer| answer.text.trim() == "ok",
+    // A webhook, a workflow and Rocket.Chat each say so in their own way.
+    has_accepted: |answer| {
+        answer.text.trim() == "ok" || answer.json["ok"] == true || answer.json["success"] == true
+    },
 };
 
 /// A longer message may be split into several.
@@ -22,6 +25,13 @@ fn request(sending: Sending<'_>) -> anyhow::Result<Post> {
     Ok(Post::json(sending.url, body))
 }
 
+/// Mattermost and Rocket.Chat take a word that starts with `@` for a mention, unless a space of no
+/// width follows. Other words, such as `getty@tty1`, stay fit to be copied.
 fn escape(text: &str) -> String {
+    let mark = |piece: &str| match piece.strip_suffix('@') {
+        Some(before) if !before.ends_with(|c: char| c.is_ascii_alphanumeric()) => "\u{200b}",
+        _ => "",
+    };
+    let text: String = text.split_inclusive('@').flat_map(|piece| [piece, mark(piece)]).collect();
     text.replace('&', "&amp;").replace('<', "&lt;").replace('>', "&gt;")
 }

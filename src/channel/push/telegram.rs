@@ -23,11 +23,23 @@ fn request(Sending { mut url, token, message, .. }: Sending<'_>) -> anyhow::Resu
         "text": fit(message, |text| utf16_length(text) <= MOST_CHARACTERS),
         "link_preview_options": { "is_disabled": true },
     });
-    if let Some(token) = token {
-        url.set_path(&format!("/bot{token}"));
-    }
     end_path_with(&mut url, "sendMessage");
+    if let Some(token) = token {
+        url.set_path(&format!("{}/bot{token}/sendMessage", before_the_bot(url.path())));
+    }
     // In a markup mode, one underscore in a reason would have the message refused.
     drop_from_query(&mut url, &["parse_mode", "text"]);
     Ok(Post::json(url, body))
+}
+
+/// A proxy's own part of the path. A last segment such as `bot1:a` or `botTOKEN` is the bot's, and
+/// one such as `bot-api` is not.
+fn before_the_bot(path: &str) -> &str {
+    let path = path.trim_end_matches("/sendMessage");
+    let is_a_word =
+        |rest: &str| rest.starts_with(|c: char| c.is_ascii_lowercase() || "-_".contains(c));
+    match path.rsplit_once("/bot") {
+        Some((start, rest)) if !rest.contains('/') && !is_a_word(rest) => start,
+        _ => path,
+    }
 }

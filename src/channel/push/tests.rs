@@ -70,6 +70,18 @@ fn reasons_are_shortened_before_any_is_left_out() {
 fn a_url_is_completed_and_rid_of_what_would_lose_a_message() {
     for (service, token, given, sent) in [
         (ntfy::SERVICE, None, "/topic/?auth=a", "/topic?auth=a"),
+        (ntfy::SERVICE, None, "/topic/publish?auth=a", "/topic?auth=a"),
+        (ntfy::SERVICE, None, "/topic/json/", "/topic"),
+        (ntfy::SERVICE, None, "/send", "/send"),
+        (discord::SERVICE, None, "/api/webhooks/1/a", "/api/v10/webhooks/1/a?wait=true"),
+        (discord::SERVICE, None, "/api/v6/webhooks/1/a", "/api/v10/webhooks/1/a?wait=true"),
+        (telegram::SERVICE, Some("1:a"), "/bots?chat_id=5", "/bots/bot1:a/sendMessage?chat_id=5"),
+        (
+            telegram::SERVICE,
+            Some("1"),
+            "/a/bot2/sendMessage?chat_id=5",
+            "/a/bot1/sendMessage?chat_id=5",
+        ),
         (gotify::SERVICE, None, "/?token=a", "/message?token=a"),
         (gotify::SERVICE, None, "/gotify/message/", "/gotify/message"),
         (discord::SERVICE, None, "/a?wait=false&thread_id=7", "/a?thread_id=7&wait=true"),
@@ -94,4 +106,20 @@ fn only_a_services_own_domain_names_it() {
         let url = format!("https://{host}/a").parse().unwrap();
         assert_eq!(service_at(&url).ok().map(|service| service.name), name);
     }
+}
+
+#[test]
+fn what_speaks_as_slack_is_understood_and_pings_nobody() {
+    for (text, is_accepted) in [
+        ("ok", true),
+        (r#"{"ok":true}"#, true),
+        (r#"{"success":true}"#, true),
+        (r#"{"success":false}"#, false),
+    ] {
+        let (status, json) = (net::StatusCode::OK, serde_json::from_str(text).unwrap_or_default());
+        let answer = service::Answer { status, text: text.to_owned(), json };
+        assert_eq!((slack::SERVICE.has_accepted)(&answer), is_accepted, "{text}");
+    }
+    let body = post(&slack::SERVICE, "http://push.test", None, &failures(1, 3, "@all a@b ")).body;
+    assert!(body.contains("@\u{200b}all a@b") && !body.contains("@all"), "{body}");
 }
