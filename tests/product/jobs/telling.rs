@@ -68,7 +68,7 @@ fn the_timer_keeps_to_the_flags() {
     host.finds("backup", "DOWN", "exit 24");
 
     let mut wrapper = start_job(&host, &[], WAITS);
-    host.pass(2 * HOUR).run(1).tick(3).finds("backup", "DOWN", "still running after 30m");
+    host.pass(2 * HOUR).run(1).tick(4).finds("backup", "DOWN", "still running after 30m");
     host.write("go", "");
     assert_eq!(wrapper.exit_code(), Some(0));
     // To a run, a jump of the clock looks like a resume.
