@@ -203,8 +203,14 @@ impl Scheduler<'_> {
         let own = Deadline::Own { at: at + check.timeout, timeout: check.timeout };
         let deadline = std::cmp::min_by_key(own, whole_run, |deadline| deadline.at());
         let record = self.past.state.checks.get(&check.name).cloned();
-        let attempt =
-            Attempt { name: check.name.clone(), context: context.clone(), record, ready, deadline };
+        let attempt = Attempt {
+            name: check.name.clone(),
+            context: context.clone(),
+            record,
+            pause: check.pause.clone(),
+            ready,
+            deadline,
+        };
         let (source, answers) = (check.source.clone(), answers.clone());
         thread::Builder::new().spawn(move || {
             let observation = match source.observe(&attempt) {

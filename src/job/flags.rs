@@ -4,12 +4,19 @@ use std::time::Duration;
 
 use serde::{Deserialize, Serialize};
 
+use super::schedule::Schedule;
+use crate::moment::MINUTE;
+
+const DEFAULT_GRACE: Duration = MINUTE.saturating_mul(10);
+
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 #[serde(default)]
 pub struct Limits {
     pub ok_exit: Option<Vec<u8>>,
     pub max_age: Setting<Duration>,
     pub max_runtime: Setting<Duration>,
+    pub schedule: Setting<Schedule>,
+    pub grace: Setting<Duration>,
     pub allow_failures: Setting<u32>,
 }
 
@@ -38,8 +45,18 @@ impl Limits {
             ok_exit: self.ok_exit.clone().or(other.ok_exit.clone()),
             max_age: self.max_age.or(&other.max_age),
             max_runtime: self.max_runtime.or(&other.max_runtime),
+            schedule: self.schedule.or(&other.schedule),
+            grace: self.grace.or(&other.grace),
             allow_failures: self.allow_failures.or(&other.allow_failures),
         }
+    }
+
+    pub fn grace(&self) -> Duration {
+        self.grace.value().copied().unwrap_or(DEFAULT_GRACE)
+    }
+
+    pub fn is_at_boot(&self) -> bool {
+        self.schedule.value().is_some_and(Schedule::is_at_boot)
     }
 
     pub fn ok_exit(&self) -> &[u8] {

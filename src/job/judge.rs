@@ -1,6 +1,7 @@
 //! From a job's record and the time to a verdict. Nothing here reads a clock or a file.
 
 mod lateness;
+mod scheduled;
 #[cfg(test)]
 mod tests;
 #[cfg(test)]
@@ -28,13 +29,16 @@ pub struct Facts<'a> {
     pub limits: &'a Limits,
     /// Once it has followed the present.
     pub seen: &'a Seen,
-    pub present: &'a Present,
+    pub present: &'a Present<'a>,
 }
 
 pub fn judge(job: &Facts<'_>) -> Judgement {
-    let failures = job.record.failures.iter().rev().filter(|_| !failures_are_allowed(job));
+    let failures = job.record.failures.iter().rev().filter(|failure| {
+        !failures_are_allowed(job) && !scheduled::is_ended_by_a_start(failure, job)
+    });
     let faults: Vec<Reading> = failures
         .map(|failure| reading_of(&failure.outcome))
+        .chain(scheduled::faults(job))
         .chain(lateness::of_run_in_progress(job))
         .chain(lateness::by_habit(job))
         .chain(refused_flags(job.record))
@@ -44,7 +48,7 @@ pub fn judge(job: &Facts<'_>) -> Judgement {
             Judgement::Read(combined(faults.into_iter().chain(overdue)))
         }
         Some(overdue) => Judgement::Overdue(overdue),
-        None => without_fault(job),
+        None => scheduled::without_success(job).map_or_else(|| without_fault(job), Judgement::Read),
     }
 }
 

@@ -27,6 +27,8 @@ pub struct JobRecord {
     pub refused_flags: Reasons,
     /// False for a name that only `report` has used.
     pub was_wrapped: bool,
+    /// The boot in which it last started or reported.
+    pub last_boot: Option<String>,
     pub runs_started: u64,
     pub running: Vec<Run>,
     pub last_success: Option<Outcome>,
@@ -91,7 +93,7 @@ impl JobRecord {
 
     pub fn start(&mut self, wrapper: Wrapper, time: HostTime) {
         let (number, slept_seconds) = (self.next_number(), Some(time.slept.as_secs()));
-        self.was_wrapped = true;
+        (self.was_wrapped, self.last_boot) = (true, Some(wrapper.boot.clone()));
         self.running.push(Run { number, started: time.wall, wrapper, slept_seconds });
     }
 
@@ -99,8 +101,10 @@ impl JobRecord {
     /// may exit 0 too, and that says nothing of how long a run should take.
     pub fn end(&mut self, wrapper: &Wrapper, outcome: Outcome, own_length: Option<Duration>) {
         let started = self.running.extract_if(.., |run| run.wrapper == *wrapper).next();
+        if started.is_none() {
+            (self.was_wrapped, self.last_boot) = (true, Some(wrapper.boot.clone()));
+        }
         let run = started.map_or_else(|| self.next_number(), |run| run.number);
-        self.was_wrapped = true;
         if outcome.verdict.is_bad() {
             self.history.failed_runs = self.history.failed_runs.saturating_add(1);
         } else if let Some(length) = own_length {
@@ -111,8 +115,9 @@ impl JobRecord {
     }
 
     /// A report counts as the newest run.
-    pub fn report(&mut self, outcome: Outcome) {
+    pub fn report(&mut self, outcome: Outcome, boot: &str) {
         let run = self.next_number();
+        self.last_boot = Some(boot.to_owned());
         self.has_bad_report |= outcome.verdict.is_bad();
         self.conclude(run, format!("reported {}", outcome.verdict), outcome);
     }

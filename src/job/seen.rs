@@ -1,21 +1,30 @@
-//! What the timer has seen of a job, which its record cannot show: when the host was away. It is
-//! kept as the check's memo, and changes only at a gap between timer runs.
+//! What the timer has seen of a job, which its record cannot show: when the host was away, and
+//! which scheduled times were missed. It is the check's memo, and stays the same on a quiet run.
 
 use std::collections::BTreeMap;
 use std::time::Duration;
 
 use serde::{Deserialize, Serialize};
 
+use super::attendance::Attendance;
+use super::flags::Limits;
 use super::record::JobRecord;
 use crate::moment::Moment;
 use crate::state::{Clock, RunStamp};
+use crate::time_window::Windows;
 
 /// A probe reads the clock a little before its run is stamped.
 const JITTER_SECONDS: u64 = 60;
 
 /// The host, as a job is judged.
-pub struct Present {
+pub struct Present<'a> {
     pub clock: Clock,
+    pub boot: &'a str,
+    /// Since the boot.
+    pub awake: Duration,
+    pub pause: &'a Windows,
+    /// Whether the check's last reading was.
+    pub was_bad: bool,
 }
 
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
@@ -27,13 +36,20 @@ pub struct Seen {
     /// For the last success and the start of each run in progress, the seconds since then that
     /// were not under watch.
     away_since: BTreeMap<Moment, u64>,
+    pub(super) attendance: Option<Attendance>,
 }
 
 impl Seen {
     /// Takes in what has happened since the job was last judged.
-    pub fn follow(&mut self, record: &JobRecord, present: &Present) {
+    pub fn follow(&mut self, record: &JobRecord, limits: &Limits, present: &Present<'_>) {
         let clock = &present.clock;
-        if let Some(lost) = self.notice_gap(clock) {
+        let gap = self.notice_gap(clock);
+        self.attendance = limits.schedule.value().map(|schedule| {
+            let mut attendance = Attendance::of(schedule, self.attendance.take(), present);
+            attendance.follow(record, limits.grace(), gap.is_some(), present);
+            attendance
+        });
+        if let Some(lost) = gap {
             let times = record.running.iter().map(|run| run.started).chain(record.succeeded());
             let away_since = |time| self.away_since(time) + lost.min(clock.now().since(time));
             self.away_since = times.map(|time| (time, away_since(time).as_secs())).collect();

@@ -6,6 +6,7 @@ use std::time::Instant;
 use super::context::Context;
 use super::deadline::Deadline;
 use crate::state::{Memo, Record, Remembered};
+use crate::time_window::Windows;
 use crate::verdict::Reading;
 
 pub struct Attempt {
@@ -14,6 +15,8 @@ pub struct Attempt {
     pub context: Arc<Context>,
     /// The check's past, if it has one.
     pub record: Option<Record>,
+    /// The windows of its `pause`.
+    pub pause: Windows,
     /// When its gates had passed. What was seen earlier is too old for it.
     pub ready: Instant,
     pub deadline: Deadline,

@@ -13,14 +13,21 @@ use super::attempt::{Attempt, Finding};
 use super::grace::Grace;
 use super::kind::{Kind, Probe, ReadProbe};
 use super::source::Source;
-use crate::job::{Facts, JobRecord, Judgement, Limits, Present, Seen, Setting, judge, store};
+use crate::job::{
+    Facts, JobRecord, Judgement, Limits, Present, Schedule, Seen, Setting, judge, store,
+};
 use crate::keys::{Key, Section, Takes, values};
 use crate::moment::{Moment, exact_span};
+use crate::os::clock;
 use crate::state::{Clock, Memo, Record, Remembered};
+use crate::time_window::Windows;
 use crate::verdict::{Reading, Verdict};
 
-pub const KIND: Kind =
-    Kind { key: JOB, options: &[&[OK_EXIT, MAX_AGE, MAX_RUNTIME, ALLOW_FAILURES]], read };
+pub const KIND: Kind = Kind {
+    key: JOB,
+    options: &[&[OK_EXIT, MAX_AGE, MAX_RUNTIME, SCHEDULE, GRACE, ALLOW_FAILURES]],
+    read,
+};
 
 const JOB: Key =
     Key::new("job", Takes::Switch, "Watch a job that runs under `trackt-health job`, or reports");
@@ -30,6 +37,10 @@ pub const MAX_AGE: Key =
     Key::new("max_age", Takes::Duration, "How long it may go without a success");
 pub const MAX_RUNTIME: Key =
     Key::new("max_runtime", Takes::Duration, "How long a run may take; it is never killed");
+pub const SCHEDULE: Key =
+    Key::new("schedule", Takes::Texts("WHEN"), "When cron starts it, such as \"0 9 * * 1-5\"");
+pub const GRACE: Key =
+    Key::new("grace", Takes::Duration, "How late it may start by its schedule").by_default("10m");
 pub const ALLOW_FAILURES: Key = Key::new(
     "allow_failures",
     Takes::Number("RUNS"),
@@ -70,6 +81,8 @@ pub fn as_keys(limits: &Limits) -> impl Iterator<Item = (String, Value)> {
         (OK_EXIT, limits.ok_exit.as_ref().map(|codes| json!(codes))),
         (MAX_AGE, as_value(&limits.max_age, |length| json!(exact_span(*length)))),
         (MAX_RUNTIME, as_value(&limits.max_runtime, |length| json!(exact_span(*length)))),
+        (SCHEDULE, as_value(&limits.schedule, |schedule| json!(schedule))),
+        (GRACE, as_value(&limits.grace, |length| json!(exact_span(*length)))),
         (ALLOW_FAILURES, as_value(&limits.allow_failures, |runs| json!(runs))),
     ];
     keys.into_iter().filter_map(|(key, value)| Some((key.name.to_owned(), value?)))
@@ -92,6 +105,8 @@ fn read(section: &mut Section<'_>, _: &Path) -> ReadProbe {
         ok_exit: section.take(&OK_EXIT, exit_codes)?,
         max_age: section.take(&MAX_AGE, length)?.unwrap_or_default(),
         max_runtime: section.take(&MAX_RUNTIME, length)?.unwrap_or_default(),
+        schedule: section.take(&SCHEDULE, schedule)?.unwrap_or_default(),
+        grace: section.take(&GRACE, length)?.unwrap_or_default(),
         allow_failures: section.take(&ALLOW_FAILURES, runs)?.unwrap_or_default(),
     };
     Ok(Box::new(Job { declared }))
@@ -99,6 +114,13 @@ fn read(section: &mut Section<'_>, _: &Path) -> ReadProbe {
 
 pub fn length(item: &Item) -> Result<Setting<Duration>, String> {
     setting(item, values::duration)
+}
+
+pub fn schedule(item: &Item) -> Result<Setting<Schedule>, String> {
+    match values::strings(item)? {
+        lines if lines.concat().trim().eq_ignore_ascii_case("never") => Ok(Setting::Never),
+        lines => lines.try_into().map(Setting::Is),
+    }
 }
 
 pub fn runs(item: &Item) -> Result<Setting<u32>, String> {
@@ -124,11 +146,15 @@ pub fn follow_and_judge(
     record: &JobRecord,
     declared: &Limits,
     stored: Option<&Record>,
+    pause: &Windows,
     clock: Clock,
 ) -> (Judgement, Seen) {
     let mut seen = stored.and_then(memo_of).map(|memo| memo.seen).unwrap_or_default();
-    let (limits, present) = (&declared.or(&record.flags), &Present { clock });
-    seen.follow(record, present);
+    let was_bad = stored.is_some_and(|stored| stored.latest().is_bad());
+    let boot = &clock::boot_id().unwrap_or_default();
+    let present = &Present { clock, boot, awake: clock::awake(), pause, was_bad };
+    let limits = &declared.or(&record.flags);
+    seen.follow(record, limits, present);
     (judge(&Facts { name, record, limits, seen: &seen, present }), seen)
 }
 
@@ -155,6 +181,7 @@ impl Probe for Job {
             &record,
             &self.declared,
             attempt.record.as_ref(),
+            &attempt.pause,
             clock,
         );
         let excuse = grace.excuse(matches!(judgement, Judgement::Overdue(_)), max_age, now);

@@ -9,8 +9,8 @@ use super::observed::observe;
 use crate::check::{Observation, Past, Selection};
 use crate::config::{self, Loaded, Setup};
 use crate::job::{JobRecord, Judgement, Limits, Outcome, store};
-use crate::os::clock;
 use crate::os::task::Task;
+use crate::os::{clock, shutdown};
 use crate::probe::job::follow_and_judge;
 use crate::state::folder::{Folder, Saved};
 use crate::state::{Clock, Record};
@@ -47,9 +47,9 @@ impl Watch {
 
     /// Records a verdict that does not come from running the job.
     pub fn report(&self, reading: Reading) -> Reported {
-        let now = clock::now();
+        let (now, boot) = (clock::now(), clock::boot_id().unwrap_or_default());
         let outcome = Outcome::new(reading, now, now);
-        let end = move |record: &mut JobRecord| record.report(outcome.clone());
+        let end = move |record: &mut JobRecord| record.report(outcome.clone(), &boot);
         self.record_and_notify(end, || ())
     }
 
@@ -104,6 +104,11 @@ impl Watch {
     }
 
     fn notify_change(&self, before: &JobRecord, after: &JobRecord) -> Vec<String> {
+        // Each shutdown ends such a job. If it does not start again, the timer tells of that.
+        let is_at_boot = self.declared.or(&after.flags).is_at_boot();
+        if is_at_boot && !after.failures.is_empty() && shutdown::has_begun() {
+            return Vec::new();
+        }
         // This success ends a failure, such as a kill, that may not have been notified yet.
         if !before.failures.is_empty() && after.failures.is_empty() {
             self.notify(|past| {
@@ -124,7 +129,8 @@ impl Watch {
         let Past { state, last_run, .. } = past;
         let clock = Clock::new(clock::host_time(), last_run, state, self.loaded.config.stale_after);
         let stored = state.checks.get(&self.name);
-        match follow_and_judge(&self.name, record, &self.declared, stored, clock).0 {
+        let pause = &self.loaded.config.check_on_or_off(&self.name)?.pause;
+        match follow_and_judge(&self.name, record, &self.declared, stored, pause, clock).0 {
             Judgement::Read(reading) | Judgement::Overdue(reading) => Some(reading),
             Judgement::Awaited(_) => None,
         }

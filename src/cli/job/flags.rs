@@ -4,11 +4,13 @@
 use std::ffi::OsString;
 
 use clap::Args;
-use toml_edit::{Item, value};
+use toml_edit::{Array, Item, value};
 
 use crate::job::{Flags, Limits, Setting};
 use crate::keys::Key;
-use crate::probe::job::{ALLOW_FAILURES, MAX_AGE, MAX_RUNTIME, OK_EXIT, length, runs};
+use crate::probe::job::{
+    ALLOW_FAILURES, GRACE, MAX_AGE, MAX_RUNTIME, OK_EXIT, SCHEDULE, length, runs, schedule,
+};
 
 // A doc comment here would replace the help of `job`.
 #[derive(Args, Clone, Default)]
@@ -22,6 +24,10 @@ pub struct JobCall {
     max_age: Option<String>,
     #[arg(long, alias = "max_runtime", value_name = "DURATION", help = MAX_RUNTIME.help)]
     max_runtime: Option<String>,
+    #[arg(long, value_name = "WHEN", help = SCHEDULE.help)]
+    schedule: Vec<String>,
+    #[arg(long, value_name = "DURATION", help = GRACE.help_with_default())]
+    grace: Option<String>,
     #[arg(long, alias = "allow_failures", value_name = "RUNS")]
     #[arg(help = ALLOW_FAILURES.help_with_default())]
     allow_failures: Option<String>,
@@ -48,6 +54,7 @@ pub(super) enum Refusal {
 impl JobCall {
     pub fn flags(&self) -> Flags {
         let mut mistakes = self.mistakes.clone();
+        let lines = (!self.schedule.is_empty()).then(|| value(Array::from_iter(&self.schedule)));
         let limits = Limits {
             ok_exit: or_note(exit_codes(&self.ok_exit), &mut mistakes),
             max_age: setting(&MAX_AGE, self.max_age.as_ref().map(value), length, &mut mistakes),
@@ -57,6 +64,8 @@ impl JobCall {
                 length,
                 &mut mistakes,
             ),
+            schedule: setting(&SCHEDULE, lines, schedule, &mut mistakes),
+            grace: setting(&GRACE, self.grace.as_ref().map(value), length, &mut mistakes),
             allow_failures: setting(
                 &ALLOW_FAILURES,
                 self.allow_failures.as_deref().map(number),

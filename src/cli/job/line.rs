@@ -162,6 +162,8 @@ mod tests {
             ("job --quiet x --max-aeg 1m -- a", "run x, mistake"),
             ("job x --max-age -- a", "run x, mistake"),
             ("job x --max-age 1m --max-age 2m -- a", "run x, 60s, mistake"),
+            ("job --schedule @daily --schedule @reboot x -- a", "run x"),
+            ("job x --schedule daily -- a", "run x, mistake"),
             ("job -- a", "run "),
             ("job x chmod 700 -- a", "refuse x"),
             ("job x --ok-exit 0 rm -- a", "refuse x, [0]"),

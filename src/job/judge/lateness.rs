@@ -22,7 +22,7 @@ pub fn of_run_in_progress(job: &Facts<'_>) -> Option<Reading> {
             let reason = format!("the run of {started} is still running after {limit}");
             Some(Reading::new(Verdict::Down, reason))
         }
-        Setting::NotGiven => {
+        Setting::NotGiven if !job.limits.is_at_boot() => {
             let longest = job.record.history.longest_run?;
             let started = past(SHORTEST_HANG.max(longest * LEEWAY))?.started.brief();
             let reason = format!(
@@ -32,7 +32,7 @@ pub fn of_run_in_progress(job: &Facts<'_>) -> Option<Reading> {
             );
             Some(Reading::new(Verdict::Degraded, reason))
         }
-        Setting::Never => None,
+        Setting::NotGiven | Setting::Never => None,
     }
 }
 
@@ -63,7 +63,7 @@ pub fn by_max_age(job: &Facts<'_>) -> Option<Reading> {
 
 pub fn by_habit(job: &Facts<'_>) -> Option<Reading> {
     let Facts { name, record, limits, seen, present } = job;
-    if limits.max_age != Setting::NotGiven {
+    if limits.max_age != Setting::NotGiven || limits.schedule.value().is_some() {
         return None;
     }
     let (habit, succeeded) = (record.history.habit()?, record.succeeded()?);

@@ -5,7 +5,7 @@ use crate::moment::HOUR;
 
 /// Each case is a list of events for [`World::after`], and a part of what is then found.
 #[track_caller]
-fn assert_finds(limits: &Limits, cases: &[(&str, &str)]) {
+pub fn assert_finds(limits: &Limits, cases: &[(&str, &str)]) {
     for (events, wanted) in cases {
         let found = World::new(limits).after(events).to_owned();
         assert!(found.contains(wanted), "{events}: {found}");

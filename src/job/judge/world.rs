@@ -6,16 +6,19 @@ use time::UtcOffset;
 
 use super::*;
 use crate::job::Wrapper;
-use crate::moment::{MINUTE, Moment, Zone};
+use crate::moment::{DAY, MINUTE, Moment, Zone};
 use crate::os::clock::HostTime;
 use crate::state::{Clock, LastRun, State};
+use crate::time_window::Windows;
 
 const INTERVAL: Duration = MINUTE.saturating_mul(5);
 const STALE_AFTER: Duration = MINUTE.saturating_mul(20);
 
 pub struct World {
     pub limits: Limits,
-    pub time: HostTime,
+    pub pause: Windows,
+    time: HostTime,
+    boot: String,
     record: JobRecord,
     seen: Seen,
     last_run: LastRun,
@@ -30,6 +33,8 @@ impl World {
         Self {
             limits: limits.clone(),
             time: HostTime { wall, zone: Zone(|_| UtcOffset::UTC), ..HostTime::default() },
+            pause: Windows::default(),
+            boot: String::new(),
             record: JobRecord::new(wall),
             seen: Seen::default(),
             last_run: LastRun::default(),
@@ -48,12 +53,18 @@ impl World {
     /// | `gap:3h`, `sleep:3h` | it passes with no timer run; `sleep` also as a known suspension |
     /// | `skip:3h` | it passes with timer runs that do not judge the job |
     /// | `back:3h` | the clock is set back |
+    /// | `boot` | the host restarts at once |
     pub fn after(&mut self, events: &str) -> &str {
         self.run_timer(true);
         for event in events.split_whitespace() {
             let (how, length) = event.split_once(':').unwrap_or(("", event));
             match humantime::parse_duration(length) {
                 Ok(length) => self.pass(how, length),
+                Err(_) if event == "boot" => {
+                    self.record.end_abandoned(|_| true);
+                    self.boot.push('b');
+                    self.time.awake = Duration::ZERO;
+                }
                 Err(_) => self.act(event),
             }
         }
@@ -70,7 +81,9 @@ impl World {
             _ => {
                 self.run_timer(how != "skip");
                 while self.time.wall < end {
-                    let step = INTERVAL.min(end.since(self.time.wall));
+                    let left = end.since(self.time.wall);
+                    // Fewer runs make a long wait quicker to play.
+                    let step = left.min(if length >= DAY { STALE_AFTER } else { INTERVAL });
                     (self.time.wall, self.time.awake) =
                         (self.time.wall.plus(step), self.time.awake + step);
                     self.run_timer(how != "skip");
@@ -82,7 +95,7 @@ impl World {
     fn act(&mut self, event: &str) {
         let ((run, what), record, now) = (event.split_at(1), &mut self.record, self.time.wall);
         let pid = run.as_bytes()[0].into();
-        let wrapper = Wrapper { pid, ..Wrapper::default() };
+        let wrapper = Wrapper { pid, boot: self.boot.clone(), ..Wrapper::default() };
         let started = record.running.iter().find(|it| it.wrapper == wrapper);
         let started = started.map_or(now, |run| run.started);
         let verdict = match what {
@@ -92,7 +105,7 @@ impl World {
         };
         let outcome = Outcome::new(Reading::new(verdict, run), started, now);
         match what {
-            _ if run.contains(char::is_uppercase) => record.report(outcome),
+            _ if run.contains(char::is_uppercase) => record.report(outcome, &self.boot),
             "" => record.start(wrapper, self.time),
             "!" => record.end_abandoned(|other| *other == wrapper),
             "/" => record.end(&wrapper, outcome, None),
@@ -107,8 +120,14 @@ impl World {
             return;
         }
         let (record, limits) = (&self.record, &self.limits);
-        let present = &Present { clock };
-        self.seen.follow(record, present);
+        let present = &Present {
+            clock,
+            boot: &self.boot,
+            awake: self.time.awake,
+            pause: &self.pause,
+            was_bad: self.found.starts_with('D'),
+        };
+        self.seen.follow(record, limits, present);
         self.found = match judge(&Facts { name: "j", record, limits, seen: &self.seen, present }) {
             Judgement::Read(reading) => format!("{}: {}.", reading.verdict, reading.reasons),
             Judgement::Overdue(reading) => format!("overdue: {}.", reading.reasons),

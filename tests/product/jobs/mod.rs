@@ -3,6 +3,7 @@
 mod commands;
 mod differential;
 mod faults;
+mod scheduled;
 mod signals;
 mod streams;
 mod telling;
