@@ -3,6 +3,8 @@
 struct Interpreter {
     /// Without a version, such as the `3.11` of `python3.11`.
     names: &'static [&'static str],
+    /// How the names of its scripts end, where no other argument of it would end so.
+    extensions: &'static [&'static str],
     /// The letters of the options with which it runs other code than a script.
     runs_other_code: &'static str,
     /// The options whose value is the next argument.
@@ -10,53 +12,131 @@ struct Interpreter {
 }
 
 const INTERPRETERS: &[Interpreter] = &[
-    Interpreter { names: &["python", "pypy"], runs_other_code: "cm", take_a_value: &["-W", "-X"] },
+    Interpreter {
+        names: &["python", "pypy"],
+        extensions: &["py", "pyz"],
+        runs_other_code: "cm",
+        take_a_value: &["-W", "-X"],
+    },
     Interpreter {
         names: &["sh", "ash", "bash", "dash", "fish", "ksh", "mksh", "zsh"],
+        extensions: &["sh", "bash", "fish", "zsh"],
         runs_other_code: "cns",
         take_a_value: &["-o", "-O", "-eo", "-euo"],
     },
-    Interpreter { names: &["perl"], runs_other_code: "ceE", take_a_value: &["-I"] },
-    Interpreter { names: &["ruby"], runs_other_code: "ce", take_a_value: &["-C", "-I", "-r"] },
+    Interpreter {
+        names: &["perl"],
+        extensions: &["pl"],
+        runs_other_code: "ceE",
+        take_a_value: &["-I"],
+    },
+    Interpreter {
+        names: &["ruby"],
+        extensions: &["rb"],
+        runs_other_code: "ce",
+        take_a_value: &["-C", "-I", "-r"],
+    },
     Interpreter {
         names: &["node", "nodejs", "bun", "deno"],
+        extensions: &["js", "cjs", "mjs", "ts"],
         runs_other_code: "cep",
-        take_a_value: &["-r", "--require", "--import", "--loader"],
+        take_a_value: &[
+            "-r",
+            "--require",
+            "--import",
+            "--loader",
+            "--env-file",
+            "--config",
+            "--import-map",
+        ],
     },
-    Interpreter { names: &["php"], runs_other_code: "lr", take_a_value: &["-c", "-d"] },
-    Interpreter { names: &["lua", "luajit"], runs_other_code: "e", take_a_value: &["-l"] },
+    Interpreter {
+        names: &["php"],
+        extensions: &["php"],
+        runs_other_code: "lr",
+        take_a_value: &["-c", "-d"],
+    },
+    Interpreter {
+        names: &["lua", "luajit"],
+        extensions: &["lua"],
+        runs_other_code: "e",
+        take_a_value: &["-l"],
+    },
     Interpreter {
         names: &["java", "dotnet", "mono", "tclsh"],
+        extensions: &["tcl"],
         runs_other_code: "",
         take_a_value: &["-cp", "-classpath", "--add-opens"],
     },
 ];
 
+/// What an interpreter was told to run.
+enum Code<'a> {
+    Script(&'a str),
+    /// With this option it runs something else. After `-m` that is the module in the next argument.
+    Other {
+        option: &'a str,
+        next: Option<&'a str>,
+    },
+}
+
 /// `None` for any program that is not known to run its argument: it may only read or edit it.
-pub fn script<'a>(words: &[&'a str]) -> Option<&'a str> {
-    let (program, arguments) = words.split_first()?;
-    let name = file_name(program).trim_end_matches(|c: char| c.is_ascii_digit() || c == '.');
-    let interpreter = INTERPRETERS.iter().find(|known| known.names.contains(&name))?;
-    let mut arguments = arguments.iter().copied();
-    while let Some(argument) = arguments.next() {
-        let Some(letters) = argument.strip_prefix('-') else {
-            let is_subcommand = argument == "run" && ["bun", "deno"].contains(&name);
-            if is_subcommand {
-                continue;
-            }
-            return Some(argument);
-        };
-        // What follows a capital is mostly its value, as in `-Mstrict` or `-Wignore`.
-        let flags = letters.split_inclusive(|c: char| !c.is_ascii_lowercase()).next()?;
-        if interpreter.take_a_value.contains(&argument) {
-            arguments.next();
-        } else if flags.contains(|flag| interpreter.runs_other_code.contains(flag))
-            || ["--eval", "--check"].contains(&argument)
-        {
-            return None;
-        }
+pub fn script<'a>(line: &[&'a str]) -> Option<&'a str> {
+    match interpreter_of(line)?.code_in(line)? {
+        Code::Script(script) => Some(script),
+        Code::Other { .. } => None,
     }
-    None
+}
+
+/// Whether `words` ask for a script or a module, and the interpreter in `line` runs some other code.
+/// `python3 -m pylint app.py` only reads the script.
+pub fn runs_other_code(line: &[&str], words: &[String], is_named: impl Fn(&str) -> bool) -> bool {
+    let Some(interpreter) = interpreter_of(line) else { return false };
+    let is_code = |word: &String| {
+        let mut endings = file_name(word).split('.').skip(1);
+        word == "-m" || endings.any(|ending| interpreter.extensions.contains(&ending))
+    };
+    words.iter().any(is_code)
+        && match interpreter.code_in(line) {
+            Some(Code::Script(script)) => !is_named(script),
+            Some(Code::Other { option, next }) if option.ends_with('m') => {
+                !next.is_some_and(is_named)
+            }
+            Some(Code::Other { option, .. }) => !is_named(option),
+            None => true,
+        }
+}
+
+fn interpreter_of(line: &[&str]) -> Option<&'static Interpreter> {
+    let name = file_name(line.first()?).trim_end_matches(|c: char| c.is_ascii_digit() || c == '.');
+    INTERPRETERS.iter().find(|known| known.names.contains(&name))
+}
+
+impl Interpreter {
+    fn code_in<'a>(&self, line: &[&'a str]) -> Option<Code<'a>> {
+        let (program, arguments) = line.split_first()?;
+        let mut arguments = arguments.iter().copied();
+        while let Some(argument) = arguments.next() {
+            let Some(letters) = argument.strip_prefix('-') else {
+                let is_subcommand = ["run", "serve"].contains(&argument)
+                    && ["bun", "deno"].contains(&file_name(program));
+                if is_subcommand {
+                    continue;
+                }
+                return Some(Code::Script(argument));
+            };
+            // What follows a capital is mostly its value, as in `-Mstrict` or `-Wignore`.
+            let flags = letters.split_inclusive(|c: char| !c.is_ascii_lowercase()).next()?;
+            if self.take_a_value.contains(&argument) {
+                arguments.next();
+            } else if flags.contains(|flag| self.runs_other_code.contains(flag))
+                || ["--eval", "--check"].contains(&argument)
+            {
+                return Some(Code::Other { option: argument, next: arguments.next() });
+            }
+        }
+        None
+    }
 }
 
 pub fn file_name(path: &str) -> &str {

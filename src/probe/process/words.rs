@@ -38,7 +38,9 @@ impl Words {
         let as_shown: Vec<&str> = title.chain(arguments[1..].iter().copied()).collect();
         [arguments, as_shown].iter().any(|shown| {
             let Some((first, others)) = shown.split_first() else { return has_that_name() };
+            let is_named = |argument: &str| self.all.iter().any(|word| names(word, argument));
             rest.iter().all(|word| others.iter().any(|argument| names(word, argument)))
+                && !interpreter::runs_other_code(shown, rest, is_named)
                 && (names(program, first)
                     || names(program, first.trim_end_matches(':'))
                     || interpreter::script(shown).is_some_and(|script| names(program, script))
@@ -87,6 +89,11 @@ mod tests {
             ("/opt/@", "python3.11", "/venv/bin/python3.11|-uX|/opt/@|"),
             ("@", "python3", "python3|-X|dev|-Wignore::DeprecationWarning|@|"),
             ("python3 @", "python3", "python3|-u|/opt/@|"),
+            ("python3 -m http.server", "python3", "python3|-u|-m|http.server|80|"),
+            ("python3 streamlit @", "streamlit", "python3|/usr/bin/streamlit|run|@|"),
+            ("python3 runserver", "python3", "python3|manage.py|runserver|"),
+            ("java app.jar", "java", "java|-cp|app.jar|org.Main|"),
+            ("sh -c loop.sh", "sh", "sh|-c|loop.sh|"),
             ("loop.sh", "bash", "bash|-euo|pipefail|loop.sh|"),
             ("app.js", "MainThread", "node|--max-old-space-size=99|-r|dotenv|app.js|"),
             ("app.ts", "deno", "deno|run|--allow-net|app.ts|"),
@@ -119,6 +126,12 @@ mod tests {
             ("@", "greenhouse-cont", "greenhouse-contents|@|"),
             ("@", "greenhouse-cont", "/usr/bin/python3|./@.bak|"),
             ("python3 @", "python3", "python3|-c|open /opt/@|"),
+            ("python3 @", "python3", "python3|-m|pylint|@|"),
+            ("python3 @", "python3", "python3|-mpylint|@|"),
+            ("python3 @", "black", "/usr/bin/python3|/usr/bin/black|@|"),
+            ("python3 -m http.server", "python3", "python3|-m|pydoc|http.server|"),
+            ("node app.js", "node", "node|/usr/bin/eslint|app.js|"),
+            ("bash loop.sh", "bash", "bash|-n|loop.sh|"),
             ("nginx master", "nginx", "nginx: worker process|"),
             ("nfsd -v", "nfsd", ""),
         ];

@@ -31,13 +31,13 @@ fn a_check_of_this_very_run_does_not_pass_for_the_process() {
     let own = format!("touch own-runs; {}", wait_for("a-is-done"));
     host.configure(&format!(
         "[checks]
-        own = {{ format = 'exit', command = ['~/python3', '-c', '{own}', '{script}'] }}
+        own = {{ format = 'exit', command = ['~/python3', '{script}', '{own}'] }}
         gate = {{ format = 'exit', command = '{}' }}
         a = {{ process = ['python3', '{script}'], after = 'gate' }}
         last = {{ format = 'exit', command = 'touch a-is-done', after = 'a' }}",
         wait_for("daemon-runs")
     ));
-    host.write(&script, "read _ <fifo").sh("mkfifo fifo; ln -s /bin/sh python3");
+    host.write(&script, "eval \"${1-read _ <fifo}\"").sh("mkfifo fifo; ln -s /bin/sh python3");
     let mut run = Background::start(&mut host.command(&["run"]));
     wait_until("the check `own` runs", || host.has("own-runs"));
     let daemon = start_daemon(&host, &[host.path("python3").to_str().unwrap(), &script]);
@@ -69,6 +69,19 @@ fn a_script_is_found_by_its_name_whatever_its_first_line() {
         let _daemon = start_python(&host, &[host.path(&script).to_str().unwrap()]);
         host.finds("a", "OK", "");
     }
+}
+
+#[test]
+fn a_tool_that_only_reads_the_script_does_not_pass_for_it() {
+    let host = Host::new();
+    let script = unique(&host, "twatch") + ".py";
+    host.configure(&format!("[checks.a]\nprocess = ['python3', '{script}']"));
+    host.write("linter.py", SLEEPER).write(&script, SLEEPER);
+    let _module = start_python(&host, &["python3", "-m", "linter", &script]);
+    let _tool = start_python(&host, &["python3", "linter.py", &script]);
+    host.finds("a", "DOWN", "no process matches");
+    let _daemon = start_python(&host, &["python3", "-u", &script]);
+    host.finds("a", "OK", "");
 }
 
 #[test]
