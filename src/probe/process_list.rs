@@ -9,6 +9,8 @@ use anyhow::Context;
 use procfs::FromRead;
 use procfs::process::Stat;
 
+use super::daemon::halt;
+
 pub struct ProcessList {
     pub made: Instant,
     /// In order of pid.
@@ -70,7 +72,12 @@ impl ProcessList {
 impl Listed {
     /// Its arguments, each ended by a NUL. procfs would refuse those that are not UTF-8.
     pub fn cmdline(&self) -> &[u8] {
-        self.cmdline.get_or_init(|| self.read("cmdline"))
+        self.cmdline.get_or_init(|| {
+            let line = self.read("cmdline");
+            // Once the first thread has exited, only the others show the arguments.
+            let other = line.is_empty().then(|| halt::surviving_thread(self.stat()?)).flatten();
+            other.map_or(line, |thread| self.read(&format!("task/{}/cmdline", thread.pid)))
+        })
     }
 
     /// At most 15 bytes: the name of the file that it was started as, unless it chose another.

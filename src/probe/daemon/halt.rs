@@ -34,7 +34,16 @@ pub fn is_zombie(stat: &Stat) -> bool {
 }
 
 pub fn is_stopped(stat: &Stat) -> bool {
-    stat.state == 'T'
+    stat.state == 'T' || surviving_thread(stat).is_some_and(|thread| thread.state == 'T')
+}
+
+/// Of a process whose first thread has exited, one that has not.
+pub fn surviving_thread(stat: &Stat) -> Option<Stat> {
+    if stat.state != 'Z' || is_zombie(stat) {
+        return None;
+    }
+    let threads = Process::new(stat.pid).ok()?.tasks().ok()?;
+    threads.filter_map(|thread| thread.ok()?.stat().ok()).find(|thread| thread.state != 'Z')
 }
 
 pub fn is_kernel_thread(stat: &Stat) -> bool {

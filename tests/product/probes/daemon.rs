@@ -175,3 +175,20 @@ os.posix_spawn('/bin/true', ['true'], {}, file_actions=[(os.POSIX_SPAWN_OPEN, 0,
     assert_has(&readings[0], "OK: ");
     assert_has(&readings[1], "is stuck in the kernel");
 }
+
+#[test]
+fn a_daemon_whose_first_thread_has_exited_is_judged_by_the_others() {
+    let host = Host::new();
+    let name = unique(&host, "threads.py");
+    host.configure(&format!("checks.file.pidfile = 'pid'\nchecks.argv.process = '{name}'"));
+    let code = "import ctypes, threading, time
+threading.Thread(target=time.sleep, args=[600]).start()
+ctypes.CDLL(None).pthread_exit(None)";
+    let daemon = Background::start(host.write(&name, code).program("python3").arg(&name));
+    let pid = daemon.0.id();
+    wait_until("its first thread is gone", || process_state(pid) == Some('Z'));
+    host.write("pid", pid.to_string()).finds("file", "OK", "").finds("argv", "OK", "");
+    daemon.signal("STOP");
+    wait_until("it stops", || host.sh(&format!("cat /proc/{pid}/task/*/stat")).contains(") T "));
+    host.finds("file", "DOWN", "is stopped").finds("argv", "DOWN", "is stopped");
+}
