@@ -1,6 +1,7 @@
 //! Finds a daemon by its arguments.
 
 pub(super) mod interpreter;
+mod program;
 mod words;
 
 use std::path::{Path, PathBuf};
@@ -135,7 +136,11 @@ impl Process {
 }
 
 fn matching<'a>(all: &'a ProcessList, words: &Words) -> Vec<&'a Stat> {
-    all.find(|process| words.describe(process.cmdline(), || process.kernel_name()))
+    all.find(|process| {
+        let runs_program =
+            |name: &str| program::is_run_by(process.pid, words.all[0].as_ref(), name.as_ref());
+        words.describe(process.cmdline(), || process.kernel_name(), runs_program)
+    })
 }
 
 fn as_flags(words: &[String]) -> String {

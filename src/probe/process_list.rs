@@ -21,7 +21,7 @@ pub struct ProcessList {
 
 #[derive(Default)]
 pub struct Listed {
-    pid: i32,
+    pub pid: i32,
     cmdline: OnceLock<Vec<u8>>,
     comm: OnceLock<Vec<u8>>,
     stat: OnceLock<Option<Box<Stat>>>,

@@ -17,12 +17,18 @@ pub struct Words {
 impl Words {
     /// There must be at least one.
     pub fn new(all: Vec<String>) -> Self {
-        let finders = all.iter().map(|word| Finder::new(word).into_owned()).collect();
+        let finders = all.iter().map(|word| Finder::new(file_name(word)).into_owned()).collect();
         Self { all, finders }
     }
 
-    /// `kernel_name` costs another file, so it is asked for last.
-    pub fn describe<'a>(&self, cmdline: &[u8], kernel_name: impl Fn() -> &'a [u8]) -> bool {
+    /// `kernel_name` costs another file, so it is asked for last. `runs_program` is asked if the
+    /// program is a path, and the process was started by another name with the same file name.
+    pub fn describe<'a>(
+        &self,
+        cmdline: &[u8],
+        kernel_name: impl Fn() -> &'a [u8],
+        runs_program: impl Fn(&str) -> bool,
+    ) -> bool {
         let (program, rest) = (self.all[0].as_str(), &self.all[1..]);
         // The kernel's name serves for a daemon that retitles itself.
         let has_that_name = || kernel_name() == program.as_bytes();
@@ -39,10 +45,13 @@ impl Words {
         [arguments, as_shown].iter().any(|shown| {
             let Some((first, others)) = shown.split_first() else { return has_that_name() };
             let is_named = |argument: &str| self.all.iter().any(|word| names(word, argument));
+            let untitled = first.trim_end_matches(':');
+            let may_be_program = program.starts_with('/') && names(file_name(program), untitled);
             rest.iter().all(|word| others.iter().any(|argument| names(word, argument)))
                 && !interpreter::runs_other_code(shown, rest, is_named)
                 && (names(program, first)
-                    || names(program, first.trim_end_matches(':'))
+                    || names(program, untitled)
+                    || (may_be_program && runs_program(untitled))
                     || interpreter::script(shown).is_some_and(|script| names(program, script))
                     || has_that_name()
                     || script_by_kernel_name(shown, kernel_name())
@@ -77,7 +86,7 @@ mod tests {
     fn is_match(words: &str, kernel_name: &str, line: &str) -> bool {
         let words = Words::new(words.replace('@', SCRIPT).split(' ').map(String::from).collect());
         let cmdline = line.replace('@', SCRIPT).replace('|', "\0");
-        words.describe(cmdline.as_bytes(), || kernel_name.as_bytes())
+        words.describe(cmdline.as_bytes(), || kernel_name.as_bytes(), |name| !name.contains('/'))
     }
 
     #[test]
@@ -103,6 +112,8 @@ mod tests {
             ("gunicorn master", "gunicorn: maste", "gunicorn: master [shop]|"),
             ("redis-server *:6379", "redis-server", "/usr/bin/redis-server *:6379|"),
             ("daemon", "main", "/opt/My App/daemon|"),
+            ("/usr/sbin/nginx", "nginx", "nginx: master process nginx"),
+            ("/usr/bin/python3 @", "python3", "python3|@|"),
             ("dovecot", "dovecot", "idle|"),
             ("nfsd", "nfsd", ""),
         ];
@@ -133,6 +144,8 @@ mod tests {
             ("node app.js", "node", "node|/usr/bin/eslint|app.js|"),
             ("bash loop.sh", "bash", "bash|-n|loop.sh|"),
             ("nginx master", "nginx", "nginx: worker process|"),
+            ("/usr/sbin/nginx", "nginx", "/opt/nginx|"),
+            ("/usr/sbin/nginx", "man", "man|nginx|"),
             ("nfsd -v", "nfsd", ""),
         ];
         for (words, kernel_name, line) in cases {

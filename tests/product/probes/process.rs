@@ -85,6 +85,23 @@ fn a_tool_that_only_reads_the_script_does_not_pass_for_it() {
 }
 
 #[test]
+fn a_full_path_finds_the_program_that_was_started_through_path_and_no_namesake() {
+    let host = Host::new();
+    let name = unique(&host, "daemon");
+    let install = format!("install -D /bin/sleep bin/{name}; install -D /bin/sleep other/{name}");
+    host.sh(&format!("{install}; ln -s bin link"));
+    host.configure(&format!(
+        "checks.a.process = '~/bin/{name}'
+         checks.link.process = '~/link/{name}'
+         checks.other.process = '~/other/{name}'"
+    ));
+    let _daemon = start_daemon(&host, &[&name, "600"]);
+    host.finds("a", "OK", "").finds("link", "OK", "").finds("other", "DOWN", "no process");
+    host.sh(&install);
+    host.finds("a", "OK", "");
+}
+
+#[test]
 fn with_a_user_only_that_users_processes_count() {
     with_own_mounts(|host| {
         let as_nobody = ["setpriv", "--reuid", "nobody", "sleep", "602"];
