@@ -1,17 +1,19 @@
 //! Notices that a daemon's code changed on disk after it started.
 
+mod folder;
+
+use std::collections::BTreeMap;
 use std::fs::Metadata;
 use std::os::unix::fs::MetadataExt;
 use std::path::{Path, PathBuf};
 use std::time::Duration;
 
-use super::process_memo::ProcessMemo;
 use crate::keys::{ConfigError, Key, Section, Takes, values};
 use crate::moment::Moment;
 use crate::os::files;
 
 pub const ARTIFACTS: Key =
-    Key::new("artifacts", Takes::Paths, "Files that must not change under it")
+    Key::new("artifacts", Takes::Paths, "Files or folders that must not change under it")
         .with_flag_alias("artifact");
 
 /// Stands for a file that had already changed when we first saw the process.
@@ -22,67 +24,64 @@ pub(super) fn read(section: &mut Section<'_>, home: &Path) -> Result<Vec<PathBuf
     Ok(texts.iter().map(|text| values::resolve(text, home)).collect())
 }
 
-/// For `add`.
-pub(super) fn warnings(paths: &[PathBuf]) -> impl Iterator<Item = String> {
-    paths.iter().filter(|path| path.is_dir()).map(|folder| {
-        format!(
-            "{} is a folder, so only an entry that is added, removed or renamed in it is seen, \
-             and no edit of a file. Name the files instead.",
-            folder.display()
-        )
-    })
+/// For each path, the fingerprint of what a daemon started with.
+pub(super) type Originals = BTreeMap<String, String>;
+
+/// A file or a folder as it is now.
+struct Version {
+    fingerprint: String,
+    /// Not the modification time, which `cp -p` and package managers carry over.
+    changed: Moment,
+    /// Of a folder, the entry that changed last.
+    file: PathBuf,
 }
 
-/// A reason for each artifact that is not the one the process started with.
-pub(super) fn changed(paths: &[PathBuf], process: &mut ProcessMemo) -> anyhow::Result<Vec<String>> {
-    let mut reasons = Vec::new();
+/// For each artifact that is not the one that the daemon started with, words such as `PATH changed
+/// at TIME`.
+pub(super) fn changed(
+    paths: &[PathBuf],
+    pid: i32,
+    started: Moment,
+    originals: &mut Originals,
+) -> anyhow::Result<Vec<String>> {
+    let mut changes = Vec::new();
     for path in paths {
-        let (what, when) = match files::if_present(fs_err::metadata(path))? {
-            Some(file) if is_original(path, &file, process) => continue,
-            Some(file) => ("changed at", last_change(path, &file)),
+        let Some(found) = files::if_present(fs_err::metadata(path))? else {
             // A removal leaves its time only on the folder.
-            None => (
-                "is missing, removed by",
-                path.ancestors()
-                    .find_map(|folder| folder.metadata().ok())
-                    .map_or_else(Moment::default, |folder| inode_change(&folder)),
-            ),
+            let folder = path.ancestors().find_map(|folder| folder.metadata().ok());
+            let when = folder.map_or_else(Moment::default, |folder| inode_change(&folder));
+            changes.push(format!("{} is missing, removed by {when}", path.display()));
+            continue;
         };
-        reasons.push(format!(
-            "{} {what} {when}, but process {} started at {}: it runs old code",
-            path.display(),
-            process.pid,
-            process.started
-        ));
-    }
-    Ok(reasons)
-}
-
-fn is_original(path: &Path, file: &Metadata, process: &mut ProcessMemo) -> bool {
-    let now = format!("{}:{}:{}.{}", file.ino(), file.len(), file.mtime(), file.mtime_nsec());
-    // A running program cannot be rewritten in place, and a daemon may exec its new version.
-    let executable = std::fs::metadata(format!("/proc/{}/exe", process.pid));
-    if executable.is_ok_and(|running| (running.dev(), running.ino()) == (file.dev(), file.ino())) {
-        process.artifacts.insert(path.display().to_string(), now);
-        return true;
-    }
-    // Times are compared only at first sight. From then on a chmod or a clock step is no change.
-    let first_sight = || {
-        if last_change(path, file) <= process.started {
-            now.clone()
+        let (key, now) = if found.is_dir() {
+            (format!("{}/**", path.display()), folder::version(path)?)
         } else {
-            UNKNOWN_ORIGINAL.to_owned()
+            let (fingerprint, changed) = (fingerprint(&found), inode_change(&found));
+            (path.display().to_string(), Version { fingerprint, changed, file: path.clone() })
+        };
+        // A running program cannot be rewritten in place, and a daemon may exec its new version.
+        if files::is_same_file(path, format!("/proc/{pid}/exe").as_ref()) {
+            originals.insert(key, now.fingerprint);
+            continue;
         }
-    };
-    *process.artifacts.entry(path.display().to_string()).or_insert_with(first_sight) == now
+        // Times are compared only at first sight. From then on a chmod or a clock step is no change.
+        let when = last_link_change(path).max(now.changed);
+        let first_sight = if when <= started { &now.fingerprint } else { UNKNOWN_ORIGINAL };
+        if *originals.entry(key).or_insert_with(|| first_sight.to_owned()) != now.fingerprint {
+            changes.push(format!("{} changed at {when}", now.file.display()));
+        }
+    }
+    Ok(changes)
 }
 
-/// Not the modification time, which `cp -p` and package managers carry over. A link on the way
-/// counts too: a deployment may only turn `current` to a release that was unpacked earlier.
-fn last_change(path: &Path, file: &Metadata) -> Moment {
+fn fingerprint(file: &Metadata) -> String {
+    format!("{}:{}:{}.{}", file.ino(), file.len(), file.mtime(), file.mtime_nsec())
+}
+
+/// A deployment may only turn the link `current` to a release that was unpacked earlier.
+fn last_link_change(path: &Path) -> Moment {
     let steps = path.ancestors().filter_map(|step| step.symlink_metadata().ok());
-    let links = steps.filter(Metadata::is_symlink);
-    links.map(|link| inode_change(&link)).fold(inode_change(file), Moment::max)
+    steps.filter(Metadata::is_symlink).map(|link| inode_change(&link)).max().unwrap_or_default()
 }
 
 fn inode_change(file: &Metadata) -> Moment {

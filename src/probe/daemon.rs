@@ -28,11 +28,15 @@ pub(super) fn judge(
     let reading = if let Some(cause) = halt::cause(stat, &mut memo) {
         Reading::new(Verdict::Down, format!("{name} {cause}"))
     } else {
-        match artifacts::changed(artifacts, &mut memo)? {
+        match artifacts::changed(artifacts, stat.pid, memo.started, &mut memo.artifacts)? {
             changes if changes.is_empty() => {
                 Reading::new(Verdict::Ok, format!("{name} has run since {}", memo.started.brief()))
             }
-            changes => Reading::with_reasons(Verdict::Degraded, changes),
+            changes => {
+                let since = format!("process {} started at {}", stat.pid, memo.started);
+                let reason = |change| format!("{change}, but {since}: it runs old code");
+                Reading::with_reasons(Verdict::Degraded, changes.iter().map(reason))
+            }
         }
     };
     Finding::remembering(reading, &memo)

@@ -3,14 +3,13 @@
 use std::path::{Path, PathBuf};
 use std::time::Duration;
 
-use anyhow::{Context as _, bail};
+use anyhow::{Context, bail};
 use procfs::process::{Process, Stat};
 
 use super::artifacts::{self, ARTIFACTS};
 use super::attempt::{Attempt, Finding};
-use super::context::Context;
 use super::daemon::{self, halt};
-use super::kind::{Draft, Kind, Probe, ReadProbe};
+use super::kind::{Kind, Probe, ReadProbe};
 use super::process_memo::ProcessMemo;
 use crate::keys::{Key, Section, Takes, values};
 use crate::moment::Moment;
@@ -90,11 +89,6 @@ impl Probe for Pidfile {
         }
         memo.pidfile_written = Some(written);
         daemon::judge(&stat, memo, &self.artifacts)
-    }
-
-    fn review(&self, draft: &mut Draft, _context: &Context) -> anyhow::Result<()> {
-        draft.warnings.extend(artifacts::warnings(&self.artifacts));
-        Ok(())
     }
 }
 

@@ -88,7 +88,6 @@ impl Probe for Process {
     }
 
     fn review(&self, draft: &mut Draft, context: &Context) -> anyhow::Result<()> {
-        draft.warnings.extend(artifacts::warnings(&self.artifacts));
         self.user.as_deref().map(users::uid_of).transpose()?;
         // Where the processes cannot be listed, the first try says so.
         let Ok(all) = context.processes(std::time::Instant::now()) else { return Ok(()) };

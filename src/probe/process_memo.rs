@@ -1,9 +1,8 @@
 //! What is remembered of a daemon, however it was found.
 
-use std::collections::BTreeMap;
-
 use serde::{Deserialize, Serialize};
 
+use super::artifacts::Originals;
 use crate::moment::Moment;
 use crate::state::Remembered;
 
@@ -15,8 +14,7 @@ pub struct ProcessMemo {
     pub start_ticks: u64,
     pub started: Moment,
     pub pidfile_written: Option<Moment>,
-    /// For each path, the fingerprint of the file that the process started with.
-    pub artifacts: BTreeMap<String, String>,
+    pub artifacts: Originals,
     /// Its count of context switches, if a tracer or the kernel held it at the last look.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub held_at_switch: Option<u64>,

@@ -100,12 +100,24 @@ fn a_link_that_was_turned_before_the_first_look_is_a_change() {
 }
 
 #[test]
-fn add_warns_of_a_folder_among_the_artifacts() {
-    let host = Host::new();
-    host.write("app/main.py", "");
-    for (name, flag) in [("a", "--pidfile"), ("b", "--process")] {
-        let added = host.call(&["add", name, flag, "none", "--artifacts", "app", "app/main.py"]);
-        assert_eq!(added.exits(0).stderr.matches("is a folder").count(), 1);
+fn an_edit_deep_in_a_folder_is_a_change_and_a_log_or_a_cache_is_not() {
+    let noise = "cd app; mkdir -p __pycache__ .git logs
+        for file in __pycache__/a.pyc .git/index logs/today run.log; do echo x >>$file; done";
+    let changes =
+        [("echo 2 >app/lib/a.py", "app/lib/a.py changed"), ("rm app/lib/a.py", "app/lib")];
+    for ((change, reason), was_seen) in changes.into_iter().flat_map(|it| [(it, true), (it, false)])
+    {
+        let host = Host::checking("pidfile = 'pid'\nartifacts = ['app']");
+        host.write("app/lib/a.py", "1");
+        let_time_pass();
+        let _daemon = start_daemon(&host, &["sleep", "600"]);
+        let_time_pass();
+        for _ in 0..2 * usize::from(was_seen) {
+            host.sh(noise);
+            host.finds("a", "OK", "");
+        }
+        host.sh(change);
+        host.finds("a", "DEGRADED", reason);
     }
 }
 
