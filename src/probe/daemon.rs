@@ -1,45 +1,91 @@
 //! Whether a process is really running, and running the code that is on disk.
 
 pub(super) mod halt;
+pub(super) mod turnover;
 pub(super) mod users;
 
-use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
 use std::time::Duration;
 
 use anyhow::{Context, ensure};
 use procfs::ProcError;
 use procfs::process::{Process, Stat};
+use serde::{Deserialize, Serialize};
 
-use super::artifacts;
+use self::turnover::Turnover;
+use super::artifacts::{self, ARTIFACTS, Originals};
 use super::attempt::{Attempt, Finding};
 use super::process_memo::ProcessMemo;
+use crate::keys::{ConfigError, Key, Section, Takes, values};
 use crate::moment::Moment;
 use crate::os::clock;
 use crate::verdict::{Reading, Verdict};
 
-pub(super) fn judge(
-    stat: &Stat,
-    mut memo: ProcessMemo,
-    artifacts: &[PathBuf],
-) -> anyhow::Result<Finding> {
-    let owner = users::owner_of(stat.pid).map(|uid| format!(" of {}", users::name_of(uid)));
-    let name = format!("process {} ({}){}", stat.pid, stat.comm, owner.unwrap_or_default());
-    let reading = if let Some(cause) = halt::cause(stat, &mut memo) {
-        Reading::new(Verdict::Down, format!("{name} {cause}"))
-    } else {
-        match artifacts::changed(artifacts, stat.pid, memo.started, &mut memo.artifacts)? {
-            changes if changes.is_empty() => {
-                Reading::new(Verdict::Ok, format!("{name} has run since {}", memo.started.brief()))
-            }
-            changes => {
-                let since = format!("process {} started at {}", stat.pid, memo.started);
-                let reason = |change| format!("{change}, but {since}: it runs old code");
-                Reading::with_reasons(Verdict::Degraded, changes.iter().map(reason))
-            }
+pub(super) const KEYS: &[Key] = &[ARTIFACTS, SHORT_LIVED];
+
+const SHORT_LIVED: Key =
+    Key::new("short_lived", Takes::Switch, "It is meant to be a new process at each run");
+
+/// A pid and a start tick, which within one boot mean one process.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+pub(super) struct ProcessId(pub i32, pub u64);
+
+impl ProcessId {
+    pub fn of(stat: &Stat) -> Self {
+        Self(stat.pid, stat.starttime)
+    }
+}
+
+/// What `pidfile` and `process` ask of the daemon that they have found.
+#[derive(Debug)]
+pub(super) struct Expectations {
+    artifacts: Vec<PathBuf>,
+    is_short_lived: bool,
+}
+
+impl Expectations {
+    pub fn read(section: &mut Section<'_>, home: &Path) -> Result<Self, ConfigError> {
+        Ok(Self {
+            artifacts: artifacts::read(section, home)?,
+            is_short_lived: section.take(&SHORT_LIVED, values::boolean)?.unwrap_or(false),
+        })
+    }
+
+    pub fn judge(&self, stat: &Stat, memo: &mut ProcessMemo) -> anyhow::Result<Reading> {
+        let name = describe(stat);
+        if let Some(cause) = halt::cause(stat, memo) {
+            return Ok(Reading::new(Verdict::Down, format!("{name} {cause}")));
         }
-    };
-    Finding::remembering(reading, &memo)
+        let (pid, started) = (stat.pid, memo.started);
+        let changes = artifacts::changed(&self.artifacts, pid, started, &mut memo.artifacts)?;
+        let old_code =
+            |change| format!("{change}, but process {pid} started at {started}: it runs old code");
+        let mut faults: Vec<_> = changes.iter().map(old_code).collect();
+        if !self.is_short_lived && memo.turnover.as_ref().is_some_and(Turnover::is_loop) {
+            faults.push(format!(
+                "{} keeps restarting: it had a new pid at each of the last three runs. If it is \
+                 meant to, set short_lived = true",
+                stat.comm
+            ));
+        }
+        Ok(match faults.is_empty() {
+            true => Reading::new(Verdict::Ok, format!("{name} has run since {}", started.brief())),
+            false => Reading::with_reasons(Verdict::Degraded, faults),
+        })
+    }
+}
+
+pub(super) fn describe(stat: &Stat) -> String {
+    let owner = users::owner_of(stat.pid).map(|uid| format!(" of {}", users::name_of(uid)));
+    format!("process {} ({}){}", stat.pid, stat.comm, owner.unwrap_or_default())
+}
+
+/// Counts `stat` as new if the last run found another process.
+pub(super) fn follow_turnover(stat: &Stat, memo: &mut ProcessMemo, attempt: &Attempt) {
+    let known = attempt.memo::<ProcessMemo>().filter(|known| known.boot == memo.boot);
+    let earlier = known.and_then(|known| known.turnover);
+    let clock = attempt.context.clock();
+    memo.turnover = Some(Turnover::after(earlier.as_ref(), ProcessId::of(stat), &clock));
 }
 
 /// `None` if there is no such process.
@@ -74,8 +120,9 @@ pub(super) fn identify(stat: &Stat, attempt: &Attempt) -> anyhow::Result<Process
         start_ticks: stat.starttime,
         started: started(stat),
         pidfile_written: None,
-        artifacts: BTreeMap::new(),
+        artifacts: Originals::new(),
         held_at_switch: None,
+        turnover: None,
     })
 }
 

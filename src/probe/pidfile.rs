@@ -6,9 +6,8 @@ use std::time::Duration;
 use anyhow::{Context, bail};
 use procfs::process::{Process, Stat};
 
-use super::artifacts::{self, ARTIFACTS};
 use super::attempt::{Attempt, Finding};
-use super::daemon::{self, halt};
+use super::daemon::{self, Expectations, halt};
 use super::kind::{Kind, Probe, ReadProbe};
 use super::process_memo::ProcessMemo;
 use crate::keys::{Key, Section, Takes, values};
@@ -17,7 +16,7 @@ use crate::os::files::{self, MIB};
 use crate::verdict::{Reading, Verdict};
 use crate::{redact, text};
 
-pub const KIND: Kind = Kind { key: PIDFILE, options: &[&[ARTIFACTS]], read };
+pub const KIND: Kind = Kind { key: PIDFILE, options: &[daemon::KEYS], read };
 
 const PIDFILE: Key = Key::new("pidfile", Takes::Path, "Watch the process that this file names");
 
@@ -28,13 +27,13 @@ const TIMESTAMP_SLACK: Duration = Duration::from_millis(1050);
 #[derive(Debug)]
 struct Pidfile {
     path: PathBuf,
-    artifacts: Vec<PathBuf>,
+    expected: Expectations,
 }
 
 fn read(section: &mut Section<'_>, home: &Path) -> ReadProbe {
     Ok(Box::new(Pidfile {
         path: section.require(&PIDFILE, |item| values::path(item, home))?,
-        artifacts: artifacts::read(section, home)?,
+        expected: Expectations::read(section, home)?,
     }))
 }
 
@@ -88,7 +87,8 @@ impl Probe for Pidfile {
             return Ok(Reading::new(Verdict::Down, reason).into());
         }
         memo.pidfile_written = Some(written);
-        daemon::judge(&stat, memo, &self.artifacts)
+        daemon::follow_turnover(&stat, &mut memo, attempt);
+        Finding::remembering(self.expected.judge(&stat, &mut memo)?, &memo)
     }
 }
 

@@ -4,18 +4,17 @@ pub(super) mod interpreter;
 mod program;
 mod words;
 
-use std::path::{Path, PathBuf};
+use std::path::Path;
 
 use anyhow::bail;
 use procfs::process::Stat;
 use toml_edit::Item;
 
 use self::words::Words;
-use super::artifacts::{self, ARTIFACTS};
 use super::attempt::{Attempt, Finding};
 use super::context::Context;
 use super::daemon::halt::{is_stopped, is_zombie};
-use super::daemon::{self, users};
+use super::daemon::{self, Expectations, users};
 use super::kind::{Draft, Kind, Probe, ReadProbe};
 use super::process_list::ProcessList;
 use super::process_memo::ProcessMemo;
@@ -23,7 +22,7 @@ use crate::keys::{Key, Section, Takes, values};
 use crate::os;
 use crate::verdict::{Reading, Verdict};
 
-pub const KIND: Kind = Kind { key: PROCESS, options: &[&[USER, ARTIFACTS]], read };
+pub const KIND: Kind = Kind { key: PROCESS, options: &[&[USER], daemon::KEYS], read };
 
 const PROCESS: Key = Key::new(
     "process",
@@ -36,14 +35,14 @@ const USER: Key = Key::new("user", Takes::Text("NAME"), "Count only this user's 
 struct Process {
     words: Words,
     user: Option<String>,
-    artifacts: Vec<PathBuf>,
+    expected: Expectations,
 }
 
 fn read(section: &mut Section<'_>, home: &Path) -> ReadProbe {
     Ok(Box::new(Process {
         words: Words::new(section.require(&PROCESS, |item| words(item, home))?),
         user: section.take(&USER, name_or_uid)?,
-        artifacts: artifacts::read(section, home)?,
+        expected: Expectations::read(section, home)?,
     }))
 }
 
@@ -78,7 +77,11 @@ impl Probe for Process {
             .filter(|stat| uid.is_none() || users::owner_of(stat.pid) == uid)
             .min_by_key(|stat| (!is_stopped(stat), is_zombie(stat), stat.starttime, stat.pid));
         match chosen {
-            Some(stat) => daemon::judge(stat, daemon::identify(stat, attempt)?, &self.artifacts),
+            Some(stat) => {
+                let mut memo = daemon::identify(stat, attempt)?;
+                daemon::follow_turnover(stat, &mut memo, attempt);
+                Finding::remembering(self.expected.judge(stat, &mut memo)?, &memo)
+            }
             // /proc never hides our own processes.
             None if uid == Some(os::user_id()) => {
                 Ok(Reading::new(Verdict::Down, self.why_none(&matches)).into())

@@ -3,6 +3,7 @@
 use serde::{Deserialize, Serialize};
 
 use super::artifacts::Originals;
+use super::daemon::turnover::Turnover;
 use crate::moment::Moment;
 use crate::state::Remembered;
 
@@ -18,6 +19,8 @@ pub struct ProcessMemo {
     /// Its count of context switches, if a tracer or the kernel held it at the last look.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub held_at_switch: Option<u64>,
+    #[serde(default)]
+    pub turnover: Option<Turnover>,
 }
 
 impl Remembered for ProcessMemo {

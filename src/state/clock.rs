@@ -90,6 +90,10 @@ impl Clock {
         self.host.wall
     }
 
+    pub fn stale_after(&self) -> Duration {
+        self.stale_after
+    }
+
     pub fn zone(&self) -> Zone {
         self.host.zone
     }

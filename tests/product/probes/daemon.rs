@@ -204,3 +204,23 @@ ctypes.CDLL(None).pthread_exit(None)";
     wait_until("it stops", || host.sh(&format!("cat /proc/{pid}/task/*/stat")).contains(") T "));
     host.finds("file", "DOWN", "is stopped").finds("argv", "DOWN", "is stopped");
 }
+
+#[test]
+fn a_daemon_that_is_new_at_each_run_is_degraded_unless_it_is_meant_to_be() {
+    let host = Host::new();
+    let name = unique(&host, "daemon");
+    host.sh(&format!("install -D /bin/sleep bin/{name}"));
+    host.configure(&format!(
+        "checks.file.pidfile = 'pid'
+         checks.argv.process = '{name}'
+         checks.meant = {{ process = '{name}', short_lived = true }}"
+    ));
+    for verdict in ["OK", "OK", "OK", "DEGRADED"] {
+        let _daemon = start_daemon(&host, &[&name, "600"]);
+        host.finds("meant", "OK", "");
+        assert_has(host.reading("file"), verdict);
+        assert_has(host.reading("argv"), verdict);
+    }
+    let _daemon = start_daemon(&host, &[&name, "600"]);
+    host.finds("argv", "DEGRADED", "set short_lived = true").finds("argv", "OK", "");
+}
