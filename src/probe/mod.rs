@@ -5,6 +5,7 @@ mod attempt;
 mod certificate;
 pub mod command;
 mod context;
+mod count;
 mod daemon;
 mod deadline;
 mod disk;

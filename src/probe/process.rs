@@ -1,28 +1,34 @@
 //! Finds a daemon by its arguments.
 
+mod family;
 pub(super) mod interpreter;
 mod program;
+mod relations;
 mod words;
 
 use std::path::Path;
 
 use anyhow::bail;
 use procfs::process::Stat;
+use serde::{Deserialize, Serialize};
 use toml_edit::Item;
 
+use self::family::{Family, Roles};
 use self::words::Words;
 use super::attempt::{Attempt, Finding};
 use super::context::Context;
-use super::daemon::halt::{is_stopped, is_zombie};
-use super::daemon::{self, Expectations, users};
+use super::count::{self, Count};
+use super::daemon::halt::{frozen_cgroup, is_stopped, is_zombie};
+use super::daemon::{self, Expectations, ProcessId, users};
 use super::kind::{Draft, Kind, Probe, ReadProbe};
 use super::process_list::ProcessList;
 use super::process_memo::ProcessMemo;
 use crate::keys::{Key, Section, Takes, values};
-use crate::os;
-use crate::verdict::{Reading, Verdict};
+use crate::os::{self, files};
+use crate::state::Remembered;
+use crate::verdict::{Reading, Verdict, worst_first};
 
-pub const KIND: Kind = Kind { key: PROCESS, options: &[&[USER], daemon::KEYS], read };
+pub const KIND: Kind = Kind { key: PROCESS, options: &[&[USER], count::KEYS, daemon::KEYS], read };
 
 const PROCESS: Key = Key::new(
     "process",
@@ -35,13 +41,30 @@ const USER: Key = Key::new("user", Takes::Text("NAME"), "Count only this user's 
 struct Process {
     words: Words,
     user: Option<String>,
+    count: Count,
     expected: Expectations,
+}
+
+#[derive(Serialize, Deserialize)]
+struct MatchesMemo {
+    #[serde(flatten)]
+    judged: ProcessMemo,
+    #[serde(default)]
+    family: Family,
+    /// A digest of the keys that `family` was found with. A memo outlasts an edit of its check.
+    #[serde(default)]
+    found_with: String,
+}
+
+impl Remembered for MatchesMemo {
+    const TAG: &str = ProcessMemo::TAG;
 }
 
 fn read(section: &mut Section<'_>, home: &Path) -> ReadProbe {
     Ok(Box::new(Process {
         words: Words::new(section.require(&PROCESS, |item| words(item, home))?),
         user: section.take(&USER, name_or_uid)?,
+        count: Count::read(section)?,
         expected: Expectations::read(section, home)?,
     }))
 }
@@ -64,29 +87,29 @@ impl Probe for Process {
     fn observe(&self, attempt: &Attempt) -> anyhow::Result<Finding> {
         let uid = self.user.as_deref().map(users::uid_of).transpose()?;
         let all = attempt.context.processes(attempt.ready)?;
-        let mut matches = matching(&all, &self.words);
+        let mut of_any_user = matching(&all, &self.words);
+        of_any_user.sort_by_key(|stat| (stat.starttime, stat.pid));
         // A zombie has no arguments left, so it is known only by having been seen alive.
-        matches.extend(attempt.memo::<ProcessMemo>().and_then(|known| {
+        of_any_user.extend(attempt.memo::<ProcessMemo>().and_then(|known| {
             let stat = all.stat_of(known.pid)?;
             (stat.starttime == known.start_ticks && is_zombie(stat)).then_some(stat)
         }));
-
-        // A stopped daemon must not hide behind a running child that has the same arguments.
-        let chosen = matches
+        let (zombies, alive): (Vec<&Stat>, Vec<&Stat>) = of_any_user
             .iter()
             .filter(|stat| uid.is_none() || users::owner_of(stat.pid) == uid)
-            .min_by_key(|stat| (!is_stopped(stat), is_zombie(stat), stat.starttime, stat.pid));
-        match chosen {
+            .partition(|stat| is_zombie(stat));
+        if !alive.is_empty() {
+            return self.judge(&alive, &all, attempt);
+        }
+        match zombies.first() {
             Some(stat) => {
-                let mut memo = daemon::identify(stat, attempt)?;
-                daemon::follow_turnover(stat, &mut memo, attempt);
-                Finding::remembering(self.expected.judge(stat, &mut memo)?, &memo)
+                Ok(self.expected.judge(stat, &mut daemon::identify(stat, attempt)?)?.into())
             }
             // /proc never hides our own processes.
             None if uid == Some(os::user_id()) => {
-                Ok(Reading::new(Verdict::Down, self.why_none(&matches)).into())
+                Ok(Reading::new(Verdict::Down, self.why_none(&of_any_user)).into())
             }
-            None => daemon::absent(self.why_none(&matches)),
+            None => daemon::absent(self.why_none(&of_any_user)),
         }
     }
 
@@ -108,6 +131,54 @@ impl Probe for Process {
 }
 
 impl Process {
+    /// `alive` has the oldest first.
+    fn judge(
+        &self,
+        alive: &[&Stat],
+        all: &ProcessList,
+        attempt: &Attempt,
+    ) -> anyhow::Result<Finding> {
+        let found_with = files::digest(&serde_json::to_vec(&(&self.words.all, &self.user))?);
+        let mut family = match attempt.memo().filter(|it: &MatchesMemo| it.found_with == found_with)
+        {
+            Some(known) if known.judged.boot == *attempt.context.boot_id()? => known.family,
+            known => known.map(|known| known.family.after_reboot()).unwrap_or_default(),
+        };
+        let roles = family.sort_out(&relations::among(alive, all));
+        log::debug!("{}: its matches are {roles:?}", attempt.name);
+        let stats = |ids: Vec<ProcessId>| -> Vec<&Stat> {
+            ids.iter().filter_map(|id| all.stat_of(id.0)).collect()
+        };
+        let Roles { daemons, leftovers, namesakes } = roles;
+        let [daemons, leftovers, namesakes] = [daemons, leftovers, namesakes].map(stats);
+
+        // A stopped daemon must not hide behind a running child that has the same arguments.
+        let stopped = alive.iter().find(|stat| is_stopped(stat));
+        let oldest = daemons.first().or(leftovers.first()).or(namesakes.first());
+        let judged = stopped.or(oldest).unwrap_or(&alive[0]);
+        let mut memo = daemon::identify(judged, attempt)?;
+        // Of a fleet, the youngest instance that it cannot do without must last.
+        if let Some(needed) = daemons.iter().take(self.count.least.unwrap_or(1)).next_back() {
+            daemon::follow_turnover(needed, &mut memo, attempt);
+        }
+        let mut readings = vec![self.expected.judge(judged, &mut memo)?];
+        if let (None, Some(oldest)) = (daemons.first(), oldest) {
+            let role =
+                if leftovers.is_empty() { "in a container" } else { "a worker that it left" };
+            let (name, forget) = (daemon::describe(oldest), attempt.forget_command());
+            readings.push(Reading::new(Verdict::Degraded, format!(
+                "the daemon has died: what matches now is {name}, {role}. If that is the daemon, \
+                 accept it with {forget}"
+            )));
+        }
+        if self.count.is_limited() {
+            let instances = daemons.iter().chain(&namesakes);
+            let running = instances.filter(|stat| frozen_cgroup(stat.pid).is_none()).count();
+            readings.push(self.count.judge(running, &format!("\"{}\"", self.words.all.join(" "))));
+        }
+        Finding::remembering(together(readings), &MatchesMemo { judged: memo, family, found_with })
+    }
+
     fn why_none(&self, of_other_users: &[&Stat]) -> String {
         let whose = self.user.as_ref().map(|user| format!(" of {user}")).unwrap_or_default();
         let reason = format!("no process{whose} matches \"{}\"", self.words.all.join(" "));
@@ -135,6 +206,14 @@ impl Process {
         ));
         Ok(())
     }
+}
+
+/// The worst verdict, with the reasons of each reading that is bad, or of all if none is.
+fn together(readings: Vec<Reading>) -> Reading {
+    let readings = worst_first(readings, |reading| reading.verdict);
+    let verdict = readings[0].verdict;
+    let telling = readings.iter().filter(|reading| reading.verdict.is_bad() == verdict.is_bad());
+    Reading::with_reasons(verdict, telling.flat_map(|reading| reading.reasons.iter()))
 }
 
 fn matching<'a>(all: &'a ProcessList, words: &Words) -> Vec<&'a Stat> {

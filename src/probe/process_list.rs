@@ -57,15 +57,21 @@ impl ProcessList {
         self.all[index].stat()
     }
 
+    /// Its parent first. The list was not read at one instant, so it could hold a circle.
+    pub fn ancestors(&self, stat: &Stat) -> impl Iterator<Item = &Stat> {
+        let parent = |stat: &&Stat| self.stat_of(stat.ppid);
+        std::iter::successors(self.stat_of(stat.ppid), parent).take(self.all.len())
+    }
+
     /// This process, its descendants, and orphans in the process group of one of its commands.
     fn belongs_to_this_run(&self, stat: &Stat) -> bool {
         let us = std::process::id().cast_signed();
         if self.stat_of(us).is_some_and(|ours| stat.starttime < ours.starttime) {
             return false;
         }
-        let parent = |pid: &i32| self.stat_of(*pid).map(|stat| stat.ppid);
-        let lineage = std::iter::successors(Some(stat.pid), parent);
-        lineage.take(self.all.len()).any(|pid| pid == us) || parent(&stat.pgrp) == Some(us)
+        stat.pid == us
+            || self.ancestors(stat).any(|ancestor| ancestor.pid == us)
+            || self.stat_of(stat.pgrp).is_some_and(|leader| leader.ppid == us)
     }
 }
 

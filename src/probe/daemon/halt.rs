@@ -61,7 +61,7 @@ fn switches_while_held(stat: &Stat) -> Option<u64> {
 }
 
 /// A frozen process shows as asleep. Only its cgroup tells.
-fn frozen_cgroup(pid: i32) -> Option<String> {
+pub fn frozen_cgroup(pid: i32) -> Option<String> {
     let groups = Process::new(pid).ok()?.cgroups().ok()?;
     let frozen = groups.into_iter().find(|group| {
         let has_line = |mount: &str, file: &str, wanted: &str| {

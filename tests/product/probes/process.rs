@@ -149,3 +149,66 @@ fn twenty_checks_read_only_the_arguments_of_another_process_and_only_once() {
     assert_eq!(calls.matches(&folder).count(), 1);
     assert_has(calls, &format!("{folder}cmdline"));
 }
+
+/// Forks a worker, which writes its pid. Both live until the test's home folder is removed.
+const FORKER: &str = "import os, sys, time
+if sys.argv[1:] == ['alone']: os.setsid()
+if os.fork() == 0:
+    open('worker', 'w').write(str(os.getpid())); open('started', 'w')
+while os.path.exists('go'): time.sleep(0.2)";
+
+#[test]
+fn instances_are_counted_without_their_workers_alive_or_left_over() {
+    let host = Host::new();
+    let script = unique(&host, "architect.py");
+    host.write(&script, FORKER).write("go", "");
+    host.sh(&format!("$BINARY add a --process {script} --min-count 2 --max-count 2"));
+    let start = || start_python(&host, &["python3", &script]);
+    let first = start();
+    host.finds("a", "DOWN", "1 instance of").finds("a", "DOWN", "min_count is 2");
+    let _second = start();
+    host.finds("a", "OK", "2 instances of");
+    let third = start();
+    host.finds("a", "DEGRADED", "run, and max_count is 2");
+    drop((first, third));
+    host.finds("a", "DOWN", "1 instance of");
+}
+
+#[test]
+fn a_worker_that_outlives_its_daemon_is_degraded_until_a_new_one_or_forget() {
+    for session in ["alone", "shared"] {
+        let host = Host::new();
+        let script = unique(&host, "server.py");
+        host.write(&script, FORKER).write("go", "");
+        host.configure(&format!("checks.a.process = '{script}'"));
+        let start = || start_python(&host, &["python3", &script, session]);
+        let daemon = start();
+        host.finds("a", "OK", "");
+        drop(daemon);
+        host.finds(
+            "a",
+            "DEGRADED",
+            &format!("what matches now is process {} ", host.read("worker")),
+        );
+        host.finds("a", "DEGRADED", "a worker that it left");
+        let daemon = start();
+        host.finds("a", "OK", &format!("process {} ", daemon.0.id()));
+        drop(daemon);
+        host.finds("a", "DEGRADED", "trackt-health forget a").call(&["forget", "a"]).exits(0);
+        host.finds("a", "OK", "");
+    }
+}
+
+#[test]
+fn a_namesake_in_a_container_does_not_stand_in_for_the_daemon() {
+    with_own_mounts(|host| {
+        host.configure("checks.a.process = 'server.py'").write("server.py", SLEEPER);
+        let contained = ["unshare", "--pid", "--fork", "--kill-child", "python3", "server.py"];
+        let _namesake = start_python(&host, &contained);
+        host.finds("a", "OK", "");
+        let daemon = start_python(&host, &["python3", "server.py"]);
+        host.finds("a", "OK", &format!("process {} ", daemon.0.id()));
+        drop(daemon);
+        host.finds("a", "DEGRADED", "in a container");
+    });
+}
