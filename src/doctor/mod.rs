@@ -18,6 +18,9 @@ use crate::state::{self, LastRun, State};
 const TRY_A_RUN: &str = "systemctl --user start trackt-health, then: journalctl --user -u \
      trackt-health";
 
+const ADD_CRON_LINE: &str = "see that cron is running, and has the line that `trackt-health \
+     install` prints";
+
 pub struct Finding {
     pub subject: String,
     pub observation: String,
@@ -44,8 +47,14 @@ pub fn examine(shell: &Environment, now: Moment) -> anyhow::Result<Vec<Finding>>
         findings.fault("paths", mismatch.to_string(), mismatch.fix());
     }
     findings.routing(&loaded.config);
-    findings.state(&setup.folder, &loaded.config, now);
+    // On a host that can have no manager, such as a container, cron starts the runs.
+    let needs_cron = manager.is_none() && !linger::can_start_manager(shell);
+    let if_stale = if needs_cron { ADD_CRON_LINE } else { TRY_A_RUN };
+    findings.state(&setup.folder, &loaded.config, if_stale, now);
     match manager {
+        None if needs_cron => {
+            findings.fine("timer", "there is no user manager, so cron must start the runs")
+        }
         None => findings.fault(
             "timer",
             "no user manager is running, so no timer can fire",
@@ -122,7 +131,7 @@ impl Findings {
         }
     }
 
-    fn state(&mut self, folder: &Folder, config: &Config, now: Moment) {
+    fn state(&mut self, folder: &Folder, config: &Config, if_stale: &str, now: Moment) {
         match folder.try_writing() {
             Ok(()) => self.fine("state", format!("{} is writable", folder.path().display())),
             Err(error) => self.fault(
@@ -137,7 +146,7 @@ impl Findings {
         });
         let last_run = LastRun::read(folder).latest(&state).map(|run| run.at);
         match staleness(last_run, config, now) {
-            Some(cause) => self.fault("last run", cause, TRY_A_RUN),
+            Some(cause) => self.fault("last run", cause, if_stale),
             None => {
                 self.fine("last run", format!("{} ago", span(now.since(last_run.unwrap_or(now)))))
             }

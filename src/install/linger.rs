@@ -22,7 +22,7 @@ pub fn fix() -> String {
 }
 
 /// Whether lingering would give this home folder a manager.
-pub(super) fn can_start_manager(env: &Environment) -> bool {
+pub fn can_start_manager(env: &Environment) -> bool {
     let is_at_home = |account: Account| is_same_file(Path::new(&account.home), &env.home);
     logind::is_running() && account::look_up().ok().flatten().is_some_and(is_at_home)
 }

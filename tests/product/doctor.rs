@@ -175,9 +175,12 @@ fn a_desktop_whose_server_a_unit_cannot_reach() {
 }
 
 #[test]
-fn no_manager_at_all() {
-    assert_has(
-        Host::watching(&["a"]).run(1).call(&["doctor"]).exits(1).stdout,
-        "no user manager is running",
-    );
+fn a_host_that_can_have_no_manager_is_judged_by_its_last_run() {
+    let host = Host::watching(&["a"]);
+    assert_has(host.call(&["install"]).exits(0).stdout, "crontab -e");
+    assert_healthy(host.tick(2));
+    let stale = host.pass(HOUR).call(&["doctor"]).exits(1).stdout;
+    assert_has(&stale, "fix: see that cron is running");
+    assert_lacks(&stale, "loginctl");
+    assert_lacks(&stale, "systemctl");
 }
