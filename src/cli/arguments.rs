@@ -79,6 +79,9 @@ Example:
         /// How trackt-health-check@.service calls it
         #[arg(long, hide = true)]
         from_unit: bool,
+        /// How that unit calls it last, to run no check
+        #[arg(long, hide = true, requires = "from_unit")]
+        unload: bool,
     },
     /// Run a command, as from cron, and notify at once if it fails
     #[command(

@@ -10,6 +10,7 @@ use crate::os::command;
 use crate::report::overview::STALE_EXIT;
 use crate::service::checks::{self, Answer};
 use crate::service::timer::Timer;
+use crate::service::unload;
 use crate::tick::manual::{Checked, Outcome};
 
 pub fn check(setup: &Setup, timer: Option<&Timer>, names: &[String]) -> Exit {
@@ -34,6 +35,11 @@ pub fn check(setup: &Setup, timer: Option<&Timer>, names: &[String]) -> Exit {
 pub fn from_unit(env: &Environment, names: &[String]) -> Exit {
     command::count_a_signal_as_success();
     print(checks::from_unit(env, names))?;
+    Ok(ExitCode::SUCCESS)
+}
+
+pub fn after_unit() -> Exit {
+    unload::ended_services()?;
     Ok(ExitCode::SUCCESS)
 }
 

@@ -72,8 +72,11 @@ fn carry_out(arguments: Arguments) -> Exit {
     match command {
         Command::Run { dry_run: false } => Ok(run::run(setup)),
         Command::Run { dry_run: true } => Ok(run::dry_run(setup)),
-        Command::Check { checks, from_unit: false } => check::check(setup, timer.as_ref(), &checks),
-        Command::Check { checks, from_unit: true } => check::from_unit(env, &checks),
+        Command::Check { unload: true, .. } => check::after_unit(),
+        Command::Check { checks, from_unit: false, .. } => {
+            check::check(setup, timer.as_ref(), &checks)
+        }
+        Command::Check { checks, from_unit: true, .. } => check::from_unit(env, &checks),
         Command::Job(_) => unreachable!("a job has been run above"),
         Command::Report { name, verdict, reason } => report::report(setup, &name, verdict, &reason),
         Command::Status { line: true, checks, .. } => status::line(setup, &checks),

@@ -17,13 +17,14 @@ const OWN_COPY_IN_UNIT: &str = "%h/.local/bin/trackt-health";
 const PACKAGE_FOLDER: &str = "/usr/lib/systemd/user";
 /// The digest of each text that `units/` has had. A unit with one of these was not edited, so it
 /// is replaced without a backup.
-const SHIPPED: [&str; 6] = [
+const SHIPPED: [&str; 7] = [
     "3151eb0684a40e21",
     "81161807cf165821",
     "698a86e5cb4bcdf3",
     "9fb23b65dbca61da",
     "5ebe4be73e08f4e6",
     "f22950859d83b72a",
+    "a8b0eda45ce3f4e7",
 ];
 
 /// Each unit's name, and its text for a timer that runs `program`.
@@ -119,7 +120,7 @@ fn back_up_if_edited(file: &Path, say: Progress<'_>) -> anyhow::Result<()> {
 
 fn was_shipped(unit: &str) -> bool {
     let original = program::SYSTEM_FOLDERS.iter().fold(unit.to_owned(), |unit, folder| {
-        unit.replace(&format!("={folder}/trackt-health"), &format!("={OWN_COPY_IN_UNIT}"))
+        unit.replace(&format!("{folder}/trackt-health"), OWN_COPY_IN_UNIT)
     });
     SHIPPED.contains(&files::digest(original.as_bytes()).as_str())
 }
@@ -145,6 +146,7 @@ mod tests {
     fn a_later_install_will_know_these_units_as_ours() {
         for text in [SERVICE_TEXT, TIMER_TEXT, CHECK_SERVICE_TEXT] {
             assert!(was_shipped(text), "add {} to SHIPPED", files::digest(text.as_bytes()));
+            assert!(was_shipped(&text.replace(OWN_COPY_IN_UNIT, "/usr/bin/trackt-health")));
         }
     }
 }

@@ -10,3 +10,4 @@ pub mod test_alert;
 pub mod timer;
 pub mod unit_file;
 pub mod units;
+pub mod unload;

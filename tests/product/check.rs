@@ -111,6 +111,23 @@ fn the_unit_tells_of_a_failure_with_the_services_settings() {
     });
 }
 
+#[test]
+fn a_handler_for_all_services_keeps_no_unit_loaded() {
+    under_user_manager(|host| {
+        host.configure("[checks.units]\nunit = '*'").call(&["install"]).exits(0);
+        host.write(&format!("{UNITS}/service.d/all.conf"), ON_FAILURE).write("broken", "");
+        host.write(&format!("{UNITS}/work.service"), WORK);
+        host.sh("systemctl --user daemon-reload; ! systemctl --user start work");
+        for _ in 0..3 {
+            host.sh("! systemd-run --user --wait --collect --unit once false");
+            host.sh("systemd-run --user --wait --unit fine true");
+            let loaded = "systemctl --user list-units -qa once.service fine.service '*-request-*'";
+            wait_until("systemd has forgotten them", || host.sh(loaded).is_empty());
+        }
+        assert_has(host.sh("systemctl --user --failed"), "work.service");
+    });
+}
+
 /// The handler then applies to itself, and to the copy of the service that it starts.
 #[test]
 fn a_handler_for_all_services_reports_a_burst_even_if_the_service_cannot_start() {
