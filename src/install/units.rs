@@ -120,7 +120,9 @@ fn back_up_if_edited(file: &Path, say: Progress<'_>) -> anyhow::Result<()> {
 
 fn was_shipped(unit: &str) -> bool {
     let original = program::SYSTEM_FOLDERS.iter().fold(unit.to_owned(), |unit, folder| {
-        unit.replace(&format!("{folder}/trackt-health"), OWN_COPY_IN_UNIT)
+        let program = format!("{folder}/trackt-health");
+        unit.replace(&format!("={program}"), &format!("={OWN_COPY_IN_UNIT}"))
+            .replace(&format!("=-{program}"), &format!("=-{OWN_COPY_IN_UNIT}"))
     });
     SHIPPED.contains(&files::digest(original.as_bytes()).as_str())
 }
