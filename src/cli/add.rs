@@ -15,8 +15,8 @@ use crate::probe;
 use crate::service::checks::{self, Mode, RunChecks};
 use crate::service::request::Request;
 use crate::service::timer::Timer;
-use crate::text;
 use crate::verdict::Reading;
+use crate::{redact, text};
 
 const AS_THE_TIMER: &str = "\nThat is what the timer would see: it has none of this shell's \
      variables, and another PATH. `trackt-health doctor` compares the two.";
@@ -52,8 +52,23 @@ pub fn add(setup: &Setup, timer: Option<&Timer>, new: &NewCheck) -> Exit {
     };
     if let Some(hint) = check.source.probe.hint(&draft, reading.verdict) {
         say(format!("\n{hint}"));
+        if let Some(flags) = check.source.probe.hinted_flags() {
+            let replace = (!new.replace).then_some("--replace");
+            say(format!("  {}", typed_line_with(replace.into_iter().chain(flags.iter().copied()))));
+        }
     }
     Ok(ExitCode::SUCCESS)
+}
+
+/// Our own command line with more flags, ready to paste but for its secrets.
+fn typed_line_with<'a>(flags: impl Iterator<Item = &'a str>) -> String {
+    let typed = std::env::args_os().skip(1);
+    let mut words: Vec<String> = typed.map(|word| word.to_string_lossy().into_owned()).collect();
+    let end = words.iter().position(|word| word == "--").unwrap_or(words.len());
+    words.splice(end..end, flags.map(str::to_owned));
+    // Only a NUL cannot be quoted, and no argument has one.
+    let line = shlex::try_join(words.iter().map(String::as_str)).unwrap_or_default();
+    format!("trackt-health {}", redact::lines(&line).trim_end())
 }
 
 /// Shows what the check says to the timer, or else to this shell.

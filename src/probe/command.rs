@@ -107,10 +107,14 @@ impl Probe for Command {
     }
 
     fn hint(&self, draft: &Draft, verdict: Verdict) -> Option<String> {
-        let hint = "A command should print JSON. If its exit code is the verdict, remove the \
-                    check and add it with --format exit or --format nagios.";
+        let hint = "A command should print JSON. A monitoring plugin needs --format nagios. If any \
+                    exit code but 0 is a failure, run:";
         let format_was_chosen = draft.keys.contains_key(format::FORMAT.name);
         (verdict == Verdict::Unparseable && !format_was_chosen).then(|| hint.to_owned())
+    }
+
+    fn hinted_flags(&self) -> Option<&'static [&'static str]> {
+        Some(&["--format", "exit"])
     }
 }
 

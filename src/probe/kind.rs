@@ -49,6 +49,11 @@ pub trait Probe: Any + Debug + Send + Sync {
     fn hint(&self, _draft: &Draft, _verdict: Verdict) -> Option<String> {
         None
     }
+
+    /// If its hint leads up to another `add`, the flags that this needs besides those typed.
+    fn hinted_flags(&self) -> Option<&'static [&'static str]> {
+        None
+    }
 }
 
 /// A check that `add` is about to write.

@@ -182,3 +182,13 @@ fn add_refuses_a_whole_line_as_one_word() {
     host.script("my tools/look", "true").sh("$BINARY add a --format exit -- 'my tools/look'");
     host.finds("a", "OK", "");
 }
+
+#[test]
+fn add_gives_the_line_that_reads_an_exit_code_instead() {
+    let host = Host::new();
+    let said = host.call(&["add", "db", "--", "echo", "it is", "--token", "zqx-1-zqx"]).stdout;
+    let line = "add db --replace --format exit -- echo 'it is' --token [hidden]";
+    assert!(said.ends_with(&format!("\n  trackt-health {line}\n")), "{said}");
+    host.sh(&format!("$BINARY {line}"));
+    host.finds("db", "OK", "");
+}
