@@ -164,6 +164,15 @@ Example:
         /// The check's name
         name: String,
     },
+    /// Say whether a config loads, with its drop-ins; run no check and write nothing
+    #[command(after_help = "Exits 1 if the config would be refused.
+
+Example:
+  trackt-health validate dotfiles/trackt-health/config.toml")]
+    Validate {
+        /// The config to load in place of the one in effect
+        file: Option<PathBuf>,
+    },
     /// Hold toasts, hooks and new escalations for a while
     #[command(after_help = "Examples:
   trackt-health snooze 2h backup

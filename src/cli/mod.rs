@@ -21,6 +21,7 @@ mod show;
 mod status;
 mod terminal;
 mod test;
+mod validate;
 mod which_files;
 
 use std::process::ExitCode;
@@ -87,6 +88,7 @@ fn carry_out(arguments: Arguments) -> Exit {
         }
         Command::Add(check) => add::add(setup, timer.as_ref(), &check),
         Command::Remove { name } => remove::remove(setup, &name),
+        Command::Validate { file } => validate::validate(setup, file),
         Command::Snooze { words } => mute::snooze(setup, words),
         Command::Ack { checks, undo: false, note } => mute::ack(setup, &checks, note.as_deref()),
         Command::Ack { checks, undo: true, .. } => mute::undo_ack(setup, &checks),

@@ -14,6 +14,7 @@ pub fn settle(command: &Command, shell: Environment) -> anyhow::Result<(Setup, O
         Command::Status { .. }
             | Command::Show { .. }
             | Command::History { .. }
+            | Command::Validate { .. }
             | Command::Run { dry_run: true }
     );
     if !only_reads {

@@ -81,6 +81,19 @@ fn load_or_fall_back(assembly: Assembly<'_>) -> Loaded {
     })
 }
 
+/// Loads `file`, or else the config in effect, with no last good copy to fall back on. The jobs that
+/// this host knows may be its gates.
+pub fn validate(setup: &Setup, file: Option<PathBuf>) -> anyhow::Result<Config> {
+    let is_named = file.is_some() || setup.env.variable(Environment::CONFIG).is_some();
+    let texts = Texts::read(file.unwrap_or_else(|| setup.env.config_file()))?;
+    let main = &texts.main.path;
+    if texts.is_absent() || !texts.main_exists && (is_named || main.is_symlink()) {
+        bail!(absence_of(main));
+    }
+    let jobs = jobs::known(&setup.folder).or_log("list the jobs").unwrap_or_default();
+    setup.assembly(&jobs).config_of(&texts)
+}
+
 /// Whether there is no config and none was lost, so that writing a first one can do no harm.
 pub fn is_yet_to_be_written(setup: &Setup) -> bool {
     Texts::read(setup.env.config_file()).is_ok_and(|texts| {

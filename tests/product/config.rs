@@ -118,3 +118,26 @@ fn a_variable_names_trackt_and_adds_its_check() {
     host.configure("[checks.trackt]\ncommand = ['/gone/trackt', 'health', '--json', '--deep']")
         .finds("trackt", "DOWN", "--deep");
 }
+
+#[test]
+fn validate_loads_a_config_with_its_drop_ins_and_touches_nothing() {
+    let host = Host::new();
+    let refuses = |file: &[&str], cause| {
+        assert_has(host.call(&[&["validate"], file].concat()).exits(1).stderr, cause);
+    };
+    refuses(&[], "config.toml does not exist");
+    host.write("git/config.toml", "[checks.a]\ncommand = 'touch ran'");
+    host.write("git/config.d/b.toml", "[checks.b]\ndisk = '/'\nafter = 'a'");
+    let files = || host.sh("find .. -printf '%p %T@\\n'");
+    let before = files();
+    assert_has(host.call(&["validate", "git/config.toml"]).exits(0).stdout, "2 checks");
+    assert_eq!(files(), before);
+    refuses(&["git/mistyped.toml"], "mistyped.toml does not exist");
+    host.write("git/config.d/b.toml", "[checks.a]\ntimeot = '1s'");
+    refuses(&["git/config.toml"], "b.toml:2: unknown key `timeot`");
+
+    // A run would fall back on the last good copy.
+    host.configure(&host.stanza("a")).run(1).call(&["validate"]).exits(0);
+    host.configure("[checks.a");
+    refuses(&[], "config.toml:1");
+}

@@ -1,0 +1,15 @@
+//! `validate`.
+
+use std::path::PathBuf;
+use std::process::ExitCode;
+
+use super::exit::Exit;
+use super::terminal::say;
+use crate::config::{self, Setup};
+use crate::text;
+
+pub fn validate(setup: &Setup, file: Option<PathBuf>) -> Exit {
+    let config = config::validate(setup, file)?;
+    say(format!("The config is valid, and has {}.", text::count(config.checks.len(), "check")));
+    Ok(ExitCode::SUCCESS)
+}
