@@ -6,7 +6,6 @@ use std::sync::{Arc, Mutex, OnceLock, PoisonError};
 use std::time::Instant;
 
 use anyhow::anyhow;
-use zbus::Connection;
 
 use super::mounts::MountTable;
 use super::process_list::ProcessList;
@@ -47,11 +46,11 @@ impl Context {
     }
 
     pub fn user_manager(&self) -> anyhow::Result<&Manager> {
-        self.user_manager.get(|| Manager::on(Connection::session()))
+        self.user_manager.get(Manager::of_user)
     }
 
     pub fn system_manager(&self) -> anyhow::Result<&Manager> {
-        self.system_manager.get(|| Manager::on(Connection::system()))
+        self.system_manager.get(Manager::of_system)
     }
 
     /// A table read no earlier than `since`, as with [`Self::processes`].

@@ -3,10 +3,12 @@
 mod unit;
 
 use std::collections::HashMap;
+use std::os::unix::net::UnixStream;
+use std::path::Path;
 use std::sync::{Mutex, PoisonError};
 
 use zbus::proxy::{Builder, CacheProperties, Defaults};
-use zbus::{Connection, OwnedObjectPath, OwnedVariant, Proxy, proxy};
+use zbus::{Connection, OwnedObjectPath, OwnedVariant, Proxy, connection, proxy};
 
 pub use unit::{Exit, Unit};
 
@@ -60,7 +62,22 @@ pub struct Listed {
 }
 
 impl Manager {
-    pub fn on(connecting: impl Future<Output = zbus::Result<Connection>>) -> anyhow::Result<Self> {
+    /// Like `systemctl --user`, it looks in the runtime folder first. Under `dbus-run-session` the
+    /// session's bus is a private one, which the manager is not on.
+    pub fn of_user() -> anyhow::Result<Self> {
+        let socket =
+            std::env::var_os("XDG_RUNTIME_DIR").map(|folder| Path::new(&folder).join("bus"));
+        match socket.and_then(|socket| UnixStream::connect(socket).ok()) {
+            Some(stream) => Self::on(connection::Builder::unix_stream(stream).build()),
+            None => Self::on(Connection::session()),
+        }
+    }
+
+    pub fn of_system() -> anyhow::Result<Self> {
+        Self::on(Connection::system())
+    }
+
+    fn on(connecting: impl Future<Output = zbus::Result<Connection>>) -> anyhow::Result<Self> {
         // Its message has its source in it already.
         let bus = zbus::block_on(connecting).map_err(|error| anyhow::anyhow!("{error}"))?;
         let mut manager = Self { bus: Mutex::new(bus), started: 0 };

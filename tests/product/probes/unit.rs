@@ -228,3 +228,12 @@ fn a_missing_bus_is_told_with_its_cause_once() {
     let reading = host.finds("a", "UNPARSEABLE", "cannot ask the user manager").reading("a");
     assert_eq!(reading.matches("No such file").count(), 1, "{reading}");
 }
+
+#[test]
+fn the_manager_is_found_from_a_private_session_bus() {
+    under_user_manager(|host| {
+        host.configure("toast = false\nchecks.a.unit = 'basic.target'");
+        host.call_under(&["dbus-run-session"], &["run"]).exits(0);
+        assert_has(host.reading("a"), "OK: basic.target is active");
+    });
+}
