@@ -12,6 +12,7 @@ use super::past::Past;
 use crate::os::clock;
 use crate::probe::attempt::Attempt;
 use crate::probe::systemd::{Manager, Unit};
+use crate::verdict::Reading;
 
 /// How long a service that was restarted just now is watched, to see how its run ends.
 const WATCH: Duration = Duration::from_secs(3);
@@ -81,6 +82,11 @@ impl<'a> Gatherer<'a> {
         let unit = self.manager.unit(name)?;
         let starters = self.units(&unit.triggered_by)?;
         self.explained(self.facts(unit, starters), past)
+    }
+
+    /// Adds what `show` gives of the units that made the reading bad.
+    pub fn with_output(&self, reading: Reading, bad: &[&Unit]) -> Reading {
+        Reading { output: journal::output(bad, self.system, self.wait_until), ..reading }
     }
 
     fn units(&self, names: &[String]) -> anyhow::Result<Vec<Unit>> {

@@ -1,4 +1,4 @@
-//! Why a service was restarted. Once it runs again, only the journal knows.
+//! What only the journal knows: why a service was restarted, and what a unit printed.
 
 use std::process::{Command, Stdio};
 use std::time::Instant;
@@ -6,9 +6,14 @@ use std::time::Instant;
 use serde::Deserialize;
 
 use super::facts::{self, Ending};
+use crate::debug::OrLog;
 use crate::os::command::{self, PastLimit};
 use crate::probe::systemd::{Exit, Unit};
 use crate::text;
+use crate::transcript::Transcript;
+
+/// Each takes a run of `journalctl`.
+const MOST_UNITS_QUOTED: usize = 5;
 
 // From systemd's catalogue of messages.
 const PROCESS_EXITED: &str = "98e322203f7a4ed290d09fe03c09fe15";
@@ -57,4 +62,34 @@ pub fn ending_in(json_lines: &str, restarts: u32) -> Option<Ending> {
         Some(if entry.exit_code == "exited" { Exit::Status(number) } else { Exit::Signal(number) })
     });
     Some(Ending::Failed(facts::failed(&failure.unit_result, exit)))
+}
+
+/// For `show`: the last lines of each unit, and the commands that show more and clear a failure.
+pub fn output(units: &[&Unit], system: bool, deadline: Instant) -> Transcript {
+    let (selector, systemctl) = match system {
+        true => ("--unit", "sudo systemctl"),
+        false => ("--user-unit", "systemctl --user"),
+    };
+    let mut output = String::new();
+    for unit in units.iter().take(MOST_UNITS_QUOTED) {
+        let mut journalctl = Command::new("journalctl");
+        journalctl.args(["--quiet", "--lines=15", &format!("{selector}={}", unit.name)]);
+        let finished = command::run(journalctl.stdin(Stdio::null()), deadline, PastLimit::Stop);
+        let lines =
+            finished.or_log("read a unit's journal").map(|it| text::decode(&it.stdout.head));
+        output += &match lines.filter(|lines| !lines.trim().is_empty()) {
+            Some(lines) => format!("The last lines of {}:\n{lines}\n", unit.name),
+            None => {
+                format!("The journal has no lines of {} that this user can read.\n\n", unit.name)
+            }
+        };
+    }
+    for unit in units {
+        let name = shlex::try_quote(&unit.name).unwrap_or_default();
+        output += &format!("To see more:  journalctl -e {selector} {name}\n");
+        if unit.is_failed() {
+            output += &format!("To clear it:  {systemctl} reset-failed {name}\n");
+        }
+    }
+    Transcript::of(output.as_bytes())
 }

@@ -129,17 +129,21 @@ impl Units {
     ) -> anyhow::Result<Finding> {
         let earlier = attempt.memo().map(|AllUnitsMemo(units)| units);
         let remembered: BTreeSet<_> = earlier.iter().flat_map(BTreeMap::keys).cloned().collect();
-        let (mut troubles, mut memo) = (Vec::new(), BTreeMap::new());
+        let (mut troubles, mut bad, mut memo) = (Vec::new(), Vec::new(), BTreeMap::new());
         for name in gatherer.suspects(remembered, |name| self.ignores(name))? {
             let past = earlier.as_ref().map(|units| units.get(&name).cloned().unwrap_or_default());
             let facts = gatherer.among_all(&name, past.as_ref())?;
             let (trouble, past) = judge.among_all(&facts, past);
-            troubles.extend(trouble.map(|reading| (name.clone(), reading)));
+            if let Some(reading) = trouble {
+                troubles.push((name.clone(), reading));
+                bad.push(facts.unit);
+            }
             if past != Past::default() {
                 memo.insert(name, past);
             }
         }
         let reading = many::sum_up(troubles, attempt, ["no unit has failed".to_owned()]);
+        let reading = gatherer.with_output(reading, &Vec::from_iter(&bad));
         Finding::remembering(reading, &AllUnitsMemo(memo))
     }
 
@@ -156,6 +160,10 @@ fn one(
     attempt: &Attempt,
 ) -> anyhow::Result<Finding> {
     let past = attempt.memo().filter(|memo: &UnitMemo| memo.name == name).map(|memo| memo.past);
-    let (reading, past) = judge.named(&gatherer.named(name, past.as_ref())?, past);
+    let facts = gatherer.named(name, past.as_ref())?;
+    let (mut reading, past) = judge.named(&facts, past);
+    if reading.verdict.is_bad() {
+        reading = gatherer.with_output(reading, &[&facts.unit]);
+    }
     Finding::remembering(reading, &UnitMemo { name: name.to_owned(), past })
 }

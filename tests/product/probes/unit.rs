@@ -237,3 +237,35 @@ fn the_manager_is_found_from_a_private_session_bus() {
         assert_has(host.reading("a"), "OK: basic.target is active");
     });
 }
+
+#[test]
+fn show_has_a_failed_units_last_lines_and_commands_that_work() {
+    under_user_manager_after(
+        |_| (),
+        "export JOURNAL=1",
+        |host| {
+            host.write("job", "echo 'no space left'; echo TOKEN=s3cretvalue; sleep 0.2; exit 1");
+            add_service(&host, "job", "Type=oneshot\nExecStart=sh %h/job");
+            host.configure("toast = false\nchecks.a.unit = 'job'\nchecks.all.unit = '*'");
+            host.sh("! systemctl --user start job");
+            let shown = |name| host.call(&["show", name]).stdout;
+            wait_until("the journal has it", || {
+                host.run(1).call(&["show", "a"]).stdout.contains("TOKEN")
+            });
+            host.run(1);
+            for name in ["a", "all"] {
+                assert_has(shown(name), "no space left");
+                assert_lacks(shown(name), "s3cretvalue");
+            }
+            let follow = |advice| {
+                host.sh(shown("a")
+                    .lines()
+                    .find_map(|line| line.trim().strip_prefix(advice))
+                    .unwrap())
+            };
+            assert_has(follow("To see more:"), "no space left");
+            follow("To clear it:");
+            host.finds("a", "OK", "");
+        },
+    );
+}
