@@ -15,6 +15,7 @@ pub struct Unit {
     pub active_state: String,
     pub sub_state: String,
     pub is_enabled: bool,
+    pub is_transient: bool,
     pub is_frozen: bool,
     /// Whether a start or a stop is queued or under way.
     pub has_job: bool,
@@ -135,6 +136,7 @@ impl Unit {
             active_state: all.take("ActiveState")?,
             sub_state: all.take("SubState")?,
             is_enabled: all.take::<String>("UnitFileState")? == "enabled",
+            is_transient: all.take("Transient")?,
             is_frozen: freezer.starts_with("frozen") || freezer.starts_with("freezing"),
             has_job: job != 0,
             result: all.take("Result")?,

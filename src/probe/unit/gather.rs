@@ -7,8 +7,8 @@ use std::time::{Duration, Instant};
 use procfs::process::Process;
 
 use super::facts::Facts;
-use super::journal;
 use super::past::Past;
+use super::{desktop, journal};
 use crate::os::clock;
 use crate::probe::attempt::Attempt;
 use crate::probe::systemd::{Manager, Unit};
@@ -78,10 +78,15 @@ impl<'a> Gatherer<'a> {
         Ok(suspects)
     }
 
-    pub fn among_all(&self, name: &str, past: Option<&Past>) -> anyhow::Result<Facts> {
+    /// `None` for a unit that does not count.
+    pub fn among_all(&self, name: &str, past: Option<&Past>) -> anyhow::Result<Option<Facts>> {
         let unit = self.manager.unit(name)?;
+        if desktop::is_application(&unit) {
+            log::debug!("{name} is left out: a desktop started an application in it");
+            return Ok(None);
+        }
         let starters = self.units(&unit.triggered_by)?;
-        self.explained(self.facts(unit, starters), past)
+        self.explained(self.facts(unit, starters), past).map(Some)
     }
 
     /// Adds what `show` gives of the units that made the reading bad.

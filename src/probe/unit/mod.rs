@@ -1,5 +1,6 @@
 //! A systemd unit, or all of them, as the manager sees it.
 
+mod desktop;
 mod facts;
 mod gather;
 mod journal;
@@ -132,7 +133,7 @@ impl Units {
         let (mut troubles, mut bad, mut memo) = (Vec::new(), Vec::new(), BTreeMap::new());
         for name in gatherer.suspects(remembered, |name| self.ignores(name))? {
             let past = earlier.as_ref().map(|units| units.get(&name).cloned().unwrap_or_default());
-            let facts = gatherer.among_all(&name, past.as_ref())?;
+            let Some(facts) = gatherer.among_all(&name, past.as_ref())? else { continue };
             let (trouble, past) = judge.among_all(&facts, past);
             if let Some(reading) = trouble {
                 troubles.push((name.clone(), reading));

@@ -269,3 +269,15 @@ fn show_has_a_failed_units_last_lines_and_commands_that_work() {
         },
     );
 }
+
+#[test]
+fn among_all_a_crashed_application_is_left_out_but_no_autostarted_program() {
+    under_user_manager(|host| {
+        host.configure("toast = false\nchecks.a.unit = '*'");
+        host.sh("! systemd-run --user --wait --unit app-org.kde.kate@0a1b2c3d4e5f false");
+        add_service(&host, "app-sync@autostart", "Type=oneshot\nExecStart=false");
+        host.finds("a", "OK", "").sh("! systemctl --user start app-sync@autostart");
+        host.sh("! systemd-run --user --wait --unit app-shop false");
+        host.finds("a", "DOWN", "app-sync@autostart").finds("a", "DOWN", "app-shop");
+    });
+}
