@@ -44,6 +44,8 @@ trait Properties {
 trait Service {
     #[zbus(property)]
     fn n_restarts(&self) -> zbus::Result<u32>;
+    #[zbus(property)]
+    fn remain_after_exit(&self) -> zbus::Result<bool>;
     #[zbus(property, name = "MainPID")]
     fn main_pid(&self) -> zbus::Result<u32>;
 }
@@ -97,9 +99,13 @@ impl Manager {
         Ok(rows.into_iter().map(|row| Listed { name: row.0, active_state: row.3 }).collect())
     }
 
-    /// Far cheaper than [`Self::unit`], as is [`Self::main_pid`].
+    /// Far cheaper than [`Self::unit`], as are the two below.
     pub fn restarts(&self, service: &str) -> zbus::Result<u32> {
         self.ask(&path_of(service), ServiceProxy::n_restarts)
+    }
+
+    pub fn remains_after_exit(&self, service: &str) -> zbus::Result<bool> {
+        self.ask(&path_of(service), ServiceProxy::remain_after_exit)
     }
 
     pub fn main_pid(&self, service: &str) -> zbus::Result<u32> {

@@ -25,6 +25,8 @@ pub struct Unit {
     pub triggered_by: Vec<String>,
     pub triggers: Vec<String>,
     pub requires: Vec<String>,
+    /// Whether it is stopped along with another unit, such as a graphical session.
+    pub is_part_of_another: bool,
     /// When its conditions were tested, which is after its dependencies have started.
     pub tried: Option<Duration>,
     pub started: Option<Duration>,
@@ -135,7 +137,7 @@ impl Unit {
             load_state: all.take("LoadState")?,
             active_state: all.take("ActiveState")?,
             sub_state: all.take("SubState")?,
-            is_enabled: all.take::<String>("UnitFileState")? == "enabled",
+            is_enabled: all.take::<String>("UnitFileState")?.starts_with("enabled"),
             is_transient: all.take("Transient")?,
             is_frozen: freezer.starts_with("frozen") || freezer.starts_with("freezing"),
             has_job: job != 0,
@@ -144,6 +146,8 @@ impl Unit {
             triggered_by: all.take("TriggeredBy")?,
             triggers: all.take("Triggers")?,
             requires: requires.concat(),
+            is_part_of_another: !all.take::<Vec<String>>("PartOf")?.is_empty()
+                || !requires[2].is_empty(),
             tried,
             started: all.time("InactiveExitTimestampMonotonic")?,
             ended: all.time("InactiveEnterTimestampMonotonic")?,

@@ -18,6 +18,8 @@ use crate::verdict::Reading;
 const WATCH: Duration = Duration::from_secs(3);
 /// A fifth of the time that systemd waits before a restart, by default.
 const GLANCE: Duration = Duration::from_millis(20);
+/// A run that finds it stopped was started by hand. `status` and `doctor` speak for it.
+const OWN_TIMER: &str = "trackt-health.timer";
 
 pub struct Gatherer<'a> {
     manager: &'a Manager,
@@ -62,13 +64,17 @@ impl<'a> Gatherer<'a> {
     ) -> anyhow::Result<BTreeSet<String>> {
         // A getty is restarted at every logout, and few users may read the journal that says so.
         let may_loop = |name: &String| name.ends_with(".service") && !name.contains("getty");
-        let mut suspects: BTreeSet<_> = remembered.into_iter().filter(may_loop).collect();
-        for listed in self.manager.units_in(&["failed", "activating", "running", "deactivating"])? {
+        let is_timer = |name: &String| name.ends_with(".timer") && name != OWN_TIMER;
+        let mut suspects = remembered;
+        suspects.retain(|name| may_loop(name) || is_timer(name));
+        let states = ["failed", "activating", "running", "deactivating", "waiting"];
+        for listed in self.manager.units_in(&states)? {
+            let name = &listed.name;
             let is_suspect = match listed.active_state.as_str() {
                 "failed" => true,
-                _ if !may_loop(&listed.name) => false,
+                _ if !may_loop(name) => is_timer(name),
                 "activating" => true,
-                _ => self.manager.restarts(&listed.name)? > 0,
+                _ => self.manager.restarts(name)? > 0 || self.manager.remains_after_exit(name)?,
             };
             if is_suspect {
                 suspects.insert(listed.name);

@@ -3,9 +3,9 @@
 use std::time::Duration;
 
 use super::facts::{Ending, Facts};
-use super::past::{LOOP, Past};
+use super::past::{LOOP, Past, TimerPast};
 use crate::moment::span;
-use crate::probe::systemd::Unit;
+use crate::probe::systemd::{Exit, Unit};
 use crate::verdict::{Reading, Verdict};
 
 pub struct Judge {
@@ -25,6 +25,7 @@ impl Judge {
         let trouble = unloadable(&facts.unit)
             .or_else(|| self.failure(facts, &after))
             .or_else(|| frozen(facts))
+            .or_else(|| self.daemon_died(facts, &after))
             .or_else(|| restarted(facts, &before, &after))
             .or_else(|| self.overdue(facts))
             .or_else(|| self.never_to_run(facts));
@@ -41,6 +42,8 @@ impl Judge {
         let before = past.unwrap_or_else(|| Past::at_first_sight(facts));
         let mut after = before.updated(facts);
         after.starters.clear();
+        after.had_daemon &= !facts.unit.is_inactive();
+        after.timer = TimerPast::after(before.timer, facts);
         // Nothing would ever show that a job with no timer has succeeded.
         if facts.unit.is_inactive() && !facts.timers().any(will_start) {
             after.failure = None;
@@ -48,6 +51,8 @@ impl Judge {
         let is_looping = facts.unit.awaits_restart() || after.crashes >= LOOP;
         let trouble = self
             .failure(facts, &after)
+            .or_else(|| self.daemon_died(facts, &after))
+            .or_else(|| timer_stopped(&before, &after))
             .or_else(|| restarted(facts, &before, &after).filter(|_| is_looping))
             .or_else(|| self.overdue(facts).filter(|_| facts.unit.active_state != "active"));
         (trouble.map(|trouble| reading_of(&facts.unit, trouble)), after)
@@ -69,6 +74,19 @@ impl Judge {
             )
         };
         Some((Verdict::Down, words))
+    }
+
+    fn daemon_died(&self, facts: &Facts, past: &Past) -> Option<Trouble> {
+        let unit = &facts.unit;
+        let how = match unit.exit {
+            _ if unit.sub_state != "exited" || unit.service_type == "oneshot" => return None,
+            Some(signal @ Exit::Signal(_)) => format!("was ended by {signal}"),
+            _ if past.had_daemon => {
+                format!("has died. If it needs none, accept this with {}", self.forget)
+            }
+            _ => return None,
+        };
+        Some((Verdict::Down, format!("is active (exited), but its daemon {how}")))
     }
 
     fn overdue(&self, facts: &Facts) -> Option<Trouble> {
@@ -124,6 +142,13 @@ fn unloadable(unit: &Unit) -> Option<Trouble> {
         other => format!("cannot be started ({other})"),
     };
     Some((Verdict::Down, words))
+}
+
+/// One run may catch a timer that an upgrade stops and starts.
+fn timer_stopped(before: &Past, after: &Past) -> Option<Trouble> {
+    let words = "is enabled, but has been stopped: start it, or disable it";
+    (before.timer?.is_stopped && after.timer?.is_stopped)
+        .then(|| (Verdict::Degraded, words.to_owned()))
 }
 
 fn frozen(facts: &Facts) -> Option<Trouble> {

@@ -28,6 +28,29 @@ pub struct Past {
     pub failure: Option<Failure>,
     /// A stopped timer is unloaded, and then nothing leads to it.
     pub starters: BTreeSet<String>,
+    /// Whether it is a SysV-style service that was seen with a process. Its manager calls it active
+    /// when that is gone, as it does a script that never leaves one.
+    pub had_daemon: bool,
+    /// Only among all units.
+    pub timer: Option<TimerPast>,
+}
+
+/// Of an enabled timer that was seen running.
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
+pub struct TimerPast {
+    manager: u64,
+    pub is_stopped: bool,
+}
+
+impl TimerPast {
+    /// A timer that a new manager has not started yet was not stopped.
+    pub fn after(earlier: Option<Self>, facts: &Facts) -> Option<Self> {
+        let (unit, manager) = (&facts.unit, facts.manager);
+        let should_run = unit.is_enabled && !unit.is_part_of_another && !unit.condition_unmet;
+        let has_run = !unit.is_inactive() || earlier.is_some_and(|it| it.manager == manager);
+        (unit.is_a("timer") && should_run && has_run)
+            .then_some(Self { manager, is_stopped: unit.is_inactive() })
+    }
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -67,6 +90,9 @@ impl Past {
         };
         let rest = Self {
             failure: self.standing_failure(facts),
+            had_daemon: unit.service_type == "forking"
+                && unit.remains_after_exit
+                && (self.had_daemon || unit.sub_state == "running"),
             starters: facts.starters.iter().map(|starter| starter.name.clone()).collect(),
             ..Self::default()
         };

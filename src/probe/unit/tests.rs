@@ -74,6 +74,10 @@ impl Facts {
         self.whose_timer(|timer| timer.last_trigger = Some(NOW - ago))
     }
 
+    fn enabled(self) -> Self {
+        self.with(|unit| unit.is_enabled = true)
+    }
+
     fn after_reboot(self) -> Self {
         Self { manager: 2, ..self }
     }
@@ -257,6 +261,40 @@ fn among_all_only_a_loop_of_restarts_is_told() {
         (worker(RUNNING, 40, "e").logged(Ending::Clean), "OK"),
     ];
     looks(among_all, steps);
+}
+
+#[test]
+fn a_service_that_stays_active_is_down_once_its_daemon_is_gone() {
+    let sysv = |state| {
+        daemon(state)
+            .with(|unit| (unit.service_type, unit.remains_after_exit) = ("forking".into(), true))
+    };
+    let exited = || sysv("active/exited");
+    let died = || (exited(), "DOWN its daemon has died");
+    for look in [named, among_all] {
+        looks(look, [(exited(), "OK"), (sysv(RUNNING), "OK"), died(), (sysv(RUNNING), "OK")]);
+        looks(look, [(exited().ended("success", Exit::Signal(1)), "DOWN ended by signal 1")]);
+        looks(look, [(daemon(RUNNING), "OK"), (daemon("active/exited").exited(0), "OK")]);
+    }
+    looks(named, [(sysv(RUNNING), "OK"), (sysv(IDLE), "DOWN"), died()]);
+}
+
+#[test]
+fn among_all_an_enabled_timer_that_was_stopped_is_told_at_the_second_run() {
+    let timer = |state| Facts { unit: unit("x.timer", state), ..Facts::default() }.enabled();
+    let (running, stopped) = (|| (timer("active/waiting"), "OK"), || (timer(IDLE), "OK"));
+    let told = || (timer(IDLE), "DEGRADED x.timer is enabled, but has been stopped");
+    looks(
+        among_all,
+        [stopped(), stopped(), running(), stopped(), running(), stopped(), told(), told()],
+    );
+    for excused in [
+        timer(IDLE).after_reboot(),
+        timer(IDLE).with(|unit| unit.is_enabled = false),
+        timer(IDLE).with(|unit| unit.is_part_of_another = true),
+    ] {
+        looks(among_all, [running(), (excused.clone(), "OK"), (excused, "OK")]);
+    }
 }
 
 #[test]

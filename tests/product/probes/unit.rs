@@ -281,3 +281,23 @@ fn among_all_a_crashed_application_is_left_out_but_no_autostarted_program() {
         host.finds("a", "DOWN", "app-sync@autostart").finds("a", "DOWN", "app-shop");
     });
 }
+
+#[test]
+fn a_dead_sysv_daemon_and_a_stopped_timer_are_seen_though_nothing_has_failed() {
+    under_user_manager(|host| {
+        host.write("init", "sleep 600 & echo $! >pid");
+        let as_generated =
+            "Type=forking\nRemainAfterExit=yes\nGuessMainPID=no\nExecStart=sh %h/init";
+        add_service(&host, "old", as_generated);
+        add_service(&host, "job", "Type=oneshot\nExecStart=true");
+        add_timer(&host, "job", &format!("{YEARLY}\n[Install]\nWantedBy=timers.target"));
+        host.configure("toast = false\nchecks.a.unit = 'old'\nchecks.all.unit = '*'");
+        host.sh("systemctl --user enable job.timer; systemctl --user start old");
+        host.finds("all", "OK", "").sh("systemctl --user stop job.timer");
+        host.finds("all", "OK", "").finds("all", "DEGRADED", "job.timer is enabled, but");
+        host.finds("a", "OK", "").sh("systemctl --user disable job.timer; kill -KILL $(cat pid)");
+        await_state(&host, "old", "exited");
+        host.finds("a", "DOWN", "its daemon has died").finds("all", "DOWN", "old.service");
+        assert_lacks(host.reading("all"), "job.timer");
+    });
+}
