@@ -10,7 +10,7 @@ use std::sync::{Mutex, PoisonError};
 use zbus::proxy::{Builder, CacheProperties, Defaults};
 use zbus::{Connection, OwnedObjectPath, OwnedVariant, Proxy, connection, proxy};
 
-pub use unit::{Exit, Unit};
+pub use unit::{Exit, Stamp, Unit};
 
 const MANAGER_PATH: &str = "/org/freedesktop/systemd1";
 

@@ -7,6 +7,8 @@ use std::time::Duration;
 use anyhow::anyhow;
 use zbus::{OwnedObjectPath, OwnedVariant};
 
+use crate::moment::Moment;
+
 /// Times are on the monotonic clock, and `None` is never. What a type of unit lacks is empty.
 #[derive(Clone, Debug, Default)]
 pub struct Unit {
@@ -42,12 +44,24 @@ pub struct Unit {
     pub main_pid: u32,
     /// Of a command that failed before the main one, or else of the main one.
     pub exit: Option<Exit>,
+    /// The words of its first `ExecStart=`. Empty if its paths may mean other files than ours do.
+    pub command: Vec<String>,
+    pub main_started: Option<Stamp>,
+    /// When a condition skipped its last start, if one did.
+    pub skipped: Option<Stamp>,
 
     pub last_trigger: Option<Duration>,
     /// Whether it is a timer that fires more than once.
     pub repeats: bool,
     /// Whether it is a socket that starts a service for each connection.
     pub accepts: bool,
+}
+
+/// One instant on two clocks.
+#[derive(Clone, Copy, Debug)]
+pub struct Stamp {
+    pub monotonic: Duration,
+    pub wall: Moment,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -94,6 +108,25 @@ impl Properties {
         Ok((micros > 0).then(|| Duration::from_micros(micros)))
     }
 
+    fn stamp(&mut self, name: &str) -> anyhow::Result<Option<Stamp>> {
+        let wall = Moment::default().plus(self.time(name)?.unwrap_or_default());
+        Ok(self.time(&format!("{name}Monotonic"))?.map(|monotonic| Stamp { monotonic, wall }))
+    }
+
+    fn command(&mut self, start: Option<&Command>) -> anyhow::Result<Vec<String>> {
+        let mut has_own_files = !self.take::<Vec<String>>("ExecSearchPath")?.is_empty();
+        for root in ["RootDirectory", "RootImage"] {
+            has_own_files |= !self.take::<String>(root)?.is_empty();
+        }
+        for binds in ["BindPaths", "BindReadOnlyPaths"] {
+            has_own_files |= !self.take::<Vec<(String, String, bool, u64)>>(binds)?.is_empty();
+        }
+        let Some((program, words, ..)) = start.filter(|_| !has_own_files) else {
+            return Ok(Vec::new());
+        };
+        Ok([program].into_iter().chain(words.iter().skip(1)).cloned().collect())
+    }
+
     fn exit(&mut self) -> anyhow::Result<Option<Exit>> {
         let before: Vec<Command> = self.take("ExecStartPre")?;
         let failed =
@@ -126,7 +159,10 @@ impl Properties {
 impl Unit {
     pub(super) fn from_properties(all: HashMap<String, OwnedVariant>) -> anyhow::Result<Self> {
         let mut all = Properties(all);
-        let tried = all.time("ConditionTimestampMonotonic")?;
+        let tried = all.stamp("ConditionTimestamp")?;
+        let result: String = all.take("Result")?;
+        let condition_unmet = tried.is_some() && !all.take("ConditionResult")?;
+        let start: Vec<Command> = all.take("ExecStart")?;
         let (job, _): (u32, OwnedObjectPath) = all.take("Job")?;
         let invocation: Vec<u8> = all.take("InvocationID")?;
         let freezer: String = all.take("FreezerState")?;
@@ -141,17 +177,18 @@ impl Unit {
             is_transient: all.take("Transient")?,
             is_frozen: freezer.starts_with("frozen") || freezer.starts_with("freezing"),
             has_job: job != 0,
-            result: all.take("Result")?,
+            skipped: tried.filter(|_| condition_unmet || result == "exec-condition"),
+            result,
             invocation: invocation.iter().map(|byte| format!("{byte:02x}")).collect(),
             triggered_by: all.take("TriggeredBy")?,
             triggers: all.take("Triggers")?,
             requires: requires.concat(),
             is_part_of_another: !all.take::<Vec<String>>("PartOf")?.is_empty()
                 || !requires[2].is_empty(),
-            tried,
+            tried: tried.map(|tried| tried.monotonic),
             started: all.time("InactiveExitTimestampMonotonic")?,
             ended: all.time("InactiveEnterTimestampMonotonic")?,
-            condition_unmet: tried.is_some() && !all.take("ConditionResult")?,
+            condition_unmet,
             failed_assertions: all.failed_assertions()?,
             service_type: all.take("Type")?,
             remains_after_exit: all.take("RemainAfterExit")?,
@@ -159,6 +196,8 @@ impl Unit {
             restarts: all.take("NRestarts")?,
             main_pid: all.take("MainPID")?,
             exit: all.exit()?,
+            command: all.command(start.first())?,
+            main_started: all.stamp("ExecMainStartTimestamp")?,
             last_trigger: all.time("LastTriggerUSecMonotonic")?,
             repeats: all.repeats()?,
             accepts: all.take("Accept")?,

@@ -2,7 +2,8 @@
 
 use std::time::Duration;
 
-use crate::probe::systemd::{Exit, Unit};
+use crate::moment::Moment;
+use crate::probe::systemd::{Exit, Stamp, Unit};
 
 #[derive(Clone, Debug, Default)]
 pub struct Facts {
@@ -22,6 +23,11 @@ pub struct Facts {
     pub manager: u64,
     /// On the monotonic clock.
     pub now: Duration,
+    pub wall: Moment,
+    /// Since the boot.
+    pub slept: Duration,
+    /// The program or the script in its `ExecStart=`, if that is gone.
+    pub missing_program: Option<String>,
 }
 
 #[derive(Clone, Debug, PartialEq)]
@@ -62,6 +68,23 @@ impl Facts {
             "active" => self.is_job() && self.unit.sub_state != "exited",
             _ => false,
         }
+    }
+
+    /// Whether it runs, has failed, or waits for a starter that works.
+    pub fn is_in_use(&self) -> bool {
+        !self.unit.is_inactive() || self.starters.iter().any(|it| it.active_state == "active")
+    }
+
+    /// Whether it, or something that starts it, starts with its manager.
+    pub fn is_enabled(&self) -> bool {
+        self.unit.is_enabled || self.starters.iter().any(|starter| starter.is_enabled)
+    }
+
+    /// The wall clock may have been stepped since, and the monotonic one leaves out sleep. So the
+    /// first counts, within what the second allows.
+    pub fn date(&self, stamp: Stamp) -> Moment {
+        let latest = self.wall.minus(self.now.saturating_sub(stamp.monotonic));
+        stamp.wall.clamp(latest.minus(self.slept), latest)
     }
 
     /// Since its last start.

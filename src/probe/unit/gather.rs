@@ -8,7 +8,7 @@ use procfs::process::Process;
 
 use super::facts::Facts;
 use super::past::Past;
-use super::{desktop, journal};
+use super::{desktop, journal, program};
 use crate::os::clock;
 use crate::probe::attempt::Attempt;
 use crate::probe::systemd::{Manager, Unit};
@@ -53,6 +53,7 @@ impl<'a> Gatherer<'a> {
         let mut facts = self.explained(facts, past)?;
         let main = Process::new(facts.unit.main_pid.cast_signed()).and_then(|main| main.stat());
         facts.is_stopped = main.is_ok_and(|stat| stat.state == 'T');
+        facts.missing_program = program::missing(&facts.unit.command);
         Ok(facts)
     }
 
@@ -125,10 +126,13 @@ impl<'a> Gatherer<'a> {
     }
 
     fn facts(&self, unit: Unit, starters: Vec<Unit>) -> Facts {
+        let time = clock::host_time();
         Facts {
             is_this_run: unit.main_pid == std::process::id(),
             manager: self.manager.started,
-            now: clock::awake(),
+            now: time.awake,
+            wall: time.wall,
+            slept: time.slept,
             unit,
             starters,
             ..Facts::default()

@@ -4,12 +4,14 @@ use std::time::Duration;
 
 use super::facts::{Ending, Facts};
 use super::past::{LOOP, Past, TimerPast};
-use crate::moment::span;
+use super::runs::Skips;
+use crate::moment::{Zone, span};
 use crate::probe::systemd::{Exit, Unit};
 use crate::verdict::{Reading, Verdict};
 
 pub struct Judge {
     pub max_runtime: Option<Duration>,
+    pub zone: Zone,
     /// The command that drops the past.
     pub forget: String,
 }
@@ -21,14 +23,20 @@ impl Judge {
     /// A unit that the check names must be doing its work, or be ready to.
     pub fn named(&self, facts: &Facts, past: Option<Past>) -> (Reading, Past) {
         let before = past.unwrap_or_else(|| Past::at_first_sight(facts));
-        let after = before.updated(facts);
+        let after = Past {
+            was_enabled: before.was_enabled || facts.is_enabled(),
+            skips: Skips::after(before.skips.as_ref(), facts, self.zone),
+            ..before.updated(facts)
+        };
         let trouble = unloadable(&facts.unit)
             .or_else(|| self.failure(facts, &after))
             .or_else(|| frozen(facts))
             .or_else(|| self.daemon_died(facts, &after))
             .or_else(|| restarted(facts, &before, &after))
             .or_else(|| self.overdue(facts))
-            .or_else(|| self.never_to_run(facts));
+            .or_else(|| self.never_to_run(facts))
+            .or_else(|| always_skipped(&after))
+            .or_else(|| self.would_not_return(facts, &after));
         let reading = match trouble {
             Some(trouble) => reading_of(&facts.unit, trouble),
             None => Reading::new(Verdict::Ok, health(facts)),
@@ -118,6 +126,20 @@ impl Judge {
         Some((Verdict::Down, words))
     }
 
+    fn would_not_return(&self, facts: &Facts, past: &Past) -> Option<Trouble> {
+        let why = match (&facts.missing_program, facts.unit.load_state.as_str()) {
+            _ if !facts.is_in_use() => return None,
+            (Some(program), _) => format!("{program}, in its ExecStart=, is gone"),
+            (_, "not-found") if facts.unit.is_a("service") => "its unit file is gone".to_owned(),
+            (_, "masked") => "it is masked".to_owned(),
+            _ if past.was_enabled && !facts.is_enabled() => {
+                format!("it is no longer enabled. Enable it, or accept this with {}", self.forget)
+            }
+            _ => return None,
+        };
+        Some((Verdict::Degraded, format!("would not come back: {why}")))
+    }
+
     fn fault_of(&self, starter: &Unit, unit: &Unit) -> String {
         let accept = format!("though it started it earlier. Accept this with {}", self.forget);
         match starter.active_state.as_str() {
@@ -149,6 +171,11 @@ fn timer_stopped(before: &Past, after: &Past) -> Option<Trouble> {
     let words = "is enabled, but has been stopped: start it, or disable it";
     (before.timer?.is_stopped && after.timer?.is_stopped)
         .then(|| (Verdict::Degraded, words.to_owned()))
+}
+
+fn always_skipped(past: &Past) -> Option<Trouble> {
+    let words = "was skipped by a condition on three different days, with no run in between";
+    past.skips.as_ref()?.are_too_many().then(|| (Verdict::Degraded, words.to_owned()))
 }
 
 fn frozen(facts: &Facts) -> Option<Trouble> {

@@ -6,6 +6,8 @@ mod gather;
 mod journal;
 mod judge;
 mod past;
+mod program;
+mod runs;
 #[cfg(test)]
 mod tests;
 
@@ -115,7 +117,11 @@ impl Probe for Units {
 impl Units {
     fn ask(&self, attempt: &Attempt) -> anyhow::Result<Finding> {
         let gatherer = Gatherer::new(attempt, self.system)?;
-        let judge = Judge { max_runtime: self.max_runtime, forget: attempt.forget_command() };
+        let judge = Judge {
+            max_runtime: self.max_runtime,
+            zone: attempt.context.clock().zone(),
+            forget: attempt.forget_command(),
+        };
         match &self.name {
             Some(name) => one(name, &gatherer, &judge, attempt),
             None => self.all(&gatherer, &judge, attempt),

@@ -6,6 +6,7 @@ use std::time::Duration;
 use serde::{Deserialize, Serialize};
 
 use super::facts::{Ending, Facts};
+use super::runs::Skips;
 use crate::moment::MINUTE;
 
 /// A service that has been up this long is in no loop.
@@ -33,6 +34,10 @@ pub struct Past {
     pub had_daemon: bool,
     /// Only among all units.
     pub timer: Option<TimerPast>,
+
+    // The rest is only for a unit that the check names.
+    pub was_enabled: bool,
+    pub skips: Option<Skips>,
 }
 
 /// Of an enabled timer that was seen running.

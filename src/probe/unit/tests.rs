@@ -4,8 +4,8 @@ use super::facts::{Ending, Facts};
 use super::judge::Judge;
 use super::past::Past;
 use super::{UnitMemo, journal};
-use crate::moment::{DAY, HOUR};
-use crate::probe::systemd::{Exit, Unit};
+use crate::moment::{DAY, HOUR, Moment, Zone};
+use crate::probe::systemd::{Exit, Stamp, Unit};
 use crate::state::Memo;
 use crate::verdict::Reading;
 
@@ -74,6 +74,12 @@ impl Facts {
         self.whose_timer(|timer| timer.last_trigger = Some(NOW - ago))
     }
 
+    /// Seen so many hours after the boot, which was at the start of 1970.
+    fn at(self, hour: u32) -> Self {
+        let Stamp { monotonic, wall } = stamp(hour);
+        Self { now: monotonic, wall, ..self }
+    }
+
     fn enabled(self) -> Self {
         self.with(|unit| unit.is_enabled = true)
     }
@@ -87,8 +93,16 @@ impl Facts {
     }
 }
 
+fn stamp(hour: u32) -> Stamp {
+    Stamp { monotonic: hour * HOUR, wall: Moment::default().plus(hour * HOUR) }
+}
+
 fn judge() -> Judge {
-    Judge { max_runtime: Some(DAY), forget: "FORGET".to_owned() }
+    Judge {
+        max_runtime: Some(DAY),
+        zone: Zone(|_| time::UtcOffset::UTC),
+        forget: "FORGET".to_owned(),
+    }
 }
 
 #[track_caller]
@@ -295,6 +309,48 @@ fn among_all_an_enabled_timer_that_was_stopped_is_told_at_the_second_run() {
     ] {
         looks(among_all, [running(), (excused.clone(), "OK"), (excused, "OK")]);
     }
+}
+
+#[test]
+fn a_job_that_is_skipped_on_three_days_with_no_run_between_is_degraded() {
+    let skipped = |hour| job(IDLE).with(|unit| unit.skipped = Some(stamp(hour))).at(hour);
+    let ran = |facts: Facts, hour| facts.with(|unit| unit.main_started = Some(stamp(hour)));
+    let told = "DEGRADED skipped by a condition on three different days";
+    let stepped = |days: u32| Facts { wall: stamp(24 * days).wall, ..skipped(1) };
+    let steps = [
+        (skipped(1), "OK"),
+        (stepped(7), "OK"),
+        (stepped(8), "OK"),
+        (skipped(2), "OK"),
+        (skipped(25), "OK"),
+        (job(IDLE).after_reboot(), "OK"),
+        (skipped(49), told),
+        (job(IDLE).after_reboot(), told),
+        (ran(job(IDLE), 50), "OK"),
+        (ran(skipped(73), 50), "OK"),
+        (ran(skipped(97), 50), "OK"),
+        (ran(skipped(121), 120), "OK"),
+    ];
+    looks(named, steps);
+}
+
+#[test]
+fn a_unit_that_would_not_come_back_is_degraded() {
+    let disabled = "DEGRADED no longer enabled. Enable it, or accept this with FORGET";
+    let steps = [
+        (daemon(RUNNING), "OK"),
+        (daemon(RUNNING).enabled(), "OK"),
+        (daemon(RUNNING), disabled),
+        (job(IDLE).whose_timer(|timer| timer.is_enabled = true), "OK"),
+        (job(IDLE), disabled),
+        (oneshot(IDLE), "OK"),
+        (
+            daemon(RUNNING).with(|unit| unit.load_state = "not-found".into()),
+            "DEGRADED file is gone",
+        ),
+        (Facts { missing_program: Some("/x".into()), ..daemon(RUNNING) }, "DEGRADED /x, in its"),
+    ];
+    looks(named, steps);
 }
 
 #[test]

@@ -301,3 +301,42 @@ fn a_dead_sysv_daemon_and_a_stopped_timer_are_seen_though_nothing_has_failed() {
         assert_lacks(host.reading("all"), "job.timer");
     });
 }
+
+const AT_BOOT: &str = "[Install]\nWantedBy=default.target";
+
+#[test]
+fn a_service_that_is_disabled_or_has_lost_its_program_would_not_come_back() {
+    under_user_manager(|host| {
+        host.write("app.sh", "sleep 600").sh("install /bin/sh sh");
+        add_service(&host, "app", &format!("Type=exec\nExecStart=%h/sh %h/app.sh\n{AT_BOOT}"));
+        host.configure("toast = false\nchecks.a.unit = 'app'")
+            .sh("systemctl --user enable --now app");
+        host.finds("a", "OK", "").sh("systemctl --user disable app");
+        host.finds("a", "DEGRADED", "no longer enabled").call(&["forget", "a"]).exits(0);
+        host.finds("a", "OK", "").remove("app.sh").finds(
+            "a",
+            "DEGRADED",
+            "/app.sh, in its ExecStart=",
+        );
+        host.remove("sh").finds("a", "DEGRADED", "/sh, in its ExecStart=, is gone");
+    });
+}
+
+#[test]
+fn a_job_that_is_skipped_day_after_day_is_degraded_until_it_runs() {
+    under_user_manager(|host| {
+        let conditions =
+            [("a", "[Unit]\nConditionPathExists=%h/disk"), ("b", "ExecCondition=test -e disk")];
+        for (name, condition) in conditions {
+            add_service(&host, name, &format!("Type=oneshot\nExecStart=true\n{condition}"));
+            add_timer(&host, name, YEARLY);
+        }
+        host.configure("toast = false\nchecks.a.unit = 'a'\nchecks.b.unit = 'b.timer'");
+        for verdict in ["OK", "OK", "DEGRADED"] {
+            host.pass(24 * HOUR).sh("systemctl --user start a b");
+            host.finds("a", verdict, "skipped").finds("b", verdict, "skipped");
+        }
+        host.sh("touch disk; systemctl --user start a b");
+        host.finds("a", "OK", "").finds("b", "OK", "");
+    });
+}
