@@ -26,6 +26,8 @@ trait Systemd {
     fn list_units_filtered(&self, states: &[&str]) -> zbus::Result<Vec<ListRow>>;
     #[zbus(property)]
     fn userspace_timestamp(&self) -> zbus::Result<u64>;
+    #[zbus(property)]
+    fn unit_path(&self) -> zbus::Result<Vec<String>>;
 }
 
 #[proxy(
@@ -93,6 +95,12 @@ impl Manager {
         Unit::from_properties(self.ask(&path_of(name), all)?)
     }
 
+    /// The folders in which it looks for units.
+    pub fn unit_path(&self) -> zbus::Result<Vec<String>> {
+        self.ask(MANAGER_PATH, SystemdProxy::unit_path)
+    }
+
+    /// With no states, all that are in memory.
     pub fn units_in(&self, states: &[&str]) -> zbus::Result<Vec<Listed>> {
         let list = async |systemd: &SystemdProxy<'_>| systemd.list_units_filtered(states).await;
         let rows = self.ask(MANAGER_PATH, list)?;

@@ -29,6 +29,8 @@ pub struct Unit {
     pub requires: Vec<String>,
     /// Whether it is stopped along with another unit, such as a graphical session.
     pub is_part_of_another: bool,
+    /// The units that are part of it, and that it wants.
+    pub members: Vec<String>,
     /// When its conditions were tested, which is after its dependencies have started.
     pub tried: Option<Duration>,
     pub started: Option<Duration>,
@@ -47,6 +49,9 @@ pub struct Unit {
     /// The words of its first `ExecStart=`. Empty if its paths may mean other files than ours do.
     pub command: Vec<String>,
     pub main_started: Option<Stamp>,
+    /// When its main process ended, if its last run was a success.
+    pub succeeded: Option<Stamp>,
+    pub activated: Option<Stamp>,
     /// When a condition skipped its last start, if one did.
     pub skipped: Option<Stamp>,
 
@@ -168,7 +173,19 @@ impl Unit {
         let freezer: String = all.take("FreezerState")?;
         let requires: [Vec<String>; 3] =
             [all.take("Requires")?, all.take("Requisite")?, all.take("BindsTo")?];
+        let wanted = [all.take("Wants")?, requires.concat()].concat();
+        let mut members: Vec<String> = all.take("ConsistsOf")?;
+        members.retain(|member| wanted.contains(member));
+        let exit = all.exit()?;
+        // `reset-failed` makes the result a success, but leaves the exit status.
+        let (also_good, _): (Vec<i32>, Vec<i32>) = all.take("SuccessExitStatus")?;
+        let may_fail = start.last().is_some_and(|&(_, _, may_fail, ..)| may_fail);
+        let ended_well = result == "success"
+            && matches!(exit, Some(Exit::Status(it)) if it == 0 || may_fail || also_good.contains(&it));
         Ok(Self {
+            members,
+            succeeded: all.stamp("ExecMainExitTimestamp")?.filter(|_| ended_well),
+            activated: all.stamp("ActiveEnterTimestamp")?,
             name: all.take("Id")?,
             load_state: all.take("LoadState")?,
             active_state: all.take("ActiveState")?,
@@ -195,7 +212,7 @@ impl Unit {
             restart: all.take("Restart")?,
             restarts: all.take("NRestarts")?,
             main_pid: all.take("MainPID")?,
-            exit: all.exit()?,
+            exit,
             command: all.command(start.first())?,
             main_started: all.stamp("ExecMainStartTimestamp")?,
             last_trigger: all.time("LastTriggerUSecMonotonic")?,

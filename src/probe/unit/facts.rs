@@ -75,6 +75,19 @@ impl Facts {
         !self.unit.is_inactive() || self.starters.iter().any(|it| it.active_state == "active")
     }
 
+    /// Those of an umbrella, which is active and has no process of its own.
+    pub fn members(&self) -> &[String] {
+        let unit = &self.unit;
+        let is_umbrella = unit.sub_state == "exited" || (unit.is_a("target") && self.is_up());
+        if is_umbrella { &unit.members } else { &[] }
+    }
+
+    /// When the daemon started, if it is one and runs.
+    pub fn running_since(&self) -> Option<Moment> {
+        let start = self.unit.main_started.or(self.unit.activated)?;
+        (self.unit.sub_state == "running" && !self.is_job()).then_some(start.wall)
+    }
+
     /// Whether it, or something that starts it, starts with its manager.
     pub fn is_enabled(&self) -> bool {
         self.unit.is_enabled || self.starters.iter().any(|starter| starter.is_enabled)

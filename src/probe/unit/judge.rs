@@ -4,13 +4,14 @@ use std::time::Duration;
 
 use super::facts::{Ending, Facts};
 use super::past::{LOOP, Past, TimerPast};
-use super::runs::Skips;
+use super::runs::{LastSuccess, Skips};
 use crate::moment::{Zone, span};
 use crate::probe::systemd::{Exit, Unit};
 use crate::verdict::{Reading, Verdict};
 
 pub struct Judge {
     pub max_runtime: Option<Duration>,
+    pub max_age: Option<Duration>,
     pub zone: Zone,
     /// The command that drops the past.
     pub forget: String,
@@ -25,6 +26,9 @@ impl Judge {
         let before = past.unwrap_or_else(|| Past::at_first_sight(facts));
         let after = Past {
             was_enabled: before.was_enabled || facts.is_enabled(),
+            was_in_use: before.was_in_use || (facts.is_in_use() && !facts.unit.is_failed()),
+            success: self.max_age.map(|_| LastSuccess::after(before.success, facts)),
+            code: before.code.clone(),
             skips: Skips::after(before.skips.as_ref(), facts, self.zone),
             ..before.updated(facts)
         };
@@ -43,6 +47,18 @@ impl Judge {
         };
         // The past is that of the job, which a stopped timer says nothing about.
         (reading, if facts.unit.triggers.is_empty() { after } else { before })
+    }
+
+    /// Apart from [`Self::named`], since a boot or a resume may excuse it.
+    pub fn late(&self, facts: &Facts, past: &Past) -> Option<Reading> {
+        let success = past.success.filter(|_| facts.is_job())?;
+        let age = facts.wall.since(success.at);
+        let (limit, age) = (span(self.max_age.filter(|&limit| age > limit)?), span(age));
+        let words = match success.run {
+            Some(_) => format!("last succeeded {age} ago, and its max_age is {limit}"),
+            None => format!("was not seen to succeed in {age}, and its max_age is {limit}"),
+        };
+        Some(reading_of(&facts.unit, (Verdict::Down, words)))
     }
 
     /// Of all units, many are rightly inactive, and one restart is no alarm.

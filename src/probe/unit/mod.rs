@@ -1,10 +1,11 @@
-//! A systemd unit, or all of them, as the manager sees it.
+//! A systemd unit, several, or all of them, as the manager sees it.
 
 mod desktop;
 mod facts;
 mod gather;
 mod journal;
 mod judge;
+mod named;
 mod past;
 mod program;
 mod runs;
@@ -12,7 +13,7 @@ mod runs;
 mod tests;
 
 use std::collections::{BTreeMap, BTreeSet};
-use std::path::Path;
+use std::path::{Path, PathBuf};
 use std::time::Duration;
 
 use anyhow::Context;
@@ -21,22 +22,34 @@ use serde::{Deserialize, Serialize};
 
 use self::gather::Gatherer;
 use self::judge::Judge;
+use self::named::Named;
 use self::past::Past;
+use super::artifacts::{self, ARTIFACTS};
 use super::attempt::{Attempt, Finding};
+use super::count::{self, Count};
 use super::kind::{Kind, Probe, ReadProbe};
 use super::many;
 use crate::keys::{Key, Section, Takes, values};
 use crate::moment::DAY;
 use crate::state::Remembered;
 
-pub const KIND: Kind = Kind { key: UNIT, options: &[&[SYSTEM, MAX_RUNTIME, IGNORE]], read };
+pub const KIND: Kind = Kind {
+    key: UNIT,
+    options: &[&[SYSTEM, MAX_RUNTIME, MAX_AGE, ARTIFACTS, IGNORE], count::KEYS],
+    read,
+};
 
-const UNIT: Key =
-    Key::new("unit", Takes::Text("NAME"), "Watch a systemd user unit, or '*' for any that fails");
+const UNIT: Key = Key::new(
+    "unit",
+    Takes::Text("NAME"),
+    "Watch a systemd user unit, those that match a pattern, or '*' for any that fails",
+);
+const MAX_AGE: Key =
+    Key::new("max_age", Takes::Duration, "How long a job may go without a success");
 const SYSTEM: Key = Key::new("system", Takes::Switch, "Ask the system manager");
 const MAX_RUNTIME: Key =
     Key::new("max_runtime", Takes::Duration, "How long a job may run, or never").by_default("1d");
-const IGNORE: Key = many::ignore_key("Units that '*' leaves out, such as 'run-*'");
+const IGNORE: Key = many::ignore_key("Units that '*' or a pattern leaves out, such as 'run-*'");
 
 const UNIT_TYPES: [&str; 11] = [
     "service",
@@ -54,22 +67,20 @@ const UNIT_TYPES: [&str; 11] = [
 
 #[derive(Debug)]
 struct Units {
-    /// `None` is all of them.
-    name: Option<String>,
+    selection: Selection,
     system: bool,
     max_runtime: Option<Duration>,
+    max_age: Option<Duration>,
+    count: Count,
+    artifacts: Vec<PathBuf>,
     ignore: Vec<Pattern>,
 }
 
-#[derive(Serialize, Deserialize)]
-struct UnitMemo {
-    name: String,
-    #[serde(flatten)]
-    past: Past,
-}
-
-impl Remembered for UnitMemo {
-    const TAG: &str = "unit";
+#[derive(Debug)]
+enum Selection {
+    All,
+    One(String),
+    Matching(Pattern),
 }
 
 /// Only the units of which there is something to remember.
@@ -81,28 +92,44 @@ impl Remembered for AllUnitsMemo {
 }
 
 fn read(section: &mut Section<'_>, home: &Path) -> ReadProbe {
-    let name = section.require(&UNIT, unit_name)?;
+    let selection = section.require(&UNIT, selection)?;
     let limit = |item: &_| values::or_never(item, values::duration);
-    Ok(Box::new(Units {
+    let watched = if let Selection::One(name) = &selection { name } else { many::ALL };
+    let units = Units {
         system: section.take(&SYSTEM, values::boolean)?.unwrap_or(false),
         max_runtime: section.take(&MAX_RUNTIME, limit)?.unwrap_or(Some(DAY)),
-        ignore: many::take_ignore(section, &IGNORE, &name, home)?,
-        name: (name != many::ALL).then(|| full_name(&name)),
-    }))
+        max_age: section.take(&MAX_AGE, limit)?.flatten(),
+        count: Count::read(section)?,
+        artifacts: artifacts::read(section, home)?,
+        ignore: many::take_ignore(section, &IGNORE, watched, home)?,
+        selection,
+    };
+    match units.selection {
+        Selection::All | Selection::One(_) if units.count.is_limited() => Err(section.refuse(
+            "has `min_count` or `max_count`, which go only with a pattern such as \"worker@*\"",
+        )),
+        Selection::All if units.max_age.is_some() || !units.artifacts.is_empty() => {
+            Err(section
+                .refuse("has `max_age` or `artifacts`, which need a unit's name or a pattern"))
+        }
+        _ => Ok(Box::new(units)),
+    }
 }
 
-fn unit_name(item: &toml_edit::Item) -> Result<String, String> {
-    let name = values::string(item)?.trim().to_owned();
-    if name != many::ALL && name.contains(['*', '?', '[']) {
-        return Err("must be one unit's name, or \"*\" for all".to_owned());
+fn selection(item: &toml_edit::Item) -> Result<Selection, String> {
+    match values::string(item)?.trim() {
+        many::ALL => Ok(Selection::All),
+        name if name.contains(['*', '?', '[']) => Pattern::new(&full_name(name))
+            .map(Selection::Matching)
+            .map_err(|error| format!("is no pattern: {}", error.msg)),
+        name => Ok(Selection::One(full_name(name))),
     }
-    Ok(name)
 }
 
 /// As with systemctl, a name with no type is a service.
 fn full_name(name: &str) -> String {
     match name.rsplit_once('.') {
-        Some((_, suffix)) if UNIT_TYPES.contains(&suffix) => name.to_owned(),
+        Some((_, suffix)) if UNIT_TYPES.contains(&suffix) || suffix == "*" => name.to_owned(),
         _ => format!("{name}.service"),
     }
 }
@@ -119,12 +146,15 @@ impl Units {
         let gatherer = Gatherer::new(attempt, self.system)?;
         let judge = Judge {
             max_runtime: self.max_runtime,
+            max_age: self.max_age,
             zone: attempt.context.clock().zone(),
             forget: attempt.forget_command(),
         };
-        match &self.name {
-            Some(name) => one(name, &gatherer, &judge, attempt),
-            None => self.all(&gatherer, &judge, attempt),
+        let named = Named { keys: self, gatherer: &gatherer, judge: &judge, attempt };
+        match &self.selection {
+            Selection::All => self.all(&gatherer, &judge, attempt),
+            Selection::One(name) => named.observe(name, None),
+            Selection::Matching(pattern) => named.observe(pattern.as_str(), Some(pattern)),
         }
     }
 
@@ -158,19 +188,4 @@ impl Units {
         let short = name.strip_suffix(".service").unwrap_or(name);
         self.ignore.iter().any(|pattern| pattern.matches(name) || pattern.matches(short))
     }
-}
-
-fn one(
-    name: &str,
-    gatherer: &Gatherer<'_>,
-    judge: &Judge,
-    attempt: &Attempt,
-) -> anyhow::Result<Finding> {
-    let past = attempt.memo().filter(|memo: &UnitMemo| memo.name == name).map(|memo| memo.past);
-    let facts = gatherer.named(name, past.as_ref())?;
-    let (mut reading, past) = judge.named(&facts, past);
-    if reading.verdict.is_bad() {
-        reading = gatherer.with_output(reading, &[&facts.unit]);
-    }
-    Finding::remembering(reading, &UnitMemo { name: name.to_owned(), past })
 }

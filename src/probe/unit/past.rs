@@ -6,8 +6,9 @@ use std::time::Duration;
 use serde::{Deserialize, Serialize};
 
 use super::facts::{Ending, Facts};
-use super::runs::Skips;
-use crate::moment::MINUTE;
+use super::runs::{LastSuccess, Skips};
+use crate::moment::{MINUTE, Moment};
+use crate::probe::artifacts::Originals;
 
 /// A service that has been up this long is in no loop.
 const SETTLED: Duration = MINUTE.saturating_mul(15);
@@ -37,7 +38,12 @@ pub struct Past {
 
     // The rest is only for a unit that the check names.
     pub was_enabled: bool,
+    pub was_in_use: bool,
     pub skips: Option<Skips>,
+    /// Only with a `max_age`, since it changes with every run of the job.
+    pub success: Option<LastSuccess>,
+    /// When the daemon started, and its `artifacts` as they were then.
+    pub code: Option<(Moment, Originals)>,
 }
 
 /// Of an enabled timer that was seen running.

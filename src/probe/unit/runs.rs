@@ -6,7 +6,7 @@ use std::time::Duration;
 use serde::{Deserialize, Serialize};
 
 use super::facts::Facts;
-use crate::moment::Zone;
+use crate::moment::{Moment, Zone};
 
 const TOO_MANY_DAYS: usize = 3;
 
@@ -40,5 +40,26 @@ impl Skips {
 
     pub fn are_too_many(&self) -> bool {
         self.days.len() >= TOO_MANY_DAYS
+    }
+}
+
+/// What `max_age` counts from: the last success, or else when the job was first seen.
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
+pub struct LastSuccess {
+    pub at: Moment,
+    /// Its monotonic time, by which it is known again. `None` before the first success.
+    pub run: Option<Duration>,
+}
+
+impl LastSuccess {
+    pub fn after(earlier: Option<Self>, facts: &Facts) -> Self {
+        let earlier = earlier.unwrap_or(Self { at: facts.wall, run: None });
+        match facts.unit.succeeded.filter(|_| !facts.is_busy()) {
+            Some(end) if earlier.run != Some(end.monotonic) => {
+                Self { at: facts.date(end), run: Some(end.monotonic) }
+            }
+            // A clock that was set back must not stretch the limit.
+            _ => Self { at: earlier.at.min(facts.wall), ..earlier },
+        }
     }
 }

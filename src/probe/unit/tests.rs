@@ -1,9 +1,10 @@
 use std::time::Duration;
 
 use super::facts::{Ending, Facts};
+use super::journal;
 use super::judge::Judge;
+use super::named::UnitMemo;
 use super::past::Past;
-use super::{UnitMemo, journal};
 use crate::moment::{DAY, HOUR, Moment, Zone};
 use crate::probe::systemd::{Exit, Stamp, Unit};
 use crate::state::Memo;
@@ -100,6 +101,7 @@ fn stamp(hour: u32) -> Stamp {
 fn judge() -> Judge {
     Judge {
         max_runtime: Some(DAY),
+        max_age: None,
         zone: Zone(|_| time::UtcOffset::UTC),
         forget: "FORGET".to_owned(),
     }
@@ -351,6 +353,30 @@ fn a_unit_that_would_not_come_back_is_degraded() {
         (Facts { missing_program: Some("/x".into()), ..daemon(RUNNING) }, "DEGRADED /x, in its"),
     ];
     looks(named, steps);
+}
+
+#[test]
+fn max_age_counts_from_the_last_success_through_sleep_and_reboots() {
+    let late = |facts: &Facts, past| {
+        let judge = Judge { max_age: Some(DAY), ..judge() };
+        let past = judge.named(facts, past).1;
+        (judge.late(facts, &past), past)
+    };
+    let succeeded = |hour| job(IDLE).with(|unit| unit.succeeded = Some(stamp(hour)));
+    let steps = [
+        (job(IDLE).at(100), "OK"),
+        (job(IDLE).at(125), "DOWN was not seen to succeed in 1d 1h"),
+        (succeeded(126).at(130), "OK"),
+        (job(IDLE).after_reboot().at(150), "OK"),
+        (
+            job(STARTING).after_reboot().at(151),
+            "DOWN last succeeded 1d 1h ago, and its max_age is 1d",
+        ),
+        (Facts { wall: stamp(200).wall, slept: 2 * DAY, ..succeeded(152).at(152) }, "DOWN 2d ago"),
+        // The clock was stepped just after this run.
+        (Facts { wall: stamp(900).wall, ..succeeded(153).at(153) }, "OK"),
+    ];
+    looks(late, steps);
 }
 
 #[test]

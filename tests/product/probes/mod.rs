@@ -4,6 +4,7 @@ mod certificate;
 mod daemon;
 mod devices;
 mod disk;
+mod fleet;
 mod forget;
 mod heartbeat;
 mod http;

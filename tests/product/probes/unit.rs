@@ -12,7 +12,7 @@ fn a_probe_without_a_bus_is_unparseable() {
     );
 }
 
-fn add_service(host: &Host, name: &str, settings: &str) {
+pub fn add_service(host: &Host, name: &str, settings: &str) {
     host.write(
         &format!("{UNITS}/{name}.service"),
         format!("[Unit]\nStartLimitIntervalSec=0\n[Service]\n{settings}\n"),
@@ -77,7 +77,7 @@ fn await_property(host: &Host, unit: &str, property: &str, is_so: impl Fn(&str) 
     wait_until(&show, || is_so(host.sh(&show).trim()));
 }
 
-fn await_state(host: &Host, unit: &str, sub_state: &str) {
+pub fn await_state(host: &Host, unit: &str, sub_state: &str) {
     await_property(host, unit, "SubState", |found| found == sub_state);
 }
 
@@ -302,7 +302,7 @@ fn a_dead_sysv_daemon_and_a_stopped_timer_are_seen_though_nothing_has_failed() {
     });
 }
 
-const AT_BOOT: &str = "[Install]\nWantedBy=default.target";
+pub const AT_BOOT: &str = "[Install]\nWantedBy=default.target";
 
 #[test]
 fn a_service_that_is_disabled_or_has_lost_its_program_would_not_come_back() {
@@ -338,5 +338,27 @@ fn a_job_that_is_skipped_day_after_day_is_degraded_until_it_runs() {
         }
         host.sh("touch disk; systemctl --user start a b");
         host.finds("a", "OK", "").finds("b", "OK", "");
+    });
+}
+
+#[test]
+fn a_job_is_down_past_its_max_age_and_a_cleared_failure_is_no_success() {
+    under_user_manager(|host| {
+        add_service(&host, "job", "Type=oneshot\nSuccessExitStatus=3\nExecStart=sh %h/job");
+        add_timer(&host, "job", YEARLY);
+        host.configure(
+            "toast = false
+             checks.a = { unit = 'job', max_age = '8m' }
+             checks.b = { unit = 'basic.target', max_age = '8m' }",
+        );
+        host.write("job", "exit 0").sh("systemctl --user start job");
+        host.finds("b", "UNPARSEABLE", "is no job").tick(1).finds("a", "OK", "");
+        host.tick(1).finds("a", "DOWN", "and its max_age is 8m");
+        host.write("job", "exit 1")
+            .sh("! systemctl --user start job; systemctl --user reset-failed");
+        host.finds("a", "DOWN", "last succeeded 10m")
+            .write("job", "exit 3")
+            .sh("systemctl --user start job");
+        host.finds("a", "OK", "").pass(24 * HOUR).finds("a", "OK", "to catch up");
     });
 }

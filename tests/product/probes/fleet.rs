@@ -1,0 +1,84 @@
+//! The `unit` probe on several units at once, against a real user manager.
+
+use super::daemon::let_time_pass;
+use super::unit::{AT_BOOT, add_service, await_state};
+use crate::support::*;
+
+#[test]
+fn each_instance_of_a_pattern_is_a_part_unless_they_may_come_and_go() {
+    under_user_manager(|host| {
+        add_service(&host, "w@", &format!("Type=exec\nExecStart=sleep 600\n{AT_BOOT}"));
+        host.configure(
+            "toast = false
+             checks.each.unit = 'w@*'
+             checks.some = { unit = 'w@*', min_count = 2, max_count = 3 }",
+        );
+        host.finds("each", "DOWN", "no unit matches w@*.service").finds("some", "DOWN", "0 inst");
+        host.sh("systemctl --user start w@1 w@2 w@3 w@4");
+        host.finds("each", "OK", "4 instances").finds("some", "DEGRADED", "max_count is 3");
+        let hang_up = |name| {
+            host.sh(&format!("systemctl --user kill -s HUP {name}"));
+            await_state(&host, name, "dead");
+        };
+        hang_up("w@4");
+        host.finds("each", "DOWN", "w@4.service is inactive").finds("some", "OK", "3 instances");
+        ["w@2", "w@3"].into_iter().for_each(hang_up);
+        host.finds("some", "DOWN", "1 instance of w@*.service runs, and min_count is 2");
+        assert_eq!(host.transitions_of("each").last().unwrap(), "DOWN -> DOWN  each");
+
+        host.finds("each", "DOWN", "trackt-health forget each").call(&["forget", "each"]).exits(0);
+        host.finds("each", "OK", "1 instance").sh("systemctl --user enable --no-reload w@9");
+        host.finds("each", "DOWN", "w@9.service is inactive");
+    });
+}
+
+#[test]
+fn keys_that_cannot_apply_are_refused() {
+    let host = Host::new();
+    for (flags, cause) in [
+        ("--unit w --min-count 2", "only with a pattern"),
+        ("--unit * --max-age 1d", "need a unit's name"),
+        ("--unit w@* --min-count 3 --max-count 2", "3 or more"),
+        ("--unit w@[", "is no pattern"),
+    ] {
+        let words: Vec<_> = ["add", "a"].into_iter().chain(flags.split(' ')).collect();
+        assert_has(host.call(&words).exits(1).stderr, cause);
+    }
+}
+
+#[test]
+fn an_umbrella_is_as_healthy_as_the_members_that_it_wants() {
+    under_user_manager(|host| {
+        add_service(
+            &host,
+            "db@",
+            "ExecStart=sleep 600\n[Unit]\nPartOf=db.service\nConditionPathExists=!%h/no-%i",
+        );
+        let wants = "Wants=db@main.service db@off.service other.service";
+        add_service(
+            &host,
+            "db",
+            &format!("Type=oneshot\nRemainAfterExit=on\nExecStart=true\n[Unit]\n{wants}"),
+        );
+        host.configure("toast = false\nchecks.a.unit = 'db'");
+        host.sh("touch no-off; systemctl --user start db db@main db@manual; systemctl --user kill -s KILL db@manual");
+        await_state(&host, "db@manual", "failed");
+        host.finds("a", "OK", "db@main.service is active").sh("systemctl --user stop db@main");
+        host.finds("a", "DOWN", "db@main.service is inactive");
+    });
+}
+
+#[test]
+fn each_instance_runs_old_code_until_it_restarts() {
+    under_user_manager(|host| {
+        add_service(host.write("app.jar", "v1"), "w@", "Type=exec\nExecStart=sleep 600");
+        host.configure("toast = false\nchecks.a = { unit = 'w@*', artifacts = 'app.jar' }");
+        host.sh("systemctl --user start w@1 w@2");
+        host.finds("a", "OK", "").write("app.jar", "version 2");
+        let_time_pass();
+        host.finds("a", "DEGRADED", "w@1.service runs old code").sh("systemctl --user restart w@1");
+        assert_lacks(host.finds("a", "DEGRADED", "w@2.service").reading("a"), "w@1");
+        host.sh("systemctl --user restart w@2");
+        host.finds("a", "OK", "");
+    });
+}
