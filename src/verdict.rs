@@ -54,6 +54,15 @@ impl Verdict {
         if lacks_a_reading && !self.is_bad() { STALE } else { self.word() }
     }
 
+    /// For a sentence such as "it was DOWN". UNPARSEABLE would read like a fault of ours.
+    pub fn in_message(self, timed_out: bool) -> &'static str {
+        match self {
+            Self::Unparseable if timed_out => "not responding",
+            Self::Unparseable => "without a verdict",
+            other => other.word(),
+        }
+    }
+
     pub fn word(self) -> &'static str {
         match self {
             Self::Ok => "OK",
@@ -136,6 +145,9 @@ pub struct Reading {
     /// What was printed. That of a bad reading is kept for `show`, apart from the state.
     #[serde(default)]
     pub output: Transcript,
+    /// It is UNPARSEABLE because no answer came in time.
+    #[serde(default)]
+    pub timed_out: bool,
 }
 
 impl Reading {
@@ -149,7 +161,15 @@ impl Reading {
             reasons = Reasons::new(["no reason given"]);
         }
         let output = Transcript::default();
-        Self { verdict, reasons, parts: Parts::NONE, value: None, scale: None, output }
+        Self {
+            verdict,
+            reasons,
+            parts: Parts::NONE,
+            value: None,
+            scale: None,
+            output,
+            timed_out: false,
+        }
     }
 
     pub fn unparseable(reason: impl AsRef<str>) -> Self {

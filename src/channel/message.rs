@@ -7,7 +7,7 @@ use serde::Serialize;
 use super::Trigger;
 use super::notification::{Kind, Notification, NotificationItem};
 use crate::moment::{MINUTE, Moment, span};
-use crate::verdict::{REASONS_LIMIT, STALE, worst_first};
+use crate::verdict::{REASONS_LIMIT, STALE, Verdict, worst_first};
 use crate::{os, text};
 
 /// Checks past this number get only a headline, because push services cut long messages.
@@ -151,8 +151,11 @@ pub fn leftover_advice(file: &Path) -> String {
 }
 
 pub(super) fn headline(item: &NotificationItem) -> String {
-    let NotificationItem { check, verdict, .. } = item;
+    let (check, verdict) = (&item.check, item.verdict.in_message(item.timed_out));
+    let is_unparseable = item.verdict == Verdict::Unparseable;
     match item.kind {
+        Kind::Bad if is_unparseable && !item.timed_out => format!("{check} gave no verdict"),
+        Kind::Settled if is_unparseable => format!("{check} has settled, and is {verdict}"),
         Kind::Bad => format!("{check} is {verdict}"),
         Kind::StillBad => format!("{check} is still {verdict}"),
         Kind::Flapping => format!("{check} is flapping, {verdict} at worst"),
@@ -166,23 +169,24 @@ pub(super) fn headline(item: &NotificationItem) -> String {
 /// What follows the headline. `reasons` are the item's, cut to fit.
 pub(super) fn detail(item: &NotificationItem, reasons: &str, now: Moment) -> String {
     let since = item.since.brief();
+    let word = |verdict: Verdict| verdict.in_message(item.timed_out);
     match (item.kind, &item.outage) {
-        (Kind::Removed, _) => format!("it was {}, and no recovery was seen", item.verdict),
+        (Kind::Removed, _) => format!("it was {}, and no recovery was seen", word(item.verdict)),
         (Kind::Flapping, _) => {
-            format!("{reasons} (now {}; you will hear again when it settles)", item.latest)
+            format!("{reasons} (now {}; you will hear again when it settles)", word(item.latest))
         }
         (Kind::Settled, Some(outage)) if !item.verdict.is_bad() => {
-            format!("steady since {since}, after being {} at worst ({reasons})", outage.worst)
+            format!("steady since {since}, after being {} at worst ({reasons})", word(outage.worst))
         }
         _ if item.latest != item.verdict => {
-            format!("{reasons} (since {since}; now {})", item.latest)
+            format!("{reasons} (since {since}; now {})", word(item.latest))
         }
         (Kind::Bad, _) if now.apart(item.since) < MINUTE => reasons.to_owned(),
         (Kind::Recovered | Kind::CameAndWent, Some(outage)) => {
             let length = span(outage.end.unwrap_or(now).since(outage.start));
             format!(
                 "it was {} for {length} from {} ({reasons})",
-                outage.worst,
+                word(outage.worst),
                 outage.start.brief()
             )
         }

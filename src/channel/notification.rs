@@ -40,6 +40,9 @@ pub struct NotificationItem {
     /// The confirmed verdict, which is better than `verdict` while an improvement is held back.
     #[serde(skip)]
     pub latest: Verdict,
+    /// Whether UNPARSEABLE, in any of these, stands for a timeout.
+    #[serde(skip)]
+    pub timed_out: bool,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
@@ -81,6 +84,7 @@ impl NotificationItem {
             outage: None,
             note: None,
             latest: last_sent,
+            timed_out: false,
         }
     }
 

@@ -254,9 +254,7 @@ mod tests {
         let observations = observe_within(&scheduler, Duration::from_secs(2));
         let reading = |name: &str| observations[name].clone().into_reading().unwrap();
         assert_eq!(reading("quick").verdict, Verdict::Ok);
-        assert_eq!(
-            reading("slow"),
-            Reading::unparseable("timed out: not finished at the run's limit of 2s")
-        );
+        let missed = Reading::unparseable("timed out: not finished at the run's limit of 2s");
+        assert_eq!(reading("slow"), Reading { timed_out: true, ..missed });
     }
 }

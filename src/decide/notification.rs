@@ -190,7 +190,9 @@ fn describe(
             && outage.worst.rank() > record.verdict().rank()
             && (reason.is_worsening() || verdict.rank() > record.verdict().rank())
     });
-    item.reasons = reasons(&item.reasons, &present, &known, unexplained);
+    let earlier = unexplained
+        .map(|it| format!("it was {}: {}", it.worst.in_message(record.timed_out()), it.cause));
+    item.reasons = reasons(&item.reasons, &present, &known, earlier);
     let last_sent = LastSent::new(Trouble { verdict, ..present }, record.is_flapping(), now);
     let latest = record.confirmed().audible().verdict;
     (NotificationItem { previous: known.verdict, outage, latest, ..item }, Some(last_sent))
@@ -212,6 +214,7 @@ fn of_trouble(name: &str, record: &Record, kind: Kind, verdict: Verdict) -> Noti
         outage: record.whole_outage(),
         note: None,
         latest: record.verdict(),
+        timed_out: record.timed_out(),
     }
 }
 
@@ -232,18 +235,18 @@ fn of_ending(
         outage,
         note: None,
         latest: Verdict::Ok,
+        timed_out: record.timed_out(),
     }
 }
 
 /// Parts that are new or worse come first, where no channel cuts them off.
-fn reasons(said: &Reasons, present: &Trouble, known: &Trouble, worst: Option<&Outage>) -> Reasons {
+fn reasons(said: &Reasons, present: &Trouble, known: &Trouble, earlier: Option<String>) -> Reasons {
     let new: Vec<&Part> = present.parts.worse_than(&known.parts).collect();
     let (of_new, others): (Vec<&str>, Vec<&str>) =
         said.iter().partition(|reason| new.iter().any(|part| part.gave(reason)));
     // The check's reasons lack a part that has mended since, or that their limit cut off.
     let unsaid = new.iter().filter(|part| !of_new.iter().any(|reason| part.gave(reason)));
     let unsaid: Vec<&str> = unsaid.map(|part| part.reason()).collect();
-    let earlier = worst.map(|outage| format!("it was {}: {}", outage.worst, outage.cause));
     Reasons::new(of_new.into_iter().chain(unsaid).chain(others).chain(earlier.as_deref()))
 }
 

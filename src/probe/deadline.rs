@@ -19,13 +19,14 @@ impl Deadline {
     }
 
     pub fn missed(self) -> Reading {
-        Reading::unparseable(match self {
+        let reading = Reading::unparseable(match self {
             Self::Own { timeout, .. } => {
                 format!("timed out after {}", humantime::format_duration(timeout))
             }
             Self::WholeRun { limit, .. } => {
                 format!("timed out: not finished at the run's limit of {}", span(limit))
             }
-        })
+        });
+        Reading { timed_out: true, ..reading }
     }
 }

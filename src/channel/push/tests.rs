@@ -18,6 +18,7 @@ fn failures(count: usize, width: usize, reason: &str) -> Message {
         reasons: Reasons::new([reason.repeat(2000)]),
         outage: None,
         note: None,
+        timed_out: false,
     };
     let notification =
         Notification { changes: (0..count).map(item).collect(), ..Notification::default() };

@@ -12,4 +12,5 @@ mod pauses;
 mod routing;
 mod rules;
 mod upgrade;
+mod wording;
 mod world;

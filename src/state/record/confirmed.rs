@@ -14,6 +14,9 @@ pub(super) struct Confirmed {
     pending: Option<Pending>,
     /// The present outage, or else the last one.
     outage: Option<Outage>,
+    /// Whether the last UNPARSEABLE reading was a timeout.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    timed_out: bool,
 }
 
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
@@ -106,6 +109,10 @@ impl Confirmed {
         self.pending().map_or(self.trouble().verdict, |pending| pending.verdict)
     }
 
+    pub fn timed_out(&self) -> bool {
+        self.timed_out
+    }
+
     pub fn outage(&self) -> Option<&Outage> {
         self.outage.as_ref()
     }
@@ -114,6 +121,9 @@ impl Confirmed {
     /// is a transition.
     pub fn read(&mut self, reading: &Reading, needs: Confirmation, now: Moment) -> bool {
         let (verdict, reasons) = (reading.verdict, reading.reasons.clone());
+        if verdict == Verdict::Unparseable {
+            self.timed_out = reading.timed_out;
+        }
         let earlier = self.pending.take().map_or(0, |pending| pending.runs);
         let (runs, needed) = match (self.is_bad(), verdict.is_bad()) {
             (false, true) => (earlier + 1, needs.confirm_after),

@@ -109,6 +109,11 @@ impl Record {
         self.confirmed.latest()
     }
 
+    /// Whether its last UNPARSEABLE reading was a timeout.
+    pub fn timed_out(&self) -> bool {
+        self.confirmed.timed_out()
+    }
+
     /// The present outage, or else the last one.
     pub fn outage(&self) -> Option<&Outage> {
         self.confirmed.outage()
