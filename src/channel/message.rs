@@ -12,6 +12,8 @@ use crate::{os, text};
 
 /// Checks past this number get only a headline, because push services cut long messages.
 const MOST_DETAILED: usize = 12;
+/// How many checks a push names as still bad. The rest are counted.
+const MOST_STILL_NAMED: usize = 8;
 
 #[derive(Clone)]
 pub struct Message {
@@ -49,7 +51,29 @@ impl Message {
         leftover: Option<&Path>,
         at: Moment,
     ) -> Self {
-        let (title, remark) = (title(&notification), leftover.map(leftover_advice));
+        Self::with_remark(notification, host, leftover.map(leftover_advice), at)
+    }
+
+    /// The message for a push, which replaces no earlier one: the changes, and one line that names
+    /// what is still bad.
+    pub fn of_changes(&self) -> Self {
+        if self.notification.changes.is_empty() {
+            return self.clone();
+        }
+        let mut changes = self.notification.clone();
+        let still = still_bad(&std::mem::take(&mut changes.still));
+        let remark =
+            still.into_iter().chain(self.remark.clone()).reduce(|a, b| format!("{a}\n{b}"));
+        Self::with_remark(changes, &self.host, remark, self.at)
+    }
+
+    fn with_remark(
+        notification: Notification,
+        host: &str,
+        remark: Option<String>,
+        at: Moment,
+    ) -> Self {
+        let title = title(&notification);
         let mut lines = lines(&notification, at);
         if lines.is_empty() {
             lines.push(title.clone());
@@ -122,6 +146,15 @@ fn title(notification: &Notification) -> String {
         }
         (None, None) => "every check is OK".to_owned(),
     }
+}
+
+fn still_bad(items: &[NotificationItem]) -> Option<String> {
+    let (named, rest) = items.split_at(items.len().min(MOST_STILL_NAMED));
+    let name =
+        |it: &NotificationItem| format!("{} ({})", it.check, it.verdict.in_message(it.timed_out));
+    let more = (!rest.is_empty()).then(|| format!("and {} more", rest.len()));
+    let list: Vec<String> = named.iter().map(name).chain(more).collect();
+    (!list.is_empty()).then(|| format!("Still bad: {}", list.join(", ")))
 }
 
 fn lines(notification: &Notification, now: Moment) -> Vec<String> {

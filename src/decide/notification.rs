@@ -8,7 +8,7 @@ use serde::Serialize;
 
 use super::reason::{self, Comparison, Reason, Silence, is_routed};
 use super::retry;
-use crate::channel::{Channel, Kind, Notification, NotificationItem, Trigger};
+use crate::channel::{Channel, Kind, Notification, NotificationItem, Transport, Trigger};
 use crate::config::Config;
 use crate::moment::Moment;
 use crate::os::files;
@@ -62,7 +62,14 @@ pub fn due(
             config,
         ));
     }
-    let due = changes(&reason::compare(state, config, channel, ledger, now), now)?;
+    let mut due = changes(&reason::compare(state, config, channel, ledger, now), now)?;
+    let Notification { changes, still, .. } = &due.notification;
+    // A push of good news is silent, so it must not put off the reminder of what is still bad.
+    if matches!(channel.transport, Transport::Push(_))
+        && changes.iter().all(|it| !it.severity().is_bad())
+    {
+        due.last_sent.retain(|name, _| still.iter().all(|item| item.check != *name));
+    }
     match retry::backs_off_until(channel, ledger, &due.digest, now) {
         Some(until) => Err(Withheld::BackingOff { until }),
         None => Ok(with_notes(due, config)),

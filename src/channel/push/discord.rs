@@ -4,7 +4,7 @@ use serde_json::json;
 use url::Url;
 
 use super::fit::fit;
-use super::service::{Post, Sending, Service, drop_from_query, utf16_length};
+use super::service::{Post, Sending, Service, Urgency, drop_from_query, utf16_length};
 use crate::net::StatusCode;
 
 pub const SERVICE: Service = Service {
@@ -15,6 +15,7 @@ pub const SERVICE: Service = Service {
 };
 
 const MOST_CHARACTERS: usize = 2000;
+const SUPPRESS_NOTIFICATIONS: u32 = 1 << 12;
 
 fn request(mut sending: Sending<'_>) -> anyhow::Result<Post> {
     sending.refuse_token()?;
@@ -23,7 +24,8 @@ fn request(mut sending: Sending<'_>) -> anyhow::Result<Post> {
     drop_from_query(&mut sending.url, &["wait"]);
     sending.url.query_pairs_mut().append_pair("wait", "true");
     let text = fit(sending.message, |text| utf16_length(&code_block(text)) <= MOST_CHARACTERS);
-    let body = json!({ "content": code_block(&text), "allowed_mentions": { "parse": [] } });
+    let flags = if sending.urgency() == Urgency::Low { SUPPRESS_NOTIFICATIONS } else { 0 };
+    let body = json!({ "content": code_block(&text), "flags": flags, "allowed_mentions": { "parse": [] } });
     Ok(Post::json(sending.url, body))
 }
 

@@ -98,7 +98,11 @@ impl Push {
     }
 
     fn request(&self, token: Option<&str>, message: &Message, on: Trigger) -> anyhow::Result<Post> {
-        (self.service()?.request)(Sending { url: self.url()?, token, message, on })
+        let service = self.service()?;
+        // The JSON is a hook's, with all that is still bad.
+        let is_json = service.name == json::SERVICE.name;
+        let message = if is_json { message } else { &message.of_changes() };
+        (service.request)(Sending { url: self.url()?, token, message, on })
     }
 
     fn url(&self) -> anyhow::Result<Url> {

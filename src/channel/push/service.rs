@@ -42,6 +42,7 @@ pub struct Answer {
     pub json: Value,
 }
 
+#[derive(PartialEq, Eq)]
 pub enum Urgency {
     Low,
     Normal,

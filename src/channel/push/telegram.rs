@@ -4,7 +4,9 @@ use anyhow::Context;
 use serde_json::json;
 
 use super::fit::fit;
-use super::service::{Post, Sending, Service, drop_from_query, end_path_with, utf16_length};
+use super::service::{
+    Post, Sending, Service, Urgency, drop_from_query, end_path_with, utf16_length,
+};
 
 pub const SERVICE: Service = Service {
     name: "telegram",
@@ -15,12 +17,15 @@ pub const SERVICE: Service = Service {
 
 const MOST_CHARACTERS: usize = 4096;
 
-fn request(Sending { mut url, token, message, .. }: Sending<'_>) -> anyhow::Result<Post> {
+fn request(sending: Sending<'_>) -> anyhow::Result<Post> {
+    let is_silent = sending.urgency() == Urgency::Low;
+    let Sending { mut url, token, message, .. } = sending;
     let chat = url.query_pairs().find(|(name, chat)| name == "chat_id" && !chat.is_empty());
     let (_, chat) = chat.context("a Telegram URL must name the chat, with ?chat_id=…")?;
     let body = json!({
         "chat_id": chat,
         "text": fit(message, |text| utf16_length(text) <= MOST_CHARACTERS),
+        "disable_notification": is_silent,
         "link_preview_options": { "is_disabled": true },
     });
     end_path_with(&mut url, "sendMessage");

@@ -124,3 +124,38 @@ fn what_speaks_as_slack_is_understood_and_pings_nobody() {
     let body = post(&slack::SERVICE, "http://push.test", None, &failures(1, 3, "@all a@b ")).body;
     assert!(body.contains("@\u{200b}all a@b") && !body.contains("@all"), "{body}");
 }
+
+#[test]
+fn a_push_takes_its_title_and_priority_from_what_changed() {
+    let sent = |service, kind, verdict| {
+        let mut notification = failures(10, 1, "x").notification;
+        notification.still = notification.changes.split_off(1);
+        (notification.changes[0].kind, notification.changes[0].verdict) = (kind, verdict);
+        let push = Push {
+            url: UrlSource::Given("http://push.test/a?chat_id=1".parse().unwrap()),
+            service: Some(service),
+            token_file: None,
+            ca_file: None,
+            timeout: Duration::ZERO,
+        };
+        let message = Message::new(notification, "host", None, Moment::default());
+        let post = push.request(None, &message, Trigger::Transition).unwrap();
+        serde_json::from_str::<Value>(&post.body).unwrap()
+    };
+    for (kind, verdict, title, priority) in [
+        (Kind::Recovered, Verdict::Ok, "host: 0 is OK again", 2),
+        (Kind::Bad, Verdict::Degraded, "host: 0 is DEGRADED", 5),
+        (Kind::StillBad, Verdict::Down, "host: 0 is still DOWN", 8),
+    ] {
+        let body = sent(&gotify::SERVICE, kind, verdict);
+        assert_eq!((&body["title"], &body["priority"]), (&title.into(), &priority.into()));
+        let (_, rest) = body["message"].as_str().unwrap().split_once('\n').unwrap();
+        assert!(
+            rest.starts_with("Still bad: 1 (DOWN), 2") && rest.ends_with("8 (DOWN), and 1 more")
+        );
+        let is_silent = !verdict.is_bad();
+        assert_eq!(sent(&telegram::SERVICE, kind, verdict)["disable_notification"], is_silent);
+        assert_eq!(sent(&discord::SERVICE, kind, verdict)["flags"] == 4096, is_silent);
+        assert_eq!(sent(&json::SERVICE, kind, verdict)["verdict"], "DOWN");
+    }
+}

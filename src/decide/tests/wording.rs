@@ -17,3 +17,11 @@ fn a_message_has_plain_words_for_unparseable() {
         assert_has(&world.sees(&[Ok]).last(HOOK).text, last);
     }
 }
+
+#[test]
+fn a_silent_push_does_not_put_off_a_reminder() {
+    let push = "notify.push.url = 'http://push.test/a'\nnotify.push.service = 'ntfy'\nchecks.a.disk = '/'\nchecks.b.disk = '/'";
+    let mut world = World::of(&format!("remind_every = '1h'\n{push}"));
+    world.set("b", reads(Down)).sees(&[Down; 6]).set("b", reads(Ok)).run(7);
+    assert_eq!((world.notified("notify.push").len(), world.notified(HOOK).len()), (2, 1));
+}
