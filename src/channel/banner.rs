@@ -10,8 +10,8 @@ const LINE_LENGTH: usize = 120;
 const SHORTEST_REASONS: usize = 30;
 
 /// One line for each check, failures first, and then a count of those that do not fit. A note gets
-/// a line only if there is one to spare.
-pub(super) fn body(message: &Message) -> String {
+/// a line only if there is one to spare, and then so does the command that shows more.
+pub(super) fn lines(message: &Message) -> Vec<String> {
     let mut items: Vec<&NotificationItem> = message.notification.items().collect();
     items.sort_by_key(|item| !item.severity().is_bad());
     let room = MOST_LINES - usize::from(message.remark.is_some());
@@ -43,5 +43,9 @@ pub(super) fn body(message: &Message) -> String {
         lines.push(text::shorten(&count, LINE_LENGTH));
     }
     lines.extend(message.remark.clone());
-    lines.join("\n")
+    let bad = items.iter().rev().filter(|item| item.severity().is_bad());
+    if let Some(worst) = bad.max_by_key(|item| item.verdict).filter(|_| spare > 0) {
+        lines.push(format!("trackt-health show {}", worst.check));
+    }
+    lines
 }

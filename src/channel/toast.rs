@@ -117,7 +117,9 @@ impl Server {
     /// when we exit.
     fn show(&self, message: &Message) -> anyhow::Result<ToastId> {
         let capabilities = zbus::block_on(self.proxy.get_capabilities())?;
-        let mut body = banner::body(message);
+        // GNOME shows a newline as a space, but breaks the line at a line separator.
+        let is_gnome = self.name().is_ok_and(|name| name == "gnome-shell");
+        let mut body = banner::lines(message).join(if is_gnome { "\u{2028}" } else { "\n" });
         if capabilities.iter().any(|capability| capability == "body-markup") {
             body = body.replace('&', "&amp;").replace('<', "&lt;").replace('>', "&gt;");
         }
@@ -134,16 +136,15 @@ impl Server {
             .summary(&message.title)
             .body(&body)
             .timeout(expiry)
-            .urgency(urgency(&message.notification, &self.name().unwrap_or_default()));
+            .urgency(urgency(&message.notification));
         let id = toast.show().context("the notification server refused the toast")?.id();
         Ok(ToastId { bus: self.bus.clone(), server: self.owner.to_string(), id })
     }
 }
 
-fn urgency(notification: &Notification, server: &str) -> Urgency {
-    // GNOME ignores a toast's expiry, and hides any but a critical one after a few seconds.
-    let would_vanish = notification.worst().is_bad() && server == "gnome-shell";
-    if notification.worst().is_critical() || would_vanish {
+/// On GNOME a critical toast breaks through do-not-disturb, and holds back other programs' banners.
+fn urgency(notification: &Notification) -> Urgency {
+    if notification.worst().is_critical() {
         Urgency::Critical
     } else if !notification.changes.is_empty()
         && notification.items().all(|item| item.kind == Kind::CameAndWent)

@@ -20,7 +20,10 @@ fn with_no_config_trackt_is_carried_through_all_three_tiers_and_back() {
     }
     assert_eq!(host.log(), ["OK -> DOWN  trackt: no watcher daemon is running"]);
     let toast = desktop.only();
-    assert_eq!((toast.urgency, toast.body.as_str()), (CRITICAL, "no watcher daemon is running"));
+    assert_eq!(
+        (toast.urgency, toast.body.as_str()),
+        (CRITICAL, "no watcher daemon is running\ntrackt-health show trackt")
+    );
     assert_has(toast.summary, "trackt is DOWN");
     for part in [
         host.name().as_str(),

@@ -129,14 +129,14 @@ fn only_an_all_clear_expires() {
 }
 
 #[test]
-fn degraded_is_critical_only_on_gnome_where_nothing_else_stays_up() {
-    for (server, degraded) in [("dunst", NORMAL), ("gnome-shell", CRITICAL)] {
-        let host = Host::watching(&["a"]);
+fn degraded_is_normal_and_each_check_has_a_line_of_its_own_on_gnome_too() {
+    for (server, line_break) in [("dunst", '\n'), ("gnome-shell", '\u{2028}')] {
+        let host = Host::watching(&["a", "b"]);
         let desktop = Desktop::start(&host);
         desktop.pose_as(server);
-        host.sees(&[DEGRADED, OK]);
-        let urgencies: Vec<_> = desktop.toasts().iter().map(|toast| toast.urgency).collect();
-        assert_eq!(urgencies, [degraded, NORMAL], "{server}");
+        host.says("b", DEGRADED).sees(&[DEGRADED]);
+        assert_eq!(desktop.only().urgency, NORMAL);
+        assert_eq!(desktop.only().body.split(line_break).nth(2), Some("trackt-health show a"));
     }
 }
 
@@ -157,7 +157,7 @@ fn a_long_reason_keeps_to_its_line_in_a_toast_and_is_whole_for_a_hook() {
     host.configure(&(host.read(CONFIG) + &host.stanza("b"))).says("b", DEGRADED);
     host.sees(&[&down_because(&reason)]);
     let body = desktop.only().body;
-    let [first, second] = body.lines().collect::<Vec<_>>()[..] else { panic!("{body}") };
+    let [first, second, _] = body.lines().collect::<Vec<_>>()[..] else { panic!("{body}") };
     assert!(first.starts_with("a is DOWN: cannot open é") && first.ends_with("/: disk full"));
     assert_eq!((first.chars().count(), second), (120, "b is DEGRADED: publishing is behind"));
     assert_has(host.hook_calls()[0]["message"].as_str().unwrap(), &reason);
@@ -187,10 +187,10 @@ fn markup_is_escaped_only_for_a_server_that_reads_it() {
     let host = Host::watching(&["a"]);
     let desktop = Desktop::start(&host);
     host.sees(&[&down_because("-x <10% & falling")]);
-    assert_eq!(desktop.last().body, "-x &lt;10% &amp; falling");
+    assert_eq!(desktop.last().body, "-x &lt;10% &amp; falling\ntrackt-health show a");
     desktop.drop_markup();
     host.sees(&[OK, &down_because("-x <10% & falling")]);
-    assert_eq!(desktop.last().body, "-x <10% & falling");
+    assert_eq!(desktop.last().body, "-x <10% & falling\ntrackt-health show a");
 }
 
 #[test]
@@ -199,7 +199,7 @@ fn bytes_that_are_not_text_still_give_a_toast() {
     let desktop = Desktop::start(&host);
     host.says("a", b"{\"verdict\": \"DOWN\", \"reasons\": [\"bad \xff raw\0escaped\\u0000end\"]}")
         .run(2);
-    assert_eq!(desktop.only().body, "bad \u{fffd} raw escaped end");
+    assert_eq!(desktop.only().body, "bad \u{fffd} raw escaped end\ntrackt-health show a");
     assert_eq!((host.log().len(), &host.check("a")["streak"]), (1, &2.into()));
 }
 
