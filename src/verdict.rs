@@ -148,6 +148,9 @@ pub struct Reading {
     /// It is UNPARSEABLE because no answer came in time.
     #[serde(default)]
     pub timed_out: bool,
+    /// A script chose these reasons, by `report`, so other words are news.
+    #[serde(default)]
+    pub is_report: bool,
 }
 
 impl Reading {
@@ -169,6 +172,7 @@ impl Reading {
             scale: None,
             output,
             timed_out: false,
+            is_report: false,
         }
     }
 

@@ -27,10 +27,11 @@ pub(super) fn advance(
         record.limit_streak(before.streak().max(1));
     }
     let (from, to) = (before.verdict(), record.verdict());
-    let line = match (&transition, record.unconfirmed_failures()) {
-        (Some(reasons), _) => {
-            Some(Event::Transition { check: check(), from, to, reasons: reasons.clone() })
-        }
+    let is_report = matches!(observation, Observation::Read { reading, .. } if reading.is_report);
+    let is_reworded = is_report && transition.is_none() && record.reword(&before, run.at);
+    let logged = if is_reworded { Some(record.reasons()) } else { transition.clone() };
+    let line = match (logged, record.unconfirmed_failures()) {
+        (Some(reasons), _) => Some(Event::Transition { check: check(), from, to, reasons }),
         (None, Some((worst, cause))) if worst.rank() > before.trouble().verdict.rank() => {
             Some(Event::UnconfirmedFailures { check: check(), worst, reasons: cause.clone() })
         }

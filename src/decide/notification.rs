@@ -200,7 +200,7 @@ fn describe(
     let earlier = unexplained
         .map(|it| format!("it was {}: {}", it.worst.in_message(record.timed_out()), it.cause));
     item.reasons = reasons(&item.reasons, &present, &known, earlier);
-    let last_sent = LastSent::new(Trouble { verdict, ..present }, record.is_flapping(), now);
+    let last_sent = LastSent::new(Trouble { verdict, ..present }, record, now);
     let latest = record.confirmed().audible().verdict;
     (NotificationItem { previous: known.verdict, outage, latest, ..item }, Some(last_sent))
 }

@@ -23,6 +23,8 @@ pub enum Reason {
     Settled,
     /// It has relapsed from what its ack covered, or has stopped flapping.
     AckEnded,
+    /// A report has new words.
+    Reworded,
     Reminder,
     Recovered,
     /// Trouble began and ended before the channel accepted a notification of it.
@@ -85,6 +87,8 @@ impl Comparison<'_> {
             Some(Reason::Eased)
         } else if last_sent.ack_ended {
             Some(Reason::AckEnded)
+        } else if last_sent.edition != record.edition() && !is_flapping {
+            Some(Reason::Reworded)
         } else if last_sent.remind || (is_overdue && !record.is_excused(now)) {
             Some(Reason::Reminder)
         } else {
@@ -148,6 +152,7 @@ impl fmt::Display for Reason {
             Self::BeganFlapping => "has begun to flap",
             Self::Settled => "has stopped flapping",
             Self::AckEnded => "is no longer covered by its ack",
+            Self::Reworded => "has reported new words",
             Self::Reminder => "is due a reminder",
             Self::Recovered => "has recovered",
             Self::CameAndWent => "had an outage that was never sent",

@@ -27,6 +27,9 @@ pub struct Ledger {
 pub struct LastSent {
     pub trouble: Trouble,
     pub flapping: bool,
+    /// As [`Record::edition`].
+    #[serde(default, skip_serializing_if = "is_zero")]
+    pub edition: u32,
     /// When a message last listed the check.
     pub at: Moment,
     /// A reminder is due, as after a snooze.
@@ -63,7 +66,7 @@ pub struct Retry {
 impl Ledger {
     /// Counts the trouble as sent, because a person knows of it in some other way.
     pub fn mark_sent(&mut self, name: &str, record: &Record, now: Moment) {
-        let last_sent = LastSent::new(record.trouble().clone(), record.is_flapping(), now);
+        let last_sent = LastSent::new(record.trouble().clone(), record, now);
         self.last_sent.insert(name.to_owned(), last_sent);
         self.unsent.remove(name);
     }
@@ -75,7 +78,12 @@ impl Ledger {
 }
 
 impl LastSent {
-    pub fn new(trouble: Trouble, flapping: bool, at: Moment) -> Self {
-        Self { trouble, flapping, at, remind: false, ack_ended: false, presumed: false }
+    pub fn new(trouble: Trouble, record: &Record, at: Moment) -> Self {
+        let (flapping, edition) = (record.is_flapping(), record.edition());
+        Self { trouble, flapping, edition, at, remind: false, ack_ended: false, presumed: false }
     }
+}
+
+fn is_zero(number: &u32) -> bool {
+    *number == 0
 }

@@ -267,6 +267,11 @@ pub fn reads(verdict: Verdict) -> Observation {
     Reading::new(verdict, format!("why {verdict}")).into()
 }
 
+/// As `report a DOWN WORDS` gives.
+pub fn reported(words: &str) -> Observation {
+    Reading { is_report: true, ..Reading::new(Down, words) }.into()
+}
+
 pub fn parts_failed(parts: &[&str]) -> Observation {
     parts_saying(parts.iter().map(|&name| (name, format!("{name} failed"))).collect())
 }

@@ -6,6 +6,7 @@
 mod confirmed;
 mod episode;
 mod trouble;
+mod wording;
 
 use serde::{Deserialize, Serialize};
 
@@ -14,6 +15,7 @@ pub use self::confirmed::{Confirmation, Outage, Pending};
 pub use self::episode::EASING_TAKES;
 use self::episode::{Episode, FlapSigns};
 pub use self::trouble::Trouble;
+use self::wording::Wording;
 use super::{EscalatedCheck, Memo, RunStamp};
 use crate::moment::{DAY, Moment};
 use crate::verdict::{Reading, Reasons, Verdict};
@@ -31,6 +33,8 @@ pub struct Record {
     /// The present episode, or else the last one.
     episode: Option<Episode>,
     memo: Option<Memo>,
+    #[serde(default, skip_serializing_if = "Wording::is_unused")]
+    wording: Wording,
 }
 
 /// Whether the last run let the check be read.
@@ -178,6 +182,11 @@ impl Record {
         self.flap_signs.unconfirmed_failures(self.pending()).filter(|_| !self.is_paused())
     }
 
+    /// It changes when a report has new words that are to be notified.
+    pub fn edition(&self) -> u32 {
+        self.wording.edition
+    }
+
     pub fn is_escalated(&self) -> bool {
         self.episode.as_ref().is_some_and(Episode::is_escalated)
     }
@@ -227,6 +236,13 @@ impl Record {
         is_transition.then(|| reading.reasons.clone())
     }
 
+    /// After [`Self::read`] of a report that is no transition. Returns whether its words are to be
+    /// logged.
+    pub fn reword(&mut self, before: &Self, now: Moment) -> bool {
+        let earlier = (before.reasons(), before.since());
+        self.wording.follow(earlier, &self.confirmed.reasons(), now)
+    }
+
     /// The probe has nothing to judge yet.
     pub fn await_reading(&mut self, now: Moment) {
         self.resume(now);
@@ -266,6 +282,14 @@ impl Record {
                 episode,
                 episode::Step { confirmed, signs, is_transition, run, is_timer_run },
             );
+        }
+        if is_transition {
+            self.wording.restart();
+        } else if self.wording.is_held
+            && self.episode.as_mut().is_some_and(|episode| episode.spend_on_new_words(run.at))
+        {
+            self.wording.is_held = false;
+            self.wording.edition = self.wording.edition.wrapping_add(1);
         }
     }
 

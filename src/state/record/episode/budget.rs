@@ -7,7 +7,7 @@
 //! | After | These can follow unasked | Reserve |
 //! |---|---|---|
 //! | the episode's start | two plain outages of DEGRADED, DOWN and OK (6); flapping, a higher rank, and its end (3) | 9 |
-//! | an easing | the relapse and its recovery (2); the second plain outage (3); flapping and its end (2) | 7 |
+//! | an easing, or a report's new words | the relapse and its recovery (2); the second plain outage (3); flapping and its end (2) | 7 |
 //! | a later recovery or a settling, while the rank can still rise | flapping, a higher rank, and its end | 3 |
 //! | the same, once it cannot | flapping and its end | 2 |
 //!

@@ -137,6 +137,16 @@ impl Episode {
         self.alert_mut().and_then(|alert| alert.ack.take()).is_some()
     }
 
+    /// Returns whether new words can be notified now. While it flaps, only a worsening is.
+    pub fn spend_on_new_words(&mut self, now: Moment) -> bool {
+        let is_allowed =
+            matches!(self.phase, Phase::Firing(_)) && self.budget.allows(Reserve::AfterEasing, now);
+        if is_allowed {
+            self.budget.spend(now);
+        }
+        is_allowed
+    }
+
     pub fn count_notification(&mut self, now: Moment) {
         self.budget.spend(now);
     }
