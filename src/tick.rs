@@ -15,6 +15,8 @@ use self::observed::{Observed, observe, seed};
 use crate::channel::{self, Channel, Trigger};
 use crate::check::{Past, Selection};
 use crate::config::{Config, Setup};
+use crate::decide::defer::{Sender, Standing};
+use crate::decide::notification::Due;
 use crate::decide::{ledger, notification, own_faults};
 use crate::environment::Environment;
 use crate::journal::Journal;
@@ -23,10 +25,15 @@ use crate::os::clock;
 use crate::report::metrics;
 use crate::slot::{AttentionFile, Step};
 use crate::state::folder::Saved;
-use crate::state::{LastRun, OwnFile, SlotClaim, Store, views};
+use crate::state::{ChannelId, LastRun, OwnFile, SlotClaim, State, Store, views};
 
 /// Hooks are ended this long after a run starts, so that it is over before the next one is due.
 pub const DELIVERY_LIMIT: Duration = Duration::from_secs(290);
+/// After a hung check they get longer, to report it. This leaves time to record their answers
+/// before systemd ends the run at six minutes.
+const LATEST_DELIVERY: Duration = Duration::from_secs(330);
+/// How long a command waits for another sender before it leaves its news to the timer.
+const WAIT_FOR_SENDER: Duration = Duration::from_secs(5);
 /// If another program keeps changing the attention file under us, we leave it to the next run.
 const MOST_SLOT_STEPS: usize = 8;
 
@@ -66,14 +73,13 @@ impl Scope {
 pub fn run(setup: &Setup) -> Result<RunReport, NotCounted> {
     let folder = &*setup.folder;
     let report = folder.locks.as_only_run(|| {
-        let usual_deadline = Instant::now() + DELIVERY_LIMIT;
+        let start = Instant::now();
         let observed = observe(setup.loaded().clone(), &Selection::Due, Past::read(folder));
         folder.locks.ensure_not_lost().map_err(|_| NotCounted::LockLost)?;
         if observed.host_is_going_down() {
             return Err(NotCounted::HostGoingDown);
         }
-        // After a hung check, the hooks still get their default minute to report it.
-        let deadline = usual_deadline.max(Instant::now() + MINUTE);
+        let deadline = start + (start.elapsed() + MINUTE).clamp(DELIVERY_LIMIT, LATEST_DELIVERY);
         Ok(apply(observed, setup, Scope::AllChannels, deadline))
     });
     report.unwrap_or(Err(NotCounted::AnotherRun))
@@ -89,11 +95,13 @@ fn apply(mut observed: Observed, setup: &Setup, scope: Scope, deadline: Instant)
     let Setup { env, folder, .. } = setup;
     let attention_log = observed.loaded.config.attention.log.clone();
     let mut journal = Journal::new(folder, &attention_log, observed.at);
-    let (superseded, last_run) = journal.locked(|journal| {
+    let (superseded, last_run, sender) = journal.locked(|journal| {
         let superseded = observed.drop_superseded(journal.state(), folder);
-        (superseded, commit(&observed, journal))
+        let before = Standing::of(journal.state());
+        let last_run = commit(&observed, journal);
+        (superseded, last_run, observed.sender(&before, journal.state()))
     });
-    deliver(&observed, env, &mut journal, &last_run, scope, deadline);
+    deliver(&observed, env, &mut journal, &last_run, scope, &sender, deadline);
 
     let Store { state, write_failure, .. } = &journal.store;
     let of_files = state.file_faults().map(|(_, fault)| &fault.cause);
@@ -138,9 +146,14 @@ fn deliver(
     journal: &mut Journal<'_>,
     last_run: &LastRun,
     scope: Scope,
+    sender: &Sender,
     deadline: Instant,
 ) {
     let (config, folder, now) = (&observed.loaded.config, journal.store.folder, observed.at);
+    let is_deferred = |due: &Due, id: &ChannelId, state: &State| {
+        let why = state.ledgers.get(id).and_then(|ledger| sender.defers(due, ledger, now));
+        why.inspect(|why| log::debug!("channel {id}: left to the timer: {why}")).is_some()
+    };
     let is_due = |channel: &&Channel| {
         let (id, state) = (&channel.id, &journal.store.state);
         if !scope.includes(channel) {
@@ -150,7 +163,7 @@ fn deliver(
         notification::due(state, config, channel, &observed.clock(state))
             .inspect(|due| log::debug!("channel {id}: to be notified: {due}"))
             .inspect_err(|why| log::debug!("channel {id}: not notified: {why}"))
-            .is_ok()
+            .is_ok_and(|due| !is_deferred(&due, id, state))
     };
     let channels: Vec<&Channel> = config.channels.iter().filter(is_due).collect();
 
@@ -161,7 +174,9 @@ fn deliver(
         let composed = journal().locked(|journal| {
             folder.locks.ensure_not_lost().ok()?;
             let state = journal.state();
-            observed.compose(state, channel).zip(Some(state.last_toast.clone()))
+            let composed = observed.compose(state, channel);
+            let composed = composed.filter(|(due, _)| !is_deferred(due, &channel.id, state));
+            composed.zip(Some(state.last_toast.clone()))
         });
         let Some(((due, message), replaces)) = composed else { return };
         let receipt = channel.send(&message, replaces, env, deadline);
@@ -172,8 +187,12 @@ fn deliver(
             journal.commit();
         });
     };
-    channel::side_by_side(&channels, |channel| {
-        folder.locks.as_only_sender(&channel.id, deadline, || send(channel));
+    channel::side_by_side(&channels, |channel| match sender {
+        Sender::Timer => folder.locks.as_only_sender(&channel.id, deadline, || send(channel)),
+        _ => folder.locks.sending(&channel.id, WAIT_FOR_SENDER, |is_busy| match is_busy {
+            true => log::debug!("channel {}: left to the timer: it is busy", channel.id),
+            false => send(channel),
+        }),
     });
 }
 

@@ -1,5 +1,6 @@
 //! Updates each channel's ledger: before a run, after it, and when the channel has answered.
 
+use super::defer::BURST;
 use super::notification::Due;
 use super::reason::{self, Comparison, Reason};
 use super::retry;
@@ -114,6 +115,11 @@ pub fn confirm(
 
 fn accepted(state: &mut State, channel: &ChannelId, due: &Due, now: Moment) {
     let Some(ledger) = state.ledgers.get_mut(channel) else { return };
+    // A hook that is called on every run is sent no changes, and must leave the state as it is.
+    if !due.notification.changes.is_empty() {
+        ledger.recent.push(now);
+        ledger.recent.drain(..ledger.recent.len().saturating_sub(BURST));
+    }
     for (name, last_sent) in &due.last_sent {
         let Some(last_sent) = last_sent else {
             ledger.forget(name);

@@ -5,6 +5,7 @@
 //! channel was last sent, and `notification` says what differs.
 
 mod advance;
+pub mod defer;
 pub mod ledger;
 pub mod mute;
 pub mod notification;

@@ -27,6 +27,13 @@ pub struct Due {
     why: Vec<(String, Reason)>,
 }
 
+impl Due {
+    /// The checks that it is sent for.
+    pub(super) fn changed(&self) -> impl Iterator<Item = &String> {
+        self.why.iter().map(|(name, _)| name)
+    }
+}
+
 /// Why a channel is not notified now.
 pub enum Withheld {
     SwitchedOff,

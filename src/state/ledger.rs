@@ -20,6 +20,9 @@ pub struct Ledger {
     pub unsent: BTreeMap<String, Unsent>,
     /// Present if its last attempt failed.
     pub retry: Option<Retry>,
+    /// When it accepted its last few messages, oldest first.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub recent: Vec<Moment>,
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]

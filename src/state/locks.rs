@@ -114,9 +114,14 @@ impl Locks {
     pub fn as_only_sender(&self, channel: &ChannelId, deadline: Instant, work: impl FnOnce()) {
         let longest = if self.known().stuck_run.is_some() { BRIEF_WAIT } else { LONGEST_SEND };
         let wait = longest.min(deadline.saturating_duration_since(Instant::now()) / 2);
+        self.sending(channel, wait, |_| work());
+    }
+
+    /// Waits up to `wait` for another sender, and tells `work` whether that one is still at it.
+    pub fn sending(&self, channel: &ChannelId, wait: Duration, work: impl FnOnce(bool)) {
         match self.open(&format!("{channel}.lock")) {
             Some((_, lock)) => within(wait, lock, work),
-            None => work(),
+            None => work(false),
         }
     }
 
@@ -131,7 +136,7 @@ impl Locks {
         if is_taken(&lock.try_write()) {
             before_waiting();
         }
-        within(LONGEST_JOB_CHANGE, lock, work)
+        within(LONGEST_JOB_CHANGE, lock, |_| work())
     }
 
     /// Fails if this run went on beside one that is stuck.
@@ -225,16 +230,21 @@ pub fn job_lock(job: &str) -> String {
 
 /// Does `work` under a lock on `file` itself.
 pub(super) fn briefly<T>(file: &File, work: impl FnOnce() -> T) -> T {
-    within(BRIEF_WAIT, RwLock::new(file), work)
+    within(BRIEF_WAIT, RwLock::new(file), |_| work())
 }
 
-/// Does `work` under the lock, or without it if it is still taken after `longest_wait`.
-fn within<T>(longest_wait: Duration, mut lock: RwLock<impl AsFd>, work: impl FnOnce() -> T) -> T {
+/// Does `work` under the lock, or without it if it is still taken after `longest_wait`. Its
+/// argument is true in that case.
+fn within<T>(
+    longest_wait: Duration,
+    mut lock: RwLock<impl AsFd>,
+    work: impl FnOnce(bool) -> T,
+) -> T {
     let limit = Instant::now() + longest_wait;
     loop {
         let held = lock.try_write();
         if !is_taken(&held) || Instant::now() > limit {
-            return work();
+            return work(is_taken(&held));
         }
         sleep(POLL);
     }

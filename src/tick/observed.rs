@@ -3,6 +3,7 @@
 use crate::channel::{Channel, Message};
 use crate::check::{self, Observation, Observations, Past, Selection};
 use crate::config::{Config, Loaded};
+use crate::decide::defer::{Sender, Standing};
 use crate::decide::notification::{self, Due};
 use crate::decide::{self, Tick, TickKind};
 use crate::journal::Event;
@@ -25,6 +26,8 @@ pub struct Observed {
     pub(super) past: Past,
     /// False for `check`, `job` and `report`, which do not count as timer runs.
     is_run: bool,
+    /// True for `job` and `report`.
+    is_reported: bool,
 }
 
 /// Observes the selected checks. It takes no lock and writes nothing.
@@ -32,7 +35,17 @@ pub fn observe(loaded: Loaded, selection: &Selection, past: Past) -> Observed {
     let (started, is_run) = (clock::host_time(), matches!(selection, Selection::Due));
     let observations = check::observe(&loaded.config, selection, &past, started);
     let time = clock::host_time();
-    Observed { loaded, observations, at: time.wall, time, started: started.wall, past, is_run }
+    let is_reported = matches!(selection, Selection::Reported { .. });
+    Observed {
+        loaded,
+        observations,
+        at: time.wall,
+        time,
+        started: started.wall,
+        past,
+        is_run,
+        is_reported,
+    }
 }
 
 impl Observed {
@@ -87,6 +100,21 @@ impl Observed {
         let mut events = decide::tick(state, &tick, &self.observations);
         events.extend(slot.follow_checks(state));
         (tick, events)
+    }
+
+    /// `before` is how the checks stood before this command's commit. News is left to the timer only
+    /// while that is running.
+    pub(super) fn sender(&self, before: &Standing, state: &State) -> Sender {
+        let last = self.past.last_run.latest(state);
+        let timer_runs =
+            last.is_some_and(|run| self.at.apart(run.at) <= self.loaded.config.stale_after);
+        if self.is_run || !timer_runs {
+            Sender::Timer
+        } else if self.is_reported {
+            Sender::Wrapper { changed: before.changed_in(state) }
+        } else {
+            Sender::Check
+        }
     }
 
     /// The notification that the channel is due, if any.

@@ -165,3 +165,26 @@ fn test_reaches_every_channel_and_changes_no_verdict() {
     );
     assert_eq!(host.status()["held"].to_string(), "[]");
 }
+
+#[test]
+fn a_wrapper_waits_on_a_channel_only_for_its_own_news_while_the_timer_runs() {
+    let hook = "echo >> calls; while [ -e hold ]; do sleep 0.05; done; test -e works";
+    let host = Host::with("", &format!("[notify.slow]\ncommand = '{hook}'"));
+    let calls = || host.read("calls").lines().count();
+    host.sees(&[DOWN]).call(&["job", "j", "--", "true"]).exits(0);
+    assert_eq!(calls(), 1);
+    for _ in 0..2 {
+        host.call(&["job", "j", "--", "false"]).exits(1);
+        assert_eq!(calls(), 2);
+    }
+
+    let mut run = Background::start(&mut host.write("hold", "").command(&["run"]));
+    wait_until("the hook hangs", || calls() == 3);
+    host.call(&["report", "r", "DOWN", "why"]).exits(0);
+    assert_eq!(calls(), 3);
+    host.remove("hold");
+    assert_eq!(run.exit_code(), Some(0));
+
+    host.write("works", "").pass(HOUR).call(&["job", "k", "--", "true"]).exits(0);
+    assert_eq!((calls(), host.status()["held"].to_string().contains("slow")), (4, false));
+}

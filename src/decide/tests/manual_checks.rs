@@ -49,3 +49,20 @@ fn a_slow_run_does_not_overwrite_what_was_seen_after_it_began() {
     world.checks_manually(&[Down]).configure("checks.b.disk = '/'").finish_run_begun_at(&began);
     assert_eq!(world.notified(TOAST), [(Bad, Down)]);
 }
+
+#[test]
+fn after_three_messages_in_a_minute_the_rest_is_one_message_at_the_next_run() {
+    let checks: String = (0..15).map(|number| format!("checks.c{number}.disk = '/'\n")).collect();
+    // The timer's silence, the time between failures, and the messages before and after its next run.
+    for (silence, apart, messages) in
+        [(0, 0, [3, 4]), (0, 10, [3, 4]), (0, 30, [15, 15]), (16, 0, [15, 15])]
+    {
+        let mut world = World::of(&checks);
+        world.run(1).pass(silence * MINUTE);
+        for number in 0..15 {
+            world.pass(apart * MINUTE / 60).check_manually(&format!("c{number}"), reads(Down));
+        }
+        assert_eq!([world.messages(HOOK).len(), world.run(1).messages(HOOK).len()], messages);
+        assert_eq!(world.last(HOOK).notification.items().count(), 15);
+    }
+}

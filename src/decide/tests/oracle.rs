@@ -91,6 +91,7 @@ impl Oracle {
         let verdict = self.expected.verdict;
         for ((channel, route), listener) in channels.zip(&mut listeners) {
             let is_quiet = route.is_quiet(world.now);
+            let may_wait = !is_run && world.timer_is_running() && has_had_a_burst(world, channel);
             let is_meant = !step.is_snoozed
                 && route.follows(self.name, verdict, listener)
                 && (channel != PAGER || self.expected.is_escalated);
@@ -108,11 +109,12 @@ impl Oracle {
             // The person who acks has seen what the toast would say.
             if channel == TOAST && self.expected.is_acked() {
                 listener.learn_by_ack(&self.expected);
-            } else if is_meant && !is_quiet {
+            } else if is_meant && !is_quiet && !may_wait {
                 self.never_better_than_the_truth(listener);
             }
             assert_bounded(&listener.messages, world.now);
-            let can_be_reached = !step.is_snoozed && !is_quiet && listener.refused.is_none();
+            let can_be_reached =
+                !step.is_snoozed && !is_quiet && !may_wait && listener.refused.is_none();
             if can_be_reached && seen.is_some() && self.has_ended() {
                 assert_eq!((listener.verdict, listener.owed), (Ok, 0), "{channel} is not closed");
             }
@@ -292,6 +294,12 @@ impl Listener {
         }
         self.parts.extend(PARTS.into_iter().filter(|&part| acked.parts.contains(part)));
     }
+}
+
+/// Whether the channel's last three messages came within a minute.
+fn has_had_a_burst(world: &World, channel: &str) -> bool {
+    let messages = world.messages(channel);
+    messages.last_chunk().is_some_and(|[first, _, last]| last.at.apart(first.at) < MINUTE)
 }
 
 fn worst_rank(item: &NotificationItem) -> u8 {

@@ -6,6 +6,7 @@ use std::time::Duration;
 use crate::channel::{Kind, Message, NotificationItem, Receipt};
 use crate::check::{Observation, Observations};
 use crate::config::{self, Config};
+use crate::decide::defer::Sender;
 use crate::decide::{self, Tick, TickKind, ledger, mute, notification};
 use crate::environment::Environment;
 use crate::journal::Event;
@@ -171,16 +172,24 @@ impl World {
             kind,
         };
         self.log.extend(decide::tick(&mut self.state, &tick, &self.observations));
-        self.deliver();
+        let is_timer = tick.is_run() || !self.timer_is_running();
+        self.deliver(&if is_timer { Sender::Timer } else { Sender::Check });
     }
 
-    fn deliver(&mut self) {
+    pub fn timer_is_running(&self) -> bool {
+        self.last_run.run.is_some_and(|run| self.now.apart(run.at) <= self.config.stale_after)
+    }
+
+    fn deliver(&mut self, sender: &Sender) {
         for channel in &self.config.channels {
             let Result::Ok(due) =
                 notification::due(&self.state, &self.config, channel, &self.clock())
             else {
                 continue;
             };
+            if sender.defers(&due, &self.state.ledgers[&channel.id], self.now).is_some() {
+                continue;
+            }
             let accepted = !self.broken.contains(channel.id.to_string().as_str());
             let receipt = if accepted {
                 Receipt::Accepted(None)
