@@ -12,12 +12,13 @@ use std::time::{Duration, Instant};
 
 pub use self::dry_run::{DryRun, dry_run};
 use self::observed::{Observed, observe, seed};
-use crate::channel::{self, Channel, Trigger};
+use crate::channel::{self, Channel, Trigger, toast};
 use crate::check::{Past, Selection};
 use crate::config::{Config, Setup};
+use crate::debug::OrLog;
 use crate::decide::defer::{Sender, Standing};
 use crate::decide::notification::Due;
-use crate::decide::{ledger, notification, own_faults};
+use crate::decide::{ledger, mute, notification, own_faults};
 use crate::environment::Environment;
 use crate::journal::Journal;
 use crate::moment::MINUTE;
@@ -102,6 +103,9 @@ fn apply(mut observed: Observed, setup: &Setup, scope: Scope, deadline: Instant)
         (superseded, last_run, observed.sender(&before, journal.state()))
     });
     deliver(&observed, env, &mut journal, &last_run, scope, &sender, deadline);
+    if matches!(scope, Scope::AllChannels) {
+        close_muted_toast(env, &mut journal);
+    }
 
     let Store { state, write_failure, .. } = &journal.store;
     let of_files = state.file_faults().map(|(_, fault)| &fault.cause);
@@ -196,6 +200,19 @@ fn deliver(
     });
 }
 
+/// Closes our toast once all that it lists is muted. A command with no desktop to ask, as over ssh,
+/// leaves that to the timer. The desktop can hang, so call this without the state's lock.
+fn close_muted_toast(env: &Environment, journal: &mut Journal<'_>) {
+    let Some(muted) = mute::muted_toast(&journal.store.state, journal.now).cloned() else { return };
+    if toast::close(muted.clone(), env).or_log("close the toast") == Some(true) {
+        journal.locked(|journal| {
+            let same = journal.state().last_toast.iter_mut().filter(|toast| **toast == muted);
+            same.for_each(|toast| toast.is_over = true);
+            journal.commit();
+        });
+    }
+}
+
 /// Brings the attention file in line with the checks.
 fn reconcile_slot(mut slot: AttentionFile<'_>, journal: &mut Journal<'_>) {
     let resolved = slot.follow_checks(journal.state());
@@ -234,13 +251,16 @@ pub fn edit_state<T>(
     change: impl FnOnce(&mut Journal<'_>) -> anyhow::Result<T>,
 ) -> anyhow::Result<T> {
     let (folder, config, now) = (&*setup.folder, setup.config(), clock::now());
-    Journal::new(folder, &config.attention.log, now).locked(|journal| {
+    let mut journal = Journal::new(folder, &config.attention.log, now);
+    let result = journal.locked(|journal| {
         journal.store.ensure_readable()?;
         seed(journal.state(), folder, config, now);
         let result = change(journal)?;
         journal.commit();
         journal.store.ensure_kept().map(|()| result)
-    })
+    })?;
+    close_muted_toast(&setup.env, &mut journal);
+    Ok(result)
 }
 
 /// Takes acked or snoozed checks out of our attention item, in the file where the timer put it.

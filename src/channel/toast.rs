@@ -50,6 +50,15 @@ pub fn show(message: &Message, older: Option<ToastId>, env: &Environment) -> Rec
     }
 }
 
+/// Returns whether there was a desktop to ask.
+pub fn close(toast: ToastId, env: &Environment) -> anyhow::Result<bool> {
+    let closed = with_server(env, move |server| {
+        server.close(&toast);
+        Ok(())
+    });
+    closed.map(|closed| closed.is_some())
+}
+
 /// The name of the server that a toast would reach, if there is one.
 pub fn server_name(env: &Environment) -> anyhow::Result<Option<String>> {
     with_server(env, |server| server.name())
@@ -124,7 +133,8 @@ impl Server {
             body = body.replace('&', "&amp;").replace('<', "&lt;").replace('>', "&gt;");
         }
         // By default, Plasma drops a toast of normal urgency after 7 s and keeps no trace of it.
-        let (icon, expiry) = if message.notification.worst().is_bad() {
+        let is_bad = message.notification.worst().is_bad();
+        let (icon, expiry) = if is_bad {
             ("dialog-warning", Timeout::Never)
         } else {
             ("dialog-information", Timeout::Default)
@@ -138,7 +148,7 @@ impl Server {
             .timeout(expiry)
             .urgency(urgency(&message.notification));
         let id = toast.show().context("the notification server refused the toast")?.id();
-        Ok(ToastId { bus: self.bus.clone(), server: self.owner.to_string(), id })
+        Ok(ToastId { bus: self.bus.clone(), server: self.owner.to_string(), id, is_over: !is_bad })
     }
 }
 

@@ -3,7 +3,7 @@
 use std::time::Duration;
 
 use crate::moment::{MINUTE, Moment};
-use crate::state::{ChannelId, Mute, Snooze, State};
+use crate::state::{ChannelId, Mute, Snooze, State, ToastId};
 
 pub fn snooze(state: &mut State, check: Option<&str>, length: Duration, now: Moment) {
     let running = state
@@ -48,6 +48,14 @@ pub fn ack(state: &mut State, check: Option<&str>, note: Option<&str>, now: Mome
 pub fn undo_ack(state: &mut State, check: Option<&str>) -> Vec<String> {
     let chosen = state.checks.iter_mut().filter(|(name, _)| check.is_none_or(|it| it == *name));
     chosen.filter_map(|(name, record)| record.undo_ack().then(|| name.clone())).collect()
+}
+
+/// Our toast, if it is still up although all the trouble that it lists has been muted.
+pub fn muted_toast(state: &State, now: Moment) -> Option<&ToastId> {
+    let listed = &state.ledgers.get(&ChannelId::Toast)?.last_sent;
+    let is_muted = |name: &String| Mute::of(state, name, now).leaves_lists();
+    let are_muted = !listed.is_empty() && listed.keys().all(is_muted);
+    state.last_toast.as_ref().filter(|toast| are_muted && !toast.is_over)
 }
 
 /// Removes snoozes that are over. Each channel that knew of trouble under one is due a reminder.

@@ -120,4 +120,7 @@ pub struct ToastId {
     pub bus: String,
     pub server: String,
     pub id: u32,
+    /// It will not stay on the screen: it is an all-clear, or we have closed it.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub is_over: bool,
 }

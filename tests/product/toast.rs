@@ -250,3 +250,23 @@ fn a_toast_that_panics_for_lack_of_threads_stays_held() {
         assert_has(logs, "FAULT  toast: sending it panicked");
     });
 }
+
+#[test]
+fn a_toast_is_closed_once_all_that_it_lists_is_muted() {
+    let host = Host::watching(&["a", "b", "c"]);
+    let desktop = Desktop::start(&host);
+    host.says("b", DOWN).sees(&[DOWN]).call(&["ack", "a"]).exits(0);
+    assert!(desktop.only().is_open);
+    host.call(&["snooze", "1h", "b"]).exits(0);
+    assert!(!desktop.only().is_open);
+
+    // Where the command cannot reach the desktop, the next run does it.
+    host.says("c", DOWN).run(1);
+    let no_bus = ["env", "DBUS_SESSION_BUS_ADDRESS=unix:path=none"];
+    host.call_under(&no_bus, &["ack", "c"]).exits(0);
+    assert!(desktop.last().is_open);
+    host.run(1);
+    assert!(!desktop.last().is_open);
+    host.says("c", OK).run(2);
+    assert!(desktop.last().is_open);
+}
