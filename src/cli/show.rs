@@ -37,6 +37,13 @@ fn print(shown: &Shown, now: Moment) {
     keys.sort_by_key(|(name, _)| KINDS.iter().all(|kind| kind.key.name != *name));
     terminal::table(keys.into_iter().map(|(name, value)| [paint(DIM, name), in_words(value)]));
 
+    if !shown.runs.is_empty() {
+        say("\nIts last runs:");
+        terminal::table(shown.runs.iter().map(|run| {
+            let length = run.ended.map(|ended| span(ended.since(run.started)));
+            [run.started.brief(), length.unwrap_or_default(), text::one_line(&run.status)]
+        }));
+    }
     if !shown.incidents.is_empty() {
         say("\nIts last incidents:");
         terminal::table(shown.incidents.iter().map(history::incident));
@@ -63,6 +70,7 @@ fn facts(shown: &Shown, now: Moment) -> impl Iterator<Item = (&str, String)> {
         ("note", shown.note.clone()),
         ("stale", shown.stale.as_ref().map(|why| format!("{why} (try `trackt-health doctor`)"))),
         ("checked", check.checked_at.map(|at| format!("{} ago", span(now.since(at))))),
+        ("next run", shown.next_run.map(Moment::brief)),
         ("streak", when(check.streak > 0, &streak)),
         ("pending", check.pending.as_ref().map(|it| format!("{}: {}", it.verdict, it.reasons))),
         (

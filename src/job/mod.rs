@@ -13,6 +13,7 @@ pub mod store;
 mod wrapper;
 
 pub use flags::{Flags, Limits, Setting};
+pub use history::PastRun;
 pub use judge::{Facts, Judgement, judge};
 pub use record::{JobRecord, Outcome};
 pub use schedule::Schedule;

@@ -8,10 +8,12 @@ use serde_json::{Map, Value};
 
 use super::history::{self, Incident};
 use super::overview::{self, CheckStatus};
-use crate::config::{Definition, Setup};
+use crate::config::{Check, Definition, Setup};
 use crate::debug::OrLog;
-use crate::moment::{DAY, Moment};
+use crate::job::{JobRecord, PastRun, store};
+use crate::moment::{DAY, Moment, Zone};
 use crate::names::{self, NoSuchCheck};
+use crate::probe::job::declared_limits;
 use crate::redact;
 use crate::state::outputs;
 use crate::verdict::Reasons;
@@ -31,6 +33,10 @@ pub struct Shown {
     pub keys: Map<String, Value>,
     /// Oldest first.
     pub incidents: Vec<Incident>,
+    /// A job's last runs and reports, oldest first.
+    pub runs: Vec<PastRun>,
+    /// A job's next time by its `schedule`.
+    pub next_run: Option<Moment>,
     pub output: Option<String>,
     pub output_file: Option<PathBuf>,
 }
@@ -61,7 +67,11 @@ pub fn gather(setup: &Setup, name: &str, now: Moment) -> Result<Shown, NoSuchChe
     for incident in &mut incidents {
         incident.cause = redact::line(&incident.cause);
     }
-    let output = outputs::read(folder, name).map(|output| output.to_string());
+    let (job, next_run) = check.and_then(|check| job_of(check, setup, now)).unwrap_or_default();
+    let kept = outputs::read(folder, name);
+    // A failure that `allow_failures` covers gave no bad reading, so only the job's record has it.
+    let of_job = job.failures.last().map(|it| &it.outcome.output).filter(|it| !it.is_empty());
+    let output = of_job.or(kept.as_ref());
     Ok(Shown {
         status,
         stale: overview::staleness(overview.last_run, config, now),
@@ -69,7 +79,19 @@ pub fn gather(setup: &Setup, name: &str, now: Moment) -> Result<Shown, NoSuchChe
         defined_in: places,
         keys: redact::shown_keys(&keys),
         incidents,
-        output_file: output.is_some().then(|| outputs::file(folder, name)),
-        output,
+        runs: job.history.runs.clone(),
+        next_run,
+        output_file: (kept.is_some() && kept.as_ref() == output)
+            .then(|| outputs::file(folder, name)),
+        output: output.map(|output| redact::lines(output.as_str())),
     })
+}
+
+/// The record and the next scheduled time, if the check is a job.
+fn job_of(check: &Check, setup: &Setup, now: Moment) -> Option<(JobRecord, Option<Moment>)> {
+    let declared = declared_limits(&check.source)?;
+    let record = store::read_current(&setup.folder, &check.name).or_log("read the job's record");
+    let record = record.flatten().unwrap_or_default();
+    let limits = declared.or(&record.flags);
+    Some((record, limits.schedule.value().and_then(|schedule| schedule.after(now, Zone::HOST))))
 }

@@ -83,3 +83,19 @@ fn every_report_has_its_time() {
         assert_has(host.check(verdict)["checked_at"].to_string(), "2026-08-13T09:00:00");
     }
 }
+
+#[test]
+fn show_lists_the_last_ten_runs_and_the_next_time() {
+    let host = Host::in_memory();
+    let flags = ["--schedule", "0 9 * * 1-5", "--allow-failures", "10"];
+    host.at("2026-08-14 09:00:00").call(&["report", "backup", "OK"]).exits(0);
+    for code in 1..=10 {
+        run_job(&host, &flags, &format!("echo no route >&2; exit {code}")).exits(code);
+    }
+    let shown = host.call(&["show", "backup"]).exits(0).stdout;
+    let shown = Vec::from_iter(shown.split(' ').filter(|word| !word.is_empty())).join(" ");
+    assert_has(&shown, "Its last runs:\n 2026-08-14 09:00 0s exit 1\n");
+    for part in ["backup is OK", "exit 10\n", "next run 2026-08-17 09:00", "no route"] {
+        assert_has(&shown, part);
+    }
+}
