@@ -53,6 +53,15 @@ impl Watch {
         self.record_and_notify(end, || ())
     }
 
+    /// Whether this user has no config and no timer has ever run, as is common for root.
+    pub fn is_unwatched(&self) -> bool {
+        let has_config = !self.loaded.files.is_empty() || self.loaded.fault.is_some();
+        !has_config && {
+            let past = Past::read(self.folder());
+            past.last_run.latest(&past.state).is_none()
+        }
+    }
+
     pub fn folder(&self) -> &Folder {
         &self.setup.folder
     }

@@ -22,6 +22,9 @@ use crate::verdict::{Reading, Verdict};
 /// How long the job waits for its start to be recorded. The start should be on record before the
 /// job can take the host down, but a slow disk must not hold the job up.
 const START_TIMEOUT: Duration = Duration::from_millis(250);
+/// cron mails what a job prints, and for such a user that is the only way left to reach anyone.
+const UNWATCHED: &str = "nobody will hear if this job fails or stops, since this user has no config \
+     and no timer. As this user, run `trackt-health install`, and then `trackt-health notify add`";
 
 #[derive(Clone)]
 pub struct Call {
@@ -112,7 +115,7 @@ impl Call {
     ) -> anyhow::Result<Vec<String>> {
         let outcome = Outcome::new(ended.reading(limits.ok_exit()), ended.started, ended.at);
         let (flags, wrapper) = (self.flags.clone(), Wrapper::this_process()?);
-        let own_length = ended.own_length;
+        let (own_length, has_failed) = (ended.own_length, outcome.verdict.is_bad());
         let end = move |record: &mut JobRecord| {
             // If the start is on record, so are the flags, and a later call may have changed them.
             if record.running.iter().all(|run| run.wrapper != wrapper) {
@@ -120,7 +123,15 @@ impl Call {
             }
             record.end(&wrapper, outcome.clone(), own_length);
         };
-        Ok(watch.record_and_notify(end, once_recorded).warnings)
+        let mut warnings = watch.record_and_notify(end, once_recorded).warnings;
+        let is_first_call = || {
+            let record = store::read(watch.folder(), &watch.name);
+            record.is_ok_and(|record| record.is_some_and(|record| record.runs_started == 1))
+        };
+        if watch.is_unwatched() && (has_failed || is_first_call()) {
+            warnings.push(UNWATCHED.to_owned());
+        }
+        Ok(warnings)
     }
 
     fn open(&self) -> anyhow::Result<Watch> {

@@ -92,6 +92,7 @@ fn a_wrapped_command_has_the_effects_of_the_bare_one() {
     with_own_mounts(|host| {
         host.sh("mkdir -p small .local; mount -t tmpfs -o size=32k none small");
         host.sh("mount -t tmpfs none .local; seq 200000 >input");
+        host.run(1);
         let streams = [
             File,
             FileWithStderr,

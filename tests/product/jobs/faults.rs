@@ -160,3 +160,15 @@ fn a_record_that_cannot_be_read_is_a_fault_and_is_never_destroyed() {
     run_job(&host, &[], "true").exits(0);
     assert_eq!(host.finds("backup", "OK", "").sh(&format!("cat {RECORD}.kept-*")), "{half");
 }
+
+#[test]
+fn with_no_config_and_no_timer_the_first_call_and_each_failure_say_so() {
+    let host = Host::new();
+    let warns = |line| run_job(&host, &[], line).stderr.contains("`trackt-health install`");
+    assert_eq!(
+        ["true", "true", "false", "false", "true"].map(warns),
+        [true, false, true, true, false]
+    );
+    host.run(1);
+    assert!(!warns("false"));
+}

@@ -16,6 +16,13 @@ const RECORD: &str = ".local/state/trackt-health/job.backup.json";
 /// A job that makes `~/started`, and ends when it can take `~/go` away.
 const WAITS: &str = "echo $$ >started; until rm go 2>/dev/null; do sleep 0.02; done";
 
+/// With no config and no timer, the wrapper would add its advice to the job's stderr.
+fn with_config() -> Host {
+    let host = Host::new();
+    host.configure("");
+    host
+}
+
 /// The job `backup`, which runs a shell line.
 fn job(host: &Host, flags: &[&str], line: &str) -> Command {
     host.command(&[&["job", "backup"], flags, &["--", "sh", "-c", line]].concat())

@@ -9,7 +9,7 @@ use super::*;
 #[test]
 fn a_death_by_signal_is_told_and_passed_on() {
     for signal in [2, 9, 11, 15, 35] {
-        let host = Host::new();
+        let host = with_config();
         let line = format!("ulimit -c 0; exec env --default-signal sh -c 'kill -{signal} $$'");
         let output = job(&host, &[], &line).output().unwrap();
         assert_eq!((output.status.signal(), output.stderr.len()), (Some(signal), 0));
@@ -19,7 +19,7 @@ fn a_death_by_signal_is_told_and_passed_on() {
 
 #[test]
 fn signals_go_on_to_the_job() {
-    let host = Host::new();
+    let host = with_config();
     let traps = "for s in USR1 ALRM 35; do trap \"echo $s >>got\" $s; done; trap 'exit 9' TERM";
     let mut wrapper = start_job(&host, &[], &format!("{traps}; {WAITS}"));
     for signal in ["USR1", "ALRM", "35"] {
@@ -32,7 +32,7 @@ fn signals_go_on_to_the_job() {
 
 #[test]
 fn the_job_inherits_what_was_ignored_and_blocked_and_no_file_of_ours() {
-    let host = Host::new();
+    let host = with_config();
     let caller = "env --ignore-signal=HUP,INT --block-signal=USR2";
     let seen = |wrapper: &str| {
         let masks = host.sh(&format!("{caller} {wrapper} grep '^Sig[BI]' /proc/self/status"));
@@ -47,7 +47,7 @@ fn the_job_inherits_what_was_ignored_and_blocked_and_no_file_of_ours() {
 
 #[test]
 fn it_stops_and_goes_on_with_the_job() {
-    let host = Host::new();
+    let host = with_config();
     let mut wrapper = Background::start(job(&host, &[], WAITS).process_group(0));
     wait_until("the job starts", || host.read("started").ends_with('\n'));
     let pids = [wrapper.0.id().to_string(), host.read("started").trim().to_owned()];
@@ -60,7 +60,7 @@ fn it_stops_and_goes_on_with_the_job() {
 
 #[test]
 fn on_a_terminal_the_job_reads_the_keys_and_ctrl_c_is_not_repeated() {
-    let host = Host::new();
+    let host = with_config();
     host.script("asks", "trap 'exit 8' INT; read answer; echo $answer >answer; read more");
     // Two signals in a row can merge into one, so the wrapper's own calls are the evidence.
     let traced = "exec strace -I never -o calls -e trace=kill env --default-signal \

@@ -9,7 +9,7 @@ use super::*;
 
 #[test]
 fn bytes_and_the_exit_code_pass_through_even_on_a_failure() {
-    let host = Host::new();
+    let host = with_config();
     let bytes: Vec<u8> = (0..=255).cycle().take(3_000_001).collect();
     host.write("input", &bytes);
     let mut command = job(&host, &[], r"cat; printf 'no newline\377' >&2; exit 24");
@@ -35,7 +35,7 @@ fn a_stdout_that_may_be_data_is_not_repeated() {
         (format!("{dump}; {lost}"), ">f 2>&1", true, true),
     ];
     for (line, redirection, is_quoted, is_stored) in cases {
-        let host = Host::new();
+        let host = with_config();
         host.configure(RECORDING_HOOK);
         host.sh(&format!("\"$BINARY\" job db -- sh -c '{line}; exit 1' {redirection} || true"));
         let sent = host.read("hook.jsonl");
@@ -69,7 +69,7 @@ fn hang_up(host: &Host, wrapper: &Background) {
 #[test]
 fn a_success_does_not_count_if_its_reader_leaves_early() {
     for code in [0, 24] {
-        let host = Host::new();
+        let host = with_config();
         let mut wrapper = with_output_held(&host, "--ignore-signal=HUP", code);
         hang_up(&host, &wrapper);
         drop(wrapper.0.stdout.take());
@@ -80,7 +80,7 @@ fn a_success_does_not_count_if_its_reader_leaves_early() {
 
 #[test]
 fn a_signal_while_output_is_held_is_no_success_unless_it_is_ignored() {
-    let host = Host::new();
+    let host = with_config();
     let mut wrapper = with_output_held(&host, "--default-signal", 0);
     wrapper.signal("TERM");
     assert_eq!(wrapper.0.wait().unwrap().signal(), Some(15));
@@ -96,7 +96,7 @@ fn a_signal_while_output_is_held_is_no_success_unless_it_is_ignored() {
 
 #[test]
 fn a_stalled_reader_does_not_hold_up_the_alert_and_loses_nothing() {
-    let host = Host::new();
+    let host = with_config();
     let mut wrapper = with_output_held(&host, "--default-signal", 3);
     wait_until("the failure is logged", || !host.transitions().is_empty());
     let length = wrapper.0.stdout.take().unwrap().read_to_end(&mut Vec::new()).unwrap();
@@ -105,7 +105,7 @@ fn a_stalled_reader_does_not_hold_up_the_alert_and_loses_nothing() {
 
 #[test]
 fn what_the_job_added_to_its_log_is_quoted_and_nothing_older() {
-    let host = Host::new();
+    let host = with_config();
     let cases = [("", ">>log 2>&1"), ("", "2>>log"), (": >log;", "2>>log")];
     for (first, redirection) in cases {
         host.write("log", "an error of last night\n");
@@ -132,7 +132,7 @@ fn a_log_that_we_may_not_read_is_relayed_and_a_failed_write_is_no_success() {
 
 #[test]
 fn the_last_lines_are_quoted_even_if_they_pass_through_a_child() {
-    let host = Host::new();
+    let host = with_config();
     let line = "exec > >(sleep 0.2; tee -a log) 2>&1; echo no tape; exit 3";
     let finished = host.call(&["job", "backup", "--", "bash", "-c", line]).exits(3);
     assert_eq!(finished.stdout, "no tape\n");
@@ -141,7 +141,7 @@ fn the_last_lines_are_quoted_even_if_they_pass_through_a_child() {
 
 #[test]
 fn a_child_in_the_background_keeps_its_output_and_our_cat_keeps_no_lock() {
-    let host = Host::new();
+    let host = with_config();
     host.script("leaves", &format!("({WAITS}; echo late) 9>&- & echo early"));
     let call = "\"$BINARY\" job backup -- ./leaves >pipe 2>&1";
     let reader = "mkfifo pipe; cat <pipe >out 2>&1 &";
@@ -156,7 +156,7 @@ fn a_child_in_the_background_keeps_its_output_and_our_cat_keeps_no_lock() {
 
 #[test]
 fn a_command_starts_or_fails_as_in_a_shell() {
-    let host = Host::new();
+    let host = with_config();
     host.write("plain", "echo ran $1\n");
     host.write("saved-on-windows", "#!/bin/sh\r\n").sh("chmod +x saved-on-windows");
     let cases = [

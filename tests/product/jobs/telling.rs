@@ -51,7 +51,7 @@ fn a_job_ends_a_complaint_of_nothing_to_watch_that_version_2_stored() {
 fn from_cron_the_toast_reaches_the_desktop() {
     under_user_manager(|host| {
         let desktop = Desktop::on_running_bus(&host);
-        let mut command = job(&host, &[], "test -z \"$XDG_RUNTIME_DIR\" && exit 3");
+        let mut command = job(host.configure(""), &[], "test -z \"$XDG_RUNTIME_DIR\" && exit 3");
         command.env_clear().env("HOME", &host.home).env("PATH", "/usr/bin:/bin");
         assert_eq!(Finished::of(&mut command).exits(3).stderr, "");
         assert_has(desktop.only().text(), "backup is DOWN");
