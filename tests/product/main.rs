@@ -30,6 +30,7 @@ mod probes;
 mod promises;
 mod prompts;
 mod pushes;
+mod recipes;
 mod routing;
 mod secrets;
 mod service;

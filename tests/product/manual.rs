@@ -18,7 +18,7 @@ fn pages() -> impl Iterator<Item = String> {
     docs.filter(|page| page.ends_with(".md")).chain(["README.md".to_owned()])
 }
 
-fn recipe(heading: &str) -> String {
+pub fn recipe(heading: &str) -> String {
     blocks("docs/recipes.md", "toml").into_iter().find(|block| block.contains(heading)).unwrap()
 }
 

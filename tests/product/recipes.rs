@@ -1,0 +1,251 @@
+//! The recipes for a server, as the page gives them. The `server` rig tries those that take a
+//! kernel of their own. Recorded output comes from public bug reports, cut down and renamed.
+
+use serde_json::{Value, json};
+
+use crate::manual::recipe;
+use crate::support::*;
+
+const PLUGINS: &str = "/usr/lib/nagios/plugins";
+
+/// Configures the block that has this check, with the test's words in place of the page's.
+/// Every run must count here, so `every` and `confirm_after` are left out.
+fn follow(host: &Host, check: &str, replacements: &[(&str, &str)]) {
+    let mut block = recipe(&format!("[checks.{check}]"));
+    for (page, test) in replacements {
+        assert_has(&block, page);
+        block = block.replace(page, test);
+    }
+    let delays = |line: &&str| line.starts_with("every") || line.starts_with("confirm_after");
+    host.configure(&block.lines().filter(|line| !delays(line)).collect::<Vec<_>>().join("\n"));
+}
+
+/// Makes `bin/PROGRAM` print what the real one did.
+fn replay(host: &Host, program: &str, stdout: &str, code: i32) {
+    host.write("recorded", stdout)
+        .script(&format!("bin/{program}"), &format!("cat ~/recorded; exit {code}"));
+}
+
+fn container(name: &str, status: &str, code: i32, health: Option<&str>) -> Value {
+    let mut state = json!({"Status": status, "OOMKilled": false, "ExitCode": code, "Error": ""});
+    if let Some(health) = health {
+        state["Health"] = json!({"Status": health, "FailingStreak": 0, "Log": null});
+    }
+    json!({"Name": name, "State": state})
+}
+
+#[test]
+fn containers_must_run_and_be_healthy_unless_they_are_meant_to_finish() {
+    let host = Host::new();
+    follow(&host, "containers", &[("docker", "~/bin/docker")]);
+    host.finds("containers", "UNPARSEABLE", "No such file");
+    let migrated = container("/migrate", "exited", 0, None);
+    for (subject, verdict, reason) in [
+        (container("/web", "running", 0, None), "OK", "2 items"),
+        (container("/web", "running", 0, Some("healthy")), "OK", ""),
+        // Podman has no slash, and an empty health where there is no health check.
+        (container("web", "running", 0, Some("")), "OK", ""),
+        (container("/web", "running", 0, Some("unhealthy")), "DOWN", "web: unhealthy"),
+        (container("/web", "paused", 0, Some("healthy")), "DOWN", "web: paused"),
+        (container("/web", "restarting", 1, None), "DOWN", "web: restarting"),
+        (container("/web", "exited", 0, Some("healthy")), "DOWN", "web exited 0"),
+        (container("migrate", "exited", 1, None), "DOWN", "migrate exited 1"),
+        (container("migrate", "created", 0, Some("")), "DOWN", "migrate: created"),
+    ] {
+        replay(&host, "docker", &format!("{:#}", json!([subject, migrated])), 0);
+        host.finds("containers", verdict, reason);
+    }
+    // When one has been removed, the others are still listed.
+    replay(&host, "docker", &json!([migrated]).to_string(), 1);
+    host.finds("containers", "UNPARSEABLE", "exit 1");
+    replay(&host, "docker", "[]\n", 1);
+    host.finds("containers", "UNPARSEABLE", "empty");
+}
+
+#[test]
+fn an_md_array_must_be_there_and_whole() {
+    let host = Host::new();
+    follow(&host, "md-lost-disks", &[("/sys/block/", "")]);
+    host.finds("md-lost-disks", "UNPARSEABLE", "No such file");
+    host.write("md0/md/degraded", "0\n").finds("md-lost-disks", "OK", "");
+    host.write("md0/md/degraded", "1\n").finds("md-lost-disks", "DOWN", "1 is above");
+}
+
+#[test]
+fn btrfs_must_have_every_device_and_no_errors() {
+    let clean = "write_errs 0\nread_errs 0\nflush_errs 0\ncorruption_errs 0\ngeneration_errs 0\n";
+    let host = Host::new();
+    follow(&host, "btrfs", &[("/sys/fs/btrfs/UUID/", "")]);
+    host.finds("btrfs", "DOWN", "devinfo");
+    host.write("devinfo/1/missing", "0\n").write("devinfo/2/missing", "0\n");
+    host.finds("btrfs", "DOWN", "error_stats");
+    host.write("devinfo/1/error_stats", clean).write("devinfo/2/error_stats", clean);
+    host.finds("btrfs", "OK", "");
+    host.write("devinfo/1/error_stats", clean.replace("write_errs 0", "write_errs 10"));
+    host.finds("btrfs", "DOWN", "device 1/error_stats: write_errs 10");
+    host.write("devinfo/1/error_stats", clean).write("devinfo/2/missing", "1\n");
+    host.finds("btrfs", "DOWN", "device 2/missing: 1");
+}
+
+const DEGRADED_POOL: &str = "  pool: tank
+ state: DEGRADED
+status: One or more devices are faulted in response to persistent errors.
+        Sufficient replicas exist for the pool to continue functioning in a
+        degraded state.
+config:
+
+        NAME        STATE     READ WRITE CKSUM
+        tank        DEGRADED     0     0     0
+          raidz1-0  DEGRADED     0     0     0
+            sda     ONLINE       0     0     0
+            sdd     FAULTED     24     0     2  too many errors
+
+errors: No known data errors
+";
+
+#[test]
+fn a_zfs_pool_must_say_that_it_is_healthy() {
+    let host = Host::new();
+    follow(&host, "zfs", &[("/sbin/", "bin/")]);
+    host.finds("zfs", "DOWN", "not found");
+    for (output, verdict, reason) in [
+        ("pool 'tank' is healthy\n", "OK", ""),
+        (DEGRADED_POOL, "DOWN", "state: DEGRADED status: One or more devices are faulted"),
+        ("no pools available\n", "DOWN", ""),
+    ] {
+        replay(&host, "zpool", output, 0);
+        host.finds("zfs", verdict, reason);
+    }
+}
+
+#[test]
+fn smart_takes_the_disks_own_word_and_not_the_exit_code() {
+    let host = Host::new();
+    follow(&host, "smart", &[("\"sudo\"", "\"~/bin/sudo\"")]);
+    host.finds("smart", "UNPARSEABLE", "sudo");
+    let warning = "Warning: This result is based on an Attribute check.";
+    for (passed, code, verdict, reason) in [
+        (Some(true), 4, "OK", warning),
+        (Some(true), 32, "OK", ""),
+        (Some(true), 16, "UNPARSEABLE", "exit 16"),
+        (Some(false), 8, "DOWN", ""),
+        (None, 4, "UNPARSEABLE", "no /smart_status/passed"),
+    ] {
+        let messages = [json!({"string": warning, "severity": "warning"})];
+        let mut report = json!({"smartctl": {"messages": messages, "exit_status": code}});
+        if let Some(passed) = passed {
+            report["smart_status"] = json!({ "passed": passed });
+        }
+        replay(&host, "sudo", &format!("{report:#}"), code);
+        host.finds("smart", verdict, reason);
+    }
+}
+
+#[test]
+fn a_new_kernel_makes_a_reboot_pending() {
+    with_own_mounts(|host| {
+        let hook = in_repository("target/tools/etc/kernel/postinst.d/unattended-upgrades");
+        follow(&host, "reboot", &[("/etc/kernel/postinst.d/", "")]);
+        host.sh("mount -t tmpfs none /run");
+        host.finds("reboot", "DEGRADED", "not installed");
+        host.sh(&format!("cp '{}' .", hook.display()));
+        host.finds("reboot", "OK", "").sh("./unattended-upgrades");
+        host.finds("reboot", "DEGRADED", "a reboot is pending");
+    });
+}
+
+/// Has apt fetch this list of packages from a folder that it takes for Debian's security archive.
+fn publish_security_updates(host: &Host, packages: &[&str]) {
+    let entry = |it: &&str| format!("{it}\nArchitecture: all\nFilename: a.deb\nSize: 1\n\n");
+    host.write("security/Packages", packages.iter().map(entry).collect::<String>());
+    host.sh(r#"cd security
+        printf 'Label: Debian-Security\nVersion: 12\nSuite: stable-security\nDate: %s\nSHA256:\n %s %s Packages\n' \
+          "$(date -Ru)" "$(sha256sum <Packages | cut -c -64)" "$(wc -c <Packages)" >Release
+        echo "deb [trusted=yes] copy:$PWD ./" >/etc/apt/sources.list
+        rm -rf /var/lib/apt/lists
+        apt-get update -qq -o APT::Sandbox::User=root"#);
+}
+
+#[test]
+fn a_security_update_is_pending_even_if_it_brings_a_new_package() {
+    with_own_mounts(|host| {
+        host.sh("for it in /etc/apt /var/lib/apt /var/cache/apt /var/lib/dpkg; do
+              mount -t tmpfs none $it
+            done
+            mkdir /etc/apt/apt.conf.d /etc/apt/preferences.d /etc/apt/sources.list.d
+            printf '%s\\n' 'Package: kernel' 'Version: 1' 'Architecture: all' \
+              'Status: install ok installed' >/var/lib/dpkg/status");
+        follow(&host, "security-updates", &[(PLUGINS, "~/no-plugins")]);
+        host.finds("security-updates", "UNPARSEABLE", "check_apt");
+        assert_has(host.reading("security-lists"), "DEGRADED");
+
+        // An archive that is not signed has a Release in place of an InRelease.
+        follow(&host, "security-updates", &[("InRelease", "Release")]);
+        publish_security_updates(&host, &["Package: kernel\nVersion: 1"]);
+        host.finds("security-updates", "OK", "0 critical").finds("security-lists", "OK", "");
+        let kernel = "Package: kernel\nVersion: 2\nDepends: kernel-2";
+        publish_security_updates(&host, &[kernel, "Package: kernel-2\nVersion: 2"]);
+        host.finds("security-updates", "DEGRADED", "2 critical");
+        host.sh("touch -d '11 days ago' /var/lib/apt/lists/*Release");
+        host.finds("security-lists", "DEGRADED", "is stale");
+    });
+}
+
+/// Runs once in a network that has only loopback, after the shell line `prepare`.
+fn reading_on_loopback(host: &Host, check: &str, prepare: &str) -> String {
+    let script = format!("PATH=$PATH:/usr/sbin; ip link set lo up; {prepare}\nexec \"$@\"");
+    host.call_under(&["unshare", "--net", "sh", "-ec", &script, "-"], &["run"]).exits(0);
+    host.reading(check)
+}
+
+#[test]
+fn ping_needs_a_reply() {
+    with_own_mounts(|host| {
+        follow(&host, "router", &[("192.168.1.1", "127.0.0.1"), ("\"5\"", "\"1\"")]);
+        assert_has(reading_on_loopback(&host, "router", ""), "OK: ");
+        let deaf = "echo 1 >/proc/sys/net/ipv4/icmp_echo_ignore_all";
+        let reading = reading_on_loopback(&host, "router", deaf);
+        assert!(reading.starts_with("DOWN") && reading.contains("100% packet loss"), "{reading}");
+        host.set("PATH", "/nowhere").finds("router", "UNPARSEABLE", "ping");
+    });
+}
+
+#[test]
+fn a_dns_name_needs_an_address() {
+    with_own_mounts(|host| {
+        follow(&host, "dns", &[("192.168.1.2", "127.0.0.1")]);
+        // dnsmasq goes into the background once it listens, and ends with the test's processes.
+        let server = "dnsmasq --conf-file=/dev/null --pid-file= --no-resolv --no-hosts \
+                      --log-facility=/dev/null --local=/example.org/";
+        for (prepare, verdict, reason) in [
+            (format!("{server} --host-record=nas.example.org,127.0.0.2"), "OK", ""),
+            (format!("{server} --txt-record=nas.example.org,text"), "DOWN", "has no A record"),
+            (server.to_owned(), "DOWN", "NXDOMAIN"),
+            (String::new(), "DOWN", "no servers could be reached"),
+        ] {
+            let reading = reading_on_loopback(&host, "dns", &prepare);
+            assert!(reading.starts_with(verdict) && reading.contains(reason), "{reading}");
+        }
+        follow(&host, "dns", &[("host -t", "bin/host -t")]);
+        host.finds("dns", "DOWN", "not found");
+    });
+}
+
+#[test]
+fn load_is_judged_for_each_processor() {
+    let host = Host::new();
+    follow(&host, "load", &[]);
+    assert_lacks(host.run(1).reading("load"), "UNPARSEABLE");
+    follow(&host, "load", &[("/proc/", ""), ("nproc", "bin/nproc")]);
+    host.script("bin/nproc", "echo 4").finds("load", "UNPARSEABLE", "loadavg");
+    host.write("loadavg", "30.10 20.52 7.00 9/412 7731\n").finds("load", "OK", "1.75");
+    host.script("bin/nproc", "echo 1").finds("load", "DOWN", "7 is above");
+    host.remove("bin/nproc").finds("load", "UNPARSEABLE", "not found");
+}
+
+#[test]
+fn the_nagios_recipe_runs_a_real_plugin() {
+    let host = Host::new();
+    follow(&host, "zombies", &[]);
+    assert_has(host.run(1).reading("zombies"), "with STATE = Z");
+}
