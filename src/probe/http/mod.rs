@@ -4,9 +4,10 @@ mod keys;
 mod login;
 
 use std::path::{Path, PathBuf};
-use std::sync::Mutex;
+use std::sync::LazyLock;
 use std::time::Duration;
 
+use anyhow::anyhow;
 use serde::de::IgnoredAny;
 use url::Url;
 
@@ -19,6 +20,7 @@ use crate::net::header::AUTHORIZATION;
 use crate::net::{
     self, Address, BODY_LIMIT, Body, Client, Failure, Headers, Response, StatusCode, secret,
 };
+use crate::os::task::Worker;
 use crate::verdict::{Reading, Reasons, Verdict};
 use crate::{redact, text};
 use keys::{CONTAINS, HEADERS, HTTP, MIN_LEFT, STATUS, TOKEN_FILE};
@@ -33,8 +35,9 @@ pub const KIND: Kind = Kind {
     read,
 };
 
-/// Parsed JSON takes many times the memory of its text, so the checks of a run take turns.
-static PARSING: Mutex<()> = Mutex::new(());
+/// Parsed JSON takes many times the memory of its text, and a thread keeps much of what it has
+/// freed. So one thread judges the bodies of all checks.
+static JUDGE: LazyLock<std::io::Result<Worker>> = LazyLock::new(Worker::start);
 
 #[derive(Debug)]
 struct Http {
@@ -135,8 +138,7 @@ impl Http {
             return Ok(say(verdict, &format!("{fault}, with {status}")));
         }
         let Some(content) = &self.content else { return Ok(say(Verdict::Ok, &status)) };
-        let _turn = PARSING.lock();
-        let reading = content.judge(&body.bytes, &Ending::new(is_good, &status));
+        let reading = judge_in_turn(content.clone(), body, Ending::new(is_good, &status))?;
         let mut reasons: Vec<_> = reading.reasons.iter().map(str::to_owned).collect();
         if !is_good && !reasons.iter().any(|reason| reason.contains(&status)) || reasons.is_empty()
         {
@@ -187,6 +189,11 @@ impl Http {
         }
         lacking.map(|text| (Verdict::Down, format!("the content lacks \"{text}\"")))
     }
+}
+
+fn judge_in_turn(content: Content, body: Body, ending: Ending) -> anyhow::Result<Reading> {
+    let judge = JUDGE.as_ref().map_err(|error| anyhow!("no thread could start: {error}"))?;
+    Ok(judge.run(move || content.judge(&body.bytes, &ending)).wait(Duration::MAX)?)
 }
 
 /// One value, or several in a row.
