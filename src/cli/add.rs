@@ -9,10 +9,12 @@ use super::exit::{Exit, wrong_usage};
 use super::terminal::{self, say};
 use crate::check::Selection;
 use crate::config::Setup;
-use crate::config::edit::{self, AddedCheck};
+use crate::config::edit::{self, AddedCheck, OnlineGate};
+use crate::config::starter::HostCheck;
 use crate::os::clock;
 use crate::probe;
 use crate::service::checks::{self, Mode, RunChecks};
+use crate::service::logind;
 use crate::service::request::Request;
 use crate::service::timer::Timer;
 use crate::verdict::Reading;
@@ -30,13 +32,14 @@ pub fn add(setup: &Setup, timer: Option<&Timer>, new: &NewCheck) -> Exit {
         ));
     }
     let is_job = keys.contains_key(probe::job::KIND.key.name);
-    let AddedCheck { check, draft, placed, first_config_remark } =
+    let AddedCheck { check, draft, placed, first_config_remark, online_gate } =
         edit::add_check(setup, name, keys, new.replace, &terminal::warn)?;
     first_config_remark.into_iter().for_each(say);
     let (verb, preposition) =
         if placed.is_replacement { ("Replaced", "in") } else { ("Added", "to") };
     say(format!("{verb} {name} {preposition} {}.", placed.file.display()));
     placed.remark().into_iter().for_each(say);
+    online_gate.and_then(|gate| about_being_offline(gate, setup, timer)).into_iter().for_each(say);
     say("");
     draft.warnings.iter().for_each(terminal::warn);
 
@@ -93,4 +96,21 @@ fn try_once(setup: &Setup, timer: Option<&Timer>, name: &str, is_job: bool) -> O
         None => {}
     }
     Some(reading)
+}
+
+fn about_being_offline(gate: OnlineGate, setup: &Setup, timer: Option<&Timer>) -> Option<String> {
+    match gate {
+        OnlineGate::Added(gate) => {
+            Some(format!("It runs only while {gate} is OK, so being offline is no alert."))
+        }
+        OnlineGate::Missing => {
+            logind::has_desktop(&setup.env, timer.map(Timer::manager)).then(|| {
+                let (add, name) = (HostCheck::Online.add_command(), HostCheck::Online.name());
+                format!(
+                    "It will alert whenever you are offline. To avoid that, run `{add}`, and \
+                     give this check `after = \"{name}\"`."
+                )
+            })
+        }
+    }
 }

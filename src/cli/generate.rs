@@ -57,6 +57,7 @@ fn shape(key: &Key) -> String {
     match key.takes {
         Takes::Choice(words) => words.join(" | "),
         Takes::Command => "LINE | [PROGRAM, ARGUMENT, ...]".to_owned(),
+        Takes::SwitchOrTexts(name) => format!("true | [{name}, ...]"),
         list if list.is_list() => format!("[{}, ...]", list.value_name()),
         single => single.value_name().to_owned(),
     }

@@ -126,6 +126,9 @@ impl<T: Flagged> KeyFlags<T> {
             Takes::Bool | Takes::Switch => {
                 self.given::<bool>(key.name).map(|&truth| truth.into()).collect()
             }
+            Takes::SwitchOrTexts(_) if self.given::<String>(key.name).eq(["true"]) => {
+                return Ok(Some(true.into()));
+            }
             Takes::Number(_) => self.given::<String>(key.name).map(|word| number(word)).collect(),
             Takes::Values(_) => self.given::<String>(key.name).map(|word| typed(word)).collect(),
             _ => self.given::<String>(key.name).map(Value::from).collect(),
@@ -156,6 +159,7 @@ fn flag(key: &Key) -> Arg {
     match key.takes {
         Takes::Text(_) | Takes::Duration => flag.value_hint(ValueHint::Other),
         Takes::Texts(_) => flag,
+        Takes::SwitchOrTexts(_) => flag.num_args(0..).default_missing_value("true"),
         Takes::Names(_) => flag.value_delimiter(','),
         Takes::Choice(words) => flag.value_parser(words.to_vec()).ignore_case(true),
         Takes::Number(_) | Takes::Values(_) => flag.allow_negative_numbers(true),

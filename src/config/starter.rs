@@ -18,10 +18,15 @@ pub enum HostCheck {
     UserUnits,
     SystemUnits,
     Memory,
+    Online,
 }
 
 impl HostCheck {
-    pub const ALL: [Self; 4] = [Self::Disks, Self::UserUnits, Self::SystemUnits, Self::Memory];
+    /// Only a desktop may be offline in silence. A server that loses its network should alert.
+    pub fn all(has_desktop: bool) -> Vec<Self> {
+        let everywhere = [Self::Disks, Self::UserUnits, Self::SystemUnits, Self::Memory];
+        everywhere.into_iter().chain(has_desktop.then_some(Self::Online)).collect()
+    }
 
     pub fn name(self) -> &'static str {
         match self {
@@ -29,6 +34,7 @@ impl HostCheck {
             Self::UserUnits => "user-units",
             Self::SystemUnits => "system-units",
             Self::Memory => "memory",
+            Self::Online => "online",
         }
     }
 
@@ -38,6 +44,7 @@ impl HostCheck {
             Self::UserUnits => "your units",
             Self::SystemUnits => "the system's units",
             Self::Memory => "memory",
+            Self::Online => "whether you are online",
         }
     }
 
@@ -48,6 +55,7 @@ impl HostCheck {
             Self::UserUnits => "--unit '*'",
             Self::SystemUnits => "--unit '*' --system",
             Self::Memory => "--memory 10%",
+            Self::Online => "--online --alert false",
         };
         format!("trackt-health add {} {flags}", self.name())
     }
@@ -58,6 +66,7 @@ impl HostCheck {
             Self::UserUnits => Table::from_iter([("unit", "*")]),
             Self::SystemUnits => Table::from_iter([("unit", value("*")), ("system", value(true))]),
             Self::Memory => Table::from_iter([("memory", "10%")]),
+            Self::Online => Table::from_iter([("online", true), ("alert", false)]),
         }
     }
 }

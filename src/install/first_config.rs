@@ -8,6 +8,7 @@ use crate::config::Setup;
 use crate::config::starter::{self, HostCheck};
 use crate::os::files::{self, PRIVATE};
 use crate::service::checks::{self, Mode, RunChecks};
+use crate::service::logind;
 use crate::service::request::Request;
 use crate::service::systemd::Manager;
 use crate::service::timer::Timer;
@@ -17,11 +18,13 @@ pub(super) fn write(
     setup: &Setup,
     manager: Option<&Manager>,
     trackt: Option<&Path>,
+    has_desktop: bool,
     say: Progress<'_>,
 ) -> anyhow::Result<()> {
+    let all = HostCheck::all(has_desktop);
     let request = RunChecks {
-        selection: Selection::WithGates(HostCheck::ALL.map(|it| it.name().to_owned()).into()),
-        mode: Mode::TryConfig(starter::watching(None, &HostCheck::ALL)),
+        selection: Selection::WithGates(all.iter().map(|it| it.name().to_owned()).collect()),
+        mode: Mode::TryConfig(starter::watching(None, &all)),
     };
     // The service may see what this shell cannot: after `su`, the shell's bus is another user's.
     let as_timer = manager.and_then(|manager| manager.ask(&setup.env, &request).ok());
@@ -31,14 +34,14 @@ pub(super) fn write(
         let has_no_verdict = reading.verdict == Verdict::Unparseable && reading.parts.is_empty();
         has_no_verdict.then_some(&reading.reasons)
     };
-    let kept: Vec<_> = HostCheck::ALL.into_iter().filter(|it| cannot_run(it).is_none()).collect();
+    let kept: Vec<_> = all.iter().copied().filter(|it| cannot_run(it).is_none()).collect();
 
     let file = setup.env.config_file();
     files::save(&file, starter::watching(trackt, &kept).as_bytes(), PRIVATE)?;
     let mut watched: Vec<_> = trackt.iter().map(|it| it.display().to_string()).collect();
     watched.extend(kept.iter().map(|check| check.watches().to_owned()));
     say(format!("Wrote {}, which watches {}.", file.display(), watched.join(", ")));
-    for check in HostCheck::ALL {
+    for check in all {
         if let Some(cause) = cannot_run(&check) {
             let (what, add) = (check.watches(), check.add_command());
             say(format!("It leaves out {what}: {cause}. To watch that later: {add}"));
@@ -51,7 +54,9 @@ pub(super) fn write(
 
 /// Writes the first config for a command that needs one before `install` has run.
 pub fn write_early(setup: &Setup, timer: Option<&Timer>, say: Progress<'_>) -> anyhow::Result<()> {
-    write(setup, timer.map(Timer::manager), setup.env.find_trackt().as_deref(), say)
+    let manager = timer.map(Timer::manager);
+    let has_desktop = logind::has_desktop(&setup.env, manager);
+    write(setup, manager, setup.env.find_trackt().as_deref(), has_desktop, say)
 }
 
 /// Most hosts have a unit that failed long ago, and it would be the first alert.
@@ -60,7 +65,7 @@ fn advice_on_failed_units(check: HostCheck, reading: &Reading) -> Option<String>
         _ if reading.parts.is_empty() => return None,
         HostCheck::UserUnits => "systemctl --user",
         HostCheck::SystemUnits => "sudo systemctl",
-        HostCheck::Disks | HostCheck::Memory => return None,
+        HostCheck::Disks | HostCheck::Memory | HostCheck::Online => return None,
     };
     let units = shlex::try_join(reading.parts.names()).ok()?;
     Some(format!(

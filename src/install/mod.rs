@@ -93,7 +93,8 @@ fn prepare(
     let env = &setup.env;
     if config::is_yet_to_be_written(&setup) {
         let trackt = env.find_trackt().or_else(|| had_old_script.then(|| env.usual_trackt()));
-        first_config::write(&setup, manager, trackt.as_deref(), say)?;
+        let has_desktop = logind::has_desktop(shell, manager);
+        first_config::write(&setup, manager, trackt.as_deref(), has_desktop, say)?;
     }
     Ok(setup)
 }

@@ -32,6 +32,8 @@ pub enum Takes {
     Bool,
     /// A boolean whose flag alone means true.
     Switch,
+    /// `true` for the flag alone, or a list of texts.
+    SwitchOrTexts(&'static str),
     /// A line for the shell, or a program and its arguments.
     Command,
 }
@@ -67,6 +69,7 @@ impl Takes {
         match self {
             Self::Text(name)
             | Self::Texts(name)
+            | Self::SwitchOrTexts(name)
             | Self::Names(name)
             | Self::Number(name)
             | Self::Values(name) => name,
@@ -79,6 +82,13 @@ impl Takes {
     }
 
     pub fn is_list(self) -> bool {
-        matches!(self, Self::Texts(_) | Self::Names(_) | Self::Values(_) | Self::Paths)
+        matches!(
+            self,
+            Self::Texts(_)
+                | Self::SwitchOrTexts(_)
+                | Self::Names(_)
+                | Self::Values(_)
+                | Self::Paths
+        )
     }
 }

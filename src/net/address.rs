@@ -49,6 +49,13 @@ impl Address {
         rest.is_some_and(|rest| rest.is_empty() || rest.ends_with('.'))
     }
 
+    /// Such as `nas` or `nas.lan`.
+    pub fn has_private_name(&self) -> bool {
+        let domains = ["localhost", "localdomain", "local", "lan", "home", "home.arpa", "internal"];
+        self.name().is_some_and(|name| !name.contains('.'))
+            || domains.iter().any(|domain| self.is_under(domain))
+    }
+
     pub fn is_loopback(&self) -> bool {
         self.is_under("localhost") || self.ip().is_some_and(|ip| ip.is_loopback())
     }
@@ -57,6 +64,17 @@ impl Address {
 impl fmt::Display for Address {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         write!(f, "{}:{}", self.host, self.port)
+    }
+}
+
+pub fn is_private(ip: IpAddr) -> bool {
+    match ip.to_canonical() {
+        IpAddr::V4(ip) => {
+            // Carriers share 100.64.0.0/10, and VPNs such as Tailscale use it.
+            let is_shared = matches!(ip.octets(), [100, 64..128, ..]);
+            ip.is_loopback() || ip.is_private() || ip.is_link_local() || is_shared
+        }
+        IpAddr::V6(ip) => ip.is_loopback() || ip.is_unique_local() || ip.is_unicast_link_local(),
     }
 }
 
@@ -82,6 +100,17 @@ pub fn shown(url: &Url) -> String {
 #[cfg(test)]
 mod tests {
     use super::*;
+
+    #[test]
+    fn private_hosts_are_known_by_name_or_address() {
+        let is_near = |text: &str| {
+            let host = Address::parse(text, Some(1)).unwrap();
+            host.has_private_name() || host.ip().is_some_and(is_private)
+        };
+        let near = "nas nas.lan a.home.arpa. 127.0.0.2 172.16.0.1 100.100.1.1 [fd00::1] [fe80::1]";
+        assert!(near.split(' ').all(is_near));
+        assert!(!"a.test lan.test 172.32.0.1 100.128.0.1 [2001:db8::1]".split(' ').any(is_near));
+    }
 
     #[test]
     fn an_address_is_a_host_and_a_port() {

@@ -7,7 +7,7 @@ use std::time::Instant;
 use rustix::io::Errno;
 use rustix::process::{Resource, getrlimit};
 
-use super::address::Address;
+use super::address::{Address, is_private};
 use super::failure::{Failure, Step};
 use super::left;
 use super::permits::Permits;
@@ -72,4 +72,11 @@ pub fn has_route(ip: IpAddr) -> bool {
         Errno::AFNOSUPPORT,
     ];
     !result.is_err_and(|error| Errno::from_io_error(&error).is_some_and(|it| none.contains(&it)))
+}
+
+/// False for this machine and for a private network. A name that is not found is judged by its form.
+pub fn is_on_the_internet(host: &Address, deadline: Instant) -> bool {
+    let is_ours = |ip| UdpSocket::bind((ip, 0)).is_ok();
+    let is_public = |it: &SocketAddr| !is_private(it.ip()) && !is_ours(it.ip());
+    !host.has_private_name() && addresses(host, deadline).unwrap_or_default().iter().all(is_public)
 }

@@ -21,6 +21,8 @@ pub use certificate::Certificate;
 pub use client::{CA_FILE, Client};
 pub use failure::Failure;
 pub use http::{BODY_LIMIT, Body, Headers, Response, authorization, bearer};
+pub use lookup::{has_route, is_on_the_internet};
+pub use proxy::has_proxy;
 pub use reqwest::{StatusCode, header};
 pub use tcp::connect;
 pub use trust::Chain;

@@ -44,6 +44,13 @@ impl Proxy {
     }
 }
 
+/// Whether a proxy is set for any URL.
+pub fn has_proxy() -> bool {
+    let names = ["http_proxy", "https_proxy", "all_proxy"];
+    let mut names = names.into_iter().flat_map(|name| [name.to_owned(), name.to_uppercase()]);
+    names.any(|name| std::env::var(name).is_ok_and(|value| !value.trim().is_empty()))
+}
+
 fn choose(
     scheme: &str,
     target: &Address,

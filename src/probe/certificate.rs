@@ -72,13 +72,18 @@ impl Probe for Expiry {
                 let target = remote::target(host.to_string(), &self.client);
                 let chain = self.client.chain_of(host, attempt.deadline.at());
                 let result = chain.map(|chain| judge_chain(&chain, self.min_left, &target));
-                remote::conclude(&target, result, attempt.deadline)
+                Ok(remote::conclude(&target, result, attempt.deadline)?.into())
             }
         }
     }
 
     fn time_to_end(&self) -> Duration {
         remote::TIME_TO_END
+    }
+
+    fn host(&self) -> Option<Address> {
+        let Place::Host(host) = &self.place else { return None };
+        Some(remote::destination(host.clone(), &self.client))
     }
 
     /// A relative path starts at this shell's folder, and in a config it would start at home.

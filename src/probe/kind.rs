@@ -10,6 +10,7 @@ use toml_edit::Table;
 use super::attempt::{Attempt, Finding};
 use super::context::Context;
 use crate::keys::{ConfigError, Key, Section};
+use crate::net::Address;
 use crate::verdict::Verdict;
 
 pub struct Kind {
@@ -38,6 +39,11 @@ pub trait Probe: Any + Debug + Send + Sync {
     /// How long past its deadline it may take to end by itself, before its thread is abandoned.
     fn time_to_end(&self) -> Duration {
         Duration::ZERO
+    }
+
+    /// The host that it connects to, if it has one.
+    fn host(&self) -> Option<Address> {
+        None
     }
 
     /// Lets it amend what `add` is about to write, or warn of it. An error refuses the check.

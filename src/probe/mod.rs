@@ -20,6 +20,7 @@ mod many;
 mod memory;
 mod mounts;
 pub mod nothing;
+mod online;
 mod pidfile;
 mod process;
 mod process_list;
@@ -34,6 +35,7 @@ pub use attempt::{Attempt, Finding};
 pub use context::Context;
 pub use deadline::Deadline;
 pub use kind::{Draft, Kind};
+pub use online::Online;
 pub use source::Source;
 
 /// Every probe. The config, the flags of `add`, the man page and the completions come from this.
@@ -50,6 +52,7 @@ pub const KINDS: &[Kind] = &[
     http::KIND,
     tcp::KIND,
     certificate::KIND,
+    online::KIND,
 ];
 
 #[cfg(test)]

@@ -5,7 +5,6 @@ use std::time::Duration;
 
 use url::Host;
 
-use super::attempt::Finding;
 use super::deadline::Deadline;
 use crate::keys::{ConfigError, Key, Section, Takes, values};
 use crate::net::{Address, CA_FILE, Client, Failure};
@@ -38,6 +37,11 @@ pub fn client(
     })
 }
 
+/// Where the client connects for this host.
+pub fn destination(host: Address, client: &Client) -> Address {
+    Address { host: client.address.clone().unwrap_or(host.host), ..host }
+}
+
 /// What a reason calls a host, or a URL on it.
 pub fn target(shown: String, client: &Client) -> String {
     match &client.address {
@@ -51,17 +55,17 @@ pub fn conclude(
     target: &str,
     result: Result<Reading, Failure>,
     deadline: Deadline,
-) -> anyhow::Result<Finding> {
+) -> anyhow::Result<Reading> {
     let cause = match (result, deadline) {
-        (Ok(reading), _) => return Ok(reading.into()),
+        (Ok(reading), _) => return Ok(reading),
         (Err(Failure::Ours(error)), _) => return Err(error),
         (Err(Failure::TimedOut(_)), Deadline::WholeRun { .. }) => {
-            return Ok(deadline.missed().into());
+            return Ok(deadline.missed());
         }
         (Err(failure @ Failure::TimedOut(_)), Deadline::Own { timeout, .. }) => {
             format!("{failure} after {}", humantime::format_duration(timeout))
         }
         (Err(failure), _) => failure.to_string(),
     };
-    Ok(Reading::new(Verdict::Down, format!("{cause} ({target})")).into())
+    Ok(Reading::new(Verdict::Down, format!("{cause} ({target})")))
 }

@@ -4,6 +4,7 @@ use std::path::Path;
 use std::time::Duration;
 
 use super::attempt::{Attempt, Finding};
+use super::deadline::Deadline;
 use super::kind::{Kind, Probe, ReadProbe};
 use super::remote;
 use crate::keys::{Key, Section, Takes};
@@ -28,13 +29,21 @@ fn read(section: &mut Section<'_>, _: &Path) -> ReadProbe {
 
 impl Probe for Tcp {
     fn observe(&self, attempt: &Attempt) -> anyhow::Result<Finding> {
-        let target = self.0.to_string();
-        let result = net::connect(&self.0, attempt.deadline.at())
-            .map(|_| Reading::new(Verdict::Ok, format!("{target} accepts a connection")));
-        remote::conclude(&target, result, attempt.deadline)
+        Ok(ask(&self.0, attempt.deadline)?.into())
     }
 
     fn time_to_end(&self) -> Duration {
         remote::TIME_TO_END
     }
+
+    fn host(&self) -> Option<Address> {
+        Some(self.0.clone())
+    }
+}
+
+pub fn ask(host: &Address, deadline: Deadline) -> anyhow::Result<Reading> {
+    let target = host.to_string();
+    let result = net::connect(host, deadline.at())
+        .map(|_| Reading::new(Verdict::Ok, format!("{target} accepts a connection")));
+    remote::conclude(&target, result, deadline)
 }

@@ -2,6 +2,7 @@
 
 mod document;
 mod group;
+mod online;
 mod private;
 mod save;
 
@@ -12,6 +13,7 @@ use toml_edit::Table;
 
 use self::group::Group;
 pub use self::group::{CHANNELS, CHECKS, Placed};
+pub use self::online::OnlineGate;
 use super::texts::Texts;
 use super::{Check, Config, Setup, jobs, starter};
 use crate::environment::{Environment, TRACKT};
@@ -32,6 +34,7 @@ pub struct AddedCheck {
     pub placed: Placed,
     /// What a new config says about trackt, if there was no config before.
     pub first_config_remark: Option<String>,
+    pub online_gate: Option<OnlineGate>,
 }
 
 /// What `remove` took out. With no `files`, it was a job that no file declares.
@@ -65,19 +68,24 @@ pub fn add_check(
         let config =
             validate(setup, &jobs, texts, "added").map_err(|it| CHECKS.blame_flags(name, it))?;
         let check = config.check_on_or_off(name).context("the new check cannot be read back")?;
-        anyhow::Ok(AddedCheck { check: check.clone(), draft, placed, first_config_remark })
+        let check = check.clone();
+        anyhow::Ok((
+            AddedCheck { check, draft, placed, first_config_remark, online_gate: None },
+            config,
+        ))
     };
     // A review may wait for the network, so it is done before the config is locked.
-    let AddedCheck { check, mut draft, .. } =
+    let (AddedCheck { check, mut draft, .. }, config) =
         put(&mut save::read(setup)?, Draft { keys, warnings: Vec::new() })?;
     let context = probe::Context::new(&setup.env.home);
     check.source.probe.review(&mut draft, &context).context("nothing was added")?;
+    let online_gate = online::put_after(&config, &check, &mut draft.keys);
 
-    let added = save::rewrite(setup, warn, |texts| put(texts, draft))?;
+    let (added, _) = save::rewrite(setup, warn, |texts| put(texts, draft))?;
     if displaces_a_job {
         store::forget(&setup.folder, name)?;
     }
-    Ok(added)
+    Ok(AddedCheck { online_gate, ..added })
 }
 
 pub fn add_channel(

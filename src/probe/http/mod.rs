@@ -12,6 +12,7 @@ use serde::de::IgnoredAny;
 use url::Url;
 
 use super::attempt::{Attempt, Finding};
+use super::deadline::Deadline;
 use super::format::{self, Content, Ending};
 use super::kind::{Draft, Kind, Probe, ReadProbe};
 use super::{certificate, remote};
@@ -71,24 +72,15 @@ fn read(section: &mut Section<'_>, home: &Path) -> ReadProbe {
 
 impl Probe for Http {
     fn observe(&self, attempt: &Attempt) -> anyhow::Result<Finding> {
-        let headers = self.headers_to_send()?;
-        let shown = |url: &Url| redact::url(&net::shown(url));
-        let start = remote::target(shown(&self.url), &self.client);
-        let mut target = start.clone();
-        let result = self
-            .client
-            .get(&self.url, &headers, &self.statuses, attempt.deadline.at(), |next| {
-                target = format!("{start}, redirected to {}", shown(next));
-            })
-            .and_then(|mut response| {
-                let page = self.judge(&mut response, &target)?;
-                Ok(self.with_time_left(page, &response))
-            });
-        remote::conclude(&target, result, attempt.deadline)
+        Ok(self.ask(attempt.deadline)?.into())
     }
 
     fn time_to_end(&self) -> Duration {
         remote::TIME_TO_END
+    }
+
+    fn host(&self) -> Option<Address> {
+        Some(remote::destination(Address::of(&self.url), &self.client))
     }
 
     fn hint(&self, _: &Draft, verdict: Verdict) -> Option<String> {
@@ -98,7 +90,39 @@ impl Probe for Http {
     }
 }
 
+/// As a check with no other key would.
+pub fn ask(url: Url, deadline: Deadline) -> anyhow::Result<Reading> {
+    let check = Http {
+        url,
+        statuses: Vec::new(),
+        contains: None,
+        content: None,
+        headers: Headers::new(),
+        token_file: None,
+        min_left: None,
+        client: Client::default(),
+    };
+    check.ask(deadline)
+}
+
 impl Http {
+    fn ask(&self, deadline: Deadline) -> anyhow::Result<Reading> {
+        let headers = self.headers_to_send()?;
+        let shown = |url: &Url| redact::url(&net::shown(url));
+        let start = remote::target(shown(&self.url), &self.client);
+        let mut target = start.clone();
+        let result = self
+            .client
+            .get(&self.url, &headers, &self.statuses, deadline.at(), |next| {
+                target = format!("{start}, redirected to {}", shown(next));
+            })
+            .and_then(|mut response| {
+                let page = self.judge(&mut response, &target)?;
+                Ok(self.with_time_left(page, &response))
+            });
+        remote::conclude(&target, result, deadline)
+    }
+
     fn headers_to_send(&self) -> anyhow::Result<Headers> {
         let mut headers = self.headers.clone();
         if let Some(file) = &self.token_file {

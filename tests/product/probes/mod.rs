@@ -10,6 +10,7 @@ mod heartbeat;
 mod http;
 mod memory;
 mod network;
+mod online;
 mod pidfile;
 mod process;
 mod table;

@@ -1,0 +1,150 @@
+//! Whether this machine is online. Other checks go `after` it, so a wrong DOWN would hide their
+//! faults. In doubt it is OK.
+
+use std::net::{Ipv4Addr, Ipv6Addr};
+use std::path::Path;
+use std::sync::mpsc;
+use std::thread;
+use std::time::Duration;
+
+use toml_edit::Item;
+use zbus::proxy::CacheProperties;
+use zbus::{Connection, OwnedVariant};
+
+use super::attempt::{Attempt, Finding};
+use super::deadline::Deadline;
+use super::kind::{Kind, Probe, ReadProbe};
+use super::{http, remote, tcp};
+use crate::debug::OrLog;
+use crate::keys::{Key, Section, Takes, values};
+use crate::net::{self, Address};
+use crate::os::task::Task;
+use crate::verdict::{Reading, Verdict};
+
+pub const KIND: Kind = Kind { key: ONLINE, options: &[], read };
+
+const ONLINE: Key = Key::new(
+    "online",
+    Takes::SwitchOrTexts("URL|HOST:PORT"),
+    "Watch that there is a route to the internet, or that one of these answers",
+);
+
+/// They are kept for documentation, so no network has a route of its own for them. Filters of
+/// unused addresses seldom know the last, which is recent.
+const FAR_V4: Ipv4Addr = Ipv4Addr::new(198, 51, 100, 1);
+const FAR_V6: [Ipv6Addr; 2] =
+    [Ipv6Addr::new(0x2001, 0xdb8, 0, 0, 0, 0, 0, 1), Ipv6Addr::new(0x3fff, 0, 0, 0, 0, 0, 0, 1)];
+const BUS_TIMEOUT: Duration = Duration::from_secs(2);
+/// NetworkManager's `Connectivity`. Its "none" and "limited" are often wrong, and are not believed.
+const PORTAL: u32 = 2;
+
+#[derive(Debug)]
+pub struct Online {
+    /// With none, it asks only this machine.
+    witnesses: Vec<Witness>,
+}
+
+#[derive(Clone, Debug)]
+enum Witness {
+    Url(url::Url),
+    Port(Address),
+}
+
+fn read(section: &mut Section<'_>, _: &Path) -> ReadProbe {
+    Ok(Box::new(Online { witnesses: section.require(&ONLINE, witnesses)? }))
+}
+
+fn witnesses(item: &Item) -> Result<Vec<Witness>, String> {
+    if item.as_bool() == Some(true) {
+        return Ok(Vec::new());
+    }
+    let witness = |text: &String| match net::parse_url(text) {
+        Ok(url) => Some(Witness::Url(url)),
+        Err(_) => Address::parse(text, None).map(Witness::Port),
+    };
+    let texts = values::strings(item).ok().filter(|texts| !texts.is_empty());
+    let wanted = "must be true, or a list such as [\"https://example.org\", \"example.net:443\"]";
+    texts.and_then(|texts| texts.iter().map(witness).collect()).ok_or(wanted.to_owned())
+}
+
+impl Probe for Online {
+    fn observe(&self, attempt: &Attempt) -> anyhow::Result<Finding> {
+        if self.witnesses.is_empty() {
+            return Ok(as_this_machine_knows().into());
+        }
+        Ok(first_to_answer(&self.witnesses, attempt.deadline)?.into())
+    }
+
+    fn time_to_end(&self) -> Duration {
+        remote::TIME_TO_END
+    }
+}
+
+/// All are asked at once, so that a silent one cannot use up the others' time.
+fn first_to_answer(witnesses: &[Witness], deadline: Deadline) -> anyhow::Result<Reading> {
+    let (sender, answers) = mpsc::channel();
+    for (place, witness) in witnesses.iter().cloned().enumerate() {
+        let sender = sender.clone();
+        thread::Builder::new().spawn(move || {
+            let answer = match witness {
+                Witness::Url(url) => http::ask(url, deadline),
+                Witness::Port(host) => tcp::ask(&host, deadline),
+            };
+            let reading = answer.unwrap_or_else(|error| Reading::unparseable(format!("{error:#}")));
+            drop(sender.send((place, reading)));
+        })?;
+    }
+    drop(sender);
+    let mut failed = Vec::new();
+    for (place, reading) in answers {
+        if !reading.verdict.is_bad() {
+            return Ok(reading);
+        }
+        failed.push((place, reading));
+    }
+    failed.sort_by_key(|(place, _)| *place);
+    let verdict = failed.iter().map(|(_, it)| it.verdict).max().unwrap_or(Verdict::Unparseable);
+    Ok(Reading::with_reasons(verdict, failed.iter().flat_map(|(_, it)| it.reasons.iter())))
+}
+
+fn as_this_machine_knows() -> Reading {
+    let way_out = if has_route_out() {
+        "there is a route to the internet"
+    } else if net::has_proxy() {
+        "there is no route to the internet, but a proxy is set"
+    } else {
+        return Reading::new(Verdict::Down, "there is no route to the internet");
+    };
+    let answer = Task::start(|| zbus::block_on(connectivity())).wait(BUS_TIMEOUT);
+    match answer.unwrap_or_else(|none| Err(none.into())).or_log("ask NetworkManager") {
+        Some(PORTAL) => Reading::new(Verdict::Down, "NetworkManager reports a portal's login page"),
+        _ => Reading::new(Verdict::Ok, way_out),
+    }
+}
+
+/// The main table alone would miss a VPN's routes. It is read too because a host may reject the
+/// addresses that we ask about. A route that rejects has `*` for its interface.
+fn has_route_out() -> bool {
+    let is_default = |it: &procfs::net::RouteEntry| it.mask.is_unspecified() && it.iface != "*";
+    net::has_route(FAR_V4.into())
+        || FAR_V6.into_iter().any(|ip| net::has_route(ip.into()))
+        || procfs::net::route().is_ok_and(|routes| routes.iter().any(is_default))
+}
+
+#[zbus::proxy(
+    interface = "org.freedesktop.DBus.Properties",
+    default_service = "org.freedesktop.NetworkManager",
+    default_path = "/org/freedesktop/NetworkManager"
+)]
+trait NetworkManager {
+    /// To read a property in the usual way would start a NetworkManager that was stopped.
+    #[zbus(no_autostart)]
+    fn get(&self, interface: &str, property: &str) -> zbus::Result<OwnedVariant>;
+}
+
+async fn connectivity() -> anyhow::Result<u32> {
+    let bus = Connection::system().await?;
+    let manager =
+        NetworkManagerProxy::builder(&bus).cache_properties(CacheProperties::No).build().await?;
+    Ok(manager.get("org.freedesktop.NetworkManager", "Connectivity").await?.try_into()?)
+}

@@ -1,0 +1,165 @@
+//! `online`, in network namespaces that have no way out.
+
+use std::sync::atomic::{AtomicU32, Ordering};
+use std::sync::{Arc, mpsc};
+
+use super::table::assert_readings;
+use crate::support::*;
+
+const LAN: &str = "ip link add name lan type veth peer name far; ip link set lan up
+    ip link set far up; ip address add 10.0.0.2/24 dev lan";
+const ROUTED: &str = "ip route add default via 10.0.0.1";
+
+/// Calls the product on a network of its own, after the shell line `setup`.
+fn call_on(host: &Host, setup: &str, arguments: &[&str]) -> Finished {
+    let line = format!("{LAN}\n{setup}\nexec \"$@\"");
+    host.call_under(&["unshare", "--net", "sh", "-ec", &line, "-"], arguments).exits(0)
+}
+
+fn reading_on(host: &Host, setup: &str) -> String {
+    call_on(host, setup, &["run"]);
+    host.reading("a")
+}
+
+#[test]
+fn it_is_down_only_with_no_route_and_no_proxy() {
+    with_own_mounts(|host| {
+        host.configure("toast = false\nchecks.a.online = true");
+        let v6 = "ip address add fd00::2/64 dev lan nodad";
+        let rejected = "ip route add unreachable default; ip -6 route add unreachable default";
+        for (setup, start) in [
+            ("", "DOWN: there is no route to the internet"),
+            (ROUTED, "OK"),
+            (v6, "DOWN"),
+            (&format!("{v6}; ip -6 route add default via fd00::1"), "OK"),
+            (rejected, "DOWN"),
+            ("ip route add default dev lan table 7; ip rule add not fwmark 7 table 7", "OK"),
+            (&format!("{ROUTED}; ip route add blackhole 198.51.100.0/24"), "OK"),
+            ("export HTTPS_PROXY=10.0.0.1:3128", "OK"),
+        ] {
+            let reading = reading_on(&host, setup);
+            assert!(reading.starts_with(start), "{setup}: {reading}");
+        }
+        call_on(&host, &format!("{ROUTED}; set -- strace -fo trace -e %net \"$@\""), &["run"]);
+        assert_has(host.read("trace"), "SOCK_DGRAM");
+        assert_lacks(host.read("trace"), "send");
+    });
+}
+
+struct NetworkManager(Arc<AtomicU32>);
+
+#[zbus::interface(name = "org.freedesktop.NetworkManager")]
+impl NetworkManager {
+    #[zbus(property)]
+    fn connectivity(&self) -> u32 {
+        self.0.load(Ordering::SeqCst)
+    }
+}
+
+/// It serves until the test ends.
+fn start_network_manager(host: &Host) -> Arc<AtomicU32> {
+    let (connectivity, (ready, is_ready)) = (Arc::<AtomicU32>::default(), mpsc::channel());
+    let (address, manager) = (host.bus_address(), NetworkManager(connectivity.clone()));
+    let serve = async move {
+        let builder = zbus::connection::Builder::address(address.as_str())
+            .name("org.freedesktop.NetworkManager")
+            .serve_at("/org/freedesktop/NetworkManager", manager);
+        let _connection = builder.build().await.unwrap();
+        ready.send(()).unwrap();
+        std::future::pending::<()>().await;
+    };
+    std::thread::spawn(|| zbus::block_on(serve));
+    is_ready.recv().unwrap();
+    connectivity
+}
+
+#[test]
+fn network_manager_is_believed_only_about_a_portal_and_is_never_started() {
+    with_own_mounts(|host| {
+        let touch = format!("Exec=/usr/bin/touch {}", host.path("started").display());
+        let service = format!("[D-BUS Service]\nName=org.freedesktop.NetworkManager\n{touch}\n");
+        host.write("services/org.freedesktop.NetworkManager.service", service);
+        let bus = start_bus(&host);
+        host.set("DBUS_SYSTEM_BUS_ADDRESS", host.bus_address());
+        host.configure("toast = false\nchecks.a.online = true");
+        assert_has(reading_on(&host, ROUTED), "OK: ");
+        assert!(!host.has("started"));
+
+        let connectivity = start_network_manager(&host);
+        for (state, start) in [(1, "OK: "), (3, "OK: "), (2, "DOWN: NetworkManager reports a")] {
+            connectivity.store(state, Ordering::SeqCst);
+            assert_has(reading_on(&host, ROUTED), start);
+        }
+        bus.signal("STOP");
+        assert_has(reading_on(&host, ROUTED), "OK: ");
+    });
+}
+
+#[test]
+fn one_witness_is_enough_and_a_portal_is_none() {
+    let (host, web, (closed, _held)) = (Host::new(), WebServer::start(), closed_port());
+    let silent = std::net::TcpListener::bind("127.0.0.1:0").unwrap();
+    let silent = format!("http://{}", silent.local_addr().unwrap());
+    let portal = WebServer::in_tls(Certified::root("portal.test", -1..9).shown_with(&[]), "");
+    host.write("roots.pem", Certified::root("root", -1..1).pem()).set("SSL_CERT_FILE", "roots.pem");
+    let closed = format!("127.0.0.1:{closed}");
+    let among = |witnesses: &[&str]| format!("online = {witnesses:?}");
+    let rows = [
+        (among(&[&silent, &closed, &web.url()]), "OK: status 200"),
+        (among(&[&closed, &format!("127.0.0.1:{}", web.port)]), "OK"),
+        (among(&[&portal.url(), &closed]), "DOWN: TLS failed"),
+    ];
+    assert_readings(&host, &rows);
+    for value in ["false", "[]", "['site.test']"] {
+        let refusal = Host::checking(&format!("online = {value}")).call(&["status"]).stderr;
+        assert_has(refusal, "must be true, or a list");
+    }
+}
+
+#[test]
+fn add_puts_only_public_hosts_after_it() {
+    with_own_mounts(|host| {
+        host.write("hosts", "10.0.0.5 nas.site.test\n203.0.113.7 www.site.test\n");
+        host.sh("echo 'hosts: files' >nss; mount --bind nss /etc/nsswitch.conf");
+        host.sh(
+            "mount --bind hosts /etc/hosts; [ ! -d /run/nscd ] || mount -t tmpfs none /run/nscd",
+        );
+        host.configure("checks.disk.disk = '/'");
+        let add = |flags: &str| {
+            let line = format!("add --replace --timeout 100ms {flags}");
+            let words: Vec<_> = line.split(' ').collect();
+            call_on(&host, "ip address add 203.0.113.9/32 dev lan", &words).stdout
+        };
+        assert_has(add("net --online --alert false"), "DOWN");
+        assert_has(host.read(CONFIG), "online = true");
+        for (flags, is_gated) in [
+            ("--http https://www.site.test", true),
+            ("--certificate unknown.site.test", true),
+            ("--tcp 203.0.113.7:22", true),
+            ("--tcp 203.0.113.7:22 --after disk", false),
+            ("--tcp 203.0.113.9:22", false),
+            ("--http http://nas.site.test", false),
+            ("--http http://www.site.test --address 10.0.0.5", false),
+        ] {
+            let said = add(&format!("site {flags}")).contains("only while net is OK");
+            let is_written = host.read(CONFIG).contains("after = [\"net\"]");
+            assert_eq!([said, is_written], [is_gated; 2], "{flags}");
+        }
+    });
+}
+
+#[test]
+fn a_desktops_first_config_has_it_and_add_mentions_it_there() {
+    with_own_mounts(|host| {
+        // Without logind, the variables tell a desktop.
+        host.sh("mount -t tmpfs none /run");
+        let add = |name| call_on(&host, "", &["add", name, "--tcp", "203.0.113.7:22"]).stdout;
+        let advice = "trackt-health add online --online --alert false";
+        assert_lacks(add("a"), advice);
+        host.set("WAYLAND_DISPLAY", "wayland-0");
+        assert_has(add("b"), advice);
+
+        call_on(host.remove(CONFIG), "", &["install"]);
+        assert_has(host.read(CONFIG), "[checks.online]\nonline = true\nalert = false");
+    });
+}
