@@ -142,6 +142,10 @@ pub struct Reading {
     /// What the unit of that number counts in, such as thousands for `kB`.
     #[serde(skip)]
     pub scale: Option<&'static str>,
+    /// How far its probe has read. It moves at every run, so it goes to `last_run` and not into the
+    /// state, which would have to be synced.
+    #[serde(skip)]
+    pub bookmark: Option<serde_json::Value>,
     /// What was printed. That of a bad reading is kept for `show`, apart from the state.
     #[serde(default)]
     pub output: Transcript,
@@ -170,6 +174,7 @@ impl Reading {
             parts: Parts::NONE,
             value: None,
             scale: None,
+            bookmark: None,
             output,
             timed_out: false,
             is_report: false,

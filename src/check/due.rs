@@ -54,6 +54,7 @@ pub fn samples(
                 finding: finding(reading.verdict, &reading.parts),
                 reasons,
                 value: reading.value,
+                bookmark: reading.bookmark.clone().or_else(|| earlier.bookmark(&check.name)),
             })
         }
         // An empty finding matches no record, so the check is due again at the next run.
@@ -64,6 +65,7 @@ pub fn samples(
             finding: String::new(),
             reasons: Reasons::new([why]),
             value: None,
+            bookmark: None,
         }),
         Observation::NotDue | Observation::Paused | Observation::Skipped { .. } => {
             earlier.checks.get(&check.name).cloned()
@@ -146,7 +148,11 @@ mod tests {
             ("the state lost a part", read(Down, &["disk"]), stored(Down)),
             ("a reading waits for more", read(Ok, &[]), pending),
             ("skipped for a day", read(Degraded, &[]), skipped),
-            ("it never started", Reading::unparseable("no turn").into(), stored(Unparseable)),
+            (
+                "it never started",
+                Observation::never_started(Reading::unparseable("no turn")),
+                stored(Unparseable),
+            ),
         ];
         for (case, seen, record) in cases {
             assert!(!stands(seen, record, "", DAY), "{case}");

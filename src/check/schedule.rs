@@ -205,6 +205,7 @@ impl Scheduler<'_> {
         let record = self.past.state.checks.get(&check.name).cloned();
         let attempt = Attempt {
             name: check.name.clone(),
+            bookmark: self.past.last_run.bookmark(&check.name),
             context: context.clone(),
             record,
             pause: check.pause.clone(),

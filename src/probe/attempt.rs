@@ -17,6 +17,8 @@ pub struct Attempt {
     pub record: Option<Record>,
     /// The windows of its `pause`.
     pub pause: Windows,
+    /// That of its last reading. It is never synced, so it may be missing or older.
+    pub bookmark: Option<serde_json::Value>,
     /// When its gates had passed. What was seen earlier is too old for it.
     pub ready: Instant,
     pub deadline: Deadline,

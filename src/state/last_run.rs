@@ -40,6 +40,9 @@ pub struct Sample {
     /// The number that it read, if that is its format.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub value: Option<f64>,
+    /// How far it has read, if it watches a log.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub bookmark: Option<serde_json::Value>,
 }
 
 impl Document for LastRun {
@@ -58,6 +61,10 @@ impl LastRun {
 
     pub fn save(&self, folder: &Folder) -> anyhow::Result<Saved> {
         folder.overwrite(LAST_RUN, &serde_json::to_vec(self)?)
+    }
+
+    pub fn bookmark(&self, check: &str) -> Option<serde_json::Value> {
+        self.checks.get(check)?.bookmark.clone()
     }
 
     /// The latest run that either file knows of.
