@@ -1,6 +1,7 @@
 //! Runs a check or a hook in a process group of its own, bounded in time and memory.
 
 mod line;
+mod piped;
 
 use std::fs::File;
 use std::io::{self, Read};
@@ -16,6 +17,7 @@ use rustix::io::{Errno, ioctl_fionread};
 use rustix::process::{Pid, PidfdFlags, Signal, kill_process_group, pidfd_open};
 
 pub use self::line::{CommandLine, use_plain_numbers};
+pub use self::piped::Piped;
 use crate::text;
 use crate::transcript::{BothStreams, LONGEST_QUOTED_STDOUT, StreamEnd, Transcript};
 
@@ -100,7 +102,7 @@ pub fn run(
     deadline: Instant,
     past_limit: PastLimit,
 ) -> io::Result<Finished> {
-    command.stdout(Stdio::piped()).stderr(Stdio::piped()).process_group(0);
+    command.stdout(Stdio::piped()).stderr(Stdio::piped());
     let mut group = Group::start(command)?;
     let exit = pidfd_open(group.id, PidfdFlags::empty())?;
     let mut streams = [
@@ -192,7 +194,7 @@ impl Group {
     fn start(command: &mut Command) -> io::Result<Self> {
         end_commands_on_signal();
         // Not under the lock: starting a program on a dead mount never returns.
-        let leader = command.spawn()?;
+        let leader = command.process_group(0).spawn()?;
         let id = Pid::from_child(&leader);
         live_groups().push(id);
         Ok(Self { leader, id })
