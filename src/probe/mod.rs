@@ -16,6 +16,7 @@ mod http;
 pub mod job;
 mod kind;
 mod limit;
+mod log;
 mod many;
 mod memory;
 mod mounts;
@@ -49,6 +50,8 @@ pub const KINDS: &[Kind] = &[
     heartbeat::KIND,
     job::KIND,
     unit::KIND,
+    log::OF_FILE,
+    log::OF_JOURNAL,
     http::KIND,
     tcp::KIND,
     certificate::KIND,

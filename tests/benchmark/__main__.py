@@ -9,7 +9,7 @@ from contextlib import ExitStack
 from pathlib import Path
 
 from . import monit, table
-from .parts import alerts, growth, home_server, jobs, processes, quiet
+from .parts import alerts, growth, home_server, jobs, log, processes, quiet
 
 PARTS = {
     "quiet": ("A quiet tick", quiet.rows),
@@ -17,6 +17,7 @@ PARTS = {
     "home-server": ("A home server", home_server.rows),
     "alerts": ("Alerts", alerts.rows),
     "jobs": ("Jobs", jobs.rows),
+    "log": ("A log", log.rows),
     "growth": ("Ten times the work", growth.rows),
 }
 

@@ -8,6 +8,7 @@ mod fleet;
 mod forget;
 mod heartbeat;
 mod http;
+mod log;
 mod memory;
 mod network;
 mod online;

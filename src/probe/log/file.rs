@@ -1,0 +1,162 @@
+//! The new lines of a log file, and of the files that it was rotated to.
+
+use std::cmp::Reverse;
+use std::fs;
+use std::io::{self, BufRead, BufReader, Read, Seek, SeekFrom};
+use std::os::unix::fs::{DirEntryExt, MetadataExt};
+use std::path::{Path, PathBuf};
+
+use anyhow::Context;
+use log::debug;
+use serde::{Deserialize, Serialize};
+
+use super::filter::{Filter, Tally};
+use super::lines::{self, PIECE, Unfinished};
+use super::rotation::{self, FileTime, Mark, Opened, Role};
+use crate::debug::OrLog;
+use crate::os::files;
+
+/// How many files beside the log are opened, the newest first.
+const MOST_OPENED: usize = 32;
+/// How many files are followed to the next run, the log among them.
+const MOST_MARKS: usize = 4;
+
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+pub struct Place {
+    marks: Vec<Mark>,
+    newest: FileTime,
+    /// Whether the log itself was missing.
+    pub is_missing: bool,
+}
+
+/// Tallies at most `limit` bytes of what was written since `earlier`. With no earlier place, it
+/// only finds the end.
+pub fn read(
+    path: &Path,
+    earlier: Option<&Place>,
+    limit: u64,
+    filter: &Filter,
+) -> anyhow::Result<(Place, Tally)> {
+    // A rotation in the middle of a read makes it fail.
+    files::retry_once(|| read_once(path, earlier, limit, filter)).context("cannot read the log")
+}
+
+fn read_once(
+    path: &Path,
+    earlier: Option<&Place>,
+    limit: u64,
+    filter: &Filter,
+) -> io::Result<(Place, Tally)> {
+    let live = files::if_present(open(path, Role::Live))?;
+    let is_missing = live.is_none();
+    let mut opened = Vec::from_iter(live);
+    let known = earlier.map_or(&[][..], |place| &place.marks);
+    for (path, role) in files_beside(path, known).or_log("list a log's folder").unwrap_or_default()
+    {
+        let file = open(&path, role).or_log("open a rotated log");
+        opened.extend(file.filter(|file| opened.iter().all(|other| other.inode != file.inode)));
+    }
+    let starts = match earlier {
+        Some(earlier) => rotation::starts(&opened, known, earlier.newest),
+        None => opened.iter().map(end_of).collect::<io::Result<_>>()?,
+    };
+
+    let (mut tally, mut room, mut stretches) = (Tally::default(), limit, Vec::new());
+    for (file, start) in opened.iter().zip(starts) {
+        let Some(start) = start.map(|start| past_hole(file, start)) else { continue };
+        let taken = (file.length - start).min(room);
+        room -= taken;
+        tally.has_skipped |= taken < file.length - start;
+        stretches.push((file, file.length - taken));
+    }
+    let mut marks = Vec::new();
+    for &(file, start) in stretches.iter().rev() {
+        marks.insert(0, scan(file, start, filter, &mut tally)?);
+    }
+    marks.truncate(MOST_MARKS);
+    let changes = stretches.iter().map(|(file, _)| file.modified);
+    let newest = changes.max().or(earlier.map(|place| place.newest)).unwrap_or_default();
+    Ok((Place { marks, newest, is_missing }, tally))
+}
+
+fn open(path: &Path, role: Role) -> io::Result<Opened> {
+    Opened::new(files::open_regular(path, fs_err::OpenOptions::new().read(true))?.into(), role)
+}
+
+/// Where the next line starts. One that is half written is still to come.
+fn end_of(file: &Opened) -> io::Result<Option<u64>> {
+    if file.role != Role::Live {
+        return Ok((file.role == Role::Rotated).then_some(file.length));
+    }
+    let end = file.bytes_before(file.length, PIECE as u64)?;
+    let unfinished = end.iter().rev().take_while(|&&byte| byte != b'\n').count();
+    Ok(Some(file.length - unfinished as u64))
+}
+
+/// A program that keeps its offset in a truncated file leaves a hole, which is no new text.
+fn past_hole(file: &Opened, start: u64) -> u64 {
+    let data = rustix::fs::seek(&file.file, rustix::fs::SeekFrom::Data(start));
+    data.unwrap_or(start).min(file.length)
+}
+
+fn scan(file: &Opened, mut start: u64, filter: &Filter, tally: &mut Tally) -> io::Result<Mark> {
+    if start == file.length {
+        return file.mark(start);
+    }
+    debug!("log: reading bytes {start} to {} of inode {}", file.length, file.inode);
+    let before = file.mark(start)?;
+    (&file.file).seek(SeekFrom::Start(start))?;
+    let mut text = BufReader::with_capacity(PIECE, (&file.file).take(file.length - start));
+    if !matches!(file.bytes_before(start, 1)?[..], [] | [b'\n' | 0]) {
+        // The start of this line has been counted, or skipped.
+        start += text.skip_until(b'\n')? as u64;
+    }
+    let unfinished = if file.role == Role::Live { Unfinished::Wait } else { Unfinished::Judge };
+    let after = file.mark(start + lines::scan(text, unfinished, filter, tally)?)?;
+    if !file.has_text_of(&before) {
+        return Err(io::Error::other("it was truncated while it was read"));
+    }
+    Ok(after)
+}
+
+/// Those that may hold text of the log, the newest first.
+fn files_beside(log: &Path, known: &[Mark]) -> io::Result<Vec<(PathBuf, Role)>> {
+    let log = files::follow_links(log);
+    let name = files::name_of(&log);
+    let stem = name.rsplit_once('.').map_or(name.as_str(), |(stem, _)| stem);
+    let mut found = Vec::new();
+    for entry in fs::read_dir(files::folder_of(&log))? {
+        let entry = entry?;
+        let other = entry.file_name().to_string_lossy().into_owned();
+        let is_known = known.iter().any(|mark| mark.inode == entry.ino());
+        if other != name
+            && (is_known || other.starts_with(stem))
+            && let Some(about) = entry.metadata().ok().filter(|about| about.is_file())
+        {
+            let role =
+                if is_rotated_name(&other, &name, stem) { Role::Rotated } else { Role::Neighbour };
+            found.push(((about.mtime(), about.mtime_nsec()), entry.path(), role));
+        }
+    }
+    found.sort_by_key(|&(modified, ..)| Reverse(modified));
+    // Busy neighbours must not crowd out the rotated files.
+    let of_role = |role| found.iter().filter(move |it| it.2 == role).take(MOST_OPENED / 2);
+    let chosen = of_role(Role::Rotated).chain(of_role(Role::Neighbour));
+    Ok(chosen.map(|(_, path, role)| (path.clone(), *role)).collect())
+}
+
+/// `app.log.1`, `app.log-20260131`, `app.log.old`, `app.1.log` or `app-2026-01-31.log`. Not
+/// `app-2.log`, which may be another program's, nor `app.log.2.gz`.
+fn is_rotated_name(other: &str, name: &str, stem: &str) -> bool {
+    let is_stamp = |text: &str| {
+        text.starts_with(['.', '-', '_'])
+            && text.chars().all(|c| c.is_ascii_digit() || ".-_:TZ".contains(c))
+    };
+    let suffix = other.strip_prefix(name);
+    let infix = other.strip_prefix(stem).and_then(|rest| rest.strip_suffix(&name[stem.len()..]));
+    suffix.is_some_and(|it| is_stamp(it) || [".old", ".bak"].contains(&it))
+        || infix.is_some_and(|it| is_stamp(it) && (it.starts_with('.') || it.len() > 8))
+}
+
+#[cfg(test)]
+mod tests;

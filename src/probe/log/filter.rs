@@ -1,0 +1,68 @@
+//! Which lines count, and the tally of those that one run has found.
+
+use std::collections::VecDeque;
+
+use regex::bytes::{Regex, RegexSet};
+use toml_edit::Item;
+
+use crate::keys::values;
+
+/// How many of the latest lines a reason quotes.
+pub const QUOTED_LINES: usize = 3;
+
+#[derive(Debug)]
+pub struct Filter {
+    /// With none, every line matches.
+    pub matching: Option<Regex>,
+    pub ignored: RegexSet,
+}
+
+#[derive(Default)]
+pub struct Tally {
+    pub count: u64,
+    /// As they were written, oldest first.
+    pub latest: VecDeque<Vec<u8>>,
+    /// Whether new text was left unread, because there was too much.
+    pub has_skipped: bool,
+}
+
+impl Filter {
+    pub fn matches(&self, text: &[u8]) -> bool {
+        self.matching.as_ref().is_none_or(|pattern| pattern.is_match(text))
+    }
+
+    pub fn counts(&self, line: &[u8]) -> bool {
+        self.matches(line) && !self.ignored.is_match(line)
+    }
+}
+
+impl Tally {
+    pub fn add(&mut self, line: &[u8]) {
+        self.count += 1;
+        if self.latest.len() == QUOTED_LINES {
+            self.latest.pop_front();
+        }
+        self.latest.push_back(line.to_vec());
+    }
+}
+
+pub fn pattern(item: &Item) -> Result<Regex, String> {
+    Regex::new(&values::string(item)?).map_err(explain)
+}
+
+pub fn patterns(item: &Item) -> Result<RegexSet, String> {
+    let texts = values::strings(item)?;
+    let patterns = RegexSet::new(&texts).map_err(explain)?;
+    // Such as `reset|`, with a stray bar. The check would be OK for good.
+    if patterns.is_match(b"") && patterns.is_match(b"\x01") {
+        return Err("has a pattern that matches every line".to_owned());
+    }
+    Ok(patterns)
+}
+
+/// The crate's message draws the pattern over several lines, and ends with the cause.
+fn explain(error: regex::Error) -> String {
+    let message = error.to_string();
+    let cause = message.lines().last().unwrap_or_default().trim_start_matches("error: ");
+    format!("must be a regular expression: {cause}")
+}

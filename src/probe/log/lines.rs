@@ -1,0 +1,68 @@
+//! Reads lines of any length in bounded memory.
+
+use std::io::{self, BufRead, Read};
+
+use super::filter::{Filter, Tally};
+
+/// A longer line is judged in pieces of this many bytes.
+pub const PIECE: usize = 256 * 1024;
+/// Each piece repeats this much of the one before, so that no word is cut in two.
+const OVERLAP: usize = 4 * 1024;
+const BYTE_ORDER_MARK: &[u8] = "\u{feff}".as_bytes();
+
+/// What to do with a last line that has no end yet.
+#[derive(Clone, Copy, PartialEq)]
+pub enum Unfinished {
+    Wait,
+    /// The rest may never come. If the line counts as it is, it is done with.
+    Judge,
+}
+
+/// Tallies the lines, and gives the number of bytes that need not be read again.
+pub fn scan(
+    mut text: impl BufRead,
+    unfinished: Unfinished,
+    filter: &Filter,
+    tally: &mut Tally,
+) -> io::Result<u64> {
+    let (mut done, mut piece, mut start) = (0, Vec::new(), Vec::new());
+    loop {
+        let (mut length, mut matches, mut is_ignored) = (0, false, false);
+        piece.clear();
+        start.clear();
+        let is_finished = loop {
+            let read = text.by_ref().take(PIECE as u64).read_until(b'\n', &mut piece)?;
+            length += read as u64;
+            let (words, is_finished) = (trimmed(&piece), piece.ends_with(b"\n"));
+            let is_last = is_finished || read < PIECE;
+            matches = matches || filter.matches(words);
+            is_ignored = is_ignored || (matches || !is_last) && filter.ignored.is_match(words);
+            if start.is_empty() && (matches || !is_last) {
+                start.extend_from_slice(words);
+            }
+            if is_last {
+                break is_finished;
+            }
+            piece.drain(..piece.len() - OVERLAP);
+        };
+        let is_judged = is_finished || unfinished == Unfinished::Judge && length > 0;
+        let counts = is_judged && matches && !is_ignored;
+        if counts {
+            tally.add(&start);
+        }
+        if is_finished || counts {
+            done += length;
+        }
+        if !is_finished {
+            return Ok(done);
+        }
+    }
+}
+
+/// A program that keeps its offset in a truncated file leaves NULs before its next line.
+fn trimmed(line: &[u8]) -> &[u8] {
+    let line = &line[line.iter().position(|&byte| byte != 0).unwrap_or(line.len())..];
+    let line = line.strip_prefix(BYTE_ORDER_MARK).unwrap_or(line);
+    let line = line.strip_suffix(b"\n").unwrap_or(line);
+    line.strip_suffix(b"\r").unwrap_or(line)
+}

@@ -1,0 +1,186 @@
+//! Errors that are new in a log file or in the journal.
+//!
+//! How far the log has been read is kept twice. The memo has the place of the last run that found
+//! something, and is synced with the verdict, so no line is counted twice. The bookmark has the
+//! place of the last run, and is never synced. If it is lost, harmless lines are read again.
+
+mod file;
+mod filter;
+mod journal;
+mod lines;
+mod rotation;
+mod trouble;
+
+use std::path::{Path, PathBuf};
+use std::time::Duration;
+
+use serde::{Deserialize, Serialize};
+
+use self::filter::{Filter, Tally};
+use self::journal::Journal;
+use self::trouble::Trouble;
+use super::attempt::{Attempt, Finding};
+use super::kind::{Kind, Probe, ReadProbe};
+use super::many;
+use crate::keys::{ConfigError, Key, Section, Takes, values};
+use crate::moment::HOUR;
+use crate::os::files::{self, MIB};
+use crate::state::Remembered;
+use crate::verdict::Reading;
+
+pub const OF_FILE: Kind = Kind { key: LOG, options: &[&[MATCH, IGNORE, HOLD]], read: read_log };
+pub const OF_JOURNAL: Kind =
+    Kind { key: JOURNAL, options: &[&[SYSTEM, MATCH, IGNORE, HOLD]], read: read_journal };
+
+const LOG: Key = Key::new("log", Takes::Path, "Watch this file for new lines that match");
+const JOURNAL: Key = Key::new(
+    "journal",
+    Takes::Text("UNIT"),
+    "Watch a user unit's journal, or the kernel's, for errors",
+);
+const SYSTEM: Key = Key::new("system", Takes::Switch, "The unit is the system's");
+const MATCH: Key = Key::new("match", Takes::Text("REGEX"), "The lines that are errors");
+const IGNORE: Key = many::ignore_key("Regular expressions for lines that do not count");
+const HOLD: Key =
+    Key::new("hold", Takes::Duration, "How long it stays DOWN after a line").by_default("1h");
+
+/// Bytes of new text that one run reads.
+const MOST_NEW_TEXT: u64 = 256 * MIB;
+
+#[derive(Debug)]
+struct Log {
+    origin: Origin,
+    filter: Filter,
+    hold: Duration,
+}
+
+#[derive(Debug)]
+enum Origin {
+    File(PathBuf),
+    Journal(Journal),
+}
+
+#[derive(Clone, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+enum Place {
+    File(file::Place),
+    Journal(journal::Place),
+}
+
+#[derive(Serialize, Deserialize)]
+struct LogMemo {
+    /// The log's name. After an edit to another log, the memo does not apply.
+    of: String,
+    place: Place,
+    trouble: Trouble,
+}
+
+impl Remembered for LogMemo {
+    const TAG: &str = "log";
+}
+
+#[derive(Serialize, Deserialize)]
+struct Bookmark {
+    /// The digest of the memo that it goes with. If that memo was not stored, its lines were not.
+    memo: String,
+    place: Place,
+}
+
+fn read_log(section: &mut Section<'_>, home: &Path) -> ReadProbe {
+    let path = section.require(&LOG, |item| values::path(item, home))?;
+    let log = Log::read(section, Origin::File(path))?;
+    if log.filter.matching.is_none() {
+        return Err(section.needs("`match`, such as \"ERROR|panic\""));
+    }
+    Ok(Box::new(log))
+}
+
+fn read_journal(section: &mut Section<'_>, _home: &Path) -> ReadProbe {
+    let of = section.require(&JOURNAL, values::string)?.trim().to_owned();
+    let of = if of.eq_ignore_ascii_case(journal::KERNEL) { journal::KERNEL.to_owned() } else { of };
+    let system = section.take(&SYSTEM, values::boolean)?.unwrap_or(false);
+    Ok(Box::new(Log::read(section, Origin::Journal(Journal { of, system }))?))
+}
+
+impl Probe for Log {
+    fn observe(&self, attempt: &Attempt) -> anyhow::Result<Finding> {
+        let of = self.name();
+        let earlier = attempt.memo().filter(|memo: &LogMemo| memo.of == of);
+        let place = earlier.as_ref().map(|memo| memo.latest_place(attempt));
+        let (place, tally, fault) = self.read_on(place.as_ref(), attempt)?;
+
+        let earlier_trouble = earlier.as_ref().map(|memo| memo.trouble.clone()).unwrap_or_default();
+        let trouble = earlier_trouble.after(&tally, attempt.context.clock().now(), self.hold);
+        let reading = fault.map_or_else(|| trouble.reading(&of, self.hold), Reading::unparseable);
+        let unchanged = earlier.filter(|memo| memo.trouble == trouble);
+        let memo = unchanged.unwrap_or_else(|| LogMemo { of, place: place.clone(), trouble });
+        let bookmark = serde_json::to_value(Bookmark { memo: memo.digest(), place })?;
+        Finding::remembering(Reading { bookmark: Some(bookmark), ..reading }, &memo)
+    }
+}
+
+impl Log {
+    fn read(section: &mut Section<'_>, origin: Origin) -> Result<Self, ConfigError> {
+        let filter = Filter {
+            matching: section.take(&MATCH, filter::pattern)?,
+            ignored: section.take(&IGNORE, filter::patterns)?.unwrap_or_default(),
+        };
+        Ok(Self { origin, filter, hold: section.take(&HOLD, values::duration)?.unwrap_or(HOUR) })
+    }
+
+    fn name(&self) -> String {
+        match &self.origin {
+            Origin::File(path) => path.display().to_string(),
+            Origin::Journal(Journal { of, .. }) if of == journal::KERNEL => {
+                "the kernel's log".to_owned()
+            }
+            Origin::Journal(Journal { of, system: true }) => {
+                format!("the system's journal of {of}")
+            }
+            Origin::Journal(Journal { of, .. }) => format!("the journal of {of}"),
+        }
+    }
+
+    /// Also gives the reason why there is no verdict, where the new place must be kept all the same.
+    fn read_on(
+        &self,
+        earlier: Option<&Place>,
+        attempt: &Attempt,
+    ) -> anyhow::Result<(Place, Tally, Option<String>)> {
+        match &self.origin {
+            Origin::File(path) => {
+                let earlier =
+                    if let Some(Place::File(place)) = earlier { Some(place) } else { None };
+                let (place, tally) = file::read(path, earlier, MOST_NEW_TEXT, &self.filter)?;
+                // For one run, it may be in the middle of a rotation.
+                let is_lost = place.is_missing && earlier.is_none_or(|place| place.is_missing);
+                let fault = is_lost.then(|| format!("{} does not exist", path.display()));
+                Ok((Place::File(place), tally, fault))
+            }
+            Origin::Journal(journal) => {
+                let earlier =
+                    if let Some(Place::Journal(place)) = earlier { Some(place) } else { None };
+                let deadline = attempt.deadline.at();
+                let (place, tally) =
+                    journal.read(earlier, MOST_NEW_TEXT, &self.filter, deadline)?;
+                let advice =
+                    if journal.system { "" } else { ". For a system unit, set system = true" };
+                let fault =
+                    format!("there is no unit {}, and it has never logged{advice}", journal.of);
+                let fault = (!place.is_known).then_some(fault);
+                Ok((Place::Journal(place), tally, fault))
+            }
+        }
+    }
+}
+
+impl LogMemo {
+    fn latest_place(&self, attempt: &Attempt) -> Place {
+        let bookmark = attempt.bookmark.as_ref().and_then(|it| Bookmark::deserialize(it).ok());
+        bookmark.filter(|it| it.memo == self.digest()).map_or(self.place.clone(), |it| it.place)
+    }
+
+    fn digest(&self) -> String {
+        files::digest(&serde_json::to_vec(&self.place).unwrap_or_default())
+    }
+}
