@@ -6,6 +6,7 @@
 use std::fs::File;
 use std::io;
 use std::os::unix::fs::{FileExt, MetadataExt};
+use std::time::SystemTime;
 
 use serde::{Deserialize, Serialize};
 
@@ -21,6 +22,7 @@ pub type FileTime = (i64, i64);
 pub struct Opened {
     pub file: File,
     pub inode: u64,
+    created: Option<SystemTime>,
     pub length: u64,
     pub modified: FileTime,
     pub role: Role,
@@ -39,6 +41,8 @@ pub enum Role {
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Mark {
     pub inode: u64,
+    /// A deleted file's inode is soon given to a new one, but this differs.
+    created: Option<SystemTime>,
     was_live: bool,
     offset: u64,
     /// Digests of the first bytes, and of the last ones before the offset.
@@ -50,13 +54,27 @@ impl Opened {
     pub fn new(file: File, role: Role) -> io::Result<Self> {
         let about = file.metadata()?;
         let modified = (about.mtime(), about.mtime_nsec());
-        Ok(Self { file, inode: about.ino(), length: about.len(), modified, role })
+        Ok(Self {
+            file,
+            inode: about.ino(),
+            created: about.created().ok(),
+            length: about.len(),
+            modified,
+            role,
+        })
     }
 
     /// It fails if the file has been cut short since it was opened.
     pub fn mark(&self, offset: u64) -> io::Result<Mark> {
         let (head, tail) = (self.digest_before(offset.min(SAMPLE))?, self.digest_before(offset)?);
-        Ok(Mark { inode: self.inode, was_live: self.role == Role::Live, offset, head, tail })
+        Ok(Mark {
+            inode: self.inode,
+            created: self.created,
+            was_live: self.role == Role::Live,
+            offset,
+            head,
+            tail,
+        })
     }
 
     pub fn bytes_before(&self, end: u64, most: u64) -> io::Result<Vec<u8>> {
@@ -92,7 +110,11 @@ pub fn starts(files: &[Opened], marks: &[Mark], newest: FileTime) -> Vec<Option<
     let mut take = |fits: &dyn Fn(&Mark) -> bool| {
         free.iter().position(|mark| fits(mark)).map(|index| free.remove(index))
     };
-    let by_inode = |file: &Opened| take(&|mark| mark.inode == file.inode && file.has_text_of(mark));
+    let by_inode = |file: &Opened| {
+        take(&|mark| {
+            (mark.inode, mark.created) == (file.inode, file.created) && file.has_text_of(mark)
+        })
+    };
     let mut own: Vec<Option<&Mark>> = files.iter().map(by_inode).collect();
     for (file, own) in files.iter().zip(&mut own) {
         *own = own.or_else(|| take(&|mark| file.is_copy_of(mark)));

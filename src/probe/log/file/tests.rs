@@ -68,6 +68,7 @@ fn each_new_line_is_counted_once() {
         // Neither a rotation nor new text.
         ("e 1 / e 2 app-2.log; e 3 app.log.lock; rename / :", "/"),
         ("e 1; pad 1 / cp app.log new; mv new app.log; e 2", "E2"),
+        (": >app.log / rm app.log; e 1 other.log; e 2", "E2"),
         // Missing at first.
         (": / e 1", "E1"),
         // Long.
