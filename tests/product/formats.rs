@@ -132,6 +132,16 @@ fn a_number_that_changes_its_scale_is_unparseable_until_that_is_accepted() {
 }
 
 #[test]
+fn a_number_from_a_url_is_held_to_its_scale_too() {
+    let answer = std::sync::Mutex::new(["900 ms", "1.2 s"].into_iter());
+    let site =
+        WebServer::answering(move |_| response("200", answer.lock().unwrap().next().unwrap()));
+    let host =
+        Host::checking(&format!("http = '{}'\nformat = 'number'\ndown_above = 999", site.url()));
+    host.finds("a", "OK", "").finds("a", "UNPARSEABLE", "was in milliseconds at first");
+}
+
+#[test]
 fn a_count_of_0_beside_an_error_is_unparseable() {
     for (counted, verdict, reason) in [
         ("find outbox", "UNPARSEABLE", "No such file"),

@@ -115,6 +115,11 @@ fn the_journal_gives_each_new_error_of_the_unit_once() {
             "; slow query",
         );
 
+        host.script("bin/systemctl", "echo not-found").sh("$BINARY add typo --journal ap");
+        host.finds("typo", "UNPARSEABLE", "there is no unit ap");
+        log_about(&host, "USER_UNIT=ap.service", 3, "there is now");
+        host.finds("typo", "DOWN", "there is now");
+
         host.sh("chown -R 64123 ..");
         host.call_under(&["setpriv", "--reuid=64123", "--regid=64123", "--clear-groups"], &["run"]);
         for name in ["user", "system", "kernel"] {
@@ -124,4 +129,19 @@ fn the_journal_gives_each_new_error_of_the_unit_once() {
             );
         }
     });
+}
+
+/// Stands in for a journal that grows faster than it can be read.
+const FLOODED: &str = r#"case "$*" in
+  *--cursor=start*) while :; do printf '__CURSOR=old\nMESSAGE=lost\n\n'; done ;;
+  *--lines=1) printf '__CURSOR=start\n\n' ;;
+  *) printf '__CURSOR=end\nMESSAGE=newest\n\n' ;;
+esac"#;
+
+#[test]
+fn of_a_flood_in_the_journal_the_newest_entries_are_read() {
+    let host = Host::checking("journal = 'kernel'\ntimeout = '4s'");
+    host.script("bin/journalctl", FLOODED).finds("a", "OK", "");
+    host.finds("a", "DOWN", "; newest; the kernel's log grew too fast");
+    host.finds("a", "DOWN", "1 matching line");
 }
