@@ -11,9 +11,13 @@ use crate::environment::TRACKT;
 /// The comments that a new config starts with.
 pub const PREAMBLE: &str = include_str!("starter.toml");
 
+/// The unit of trackt's daemon. `trackt health` says OK while that daemon is stopped by SIGSTOP.
+pub const TRACKT_WATCHER: &str = "trackt-watcher.service";
+
 /// A check that needs no knowledge of the host.
 #[derive(Clone, Copy, PartialEq)]
 pub enum HostCheck {
+    TracktWatcher,
     Disks,
     UserUnits,
     SystemUnits,
@@ -30,6 +34,7 @@ impl HostCheck {
 
     pub fn name(self) -> &'static str {
         match self {
+            Self::TracktWatcher => "trackt-watcher",
             Self::Disks => "disk",
             Self::UserUnits => "user-units",
             Self::SystemUnits => "system-units",
@@ -40,6 +45,7 @@ impl HostCheck {
 
     pub fn watches(self) -> &'static str {
         match self {
+            Self::TracktWatcher => TRACKT_WATCHER,
             Self::Disks => "all disks",
             Self::UserUnits => "your units",
             Self::SystemUnits => "the system's units",
@@ -51,6 +57,7 @@ impl HostCheck {
     /// A command that adds this check later, or a similar one.
     pub fn add_command(self) -> String {
         let flags = match self {
+            Self::TracktWatcher => "--unit trackt-watcher",
             Self::Disks => "--disk '*'",
             Self::UserUnits => "--unit '*'",
             Self::SystemUnits => "--unit '*' --system",
@@ -62,6 +69,7 @@ impl HostCheck {
 
     fn keys(self) -> Table {
         match self {
+            Self::TracktWatcher => Table::from_iter([("unit", TRACKT_WATCHER)]),
             Self::Disks => Table::from_iter([("disk", "*"), ("min_free", "5%")]),
             Self::UserUnits => Table::from_iter([("unit", "*")]),
             Self::SystemUnits => Table::from_iter([("unit", value("*")), ("system", value(true))]),

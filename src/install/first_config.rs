@@ -5,7 +5,8 @@ use std::path::Path;
 use super::Progress;
 use crate::check::Selection;
 use crate::config::Setup;
-use crate::config::starter::{self, HostCheck};
+use crate::config::starter::{self, HostCheck, TRACKT_WATCHER};
+use crate::debug::OrLog;
 use crate::os::files::{self, PRIVATE};
 use crate::service::checks::{self, Mode, RunChecks};
 use crate::service::logind;
@@ -21,7 +22,10 @@ pub(super) fn write(
     has_desktop: bool,
     say: Progress<'_>,
 ) -> anyhow::Result<()> {
-    let all = HostCheck::all(has_desktop);
+    let mut all = HostCheck::all(has_desktop);
+    if manager.is_some_and(has_trackt_watcher) {
+        all.insert(0, HostCheck::TracktWatcher);
+    }
     let request = RunChecks {
         selection: Selection::WithGates(all.iter().map(|it| it.name().to_owned()).collect()),
         mode: Mode::TryConfig(starter::watching(None, &all)),
@@ -59,13 +63,21 @@ pub fn write_early(setup: &Setup, timer: Option<&Timer>, say: Progress<'_>) -> a
     write(setup, manager, setup.env.find_trackt().as_deref(), has_desktop, say)
 }
 
+/// A unit that its user has masked is not wanted.
+fn has_trackt_watcher(manager: &Manager) -> bool {
+    let state = manager.property(TRACKT_WATCHER, "LoadState").or_log("look for trackt's unit");
+    state.is_some_and(|state| !["not-found", "masked"].contains(&state.as_str()))
+}
+
 /// Most hosts have a unit that failed long ago, and it would be the first alert.
 fn advice_on_failed_units(check: HostCheck, reading: &Reading) -> Option<String> {
     let systemctl = match check {
         _ if reading.parts.is_empty() => return None,
         HostCheck::UserUnits => "systemctl --user",
         HostCheck::SystemUnits => "sudo systemctl",
-        HostCheck::Disks | HostCheck::Memory | HostCheck::Online => return None,
+        HostCheck::TracktWatcher | HostCheck::Disks | HostCheck::Memory | HostCheck::Online => {
+            return None;
+        }
     };
     let units = shlex::try_join(reading.parts.names()).ok()?;
     Some(format!(

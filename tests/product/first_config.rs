@@ -45,3 +45,20 @@ fn units_that_have_failed_already_are_named_with_commands_that_work() {
         follow("To ignore them:");
     });
 }
+
+#[test]
+fn it_watches_trackts_unit_which_sees_a_stop_that_trackt_does_not() {
+    under_user_manager(|host| {
+        host.script("bin/trackt", &format!("echo '{OK}'"));
+        host.write(
+            &format!("{UNITS}/trackt-watcher.service"),
+            "[Service]\nType=exec\nExecStart=sleep 600",
+        );
+        host.sh("systemctl --user start trackt-watcher");
+        host.call(&["install"]).exits(0);
+        host.sh("systemctl --user stop trackt-health.timer");
+        host.finds("trackt-watcher", "OK", "").sh("systemctl --user kill -s STOP trackt-watcher");
+        wait_until("it is seen", || host.run(1).reading("trackt-watcher").contains("is frozen"));
+        host.finds("trackt", "OK", "");
+    });
+}
