@@ -45,7 +45,8 @@ pub fn judge(job: &Facts<'_>) -> Judgement {
         .collect();
     match lateness::by_max_age(job) {
         overdue if !faults.is_empty() => {
-            Judgement::Read(combined(faults.into_iter().chain(overdue)))
+            let reading = combined(faults.into_iter().chain(overdue));
+            Judgement::Read(Reading { is_report: job.record.has_bad_report, ..reading })
         }
         Some(overdue) => Judgement::Overdue(overdue),
         None => scheduled::without_success(job).map_or_else(|| without_fault(job), Judgement::Read),

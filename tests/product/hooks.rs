@@ -188,3 +188,15 @@ fn a_wrapper_waits_on_a_channel_only_for_its_own_news_while_the_timer_runs() {
     host.write("works", "").pass(HOUR).call(&["job", "k", "--", "true"]).exits(0);
     assert_eq!((calls(), host.status()["held"].to_string().contains("slow")), (4, false));
 }
+
+#[test]
+fn new_words_are_sent_for_a_report_but_not_for_a_job_whose_errors_drift() {
+    let host = Host::with("", RECORDING_HOOK);
+    for words in ["sda failed at 3 K", "sda failed at 4 K", "sdb failed too"] {
+        host.call(&["report", "raid", "DOWN", words]).exits(0);
+        host.call(&["job", "j", "--", "sh", "-c", &format!("echo {words} >&2; false")]).exits(1);
+    }
+    host.run(1);
+    assert_eq!((host.hook_heard("raid").len(), host.hook_heard("j").len()), (2, 1));
+    assert_eq!(host.log()[2..], ["DOWN -> DOWN  raid: sdb failed too"]);
+}
