@@ -185,7 +185,8 @@ fn deliver(
         let Some(((due, message), replaces)) = composed else { return };
         let receipt = channel.send(&message, replaces, env, deadline);
         journal().locked(|journal| {
-            let fault = ledger::confirm(journal.state(), &channel.id, &due, receipt, now);
+            let clock = observed.clock(journal.state());
+            let fault = ledger::confirm(journal.state(), &channel.id, &due, receipt, &clock);
             journal.add(fault);
             publish(journal, config, last_run);
             journal.commit();

@@ -8,7 +8,7 @@ use crate::channel::{Channel, Receipt, Trigger};
 use crate::config::Config;
 use crate::journal::Event;
 use crate::moment::{DAY, Moment};
-use crate::state::{ChannelId, FaultId, Ledger, Outage, Record, State, Unsent};
+use crate::state::{ChannelId, Clock, FaultId, Ledger, Outage, Record, State, Unsent};
 
 /// Gives each new channel an empty ledger, so that it is notified of all present trouble, and fits
 /// the others to their channel's `on`.
@@ -88,8 +88,9 @@ pub fn confirm(
     channel: &ChannelId,
     due: &Due,
     receipt: Receipt,
-    now: Moment,
+    clock: &Clock,
 ) -> Option<Event> {
+    let now = clock.now();
     let ledger = state.ledgers.get_mut(channel)?;
     let failure = match receipt {
         Receipt::Accepted(toast) => {
@@ -106,7 +107,7 @@ pub fn confirm(
             None
         }
         Receipt::Failed { cause, retry_after, .. } => {
-            retry::failed(ledger, &due.digest, retry_after, now);
+            retry::failed(ledger, &due.digest, retry_after, clock);
             Some(cause)
         }
     };

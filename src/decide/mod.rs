@@ -72,6 +72,7 @@ pub fn tick(state: &mut State, tick: &Tick<'_>, observations: &Observations) -> 
         state.undo_leap(run.at);
     }
     let before = state.clone();
+    own_faults::date_new_faults(state, &tick.clock);
     let gap = tick.clock.gap_since().filter(|_| tick.is_run());
     let mut events = Vec::from_iter(gap.map(|since| Event::History(Change::Gap { since })));
     if tick.is_run() && tick.config_is_complete {

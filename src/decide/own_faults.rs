@@ -15,7 +15,7 @@ pub fn report_files(state: &mut State, tick: &Tick<'_>, trouble: Option<&str>) -
     // The failure of another file is in the log, so it can wait an hour. That of the log is nowhere
     // else, so it is reported at once.
     let overdue = state.file_faults().filter(|&(id, fault)| {
-        *id == OwnFile::AlertsLog.into() || tick.clock.now().apart(fault.since) >= HOUR
+        *id == OwnFile::AlertsLog.into() || has_lasted_an_hour(fault, &tick.clock)
     });
     let causes: Vec<&str> =
         trouble.into_iter().chain(overdue.map(|(_, fault)| fault.cause.as_str())).collect();
@@ -49,11 +49,14 @@ pub(super) fn of_config_and_hooks(
 ) -> Vec<(String, Option<Reading>)> {
     let config = tick.config_fault.map(|fault| Reading::new(Verdict::Down, fault));
     let hooks = tick.config.hooks().map(|hook| {
-        let reading = lasting_fault(state, hook, &tick.clock).map(|Fault { since, cause }| {
-            let reason =
-                format!("this hook has accepted no notification since {}: {cause}", since.brief());
-            Reading::new(Verdict::Degraded, reason)
-        });
+        let reading =
+            lasting_fault(state, hook, &tick.clock).map(|Fault { since, cause, .. }| {
+                let reason = format!(
+                    "this hook has accepted no notification since {}: {cause}",
+                    since.brief()
+                );
+                Reading::new(Verdict::Degraded, reason)
+            });
         (hook.id.to_string(), reading)
     });
     [(CONFIG_CHECK.to_owned(), config)].into_iter().chain(hooks).collect()
@@ -69,7 +72,21 @@ fn lasting_fault<'a>(state: &'a State, hook: &Channel, clock: &Clock) -> Option<
     let has_lasted =
         |length, until| hook.routing.quiet.leave(clock.zone(), length, fault.since, until);
     let failed_again = has_lasted(HOUR / 2, ledger.retry.as_ref()?.last);
-    (has_unsent && failed_again && has_lasted(HOUR, clock.now())).then_some(fault)
+    let is_old = has_lasted(HOUR, clock.now()) && has_lasted_an_hour(fault, clock);
+    (has_unsent && failed_again && is_old).then_some(fault)
+}
+
+/// Dates each new fault to the last run, in time under watch. What notes a fault has no such clock.
+pub(super) fn date_new_faults(state: &mut State, clock: &Clock) {
+    for fault in state.faults.values_mut() {
+        fault.watched.get_or_insert(clock.previous().unwrap_or_default().watched);
+    }
+}
+
+/// Time asleep does not count.
+fn has_lasted_an_hour(fault: &Fault, clock: &Clock) -> bool {
+    clock.now().apart(fault.since) >= HOUR
+        && fault.watched.is_some_and(|since| clock.watched() - since >= HOUR)
 }
 
 /// Gives a check of our own its reading. It has no record until its first fault.

@@ -5,7 +5,7 @@ use std::time::Duration;
 
 use crate::channel::Channel;
 use crate::moment::{HOUR, Moment};
-use crate::state::{ChannelId, Ledger, Retry};
+use crate::state::{ChannelId, Clock, Ledger, Retry};
 
 /// One digest is tried on every run for this long, and after that once in this long.
 const BACK_OFF: Duration = HOUR;
@@ -30,11 +30,13 @@ pub(super) fn paused_until(ledger: &Ledger, now: Moment) -> Option<Moment> {
     retry.not_before.filter(|&end| (retry.last..end).contains(&now))
 }
 
-pub(super) fn failed(ledger: &mut Ledger, digest: &str, pause: Option<Duration>, now: Moment) {
+pub(super) fn failed(ledger: &mut Ledger, digest: &str, pause: Option<Duration>, clock: &Clock) {
+    let now = clock.now();
+    let untried = |retry: &Retry| now.since(retry.last).saturating_sub(clock.stale_after());
     let same = ledger.retry.take().filter(|retry| retry.digest == digest);
     ledger.retry = Some(Retry {
         digest: digest.to_owned(),
-        first: same.map_or(now, |retry| retry.first),
+        first: same.map_or(now, |retry| retry.first.plus(untried(&retry))),
         last: now,
         not_before: pause.map(|pause| now.plus(pause.min(LONGEST_PAUSE))),
     });

@@ -31,7 +31,7 @@ pub struct LastSent {
     pub trouble: Trouble,
     pub flapping: bool,
     /// As [`Record::edition`].
-    #[serde(default, skip_serializing_if = "is_zero")]
+    #[serde(default, skip_serializing_if = "super::is_default")]
     pub edition: u32,
     /// When a message last listed the check.
     pub at: Moment,
@@ -59,7 +59,8 @@ pub struct Unsent {
 pub struct Retry {
     /// A digest of the notification that the channel refused.
     pub digest: String,
-    /// The first and the last attempt to send that notification.
+    /// The first and the last attempt to send that notification. The first is put forward by any
+    /// time between two attempts beyond `stale_after`, such as a night asleep.
     pub first: Moment,
     pub last: Moment,
     /// The end of a pause that the service asked for.
@@ -85,8 +86,4 @@ impl LastSent {
         let (flapping, edition) = (record.is_flapping(), record.edition());
         Self { trouble, flapping, edition, at, remind: false, ack_ended: false, presumed: false }
     }
-}
-
-fn is_zero(number: &u32) -> bool {
-    *number == 0
 }

@@ -37,3 +37,8 @@ pub use mute::{Mute, Snooze};
 pub use record::*;
 pub use store::{Store, peek, peek_fallback};
 pub use versioned::{Document, Migration, Stored, Version};
+
+/// For a stored field that is left out while it has its default.
+fn is_default<T: Default + PartialEq>(value: &T) -> bool {
+    *value == T::default()
+}

@@ -6,7 +6,8 @@ use serde::{Deserialize, Serialize};
 
 use super::versioned::Migration;
 use super::{
-    ChannelId, Document, Escalation, FaultId, Ledger, Record, RunStamp, Snooze, Version, migration,
+    ChannelId, Document, Escalation, FaultId, Ledger, Record, RunStamp, Snooze, Version, WatchTime,
+    migration,
 };
 use crate::moment::Moment;
 use crate::verdict::Verdict;
@@ -58,10 +59,11 @@ impl State {
         failure: Option<String>,
         now: Moment,
     ) -> Option<String> {
-        let earlier = self.faults.remove(&id).map(|fault| fault.since);
+        let earlier = self.faults.remove(&id).map(|fault| (fault.since, fault.watched));
         let cause = failure?;
         let words = earlier.is_none().then(|| format!("{id}: {cause}"));
-        self.faults.insert(id, Fault { since: earlier.unwrap_or(now), cause });
+        let (since, watched) = earlier.unwrap_or((now, None));
+        self.faults.insert(id, Fault { since, cause, watched });
         words
     }
 
@@ -111,6 +113,9 @@ pub struct Backlog {
 pub struct Fault {
     pub since: Moment,
     pub cause: String,
+    /// The time under watch at `since`. The next run fills it in.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub watched: Option<WatchTime>,
 }
 
 /// The last toast. Its id is valid only with the server that gave it, on the same bus.

@@ -73,8 +73,11 @@ fn a_metrics_file_that_cannot_be_written_is_logged_and_after_an_hour_told() {
     let host = Host::with("metrics_file = 'a.json/m.prom'", "");
     assert_has(host.call(&["run"]).exits(4).stderr, "cannot write `metrics_file`");
     host.call(&["run"]).exits(4);
-    assert_eq!(host.log().len(), 1);
-    host.pass(HOUR).call(&["run"]).exits(4);
+    // A gap between runs counts as a quarter of an hour.
+    for _ in 0..4 {
+        assert_eq!(host.log().len(), 1);
+        host.pass(HOUR).call(&["run"]).exits(4);
+    }
     assert_eq!(host.transitions(), ["OK -> DEGRADED  own-files"]);
 }
 

@@ -114,7 +114,7 @@ fn a_push_that_keeps_failing_is_told_without_its_url() {
     let gone = format!("[notify.gone]\nurl = 'http://127.0.0.1:{closed}/SECRET'\nservice = 'json'");
     let lost = "[notify.lost]\nurl_file = 'lost'";
     let host = pushing_to(&server, &format!("service = 'ntfy'\n{gone}\n{lost}"));
-    host.sees(&[DOWN]).pass(HOUR + MINUTE).run(2);
+    host.sees(&[DOWN]).tick(13);
     assert_has(host.reading("notify.phone"), "it answered with status 404 Not Found");
     assert_has(host.reading("notify.gone"), "the connection failed: Connection refused");
     assert_has(host.reading("notify.lost"), "/lost is missing");

@@ -11,6 +11,7 @@ mod parts;
 mod pauses;
 mod routing;
 mod rules;
+mod sleep;
 mod upgrade;
 mod wording;
 mod world;

@@ -197,7 +197,8 @@ impl World {
                 let (cause, detail) = ("it is broken".to_owned(), String::new());
                 Receipt::Failed { cause, detail, retry_after: self.retry_after }
             };
-            self.log.extend(ledger::confirm(&mut self.state, &channel.id, &due, receipt, self.now));
+            let clock = self.clock();
+            self.log.extend(ledger::confirm(&mut self.state, &channel.id, &due, receipt, &clock));
             let message = Message::new(due.notification, "plexus", None, self.now);
             self.attempts.push(Attempt { channel: channel.id.to_string(), message, accepted });
         }

@@ -1,0 +1,15 @@
+//! Time asleep is not time spent trying.
+
+use super::world::*;
+use crate::channel::Kind::Bad;
+
+#[test]
+fn a_failure_on_each_side_of_a_night_is_not_an_hour_of_failing() {
+    let mut world = World::new("");
+    world.breaks(HOOK).sees(&[Down]).pass(8 * HOUR).run(1).mends(HOOK).run(1);
+    assert_eq!((world.notified(HOOK), world.transitions(HOOK)), (vec![(Bad, Down)], 0));
+
+    // The night counts as a quarter of an hour.
+    assert_eq!(world.breaks(HOOK).sees(&[Ok]).pass(8 * HOUR).run(9).transitions(HOOK), 0);
+    assert_eq!(world.run(1).transitions(HOOK), 1);
+}
