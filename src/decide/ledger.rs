@@ -8,7 +8,7 @@ use crate::channel::{Channel, Receipt, Trigger};
 use crate::config::Config;
 use crate::journal::Event;
 use crate::moment::{DAY, Moment};
-use crate::state::{ChannelId, Clock, FaultId, Ledger, Outage, Record, State, Unsent};
+use crate::state::{ChannelId, Clock, FaultId, Ledger, Outage, Patterns, Record, State, Unsent};
 
 /// Gives each new channel an empty ledger, so that it is notified of all present trouble, and fits
 /// the others to their channel's `on`.
@@ -22,6 +22,21 @@ pub(super) fn open_missing(state: &mut State, config: &Config) {
             Trigger::Run => false,
         });
         ledger.last_sent.values_mut().for_each(|last_sent| last_sent.presumed = false);
+    }
+}
+
+/// Records whether each channel's `checks` match anything. Edited patterns start anew.
+pub(super) fn note_patterns(state: &mut State, config: &Config, clock: &Clock) {
+    for Channel { id, routing, .. } in &config.channels {
+        let Some(ledger) = state.ledgers.get_mut(id) else { continue };
+        let earlier = ledger.patterns.take();
+        let Some(checks) = &routing.checks else { continue };
+        let texts: Vec<String> = checks.iter().map(ToString::to_string).collect();
+        let same = earlier.filter(|earlier| earlier.texts == texts);
+        let unmatched_since = same
+            .map_or(Some(clock.watched()), |same| same.unmatched_since)
+            .filter(|_| !config.all_names().iter().any(|name| routing.names(name)));
+        ledger.patterns = Some(Patterns { texts, unmatched_since });
     }
 }
 

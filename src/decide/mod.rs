@@ -80,6 +80,7 @@ pub fn tick(state: &mut State, tick: &Tick<'_>, observations: &Observations) -> 
         ledger::drop_removed(state, config);
     }
     ledger::open_missing(state, config);
+    ledger::note_patterns(state, config, &tick.clock);
     mute::end_snoozes(state, run.at);
 
     for check in &config.checks {

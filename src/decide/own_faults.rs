@@ -6,8 +6,8 @@ use super::ledger;
 use crate::channel::{Channel, Trigger};
 use crate::config::{CONFIG_CHECK, Config, OWN_FILES_CHECK, Policy};
 use crate::journal::Event;
-use crate::moment::HOUR;
-use crate::state::{Clock, Fault, LogFile, OwnFile, State};
+use crate::moment::{DAY, HOUR};
+use crate::state::{Clock, Fault, HOOK_PREFIX, LogFile, OwnFile, Patterns, State};
 use crate::verdict::{Reading, Verdict};
 
 /// Reports the files that we cannot write. `trouble` is why the state folder could not be written.
@@ -50,16 +50,42 @@ pub(super) fn of_config_and_hooks(
     let config = tick.config_fault.map(|fault| Reading::new(Verdict::Down, fault));
     let hooks = tick.config.hooks().map(|hook| {
         let reading =
-            lasting_fault(state, hook, &tick.clock).map(|Fault { since, cause, .. }| {
-                let reason = format!(
-                    "this hook has accepted no notification since {}: {cause}",
-                    since.brief()
-                );
-                Reading::new(Verdict::Degraded, reason)
-            });
+            of_failing(state, hook, &tick.clock).or_else(|| of_patterns(state, hook, &tick.clock));
         (hook.id.to_string(), reading)
     });
     [(CONFIG_CHECK.to_owned(), config)].into_iter().chain(hooks).collect()
+}
+
+/// It is DOWN while the hook holds a DOWN of another check, so that a pager hears of that.
+fn of_failing(state: &State, hook: &Channel, clock: &Clock) -> Option<Reading> {
+    let Fault { since, cause, .. } = lasting_fault(state, hook, clock)?;
+    let unsent = state.ledgers.get(&hook.id)?.unsent.iter();
+    let stuck: Vec<&str> = unsent
+        .filter(|(name, unsent)| {
+            let is_down = state.checks.get(*name).is_some_and(|it| it.verdict().is_critical());
+            is_down && unsent.missed.is_some() && !name.starts_with(HOOK_PREFIX)
+        })
+        .map(|(name, _)| name.as_str())
+        .collect();
+    let reason = format!("this hook has accepted no notification since {}: {cause}", since.brief());
+    Some(match stuck.join(", ") {
+        names if names.is_empty() => Reading::new(Verdict::Degraded, reason),
+        names => {
+            Reading::with_reasons(Verdict::Down, [format!("it holds the alert of {names}"), reason])
+        }
+    })
+}
+
+/// The day is for a job that only its first call makes known.
+fn of_patterns(state: &State, hook: &Channel, clock: &Clock) -> Option<Reading> {
+    let Patterns { texts, unmatched_since } = state.ledgers.get(&hook.id)?.patterns.as_ref()?;
+    (clock.watched() - (*unmatched_since)? >= DAY).then(|| {
+        let reason = format!(
+            "its `checks` have never matched a check, so it is sent no alert: {}",
+            texts.join(", ")
+        );
+        Reading::new(Verdict::Degraded, reason)
+    })
 }
 
 /// The hook's fault, if it has been failing for an hour. It must have failed again half an hour in,

@@ -192,13 +192,16 @@ pub fn compare<'a>(
     let names =
         troubled.map(|(name, _)| name).chain(ledger.last_sent.keys()).chain(ledger.unsent.keys());
     let names: BTreeSet<&String> = names.collect();
-    // A hook is not notified of its own failure: the other channels are.
     let own_check = channel.id.own_check();
     let wants_escalations = channel.on == Trigger::Escalation;
 
     let comparison = |name: &'a String| {
         let policy = config.policy_of(name);
-        let is_its_business = own_check.as_ref() != Some(name)
+        // A hook is not notified of its own failure. But one whose `checks` match nothing works,
+        // and may be the only channel.
+        let is_own = own_check.as_ref() == Some(name);
+        let is_misrouted = ledger.unmatched_since().is_some();
+        let is_its_business = (!is_own || is_misrouted || ledger.last_sent.contains_key(name))
             && is_routed(channel, name)
             && (!wants_escalations || policy.escalate_after.is_some());
         let record = state.checks.get(name).filter(|record| record.alerts() && is_its_business);
@@ -209,7 +212,7 @@ pub fn compare<'a>(
             record,
             qualifies: record.is_some_and(|record| {
                 (!wants_escalations || record.is_escalated())
-                    && channel.routing.is_grave_enough(record.audible().verdict)
+                    && (is_own || channel.routing.is_grave_enough(record.audible().verdict))
             }),
             remind_every: policy.remind_every,
             mute: Mute::of(state, name, now),

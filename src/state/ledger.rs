@@ -5,7 +5,7 @@ use std::collections::BTreeMap;
 
 use serde::{Deserialize, Serialize};
 
-use super::{Outage, Record, Trouble};
+use super::{Outage, Record, Trouble, WatchTime};
 use crate::moment::Moment;
 
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
@@ -23,6 +23,18 @@ pub struct Ledger {
     /// When it accepted its last few messages, oldest first.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub recent: Vec<Moment>,
+    /// Present if the channel has `checks`.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub patterns: Option<Patterns>,
+}
+
+/// A channel's `checks`, and whether any of them has ever matched.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
+pub struct Patterns {
+    pub texts: Vec<String>,
+    /// When they were first seen, unless one has matched since.
+    pub unmatched_since: Option<WatchTime>,
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -68,6 +80,11 @@ pub struct Retry {
 }
 
 impl Ledger {
+    /// Present if none of the channel's `checks` has ever matched.
+    pub fn unmatched_since(&self) -> Option<WatchTime> {
+        self.patterns.as_ref()?.unmatched_since
+    }
+
     /// Counts the trouble as sent, because a person knows of it in some other way.
     pub fn mark_sent(&mut self, name: &str, record: &Record, now: Moment) {
         let last_sent = LastSent::new(record.trouble().clone(), record, now);

@@ -30,7 +30,7 @@ pub use clock::{Clock, RunStamp, WatchTime};
 pub use escalation::*;
 pub use ids::{ChannelId, FaultId, HOOK_PREFIX, OwnFile};
 pub use last_run::{LastRun, Sample};
-pub use ledger::{LastSent, Ledger, Retry, Unsent};
+pub use ledger::{LastSent, Ledger, Patterns, Retry, Unsent};
 pub use memo::{Memo, Remembered};
 pub use model::*;
 pub use mute::{Mute, Snooze};

@@ -73,3 +73,27 @@ fn time_spent_quiet_is_no_failure_of_the_channel() {
     assert_eq!(world.transitions(PHONE), 0);
     assert_eq!(world.run(1).transitions(PHONE), 1);
 }
+
+#[test]
+fn patterns_that_have_never_matched_are_the_channels_own_fault_after_a_day() {
+    let typo = config("checks = ['bakup*']\nat_least = 'DOWN'");
+    let mut world = World::of(&typo);
+    assert_eq!(world.run(RUNS_A_DAY).transitions(PHONE), 0);
+    for channel in [TOAST, PHONE] {
+        assert_has(&world.run(1).last(channel).text, "notify.phone is DEGRADED: its `checks` have");
+    }
+    world.configure(&config("checks = ['bakup*', 'c']")).run(1);
+    assert_eq!(world.last(PHONE).title, "plexus: notify.phone is OK again");
+    // A pattern that has matched once is no typo.
+    world.configure(&config("checks = ['bakup*', 'c']").replace("checks.c.", "checks.d."));
+    assert_eq!(world.run(2 * RUNS_A_DAY).transitions(PHONE), 2);
+}
+
+#[test]
+fn a_pager_hears_that_a_down_is_stuck_on_another_channel() {
+    let mut world = World::of(&config("checks = ['c']\nat_least = 'DOWN'"));
+    assert_eq!(world.breaks(HOOK).sees(&[Degraded; 20]).messages(PHONE).len(), 0);
+    let text = &world.sees(&[Down]).last(PHONE).text;
+    assert_has(text, "notify.hook is DOWN");
+    assert_has(text, "it holds the alert of a");
+}
