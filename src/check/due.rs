@@ -24,12 +24,12 @@ pub(super) fn verdict_stands(
         return false;
     };
     let is_recent = last.at <= now && now.since(last.at) < every;
-    is_recent && last.definition == definition(check) && rests_on(record, last, now)
+    is_recent && last.definition == definition(check) && rests_on(record, last)
 }
 
-fn rests_on(record: &Record, last: &Sample, now: Moment) -> bool {
+fn rests_on(record: &Record, last: &Sample) -> bool {
     record.pending().is_none()
-        && !record.skipped_too_long(now)
+        && !record.skipped_too_long()
         && last.finding == finding(record.verdict(), &record.confirmed().parts)
 }
 
@@ -93,7 +93,7 @@ mod tests {
     use crate::config::parse;
     use crate::environment::Environment;
     use crate::moment::{DAY, HOUR};
-    use crate::state::Confirmation;
+    use crate::state::{Confirmation, RunStamp};
     use crate::verdict::{Part, Reading};
 
     const WEEKLY: &str = "[checks.a]\ncommand = 'true'\nevery = '7d'\n";
@@ -141,7 +141,9 @@ mod tests {
         use Verdict::{Degraded, Down, Ok, Unparseable};
         let (mut pending, mut skipped) = (stored(Ok), stored(Degraded));
         pending.read(&Reading::new(Down, "why"), takes(2), Moment::default());
-        skipped.skip(&[], Moment::default());
+        let start = RunStamp::default();
+        skipped.skip(&[], start);
+        skipped.skip(&[], RunStamp { watched: start.watched.plus(DAY), ..start });
         let cases = [
             ("the state lost the reading", read(Down, &[]), stored(Ok)),
             ("last_run lost the reading", read(Ok, &[]), stored(Down)),

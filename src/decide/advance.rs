@@ -4,9 +4,8 @@ use super::Tick;
 use crate::check::Observation;
 use crate::config::Policy;
 use crate::journal::Event;
-use crate::moment::Moment;
 use crate::state::history::Change;
-use crate::state::{Confirmation, Mute, Record, State};
+use crate::state::{Confirmation, Mute, Record, RunStamp, State};
 use crate::verdict::{Reasons, Verdict};
 
 pub(super) fn advance(
@@ -21,7 +20,7 @@ pub(super) fn advance(
     let mut record = before.clone();
     record.set_alerts(policy.alert);
 
-    let transition = take_in(&mut record, observation, policy, run.at);
+    let transition = take_in(&mut record, observation, policy, run);
     if !tick.is_run() {
         // A manual check may start a streak. Only timer runs lengthen one.
         record.limit_streak(before.streak().max(1));
@@ -46,7 +45,7 @@ pub(super) fn advance(
     }
 
     let mute = Mute::of_record(state, name, Some(&record), run.at);
-    let may_escalate = !mute.silences_known_trouble() && !record.is_excused(run.at);
+    let may_escalate = !mute.silences_known_trouble() && !record.is_excused();
     let is_escalated = policy.escalate_after.filter(|_| policy.alert).is_some_and(|threshold| {
         let has_lasted = record.streak() >= threshold && record.pending().is_none();
         let keeps_flapping = tick.is_run() && record.keeps_flapping();
@@ -71,20 +70,21 @@ fn take_in(
     record: &mut Record,
     observation: &Observation,
     Policy { confirm_after, recover_after, .. }: Policy,
-    now: Moment,
+    run: RunStamp,
 ) -> Option<Reasons> {
+    let now = run.at;
     match observation {
         Observation::Read { reading, memo, .. } => {
             record.remember(memo.as_ref());
             return record.read(reading, Confirmation { confirm_after, recover_after }, now);
         }
-        Observation::Skipped { behind } => return record.skip(behind, now),
+        Observation::Skipped { behind } => return record.skip(behind, run),
         Observation::Awaited { memo, .. } => {
             record.remember(memo.as_ref());
             record.await_reading(now);
         }
         Observation::NotDue => record.stand(now),
-        Observation::Paused => record.pause(now),
+        Observation::Paused => record.pause(run),
     }
     None
 }

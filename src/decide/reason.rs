@@ -89,7 +89,7 @@ impl Comparison<'_> {
             Some(Reason::AckEnded)
         } else if last_sent.edition != record.edition() && !is_flapping {
             Some(Reason::Reworded)
-        } else if last_sent.remind || (is_overdue && !record.is_excused(now)) {
+        } else if last_sent.remind || (is_overdue && !record.is_excused()) {
             Some(Reason::Reminder)
         } else {
             None

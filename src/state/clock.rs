@@ -60,6 +60,12 @@ impl RunStamp {
     }
 }
 
+impl WatchTime {
+    pub fn plus(self, length: Duration) -> Self {
+        Self(self.0 + length.as_secs())
+    }
+}
+
 impl Sub for WatchTime {
     type Output = Duration;
 

@@ -45,6 +45,7 @@ fn a_laptop_that_goes_offline_raises_nothing_for_a_day() {
     assert_eq!(host.transitions(), ["OK -> DOWN  a"]);
     host.call(&["status", "a"]).exits(2);
 
+    host.configure(&format!("stale_after = '1d'\n{}", host.read(CONFIG)));
     host.pass(24 * HOUR).finds("costly", "DEGRADED", "not checked since");
     assert_has(desktop.only().summary, "costly is DEGRADED");
 }

@@ -125,6 +125,10 @@ impl Expected {
         match seen {
             Observation::Paused => false,
             Observation::Skipped { .. } => {
+                // A verdict that stands for a day of being skipped needs no second day.
+                if self.is_unchecked {
+                    self.skipped_for = Some(DAY);
+                }
                 if *self.skipped_for.get_or_insert_default() < DAY {
                     return false;
                 }

@@ -36,6 +36,7 @@ pub struct Oracle {
     stepped_back: Duration,
     last_step: Moment,
     latest_step: Moment,
+    last_run: Moment,
     snooze: Option<Range<Moment>>,
     item_changes: Vec<Moment>,
     events_read: usize,
@@ -78,6 +79,12 @@ impl Oracle {
     pub fn judge(&mut self, world: &World, seen: Option<&Observation>, is_run: bool) {
         self.snooze.take_if(|snooze| !snooze.contains(&world.now));
         let elapsed = world.now.since(std::mem::replace(&mut self.last_step, world.now));
+        // A gap between two runs counts as at most `stale_after` toward a day of being skipped.
+        let watched_at = |time: Moment| time.since(self.last_run).min(world.config.stale_after);
+        self.expected.pass(watched_at(world.now) - watched_at(world.now.minus(elapsed)));
+        if is_run {
+            self.last_run = world.now;
+        }
         self.latest_step = self.latest_step.max(world.now);
         let (now, is_set_back) = (world.now, world.now < self.latest_step);
         let step = Step { is_run, is_snoozed: self.snooze.is_some(), elapsed, now, is_set_back };
@@ -164,7 +171,6 @@ impl Oracle {
             self.calm = self.calm.map(|calm| calm + step.elapsed);
             self.ok_for = self.ok_for.map(|time| time + step.elapsed);
         }
-        self.expected.pass(step.elapsed);
         let Some(seen) = seen else { return };
 
         let (was, was_escalated) = (self.expected.verdict, self.expected.is_escalated);

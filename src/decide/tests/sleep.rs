@@ -13,3 +13,11 @@ fn a_failure_on_each_side_of_a_night_is_not_an_hour_of_failing() {
     assert_eq!(world.breaks(HOOK).sees(&[Ok]).pass(8 * HOUR).run(9).transitions(HOOK), 0);
     assert_eq!(world.run(1).transitions(HOOK), 1);
 }
+
+#[test]
+fn a_skipped_run_on_each_side_of_a_weekend_is_not_a_day_of_being_skipped() {
+    let mut world = World::new("");
+    world.sees(&[Ok]).skips(1).pass(3 * DAY).skips(RUNS_A_DAY - 3);
+    assert_eq!(world.notified(HOOK), []);
+    assert_eq!(world.skips(1).notified(HOOK), [(Bad, Degraded)]);
+}

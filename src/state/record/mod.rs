@@ -16,7 +16,7 @@ pub use self::episode::EASING_TAKES;
 use self::episode::{Episode, FlapSigns};
 pub use self::trouble::Trouble;
 use self::wording::Wording;
-use super::{EscalatedCheck, Memo, RunStamp};
+use super::{EscalatedCheck, Memo, RunStamp, WatchTime};
 use crate::moment::{DAY, Moment};
 use crate::verdict::{Reading, Reasons, Verdict};
 
@@ -48,6 +48,8 @@ enum Watch {
     /// In a window of its `pause`. `skipped` is how it stood when the window began.
     Paused {
         since: Moment,
+        #[serde(default, skip_serializing_if = "crate::state::is_default")]
+        watched: WatchTime,
         skipped: Option<Skipped>,
     },
 }
@@ -59,6 +61,12 @@ pub struct Skipped {
     /// Put forward by any time that it was paused.
     pub since: Moment,
     pub behind: Vec<String>,
+    /// As `since`, in time under watch.
+    #[serde(default, skip_serializing_if = "crate::state::is_default")]
+    watched: WatchTime,
+    /// It has been skipped for a day under watch.
+    #[serde(default, skip_serializing_if = "crate::state::is_default")]
+    is_too_long: bool,
 }
 
 /// Questions.
@@ -216,13 +224,13 @@ impl Record {
         }
     }
 
-    pub fn skipped_too_long(&self, now: Moment) -> bool {
-        self.skipped().is_some_and(|skipped| now.apart(skipped.since) >= DAY)
+    pub fn skipped_too_long(&self) -> bool {
+        self.skipped().is_some_and(|skipped| skipped.is_too_long)
     }
 
     /// Whether it waits for a gate, and not yet for so long that this is trouble in itself.
-    pub fn is_excused(&self, now: Moment) -> bool {
-        self.skipped().is_some() && !self.skipped_too_long(now)
+    pub fn is_excused(&self) -> bool {
+        self.skipped().is_some() && !self.skipped_too_long()
     }
 }
 
@@ -255,11 +263,18 @@ impl Record {
         self.confirmed.stand();
     }
 
-    pub fn skip(&mut self, behind: &[String], now: Moment) -> Option<Reasons> {
+    pub fn skip(&mut self, behind: &[String], run: RunStamp) -> Option<Reasons> {
+        let now = run.at;
+        if let Watch::Paused { watched, skipped: Some(skipped), .. } = &mut self.watch {
+            skipped.watched = skipped.watched.plus(run.watched - *watched);
+        }
         self.end_pause(now);
-        let since = self.skipped().map_or(now, |skipped| skipped.since);
-        self.watch = Watch::Skipped(Skipped { since, behind: behind.to_vec() });
-        if !self.skipped_too_long(now) {
+        let (since, watched) =
+            self.skipped().map_or((now, run.watched), |it| (it.since, it.watched));
+        let is_too_long = run.watched - watched >= DAY || self.confirmed().unchecked;
+        self.watch =
+            Watch::Skipped(Skipped { since, behind: behind.to_vec(), watched, is_too_long });
+        if !is_too_long {
             return None;
         }
         let why =
@@ -267,9 +282,13 @@ impl Record {
         self.confirmed.go_unchecked(Reasons::new([why]), now).then(|| self.reasons())
     }
 
-    pub fn pause(&mut self, now: Moment) {
+    pub fn pause(&mut self, run: RunStamp) {
         if !self.is_paused() {
-            self.watch = Watch::Paused { since: now, skipped: self.skipped().cloned() };
+            self.watch = Watch::Paused {
+                since: run.at,
+                watched: run.watched,
+                skipped: self.skipped().cloned(),
+            };
         }
     }
 
@@ -295,7 +314,7 @@ impl Record {
 
     /// A pause counts neither as time spent skipped nor as time spent OK.
     fn end_pause(&mut self, now: Moment) {
-        let Watch::Paused { since, skipped } = &mut self.watch else { return };
+        let Watch::Paused { since, skipped, .. } = &mut self.watch else { return };
         let paused_for = now.since(*since);
         self.episode.iter_mut().for_each(|episode| episode.discount(paused_for));
         self.watch = skipped.take().map_or(Watch::Observed, |skipped| {
