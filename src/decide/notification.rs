@@ -6,7 +6,7 @@ use std::fmt;
 
 use serde::Serialize;
 
-use super::reason::{self, Comparison, Reason, Silence, is_routed};
+use super::reason::{self, Comparison, Reason, Silence, is_routed, may_be_down};
 use super::retry;
 use crate::channel::{Channel, Kind, Notification, NotificationItem, Transport, Trigger};
 use crate::config::Config;
@@ -65,7 +65,7 @@ pub fn due(
     }
     if channel.on == Trigger::Run {
         return Ok(with_notes(
-            Due { notification: everything(state, channel), ..Due::default() },
+            Due { notification: everything(state, config, channel), ..Due::default() },
             config,
         ));
     }
@@ -134,12 +134,13 @@ fn with_notes(mut due: Due, config: &Config) -> Due {
 }
 
 /// All that is bad, muted or not, for a hook with `on = "run"`.
-fn everything(state: &State, channel: &Channel) -> Notification {
+fn everything(state: &State, config: &Config, channel: &Channel) -> Notification {
     let troubled = state.alerting().filter(|(_, record)| record.in_trouble());
     // An outage that has reached the channel's `at_least` is listed until it ends.
     let (routed, others): (Vec<_>, Vec<_>) = troubled.partition(|(name, record)| {
         let worst = record.whole_outage().map_or(record.trouble().verdict, |outage| outage.worst);
-        is_routed(channel, name) && channel.routing.is_grave_enough(worst)
+        is_routed(channel, name)
+            && (channel.routing.is_grave_enough(worst) || may_be_down(config, name, record))
     });
     let (unread, other_unread): (Vec<_>, Vec<_>) =
         state.never_checked().cloned().partition(|name| is_routed(channel, name));
@@ -206,7 +207,9 @@ fn describe(
     });
     let earlier = unexplained
         .map(|it| format!("it was {}: {}", it.worst.in_message(record.timed_out()), it.cause));
-    item.reasons = reasons(&item.reasons, &present, &known, earlier);
+    let unread = record.skipped().filter(|_| record.skipped_too_long() && !present.unchecked);
+    let remarks = earlier.into_iter().chain(unread.map(ToString::to_string)).collect();
+    item.reasons = reasons(&item.reasons, &present, &known, remarks);
     let last_sent = LastSent::new(Trouble { verdict, ..present }, record, now);
     let latest = record.confirmed().audible().verdict;
     (NotificationItem { previous: known.verdict, outage, latest, ..item }, Some(last_sent))
@@ -254,14 +257,16 @@ fn of_ending(
 }
 
 /// Parts that are new or worse come first, where no channel cuts them off.
-fn reasons(said: &Reasons, present: &Trouble, known: &Trouble, earlier: Option<String>) -> Reasons {
+fn reasons(said: &Reasons, present: &Trouble, known: &Trouble, remarks: Vec<String>) -> Reasons {
     let new: Vec<&Part> = present.parts.worse_than(&known.parts).collect();
     let (of_new, others): (Vec<&str>, Vec<&str>) =
         said.iter().partition(|reason| new.iter().any(|part| part.gave(reason)));
     // The check's reasons lack a part that has mended since, or that their limit cut off.
     let unsaid = new.iter().filter(|part| !of_new.iter().any(|reason| part.gave(reason)));
     let unsaid: Vec<&str> = unsaid.map(|part| part.reason()).collect();
-    Reasons::new(of_new.into_iter().chain(unsaid).chain(others).chain(earlier.as_deref()))
+    Reasons::new(
+        of_new.into_iter().chain(unsaid).chain(others).chain(remarks.iter().map(String::as_str)),
+    )
 }
 
 impl fmt::Display for Due {

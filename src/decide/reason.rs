@@ -175,6 +175,11 @@ impl fmt::Display for Silence {
     }
 }
 
+/// A check that nobody has read for a day could be DOWN, so it meets any `at_least`.
+pub fn may_be_down(config: &Config, name: &str, record: &Record) -> bool {
+    record.skipped_too_long() && config.check(name).is_some_and(|check| check.at_most.is_critical())
+}
+
 /// Our own faults go to every channel, whatever its `checks`.
 pub fn is_routed(channel: &Channel, name: &str) -> bool {
     is_own_check(name) || channel.routing.names(name)
@@ -212,7 +217,9 @@ pub fn compare<'a>(
             record,
             qualifies: record.is_some_and(|record| {
                 (!wants_escalations || record.is_escalated())
-                    && (is_own || channel.routing.is_grave_enough(record.audible().verdict))
+                    && (is_own
+                        || may_be_down(config, name, record)
+                        || channel.routing.is_grave_enough(record.audible().verdict))
             }),
             remind_every: policy.remind_every,
             mute: Mute::of(state, name, now),

@@ -68,6 +68,11 @@ impl Expected {
         self.ack.is_some()
     }
 
+    /// A check that has been skipped for a day meets any `at_least`.
+    pub fn counts_for_routing(&self) -> Verdict {
+        if self.skipped_for >= Some(DAY) { Down } else { self.verdict }
+    }
+
     pub fn is_unobserved(&self) -> bool {
         self.is_paused || self.skipped_for.is_some()
     }

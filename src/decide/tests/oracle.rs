@@ -28,6 +28,7 @@ pub struct Oracle {
     verdict_since: Moment,
     /// Whether it has ever been DEGRADED for a day of being skipped.
     was_unchecked: bool,
+    was_skipped_for_a_day: bool,
     /// How long it has had only OK readings, leaving out time in which it was skipped.
     calm: Option<Duration>,
     /// The same, but a bad reading that was never confirmed does not interrupt it.
@@ -100,7 +101,7 @@ impl Oracle {
             let is_quiet = route.is_quiet(world.now);
             let may_wait = !is_run && world.timer_is_running() && has_had_a_burst(world, channel);
             let is_meant = !step.is_snoozed
-                && route.follows(self.name, verdict, listener)
+                && route.follows(self.name, self.expected.counts_for_routing(), listener)
                 && (channel != PAGER || self.expected.is_escalated);
             if is_meant && channel == HOOK && verdict.rank() > listener.verdict.rank() {
                 listener.owed = listener.owed.max(verdict.rank());
@@ -110,7 +111,9 @@ impl Oracle {
             listener.lasting_parts.retain(|&part| self.expected.parts.contains(part));
             for attempt in attempts.iter().filter(|attempt| attempt.channel == channel) {
                 assert!(!is_quiet, "{channel} was called in its quiet hours");
-                route.assert_wanted(self.name, attempt, listener);
+                // Trouble that met `at_least` by being skipped may be sent long afterwards.
+                let only_from_down = route.only_from_down && !self.was_skipped_for_a_day;
+                Route { only_from_down, ..route }.assert_wanted(self.name, attempt, listener);
                 self.listen(listener, attempt, world.now);
             }
             // The person who acks has seen what the toast would say.
@@ -197,6 +200,7 @@ impl Oracle {
         if was != verdict {
             self.verdict_since = world.now;
         }
+        self.was_skipped_for_a_day |= self.expected.counts_for_routing() != verdict;
         self.was_unchecked |= self.expected.is_unchecked;
         if was_escalated != self.expected.is_escalated {
             self.item_changes.push(world.now);

@@ -97,3 +97,16 @@ fn a_pager_hears_that_a_down_is_stuck_on_another_channel() {
     assert_has(text, "notify.hook is DOWN");
     assert_has(text, "it holds the alert of a");
 }
+
+#[test]
+fn a_pager_hears_of_a_check_that_has_been_skipped_for_a_day() {
+    for before in [Ok, Degraded] {
+        let mut world = World::of(&config("at_least = 'DOWN'"));
+        assert_eq!(world.sees(&[before]).skips(RUNS_A_DAY).notified(PHONE), []);
+        assert_has(&world.skips(1).last(PHONE).text, "it waits for gate");
+        assert_eq!(world.sees(&[Ok]).notified(PHONE), [(Bad, Degraded), (Recovered, Ok)]);
+    }
+    let mut world =
+        World::of(&format!("checks.a.at_most = 'degraded'\n{}", config("at_least = 'DOWN'")));
+    assert_eq!(world.skips(2 * RUNS_A_DAY).notified(PHONE), []);
+}

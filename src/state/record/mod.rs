@@ -8,6 +8,8 @@ mod episode;
 mod trouble;
 mod wording;
 
+use std::fmt;
+
 use serde::{Deserialize, Serialize};
 
 use self::confirmed::Confirmed;
@@ -67,6 +69,17 @@ pub struct Skipped {
     /// It has been skipped for a day under watch.
     #[serde(default, skip_serializing_if = "crate::state::is_default")]
     is_too_long: bool,
+}
+
+impl fmt::Display for Skipped {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(
+            f,
+            "not checked since {}: it waits for {}",
+            self.since.brief(),
+            self.behind.join(", ")
+        )
+    }
 }
 
 /// Questions.
@@ -277,9 +290,8 @@ impl Record {
         if !is_too_long {
             return None;
         }
-        let why =
-            format!("not checked since {}: it waits for {}", since.brief(), behind.join(", "));
-        self.confirmed.go_unchecked(Reasons::new([why]), now).then(|| self.reasons())
+        let why = self.skipped().map(Skipped::to_string);
+        self.confirmed.go_unchecked(Reasons::new(why), now).then(|| self.reasons())
     }
 
     pub fn pause(&mut self, run: RunStamp) {
