@@ -30,13 +30,13 @@ need_packages() {
   as_root env DEBIAN_FRONTEND=noninteractive apt-get install -qqy --no-install-recommends "${missing[@]}"
 }
 
-# For packages whose installation would start a service. Each has a program of its own name.
+# For packages whose installation would start a service. Each is unpacked into target/tools.
 need_unpacked() {
   has_apt "$@" || return 0
   local package
   mkdir -p "$tools"
   for package; do
-    [[ -x $tools/usr/bin/$package ]] && continue
+    [[ -e $tools/usr/share/doc/$package || -L $tools/usr/share/doc/$package ]] && continue
     echo "Unpacking $package into $tools."
     (
       cd "$tools" || exit

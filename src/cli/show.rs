@@ -6,6 +6,7 @@ use serde_json::Value;
 
 use super::exit::{Exit, wrong_usage};
 use super::history;
+use super::status::peer_row;
 use super::terminal::{self, DIM, paint, say};
 use super::which_files::warn_of_config_fault;
 use crate::config::{Setup, is_own_check};
@@ -31,6 +32,12 @@ pub fn show(setup: &Setup, name: &str, json: bool) -> Exit {
 fn print(shown: &Shown, now: Moment) {
     say(format!("{}\n", headline(shown, now)));
     terminal::table(facts(shown, now).map(|(subject, fact)| [paint(DIM, subject), fact]));
+
+    let CheckStatus { name, peer_checks, .. } = &shown.status;
+    if !peer_checks.is_empty() {
+        say("\nIts checks:");
+        terminal::table(peer_checks.iter().map(|it| peer_row(name, it, shown.stale.is_some())));
+    }
 
     say(format!("\n{}", origin(shown)));
     let mut keys: Vec<_> = shown.keys.iter().collect();

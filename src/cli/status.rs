@@ -8,6 +8,7 @@ use crate::channel::message::leftover_advice;
 use crate::config::{Config, Setup};
 use crate::moment::{Moment, span};
 use crate::os::clock;
+use crate::probe::peer::PeerCheck;
 use crate::report::Label;
 use crate::report::overview::{self, CheckStatus, Overview};
 use crate::report::status::{self, HeldDelivery, HoldCause, SlotStatus, Status};
@@ -54,7 +55,13 @@ pub(super) fn print(status: &Status, config: &Config, now: Moment) {
     };
     let style = status.verdict.verdict().map_or(BAD, |verdict| terminal::style_of(Some(verdict)));
     say(format!("{} on {}, {freshness}\n", paint(style, status.verdict), status.host));
-    terminal::table(status.checks.iter().map(|check| row(check, is_stale, config, now)));
+    terminal::table(status.checks.iter().flat_map(|check| {
+        let of_peer = bad_of_peer(check).map(|there| {
+            let [verdict, name, words] = peer_row(&check.name, there, is_stale);
+            [verdict, format!("  {name}"), String::new(), words]
+        });
+        [row(check, is_stale, config, now)].into_iter().chain(of_peer)
+    }));
     say("");
     terminal::table(
         notes(status, now)
@@ -97,10 +104,26 @@ fn row(check: &CheckStatus, is_stale: bool, config: &Config, now: Moment) -> [St
     let remarks = remarks.into_iter().flatten().map(|remark| paint(DIM, format!("[{remark}]")));
     let words: Vec<String> = Some(check.reasons.to_string())
         .filter(|reasons| !reasons.is_empty())
+        // A peer's reasons have rows of their own.
+        .filter(|_| check.verdict.verdict().is_none() || bad_of_peer(check).next().is_none())
         .into_iter()
         .chain(remarks)
         .collect();
     [paint(style, check.verdict), check.name.clone(), length, words.join(" ")]
+}
+
+fn bad_of_peer(check: &CheckStatus) -> impl Iterator<Item = &PeerCheck> {
+    check.peer_checks.iter().filter(|there| there.verdict.is_some_and(Verdict::is_bad))
+}
+
+pub(super) fn peer_row(peer: &str, check: &PeerCheck, is_stale: bool) -> [String; 3] {
+    let style = terminal::style_of(check.verdict.filter(|_| !is_stale));
+    let remark = if check.muted { paint(DIM, " [muted there]") } else { String::new() };
+    [
+        paint(style, check.verdict.map_or(Label::Stale, Label::Verdict)),
+        format!("{peer}/{}", check.name),
+        check.reason.clone() + &remark,
+    ]
 }
 
 fn until(end: Option<Moment>) -> String {

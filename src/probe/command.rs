@@ -16,6 +16,7 @@ use super::context::Context;
 use super::format::{self, Format, Output};
 use super::job::OK_EXIT;
 use super::kind::{Draft, Kind, Probe, ReadProbe};
+use super::peer;
 use super::source::Source;
 use crate::keys::{Key, Section, Takes, values};
 use crate::os::command::{self, Finished, OUTPUT_LIMIT, PastLimit, TIME_TO_DIE, Termination};
@@ -78,12 +79,16 @@ impl Probe for Command {
         let past_limit =
             if self.format.needs_whole_output() { PastLimit::Stop } else { PastLimit::Discard };
         let mut finished = command::run(&mut process, attempt.deadline.at(), past_limit)
-            .map_err(|error| anyhow!(self.line.why_not_started(&error)))?;
-        let output = std::mem::take(&mut finished.transcript);
-        let mut finding = self
-            .conclude(finished, attempt)
+            .map_err(|error| anyhow!(self.line.why_not_started(&error)));
+        let output =
+            finished.as_mut().map(|it| std::mem::take(&mut it.transcript)).unwrap_or_default();
+        let mut finding = finished
+            .and_then(|finished| self.conclude(finished, attempt))
             .unwrap_or_else(|error| Reading::unparseable(format!("{error:#}")).into());
         if let Finding::Read { reading, .. } = &mut finding {
+            if self.format.is_plain_json() {
+                *reading = peer::keep_parts(reading.clone(), attempt);
+            }
             reading.output = output;
         }
         Ok(finding)
@@ -136,6 +141,11 @@ impl Command {
     }
 
     fn judge(&self, output: &Output, attempt: &Attempt) -> anyhow::Result<Finding> {
+        if self.format.is_plain_json()
+            && let Some(reading) = peer::read_status(output, attempt)
+        {
+            return Ok(reading.into());
+        }
         let reading = self.format.judge(output);
         let habit = match self.format {
             Format::Nagios => Habit::after(attempt.memo(), output),

@@ -22,6 +22,7 @@ mod memory;
 mod mounts;
 pub mod nothing;
 mod online;
+pub mod peer;
 mod pidfile;
 mod process;
 mod process_list;
@@ -55,6 +56,7 @@ pub const KINDS: &[Kind] = &[
     http::KIND,
     tcp::KIND,
     certificate::KIND,
+    peer::KIND,
     online::KIND,
 ];
 

@@ -33,6 +33,11 @@ impl Source {
         Ok(Self { probe, keys: keys.into() })
     }
 
+    /// The key that makes it a check of its kind.
+    pub fn kind(&self) -> Option<&'static str> {
+        super::KINDS.iter().map(|kind| kind.key.name).find(|name| self.keys.get(name).is_some())
+    }
+
     pub fn probe_as<P: Probe>(&self) -> Option<&P> {
         (&*self.probe as &dyn Any).downcast_ref()
     }

@@ -6,6 +6,7 @@ use super::Label;
 use crate::config::{Config, is_own_check};
 use crate::moment::{Moment, span};
 use crate::names::{self, NoSuchCheck};
+use crate::probe::peer::{self, PeerCheck};
 use crate::state::folder::Folder;
 use crate::state::{self, LastRun, Mute, Pending, Record, State};
 use crate::verdict::{Reasons, Verdict, worst_first};
@@ -25,6 +26,8 @@ pub struct Overview {
 #[derive(Default, Serialize)]
 pub struct CheckStatus {
     pub name: String,
+    /// The key that names its probe, or `own`. `None` if it has left the config.
+    pub kind: Option<&'static str>,
     pub verdict: Label,
     pub streak: u32,
     pub reasons: Reasons,
@@ -41,6 +44,8 @@ pub struct CheckStatus {
     pub snoozed_until: Option<Moment>,
     /// The end of its pause. `None` if it is not paused, or is paused all week.
     pub paused_until: Option<Moment>,
+    /// Empty unless it is a `peer`.
+    pub peer_checks: Vec<PeerCheck>,
 }
 
 /// Of the checks in `names`, or of all if it is empty.
@@ -136,8 +141,17 @@ fn list_checks(
     });
     let all =
         stored.map(|(name, record)| check_status(name, record, state, last_run, now)).chain(new);
-    let all = all.map(|check| with_rest(check, config, now));
+    let all = all.map(|check| with_kind(with_rest(check, config, now), state, config));
     worst_first(all, |check| check.last_verdict.filter(|_| check.alert).unwrap_or_default())
+}
+
+fn with_kind(check: CheckStatus, state: &State, config: &Config) -> CheckStatus {
+    let kind = match config.check_on_or_off(&check.name) {
+        Some(configured) => configured.source.kind(),
+        None => is_own_check(&check.name).then_some("own"),
+    };
+    let of_peer = state.checks.get(&check.name).filter(|_| kind == Some(peer::KIND.key.name));
+    CheckStatus { kind, peer_checks: of_peer.map(peer::checks_in).unwrap_or_default(), ..check }
 }
 
 /// Labels a check that is paused or switched off. Its last verdict still counts.
@@ -202,6 +216,6 @@ fn check_status(
         acked: record.is_acked(),
         ack_note: record.ack_note().map(str::to_owned),
         snoozed_until: Mute::of(state, name, now).snooze.map(|snooze| snooze.until),
-        paused_until: None,
+        ..CheckStatus::default()
     }
 }

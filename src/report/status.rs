@@ -23,6 +23,8 @@ pub struct Status {
     pub reasons: Vec<String>,
     pub host: String,
     pub last_run: Option<Moment>,
+    /// Whether the verdict is of named checks.
+    pub named: bool,
     pub checks: Vec<CheckStatus>,
     pub held: Vec<HeldDelivery>,
     pub snoozes: Vec<Snooze>,
@@ -110,6 +112,7 @@ pub fn gather(
         reasons,
         host: os::hostname(),
         last_run,
+        named: !names.is_empty(),
         checks,
         held: held_deliveries(&state, config, &quiet, now),
         quiet,

@@ -77,11 +77,13 @@ fn raised(record: &Record, earlier: Option<&EscalatedCheck>) -> EscalatedCheck {
         record.confirmed()
     };
     let is_better_now = !shown.is_same_as(record.confirmed());
+    // A part that is muted at its source must not bring a cleared item back.
+    let shown = Some(shown.audible()).filter(|it| it.verdict.is_bad()).unwrap_or(shown.clone());
     let earlier = earlier.filter(|earlier| is_better_now && earlier.verdict == shown.verdict);
     EscalatedCheck {
         verdict: shown.verdict,
         flapping,
-        parts: shown.parts.clone(),
+        parts: shown.parts,
         since: record.whole_outage().map_or(record.since(), |outage| outage.start),
         reasons: earlier.map_or_else(|| record.cause(), |earlier| earlier.reasons.clone()),
     }
@@ -91,7 +93,9 @@ fn ending(record: Option<&Record>) -> Resolution {
     match record {
         None => Resolution::Removed,
         Some(record) if !record.in_trouble() => Resolution::Recovered,
-        Some(record) if record.is_acked() => Resolution::Acknowledged,
+        Some(record) if record.is_acked() || record.is_muted_at_source() => {
+            Resolution::Acknowledged
+        }
         Some(_) => Resolution::Withdrawn,
     }
 }

@@ -133,7 +133,6 @@ impl Part {
 
     /// A part that is muted at its source sends no message and holds no slot. It still counts for
     /// the verdict and the log, so muting it is no recovery.
-    #[cfg(test)]
     pub fn muted_if(self, muted: bool) -> Self {
         Self { muted, ..self }
     }

@@ -25,7 +25,7 @@ pub const REASONS: Key =
 pub const EACH: Key =
     Key::new("each", Takes::Switch, "Judge every object or item in the JSON, not only the last");
 
-#[derive(Clone, Debug, Default)]
+#[derive(Clone, Debug, Default, PartialEq)]
 pub struct JsonRules {
     verdict: Option<String>,
     ok: Option<Vec<Value>>,

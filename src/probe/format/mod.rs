@@ -63,6 +63,11 @@ impl Format {
         })
     }
 
+    /// Whether it is JSON, with no key that says how to read it.
+    pub fn is_plain_json(&self) -> bool {
+        matches!(self, Self::Content(Content::Json(rules)) if *rules == JsonRules::default())
+    }
+
     pub fn needs_whole_output(&self) -> bool {
         matches!(self, Self::Content(_))
     }

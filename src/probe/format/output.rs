@@ -22,6 +22,11 @@ impl Output {
         self.stdout.head.trim_ascii().is_empty()
     }
 
+    /// The last JSON object, past whatever a shell's startup files printed.
+    pub fn last_json(&self) -> Option<serde_json::Value> {
+        super::json::last_document(&self.stdout.head, &self.ending(), None).ok()
+    }
+
     pub fn ending(&self) -> Ending {
         // A shell passes on its command's death by signal as 128 and more.
         let words = match self.code {

@@ -12,6 +12,7 @@ mod log;
 mod memory;
 mod network;
 mod online;
+mod peer;
 mod pidfile;
 mod process;
 mod table;

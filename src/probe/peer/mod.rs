@@ -1,0 +1,151 @@
+//! Another host's trackt-health. Each of its bad checks is a part, and so is its silence.
+
+mod answer;
+mod line;
+#[cfg(test)]
+mod tests;
+
+use std::collections::BTreeMap;
+use std::path::Path;
+use std::time::Duration;
+
+use serde::{Deserialize, Serialize};
+
+use self::answer::Answer;
+use super::attempt::{Attempt, Finding};
+use super::format::Output;
+use super::kind::{Draft, Kind, Probe, ReadProbe};
+use crate::keys::{Key, Section, Takes};
+use crate::os::CommandLine;
+use crate::os::command::{self, Finished, PastLimit, TIME_TO_DIE, Termination};
+use crate::state::{Record, Remembered};
+use crate::verdict::{Parts, Reading, Verdict, worst_first};
+
+pub const KIND: Kind = Kind { key: PEER, options: &[], read };
+
+const PEER: Key =
+    Key::new("peer", Takes::Text("HOST"), "Watch every check of trackt-health there, over ssh");
+
+#[derive(Debug)]
+struct Peer(CommandLine);
+
+/// The peer's checks that count, for `show`. Their reasons are left out, since those of an OK
+/// change on every run.
+#[derive(Serialize, Deserialize)]
+struct Roster(BTreeMap<String, Option<Verdict>>);
+
+impl Remembered for Roster {
+    const TAG: &str = "peer";
+}
+
+fn read(section: &mut Section<'_>, home: &Path) -> ReadProbe {
+    Ok(Box::new(Peer(section.require(&PEER, |item| line::read(item, home))?)))
+}
+
+impl Probe for Peer {
+    fn observe(&self, attempt: &Attempt) -> anyhow::Result<Finding> {
+        let earlier = earlier_parts(attempt);
+        match self.ask(attempt) {
+            Ok(answer) => {
+                let counted = answer.checks.iter().filter(|check| answer.counts(check));
+                let roster = Roster(counted.map(|it| (it.name(), it.last_verdict)).collect());
+                Finding::remembering(answer.reading(&earlier), &roster)
+            }
+            Err(failure) => Ok(answer::unreached(*failure, &earlier).into()),
+        }
+    }
+
+    fn time_to_end(&self) -> Duration {
+        4 * TIME_TO_DIE
+    }
+
+    fn hint(&self, _draft: &Draft, verdict: Verdict) -> Option<String> {
+        let hint = "The timer has no ssh agent and answers no prompt. It needs a key with no \
+                    passphrase, and the host's key in known_hosts.";
+        (verdict == Verdict::Unparseable).then(|| hint.to_owned())
+    }
+}
+
+impl Peer {
+    fn ask(&self, attempt: &Attempt) -> Result<Answer, Box<Reading>> {
+        let mut process = self.0.prepare(&attempt.context.home);
+        // BatchMode does not reach the ssh that a jump host or a wrapper starts.
+        process.env("SSH_ASKPASS", "false").env("SSH_ASKPASS_REQUIRE", "force");
+        let Finished { ending, stdout, stderr, transcript, .. } =
+            command::run(&mut process, attempt.deadline.at(), PastLimit::Stop)
+                .map_err(|error| Reading::unparseable(self.0.why_not_started(&error)))?;
+        let failure = match ending {
+            Termination::TimedOut => attempt.deadline.missed(),
+            Termination::Flooded => Reading::unparseable("its answer is too long to be a status"),
+            Termination::Exited(status) => {
+                let code = status.code().unwrap_or(-1);
+                let output = Output { code, is_success: code == 0, stdout, stderr };
+                match Answer::read(&output) {
+                    Some(answer) => return Ok(answer),
+                    None => Reading::unparseable(why_no_status(&output)),
+                }
+            }
+        };
+        Err(Box::new(Reading { output: transcript, ..failure }))
+    }
+}
+
+fn why_no_status(output: &Output) -> String {
+    let ending = output.ending();
+    let cause = if ending.complaint.is_empty() { ending.words } else { ending.complaint };
+    match output.code {
+        127 => format!("trackt-health was not found there: {cause}"),
+        255 => format!("it cannot be reached: {cause}"),
+        _ => format!("it gave no status: {cause}"),
+    }
+}
+
+fn earlier_parts(attempt: &Attempt) -> Parts {
+    attempt.record.as_ref().map(|record| record.confirmed().parts.clone()).unwrap_or_default()
+}
+
+/// For a `command` that may run `status --json`: the reading with its parts, if it did.
+pub(super) fn read_status(output: &Output, attempt: &Attempt) -> Option<Reading> {
+    Some(Answer::read(output)?.named_unless_it_says().reading(&earlier_parts(attempt)))
+}
+
+/// For the same `command`. Only a peer's status gives it parts, so if it had some and now has no
+/// verdict, it is a peer that is not reached.
+pub(super) fn keep_parts(reading: Reading, attempt: &Attempt) -> Reading {
+    let earlier = earlier_parts(attempt);
+    let is_unreached = reading.verdict == Verdict::Unparseable && reading.parts.is_empty();
+    if is_unreached && !earlier.is_empty() { answer::unreached(reading, &earlier) } else { reading }
+}
+
+/// One of a peer's checks as it was last seen, or the peer's silence.
+#[derive(Clone, Serialize)]
+pub struct PeerCheck {
+    pub name: String,
+    /// `None` if no fresh reading backs an OK.
+    pub verdict: Option<Verdict>,
+    pub reason: String,
+    /// It is snoozed or acked there.
+    pub muted: bool,
+}
+
+/// All that the record of a `peer` check knows of, worst first.
+pub fn checks_in(record: &Record) -> Vec<PeerCheck> {
+    let parts = &record.confirmed().parts;
+    let bad = parts.iter().map(|(name, part)| PeerCheck {
+        name: name.to_owned(),
+        verdict: Some(part.verdict()),
+        reason: part.reason().strip_prefix(&format!("{name}: ")).unwrap_or(part.reason()).into(),
+        muted: part.is_muted(),
+    });
+    let is_silent = parts.contains(answer::UNREACHED) || parts.contains(answer::TIMER);
+    let is_fresh = !(is_silent || record.is_unobserved() || record.pending().is_some());
+    let roster = record.memo().and_then(|memo| memo.read()).map(|Roster(checks)| checks);
+    let others = roster.into_iter().flatten().filter(|(name, _)| !parts.contains(name));
+    let others = others.map(|(name, verdict)| PeerCheck {
+        name,
+        verdict: verdict.filter(|_| is_fresh),
+        reason: String::new(),
+        muted: false,
+    });
+    worst_first(bad.chain(others), |check| check.verdict.unwrap_or_default())
+}

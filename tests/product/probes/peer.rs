@@ -1,0 +1,146 @@
+//! Hosts that watch each other, over a real sshd on loopback.
+
+use std::net::{TcpListener, TcpStream};
+use std::path::Path;
+use std::process::Command;
+
+use crate::support::*;
+
+/// A host with the checks `a` and `b`, and `rest`.
+fn host_with(rest: &str) -> Host {
+    let host = Host::in_memory();
+    host.configure(&[&host.stanza("a"), &host.stanza("b"), rest, "\n", RECORDING_HOOK].concat());
+    host.sh("mkdir -p .local/bin; ln -s \"$BINARY\" .local/bin");
+    host
+}
+
+/// What a shell on that host has set.
+fn variables(host: &Host) -> [String; 2] {
+    [format!("HOME={}", host.home.display()), format!("XDG_RUNTIME_DIR={}", host.runtime.display())]
+}
+
+/// `tests/run` unpacks the server, so that installing it starts no service.
+fn share_sshd(shared: &Path) {
+    let tools = in_repository("target/tools");
+    let root = if tools.join("usr/sbin/sshd").exists() { &tools } else { Path::new("/") };
+    let mut copy = Command::new("cp");
+    copy.arg("-r").args(["usr/sbin/sshd", "usr/lib/openssh"].map(|it| root.join(it)));
+    Finished::of(copy.arg(shared)).exits(0);
+}
+
+/// Lets `user` reach `host` as `name`. All hosts are folders of that one user.
+fn sshd(user: &Host, name: &str, host: &Host) -> Background {
+    let address = TcpListener::bind("127.0.0.1:0").unwrap().local_addr().unwrap();
+    let (shared, key) = (shared_folder().unwrap(), user.path(".ssh/id_ed25519"));
+    let mut config = format!(
+        "ListenAddress {address}\nHostKey {0}\nAuthorizedKeysFile {0}.pub\nStrictModes no\n\
+         PidFile none\nLogLevel QUIET\nSetEnv {1}\n",
+        key.display(),
+        variables(host).join(" ")
+    );
+    // Since OpenSSH 9.8 the server is several programs.
+    for (option, program) in [("SshdSessionPath", "sshd-session"), ("SshdAuthPath", "sshd-auth")] {
+        let program = shared.join("openssh").join(program);
+        if program.exists() {
+            config += &format!("{option} {}\n", program.display());
+        }
+    }
+    let client = format!(
+        "Host {name}\nHostName 127.0.0.1\nPort {}\nHostKeyAlias ring\nRequestTTY force\n\
+         RemoteCommand tmux\n",
+        address.port()
+    );
+    user.write(".ssh/config", user.read(".ssh/config") + &client);
+    host.write("sshd_config", config);
+    let server = Background::start(
+        user.program(shared.join("sshd")).arg("-Def").arg(host.path("sshd_config")),
+    );
+    wait_until("sshd listens", || TcpStream::connect(address).is_ok());
+    server
+}
+
+#[test]
+fn three_hosts_in_a_ring() {
+    under_user_manager_after(share_sshd, "", |user| {
+        user.sh("ssh-keygen -q -t ed25519 -N '' -f \"$(mkdir .ssh; echo .ssh/id_ed25519)\"");
+        let ring = ["'two'", "'three'", "['ssh', 'one']"]
+            .map(|next| host_with(&format!("[checks.next]\npeer = {next}")));
+        let [one, two, three] = &ring;
+        let _servers = [sshd(&user, "one", one), sshd(&user, "three", three)];
+        let server_of_two = sshd(&user, "two", two);
+        let round = || ring.iter().for_each(|host| _ = host.run(1));
+        let verdicts = || ring.each_ref().map(|host| host.status()["verdict"].clone());
+
+        one.finds("next", "UNPARSEABLE", "Host key verification failed");
+        user.write(".ssh/known_hosts", format!("ring {}", user.read(".ssh/id_ed25519.pub")));
+        one.finds("next", "DOWN", "its timer: no run has finished yet");
+        round();
+        round();
+        assert_eq!(verdicts(), ["OK"; 3]);
+
+        two.sees(&[DOWN]);
+        round();
+        round();
+        assert_eq!(verdicts(), ["DOWN", "DOWN", "OK"]);
+        assert_eq!(one.reading("next"), "DOWN: a: no watcher daemon is running");
+
+        let heard = one.hook_calls().len();
+        drop(server_of_two);
+        one.finds("next", "DOWN", "Connection refused; a: no watcher daemon");
+        assert_eq!(one.hook_calls().len(), heard + 1);
+    });
+}
+
+fn watcher_of(peer: &Host) -> Host {
+    host_with(&format!("[checks.pi]\npeer = ['env', '{}']", variables(peer).join("', '")))
+}
+
+#[test]
+fn each_fault_of_a_peer_is_notified_and_one_ack_there_is_enough() {
+    let peer = host_with("");
+    let host = watcher_of(peer.sees(&[DOWN]));
+    assert!(host.run(3).holds_slot());
+    peer.call(&["ack"]).exits(0);
+    assert!(!host.finds("pi", "DOWN", "a: no watcher").holds_slot());
+    assert_has(host.read(ATTENTION_LOG), "**pi** was acknowledged");
+    assert_eq!(host.hook_heard("pi"), ["DOWN"]);
+
+    peer.configure(&(peer.read(CONFIG) + &peer.stanza("new"))).says("new", DEGRADED).run(1);
+    assert_has(host.run(3).read(SLOT), "pi is DEGRADED");
+    assert_eq!(host.hook_heard("pi").len(), 2);
+    let listed = |arguments: &[&str]| {
+        let output = host.call(arguments).stdout;
+        output.split_whitespace().collect::<Vec<_>>().join(" ")
+    };
+    let bad = "DOWN pi/a no watcher daemon is running [muted there] DEGRADED pi/new publishing is";
+    assert_has(listed(&["status"]), bad);
+    assert_lacks(listed(&["status"]), "pi/b");
+    assert_has(listed(&["show", "pi"]), &format!("{bad} behind OK pi/b"));
+
+    host.pass(HOUR).finds("pi", "DOWN", "its timer: no run has finished for 1h");
+    assert_eq!(host.hook_heard("pi").len(), 3);
+    assert_has(listed(&["show", "pi"]), "STALE pi/b");
+    peer.remove(".local/bin/trackt-health");
+    host.finds("pi", "DOWN", "trackt-health was not found there");
+}
+
+#[test]
+fn a_healthy_peer_leaves_the_state_alone() {
+    let peer = host_with("");
+    let host = watcher_of(peer.run(1));
+    let state = host.run(2).finds("pi", "OK", "2 checks OK").read(&in_state("state.json"));
+    peer.sees(&[r#"{"verdict": "OK", "reasons": ["other words"]}"#]);
+    assert_eq!(host.run(1).read(&in_state("state.json")), state);
+}
+
+#[test]
+fn a_command_that_prints_a_status_gets_the_same_parts() {
+    let peer = host_with("");
+    let line = format!("{} {} status --json a b", variables(&peer).join(" "), binary().display());
+    let host = host_with(&format!("[checks.pi]\ncommand = 'test ! -e cut && {line}'"));
+    peer.sees(&[DOWN]);
+    assert_eq!(host.run(1).reading("pi"), "DOWN: a: no watcher daemon is running");
+    peer.says("b", DEGRADED).run(1);
+    host.run(1).write("cut", "").finds("pi", "DOWN", "(exit 1); a: no watcher");
+    assert_eq!(host.hook_heard("pi"), ["DOWN"; 3]);
+}
