@@ -1,6 +1,5 @@
 //! The command line.
 
-use std::ffi::OsString;
 use std::path::PathBuf;
 use std::time::Duration;
 
@@ -9,8 +8,8 @@ use clap::{Args, Parser, Subcommand, ValueEnum};
 use super::exit::wrong_usage;
 use super::job::flags::JobCall;
 use super::key_flags::{KeyFlags, OfChannel, OfCheck};
+use super::report::ReportCall;
 use crate::keys::values;
-use crate::verdict::Verdict;
 
 /// Runs health checks and notifies a person once when a verdict changes
 ///
@@ -96,18 +95,9 @@ Examples:
     #[command(after_help = "Exits 0 once the verdict is on record, whatever it is.
 
 Examples:
-  trackt-health report fan DOWN \"read the BIOS message\"
-  trackt-health report fan OK")]
-    Report {
-        /// The job's name; the first report makes it a check
-        name: OsString,
-        /// OK, DEGRADED, DOWN or UNPARSEABLE
-        #[arg(value_parser = parse_verdict)]
-        verdict: Verdict,
-        /// Why
-        #[arg(trailing_var_arg = true, allow_hyphen_values = true)]
-        reason: Vec<OsString>,
-    },
+  trackt-health report fan DOWN --escalate \"read the BIOS message\"
+  trackt-health report fan OK --max-age 30m")]
+    Report(ReportCall),
     /// Show the stored verdicts, and what is held or muted
     #[command(
         after_help = "Exits 0 for OK, 1 for DEGRADED, 2 for DOWN or UNPARSEABLE, and 3 for STALE.
@@ -303,11 +293,6 @@ pub struct NewChannel {
     pub name: String,
     #[command(flatten)]
     pub flags: KeyFlags<OfChannel>,
-}
-
-fn parse_verdict(word: &str) -> Result<Verdict, &'static str> {
-    let named = Verdict::ALL.into_iter().find(|it| it.word().eq_ignore_ascii_case(word.trim()));
-    named.ok_or("it must be OK, DEGRADED, DOWN or UNPARSEABLE")
 }
 
 /// Reads a length of time. The error starts with `subject`.

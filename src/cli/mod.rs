@@ -79,7 +79,7 @@ fn carry_out(arguments: Arguments) -> Exit {
         }
         Command::Check { checks, from_unit: true, .. } => check::from_unit(env, &checks),
         Command::Job(_) => unreachable!("a job has been run above"),
-        Command::Report { name, verdict, reason } => report::report(setup, &name, verdict, &reason),
+        Command::Report(call) => report::report(setup, call),
         Command::Status { line: true, checks, .. } => status::line(setup, &checks),
         Command::Status { json, checks, .. } => status::status(setup, json, &checks),
         Command::Show { check, json } => show::show(setup, &check, json),

@@ -1,20 +1,83 @@
 //! `report`.
 
-use std::ffi::{OsStr, OsString};
+use std::ffi::OsString;
 
 use anyhow::Context;
+use clap::Args;
+use toml_edit::value;
 
-use super::exit::{Exit, exit_if};
+use super::exit::{Exit, exit_if, wrong_usage};
+use super::job::flags::setting;
 use super::terminal::warn;
 use crate::config::Setup;
+use crate::job::{Flags, Limits};
+use crate::probe::job::{MAX_AGE, length};
 use crate::tick::job::Watch;
 use crate::verdict::{Reading, Verdict};
 
-/// The words are often another program's output, so bytes that are not UTF-8 are no error.
-pub fn report(setup: &Setup, name: &OsStr, verdict: Verdict, reason: &[OsString]) -> Exit {
-    let reading = Reading::new(verdict, reason.join(OsStr::new(" ")).to_string_lossy());
-    let watch = Watch::open(setup.clone(), &name.to_string_lossy());
-    let reported = watch.context("nothing was reported")?.report(reading);
-    reported.warnings.iter().for_each(warn);
-    Ok(exit_if(!reported.is_recorded))
+const NO_VERDICT: &str = "the verdict of a report must be OK, DEGRADED, DOWN or UNPARSEABLE";
+
+// clap refuses nothing after the name, since a script's bad news must not be lost to a slip.
+#[derive(Args)]
+pub struct ReportCall {
+    /// The job's name; the first report makes it a check
+    name: OsString,
+    /// OK, DEGRADED, DOWN or UNPARSEABLE
+    #[arg(allow_hyphen_values = true)]
+    verdict: Option<OsString>,
+    /// Why
+    #[arg(trailing_var_arg = true, allow_hyphen_values = true)]
+    reason: Vec<OsString>,
+    #[arg(long, alias = "max_age", value_name = "DURATION", help = MAX_AGE.help)]
+    #[arg(num_args = 0..=1, default_missing_value = "", overrides_with = "max_age")]
+    max_age: Option<String>,
+    /// Put a bad verdict in the attention file now, not after more timer runs
+    #[arg(long, overrides_with = "escalate")]
+    escalate: bool,
+}
+
+impl ReportCall {
+    /// The verdict and the reason. clap leaves our flags in the reason once that has begun, so they
+    /// are taken out here. The words are often another program's output, and need not be UTF-8.
+    fn take_words(&mut self) -> Vec<String> {
+        let given = self.verdict.take().into_iter().chain(self.reason.drain(..));
+        let mut given = given.map(|word| word.to_string_lossy().into_owned());
+        let mut words = Vec::new();
+        while let Some(word) = given.next() {
+            match word.split_once('=').map_or((&*word, None), |(flag, it)| (flag, Some(it))) {
+                ("--escalate", None) => self.escalate = true,
+                ("--max-age" | "--max_age", joined) => {
+                    let length = joined.map(str::to_owned).or_else(|| given.next());
+                    self.max_age = Some(length.unwrap_or_default());
+                }
+                _ => words.push(word),
+            }
+        }
+        words
+    }
+}
+
+pub fn report(setup: &Setup, mut call: ReportCall) -> Exit {
+    let (words, mut mistakes) = (call.take_words(), Vec::new());
+    let max_age = setting(&MAX_AGE, call.max_age.map(value), length, &mut mistakes);
+    let flags = Flags { limits: Limits { max_age, ..Limits::default() }, mistakes };
+    let verdict = words.first().and_then(|word| {
+        Verdict::ALL.into_iter().find(|verdict| verdict.word().eq_ignore_ascii_case(word.trim()))
+    });
+    let reading = match verdict {
+        Some(verdict) => Reading::new(verdict, words[1..].join(" ")),
+        None => Reading::with_reasons(Verdict::Down, [&words.join(" "), NO_VERDICT]),
+    };
+
+    let mut watch =
+        Watch::open(setup.clone(), &call.name.to_string_lossy()).context("nothing was reported")?;
+    if call.escalate {
+        watch.escalate_at_once();
+    }
+    let reported = watch.report(reading, flags.clone());
+    flags.mistakes.iter().chain(&reported.warnings).for_each(warn);
+    match verdict {
+        Some(_) => Ok(exit_if(!reported.is_recorded)),
+        None => Err(wrong_usage(format!("{NO_VERDICT}, so this one counts as DOWN"))),
+    }
 }

@@ -8,7 +8,7 @@ use super::apply_between_runs;
 use super::observed::observe;
 use crate::check::{Observation, Past, Selection};
 use crate::config::{self, Loaded, Setup};
-use crate::job::{JobRecord, Judgement, Limits, Outcome, store};
+use crate::job::{Flags, JobRecord, Judgement, Limits, Outcome, store};
 use crate::os::task::Task;
 use crate::os::{clock, shutdown};
 use crate::probe::job::follow_and_judge;
@@ -45,11 +45,23 @@ impl Watch {
         Ok(Self { setup, name, renaming, loaded, declared })
     }
 
+    /// For this call, one bad reading is enough to escalate, unless the check never escalates. It
+    /// then stays escalated as any other does.
+    pub fn escalate_at_once(&mut self) {
+        for check in self.loaded.config.checks.iter_mut().filter(|check| check.name == self.name) {
+            check.policy.escalate_after = check.policy.escalate_after.map(|_| 1);
+            check.policy.confirm_after = 1;
+        }
+    }
+
     /// Records a verdict that does not come from running the job.
-    pub fn report(&self, reading: Reading) -> Reported {
+    pub fn report(&self, reading: Reading, flags: Flags) -> Reported {
         let (now, boot) = (clock::now(), clock::boot_id().unwrap_or_default());
         let outcome = Outcome::new(reading, now, now);
-        let end = move |record: &mut JobRecord| record.report(outcome.clone(), &boot);
+        let end = move |record: &mut JobRecord| {
+            record.take_flags(&flags);
+            record.report(outcome.clone(), &boot);
+        };
         self.record_and_notify(end, || ())
     }
 

@@ -83,7 +83,7 @@ impl Call {
     pub fn refuse(&self, reason: &str) -> Vec<String> {
         os::signals::survive_file_size_limit();
         let reading = Reading::new(Verdict::Down, reason);
-        match self.open_in_time().map(|watch| watch.report(reading)) {
+        match self.open_in_time().map(|watch| watch.report(reading, Flags::default())) {
             Ok(reported) => reported.warnings,
             Err(error) => vec![self.not_recorded(error)],
         }

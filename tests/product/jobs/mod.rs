@@ -3,6 +3,7 @@
 mod commands;
 mod differential;
 mod faults;
+mod reports;
 mod scheduled;
 mod signals;
 mod streams;

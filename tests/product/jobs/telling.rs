@@ -231,7 +231,6 @@ fn a_report_goes_into_the_attention_file_and_out_again() {
     assert_eq!(host.read(SLOT), REQUEST);
     host.sh(r#""$BINARY" report fan DOWN "$(printf 'caf\351 is shut')""#);
     assert_eq!(host.reading("fan"), "DOWN: caf\u{fffd} is shut");
-    assert_has(host.call(&["report", "fan", "BAD"]).exits(2).stderr, "must be OK, DEGRADED");
 }
 
 #[test]

@@ -1,0 +1,55 @@
+//! The flags of `report`, its slips, and the names that it leaves behind.
+
+use super::*;
+
+fn report(host: &Host, line: &str) -> Finished {
+    host.call(&Vec::from_iter(["report"].into_iter().chain(line.split(' '))))
+}
+
+#[test]
+fn max_age_works_in_any_position() {
+    let host = Host::in_memory();
+    let lines = [
+        "--max-age 8m a OK all well",
+        "b --max-age=8m OK all well",
+        "c OK --max-age 8m all well",
+        "d OK all --max-age 8m well",
+        "e OK all well --max_age=8m",
+    ];
+    for (line, name) in lines.into_iter().zip(["a", "b", "c", "d", "e"]) {
+        report(&host, line).exits(0);
+        assert_has(host.reading(name), "OK: all well; succeeded");
+    }
+    report(&host, "e OK").exits(0);
+    assert_eq!(host.run(1).tick(2).transitions().len(), lines.len());
+    for line in ["a OK --max-age", "a OK fine --max-age", "a OK --max-age soon"] {
+        assert_has(report(&host, line).exits(0).stderr, "--max-age must be");
+        assert_has(host.reading("a"), "DEGRADED: its last call had a flag that was refused");
+    }
+}
+
+#[test]
+fn a_report_with_no_verdict_is_down_and_keeps_its_words() {
+    for (line, words) in
+        [("w FAIL it broke", "FAIL it broke; "), ("w --now OK", "--now OK; "), ("w", "")]
+    {
+        let host = Host::new();
+        assert_has(report(&host, line).exits(2).stderr, "must be OK, DEGRADED");
+        assert_has(host.reading("w"), &format!("DOWN: {words}the verdict of a report must be"));
+    }
+}
+
+#[test]
+fn escalate_takes_the_slot_at_once_or_when_it_is_free() {
+    let host = Host::with("confirm_after = 2", "");
+    report(host.run(1), "fan DOWN it stopped --escalate").exits(0);
+    assert_has(host.read(SLOT), "`it stopped`");
+    assert!(host.run(1).holds_slot());
+    report(&host, "fan OK --escalate").exits(0);
+    assert!(!host.holds_slot());
+
+    let host = Host::with("escalate_after = 9", "");
+    report(host.write(SLOT, REQUEST), "--escalate fan DEGRADED").exits(0);
+    assert_eq!(host.read(SLOT), REQUEST);
+    assert!(host.remove(SLOT).run(1).holds_slot());
+}
