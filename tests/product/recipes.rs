@@ -142,6 +142,26 @@ fn smart_takes_the_disks_own_word_and_not_the_exit_code() {
 }
 
 #[test]
+fn the_kernels_errors_are_told_from_its_other_lines() {
+    let host = Host::new();
+    follow(&host, "disk-errors", &[("journal = \"kernel\"", "log = \"~/kernel\"")]);
+    host.finds("disk-errors", "UNPARSEABLE", "kernel").write("kernel", "").run(1);
+    let mut log = "sd 2:0:0:1: [sda] Attached SCSI disk\n\
+        I/O error, dev sr0, sector 0 op 0x0:(READ) flags 0x80700 phys_seg 1 prio class 0\n\
+        Buffer I/O error on device sr0, logical block 0\n"
+        .to_owned();
+    host.write("kernel", &log).finds("disk-errors", "OK", "").finds("out-of-memory", "OK", "");
+    for (check, line) in [
+        ("disk-errors", "print_req_error: critical medium error, dev sdc, sector 1829002296"),
+        ("disk-errors", "Buffer I/O error on device sdc, logical block 228625287"),
+        ("out-of-memory", "Out of memory: Killed process 2692 (systemd-udevd)"),
+    ] {
+        log.push_str(&format!("{line}\n"));
+        host.write("kernel", &log).finds(check, "DOWN", line);
+    }
+}
+
+#[test]
 fn a_new_kernel_makes_a_reboot_pending() {
     with_own_mounts(|host| {
         let hook = in_repository("target/tools/etc/kernel/postinst.d/unattended-upgrades");
