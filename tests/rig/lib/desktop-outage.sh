@@ -17,7 +17,8 @@ desktop_outage() {
   assert "a healthy host shows nothing" shows_no_banner 1-installed
 
   set_verdict disk DEGRADED "/home has 2.1 GB free"
-  expect_bad_news 2-first-alert 1-installed 'disk.*DEGRADED'
+  expect_toast 2-first-alert 1-installed 'disk.*DEGRADED'
+  expect "2-first-alert: it can still be read after 20 s" keeps_degraded 2-first-alert-after-20s
   assert "it is logged once" logged 1 'OK -> DEGRADED +disk'
   eventually "it reaches the attention file" requested disk
 
@@ -38,10 +39,15 @@ desktop_outage() {
   assert "no unit has failed" prints '' systemctl --user --failed --no-legend list-units 'trackt*'
 }
 
-# expect_toast NAME EARLIER_NAME TITLE_PATTERN
-expect_toast() {
+# expect_one_more_toast NAME
+expect_one_more_toast() {
   toasts_expected=$((${toasts_expected:-0} + 1))
   eventually "$1: one toast is sent" prints $toasts_expected toast_count
+}
+
+# expect_toast NAME EARLIER_NAME TITLE_PATTERN
+expect_toast() {
+  expect_one_more_toast "$1"
   # The older banner may still be on its way out.
   sleep 2
   patience=20 expect "$1: a new banner is up" wait_until shows_new_banner "$1" "$2"
@@ -53,8 +59,12 @@ expect_bad_news() {
   expect "$1: it is still up after 20 s" shows_banner_after_20s "$1-after-20s"
 }
 
+# keeps_degraded NAME is replaced by the rig of a desktop that moves such a toast to a list.
+keeps_degraded() { shows_banner_after_20s "$1"; }
+
 record_toasts() {
-  dbus-monitor "member=Notify,interface=org.freedesktop.Notifications" >/opt/results/toasts.log &
+  dbus-monitor member=Notify,interface=org.freedesktop.Notifications,arg0=trackt-health \
+    >/opt/results/toasts.log &
   wait_until test -s /opt/results/toasts.log
 }
 

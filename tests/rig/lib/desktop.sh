@@ -49,5 +49,5 @@ wait_for_server() { gdbus wait --session --timeout 180 org.freedesktop.Notificat
 
 grab_screen() { xwd -root -silent | xwdtopnm -quiet | pamdepth -quiet 255; }
 
-# GNOME keeps any banner up for as long as nobody is at the desk.
+# A desktop may keep any banner up for as long as nobody is at the desk.
 stay_active() { xdotool mousemove $((100 + RANDOM % 50)) 500; }

@@ -2,11 +2,12 @@
 # What a rig runs in: a Debian root folder from the cache, and a checkout to install from.
 
 # debian_root NAME PACKAGE... builds roots/NAME in the cache, unless it has these packages already.
+# The release is $debian, or else bookworm.
 debian_root() {
-  local root=$RIGS_CACHE/roots/$1 packages=${*:2}
-  prints "$packages" grep -s '' "$root.packages" && return
+  local root=$RIGS_CACHE/roots/$1 packages=${*:2} release=${debian:-bookworm}
+  prints "$release $packages" grep -s '' "$root.packages" && return
   need_packages mmdebstrap
-  echo "Building Debian 12 in $root. This takes a few minutes, once."
+  echo "Building Debian $release in $root. This takes a few minutes, once."
   rm -rf --one-file-system "$root" "$root.packages"
   mkdir -p "$RIGS_CACHE/roots"
   # The guest's initrd is made later, with the few modules that it needs.
@@ -15,8 +16,8 @@ debian_root() {
     --dpkgopt='path-exclude=/usr/share/doc/*' --dpkgopt='path-exclude=/usr/share/man/*' \
     --dpkgopt='path-exclude=/usr/share/locale/*' --dpkgopt=force-unsafe-io \
     --customize-hook='mcookie >"$1/etc/machine-id"' \
-    bookworm "$root"
-  echo "$packages" >"$root.packages"
+    "$release" "$root"
+  echo "$release $packages" >"$root.packages"
 }
 
 # copy_checkout FOLDER fills what a rig sees as /opt/checkout. The binary is where a build leaves it.

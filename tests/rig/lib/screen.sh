@@ -16,6 +16,12 @@ pixels_between() {
 # The smallest banner has 12,000 pixels. A panel's clock and icons change far fewer.
 has_banner() { (($(pixels_between 0-empty "$1") > 8000)); }
 
+# banner_height NAME counts the rows of pixels in which a banner's width differs from the empty desktop.
+banner_height() {
+  pamarith -difference /tmp/0-empty.ppm "/tmp/$1.ppm" | ppmtopgm | pamfunc -quiet -max=1 | pamtable |
+    awk 'gsub(/1/, "") > 200 { rows++ } END { print rows + 0 }'
+}
+
 # A desktop takes its bus name well before it has drawn itself.
 screen_is_still() {
   shoot 0-empty
