@@ -1,7 +1,6 @@
 //! `online`, in network namespaces that have no way out.
 
-use std::sync::atomic::{AtomicU32, Ordering};
-use std::sync::{Arc, mpsc};
+use std::sync::atomic::Ordering;
 
 use super::table::assert_readings;
 use crate::support::*;
@@ -44,33 +43,6 @@ fn it_is_down_only_with_no_route_and_no_proxy() {
         assert_has(host.read("trace"), "SOCK_DGRAM");
         assert_lacks(host.read("trace"), "send");
     });
-}
-
-struct NetworkManager(Arc<AtomicU32>);
-
-#[zbus::interface(name = "org.freedesktop.NetworkManager")]
-impl NetworkManager {
-    #[zbus(property)]
-    fn connectivity(&self) -> u32 {
-        self.0.load(Ordering::SeqCst)
-    }
-}
-
-/// It serves until the test ends.
-fn start_network_manager(host: &Host) -> Arc<AtomicU32> {
-    let (connectivity, (ready, is_ready)) = (Arc::<AtomicU32>::default(), mpsc::channel());
-    let (address, manager) = (host.bus_address(), NetworkManager(connectivity.clone()));
-    let serve = async move {
-        let builder = zbus::connection::Builder::address(address.as_str())
-            .name("org.freedesktop.NetworkManager")
-            .serve_at("/org/freedesktop/NetworkManager", manager);
-        let _connection = builder.build().await.unwrap();
-        ready.send(()).unwrap();
-        std::future::pending::<()>().await;
-    };
-    std::thread::spawn(|| zbus::block_on(serve));
-    is_ready.recv().unwrap();
-    connectivity
 }
 
 #[test]
