@@ -18,6 +18,7 @@ mod history;
 mod hooks;
 mod install;
 mod jobs;
+mod laptop;
 mod logins;
 mod lost_config;
 mod manual;

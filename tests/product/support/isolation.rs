@@ -54,6 +54,16 @@ pub fn with_own_mounts(test: impl FnOnce(Host)) {
     }
 }
 
+/// Like `with_own_mounts`, on a network that has nothing but a loopback, which starts down.
+pub fn with_own_network(test: impl FnOnce()) {
+    let wrapper = [&NAMESPACES[..], &["--net"]].concat();
+    if shared_folder().is_some() {
+        test();
+    } else if can_start("a network namespace", &wrapper) {
+        again_inside(&wrapper, |_| ());
+    }
+}
+
 fn can_start(what: &str, wrapper: &[&str]) -> bool {
     let mut trial = as_root(wrapper);
     let cause = match trial.arg("true").output() {
