@@ -27,6 +27,11 @@ pub fn scan(
 ) -> io::Result<u64> {
     let (mut done, mut piece, mut start) = (0, Vec::new(), Vec::new());
     loop {
+        let whole = scan_whole_lines(text.fill_buf()?, filter, tally);
+        text.consume(whole);
+        done += whole as u64;
+
+        // The line that crosses the end of the buffer.
         let (mut length, mut matches, mut is_ignored) = (0, false, false);
         piece.clear();
         start.clear();
@@ -57,6 +62,19 @@ pub fn scan(
             return Ok(done);
         }
     }
+}
+
+/// Nearly all lines are judged here, where they lie. It gives their length.
+fn scan_whole_lines(buffer: &[u8], filter: &Filter, tally: &mut Tally) -> usize {
+    let mut start = 0;
+    for end in memchr::memchr_iter(b'\n', buffer) {
+        let line = trimmed(&buffer[start..end]);
+        if filter.counts(line) {
+            tally.add(line);
+        }
+        start = end + 1;
+    }
+    start
 }
 
 /// A program that keeps its offset in a truncated file leaves NULs before its next line.
