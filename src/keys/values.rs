@@ -145,6 +145,12 @@ pub fn json_values(item: &Item) -> Result<Vec<Json>, String> {
     })
 }
 
+pub fn exit_codes(item: &Item) -> Result<Vec<u8>, String> {
+    let codes = json_values(item).ok();
+    let codes = codes.and_then(|codes| serde_json::from_value(codes.into()).ok());
+    codes.ok_or_else(|| "must list exit codes from 0 to 255, such as [0, 24]".to_owned())
+}
+
 fn as_json(value: &Value) -> Option<Json> {
     match value {
         Value::String(text) => Some(text.value().as_str().into()),

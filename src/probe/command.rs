@@ -39,15 +39,9 @@ fn read(section: &mut Section<'_>, home: &Path) -> ReadProbe {
     let format = Format::read(section);
     let ok_exit = section.take(&OK_EXIT, |item| match format {
         Ok(Format::Nagios) => Err("does not go with \"nagios\", whose codes are fixed".to_owned()),
-        _ => exit_codes(item),
+        _ => values::exit_codes(item),
     })?;
     Ok(Box::new(Command { line, format: format?, ok_exit: ok_exit.unwrap_or(vec![0]) }))
-}
-
-fn exit_codes(item: &toml_edit::Item) -> Result<Vec<u8>, String> {
-    let codes = values::json_values(item).ok();
-    let codes = codes.and_then(|codes| serde_json::from_value(codes.into()).ok());
-    codes.ok_or_else(|| "must list exit codes from 0 to 255, such as [0, 4]".to_owned())
 }
 
 /// For a check that is in no config. The program prints JSON.

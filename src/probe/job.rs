@@ -102,7 +102,7 @@ fn read(section: &mut Section<'_>, _: &Path) -> ReadProbe {
         false => Err("must be true: leave it out of any other kind of check".to_owned()),
     })?;
     let declared = Limits {
-        ok_exit: section.take(&OK_EXIT, exit_codes)?,
+        ok_exit: section.take(&OK_EXIT, values::exit_codes)?,
         max_age: section.take(&MAX_AGE, length)?.unwrap_or_default(),
         max_runtime: section.take(&MAX_RUNTIME, length)?.unwrap_or_default(),
         schedule: section.take(&SCHEDULE, schedule)?.unwrap_or_default(),
@@ -132,12 +132,6 @@ pub fn runs(item: &Item) -> Result<Setting<u32>, String> {
 
 fn setting<T>(item: &Item, read: fn(&Item) -> Result<T, String>) -> Result<Setting<T>, String> {
     Ok(values::or_never(item, read)?.map_or(Setting::Never, Setting::Is))
-}
-
-fn exit_codes(item: &Item) -> Result<Vec<u8>, String> {
-    let codes = values::json_values(item).ok();
-    let codes = codes.and_then(|codes| serde_json::from_value(codes.into()).ok());
-    codes.ok_or_else(|| "must list exit codes from 0 to 255, such as [0, 24]".to_owned())
 }
 
 /// Also gives what the memo is to hold. `job` and `report` leave that to the timer's next run.

@@ -4,11 +4,9 @@
 
 use super::cause;
 use crate::text;
-use crate::transcript::{BothStreams, StreamEnd, Transcript};
+use crate::transcript::{BothStreams, LONGEST_QUOTED_STDOUT, StreamEnd, Transcript};
 
 const LONGEST_LINE: usize = 300;
-/// A longer stdout is taken for data.
-const LONGEST_QUOTED_STDOUT: usize = 64 * 1024;
 
 /// Which of the job's streams a relay carries.
 #[derive(Clone, Copy, PartialEq, Eq)]

@@ -59,11 +59,7 @@ impl CommandLine {
             Some(Errno::NOEXEC) => {
                 format!("{shown} is no program for this host, and has no #! line")
             }
-            _ => {
-                let cause = error.to_string();
-                let cause = cause.split(" (os error").next().unwrap_or_default();
-                format!("{shown} could not start: {cause}")
-            }
+            _ => format!("{shown} could not start: {error}"),
         }
     }
 
