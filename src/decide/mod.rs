@@ -2,10 +2,12 @@
 //! the time, a file or a bus. What is to be logged comes back as [`Event`]s.
 //!
 //! `advance` applies an observation to a check's record, `reason` compares the record with what a
-//! channel was last sent, and `notification` says what differs.
+//! channel was last sent, `notification` and `item` say what differs, and `defer` what can wait for
+//! the timer.
 
 mod advance;
 pub mod defer;
+mod item;
 pub mod ledger;
 pub mod mute;
 pub mod notification;
