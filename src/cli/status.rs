@@ -150,7 +150,7 @@ fn attention_note(slot: &SlotStatus, now: Moment) -> String {
 }
 
 fn notes(status: &Status, now: Moment) -> Vec<(&str, String)> {
-    let held = status.held.iter().map(held_note);
+    let held = status.held.iter().filter_map(held_note);
     let snoozes = status.snoozes.iter().map(|snooze| {
         (
             "snoozed",
@@ -177,17 +177,19 @@ fn notes(status: &Status, now: Moment) -> Vec<(&str, String)> {
         .collect()
 }
 
-fn held_note(held: &HeldDelivery) -> (&'static str, String) {
+fn held_note(held: &HeldDelivery) -> Option<(&'static str, String)> {
     const HEADLESS: &str = "on a host with no desktop, set `toast = false`";
     let unsent = held.checks.iter().filter(|check| !held.sent_otherwise.contains(check));
     let unsent = unsent.map(String::as_str).collect::<Vec<_>>().join(", ");
     let HeldDelivery { channel, since, cause, .. } = held;
     let note = format!("{channel} about {unsent}, since {}: {cause}", since.brief());
-    match cause {
+    Some(match cause {
+        HoldCause::NoDesktop if held.is_headless && unsent.is_empty() => return None,
+        HoldCause::NoDesktop if held.is_headless => ("held", note),
         HoldCause::NoDesktop if unsent.is_empty() => {
             ("toasts", format!("none is shown; {HEADLESS}"))
         }
         HoldCause::NoDesktop => ("held", format!("{note}; {HEADLESS}")),
         _ => ("held", note),
-    }
+    })
 }

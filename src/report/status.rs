@@ -44,6 +44,9 @@ pub struct HeldDelivery {
     /// Those of the checks whose toast waits for a desktop, while a push or a hook has been sent them.
     #[serde(skip)]
     pub sent_otherwise: Vec<String>,
+    /// No toast has ever been shown, and there is a push or a hook, so nobody waits for a toast.
+    #[serde(skip)]
+    pub is_headless: bool,
 }
 
 /// Why a notification has not been delivered. In JSON it is a sentence.
@@ -163,6 +166,7 @@ fn held_deliveries(
             channel: channel.clone(),
             checks: ledger.unsent.keys().cloned().collect(),
             since,
+            is_headless: state.last_toast.is_none() && config.hooks().next().is_some(),
             sent_otherwise: sent.map(|(name, _)| name.clone()).collect(),
             cause,
         })

@@ -87,11 +87,12 @@ fn a_toast_is_not_shown_as_held_once_a_hook_has_told_the_news() {
     let status = || host.call(&["status"]).stdout;
     host.write("hook.down", "").sees(&[DOWN]);
     assert_has(status(), "toast about a");
+    assert_lacks(status(), "`toast = false`");
     host.remove("hook.down");
     for output in [DOWN, OK] {
         host.says("a", output).tick(1);
         assert_lacks(status(), "held");
-        assert_has(status(), "`toast = false`");
+        assert_lacks(status(), "`toast = false`");
         assert_eq!(host.status()["held"][0]["channel"], "toast");
     }
 }
