@@ -107,6 +107,8 @@ fn apply(mut observed: Observed, setup: &Setup, scope: Scope, deadline: Instant)
         close_muted_toast(env, &mut journal);
     }
 
+    setup.tend_secondary_states(observed.at);
+
     let Store { state, write_failure, .. } = &journal.store;
     let of_files = state.file_faults().map(|(_, fault)| &fault.cause);
     let faults = observed.loaded.fault.iter().chain(write_failure).chain(of_files);

@@ -83,3 +83,24 @@ fn a_run_of_the_service_switches_too() {
         assert_eq!(host.transitions_of("b").len(), 1);
     });
 }
+
+#[test]
+fn its_state_goes_a_month_after_its_file() {
+    let host = Host::watching(&["a"]);
+    host.run(1);
+    for config in ["kept.toml", "back.toml", "gone.toml", "in-use.toml"] {
+        with(host.write(config, host.stanza("b")), config, "run").exits(0);
+    }
+    let after_days = |days: i64| {
+        host.pass(days * 24 * HOUR).run(1);
+        host.sh(&format!("ls {STATE}/other-configs")).lines().count()
+    };
+    assert_eq!(after_days(40), 4);
+    host.sh("mv back.toml away; rm gone.toml in-use.toml");
+    assert_eq!([after_days(0), after_days(29)], [4, 4]);
+    with(&host, "in-use.toml", "run").exits(4);
+    host.sh("mv away back.toml");
+    assert_eq!(after_days(2), 3);
+    host.remove("back.toml");
+    assert_eq!([after_days(1), after_days(31)], [3, 1]);
+}

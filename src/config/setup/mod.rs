@@ -7,6 +7,7 @@
 mod mismatch;
 mod records;
 mod resolve;
+mod secondary;
 
 use std::collections::BTreeSet;
 use std::path::PathBuf;
@@ -24,6 +25,7 @@ use super::load::{self, Loaded};
 use super::texts::drop_in_folder;
 use crate::debug::OrLog;
 use crate::environment::Environment;
+use crate::moment::Moment;
 use crate::os::files;
 use crate::state::folder::Folder;
 
@@ -70,6 +72,11 @@ impl Setup {
 
     pub fn config(&self) -> &Config {
         &self.loaded().config
+    }
+
+    /// Call it after the state was written.
+    pub fn tend_secondary_states(&self, now: Moment) {
+        secondary::tend(&self.env, now);
     }
 
     pub fn assembly<'a>(&'a self, jobs: &'a [String]) -> Assembly<'a> {

@@ -133,7 +133,7 @@ impl Facts<'_> {
         let folder = self.real.of(files::folder_of(&config));
         let name =
             files::digest(folder.join(files::name_of(&config)).as_os_str().as_encoded_bytes());
-        let own_state = env.state_folder().join("other-configs").join(name);
+        let own_state = env.state_folder().join(super::secondary::FOLDER).join(name);
         let notice = format!(
             "the state belongs to {}, so {} has one of its own, {}, and leaves the attention file \
              and the metrics alone. To switch for good: trackt-health install --config {}",

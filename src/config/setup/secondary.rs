@@ -1,0 +1,55 @@
+//! The states of secondary configs. Each is deleted a month after its config has gone.
+
+use std::path::Path;
+use std::time::Duration;
+
+use log::debug;
+
+use super::records;
+use crate::debug::OrLog;
+use crate::environment::Environment;
+use crate::moment::{DAY, Moment};
+use crate::os::files::{self, Durability, MIB, PRIVATE};
+use crate::os::timed_files;
+use crate::state::LastRun;
+use crate::state::folder::Folder;
+
+pub(super) const FOLDER: &str = "other-configs";
+/// Holds the time at which a run first missed the config.
+const MISSED: &str = "config_missed";
+const MONTH: Duration = DAY.saturating_mul(30);
+
+/// A secondary state records which config it is for, and the main one deletes those that are
+/// left over.
+pub(super) fn tend(env: &Environment, now: Moment) {
+    if env.is_secondary() {
+        records::write_owner(env).or_log("record which config the state belongs to");
+        return;
+    }
+    let states = files::list_own(&env.state_folder().join(FOLDER)).or_log("list the other states");
+    for state in states.into_iter().flatten().flatten() {
+        delete_if_left_over(&env.clone().into_secondary(state), now).or_log("tidy another state");
+    }
+}
+
+fn delete_if_left_over(secondary: &Environment, now: Moment) -> anyhow::Result<()> {
+    let Some(config) = records::read_owner(secondary)? else { return Ok(()) };
+    let folder = Folder::new(secondary);
+    let mark = folder.file(MISSED);
+    if timed_files::with_file(&config, Path::try_exists)? {
+        files::if_present(fs_err::remove_file(mark))?;
+        return Ok(());
+    }
+    let missed = files::read(&mark, MIB)?.and_then(|json| serde_json::from_slice(&json).ok());
+    let Some(missed) = missed.filter(|missed: &Moment| *missed <= now) else {
+        return Ok(files::replace(&mark, &serde_json::to_vec(&now)?, PRIVATE, Durability::Synced)?);
+    };
+    // With its file gone, a config that cron still names goes on from its last good copy.
+    let last_run = LastRun::read(&folder);
+    let last_use = last_run.checks.values().map(|sample| sample.at).fold(missed, Moment::max);
+    if now.since(last_use) >= MONTH {
+        debug!("deleting the state of {}, which has been gone for a month", config.display());
+        fs_err::remove_dir_all(folder.path())?;
+    }
+    Ok(())
+}
