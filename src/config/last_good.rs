@@ -17,13 +17,18 @@ use crate::state::folder::{Folder, LAST_GOOD_CONFIG};
 use crate::text;
 
 const VERSION: i64 = 2;
+/// An optional key of a drop-in: a run has found its file empty.
+const EMPTIED: &str = "emptied";
 
 pub fn encode(texts: &Texts) -> String {
     if texts.drop_ins.is_empty() {
         return texts.main.to_saved();
     }
     let entry = |file: &Text| {
-        Table::from_iter([("name", files::name_of(&file.path)), ("text", file.to_saved())])
+        let mut entry =
+            Table::from_iter([("name", files::name_of(&file.path)), ("text", file.to_saved())]);
+        entry.extend(file.was_emptied.then_some((EMPTIED, true)));
+        entry
     };
     let mut copy = DocumentMut::new();
     copy["version"] = value(VERSION);
@@ -58,9 +63,47 @@ fn decode(stored: String, main: PathBuf) -> anyhow::Result<Texts> {
     let mut texts = Texts::of_one_file(main, string(&copy, "config")?);
     for entry in copy.get("drop_ins").and_then(Item::as_array_of_tables).context(DAMAGED)? {
         let path = folder.join(string(entry, "name")?);
-        texts.drop_ins.push(Text::new(path, &string(entry, "text")?));
+        let mut drop_in = Text::new(path, &string(entry, "text")?);
+        drop_in.was_emptied = entry.contains_key(EMPTIED);
+        texts.drop_ins.push(drop_in);
     }
     Ok(texts)
+}
+
+/// Gives each drop-in that had keys, and now has no bytes, its last good text: a power cut leaves a
+/// file so. Returns the fault once a run has found it empty before, since an editor that is saving
+/// leaves it so for an instant too.
+pub fn refill_emptied(
+    texts: &mut Texts,
+    env: &Environment,
+    folder: &Folder,
+) -> anyhow::Result<Option<String>> {
+    let is_empty = |file: &Text| file.to_saved().is_empty();
+    if !texts.drop_ins.iter().any(is_empty) {
+        return Ok(None);
+    }
+    // A damaged copy has nothing to give back. One that cannot be read may have.
+    let stored = folder.read(LAST_GOOD_CONFIG)?;
+    let copy = stored.and_then(|bytes| decode(text::decode(&bytes), env.config_file()).ok());
+    let mut fault = None;
+    for mut good in copy.into_iter().flat_map(|copy| copy.drop_ins).filter(Text::has_keys) {
+        if let Some(file) =
+            texts.drop_ins.iter_mut().find(|it| it.path == good.path && is_empty(it))
+        {
+            fault = fault.or(good.was_emptied.then(|| emptied_fault(&good, folder)));
+            good.was_emptied = true;
+            *file = good;
+        }
+    }
+    Ok(fault)
+}
+
+pub fn emptied_fault(file: &Text, folder: &Folder) -> String {
+    format!(
+        "{} is empty, so its last good text is in use, from {}. Put that back, or delete the file",
+        file.path.display(),
+        folder.file(LAST_GOOD_CONFIG).display()
+    )
 }
 
 /// Fails if the main file is gone or empty, and the last good copy has keys that no file has now.

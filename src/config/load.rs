@@ -22,7 +22,7 @@ pub struct Loaded {
     pub files: Vec<PathBuf>,
     /// The text to store as the last good copy.
     pub text: Option<String>,
-    /// Why the config was refused.
+    /// Why the config was refused, or a part of it taken from the last good copy.
     pub fault: Option<String>,
     /// False if the list of checks is not known. A check that is missing from it must then not be
     /// taken for removed.
@@ -105,7 +105,8 @@ pub fn is_yet_to_be_written(setup: &Setup) -> bool {
 
 fn load_files(assembly: Assembly<'_>) -> anyhow::Result<Loaded> {
     let Assembly { env, folder, .. } = assembly;
-    let texts = Texts::read(env.config_file())?;
+    let mut texts = Texts::read(env.config_file())?;
+    let fault = last_good::refill_emptied(&mut texts, env, folder)?;
     last_good::ensure_config_not_lost(&texts, env, folder)?;
     let main = &texts.main.path;
     if !texts.main_exists && (env.variable(Environment::CONFIG).is_some() || main.is_symlink()) {
@@ -119,7 +120,7 @@ fn load_files(assembly: Assembly<'_>) -> anyhow::Result<Loaded> {
     };
     let present = texts.iter().filter(|file| texts.main_exists || file.path != *main);
     let files = present.map(|file| file.path.clone()).collect();
-    Ok(Loaded { config, files, text, fault: None, complete: true })
+    Ok(Loaded { config, files, text, fault, complete: true })
 }
 
 /// With no config, trackt is watched. If it is not found and `trackt_is_expected`, its check says so.

@@ -18,6 +18,8 @@ pub struct Text {
     /// With LF line ends and no byte-order mark. The TOML parser would leave each CR in a string
     /// of several lines, and a shell would take it for part of a word.
     pub text: String,
+    /// The file has no bytes now, and this is what it had in the last good copy.
+    pub was_emptied: bool,
     has_crlf: bool,
     has_byte_order_mark: bool,
 }
@@ -36,6 +38,7 @@ impl Text {
         Self {
             path,
             text: unmarked.unwrap_or(saved).replace("\r\n", "\n"),
+            was_emptied: false,
             has_crlf: 2 * saved.matches("\r\n").count() > saved.matches('\n').count(),
             has_byte_order_mark: unmarked.is_some(),
         }

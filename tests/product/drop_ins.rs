@@ -66,3 +66,33 @@ fn a_links_target_is_another_config_when_the_link_has_drop_ins() {
     assert_has(host.call(&["run", "--config", "shared.toml"]).exits(0).stderr, "one of its own");
     assert_eq!(host.check("b")["verdict"], "DOWN");
 }
+
+#[test]
+fn an_emptied_drop_in_keeps_its_text_and_is_a_fault_from_the_second_run() {
+    for mend in ["rm", "echo '# Nothing.' >"] {
+        let (host, file) = (Host::watching(&["a"]), drop_in("host.toml"));
+        host.write(&file, host.stanza("b") + RECORDING_HOOK).write(&drop_in("new.toml"), "");
+        host.says("b", DOWN).run(1).call(&["ack"]).exits(0);
+        host.write(&file, "").sees(&[DOWN]);
+        assert_eq!(host.hook_heard("a"), ["DOWN"]);
+        assert_has(host.call(&["remove", "a"]).exits(1).stderr, "host.toml is empty");
+
+        for _ in 0..2 {
+            assert_has(host.call(&["run"]).exits(4).stderr, "host.toml is empty");
+        }
+        assert_eq!(host.hook_heard("config"), ["DOWN"]);
+        assert_eq!(host.check("b")["acked"], true);
+        host.sh(&format!("{mend} {file}"));
+        assert_eq!(host.run(1).check("config")["verdict"], "OK");
+        assert_has(host.log().join("\n"), "REMOVED  b");
+    }
+}
+
+#[test]
+fn a_linked_drop_in_that_we_empty_is_no_fault() {
+    let host = Host::watching(&["a"]);
+    host.write("shared.toml", host.stanza("b")).write(&drop_in("other.toml"), "");
+    host.sh(&format!("ln -s ~/shared.toml {}", drop_in("link.toml")));
+    host.run(1).call(&["remove", "b"]).exits(0);
+    assert_has(host.run(2).log().join("\n"), "REMOVED  b");
+}

@@ -21,7 +21,11 @@ const SILENT_WAIT: Duration = Duration::from_secs(1);
 
 /// The config's files, if they may be edited.
 pub fn read(setup: &Setup) -> anyhow::Result<Texts> {
-    let texts = Texts::read(setup.env.config_file())?;
+    let mut texts = Texts::read(setup.env.config_file())?;
+    last_good::refill_emptied(&mut texts, &setup.env, &setup.folder)?;
+    if let Some(emptied) = texts.iter().find(|file| file.was_emptied) {
+        bail!("{UNCHANGED}: {}", last_good::emptied_fault(emptied, &setup.folder));
+    }
     // What is left of a lost config would load, and replace the last good copy.
     last_good::ensure_config_not_lost(&texts, &setup.env, &setup.folder).context(UNCHANGED)?;
     Ok(texts)
@@ -89,7 +93,9 @@ fn save(old: &Texts, new: &Texts) -> anyhow::Result<()> {
             fs_err::remove_file(&file.path)?;
         } else {
             private::hide_from_git(&file.path)?;
-            files::save_keeping_access(&file.path, file.to_saved().as_bytes())?;
+            // A run would take a file with no bytes for the work of a power cut.
+            let text = if file.text.is_empty() { "\n".to_owned() } else { file.to_saved() };
+            files::save_keeping_access(&file.path, text.as_bytes())?;
         }
     }
     Ok(())
