@@ -10,7 +10,7 @@ use super::{remove, test};
 use crate::channel::keys::TRIGGERS;
 use crate::channel::{Channel, Transport};
 use crate::config::{self, Setup, edit};
-use crate::install::first_config;
+use crate::install::{first_config, linger};
 use crate::service::timer::Timer;
 use crate::state::{ChannelId, HOOK_PREFIX};
 
@@ -40,6 +40,10 @@ fn add(setup: &Setup, timer: Option<&Timer>, new: &NewChannel) -> Exit {
     let channel = ChannelId::Hook(name.clone());
     say(format!("Added {channel} to {}.", placed.file.display()));
     placed.remark().into_iter().for_each(say);
+    // Without a warning, the config is the one that the timer uses.
+    if setup.warnings.is_empty() && timer.is_some_and(Timer::is_installed) {
+        linger::for_hooks(&setup.folder, &say);
+    }
     say("");
     let outcome = test::test_one(setup, timer, &channel.to_string())?;
     if outcome != ExitCode::SUCCESS {

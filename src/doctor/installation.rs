@@ -49,11 +49,11 @@ impl Findings {
         Ok(())
     }
 
-    pub(super) fn lingering(&mut self) {
+    pub(super) fn lingering(&mut self, why_needed: &str) {
         if logind::lingers() {
             self.fine("lingering", "on");
         } else {
-            let observation = "off, and there is no desktop: the timer stops when you log out";
+            let observation = format!("off, and {why_needed}: the timer stops when you log out");
             self.fault("lingering", observation, linger::fix());
         }
     }

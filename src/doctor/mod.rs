@@ -64,7 +64,9 @@ pub fn examine(shell: &Environment, now: Moment) -> anyhow::Result<Vec<Finding>>
             let has_desktop = logind::has_desktop(shell, Some(&manager));
             findings.timer(&manager, now)?;
             if !has_desktop {
-                findings.lingering();
+                findings.lingering("there is no desktop");
+            } else if loaded.config.hooks().next().is_some() {
+                findings.lingering("there is a push or a hook");
             }
             findings.installed_files(&manager, &setup.env)?;
             findings.seen_from_unit(&manager, &setup, has_desktop);

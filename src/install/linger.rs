@@ -10,7 +10,7 @@ use crate::os::account::{self, Account};
 use crate::os::files::is_same_file;
 use crate::service::logind;
 use crate::service::systemd::Manager;
-use crate::state::folder::{Folder, LINGER_MARK};
+use crate::state::folder::{Folder, LINGER_MARK, NO_LINGER_MARK};
 
 const WAIT_FOR_MANAGER: Duration = Duration::from_millis(100);
 const TRIES_FOR_MANAGER: usize = 200;
@@ -40,15 +40,36 @@ pub(super) fn await_manager(env: &Environment) -> Option<Manager> {
     })
 }
 
-pub(super) fn note_as_ours(folder: &Folder, say: Progress<'_>) {
+pub(super) fn note_as_ours(folder: &Folder, why: &str, say: Progress<'_>) {
     // Without the mark, uninstall leaves lingering on, which does no harm.
     folder
         .locks
         .changing_state(|| folder.save(LINGER_MARK, b""))
         .or_log("record that we turned lingering on");
-    say("You have no desktop here, so lingering is now on: the timer runs while you are logged \
-         out."
-        .to_owned());
+    say(format!("{why}, so lingering is now on: the timer runs while you are logged out."));
+}
+
+/// For a user with a push or a hook, which is meant to reach them when they are away.
+pub fn for_hooks(folder: &Folder, say: Progress<'_>) {
+    if !folder.file(NO_LINGER_MARK).exists() && turn_on() {
+        note_as_ours(folder, "You have a push or a hook", say);
+    }
+    warn_if_off(say);
+}
+
+pub(super) fn warn_if_off(say: Progress<'_>) {
+    if !logind::lingers() {
+        say(format!("Warning: the timer stops when you log out. To keep it running: {}", fix()));
+    }
+}
+
+/// Records whether `install` had `--no-linger`, so that `notify add` keeps to it.
+pub(super) fn note_choice(folder: &Folder, may_linger: bool) {
+    let record = || match may_linger {
+        true => folder.remove(NO_LINGER_MARK),
+        false => folder.save(NO_LINGER_MARK, b"").map(drop),
+    };
+    folder.locks.changing_state(record).or_log("record the choice of lingering");
 }
 
 /// Turns lingering off only if `install` turned it on.

@@ -61,17 +61,20 @@ pub fn install(of_shell: &Setup, may_linger: bool, say: Progress<'_>) -> anyhow:
 
     let prepared = prepare(of_shell, manager.as_ref(), &program, say);
     if began_lingering {
-        linger::note_as_ours(&prepared.as_ref().unwrap_or(of_shell).folder, say);
+        let folder = &prepared.as_ref().unwrap_or(of_shell).folder;
+        linger::note_as_ours(folder, "You have no desktop here", say);
     }
     let setup = prepared?;
+    linger::note_choice(&setup.folder, may_linger);
     let schedule = match &manager {
         Some(manager) => Schedule::Timer(start(manager, say)?),
         None if can_have_manager && !logind::lingers() => Schedule::NeedsLingering(linger::fix()),
         None => Schedule::NoManager,
     };
-    if manager.is_some() && !has_desktop && !logind::lingers() {
-        let fix = linger::fix();
-        say(format!("Warning: the timer stops when you log out. To keep it running: {fix}"));
+    if manager.is_some() && !has_desktop {
+        linger::warn_if_off(say);
+    } else if manager.is_some() && setup.config().hooks().next().is_some() {
+        linger::for_hooks(&setup.folder, say);
     }
     Ok(Installed { program, setup, schedule, has_desktop })
 }

@@ -30,6 +30,7 @@ pub const HISTORY: &str = "history.jsonl";
 pub const LAST_GOOD_CONFIG: &str = "config.last-good.toml";
 pub const DISPLACED: &str = "displaced";
 pub const LINGER_MARK: &str = "turned_on_lingering";
+pub const NO_LINGER_MARK: &str = "no_linger";
 const RESERVE: &str = "reserve";
 
 const RESERVE_SIZE: u64 = 256 * 1024;

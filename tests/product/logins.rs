@@ -64,6 +64,28 @@ fn lingering_is_undone_only_if_it_was_ours() {
 }
 
 #[test]
+fn a_desktop_lingers_once_it_has_a_hook() {
+    under_user_manager(|host| {
+        mock_loginctl(&host);
+        host.write("session", DESKTOP_SESSION).configure("toast = false\n[checks.a]\ndisk = '/'");
+        let lingers_after = |line: &str| {
+            host.sh(&format!("rm -f lingers; \"$BINARY\" {line}"));
+            host.has("lingers")
+        };
+        assert!(!lingers_after("install"));
+        assert!(lingers_after("notify add one -- true"));
+        assert_lacks(host.call(&["doctor"]).stdout, "log out");
+        host.remove("lingers");
+        assert_has(host.call(&["doctor"]).exits(1).stdout, "off, and there is a push or a hook");
+        assert!(!lingers_after("install --no-linger"));
+        assert!(!lingers_after("notify add three -- true"));
+        assert!(lingers_after("install"));
+        host.call(&["uninstall"]).exits(0);
+        assert!(!host.has("lingers"));
+    });
+}
+
+#[test]
 fn logind_and_not_the_variables_says_whether_there_is_a_desktop() {
     under_user_manager(|host| {
         let forwarded = host.set("DISPLAY", "localhost:10.0").call(&["install"]).exits(0);
