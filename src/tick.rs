@@ -23,6 +23,7 @@ use crate::environment::Environment;
 use crate::journal::Journal;
 use crate::moment::MINUTE;
 use crate::os::clock;
+use crate::os::command::leftovers;
 use crate::report::metrics;
 use crate::slot::{AttentionFile, Step};
 use crate::state::folder::Saved;
@@ -83,6 +84,7 @@ pub fn run(setup: &Setup) -> Result<RunReport, NotCounted> {
         let deadline = start + (start.elapsed() + MINUTE).clamp(DELIVERY_LIMIT, LATEST_DELIVERY);
         Ok(apply(observed, setup, Scope::AllChannels, deadline))
     });
+    leftovers::await_detached();
     report.unwrap_or(Err(NotCounted::AnotherRun))
 }
 

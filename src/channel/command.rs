@@ -10,7 +10,7 @@ use rustix::fs::{MemfdFlags, memfd_create};
 
 use super::{Message, Receipt, Trigger};
 use crate::os::CommandLine;
-use crate::os::command::{self, Finished, PastLimit, Termination};
+use crate::os::command::{self, Finished, Termination};
 
 #[derive(Clone, Debug)]
 pub struct Hook {
@@ -53,7 +53,7 @@ impl Hook {
             .stdin(stdin)
             .env("TRACKT_HEALTH_MESSAGE", &message.text)
             .env("TRACKT_HEALTH_VERDICT", message.notification.verdict_word());
-        command::run(&mut process, deadline, PastLimit::Discard)
+        command::run_hook(&mut process, deadline)
     }
 }
 

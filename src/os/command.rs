@@ -1,5 +1,6 @@
 //! Runs a check or a hook in a process group of its own, bounded in time and memory.
 
+pub mod leftovers;
 mod line;
 mod piped;
 
@@ -102,6 +103,21 @@ pub fn run(
     deadline: Instant,
     past_limit: PastLimit,
 ) -> io::Result<Finished> {
+    run_with(command, deadline, past_limit, false)
+}
+
+/// As [`run`], but after a success what it has left running gets some time to end, by `deadline`.
+pub fn run_hook(command: &mut Command, deadline: Instant) -> io::Result<Finished> {
+    leftovers::adopt();
+    run_with(command, deadline, PastLimit::Discard, true)
+}
+
+fn run_with(
+    command: &mut Command,
+    deadline: Instant,
+    past_limit: PastLimit,
+    gives_grace: bool,
+) -> io::Result<Finished> {
     command.stdout(Stdio::piped()).stderr(Stdio::piped());
     let mut group = Group::start(command)?;
     let exit = pidfd_open(group.id, PidfdFlags::empty())?;
@@ -112,7 +128,7 @@ pub fn run(
 
     let mut both = BothStreams::default();
     let cut_short = loop {
-        let exited = pump(&exit, &mut streams, &mut both, deadline)?;
+        let exited = pump(Some(&exit), &mut streams, &mut both, deadline)?;
         let flooded = streams.iter().any(|stream| stream.captured.end.length() > OUTPUT_LIMIT);
         if flooded && past_limit == PastLimit::Stop {
             break Some(Termination::Flooded);
@@ -123,6 +139,22 @@ pub fn run(
         }
     };
     let ending = match cut_short {
+        None if gives_grace => {
+            let status = group.leader.wait()?;
+            let end =
+                if status.success() { leftovers::start_grace(deadline) } else { Instant::now() };
+            let has_writer = |streams: &[Stream]| streams.iter().any(|it| it.pipe.is_some());
+            // The pipes are read meanwhile, or a write to one could block the delivery or end it.
+            while (leftovers::has_members(group.id) || has_writer(&streams)) && Instant::now() < end
+            {
+                pump(None, &mut streams, &mut both, Instant::now() + leftovers::POLL_INTERVAL)?;
+            }
+            // A group keeps its id for as long as it has a member.
+            if leftovers::has_members(group.id) {
+                group.signal(Signal::KILL);
+            }
+            Termination::Exited(status)
+        }
         None => {
             group.signal(Signal::KILL);
             Termination::Exited(group.leader.wait()?)
@@ -130,7 +162,7 @@ pub fn run(
         Some(ending) => {
             for signal in [Signal::TERM, Signal::KILL] {
                 group.signal(signal);
-                pump(&exit, &mut [], &mut both, Instant::now() + TIME_TO_DIE)?;
+                pump(Some(&exit), &mut [], &mut both, Instant::now() + TIME_TO_DIE)?;
             }
             ending
         }
@@ -143,14 +175,14 @@ pub fn run(
 
 /// Sleeps until something happens, takes what the pipes hold, and says whether the command ended.
 fn pump(
-    exit: &OwnedFd,
+    exit: Option<&OwnedFd>,
     streams: &mut [Stream],
     both: &mut BothStreams,
     deadline: Instant,
 ) -> io::Result<bool> {
     let left = deadline.saturating_duration_since(Instant::now());
     let timeout = Timespec::try_from(left).map_err(io::Error::other)?;
-    let mut watched = vec![PollFd::new(exit, PollFlags::IN)];
+    let mut watched = Vec::from_iter(exit.map(|exit| PollFd::new(exit, PollFlags::IN)));
     let pipes = streams.iter().filter_map(|stream| stream.pipe.as_ref());
     watched.extend(pipes.map(|pipe| PollFd::new(pipe, PollFlags::IN)));
     match poll(&mut watched, Some(&timeout)) {
@@ -158,14 +190,15 @@ fn pump(
         Err(error) => return Err(error.into()),
     }
     let events: Vec<PollFlags> = watched.iter().map(PollFd::revents).collect();
+    let (of_exit, of_pipes) = events.split_at(usize::from(exit.is_some()));
     let open = streams.iter_mut().enumerate().filter(|(_, stream)| stream.pipe.is_some());
-    for ((index, stream), events) in open.zip(&events[1..]) {
+    for ((index, stream), events) in open.zip(of_pipes) {
         both.add(index, &stream.take_available()?);
         if events.contains(PollFlags::HUP) {
             stream.pipe = None;
         }
     }
-    Ok(!events[0].is_empty())
+    Ok(of_exit.iter().any(|events| !events.is_empty()))
 }
 
 impl Stream {
@@ -200,7 +233,8 @@ impl Group {
         Ok(Self { leader, id })
     }
 
-    /// Call only before the leader is reaped: after that its id may name another process.
+    /// Call only while the group has a member, such as a leader that is not reaped. After that its id
+    /// may name another process.
     fn signal(&self, signal: Signal) {
         let _ = kill_process_group(self.id, signal);
     }

@@ -13,6 +13,7 @@ use crate::check::{self, Past, Selection};
 use crate::config::{Caller, Config, Setup, Texts, TimerSettings};
 use crate::environment::Environment;
 use crate::os::clock;
+use crate::os::command::leftovers;
 use crate::text;
 use crate::tick::manual::{self, Checked, Outcome};
 use crate::verdict::Reading;
@@ -48,7 +49,11 @@ impl Request for RunChecks {
             Checked::from(&observations)
         };
         match &self.mode {
-            Mode::Record { doubt } => manual::check(setup, &self.selection, doubt.as_deref()),
+            Mode::Record { doubt } => {
+                let checked = manual::check(setup, &self.selection, doubt.as_deref());
+                leftovers::await_detached();
+                checked
+            }
             Mode::Try => Ok(try_in(setup.config())),
             Mode::TryConfig(text) => {
                 let texts = Texts::of_one_file(setup.env.config_file(), text.clone());

@@ -3,7 +3,6 @@
 use std::thread;
 use std::time::Instant;
 
-use rustix::process::{Signal, WaitOptions, getpid, set_child_subreaper, wait};
 use serde::{Deserialize, Serialize};
 
 use super::request::Request;
@@ -14,14 +13,14 @@ use crate::config::Setup;
 use crate::debug::OrLog;
 use crate::decide::ledger;
 use crate::journal::Event;
-use crate::os::command::TIME_TO_DIE;
+use crate::os::command::leftovers::{self, Leftovers};
 use crate::state::{ChannelId, FaultId, OwnFile};
 use crate::tick;
 
 pub const LOG: FaultId = FaultId::File(OwnFile::AlertsLog);
 
-const UNFINISHED: &str = "its command left a process running, which ends with the run: make the \
-     command wait until the message is delivered";
+const UNFINISHED: &str = "its command left a process running for too long, so it is ended: make \
+     the command wait until the message is delivered";
 const UNREACHABLE_DESKTOP: &str =
     "there is a desktop, but a unit finds no notification server: see `trackt-health doctor`";
 
@@ -92,35 +91,13 @@ impl Request for TryChannel {
     type Answer = Outcome;
 
     fn answer(&self, setup: &Setup) -> Outcome {
-        // The hook's orphans become our children, so that we learn what happens to them.
-        set_child_subreaper(Some(getpid())).or_log("adopt the hook's children");
-        match deliver(setup, &self.channel) {
-            Outcome::Accepted if self.cuts_an_orphan_short() => {
+        let outcome = deliver(setup, &self.channel);
+        match (&outcome, leftovers::await_detached()) {
+            (Outcome::Accepted, Leftovers::Killed) => Outcome::Failed(UNFINISHED.to_owned()),
+            (Outcome::Accepted, Leftovers::Running) if self.ends_detached_processes => {
                 Outcome::Failed(UNFINISHED.to_owned())
             }
-            outcome => outcome,
-        }
-    }
-}
-
-impl TryChannel {
-    fn cuts_an_orphan_short(&self) -> bool {
-        let mut has_waited = false;
-        loop {
-            match wait(WaitOptions::NOHANG) {
-                Err(_no_children) => return false,
-                // The orphan was in the hook's process group, which is killed when the hook ends.
-                Ok(Some((_, end))) if end.terminating_signal() == Some(Signal::KILL.as_raw()) => {
-                    return true;
-                }
-                Ok(Some(_)) => {}
-                Ok(None) if self.ends_detached_processes => return true,
-                Ok(None) if has_waited => return false,
-                Ok(None) => {
-                    thread::sleep(TIME_TO_DIE);
-                    has_waited = true;
-                }
-            }
+            _ => outcome,
         }
     }
 }

@@ -91,9 +91,12 @@ fn test_fails_a_hook_that_works_only_in_a_shell() {
                 "setsid sh -c \"touch up; sleep 600\" & until rm up; do sleep 0.1; done",
                 "left a",
             ),
+            ("mailer", "(sleep 0.2; touch mailed) &", "accepted"),
             ("sound", "sleep 0 & wait; cat >heard", "accepted"),
         ];
-        let stanzas = hooks.map(|(name, line, _)| format!("[notify.{name}]\ncommand = '{line}'\n"));
+        let stanzas = hooks.map(|(name, line, _)| {
+            format!("[notify.{name}]\ncommand = '{line}'\ntimeout = '4s'\n")
+        });
         host.configure(&(host.stanza("a") + &stanzas.concat()));
         let output = host.call(&["test"]).exits(1).stdout;
         for (name, _, words) in hooks {
@@ -170,5 +173,20 @@ fn a_request_that_cannot_start_is_reported_and_leaves_no_failed_unit() {
         assert_has(&added, "tried only from this shell: a unit with the settings of");
         host.call(&["uninstall"]).exits(0);
         assert!(!host.has("ended-as-failed"));
+    });
+}
+
+#[test]
+fn a_delivery_that_a_hook_leaves_running_is_waited_for() {
+    under_user_manager(|host| {
+        let hooks = [
+            "[notify.child]\ncommand = '(sleep 0.3; seq 99999 && touch child) &'",
+            "[notify.daemon]\ncommand = 'setsid sh -c \"sleep 1; touch daemon\" >/dev/null 2>&1 &'",
+        ];
+        host.configure(&(host.stanza("a") + &hooks.join("\n"))).says("a", DOWN);
+        host.call(&["install"]).exits(0);
+        host.sh("rm child daemon");
+        host.says("a", OK).call(&["check"]).exits(0);
+        host.sh("rm child daemon");
     });
 }
