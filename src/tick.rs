@@ -1,5 +1,6 @@
 //! One run, top to bottom: config, observe, decide, commit, deliver, confirm.
 
+mod dead_timer;
 mod dry_run;
 pub mod edits;
 pub mod job;
@@ -10,6 +11,7 @@ pub mod wrap;
 use std::sync::{Mutex, PoisonError};
 use std::time::{Duration, Instant};
 
+pub use self::dead_timer::note_uninstall;
 pub use self::dry_run::{DryRun, dry_run};
 use self::observed::{Observed, observe, seed};
 use crate::channel::{self, Channel, Trigger, toast};
@@ -28,6 +30,7 @@ use crate::report::metrics;
 use crate::slot::{AttentionFile, Step};
 use crate::state::folder::Saved;
 use crate::state::{ChannelId, LastRun, OwnFile, SlotClaim, State, Store, views};
+use crate::verdict::Reading;
 
 /// Hooks are ended this long after a run starts, so that it is over before the next one is due.
 pub const DELIVERY_LIMIT: Duration = Duration::from_secs(290);
@@ -98,10 +101,11 @@ fn apply(mut observed: Observed, setup: &Setup, scope: Scope, deadline: Instant)
     let Setup { env, folder, .. } = setup;
     let attention_log = observed.loaded.config.attention.log.clone();
     let mut journal = Journal::new(folder, &attention_log, observed.at);
+    let of_timer = observed.of_timer(setup);
     let (superseded, last_run, sender) = journal.locked(|journal| {
         let superseded = observed.drop_superseded(journal.state(), folder);
         let before = Standing::of(journal.state());
-        let last_run = commit(&observed, journal);
+        let last_run = commit(&observed, of_timer.as_ref(), journal);
         (superseded, last_run, observed.sender(&before, journal.state()))
     });
     deliver(&observed, env, &mut journal, &last_run, scope, &sender, deadline);
@@ -122,7 +126,7 @@ fn apply(mut observed: Observed, setup: &Setup, scope: Scope, deadline: Instant)
 }
 
 /// Decides, and writes the state, the logs and the attention file. It runs under the state's lock.
-fn commit(observed: &Observed, journal: &mut Journal<'_>) -> LastRun {
+fn commit(observed: &Observed, of_timer: Option<&Reading>, journal: &mut Journal<'_>) -> LastRun {
     let (config, folder) = (&observed.loaded.config, journal.store.folder);
     if journal.state().run.is_none() {
         folder.make_private();
@@ -137,7 +141,8 @@ fn commit(observed: &Observed, journal: &mut Journal<'_>) -> LastRun {
     journal.store.note(folder.locks.ensure_no_stuck_run().map(|()| Saved::Home));
     // The writes above have shown whether the state folder is writable.
     let Store { state, write_failure, .. } = &mut journal.store;
-    let events = own_faults::report_files(state, &tick, write_failure.as_deref());
+    let mut events = own_faults::report_timer(state, &tick, of_timer);
+    events.extend(own_faults::report_files(state, &tick, write_failure.as_deref()));
     journal.add(events);
     reconcile_slot(slot, journal);
     publish(journal, config, &last_run);

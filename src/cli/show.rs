@@ -9,7 +9,7 @@ use super::history;
 use super::status::peer_row;
 use super::terminal::{self, DIM, paint, say};
 use super::which_files::warn_of_config_fault;
-use crate::config::{Setup, is_own_check};
+use crate::config::Setup;
 use crate::moment::{Moment, span};
 use crate::os::clock;
 use crate::probe::{KINDS, job};
@@ -96,7 +96,7 @@ fn facts(shown: &Shown, now: Moment) -> impl Iterator<Item = (&str, String)> {
 
 fn origin(shown: &Shown) -> String {
     match shown.defined_in.as_slice() {
-        [] if is_own_check(&shown.status.name) => {
+        [] if shown.status.kind == Some("own") => {
             "It is trackt-health's check of itself.".to_owned()
         }
         [] if shown.keys.is_empty() => "It is no longer in the config.".to_owned(),

@@ -78,6 +78,15 @@ impl Config {
         self.check(name).map_or(self.policy, |check| check.policy)
     }
 
+    /// The name of our own check of the timer. `timer` is not reserved, so a user's check may have it.
+    pub fn timer_fault(&self) -> &'static str {
+        if self.check_on_or_off("timer").is_some() { "own-timer" } else { "timer" }
+    }
+
+    pub fn is_own_check(&self, name: &str) -> bool {
+        is_own_check(name) || name == self.timer_fault()
+    }
+
     /// The names of all checks, including those that report our own faults.
     pub fn all_names(&self) -> Vec<String> {
         let configured =
@@ -85,7 +94,7 @@ impl Config {
         let of_hooks = self.hooks().map(|hook| hook.id.to_string());
         configured
             .chain(of_hooks)
-            .chain([CONFIG_CHECK, OWN_FILES_CHECK].map(str::to_owned))
+            .chain([CONFIG_CHECK, OWN_FILES_CHECK, self.timer_fault()].map(str::to_owned))
             .collect()
     }
 

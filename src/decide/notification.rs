@@ -139,11 +139,11 @@ fn everything(state: &State, config: &Config, channel: &Channel) -> Notification
     // An outage that has reached the channel's `at_least` is listed until it ends.
     let (routed, others): (Vec<_>, Vec<_>) = troubled.partition(|(name, record)| {
         let worst = record.whole_outage().map_or(record.trouble().verdict, |outage| outage.worst);
-        is_routed(channel, name)
+        is_routed(config, channel, name)
             && (channel.routing.is_grave_enough(worst) || may_be_down(config, name, record))
     });
     let (unread, other_unread): (Vec<_>, Vec<_>) =
-        state.never_checked().cloned().partition(|name| is_routed(channel, name));
+        state.never_checked().cloned().partition(|name| is_routed(config, channel, name));
     let still = routed.into_iter().map(|(name, record)| {
         let verdict =
             if record.is_flapping() { record.trouble().verdict } else { record.verdict() };

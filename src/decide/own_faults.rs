@@ -25,6 +25,22 @@ pub fn report_files(state: &mut State, tick: &Tick<'_>, trouble: Option<&str>) -
     events
 }
 
+/// `seen` is what `job` or `report` has found of the timer. A run is proof that it works.
+pub fn report_timer(state: &mut State, tick: &Tick<'_>, seen: Option<&Reading>) -> Vec<Event> {
+    let name = tick.config.timer_fault();
+    match seen {
+        // A run may have finished since the command looked.
+        Some(dead) if dead.verdict.is_bad() && tick.clock.gap_since().is_some() => {
+            // No run will come to lengthen its streak.
+            let escalate_after = tick.config.policy.escalate_after.and(Some(1));
+            let policy = Policy { escalate_after, ..own_policy(tick.config) };
+            advance(state, tick, name, policy, &dead.clone().into())
+        }
+        None if !tick.is_run() => Vec::new(),
+        _ => report(state, tick, name, None),
+    }
+}
+
 /// Whether our present faults have reached a person by any tier.
 pub fn someone_was_notified(state: &State) -> bool {
     // An unwritable log is always reported as `own-files`, so that is the check to ask about.
@@ -40,6 +56,7 @@ pub fn someone_was_notified(state: &State) -> bool {
 pub(super) fn applies(name: &str, config: &Config) -> bool {
     name == CONFIG_CHECK
         || name == OWN_FILES_CHECK
+        || name == config.timer_fault()
         || config.hooks().any(|hook| hook.id.to_string() == name)
 }
 
@@ -126,6 +143,9 @@ pub(super) fn report(
         return Vec::new();
     }
     let reading = fault.unwrap_or_else(|| Reading::new(Verdict::Ok, "works again"));
-    let policy = Policy { confirm_after: 1, recover_after: 1, ..tick.config.policy };
-    advance(state, tick, name, policy, &reading.into())
+    advance(state, tick, name, own_policy(tick.config), &reading.into())
+}
+
+fn own_policy(config: &Config) -> Policy {
+    Policy { confirm_after: 1, recover_after: 1, ..config.policy }
 }

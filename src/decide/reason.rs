@@ -6,7 +6,7 @@ use std::fmt;
 use std::time::Duration;
 
 use crate::channel::{Channel, Trigger};
-use crate::config::{Config, is_own_check};
+use crate::config::Config;
 use crate::moment::Moment;
 use crate::state::{EASING_TAKES, LastSent, Ledger, Mute, Outage, Record, State};
 
@@ -181,8 +181,8 @@ pub fn may_be_down(config: &Config, name: &str, record: &Record) -> bool {
 }
 
 /// Our own faults go to every channel, whatever its `checks`.
-pub fn is_routed(channel: &Channel, name: &str) -> bool {
-    is_own_check(name) || channel.routing.names(name)
+pub fn is_routed(config: &Config, channel: &Channel, name: &str) -> bool {
+    config.is_own_check(name) || channel.routing.names(name)
 }
 
 /// A comparison for each check that is in trouble, or is in the channel's ledger.
@@ -207,7 +207,7 @@ pub fn compare<'a>(
         let is_own = own_check.as_ref() == Some(name);
         let is_misrouted = ledger.unmatched_since().is_some();
         let is_its_business = (!is_own || is_misrouted || ledger.last_sent.contains_key(name))
-            && is_routed(channel, name)
+            && is_routed(config, channel, name)
             && (!wants_escalations || policy.escalate_after.is_some());
         let record = state.checks.get(name).filter(|record| record.alerts() && is_its_business);
         Comparison {

@@ -64,6 +64,7 @@ fn release_slot(setup: &Setup, say: Progress<'_>) -> anyhow::Result<()> {
     if !folder.has_been_ours() {
         return Ok(());
     }
+    tick::note_uninstall(folder);
     let mut config = setup.config().clone();
     config.attention.enabled = false;
     let holds_slot = || SlotClaim::read(folder).map(|found| found.good().is_some());

@@ -37,3 +37,16 @@ pub fn look_up() -> anyhow::Result<Option<Account>> {
         _ => bail!("getent did not say who this user is"),
     }
 }
+
+/// Whether this user's manager runs while they are logged out. `None` if logind does not say.
+pub fn lingers() -> Option<bool> {
+    let mut loginctl = Command::new("loginctl");
+    loginctl.args(["--no-ask-password", "show-user", "--value", "--property=Linger"]);
+    loginctl.arg(super::user_id().to_string()).stdin(Stdio::null());
+    let finished = command::run(&mut loginctl, Instant::now() + LOOKUP_TIMEOUT, PastLimit::Stop);
+    match finished.ok()?.stdout.head.trim_ascii() {
+        b"yes" => Some(true),
+        b"no" => Some(false),
+        _ => None,
+    }
+}

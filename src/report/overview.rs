@@ -3,7 +3,7 @@
 use serde::Serialize;
 
 use super::Label;
-use crate::config::{Config, is_own_check};
+use crate::config::Config;
 use crate::moment::{Moment, span};
 use crate::names::{self, NoSuchCheck};
 use crate::probe::peer::{self, PeerCheck};
@@ -126,7 +126,7 @@ fn list_checks(
     let stored = state
         .checks
         .iter()
-        .filter(|(name, record)| wanted(name, record.in_trouble() || !is_own_check(name)));
+        .filter(|(name, record)| wanted(name, record.in_trouble() || !config.is_own_check(name)));
     let new = config
         .checks
         .iter()
@@ -148,7 +148,7 @@ fn list_checks(
 fn with_kind(check: CheckStatus, state: &State, config: &Config) -> CheckStatus {
     let kind = match config.check_on_or_off(&check.name) {
         Some(configured) => configured.source.kind(),
-        None => is_own_check(&check.name).then_some("own"),
+        None => config.is_own_check(&check.name).then_some("own"),
     };
     let of_peer = state.checks.get(&check.name).filter(|_| kind == Some(peer::KIND.key.name));
     CheckStatus { kind, peer_checks: of_peer.map(peer::checks_in).unwrap_or_default(), ..check }

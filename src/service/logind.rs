@@ -11,7 +11,7 @@ pub fn is_running() -> bool {
 }
 
 pub fn lingers() -> bool {
-    of_user("Linger").is_ok_and(|answer| answer.trim() == "yes")
+    os::account::lingers() == Some(true)
 }
 
 pub fn set_lingering(verb: &str) -> anyhow::Result<()> {

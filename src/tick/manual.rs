@@ -5,7 +5,7 @@ use serde::{Deserialize, Serialize};
 use super::apply_between_runs;
 use super::observed::observe;
 use crate::check::{Observation, Observations, Past, Selection};
-use crate::config::{Setup, is_own_check};
+use crate::config::{Config, Setup};
 use crate::names;
 use crate::report::Label;
 use crate::state::{self, State};
@@ -54,7 +54,7 @@ pub fn check(setup: &Setup, selection: &Selection, doubt: Option<&str>) -> Resul
     let state = state::peek(folder).unwrap_or_default();
     checked.warnings.extend(report.faults);
     report.superseded.iter().for_each(|name| checked.note_superseded(name, &state));
-    checked.outcomes.extend(own_checks(names, &state));
+    checked.outcomes.extend(own_checks(names, setup.config(), &state));
     Ok(checked)
 }
 
@@ -90,14 +90,14 @@ impl From<&Observations> for Checked {
 
 /// Checks such as `config` have no probe: recording judges them, so their verdicts are in `state`.
 /// This gives the named ones, or with no names, the bad ones.
-fn own_checks(names: &[String], state: &State) -> Vec<(String, Outcome)> {
+fn own_checks(names: &[String], config: &Config, state: &State) -> Vec<(String, Outcome)> {
     let bad = state.checks.iter().filter(|(_, record)| record.verdict().is_bad());
     let names = match names {
         [] => bad.map(|(name, _)| name.clone()).collect(),
         names => names.to_vec(),
     };
     let outcome = |name: String| (name.clone(), Outcome::Read(stored_reading(state, &name)));
-    names.into_iter().filter(|name| is_own_check(name)).map(outcome).collect()
+    names.into_iter().filter(|name| config.is_own_check(name)).map(outcome).collect()
 }
 
 fn stored_reading(state: &State, name: &str) -> Reading {

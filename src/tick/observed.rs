@@ -1,8 +1,9 @@
 //! Observations, and the decisions that follow from them. Nothing here commits or sends.
 
+use super::dead_timer;
 use crate::channel::{Channel, Message};
 use crate::check::{self, Observation, Observations, Past, Selection};
-use crate::config::{Config, Loaded};
+use crate::config::{Config, Loaded, Setup};
 use crate::decide::defer::{Sender, Standing};
 use crate::decide::notification::{self, Due};
 use crate::decide::{self, Tick, TickKind};
@@ -13,6 +14,7 @@ use crate::os::{self, clock, shutdown};
 use crate::slot::AttentionFile;
 use crate::state::folder::{Folder, LAST_GOOD_CONFIG};
 use crate::state::{Clock, LastRun, State, Store, outputs, takeover};
+use crate::verdict::Reading;
 
 pub struct Observed {
     pub loaded: Loaded,
@@ -115,6 +117,13 @@ impl Observed {
         } else {
             Sender::Check
         }
+    }
+
+    /// What `job` or `report` can say of a timer whose last run is stale. It may ask logind, so call
+    /// it without the state's lock.
+    pub(super) fn of_timer(&self, setup: &Setup) -> Option<Reading> {
+        let stale_run = self.clock(&self.past.state).gap_since().filter(|_| self.is_reported)?;
+        dead_timer::judge(setup, stale_run, self.loaded.config.stale_after)
     }
 
     /// The notification that the channel is due, if any.

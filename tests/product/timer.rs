@@ -90,3 +90,60 @@ fn a_headless_host_with_dunst_installed_does_not_start_it() {
         assert_eq!(host.sh("systemctl --user show -P ActiveState dunst"), "inactive\n");
     });
 }
+
+/// Makes it seem that the first call to find the run stale came right after the boot.
+fn stay_awake(host: &Host) {
+    let file = in_state("stale_run.json");
+    let mut note: serde_json::Value = serde_json::from_str(&host.read(&file)).unwrap();
+    if let Some(seconds) = note.pointer_mut("/seen/stale/awake_seconds") {
+        *seconds = 0.into();
+    }
+    host.write(&file, note.to_string());
+}
+
+/// A test cannot move the monotonic clock. Any host has been up for longer than this limit.
+const SOON_STALE: &str = "stale_after = '20s'";
+
+fn is_raised_by_a_job(host: &Host) -> bool {
+    host.call(&["job", "j", "--", "true"]).exits(0);
+    host.status()["reasons"].to_string().contains("timer: no run has finished since")
+}
+
+#[test]
+fn jobs_notice_that_the_runs_have_stopped() {
+    let host = Host::with(SOON_STALE, &format!("{RECORDING_HOOK}checks = ['a']"));
+    assert!(!is_raised_by_a_job(host.run(1).pass(HOUR)));
+    assert!(!is_raised_by_a_job(host.pass(HOUR)), "that hour was spent asleep");
+    stay_awake(&host);
+    assert!(is_raised_by_a_job(&host) && is_raised_by_a_job(&host) && host.holds_slot());
+    assert!(!host.run(1).holds_slot());
+    assert_eq!(host.hook_heard("timer"), ["DOWN", "OK"]);
+    assert_lacks(host.status()["checks"].to_string(), "timer");
+    assert!(!is_raised_by_a_job(host.pass(HOUR)), "the note is of an earlier run");
+
+    host.configure(&format!("{SOON_STALE}\n{}", host.stanza("timer"))).run(1);
+    assert!(!is_raised_by_a_job(host.pass(HOUR)));
+    stay_awake(&host);
+    assert!(is_raised_by_a_job(&host));
+    assert_eq!(host.check("timer")["verdict"], "OK");
+}
+
+#[test]
+fn a_logout_without_lingering_and_an_uninstall_are_no_dead_timer() {
+    under_user_manager(|host| {
+        crate::logins::mock_loginctl(&host);
+        host.configure(&format!("{SOON_STALE}\n{}", host.stanza("a")));
+        let is_raised_after = |line: &str| {
+            host.call(&["install", "--no-linger"]).exits(0);
+            host.run(1).sh(line);
+            assert!(!is_raised_by_a_job(host.pass(HOUR)));
+            stay_awake(&host);
+            is_raised_by_a_job(&host)
+        };
+        assert!(is_raised_after("systemctl --user stop trackt-health.timer"));
+        assert!(!is_raised_after("\"$BINARY\" uninstall"));
+        let log_out = "systemctl --user exit; while systemctl --user show; do sleep 0.1; done";
+        assert!(!is_raised_after(log_out));
+        assert!(is_raised_after("touch lingers"));
+    });
+}

@@ -1,0 +1,101 @@
+//! How `job` and `report` notice that the runs have stopped, which no run can tell of.
+//!
+//! One stale last run proves nothing, since the host may have just woken. So the first call that
+//! finds it only notes it, and a later one raises the fault if the timer has had time to run since.
+
+use std::os::unix::net::UnixStream;
+use std::time::Duration;
+
+use serde::{Deserialize, Serialize};
+
+use crate::config::{Setup, TimerSettings};
+use crate::debug::OrLog;
+use crate::environment::{Environment, usual_session_folder};
+use crate::moment::Moment;
+use crate::os::{account, clock};
+use crate::state::folder::Folder;
+use crate::state::{self, Document, LastRun, Stored, Version};
+use crate::verdict::{Reading, Verdict};
+
+const FILE: &str = "stale_run.json";
+
+#[derive(Serialize, Deserialize)]
+struct Note {
+    version: Version<1>,
+    /// The last run. The note means nothing once there is a later one.
+    run: Moment,
+    seen: Seen,
+}
+
+impl Document for Note {}
+
+#[derive(Clone, Copy, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+enum Seen {
+    /// `manager` is when the user manager of that time started, if there was one.
+    Stale {
+        awake_seconds: u64,
+        manager: Option<Moment>,
+    },
+    Uninstalled,
+}
+
+/// What a call that finds `run` to be the last, and stale, can say of the timer.
+pub(super) fn judge(setup: &Setup, run: Moment, stale_after: Duration) -> Option<Reading> {
+    let Setup { env, folder, .. } = setup;
+    let note =
+        Stored::<Note>::from_bytes(folder.read(FILE).or_log("read the note of a stale run")?);
+    let (awake, manager_now) = (clock::awake().as_secs(), running_manager(env));
+    match note.good().filter(|note| note.run == run).map(|note| note.seen) {
+        Some(Seen::Uninstalled) => return Some(Reading::new(Verdict::Ok, "it was uninstalled")),
+        Some(Seen::Stale { awake_seconds, manager }) => {
+            // After a reboot, at least the time since the boot has passed.
+            if awake.checked_sub(awake_seconds).unwrap_or(awake) < stale_after.as_secs() {
+                return None;
+            }
+            let stayed_logged_in = manager.is_some() && manager == manager_now;
+            if stayed_logged_in || !stops_at_logout(env) {
+                let reason = format!(
+                    "no run has finished since {}, so nothing is being checked: run \
+                     `trackt-health doctor`",
+                    run.brief()
+                );
+                return Some(Reading::new(Verdict::Down, reason));
+            }
+            log::debug!("the last run is stale, but the timer stops at logout");
+        }
+        None => log::debug!("the last run is stale: a later call will see if it stays so"),
+    }
+    save(folder, run, Seen::Stale { awake_seconds: awake, manager: manager_now });
+    None
+}
+
+/// Records that no more runs are expected, until there is one.
+pub fn note_uninstall(folder: &Folder) {
+    let state = state::peek(folder).unwrap_or_default();
+    if let Some(run) = LastRun::read(folder).latest(&state) {
+        save(folder, run.at, Seen::Uninstalled);
+    }
+}
+
+fn save(folder: &Folder, run: Moment, seen: Seen) {
+    let json = serde_json::to_vec(&Note { version: Version, run, seen }).unwrap_or_default();
+    folder.locks.changing_state(|| folder.save(FILE, &json)).or_log("note the last run");
+}
+
+/// When the user manager started, by its socket.
+fn running_manager(env: &Environment) -> Option<Moment> {
+    [env.session_folder(), usual_session_folder()].iter().find_map(|folder| {
+        let socket = folder.join("systemd/private");
+        UnixStream::connect(&socket).ok()?;
+        Some(socket.metadata().ok()?.modified().ok()?.into())
+    })
+}
+
+/// Runs that cron starts, as in a container, do not.
+fn stops_at_logout(env: &Environment) -> bool {
+    // logind has no answer about a user who is logged out and does not linger.
+    let has_systemd = || std::path::Path::new("/run/systemd/system").exists();
+    TimerSettings::read(&env.home).is_some()
+        && account::lingers().map_or_else(has_systemd, |on| !on)
+}
