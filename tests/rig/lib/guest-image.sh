@@ -6,7 +6,8 @@ build_guest_image() {
   local root=$RIGS_CACHE/roots/guest guest=$RIGS_CACHE/guest
   cmp -s "${BASH_SOURCE[0]}" "$guest/recipe" && return
   debian_root guest systemd-sysv udev dbus dbus-user-session libpam-systemd polkitd login sudo \
-    procps e2fsprogs openssh-server xauth xvfb dunst linux-image-amd64
+    procps e2fsprogs openssh-server xauth xvfb dunst linux-image-amd64 \
+    mdadm btrfs-progs smartmontools podman crun uidmap jq
   configure_guest "$root"
   rm -rf "$guest"
   mkdir "$guest"
@@ -22,6 +23,8 @@ configure_guest() {
 
   put etc/initramfs-tools/conf.d/small MODULES=list COMPRESS=gzip
   put etc/initramfs-tools/modules virtio_pci virtio_blk ext4 crc32c_generic
+  # The root disk is no RAID, and looking for one would slow each boot.
+  rm -f "$root"/usr/share/initramfs-tools/{hooks,scripts/*}/{mdadm,btrfs}
   chroot "$root" update-initramfs -c -k all >/dev/null
   put etc/hostname guest
   put etc/hosts '127.0.0.1 localhost guest'
@@ -43,5 +46,6 @@ configure_guest() {
     After=multi-user.target '[Service]' TTYPath=/dev/ttyS1
   systemctl --quiet --root="$root" add-wants graphical.target debug-shell.service
   systemctl --quiet --root="$root" mask apt-daily.timer apt-daily-upgrade.timer e2scrub_all.timer \
-    e2scrub_reap.service fstrim.timer dpkg-db-backup.timer
+    e2scrub_reap.service fstrim.timer dpkg-db-backup.timer smartmontools.service \
+    podman{,-restart,-auto-update}.service podman-auto-update.timer podman.socket
 }

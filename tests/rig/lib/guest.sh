@@ -2,6 +2,7 @@
 # Drives a booted Debian host over two serial lines: "login" has a getty, and "root" a root shell.
 
 # start_guest [FILE...] boots a fresh disk, with these added to /opt/checkout. It ends with the rig.
+# The array `devices` may hold more arguments for qemu.
 start_guest() {
   need_packages qemu-system-x86 e2fsprogs systemd
   build_guest_image
@@ -37,7 +38,7 @@ boot() {
     -append 'root=/dev/vda ro console=ttyS0 quiet mitigations=off no_timer_check' \
     -drive "file=$scratch/disk.img,format=raw,if=virtio" \
     -drive "file=$scratch/checkout.img,format=raw,if=virtio,readonly=on" \
-    -serial "pipe:$scratch/login" -serial "pipe:$scratch/root" &
+    -serial "pipe:$scratch/login" -serial "pipe:$scratch/root" ${devices+"${devices[@]}"} &
   qemu=$!
   heard_up_to=0
   patience=600 eventually "the guest boots" has_said root '# $'

@@ -1,0 +1,182 @@
+# shellcheck shell=bash
+# The recipes that take a kernel of their own, and OnFailure=, on a booted host.
+
+healthy_disk=ata-QEMU_HARDDISK_healthy
+failing_disk=nvme-QEMU_NVMe_Ctrl_failing
+
+rig() {
+  # shellcheck disable=SC2034,SC2054 # start_guest reads it, and the commas are qemu's.
+  local devices=(
+    -blockdev null-co,node-name=ata,read-zeroes=on -device ide-hd,drive=ata,serial=healthy
+    -blockdev null-co,node-name=nvme,read-zeroes=on
+    -device nvme,drive=nvme,serial=failing,smart_critical_warning=4
+  )
+  start_guest docs/recipes.md
+  in_guest add_tester
+  in_guest as_user tester install_it
+  in_guest as_user tester fail_with_a_handler
+  in_guest as_user tester fail_with_a_handler_for_all
+  in_guest lose_an_md_disk
+  in_guest lose_a_btrfs_disk
+  in_guest ask_smart
+  in_guest trouble_the_kernel
+  in_guest as_user tester break_containers
+}
+
+add_tester() {
+  add_user tester
+  usermod --append --groups systemd-journal tester
+  loginctl enable-linger tester
+  eventually "the user has a manager" test -S "/run/user/$(id -u tester)/bus"
+}
+
+# The timer is stopped, so whatever is told here was not found by a timer run.
+install_it() {
+  watch_checks
+  cat >>~/.config/trackt-health/config.toml <<'END'
+[notify.variable]
+command = 'echo "set by $SET_BY" >>variables'
+[checks.units]
+unit = "*"
+END
+  drop_in trackt-health.service $'[Service]\nEnvironment=SET_BY=drop-in'
+  assert "install.sh succeeds" install_from_checkout
+  systemctl --user stop trackt-health.timer
+  assert "a run succeeds" systemctl --user start trackt-health.service
+}
+
+# drop_in UNIT TEXT
+drop_in() {
+  install -D -m 644 <(echo "$2") ~/.config/systemd/user/"$1.d/rig.conf"
+  systemctl --user daemon-reload
+}
+
+handler=$'[Unit]\nOnFailure=trackt-health-check@units.service\n'
+
+# is_told UNIT waits for the hook to hear of it, and for the handler to end.
+is_told() { wait_until grep -s "$1" ~/told && wait_until is_at_rest; }
+
+is_at_rest() {
+  prints '' systemctl --user list-units --no-legend --state=activating,active,deactivating,failed \
+    'trackt-health*' 'run-*.service'
+}
+
+fail_with_a_handler() {
+  printf '%s[Service]\nExecStart=sh -c "exit 12"\n' "$handler" >~/.config/systemd/user/backup.service
+  systemctl --user start backup
+  expect "a unit with OnFailure= is told at once" is_told 'backup.service failed.*exit status 12'
+}
+
+fail_with_a_handler_for_all() {
+  drop_in service "$handler"
+  systemd-run --user --quiet --unit=mailer sh -c 'exit 5'
+  expect "so is a unit under a drop-in for all services" is_told 'mailer.service failed.*exit status 5'
+  systemd-run --user --quiet --unit=passing --collect sh -c 'exit 6'
+  expect "and one that is unloaded when it fails" is_told 'passing.service failed.*exit status 6'
+  expect "its name is free again" systemd-run --user --quiet --unit=passing --wait true
+  expect "a check from a shell finds them too" finds units DOWN mailer
+  expect "and leaves no unit of ours failed or running" wait_until is_at_rest
+  expect "each was told once" prints 3 hook_calls
+  expect "in the timer's environment" has_lines 3 'set by drop-in' ~/variables
+  drop_in service ''
+}
+
+# follow CHECK [SED-SCRIPT] makes the recipe that has this check the whole config.
+follow() {
+  awk -v RS='```' -v check="[checks.$1]" 'sub(/^toml/, "") && index($0, check)' /opt/checkout/recipes.md |
+    sed "${2:-}" >/home/tester/.config/trackt-health/config.toml
+}
+
+# finds CHECK VERDICT [PATTERN] runs the check in the timer's environment, for root or for the user.
+finds() {
+  if ((EUID == 0)); then
+    as_user tester finds "$@"
+  else
+    local output
+    output=$(trackt-health check "$1" 2>&1) || true
+    echo "$output"
+    grep -qzE "\b$2\b.*${3:-}" <<<"$output"
+  fi
+}
+
+# new_disk FILE prints the name of a device.
+new_disk() { truncate --size=128M "$1" && losetup --find --show "$1"; }
+
+lose_an_md_disk() {
+  local disks=("$(new_disk /md-a)" "$(new_disk /md-b)")
+  follow md-lost-disks
+  mdadm --create /dev/md0 --quiet --run --assume-clean --level=1 --raid-devices=2 --size=8M "${disks[@]}"
+  expect "a whole md array is OK" finds md-lost-disks OK
+  mdadm /dev/md0 --quiet --fail "${disks[1]}"
+  expect "one with a failed member is DOWN" finds md-lost-disks DOWN '1 is above'
+  udevadm settle
+  mdadm --quiet --stop /dev/md0
+  # As after a boot with a member gone: the array exists, and has not been started.
+  mdadm --quiet --incremental "${disks[1]}" || true
+  cat /proc/mdstat
+  expect "one that has not started is UNPARSEABLE" finds md-lost-disks UNPARSEABLE
+}
+
+lose_a_btrfs_disk() {
+  local disks=("$(new_disk /btrfs-a)" "$(new_disk /btrfs-b)")
+  mkfs.btrfs --quiet --data raid1 --metadata raid1 "${disks[@]}"
+  mount -o "device=${disks[1]}" "${disks[0]}" /srv
+  follow btrfs "s/UUID/$(findmnt -no UUID /srv)/"
+  expect "a whole btrfs is OK" finds btrfs OK
+  umount /srv
+  expect "one that is not mounted is DOWN" finds btrfs DOWN devinfo
+  losetup --detach "${disks[1]}"
+  mount -o degraded "${disks[0]}" /srv
+  expect "so is one that has lost a disk" finds btrfs DOWN '2/missing: 1'
+}
+
+ask_smart() {
+  local disk
+  rm /etc/sudoers.d/rigs
+  follow smart "s/DISK/$healthy_disk/"
+  expect "SMART without leave from sudo is UNPARSEABLE" finds smart UNPARSEABLE
+  for disk in $healthy_disk $failing_disk gone; do
+    sed -n "/NOPASSWD/{s/^me/tester/; s/DISK/$disk/p}" /opt/checkout/recipes.md
+  done >/etc/sudoers.d/trackt-health
+  expect "a healthy disk is OK" finds smart OK
+  follow smart "s/DISK/$failing_disk/"
+  expect "a failing disk is DOWN" finds smart DOWN
+  follow smart s/DISK/gone/
+  expect "a disk that has gone is UNPARSEABLE" finds smart UNPARSEABLE
+}
+
+trouble_the_kernel() {
+  follow disk-errors
+  expect "earlier lines of the kernel's are no disk errors" finds disk-errors OK
+  expect "and no kills" finds out-of-memory OK
+  systemd-run --quiet --wait --property=MemoryMax=20M tail /dev/zero || true
+  journalctl --sync
+  expect "a kill for memory is DOWN" finds out-of-memory DOWN 'Killed process [0-9]+ \(tail\)'
+  # A device whose file has no room to grow fails its writes.
+  mount -t tmpfs -o size=64K none /mnt
+  dd if=/dev/zero "of=$(new_disk /mnt/disk)" bs=1M count=1 oflag=direct status=none || true
+  journalctl --sync
+  expect "a failed write is DOWN" finds disk-errors DOWN 'dev loop'
+}
+
+# start_container NAME [OPTION...] COMMAND... has the guest's own programs in place of an image.
+start_container() {
+  podman run --name "$1" --network=none --volume=/usr:/usr:ro --rootfs "${@:2}" >/dev/null
+}
+
+break_containers() {
+  mkdir ~/root
+  ln -s usr/{bin,lib,lib64} ~/root
+  start_container migrate ~/root true
+  start_container web --detach --health-cmd='test ! -e /sick' --health-interval=disable \
+    --health-retries=1 ~/root sh -c 'trap "exit 0" TERM; sleep infinity & wait'
+  follow containers 's/docker/podman/; s/ db / /; s/^each/timeout = "4m"\n&/'
+  expect "a container that runs and a migration that is done are OK" finds containers OK
+  touch ~/root/sick
+  podman healthcheck run web || true
+  expect "an unhealthy container is DOWN" finds containers DOWN 'web: unhealthy'
+  podman stop --time=60 web
+  expect "so is a server that exited 0" finds containers DOWN 'web exited 0'
+  podman rm web
+  expect "one that was removed is UNPARSEABLE" finds containers UNPARSEABLE
+}
