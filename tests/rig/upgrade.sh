@@ -1,18 +1,28 @@
 # shellcheck shell=bash
-# Upgrades from the last release in mid-outage, in each way that it could be installed.
+# Upgrades from each earlier release in mid-outage, in each way that it could be installed.
 
-last_release=d7520b0
+declare -A commit_of=([0.1.0]=d7520b0 [0.2.0]=3991ed6)
+declare -A state_version_of=([0.1.0]=1 [0.2.0]=2)
 
 rig() {
+  local release
   build_package amd64
-  build_last_release
-  start_guest "${package:?}" "$RIGS_CACHE/$last_release"
+  for release in 0.1.0 0.2.0; do
+    echo "From release $release."
+    build_release $release
+    upgrade_from $release
+  done
+}
+
+# Each release gets a fresh guest, since a host has only one package of ours.
+upgrade_from() {
+  start_guest "${package:?}" "$RIGS_CACHE/${commit_of[$1]}"
   local user users=(from-script from-package from-package-install)
   for user in "${users[@]}"; do
-    [[ $user != from-package ]] || in_guest dpkg --install /opt/checkout/$last_release/old.deb
+    [[ $user != from-package ]] || in_guest dpkg --install "/opt/checkout/${commit_of[$1]}/old.deb"
     in_guest add_user "$user"
     in_guest linger "$user"
-    in_guest as_user "$user" start_outage
+    in_guest as_user "$user" start_outage "$1"
   done
 
   in_guest dpkg --install /opt/checkout/trackt-health.deb
@@ -21,16 +31,20 @@ rig() {
     in_guest as_user "$user" upgrade
     in_guest as_user "$user" end_outage
   done
+  cut_power
 }
 
-# Leaves in the cache what its install.sh needs, and its package.
-build_last_release() {
-  local built=$RIGS_CACHE/$last_release source=$RIGS_CACHE/build/$last_release
+# Leaves in the cache what the release's install.sh needs, and its package.
+build_release() {
+  local commit=${commit_of[$1]}
+  local built=$RIGS_CACHE/$commit source=$RIGS_CACHE/build/$commit build=(.ci/build-deb)
   [[ -e $built/old.deb ]] && return
+  # Release 0.1.0 had no script for this.
+  [[ $1 != 0.1.0 ]] || build=(cargo deb --locked)
   need_cargo_deb
   mkdir -p "$source"
-  git -c safe.directory='*' archive $last_release | tar -x -C "$source"
-  (cd "$source" && CARGO_TARGET_DIR=target cargo deb --locked --output old.deb)
+  git -c safe.directory='*' archive "$commit" | tar -x -C "$source"
+  (cd "$source" && CARGO_TARGET_DIR=target "${build[@]}" --output old.deb)
   mkdir -p "$built"
   (cd "$source" && cp --parents install.sh Cargo.toml target/release/trackt-health old.deb "$built")
 }
@@ -43,12 +57,13 @@ linger() {
 # In place of the one in user.sh, since a package's binary is elsewhere.
 installed() { PATH=~/.local/bin:$PATH command trackt-health "$@"; }
 
+# start_outage RELEASE
 start_outage() {
   watch_checks trackt acked
   leave_a_note
   shorten_timer
   case $USER in
-    from-script) PATH=/opt/checkout/tests/rig/lib/no-build:$PATH /opt/checkout/$last_release/install.sh ;;
+    from-script) PATH=/opt/checkout/tests/rig/lib/no-build:$PATH "/opt/checkout/${commit_of[$1]}/install.sh" ;;
     from-package) systemctl --user daemon-reload && systemctl --user enable --now trackt-health.timer ;;
     from-package-install) installed install ;;
   esac
@@ -57,7 +72,8 @@ start_outage() {
   installed ack
   set_verdict trackt DOWN "no watcher daemon is running"
   eventually "a second is escalated" requested trackt
-  assert "the state is of version 1" grep -q '"version": 1' ~/.local/state/trackt-health/state.json
+  assert "the state is of version ${state_version_of[$1]}" \
+    grep -q "\"version\": ${state_version_of[$1]}" ~/.local/state/trackt-health/state.json
   cp ~/USER_ATTENTION.md ~/request
 }
 
@@ -70,8 +86,10 @@ upgrade() {
     expect "no copy hides the package's units" not compgen -G ~/.config/systemd/user/'trackt*.service'
   fi
   assert "the timer runs" timer_runs 2
-  expect "the units are this release's" prints continue \
+  expect "the service is this release's" prints continue \
     systemctl --user show --value --property=OOMPolicy trackt-health.service
+  expect "so is the unit for OnFailure=" prints simple \
+    systemctl --user show --value --property=Type trackt-health-check@trackt.service
   expect "none was kept as an edited one" not compgen -G ~/.config/systemd/user/'*.bak'
   expect "the state is of version 3" grep -q '"version": 3' ~/.local/state/trackt-health/state.json
   expect "nothing is logged again" logged 2 ' -> '
