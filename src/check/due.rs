@@ -24,7 +24,10 @@ pub(super) fn verdict_stands(
         return false;
     };
     let is_recent = last.at <= now && now.since(last.at) < every;
-    is_recent && last.definition == definition(check) && rests_on(record, last)
+    is_recent
+        && !check.source.probe.is_provisional(record)
+        && last.definition == definition(check)
+        && rests_on(record, last)
 }
 
 fn rests_on(record: &Record, last: &Sample) -> bool {

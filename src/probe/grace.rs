@@ -1,4 +1,4 @@
-//! Time to catch up after a boot, a resume or a jump of the clock, for a check with a `max_age`.
+//! Time to catch up after a boot, a resume, a jump of the clock or a `pause`, for a check with a `max_age`.
 
 use std::time::Duration;
 
@@ -14,14 +14,14 @@ const LONGEST_GRACE: Duration = MINUTE.saturating_mul(30);
 pub struct Grace {
     boot: String,
     slept_seconds: u64,
-    /// The first run after the last boot or resume that earned time to catch up.
+    /// The first run after the last such interruption that earned time to catch up.
     grace_from: Option<Moment>,
     /// Whether the last reading was OK only thanks to that time.
     excused: bool,
 }
 
 impl Grace {
-    /// Notices a boot or a resume since `last`, and starts the grace of a check that was OK before
+    /// Notices an interruption since `last`, and starts the grace of a check that was OK before
     /// it. `beat` is its latest sign of life.
     pub fn follow(
         last: Option<Self>,
@@ -33,7 +33,7 @@ impl Grace {
         let (Some(record), Some(last)) = (&attempt.record, last) else {
             return Ok(Self { boot, slept_seconds, grace_from: None, excused: false });
         };
-        if boot == last.boot && !clock.was_interrupted(last.slept_seconds) {
+        if boot == last.boot && !record.is_paused() && !clock.was_interrupted(last.slept_seconds) {
             return Ok(last);
         }
         // Grace does not earn more grace, or a machine that wakes briefly would never be DOWN.
@@ -42,12 +42,16 @@ impl Grace {
         Ok(Self { boot, slept_seconds, grace_from, excused: false })
     }
 
+    pub fn is_excused(&self) -> bool {
+        self.excused
+    }
+
     /// If the check is late and has grace left, the end of a sentence that says so.
     pub fn excuse(&mut self, is_late: bool, max_age: Duration, now: Moment) -> Option<String> {
         let length = max_age.min(LONGEST_GRACE);
         let from = self.grace_from.filter(|&from| is_late && now.apart(from) < length);
         self.excused = from.is_some();
         let until = from?.plus(length).brief();
-        Some(format!("has until {until} to catch up after a boot or a resume"))
+        Some(format!("has until {until} to catch up after a boot, a resume or a pause"))
     }
 }

@@ -7,12 +7,13 @@ use std::time::Duration;
 
 use serde::{Deserialize, Serialize};
 
+use self::file::Content;
 use super::attempt::{Attempt, Finding};
 use super::grace::Grace;
 use super::kind::{Kind, Probe, ReadProbe};
 use crate::keys::{Key, Section, Takes, values};
 use crate::moment::span;
-use crate::state::Remembered;
+use crate::state::{Record, Remembered};
 use crate::verdict::{Reading, Verdict};
 
 pub const KIND: Kind = Kind { key: HEARTBEAT, options: &[&[MAX_AGE]], read };
@@ -31,8 +32,12 @@ struct Heartbeat {
 }
 
 #[derive(Serialize, Deserialize)]
-#[serde(transparent)]
-struct HeartbeatMemo(Grace);
+struct HeartbeatMemo {
+    #[serde(flatten)]
+    grace: Grace,
+    #[serde(default)]
+    content: Content,
+}
 
 impl Remembered for HeartbeatMemo {
     const TAG: &str = "heartbeat";
@@ -46,16 +51,32 @@ fn read(section: &mut Section<'_>, home: &Path) -> ReadProbe {
 }
 
 impl Probe for Heartbeat {
+    fn is_provisional(&self, record: &Record) -> bool {
+        let memo = record.memo().and_then(|memo| memo.read());
+        memo.is_some_and(|memo: HeartbeatMemo| memo.grace.is_excused())
+    }
+
     fn observe(&self, attempt: &Attempt) -> anyhow::Result<Finding> {
         let max_age = self.max_age;
-        let (newest, beat) = file::newest(&self.path)?.unzip();
+        let (last, content) =
+            attempt.memo().map(|it: HeartbeatMemo| (it.grace, it.content)).unzip();
+        let (matches, mut content) = (file::matches(&self.path)?, content.unwrap_or_default());
+        let newest = content.newest_that_counts(&self.path, &matches);
+        let beat = newest.map(|file| file.changed);
+        let empty = matches.last().filter(|&file| Some(file) != newest);
         let clock = attempt.context.clock();
         let now = clock.now();
-        let last = attempt.memo().map(|HeartbeatMemo(grace)| grace);
         let mut grace = Grace::follow(last, attempt, beat, &clock)?;
 
-        let shown = newest.as_ref().unwrap_or(&self.path).display();
-        let reading = match beat {
+        let shown = newest.or(empty).map_or(&self.path, |file| &file.path).display();
+        let mut reading = match beat {
+            None if empty.is_some() => Reading::new(
+                Verdict::Down,
+                format!(
+                    "{shown} is empty, and had content before. If that is meant, run {}",
+                    attempt.forget_command()
+                ),
+            ),
             None if file::could_be_pattern(&self.path) => {
                 Reading::new(Verdict::Down, format!("{shown} is missing: nothing matches it"))
             }
@@ -76,10 +97,14 @@ impl Probe for Heartbeat {
                 ),
             ),
         };
+        if let Some(empty) = empty.filter(|_| beat.is_some() && reading.verdict.is_bad()) {
+            let newer = format!("{} is newer, but empty", empty.path.display());
+            reading = Reading::with_reasons(Verdict::Down, reading.reasons.iter().chain([&*newer]));
+        }
         let reading = match grace.excuse(reading.verdict.is_bad(), max_age, now) {
             Some(excuse) => Reading::new(Verdict::Ok, format!("{shown} {excuse}")),
             None => reading,
         };
-        Finding::remembering(reading, &HeartbeatMemo(grace))
+        Finding::remembering(reading, &HeartbeatMemo { grace, content })
     }
 }

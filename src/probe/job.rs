@@ -157,6 +157,10 @@ fn memo_of(record: &Record) -> Option<JobMemo> {
 }
 
 impl Probe for Job {
+    fn is_provisional(&self, record: &Record) -> bool {
+        memo_of(record).is_some_and(|memo| memo.grace.is_excused())
+    }
+
     fn observe(&self, attempt: &Attempt) -> anyhow::Result<Finding> {
         let folder = attempt.context.state_folder.as_ref().context("there is no state folder")?;
         let (record, clock) =

@@ -11,6 +11,7 @@ use super::attempt::{Attempt, Finding};
 use super::context::Context;
 use crate::keys::{ConfigError, Key, Section};
 use crate::net::Address;
+use crate::state::Record;
 use crate::verdict::Verdict;
 
 pub struct Kind {
@@ -35,6 +36,11 @@ impl Kind {
 pub trait Probe: Any + Debug + Send + Sync {
     /// An error means that the probe could not see, which is UNPARSEABLE.
     fn observe(&self, attempt: &Attempt) -> anyhow::Result<Finding>;
+
+    /// Whether the last reading was OK only for a short while, so that `every` must not prolong it.
+    fn is_provisional(&self, _record: &Record) -> bool {
+        false
+    }
 
     /// How long past its deadline it may take to end by itself, before its thread is abandoned.
     fn time_to_end(&self) -> Duration {

@@ -4,6 +4,7 @@ use std::io::{self, ErrorKind};
 use std::path::{Path, PathBuf};
 
 use glob::{MatchOptions, Pattern};
+use serde::{Deserialize, Serialize};
 
 use crate::moment::Moment;
 use crate::os::files;
@@ -15,8 +16,44 @@ const NO_HIDDEN_FILES: MatchOptions = MatchOptions {
     require_literal_leading_dot: true,
 };
 
-/// The path as written if it exists, or else its newest match, with the time of its last change.
-pub fn newest(path: &Path) -> io::Result<Option<(PathBuf, Moment)>> {
+#[derive(PartialEq, Eq, PartialOrd, Ord)]
+pub struct Match {
+    pub changed: Moment,
+    pub path: PathBuf,
+    /// `None` unless it is a regular file.
+    has_content: Option<bool>,
+}
+
+/// What earlier runs saw in the files. A dump that fails leaves an empty file with a new time.
+#[derive(Default, Serialize, Deserialize)]
+pub struct Content {
+    /// The path as the config has it, once one of its matches has had content.
+    seen_in: Option<String>,
+    /// Whether the newest match counted at the last run.
+    was_whole: bool,
+}
+
+impl Content {
+    /// Once a match has had content, empty files do not count. If all have just become empty, they
+    /// count for one more run, since a file that is rewritten is empty for a moment.
+    pub fn newest_that_counts<'a>(
+        &mut self,
+        path: &Path,
+        matches: &'a [Match],
+    ) -> Option<&'a Match> {
+        let path = path.display().to_string();
+        let had_content = self.seen_in.as_ref() == Some(&path)
+            || matches.iter().any(|file| file.has_content == Some(true));
+        self.seen_in = had_content.then_some(path);
+        let counted = matches.iter().rfind(|file| !had_content || file.has_content != Some(false));
+        let is_whole = counted.is_some() && counted == matches.last();
+        let was_whole = std::mem::replace(&mut self.was_whole, is_whole);
+        counted.or(matches.last().filter(|_| was_whole))
+    }
+}
+
+/// The path as written if it exists, or else its matches, oldest first.
+pub fn matches(path: &Path) -> io::Result<Vec<Match>> {
     let mut found = vec![PathBuf::new()];
     for part in path {
         let below = found.iter().map(|folder| matches_in(folder, Path::new(part)));
@@ -26,10 +63,12 @@ pub fn newest(path: &Path) -> io::Result<Option<(PathBuf, Moment)>> {
     for path in found {
         // A link may dangle, and an old dump may be pruned while we look.
         if let Some(file) = if_there(fs_err::metadata(&path))? {
-            dated.push((Moment::from(file.modified()?), path));
+            let has_content = file.is_file().then_some(file.len() > 0);
+            dated.push(Match { changed: file.modified()?.into(), path, has_content });
         }
     }
-    Ok(dated.into_iter().max().map(|(beat, path)| (path, beat)))
+    dated.sort();
+    Ok(dated)
 }
 
 pub fn could_be_pattern(path: &Path) -> bool {

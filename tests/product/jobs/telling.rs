@@ -72,7 +72,7 @@ fn the_timer_keeps_to_the_flags() {
     host.write("go", "");
     assert_eq!(wrapper.exit_code(), Some(0));
     // To a run, a jump of the clock looks like a resume.
-    host.pass(24 * HOUR).finds("backup", "OK", "to catch up after a boot or a resume");
+    host.pass(24 * HOUR).finds("backup", "OK", "to catch up after a boot, a resume");
     host.pass(HOUR).finds("backup", "DOWN", "and the limit is 1d 2h");
     run_job(&host, &["--max-age", "never"], "true").exits(0);
     host.pass(99 * HOUR).run(1).pass(HOUR).finds("backup", "OK", "succeeded");

@@ -68,3 +68,50 @@ fn the_newest_match_of_a_pattern_counts() {
     host.sh("mkdir -p '[d]umps/*/*.sql'; cd '[d]umps/*/*.sql'; touch new; touch -d '-2 hours' .");
     host.finds("a", "DOWN", "[d]umps/*/*.sql is stale");
 }
+
+#[test]
+fn the_end_of_a_pause_gives_time_to_catch_up() {
+    let host = Host::new();
+    let rest = "max_age = '10m', pause = '03:00-04:00'";
+    let checks =
+        format!("checks.a = {{ heartbeat = 'beat', {rest} }}\nchecks.b = {{ job = true, {rest} }}");
+    host.configure(&format!("stale_after = '2h'\n{checks}")).at("2026-08-13 02:55:00");
+    host.sh("touch -d '2026-08-13 02:55' beat");
+    host.call(&["report", "b", "OK"]).exits(0);
+    host.run(1);
+    // Each step is too short to pass for a resume.
+    for time in ["03:08", "03:21", "03:34", "03:47", "04:00", "04:05"] {
+        host.at(&format!("2026-08-13 {time}:00")).run(1);
+    }
+    assert!(host.transitions().is_empty());
+    host.at("2026-08-13 04:11:00").finds("a", "DOWN", "stale").finds("b", "DOWN", "no run has");
+}
+
+#[test]
+fn a_verdict_that_rests_on_grace_does_not_stand_for_its_every() {
+    let host = Host::new();
+    let rest = "max_age = '2h', every = '24h'";
+    host.configure(&format!(
+        "checks.a = {{ heartbeat = 'beat', {rest} }}\nchecks.b = {{ job = true, {rest} }}"
+    ));
+    host.touch("beat").call(&["report", "b", "OK"]).exits(0);
+    host.call(&["check"]).exits(0);
+    host.run(1).pass(25 * HOUR).finds("a", "OK", "to catch up").finds("b", "OK", "to catch up");
+    host.pass(14 * MINUTE).run(1).pass(14 * MINUTE).run(1).tick(1);
+    assert_eq!(host.transitions(), ["OK -> DOWN  a", "OK -> DOWN  b"]);
+}
+
+#[test]
+fn an_empty_file_does_not_count_once_a_match_has_had_content() {
+    let host = Host::checking("heartbeat = 'db-*.sql'\nmax_age = '1h'");
+    host.touch("db-sun.sql").finds("a", "OK", "db-sun.sql");
+    host.write("db-mon.sql", "rows").sh("touch -d '2 hours ago' db-mon.sql");
+    host.touch("db-tue.sql").finds("a", "DOWN", "db-mon.sql is stale");
+    assert_has(host.reading("a"), "db-tue.sql is newer, but empty");
+    // Pruning the last real dump is no recovery.
+    host.remove("db-mon.sql").finds("a", "DOWN", "db-tue.sql is empty");
+    host.write("db-tue.sql", "rows").finds("a", "OK", "db-tue.sql");
+    host.write("db-tue.sql", "").finds("a", "OK", "").finds("a", "DOWN", "is empty");
+    host.call(&["forget", "a"]).exits(0);
+    host.finds("a", "OK", "").finds("a", "OK", "");
+}
