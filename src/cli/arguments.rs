@@ -92,11 +92,13 @@ Examples:
     )]
     Job(Box<JobCall>),
     /// State a job's verdict from a script, and notify of it at once
-    #[command(after_help = "Exits 0 once the verdict is on record, whatever it is.
+    #[command(
+        after_help = "Exits 0 once the verdict is on record, 1 if it is not, and 2 for an unknown verdict, which counts as DOWN.
 
 Examples:
   trackt-health report fan DOWN --escalate \"read the BIOS message\"
-  trackt-health report fan OK --max-age 30m")]
+  trackt-health report fan OK --max-age 30m"
+    )]
     Report(ReportCall),
     /// Show the stored verdicts, and what is held or muted
     #[command(

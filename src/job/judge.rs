@@ -80,8 +80,9 @@ fn without_fault(Facts { record, .. }: &Facts<'_>) -> Judgement {
         return Judgement::Awaited(allowed.or(began).unwrap_or("it has not run yet".to_owned()));
     };
     let when = format!("succeeded at {}", success.ended.unwrap_or(success.started).brief());
-    let reasons = success.reasons.iter().chain([when.as_str()]).chain(allowed.as_deref());
-    Judgement::Read(Reading::with_reasons(Verdict::Ok, reasons))
+    let reasons =
+        allowed.as_deref().map_or_else(|| Vec::from_iter(success.reasons.iter()), |it| vec![it]);
+    Judgement::Read(Reading::with_reasons(Verdict::Ok, reasons.into_iter().chain([&*when])))
 }
 
 /// The worst verdict, with all the reasons and the first output.

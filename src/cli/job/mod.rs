@@ -28,7 +28,8 @@ pub fn job(config_flag: Option<PathBuf>, line: &JobCall) -> Exit {
         None => match call.run(warn)? {},
         // The word is not recorded: it may be a whole command line, with a secret in it.
         Some(Refusal::StrayWord(word)) => (
-            "a word of its line is not the name, a flag or a flag's value, and no `--` is before it",
+            "its line has a stray word before the command: quote a value that has spaces, and put \
+             ` -- ` before the command",
             format!(". That word is `{}`", word.display()),
         ),
         Some(Refusal::NoCommand) => {

@@ -70,13 +70,13 @@ fn allowed_failures_change_no_verdict() {
     let limits = Limits { allow_failures: Is(2), max_age: Is(3 * HOUR), ..Limits::default() };
     let cases = [
         ("a a-", "awaited: the run of"),
-        ("a a+ b b- c c!", "OK: a; succeeded at"),
+        ("a a+ b b- c c!", "allows; succeeded at"),
         ("a a+ b b- c c- d d-", "DOWN: d."),
-        ("a a- b b- c c+ d d- e e-", "OK: c"),
+        ("a a- b b- c c+ d d- e e-", "OK: the run of"),
         ("a a+ 2h b b- 2h", "overdue: "),
         ("a a+ R-", "DOWN: R."),
         ("a a+ R- b b-", "DOWN: b."),
-        ("R- a a+ b b-", "OK: a"),
+        ("R- a a+ b b-", "OK: the run of"),
     ];
     assert_finds(&limits, &cases);
 }

@@ -7,6 +7,7 @@ use std::os::unix::fs::{FileTypeExt, MetadataExt};
 use std::time::Duration;
 
 use rustix::event::{PollFd, PollFlags, Timespec, poll};
+use rustix::fs::{FileType, fstat, fstatvfs};
 use rustix::io::{Errno, retry_on_intr};
 
 /// A regular file, or a device such as a disk or a tape.
@@ -16,6 +17,12 @@ pub fn is_storage(file: &File) -> io::Result<bool> {
     let is_null = || std::fs::metadata("/dev/null").is_ok_and(|null| null.rdev() == found.rdev());
     let is_tape_like = kind.is_char_device() && !file.is_terminal() && !is_null();
     Ok(kind.is_file() || kind.is_block_device() || is_tape_like)
+}
+
+/// Whether it is a regular file on a file system with no room left.
+pub fn is_on_full_disk(stream: impl AsFd) -> bool {
+    let is_file = fstat(&stream).is_ok_and(|it| FileType::from_raw_mode(it.st_mode).is_file());
+    is_file && fstatvfs(&stream).is_ok_and(|disk| disk.f_blocks > 0 && disk.f_bavail == 0)
 }
 
 /// The job should meet for itself a stream that is broken already.

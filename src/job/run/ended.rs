@@ -23,6 +23,8 @@ pub struct Ended {
     /// The job's own.
     pub status: Result<ExitStatus, NotStarted>,
     pub delivery: Delivery,
+    /// If so, the job may have had no room to say why it failed.
+    pub(super) output_disk_is_full: bool,
     pub(super) tail: Tail,
 }
 
@@ -75,6 +77,7 @@ impl Ended {
             (Err(error), _) => ending += &format!(": {}", error.cause),
             (_, Delivery::Failed(loss)) => ending += &format!(", and {loss}"),
             _ if self.has_code_in(ok_exit) => return Reading::new(Verdict::Ok, ending),
+            _ if self.output_disk_is_full => ending += ", and the disk of its output is full",
             _ => {}
         }
         let reasons = [ending].into_iter().chain(self.tail.quoted_lines());

@@ -15,6 +15,7 @@ use std::os::unix::process::ExitStatusExt;
 use std::process::ExitStatus;
 use std::time::Duration;
 
+use descriptor::is_on_full_disk;
 pub use ended::{Delivery, Ended, Loss};
 use relay::Relays;
 use signals::Signals;
@@ -62,7 +63,9 @@ impl Runner {
         let has_failed = status.as_ref().is_ok_and(|status| !status.success());
         self.relays.finish(has_failed && !self.signals.was_signalled(), READER_TIMEOUT);
         let (tail, delivery) = self.relays.progress();
-        Ok(Ended { started, at, own_length, status, delivery, tail })
+        let output_disk_is_full =
+            has_failed && (is_on_full_disk(io::stdout()) || is_on_full_disk(io::stderr()));
+        Ok(Ended { started, at, own_length, status, delivery, output_disk_is_full, tail })
     }
 
     /// Waits until the readers have taken all the output, or have left, or a signal ends the wait.

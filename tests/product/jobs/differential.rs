@@ -115,6 +115,10 @@ fn a_wrapped_command_has_the_effects_of_the_bare_one() {
             let case = format!("{line} into {stream:?}");
             assert_eq!((wrapped.status, &wrapped.stderr), (bare.status, &bare.stderr), "{case}");
             assert!(wrapped.stdout == bare.stdout && wrapped.went_on == bare.went_on, "{case}");
+            if *line == "exec cat input" {
+                let is_full = matches!(stream, FullDisk | FullDiskWithStderr);
+                assert_eq!(host.reading("backup").contains("output is full"), is_full, "{case}");
+            }
             let verdict = if wrapped.status.success() { "OK" } else { "DOWN" };
             assert_eq!(host.check("backup")["verdict"], verdict, "{case}");
         }
