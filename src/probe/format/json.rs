@@ -166,14 +166,23 @@ fn judge(document: &Value, ending: &Ending, rules: &JsonRules) -> Reading {
         Some(pointer) => document.pointer(pointer).map(fields::texts).unwrap_or_default(),
         None => fields::reasons(document),
     };
-    if verdict.is_bad() && (rules.reasons.is_none() || reasons.is_empty()) {
-        reasons.extend(fields::failed_parts(document));
-    }
+    let is_explained = rules.reasons.is_some() && !reasons.is_empty();
+    let failed =
+        if verdict.is_bad() && !is_explained { fields::failed_parts(document) } else { Vec::new() };
+    reasons.extend(failed.iter().map(|part| part.reason.clone()));
+    // The report may take a part's failure more lightly than the part does.
+    let parts = failed
+        .into_iter()
+        .take(ITEMS_LIMIT)
+        .map(|part| (part.name, Part::new(part.verdict.min(verdict), &part.reason)));
     let is_unexplained = verdict.is_bad() && reasons.is_empty();
     reasons.extend(is_unexplained.then(|| fields::cause(document)).flatten());
     // Our remark explains an UNPARSEABLE. Otherwise it only stands in for the check's own words.
     let remark = remark.filter(|_| verdict == Verdict::Unparseable || is_unexplained);
-    Reading::with_reasons(verdict, remark.into_iter().chain(reasons))
+    Reading {
+        parts: parts.collect(),
+        ..Reading::with_reasons(verdict, remark.into_iter().chain(reasons))
+    }
 }
 
 fn verdict_in(document: &Value, ending: &Ending, rules: &JsonRules) -> (Verdict, Option<String>) {

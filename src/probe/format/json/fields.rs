@@ -40,14 +40,21 @@ pub fn name(object: &Value) -> Option<String> {
     first_texts(object, &NAME_KEYS).map(|names| redact::quote(&names[0], NAME_LIMIT))
 }
 
-/// Each part of a report that is not OK, with its name and its own words.
-pub fn failed_parts(report: &Value) -> Vec<String> {
+pub struct FailedPart {
+    pub name: String,
+    pub verdict: Verdict,
+    /// Its name and its own words.
+    pub reason: String,
+}
+
+/// Each part of a report that is not OK.
+pub fn failed_parts(report: &Value) -> Vec<FailedPart> {
     let mut failed = Vec::new();
     add_failed_parts(report, "", &mut failed);
     failed
 }
 
-fn add_failed_parts(report: &Value, parent: &str, failed: &mut Vec<String>) {
+fn add_failed_parts(report: &Value, parent: &str, failed: &mut Vec<FailedPart>) {
     for (name, part) in parts(report) {
         let word = verdict(part).map_or(part, |(_, value)| value).as_str();
         let Some(word) = word.filter(|word| is_failure(word)) else { continue };
@@ -56,7 +63,9 @@ fn add_failed_parts(report: &Value, parent: &str, failed: &mut Vec<String>) {
         add_failed_parts(part, &format!("{name}/"), failed);
         if failed.len() == earlier {
             let said = cause(part).or_else(|| Some(format!("{word} ({})", details(part)?)));
-            failed.push(format!("{name}: {}", said.as_deref().unwrap_or(word)));
+            let reason = format!("{name}: {}", said.as_deref().unwrap_or(word));
+            let verdict = verdict_of_word(word).unwrap_or(Verdict::Down);
+            failed.push(FailedPart { name, verdict, reason });
         }
     }
 }

@@ -204,3 +204,14 @@ fn the_reason_names_the_parts_that_failed() {
         assert_eq!(reading("", &report, 0), format!("DOWN: {reasons}"));
     }
 }
+
+#[test]
+fn a_reports_failed_components_are_parts_that_rank_no_higher_than_the_report() {
+    let report = |status: &str| {
+        let components = r#"{"db": {"status": "DOWN"}, "mq": "warn", "web": {"status": "UP"}}"#;
+        reading_of(&format!(r#"{{"status": "{status}", "components": {components}}}"#)).parts
+    };
+    assert_eq!(report("DOWN").ranks(), [("db", 2), ("mq", 1)]);
+    assert_eq!(report("warn").ranks(), [("db", 1), ("mq", 1)]);
+    assert!(report("UP").is_empty());
+}
