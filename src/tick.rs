@@ -16,7 +16,7 @@ pub use self::dry_run::{DryRun, dry_run};
 use self::observed::{Observed, observe, seed};
 use crate::channel::{self, Channel, Trigger, toast};
 use crate::check::{Past, Selection};
-use crate::config::{Config, Setup};
+use crate::config::{self, Config, Setup};
 use crate::debug::OrLog;
 use crate::decide::defer::{Sender, Standing};
 use crate::decide::notification::Due;
@@ -79,7 +79,8 @@ pub fn run(setup: &Setup) -> Result<RunReport, NotCounted> {
     let folder = &*setup.folder;
     let report = folder.locks.as_only_run(|| {
         let start = Instant::now();
-        let observed = observe(setup.loaded().clone(), &Selection::Due, Past::read(folder));
+        let observed =
+            observe(config::without_spare_jobs(setup), &Selection::Due, Past::read(folder));
         folder.locks.ensure_not_lost().map_err(|_| NotCounted::LockLost)?;
         if observed.host_is_going_down() {
             return Err(NotCounted::HostGoingDown);

@@ -1,7 +1,10 @@
 //! A job that no config declares is a check all the same, from its first call on.
 
+mod spare;
+
 use anyhow::Context;
 
+pub use self::spare::forget_spare;
 use super::checks::{self, LONGEST_NAME, MOST_CHECKS};
 use super::{Check, Config, is_own_check};
 use crate::job::{Limits, store};

@@ -33,6 +33,12 @@ pub(super) fn load(setup: &Setup) -> Loaded {
     load_with(jobs::known(&setup.folder), setup)
 }
 
+/// The config once the spare names that are due to go are forgotten.
+pub fn without_spare_jobs(setup: &Setup) -> Loaded {
+    let loaded = setup.loaded().clone();
+    if loaded.complete && jobs::forget_spare(&loaded.config) { load(setup) } else { loaded }
+}
+
 /// The name that a job gets, the config as it will be once that job is known, and the limits that
 /// it declares for the job.
 pub fn load_for_job(setup: &Setup, typed: &str) -> anyhow::Result<(String, Loaded, Limits)> {
@@ -42,10 +48,13 @@ pub fn load_for_job(setup: &Setup, typed: &str) -> anyhow::Result<(String, Loade
         let with_it = known.iter().cloned().chain(is_new.then(|| name.clone())).collect();
         let loaded = load_with(Ok(with_it), setup);
         if let Some(declared) = jobs::declared(&loaded.config, &name) {
-            ensure!(
-                !is_new || jobs::excess(&loaded.config).is_none(),
-                "it is past the limit of {MOST_CHECKS} checks"
-            );
+            if is_new && jobs::excess(&loaded.config).is_some() {
+                ensure!(
+                    loaded.complete && jobs::forget_spare(&loaded.config),
+                    "it is past the limit of {MOST_CHECKS} checks"
+                );
+                return load_for_job(setup, typed);
+            }
             return Ok((name, loaded, declared));
         }
     }

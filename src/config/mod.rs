@@ -29,7 +29,7 @@ use crate::verdict::Verdict;
 pub use assemble::parse;
 pub use checks::common_keys;
 pub use definition::Definition;
-pub use load::{Loaded, is_yet_to_be_written, load_for_job, validate};
+pub use load::{Loaded, is_yet_to_be_written, load_for_job, validate, without_spare_jobs};
 pub use parse::keys_by_table;
 pub use setup::{Caller, Setup, TimerSettings, record_as_timers};
 pub use texts::Texts;

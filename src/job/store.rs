@@ -86,14 +86,28 @@ pub fn edit<T>(
 
 /// The end of a run that is in progress does not bring the job back.
 pub fn forget(folder: &Folder, name: &str) -> anyhow::Result<()> {
+    forget_if(folder, name, |_| true).map(drop)
+}
+
+/// `may_go` gets the record under its lock, or `None` if it cannot be read. Returns its answer.
+pub fn forget_if(
+    folder: &Folder,
+    name: &str,
+    may_go: impl FnOnce(Option<&JobRecord>) -> bool,
+) -> anyhow::Result<bool> {
     let remove = || {
-        // A record that cannot be read must be removable too.
-        let running = read_current(folder, name).ok().flatten().map(|record| record.running);
-        for run in running.unwrap_or_default() {
+        let record = read_current(folder, name).ok().flatten();
+        if !may_go(record.as_ref()) {
+            return Ok(false);
+        }
+        for run in record.iter().flat_map(|record| &record.running) {
             folder.save(&removal_mark(&run.wrapper), b"")?;
         }
-        folder.remove(&file_of(name))
+        folder.remove(&file_of(name)).map(|()| true)
     };
-    folder.locks.changing_job(name, || (), remove)?;
-    folder.remove(&job_lock(name))
+    let is_gone = folder.locks.changing_job(name, || (), remove)?;
+    if is_gone {
+        folder.remove(&job_lock(name))?;
+    }
+    Ok(is_gone)
 }

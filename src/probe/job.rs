@@ -50,6 +50,8 @@ pub const ALLOW_FAILURES: Key = Key::new(
 
 #[derive(Debug)]
 struct Job {
+    /// False if only its record makes it known.
+    is_in_config: bool,
     declared: Limits,
 }
 
@@ -72,7 +74,14 @@ pub fn declared_limits(source: &Source) -> Option<&Limits> {
 
 /// For a job that only its record makes known.
 pub fn undeclared() -> Source {
-    Source { probe: Arc::new(Job { declared: Limits::default() }), keys: json!({ JOB.name: true }) }
+    Source {
+        probe: Arc::new(Job { is_in_config: false, declared: Limits::default() }),
+        keys: json!({ JOB.name: true }),
+    }
+}
+
+pub fn is_undeclared(source: &Source) -> bool {
+    source.probe_as::<Job>().is_some_and(|job| !job.is_in_config)
 }
 
 /// Limits as a config would have them.
@@ -109,7 +118,7 @@ fn read(section: &mut Section<'_>, _: &Path) -> ReadProbe {
         grace: section.take(&GRACE, length)?.unwrap_or_default(),
         allow_failures: section.take(&ALLOW_FAILURES, runs)?.unwrap_or_default(),
     };
-    Ok(Box::new(Job { declared }))
+    Ok(Box::new(Job { is_in_config: true, declared }))
 }
 
 pub fn length(item: &Item) -> Result<Setting<Duration>, String> {

@@ -14,6 +14,7 @@ use toml_edit::Table;
 use self::group::Group;
 pub use self::group::{CHANNELS, CHECKS, Placed};
 pub use self::online::OnlineGate;
+use super::load::load;
 use super::texts::Texts;
 use super::{Check, Config, Setup, jobs, starter};
 use crate::environment::{Environment, TRACKT};
@@ -84,6 +85,10 @@ pub fn add_check(
     let (added, _) = save::rewrite(setup, warn, |texts| put(texts, draft))?;
     if displaces_a_job {
         store::forget(&setup.folder, name)?;
+    }
+    let loaded = load(setup);
+    if loaded.complete && jobs::excess(&loaded.config).is_some() {
+        jobs::forget_spare(&loaded.config);
     }
     Ok(AddedCheck { online_gate, ..added })
 }

@@ -53,3 +53,43 @@ fn escalate_takes_the_slot_at_once_or_when_it_is_free() {
     assert_eq!(host.read(SLOT), REQUEST);
     assert!(host.remove(SLOT).run(1).holds_slot());
 }
+
+fn known(host: &Host) -> String {
+    host.sh(&format!("cd {STATE}; ls job.*.json | cut -d. -f2 | xargs")).trim().to_owned()
+}
+
+#[test]
+fn a_name_that_only_reported_ok_is_forgotten_after_a_week() {
+    let host = Host::in_memory();
+    host.configure("checks.declared = { job = true, after = ['gate'] }");
+    for line in
+        ["gate OK", "declared OK", "limit OK --max-age 9d", "bad DOWN", "spare OK", "again OK"]
+    {
+        report(&host, line).exits(0);
+    }
+    run_job(&host, &[], "true").exits(0);
+    report(&host, "backup OK").exits(0);
+    report(host.pass(6 * 24 * HOUR).run(1), "again OK").exits(0);
+    assert_has(known(&host), "spare");
+    assert_eq!(known(host.pass(25 * HOUR).run(1)), "again backup bad declared gate limit");
+    assert_lacks(host.status()["checks"].to_string(), "spare");
+
+    let alone = Host::new();
+    report(&alone, "only OK").exits(0);
+    alone.run(1).pass(8 * 24 * HOUR).finds("only", "OK", "");
+}
+
+#[test]
+fn at_the_limit_of_checks_the_oldest_such_name_makes_room() {
+    let host = Host::in_memory();
+    host.configure(&String::from_iter((0..197).map(|n| format!("checks.j{n}.job = true\n"))));
+    for line in ["z OK", "x OK", "y OK", "fan DOWN"] {
+        assert_eq!(report(host.pass(MINUTE), line).exits(0).stderr, "");
+    }
+    assert_eq!(known(&host), "fan x y");
+    host.call(&["add", "new", "--job"]).exits(0);
+    assert_eq!(known(&host), "fan y");
+    assert_eq!(run_job(&host, &[], "false").exits(1).stderr, "");
+    assert_eq!(known(host.run(1)), "backup fan");
+    assert_has(report(&host, "more DOWN").exits(1).stderr, "past the limit");
+}
