@@ -70,7 +70,7 @@ pub fn gather(
     let worst = counted().filter_map(|check| check.last_verdict).max().unwrap_or_default();
     // A check that was added since the last run makes the status STALE only if it is named.
     let is_overdue = |check: &&CheckStatus| match names {
-        [] => !worst.is_bad() && state.checks.contains_key(&check.name),
+        [] => !worst.is_bad() && state.never_checked().any(|name| *name == check.name),
         _ => true,
     };
     let unseen = counted().filter(|check| check.last_verdict.is_none()).find(is_overdue);

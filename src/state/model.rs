@@ -44,7 +44,12 @@ impl State {
 
     /// Checks that may alert, and whose OK rests on no reading.
     pub fn never_checked(&self) -> impl Iterator<Item = &String> {
-        self.alerting().filter(|(_, record)| !record.has_verdict()).map(|(name, _)| name)
+        // A memo with no reading means that the probe ran and had nothing to judge yet, as before a
+        // job's first run. That may last a month, so it must not make the whole host STALE.
+        let is_awaited = |record: &Record| record.memo().is_some() && record.pending().is_none();
+        self.alerting()
+            .filter(move |(_, record)| !record.has_verdict() && !is_awaited(record))
+            .map(|(name, _)| name)
     }
 
     pub fn worst(&self) -> Verdict {

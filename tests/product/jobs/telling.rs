@@ -121,7 +121,9 @@ fn a_declared_job_that_never_ran_is_stale_and_then_down() {
     let host = Host::new();
     host.configure("[checks.backup]\nheartbeat = '~'\nmax_age = '1h'").finds("backup", "OK", "");
     host.configure("[checks.backup]\njob = true\nmax_age = '12m'\nok_exit = [0, 24]");
-    host.finds("backup", "STALE", "it has not run yet").call(&["status"]).exits(3);
+    host.finds("backup", "STALE", "it has not run yet").call(&["status"]).exits(0);
+    host.call(&["status", "backup"]).exits(3);
+    assert_eq!(host.read(&in_state("last_verdict")), "OK\n");
     host.tick(2).finds("backup", "STALE", "").tick(1).finds("backup", "DOWN", "first seen");
     run_job(&host, &[], "exit 24").exits(24);
     assert_has(host.reading("backup"), "OK: exit 24");
