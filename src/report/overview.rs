@@ -9,7 +9,7 @@ use crate::names::{self, NoSuchCheck};
 use crate::probe::peer::{self, PeerCheck};
 use crate::state::folder::Folder;
 use crate::state::{self, LastRun, Mute, Pending, Record, State};
-use crate::verdict::{Reasons, Verdict, worst_first};
+use crate::verdict::{Parts, Reasons, Verdict, worst_first};
 
 pub const STALE_EXIT: u8 = 3;
 
@@ -31,6 +31,8 @@ pub struct CheckStatus {
     pub verdict: Label,
     pub streak: u32,
     pub reasons: Reasons,
+    /// Those that have failed, for a check that watches many things.
+    pub parts: Parts,
     /// The verdict that counts, even while the check is skipped.
     pub last_verdict: Option<Verdict>,
     pub since: Option<Moment>,
@@ -206,6 +208,7 @@ fn check_status(
         verdict,
         streak: record.streak(),
         reasons,
+        parts: record.confirmed().parts.clone(),
         last_verdict: (record.has_verdict()).then_some(record.verdict()),
         since: Some(record.skipped().map_or(record.since(), |skipped| skipped.since)),
         checked_at: sample.map(|sample| sample.at),

@@ -1,18 +1,21 @@
 //! What another host's `status --json` says, as parts. It reads that of release 0.2.0 too.
 
 use std::cmp::Reverse;
+use std::collections::BTreeSet;
 
 use serde::Deserialize;
 use serde::de::IgnoredAny;
 
 use super::KIND;
 use crate::probe::format::Output;
-use crate::verdict::{Part, Parts, Reading, Reasons, STALE, Verdict};
+use crate::verdict::{Part, Parts, Reading, Reasons, STALE, Verdict, worst_first};
 use crate::{redact, text};
 
 /// No check's name has brackets, so these cannot be taken for one.
 pub const UNREACHED: &str = "(unreached)";
 pub const TIMER: &str = "(timer)";
+/// Stands between the name of a check there and that of one of its own parts.
+const WITHIN: &str = " > ";
 /// Several times what a host can have.
 const MOST_CHECKS: usize = 1000;
 const NAME_LIMIT: usize = 300;
@@ -38,6 +41,9 @@ pub struct Check {
     kind: Option<String>,
     pub last_verdict: Option<Verdict>,
     reasons: Vec<String>,
+    /// Release 0.2.0 gives none.
+    #[serde(default)]
+    parts: Parts,
     alert: bool,
     acked: bool,
     snoozed_until: Option<IgnoredAny>,
@@ -71,12 +77,12 @@ impl Answer {
     pub fn reading(&self, earlier: &Parts) -> Reading {
         let counted: Vec<&Check> = self.checks.iter().filter(|it| self.counts(it)).collect();
         let bad = counted.iter().filter(|check| check.is_bad());
-        let mut parts: Vec<(String, Part)> = bad.map(|check| check.part()).collect();
+        let mut parts: Vec<(String, Part)> = bad.flat_map(|check| check.parts()).collect();
         match self.staleness() {
             Some(Stale::Runs(why)) => {
                 // The peer's own `timer` fault is this same trouble, and an ack of it counts.
                 let own = counted.iter().find(|it| it.is_bad() && it.is_timer_fault());
-                parts.retain(|(name, _)| own.is_none_or(|own| own.name != *name));
+                parts.retain(|(name, _)| own.is_none_or(|own| own.name != check_of(name)));
                 let part = Part::new(Verdict::Down, &format!("its timer: {why}"));
                 parts.push((TIMER.to_owned(), part.muted_if(own.is_some_and(|it| it.is_muted()))));
                 parts.extend(still_bad(earlier));
@@ -137,11 +143,33 @@ impl Check {
         self.name == "timer" && self.kind.as_deref() == Some("own")
     }
 
-    fn part(&self) -> (String, Part) {
-        let reason = format!("{}: {}", self.name(), self.reasons.join("; "));
-        let part = Part::new(self.last_verdict.unwrap_or_default(), &reason);
-        (self.name(), part.muted_if(self.is_muted()))
+    /// Its own failed parts, and the whole check if they do not account for its verdict.
+    fn parts(&self) -> Vec<(String, Part)> {
+        let (check, verdict) = (self.name(), self.last_verdict.unwrap_or_default());
+        let part = |verdict, reason: &str, is_muted: bool| {
+            Part::new(verdict, &format!("{check}: {reason}")).muted_if(is_muted || self.is_muted())
+        };
+        // Only one level is kept. Hosts that quote each other would else add one at every run.
+        let own = worst_first(self.parts.iter(), |(_, it)| it.verdict());
+        let own = own.into_iter().map(|(name, it)| {
+            let name = format!("{check}{WITHIN}{}", redact::quote(check_of(name), NAME_LIMIT));
+            (name, part(it.verdict(), it.reason(), it.is_muted()))
+        });
+        let whole = (verdict > self.parts.worst())
+            .then(|| (check.clone(), part(verdict, &self.reasons.join("; "), false)));
+        own.chain(whole).collect()
     }
+}
+
+/// The name of the check there that a part here comes from.
+pub fn check_of(part: &str) -> &str {
+    part.split_once(WITHIN).map_or(part, |(check, _)| check)
+}
+
+/// Parts can share a reason, as the missing instances of a daemon do.
+pub fn each_once<'a>(reasons: impl Iterator<Item = &'a str>) -> Reasons {
+    let mut said = BTreeSet::new();
+    Reasons::new(reasons.filter(|reason| said.insert(*reason)))
 }
 
 /// The reading for a peer that gave no status, where `failure` says why.
@@ -165,6 +193,6 @@ fn with_parts(reading: Reading, parts: Parts, earlier: &Parts) -> Reading {
     let mut ordered: Vec<(&str, &Part)> = parts.iter().collect();
     ordered
         .sort_by_key(|(name, it)| (it.is_muted(), earlier.contains(name), Reverse(it.verdict())));
-    let reasons = Reasons::new(ordered.iter().map(|(_, part)| part.reason()));
+    let reasons = each_once(ordered.iter().map(|(_, part)| part.reason()));
     Reading { verdict: parts.worst(), reasons, parts, ..reading }
 }

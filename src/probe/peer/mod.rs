@@ -19,7 +19,7 @@ use crate::keys::{Key, Section, Takes};
 use crate::os::CommandLine;
 use crate::os::command::{self, Finished, PastLimit, TIME_TO_DIE, Termination};
 use crate::state::{Record, Remembered};
-use crate::verdict::{Parts, Reading, Verdict, worst_first};
+use crate::verdict::{Part, Parts, Reading, Verdict, worst_first};
 
 pub const KIND: Kind = Kind { key: PEER, options: &[], read };
 
@@ -131,16 +131,25 @@ pub struct PeerCheck {
 /// All that the record of a `peer` check knows of, worst first.
 pub fn checks_in(record: &Record) -> Vec<PeerCheck> {
     let parts = &record.confirmed().parts;
-    let bad = parts.iter().map(|(name, part)| PeerCheck {
-        name: name.to_owned(),
-        verdict: Some(part.verdict()),
-        reason: part.reason().strip_prefix(&format!("{name}: ")).unwrap_or(part.reason()).into(),
-        muted: part.is_muted(),
+    let mut by_check: BTreeMap<&str, Vec<&Part>> = BTreeMap::new();
+    for (name, part) in parts.iter() {
+        by_check.entry(answer::check_of(name)).or_default().push(part);
+    }
+    let bad = by_check.iter().map(|(&name, parts)| {
+        let prefix = format!("{name}: ");
+        let reasons =
+            parts.iter().map(|it| it.reason().strip_prefix(&prefix).unwrap_or(it.reason()));
+        PeerCheck {
+            name: name.to_owned(),
+            verdict: parts.iter().map(|it| it.verdict()).max(),
+            reason: answer::each_once(reasons).to_string(),
+            muted: parts.iter().all(|it| it.is_muted()),
+        }
     });
     let is_silent = parts.contains(answer::UNREACHED) || parts.contains(answer::TIMER);
     let is_fresh = !(is_silent || record.is_unobserved() || record.pending().is_some());
     let roster = record.memo().and_then(|memo| memo.read()).map(|Roster(checks)| checks);
-    let others = roster.into_iter().flatten().filter(|(name, _)| !parts.contains(name));
+    let others = roster.into_iter().flatten().filter(|(name, _)| !by_check.contains_key(&**name));
     let others = others.map(|(name, verdict)| PeerCheck {
         name,
         verdict: verdict.filter(|_| is_fresh),

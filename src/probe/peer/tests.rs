@@ -64,6 +64,21 @@ fn each_alerting_check_is_a_part() {
 }
 
 #[test]
+fn the_parts_of_a_check_there_are_parts_here_one_level_deep() {
+    let part = |verdict| json!({"verdict": verdict, "reason": "it is full"});
+    let (down, degraded) = (part("DOWN"), part("DEGRADED"));
+    for (parts, expected) in [
+        (json!({"/": down, "/a": degraded}), "disk > / DOWN, disk > /a DEGRADED"),
+        (json!({"/a": degraded}), "disk DOWN, disk > /a DEGRADED"),
+        (json!({"pi > a": degraded, "pi > b": down}), "disk > pi DOWN"),
+    ] {
+        let of_fan = ("/checks/1/parts", json!({"left": degraded}));
+        let here = parts_after(&Parts::NONE, &edited(&[("/checks/0/parts", parts), of_fan]));
+        assert_eq!(in_words(&here), format!("{expected}, fan > left DEGRADED muted"));
+    }
+}
+
+#[test]
 fn bad_parts_stay_while_there_is_no_word_of_them() {
     let bad = parts_after(&Parts::NONE, &of_0_2_0());
     let cut_off = answer::unreached(Reading::unparseable("no route"), &bad);

@@ -125,6 +125,23 @@ fn each_fault_of_a_peer_is_notified_and_one_ack_there_is_enough() {
 }
 
 #[test]
+fn a_further_failed_part_of_a_check_there_is_notified_here() {
+    let (far, far_down) = (host_with(""), "no watcher daemon is running");
+    let line = format!("{} {} status --json", variables(&far).join(" "), binary().display());
+    let peer = host_with(&format!("[checks.many]\ncommand = '{line}'"));
+    let host = watcher_of(&peer);
+    for (check, messages) in [("a", 1), ("b", 2)] {
+        far.says(check, DOWN).run(1);
+        assert_eq!(peer.run(1).check("many")["parts"][check]["verdict"], "DOWN");
+        host.finds("pi", "DOWN", &format!("many: {check}: {far_down}"));
+        assert_eq!(host.run(1).hook_heard("pi").len(), messages);
+    }
+    let listed = &host.check("pi")["peer_checks"];
+    assert_eq!(listed[0]["reason"], format!("a: {far_down}; b: {far_down}"));
+    assert_eq!(listed.as_array().unwrap().len(), 3);
+}
+
+#[test]
 fn a_healthy_peer_leaves_the_state_alone() {
     let peer = host_with("");
     let host = watcher_of(peer.run(1));
