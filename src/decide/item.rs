@@ -119,7 +119,8 @@ fn reasons(said: &Reasons, present: &Trouble, known: &Trouble, remarks: Vec<Stri
         said.iter().partition(|reason| new.iter().any(|part| part.gave(reason)));
     // The check's reasons lack a part that has mended since, or that their limit cut off.
     let unsaid = new.iter().filter(|part| !of_new.iter().any(|reason| part.gave(reason)));
-    let unsaid: Vec<&str> = unsaid.map(|part| part.reason()).collect();
+    let mut unsaid: Vec<&str> = unsaid.map(|part| part.reason()).collect();
+    unsaid.dedup();
     Reasons::new(
         of_new.into_iter().chain(unsaid).chain(others).chain(remarks.iter().map(String::as_str)),
     )

@@ -3,12 +3,15 @@
 use toml_edit::Item;
 
 use crate::keys::{ConfigError, Key, Section, Takes};
-use crate::verdict::{Reading, Verdict};
+use crate::verdict::{Part, Parts, Reading, Verdict};
 
 pub const KEYS: &[Key] = &[MIN_COUNT, MAX_COUNT];
 
 const MIN_COUNT: Key = Key::new("min_count", Takes::Number("N"), "How many instances must run");
 const MAX_COUNT: Key = Key::new("max_count", Takes::Number("N"), "How many instances may run");
+
+/// Each part is stored, so a mistyped `min_count` must not make millions.
+const MOST_MISSING: usize = 1000;
 
 #[derive(Clone, Copy, Debug, Default, PartialEq)]
 pub struct Count {
@@ -37,7 +40,15 @@ impl Count {
             (_, Some(most)) if running > most => (Verdict::Degraded, MAX_COUNT, most),
             _ => return Reading::new(Verdict::Ok, found),
         };
-        Reading::new(verdict, format!("{found}, and {} is {limit}", key.name))
+        let reading = Reading::new(verdict, format!("{found}, and {} is {limit}", key.name));
+        Reading { parts: self.missing(running, &reading), ..reading }
+    }
+
+    /// A part for each instance short of `min_count`, so that one fewer is worse.
+    pub fn missing(self, running: usize, reading: &Reading) -> Parts {
+        let missing = self.least.unwrap_or(0).saturating_sub(running).min(MOST_MISSING);
+        let part = Part::new(reading.verdict, &reading.reasons.to_string());
+        (1..=missing).map(|n| (format!("missing instance {n}"), part.clone())).collect()
     }
 }
 

@@ -101,16 +101,18 @@ impl Probe for Process {
         if !alive.is_empty() {
             return self.judge(&alive, &all, attempt);
         }
-        match zombies.first() {
-            Some(stat) => {
-                Ok(self.expected.judge(stat, &mut daemon::identify(stat, attempt)?)?.into())
-            }
+        let mut finding = match zombies.first() {
+            Some(stat) => self.expected.judge(stat, &mut daemon::identify(stat, attempt)?)?.into(),
             // /proc never hides our own processes.
             None if uid == Some(os::user_id()) => {
-                Ok(Reading::new(Verdict::Down, self.why_none(&of_any_user)).into())
+                Reading::new(Verdict::Down, self.why_none(&of_any_user)).into()
             }
-            None => daemon::absent(self.why_none(&of_any_user)),
+            None => daemon::absent(self.why_none(&of_any_user))?,
+        };
+        if let Finding::Read { reading, .. } = &mut finding {
+            reading.parts = self.count.missing(0, reading);
         }
+        Ok(finding)
     }
 
     fn review(&self, draft: &mut Draft, context: &Context) -> anyhow::Result<()> {
@@ -213,7 +215,9 @@ fn together(readings: Vec<Reading>) -> Reading {
     let readings = worst_first(readings, |reading| reading.verdict);
     let verdict = readings[0].verdict;
     let telling = readings.iter().filter(|reading| reading.verdict.is_bad() == verdict.is_bad());
-    Reading::with_reasons(verdict, telling.flat_map(|reading| reading.reasons.iter()))
+    let reading =
+        Reading::with_reasons(verdict, telling.flat_map(|reading| reading.reasons.iter()));
+    Reading { parts: readings.into_iter().flat_map(|reading| reading.parts).collect(), ..reading }
 }
 
 fn matching<'a>(all: &'a ProcessList, words: &Words) -> Vec<&'a Stat> {

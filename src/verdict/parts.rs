@@ -125,6 +125,15 @@ impl FromIterator<(String, Part)> for Parts {
     }
 }
 
+impl IntoIterator for Parts {
+    type Item = (String, Part);
+    type IntoIter = std::collections::btree_map::IntoIter<String, Part>;
+
+    fn into_iter(self) -> Self::IntoIter {
+        self.0.into_iter()
+    }
+}
+
 impl Part {
     /// `reason` names the part, and is also one of its check's reasons.
     pub fn new(verdict: Verdict, reason: &str) -> Self {

@@ -189,8 +189,10 @@ impl Named<'_> {
                 };
                 let count = self.keys.count.judge(units.iter().filter(is_running).count(), name);
                 let if_all_is_well = count.reasons.to_string();
+                let missing = count.parts.clone();
                 parts.extend(count.verdict.is_bad().then(|| (name.to_owned(), count)));
-                many::sum_up(parts, self.attempt, [if_all_is_well])
+                let reading = many::sum_up(parts, self.attempt, [if_all_is_well]);
+                Reading { parts: reading.parts.into_iter().chain(missing).collect(), ..reading }
             }
         };
         self.gatherer.with_output(reading, &Vec::from_iter(bad.iter().map(|it| &it.facts.unit)))

@@ -29,6 +29,11 @@ fn each_instance_of_a_pattern_is_a_part_unless_they_may_come_and_go() {
         host.finds("each", "DOWN", "trackt-health forget each").call(&["forget", "each"]).exits(0);
         host.finds("each", "OK", "1 instance").sh("systemctl --user enable --no-reload w@9");
         host.finds("each", "DOWN", "w@9.service is inactive");
+
+        host.call(&["ack", "some"]).exits(0);
+        assert_eq!(host.run(1).check("some")["acked"], true);
+        hang_up("w@1");
+        assert_eq!(host.finds("some", "DOWN", "0 instances").check("some")["acked"], false);
     });
 }
 

@@ -166,12 +166,18 @@ fn instances_are_counted_without_their_workers_alive_or_left_over() {
     let start = || start_python(&host, &["python3", &script]);
     let first = start();
     host.finds("a", "DOWN", "1 instance of").finds("a", "DOWN", "min_count is 2");
-    let _second = start();
+    let second = start();
     host.finds("a", "OK", "2 instances of");
     let third = start();
     host.finds("a", "DEGRADED", "run, and max_count is 2");
     drop((first, third));
-    host.finds("a", "DOWN", "1 instance of");
+    host.finds("a", "DOWN", "1 instance of").call(&["ack"]).exits(0);
+    assert_eq!(host.run(1).check("a")["acked"], true);
+    drop(second);
+    assert_eq!(host.finds("a", "DOWN", "0 instances of").check("a")["acked"], false);
+    host.remove("go");
+    wait_until("the workers have ended", || host.run(1).reading("a").contains("no process"));
+    assert_eq!(host.check("a")["parts"].as_object().unwrap().len(), 2);
 }
 
 #[test]
