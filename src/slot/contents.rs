@@ -3,7 +3,7 @@
 use std::io::{self, ErrorKind};
 use std::path::Path;
 
-use super::{SLOT_LIMIT, Settings, status};
+use super::{SLOT_LIMIT, Settings, item, status};
 use crate::os::{files, timed_files};
 use crate::state::folder::Folder;
 use crate::state::{Escalation, ItemStatus, SlotClaim, State, Stored};
@@ -80,9 +80,22 @@ pub fn holder(folder: &Folder, settings: &Settings) -> Holder {
 /// over.
 pub fn has_leftover(state: &State, settings: &Settings) -> bool {
     let is_waiting = |escalation: &Escalation| escalation.standing == ItemStatus::Waiting;
-    state.escalation.as_ref().is_none_or(is_waiting)
-        && !state.item_marks.is_empty()
-        && look(&settings.file).is_edited_item(&state.item_marks)
+    if state.item_marks.is_empty() || !state.escalation.as_ref().is_none_or(is_waiting) {
+        return false;
+    }
+    let slot = look(&settings.file);
+    slot.is_edited_item(&state.item_marks) && !lists_present_trouble(&slot, state)
+}
+
+/// The state knows what an item in any layout lists, but forgets a check once it is acked. The
+/// item's own lines still name that one.
+fn lists_present_trouble(slot: &Slot, state: &State) -> bool {
+    let shown = state.escalation.as_ref().and_then(|escalation| escalation.shown.as_ref());
+    let text = crate::text::decode(slot.bytes().unwrap_or_default());
+    state.checks.iter().filter(|(_, record)| record.in_trouble()).any(|(name, record)| {
+        shown.is_some_and(|shown| shown.contains_key(name))
+            || record.whole_outage().is_some_and(|outage| item::lists(&text, name, outage.start))
+    })
 }
 
 /// Reads the slot for `status` or `doctor`. A file that cannot be read counts as occupied.

@@ -32,6 +32,12 @@ pub fn validate_template(template: &str) -> anyhow::Result<()> {
     Ok(())
 }
 
+/// Whether an item has the line for this check's outage that began at `since`.
+pub(super) fn lists(item: &str, check: &str, since: Moment) -> bool {
+    let (start, time) = (format!("- **{check}** is "), format!(" since {since}: "));
+    item.lines().any(|line| line.contains(&start) && line.contains(&time))
+}
+
 /// A made-up check, to try a layout with.
 pub fn sample(now: Moment) -> EscalatedChecks {
     let reasons = Reasons::new(["this is only a test"]);

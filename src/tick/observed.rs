@@ -11,7 +11,7 @@ use crate::journal::Event;
 use crate::moment::Moment;
 use crate::os::clock::HostTime;
 use crate::os::{self, clock, shutdown};
-use crate::slot::AttentionFile;
+use crate::slot::{self, AttentionFile};
 use crate::state::folder::{Folder, LAST_GOOD_CONFIG};
 use crate::state::{Clock, LastRun, State, Store, outputs, takeover};
 use crate::verdict::Reading;
@@ -130,7 +130,9 @@ impl Observed {
     pub(super) fn compose(&self, state: &State, channel: &Channel) -> Option<(Due, Message)> {
         let config = &self.loaded.config;
         let due = notification::due(state, config, channel, &self.clock(state)).ok()?;
-        let leftover = state.has_leftover_item().then_some(config.attention.file.as_path());
+        let has_leftover =
+            state.has_leftover_item() && slot::has_leftover(state, &config.attention);
+        let leftover = has_leftover.then_some(config.attention.file.as_path());
         let message = Message::new(due.notification.clone(), &os::hostname(), leftover, self.at);
         Some((due, message))
     }

@@ -68,6 +68,19 @@ fn an_edit_of_our_item_stays_and_the_displaced_text_is_logged() {
 }
 
 #[test]
+fn an_edited_item_is_no_leftover_while_a_check_that_it_lists_is_bad() {
+    let host = Host::watching(&["a", "b"]);
+    let is_leftover = || host.status()["attention"]["can_be_cleared"] == true;
+    host.write(SLOT, host.sees(&[DOWN; 3]).read(SLOT) + "\nI am on it.\n").run(1);
+    host.says("b", DOWN).run(3);
+    assert!(!is_leftover());
+    host.call(&["ack"]).exits(0);
+    assert!(!is_leftover());
+    host.sees(&[OK]);
+    assert!(is_leftover());
+}
+
+#[test]
 fn an_item_that_is_borrowed_and_put_back_still_gives_way_to_the_first_text() {
     let theirs = "Status: INFO\n\nBuilding.\n";
     for (in_slot, meanwhile) in [
@@ -345,7 +358,7 @@ fn an_edited_item_that_outlives_the_state_folder_stays_and_can_be_cleared() {
     let edited = item + "\nI am on it.\n";
     host.write(SLOT, &edited);
     for outputs in [[OK; 3], [DOWN; 3]] {
-        assert_eq!(host.sees(&outputs).read(SLOT), edited);
+        assert_eq!(host.pass(MINUTE).sees(&outputs).read(SLOT), edited);
         assert_has(host.call(&["status"]).stdout, "it can be cleared");
     }
     host.call(&["attention", "clear"]).exits(0);
