@@ -10,10 +10,14 @@ use crate::tick::edits;
 
 pub fn forget(setup: &Setup, name: &str) -> Exit {
     warn_of_config_fault(setup);
-    say(if edits::forget(setup, name)? {
-        format!("Forgot what {name} saw earlier. Its next reading starts afresh.")
-    } else {
-        format!("{name} remembers nothing.")
-    });
+    let Some(failed) = edits::forget(setup, name)? else {
+        say(format!("{name} remembers nothing."));
+        return Ok(ExitCode::SUCCESS);
+    };
+    say(format!("Forgot what {name} saw earlier. Its next reading starts afresh."));
+    if !failed.is_empty() {
+        say("These had failed. Each is accepted, unless that reading finds a fault in it:");
+        failed.iter().for_each(|part| say(format!("  {part}")));
+    }
     Ok(ExitCode::SUCCESS)
 }

@@ -85,12 +85,16 @@ pub fn undo_ack(setup: &Setup, typed: &[String]) -> anyhow::Result<Vec<String>> 
     })
 }
 
-/// Drops what a check's probe remembers. Returns whether there was anything.
-pub fn forget(setup: &Setup, name: &str) -> anyhow::Result<bool> {
+/// Drops what a check's probe remembers. If there was anything, returns the names of the parts that
+/// had failed.
+pub fn forget(setup: &Setup, name: &str) -> anyhow::Result<Option<Vec<String>>> {
     names::select(&[name], setup.config().checks.iter().map(|check| &check.name))?;
     let drop_memo = || {
         edit_state(setup, |journal| {
-            Ok(journal.state().checks.get_mut(name).and_then(|it| it.take_memo()).is_some())
+            Ok(journal.state().checks.get_mut(name).and_then(|record| {
+                record.take_memo()?;
+                Some(record.confirmed().parts.names().map(str::to_owned).collect())
+            }))
         })
     };
     // A run in progress has read the memo already, and would store it again.
