@@ -82,7 +82,7 @@ fn check_looks_as_the_timer_would_or_records_no_ok() {
 }
 
 const WORK: &str = "[Service]\nType=oneshot\nRemainAfterExit=yes\nExecStart=test ! -e broken\n";
-const ON_FAILURE: &str = "[Unit]\nOnFailure=trackt-health-check@units.service\n";
+const ON_FAILURE: &str = "[Unit]\nOnFailure=trackt-health-check@user-units.service\n";
 
 fn wait_for_the_handler(host: &Host) {
     wait_until("no unit is starting", || host.sh("systemctl --user list-jobs -q").is_empty());
@@ -92,7 +92,7 @@ fn wait_for_the_handler(host: &Host) {
 fn the_unit_tells_of_a_failure_with_the_services_settings() {
     under_user_manager(|host| {
         let hook = "[notify.phone]\ncommand = 'echo \"$ONE, $TWO, $(umask)\" >>told'";
-        host.configure(&format!("[checks.units]\nunit = 'work.service'\n{hook}"));
+        host.configure(&format!("[checks.user-units]\nunit = 'work.service'\n{hook}"));
         let settings =
             "[Service]\nEnvironment=\"ONE=1 one\"\nEnvironmentFile=%h/more\nUMask=0077\n";
         host.write(&format!("{UNITS}/work.service"), [ON_FAILURE, WORK].concat());
@@ -106,15 +106,15 @@ fn the_unit_tells_of_a_failure_with_the_services_settings() {
         host.sh("! systemctl --user start trackt-health-check@typo");
 
         host.remove("broken").sh("systemctl --user restart work");
-        host.sh("systemctl --user start trackt-health-check@units");
-        assert_eq!(host.check("units")["verdict"], "OK");
+        host.sh("systemctl --user start trackt-health-check@user-units");
+        assert_eq!(host.check("user-units")["verdict"], "OK");
     });
 }
 
 #[test]
 fn a_handler_for_all_services_keeps_no_unit_loaded() {
     under_user_manager(|host| {
-        host.configure("[checks.units]\nunit = '*'").call(&["install"]).exits(0);
+        host.configure("[checks.user-units]\nunit = '*'").call(&["install"]).exits(0);
         host.write(&format!("{UNITS}/service.d/all.conf"), ON_FAILURE).write("broken", "");
         host.write(&format!("{UNITS}/work.service"), WORK);
         host.sh("systemctl --user daemon-reload; ! systemctl --user start work");
@@ -132,7 +132,7 @@ fn a_handler_for_all_services_keeps_no_unit_loaded() {
 #[test]
 fn a_handler_for_all_services_reports_a_burst_even_if_the_service_cannot_start() {
     under_user_manager(|host| {
-        host.configure("[checks.units]\nunit = '*'").call(&["install"]).exits(0);
+        host.configure("[checks.user-units]\nunit = '*'").call(&["install"]).exits(0);
         host.write(&format!("{UNITS}/service.d/all.conf"), ON_FAILURE).write("broken", "");
         host.write(&format!("{UNITS}/work@.service"), WORK);
         for (settings, units) in [("", "work@1 work@2 work@3"), ("WorkingDirectory=/no", "work@4")]
@@ -141,9 +141,9 @@ fn a_handler_for_all_services_reports_a_burst_even_if_the_service_cannot_start()
             host.write(&drop_in, format!("[Service]\n{settings}\n"));
             host.sh(&format!("systemctl --user daemon-reload; ! systemctl --user start {units}"));
             wait_for_the_handler(&host);
-            assert_has(host.reading("units"), "DOWN: ");
+            assert_has(host.reading("user-units"), "DOWN: ");
             assert_lacks(host.sh("systemctl --user --failed"), "trackt-health");
         }
-        assert_has(host.reading("units"), "work@4");
+        assert_has(host.reading("user-units"), "work@4");
     });
 }
