@@ -37,7 +37,12 @@ impl Hook {
             Termination::Exited(status) => format!("its command ended with {status}"),
             Termination::TimedOut | Termination::Flooded => "its command timed out".to_owned(),
         };
-        Receipt::Failed { cause, detail: finished.stderr.complaint(), retry_after: None }
+        Receipt::Failed {
+            cause,
+            detail: finished.stderr.complaint(),
+            retry_after: None,
+            may_have_arrived: true,
+        }
     }
 
     fn run(

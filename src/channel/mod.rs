@@ -62,15 +62,22 @@ pub enum Receipt {
         detail: String,
         /// How long the service asked us to wait before the next try.
         retry_after: Option<Duration>,
+        /// False for a push that never reached its server.
+        may_have_arrived: bool,
     },
 }
 
 impl Receipt {
     fn failed(cause: impl ToString) -> Self {
+        Self::failure(cause, true)
+    }
+
+    fn failure(cause: impl ToString, may_have_arrived: bool) -> Self {
         Self::Failed {
             cause: redact::line(&cause.to_string()),
             detail: String::new(),
             retry_after: None,
+            may_have_arrived,
         }
     }
 }

@@ -121,8 +121,8 @@ pub fn confirm(
             drop_old_recoveries(state, now, |_, _| true);
             None
         }
-        Receipt::Failed { cause, retry_after, .. } => {
-            retry::failed(ledger, &due.digest, retry_after, clock);
+        Receipt::Failed { cause, retry_after, may_have_arrived, .. } => {
+            retry::failed(ledger, &due.digest, retry_after, may_have_arrived, clock);
             Some(cause)
         }
     };

@@ -1,5 +1,5 @@
 //! When a channel that has failed is tried again. A hook may deliver and still fail, so trying it
-//! on every run could be a storm of its own.
+//! on every run could be a storm of its own. A push that never reached its server cannot.
 
 use std::time::Duration;
 
@@ -30,9 +30,22 @@ pub(super) fn paused_until(ledger: &Ledger, now: Moment) -> Option<Moment> {
     retry.not_before.filter(|&end| (retry.last..end).contains(&now))
 }
 
-pub(super) fn failed(ledger: &mut Ledger, digest: &str, pause: Option<Duration>, clock: &Clock) {
+pub(super) fn failed(
+    ledger: &mut Ledger,
+    digest: &str,
+    pause: Option<Duration>,
+    may_have_arrived: bool,
+    clock: &Clock,
+) {
     let now = clock.now();
-    let untried = |retry: &Retry| now.since(retry.last).saturating_sub(clock.stale_after());
+    let untried = |retry: &Retry| {
+        if may_have_arrived {
+            return now.since(retry.last).saturating_sub(clock.stale_after());
+        }
+        // Earlier attempts that got through still count, but never enough to skip the next run.
+        let tried = retry.last.since(retry.first).min(BACK_OFF - Duration::from_secs(1));
+        now.since(retry.first).saturating_sub(tried)
+    };
     let same = ledger.retry.take().filter(|retry| retry.digest == digest);
     ledger.retry = Some(Retry {
         digest: digest.to_owned(),

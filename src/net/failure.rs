@@ -57,6 +57,14 @@ impl Step {
     }
 }
 
+impl Failure {
+    /// Whether it came before there was a connection that could carry the request.
+    pub fn precedes_request(&self) -> bool {
+        let (Self::At(step, _) | Self::TimedOut(step)) = self else { return false };
+        matches!(step, Step::Name | Step::Connection | Step::Proxy | Step::Tls)
+    }
+}
+
 pub fn has_kind(error: &(dyn Error + 'static), kind: ErrorKind) -> bool {
     causes(error).filter_map(|it| it.downcast_ref::<io::Error>()).any(|it| it.kind() == kind)
 }

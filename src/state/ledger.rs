@@ -72,7 +72,8 @@ pub struct Retry {
     /// A digest of the notification that the channel refused.
     pub digest: String,
     /// The first and the last attempt to send that notification. The first is put forward by any
-    /// time between two attempts beyond `stale_after`, such as a night asleep.
+    /// time between two attempts beyond `stale_after`, such as a night asleep, and by time in
+    /// which the server could not be reached.
     pub first: Moment,
     pub last: Moment,
     /// The end of a pause that the service asked for.

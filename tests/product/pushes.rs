@@ -105,6 +105,17 @@ fn a_429_holds_the_news_as_long_as_it_asks_up_to_an_hour() {
 }
 
 #[test]
+fn only_a_push_that_reaches_its_server_backs_off() {
+    let (server, (closed, _held)) = (WebServer::answering(|_| response("500", "")), closed_port());
+    let host = Host::with("toast = false", "[notify.phone]\nurl_file = 'url'\nservice = 'json'");
+    host.write("url", format!("http://127.0.0.1:{closed}/")).sees(&[DOWN]).tick(15);
+    host.write("url", server.url()).tick(2);
+    assert_eq!(server.requests().len(), 2);
+    host.tick(13);
+    assert_eq!(server.requests().len(), 12, "an hour of attempts, and then a wait");
+}
+
+#[test]
 fn a_push_that_keeps_failing_is_told_without_its_url() {
     let server = WebServer::answering(|request| {
         let echo = format!("no {} at {:?}", request.line, request.header("Host"));

@@ -42,6 +42,7 @@ pub fn receipt(service: &Service, mut response: Response, url_parts: &Secrets) -
         cause,
         detail: text::cut(&complaint, LONGEST_COMPLAINT),
         retry_after: (status == StatusCode::TOO_MANY_REQUESTS).then(wait).flatten(),
+        may_have_arrived: true,
     }
 }
 

@@ -64,7 +64,8 @@ pub enum UrlSource {
 impl Push {
     pub(super) fn send(&self, message: &Message, on: Trigger, deadline: Instant) -> Receipt {
         let deadline = deadline.min(Instant::now() + self.timeout);
-        self.post(message, on, deadline).unwrap_or_else(Receipt::failed)
+        self.post(message, on, deadline)
+            .unwrap_or_else(|failure| Receipt::failure(&failure, !failure.precedes_request()))
     }
 
     pub fn service(&self) -> anyhow::Result<&'static Service> {

@@ -195,7 +195,12 @@ impl World {
                 Receipt::Accepted(None)
             } else {
                 let (cause, detail) = ("it is broken".to_owned(), String::new());
-                Receipt::Failed { cause, detail, retry_after: self.retry_after }
+                Receipt::Failed {
+                    cause,
+                    detail,
+                    retry_after: self.retry_after,
+                    may_have_arrived: true,
+                }
             };
             let clock = self.clock();
             self.log.extend(ledger::confirm(&mut self.state, &channel.id, &due, receipt, &clock));
