@@ -43,6 +43,13 @@ fn pgrep_does_not_find_the_shell_that_runs_it() {
 }
 
 #[test]
+fn pgrep_does_not_find_a_shell_that_a_list_names() {
+    let script = format!("pgrep -f absent-from-{} | cat; exit $?", std::process::id());
+    let command = format!("['bash', '-o', 'pipefail', '-c', '{script}']");
+    Host::checking(&format!("format = 'exit'\ncommand = {command}")).finds("a", "DOWN", "exit 1");
+}
+
+#[test]
 fn numbers_have_a_point_in_any_locale_and_the_rest_of_it_stays() {
     let line = r#"test "$(date -d 1may +%B)" = Mai && awk "BEGIN { print 48312 / 1000 }""#;
     let host = Host::checking(&format!("format = 'number'\ndown_above = 80\ncommand = '{line}'"));

@@ -23,10 +23,11 @@ impl CommandLine {
     pub fn prepare(&self, home: &Path) -> Command {
         let mut process = Command::new(self.program());
         match self {
-            Self::Direct { arguments, .. } => process.args(arguments),
-            Self::Shell(line) => {
-                process.args(["-c", &format!("eval \"unset {LINE};${LINE}\"")]).env(LINE, line)
-            }
+            Self::Direct { program, arguments } => match split_script(program, arguments) {
+                Some((options, script)) => give_script(process.args(options), script),
+                None => process.args(arguments),
+            },
+            Self::Shell(line) => give_script(process.arg("-c"), line),
         };
         // A check that calls `trackt-health` would otherwise get debug lines into its reasons.
         process.stdin(Stdio::null()).env_remove(debug::VARIABLE);
@@ -71,6 +72,32 @@ impl CommandLine {
     }
 }
 
+/// The `?` makes it an error if a login shell's profile has cleared the variable.
+fn give_script<'a>(shell: &'a mut Command, script: &str) -> &'a mut Command {
+    shell.arg(format!("eval \"unset {LINE};${{{LINE}?}}\"")).env(LINE, script)
+}
+
+/// The options and the script of `sh` or `bash`, if its arguments end with `-c SCRIPT`.
+fn split_script<'a>(program: &Path, arguments: &'a [String]) -> Option<(&'a [String], &'a str)> {
+    let (script, options) = arguments.split_last()?;
+    let (last, earlier) = options.split_last()?;
+    let is_short = |word: &str| word.starts_with(['-', '+']) && !word.starts_with("--");
+    let asks_for_script = |word: &str| is_short(word) && word.contains('c');
+    let mut words = earlier.iter();
+    while let Some(word) = words.next() {
+        let is_option = word.starts_with(['-', '+']) && !word.trim_matches('-').is_empty();
+        // After a file or a script, `-c` is an argument of that and not of the shell.
+        if !is_option || asks_for_script(word) {
+            return None;
+        }
+        if is_short(word) && word.contains(['o', 'O']) {
+            words.next()?;
+        }
+    }
+    let is_shell = program.ends_with("sh") || program.ends_with("bash");
+    (is_shell && asks_for_script(last)).then_some((options, script))
+}
+
 /// Makes it read and write `48.3`, never `48,3`. The rest of its locale stays.
 pub fn use_plain_numbers(process: &mut Command) {
     // LC_ALL would override LC_NUMERIC. LANG means the same once no other LC_ variable is left.
@@ -82,4 +109,28 @@ pub fn use_plain_numbers(process: &mut Command) {
         process.env("LANG", locale);
     }
     process.env("LC_NUMERIC", "C");
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn only_a_last_argument_that_is_a_shells_script_is_split_off() {
+        for (line, is_script) in [
+            ("sh -c x", true),
+            ("/bin/bash -ec x", true),
+            ("bash --norc -euo pipefail -c x", true),
+            ("sh -c x name", false),
+            ("sh -c x -c y", false),
+            ("sh file -c x", false),
+            ("sh -- -c x", false),
+            ("bash --norc file", false),
+            ("ssh -c x", false),
+        ] {
+            let words: Vec<_> = line.split(' ').map(str::to_owned).collect();
+            let split = split_script(Path::new(&words[0]), &words[1..]);
+            assert_eq!(split.is_some(), is_script, "{line}");
+        }
+    }
 }
