@@ -159,6 +159,10 @@ fn a_plugin_that_crashes_is_unparseable() {
     let host = Host::checking("format = 'nagios'\ncommand = ['python3', 'plugin.py']");
     host.finds("a", "UNPARSEABLE", "can't open file");
     host.write("plugin.py", "{}['load']").finds("a", "UNPARSEABLE", "KeyError");
+    host.write("plugin.py", "print('checking disks'); raise KeyError('temp')").run(1);
+    assert_eq!(host.reading("a"), "UNPARSEABLE: KeyError: 'temp'; checking disks");
+    host.write("plugin.py", "print('hi'); raise OSError('long ' * 400)");
+    host.finds("a", "UNPARSEABLE", "OSError: long");
     host.write("plugin.py", "print('high'); exit('a note')").finds("a", "DEGRADED", "high");
 }
 

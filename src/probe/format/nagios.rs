@@ -4,6 +4,8 @@ use super::output::Output;
 use crate::text;
 use crate::verdict::{Reading, Verdict};
 
+const TRACEBACK: &str = "Traceback (most recent call last):";
+
 pub(super) fn read(output: &Output) -> Reading {
     let verdict = match output.code {
         0 => Verdict::Ok,
@@ -12,10 +14,13 @@ pub(super) fn read(output: &Output) -> Reading {
         _ => Verdict::Unparseable,
     };
     let ending = output.ending();
-    // Python exits 1 after a traceback, and a shell exits 2 after a syntax error.
+    // A shell exits 2 after a syntax error, and Perl may exit 1 or 2 when it dies.
     let has_crashed = verdict.is_bad() && output.is_silent() && !ending.complaint.is_empty();
     let stdout = text::decode(&output.stdout.head);
     let lines = if output.stdout.is_data() { Vec::new() } else { text_lines(&stdout) };
+    if let Some(exception) = python_exception(output) {
+        return Reading::with_reasons(Verdict::Unparseable, [&*exception].into_iter().chain(lines));
+    }
     if lines.is_empty() {
         let what = match output {
             _ if output.stdout.is_data() => "too much to quote",
@@ -28,6 +33,13 @@ pub(super) fn read(output: &Output) -> Reading {
         );
     }
     Reading::with_reasons(verdict, lines)
+}
+
+/// The last line of a traceback. Python exits 1 after one, which would pass for a warning.
+fn python_exception(output: &Output) -> Option<String> {
+    let end = output.stderr.end.last(usize::MAX).text;
+    let last_line = end.lines().map(text::one_line).rfind(|line| !line.is_empty());
+    last_line.filter(|_| output.code == 1 && end.contains(TRACEBACK))
 }
 
 /// Performance data follows a `|`. After the first line, it may run on over whole lines.
