@@ -150,8 +150,8 @@ impl Http {
         }
         let body = response.read_body()?;
         if may_be_a_login && login::asks_for_a_password(&body.bytes) {
-            let words = "it leads to another host's login page: say what is expected, with \
-                contains, format or status";
+            let words = "it leads to another host's login page: set contains to a text that \
+                only your own page has";
             return Ok(say(Verdict::Unparseable, words));
         }
         // Such as a proxy's error page. A number is JSON too.

@@ -107,7 +107,7 @@ fn a_login_page_on_another_host_is_no_verdict() {
     });
     let at = |path: &str, keys: &str| format!("http = '{}{path}'{keys}", server.url());
     let rows = [
-        (at("/login", ""), "UNPARSEABLE: it leads to another host's login page"),
+        (at("/login", ""), "UNPARSEABLE: it leads to another host's login page: set contains to"),
         (at("/login", ", status = 200"), "OK"),
         (at("/login", ", contains = 'form'"), "OK"),
         (at("/moved", ""), "OK"),
