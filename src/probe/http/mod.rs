@@ -162,7 +162,10 @@ impl Http {
             return Ok(say(verdict, &format!("{fault}, with {status}")));
         }
         let Some(content) = &self.content else { return Ok(say(Verdict::Ok, &status)) };
-        let reading = judge_in_turn(content.clone(), body, Ending::new(is_good, &status))?;
+        let ending = Ending::new(is_good, &status);
+        let outage = (!is_good && response.status.is_server_error()).then(bad_status);
+        let content = content.clone();
+        let reading = in_turn(move || judge_body(&content, &body, &ending, outage))?;
         let mut reasons: Vec<_> = reading.reasons.iter().map(str::to_owned).collect();
         if !is_good && !reasons.iter().any(|reason| reason.contains(&status)) || reasons.is_empty()
         {
@@ -215,9 +218,22 @@ impl Http {
     }
 }
 
-fn judge_in_turn(content: Content, body: Body, ending: Ending) -> anyhow::Result<Reading> {
+/// `outage` is the reading of a 5xx. It stands if the body has no verdict, as a gateway's has not.
+fn judge_body(content: &Content, body: &Body, ending: &Ending, outage: Option<Reading>) -> Reading {
+    let reading = content.judge(&body.bytes, ending);
+    let Some(outage) = outage.filter(|_| reading.verdict == Verdict::Unparseable) else {
+        return reading;
+    };
+    let alone = content.judge(&body.bytes, &Ending::new(true, &ending.words));
+    if alone.verdict != Verdict::Unparseable {
+        return reading;
+    }
+    Reading::with_reasons(Verdict::Down, outage.reasons.iter().chain(alone.reasons.iter()))
+}
+
+fn in_turn(work: impl FnOnce() -> Reading + Send + 'static) -> anyhow::Result<Reading> {
     let judge = JUDGE.as_ref().map_err(|error| anyhow!("no thread could start: {error}"))?;
-    Ok(judge.run(move || content.judge(&body.bytes, &ending)).wait(Duration::MAX)?)
+    Ok(judge.run(work).wait(Duration::MAX)?)
 }
 
 /// One value, or several in a row.

@@ -25,6 +25,7 @@ fn site() -> WebServer {
         "/huge" => response("200", &format!("{OK}{}x", " ".repeat(MIB))),
         "/cut-late" => response("200", &format!("x{}y", " ".repeat(2 * MIB))).replace(" y", ""),
         "/gateway" => response("502", "<html><h1>502 Bad Gateway</h1></html>"),
+        "/upstream" => response("502", r#"{"message": "upstream gone"}"#),
         "/ssh" => "SSH-2.0-OpenSSH\r\n".to_owned(),
         "/mute" => String::new(),
         hop => {
@@ -73,6 +74,7 @@ fn content_counts_only_as_far_as_it_was_read() {
         (at("/cut-late", ""), "DOWN: reading the content failed"),
         (at("/cut-late", ", contains = 'x'"), "DOWN: reading the content failed"),
         (at("/gateway", json), "DOWN: status 502 Bad Gateway (http"),
+        (at("/upstream", json), "DOWN: status 502 Bad Gateway (http"),
         (at("/packed", welcome), "UNPARSEABLE: the content is packed with br"),
         (at("/well", json), "OK: daemon 3442406"),
         (at("/well", &format!("{json}{welcome}")), "DOWN: the content lacks"),
