@@ -15,6 +15,7 @@ use super::failure::{Failure, Step};
 use crate::moment::Moment;
 
 const PIN_IT: &str = "To accept it as it is, put it in ca_file";
+const PIN_IT_ANEW: &str = "It is not the one in ca_file: if the host has a new one, put that there";
 
 #[allow(deprecated, reason = "ring has no post-quantum exchange, but is small and quick to build")]
 pub fn cryptography() -> CryptoProvider {
@@ -101,9 +102,14 @@ impl Chain {
     fn explain(&self, error: &rustls::Error, now: Moment) -> String {
         use CertificateError::{NotValidForName, NotValidForNameContext, UnknownIssuer};
         let rustls::Error::InvalidCertificate(error) = error else { return error.to_string() };
+        let (pin_it, other_cause) = if self.in_ca_file.is_empty() {
+            (PIN_IT, "its authority belongs in ca_file")
+        } else {
+            (PIN_IT_ANEW, "ca_file holds neither this certificate nor its authority")
+        };
         if let NotValidForName | NotValidForNameContext { .. } = error {
             return match self.leaf.names.as_deref() {
-                None => format!("the certificate has no subject alternative name. {PIN_IT}"),
+                None => format!("the certificate has no subject alternative name. {pin_it}"),
                 Some([]) => "the certificate is for another address".to_owned(),
                 Some([name, ..]) => format!("the certificate is for another name, {name}"),
             };
@@ -115,14 +121,15 @@ impl Chain {
         });
         lapsed.unwrap_or_else(|| match error {
             _ if self.leaf.issued(&self.leaf) => {
-                format!("the certificate is self-signed. {PIN_IT}")
+                format!("the certificate is self-signed. {pin_it}")
             }
             UnknownIssuer => {
-                "the certificate's issuer is not trusted: an intermediate is missing, \
-                or its authority belongs in ca_file"
-                    .to_owned()
+                format!(
+                    "the certificate's issuer is not trusted: an intermediate is missing, \
+                or {other_cause}"
+                )
             }
-            other => format!("the certificate is refused: {}. {PIN_IT}", flaw(other)),
+            other => format!("the certificate is refused: {}. {pin_it}", flaw(other)),
         })
     }
 }

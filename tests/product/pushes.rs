@@ -155,7 +155,7 @@ fn a_push_needs_a_trusted_server_and_ends_at_its_timeout() {
     );
     host.write("own.pem", own.pem()).write("other.pem", Certified::root("other", -1..90).pem());
     let tried = host.call(&["test"]).exits(1).stdout;
-    assert_has(&tried, "TLS failed: the certificate is self-signed");
+    assert_has(&tried, "TLS failed: the certificate is self-signed. It is not the one in ca_file");
     assert_has(&tried, " timed out");
     assert_eq!(server.requests().len(), 1);
 }
