@@ -7,13 +7,15 @@ pub struct Ending {
     pub is_good: bool,
     /// Such as `exit 3` or `status 503`.
     pub words: String,
+    /// A response has none.
+    pub exit_code: Option<i32>,
     /// What the source said apart from its answer. It is quoted if the answer cannot be read.
     pub complaint: String,
 }
 
 impl Ending {
     pub fn new(is_good: bool, words: impl Into<String>) -> Self {
-        Self { is_good, words: words.into(), complaint: String::new() }
+        Self { is_good, words: words.into(), exit_code: None, complaint: String::new() }
     }
 
     pub(super) fn unreadable(&self, cause: &str) -> Reading {

@@ -90,10 +90,13 @@ fn limit(item: &Item) -> Result<f64, String> {
 pub(super) fn read(bytes: &[u8], ending: &Ending, rules: &NumberRules) -> Reading {
     let output = text::decode(bytes);
     if !ending.is_good {
+        let may_be_a_count = ending.exit_code == Some(1) && only_number(&output, "").is_ok();
+        let hint = "if exit 1 is no failure, as with grep -c, set ok_exit = [0, 1]";
         let reasons = [
             format!("it ended with {}", ending.words),
             quote_from(&output, &output),
             ending.complaint.clone(),
+            if may_be_a_count { hint.to_owned() } else { String::new() },
         ];
         return Reading::with_reasons(Verdict::Unparseable, reasons);
     }

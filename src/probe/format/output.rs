@@ -33,7 +33,11 @@ impl Output {
             code @ 129..=192 => format!("exit {code}, as if killed by signal {}", code - 128),
             code => format!("exit {code}"),
         };
-        Ending { complaint: end_of(&self.stderr), ..Ending::new(self.is_success, words) }
+        Ending {
+            complaint: end_of(&self.stderr),
+            exit_code: Some(self.code),
+            ..Ending::new(self.is_success, words)
+        }
     }
 }
 

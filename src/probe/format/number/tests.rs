@@ -50,7 +50,9 @@ fn anything_but_one_number_is_unparseable() {
             assert!(found.starts_with(&format!("UNPARSEABLE: its output {cause}")), "{found}");
         }
     }
-    assert_eq!(reading(LIMITS, "0", 1), "UNPARSEABLE: it ended with exit 1; 0");
+    assert_eq!(reading(LIMITS, "0", 2), "UNPARSEABLE: it ended with exit 2; 0");
+    let counted = reading(LIMITS, "0", 1);
+    assert!(counted.starts_with("UNPARSEABLE") && counted.ends_with("set ok_exit = [0, 1]"));
 }
 
 #[test]
