@@ -139,9 +139,9 @@ pub struct Reading {
     pub parts: Parts,
     /// The number that was judged. It goes to the metrics, and never into the state.
     pub value: Option<f64>,
-    /// What the unit of that number counts in, such as thousands for `kB`.
+    /// The unit of that number, such as `kB`.
     #[serde(skip)]
-    pub scale: Option<&'static str>,
+    pub unit: Option<String>,
     /// How far its probe has read. It moves at every run, so it goes to `last_run` and not into the
     /// state, which would have to be synced.
     #[serde(skip)]
@@ -173,7 +173,7 @@ impl Reading {
             reasons,
             parts: Parts::NONE,
             value: None,
-            scale: None,
+            unit: None,
             bookmark: None,
             output,
             timed_out: false,

@@ -110,27 +110,30 @@ pub(super) fn read(bytes: &[u8], ending: &Ending, rules: &NumberRules) -> Readin
         Ok((0.0, _)) if !ending.complaint.is_empty() => {
             ending.unreadable("it printed 0, but also an error")
         }
-        Ok((value, scale)) => {
-            Reading { value: Some(value), scale: Some(scale), ..rules.judge(value) }
-        }
+        Ok((value, unit)) => Reading { value: Some(value), unit: Some(unit), ..rules.judge(value) },
         Err(cause) => ending.unreadable(&cause),
     }
 }
 
-fn number_at(document: &Value, pointer: &str) -> Result<(f64, &'static str), String> {
+fn number_at(document: &Value, pointer: &str) -> Result<(f64, String), String> {
     match document.pointer(pointer) {
         None => Err(format!("its JSON has no {pointer}")),
         // Prometheus, for one, puts its numbers in quotes.
         Some(Value::String(text)) => only_number(text, pointer),
-        Some(value) => value.as_f64().map(|number| (number, scale::PLAIN)).ok_or_else(|| {
-            format!("{pointer} is not a number: {}", redact::quote(&value.to_string(), QUOTE_LIMIT))
-        }),
+        Some(value) => {
+            value.as_f64().map(|number| (number, scale::PLAIN.to_owned())).ok_or_else(|| {
+                format!(
+                    "{pointer} is not a number: {}",
+                    redact::quote(&value.to_string(), QUOTE_LIMIT)
+                )
+            })
+        }
     }
 }
 
 /// Words and a unit may stand around it, as in `temp=48.3'C`. A digit in a name, as in `sda1`, is
-/// no number. It gives the scale of the unit too.
-fn only_number(raw: &str, place: &str) -> Result<(f64, &'static str), String> {
+/// no number. It gives the unit too.
+fn only_number(raw: &str, place: &str) -> Result<(f64, String), String> {
     let text = text::one_line(raw).replace('\u{2212}', "-");
     if text.is_empty() {
         return Err(format!("{place} is empty"));
@@ -140,7 +143,7 @@ fn only_number(raw: &str, place: &str) -> Result<(f64, &'static str), String> {
     let number = match rest.next() {
         Some(_) if rest.clone().any(starts_as_number) => Err("several numbers"),
         Some(word) => split_unit(word).map(|(number, unit)| {
-            (number, scale::of(if unit.is_empty() { rest.next().unwrap_or(unit) } else { unit }))
+            (number, scale::name(if unit.is_empty() { rest.next().unwrap_or(unit) } else { unit }))
         }),
         None => Err("no number"),
     };

@@ -8,7 +8,7 @@ use crate::state::Remembered;
 use crate::verdict::Reading;
 
 /// Of a base unit such as bytes or seconds, of any other word, and of none.
-pub const PLAIN: &str = "units";
+pub const PLAIN: &str = "plain units";
 
 /// Each scale, and its spellings in lower case and in the singular.
 const SCALES: [(&str, &[&str]); 14] = [
@@ -31,6 +31,7 @@ const SCALES: [(&str, &[&str]); 14] = [
 /// What a prefix such as `k` may stand before.
 const BASE_UNITS: [&str; 11] = ["", "b", "byte", "bit", "bps", "o", "hz", "w", "wh", "v", "a"];
 
+/// The first unit, as [`name`] gives it.
 #[derive(Serialize, Deserialize)]
 struct FirstSeen(String);
 
@@ -50,21 +51,27 @@ pub fn of(unit: &str) -> &'static str {
     found.map_or(PLAIN, |(scale, _)| scale)
 }
 
+/// The unit as it was printed. A word that is no known unit may be anything, so it is not kept.
+pub fn name(unit: &str) -> String {
+    let is_base =
+        !unit.is_empty() && BASE_UNITS.contains(&unit.to_lowercase().trim_end_matches('s'));
+    if is_base || of(unit) != PLAIN { unit } else { PLAIN }.to_owned()
+}
+
 /// Holds a finding that has a number to the scale that its check first read.
 pub fn hold_steady(finding: Finding, attempt: &Attempt) -> anyhow::Result<Finding> {
-    let Finding::Read { reading: reading @ Reading { scale: Some(scale), .. }, .. } = &finding
-    else {
+    let Finding::Read { reading: reading @ Reading { unit: Some(unit), .. }, .. } = &finding else {
         return Ok(finding);
     };
     match attempt.memo() {
-        Some(FirstSeen(first)) if first != *scale => {
+        Some(FirstSeen(first)) if of(&first) != of(unit) => {
             let reason = format!(
-                "its number is now in {scale}, and was in {first} at first, so the limits do not \
+                "its number is now in {unit}, and was in {first} at first, so the limits do not \
                  apply. If that is meant, run {}",
                 attempt.forget_command()
             );
             Ok(Reading { output: reading.output.clone(), ..Reading::unparseable(reason) }.into())
         }
-        _ => Finding::remembering(reading.clone(), &FirstSeen((*scale).to_owned())),
+        first => Finding::remembering(reading.clone(), &first.unwrap_or(FirstSeen(unit.clone()))),
     }
 }
