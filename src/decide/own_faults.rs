@@ -84,7 +84,8 @@ fn of_failing(state: &State, hook: &Channel, clock: &Clock) -> Option<Reading> {
         })
         .map(|(name, _)| name.as_str())
         .collect();
-    let reason = format!("this hook has accepted no notification since {}: {cause}", since.brief());
+    let reason =
+        format!("this channel has accepted no notification since {}: {cause}", since.brief());
     Some(match stuck.join(", ") {
         names if names.is_empty() => Reading::new(Verdict::Degraded, reason),
         names => {

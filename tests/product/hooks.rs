@@ -51,7 +51,7 @@ fn a_hook_that_fails_for_an_hour_is_told_by_the_others_without_its_token() {
     let desktop = Desktop::start(&host);
     assert_eq!(host.says("a", DOWN).tick(12).transitions().len(), 1);
     host.tick(3);
-    assert_has(desktop.last().body, "notify.phone is DOWN: it holds the alert of a; this hook has");
+    assert_has(desktop.last().body, "notify.phone is DOWN: it holds the alert of a; this channel");
     assert_has(host.read(SLOT), "notify.phone");
     let said =
         [&["status"][..], &["status", "--json"], &["doctor"], &["history"], &["run", "--dry-run"]]

@@ -127,6 +127,7 @@ fn a_push_that_keeps_failing_is_told_without_its_url() {
     let host = pushing_to(&server, &format!("service = 'ntfy'\n{gone}\n{lost}"));
     host.sees(&[DOWN]).tick(13);
     assert_has(host.reading("notify.phone"), "it answered with status 404 Not Found");
+    assert_lacks(host.reading("notify.phone"), "hook");
     assert_has(host.reading("notify.gone"), "the connection failed: Connection refused");
     assert_has(host.reading("notify.lost"), "/lost is missing");
 
