@@ -129,6 +129,14 @@ fn jobs_notice_that_the_runs_have_stopped() {
 }
 
 #[test]
+fn a_stored_note_of_a_stale_run_is_read() {
+    let host = Host::with(SOON_STALE, "");
+    host.at("2026-08-13 18:00:00").run(1).at("2026-08-13 19:00:00");
+    host.write(&in_state("stale_run.json"), include_str!("../stored/stale-run-v1/stale_run.json"));
+    assert!(is_raised_by_a_job(&host));
+}
+
+#[test]
 fn a_logout_without_lingering_and_an_uninstall_are_no_dead_timer() {
     under_user_manager(|host| {
         crate::logins::mock_loginctl(&host);
