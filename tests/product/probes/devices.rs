@@ -121,7 +121,8 @@ fn what_openssl_makes_is_accepted_or_refused_in_plain_words() {
     let (root, failed) = ("ca_file = 'root.pem'", |why| format!("DOWN: TLS failed: the {why}"));
     let rows = [
         (at("plain", "", "ca_file = 'plain.pem'"), "OK".to_owned()),
-        (at("plain", "", root), failed("certificate is self-signed. To accept it")),
+        (at("plain", "", "insecure = false"), failed("certificate is self-signed. To accept it")),
+        (at("plain", "", root), failed("certificate is self-signed. It is not the one in ca_file")),
         (at("v1", "", "ca_file = 'v1.pem'"), "OK".to_owned()),
         (at("v1", "-tls1_2", "ca_file = 'v1.pem'"), "OK".to_owned()),
         (at("p521", "", "insecure = true"), "OK".to_owned()),
