@@ -53,7 +53,7 @@ fn each_new_line_is_counted_once() {
         ("e 1 / e 2; rename; e 3; rename; e 4 / rename / :", "E2 E3 E4//"),
         ("e 1 / e 2; mv app.log elsewhere / e 3 elsewhere; e 4", "E2/E3 E4"),
         (
-            "e 1 / e 2; mv app.log app-2026-01-30.log; e 3; tick; mv app.log app-2026-01-31.log; e 4",
+            "e 1 / e 2; tick; mv app.log app-2026-01-30.log; e 3; tick; mv app.log app-2026-01-31.log; e 4",
             "E2 E3 E4",
         ),
         ("e 1 / e 2; rename / gzip app.log.1; e 3 / gunzip app.log.1.gz", "E2/E3/"),
