@@ -17,17 +17,30 @@ use crate::state::ChannelId;
 pub const KEYS: &[Key] =
     &[URL, URL_FILE, SERVICE, TOKEN_FILE, CA_FILE, COMMAND, ON, CHECKS, AT_LEAST, QUIET, TIMEOUT];
 
-pub const URL: Key = Key::new("url", Takes::Text("URL"), "Push to this URL, which is kept secret");
+pub const URL: Key = Key::new(
+    "url",
+    Takes::Text("URL"),
+    "Push to this URL. It is treated as a secret, and never printed",
+);
 const URL_FILE: Key = Key::new("url_file", Takes::Path, "Push to the URL in this file");
-const SERVICE: Key = Key::new("service", Takes::Choice(&SERVICE_NAMES), "What is at the URL")
-    .by_default("as its host tells");
+const SERVICE: Key =
+    Key::new("service", Takes::Choice(&SERVICE_NAMES), "The kind of service at the URL")
+        .by_default("chosen by the URL's host name");
 const TOKEN_FILE: Key = Key::new("token_file", Takes::Path, "Log in with the token in this file");
-const COMMAND: Key = Key::new("command", Takes::Command, "Call this; a line goes to sh");
-const ON: Key =
-    Key::new("on", Takes::Choice(&["transition", "escalation", "run"]), "When to call it")
-        .by_default("transition");
-const TIMEOUT: Key =
-    Key::new("timeout", Takes::Duration, "Past this the call has failed").by_default("60s");
+const COMMAND: Key =
+    Key::new("command", Takes::Command, "Run this command as a hook. A single string is run by sh");
+const ON: Key = Key::new(
+    "on",
+    Takes::Choice(&["transition", "escalation", "run"]),
+    "When to notify: at each change of verdict, only for escalated checks, or after every run",
+)
+.by_default("transition");
+const TIMEOUT: Key = Key::new(
+    "timeout",
+    Takes::Duration,
+    "How long the push or hook may take before it counts as failed",
+)
+.by_default("60s");
 
 pub const TRIGGERS: [(&str, Trigger); 3] = [
     ("transition", Trigger::Transition),

@@ -10,17 +10,17 @@ use crate::verdict::Verdict;
 pub const CHECKS: Key = Key::new(
     "checks",
     Takes::Names("PATTERN"),
-    "Notify only of these checks; * stands for any text",
+    "Notify only about these checks; * matches any text",
 );
 pub const AT_LEAST: Key = Key::new(
     "at_least",
     Takes::Choice(&["degraded", "down", "unparseable"]),
-    "Notify of a check from this rank on, and then of its recovery",
+    "Notify only about checks that get at least this bad, and about their recovery",
 );
 pub const QUIET: Key = Key::new(
     "quiet",
     Takes::Texts("WINDOW"),
-    "Hold notifications in these windows, such as 22:00-07:00",
+    "Hold notifications back during these hours, such as 22:00-07:00",
 );
 
 #[derive(Clone, Debug, Default)]

@@ -11,26 +11,32 @@ use super::key_flags::{KeyFlags, OfChannel, OfCheck};
 use super::report::ReportCall;
 use crate::keys::values;
 
-/// Runs health checks and notifies a person once when a verdict changes
+/// Watches your services, jobs and disks, and notifies you once when one fails or recovers
 ///
-/// A systemd user timer launches `trackt-health run` every five minutes. A change of verdict gets a
-/// line in alerts.log, a desktop toast and a call to each hook. Three bad runs in a row also put a
-/// REQUEST in ~/USER_ATTENTION.md. With no command, it shows the status.
+/// Each thing that it watches is a check. Every five minutes, a systemd user timer asks each check
+/// for its verdict: OK, DEGRADED, DOWN, or UNPARSEABLE if the check gave no usable answer.
+///
+/// When a verdict changes, trackt-health writes a line to alerts.log. It also notifies you with a
+/// desktop toast, and with any push or hook that you have added. After three bad runs in a row, it
+/// escalates: it writes a REQUEST into the attention file, ~/USER_ATTENTION.md.
+///
+/// Start with `trackt-health install`. With no command, trackt-health shows the status.
 #[derive(Parser)]
 #[command(
     name = "trackt-health",
     version,
-    after_help = "Examples:
+    after_help = "Examples, in the order to try them:
   trackt-health install
-  trackt-health add backup --heartbeat ~/backup.ok --max-age 26h
+  trackt-health test
+  trackt-health add site --http https://example.org
   trackt-health job mirror --max-age 2h -- rsync -a ~/site/ web:site
   trackt-health status"
 )]
 pub struct Arguments {
-    /// The config to use in place of ~/.config/trackt-health/config.toml
+    /// Use this config instead of ~/.config/trackt-health/config.toml
     #[arg(long, global = true, value_name = "FILE", display_order = 100)]
     pub config: Option<PathBuf>,
-    /// Say on standard error why each thing is done or left undone
+    /// Explain each decision on standard error
     #[arg(short, long, global = true, display_order = 100)]
     pub verbose: bool,
     /// Print the man page, or the completions for a shell
@@ -52,27 +58,31 @@ pub enum Generated {
 #[derive(Subcommand)]
 #[command(defer = true)]
 pub enum Command {
-    /// Run the checks once, and notify of what changed
+    /// Run the checks and send the notifications that are due, as the timer does
     #[command(
-        after_help = "Exits 0 whatever the verdicts, 4 on a fault of its own that someone was notified of, else 1.
+        after_help = "Each call counts as a timer run, so it lengthens streaks. To try a check, use `check`.
+
+Exits 0 whatever the verdicts are. If trackt-health itself has a fault, such as a broken config, it exits 4 if someone was notified of that fault, and 1 otherwise.
 
 Example:
   trackt-health run --dry-run"
     )]
     Run {
-        /// Print the verdicts and what would be done; write and send nothing
+        /// Print the verdicts and what a run would do, but write and send nothing
         #[arg(long)]
         dry_run: bool,
     },
-    /// Run these checks now, or all, and record the result and notify of it
+    /// Run checks now, without waiting for the timer
     #[command(
-        after_help = "Exits 0, 1 or 2 by the worst check that it ran, and 3 in place of 0 if a named one did not run.
+        after_help = "The verdicts are recorded, and you are notified of any change. This does not count as a timer run, so repeating it escalates nothing.
+
+Exits 0 for OK, 1 for DEGRADED, and 2 for DOWN or UNPARSEABLE, by the worst verdict. Exits 3 instead of 0 if a check that you named did not run.
 
 Example:
   trackt-health check backup"
     )]
     Check {
-        /// Only these checks, and their gates
+        /// Run only these checks, and the gates that their `after` names
         #[arg(value_name = "CHECK")]
         checks: Vec<String>,
         /// How trackt-health-check@.service calls it
@@ -82,43 +92,45 @@ Example:
         #[arg(long, hide = true, requires = "from_unit")]
         unload: bool,
     },
-    /// Run a command, as from cron, and notify at once if it fails
+    /// Run a command, such as a cron job, and notify you at once if it fails
     #[command(
-        after_help = "Its streams and its exit status are the job's own. The first call makes the job a check.
+        after_help = "The command's input, output and exit status pass through unchanged. The first call creates a check with the job's name, so the job needs no config.
+
+Limits are remembered: a later call without --max-age keeps the old limit. To remove it, give --max-age never.
 
 Examples:
   trackt-health job backup --max-age 26h -- restic backup ~
   trackt-health job mirror --ok-exit 0,24 --max-runtime 1h -- rsync -a ~/site/ web:site"
     )]
     Job(Box<JobCall>),
-    /// State a job's verdict from a script, and notify of it at once
+    /// Report a verdict from your own script, and notify you at once if it has changed
     #[command(
-        after_help = "Exits 0 once the verdict is on record, 1 if it is not, and 2 for an unknown verdict, which counts as DOWN.
+        after_help = "Exits 0 if the verdict was recorded, and 1 if it was not. An unknown verdict is recorded as DOWN, and exits 2.
 
 Examples:
   trackt-health report fan DOWN --escalate \"read the BIOS message\"
   trackt-health report fan OK --max-age 30m"
     )]
     Report(ReportCall),
-    /// Show the stored verdicts, and what is held or muted
+    /// Show each check's latest verdict, and any snoozes or unsent notifications
     #[command(
-        after_help = "Exits 0 for OK, 1 for DEGRADED, 2 for DOWN or UNPARSEABLE, and 3 for STALE.
+        after_help = "This runs no check. It exits 0 for OK, 1 for DEGRADED, 2 for DOWN or UNPARSEABLE, and 3 for STALE. STALE means that the timer has not run lately, or that a check has no verdict yet.
 
 Example:
   trackt-health status --json disk"
     )]
     Status {
-        /// Print JSON, which is itself valid output for a check
+        /// Print JSON, which a check on another host can read as its verdict
         #[arg(long)]
         json: bool,
-        /// Print one short line for a prompt or a bar, such as `DOWN backup +2`
+        /// Print one short line for a shell prompt or a status bar, such as `DOWN backup +2`
         #[arg(long, conflicts_with = "json")]
         line: bool,
-        /// Only these checks count; * stands for any text
+        /// Show and count only these checks; * matches any text
         #[arg(value_name = "CHECK")]
         checks: Vec<String>,
     },
-    /// Show all about one check: its keys, its note, its incidents and its last bad output
+    /// Show one check in detail: its settings, its outages and its last bad output
     #[command(after_help = "Example:
   trackt-health show backup")]
     Show {
@@ -128,7 +140,7 @@ Example:
         #[arg(long)]
         json: bool,
     },
-    /// Show incidents, uptime and a timeline for each check
+    /// Show outages, uptime and a timeline for each check
     #[command(after_help = "Example:
   trackt-health history --since 30d")]
     History {
@@ -138,75 +150,94 @@ Example:
         /// Print JSON
         #[arg(long)]
         json: bool,
-        /// Only these checks
+        /// Show only these checks
         #[arg(value_name = "CHECK")]
         checks: Vec<String>,
     },
     /// Add a check to the config, and try it once
-    #[command(after_help = "Examples:
+    #[command(
+        after_help = "Give either a command after `--` or one probe, such as --disk or --http. A command must print a JSON verdict, unless you choose another --format.
+
+Examples:
   trackt-health add backup --heartbeat ~/backup.ok --max-age 26h
   trackt-health add twatch --process python3 twatch.py
   trackt-health add site --http https://example.org --contains Welcome
-  trackt-health add db --format exit -- pg_isready")]
+  trackt-health add db --format exit -- pg_isready"
+    )]
     Add(Box<NewCheck>),
-    /// Take a check out of the config, or forget a job
+    /// Stop watching a check or a job
     #[command(after_help = "Example:
   trackt-health remove backup")]
     Remove {
         /// The check's name
         name: String,
     },
-    /// Say whether a config loads, with its drop-ins; run no check and write nothing
-    #[command(after_help = "Exits 1 if the config would be refused.
+    /// Find mistakes in a config, without running any check
+    #[command(
+        after_help = "The files in the config.d folder beside the config are read too. Exits 1 if there is a mistake.
 
 Example:
-  trackt-health validate dotfiles/trackt-health/config.toml")]
+  trackt-health validate dotfiles/trackt-health/config.toml"
+    )]
     Validate {
-        /// The config to load in place of the one in effect
+        /// The config to examine [default: the one in use]
         file: Option<PathBuf>,
     },
-    /// Hold toasts, hooks and new escalations for a while
-    #[command(after_help = "Examples:
+    /// Put off notifications and new escalations for a while
+    #[command(
+        after_help = "The checks still run, and are still logged. When the snooze ends, you are notified of whatever is still bad.
+
+Examples:
   trackt-health snooze 2h backup
   trackt-health snooze backup disk 1d
-  trackt-health snooze off")]
+  trackt-health snooze off"
+    )]
     #[command(override_usage = "trackt-health snooze <DURATION> [CHECK]...")]
     Snooze {
-        /// A length of time such as 30m or 2h, or `off`; before or after it, names or patterns
+        /// How long, such as 30m or 2h, or `off` to end a snooze. Add names or patterns to snooze
+        /// only those checks
         #[arg(required = true, value_name = "DURATION|CHECK")]
         words: Vec<String>,
     },
-    /// Say "I know": free the attention file and stop reminders until things change
-    #[command(after_help = "Examples:
+    /// Acknowledge a failure: stop its reminders, and take it out of the attention file
+    #[command(
+        after_help = "You are notified again when the check recovers or gets worse. Once a check has been better for an hour, the ack covers only that better state, so a relapse is notified too.
+
+Examples:
   trackt-health ack backup
   trackt-health ack 'task-*' --note \"the new disk comes on Friday\"
-  trackt-health ack --undo backup")]
+  trackt-health ack --undo backup"
+    )]
     Ack {
-        /// Take it back: escalate and remind again
+        /// Undo the acknowledgement, so that the check escalates and reminds you again
         #[arg(long)]
         undo: bool,
-        /// Say why, for the log, `show` and `status --json`
+        /// Record why. The note appears in the log, in `show` and in `status --json`
         #[arg(long, value_name = "TEXT", conflicts_with = "undo")]
         note: Option<String>,
-        /// Only these checks; * stands for any text
+        /// Acknowledge only these checks; * matches any text [default: all that are failing]
         #[arg(value_name = "CHECK")]
         checks: Vec<String>,
     },
-    /// Take our item out of the attention file, after someone has edited it
+    /// Clear trackt-health's item from the attention file, even if it was edited
     #[command(after_help = "Example:
   trackt-health attention clear")]
     Attention {
         #[command(subcommand)]
         command: AttentionCommand,
     },
-    /// Accept a change that was meant: a check forgets what it saw earlier, such as a mount
-    #[command(after_help = "Example:
-  trackt-health forget backup-disk")]
+    /// Make a check accept a change that you made on purpose
+    #[command(
+        after_help = "Some checks remember what they saw, and fail when it changes: a disk is no longer mounted, or a unit is no longer enabled. This makes the check forget what it saw. It stays in the config; to delete it, use `remove`.
+
+Example:
+  trackt-health forget backup-disk"
+    )]
     Forget {
         /// The check's name
         check: String,
     },
-    /// Add, list or remove the pushes and hooks that reach you elsewhere
+    /// Add, list or remove pushes (to a phone or chat) and hooks (your own commands)
     #[command(after_help = "Examples:
   trackt-health notify add phone https://ntfy.example.org/alerts --service ntfy
   trackt-health notify list")]
@@ -214,18 +245,20 @@ Example:
         #[command(subcommand)]
         command: NotifyCommand,
     },
-    /// Send a test alert through the log, the toast and each push and hook
-    #[command(after_help = "Exits 1 if a channel failed. Having no desktop is no failure.
+    /// Send a test notification to the log, the desktop and each push and hook
+    #[command(
+        after_help = "Exits 1 if the toast, a push or a hook fails. On a host with no desktop, the toast is skipped.
 
 Examples:
   trackt-health test
-  trackt-health test phone")]
+  trackt-health test phone"
+    )]
     Test {
-        /// Only this push or hook, or `toast`
+        /// Test only the push or hook with this name, or `toast`
         name: Option<String>,
     },
-    /// Examine the installation, and give the fix for each fault
-    #[command(after_help = "Exits 1 on any fault.
+    /// Look for faults in the installation, and say how to fix each one
+    #[command(after_help = "Exits 1 if it finds a fault.
 
 Example:
   trackt-health doctor")]
@@ -234,16 +267,24 @@ Example:
         #[arg(long, hide = true)]
         from_unit: bool,
     },
-    /// Install the binary and the timer for this user, and run once
-    #[command(after_help = "Example:
-  trackt-health install --no-linger")]
+    /// Install the program and its timer for this user, and run the checks once
+    #[command(
+        after_help = "If you have no config yet, this writes one that watches the disks, the memory and the systemd units. An existing config is kept.
+
+Examples:
+  trackt-health install
+  trackt-health install --no-linger"
+    )]
     Install {
-        /// Do not turn on lingering on a host with no desktop
+        /// Do not turn on systemd's lingering, which keeps the timer running while you are logged
+        /// out
         #[arg(long)]
         no_linger: bool,
     },
-    /// Remove the timer and the binary, and free the attention file; keep the config and the logs
-    #[command(after_help = "Example:
+    /// Remove the program and its timer, but keep the config and the logs
+    #[command(after_help = "This also takes trackt-health's item out of the attention file.
+
+Example:
   trackt-health uninstall")]
     Uninstall,
 }
@@ -253,7 +294,7 @@ Example:
 pub struct NewCheck {
     /// The new check's name
     pub name: String,
-    /// Take the place of a check of that name, keeping its history
+    /// Replace the check that has this name. Its history is kept, but none of its settings
     #[arg(long)]
     pub replace: bool,
     #[command(flatten)]
@@ -262,8 +303,8 @@ pub struct NewCheck {
 
 #[derive(Subcommand)]
 pub enum AttentionCommand {
-    /// Copy our item to the attention log, and put back what it displaced
-    #[command(after_help = "Exits 1 if the item is someone else's, and leaves it.
+    /// Move trackt-health's item to the attention log, and restore the file's earlier text
+    #[command(after_help = "If someone else wrote the item, this leaves it alone and exits 1.
 
 Example:
   trackt-health attention clear")]
@@ -273,25 +314,27 @@ Example:
 #[derive(Subcommand)]
 pub enum NotifyCommand {
     /// Add a push or a hook to the config, and send it a test
-    #[command(after_help = "Exits 1 if the test fails, and the channel stays in the config.
+    #[command(
+        after_help = "Give a URL for a push, or a command after `--` for a hook. If the test fails, this exits 1, but the push or hook stays in the config.
 
 Examples:
   trackt-health notify add phone https://ntfy.example.org/alerts --service ntfy
   trackt-health notify add chat --url-file ~/discord.url --on escalation
-  trackt-health notify add pager -- ~/bin/page-me")]
+  trackt-health notify add pager -- ~/bin/page-me"
+    )]
     Add(Box<NewChannel>),
-    /// Show each push and hook, without its URL or command
+    /// List the pushes and hooks. Their URLs and commands are not shown
     List,
-    /// Take a push or a hook out of the config
+    /// Remove a push or a hook from the config
     Remove {
-        /// The channel's name
+        /// The name of the push or hook
         name: String,
     },
 }
 
 #[derive(Args)]
 pub struct NewChannel {
-    /// The new channel's name
+    /// A name for the new push or hook
     pub name: String,
     #[command(flatten)]
     pub flags: KeyFlags<OfChannel>,

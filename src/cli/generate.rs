@@ -39,9 +39,10 @@ fn completions(shell: Shell, mut command: Command) -> Vec<u8> {
 fn config_section() -> String {
     let mut roff = Roff::new();
     roff.control("SH", ["CONFIG"]).text([roman(
-        "The config is TOML. Keys may be in any letter case. A DURATION is written \"90s\", \
-         \"5m\", \"26h\" or \"7d\". In a PATH, ~ is the home folder, and a relative path starts \
-         there. A check has a command or one probe.",
+        "The config is a TOML file. Each check has a [checks.NAME] table, with either a command or \
+         one probe. Each push or hook has a [notify.NAME] table. Keys may be in any letter case. A \
+         DURATION is written like \"90s\", \"5m\", \"26h\" or \"7d\". In a PATH, ~ is the home \
+         folder, and a relative path starts there.",
     )]);
     for (heading, keys) in config::keys_by_table() {
         roff.control("SS", [heading.as_str()]);

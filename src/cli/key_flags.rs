@@ -36,14 +36,15 @@ pub struct OfCheck;
 impl Flagged for OfCheck {
     fn add_flags(mut command: Command) -> Command {
         for kind in KINDS {
-            let heading = if is_command(kind) { "Commands" } else { "Probes" };
+            let heading =
+                if is_command(kind) { "To watch a command" } else { "To use a built-in probe" };
             for key in kind.keys() {
                 if command.get_arguments().all(|flag| flag.get_id() != key.name) {
                     command = command.arg(flag(key).help(probe_help(key)).help_heading(heading));
                 }
             }
         }
-        command.args(common_keys().map(|key| flag(key).help_heading("Any check")))
+        command.args(common_keys().map(|key| flag(key).help_heading("For any check")))
     }
 
     fn keys(given: &ArgMatches) -> Vec<&'static Key> {
@@ -71,7 +72,8 @@ impl Flagged for OfChannel {
 impl<T: Flagged> Args for KeyFlags<T> {
     fn augment_args(command: Command) -> Command {
         let words = Arg::new(WORDS).last(true).num_args(1..).value_name("COMMAND");
-        T::add_flags(command).arg(words.help("A program and its arguments, run directly"))
+        T::add_flags(command)
+            .arg(words.help("The program to run and its arguments. No shell reads them"))
     }
 
     fn augment_args_for_update(command: Command) -> Command {
@@ -164,10 +166,12 @@ fn flag(key: &Key) -> Arg {
         Takes::Choice(words) => flag.value_parser(words.to_vec()).ignore_case(true),
         Takes::Number(_) | Takes::Values(_) => flag.allow_negative_numbers(true),
         Takes::Path | Takes::Paths | Takes::PathOrAll => flag.value_parser(value_parser!(PathBuf)),
-        Takes::Bool => flag.value_parser(value_parser!(bool)),
-        Takes::Switch => {
-            flag.value_parser(value_parser!(bool)).num_args(0..=1).default_missing_value("true")
-        }
+        Takes::Bool => flag.value_parser(value_parser!(bool)).hide_possible_values(true),
+        Takes::Switch => flag
+            .value_parser(value_parser!(bool))
+            .num_args(0..=1)
+            .default_missing_value("true")
+            .hide_possible_values(true),
         Takes::Command => flag.conflicts_with(WORDS),
     }
 }
@@ -204,7 +208,11 @@ fn probe_help(key: &Key) -> String {
         {
             first_letter.make_ascii_lowercase();
         }
-        format!("With {}: {help}", probes.join(" or "))
+        let probes = match probes.split_last() {
+            Some((last, others @ [_, ..])) => format!("{} or {last}", others.join(", ")),
+            _ => probes.concat(),
+        };
+        format!("With {probes}: {help}")
     };
     meanings.into_iter().map(sentence).collect::<Vec<_>>().join(". ")
 }

@@ -17,21 +17,21 @@ use crate::verdict::{Reading, Verdict};
 
 const NO_VERDICT: &str = "the verdict of a report must be OK, DEGRADED, DOWN or UNPARSEABLE";
 
-// clap refuses nothing after the name, since a script's bad news must not be lost to a slip.
+// clap refuses nothing after the name, so that a typo cannot lose a script's report of a failure.
 #[derive(Args)]
 pub struct ReportCall {
-    /// The job's name; the first report makes it a check
+    /// The job's name. The first report creates a check with this name
     name: OsString,
     /// OK, DEGRADED, DOWN or UNPARSEABLE
     #[arg(allow_hyphen_values = true)]
     verdict: Option<OsString>,
-    /// Why
+    /// The reason for the verdict, which notifications quote
     #[arg(trailing_var_arg = true, allow_hyphen_values = true)]
     reason: Vec<OsString>,
     #[arg(long, alias = "max_age", value_name = "DURATION", help = MAX_AGE.help)]
     #[arg(num_args = 0..=1, default_missing_value = "", overrides_with = "max_age")]
     max_age: Option<String>,
-    /// Put a bad verdict in the attention file now, not after more timer runs
+    /// Write a bad verdict into the attention file now, without waiting for more timer runs
     #[arg(long, overrides_with = "escalate")]
     escalate: bool,
 }

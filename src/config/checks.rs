@@ -19,40 +19,54 @@ pub(super) const LONGEST_NAME: usize = 64;
 const LONGEST_NOTE: usize = 300;
 
 const TIMEOUT: Key =
-    Key::new("timeout", Takes::Duration, "How long the check may take").by_default("60s");
-const AFTER: Key = Key::new("after", Takes::Names("CHECK"), "Run only while these checks are OK");
-const EVERY: Key = Key::new("every", Takes::Duration, "Run no more often than this");
+    Key::new("timeout", Takes::Duration, "How long the check may take before it is UNPARSEABLE")
+        .by_default("60s");
+const AFTER: Key = Key::new(
+    "after",
+    Takes::Names("CHECK"),
+    "Skip this check unless these checks, its gates, are OK",
+);
+const EVERY: Key =
+    Key::new("every", Takes::Duration, "Run the check at most this often, instead of at every run");
 const PAUSE: Key = Key::new(
     "pause",
     Takes::Texts("WINDOW"),
-    "Do not run it in these windows, such as Sun 02:00-04:00",
+    "Do not run the check during these hours, such as \"Sun 02:00-04:00\"",
 );
-const ENABLED: Key = Key::new("enabled", Takes::Bool, "With false, the check is not run");
-const NOTE: Key =
-    Key::new("note", Takes::Text("TEXT"), "What to do about its trouble; each alert carries it");
-const ALERT: Key =
-    Key::new("alert", Takes::Bool, "With false, the check only gates others and logs");
+const ENABLED: Key = Key::new("enabled", Takes::Bool, "Set to false to switch the check off");
+const NOTE: Key = Key::new(
+    "note",
+    Takes::Text("TEXT"),
+    "A note on what to do when the check fails. Its notifications include it",
+);
+const ALERT: Key = Key::new(
+    "alert",
+    Takes::Bool,
+    "Set to false for no notifications or escalation. The check is still logged, and can be a gate",
+);
 const AT_MOST: Key = Key::new(
     "at_most",
     Takes::Choice(&["degraded", "down"]),
-    "With degraded, a DOWN reading counts as DEGRADED",
+    "Set to degraded to count DOWN as DEGRADED",
 );
 
 const RUNS: Takes = Takes::Number("RUNS");
 const ESCALATE_AFTER: Key = Key::new(
     "escalate_after",
     RUNS,
-    "Bad runs in a row before the attention file is written, or never",
+    "Write the attention file after this many bad runs in a row, or \"never\"",
 )
 .by_default("3");
 const CONFIRM_AFTER: Key =
-    Key::new("confirm_after", RUNS, "Bad runs in a row before the verdict counts").by_default("1");
+    Key::new("confirm_after", RUNS, "Count a failure only after this many bad runs in a row")
+        .by_default("1");
 const RECOVER_AFTER: Key =
-    Key::new("recover_after", RUNS, "OK runs in a row before a recovery counts").by_default("1");
+    Key::new("recover_after", RUNS, "Count a recovery only after this many OK runs in a row")
+        .by_default("1");
 const REMIND_EVERY: Key = Key::new(
     "remind_every",
     Takes::Duration,
-    "Repeat the toast and the hooks this often while it is bad",
+    "Repeat the notification this often while the check is failing",
 )
 .by_default("never");
 

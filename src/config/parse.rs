@@ -19,21 +19,36 @@ use crate::time_window::Windows;
 pub(super) const TRACKT_ARGUMENTS: [&str; 2] = ["health", "--json"];
 
 const TOP_KEYS: &[Key] = &[STALE_AFTER, TOAST, QUIET, METRICS_FILE];
-const STALE_AFTER: Key =
-    Key::new("stale_after", Takes::Duration, "With no run for this long, the status is STALE")
-        .by_default("15m");
-const TOAST: Key = Key::new("toast", Takes::Bool, "With false, no toast is sent");
-const QUIET: Key =
-    Key::new("quiet", Takes::Texts("WINDOW"), "Hold toasts in these windows, such as 22:00-07:00");
-const METRICS_FILE: Key = Key::new("metrics_file", Takes::Path, "Where to write metrics");
+const STALE_AFTER: Key = Key::new(
+    "stale_after",
+    Takes::Duration,
+    "The status is STALE if no run has finished for this long",
+)
+.by_default("15m");
+const TOAST: Key =
+    Key::new("toast", Takes::Bool, "Set to false to stop toasts, the notifications on the desktop");
+const QUIET: Key = Key::new(
+    "quiet",
+    Takes::Texts("WINDOW"),
+    "Hold toasts back during these hours, such as 22:00-07:00",
+);
+const METRICS_FILE: Key =
+    Key::new("metrics_file", Takes::Path, "Write Prometheus metrics to this file");
 
 const ATTENTION_KEYS: &[Key] = &[ENABLED, FILE, LOG, TEMPLATE];
-const ENABLED: Key = Key::new("enabled", Takes::Bool, "With false, nothing is escalated");
+const ENABLED: Key =
+    Key::new("enabled", Takes::Bool, "Set to false to leave the attention file alone");
 const FILE: Key =
-    Key::new("file", Takes::Path, "The attention file").by_default("~/USER_ATTENTION.md");
-const LOG: Key = Key::new("log", Takes::Path, "Outcomes and displaced texts")
-    .by_default("~/USER_ATTENTION_LOG.md");
-const TEMPLATE: Key = Key::new("template", Takes::Path, "A file with another layout for the item");
+    Key::new("file", Takes::Path, "The attention file, where an escalation is written")
+        .by_default("~/USER_ATTENTION.md");
+const LOG: Key = Key::new(
+    "log",
+    Takes::Path,
+    "The log of how each item ended, and of any text that an item replaced",
+)
+.by_default("~/USER_ATTENTION_LOG.md");
+const TEMPLATE: Key =
+    Key::new("template", Takes::Path, "A file with your own layout for the attention item");
 
 /// Every key, under the heading that the man page gives it.
 pub fn keys_by_table() -> Vec<(String, Vec<&'static Key>)> {
@@ -42,7 +57,7 @@ pub fn keys_by_table() -> Vec<(String, Vec<&'static Key>)> {
         table("Top level", TOP_KEYS),
         table("[attention]", ATTENTION_KEYS),
         table("[checks.NAME]", checks::CHECK_KEYS),
-        table("[checks.NAME], or the top level as defaults", checks::POLICY_KEYS),
+        table("[checks.NAME], or the top level for all checks", checks::POLICY_KEYS),
     ];
     for kind in KINDS {
         tables.push((format!("[checks.NAME] with {}", kind.key.name), kind.keys().collect()));

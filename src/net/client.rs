@@ -22,8 +22,11 @@ use super::trust::Chain;
 use super::{left, lookup};
 use crate::keys::{Key, Takes};
 
-pub const CA_FILE: Key =
-    Key::new("ca_file", Takes::Path, "Trust the authorities, or the host's certificate, in this");
+pub const CA_FILE: Key = Key::new(
+    "ca_file",
+    Takes::Path,
+    "Also trust the certificates in this file: an authority's, or the host's own",
+);
 
 const USER_AGENT: &str = concat!("trackt-health/", env!("CARGO_PKG_VERSION"));
 const MOST_REDIRECTS: usize = 10;

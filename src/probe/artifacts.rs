@@ -12,9 +12,12 @@ use crate::keys::{ConfigError, Key, Section, Takes, values};
 use crate::moment::Moment;
 use crate::os::files;
 
-pub const ARTIFACTS: Key =
-    Key::new("artifacts", Takes::Paths, "Files or folders that must not change under it")
-        .with_flag_alias("artifact");
+pub const ARTIFACTS: Key = Key::new(
+    "artifacts",
+    Takes::Paths,
+    "DEGRADED if these files or folders changed after the process started, so it runs old code",
+)
+.with_flag_alias("artifact");
 
 /// Stands for a file that had already changed when we first saw the process.
 const UNKNOWN_ORIGINAL: &str = "unknown";

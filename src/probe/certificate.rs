@@ -21,10 +21,11 @@ pub const KIND: Kind =
 const CERTIFICATE: Key = Key::new(
     "certificate",
     Takes::Text("HOST[:PORT]|PATH"),
-    "Watch the certificate of this host, or in this file",
+    "Watch when the TLS certificate of this host, or in this file, expires",
 );
-const MIN_LEFT: Key = Key::new("min_left", Takes::Duration, "DEGRADED when less time is left")
-    .by_default("14d, or a sixth of its lifetime");
+const MIN_LEFT: Key =
+    Key::new("min_left", Takes::Duration, "DEGRADED if the certificate expires within this time")
+        .by_default("14d, or a sixth of its lifetime if that is less");
 
 const USUAL_MIN_LEFT: Duration = DAY.saturating_mul(14);
 const FILE_ENDINGS: [&str; 5] = [".pem", ".crt", ".cer", ".cert", ".der"];

@@ -25,7 +25,11 @@ use crate::verdict::{Reading, Verdict};
 
 pub const KIND: Kind = Kind { key: COMMAND, options: &[format::KEYS, &[OK_EXIT]], read };
 
-const COMMAND: Key = Key::new("command", Takes::Command, "Run this; a line goes to sh");
+const COMMAND: Key = Key::new(
+    "command",
+    Takes::Command,
+    "Run this command for the verdict. A single string is run by sh",
+);
 
 #[derive(Clone, Debug)]
 struct Command {

@@ -7,8 +7,10 @@ use crate::verdict::{Part, Parts, Reading, Verdict};
 
 pub const KEYS: &[Key] = &[MIN_COUNT, MAX_COUNT];
 
-const MIN_COUNT: Key = Key::new("min_count", Takes::Number("N"), "How many instances must run");
-const MAX_COUNT: Key = Key::new("max_count", Takes::Number("N"), "How many instances may run");
+const MIN_COUNT: Key =
+    Key::new("min_count", Takes::Number("N"), "DOWN if fewer instances than this are running");
+const MAX_COUNT: Key =
+    Key::new("max_count", Takes::Number("N"), "DEGRADED if more instances than this are running");
 
 /// Each part is stored, so a mistyped `min_count` must not make millions.
 const MOST_MISSING: usize = 1000;

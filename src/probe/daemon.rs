@@ -23,8 +23,11 @@ use crate::verdict::{Reading, Verdict};
 
 pub(super) const KEYS: &[Key] = &[ARTIFACTS, SHORT_LIVED];
 
-const SHORT_LIVED: Key =
-    Key::new("short_lived", Takes::Switch, "It is meant to be a new process at each run");
+const SHORT_LIVED: Key = Key::new(
+    "short_lived",
+    Takes::Switch,
+    "The process is meant to restart often, so do not report a crash loop",
+);
 
 /// A pid and a start tick, which within one boot mean one process.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]

@@ -21,9 +21,9 @@ pub const KIND: Kind = Kind { key: HEARTBEAT, options: &[&[MAX_AGE]], read };
 const HEARTBEAT: Key = Key::new(
     "heartbeat",
     Takes::Path,
-    "Watch a file that must be touched regularly, or the newest that matches a pattern",
+    "Watch a file that must be touched regularly. With a pattern, the newest match counts",
 );
-const MAX_AGE: Key = Key::new("max_age", Takes::Duration, "How old it may be");
+const MAX_AGE: Key = Key::new("max_age", Takes::Duration, "DOWN if the file is older than this");
 
 #[derive(Debug)]
 struct Heartbeat {

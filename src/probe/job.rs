@@ -29,22 +29,33 @@ pub const KIND: Kind = Kind {
     read,
 };
 
-const JOB: Key =
-    Key::new("job", Takes::Switch, "Watch a job that runs under `trackt-health job`, or reports");
+const JOB: Key = Key::new(
+    "job",
+    Takes::Switch,
+    "Watch a job that calls `trackt-health job` or `trackt-health report`",
+);
 pub const OK_EXIT: Key =
-    Key::new("ok_exit", Takes::Values("CODE"), "The exit codes of a success").by_default("0");
+    Key::new("ok_exit", Takes::Values("CODE"), "The exit codes that count as success")
+        .by_default("0");
 pub const MAX_AGE: Key =
-    Key::new("max_age", Takes::Duration, "How long it may go without a success");
-pub const MAX_RUNTIME: Key =
-    Key::new("max_runtime", Takes::Duration, "How long a run may take; it is never killed");
-pub const SCHEDULE: Key =
-    Key::new("schedule", Takes::Texts("WHEN"), "When cron starts it, such as \"0 9 * * 1-5\"");
+    Key::new("max_age", Takes::Duration, "How long the job may go without succeeding");
+pub const MAX_RUNTIME: Key = Key::new(
+    "max_runtime",
+    Takes::Duration,
+    "How long the job may run before you are notified. It is never killed",
+);
+pub const SCHEDULE: Key = Key::new(
+    "schedule",
+    Takes::Texts("WHEN"),
+    "The job's cron schedule, so that a missed start is noticed, such as \"0 9 * * 1-5\"",
+);
 pub const GRACE: Key =
-    Key::new("grace", Takes::Duration, "How late it may start by its schedule").by_default("10m");
+    Key::new("grace", Takes::Duration, "How long after its scheduled time the job may start")
+        .by_default("10m");
 pub const ALLOW_FAILURES: Key = Key::new(
     "allow_failures",
     Takes::Number("RUNS"),
-    "How many failed runs in a row change no verdict",
+    "How many times in a row the job may fail and still count as OK",
 )
 .by_default("0");
 

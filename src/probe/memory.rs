@@ -14,8 +14,11 @@ use crate::verdict::Reading;
 
 pub const KIND: Kind = Kind { key: MEMORY, options: &[], read };
 
-const MEMORY: Key =
-    Key::new("memory", Takes::Text("LIMIT"), "Watch that this much is available: 10% or 500MB");
+const MEMORY: Key = Key::new(
+    "memory",
+    Takes::Text("LIMIT"),
+    "Watch that this much memory is available, such as 10% or 500MB",
+);
 
 pub(super) const CONTAINER_MARKS: [&str; 3] =
     ["/run/systemd/container", "/.dockerenv", "/run/.containerenv"];

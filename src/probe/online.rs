@@ -26,7 +26,8 @@ pub const KIND: Kind = Kind { key: ONLINE, options: &[], read };
 const ONLINE: Key = Key::new(
     "online",
     Takes::SwitchOrTexts("URL|HOST:PORT"),
-    "Watch that there is a route to the internet, or that one of these answers",
+    "Watch that this host has a route to the internet. If you list addresses, one of them must \
+     answer",
 );
 
 /// They are kept for documentation, so no network has a route of its own for them. Filters of

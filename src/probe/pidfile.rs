@@ -18,7 +18,8 @@ use crate::{redact, text};
 
 pub const KIND: Kind = Kind { key: PIDFILE, options: &[daemon::KEYS], read };
 
-const PIDFILE: Key = Key::new("pidfile", Takes::Path, "Watch the process that this file names");
+const PIDFILE: Key =
+    Key::new("pidfile", Takes::Path, "Watch the process whose pid is in this file");
 
 const INIT: i32 = 1;
 /// Some file systems keep whole seconds.

@@ -33,7 +33,8 @@ pub const KIND: Kind = Kind { key: PROCESS, options: &[&[USER], count::KEYS, dae
 const PROCESS: Key = Key::new(
     "process",
     Takes::Texts("WORD"),
-    "Watch the process with this program and these arguments; write --process=-x for an option",
+    "Watch the process that has this program and these arguments. On the command line, write an \
+     argument such as -x as --process=-x",
 );
 const USER: Key = Key::new("user", Takes::Text("NAME"), "Count only this user's processes");
 

@@ -16,8 +16,11 @@ pub const TIME_TO_END: Duration = Duration::from_secs(5);
 pub const CLIENT_KEYS: &[Key] = &[CA_FILE, INSECURE, ADDRESS];
 
 const INSECURE: Key = Key::new("insecure", Takes::Switch, "Accept any certificate");
-const ADDRESS: Key =
-    Key::new("address", Takes::Text("ADDRESS"), "Connect here, and still ask for the host's name");
+const ADDRESS: Key = Key::new(
+    "address",
+    Takes::Text("ADDRESS"),
+    "Connect to this address, but still use the host's name for TLS and the request",
+);
 
 /// Reads [`CLIENT_KEYS`]. `host` is `None` for a file.
 pub fn client(

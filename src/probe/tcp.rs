@@ -14,7 +14,7 @@ use crate::verdict::{Reading, Verdict};
 pub const KIND: Kind = Kind { key: TCP, options: &[], read };
 
 const TCP: Key =
-    Key::new("tcp", Takes::Text("HOST:PORT"), "Watch that this port takes connections");
+    Key::new("tcp", Takes::Text("HOST:PORT"), "Watch that this port accepts connections");
 
 #[derive(Debug)]
 struct Tcp(Address);

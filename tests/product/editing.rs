@@ -182,7 +182,7 @@ fn a_script_of_several_lines_fails_with_crlf_as_it_does_with_lf() {
 fn the_man_page_gives_each_key_as_a_flag_and_in_the_config() {
     let page = Host::new().sh("\"$BINARY\" --generate man | MANWIDTH=200 man -l -");
     let (commands, config) = page.split_once("\nCONFIG\n").unwrap();
-    let shared_help = "With --pidfile or --process or --unit: files or folders that must";
+    let shared_help = "With --pidfile, --process or --unit: DEGRADED if these files";
     assert_eq!(commands.matches(shared_help).count(), 1);
     for key in ["stale_after = DURATION", "max_age = DURATION", "artifacts = [PATH, ...]", "on = "]
     {

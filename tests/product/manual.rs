@@ -109,7 +109,7 @@ fn every_command_has_an_example_in_its_help() {
 #[test]
 fn the_help_of_add_says_what_each_flag_goes_with() {
     let help = Host::new().call(&["add", "--help"]).exits(0).stdout;
-    assert_has(&help, "With --heartbeat: how old it may be");
+    assert_has(&help, "With --heartbeat: DOWN if the file is older");
     assert_has(&help, "With --http: DOWN if the body lacks this");
 }
 

@@ -15,7 +15,7 @@ use crate::probe::job::{
 // A doc comment here would replace the help of `job`.
 #[derive(Args, Clone, Default)]
 pub struct JobCall {
-    /// The job's name, which is also its check's
+    /// The job's name, as `status` will show it
     pub name: String,
     #[arg(long, alias = "ok_exit", value_name = "CODE", num_args = 1.., value_delimiter = ',')]
     #[arg(help = OK_EXIT.help_with_default())]
@@ -31,7 +31,7 @@ pub struct JobCall {
     #[arg(long, alias = "allow_failures", value_name = "RUNS")]
     #[arg(help = ALLOW_FAILURES.help_with_default())]
     allow_failures: Option<String>,
-    /// A program and its arguments, run directly
+    /// The program to run and its arguments. No shell reads them
     #[arg(last = true, required = true, value_name = "COMMAND")]
     pub words: Vec<OsString>,
     /// Why clap refused each flag that it did.

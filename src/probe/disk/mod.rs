@@ -25,10 +25,11 @@ pub const KIND: Kind = Kind { key: DISK, options: &[&[MIN_FREE, IGNORE]], read }
 const DISK: Key = Key::new(
     "disk",
     Takes::PathOrAll,
-    "Watch this path's or device's disk, or '*' for every local one",
+    "Watch the disk that holds this path, or this device. '*' watches every local disk",
 );
 const MIN_FREE: Key =
-    Key::new("min_free", Takes::Text("LIMIT"), "A share or a size, such as 10GB").by_default("5%");
+    Key::new("min_free", Takes::Text("LIMIT"), "How much space must be free, such as 10% or 10GB")
+        .by_default("5%");
 const IGNORE: Key = many::ignore_key("Mount points that '*' leaves out, such as '/media/*'");
 
 fn read(section: &mut Section<'_>, home: &Path) -> ReadProbe {

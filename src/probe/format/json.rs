@@ -16,12 +16,17 @@ use crate::{redact, text};
 /// More failed items than this would not fit in the reasons.
 const ITEMS_LIMIT: usize = 200;
 
-pub const VERDICT: Key =
-    Key::new("verdict", Takes::Text("POINTER"), "Where in the JSON the verdict or the number is");
-pub const OK: Key =
-    Key::new("ok", Takes::Values("VALUE"), "The values of the verdict that mean OK");
-pub const REASONS: Key =
-    Key::new("reasons", Takes::Text("POINTER"), "Where in the JSON the reasons are");
+pub const VERDICT: Key = Key::new(
+    "verdict",
+    Takes::Text("POINTER"),
+    "The JSON field that holds the verdict or the number, such as /status",
+);
+pub const OK: Key = Key::new("ok", Takes::Values("VALUE"), "The values of that field that mean OK");
+pub const REASONS: Key = Key::new(
+    "reasons",
+    Takes::Text("POINTER"),
+    "The JSON field that holds the reasons, such as /message",
+);
 pub const EACH: Key =
     Key::new("each", Takes::Switch, "Judge every object or item in the JSON, not only the last");
 

@@ -30,8 +30,12 @@ pub const KEYS: &[Key] = &[
 ];
 
 const NAMES: &[&str] = &["json", "nagios", "exit", "number"];
-pub const FORMAT: Key =
-    Key::new("format", Takes::Choice(NAMES), "How to read the answer").by_default("json");
+pub const FORMAT: Key = Key::new(
+    "format",
+    Takes::Choice(NAMES),
+    "How to get the verdict: from JSON, from a Nagios plugin, from the exit code, or from a number",
+)
+.by_default("json");
 
 /// How to read a command.
 #[derive(Clone, Debug)]

@@ -6,17 +6,26 @@ use crate::keys::{Key, Takes, values};
 use crate::net::header::{HeaderName, HeaderValue};
 use crate::net::{Headers, StatusCode};
 
-pub const HTTP: Key = Key::new("http", Takes::Text("URL"), "Watch that this URL answers well");
+pub const HTTP: Key =
+    Key::new("http", Takes::Text("URL"), "Watch a web page or an API at this URL");
 pub const STATUS: Key =
-    Key::new("status", Takes::Values("CODE"), "The statuses that are OK").by_default("any 2xx");
-pub const CONTAINS: Key = Key::new("contains", Takes::Text("TEXT"), "DOWN if the body lacks this");
-pub const HEADERS: Key =
-    Key::new("headers", Takes::Texts("HEADER"), "Send these, each as \"Name: value\"")
-        .with_flag_alias("header");
+    Key::new("status", Takes::Values("CODE"), "The HTTP statuses that count as OK")
+        .by_default("any 2xx");
+pub const CONTAINS: Key =
+    Key::new("contains", Takes::Text("TEXT"), "DOWN if the body lacks this text");
+pub const HEADERS: Key = Key::new(
+    "headers",
+    Takes::Texts("HEADER"),
+    "Send these headers, each written as \"Name: value\"",
+)
+.with_flag_alias("header");
 pub const TOKEN_FILE: Key =
     Key::new("token_file", Takes::Path, "Send the line in this file as a bearer token");
-pub const MIN_LEFT: Key =
-    Key::new("min_left", Takes::Duration, "DEGRADED when its certificate has less time left");
+pub const MIN_LEFT: Key = Key::new(
+    "min_left",
+    Takes::Duration,
+    "DEGRADED if the site's certificate expires within this time",
+);
 
 pub fn statuses(item: &Item) -> Result<Vec<StatusCode>, String> {
     let status = |value: &serde_json::Value| {

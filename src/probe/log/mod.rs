@@ -32,17 +32,22 @@ pub const OF_FILE: Kind = Kind { key: LOG, options: &[&[MATCH, IGNORE, HOLD]], r
 pub const OF_JOURNAL: Kind =
     Kind { key: JOURNAL, options: &[&[SYSTEM, MATCH, IGNORE, HOLD]], read: read_journal };
 
-const LOG: Key = Key::new("log", Takes::Path, "Watch this file for new lines that match");
+const LOG: Key = Key::new("log", Takes::Path, "Watch this log file for new error lines");
 const JOURNAL: Key = Key::new(
     "journal",
     Takes::Text("UNIT"),
-    "Watch a user unit's journal, or the kernel's, for errors",
+    "Watch this unit's journal for errors. `kernel` watches the kernel's log",
 );
-const SYSTEM: Key = Key::new("system", Takes::Switch, "The unit is the system's");
-const MATCH: Key = Key::new("match", Takes::Text("REGEX"), "The lines that are errors");
-const IGNORE: Key = many::ignore_key("Regular expressions for lines that do not count");
+const SYSTEM: Key = Key::new("system", Takes::Switch, "The unit is a system unit, not a user unit");
+const MATCH: Key = Key::new(
+    "match",
+    Takes::Text("REGEX"),
+    "A regular expression for the lines that count as errors",
+);
+const IGNORE: Key = many::ignore_key("Regular expressions for lines to ignore");
 const HOLD: Key =
-    Key::new("hold", Takes::Duration, "How long it stays DOWN after a line").by_default("1h");
+    Key::new("hold", Takes::Duration, "How long the check stays DOWN after an error line")
+        .by_default("1h");
 
 /// Bytes of new text that one run reads.
 const MOST_NEW_TEXT: u64 = 256 * MIB;

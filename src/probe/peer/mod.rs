@@ -23,8 +23,11 @@ use crate::verdict::{Part, Parts, Reading, Verdict, worst_first};
 
 pub const KIND: Kind = Kind { key: PEER, options: &[], read };
 
-const PEER: Key =
-    Key::new("peer", Takes::Text("HOST"), "Watch every check of trackt-health there, over ssh");
+const PEER: Key = Key::new(
+    "peer",
+    Takes::Text("HOST"),
+    "Watch all the checks of another host that runs trackt-health, over ssh",
+);
 
 #[derive(Debug)]
 struct Peer(CommandLine);

@@ -42,13 +42,21 @@ pub const KIND: Kind = Kind {
 const UNIT: Key = Key::new(
     "unit",
     Takes::Text("NAME"),
-    "Watch a systemd user unit, those that match a pattern, or '*' for any that fails",
+    "Watch a systemd user unit, or each one that matches a pattern. '*' reports any unit that \
+     fails",
 );
-const MAX_AGE: Key =
-    Key::new("max_age", Takes::Duration, "How long a job may go without a success");
-const SYSTEM: Key = Key::new("system", Takes::Switch, "Ask the system manager");
-const MAX_RUNTIME: Key =
-    Key::new("max_runtime", Takes::Duration, "How long a job may run, or never").by_default("1d");
+const MAX_AGE: Key = Key::new(
+    "max_age",
+    Takes::Duration,
+    "How long a unit that runs as a job may go without succeeding",
+);
+const SYSTEM: Key = Key::new("system", Takes::Switch, "The unit is a system unit, not a user unit");
+const MAX_RUNTIME: Key = Key::new(
+    "max_runtime",
+    Takes::Duration,
+    "How long a unit that runs as a job may take, or \"never\" for no limit",
+)
+.by_default("1d");
 const IGNORE: Key = many::ignore_key("Units that '*' or a pattern leaves out, such as 'run-*'");
 
 const UNIT_TYPES: [&str; 11] = [
