@@ -189,11 +189,13 @@ fn read_source(section: &mut Section<'_>, home: &Path) -> Result<Source, ConfigE
     if given.len() > 1 {
         return Err(section.refuse(&format!("has {}: make a check for each", given.join(" and "))));
     }
+    if let Some(kind) = KINDS.iter().find(|kind| given.contains(&kind.key.name)) {
+        return Source::read(kind, section, home);
+    }
+    // The mistake is the missing probe, so a key that some probe takes must not be called unknown.
     for kind in KINDS {
-        if given.contains(&kind.key.name) {
-            return Source::read(kind, section, home);
-        }
         section.offer(&kind.key);
+        kind.keys().for_each(|key| section.pass_over(key));
     }
     Err(section.needs(&format!("one of {}", names.collect::<Vec<_>>().join(", "))))
 }

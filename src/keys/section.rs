@@ -11,6 +11,7 @@ use toml_edit::{Item, Key as WrittenKey, Table, TableLike};
 
 use super::key::Key;
 use super::values;
+use crate::names;
 
 /// Why a config is refused, and the byte at which to look, counting through all its files.
 #[derive(Debug)]
@@ -92,9 +93,14 @@ impl<'a> Section<'a> {
         self.take(key, convert)?.ok_or_else(|| self.needs(&format!("`{}`", key.name)))
     }
 
-    /// Names `key` among those that an unknown one might have meant.
+    /// Adds `key` to the allowed keys that the error about an unknown key lists.
     pub fn offer(&mut self, key: &Key) {
         self.asked.push(key.name);
+    }
+
+    /// Lets `key` stand without reading it.
+    pub fn pass_over(&mut self, key: &Key) {
+        self.unread.retain(|entry| !entry.is_named(key.name));
     }
 
     /// The keys taken so far, each in its normal form.
@@ -150,9 +156,10 @@ impl<'a> Section<'a> {
         let place =
             if self.path.is_empty() { String::new() } else { format!(" in [{}]", self.path) };
         let cause = format!(
-            "unknown key `{}`{place}; the keys here are {}",
+            "unknown key `{}`{place}: the keys allowed here are {}{}",
             entry.key.get(),
-            self.asked.join(", ")
+            self.asked.join(", "),
+            names::suggestion(entry.key.get(), &self.asked)
         );
         Err(ConfigError::new(entry.span(), cause))
     }

@@ -62,7 +62,7 @@ pub fn or_never<T>(
 ) -> Result<Option<T>, String> {
     match item.as_str() {
         Some(word) if word.trim().eq_ignore_ascii_case("never") => Ok(None),
-        _ => convert(item).map(Some).map_err(|cause| format!("{cause}, or \"never\"")),
+        _ => convert(item).map(Some).map_err(|cause| format!("{cause}; \"never\" is allowed too")),
     }
 }
 

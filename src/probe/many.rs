@@ -30,7 +30,10 @@ pub fn take_ignore(
     };
     let patterns = section.take(key, |item| match watched {
         ALL => values::strings(item)?.iter().map(pattern).collect(),
-        _ => Err(format!("goes only with \"{ALL}\"")),
+        _ => Err(format!(
+            "goes only with a check of many things: \"{ALL}\", or a pattern of units such as \
+             \"worker@*\""
+        )),
     })?;
     Ok(patterns.unwrap_or_default())
 }

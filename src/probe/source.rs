@@ -7,7 +7,7 @@ use std::sync::Arc;
 use serde_json::Value;
 
 use super::attempt::{Attempt, Finding};
-use super::format::scale;
+use super::format::{self, scale};
 use super::kind::{Kind, Probe};
 use crate::keys::{ConfigError, Section};
 use crate::os::{files, panics};
@@ -24,6 +24,9 @@ impl Source {
     /// Call it before any other key is taken from the section.
     pub fn read(kind: &Kind, section: &mut Section<'_>, home: &Path) -> Result<Self, ConfigError> {
         let probe = (kind.read)(section, home)?.into();
+        if kind.keys().any(|key| key.name == format::FORMAT.name) {
+            format::refuse_keys_of_other_formats(section)?;
+        }
         let keys = section.taken(home);
         debug_assert!(
             keys.keys().all(|name| kind.keys().any(|key| key.name == name)),

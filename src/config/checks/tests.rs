@@ -28,7 +28,12 @@ fn a_config_that_cannot_be_used_is_refused_with_its_line_and_cause() {
         ("[checks.config]\ndisk = '/'", "report its own faults"),
         (&many, ":201: [checks.c200] is past the limit of 200 checks"),
         ("[checks.a]\nheartbeat = 'f'\nmaxage = '1m'", ":3: unknown key `maxage`"),
-        ("[checks.a]\ndsik = '/'", "the keys here are command, disk, "),
+        ("[checks.a]\ndsik = '/'", "the keys allowed here are command, disk, "),
+        ("[checks.a]\nmin_free = '1%'\ndsik = '/'", "; did you mean `disk`?"),
+        ("[checks.a]\ntcp = 'a:1'\nport = 1", "the keys allowed here are tcp, timeout, "),
+        ("[checks.a]\nmax_age = '1h'", ":1: [checks.a] needs one of command, disk, "),
+        ("[checks.a]\ncommand = 'x'\ndown_above = 1", "needs `format` to be \"number\""),
+        ("[checks.a]\ndisk = '/'\nremind_every = '26'", "not \"26\"; \"never\" is allowed too"),
         ("[checks.a]\nevery = '1h'", ":1: [checks.a] needs one of command, disk, "),
     ];
     for (text, cause) in cases {

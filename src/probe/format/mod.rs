@@ -37,6 +37,22 @@ pub const FORMAT: Key = Key::new(
 )
 .by_default("json");
 
+/// Call it once the check's format has taken its own keys.
+pub fn refuse_keys_of_other_formats(section: &mut Section<'_>) -> Result<(), ConfigError> {
+    let Some(key) = KEYS.iter().find(|key| section.span_of(key.name).is_some()) else {
+        return Ok(());
+    };
+    let is_any_of = |keys: &[Key]| keys.iter().any(|other| other.name == key.name);
+    let formats = if is_any_of(&[json::VERDICT]) {
+        "\"json\" or \"number\""
+    } else if is_any_of(&[json::OK, json::REASONS, json::EACH]) {
+        "\"json\""
+    } else {
+        "\"number\""
+    };
+    section.require(key, |_| Err(format!("needs `format` to be {formats}")))
+}
+
 /// How to read a command.
 #[derive(Clone, Debug)]
 pub enum Format {
