@@ -32,7 +32,7 @@ pub fn select(
         if known.iter().any(|name| name.as_ref() == typed) {
             return Ok(typed.to_owned());
         }
-        Err(NoSuchCheck { typed: typed.to_owned(), suggestion: suggestion(typed, &known) })
+        Err(NoSuchCheck::Named { typed: typed.to_owned(), suggestion: suggestion(typed, &known) })
     };
     typed.iter().map(|name| find(name.as_ref())).collect()
 }
@@ -49,6 +49,9 @@ pub fn select_matching(
         let mut found: Vec<String> =
             known.iter().filter(|it| pattern.matches(it)).cloned().collect();
         if found.is_empty() {
+            if Pattern::escape(typed) != *typed {
+                return Err(NoSuchCheck::Matching(typed.clone()));
+            }
             found = select(&[typed], &known)?;
         }
         found.retain(|name| !selected.contains(name));
@@ -58,14 +61,19 @@ pub fn select_matching(
 }
 
 #[derive(Debug)]
-pub struct NoSuchCheck {
-    typed: String,
-    suggestion: String,
+pub enum NoSuchCheck {
+    Named { typed: String, suggestion: String },
+    Matching(String),
 }
 
 impl fmt::Display for NoSuchCheck {
     fn fmt(&self, out: &mut fmt::Formatter<'_>) -> fmt::Result {
-        write!(out, "there is no check named `{}`{}", self.typed, self.suggestion)
+        match self {
+            Self::Named { typed, suggestion } => {
+                write!(out, "there is no check named `{typed}`{suggestion}")
+            }
+            Self::Matching(pattern) => write!(out, "no check matches the pattern `{pattern}`"),
+        }
     }
 }
 
@@ -82,5 +90,13 @@ mod tests {
             assert_eq!(suggestion(typed, known), "; did you mean `backup`?", "{typed}");
         }
         assert_eq!(suggestion("router", known), "");
+    }
+
+    #[test]
+    fn a_pattern_that_matches_nothing_is_not_called_a_name() {
+        let refusal =
+            |typed: &str| select_matching(&[typed.into()], ["a"]).unwrap_err().to_string();
+        assert_eq!(refusal("zz*"), "no check matches the pattern `zz*`");
+        assert_eq!(refusal("zz"), "there is no check named `zz`");
     }
 }

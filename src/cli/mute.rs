@@ -49,7 +49,8 @@ pub fn ack(setup: &Setup, checks: &[String], note: Option<&str>) -> Exit {
         say(format!("There is nothing to acknowledge: {nobody} raising an alert."));
     } else {
         say(format!(
-            "Acknowledged {}. You will be notified on a recovery, or if things worsen.",
+            "Acknowledged {}. You will be notified on a recovery, or if things worsen. That \
+             includes a relapse after an hour of being better.",
             in_words(&acked)
         ));
     }

@@ -154,7 +154,10 @@ fn a_pattern_names_many_checks_and_an_ack_keeps_its_note() {
     host.says("task-1", DEGRADED).says("task-2", DEGRADED).sees(&[DOWN]);
     assert_lacks(host.call(&["status", "task-*"]).exits(1).stdout, "DOWN");
     assert_has(host.call(&["snooze", "1h", "task-?", "task-1"]).stdout, "task-1, task-2 until");
-    assert_has(host.call(&["ack", "tusk-*"]).exits(1).stderr, "no check named `tusk-*`");
+    assert_has(
+        host.call(&["ack", "tusk-*"]).exits(1).stderr,
+        "no check matches the pattern `tusk-*`",
+    );
     host.call(&["show", "task-*"]).exits(2);
 
     host.call(&["ack", "task-*", "--note", "new disk\non Friday"]).exits(0);
