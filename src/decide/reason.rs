@@ -36,10 +36,15 @@ pub enum Reason {
 /// Why it is not.
 #[derive(Clone, Copy, Debug)]
 pub enum Silence {
+    NoAlerts,
     NotRouted,
     /// The trouble does not meet the channel's `at_least` or `on`.
     BelowThreshold,
     Unchanged,
+    Flapping,
+    /// It has another verdict, which is no worse and has not lasted yet.
+    ImprovementHeld,
+    WordsHeld,
     Snoozed,
     Acked,
     MutedAtSource,
@@ -56,6 +61,8 @@ pub struct Comparison<'a> {
     pub record: Option<&'a Record>,
     /// Whether the trouble meets the channel's `at_least` and `on`.
     pub qualifies: bool,
+    /// The check's `alert` key.
+    pub alerts: bool,
     pub remind_every: Option<Duration>,
     pub mute: Mute<'a>,
 }
@@ -117,6 +124,7 @@ impl Comparison<'_> {
         let due = self.unsent_reason(now).filter(|_| !self.mute.holds_notifications());
         due.ok_or_else(|| match self.record {
             _ if self.mute.holds_notifications() => Silence::Snoozed,
+            None if !self.alerts => Silence::NoAlerts,
             None => Silence::NotRouted,
             Some(_) if self.mute.acked => Silence::Acked,
             Some(_) if self.mute.at_source => Silence::MutedAtSource,
@@ -124,6 +132,13 @@ impl Comparison<'_> {
             Some(record) if record.in_trouble() && self.last_sent.is_none() => {
                 Silence::BelowThreshold
             }
+            Some(record) if record.is_flapping() => Silence::Flapping,
+            Some(record)
+                if self.last_sent.is_some_and(|sent| sent.trouble.verdict != record.verdict()) =>
+            {
+                Silence::ImprovementHeld
+            }
+            Some(record) if record.has_held_words() => Silence::WordsHeld,
             Some(_) => Silence::Unchanged,
         })
     }
@@ -148,11 +163,11 @@ impl fmt::Display for Reason {
         f.write_str(match self {
             Self::New => "is newly in trouble",
             Self::Worse => "has got worse",
-            Self::Eased => "has had a verdict that is no worse for an hour",
+            Self::Eased => "has had another verdict for an hour, which is no worse",
             Self::BeganFlapping => "has begun to flap",
             Self::Settled => "has stopped flapping",
             Self::AckEnded => "is no longer covered by its ack",
-            Self::Reworded => "has reported new words",
+            Self::Reworded => "has reported a new reason",
             Self::Reminder => "is due a reminder",
             Self::Recovered => "has recovered",
             Self::CameAndWent => "had an outage that was never sent",
@@ -164,12 +179,20 @@ impl fmt::Display for Reason {
 impl fmt::Display for Silence {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         f.write_str(match self {
-            Self::NotRouted => "is not routed to it",
-            Self::BelowThreshold => "does not meet its `at_least` or `on`",
+            Self::NoAlerts => "has `alert = false`",
+            Self::NotRouted => "is not routed to this channel",
+            Self::BelowThreshold => "does not meet this channel's `at_least` or `on`",
             Self::Unchanged => "has no change to notify",
+            Self::Flapping => "is flapping, so only a change for the worse is notified",
+            Self::ImprovementHeld => {
+                "has another verdict, which is no worse and is held back for now"
+            }
+            Self::WordsHeld => {
+                "has reported a new reason, which is held back by the daily limit on notifications"
+            }
             Self::Snoozed => "is snoozed",
             Self::Acked => "is acked",
-            Self::MutedAtSource => "is muted at its source",
+            Self::MutedAtSource => "is muted on the peer",
             Self::Paused => "is paused",
         })
     }
@@ -221,6 +244,7 @@ pub fn compare<'a>(
                         || may_be_down(config, name, record)
                         || channel.routing.is_grave_enough(record.audible().verdict))
             }),
+            alerts: policy.alert,
             remind_every: policy.remind_every,
             mute: Mute::of(state, name, now),
         }

@@ -148,7 +148,15 @@ impl Process {
             known => known.map(|known| known.family.after_reboot()).unwrap_or_default(),
         };
         let roles = family.sort_out(&relations::among(alive, all));
-        log::debug!("{}: its matches are {roles:?}", attempt.name);
+        let pids = |ids: &[ProcessId]| Vec::from_iter(ids.iter().map(|id| id.0));
+        log::debug!(
+            "check {}: the matching pids are daemons {:?}, orphaned workers {:?}, and in \
+             containers {:?}",
+            attempt.name,
+            pids(&roles.daemons),
+            pids(&roles.leftovers),
+            pids(&roles.namesakes)
+        );
         let stats = |ids: Vec<ProcessId>| -> Vec<&Stat> {
             ids.iter().filter_map(|id| all.stat_of(id.0)).collect()
         };

@@ -97,7 +97,7 @@ impl<'a> AttentionFile<'a> {
     }
 
     pub fn carry_out(&mut self, step: Step, store: &mut Store<'_>) -> anyhow::Result<()> {
-        log::debug!("attention file: next step is {step:?}");
+        log::debug!("attention file: {}", step.in_words());
         let claim = match (step, &self.claim) {
             (Step::Take | Step::Rewrite, _) => Some(self.write_item(store)?),
             (Step::Resume, _) => {

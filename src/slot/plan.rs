@@ -34,6 +34,21 @@ pub enum Step {
     SetClaimAside,
 }
 
+impl Step {
+    pub fn in_words(self) -> &'static str {
+        match self {
+            Self::Rest => "nothing to do",
+            Self::Take => "saving its text, and writing our item",
+            Self::Rewrite => "updating our item",
+            Self::Restore => "putting back the text that our item replaced",
+            Self::Surrender => "our item is gone, so the text that it replaced goes to the log",
+            Self::Resume => "another program has put our item back, so it is ours again",
+            Self::Reclaim => "it holds an item of ours that we had no record of, so we adopt it",
+            Self::SetClaimAside => "our record of the item is unreadable, so it is set aside",
+        }
+    }
+}
+
 /// Updates what the state knows of the slot, and chooses the next step. `target` is where
 /// our item belongs.
 pub fn plan(

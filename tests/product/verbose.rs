@@ -49,6 +49,23 @@ fn a_run_says_why_each_channel_was_or_was_not_notified() {
 }
 
 #[test]
+fn a_run_says_what_it_holds_back_or_lowers() {
+    let host = Host::with("escalate_after = 1", &format!("at_most = 'degraded'\n{RECORDING_HOOK}"));
+    let said = explained(host.says("a", DOWN));
+    assert_has(&said, "attention file: saving its text, and writing our item");
+
+    let host = Host::with("", RECORDING_HOOK);
+    host.sees(&[DOWN]);
+    for reason in ["hot", "loud", "slow", "stuck", "gone", "burnt"] {
+        host.call(&["report", "fan", "DOWN", reason]).exits(0);
+        host.run(1);
+    }
+    let said = explained(host.says("a", DEGRADED));
+    assert_has(&said, "a has another verdict, which is no worse and is held back");
+    assert_has(&said, "fan has reported a new reason, which is held back");
+}
+
+#[test]
 fn an_error_that_a_run_goes_past_is_named() {
     let host = Host::watching(&["a"]);
     host.write(&in_state("last-bad-output"), "a file where a folder belongs").says("a", DOWN);

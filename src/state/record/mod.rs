@@ -165,6 +165,11 @@ impl Record {
         self.wording.edition
     }
 
+    /// Whether a report has new words that wait for room in the episode's budget.
+    pub fn has_held_words(&self) -> bool {
+        self.wording.is_held
+    }
+
     pub fn is_escalated(&self) -> bool {
         self.episode.as_ref().is_some_and(Episode::is_escalated)
     }
