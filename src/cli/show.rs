@@ -84,7 +84,14 @@ fn facts(shown: &Shown, now: Moment) -> impl Iterator<Item = (&str, String)> {
             "flapping",
             when(check.flapping, "only a change for the worse is notified until it settles"),
         ),
-        ("escalated", when(check.escalated && !check.acked, "to the attention file")),
+        (
+            "escalated",
+            when(check.escalated && !check.acked && !check.muted_on_peer, "to the attention file"),
+        ),
+        (
+            "muted",
+            when(check.muted_on_peer, "on the peer, so it is not notified or escalated here"),
+        ),
         ("acknowledged", when(check.acked, "until it recovers or worsens")),
         ("ack note", check.ack_note.clone()),
         ("snoozed", check.snoozed_until.map(until)),

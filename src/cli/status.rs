@@ -51,6 +51,8 @@ pub(super) fn print(status: &Status, config: &Config, now: Moment) {
     let is_stale = status.verdict == Label::Stale;
     let freshness = match status.last_run {
         Some(at) if !is_stale => format!("last run {} ago", span(now.since(at))),
+        // The timer works, so `doctor` would find nothing. The check's row says what it waits for.
+        _ if status.is_running => text::one_line(&status.reasons[0]),
         _ => format!("{} (try `trackt-health doctor`)", text::one_line(&status.reasons[0])),
     };
     let style = status.verdict.verdict().map_or(BAD, |verdict| terminal::style_of(Some(verdict)));
@@ -182,7 +184,13 @@ fn held_note(held: &HeldDelivery) -> Option<(&'static str, String)> {
     let unsent = held.checks.iter().filter(|check| !held.sent_otherwise.contains(check));
     let unsent = unsent.map(String::as_str).collect::<Vec<_>>().join(", ");
     let HeldDelivery { channel, since, cause, .. } = held;
-    let note = format!("{channel} about {unsent}, since {}: {cause}", since.brief());
+    let next_try = match (cause, held.waits_until) {
+        (HoldCause::Snoozed, _) => "; it waits for the snooze to end".to_owned(),
+        (_, Some(end)) => format!("; the next try is after {}", end.brief()),
+        (HoldCause::QuietHours, None) => String::new(),
+        (_, None) => "; the next run tries again".to_owned(),
+    };
+    let note = format!("{channel} about {unsent}, since {}: {cause}{next_try}", since.brief());
     Some(match cause {
         HoldCause::NoDesktop if held.is_headless && unsent.is_empty() => return None,
         HoldCause::NoDesktop if held.is_headless => ("held", note),

@@ -13,7 +13,7 @@ pub mod mute;
 pub mod notification;
 pub mod own_faults;
 mod reason;
-mod retry;
+pub mod retry;
 #[cfg(test)]
 mod tests;
 

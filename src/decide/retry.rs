@@ -11,6 +11,12 @@ use crate::state::{ChannelId, Clock, Ledger, Retry};
 const BACK_OFF: Duration = HOUR;
 const LONGEST_PAUSE: Duration = HOUR;
 
+/// When the wait ends, if the notification that the channel last refused is not to be tried yet.
+pub fn waits_until(channel: &Channel, ledger: &Ledger, now: Moment) -> Option<Moment> {
+    let refused = &ledger.retry.as_ref()?.digest;
+    paused_until(ledger, now).max(backs_off_until(channel, ledger, refused, now))
+}
+
 /// If the channel has been refusing this same digest for an hour, when it is tried next.
 pub(super) fn backs_off_until(
     channel: &Channel,

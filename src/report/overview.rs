@@ -18,6 +18,8 @@ pub struct Overview {
     pub exit: u8,
     pub reasons: Vec<String>,
     pub last_run: Option<Moment>,
+    /// False if no run has finished lately, or the state cannot be read.
+    pub is_running: bool,
     /// Worst first.
     pub checks: Vec<CheckStatus>,
     pub state: State,
@@ -42,6 +44,9 @@ pub struct CheckStatus {
     pub flapping: bool,
     pub escalated: bool,
     pub acked: bool,
+    /// All of its failed parts are acked or snoozed on the peer.
+    #[serde(skip)]
+    pub muted_on_peer: bool,
     pub ack_note: Option<String>,
     pub snoozed_until: Option<Moment>,
     /// The end of its pause. `None` if it is not paused, or is paused all week.
@@ -76,14 +81,15 @@ pub fn gather(
         _ => true,
     };
     let unseen = counted().filter(|check| check.last_verdict.is_none()).find(is_overdue);
-    let stale = unreadable
-        .or_else(|| staleness(ran_at.filter(|_| state.run.is_some()), config, now))
-        .or_else(|| {
-            unseen.map(|check| match check.verdict {
-                Label::Off => format!("{} is switched off", check.name),
-                _ => format!("{} has not been checked yet", check.name),
-            })
-        });
+    let stopped =
+        unreadable.or_else(|| staleness(ran_at.filter(|_| state.run.is_some()), config, now));
+    let is_running = stopped.is_none();
+    let stale = stopped.or_else(|| {
+        unseen.map(|check| match check.verdict {
+            Label::Off => format!("{} is switched off", check.name),
+            _ => format!("{} has not been checked yet", check.name),
+        })
+    });
     let bad = counted().filter(|check| check.last_verdict.is_some_and(Verdict::is_bad));
     let (verdict, exit) = if stale.is_some() {
         (Label::Stale, STALE_EXIT)
@@ -98,6 +104,7 @@ pub fn gather(
             .chain(bad.map(|check| format!("{}: {}", check.name, check.reasons)))
             .collect(),
         last_run: ran_at,
+        is_running,
         checks,
         state,
     })
@@ -217,6 +224,7 @@ fn check_status(
         flapping: record.is_flapping(),
         escalated: record.is_escalated(),
         acked: record.is_acked(),
+        muted_on_peer: record.is_muted_at_source(),
         ack_note: record.ack_note().map(str::to_owned),
         snoozed_until: Mute::of(state, name, now).snooze.map(|snooze| snooze.until),
         ..CheckStatus::default()

@@ -9,6 +9,7 @@ use super::Label;
 use super::overview::{self, CheckStatus, Overview};
 use crate::channel::{Channel, Trigger};
 use crate::config::Config;
+use crate::decide::retry;
 use crate::moment::Moment;
 use crate::names::NoSuchCheck;
 use crate::os;
@@ -23,6 +24,9 @@ pub struct Status {
     pub reasons: Vec<String>,
     pub host: String,
     pub last_run: Option<Moment>,
+    /// False if no run has finished lately, or the state cannot be read.
+    #[serde(skip)]
+    pub is_running: bool,
     /// Whether the verdict is of named checks.
     pub named: bool,
     pub checks: Vec<CheckStatus>,
@@ -41,6 +45,9 @@ pub struct HeldDelivery {
     pub checks: Vec<String>,
     pub since: Moment,
     pub cause: HoldCause,
+    /// The channel is not tried before this. With `None`, the next run tries it.
+    #[serde(skip)]
+    pub waits_until: Option<Moment>,
     /// Those of the checks whose toast waits for a desktop, while a push or a hook has been sent them.
     #[serde(skip)]
     pub sent_otherwise: Vec<String>,
@@ -106,7 +113,7 @@ pub fn gather(
     names: &[String],
     now: Moment,
 ) -> Result<Status, NoSuchCheck> {
-    let Overview { verdict, exit, reasons, last_run, checks, state } =
+    let Overview { verdict, exit, reasons, last_run, is_running, checks, state } =
         overview::gather(folder, config, names, now)?;
     let quiet = quiet_channels(config, now);
     Ok(Status {
@@ -115,6 +122,7 @@ pub fn gather(
         reasons,
         host: os::hostname(),
         last_run,
+        is_running,
         named: !names.is_empty(),
         checks,
         held: held_deliveries(&state, config, &quiet, now),
@@ -162,7 +170,11 @@ fn held_deliveries(
             cause == HoldCause::NoDesktop
                 && config.hooks().any(|hook| was_sent_to(hook, state, name, unsent))
         });
+        let configured = config.channels.iter().find(|it| it.id == *channel);
+        let retry = configured.and_then(|it| retry::waits_until(it, ledger, now));
+        let quiet_end = quiet.iter().find(|it| it.channel == *channel).and_then(|it| it.until);
         Some(HeldDelivery {
+            waits_until: retry.max(quiet_end),
             channel: channel.clone(),
             checks: ledger.unsent.keys().cloned().collect(),
             since,

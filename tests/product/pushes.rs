@@ -99,6 +99,7 @@ fn a_429_holds_the_news_as_long_as_it_asks_up_to_an_hour() {
         let host = pushing_to(&server, "service = 'ntfy'");
         host.sees(&[DOWN]).pass(held - 5 * MINUTE).run(1);
         assert_eq!(server.requests().len(), 1);
+        assert_has(host.call(&["status"]).stdout, "; the next try is after ");
         host.pass(6 * MINUTE).run(1);
         assert_has(&server.bodies()[1], "a is DOWN");
     }

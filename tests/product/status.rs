@@ -38,6 +38,15 @@ fn named_checks_alone_count() {
 }
 
 #[test]
+fn doctor_is_advised_only_when_the_runs_have_stopped() {
+    let host = Host::with("", "[checks.gated]\ndisk = '/'\nafter = 'a'");
+    let picture = host.sees(&[DOWN]).call(&["status", "gated"]).exits(3).stdout;
+    assert_has(&picture, "waits for a");
+    assert_lacks(&picture, "doctor");
+    assert_has(host.pass(HOUR).call(&["status", "gated"]).stdout, "trackt-health doctor");
+}
+
+#[test]
 fn the_picture_has_the_worst_first_and_colour_only_on_a_terminal() {
     let host = Host::watching(&["disk", "trackt"]);
     host.at("2026-08-13 18:00:00").says("trackt", DOWN).run(3).at("2026-08-13 18:02:00");
@@ -48,7 +57,7 @@ fn the_picture_has_the_worst_first_and_colour_only_on_a_terminal() {
   OK    disk    for 2m          daemon 3442406, phase=testing, publishing clean
 
   attention  {} holds our REQUEST
-  held       toast about trackt, since 2026-08-13 18:00: no desktop has taken it; on a host with no desktop, set `toast = false`
+  held       toast about trackt, since 2026-08-13 18:00: no desktop has taken it; the next run tries again; on a host with no desktop, set `toast = false`
 ",
         host.name(),
         host.path(SLOT).display()
