@@ -1,6 +1,7 @@
 //! What the probes that watch `*` have in common.
 
 use std::cmp::Reverse;
+use std::collections::BTreeSet;
 use std::path::Path;
 
 use glob::Pattern;
@@ -53,8 +54,22 @@ pub fn sum_up(
     };
     bad.sort_by_key(|(name, reading)| (is_known(name), Reverse(reading.verdict)));
     let reasons = bad.iter().map(|(_, reading)| reading.reasons.to_string());
-    let reading = Reading::with_reasons(verdict, reasons);
-    let parts =
-        bad.into_iter().map(|(name, it)| (name, Part::new(it.verdict, &it.reasons.to_string())));
-    Reading { parts: parts.collect(), ..reading }
+    let reasons = advising_once(reasons, &attempt.forget_command());
+    let parts = bad
+        .into_iter()
+        .zip(&reasons)
+        .map(|((name, it), reason)| (name, Part::new(it.verdict, reason)));
+    Reading { parts: parts.collect(), ..Reading::with_reasons(verdict, &reasons) }
+}
+
+/// Leaves out a last sentence that advises `command`, if an earlier reason ends with the same one.
+fn advising_once(reasons: impl Iterator<Item = String>, command: &str) -> Vec<String> {
+    let mut given = BTreeSet::new();
+    let shorten = |reason: String| match reason.rsplit_once(". ") {
+        Some((fact, advice)) if advice.contains(command) && !given.insert(advice.to_owned()) => {
+            fact.to_owned()
+        }
+        _ => reason,
+    };
+    reasons.map(shorten).collect()
 }
