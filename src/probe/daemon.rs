@@ -54,7 +54,13 @@ impl Expectations {
         })
     }
 
-    pub fn judge(&self, stat: &Stat, memo: &mut ProcessMemo) -> anyhow::Result<Reading> {
+    /// `watched` names the daemon as the check does. Its own name may be only its interpreter's.
+    pub fn judge(
+        &self,
+        watched: &str,
+        stat: &Stat,
+        memo: &mut ProcessMemo,
+    ) -> anyhow::Result<Reading> {
         let name = describe(stat);
         if let Some(cause) = halt::cause(stat, memo) {
             return Ok(Reading::new(Verdict::Down, format!("{name} {cause}")));
@@ -66,9 +72,8 @@ impl Expectations {
         let mut faults: Vec<_> = changes.iter().map(old_code).collect();
         if !self.is_short_lived && memo.turnover.as_ref().is_some_and(Turnover::is_loop) {
             faults.push(format!(
-                "{} keeps restarting: it had a new pid at each of the last three runs. If it is \
-                 meant to, set short_lived = true",
-                stat.comm
+                "{watched} keeps restarting: it had a new pid at each of the last three runs. If \
+                 it is meant to, set short_lived = true"
             ));
         }
         Ok(match faults.is_empty() {

@@ -89,7 +89,8 @@ impl Probe for Pidfile {
         }
         memo.pidfile_written = Some(written);
         daemon::follow_turnover(&stat, &mut memo, attempt);
-        Finding::remembering(self.expected.judge(&stat, &mut memo)?, &memo)
+        let watched = format!("the process in {shown}");
+        Finding::remembering(self.expected.judge(&watched, &stat, &mut memo)?, &memo)
     }
 }
 

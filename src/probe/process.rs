@@ -103,7 +103,10 @@ impl Probe for Process {
             return self.judge(&alive, &all, attempt);
         }
         let mut finding = match zombies.first() {
-            Some(stat) => self.expected.judge(stat, &mut daemon::identify(stat, attempt)?)?.into(),
+            Some(stat) => self
+                .expected
+                .judge(&self.quoted(), stat, &mut daemon::identify(stat, attempt)?)?
+                .into(),
             // /proc never hides our own processes.
             None if uid == Some(os::user_id()) => {
                 Reading::new(Verdict::Down, self.why_none(&of_any_user)).into()
@@ -172,7 +175,7 @@ impl Process {
         if let Some(needed) = daemons.iter().take(self.count.least.unwrap_or(1)).next_back() {
             daemon::follow_turnover(needed, &mut memo, attempt);
         }
-        let mut readings = vec![self.expected.judge(judged, &mut memo)?];
+        let mut readings = vec![self.expected.judge(&self.quoted(), judged, &mut memo)?];
         if let (None, Some(oldest)) = (daemons.first(), oldest) {
             let role =
                 if leftovers.is_empty() { "in a container" } else { "a worker that it left" };
@@ -185,14 +188,18 @@ impl Process {
         if self.count.is_limited() {
             let instances = daemons.iter().chain(&namesakes);
             let running = instances.filter(|stat| frozen_cgroup(stat.pid).is_none()).count();
-            readings.push(self.count.judge(running, &format!("\"{}\"", self.words.all.join(" "))));
+            readings.push(self.count.judge(running, &self.quoted()));
         }
         Finding::remembering(together(readings), &MatchesMemo { judged: memo, family, found_with })
     }
 
+    fn quoted(&self) -> String {
+        format!("\"{}\"", self.words.all.join(" "))
+    }
+
     fn why_none(&self, of_other_users: &[&Stat]) -> String {
         let whose = self.user.as_ref().map(|user| format!(" of {user}")).unwrap_or_default();
-        let reason = format!("no process{whose} matches \"{}\"", self.words.all.join(" "));
+        let reason = format!("no process{whose} matches {}", self.quoted());
         match of_other_users.iter().find_map(|stat| users::owner_of(stat.pid)) {
             Some(owner) => format!("{reason}, though one of {} does", users::name_of(owner)),
             None => reason,

@@ -222,5 +222,5 @@ fn a_daemon_that_is_new_at_each_run_is_degraded_unless_it_is_meant_to_be() {
         assert_has(host.reading("argv"), verdict);
     }
     let _daemon = start_daemon(&host, &[&name, "600"]);
-    host.finds("argv", "DEGRADED", "set short_lived = true").finds("argv", "OK", "");
+    host.finds("argv", "DEGRADED", &format!("\"{name}\" keeps restarting")).finds("argv", "OK", "");
 }
