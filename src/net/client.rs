@@ -205,9 +205,12 @@ impl Call {
         }
         let mut progress = self.verifier.progress();
         let failure = progress.refusal.take().unwrap_or_else(|| progress.step.broke(error));
-        match &self.proxy {
-            Some(proxy) if progress.step == Step::Proxy => of(proxy, failure),
-            _ => failure,
+        match (&self.proxy, failure) {
+            (Some(proxy), failure) if progress.step == Step::Proxy => of(proxy, failure),
+            (_, Failure::At(Step::Request, cause)) => {
+                Step::Request.failed(cause + super::tls_advice(&self.url))
+            }
+            (_, failure) => failure,
         }
     }
 }

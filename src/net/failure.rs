@@ -5,6 +5,7 @@ use std::fmt::{self, Display};
 use std::io::{self, ErrorKind};
 
 use rustls::{AlertDescription as Alert, PeerIncompatible};
+use url::Url;
 
 const HUNG_UP: &str = "the other side hung up too soon";
 pub const WANTS_LOGIN: &str = "it answered with status 407, and wants a login";
@@ -65,6 +66,13 @@ impl Failure {
     }
 }
 
+/// The end of a message. A port that speaks TLS answers plain HTTP with an alert or a 400, or
+/// hangs up. Port 80 is taken to be plain.
+pub fn tls_advice(url: &Url) -> &'static str {
+    let may_speak_tls = url.scheme() == "http" && url.port().is_some();
+    if may_speak_tls { ". If this port speaks TLS, start the URL with https://" } else { "" }
+}
+
 pub fn has_kind(error: &(dyn Error + 'static), kind: ErrorKind) -> bool {
     causes(error).filter_map(|it| it.downcast_ref::<io::Error>()).any(|it| it.kind() == kind)
 }
@@ -85,7 +93,8 @@ fn explain_tls(error: &rustls::Error) -> &'static str {
     use rustls::Error::{AlertReceived, InvalidMessage, PeerIncompatible as Incompatible};
     match error {
         InvalidMessage(_) => {
-            "the answer is not in TLS: the port is plain, or wants STARTTLS, which is not supported"
+            "the answer is not in TLS: the port is plain, or wants STARTTLS, which is not \
+             supported"
         }
         AlertReceived(Alert::ProtocolVersion)
         | Incompatible(PeerIncompatible::ServerDoesNotSupportTls12Or13) => {

@@ -19,7 +19,7 @@ use std::time::{Duration, Instant};
 pub use address::{Address, parse_url, shown};
 pub use certificate::Certificate;
 pub use client::{CA_FILE, Client};
-pub use failure::Failure;
+pub use failure::{Failure, tls_advice};
 pub use http::{BODY_LIMIT, Body, Headers, Response, authorization, bearer};
 pub use lookup::{has_route, is_on_the_internet};
 pub use proxy::has_proxy;

@@ -29,6 +29,8 @@ pub fn receipt(service: &Service, mut response: Response, url_parts: &Secrets) -
     let answer = Answer { status, json: serde_json::from_str(&text).unwrap_or_default(), text };
     let cause = if status.is_redirection() {
         format!("it answered with {words}, and a redirect is not followed")
+    } else if status == StatusCode::UNAUTHORIZED {
+        format!("it answered with {words}, so check the token in its token_file or URL")
     } else if !status.is_success() {
         format!("it answered with {words}")
     } else if (service.has_accepted)(&answer) {

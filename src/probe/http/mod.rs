@@ -50,6 +50,8 @@ struct Http {
     headers: Headers,
     token_file: Option<PathBuf>,
     min_left: Option<Duration>,
+    /// False for a URL that another probe asks, where advice to set these keys would mislead.
+    has_keys: bool,
     client: Client,
 }
 
@@ -66,6 +68,7 @@ fn read(section: &mut Section<'_>, home: &Path) -> ReadProbe {
         })?,
         client: remote::client(section, home, Some(&Address::of(&url)))?,
         content: Content::read(section)?,
+        has_keys: true,
         url,
     }))
 }
@@ -85,7 +88,7 @@ impl Probe for Http {
 
     fn hint(&self, _: &Draft, verdict: Verdict) -> Option<String> {
         (self.url.scheme() == "https" && self.min_left.is_none() && !verdict.is_bad()).then(|| {
-            "To hear before its certificate expires, give --min-left 14d as well.".to_owned()
+            "To be notified before its certificate expires, give --min-left 14d as well.".to_owned()
         })
     }
 }
@@ -100,6 +103,7 @@ pub fn ask(url: Url, deadline: Deadline) -> anyhow::Result<Reading> {
         headers: Headers::new(),
         token_file: None,
         min_left: None,
+        has_keys: false,
         client: Client::default(),
     };
     check.ask(deadline)
@@ -136,7 +140,10 @@ impl Http {
     fn judge(&self, response: &mut Response, target: &str) -> Result<Reading, Failure> {
         let (status, is_good) = (response.status_words(), self.is_good(response.status));
         let say = |verdict, words: &str| Reading::new(verdict, format!("{words} ({target})"));
-        let bad_status = || say(Verdict::Down, &format!("{status}{}", self.instead_of()));
+        let advice = self.advice(response);
+        let bad_status = || {
+            Reading::new(Verdict::Down, format!("{status}{} ({target}){advice}", self.instead_of()))
+        };
         if self.content.is_none() && !is_good {
             return Ok(bad_status());
         }
@@ -169,7 +176,7 @@ impl Http {
         let mut reasons: Vec<_> = reading.reasons.iter().map(str::to_owned).collect();
         if !is_good && !reasons.iter().any(|reason| reason.contains(&status)) || reasons.is_empty()
         {
-            reasons.push(format!("{status} ({target})"));
+            reasons.push(format!("{status} ({target}){advice}"));
         }
         Ok(Reading { reasons: Reasons::new(reasons), ..reading })
     }
@@ -190,6 +197,24 @@ impl Http {
 
     fn is_good(&self, status: StatusCode) -> bool {
         if self.statuses.is_empty() { status.is_success() } else { self.statuses.contains(&status) }
+    }
+
+    /// The end of the reason for a bad status that a mistake in the check would explain.
+    fn advice(&self, response: &Response) -> &'static str {
+        let has_login = self.token_file.is_some()
+            || !self.headers.is_empty()
+            || net::authorization(&self.url).is_some();
+        match response.status {
+            status if self.is_good(status) => "",
+            StatusCode::BAD_REQUEST => net::tls_advice(&response.url),
+            StatusCode::UNAUTHORIZED if has_login => {
+                ". Check the login in this check's token_file, headers or URL"
+            }
+            StatusCode::UNAUTHORIZED if self.has_keys => {
+                ". To log in, set token_file or headers. To count this as OK, set status = [401]"
+            }
+            _ => "",
+        }
     }
 
     fn instead_of(&self) -> String {

@@ -36,6 +36,20 @@ fn site() -> WebServer {
 }
 
 #[test]
+fn an_answer_that_a_mistake_in_the_check_would_explain_comes_with_advice() {
+    let server = WebServer::answering(|request| response(&request.path()[1..], ""));
+    let reading = |status: &str, keys: &str| {
+        Host::checking(&format!("http = '{}/{status}'\n{keys}", server.url())).run(1).reading("a")
+    };
+    assert_has(reading("401", ""), "To log in, set token_file or headers");
+    assert_has(reading("401", "headers = ['X-Key: k']"), "Check the login");
+    for answer in ["400", "garbage"] {
+        assert_has(reading(answer, ""), "If this port speaks TLS, start the URL with https://");
+    }
+    assert_lacks(reading("500", ""), "TLS");
+}
+
+#[test]
 fn a_url_is_judged_by_its_status() {
     let (host, server, (closed, _held)) = (Host::new(), site(), closed_port());
     let at = |path: &str, keys: &str| format!("http = '{}{path}'{keys}", server.url());
