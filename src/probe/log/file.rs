@@ -67,16 +67,21 @@ fn read_once(
         let taken = (file.length - start).min(room);
         room -= taken;
         tally.has_skipped |= taken < file.length - start;
-        stretches.push((file, file.length - taken));
+        stretches.push((file, file.length - taken, taken < file.length - start));
     }
     let mut marks = Vec::new();
-    for &(file, start) in stretches.iter().rev() {
-        marks.insert(0, scan(file, start, filter, &mut tally)?);
+    for &(file, start, is_cut) in stretches.iter().rev() {
+        // A program may die in mid-line, so a line waits for its end only while the log is growing.
+        let is_growing =
+            file.role == Role::Live && earlier.is_some_and(|place| file.modified > place.newest);
+        let unfinished = if is_growing { Unfinished::Wait } else { Unfinished::Judge };
+        marks.insert(0, scan(file, start, is_cut, unfinished, filter, &mut tally)?);
     }
     marks.truncate(MOST_MARKS);
-    let changes = stretches.iter().map(|(file, _)| file.modified);
+    let changes = stretches.iter().map(|(file, ..)| file.modified);
     let newest = changes.max().or(earlier.map(|place| place.newest)).unwrap_or_default();
-    Ok((Place { marks, newest, is_missing }, tally))
+    // The first read may have judged an unfinished last line, but that is an old one.
+    Ok((Place { marks, newest, is_missing }, earlier.map(|_| tally).unwrap_or_default()))
 }
 
 fn open(path: &Path, role: Role) -> io::Result<Opened> {
@@ -99,7 +104,15 @@ fn past_hole(file: &Opened, start: u64) -> u64 {
     data.unwrap_or(start).min(file.length)
 }
 
-fn scan(file: &Opened, mut start: u64, filter: &Filter, tally: &mut Tally) -> io::Result<Mark> {
+/// `is_cut` says that the text before `start` was skipped.
+fn scan(
+    file: &Opened,
+    mut start: u64,
+    is_cut: bool,
+    unfinished: Unfinished,
+    filter: &Filter,
+    tally: &mut Tally,
+) -> io::Result<Mark> {
     if start == file.length {
         return file.mark(start);
     }
@@ -107,11 +120,10 @@ fn scan(file: &Opened, mut start: u64, filter: &Filter, tally: &mut Tally) -> io
     let before = file.mark(start)?;
     (&file.file).seek(SeekFrom::Start(start))?;
     let mut text = BufReader::with_capacity(PIECE, (&file.file).take(file.length - start));
-    if !matches!(file.bytes_before(start, 1)?[..], [] | [b'\n' | 0]) {
-        // The start of this line has been counted, or skipped.
+    if is_cut && !matches!(file.bytes_before(start, 1)?[..], [] | [b'\n' | 0]) {
+        // The start of this line, which was skipped, may be what `ignore` matches.
         start += text.skip_until(b'\n')? as u64;
     }
-    let unfinished = if file.role == Role::Live { Unfinished::Wait } else { Unfinished::Judge };
     let after = file.mark(start + lines::scan(text, unfinished, filter, tally)?)?;
     if !file.has_text_of(&before) {
         return Err(io::Error::other("it was truncated while it was read"));

@@ -14,7 +14,7 @@ const BYTE_ORDER_MARK: &[u8] = "\u{feff}".as_bytes();
 #[derive(Clone, Copy, PartialEq)]
 pub enum Unfinished {
     Wait,
-    /// The rest may never come. If the line counts as it is, it is done with.
+    /// The rest may never come. If the line counts as it is, any rest will be a line of its own.
     Judge,
 }
 

@@ -45,7 +45,11 @@ fn each_new_line_is_counted_once() {
         ("e 1; e 2 app.log.1 / : / e 3; e 4 / pad 1 / e 5", "/E3 E4//E5"),
         (r": >app.log / printf '\357\273\277E1\r\n\377 panic harmless\n' >>app.log", "E1"),
         // Half written.
-        ("printf E >app.log / printf 1 >>app.log / : / echo 2 >>app.log / :", "//E1/"),
+        ("printf E >app.log / printf 1 >>app.log / echo 2 >>app.log / :", "/E1/"),
+        (": >app.log / printf panic >>app.log / echo ' harmless' >>app.log / :", "//"),
+        // Never finished.
+        ("e 1 / printf E2 >>app.log / : / : / e 3 / :", "/E2//E3/"),
+        ("printf E1 >app.log / : / : / printf E2 >>app.log / :", "///E2"),
         ("e 1 / printf E2 >>app.log; rename / echo 3 >>app.log.1 / :", "E2//"),
         ("e 1 / printf E >>app.log; rename / echo 2 >>app.log.1 / :", "/E2/"),
         // Renamed.
