@@ -1,5 +1,7 @@
 //! The new lines of a log file, and of the files that it was rotated to.
 
+mod compressed;
+
 use std::cmp::Reverse;
 use std::fs;
 use std::io::{self, BufRead, BufReader, Read, Seek, SeekFrom};
@@ -16,8 +18,8 @@ use super::rotation::{self, FileTime, Mark, Opened, Role};
 use crate::debug::OrLog;
 use crate::os::files;
 
-/// How many files beside the log are opened, the newest first.
-const MOST_OPENED: usize = 32;
+/// How many files of each role are opened beside the log, the newest first.
+const MOST_OPENED: usize = 16;
 /// How many files are followed to the next run, the log among them.
 const MOST_MARKS: usize = 4;
 
@@ -69,6 +71,12 @@ fn read_once(
         tally.has_skipped |= taken < file.length - start;
         stretches.push((file, file.length - taken, taken < file.length - start));
     }
+    let gzipped = || opened.iter().filter(|file| file.role == Role::Compressed);
+    for file in gzipped().rev().filter(|it| earlier.is_some_and(|place| it.modified > place.newest))
+    {
+        compressed::scan(file, known, &opened, limit, filter, &mut tally)
+            .or_log("read a compressed log");
+    }
     let mut marks = Vec::new();
     for &(file, start, is_cut) in stretches.iter().rev() {
         // A program may die in mid-line, so a line waits for its end only while the log is growing.
@@ -78,7 +86,7 @@ fn read_once(
         marks.insert(0, scan(file, start, is_cut, unfinished, filter, &mut tally)?);
     }
     marks.truncate(MOST_MARKS);
-    let changes = stretches.iter().map(|(file, ..)| file.modified);
+    let changes = stretches.iter().map(|&(file, ..)| file).chain(gzipped()).map(|it| it.modified);
     let newest = changes.max().or(earlier.map(|place| place.newest)).unwrap_or_default();
     // The first read may have judged an unfinished last line, but that is an old one.
     Ok((Place { marks, newest, is_missing }, earlier.map(|_| tally).unwrap_or_default()))
@@ -145,15 +153,18 @@ fn files_beside(log: &Path, known: &[Mark]) -> io::Result<Vec<(PathBuf, Role)>> 
             && (is_known || other.starts_with(stem))
             && let Some(about) = entry.metadata().ok().filter(|about| about.is_file())
         {
-            let role =
-                if is_rotated_name(&other, &name, stem) { Role::Rotated } else { Role::Neighbour };
+            let role = match other.strip_suffix(".gz") {
+                Some(plain) if is_rotated_name(plain, &name, stem) => Role::Compressed,
+                None if is_rotated_name(&other, &name, stem) => Role::Rotated,
+                _ => Role::Neighbour,
+            };
             found.push(((about.mtime(), about.mtime_nsec()), entry.path(), role));
         }
     }
     found.sort_by_key(|&(modified, ..)| Reverse(modified));
     // Busy neighbours must not crowd out the rotated files.
-    let of_role = |role| found.iter().filter(move |it| it.2 == role).take(MOST_OPENED / 2);
-    let chosen = of_role(Role::Rotated).chain(of_role(Role::Neighbour));
+    let of_role = |role| found.iter().filter(move |it| it.2 == role).take(MOST_OPENED);
+    let chosen = [Role::Rotated, Role::Compressed, Role::Neighbour].into_iter().flat_map(of_role);
     Ok(chosen.map(|(_, path, role)| (path.clone(), *role)).collect())
 }
 

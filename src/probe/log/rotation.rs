@@ -4,7 +4,7 @@
 //! and truncated keeps its inode too, but its text moves. So a mark has both an inode and digests.
 
 use std::fs::File;
-use std::io;
+use std::io::{self, Read};
 use std::os::unix::fs::{FileExt, MetadataExt};
 use std::time::SystemTime;
 
@@ -33,6 +33,8 @@ pub enum Role {
     Live,
     /// It has a name that a rotation gives, such as `app.log.1`.
     Rotated,
+    /// It has such a name with `.gz` after it.
+    Compressed,
     /// It counts only if it has the text of a mark.
     Neighbour,
 }
@@ -43,11 +45,26 @@ pub struct Mark {
     pub inode: u64,
     /// A deleted file's inode is soon given to a new one, but this differs.
     created: Option<SystemTime>,
-    was_live: bool,
-    offset: u64,
+    pub was_live: bool,
+    pub offset: u64,
     /// Digests of the first bytes, and of the last ones before the offset.
     head: String,
     tail: String,
+}
+
+impl Mark {
+    /// Reads a text that cannot seek up to the offset, and says whether it is the marked one.
+    pub fn pass_in(&self, text: &mut impl Read) -> io::Result<bool> {
+        let mut head = vec![0; self.offset.min(SAMPLE) as usize];
+        text.read_exact(&mut head)?;
+        if files::digest(&head) != self.head {
+            return Ok(false);
+        }
+        let (mut text, mut tail) = (head.as_slice().chain(text), vec![0; head.len()]);
+        io::copy(&mut text.by_ref().take(self.offset - tail.len() as u64), &mut io::sink())?;
+        text.read_exact(&mut tail)?;
+        Ok(files::digest(&tail) == self.tail)
+    }
 }
 
 impl Opened {
@@ -124,7 +141,7 @@ pub fn starts(files: &[Opened], marks: &[Mark], newest: FileTime) -> Vec<Option<
     let start = |(file, own): (&Opened, &Option<&Mark>)| match (own, file.role) {
         (Some(mark), _) => Some(mark.offset.min(file.length)),
         (None, Role::Live) => Some(0),
-        (None, Role::Neighbour) => None,
+        (None, Role::Compressed | Role::Neighbour) => None,
         // The original is not truncated yet, and gives the same lines.
         (None, Role::Rotated) if still_live.is_some_and(|mark| file.is_copy_of(mark)) => None,
         // It was live for a while between two runs.

@@ -32,8 +32,9 @@ fn no_line_is_lost_or_doubled_when_either_of_our_files_is_lost() {
 
 #[test]
 fn logrotate_loses_no_line_in_any_of_its_ways() {
-    for way in ["create", "copytruncate", "nocreate", "create\ndateext", "compress\ndelaycompress"]
-    {
+    let plain = ["create", "copytruncate", "nocreate", "create\ndateext"];
+    let compressed = ["compress\ndelaycompress", "compress\ncreate", "compress\ncopytruncate"];
+    for way in plain.into_iter().chain(compressed) {
         let host = Host::checking(KEYS);
         host.write("rules", format!("{} {{\nrotate 3\n{way}\n}}", host.path("app.log").display()));
         host.write("app.log", "ERROR old\n").run(1);

@@ -20,6 +20,7 @@ fn found_by(script: &str) -> String {
         tick() { touch .a .b; until [ .b -nt .a ]; do touch .b; done; }
         shift_old() { tick; [ ! -e app.log.1 ] || mv app.log.1 app.log.2; }
         rename() { shift_old; mv app.log app.log.1; : >app.log; }
+        pack() { gzip <$1 >$1.gz; }
         copy() { shift_old; cp app.log app.log.1; tick; }; truncate() { copy; : >app.log; }";
     let (mut place, mut found) = (None, Vec::new());
     for step in script.split(" / ") {
@@ -69,6 +70,15 @@ fn each_new_line_is_counted_once() {
         ("pad 1 / e 1; copy; e 2 / : >app.log; e 3 / :", "E1 E2/E3/"),
         ("e 1 / : >app.log; e 2", "E2"),
         ("e 1 / truncate; echo E2 | dd of=app.log bs=1 seek=9000001 2>/dev/null / e 3", "E2/E3"),
+        // Compressed at once.
+        ("pad 1; e 1 / e 2; rename; gzip app.log.1; e 3 / : / gunzip app.log.1", "E2 E3//"),
+        ("e 1 / e 2; truncate; gzip app.log.1 / : / e 3", "E2//E3"),
+        (": >app.log / e 1; rename; gzip app.log.1 / : / :", "E1//"),
+        ("e 1; rename; gzip app.log.1 / : / :", "/"),
+        ("e 1 / e 2; rename / pack app.log.1 / rm app.log.1 / :", "E2///"),
+        ("e 1 / e 2; rename; pack app.log.1 / rm app.log.1", "E2/"),
+        ("e 1 / rename; echo E2 | gzip >app.log.2.gz; echo E3 >app.log.3.gz", ""),
+        ("e 1 / long 2100000; rename; gzip app.log.1", "skipped"),
         // Neither a rotation nor new text.
         ("e 1 / e 2 app-2.log; e 3 app.log.lock; rename / :", "/"),
         ("e 1; pad 1 / cp app.log new; mv new app.log; e 2", "E2"),
