@@ -4,9 +4,10 @@ use super::Tick;
 use super::advance::advance;
 use super::ledger;
 use crate::channel::{Channel, Trigger};
-use crate::config::{CONFIG_CHECK, Config, OWN_FILES_CHECK, Policy};
+use crate::config::{CONFIG_CHECK, Check, Config, OWN_FILES_CHECK, Policy};
 use crate::journal::Event;
 use crate::moment::{DAY, HOUR};
+use crate::probe::Online;
 use crate::state::{Clock, Fault, HOOK_PREFIX, LogFile, OwnFile, Patterns, State};
 use crate::verdict::{Reading, Verdict};
 
@@ -66,8 +67,10 @@ pub(super) fn of_config_and_hooks(
 ) -> Vec<(String, Option<Reading>)> {
     let config = tick.config_fault.map(|fault| Reading::new(Verdict::Down, fault));
     let hooks = tick.config.hooks().map(|hook| {
-        let reading =
-            of_failing(state, hook, &tick.clock).or_else(|| of_patterns(state, hook, &tick.clock));
+        let failing = of_failing(state, hook, &tick.clock);
+        let reading = failing
+            .filter(|_| !is_excused_as_offline(state, hook, tick))
+            .or_else(|| of_patterns(state, hook, &tick.clock));
         (hook.id.to_string(), reading)
     });
     [(CONFIG_CHECK.to_owned(), config)].into_iter().chain(hooks).collect()
@@ -92,6 +95,22 @@ fn of_failing(state: &State, hook: &Channel, clock: &Clock) -> Option<Reading> {
             Reading::with_reasons(Verdict::Down, [format!("it holds the alert of {names}"), reason])
         }
     })
+}
+
+/// An `online` check that is bad explains a failing channel, which then has an hour after that
+/// outage to deliver. The excuse lasts a day at most, since that check may be wrong. It ends no fault
+/// that has been reported.
+fn is_excused_as_offline(state: &State, hook: &Channel, tick: &Tick<'_>) -> bool {
+    let is_online_check = |check: &&Check| check.source.probe_as::<Online>().is_some();
+    let online_checks = tick.config.checks.iter().filter(is_online_check);
+    let mut outages = online_checks.filter_map(|check| state.checks.get(&check.name)?.outage());
+    let is_recent = |end| tick.clock.now().apart(end) < HOUR;
+    let failing_since = state.faults.get(&(&hook.id).into()).and_then(|fault| fault.watched);
+    let is_reported =
+        state.checks.get(&hook.id.to_string()).is_some_and(|it| it.verdict().is_bad());
+    outages.any(|outage| outage.end.is_none_or(is_recent))
+        && failing_since.is_some_and(|since| tick.clock.watched() - since < DAY)
+        && !is_reported
 }
 
 /// The day is for a job that only its first call makes known.

@@ -1,4 +1,4 @@
-//! Time asleep is not time spent trying.
+//! Time asleep or offline is not time spent trying.
 
 use super::world::*;
 use crate::channel::Kind::Bad;
@@ -20,4 +20,22 @@ fn a_skipped_run_on_each_side_of_a_weekend_is_not_a_day_of_being_skipped() {
     world.sees(&[Ok]).skips(1).pass(3 * DAY).skips(RUNS_A_DAY - 3);
     assert_eq!(world.notified(HOOK), []);
     assert_eq!(world.skips(1).notified(HOOK), [(Bad, Degraded)]);
+}
+
+#[test]
+fn a_channel_is_not_blamed_for_a_day_while_the_host_is_offline() {
+    let offline = || {
+        let mut world = World::new("[checks.net]\nonline = true\nalert = false");
+        world.set("net", reads(Down)).breaks(HOOK).sees(&[Down]).run(36);
+        world
+    };
+    let mut world = offline();
+    world.set("net", reads(Ok)).mends(HOOK).run(24);
+    assert_eq!((world.notified(HOOK), world.transitions(HOOK)), (vec![(Bad, Down)], 0));
+
+    // One that goes on failing is reported, and going offline again does not end that.
+    let mut world = offline();
+    assert_eq!(world.set("net", reads(Ok)).run(13).transitions(HOOK), 1);
+    assert_eq!(world.set("net", reads(Down)).run(24).transitions(HOOK), 1);
+    assert_eq!(offline().run(RUNS_A_DAY - 36).transitions(HOOK), 1);
 }
