@@ -4,6 +4,7 @@
 use std::fs::File;
 use std::io::{self, ErrorKind, IsTerminal, PipeReader, PipeWriter, Read};
 use std::os::fd::{AsFd, BorrowedFd};
+use std::os::unix::fs::FileTypeExt;
 use std::process::{Command, Stdio};
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 use std::thread;
@@ -130,6 +131,11 @@ impl Relays {
             }
         }
         ensure_writable(&mut to)?;
+        if stream == Stream::Stdout {
+            // The only devices that are relayed are a terminal and /dev/null.
+            lock(&self.progress).tail.stdout_is_piped =
+                !to.metadata()?.file_type().is_char_device();
+        }
         let (from, writer) = io::pipe()?;
         let (inlet, job_end) = (writer.try_clone()?, self.job_end.0.try_clone()?);
         let (progress, done) = (self.progress.clone(), done.try_clone()?);

@@ -26,6 +26,8 @@ pub struct Tail {
     messages: StreamEnd,
     /// Whether a stdout of its own was read to the end, so that its length is known.
     stdout_is_whole: bool,
+    /// Whether a stdout of its own goes to another program, as in `pg_dump | gzip`.
+    pub(super) stdout_is_piped: bool,
 }
 
 impl Tail {
@@ -50,9 +52,10 @@ impl Tail {
         Transcript::of_end(&self.storable())
     }
 
-    /// What a notification quotes.
+    /// What a notification quotes. That leaves the host, so it has nothing that a program was to read.
     pub(super) fn quoted_lines(&self) -> Vec<String> {
-        let end = if self.messages.length() > 0 { &self.messages } else { &self.storable() };
+        let may_quote_stdout = self.messages.length() == 0 && !self.stdout_is_piped;
+        let end = if may_quote_stdout { &self.storable() } else { &self.messages };
         let output = end.last(usize::MAX).text;
         let lines = cause::choose(&output).into_iter();
         lines.map(|line| text::shorten(&text::one_line(line), LONGEST_LINE)).collect()

@@ -6,7 +6,10 @@ use super::*;
 fn every_command_takes_it_for_a_check() {
     let host = Host::new();
     host.configure("metrics_file = '~/health.prom'");
-    assert_eq!(run_job(&host, &["--max-age", "26h"], "echo why; exit 3").exits(3).stderr, "");
+    assert_eq!(
+        run_job(&host, &["--max-age", "26h"], "echo why >&2; exit 3").exits(3).stderr,
+        "why\n"
+    );
     let out = |words: &[&str], code| host.call(words).exits(code).stdout;
     host.run(1);
     assert_has(out(&["status"], 2), "exit 3; why");

@@ -30,7 +30,7 @@ fn a_stdout_that_may_be_data_is_not_repeated() {
         (dump.to_owned(), "| cat >f", false, false),
         (format!("{lost}; {rows}"), "| cat >f", false, true),
         (rows.to_owned(), ">f", false, false),
-        ("yes row | head -n 16384".to_owned(), "| cat >f", true, true),
+        ("yes row | head -n 16384".to_owned(), "| cat >f", false, true),
         (rows.to_owned(), ">/dev/null", true, true),
         (format!("{dump}; {lost}"), ">f 2>&1", true, true),
     ];
@@ -134,8 +134,8 @@ fn a_log_that_we_may_not_read_is_relayed_and_a_failed_write_is_no_success() {
 fn the_last_lines_are_quoted_even_if_they_pass_through_a_child() {
     let host = with_config();
     let line = "exec > >(sleep 0.2; tee -a log) 2>&1; echo no tape; exit 3";
-    let finished = host.call(&["job", "backup", "--", "bash", "-c", line]).exits(3);
-    assert_eq!(finished.stdout, "no tape\n");
+    let call = format!("\"$BINARY\" job backup -- bash -c '{line}' 2>&1 || echo $?");
+    assert_eq!(host.sh(&call), "no tape\n3\n");
     assert_eq!(host.reading("backup"), "DOWN: exit 3; no tape");
 }
 
