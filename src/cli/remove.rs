@@ -15,7 +15,6 @@ pub fn remove(setup: &Setup, name: &str) -> Exit {
             "Forgot the job {name}. The next run drops its alerts, and a new call makes it known \
              again."
         ));
-        // The job may have been the only check, and a config with none is refused.
         warn_of_config_fault(setup);
     } else {
         say(format!("Removed {name} from {}. The next run drops its alerts.\n", files(&removed)));

@@ -117,6 +117,11 @@ pub fn remove_check(setup: &Setup, name: &str, warn: Warn<'_>) -> anyhow::Result
     let removed = if is_job && declared.iter().all(|check| check != name) {
         if let Ok(config) = setup.assembly(&jobs).config_of(&texts) {
             ensure_no_gate(&config, name)?;
+            // The job may be the only check, and a config with none is refused.
+            if !texts.is_absent() {
+                jobs.retain(|job| job != name);
+                validate(setup, &jobs, &texts, "removed")?;
+            }
         }
         Removed::default()
     } else {

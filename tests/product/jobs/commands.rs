@@ -28,7 +28,17 @@ fn every_command_takes_it_for_a_check() {
     let check = host.check("backup");
     assert!(check["acked"] == true && check["snoozed_until"].is_string(), "{check}");
     assert_has(host.call(&["remove", "bakup"]).exits(1).stderr, "did you mean `backup`?");
-    assert_has(host.call(&["remove", "backup"]).exits(0).stderr, "there are no checks");
+}
+
+#[test]
+fn remove_refuses_the_last_job_if_the_config_would_have_no_check() {
+    let host = Host::new();
+    host.configure(RECORDING_HOOK);
+    run_job(&host, &[], "true").exits(0);
+    assert_has(host.call(&["remove", "backup"]).exits(1).stderr, "there are no checks");
+    assert!(host.run(1).transitions().is_empty());
+    host.call(&["report", "other", "OK"]).exits(0);
+    host.call(&["remove", "backup"]).exits(0);
 }
 
 #[test]
