@@ -136,6 +136,9 @@ impl Judge {
             format!("is idle, and {} {}", starter.name, self.fault_of(starter, unit))
         } else if facts.is_job() && !unit.remains_after_exit {
             return None;
+        } else if let Some(signal @ Exit::Signal(_)) = unit.exit {
+            // systemd takes SIGHUP and three others for a clean exit, so nothing else names them.
+            format!("is inactive: it was ended by {signal}")
         } else {
             "is inactive".to_owned()
         };

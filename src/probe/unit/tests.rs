@@ -153,6 +153,7 @@ fn a_unit_at_first_sight() {
     for case in [
         (daemon(RUNNING).aged(2 * DAY), "OK is active"),
         (daemon(IDLE), "DOWN is inactive"),
+        (daemon(IDLE).ended("success", Exit::Signal(1)), "DOWN it was ended by signal 1 (SIGHUP)"),
         (daemon(IDLE).with(|unit| unit.load_state = "masked".into()), "DOWN (masked)"),
         (daemon(FAILED).ended("signal", Exit::Signal(9)), "DOWN failed (signal): signal 9"),
         (daemon(RUNNING).with(|unit| unit.is_frozen = true), "DOWN is frozen"),
@@ -396,7 +397,7 @@ fn the_journal_tells_only_of_the_latest_restart() {
     let restart = |run| entry("5eb03494b6584870a536b337290809b3", run, r#""N_RESTARTS": "2""#);
     let crash = entry("d9b373ed55a64feb8242e02dbe79a49c", "a", r#""UNIT_RESULT": "signal""#)
         + &entry("98e322203f7a4ed290d09fe03c09fe15", "a", r#""EXIT_STATUS": "9""#);
-    let killed = Ending::Failed("failed (signal): signal 9".to_owned());
+    let killed = Ending::Failed("failed (signal): signal 9 (SIGKILL)".to_owned());
     assert_eq!(journal::ending_in(&(restart("a") + &crash), 2), Some(killed));
     assert_eq!(journal::ending_in(&(restart("b") + &crash), 2), Some(Ending::Clean));
     assert_eq!(journal::ending_in(&restart("b"), 3), None);

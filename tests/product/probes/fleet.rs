@@ -31,6 +31,10 @@ fn each_instance_of_a_pattern_is_a_part_unless_they_may_come_and_go() {
         assert_has(forgot.exits(0).stdout, ":\n  w@2.service\n  w@3.service\n  w@4.service\n");
         host.finds("each", "OK", "1 instance").sh("systemctl --user enable --no-reload w@9");
         host.finds("each", "DOWN", "w@9.service is inactive");
+        // systemd keeps the exit status only of a unit that another one wants.
+        host.sh("systemctl --user daemon-reload; systemctl --user start w@9");
+        hang_up("w@9");
+        host.finds("each", "DOWN", "w@9.service is inactive: it was ended by signal 1 (SIGHUP)");
 
         host.call(&["ack", "some"]).exits(0);
         assert_eq!(host.run(1).check("some")["acked"], true);
