@@ -8,8 +8,7 @@ use toml_edit::{Item, TableLike};
 
 use super::guess::{self, Name};
 use super::secrets::{Secrets, is_plain_word};
-use super::shapes::{self, Origin};
-use super::{HIDDEN, hide};
+use super::{HIDDEN, Origin, hide, shapes, urls};
 
 /// Of a name such as `ntfy-token`. A longer one with no folder and no extension may be a passphrase.
 const LONGEST_BARE_FILE_NAME: usize = 12;
@@ -43,7 +42,7 @@ impl Secrets {
     }
 
     fn add_push_urls(&mut self, text: &str) {
-        for parts in shapes::urls(text) {
+        for parts in urls::find(text) {
             let segments: Vec<_> = parts.segments(text).map(|place| &text[place]).collect();
             if segments.iter().any(|segment| !segment.is_empty()) {
                 self.add(&text[parts.host_and_path]);

@@ -116,3 +116,15 @@ pub(super) fn is_like_a_token(value: &str) -> bool {
         || is_uuid
         || bot_number.is_some_and(|(number, _)| number.parse::<u64>().is_ok())
 }
+
+/// `$TOKEN` and `$(cat file)` say where a secret is, and are none themselves.
+pub(super) fn is_expansion(word: &str) -> bool {
+    let is_variable = |name: &str| {
+        let name = name.trim_end_matches(|c: char| c.is_ascii_punctuation());
+        name.starts_with(char::is_alphabetic)
+            && (name.chars().all(|c| c.is_ascii_uppercase() || c.is_ascii_digit() || c == '_')
+                || name.chars().all(|c| c.is_ascii_lowercase() || c == '_'))
+    };
+    word.starts_with('`')
+        || word.strip_prefix('$').is_some_and(|it| it.starts_with(['(', '{']) || is_variable(it))
+}

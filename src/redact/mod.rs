@@ -13,22 +13,32 @@ mod guess;
 mod secrets;
 mod shapes;
 mod tokens;
+mod urls;
 
 use std::ops::Range;
 use std::sync::{LazyLock, PoisonError, RwLock};
 
 pub use config::shown_keys;
 pub use secrets::Secrets;
-use shapes::Origin;
 
 use crate::text;
 
 const HIDDEN: &str = "[hidden]";
+/// Encloses each word of a command that is a list. Unlike a real quote, no word can hold it.
+const WORD_QUOTE: char = '\0';
 /// How many secrets of one output are also looked for in the rest of it.
 const MOST_REVEALED: usize = 256;
 
 static KNOWN: LazyLock<RwLock<Secrets>> =
     LazyLock::new(|| RwLock::new(Secrets::in_variables(std::env::vars_os())));
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+enum Origin {
+    /// What a program printed. It may be a sentence, so a doubtful word stays.
+    Output,
+    /// A config or a command line. It holds no sentences, so a doubtful word is hidden.
+    Config,
+}
 
 /// Hides these in all text from now on.
 pub fn remember(secrets: Secrets) {

@@ -7,9 +7,8 @@ use std::ops::Range;
 use base64::prelude::{BASE64_STANDARD, Engine};
 use percent_encoding::{AsciiSet, NON_ALPHANUMERIC, percent_decode_str, utf8_percent_encode};
 
-use super::HIDDEN;
 use super::guess::{self, Name};
-use super::shapes::{self, Origin, WORD_QUOTE};
+use super::{HIDDEN, Origin, WORD_QUOTE, shapes, urls};
 
 /// To hide anything shorter wherever it occurs would shred the text, and the gaps would spell it.
 const SHORTEST: usize = 4;
@@ -73,7 +72,7 @@ impl Secrets {
 
     /// Those in a line for the shell, or in any other text of a config.
     pub(super) fn add_from_text(&mut self, text: &str) {
-        let urls: Vec<_> = shapes::urls(text).collect();
+        let urls: Vec<_> = urls::find(text).collect();
         for url in &urls {
             let login = &text[url.login.clone()];
             if login.contains(':') && !login.contains('$') {

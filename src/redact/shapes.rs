@@ -1,4 +1,5 @@
-//! Finds secrets by what stands around them, such as `TOKEN=…` or `://user:…@`.
+//! Finds secrets by what stands around them, such as `TOKEN=…` or `--password …`. [`find`] adds
+//! those in URLs, and tokens with a well-known start.
 //!
 //! Every reason of every run comes through here, so there are no regular expressions to compile.
 //! The time is linear in the length of an output: a value is judged by its start alone, and the
@@ -6,11 +7,9 @@
 
 use std::ops::Range;
 
-use super::guess::{self, Name, is_among};
-use super::{HIDDEN, tokens};
+use super::guess::{self, Name, is_among, is_expansion};
+use super::{HIDDEN, Origin, WORD_QUOTE, tokens, urls};
 
-/// Encloses each word of a command that is a list. Unlike a real quote, no word can hold it.
-pub(super) const WORD_QUOTE: char = '\0';
 const QUOTES: [char; 3] = ['"', '\'', WORD_QUOTE];
 const SHELL_OPERATORS: [char; 6] = [';', '&', '|', ')', '<', '>'];
 const SCHEMES: &[&str] = &["bearer", "basic", "token", "bot", "apikey", "negotiate"];
@@ -23,16 +22,8 @@ const PLAIN_HEADERS: &[&str] = &[
 /// Bytes at the start of a value that it is judged by.
 const JUDGED_BYTES: usize = 48;
 
-#[derive(Clone, Copy, PartialEq, Eq)]
-pub(super) enum Origin {
-    /// What a program printed. It may be a sentence, so a doubtful word stays.
-    Output,
-    /// A config or a command line. It holds no sentences, so a doubtful word is hidden.
-    Config,
-}
-
 pub(super) fn find(text: &str, origin: Origin) -> Vec<Range<usize>> {
-    let mut places: Vec<_> = urls(text).flat_map(|url| url.secrets(text, origin)).collect();
+    let mut places: Vec<_> = urls::find(text).flat_map(|url| url.secrets(text, origin)).collect();
     places.extend(tokens::find(text));
     let is_in_name = |byte: &u8| byte.is_ascii_alphanumeric() || b"_-".contains(byte);
     let mut scan =
@@ -314,96 +305,4 @@ fn until_quote(rest: &str, quote: char, is_quote_escaped: bool) -> &str {
         is_escaped = c == '\\' && !is_escaped;
     }
     rest
-}
-
-/// `$TOKEN` and `$(cat file)` say where a secret is, and are none themselves.
-fn is_expansion(word: &str) -> bool {
-    let is_variable = |name: &str| {
-        let name = name.trim_end_matches(|c: char| c.is_ascii_punctuation());
-        name.starts_with(char::is_alphabetic)
-            && (name.chars().all(|c| c.is_ascii_uppercase() || c.is_ascii_digit() || c == '_')
-                || name.chars().all(|c| c.is_ascii_lowercase() || c == '_'))
-    };
-    word.starts_with('`')
-        || word.strip_prefix('$').is_some_and(|it| it.starts_with(['(', '{']) || is_variable(it))
-}
-
-/// Where the parts of a URL are in a text. A part that it lacks is empty.
-pub(super) struct UrlParts {
-    pub login: Range<usize>,
-    pub host_and_path: Range<usize>,
-    pub query: Range<usize>,
-}
-
-pub(super) fn urls(text: &str) -> impl Iterator<Item = UrlParts> {
-    let mut starts = memchr::memmem::find_iter(text.as_bytes(), "://").peekable();
-    std::iter::from_fn(move || {
-        let start = starts.next()? + "://".len();
-        let url = &text[start..starts.peek().copied().unwrap_or(text.len())];
-        let url = url.split(|c: char| c.is_whitespace() || c == '"' || c == WORD_QUOTE).next()?;
-        let login = login_of(url);
-        let host = if login.is_empty() { 0 } else { login.len() + 1 };
-        let rest = url[host..].split(['\'', '<', '>', '`']).next()?;
-        let rest = rest.trim_end_matches([')', ',', ';', '.', ':', '\\']);
-        let (path, query) = rest.split_once('?').unwrap_or((rest, ""));
-        let (host, end) = (start + host, start + host + rest.len());
-        Some(UrlParts {
-            login: start..start + login.len(),
-            host_and_path: host..host + path.len(),
-            query: end - query.len()..end,
-        })
-    })
-}
-
-/// People leave `/` and `@` unescaped in a password, which is often why the program failed.
-fn login_of(url: &str) -> &str {
-    let authority = url.split('/').next().unwrap_or_default();
-    if let Some((login, _)) = authority.rsplit_once('@') {
-        // After a slash, an `@` starts a name in the path, such as `/@team`.
-        let longer =
-            url.rsplit_once('@').filter(|(it, _)| login.contains(':') && !it.ends_with('/'));
-        return longer.map_or(login, |(longer, _)| longer);
-    }
-    let is_port = |text: &str| text.is_empty() || text.parse::<u16>().is_ok();
-    match (authority.rsplit_once(':'), url.split_once('@')) {
-        (Some((_, end)), Some((login, _))) if !is_port(end) && !url.starts_with('[') => login,
-        _ => "",
-    }
-}
-
-impl UrlParts {
-    fn secrets(&self, text: &str, origin: Origin) -> Vec<Range<usize>> {
-        let login = &text[self.login.clone()];
-        let mut places = vec![match login.split_once(':') {
-            Some((user, _)) if guess::is_like_a_token(user) => self.login.clone(),
-            Some((user, _)) => self.login.start + user.len() + 1..self.login.end,
-            None if guess::is_like_a_token(login) => self.login.clone(),
-            None => 0..0,
-        }];
-        if origin == Origin::Config {
-            places.push(self.query.clone());
-        }
-        // A program's output often has a commit or a digest in a path, and a person needs to see it.
-        let is_id =
-            |word: &str| origin == Origin::Output && word.bytes().all(|it| it.is_ascii_hexdigit());
-        let is_token = |word: &str| guess::is_like_a_token(word) && !is_id(word);
-        places.extend(self.segments(text).filter(|it| is_token(&text[it.clone()])));
-        // Apprise puts a token where the host belongs, as in `tgram://123:TOKEN/chat`.
-        let host = text[self.host_and_path.clone()].split('/').next().unwrap_or_default();
-        if origin == Origin::Config && !host.contains(['.', '[']) && is_token(host) {
-            places.push(self.host_and_path.start..self.host_and_path.start + host.len());
-        }
-        places.retain(|place| !place.is_empty() && !is_expansion(&text[place.clone()]));
-        places
-    }
-
-    /// The segments of the path.
-    pub fn segments(&self, text: &str) -> impl Iterator<Item = Range<usize>> {
-        let mut start = self.host_and_path.start;
-        let place = move |segment: &str| {
-            start += segment.len() + 1;
-            start - segment.len() - 1..start - 1
-        };
-        text[self.host_and_path.clone()].split('/').map(place).skip(1)
-    }
 }
