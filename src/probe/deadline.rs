@@ -2,7 +2,7 @@
 
 use std::time::{Duration, Instant};
 
-use crate::moment::span;
+use crate::moment::{exact_span, span};
 use crate::verdict::Reading;
 
 #[derive(Clone, Copy)]
@@ -21,7 +21,7 @@ impl Deadline {
     pub fn missed(self) -> Reading {
         let reading = Reading::unparseable(match self {
             Self::Own { timeout, .. } => {
-                format!("timed out after {}", humantime::format_duration(timeout))
+                format!("timed out after {}", exact_span(timeout))
             }
             Self::WholeRun { limit, .. } => {
                 format!("timed out: not finished at the run's limit of {}", span(limit))

@@ -7,6 +7,7 @@ use url::Host;
 
 use super::deadline::Deadline;
 use crate::keys::{ConfigError, Key, Section, Takes, values};
+use crate::moment::exact_span;
 use crate::net::{Address, CA_FILE, Client, Failure};
 use crate::verdict::{Reading, Verdict};
 
@@ -66,7 +67,7 @@ pub fn conclude(
             return Ok(deadline.missed());
         }
         (Err(failure @ Failure::TimedOut(_)), Deadline::Own { timeout, .. }) => {
-            format!("{failure} after {}", humantime::format_duration(timeout))
+            format!("{failure} after {}", exact_span(timeout))
         }
         (Err(failure), _) => failure.to_string(),
     };
