@@ -170,7 +170,7 @@ fn the_reason_to_notify_or_not_can_be_printed() {
     world.breaks(HOOK).sees(&[Down]);
     assert_eq!(world.explain(HOOK), "yes: a is newly in trouble");
     assert_eq!(world.explain(TOAST), "no: a has no change to notify");
-    assert_eq!(world.explain(PAGER), "no: a does not meet its `at_least` or `on`");
+    assert_eq!(world.explain(PAGER), "no: a does not meet this channel's `at_least` or `on`");
     assert_has(&world.run(13).explain(HOOK), "no: it keeps failing, and is retried at");
     assert_has(&world.ack().explain(TOAST), "no: a is acked");
     assert_has(&world.snooze(HOUR, None).explain(HOOK), "no: a is snoozed");

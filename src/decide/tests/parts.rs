@@ -75,7 +75,7 @@ fn a_part_that_is_muted_at_its_source_is_only_logged_until_the_mute_ends() {
     let mut world = World::new("remind_every = '1h'");
     assert!(!world.set("a", muted()).run(30).is_in_item());
     assert_eq!((world.state.worst(), world.transitions("a")), (Down, 1));
-    assert_eq!(world.explain(HOOK), "no: a is muted at its source");
+    assert_eq!(world.explain(HOOK), "no: a is muted on the peer");
     assert_eq!(world.sees(&[Ok]).set("a", muted()).run(3).attempts.len(), 0);
     assert!(world.sees_parts(&[X_DOWN], 1).is_in_item());
 
