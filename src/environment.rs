@@ -156,7 +156,8 @@ impl Environment {
         match folders.iter().find(|folder| os::user_id() == 0 && is_anothers(folder)) {
             Some(folder) => anyhow::bail!(
                 "this is root, but {} belongs to another user, who could not use the files that \
-                 root would write there: leave out sudo, or use `sudo -i` for a watch of root's own",
+                 root would write there: leave out sudo, or use `sudo -i` to give root its own \
+                 checks",
                 folder.display()
             ),
             None => Ok(()),

@@ -142,7 +142,7 @@ fn title(notification: &Notification) -> String {
             format!("{STALE}: not checked yet: {}", notification.never_checked.join(", "))
         }
         (None, None) if notification.is_partial => {
-            "no trouble that this channel hears of".to_owned()
+            "no trouble among this channel's checks".to_owned()
         }
         (None, None) => "every check is OK".to_owned(),
     }
@@ -206,7 +206,10 @@ pub(super) fn detail(item: &NotificationItem, reasons: &str, now: Moment) -> Str
     match (item.kind, &item.outage) {
         (Kind::Removed, _) => format!("it was {}, and no recovery was seen", word(item.verdict)),
         (Kind::Flapping, _) => {
-            format!("{reasons} (now {}; you will hear again when it settles)", word(item.latest))
+            format!(
+                "{reasons} (now {}; you will be notified again when it settles)",
+                word(item.latest)
+            )
         }
         (Kind::Settled, Some(outage)) if !item.verdict.is_bad() => {
             format!("steady since {since}, after being {} at worst ({reasons})", word(outage.worst))

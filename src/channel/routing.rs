@@ -56,7 +56,7 @@ impl Routing {
 fn patterns(item: &Item) -> Result<Vec<Pattern>, String> {
     let pattern = |text: &String| {
         Pattern::new(text.trim())
-            .map_err(|error| format!("has \"{text}\", which is no pattern: {}", error.msg))
+            .map_err(|error| format!("has \"{text}\", which is not a valid pattern: {}", error.msg))
     };
     values::strings(item)?.iter().map(pattern).collect()
 }

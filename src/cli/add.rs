@@ -20,8 +20,9 @@ use crate::service::timer::Timer;
 use crate::verdict::Reading;
 use crate::{redact, text};
 
-const AS_THE_TIMER: &str = "\nThat is what the timer would see: it has none of this shell's \
-     variables, and another PATH. `trackt-health doctor` compares the two.";
+const AS_THE_TIMER: &str = "\nThe check was tried in the timer's environment, which has its own \
+    PATH and none of this shell's variables. If it works in this shell, run `trackt-health doctor` \
+    to compare the two.";
 
 pub fn add(setup: &Setup, timer: Option<&Timer>, new: &NewCheck) -> Exit {
     let (name, keys) = (&new.name, new.flags.keys(&setup.env)?);
@@ -49,10 +50,19 @@ pub fn add(setup: &Setup, timer: Option<&Timer>, new: &NewCheck) -> Exit {
     }
     let Some(reading) = try_once(setup, timer, name, is_job) else {
         if is_job {
-            say(format!("It is STALE until this has run: trackt-health job {name} -- COMMAND"));
+            say(format!(
+                "It is STALE until the job first runs. Start the job like this: trackt-health job \
+                 {name} -- COMMAND"
+            ));
         }
         return Ok(ExitCode::SUCCESS);
     };
+    if !is_job && !reading.verdict.is_bad() {
+        say(format!(
+            "\nIt is watched from the next run on. To record a verdict now, run `trackt-health \
+             check {name}`."
+        ));
+    }
     if let Some(hint) = check.source.probe.hint(&draft, reading.verdict) {
         say(format!("\n{hint}"));
         if let Some(flags) = check.source.probe.hinted_flags() {
@@ -91,7 +101,9 @@ fn try_once(setup: &Setup, timer: Option<&Timer>, name: &str, is_job: bool) -> O
     match hindrance {
         // A job's reading comes from its record, so the environment makes no difference.
         _ if is_job => {}
-        Some(cause) => say(format!("\nIt could be tried only from this shell: {cause}.")),
+        Some(cause) => say(format!(
+            "\nThe check was tried in this shell, not in the timer's environment: {cause}."
+        )),
         None if reading.verdict.is_bad() => say(AS_THE_TIMER),
         None => {}
     }
@@ -100,9 +112,9 @@ fn try_once(setup: &Setup, timer: Option<&Timer>, name: &str, is_job: bool) -> O
 
 fn about_being_offline(gate: OnlineGate, setup: &Setup, timer: Option<&Timer>) -> Option<String> {
     match gate {
-        OnlineGate::Added(gate) => {
-            Some(format!("It runs only while {gate} is OK, so being offline is no alert."))
-        }
+        OnlineGate::Added(gate) => Some(format!(
+            "It runs only while {gate} is OK, so it raises no alert while you are offline."
+        )),
         OnlineGate::Missing => {
             logind::has_desktop(&setup.env, timer.map(Timer::manager)).then(|| {
                 let (add, name) = (HostCheck::Online.add_command(), HostCheck::Online.name());

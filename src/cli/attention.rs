@@ -23,7 +23,9 @@ pub fn clear(setup: &Setup) -> Exit {
         journal.add(event);
         let done = format!("Cleared {file}. The item is copied to {}.", settings.log.display());
         Ok(match slot::returns_at(journal.state(), true, now) {
-            Some(at) => format!("{done}\nThe trouble goes on, so {}.", return_in_words(at, now)),
+            Some(at) => {
+                format!("{done}\nA check is still failing, so {}.", return_in_words(at, now))
+            }
             None => done,
         })
     })?);

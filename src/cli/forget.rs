@@ -11,12 +11,13 @@ use crate::tick::edits;
 pub fn forget(setup: &Setup, name: &str) -> Exit {
     warn_of_config_fault(setup);
     let Some(failed) = edits::forget(setup, name)? else {
-        say(format!("{name} remembers nothing."));
+        say(format!("{name} has nothing to forget."));
         return Ok(ExitCode::SUCCESS);
     };
     say(format!("Forgot what {name} saw earlier. Its next reading starts afresh."));
     if !failed.is_empty() {
-        say("These had failed. Each is accepted, unless that reading finds a fault in it:");
+        say("These parts had failed. Each now counts as OK, unless the next reading finds it \
+             failing:");
         failed.iter().for_each(|part| say(format!("  {part}")));
     }
     Ok(ExitCode::SUCCESS)

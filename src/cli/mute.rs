@@ -22,15 +22,19 @@ pub fn snooze(setup: &Setup, mut words: Vec<String>) -> Exit {
         Some(length) => {
             let (checks, until) = edits::snooze(setup, &words, length)?;
             let (checks, until) = (in_words(&checks), until.brief());
-            format!("Snoozed {checks} until {until}. What is still bad then is notified once.")
+            format!(
+                "Snoozed {checks} until {until}. You will then be notified of whatever is still \
+                 bad."
+            )
         }
         None => match edits::end_snooze(setup, &words)? {
             SnoozeEnd::Ended => {
-                "The snooze is over. The next run notifies of what is still bad.".into()
+                "The snooze is over. The next run notifies you of whatever is still bad.".into()
             }
             SnoozeEnd::WasNotSnoozed => "There was no snooze to end.".into(),
             SnoozeEnd::StillSnoozed(name) => format!(
-                "{name} stays under the snooze of every check. `trackt-health snooze off` ends that."
+                "{name} is still snoozed, because all checks are. To end that, run `trackt-health \
+                 snooze off`."
             ),
         },
     });

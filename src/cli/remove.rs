@@ -12,8 +12,8 @@ pub fn remove(setup: &Setup, name: &str) -> Exit {
     let removed = edit::remove_check(setup, name, &warn)?;
     if removed.files.is_empty() {
         say(format!(
-            "Forgot the job {name}. The next run drops its alerts, and a new call makes it known \
-             again."
+            "Forgot the job {name}. The next run drops its alerts, and calling the job again adds \
+             it back."
         ));
         warn_of_config_fault(setup);
     } else {

@@ -21,9 +21,11 @@ pub fn run(setup: &Setup) -> ExitCode {
         Ok(outcome) => outcome,
         Err(cause) => {
             terminal::warn(match cause {
-                NotCounted::AnotherRun => "another run is in progress, so this one counts nothing",
-                NotCounted::LockLost => "later runs have gone past this one, so it counts nothing",
-                NotCounted::HostGoingDown => "the host is going down, so this run counts nothing",
+                NotCounted::AnotherRun => "another run is in progress, so this one records nothing",
+                NotCounted::LockLost => {
+                    "this run was held up until later runs took over, so it records nothing"
+                }
+                NotCounted::HostGoingDown => "the host is going down, so this run records nothing",
             });
             return ExitCode::SUCCESS;
         }
@@ -63,9 +65,11 @@ pub fn dry_run(setup: &Setup) -> ExitCode {
         Step::Rest | Step::SetClaimAside => None,
         Step::Take => Some("write a REQUEST to"),
         Step::Rewrite => Some("update our REQUEST in"),
-        Step::Resume | Step::Reclaim => Some("take back our old REQUEST in"),
-        Step::Restore => Some("restore"),
-        Step::Surrender => Some("log the displaced text, and give up"),
+        Step::Resume | Step::Reclaim => Some("adopt our old REQUEST in"),
+        Step::Restore => Some("put the earlier text back in"),
+        Step::Surrender => {
+            Some("log the text that our REQUEST replaced, since that REQUEST has left")
+        }
     };
     let actions: Vec<String> = lines
         .chain(sent)

@@ -108,7 +108,8 @@ fn origin(shown: &Shown) -> String {
         }
         [] if shown.keys.is_empty() => "It is no longer in the config.".to_owned(),
         [] if shown.keys.contains_key(job::KIND.key.name) => {
-            "It is a job that its first call made known:".to_owned()
+            "It is a job with no entry in the config. Its first `job` or `report` call created it:"
+                .to_owned()
         }
         [] => "It is in no config file:".to_owned(),
         [only] => format!("It is defined at {only}"),

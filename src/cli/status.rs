@@ -140,7 +140,9 @@ fn attention_note(slot: &SlotStatus, now: Moment) -> String {
             format!("{} with `{CLEAR_COMMAND}`", leftover_advice(&slot.file))
         }
         _ if slot.can_be_cleared => leftover_advice(&slot.file),
-        _ if slot.edited => format!("{file} holds our item, edited: `{CLEAR_COMMAND}` frees it"),
+        _ if slot.edited => {
+            format!("{file} holds our item, which someone has edited; `{CLEAR_COMMAND}` removes it")
+        }
         _ if !slot.enabled => return "switched off".to_owned(),
         Holder::Nobody => format!("{file} is free"),
         Holder::Other(holds) => format!("{file} holds {holds}, which we leave alone"),

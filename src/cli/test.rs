@@ -63,8 +63,8 @@ pub fn test_one(setup: &Setup, timer: Option<&Timer>, name: &str) -> Exit {
 
 fn say_how(timer: Option<&Timer>) {
     say(match timer {
-        Some(_) => "\nEach channel was tried as the timer would use it.",
-        None => "\nThere is no user manager, so each channel was tried from this shell.",
+        Some(_) => "\nEach channel was tried in the timer's environment.",
+        None => "\nNo systemd user manager is running, so each channel was tried from this shell.",
     });
 }
 

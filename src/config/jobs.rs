@@ -14,7 +14,7 @@ use crate::state::folder::Folder;
 
 /// The jobs that have a record.
 pub fn known(folder: &Folder) -> anyhow::Result<Vec<String>> {
-    let mut names = store::names(folder).context("cannot tell which jobs are known")?;
+    let mut names = store::names(folder).context("cannot list the known jobs")?;
     names.retain(|name| fault_of(name).is_none());
     Ok(names)
 }

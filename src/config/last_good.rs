@@ -100,7 +100,8 @@ pub fn refill_emptied(
 
 pub fn emptied_fault(file: &Text, folder: &Folder) -> String {
     format!(
-        "{} is empty, so its last good text is in use, from {}. Put that back, or delete the file",
+        "{} is empty, so its last good text is in use, from {}. Restore the text, or delete the \
+         file",
         file.path.display(),
         folder.file(LAST_GOOD_CONFIG).display()
     )

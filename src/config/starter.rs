@@ -47,10 +47,10 @@ impl HostCheck {
         match self {
             Self::TracktWatcher => TRACKT_WATCHER,
             Self::Disks => "all disks",
-            Self::UserUnits => "your units",
+            Self::UserUnits => "your systemd units",
             Self::SystemUnits => "the system's units",
             Self::Memory => "memory",
-            Self::Online => "whether you are online",
+            Self::Online => "the internet connection",
         }
     }
 

@@ -29,7 +29,7 @@ impl Sender {
         match self {
             Self::Timer => None,
             Self::Wrapper { changed } if !due.changed().any(|name| changed.contains(name)) => {
-                Some("this command has no news of its own")
+                Some("this command changed nothing")
             }
             _ => {
                 is_in_burst(due, ledger, now).then_some("it has had three messages within a minute")

@@ -34,10 +34,10 @@ impl Target<'_> {
         for mismatch in Setup::resolve(self.shell, Caller::OtherCommand, settings).mismatches {
             ensure!(
                 !mismatch.is_named,
-                "{mismatch}: a later setting beats ours, so take it out of what `systemctl --user \
-                 cat {SERVICE}` shows, and install again"
+                "{mismatch}: another setting overrides ours. Find it with `systemctl --user cat \
+                 {SERVICE}`, remove it, and install again"
             );
-            say(format!("Warning: {mismatch}. To mend that, {}", mismatch.fix()));
+            say(format!("Warning: {mismatch}. To fix that, {}", mismatch.fix()));
         }
         config::record_as_timers(&of_timer)?;
         Ok(of_timer)

@@ -42,9 +42,10 @@ pub(super) fn write(
 
     let file = setup.env.config_file();
     files::save(&file, starter::watching(trackt, &kept).as_bytes(), PRIVATE)?;
-    let mut watched: Vec<_> = trackt.iter().map(|it| it.display().to_string()).collect();
+    let mut watched: Vec<_> =
+        trackt.iter().map(|it| format!("trackt ({})", it.display())).collect();
     watched.extend(kept.iter().map(|check| check.watches().to_owned()));
-    say(format!("Wrote {}, which watches {}.", file.display(), watched.join(", ")));
+    say(format!("Wrote {}, with checks for: {}.", file.display(), watched.join(", ")));
     for check in all {
         if let Some(cause) = cannot_run(&check) {
             let (what, add) = (check.watches(), check.add_command());

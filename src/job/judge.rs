@@ -65,7 +65,7 @@ fn reading_of(outcome: &Outcome) -> Reading {
 
 fn refused_flags(record: &JobRecord) -> Option<Reading> {
     let mistakes = &record.refused_flags;
-    let reason = format!("its last call had a flag that was refused: {mistakes}");
+    let reason = format!("its last call had an invalid flag: {mistakes}");
     (!mistakes.is_empty()).then(|| Reading::new(Verdict::Degraded, reason))
 }
 

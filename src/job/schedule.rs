@@ -79,7 +79,9 @@ fn parse(line: &str) -> Result<Cron, String> {
         return Err("which cron does not understand".to_owned());
     }
     let utc = Zone(|_| time::UtcOffset::UTC);
-    next(&cron, Moment::default(), utc).map(|_| cron).ok_or_else(|| "which never comes".to_owned())
+    next(&cron, Moment::default(), utc)
+        .map(|_| cron)
+        .ok_or_else(|| "which names a date that never comes".to_owned())
 }
 
 fn next(cron: &Cron, after: Moment, zone: Zone) -> Option<Moment> {

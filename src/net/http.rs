@@ -183,5 +183,7 @@ pub fn authorization(url: &Url) -> Option<HeaderValue> {
 }
 
 pub fn bearer(token: &str) -> anyhow::Result<HeaderValue> {
-    format!("Bearer {token}").try_into().context("the token has a character that no header can")
+    format!("Bearer {token}")
+        .try_into()
+        .context("the token has a character that is not allowed in a header")
 }

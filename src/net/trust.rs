@@ -103,7 +103,7 @@ impl Chain {
         use CertificateError::{NotValidForName, NotValidForNameContext, UnknownIssuer};
         let rustls::Error::InvalidCertificate(error) = error else { return error.to_string() };
         let (pin_it, other_cause) = if self.in_ca_file.is_empty() {
-            (PIN_IT, "its authority belongs in ca_file")
+            (PIN_IT, "you need to put its authority in ca_file")
         } else {
             (PIN_IT_ANEW, "ca_file holds neither this certificate nor its authority")
         };
@@ -138,14 +138,14 @@ fn flaw(error: &CertificateError) -> &'static str {
     use CertificateError as Flaw;
     let detail = if let Flaw::Other(other) = error { other.0.downcast_ref() } else { None };
     match (error, detail) {
-        (Flaw::BadSignature, _) => "its signature is not its authority's",
+        (Flaw::BadSignature, _) => "its signature does not match its authority",
         (
             Flaw::UnsupportedSignatureAlgorithmContext { .. }
             | Flaw::UnsupportedSignatureAlgorithmForPublicKeyContext { .. },
             _,
         ) => "it is signed in a way that is not supported, such as SHA-1, or ECDSA with SHA-512",
         (Flaw::InvalidPurpose | Flaw::InvalidPurposeContext { .. }, _) => "it is not for servers",
-        (_, Some(webpki::Error::CaUsedAsEndEntity)) => "it is marked as an authority's",
+        (_, Some(webpki::Error::CaUsedAsEndEntity)) => "it is marked as an authority's certificate",
         (_, Some(webpki::Error::UnsupportedCertVersion)) => "it is older than X.509 version 3",
         (_, Some(webpki::Error::EndEntityUsedAsCa)) => "its issuer is not marked as an authority",
         (_, Some(webpki::Error::NameConstraintViolation)) => "its authority may not sign its name",

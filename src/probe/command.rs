@@ -151,7 +151,7 @@ impl Command {
         };
         if !reading.verdict.is_bad() && output.is_silent() {
             if let Some(script) = silence::empty_script(&self.line, &attempt.context.home) {
-                bail!("{} is empty, so its exit 0 says nothing", script.display());
+                bail!("{} is empty, so its exit 0 proves nothing", script.display());
             }
             ensure!(
                 habit != Some(Habit::Prints),

@@ -27,7 +27,7 @@ pub fn take_ignore(
     let home = Pattern::escape(&home.to_string_lossy());
     let pattern = |text: &String| {
         Pattern::new(&expand_tilde(Path::new(text.trim()), Path::new(&home)).to_string_lossy())
-            .map_err(|error| format!("has \"{text}\", which is no pattern: {}", error.msg))
+            .map_err(|error| format!("has \"{text}\", which is not a valid pattern: {}", error.msg))
     };
     let patterns = section.take(key, |item| match watched {
         ALL => values::strings(item)?.iter().map(pattern).collect(),

@@ -72,7 +72,9 @@ fn read(section: &mut Section<'_>, home: &Path) -> ReadProbe {
 
 fn words(item: &Item, home: &Path) -> Result<Vec<String>, String> {
     if item.as_str().is_some_and(|text| text.contains(' ')) {
-        return Err("must list its words apart, such as [\"python3\", \"twatch.py\"]".to_owned());
+        return Err(
+            "must be a list of separate words, such as [\"python3\", \"twatch.py\"]".to_owned()
+        );
     }
     values::words(item, home)
 }
@@ -177,8 +179,11 @@ impl Process {
         }
         let mut readings = vec![self.expected.judge(&self.quoted(), judged, &mut memo)?];
         if let (None, Some(oldest)) = (daemons.first(), oldest) {
-            let role =
-                if leftovers.is_empty() { "in a container" } else { "a worker that it left" };
+            let role = if leftovers.is_empty() {
+                "in a container"
+            } else {
+                "a worker that it left behind"
+            };
             let (name, forget) = (daemon::describe(oldest), attempt.forget_command());
             readings.push(Reading::new(Verdict::Degraded, format!(
                 "the daemon has died: what matches now is {name}, {role}. If that is the daemon, \
@@ -216,7 +221,8 @@ impl Process {
         let flags = as_flags(&apart);
         if !matching(all, &Words::new(apart)).is_empty() {
             bail!(
-                "no process has those words in one argument, but one has them apart. Write: {flags}"
+                "no process has those words in one argument, but one has them as separate \
+                 arguments. Write: {flags}"
             );
         }
         draft.warnings.push(format!(

@@ -19,10 +19,10 @@ use crate::tick;
 
 pub const LOG: FaultId = FaultId::File(OwnFile::AlertsLog);
 
-const UNFINISHED: &str = "its command left a process running for too long, so it is ended: make \
-     the command wait until the message is delivered";
+const UNFINISHED: &str = "its command left a process running for too long, and that process was \
+    ended: make the command wait until the message is delivered";
 const UNREACHABLE_DESKTOP: &str =
-    "there is a desktop, but a unit finds no notification server: see `trackt-health doctor`";
+    "there is a desktop, but the timer finds no notification server: run `trackt-health doctor`";
 
 #[derive(Serialize, Deserialize)]
 pub enum Outcome {
@@ -49,7 +49,7 @@ pub fn send_to_all(setup: &Setup, timer: Option<&Timer>, channels: &[&ChannelId]
             .iter()
             .map(|channel| scope.spawn(move || send(setup, timer, channel)))
             .collect();
-        let crashed = |_| Outcome::Failed("trying it crashed".to_owned());
+        let crashed = |_| Outcome::Failed("trackt-health crashed while trying it".to_owned());
         sending.into_iter().map(|thread| thread.join().unwrap_or_else(crashed)).collect()
     });
     let tried = channels.iter().zip(&outcomes);
@@ -75,7 +75,9 @@ fn send(setup: &Setup, timer: Option<&Timer>, channel: &ChannelId) -> Outcome {
             Outcome::Failed(UNREACHABLE_DESKTOP.to_owned())
         }
         Ok(outcome) => outcome,
-        Err(error) => Outcome::Failed(format!("it cannot be tried as the timer would: {error:#}")),
+        Err(error) => {
+            Outcome::Failed(format!("it cannot be tried in the timer's environment: {error:#}"))
+        }
     }
 }
 

@@ -153,7 +153,8 @@ impl Locks {
         known.was_lost |= lost_run || known.state.as_ref().is_some_and(is_replaced);
         if known.was_lost {
             return Err(io::Error::other(
-                "this process was held up for so long that others went on, so it records nothing more",
+                "this process was held up for so long that others took over, so it records nothing \
+                 more",
             ));
         }
         Ok(())

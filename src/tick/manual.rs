@@ -47,7 +47,8 @@ pub fn check(setup: &Setup, selection: &Selection, doubt: Option<&str>) -> Resul
     if let Some(doubt) = doubt {
         observed.observations.retain(|name, seen| is_no_better(seen, &observed.past.state, name));
         checked.warnings.push(format!(
-            "this is not what the timer sees, so only bad news is recorded: {doubt}"
+            "the checks could not run in the timer's environment, so only failures are recorded: \
+             {doubt}"
         ));
     }
     let report = apply_between_runs(observed, setup);
@@ -79,9 +80,7 @@ impl From<&Observations> for Checked {
                 not_run(Label::Skipped, &format!("waits for {}", behind.join(", ")))
             }
             Observation::Awaited { why, .. } => not_run(Label::Stale, why),
-            Observation::Paused | Observation::NotDue => {
-                not_run(Label::Paused, "it is not to run now")
-            }
+            Observation::Paused | Observation::NotDue => not_run(Label::Paused, "it is paused"),
         };
         let outcomes = observations.iter().map(|(name, seen)| (name.clone(), outcome(seen)));
         Self { outcomes: outcomes.collect(), warnings: Vec::new() }

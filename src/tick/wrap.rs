@@ -23,8 +23,9 @@ use crate::verdict::{Reading, Verdict};
 /// job can take the host down, but a slow disk must not hold the job up.
 const START_TIMEOUT: Duration = Duration::from_millis(250);
 /// cron mails what a job prints, and for such a user that is the only way left to reach anyone.
-const UNWATCHED: &str = "nobody will hear if this job fails or stops, since this user has no config \
-     and no timer. As this user, run `trackt-health install`, and then `trackt-health notify add`";
+const UNWATCHED: &str = "nobody will be notified if this job fails or stops, since this user has \
+    no config and no timer. As this user, run `trackt-health install`, and then `trackt-health \
+    notify add`";
 
 #[derive(Clone)]
 pub struct Call {
@@ -47,7 +48,7 @@ impl Call {
             }
         };
         let start = self.record_start();
-        let mut ended = runner.run(&self.command).context("lost sight of the job")?;
+        let mut ended = runner.run(&self.command).context("cannot wait for the job")?;
         // If the start was not recorded, the end fails for the same cause or makes up for it.
         if let Ok(recorded) = start.wait(DISK_TIMEOUT) {
             recorded.or_log("record the job's start");

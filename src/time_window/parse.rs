@@ -23,9 +23,9 @@ fn start_and_length(hours: &str) -> Result<(u32, u32), String> {
     let (start, end) = hours.split_once('-').ok_or("which needs a start and an end")?;
     let (start, end) = (minute_of_day(start)?, minute_of_day(end)?);
     if start == MINUTES_A_DAY {
-        Err("which starts at 24:00, where that is 00:00 of the next day".to_owned())
+        Err("which starts at 24:00 (use 00:00 of the next day)".to_owned())
     } else if start == end {
-        Err("which ends as it starts, where a whole day is 00:00-24:00".to_owned())
+        Err("which ends when it starts (a whole day is 00:00-24:00)".to_owned())
     } else if start < end {
         Ok((start, end - start))
     } else {
@@ -41,7 +41,7 @@ fn minute_of_day(time: &str) -> Result<u32, String> {
         let of_day = u32::from(hour) * 60 + u32::from(minute);
         (minute < 60 && of_day <= MINUTES_A_DAY).then_some(of_day)
     };
-    read().ok_or_else(|| format!("where \"{time}\" is no time from 00:00 to 24:00"))
+    read().ok_or_else(|| format!("where \"{time}\" is not a time from 00:00 to 24:00"))
 }
 
 /// `mon,wed` or `fri-mon`, with Monday as 0.
@@ -58,5 +58,7 @@ fn list_of_days(list: &str) -> Result<Vec<u32>, String> {
 fn day(name: &str) -> Result<u32, String> {
     let name = name.trim();
     let found = (0..).zip(DAYS).find(|(_, day)| name.len() >= 2 && day.starts_with(name));
-    found.map(|(number, _)| number).ok_or_else(|| format!("where \"{name}\" is no day of the week"))
+    found
+        .map(|(number, _)| number)
+        .ok_or_else(|| format!("where \"{name}\" is not a day of the week"))
 }

@@ -92,16 +92,16 @@ fn a_window_that_cannot_be_read_is_refused_with_an_example() {
     let cases = [
         (" ", "is empty"),
         ("22:00", "needs a start and an end"),
-        ("22-7", "\"22\" is no time"),
-        ("10:00pm-7:00am", "\"10:00pm\" is no time"),
-        ("22:00-24:01", "\"24:01\" is no time"),
-        ("22:60-23:00", "\"22:60\" is no time"),
-        ("22:5-23:00", "\"22:5\" is no time"),
+        ("22-7", "\"22\" is not a time"),
+        ("10:00pm-7:00am", "\"10:00pm\" is not a time"),
+        ("22:00-24:01", "\"24:01\" is not a time"),
+        ("22:60-23:00", "\"22:60\" is not a time"),
+        ("22:5-23:00", "\"22:5\" is not a time"),
         ("24:00-07:00", "starts at 24:00"),
-        ("07:00-07:00", "ends as it starts"),
-        ("Sun 22:00-Mon 07:00", "\"mon 07:00\" is no time"),
-        ("S 01:00-02:00", "\"s\" is no day"),
-        ("night", "\"night\" is no day"),
+        ("07:00-07:00", "ends when it starts"),
+        ("Sun 22:00-Mon 07:00", "\"mon 07:00\" is not a time"),
+        ("S 01:00-02:00", "\"s\" is not a day"),
+        ("night", "\"night\" is not a day"),
     ];
     for (text, cause) in cases {
         let refusal = Windows::parse(&[text]).unwrap_err();

@@ -72,7 +72,7 @@ fn check_looks_as_the_timer_would_or_records_no_ok() {
         host.write(&drop_in, "[Service]\nEnvironment=PATH=%h/bin:/usr/bin\n");
         host.sh("systemctl --user daemon-reload");
         host.sh(&format!("touch -d tomorrow {drop_in}"));
-        assert_has(host.call(&["check", "a"]).stderr, "only bad news is recorded");
+        assert_has(host.call(&["check", "a"]).stderr, "only failures are recorded");
         assert_eq!(host.check("a")["verdict"], "DOWN");
 
         host.sh(&format!("touch -d yesterday {drop_in}; systemctl --user daemon-reload"));

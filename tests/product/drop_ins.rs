@@ -63,7 +63,7 @@ fn a_links_target_is_another_config_when_the_link_has_drop_ins() {
     let host = Host::watching(&["a"]);
     host.sh(&format!("mv {CONFIG} shared.toml; ln -s ~/shared.toml {CONFIG}"));
     host.write(&drop_in("host.toml"), host.stanza("b")).says("b", DOWN).run(1);
-    assert_has(host.call(&["run", "--config", "shared.toml"]).exits(0).stderr, "one of its own");
+    assert_has(host.call(&["run", "--config", "shared.toml"]).exits(0).stderr, "a separate state");
     assert_eq!(host.check("b")["verdict"], "DOWN");
 }
 

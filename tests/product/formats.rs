@@ -138,7 +138,7 @@ fn a_number_from_a_url_is_held_to_its_scale_too() {
         WebServer::answering(move |_| response("200", answer.lock().unwrap().next().unwrap()));
     let host =
         Host::checking(&format!("http = '{}'\nformat = 'number'\ndown_above = 999", site.url()));
-    host.finds("a", "OK", "").finds("a", "UNPARSEABLE", "now in s, and was in ms at first");
+    host.finds("a", "OK", "").finds("a", "UNPARSEABLE", "has changed from ms to s");
 }
 
 #[test]

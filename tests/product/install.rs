@@ -125,7 +125,7 @@ fn a_path_from_an_earlier_install_is_named_with_the_way_to_reset_it() {
             "[Service]\nEnvironment=TRACKT_HEALTH_CONFIG=%h/first.toml\n",
         );
         let beaten = host.call(&["install", "--config", "try.toml"]).exits(1);
-        assert_has(beaten.stderr, "a later setting beats ours");
+        assert_has(beaten.stderr, "another setting overrides ours");
     });
 }
 

@@ -114,7 +114,7 @@ impl Laptop {
     /// `other_disks` belong to the machine that runs the test, and may be full.
     fn install(&self, other_disks: &[&str]) {
         let host = &self.host;
-        assert_has(host.call(&["install"]).exits(0).stdout, "all disks, memory, whether you are");
+        assert_has(host.call(&["install"]).exits(0).stdout, "all disks, memory, the internet");
         let ignore = format!("[checks.disk]\nignore = {other_disks:?}");
         host.configure(&host.read(CONFIG).replace("[checks.disk]", &ignore));
         for (name, site) in [("shop", &self.shop), ("blog", &self.blog)] {

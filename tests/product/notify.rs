@@ -64,7 +64,7 @@ fn a_new_push_is_tried_without_this_shells_proxy() {
         let (server, proxy) = (WebServer::start(), WebServer::start());
         host.configure(&host.stanza("a")).set("http_proxy", proxy.url());
         let added = host.call(&["notify", "add", "own", &server.url(), "--service", "json"]);
-        assert_has(added.exits(0).stdout, "as the timer would");
+        assert_has(added.exits(0).stdout, "in the timer's environment");
         assert_eq!((server.requests().len(), proxy.requests().len()), (1, 0));
     });
 }

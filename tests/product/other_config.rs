@@ -22,14 +22,14 @@ fn it_watches_and_tells_from_its_own_state_and_leaves_the_first_alone() {
     host.says("b", DEGRADED).sh("mkdir folder");
     for spelling in ["try.toml", "./try.toml", "folder/../try.toml"] {
         let notice = with(&host, spelling, "run").exits(0).stderr;
-        assert_has(&notice, "has one of its own");
-        assert_has(&notice, "To switch for good: trackt-health install --config /");
+        assert_has(&notice, "keeps a separate state");
+        assert_has(&notice, "To make it the main config: trackt-health install --config /");
     }
     assert_eq!(host.hook_heard("b"), ["DEGRADED"]);
     assert_has(with(&host, "try.toml", "ack").exits(0).stdout, "Acknowledged b.");
     let status = with(&host, "try.toml", "status").exits(1);
     assert_has(status.stdout, "acknowledged");
-    assert_has(status.stderr, "has one of its own");
+    assert_has(status.stderr, "keeps a separate state");
     assert!(first() == before, "the first state, the slot or the metrics changed");
 
     host.remove("hook.down").run(1);
@@ -60,7 +60,7 @@ fn a_stored_owner_is_known_through_a_link() {
     host.write(&in_state("config_path.json"), include_str!("../stored/paths-v1/config_path.json"));
     host.write("dotfiles/health.toml", host.stanza("a")).sh("ln -s dotfiles/health.toml link");
     assert_eq!(with(&host, "link", "run").exits(0).stderr, "");
-    assert_has(host.call(&["status"]).stderr, "has one of its own");
+    assert_has(host.call(&["status"]).stderr, "keeps a separate state");
 }
 
 #[test]

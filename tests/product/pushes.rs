@@ -88,7 +88,7 @@ fn a_login_page_is_no_delivery() {
     assert!(server.requests().iter().all(|request| request.path() != "/login"));
     let tried = host.call(&["test"]).exits(1).stdout;
     assert_has(&tried, "status 307 Temporary Redirect, and a redirect is not followed");
-    assert_has(&tried, "but not as slack does when it accepts: that is a web page");
+    assert_has(&tried, "not how slack confirms a message: the answer is a web page");
 }
 
 #[test]
@@ -166,7 +166,7 @@ fn a_push_needs_a_trusted_server_and_ends_at_its_timeout() {
 fn a_push_that_could_never_work_is_refused_without_its_url() {
     let url = "url = 'https://push.test/SECRET'";
     for (keys, cause) in [
-        (url.to_owned(), "give one of ntfy, gotify, slack, discord, telegram, json"),
+        (url.to_owned(), "to one of ntfy, gotify, slack, discord, telegram, json"),
         (format!("{url}\nservice = 'telegram'"), "must name the chat"),
         (format!("{url}\nservice = 'slack'\ntoken_file = 'a'"), "has its token in the URL"),
         (format!("{url}\ncommand = 'true'"), "can have only one of"),

@@ -155,7 +155,7 @@ fn add_tries_a_check_as_the_timer_would() {
         assert_has(add("IN_UNIT"), "OK  IN_UNIT");
         let output = add("IN_SHELL");
         assert_has(&output, "DOWN  IN_SHELL");
-        assert_has(&output, "what the timer would see");
+        assert_has(&output, "was tried in the timer's environment");
     });
 }
 
@@ -167,10 +167,13 @@ fn a_request_that_cannot_start_is_reported_and_leaves_no_failed_unit() {
         host.write(&drop_in, "[Service]\nWorkingDirectory=/nowhere\nEnvironmentFile=/nothing\n");
         host.write(&format!("{UNITS}/service.d/all.conf"), "[Unit]\nOnFailure=failed.service\n");
         host.sh("systemctl --user daemon-reload");
-        assert_has(host.call(&["test"]).exits(1).stdout, "cannot be tried as the timer would");
+        assert_has(
+            host.call(&["test"]).exits(1).stdout,
+            "cannot be tried in the timer's environment",
+        );
         let added = host.call(&["add", "b", "--", "cat", "./a.json"]).exits(0).stdout;
         assert_has(&added, "OK  b");
-        assert_has(&added, "tried only from this shell: a unit with the settings of");
+        assert_has(&added, "not in the timer's environment: a unit with the settings of");
         host.call(&["uninstall"]).exits(0);
         assert!(!host.has("ended-as-failed"));
     });

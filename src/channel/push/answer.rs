@@ -36,7 +36,7 @@ pub fn receipt(service: &Service, mut response: Response, url_parts: &Secrets) -
     } else if (service.has_accepted)(&answer) {
         return Receipt::Accepted(None);
     } else {
-        format!("it answered with {words}, but not as {} does when it accepts", service.name)
+        format!("it answered with {words}, but that is not how {} confirms a message", service.name)
     };
     let wait = || wait_asked(response.header(&RETRY_AFTER).as_deref(), &answer.json);
     let complaint = redact::line_without(url_parts, complaint(&answer));
@@ -51,7 +51,7 @@ pub fn receipt(service: &Service, mut response: Response, url_parts: &Secrets) -
 fn complaint(answer: &Answer) -> &str {
     let is_a_page = answer.text.trim_start().starts_with('<');
     let field = COMPLAINTS.iter().find_map(|key| answer.json[key].as_str());
-    field.unwrap_or(if is_a_page { "that is a web page" } else { &answer.text })
+    field.unwrap_or(if is_a_page { "the answer is a web page" } else { &answer.text })
 }
 
 /// The body comes first, since Discord's header may count milliseconds.

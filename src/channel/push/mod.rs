@@ -130,7 +130,7 @@ fn service_at(url: &Url) -> anyhow::Result<&'static Service> {
     let found = SERVICES.iter().find(|it| it.domains.iter().any(|domain| host.is_under(domain)));
     found.with_context(|| {
         format!(
-            "the URL's host does not tell its `service`: give one of {}",
+            "the URL's host is not a known service: set `service` to one of {}",
             SERVICE_NAMES.join(", ")
         )
     })

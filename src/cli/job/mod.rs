@@ -28,14 +28,14 @@ pub fn job(config_flag: Option<PathBuf>, line: &JobCall) -> Exit {
         None => match call.run(warn)? {},
         // The word is not recorded: it may be a whole command line, with a secret in it.
         Some(Refusal::StrayWord(word)) => (
-            "its line has a stray word before the command: quote a value that has spaces, and put \
-             ` -- ` before the command",
+            "the command line has a stray word before the command: quote a value that has spaces, \
+             and put ` -- ` before the command",
             format!(". That word is `{}`", word.display()),
         ),
-        Some(Refusal::NoCommand) => {
-            ("its line has no command, which must follow ` -- `", String::new())
+        Some(Refusal::NoCommand) => ("no command was given: put it after ` -- `", String::new()),
+        Some(Refusal::AsksForHelp) => {
+            ("the command line has `-h` or `--help` before `--`", String::new())
         }
-        Some(Refusal::AsksForHelp) => ("its line has `-h` or `--help` before `--`", String::new()),
     };
     // Under cron nobody may be reading stderr, so the check goes DOWN too.
     let reason = format!("nothing was run: {cause}");

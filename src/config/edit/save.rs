@@ -71,7 +71,10 @@ fn with_lock<T>(
             _held => return work(),
         }
         let limit = span(LOCK_TIMEOUT);
-        ensure!(start.elapsed() < LOCK_TIMEOUT, "{UNCHANGED}: {folder} is locked after {limit}");
+        ensure!(
+            start.elapsed() < LOCK_TIMEOUT,
+            "{UNCHANGED}: {folder} is still locked after {limit}"
+        );
         if !has_warned && start.elapsed() > SILENT_WAIT {
             warn(format!("waiting for another program, which has locked {folder}"));
             has_warned = true;

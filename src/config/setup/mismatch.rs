@@ -24,7 +24,7 @@ impl Mismatch {
             (true, Environment::CONFIG) => format!("leave out --config and {variable}"),
             (true, _) => format!("unset {variable}"),
         };
-        format!("{give_way}, or give it to the timer with: {switch}")
+        format!("{give_way}, or make the timer use it with: {switch}")
     }
 }
 

@@ -135,8 +135,9 @@ impl Facts<'_> {
             files::digest(folder.join(files::name_of(&config)).as_os_str().as_encoded_bytes());
         let own_state = env.state_folder().join(super::secondary::FOLDER).join(name);
         let notice = format!(
-            "the state belongs to {}, so {} has one of its own, {}, and leaves the attention file \
-             and the metrics alone. To switch for good: trackt-health install --config {}",
+            "the main config is {}, so {} keeps a separate state in {}, and writes neither the \
+             attention file nor the metrics. To make it the main config: trackt-health install \
+             --config {}",
             owner.display(),
             config.display(),
             own_state.display(),

@@ -48,9 +48,11 @@ fn which_files_apply() {
         (Run, xdg, timer, owned(), TIMERS, "nothing reads", Nothing),
         (Other, second, timer, Nobody, (TIMERS.0, "/second"), "this shell uses /second", Nothing),
         (Run, second, timer, Nobody, (TIMERS.0, "/second"), "", adopted),
-        (Run, "TRACKT_HEALTH_CONFIG=/try.toml", timer, owned(), ("/try.toml", secondary), "of its own", Nothing),
+        (Run, "TRACKT_HEALTH_CONFIG=/try.toml", timer, owned(), ("/try.toml", secondary), "a \
+            separate state", Nothing),
         (Other, "TRACKT_HEALTH_CONFIG=/link.toml", timer, owned(), ("/link.toml", TIMERS.1), "", Nothing),
-        (Other, "TRACKT_HEALTH_CONFIG=/more/link.toml", timer, owned(), ("/more/link.toml", secondary), "of its own", Nothing),
+        (Other, "TRACKT_HEALTH_CONFIG=/more/link.toml", timer, owned(), ("/more/link.toml", secondary), "a separate \
+            state", Nothing),
     ];
     for (caller, shell, timer, owner, (config, state), warning, to_record) in cases {
         let found = resolved(caller, shell, timer, owner);

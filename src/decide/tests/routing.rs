@@ -50,7 +50,10 @@ fn at_least_starts_at_its_rank_and_follows_the_trouble_to_its_end() {
 #[test]
 fn a_run_hook_is_not_notified_that_every_check_is_ok_when_it_is_only_sent_none() {
     let mut world = World::of(&config("at_least = 'down'\non = 'run'"));
-    assert_has(&world.sees(&[Degraded]).last(PHONE).title, "no trouble that this channel hears of");
+    assert_has(
+        &world.sees(&[Degraded]).last(PHONE).title,
+        "no trouble among this channel's checks",
+    );
     assert_eq!(world.sees(&[Down, Degraded]).last(PHONE).notification.worst(), Degraded);
     assert_has(&world.sees(&[Ok]).last(PHONE).title, "every check is OK");
 }

@@ -26,8 +26,8 @@ pub fn of_run_in_progress(job: &Facts<'_>) -> Option<Reading> {
             let longest = job.record.history.longest_run?;
             let started = past(SHORTEST_HANG.max(longest * LEEWAY))?.started.brief();
             let reason = format!(
-                "the run of {started} seems to hang: its longest run took {}. Give it \
-                 `--max-runtime` with a length, or with `never`",
+                "the run of {started} seems to hang: its longest run took {}. To allow more, give \
+                 it `--max-runtime DURATION` or `--max-runtime never`",
                 span(longest)
             );
             Some(Reading::new(Verdict::Degraded, reason))

@@ -26,8 +26,8 @@ pub fn faults(job: &Facts<'_>) -> impl Iterator<Item = Reading> {
     });
     let away = attendance.and_then(|it| it.away_at.get(MOST_DAYS_AWAY - 1)).map(|last| {
         let reason = format!(
-            "the host is never awake at its time: it was off or asleep on {MOST_DAYS_AWAY} days, \
-             last at {}",
+            "the host is never awake at the job's scheduled time: it was off or asleep on \
+             {MOST_DAYS_AWAY} days, last at {}",
             last.brief()
         );
         Reading::new(Verdict::Degraded, reason)
@@ -49,7 +49,7 @@ pub fn without_success(job: &Facts<'_>) -> Option<Reading> {
     let reason = match (boot(job)?, job.record.running.last()) {
         (Boot::Running, Some(run)) => format!("running since {}", run.started.brief()),
         (Boot::YetToStart, _) if job.record.runs_started > 0 => {
-            format!("it has {} from the boot to start", exact_span(job.limits.grace()))
+            format!("it may still start within {} of the boot", exact_span(job.limits.grace()))
         }
         _ => return None,
     };

@@ -100,7 +100,9 @@ impl Ended {
 impl fmt::Display for Loss {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         match self {
-            Self::ReaderLeft => write!(f, "its reader left before the end of its output (SIGPIPE)"),
+            Self::ReaderLeft => {
+                write!(f, "the program that read its output exited early (SIGPIPE)")
+            }
             Self::WriteFailed(cause) => write!(f, "a write of its output failed: {cause}"),
             Self::Interrupted(signal) => write!(f, "{signal} came before all its output was read"),
         }

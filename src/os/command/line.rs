@@ -58,7 +58,7 @@ impl CommandLine {
             Some(Errno::ACCESS) if program.is_dir() => format!("{shown} is a folder"),
             Some(Errno::ACCESS) => format!("{shown} is not executable: Permission denied"),
             Some(Errno::NOEXEC) => {
-                format!("{shown} is no program for this host, and has no #! line")
+                format!("{shown} is not a program that this host can run, and has no #! line")
             }
             _ => format!("{shown} could not start: {error}"),
         }

@@ -22,7 +22,7 @@ pub fn cause(stat: &Stat, memo: &mut ProcessMemo) -> Option<String> {
         Some(format!("is frozen, with its cgroup {group}"))
     } else if has_not_run_since {
         let how = if stat.state == 't' { "stopped under a tracer" } else { "stuck in the kernel" };
-        Some(format!("is {how}, and has not run since the last look"))
+        Some(format!("is {how}, and has not run since it was last checked"))
     } else {
         None
     }

@@ -24,7 +24,9 @@ pub fn uid_of(user: &str) -> anyhow::Result<u32> {
     }
     let entry = all()?.into_iter().find(|(name, _)| name == user);
     entry.map(|(_, uid)| uid).with_context(|| {
-        format!("there is no user {user} in {PASSWD}; for a user of a directory, give the uid")
+        format!(
+            "there is no user {user} in {PASSWD}; for a user from LDAP or the like, give the uid"
+        )
     })
 }
 

@@ -91,8 +91,8 @@ impl Watch<'_> {
             if is_wanted(point) && self.table.holder_of(point).is_some_and(Mount::is_automount) {
                 next.bad.insert(name.clone(), verdict);
                 let reason = format!(
-                    "{name} was {verdict} when it was last mounted, and is idle now. Use it to have \
-                     it judged again, or run {}",
+                    "{name} was {verdict} when it was last mounted, and is idle now. Access it so \
+                     that it is mounted and checked again, or run {}",
                     self.judge.forget
                 );
                 readings.push((name.clone(), Reading::new(verdict, reason)));

@@ -66,7 +66,7 @@ pub fn hold_steady(finding: Finding, attempt: &Attempt) -> anyhow::Result<Findin
     match attempt.memo() {
         Some(FirstSeen(first)) if of(&first) != of(unit) => {
             let reason = format!(
-                "its number is now in {unit}, and was in {first} at first, so the limits do not \
+                "the unit of its number has changed from {first} to {unit}, so the limits do not \
                  apply. If that is meant, run {}",
                 attempt.forget_command()
             );

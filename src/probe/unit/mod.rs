@@ -129,7 +129,7 @@ fn selection(item: &toml_edit::Item) -> Result<Selection, String> {
         many::ALL => Ok(Selection::All),
         name if name.contains(['*', '?', '[']) => Pattern::new(&full_name(name))
             .map(Selection::Matching)
-            .map_err(|error| format!("is no pattern: {}", error.msg)),
+            .map_err(|error| format!("is not a valid pattern: {}", error.msg)),
         name => Ok(Selection::One(full_name(name))),
     }
 }

@@ -160,9 +160,9 @@ impl Named<'_> {
                 (Some(late), None) if !verdict.is_critical() => late,
                 _ if verdict.is_bad() => continue,
                 (Some(_), Some(excuse)) => Reading::new(Verdict::Ok, format!("{name} {excuse}")),
-                _ if unit.role == Role::Named && !unit.facts.is_job() => {
-                    Reading::unparseable(format!("{name} is no job, so it cannot have a max_age"))
-                }
+                _ if unit.role == Role::Named && !unit.facts.is_job() => Reading::unparseable(
+                    format!("{name} does not run as a job, so it cannot have a max_age"),
+                ),
                 _ => continue,
             };
         }

@@ -73,7 +73,7 @@ fn a_flag_that_is_refused_is_trouble_until_it_is_mended() {
     for flag in [["--max-age", "26"], ["--max-aeg", "26h"], ["--ok-exit", "256"]] {
         let host = Host::new();
         assert_has(run_job(&host, &flag, "true").exits(0).stderr, flag[0]);
-        assert_has(host.reading("backup"), "DEGRADED: its last call had a flag that was refused");
+        assert_has(host.reading("backup"), "DEGRADED: its last call had an invalid flag");
         assert_has(host.reading("backup"), flag[0]);
         run_job(&host, &[], "true").exits(0);
         host.finds("backup", "OK", "");

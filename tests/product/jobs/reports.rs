@@ -24,7 +24,7 @@ fn max_age_works_in_any_position() {
     assert_eq!(host.run(1).tick(2).transitions().len(), lines.len());
     for line in ["a OK --max-age", "a OK fine --max-age", "a OK --max-age soon"] {
         assert_has(report(&host, line).exits(0).stderr, "--max-age must be");
-        assert_has(host.reading("a"), "DEGRADED: its last call had a flag that was refused");
+        assert_has(host.reading("a"), "DEGRADED: its last call had an invalid flag");
     }
 }
 

@@ -74,7 +74,10 @@ fn a_success_does_not_count_if_its_reader_leaves_early() {
         hang_up(&host, &wrapper);
         drop(wrapper.0.stdout.take());
         assert_eq!(wrapper.0.wait().unwrap().signal(), Some(13));
-        assert_has(host.reading("backup"), &format!("DOWN: exit {code}, and its reader left"));
+        assert_has(
+            host.reading("backup"),
+            &format!("DOWN: exit {code}, and the program that read its output exited"),
+        );
     }
 }
 

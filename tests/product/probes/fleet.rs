@@ -50,7 +50,7 @@ fn keys_that_cannot_apply_are_refused() {
         ("--unit w --min-count 2", "only with a pattern"),
         ("--unit * --max-age 1d", "need a unit's name"),
         ("--unit w@* --min-count 3 --max-count 2", "3 or more"),
-        ("--unit w@[", "is no pattern"),
+        ("--unit w@[", "is not a valid pattern"),
     ] {
         let words: Vec<_> = ["add", "a"].into_iter().chain(flags.split(' ')).collect();
         assert_has(host.call(&words).exits(1).stderr, cause);

@@ -352,7 +352,7 @@ fn a_job_is_down_past_its_max_age_and_a_cleared_failure_is_no_success() {
              checks.b = { unit = 'basic.target', max_age = '8m' }",
         );
         host.write("job", "exit 0").sh("systemctl --user start job");
-        host.finds("b", "UNPARSEABLE", "is no job").tick(1).finds("a", "OK", "");
+        host.finds("b", "UNPARSEABLE", "does not run as a job").tick(1).finds("a", "OK", "");
         host.tick(1).finds("a", "DOWN", "and its max_age is 8m");
         host.write("job", "exit 1")
             .sh("! systemctl --user start job; systemctl --user reset-failed");

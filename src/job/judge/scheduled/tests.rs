@@ -83,7 +83,7 @@ fn a_job_at_boot_must_start_in_each_boot() {
         ("a 5m", "OK: running since"),
         ("a a+ 9d", "OK: a"),
         ("a a+ b 3d", "OK: running since"),
-        ("a a+ boot 10m", "OK: it has 10m"),
+        ("a a+ boot 10m", "OK: it may still start within 10m"),
         ("a a+ boot 15m", "DOWN"),
         ("a a+ boot 15m b", "OK: running since"),
         ("a a+ boot R+ 15m", "OK"),
@@ -93,7 +93,7 @@ fn a_job_at_boot_must_start_in_each_boot() {
         ("a b a-", "DOWN: a."),
         ("a a- 5m boot", "DOWN: a"),
         // The shutdown killed it.
-        ("a 5m a- boot", "OK: it has 10m"),
+        ("a 5m a- boot", "OK: it may still start within 10m"),
         ("a 5m boot 5m b 1h", "OK: running since"),
         ("a 5m boot 15m", "DOWN"),
     ];
