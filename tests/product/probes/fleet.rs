@@ -26,6 +26,7 @@ fn each_instance_of_a_pattern_is_a_part_unless_they_may_come_and_go() {
         host.finds("some", "DOWN", "1 instance of w@*.service runs, and min_count is 2");
         assert_eq!(host.transitions_of("each").last().unwrap(), "DOWN -> DOWN  each");
 
+        assert_eq!(host.reading("each").matches("forget each").count(), 1);
         let forgot =
             host.finds("each", "DOWN", "trackt-health forget each").call(&["forget", "each"]);
         assert_has(forgot.exits(0).stdout, ":\n  w@2.service\n  w@3.service\n  w@4.service\n");
