@@ -56,6 +56,10 @@ impl Observation {
         matches!(self, Self::Read { reading, .. } if reading.verdict.is_bad())
     }
 
+    pub(super) fn is_down(&self) -> bool {
+        matches!(self, Self::Read { reading, .. } if reading.verdict == Verdict::Down)
+    }
+
     /// Applies a check's `at_most`. A part that gave no verdict still makes the whole UNPARSEABLE.
     pub(super) fn count_down_as(&mut self, at_most: Verdict) {
         if let Self::Read { reading, .. } = self

@@ -17,6 +17,7 @@ use crate::os::command;
 use crate::probe::{Attempt, Context, Deadline, Finding};
 use crate::state::{Clock, Record};
 use crate::verdict::Reading;
+use crate::verdict::Verdict;
 
 const RUN_LIMIT: Duration = Duration::from_secs(270);
 
@@ -58,7 +59,11 @@ pub fn observe(
     let mut observations = observe_within(&Scheduler { config, selection, past, clock }, RUN_LIMIT);
     for check in &config.checks {
         if let Some(observation) = observations.get_mut(&check.name) {
+            let was_down = observation.is_down();
             observation.count_down_as(check.at_most);
+            if was_down && check.at_most != Verdict::Down {
+                log::debug!("check {}: its `at_most` counts DOWN as {}", check.name, check.at_most);
+            }
         }
     }
     if past.is_fallback {
@@ -228,7 +233,10 @@ impl Scheduler<'_> {
     fn why_due(&self, check: &Check) -> &'static str {
         match (self.selection, check.every) {
             (Selection::Due, None) => "it has no `every`",
-            (Selection::Due, Some(_)) => "no settled reading of its present keys is within `every`",
+            (Selection::Due, Some(_)) => {
+                "its `every` has passed, its keys were edited, or its last verdict is not \
+                 confirmed"
+            }
             _ => "this command asks for it",
         }
     }

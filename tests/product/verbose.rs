@@ -52,6 +52,7 @@ fn a_run_says_why_each_channel_was_or_was_not_notified() {
 fn a_run_says_what_it_holds_back_or_lowers() {
     let host = Host::with("escalate_after = 1", &format!("at_most = 'degraded'\n{RECORDING_HOOK}"));
     let said = explained(host.says("a", DOWN));
+    assert_has(&said, "check a: its `at_most` counts DOWN as DEGRADED");
     assert_has(&said, "attention file: saving its text, and writing our item");
 
     let host = Host::with("", RECORDING_HOOK);
