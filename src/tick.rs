@@ -37,7 +37,7 @@ pub const DELIVERY_LIMIT: Duration = Duration::from_secs(290);
 /// After a hung check they get longer, to report it. This leaves time to record their answers
 /// before systemd ends the run at six minutes.
 const LATEST_DELIVERY: Duration = Duration::from_secs(330);
-/// How long a command waits for another sender before it leaves its news to the timer.
+/// How long a command waits for another sender before it leaves its notification to the timer.
 const WAIT_FOR_SENDER: Duration = Duration::from_secs(5);
 /// If another program keeps changing the attention file under us, we leave it to the next run.
 const MOST_SLOT_STEPS: usize = 8;

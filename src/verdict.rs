@@ -152,7 +152,7 @@ pub struct Reading {
     /// It is UNPARSEABLE because no answer came in time.
     #[serde(default)]
     pub timed_out: bool,
-    /// A script chose these reasons, by `report`, so other words are news.
+    /// A script chose these reasons, by `report`, so a change of words is notified.
     #[serde(default)]
     pub is_report: bool,
 }

@@ -38,7 +38,7 @@ impl Sender {
     }
 }
 
-/// Once some news waits for the timer, later news waits with it, so that all of it is one message.
+/// Once one change waits for the timer, later ones wait too, so that they go in one message.
 fn is_in_burst(due: &Due, ledger: &Ledger, now: Moment) -> bool {
     let waiting = due.changed().filter_map(|name| Some(ledger.unsent.get(name)?.since));
     let is_close = |time: Moment| ledger.recent.iter().all(|sent| time.apart(*sent) < MINUTE);

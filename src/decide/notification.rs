@@ -71,7 +71,7 @@ pub fn due(
     }
     let mut due = changes(&reason::compare(state, config, channel, ledger, now), now)?;
     let Notification { changes, still, .. } = &due.notification;
-    // A push of good news is silent, so it must not put off the reminder of what is still bad.
+    // A push of a recovery is silent, so it must not put off the reminder of what is still bad.
     if matches!(channel.transport, Transport::Push(_))
         && changes.iter().all(|it| !it.severity().is_bad())
     {

@@ -76,7 +76,7 @@ pub(super) fn of_config_and_hooks(
     [(CONFIG_CHECK.to_owned(), config)].into_iter().chain(hooks).collect()
 }
 
-/// It is DOWN while the hook holds a DOWN of another check, so that a pager hears of that.
+/// It is DOWN while the hook holds a DOWN of another check, so that a pager is notified.
 fn of_failing(state: &State, hook: &Channel, clock: &Clock) -> Option<Reading> {
     let Fault { since, cause, .. } = lasting_fault(state, hook, clock)?;
     let unsent = state.ledgers.get(&hook.id)?.unsent.iter();

@@ -13,7 +13,7 @@ pub struct Wrapper {
     pub boot: String,
     pub pid_namespace: u64,
     pub pid: i32,
-    /// Tells this process from a later one with the same pid.
+    /// Evidence this process from a later one with the same pid.
     pub start_tick: u64,
 }
 

@@ -236,9 +236,9 @@ impl Process {
 fn together(readings: Vec<Reading>) -> Reading {
     let readings = worst_first(readings, |reading| reading.verdict);
     let verdict = readings[0].verdict;
-    let telling = readings.iter().filter(|reading| reading.verdict.is_bad() == verdict.is_bad());
+    let relevant = readings.iter().filter(|reading| reading.verdict.is_bad() == verdict.is_bad());
     let reading =
-        Reading::with_reasons(verdict, telling.flat_map(|reading| reading.reasons.iter()));
+        Reading::with_reasons(verdict, relevant.flat_map(|reading| reading.reasons.iter()));
     Reading { parts: readings.into_iter().flat_map(|reading| reading.parts).collect(), ..reading }
 }
 

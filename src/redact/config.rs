@@ -115,7 +115,7 @@ fn texts_of(item: &Item) -> impl Iterator<Item = &str> {
     item.as_str().into_iter().chain(list)
 }
 
-/// Tells a file's name from the secret itself, which people put in its place by mistake.
+/// Evidence a file's name from the secret itself, which people put in its place by mistake.
 fn is_like_a_path(text: &str) -> bool {
     let (folder, file_name) = text.rsplit_once('/').unwrap_or(("", text));
     let is_in_words = text.bytes().all(|byte| byte.is_ascii_lowercase() || b"-_./".contains(&byte));

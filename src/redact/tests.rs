@@ -11,7 +11,7 @@ fn in_config(keys: &str) -> Secrets {
 }
 
 #[test]
-fn a_secret_that_nobody_told_us_of_is_known_by_its_surroundings() {
+fn a_secret_that_is_in_no_config_is_known_by_its_surroundings() {
     // `§` stands for the secret.
     for printed in [
         "OperationalError: could not reach postgres://app:§@db:5432/app",
@@ -150,7 +150,7 @@ fn a_secret_of_the_config_is_hidden_wherever_it_is_echoed() {
 }
 
 #[test]
-fn a_secret_in_place_of_its_file_is_told_from_a_path() {
+fn a_secret_in_place_of_its_file_is_not_taken_for_a_path() {
     let is_secret = |value: &str| !in_config(&format!("token_file = '{value}'")).is_empty();
     for secret in ["swordfish", "hunter2", "my-secret-token", "a/K3y+z", "https://a.test/b.c"] {
         assert!(is_secret(secret), "{secret}");

@@ -63,10 +63,10 @@ fn compare(found: &str, layouts: &[&str], host: &str, log: &str) -> Likeness {
 /// The lines of `found` that match the layout. It takes two, since one could be a quotation. One
 /// must have a placeholder, since other writers may use the same fixed lines.
 fn lines_in_common(found: &str, layout: &str) -> Option<Vec<String>> {
-    let telling: Vec<&str> = lines(found).filter(|line| line.len() >= SHORTEST_MARK).collect();
+    let distinctive: Vec<&str> = lines(found).filter(|line| line.len() >= SHORTEST_MARK).collect();
     let find = |line: &str| {
         let pattern = pattern(line, r"\S+", r"/.*/alerts\.log")?;
-        telling.iter().find(|found| pattern.is_match(found)).map(ToString::to_string)
+        distinctive.iter().find(|found| pattern.is_match(found)).map(ToString::to_string)
     };
     let common: Vec<String> = lines(layout).filter_map(find).take(MOST_MARKS).collect();
     let any_is_filled_in = common.iter().any(|line| !layout.contains(line));

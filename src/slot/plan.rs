@@ -184,7 +184,7 @@ pub fn returns_at(state: &State, is_free: bool, now: Moment) -> Option<Moment> {
 }
 
 pub(super) fn marks_of(item: &str) -> Vec<String> {
-    let telling = item.lines().map(str::trim).filter(|line| line.len() >= SHORTEST_MARK);
-    let marks: Vec<String> = telling.take(MOST_MARKS).map(str::to_owned).collect();
+    let distinctive = item.lines().map(str::trim).filter(|line| line.len() >= SHORTEST_MARK);
+    let marks: Vec<String> = distinctive.take(MOST_MARKS).map(str::to_owned).collect();
     if marks.is_empty() { vec![item.trim().to_owned()] } else { marks }
 }

@@ -1,4 +1,4 @@
-//! How `job` and `report` notice that the runs have stopped, which no run can tell of.
+//! How `job` and `report` notice that the runs have stopped, which a run cannot report.
 //!
 //! One stale last run proves nothing, since the host may have just woken. So the first call that
 //! finds it only notes it, and a later one raises the fault if the timer has had time to run since.

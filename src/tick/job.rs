@@ -125,7 +125,7 @@ impl Watch {
     }
 
     fn notify_change(&self, before: &JobRecord, after: &JobRecord) -> Vec<String> {
-        // Each shutdown ends such a job. If it does not start again, the timer tells of that.
+        // Each shutdown ends such a job. If it does not start again, the timer reports that.
         let is_at_boot = self.declared.or(&after.flags).is_at_boot();
         if is_at_boot && !after.failures.is_empty() && shutdown::has_begun() {
             return Vec::new();

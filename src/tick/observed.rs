@@ -62,8 +62,8 @@ impl Observed {
     }
 
     /// Drops each manual observation that a newer one has superseded, and gives the checks' names.
-    /// Call it under the state's lock. A run's observations stay, since `decide` counts a superseded
-    /// one as a run in which the stored verdict stood.
+    /// Call it under the state's lock. A run's observations stay, since `decide` counts a
+    /// superseded one as a run in which the stored verdict stood.
     pub(super) fn drop_superseded(&mut self, state: &State, folder: &Folder) -> Vec<String> {
         if self.is_run {
             return Vec::new();
@@ -104,8 +104,8 @@ impl Observed {
         (tick, events)
     }
 
-    /// `before` is how the checks stood before this command's commit. News is left to the timer only
-    /// while that is running.
+    /// `before` is how the checks stood before this command's commit. A change is left to the timer
+    /// only while that is running.
     pub(super) fn sender(&self, before: &Standing, state: &State) -> Sender {
         let last = self.past.last_run.latest(state);
         let timer_runs =
@@ -119,8 +119,8 @@ impl Observed {
         }
     }
 
-    /// What `job` or `report` can say of a timer whose last run is stale. It may ask logind, so call
-    /// it without the state's lock.
+    /// What `job` or `report` can say of a timer whose last run is stale. It may ask logind, so
+    /// call it without the state's lock.
     pub(super) fn of_timer(&self, setup: &Setup) -> Option<Reading> {
         let stale_run = self.clock(&self.past.state).gap_since().filter(|_| self.is_reported)?;
         dead_timer::judge(setup, stale_run, self.loaded.config.stale_after)

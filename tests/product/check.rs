@@ -3,7 +3,7 @@
 use crate::support::*;
 
 #[test]
-fn check_tells_at_once_and_is_no_run() {
+fn check_notifies_at_once_and_is_no_run() {
     let host = Host::with("", &format!("every = '1d'\n{RECORDING_HOOK}"));
     let last_run = host.run(1).status()["last_run"].clone();
     host.says("a", DOWN).pass(MINUTE);
@@ -89,9 +89,9 @@ fn wait_for_the_handler(host: &Host) {
 }
 
 #[test]
-fn the_unit_tells_of_a_failure_with_the_services_settings() {
+fn the_unit_notifies_of_a_failure_with_the_services_settings() {
     under_user_manager(|host| {
-        let hook = "[notify.phone]\ncommand = 'echo \"$ONE, $TWO, $(umask)\" >>told'";
+        let hook = "[notify.phone]\ncommand = 'echo \"$ONE, $TWO, $(umask)\" >>notified'";
         host.configure(&format!("[checks.user-units]\nunit = 'work.service'\n{hook}"));
         let settings =
             "[Service]\nEnvironment=\"ONE=1 one\"\nEnvironmentFile=%h/more\nUMask=0077\n";
@@ -102,7 +102,7 @@ fn the_unit_tells_of_a_failure_with_the_services_settings() {
 
         host.write("broken", "").sh("! systemctl --user restart work");
         wait_for_the_handler(&host);
-        assert_eq!(host.read("told"), "1 one, 2 two, 0077\n");
+        assert_eq!(host.read("notified"), "1 one, 2 two, 0077\n");
         host.sh("! systemctl --user start trackt-health-check@typo");
 
         host.remove("broken").sh("systemctl --user restart work");

@@ -27,9 +27,9 @@ fn a_check_with_no_verdict_is_unparseable_for_a_named_reason() {
 
 #[test]
 fn a_hook_that_cannot_start_is_named_with_the_cause() {
-    let host = Host::with("", "[notify.phone]\ncommand = ['~/tell', 'hush']");
+    let host = Host::with("", "[notify.phone]\ncommand = ['~/page', 'hush']");
     let log = host.sees(&[DOWN]).log().join("\n");
-    assert_has(&log, "/home/tell was not found");
+    assert_has(&log, "/home/page was not found");
     assert_lacks(log, "hush");
 }
 

@@ -3,7 +3,7 @@
 use crate::support::*;
 
 #[test]
-fn a_typo_is_told_once_and_the_old_checks_are_still_watched() {
+fn a_typo_is_notified_once_and_the_old_checks_are_still_watched() {
     let host = Host::watching(&["a"]);
     let desktop = Desktop::start(&host);
     host.run(1).configure(&(host.stanza("a") + "timeot = '5s'\n"));
@@ -25,7 +25,7 @@ fn a_typo_is_told_once_and_the_old_checks_are_still_watched() {
 }
 
 #[test]
-fn a_file_that_cannot_be_used_is_refused_and_told() {
+fn a_file_that_cannot_be_used_is_refused_and_notified() {
     let cases: [(&[u8], &str); 3] = [
         (b"\n[checks.a\n", ":2: not valid TOML"),
         (b"[checks.a]\n# caf\xe9\ndisk = '/'", ":2: not UTF-8"),

@@ -71,7 +71,7 @@ fn a_read_only_state_folder_still_takes_and_releases_the_slot() {
             .run(1)
             .sh(&format!("mount --bind -o ro {STATE} {STATE}"));
         host.says("a", DOWN);
-        // With no desktop and no log, nobody has been told until the slot is written.
+        // With no desktop and no log, nobody has been notified until the slot is written.
         let codes = [(); 4].map(|()| host.call(&["run"]).code.unwrap());
         assert_eq!((codes, host.holds_slot()), ([1, 1, 4, 4], true));
         assert_has(host.read(ATTENTION_LOG), INFO);
@@ -85,7 +85,7 @@ fn a_read_only_state_folder_still_takes_and_releases_the_slot() {
 }
 
 #[test]
-fn a_state_folder_that_cannot_be_made_is_told_once() {
+fn a_state_folder_that_cannot_be_made_is_notified_once() {
     let host = Host::watching(&["a"]);
     let desktop = Desktop::start(&host);
     host.write("file", "").set("TRACKT_HEALTH_STATE", "~/file/state").says("a", DOWN);
@@ -141,7 +141,7 @@ fn a_reading_that_a_reboot_took_with_the_spilled_state_is_taken_again() {
 }
 
 #[test]
-fn with_nowhere_to_write_every_run_tells_again() {
+fn with_nowhere_to_write_every_run_notifies_again() {
     let host = Host::with("", RECORDING_HOOK);
     host.write("file", "").set("TRACKT_HEALTH_STATE", "~/file/state").call(&["run"]);
     // Our runtime folder is refused once others may write to it.

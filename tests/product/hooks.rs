@@ -3,7 +3,7 @@
 use crate::support::*;
 
 #[test]
-fn a_hook_gets_the_news_as_json_and_in_variables() {
+fn a_hook_gets_the_notification_as_json_and_in_variables() {
     let host = Host::with(
         "",
         "[notify.phone]\ncommand = 'cat >>hook.jsonl; echo \"$TRACKT_HEALTH_VERDICT $TRACKT_HEALTH_MESSAGE\" >>words'",
@@ -25,7 +25,7 @@ fn a_hook_gets_the_news_as_json_and_in_variables() {
 }
 
 #[test]
-fn a_server_that_was_away_hears_of_the_outage_once() {
+fn a_server_that_was_away_is_notified_of_the_outage_once() {
     let server = WebServer::start();
     let host = Host::with(
         "",
@@ -43,7 +43,7 @@ fn a_server_that_was_away_hears_of_the_outage_once() {
 }
 
 #[test]
-fn a_hook_that_fails_for_an_hour_is_told_by_the_others_without_its_token() {
+fn a_hook_that_fails_for_an_hour_is_notified_by_the_others_without_its_token() {
     let host = Host::with(
         "metrics_file = 'm.prom'",
         "[notify.phone]\ncommand = 'echo SECRET; echo SECRET >&2; test -e mended'\n[notify.gone]\ncommand = ['/gone SECRET', 'SECRET']",
@@ -129,7 +129,7 @@ fn a_hook_that_hangs_delays_nothing_else() {
 }
 
 #[test]
-fn a_new_hook_hears_of_present_trouble() {
+fn a_new_hook_is_notified_of_present_trouble() {
     let host = Host::watching(&["a"]);
     assert_eq!(
         host.sees(&[DOWN])
@@ -164,7 +164,7 @@ fn test_reaches_every_channel_and_changes_no_verdict() {
 }
 
 #[test]
-fn a_wrapper_waits_on_a_channel_only_for_its_own_news_while_the_timer_runs() {
+fn a_wrapper_waits_on_a_channel_only_for_its_own_notification_while_the_timer_runs() {
     let hook = "echo >> calls; while [ -e hold ]; do sleep 0.05; done; test -e works";
     let host = Host::with("", &format!("[notify.slow]\ncommand = '{hook}'"));
     let calls = || host.read("calls").lines().count();

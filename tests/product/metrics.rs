@@ -69,7 +69,7 @@ fn the_shipped_alert_rules_pass_their_tests_and_name_real_metrics() {
 }
 
 #[test]
-fn a_metrics_file_that_cannot_be_written_is_logged_and_after_an_hour_told() {
+fn a_metrics_file_that_cannot_be_written_is_logged_and_after_an_hour_notified() {
     let host = Host::with("metrics_file = 'a.json/m.prom'", "");
     assert_has(host.call(&["run"]).exits(4).stderr, "cannot write `metrics_file`");
     host.call(&["run"]).exits(4);

@@ -3,7 +3,7 @@
 use crate::support::*;
 
 #[test]
-fn a_snooze_holds_everything_but_the_log_and_then_tells_once() {
+fn a_snooze_holds_everything_but_the_log_and_then_notifies_once() {
     let host = Host::with("", RECORDING_HOOK);
     let desktop = Desktop::start(&host);
     host.call(&["snooze", "1h"]).exits(0);

@@ -44,8 +44,8 @@ fn a_channel_that_fails_its_test_stays_and_one_that_cannot_load_is_not_added() {
 #[test]
 fn a_first_channel_needs_no_config() {
     let host = Host::new();
-    host.call(&["notify", "add", "file", "--", "tee", "told"]).exits(0);
-    assert!(host.has("told"));
+    host.call(&["notify", "add", "file", "--", "tee", "notified"]).exits(0);
+    assert!(host.has("notified"));
     assert_eq!(host.mode(CONFIG), 0o600);
 }
 

@@ -7,7 +7,7 @@ fn with(host: &Host, config: &str, command: &str) -> Finished {
 }
 
 #[test]
-fn it_watches_and_tells_from_its_own_state_and_leaves_the_first_alone() {
+fn it_watches_and_notifies_from_its_own_state_and_leaves_the_first_alone() {
     let host = Host::with("metrics_file = 'health.prom'", RECORDING_HOOK);
     host.write("hook.down", "").sees(&[DOWN; 3]);
     let first = || {

@@ -34,7 +34,7 @@ fn pushing_to(server: &WebServer, keys: &str) -> Host {
 }
 
 #[test]
-fn each_service_gets_the_news_in_its_own_form() {
+fn each_service_gets_the_notification_in_its_own_form() {
     let (host, server) = (Host::new(), push_services());
     let hook = "hook.command = 'cat >hook.jsonl'\n";
     host.configure(&(all_six(&host, &server) + hook + &host.stanza("a")));
@@ -92,7 +92,7 @@ fn a_login_page_is_no_delivery() {
 }
 
 #[test]
-fn a_429_holds_the_news_as_long_as_it_asks_up_to_an_hour() {
+fn a_429_holds_the_notification_as_long_as_it_asks_up_to_an_hour() {
     for (asked, held) in [(20 * MINUTE, 20 * MINUTE), (48 * HOUR, HOUR)] {
         let head = format!("429\nRetry-After: {asked}");
         let server = WebServer::answering(move |_| response(&head, ""));
@@ -117,7 +117,7 @@ fn only_a_push_that_reaches_its_server_backs_off() {
 }
 
 #[test]
-fn a_push_that_keeps_failing_is_told_without_its_url() {
+fn a_push_that_keeps_failing_is_notified_without_its_url() {
     let server = WebServer::answering(|request| {
         let echo = format!("no {} at {:?}", request.line, request.header("Host"));
         response("404", &json!({ "error": echo }).to_string())

@@ -142,7 +142,7 @@ fn smart_takes_the_disks_own_word_and_not_the_exit_code() {
 }
 
 #[test]
-fn the_kernels_errors_are_told_from_its_other_lines() {
+fn the_kernels_errors_are_picked_from_its_other_lines() {
     let host = Host::new();
     follow(&host, "disk-errors", &[("journal = \"kernel\"", "log = \"~/kernel\"")]);
     host.finds("disk-errors", "UNPARSEABLE", "kernel").write("kernel", "").run(1);

@@ -1,4 +1,4 @@
-//! Who hears what, and when.
+//! Which channel is notified of what, and when.
 
 use serde_json::json;
 

@@ -92,7 +92,7 @@ fn test_fails_a_hook_that_works_only_in_a_shell() {
                 "left a",
             ),
             ("mailer", "(sleep 0.2; touch mailed) &", "accepted"),
-            ("sound", "sleep 0 & wait; cat >heard", "accepted"),
+            ("sound", "sleep 0 & wait; cat >sent", "accepted"),
         ];
         let stanzas = hooks.map(|(name, line, _)| {
             format!("[notify.{name}]\ncommand = '{line}'\ntimeout = '4s'\n")
@@ -103,7 +103,7 @@ fn test_fails_a_hook_that_works_only_in_a_shell() {
             let subject = format!("notify.{name} ");
             assert_has(output.lines().find(|line| line.contains(&subject)).unwrap(), words);
         }
-        assert_has(host.read("heard"), "\"test\":true");
+        assert_has(host.read("sent"), "\"test\":true");
         assert_eq!(host.read("runs"), "\n");
         assert_lacks(
             host.sh("systemctl --user list-units --all; cd $XDG_RUNTIME_DIR; ls . systemd/user"),

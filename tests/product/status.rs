@@ -91,7 +91,7 @@ fn columns_line_up_behind_wide_letters() {
 }
 
 #[test]
-fn a_toast_is_not_shown_as_held_once_a_hook_has_told_the_news() {
+fn a_toast_is_not_shown_as_held_once_a_hook_has_sent_it() {
     let host = Host::with("", RECORDING_HOOK);
     let status = || host.call(&["status"]).stdout;
     host.write("hook.down", "").sees(&[DOWN]);

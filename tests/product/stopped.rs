@@ -22,7 +22,7 @@ fn later_runs_go_on_past_a_stopped_one_and_it_records_nothing_when_it_wakes() {
         assert_eq!(host.hook_heard("own-files"), ["DEGRADED"]);
         assert!(host.holds_slot());
 
-        // Its OK is older than the DOWN that has been told.
+        // Its OK is older than the DOWN that has been notified.
         stopped.signal("CONT");
         assert_eq!(stopped.exit_code(), Some(0));
         assert_eq!(host.run(1).hook_heard("own-files"), ["DEGRADED", "OK"]);

@@ -84,7 +84,7 @@ fn escalation_can_be_moved_or_switched_off() {
 }
 
 #[test]
-fn a_reboot_in_mid_outage_tells_nothing_again() {
+fn a_reboot_in_mid_outage_notifies_nothing_again() {
     let host = Host::watching(&["a"]);
     let desktop = Desktop::start(&host);
     let item = host.sees(&[DOWN; 5]).read(SLOT);

@@ -54,14 +54,14 @@ fn the_timer_carries_an_outage_through_all_tiers_and_keeps_firing() {
         }
 
         host.configure("a typo");
-        wait_until("the typo is told", || desktop.last().summary.contains("config is DOWN"));
+        wait_until("the typo is notified", || desktop.last().summary.contains("config is DOWN"));
         assert_it_fires(&host);
         assert!(!host.has("ended-as-failed"));
     });
 }
 
 #[test]
-fn real_dunst_hears_from_inside_the_unit_that_a_daemon_is_stopped() {
+fn real_dunst_is_notified_from_inside_the_unit_that_a_daemon_is_stopped() {
     under_user_manager(|host| {
         let _dunst = Dunst::start(&host);
         let daemon = Background::start(host.program("sleep").arg("600"));

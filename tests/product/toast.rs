@@ -51,7 +51,7 @@ fn a_server_is_started_only_for_an_x_display_that_lets_us_in() {
 }
 
 #[test]
-fn a_held_toast_is_told_late_and_once() {
+fn a_held_toast_is_shown_late_and_once() {
     let host = Host::watching(&["a"]);
     host.sees(&[DOWN]);
     assert_eq!(host.status()["held"][0]["checks"][0], "a");
@@ -73,7 +73,7 @@ fn an_outage_that_came_and_went_is_one_quiet_notice() {
 }
 
 #[test]
-fn that_notice_is_dropped_after_a_day_but_bad_news_never_is() {
+fn that_notice_is_dropped_after_a_day_but_a_failure_never_is() {
     let host = Host::watching(&["a", "b"]);
     host.says("b", DOWN).sees(&[DOWN, OK]).pass(25 * HOUR);
     let desktop = Desktop::start(&host);
@@ -107,7 +107,7 @@ fn a_new_toast_retires_our_older_one_but_a_test_does_not() {
 }
 
 #[test]
-fn the_older_toast_is_closed_first_and_a_refusal_after_that_holds_the_news() {
+fn the_older_toast_is_closed_first_and_a_refusal_after_that_holds_the_notification() {
     let host = Host::watching(&["a"]);
     let desktop = Desktop::start(&host);
     host.sees(&[DEGRADED]);
@@ -141,7 +141,7 @@ fn degraded_is_normal_and_each_check_has_a_line_of_its_own_on_gnome_too() {
 }
 
 #[test]
-fn good_news_is_no_all_clear_while_a_muted_check_is_bad() {
+fn a_recovery_is_no_all_clear_while_a_muted_check_is_bad() {
     let host = Host::watching(&["a", "b"]);
     let desktop = Desktop::start(&host);
     host.says("b", DOWN).sees(&[DOWN]).call(&["ack", "b"]).exits(0);

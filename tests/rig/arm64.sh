@@ -41,7 +41,7 @@ outage() {
   trackt-health run
   toasted 'trackt is OK'
   expect "the attention file is as it was" note_is_back
-  expect "the hook heard both" prints 2 hook_calls
+  expect "the hook was sent both" prints 2 hook_calls
 }
 
 https_page() {
@@ -59,5 +59,5 @@ https_page() {
 
 failed_job() {
   expect "a job's failure is its own" not trackt-health job backup -- sh -c 'echo locked; exit 11'
-  expect "and is told" logged 1 'DOWN +backup: exit 11; locked'
+  expect "and is notified" logged 1 'DOWN +backup: exit 11; locked'
 }

@@ -1,5 +1,5 @@
 # shellcheck shell=bash
-# What a host is told of with the config that `install` writes, and nothing added.
+# What a host is notified of with the config that `install` writes, and nothing added.
 
 rig() {
   start_guest
@@ -22,7 +22,7 @@ rig() {
   in_guest fail_a_system_unit
   in_guest as_user tester crash_in_a_loop
   in_guest use_up_memory
-  in_guest as_user tester show_what_was_told
+  in_guest as_user tester show_what_was_notified
   in_guest as_user tester judge_single_units
 }
 
@@ -46,12 +46,12 @@ stay_healthy() {
   expect "and has had no alert" not grep -s -e '->' ~/.local/state/trackt-health/alerts.log
 }
 
-# is_told CLAIM PATTERN, for root and for the user.
-is_told() { eventually "$1" grep -qsE -e "-> $2" /home/tester/.local/state/trackt-health/alerts.log; }
+# is_notified CLAIM PATTERN, for root and for the user.
+is_notified() { eventually "$1" grep -qsE -e "-> $2" /home/tester/.local/state/trackt-health/alerts.log; }
 
 fill_second_disk() {
   cat /dev/zero >/mnt/second/filler 2>/dev/null || true
-  is_told "a second disk that fills is told" 'DOWN +disk: .*/mnt/second has .* under the limit'
+  is_notified "a second disk that fills is notified" 'DOWN +disk: .*/mnt/second has .* under the limit'
 }
 
 break_third_disk() {
@@ -59,17 +59,17 @@ break_third_disk() {
   device=$(findmnt --noheadings --output SOURCE /mnt/third)
   echo "on purpose" >"/sys/fs/ext4/${device##*/}/trigger_fs_error"
   assert "the third disk takes no writes" not touch /mnt/third/file
-  is_told "a disk that goes read-only is told" 'DOWN +disk: /mnt/third has gone read-only'
+  is_notified "a disk that goes read-only is notified" 'DOWN +disk: /mnt/third has gone read-only'
 }
 
 fail_a_user_unit() {
   systemd-run --user --quiet --unit=backup sh -c 'exit 12'
-  is_told "a failed user unit is told" 'DOWN +user-units: backup.service failed.*exit status 12'
+  is_notified "a failed user unit is notified" 'DOWN +user-units: backup.service failed.*exit status 12'
 }
 
 fail_a_system_unit() {
   systemd-run --quiet --unit=database sh -c 'exit 5'
-  is_told "a failed system unit is told" 'DOWN +system-units: database.service failed.*exit status 5'
+  is_notified "a failed system unit is notified" 'DOWN +system-units: database.service failed.*exit status 5'
 }
 
 # start_restarting NAME LINE. It never reaches `failed`, and is never seen between two runs.
@@ -81,7 +81,7 @@ start_restarting() {
 crash_in_a_loop() {
   start_restarting worker 'sleep 4'
   start_restarting crasher 'sleep 4; exit 3'
-  is_told "a crash loop is told" 'DOWN +user-units: crasher.service .*exit status 3.* restarted'
+  is_notified "a crash loop is notified" 'DOWN +user-units: crasher.service .*exit status 3.* restarted'
   assert "the timer runs on" timer_runs 2
   expect "a worker that exits 0 is not" logged 0 worker
   systemctl --user stop worker crasher
@@ -91,11 +91,11 @@ use_up_memory() {
   local kibibytes
   kibibytes=$(awk '/^MemTotal/ { total = $2 } /^MemAvailable/ { print int($2 - total * 0.06) }' /proc/meminfo)
   systemd-run --quiet --unit=hoarder sh -c "dd if=/dev/zero bs=${kibibytes}K count=1 | sleep infinity"
-  is_told "memory that runs out is told" '(DEGRADED|DOWN) +memory: .*under the limit.*largest: dd '
+  is_notified "memory that runs out is notified" '(DEGRADED|DOWN) +memory: .*under the limit.*largest: dd '
   systemctl stop hoarder
 }
 
-show_what_was_told() {
+show_what_was_notified() {
   cat ~/.local/state/trackt-health/alerts.log
   expect "the attention file has a REQUEST" requested /mnt/second
 }
@@ -105,5 +105,5 @@ judge_single_units() {
   systemd-run --user --quiet --unit=daemon sleep infinity
   systemctl --user freeze daemon
   trackt-health add daemon --unit daemon
-  is_told "a frozen service is told" 'DOWN +daemon: daemon.service is frozen'
+  is_notified "a frozen service is notified" 'DOWN +daemon: daemon.service is frozen'
 }

@@ -44,7 +44,7 @@ END
 break_trackt() {
   set_verdict trackt DOWN "no watcher daemon is running"
   eventually "the outage is logged" logged 1 'OK -> DOWN +trackt'
-  eventually "the hook is told" prints 1 hook_calls
+  eventually "the hook is notified" prints 1 hook_calls
   eventually "the attention file gets a REQUEST" requested trackt
   cp ~/USER_ATTENTION.md ~/request
 }
@@ -55,10 +55,10 @@ start_service() {
     --property='ExecStop=touch /run/service-stopped' --property='ExecStopPost=sleep 20' sleep infinity
 }
 
-# A check that is OK, unless it is told to wait for the service to stop.
+# A check that is OK, unless it is set to wait for the service to stop.
 ask_service() {
   rm ~/hold 2>/dev/null || return 0
-  patience=240 wait_until test -e /run/service-stopped
+  wait_limit=240 wait_until test -e /run/service-stopped
   touch ~/saw-it-go
   return 1
 }
@@ -73,13 +73,13 @@ after_reboot() {
   journalctl --boot=-1 --output=cat "_UID=$(id -u tester)" >/tmp/journal
   assert "the last boot's journal is there" grep -q trackt-health /tmp/journal
   expect "the shutdown did not fail the unit" not grep 'trackt-health.service: Failed' /tmp/journal
-  as_user tester nothing_is_told_again
+  as_user tester nothing_is_notified_again
 }
 
-nothing_is_told_again() {
+nothing_is_notified_again() {
   expect "the shutdown raised no alert" logged 0 ' service'
   expect "the outage is still logged once" logged 1 'DOWN +trackt'
-  expect "the hook has heard no more" prints 1 hook_calls
+  expect "the hook was sent no more" prints 1 hook_calls
   expect "the REQUEST is unchanged" cmp ~/request ~/USER_ATTENTION.md
 }
 
@@ -88,8 +88,8 @@ mend_trackt() {
   eventually "the recovery is logged" logged 1 'DOWN -> OK +trackt'
   eventually "the attention file is as it was" note_is_back
   timer_runs 2
-  cat ~/told
-  expect "the hook heard the outage and the recovery, and nothing else" prints 2 hook_calls
+  cat ~/notified
+  expect "the hook was sent the outage and the recovery, and nothing else" prints 2 hook_calls
   expect "status is OK" trackt-health status
 }
 

@@ -30,7 +30,7 @@ add_tester() {
   eventually "the user has a manager" test -S "/run/user/$(id -u tester)/bus"
 }
 
-# The timer is stopped, so whatever is told here was not found by a timer run.
+# The timer is stopped, so whatever is notified here was not found by a timer run.
 install_it() {
   watch_checks
   cat >>~/.config/trackt-health/config.toml <<'END'
@@ -53,8 +53,8 @@ drop_in() {
 
 handler=$'[Unit]\nOnFailure=trackt-health-check@units.service\n'
 
-# is_told UNIT waits for the hook to hear of it, and for the handler to end.
-is_told() { wait_until grep -s "$1" ~/told && wait_until is_at_rest; }
+# is_notified UNIT waits for the hook to be notified of it, and for the handler to end.
+is_notified() { wait_until grep -s "$1" ~/notified && wait_until is_at_rest; }
 
 is_at_rest() {
   prints '' systemctl --user list-units --no-legend --state=activating,active,deactivating,failed \
@@ -64,19 +64,19 @@ is_at_rest() {
 fail_with_a_handler() {
   printf '%s[Service]\nExecStart=sh -c "exit 12"\n' "$handler" >~/.config/systemd/user/backup.service
   systemctl --user start backup
-  expect "a unit with OnFailure= is told at once" is_told 'backup.service failed.*exit status 12'
+  expect "a unit with OnFailure= is notified at once" is_notified 'backup.service failed.*exit status 12'
 }
 
 fail_with_a_handler_for_all() {
   drop_in service "$handler"
   systemd-run --user --quiet --unit=mailer sh -c 'exit 5'
-  expect "so is a unit under a drop-in for all services" is_told 'mailer.service failed.*exit status 5'
+  expect "so is a unit under a drop-in for all services" is_notified 'mailer.service failed.*exit status 5'
   systemd-run --user --quiet --unit=passing --collect sh -c 'exit 6'
-  expect "and one that is unloaded when it fails" is_told 'passing.service failed.*exit status 6'
+  expect "and one that is unloaded when it fails" is_notified 'passing.service failed.*exit status 6'
   expect "its name is free again" systemd-run --user --quiet --unit=passing --wait true
   expect "a check from a shell finds them too" finds units DOWN mailer
   expect "and leaves no unit of ours failed or running" wait_until is_at_rest
-  expect "each was told once" prints 3 hook_calls
+  expect "each was notified once" prints 3 hook_calls
   expect "in the timer's environment" has_lines 3 'set by drop-in' ~/variables
   drop_in service ''
 }

@@ -93,7 +93,7 @@ upgrade() {
   expect "none was kept as an edited one" not compgen -G ~/.config/systemd/user/'*.bak'
   expect "the state is of version 3" grep -q '"version": 3' ~/.local/state/trackt-health/state.json
   expect "nothing is logged again" logged 2 ' -> '
-  expect "nothing is told again" prints 2 hook_calls
+  expect "nothing is notified again" prints 2 hook_calls
   expect "the REQUEST stands, and the ack too" cmp ~/request ~/USER_ATTENTION.md
   expect "history has both outages" grep '^2 incidents' <(installed history)
 }
@@ -101,5 +101,5 @@ upgrade() {
 end_outage() {
   set_verdict trackt OK
   eventually "the attention file is as it was" note_is_back
-  eventually "the recovery is told" prints 3 hook_calls
+  eventually "the recovery is notified" prints 3 hook_calls
 }

@@ -31,7 +31,7 @@ fn post(service: &Service, url: &str, token: Option<&str>, message: &Message) ->
 }
 
 #[test]
-fn any_amount_of_news_fits_and_every_check_is_named_or_counted() {
+fn any_number_of_changes_fits_and_every_check_is_named_or_counted() {
     let bytes: fn(&str) -> usize = str::len;
     let limits = [
         (ntfy::SERVICE, None, bytes, 4095),

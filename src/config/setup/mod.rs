@@ -36,7 +36,7 @@ pub struct Setup {
     pub folder: Arc<Folder>,
     /// Where the shell means other files than the timer.
     pub mismatches: Vec<Mismatch>,
-    /// What a person should be told about the choice of files.
+    /// The warnings about which files were chosen.
     pub warnings: Vec<String>,
     loaded: OnceLock<Loaded>,
 }

@@ -60,12 +60,12 @@ fn an_ack_stops_covering_a_part_that_has_been_better_for_an_hour() {
         (&[("x", Degraded), Y_DEGRADED], 13, &[X_DOWN, Y_DEGRADED], true),
         (&[("x", Degraded), Y_DEGRADED], 12, &[X_DOWN, Y_DEGRADED], false),
     ];
-    for (between, runs, last, is_news) in cases {
+    for (between, runs, last, is_notified) in cases {
         let mut world = World::new("");
         world.sees_parts(&[X_DOWN, Y_DEGRADED], 3).ack().sees_parts(between, runs);
         world.sees_parts(last, 2);
         let found = (world.notified(HOOK)[1..] == [(Bad, Down)], world.is_in_item());
-        assert_eq!(found, (is_news, is_news), "{between:?} for {runs} runs");
+        assert_eq!(found, (is_notified, is_notified), "{between:?} for {runs} runs");
     }
 }
 

@@ -93,7 +93,7 @@ fn patterns_that_have_never_matched_are_the_channels_own_fault_after_a_day() {
 }
 
 #[test]
-fn a_pager_hears_that_a_down_is_stuck_on_another_channel() {
+fn a_pager_is_notified_that_a_down_is_stuck_on_another_channel() {
     let mut world = World::of(&config("checks = ['c']\nat_least = 'DOWN'"));
     assert_eq!(world.breaks(HOOK).sees(&[Degraded; 20]).messages(PHONE).len(), 0);
     let text = &world.sees(&[Down]).last(PHONE).text;
@@ -102,7 +102,7 @@ fn a_pager_hears_that_a_down_is_stuck_on_another_channel() {
 }
 
 #[test]
-fn a_pager_hears_of_a_check_that_has_been_skipped_for_a_day() {
+fn a_pager_is_notified_of_a_check_that_has_been_skipped_for_a_day() {
     for before in [Ok, Degraded] {
         let mut world = World::of(&config("at_least = 'DOWN'"));
         assert_eq!(world.sees(&[before]).skips(RUNS_A_DAY).notified(PHONE), []);

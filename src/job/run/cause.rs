@@ -1,5 +1,5 @@
-//! Which lines of a failed job's output tell why it failed. They are often not the last ones, since
-//! backup tools go on after an error and end with a summary.
+//! Which lines of a failed job's output explain why it failed. They are often not the last ones,
+//! since backup tools go on after an error and end with a summary.
 
 const MOST_LINES: usize = 3;
 
@@ -25,20 +25,21 @@ const WORDS_OF_FAILURE: [&str; 9] =
 const PHRASES_OF_FAILURE: [&str; 4] = ["could not ", "not found", " changed while", " changed as"];
 
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
-enum Tells {
+enum Evidence {
     Nothing,
     Failure,
     SystemError,
 }
 
-/// The last three lines, unless an earlier one tells more. Then it is the two that tell most, and
-/// the last one, which may be the cause in words that we do not know.
+/// The last three lines, unless an earlier one explains more. Then it is the two that explain most,
+/// and the last one, which may be the cause in words that we do not know.
 pub fn choose(output: &str) -> Vec<&str> {
     let has_words = |line: &&str| line.contains(char::is_alphanumeric);
     let lines: Vec<&str> = output.lines().filter(has_words).collect();
     let first_of_last = lines.len().saturating_sub(MOST_LINES);
-    let mut ranked: Vec<(Tells, usize)> = lines.iter().map(|line| tells(line)).zip(0..).collect();
-    ranked.retain(|&(tells, _)| tells != Tells::Nothing);
+    let mut ranked: Vec<(Evidence, usize)> =
+        lines.iter().map(|line| evidence(line)).zip(0..).collect();
+    ranked.retain(|&(evidence, _)| evidence != Evidence::Nothing);
     ranked.sort();
     if ranked.last().is_none_or(|&(_, best)| best >= first_of_last) {
         return lines[first_of_last..].to_vec();
@@ -52,7 +53,7 @@ pub fn choose(output: &str) -> Vec<&str> {
     chosen.into_iter().map(|at| lines[at]).collect()
 }
 
-fn tells(line: &str) -> Tells {
+fn evidence(line: &str) -> Evidence {
     let line = line.to_lowercase();
     let has_any = |phrases: &[&str]| phrases.iter().any(|phrase| line.contains(phrase));
     // Whole words only, or a listing of files would offer `error.log`.
@@ -60,11 +61,11 @@ fn tells(line: &str) -> Tells {
     let has_word = words().any(|word| WORDS_OF_FAILURE.contains(&word));
     let counts_none = words().any(|word| word == "0");
     if has_any(&SYSTEM_ERRORS) {
-        Tells::SystemError
+        Evidence::SystemError
     } else if (has_word && !counts_none) || has_any(&PHRASES_OF_FAILURE) {
-        Tells::Failure
+        Evidence::Failure
     } else {
-        Tells::Nothing
+        Evidence::Nothing
     }
 }
 

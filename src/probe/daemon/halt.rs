@@ -60,7 +60,7 @@ fn switches_while_held(stat: &Stat) -> Option<u64> {
     Some(status.voluntary_ctxt_switches? + status.nonvoluntary_ctxt_switches?)
 }
 
-/// A frozen process shows as asleep. Only its cgroup tells.
+/// A frozen process shows as asleep. Only its cgroup says that it is frozen.
 pub fn frozen_cgroup(pid: i32) -> Option<String> {
     let groups = Process::new(pid).ok()?.cgroups().ok()?;
     let frozen = groups.into_iter().find(|group| {

@@ -40,7 +40,7 @@ impl Probe for AllDisks {
             table: &table,
             fstab: &fstab,
             now: attempt.context.clock().watched(),
-            was_told_to_forget: has_past && earlier.is_none(),
+            was_forgotten: has_past && earlier.is_none(),
             earlier: earlier.unwrap_or_default(),
         };
         let (readings, memo) = watch.judge(disks, is_wanted);

@@ -60,7 +60,7 @@ fn facts(room: io::Result<Room>) -> Facts<'static> {
     Facts { path: Path::new("/d"), room, fault: None, was_writable: false, can_fill: true }
 }
 
-fn told(reading: Reading) -> String {
+fn in_words(reading: Reading) -> String {
     format!("{} {}", reading.verdict, reading.reasons)
 }
 
@@ -89,7 +89,7 @@ fn space_inodes_and_faults() {
         (share, Facts { can_fill: false, ..facts(Ok(room(0, 0))) }, "OK /d was never writable"),
         (share, facts(Err(Errno::NOENT.into())), "UNPARSEABLE cannot look at /d"),
     ] {
-        let found = told(judge(limit).reading(&facts));
+        let found = in_words(judge(limit).reading(&facts));
         assert!(found.starts_with(wanted), "wanted {wanted}, found {found}");
     }
 }
@@ -117,7 +117,7 @@ fn a_path_that_is_not_on_the_mount_that_was_meant() {
             was_writable: true,
         });
         let judge = judge(Limit::Bytes(0));
-        let found = misplaced(&judge, &table(), Path::new(path), memo.as_ref()).map(told);
+        let found = misplaced(&judge, &table(), Path::new(path), memo.as_ref()).map(in_words);
         match (&found, wanted) {
             (Some(found), Some(wanted)) => assert!(found.contains(wanted), "{path}: {found}"),
             _ => assert_eq!(found.as_deref(), wanted, "{path}"),
@@ -146,7 +146,7 @@ fn a_root_that_is_an_image_points_to_where_the_data_is() {
     let mounts = b"1 0 0:9 / / ro - overlay composefs ro\n2 1 8:1 /var /var rw - xfs /dev/sda1 rw
 3 1 8:1 / /sysroot ro - xfs /dev/sda1 rw";
     let bootc = MountTable::parse(mounts, b"", false);
-    assert_eq!(advice(&bootc).map(told).unwrap(), "OK watch /var or /sysroot instead");
+    assert_eq!(advice(&bootc).map(in_words).unwrap(), "OK watch /var or /sysroot instead");
     let can_fill = |point| bootc.at(Path::new(point)).unwrap().has_writable_file_system;
     assert!(!can_fill("/") && can_fill("/sysroot") && advice(&table()).is_none());
 }
@@ -163,6 +163,6 @@ lost\t-\t-\t-\t-\t-\t-\t-\t-\tFAULTED\t-
         ("tank2", "OK the pool tank2 has 996.4 GB free (50.0%)"),
         ("lost", "UNPARSEABLE `zpool list` gives no size for the pool lost"),
     ] {
-        assert_eq!(told(zfs::judge_pool(list, pool, &judge(Limit::Percent(4.0)))), wanted);
+        assert_eq!(in_words(zfs::judge_pool(list, pool, &judge(Limit::Percent(4.0)))), wanted);
     }
 }

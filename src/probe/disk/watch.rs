@@ -56,7 +56,7 @@ pub struct Watch<'a> {
     pub fstab: &'a Fstab,
     pub now: WatchTime,
     pub earlier: AllDisksMemo,
-    pub was_told_to_forget: bool,
+    pub was_forgotten: bool,
 }
 
 impl Watch<'_> {
@@ -154,7 +154,7 @@ impl Watch<'_> {
                 || self.table.at(Path::new("/")).is_some_and(is_image))
     }
 
-    /// A stick that is full when it is plugged in is no news. One that fills up is.
+    /// A stick that is full when it is plugged in raises no alert. One that fills up does.
     fn unless_it_came_full(
         &self,
         reading: Reading,
@@ -190,7 +190,7 @@ impl Watch<'_> {
                 (Presence::Steady, false)
             }
             (Some(presence), true) | (Some(presence @ Presence::Released), _) => (presence, false),
-            (None, false) if self.was_told_to_forget => (Presence::Released, false),
+            (None, false) if self.was_forgotten => (Presence::Released, false),
             (None, false) => return None,
             (Some(presence), false) if presence == Presence::Steady || was_bad.is_some() => {
                 next.bad.extend(was_bad.map(|&verdict| (name.clone(), verdict)));

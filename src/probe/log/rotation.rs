@@ -1,4 +1,4 @@
-//! Tells which text of a log and of its rotated files has been read before.
+//! Evidence which text of a log and of its rotated files has been read before.
 //!
 //! A renamed file keeps its inode, and its writer may add to it for a while. A file that is copied
 //! and truncated keeps its inode too, but its text moves. So a mark has both an inode and digests.

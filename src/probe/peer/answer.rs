@@ -189,7 +189,7 @@ fn with_parts(reading: Reading, parts: Parts, earlier: &Parts) -> Reading {
     if parts.is_empty() {
         return reading;
     }
-    // Reasons are cut at a limit, so what is news goes first.
+    // Reasons are cut at a limit, so new parts go first.
     let mut ordered: Vec<(&str, &Part)> = parts.iter().collect();
     ordered
         .sort_by_key(|(name, it)| (it.is_muted(), earlier.contains(name), Reverse(it.verdict())));

@@ -56,7 +56,7 @@ pub struct Manager {
     /// Checks take turns. The system bus refuses a connection's 129th pending call, and systemd
     /// answers one at a time anyway.
     bus: Mutex<Connection>,
-    /// Tells this manager from an earlier one. A reload or a re-execution keeps it.
+    /// Evidence this manager from an earlier one. A reload or a re-execution keeps it.
     pub started: u64,
 }
 

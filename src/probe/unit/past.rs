@@ -72,7 +72,7 @@ pub struct Failure {
 }
 
 impl Past {
-    /// Restarts from before the first look are old news, unless it is looping now.
+    /// Restarts from before the first reading do not count, unless it is looping now.
     pub fn at_first_sight(facts: &Facts) -> Self {
         let is_looping = facts.unit.restarts >= LOOP && facts.age() < MINUTE;
         Self { restarts: if is_looping { 0 } else { facts.unit.restarts }, ..Self::default() }

@@ -239,7 +239,7 @@ fn a_failure_that_no_timer_will_mend() {
 }
 
 #[test]
-fn a_crash_is_told_whatever_the_count_and_a_clean_exit_is_not() {
+fn a_crash_is_notified_whatever_the_count_and_a_clean_exit_is_not() {
     let steps = [
         (worker(RUNNING, 0, "a"), "OK"),
         (worker(RUNNING, 2, "b"), "DEGRADED"),
@@ -267,7 +267,7 @@ fn a_clean_workers_restarts_leave_its_past_alone() {
 }
 
 #[test]
-fn among_all_only_a_loop_of_restarts_is_told() {
+fn among_all_only_a_loop_of_restarts_is_notified() {
     let steps = [
         (worker(RUNNING, 0, "a"), "OK"),
         (worker(RUNNING, 2, "b"), "OK"),
@@ -297,13 +297,13 @@ fn a_service_that_stays_active_is_down_once_its_daemon_is_gone() {
 }
 
 #[test]
-fn among_all_an_enabled_timer_that_was_stopped_is_told_at_the_second_run() {
+fn among_all_an_enabled_timer_that_was_stopped_is_notified_at_the_second_run() {
     let timer = |state| Facts { unit: unit("x.timer", state), ..Facts::default() }.enabled();
     let (running, stopped) = (|| (timer("active/waiting"), "OK"), || (timer(IDLE), "OK"));
-    let told = || (timer(IDLE), "DEGRADED x.timer is enabled, but has been stopped");
+    let reported = || (timer(IDLE), "DEGRADED x.timer is enabled, but has been stopped");
     looks(
         among_all,
-        [stopped(), stopped(), running(), stopped(), running(), stopped(), told(), told()],
+        [stopped(), stopped(), running(), stopped(), running(), stopped(), reported(), reported()],
     );
     for excused in [
         timer(IDLE).after_reboot(),
@@ -318,7 +318,7 @@ fn among_all_an_enabled_timer_that_was_stopped_is_told_at_the_second_run() {
 fn a_job_that_is_skipped_on_three_days_with_no_run_between_is_degraded() {
     let skipped = |hour| job(IDLE).with(|unit| unit.skipped = Some(stamp(hour))).at(hour);
     let ran = |facts: Facts, hour| facts.with(|unit| unit.main_started = Some(stamp(hour)));
-    let told = "DEGRADED skipped by a condition on three different days";
+    let reported = "DEGRADED skipped by a condition on three different days";
     let stepped = |days: u32| Facts { wall: stamp(24 * days).wall, ..skipped(1) };
     let steps = [
         (skipped(1), "OK"),
@@ -327,8 +327,8 @@ fn a_job_that_is_skipped_on_three_days_with_no_run_between_is_degraded() {
         (skipped(2), "OK"),
         (skipped(25), "OK"),
         (job(IDLE).after_reboot(), "OK"),
-        (skipped(49), told),
-        (job(IDLE).after_reboot(), told),
+        (skipped(49), reported),
+        (job(IDLE).after_reboot(), reported),
         (ran(job(IDLE), 50), "OK"),
         (ran(skipped(73), 50), "OK"),
         (ran(skipped(97), 50), "OK"),
@@ -390,7 +390,7 @@ fn the_first_releases_memo_still_counts_restarts() {
 }
 
 #[test]
-fn the_journal_tells_only_of_the_latest_restart() {
+fn the_journal_counts_only_for_the_latest_restart() {
     let entry = |id, run, rest| {
         format!("{{\"MESSAGE_ID\": \"{id}\", \"USER_INVOCATION_ID\": \"{run}\", {rest}}}\n")
     };

@@ -1,5 +1,5 @@
 //! New words under an old verdict. A probe's reasons drift, but a script that calls `report` chooses
-//! its words, and new ones may tell of a second fault.
+//! its words, and new ones may describe a second fault.
 
 use std::time::Duration;
 

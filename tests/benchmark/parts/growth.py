@@ -108,7 +108,7 @@ def incidents(home: Home, checks: int) -> Command:
     """Each hour, the next check fails for ten minutes."""
     events = []
     for index, at in enumerate(range(-50 * checks * HOUR, 0, HOUR)):
-        change = {"event": "verdict", "check": f"c{index % checks}", "cause": "as told"}
+        change = {"event": "verdict", "check": f"c{index % checks}", "cause": "as set"}
         events.append((at, change | {"from": "OK", "to": "DOWN"}))
         events.append((at + 10 * MINUTE, change | {"from": "DOWN", "to": "OK"}))
     command = history(home, checks, events)

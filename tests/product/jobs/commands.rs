@@ -42,7 +42,7 @@ fn remove_refuses_the_last_job_if_the_config_would_have_no_check() {
 }
 
 #[test]
-fn add_declares_it_and_takes_its_name_only_when_told_to() {
+fn add_declares_it_and_takes_its_name_only_when_asked_to() {
     let host = Host::watching(&["a"]);
     run_job(&host, &[], "exit 3").exits(3);
     let other_kind = ["add", "backup", "--disk", "/"];
@@ -59,7 +59,7 @@ fn add_declares_it_and_takes_its_name_only_when_told_to() {
 }
 
 #[test]
-fn a_timer_run_with_no_news_of_a_job_writes_no_state() {
+fn a_timer_run_with_no_change_to_a_job_writes_no_state() {
     let host = Host::new();
     run_job(&host, &["--max-age", "26h"], "true").exits(0);
     let stored = || [in_state("state.json").as_str(), RECORD].map(|file| host.read(file));

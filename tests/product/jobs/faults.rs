@@ -81,14 +81,14 @@ fn a_flag_that_is_refused_is_trouble_until_it_is_mended() {
 }
 
 #[test]
-fn with_a_broken_config_the_failure_is_still_told() {
+fn with_a_broken_config_the_failure_is_still_notified() {
     let host = Host::new();
     assert_has(runs_with(host.configure("[checks"), &["backup"]), "not valid TOML");
     assert_eq!(host.transitions_of("backup"), ["OK -> DOWN  backup"]);
 }
 
 #[test]
-fn with_an_unwritable_state_folder_the_failure_is_still_told() {
+fn with_an_unwritable_state_folder_the_failure_is_still_notified() {
     for has_runtime_folder in [true, false] {
         let host = Host::new();
         let desktop = Desktop::start(&host);

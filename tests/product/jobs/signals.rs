@@ -7,7 +7,7 @@ use std::process::Stdio;
 use super::*;
 
 #[test]
-fn a_death_by_signal_is_told_and_passed_on() {
+fn a_death_by_signal_is_notified_and_passed_on() {
     for signal in [2, 9, 11, 15, 35] {
         let host = with_config();
         let line = format!("ulimit -c 0; exec env --default-signal sh -c 'kill -{signal} $$'");

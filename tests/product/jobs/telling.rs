@@ -3,7 +3,7 @@
 use super::*;
 
 #[test]
-fn with_no_config_a_failure_is_told_at_once_and_the_next_success_ends_it() {
+fn with_no_config_a_failure_is_notified_at_once_and_the_next_success_ends_it() {
     let host = Host::new();
     let desktop = Desktop::start(&host);
     host.run(1);
@@ -104,7 +104,7 @@ fn with_no_flag_a_job_that_hangs_or_stops_coming_is_degraded() {
 }
 
 #[test]
-fn allowed_failures_are_not_told() {
+fn allowed_failures_are_not_notified() {
     let host = Host::watching(&["a"]);
     run_job(&host, &["--allow-failures", "1"], "true").exits(0);
     run_job(&host, &[], "echo no route >&2; false").exits(1);
@@ -130,7 +130,7 @@ fn a_declared_job_that_never_ran_is_stale_and_then_down() {
 }
 
 #[test]
-fn a_killed_wrapper_is_told_by_the_timer_or_by_the_next_run() {
+fn a_killed_wrapper_is_notified_by_the_timer_or_by_the_next_run() {
     let host = Host::new();
     for timer_comes_first in [true, false] {
         drop(start_job(&host, &[], WAITS));
@@ -200,7 +200,7 @@ fn a_job_that_keeps_changing_its_mind_is_bounded_and_escalates_nothing_by_itself
 }
 
 #[test]
-fn a_job_behind_a_gate_that_is_down_is_not_told() {
+fn a_job_behind_a_gate_that_is_down_is_not_notified() {
     let host = Host::with("", "[checks.backup]\njob = true\nafter = ['a']");
     run_job(host.sees(&[DOWN]), &[], "false").exits(1);
     assert!(host.transitions_of("backup").is_empty());
@@ -236,7 +236,7 @@ fn a_report_goes_into_the_attention_file_and_out_again() {
 }
 
 #[test]
-fn a_job_that_is_paused_or_switched_off_runs_and_is_told_afterwards() {
+fn a_job_that_is_paused_or_switched_off_runs_and_is_notified_afterwards() {
     for rest in ["pause = 'Mon-Sun 00:00-24:00'", "enabled = false"] {
         let host = Host::with("", &format!("[checks.backup]\njob = true\n{rest}"));
         assert_eq!(run_job(&host, &[], "exit 3").exits(3).stderr, "");

@@ -123,7 +123,7 @@ fn a_file_system_that_refuses_writes_without_the_flag_is_down() {
 }
 
 #[test]
-fn all_disks_are_told_by_name_and_a_hung_one_hides_no_other() {
+fn all_disks_are_reported_by_name_and_a_hung_one_hides_no_other() {
     with_own_mounts(|host| {
         use_own_fstab(&host, "");
         host.sh("mkdir -p bound fuse/hung");

@@ -3,7 +3,7 @@
 use crate::support::*;
 
 #[test]
-fn short_memory_is_told_with_the_largest_process() {
+fn short_memory_is_notified_with_the_largest_process() {
     with_own_mounts(|host| {
         // It holds 100 MB for as long as nobody reads its output.
         let hoard = "dd if=/dev/zero bs=100M count=1 | { head -c 1 >full; sleep 600; }";

@@ -110,10 +110,10 @@ fn a_socks_proxy_is_given_the_hosts_name() {
         let (mut caller, _) = listener.accept().unwrap();
         let page = response("200", "");
         [&[5, 0], &[5, 0, 0, 1, 0, 0, 0, 0, 0, 0][..], page.as_bytes()].map(|answer| {
-            let mut heard = [0; 512];
-            let length = caller.read(&mut heard).unwrap();
+            let mut received = [0; 512];
+            let length = caller.read(&mut received).unwrap();
             caller.write_all(answer).unwrap();
-            String::from_utf8_lossy(&heard[..length]).into_owned()
+            String::from_utf8_lossy(&received[..length]).into_owned()
         })
     });
     assert_readings(&host, &[("http = 'http://site.test'".to_owned(), "OK: status 200 OK (http")]);

@@ -123,7 +123,7 @@ fn add_puts_only_public_hosts_after_it() {
 #[test]
 fn a_desktops_first_config_has_it_and_add_mentions_it_there() {
     with_own_mounts(|host| {
-        // Without logind, the variables tell a desktop.
+        // Without logind, the variables show that there is a desktop.
         host.sh("mount -t tmpfs none /run");
         let add = |name| call_on(&host, "", &["add", name, "--tcp", "203.0.113.7:22"]).stdout;
         let advice = "trackt-health add online --online --alert false";

@@ -21,7 +21,7 @@ pub fn add_service(host: &Host, name: &str, settings: &str) {
 }
 
 #[test]
-fn a_unit_that_fails_stops_is_unknown_or_loops_is_told_apart() {
+fn a_unit_that_fails_stops_is_unknown_or_loops_has_its_own_reason() {
     under_user_manager(|host| {
         host.configure("[checks.a]\nunit = 'app'").finds("a", "DOWN", "app.service does not exist");
         add_service(&host, "app", "ExecStart=sleep 600");
@@ -48,7 +48,7 @@ fn a_unit_that_fails_stops_is_unknown_or_loops_is_told_apart() {
 }
 
 #[test]
-fn each_unit_that_fails_is_told_even_while_another_stays_failed() {
+fn each_unit_that_fails_is_notified_even_while_another_stays_failed() {
     under_user_manager(|host| {
         let desktop = Desktop::on_running_bus(&host);
         host.configure("[checks.a]\nunit = '*'").finds("a", "OK", "");
@@ -223,7 +223,7 @@ fn many_checks_keep_within_a_bus_limit_on_pending_calls() {
 }
 
 #[test]
-fn a_missing_bus_is_told_with_its_cause_once() {
+fn a_missing_bus_is_notified_with_its_cause_once() {
     let host = Host::checking("unit = '*'");
     let reading = host.finds("a", "UNPARSEABLE", "cannot ask the user manager").reading("a");
     assert_eq!(reading.matches("No such file").count(), 1, "{reading}");

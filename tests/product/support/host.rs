@@ -338,7 +338,7 @@ impl Host {
         self.read("hook.jsonl").lines().map(|line| serde_json::from_str(line).unwrap()).collect()
     }
 
-    /// Each verdict that the hook was told a check had changed to.
+    /// Each verdict that the hook was notified that a check had changed to.
     pub fn hook_heard(&self, name: &str) -> Vec<Value> {
         let calls = self.hook_calls();
         let stories = calls.iter().flat_map(|call| call["changes"].as_array().unwrap());

@@ -17,9 +17,9 @@ expect() { (assert "$@") || true; }
 # eventually CLAIM COMMAND...
 eventually() { assert "$1" wait_until "${@:2}"; }
 
-# Tries a command for $patience seconds. That is long, for the sake of a loaded machine.
+# Tries a command for $wait_limit seconds. That is long, for the sake of a loaded machine.
 wait_until() {
-  local end=$((SECONDS + ${patience:-120}))
+  local end=$((SECONDS + ${wait_limit:-120}))
   until "$@"; do
     ((SECONDS < end)) || return 1
     sleep 0.5

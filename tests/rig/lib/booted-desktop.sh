@@ -18,7 +18,7 @@ booted_desktop_rig() {
     --working-directory=/home/tester --setenv={XDG_CURRENT_DESKTOP,XDG_SESSION_DESKTOP}="$1" \
     --setenv={XDG_SESSION_TYPE=wayland,XDG_SESSION_CLASS=user,XDG_SEAT=seat0,LIBGL_ALWAYS_SOFTWARE=1} \
     /opt/checkout/tests/rig/lib/call "$RIG" run_session
-  patience=300 eventually "the session starts" \
+  wait_limit=300 eventually "the session starts" \
     as_tester systemctl --user --quiet is-active graphical-session.target 2>/dev/null
   in_session booted_desktop_story
 }

@@ -23,11 +23,11 @@ desktop_outage() {
   eventually "it reaches the attention file" requested disk
 
   set_verdict trackt DOWN "no <b>watcher</b> & no pid file$(printf ', and so on%.0s' {1..40})"
-  expect_bad_news 3-second-alert 2-first-alert 'trackt.*DOWN'
+  expect_alert 3-second-alert 2-first-alert 'trackt.*DOWN'
   eventually "it joins the attention file" requested trackt
 
   set_verdict disk OK
-  expect_bad_news 4-partial-recovery 3-second-alert 'trackt.*DOWN'
+  expect_alert 4-partial-recovery 3-second-alert 'trackt.*DOWN'
   assert "the attention file keeps what is still wrong" requested trackt
 
   set_verdict trackt OK
@@ -50,11 +50,11 @@ expect_toast() {
   expect_one_more_toast "$1"
   # The older banner may still be on its way out.
   sleep 2
-  patience=20 expect "$1: a new banner is up" wait_until shows_new_banner "$1" "$2"
+  wait_limit=20 expect "$1: a new banner is up" wait_until shows_new_banner "$1" "$2"
   expect "$1: its title matches $3" grep -E "$3" <(toast_titles | tail -n 1)
 }
 
-expect_bad_news() {
+expect_alert() {
   expect_toast "$@"
   expect "$1: it is still up after 20 s" shows_banner_after_20s "$1-after-20s"
 }

@@ -40,8 +40,8 @@ boot() {
     -drive "file=$scratch/checkout.img,format=raw,if=virtio,readonly=on" \
     -serial "pipe:$scratch/login" -serial "pipe:$scratch/root" ${devices+"${devices[@]}"} &
   qemu=$!
-  heard_up_to=0
-  patience=600 eventually "the guest boots" has_said root '# $'
+  read_up_to=0
+  wait_limit=600 eventually "the guest boots" has_said root '# $'
   wait_until has_said login 'login: $'
 }
 
@@ -55,7 +55,7 @@ cut_power() {
 
 reboot_guest() {
   type_on root 'systemctl reboot'
-  patience=300 eventually "the guest shuts down" not test -e "/proc/$qemu"
+  wait_limit=300 eventually "the guest shuts down" not test -e "/proc/$qemu"
   cut_power
   boot
 }
@@ -79,18 +79,18 @@ call_on() {
   printf -v words ' %q' "$RIG" "${@:2}"
   # Through cat, so that nothing sees a terminal and starts a pager.
   type_on "$line" "echo BEGIN; { /opt/checkout/tests/rig/lib/call$words; echo END \$?; } 2>&1 | cat"
-  patience=900 wait_until has_said "$line" 'END [0-9]+$' || true
-  heard "$line" | sed -E '1,/^BEGIN$/d; /END [0-9]+$/,$d'
+  wait_limit=900 wait_until has_said "$line" 'END [0-9]+$' || true
+  output_of "$line" | sed -E '1,/^BEGIN$/d; /END [0-9]+$/,$d'
   has_said "$line" 'END 0$'
 }
 
 # type_on LINE TEXT
 type_on() {
-  heard_up_to=$(stat --format=%s "$scratch/$1.out")
+  read_up_to=$(stat --format=%s "$scratch/$1.out")
   echo "$2" 1<>"$scratch/$1.in"
 }
 
 # What a line has printed since we last typed.
-heard() { tail -c "+$((heard_up_to + 1))" "$scratch/$1.out" | sed -E 's/\x1b\[[0-9;?]*[a-zA-Z]|\r//g'; }
+output_of() { tail -c "+$((read_up_to + 1))" "$scratch/$1.out" | sed -E 's/\x1b\[[0-9;?]*[a-zA-Z]|\r//g'; }
 
-has_said() { grep -aqE "$2" <(heard "$1"); }
+has_said() { grep -aqE "$2" <(output_of "$1"); }

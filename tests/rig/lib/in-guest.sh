@@ -25,4 +25,4 @@ lingers() { [[ -e /var/lib/systemd/linger/$1 ]]; }
 
 is_logged_out() { prints '' loginctl show-user "$1" --value --property=Sessions 2>/dev/null; }
 
-runs_when_logged_out() { wait_until is_logged_out "$1" && patience=45 as_user "$1" timer_runs 2; }
+runs_when_logged_out() { wait_until is_logged_out "$1" && wait_limit=45 as_user "$1" timer_runs 2; }

@@ -16,15 +16,15 @@ set_verdict() {
   mv ~/verdicts/.new ~/verdicts/"$1"
 }
 
-# Writes a config of checks that obey set_verdict, and of a hook that appends to ~/told.
+# Writes a config of checks that obey set_verdict, and of a hook that appends to ~/notified.
 watch_checks() {
   local check config=~/.config/trackt-health/config.toml
   mkdir -p "${config%/*}"
   cat >$config <<'END'
 [notify.file]
-command = 'echo "$TRACKT_HEALTH_MESSAGE" | head -n 1 >>told'
+command = 'echo "$TRACKT_HEALTH_MESSAGE" | head -n 1 >>notified'
 END
-  : >~/told
+  : >~/notified
   for check; do
     set_verdict "$check" OK
     printf '[checks.%s]\ncommand = ["cat", "verdicts/%s"]\n' "$check" "$check" >>$config
@@ -42,7 +42,7 @@ requested() { grep -qs '^Status: REQUEST' ~/USER_ATTENTION.md && grep -q "$1" ~/
 # logged COUNT PATTERN
 logged() { has_lines "$1" "$2" ~/.local/state/trackt-health/alerts.log; }
 
-hook_calls() { wc -l <~/told; }
+hook_calls() { wc -l <~/notified; }
 
 last_run() { stat --format=%y ~/.local/state/trackt-health/last_run 2>/dev/null; }
 

@@ -30,8 +30,8 @@ fn a_missed_time_is_down_until_a_success() {
     ];
     assert_finds(&on("0 9 * * 1-5"), &cases);
     assert_finds(&on("0 7 * * *"), &[("22h", "awaited")]);
-    let patient = Limits { grace: Is(2 * HOUR), ..on("0 9 * * *") };
-    assert_finds(&patient, &[("175m", "awaited"), ("185m", "DOWN")]);
+    let long_grace = Limits { grace: Is(2 * HOUR), ..on("0 9 * * *") };
+    assert_finds(&long_grace, &[("175m", "awaited"), ("185m", "DOWN")]);
     let with_limits = Limits { max_age: Is(HOUR), max_runtime: Is(HOUR), ..on("0 9 * * *") };
     assert_finds(&with_limits, &[("1h a a+ 2h", "overdue"), ("1h a 2h", "still running")]);
 }

@@ -10,7 +10,7 @@ use crate::state::Memo;
 /// `-` stands for no reading. The words `day` and `forget` are no runs.
 fn life(point: &str, fstab_options: Option<&str>, other_mounts: &str, words: &str) -> String {
     let fstab = fstab_options.map(|it| format!("/dev/sdb1 {point} ext4 {it}")).unwrap_or_default();
-    let (mut memo, mut hours, mut was_told_to_forget) = (AllDisksMemo::default(), 0, false);
+    let (mut memo, mut hours, mut was_forgotten) = (AllDisksMemo::default(), 0, false);
     let mut verdicts = Vec::new();
     for word in words.split(' ') {
         let mount = match word {
@@ -19,7 +19,7 @@ fn life(point: &str, fstab_options: Option<&str>, other_mounts: &str, words: &st
                 continue;
             }
             "forget" => {
-                (memo, was_told_to_forget) = (AllDisksMemo::default(), true);
+                (memo, was_forgotten) = (AllDisksMemo::default(), true);
                 continue;
             }
             "gone" => String::new(),
@@ -48,7 +48,7 @@ fn life(point: &str, fstab_options: Option<&str>, other_mounts: &str, words: &st
             fstab: &table.fstab,
             now: serde_json::from_value((hours * 3600).into()).unwrap(),
             earlier: Memo::of(&memo).unwrap().read().unwrap(),
-            was_told_to_forget: std::mem::take(&mut was_told_to_forget),
+            was_forgotten: std::mem::take(&mut was_forgotten),
         };
         let readings;
         (readings, memo) = watch.judge(disk.into_iter().collect(), |_| true);

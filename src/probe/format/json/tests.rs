@@ -57,7 +57,7 @@ fn asp_nets_bare_word_counts_only_as_the_whole_answer() {
 }
 
 #[test]
-fn a_value_that_is_not_ok_is_told_with_its_field() {
+fn a_value_that_is_not_ok_is_quoted_with_its_field() {
     let (keys, report) =
         ("verdict = '/smart/passed'\nok = true", r#"{"smart": {"passed": false}}"#);
     assert_eq!(reading(keys, report, 0), "DOWN: /smart/passed is false");
