@@ -9,7 +9,7 @@ mod signals;
 mod streams;
 mod telling;
 
-use std::process::Command;
+use std::process::{Command, Stdio};
 
 use crate::support::*;
 
@@ -26,7 +26,10 @@ fn with_config() -> Host {
 
 /// The job `backup`, which runs a shell line.
 fn job(host: &Host, flags: &[&str], line: &str) -> Command {
-    host.command(&[&["job", "backup"], flags, &["--", "sh", "-c", line]].concat())
+    let mut job = host.command(&[&["job", "backup"], flags, &["--", "sh", "-c", line]].concat());
+    // If the test harness prints to a file, the wrapper would take its lines for the job's.
+    job.stdout(Stdio::piped()).stderr(Stdio::piped());
+    job
 }
 
 fn run_job(host: &Host, flags: &[&str], line: &str) -> Finished {
