@@ -1,9 +1,12 @@
 //! Tests that need a user manager or mounts of their own run themselves again inside namespaces.
 
+use std::collections::BTreeMap;
+use std::fs;
 use std::io::Write;
 use std::os::unix::fs::PermissionsExt;
 use std::path::{Path, PathBuf};
 use std::process::Command;
+use std::sync::Mutex;
 
 use super::{Finished, Host, assert_has, in_repository};
 
@@ -64,13 +67,11 @@ pub fn with_own_network(test: impl FnOnce()) {
     }
 }
 
-fn can_start(what: &str, wrapper: &[&str]) -> bool {
-    let mut trial = as_root(wrapper);
-    let cause = match trial.arg("true").output() {
-        Ok(output) if output.status.success() => return true,
-        Ok(output) => String::from_utf8_lossy(&output.stderr).into_owned(),
-        Err(error) => format!("{}: {error}", trial.get_program().display()),
-    };
+fn can_start(what: &'static str, wrapper: &[&str]) -> bool {
+    // Each kind is tried only once, since a user manager takes a while to start.
+    static TRIALS: Mutex<BTreeMap<&str, Result<(), String>>> = Mutex::new(BTreeMap::new());
+    let trial = TRIALS.lock().unwrap().entry(what).or_insert_with(|| try_start(wrapper)).clone();
+    let Err(cause) = trial else { return true };
     let message =
         format!("{} cannot start {what}, which takes root: {}", test_name(), cause.trim());
     assert!(std::env::var("CI").as_deref() != Ok("true"), "{message}");
@@ -79,13 +80,30 @@ fn can_start(what: &str, wrapper: &[&str]) -> bool {
     false
 }
 
+fn try_start(wrapper: &[&str]) -> Result<(), String> {
+    let mut trial = as_root(wrapper);
+    match trial.arg("true").output() {
+        Ok(output) if output.status.success() => Ok(()),
+        Ok(output) => Err(String::from_utf8_lossy(&output.stderr).into_owned()),
+        Err(error) => Err(format!("{}: {error}", trial.get_program().display())),
+    }
+}
+
+/// Lets every user run `program` as `name`. Debug builds are big, so a link is better than a copy.
+fn share(program: &Path, name: &Path) {
+    let is_public = program.metadata().unwrap().permissions().mode() & 0o005 == 0o005;
+    if !is_public || fs::hard_link(program, name).is_err() {
+        Finished::of(Command::new("install").arg(program).arg(name)).exits(0);
+    }
+}
+
 fn again_inside(wrapper: &[&str], prepare: impl FnOnce(&Path)) {
     let shared = tempfile::Builder::new()
         .permissions(PermissionsExt::from_mode(0o755))
         .tempdir_in("/tmp")
         .unwrap();
     for (from, name) in [(binary(), "trackt-health"), (std::env::current_exe().unwrap(), "tests")] {
-        Finished::of(Command::new("install").arg(from).arg(shared.path().join(name))).exits(0);
+        share(&from, &shared.path().join(name));
     }
     prepare(shared.path());
     let mut inner = as_root(wrapper);
