@@ -1,7 +1,7 @@
 //! The four promises, under any sequence of verdicts, channel failures, edits and clock steps.
 
 use proptest::prelude::*;
-use proptest::test_runner::{Config, RngSeed};
+use proptest::test_runner::{Config, RngSeed, TestRunner};
 
 use crate::support::*;
 
@@ -39,7 +39,7 @@ fn notes_in(text: &str) -> Vec<String> {
 }
 
 fn play(happenings: Vec<Happening>) {
-    let host = Host::new();
+    let host = Host::in_memory();
     let desktop = Desktop::start(&host);
     host.configure(
         &["escalate_after = 2\n", &host.stanza("a"), &host.stanza("b"), RECORDING_HOOK].concat(),
@@ -130,11 +130,26 @@ fn play(happenings: Vec<Happening>) {
     );
 }
 
-proptest! {
-    #![proptest_config(Config { rng_seed: RngSeed::Fixed(1), failure_persistence: None, max_shrink_iters: 40, ..Config::with_cases(24) })]
-
-    #[test]
-    fn the_four_promises_hold(happenings in happenings()) {
+fn play_six_stories(seed: u64) {
+    let config = Config {
+        rng_seed: RngSeed::Fixed(seed),
+        failure_persistence: None,
+        max_shrink_iters: 40,
+        ..Config::with_cases(6)
+    };
+    let outcome = TestRunner::new(config).run(&happenings(), |happenings| {
         play(happenings);
-    }
+        Ok(())
+    });
+    outcome.unwrap();
+}
+
+/// The stories take thousands of runs, so they are played side by side.
+#[test]
+fn the_four_promises_hold() {
+    std::thread::scope(|scope| {
+        for seed in 1..=4 {
+            scope.spawn(move || play_six_stories(seed));
+        }
+    });
 }
