@@ -91,8 +91,11 @@ fn sweep_errors(story: Story) {
         for call in CALLS {
             for nth in 1.. {
                 let fault = format!("--inject=?{call}:error={error}:when={nth}..{}", nth + more);
+                let mut options = vec![format!("--trace=?{call}"), fault.clone()];
+                // The check and the hook make only this one of the calls.
+                options.extend((call == "write").then(|| "--detach-on=execve".to_owned()));
                 start.restore(&host);
-                if !call_with_fault(&host, &["run"], &[format!("--trace=?{call}"), fault.clone()]) {
+                if !call_with_fault(&host, &["run"], &options) {
                     break;
                 }
                 assert_eq!(story.ending(&host), unharmed, "{fault}");

@@ -78,14 +78,26 @@ fn sweep_command(
     }
 }
 
-#[test]
-fn a_failed_read_in_the_state_folder_loses_nothing() {
+fn sweep_state_folder(names: &[&str]) {
     let host = in_mid_outage();
-    let names =
-        ["state.json", "attention_owned", "last_run", "config.last-good.toml", "alerts.log"];
-    let files = [&names[..], &["history.jsonl", "config_path.json", "displaced"]].concat();
-    let files: Vec<String> = files.into_iter().map(in_state).collect();
+    let files: Vec<String> = names.iter().copied().map(in_state).collect();
     sweep(&host, &files, |fault| assert_nothing_is_lost(&host, fault));
+}
+
+#[test]
+fn a_failed_read_of_the_state_loses_nothing() {
+    sweep_state_folder(&["state.json"]);
+}
+
+#[test]
+fn a_failed_read_of_what_we_keep_of_the_slot_loses_nothing() {
+    sweep_state_folder(&["attention_owned", "displaced"]);
+}
+
+#[test]
+fn a_failed_read_elsewhere_in_the_state_folder_loses_nothing() {
+    sweep_state_folder(&["last_run", "alerts.log", "history.jsonl"]);
+    sweep_state_folder(&["config.last-good.toml", "config_path.json"]);
 }
 
 /// These read through the same code as a run does, so one way of failing is enough.

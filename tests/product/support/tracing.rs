@@ -8,7 +8,7 @@ use rustix::process::{Pid, Signal, kill_process};
 use super::{Background, Host, assert_lacks, binary, wait_until};
 
 /// Every thread of ours, but no check or hook. With -D the run is our own child.
-pub const STRACE: [&str; 5] = ["strace", "-D", "-f", "-b", "execve"];
+const STRACE: [&str; 5] = ["strace", "-D", "-f", "-b", "execve"];
 
 /// A run, one of whose calls is being held up.
 pub struct Stalled(Background);
@@ -72,9 +72,11 @@ pub fn step_through_command(
 }
 
 /// One command under strace, with these options. Says whether an injected fault was reached.
+/// Checks and hooks are traced too, so a fault in a call that they make takes `--detach-on=execve`.
 pub fn call_with_fault(host: &Host, command: &[&str], options: &[String]) -> bool {
-    // Without -D, so that the trace is complete on return.
-    let strace = [STRACE[0], "-o", "trace"].into_iter().chain(STRACE[2..].iter().copied());
+    // Without -D, so that the trace is complete on return. With seccomp the run stops only at the
+    // traced calls, which is several times faster. strace leaves it off if it has to detach.
+    let strace = ["strace", "-f", "--seccomp-bpf", "-o", "trace"].into_iter();
     let strace: Vec<&str> = strace.chain(options.iter().map(String::as_str)).collect();
     assert_lacks(host.call_under(&strace, command).stderr, "panicked");
     host.read("trace").contains("INJECTED")
