@@ -5,8 +5,6 @@
 use std::path::{Path, PathBuf};
 use std::time::Duration;
 
-use procfs::process::{FDTarget, all_processes};
-
 use super::swap::{staged_name, staging_dir};
 use super::{CLEAR_COMMAND, SLOT_LIMIT, Settings};
 use crate::debug::OrLog;
@@ -97,9 +95,10 @@ fn inspect(
 /// Whether a process that we may look into has a kept file open. It goes by the name, which is
 /// unique: to examine every open file could hang on a frozen mount.
 fn is_open(file: &Path) -> bool {
-    let processes = all_processes().into_iter().flatten().flatten();
-    let mut open = processes.filter_map(|process| process.fd().ok()).flatten().flatten();
-    open.any(|it| matches!(it.target, FDTarget::Path(path) if path.file_name() == file.file_name()))
+    let entries = |folder: PathBuf| folder.read_dir().into_iter().flatten().flatten();
+    let descriptors = entries("/proc".into()).flat_map(|it| entries(it.path().join("fd")));
+    let mut open = descriptors.filter_map(|it| it.path().read_link().ok());
+    open.any(|path| path.file_name() == file.file_name())
 }
 
 /// Puts what our item displaced in the attention log.
