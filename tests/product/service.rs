@@ -119,7 +119,8 @@ fn test_gives_a_hook_what_the_drop_ins_give_the_service() {
         host.write("trackt-health.env", "TOKEN=secret\nTRACKT_NOTIFY=off\n");
         installed_with(&host, "EnvironmentFile=%h/%N.env\nUMask=0027\nKillMode=process");
         let hook = "[notify.phone]\ncommand = '''echo $TOKEN $(umask) >got
-            setsid sh -c 'touch up; sleep 600' & until rm up; do sleep 0.1; done'''";
+            setsid sh -c 'touch up; sleep 600' & until rm up; do sleep 0.1; done'''
+            timeout = '4s'";
         let output = host.configure(&(host.stanza("a") + hook)).call(&["test"]).exits(0).stdout;
         assert_has(output, "switched off");
         assert_eq!(host.read("got"), "secret 0027\n");

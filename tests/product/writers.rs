@@ -84,8 +84,17 @@ fn a_write_through_a_file_opened_before_our_swap_reaches_the_attention_log() {
     }
 }
 
+/// Each run examines the files that recent runs displaced, so three homes are quicker than one.
 #[test]
 fn a_busy_writer_loses_nothing_to_hundreds_of_escalations_and_recoveries() {
+    std::thread::scope(|scope| {
+        for _ in 0..3 {
+            scope.spawn(write_through_a_hundred_outages);
+        }
+    });
+}
+
+fn write_through_a_hundred_outages() {
     let host = Host::in_memory();
     let (slot, theirs, is_over) = (host.path(SLOT), host.path("theirs"), AtomicBool::new(false));
     // Each note is added to what is there, or first copied out of it, so only we could lose one.
@@ -123,7 +132,7 @@ fn a_busy_writer_loses_nothing_to_hundreds_of_escalations_and_recoveries() {
     let (written, seen) = std::thread::scope(|scope| {
         let writer = scope.spawn(write_notes);
         let cycles = std::panic::catch_unwind(std::panic::AssertUnwindSafe(|| {
-            for cycle in 0..300 {
+            for cycle in 0..100 {
                 // A new name each time, or the check would count as flapping.
                 host.configure(&format!(
                     "escalate_after = 1\n[checks.c{cycle}]\ncommand = ['cat', 'a.json']"
