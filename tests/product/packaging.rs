@@ -1,5 +1,5 @@
-//! Each way of getting trackt-health, built outside the checkout and used by a new user. These
-//! take a build each, so they run only with `--include-ignored`, as `tests/run` does.
+//! Each way of getting trackt-health, built outside the checkout and used by a new user. Those
+//! that take a build are ignored by `cargo test`, and `tests/rigs packaging` runs them.
 
 use std::path::Path;
 use std::process::Command;
@@ -28,7 +28,7 @@ fn build(script: &str) -> impl FnOnce(&Path) {
         Finished::of(
             shell
                 .env("REPOSITORY", in_repository(""))
-                .env("CARGO_TARGET_DIR", in_repository("target/packaging"))
+                .env("CARGO_TARGET_DIR", concat!(env!("CARGO_TARGET_TMPDIR"), "/packaging"))
                 // The optimiser is not on trial here, and would take minutes for each.
                 .env("CARGO_PROFILE_RELEASE_OPT_LEVEL", "0")
                 .env("CARGO_PROFILE_RELEASE_LTO", "off")
@@ -45,6 +45,19 @@ fn install_and_carry_an_outage(host: Host) {
     host.sh(&format!("{}/bin/trackt-health install; trackt-health add a -- cat ~/a.json; trackt-health remove disk", shared_folder().unwrap().display()));
     shorten_interval(&host);
     carry_an_outage(&host, &desktop);
+}
+
+#[test]
+fn install_sh_installs_what_cargo_built_and_passes_its_arguments_on() {
+    let host = Host::new();
+    let stand_in = in_repository("tests/rig/lib/no-build");
+    host.set("PATH", format!("{}:/usr/bin:/bin", stand_in.display()))
+        .set("CARGO_TARGET_DIR", host.path("built"))
+        .sh("mkdir -p built/release; ln -s \"$BINARY\" built/release");
+    let install = |flag| Finished::of(host.program(in_repository("install.sh")).arg(flag));
+    assert_has(install("--no-such-flag").stderr, "--no-such-flag");
+    install("--no-linger").exits(0);
+    host.sh("test -s .local/share/man/man1/trackt-health.1; cmp \"$BINARY\" .local/bin/*");
 }
 
 #[test]
