@@ -80,7 +80,11 @@ fn man_page(command: &Command) -> io::Result<String> {
             if arg.is_global_set() || arg.get_id() == "help" { arg.hide(true) } else { arg }
         };
         let (man, mut body) = (Man::new(subcommand.clone().mut_args(hide_common)), Vec::new());
-        man.render_synopsis_section(&mut body)?;
+        // clap_mangen's synopsis leaves out `--`, without which `job` runs nothing.
+        let usage = subcommand.clone().render_usage().to_string();
+        let mut synopsis = Roff::new();
+        synopsis.text([bold(usage.trim_start_matches("Usage: "))]);
+        body.extend(synopsis.to_roff().into_bytes());
         man.render_description_section(&mut body)?;
         man.render_options_section(&mut body)?;
         let body = String::from_utf8_lossy(&body);

@@ -184,6 +184,7 @@ fn the_man_page_gives_each_key_as_a_flag_and_in_the_config() {
     let (commands, config) = page.split_once("\nCONFIG\n").unwrap();
     let shared_help = "With --pidfile, --process or --unit: DEGRADED if these files";
     assert_eq!(commands.matches(shared_help).count(), 1);
+    assert_has(commands, "trackt-health job [OPTIONS] <NAME> -- <COMMAND>...");
     for key in ["stale_after = DURATION", "max_age = DURATION", "artifacts = [PATH, ...]", "on = "]
     {
         assert_has(config, key);
