@@ -227,7 +227,8 @@ fn typed(word: &str) -> Value {
     word.parse::<Value>().ok().filter(|value| !value.is_datetime()).unwrap_or_else(|| word.into())
 }
 
-/// Made into a path, a token that was typed in place of its file would no longer be recognised.
+/// Refuses a token that was typed in place of its file. As an absolute path, it would not be
+/// hidden.
 fn ensure_no_secret(key: &Key, path: &Path, env: &Environment) -> anyhow::Result<()> {
     let as_typed = Table::from_iter([(key.name, path.to_string_lossy().as_ref())]);
     ensure!(

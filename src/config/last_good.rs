@@ -82,7 +82,7 @@ pub fn refill_emptied(
     if !texts.drop_ins.iter().any(is_empty) {
         return Ok(None);
     }
-    // A damaged copy has nothing to give back. One that cannot be read may have.
+    // A damaged copy can restore no text, but a copy that cannot be read now may still hold some.
     let stored = folder.read(LAST_GOOD_CONFIG)?;
     let copy = stored.and_then(|bytes| decode(text::decode(&bytes), env.config_file()).ok());
     let mut fault = None;

@@ -26,7 +26,8 @@ pub enum HostCheck {
 }
 
 impl HostCheck {
-    /// Only a desktop may be offline in silence. A server that loses its network should alert.
+    /// Only a desktop gets the `online` gate, which silences network checks. A server that loses
+    /// its network should alert.
     pub fn all(has_desktop: bool) -> Vec<Self> {
         let everywhere = [Self::Disks, Self::UserUnits, Self::SystemUnits, Self::Memory];
         everywhere.into_iter().chain(has_desktop.then_some(Self::Online)).collect()

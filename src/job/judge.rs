@@ -27,7 +27,7 @@ pub struct Facts<'a> {
     pub record: &'a JobRecord,
     /// Its keys, and its flags where it has no such key.
     pub limits: &'a Limits,
-    /// Once it has followed the present.
+    /// It must be up to date with `present`.
     pub seen: &'a Seen,
     pub present: &'a Present<'a>,
 }

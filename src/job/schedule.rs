@@ -32,7 +32,7 @@ impl Schedule {
 }
 
 impl TryFrom<Vec<String>> for Schedule {
-    /// It finishes a sentence that starts with the key.
+    /// The error finishes a sentence that starts with the key.
     type Error = String;
 
     fn try_from(typed: Vec<String>) -> Result<Self, String> {
@@ -68,8 +68,8 @@ fn parse(line: &str) -> Result<Cron, String> {
         [word] if word.starts_with('@') => (false, word == "@hourly"),
         _ => return Err("which does not have five fields".to_owned()),
     };
-    // cron goes by a leading `*` twice. Without one, the two days are alternatives, and a time comes
-    // exactly once on a day when the clocks change.
+    // cron goes by a leading `*` twice. Without one, the two days are alternatives, and a time
+    // comes exactly once on a day when the clocks change.
     let rule = if is_interval { FixedTimeRule::NoWildcard } else { FixedTimeRule::All };
     let parser = CronParser::builder().dom_and_dow(needs_both_days).fixed_time_rule(rule);
     let cron = parser.build().parse(line);

@@ -13,7 +13,7 @@ pub struct Wrapper {
     pub boot: String,
     pub pid_namespace: u64,
     pub pid: i32,
-    /// Evidence this process from a later one with the same pid.
+    /// Distinguishes this process from a later one with the same pid.
     pub start_tick: u64,
 }
 
@@ -38,7 +38,8 @@ impl Wrapper {
             Ok(stat.starttime == self.start_tick && !matches!(stat.state, 'Z' | 'X'))
         };
         if self.pid_namespace != observer.pid_namespace {
-            // The wrapper is in a container and recorded its pid there, so only its start can match.
+            // The wrapper is in a container and recorded its pid there, so only its start can
+            // match.
             let Ok(mut all) = all_processes() else { return false };
             return !all.any(|process| process.and_then(is_it).unwrap_or(false));
         }

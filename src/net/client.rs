@@ -84,7 +84,8 @@ impl Client {
         call.send(Method::POST, headers, Some(body))
     }
 
-    /// What an accepted host shows. It is sent nothing after the handshake, so it need not speak HTTP.
+    /// What an accepted host shows. It is sent nothing after the handshake, so it need not speak
+    /// HTTP.
     pub fn chain_of(&self, host: &Address, deadline: Instant) -> Result<Chain, Failure> {
         let url = Url::parse(&format!("https://{host}")).context("the host cannot be asked")?;
         let call = self.call(&url, deadline, Purpose::Handshake)?;
@@ -102,7 +103,8 @@ impl Client {
         };
         let verifier = Verifier::new(self.ca_file.clone(), self.is_insecure);
         let mut builder = tolerant_client();
-        // A lookup of reqwest's own could not be left behind: its client would wait for it.
+        // We look names up ourselves, since reqwest would wait past the deadline for a lookup that
+        // hangs.
         if proxy.as_ref().is_none_or(Proxy::needs_an_address) {
             let place = self.address.clone().unwrap_or(host.host.clone());
             let found = lookup::addresses(&Address { host: place, ..host }, deadline)?;
@@ -133,7 +135,8 @@ impl Client {
         let client = builder
             .tls_backend_preconfigured(verifier.clone().config().context("TLS cannot be set up")?)
             .connector_layer(once_connected)
-            // It is shared out among the addresses, so a silent one leaves time for the next.
+            // reqwest splits this time among the addresses, so a silent one leaves time for the
+            // next.
             .connect_timeout(left(deadline))
             .build()
             .context("the HTTP client cannot start")?;

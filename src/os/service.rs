@@ -1,4 +1,4 @@
-//! Evidence a run by the timer's service from a run by hand, without asking systemd.
+//! Distinguishes a run by the timer's service from a run by hand, without asking systemd.
 
 use rustix::process::{getpgrp, getsid};
 

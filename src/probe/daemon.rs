@@ -105,7 +105,7 @@ pub(super) fn stat_of(pid: i32) -> anyhow::Result<Option<Stat>> {
     }
 }
 
-/// DOWN, unless the process may be there unseen.
+/// DOWN for a process that was not found, or UNPARSEABLE if /proc could be hiding it.
 pub(super) fn absent(reason: String) -> anyhow::Result<Finding> {
     ensure!(
         std::fs::metadata(Path::new("/proc/1/stat")).is_ok(),

@@ -1,5 +1,5 @@
 //! Whether this machine is online. Other checks go `after` it, so a wrong DOWN would hide their
-//! faults. In doubt it is OK.
+//! faults. So the check is OK whenever it cannot be sure.
 
 use std::net::{Ipv4Addr, Ipv6Addr};
 use std::path::Path;
@@ -30,8 +30,8 @@ const ONLINE: Key = Key::new(
      answer",
 );
 
-/// They are kept for documentation, so no network has a route of its own for them. Filters of
-/// unused addresses seldom know the last, which is recent.
+/// These addresses are reserved for documentation, so no network has a route of its own for them.
+/// Filters of unused addresses seldom know the last, which is recent.
 const FAR_V4: Ipv4Addr = Ipv4Addr::new(198, 51, 100, 1);
 const FAR_V6: [Ipv6Addr; 2] =
     [Ipv6Addr::new(0x2001, 0xdb8, 0, 0, 0, 0, 0, 1), Ipv6Addr::new(0x3fff, 0, 0, 0, 0, 0, 0, 1)];
@@ -41,7 +41,7 @@ const PORTAL: u32 = 2;
 
 #[derive(Debug)]
 pub struct Online {
-    /// With none, it asks only this machine.
+    /// If this is empty, the check contacts no other host.
     witnesses: Vec<Witness>,
 }
 

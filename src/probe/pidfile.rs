@@ -67,11 +67,11 @@ impl Probe for Pidfile {
         let reused = match known
             .filter(|known| (known.pid, known.pidfile_written) == (pid, Some(written)))
         {
-            // We have seen whom this very file meant, so no clock comes into it.
+            // An earlier run saw which process this same file named, so no times need comparing.
             Some(known) => known != memo,
             None => began(&memo) > written.plus(TIMESTAMP_SLACK),
         };
-        // Any pid but init's can be reused, which says more.
+        // For any pid but init's, reuse is the more useful explanation.
         if let Some(what) = never_a_daemon(&stat).filter(|_| pid == INIT || !reused) {
             bail!(
                 "{shown} names pid {pid}, which here is {what} ({}): was the file written in a \

@@ -173,7 +173,7 @@ impl Process {
         let oldest = daemons.first().or(leftovers.first()).or(namesakes.first());
         let judged = stopped.or(oldest).unwrap_or(&alive[0]);
         let mut memo = daemon::identify(judged, attempt)?;
-        // Of a fleet, the youngest instance that it cannot do without must last.
+        // With `min_count`, a crash loop shows in the youngest of the instances that are required.
         if let Some(needed) = daemons.iter().take(self.count.least.unwrap_or(1)).next_back() {
             daemon::follow_turnover(needed, &mut memo, attempt);
         }

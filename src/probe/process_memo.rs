@@ -16,7 +16,7 @@ pub struct ProcessMemo {
     pub started: Moment,
     pub pidfile_written: Option<Moment>,
     pub artifacts: Originals,
-    /// Its count of context switches, if a tracer or the kernel held it at the last look.
+    /// Its count of context switches, if a tracer or the kernel held it at the last reading.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub held_at_switch: Option<u64>,
     #[serde(default)]

@@ -11,7 +11,8 @@ use crate::moment::exact_span;
 use crate::net::{Address, CA_FILE, Client, Failure};
 use crate::verdict::{Reading, Verdict};
 
-/// They end at the deadline by themselves, and need a moment to say which step was too slow.
+/// These probes stop at the deadline by themselves, and need a moment to say which step was too
+/// slow.
 pub const TIME_TO_END: Duration = Duration::from_secs(5);
 
 pub const CLIENT_KEYS: &[Key] = &[CA_FILE, INSECURE, ADDRESS];

@@ -10,7 +10,8 @@ use super::guess::{self, Name};
 use super::secrets::{Secrets, is_plain_word};
 use super::{HIDDEN, Origin, hide, shapes, urls};
 
-/// Of a name such as `ntfy-token`. A longer one with no folder and no extension may be a passphrase.
+/// Of a name such as `ntfy-token`. A longer one with no folder and no extension may be a
+/// passphrase.
 const LONGEST_BARE_FILE_NAME: usize = 12;
 
 impl Secrets {
@@ -115,7 +116,7 @@ fn texts_of(item: &Item) -> impl Iterator<Item = &str> {
     item.as_str().into_iter().chain(list)
 }
 
-/// Evidence a file's name from the secret itself, which people put in its place by mistake.
+/// Distinguishes a file's name from the secret itself, which people put in its place by mistake.
 fn is_like_a_path(text: &str) -> bool {
     let (folder, file_name) = text.rsplit_once('/').unwrap_or(("", text));
     let is_in_words = text.bytes().all(|byte| byte.is_ascii_lowercase() || b"-_./".contains(&byte));

@@ -119,7 +119,7 @@ impl Push {
     }
 }
 
-/// Other text may need a word such as the host's name, so these are hidden in the reply alone.
+/// The URL's parts are hidden only in the service's reply: other text may need the host's name.
 fn parts_of(url: &Url) -> Secrets {
     let parts = [url.path(), url.username()].into_iter().chain(url.host_str()).chain(url.query());
     Secrets::of(parts.chain(url.path().split('/')))

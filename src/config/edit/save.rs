@@ -16,7 +16,7 @@ use crate::moment::span;
 use crate::os::files;
 
 const LOCK_TIMEOUT: Duration = Duration::from_secs(10);
-/// Another edit of ours is over by then, so a shorter wait is not worth a message.
+/// Only a longer wait for the lock gets a message, since another edit of ours is over by then.
 const SILENT_WAIT: Duration = Duration::from_secs(1);
 
 /// The config's files, if they may be edited.
@@ -26,7 +26,7 @@ pub fn read(setup: &Setup) -> anyhow::Result<Texts> {
     if let Some(emptied) = texts.iter().find(|file| file.was_emptied) {
         bail!("{UNCHANGED}: {}", last_good::emptied_fault(emptied, &setup.folder));
     }
-    // What is left of a lost config would load, and replace the last good copy.
+    // If a config file was lost, an edit would make the rest load and replace the last good copy.
     last_good::ensure_config_not_lost(&texts, &setup.env, &setup.folder).context(UNCHANGED)?;
     Ok(texts)
 }
@@ -85,7 +85,8 @@ fn with_lock<T>(
 
 fn save(old: &Texts, new: &Texts) -> anyhow::Result<()> {
     let before = |file: &Text| old.iter().find(|it| it.path == file.path).map(|it| &it.text);
-    // An override is removed before what it overrides, so that each step leaves a config that loads.
+    // An override is removed before what it overrides, so that each step leaves a config that
+    // loads.
     let mut changed: Vec<_> = new.iter().rev().filter(|it| before(it) != Some(&it.text)).collect();
     // A table that moves is written before it is removed, so that a failure halfway loses nothing.
     changed.sort_by_key(|file| file.text.len() < before(file).map_or(0, String::len));
@@ -96,7 +97,7 @@ fn save(old: &Texts, new: &Texts) -> anyhow::Result<()> {
             fs_err::remove_file(&file.path)?;
         } else {
             private::hide_from_git(&file.path)?;
-            // A run would take a file with no bytes for the work of a power cut.
+            // The file must not be left empty, or a run would report it as damaged by a power cut.
             let text = if file.text.is_empty() { "\n".to_owned() } else { file.to_saved() };
             files::save_keeping_access(&file.path, text.as_bytes())?;
         }

@@ -1,4 +1,4 @@
-//! Where a shell means other files than the timer, and how to mend that.
+//! A config or a state folder on which this shell and the timer disagree, and how to fix that.
 
 use std::fmt::{self, Display};
 use std::path::PathBuf;

@@ -93,7 +93,7 @@ impl Facts<'_> {
         self.shell.clone().following(self.timer.as_ref().map(|timer| timer.paths.clone()))
     }
 
-    /// To follow the timer away from the shell's XDG folders misleads nobody, unless the shell's
+    /// Using the timer's paths in place of the shell's needs no warning, unless the shell's XDG
     /// folder has a config that a person may be editing.
     fn mismatches(&self) -> Vec<Mismatch> {
         let Some(timer) = &self.timer else { return Vec::new() };

@@ -63,7 +63,7 @@ fn boot(Facts { record, limits, seen, present, .. }: &Facts<'_>) -> Option<Boot>
     } else if record.last_boot.as_ref().unwrap_or(first_boot) == present.boot {
         Boot::NothingOwed
     } else if present.awake <= limits.grace() && !present.was_bad {
-        // A boot alone is no recovery, so a job that was bad gets no time.
+        // A boot alone is not a recovery, so a job that was failing gets no grace period.
         Boot::YetToStart
     } else {
         Boot::NotStarted

@@ -52,7 +52,8 @@ impl Tail {
         Transcript::of_end(&self.storable())
     }
 
-    /// What a notification quotes. That leaves the host, so it has nothing that a program was to read.
+    /// What a notification quotes. It leaves the host, so it omits output meant for another
+    /// program.
     pub(super) fn quoted_lines(&self) -> Vec<String> {
         let may_quote_stdout = self.messages.length() == 0 && !self.stdout_is_piped;
         let end = if may_quote_stdout { &self.storable() } else { &self.messages };

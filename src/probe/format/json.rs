@@ -69,7 +69,7 @@ fn bare_word(bytes: &[u8]) -> Option<Value> {
 }
 
 /// The last object, or list if `pointer` starts with an index. One that is broken is not passed
-/// over, or an earlier one would speak for it.
+/// over, or an earlier object would give the verdict in its place.
 pub(super) fn last_document(
     bytes: &[u8],
     ending: &Ending,
@@ -175,7 +175,7 @@ fn judge(document: &Value, ending: &Ending, rules: &JsonRules) -> Reading {
     let failed =
         if verdict.is_bad() && !is_explained { fields::failed_parts(document) } else { Vec::new() };
     reasons.extend(failed.iter().map(|part| part.reason.clone()));
-    // The report may take a part's failure more lightly than the part does.
+    // The overall verdict may be milder than that of a failed part.
     let parts = failed
         .into_iter()
         .take(ITEMS_LIMIT)

@@ -115,7 +115,8 @@ impl Content {
         })
     }
 
-    /// Never OK after a bad ending. The bytes must be the whole answer.
+    /// The reading is never OK after a bad exit code or HTTP status. The bytes must be the whole
+    /// answer.
     pub fn judge(&self, bytes: &[u8], ending: &Ending) -> Reading {
         match self {
             Self::Json(rules) => json::read(bytes, ending, rules),

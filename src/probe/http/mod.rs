@@ -93,7 +93,7 @@ impl Probe for Http {
     }
 }
 
-/// As a check with no other key would.
+/// Judges `url` as an `http` check with no other key would.
 pub fn ask(url: Url, deadline: Deadline) -> anyhow::Result<Reading> {
     let check = Http {
         url,
@@ -243,7 +243,8 @@ impl Http {
     }
 }
 
-/// `outage` is the reading of a 5xx. It stands if the body has no verdict, as a gateway's has not.
+/// `outage` is the reading of a 5xx. It stands if the body has no verdict, as with a gateway's
+/// error page.
 fn judge_body(content: &Content, body: &Body, ending: &Ending, outage: Option<Reading>) -> Reading {
     let reading = content.judge(&body.bytes, ending);
     let Some(outage) = outage.filter(|_| reading.verdict == Verdict::Unparseable) else {

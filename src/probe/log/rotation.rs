@@ -1,4 +1,4 @@
-//! Evidence which text of a log and of its rotated files has been read before.
+//! Works out which text of a log and of its rotated files has been read before.
 //!
 //! A renamed file keeps its inode, and its writer may add to it for a while. A file that is copied
 //! and truncated keeps its inode too, but its text moves. So a mark has both an inode and digests.
@@ -121,7 +121,8 @@ impl Opened {
 }
 
 /// For each file, where its new text starts, or `None` if it is not to be followed. The live file
-/// comes first, and then the rotated ones from the newest. `newest` is the latest change seen last time.
+/// comes first, and then the rotated ones from the newest. `newest` is the latest change seen last
+/// time.
 pub fn starts(files: &[Opened], marks: &[Mark], newest: FileTime) -> Vec<Option<u64>> {
     let mut free: Vec<&Mark> = marks.iter().collect();
     let mut take = |fits: &dyn Fn(&Mark) -> bool| {

@@ -179,7 +179,7 @@ pub fn unreached(failure: Reading, earlier: &Parts) -> Reading {
     with_parts(failure, parts.collect(), earlier)
 }
 
-/// With no word of a part there is no evidence that it has recovered.
+/// The earlier parts stay failed: without a fresh status, nothing shows that they have recovered.
 fn still_bad(earlier: &Parts) -> impl Iterator<Item = (String, Part)> {
     let parts = earlier.iter().filter(|(name, _)| *name != UNREACHED);
     parts.map(|(name, part)| (name.to_owned(), part.clone()))

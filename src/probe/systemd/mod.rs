@@ -56,7 +56,7 @@ pub struct Manager {
     /// Checks take turns. The system bus refuses a connection's 129th pending call, and systemd
     /// answers one at a time anyway.
     bus: Mutex<Connection>,
-    /// Evidence this manager from an earlier one. A reload or a re-execution keeps it.
+    /// Distinguishes this manager from an earlier one. A reload or a re-execution keeps it.
     pub started: u64,
 }
 
@@ -129,7 +129,7 @@ impl Manager {
         P: Defaults + From<Proxy<'static>>,
     {
         let bus = self.bus.lock().unwrap_or_else(PoisonError::into_inner);
-        // A cache would subscribe to changes, which one look has no use for.
+        // A cache would subscribe to changes, which a single reading has no use for.
         let builder = Builder::new(&bus).cache_properties(CacheProperties::No);
         zbus::block_on(async { question(&builder.path(path.to_owned()).build().await?).await })
     }

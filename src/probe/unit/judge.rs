@@ -61,7 +61,7 @@ impl Judge {
         Some(reading_of(&facts.unit, (Verdict::Down, words)))
     }
 
-    /// Of all units, many are rightly inactive, and one restart is no alarm.
+    /// For `unit = "*"`. Many units are inactive by design, so neither that nor one restart counts.
     pub fn among_all(&self, facts: &Facts, past: Option<Past>) -> (Option<Reading>, Past) {
         let before = past.unwrap_or_else(|| Past::at_first_sight(facts));
         let mut after = before.updated(facts);

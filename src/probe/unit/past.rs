@@ -78,7 +78,7 @@ impl Past {
         Self { restarts: if is_looping { 0 } else { facts.unit.restarts }, ..Self::default() }
     }
 
-    /// Automatic restarts since the last look.
+    /// Automatic restarts since the last reading.
     pub fn new_restarts(&self, facts: &Facts) -> u32 {
         let (now, before) = (facts.unit.restarts, self.restarts);
         let is_same_run = match &self.invocation {
@@ -128,7 +128,7 @@ impl Past {
         let earlier = self.failure.clone();
         let cause = match (facts.failure(), facts.ending()) {
             (Some(cause), _) => cause,
-            // It could never see its own run succeed.
+            // Our own unit could never see its own run succeed.
             _ if facts.is_this_run => return None,
             (_, Some(Ending::Failed(cause))) if facts.is_retry() => cause,
             _ if facts.is_retry() && earlier.is_none() => "failed".to_owned(),
