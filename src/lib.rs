@@ -1,5 +1,5 @@
 //! Asks each check for a verdict, compares it with the stored one, and tells a person once.
-//! `docs/structure.md` is the map; `tick.rs` is the place to start reading.
+//! `docs/contributing.md` is the map; `tick.rs` is the place to start reading.
 
 mod channel;
 mod check;

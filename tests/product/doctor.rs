@@ -87,7 +87,7 @@ fn a_longer_interval_must_keep_a_trigger_for_the_boot() {
         assert_has(host.call(&["install"]).exits(0).stdout, "nothing will start the timer after");
         assert_fault(&host, "nothing will start it after a boot", "OnStartupSec=3min");
 
-        host.write(&drop_in, &blocks("docs/timer.md", "ini")[0]);
+        host.write(&drop_in, &blocks("docs/installing.md", "ini")[0]);
         host.sh("systemctl --user daemon-reload");
         assert_healthy(&host);
         let triggers = host.sh("systemctl --user show -P TimersMonotonic trackt-health.timer");

@@ -32,7 +32,7 @@ fn the_line_names_the_worst_check_and_counts_the_others() {
 fn the_recipes_show_trouble() {
     let host = Host::watching(&["a"]);
     host.sh("mkdir bin; ln -s \"$BINARY\" bin");
-    let recipe = |language| blocks("docs/prompts.md", language).remove(0);
+    let recipe = |language| blocks("docs/recipes.md", language).remove(0);
     let prompts = || {
         let shown = [
             ("bash", "printf %s \"${PS1@P}\""),

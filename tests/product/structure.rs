@@ -1,4 +1,4 @@
-//! The order of the folders in docs/structure.md is the order of the imports.
+//! The order of the folders in docs/contributing.md is the order of the imports.
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::fs;
@@ -8,7 +8,7 @@ use crate::support::*;
 
 /// Each module's rank in the line `a < b, c < d` of the page. Leaves come before all of them.
 fn documented_ranks() -> BTreeMap<String, usize> {
-    let page = fs::read_to_string(in_repository("docs/structure.md")).unwrap();
+    let page = fs::read_to_string(in_repository("docs/contributing.md")).unwrap();
     let order = page.lines().find(|line| line.starts_with("leaves <")).unwrap();
     let layers = order.split(" < ").enumerate();
     layers

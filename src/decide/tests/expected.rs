@@ -1,4 +1,4 @@
-//! What docs/alerts.md says must become of one check, worked out from its observations alone: its
+//! What docs/alerting.md says must become of one check, worked out from its observations alone: its
 //! verdict, its streak, and whether it is acked and escalated.
 //!
 //! The docs leave two things to the code, so these are read from it: whether the check is flapping,
