@@ -12,12 +12,14 @@ from tempfile import TemporaryDirectory
 from .measure import Command
 
 BINARY = os.environ["BENCH_BINARY"]
+BASELINE = os.environ["BENCH_BASELINE"]
 DISK = Path("target").absolute()
 TMPFS = Path("/dev/shm")
 
 
 class Home:
-    def __init__(self, cleanup: ExitStack, under: Path = DISK) -> None:
+    def __init__(self, cleanup: ExitStack, under: Path = DISK, binary: str = BINARY) -> None:
+        self.binary = binary
         self.cleanup = cleanup
         self.path, self.runtime = (
             Path(cleanup.enter_context(TemporaryDirectory(prefix="bench.", dir=parent)))
@@ -44,7 +46,7 @@ class Home:
         return Command([path, *arguments], self.environment, exit_code)
 
     def product(self, *arguments: str, exit_code: int = 0) -> Command:
-        return self.command(BINARY, *arguments, exit_code=exit_code)
+        return self.command(self.binary, *arguments, exit_code=exit_code)
 
     def start(self, command: Command) -> "subprocess.Popen[str]":
         """It is ended with the part."""

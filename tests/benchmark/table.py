@@ -10,19 +10,15 @@ class Row:
     value: float
     unit: str
     limit: float | None = None
-    aim: float | None = None
 
-    def is_over(self, bound: float | None) -> bool:
-        return bound is not None and self.value > bound
+    def is_missed(self) -> bool:
+        return self.limit is not None and self.value > self.limit
 
     def cells(self) -> list[str]:
         value = f"{self.value}" if isinstance(self.value, int) else f"{self.value:.2f}"
-        bounds = []
-        if self.limit is not None:
-            bounds.append(f"{self.limit:g}" + (": **MISSED**" if self.is_over(self.limit) else ""))
-        if self.aim is not None:
-            bounds.append(f"aim {self.aim:g}" + (": **missed**" if self.is_over(self.aim) else ""))
-        return [self.label, f"{value} {self.unit}".strip(), ", ".join(bounds)]
+        limit = "" if self.limit is None else f"{self.limit:g}"
+        mark = ": **MISSED**" if self.is_missed() else ""
+        return [self.label, f"{value} {self.unit}".strip(), limit + mark]
 
 
 def show(title: str, rows: Iterable[Row]) -> int:
@@ -30,7 +26,7 @@ def show(title: str, rows: Iterable[Row]) -> int:
     print(f"\n### {title}\n\n| | Measured | At most |\n|---|--:|---|")
     misses = 0
     for row in rows:
-        label, value, bounds = row.cells()
-        print(f"| {label:66} | {value:>11} | {bounds} |", flush=True)
-        misses += row.is_over(row.limit)
+        label, value, limit = row.cells()
+        print(f"| {label:66} | {value:>11} | {limit} |", flush=True)
+        misses += row.is_missed()
     return misses

@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 from contextlib import ExitStack
 
-from ..home import BINARY, Home
+from ..home import BASELINE, BINARY, Home
 from ..measure import in_turns
 from ..table import Row
 
@@ -12,11 +12,15 @@ def rows(cleanup: ExitStack) -> Iterator[Row]:
     home = Home(cleanup)
     tick = home.watch([home.cat_check()])
     bare = home.command("cat", str(home.says("OK")))
-    of_bare, of_tick = in_turns(1000, bare.time, tick.time)
+    earlier = Home(cleanup, binary=BASELINE)
+    baseline = earlier.watch([earlier.cat_check()])
+    of_bare, of_tick, of_baseline = in_turns(1000, bare.time, tick.time, baseline.time)
+    memory = tick.peak_memory()
     yield Row("the bare check, `cat` of a verdict", of_bare.wall, "ms")
     yield Row("a tick with that check", of_tick.wall, "ms")
-    yield Row("the tick against the bare check", of_tick.wall / of_bare.wall, "times", 4, aim=3)
-    yield Row("its peak memory", tick.peak_memory(), "MiB", 6)
+    yield Row("against release 0.2.0", of_tick.wall / of_baseline.wall, "times", 1.2)
+    yield Row("its peak memory", memory, "MiB")
+    yield Row("against release 0.2.0", memory / baseline.peak_memory(), "times", 1.2)
     yield Row("its fsyncs", tick.count_syncs(), "", 0)
     yield Row("its sockets", tick.count_calls("socket"), "", 0)
 
