@@ -1,9 +1,5 @@
 //! Hosts that watch each other, over a real sshd on loopback.
 
-use std::net::{TcpListener, TcpStream};
-use std::path::Path;
-use std::process::Command;
-
 use crate::support::*;
 
 /// A host with the checks `a` and `b`, and `rest`.
@@ -14,55 +10,10 @@ fn host_with(rest: &str) -> Host {
     host
 }
 
-/// What a shell on that host has set.
-fn variables(host: &Host) -> [String; 2] {
-    [format!("HOME={}", host.home.display()), format!("XDG_RUNTIME_DIR={}", host.runtime.display())]
-}
-
-/// `tests/run` unpacks the server, so that installing it starts no service.
-fn share_sshd(shared: &Path) {
-    let tools = in_repository("target/tools");
-    let root = if tools.join("usr/sbin/sshd").exists() { &tools } else { Path::new("/") };
-    let mut copy = Command::new("cp");
-    copy.arg("-r").args(["usr/sbin/sshd", "usr/lib/openssh"].map(|it| root.join(it)));
-    Finished::of(copy.arg(shared)).exits(0);
-}
-
-/// Lets `user` reach `host` as `name`. All hosts are folders of that one user.
-fn sshd(user: &Host, name: &str, host: &Host) -> Background {
-    let address = TcpListener::bind("127.0.0.1:0").unwrap().local_addr().unwrap();
-    let (shared, key) = (shared_folder().unwrap(), user.path(".ssh/id_ed25519"));
-    let mut config = format!(
-        "ListenAddress {address}\nHostKey {0}\nAuthorizedKeysFile {0}.pub\nStrictModes no\n\
-         PidFile none\nLogLevel QUIET\nSetEnv {1}\n",
-        key.display(),
-        variables(host).join(" ")
-    );
-    // Since OpenSSH 9.8 the server is several programs.
-    for (option, program) in [("SshdSessionPath", "sshd-session"), ("SshdAuthPath", "sshd-auth")] {
-        let program = shared.join("openssh").join(program);
-        if program.exists() {
-            config += &format!("{option} {}\n", program.display());
-        }
-    }
-    let client = format!(
-        "Host {name}\nHostName 127.0.0.1\nPort {}\nHostKeyAlias ring\nRequestTTY force\n\
-         RemoteCommand tmux\n",
-        address.port()
-    );
-    user.write(".ssh/config", user.read(".ssh/config") + &client);
-    host.write("sshd_config", config);
-    let server = Background::start(
-        user.program(shared.join("sshd")).arg("-Def").arg(host.path("sshd_config")),
-    );
-    wait_until("sshd listens", || TcpStream::connect(address).is_ok());
-    server
-}
-
 #[test]
 fn three_hosts_in_a_ring() {
     under_user_manager_after(share_sshd, "", |user| {
-        user.sh("ssh-keygen -q -t ed25519 -N '' -f \"$(mkdir .ssh; echo .ssh/id_ed25519)\"");
+        make_ssh_key(&user);
         let ring = ["'two'", "'three'", "['ssh', 'one']"]
             .map(|next| host_with(&format!("[checks.next]\npeer = {next}")));
         let [one, two, three] = &ring;
@@ -72,7 +23,7 @@ fn three_hosts_in_a_ring() {
         let verdicts = || ring.each_ref().map(|host| host.status()["verdict"].clone());
 
         one.finds("next", "UNPARSEABLE", "Host key verification failed");
-        user.write(".ssh/known_hosts", format!("ring {}", user.read(".ssh/id_ed25519.pub")));
+        trust_ssh_hosts(&user);
         one.finds("next", "DOWN", "its timer: no run has finished yet");
         round();
         round();
@@ -92,7 +43,7 @@ fn three_hosts_in_a_ring() {
 }
 
 fn watcher_of(peer: &Host) -> Host {
-    host_with(&format!("[checks.pi]\npeer = ['env', '{}']", variables(peer).join("', '")))
+    host_with(&format!("[checks.pi]\npeer = ['env', '{}']", shell_variables(peer).join("', '")))
 }
 
 #[test]
@@ -130,7 +81,7 @@ fn each_fault_of_a_peer_is_notified_and_one_ack_there_is_enough() {
 #[test]
 fn a_further_failed_part_of_a_check_there_is_notified_here() {
     let (far, far_down) = (host_with(""), "no watcher daemon is running");
-    let line = format!("{} {} status --json", variables(&far).join(" "), binary().display());
+    let line = format!("{} {} status --json", shell_variables(&far).join(" "), binary().display());
     let peer = host_with(&format!("[checks.many]\ncommand = '{line}'"));
     let host = watcher_of(&peer);
     for (check, messages) in [("a", 1), ("b", 2)] {
@@ -156,7 +107,8 @@ fn a_healthy_peer_leaves_the_state_alone() {
 #[test]
 fn a_command_that_prints_a_status_gets_the_same_parts() {
     let peer = host_with("");
-    let line = format!("{} {} status --json a b", variables(&peer).join(" "), binary().display());
+    let line =
+        format!("{} {} status --json a b", shell_variables(&peer).join(" "), binary().display());
     let host = host_with(&format!("[checks.pi]\ncommand = 'test ! -e cut && {line}'"));
     peer.sees(&[DOWN]);
     assert_eq!(host.run(1).reading("pi"), "DOWN: a: no watcher daemon is running");

@@ -5,6 +5,7 @@ mod isolation;
 mod network_manager;
 mod services;
 mod snapshot;
+mod ssh;
 mod tracing;
 mod web;
 
@@ -19,6 +20,7 @@ pub use isolation::*;
 pub use network_manager::*;
 pub use services::*;
 pub use snapshot::*;
+pub use ssh::*;
 pub use tracing::*;
 pub use web::*;
 
