@@ -31,6 +31,7 @@ mod probes;
 mod promises;
 mod prompts;
 mod pushes;
+mod readme;
 mod recipes;
 mod routing;
 mod secrets;

@@ -1,4 +1,4 @@
-//! What the README, the docs and `--help` show must work.
+//! What the docs and `--help` show must work.
 
 use std::fs;
 
@@ -15,7 +15,7 @@ pub fn blocks(page: &str, language: &str) -> Vec<String> {
 fn pages() -> impl Iterator<Item = String> {
     let docs = fs::read_dir(in_repository("docs")).unwrap();
     let docs = docs.map(|entry| format!("docs/{}", entry.unwrap().file_name().display()));
-    docs.filter(|page| page.ends_with(".md")).chain(["README.md".to_owned()])
+    docs.filter(|page| page.ends_with(".md")).chain(["README.md", "CHANGELOG.md"].map(String::from))
 }
 
 pub fn recipe(heading: &str) -> String {
@@ -71,22 +71,6 @@ fn the_curl_recipes_take_a_redirect_for_a_failure() {
     let host = Host::with("", &hooks.replace("https://ping.example.org", &server.url()));
     let tried = host.call(&["test"]).exits(1).stdout;
     assert_eq!(tried.matches("redirects followed").count(), 2, "{tried}");
-}
-
-#[test]
-fn the_readmes_demonstration_escalates_and_restores() {
-    let host = Host::new();
-    host.sh("mkdir bin; ln -s \"$BINARY\" bin");
-    let demonstration =
-        blocks("README.md", "sh").into_iter().find(|block| block.contains("mktemp")).unwrap();
-    let output =
-        Finished::of(host.program("sh").args(["-c", &demonstration]).env("TMPDIR", &host.runtime))
-            .exits(0)
-            .stdout;
-    for part in ["Status: REQUEST", "OK -> DOWN", "DOWN -> OK"] {
-        assert_has(&output, part);
-    }
-    assert_eq!(host.sh("ls -A"), "bin\n");
 }
 
 #[test]
