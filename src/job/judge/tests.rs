@@ -106,6 +106,7 @@ fn with_no_limit_a_regular_job_that_stops_is_degraded() {
         (format!("{week} 5d a a+"), "OK"),
         (format!("{week} gap:14d 1d"), "OK"),
         (format!("{week} 1d gap:14d 3d"), "DEGRADED"),
+        (format!("gap:300d a a+ back:300d {week} 5d"), "DEGRADED"),
         (every("1d", 4) + "9d", "OK"),
         (every("1h", 30) + "5d", "every 1h, and"),
         (every("7d", 5) + "21d", "OK"),

@@ -62,13 +62,13 @@ fn known(host: &Host) -> String {
 fn a_name_that_only_reported_ok_is_forgotten_after_a_week() {
     let host = Host::in_memory();
     host.configure("checks.declared = { job = true, after = ['gate'] }");
-    for line in
-        ["gate OK", "declared OK", "limit OK --max-age 9d", "bad DOWN", "spare OK", "again OK"]
-    {
+    for line in ["gate OK", "declared OK", "limit OK --max-age 9d", "spare OK", "again OK"] {
         report(&host, line).exits(0);
     }
     run_job(&host, &[], "true").exits(0);
-    report(&host, "backup OK").exits(0);
+    for line in ["backup OK", "bad OK", "bad DOWN"] {
+        report(&host, line).exits(0);
+    }
     report(host.pass(6 * 24 * HOUR).run(1), "again OK").exits(0);
     assert_has(known(&host), "spare");
     assert_eq!(known(host.pass(25 * HOUR).run(1)), "again backup bad declared gate limit");

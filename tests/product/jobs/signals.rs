@@ -31,6 +31,17 @@ fn signals_go_on_to_the_job() {
 }
 
 #[test]
+fn a_run_that_was_told_to_stop_does_not_show_how_long_a_run_takes() {
+    let host = with_config();
+    let has_a_length = || !host.read(RECORD).contains("\"longest_run\": null");
+    let mut wrapper = start_job(&host, &[], &format!("trap 'exit 0' TERM; {WAITS}"));
+    wrapper.signal("TERM");
+    assert_eq!((wrapper.exit_code(), has_a_length()), (Some(0), false));
+    run_job(&host, &[], "true").exits(0);
+    assert!(has_a_length());
+}
+
+#[test]
 fn the_job_inherits_what_was_ignored_and_blocked_and_no_file_of_ours() {
     let host = with_config();
     let caller = "env --ignore-signal=HUP,INT --block-signal=USR2";

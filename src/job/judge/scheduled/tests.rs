@@ -21,6 +21,7 @@ fn a_missed_time_is_down_until_a_success() {
         ("65m R+ 1d", "OK"),
         ("1h a a+ 1d 15m", "DOWN: it did not start at 2026-08-04"),
         ("2h a 1h", "DOWN"),
+        ("a a+ 2h b 1h", "DOWN"),
         ("2h a a-", "DOWN: a; it did not start"),
         ("2h a a+", "OK"),
         ("4d 1h a a+ 3d", "OK"),
@@ -64,6 +65,11 @@ fn a_time_in_a_pause_is_excused() {
         world.pause = Windows::parse(&[window]).unwrap();
         assert!(world.after("2d").starts_with(wanted), "{window}");
     }
+}
+
+#[test]
+fn a_schedule_takes_the_place_of_a_habit() {
+    assert_finds(&on("@yearly"), &[(&("gap:1d a a+ ".repeat(5) + "5d"), "OK")]);
 }
 
 #[test]
