@@ -24,10 +24,12 @@ impl<'a> Queue<'a> {
             }
         }
         let now = Instant::now();
-        let ungated = checks.iter().filter(|check| check.after.is_empty());
+        let mut ungated: Vec<_> = checks.iter().filter(|check| check.after.is_empty()).collect();
+        // These must be over before the commands that they could find have started.
+        ungated.sort_by_key(|check| !check.source.probe.may_find_other_checks());
         Self {
             observations: Observations::new(),
-            ready: ungated.map(|check| (check, now)).collect(),
+            ready: ungated.into_iter().map(|check| (check, now)).collect(),
             behind,
             unanswered_gates: checks.iter().map(|c| (c.name.as_str(), c.after.len())).collect(),
         }

@@ -20,6 +20,9 @@ use crate::verdict::Reading;
 use crate::verdict::Verdict;
 
 const RUN_LIMIT: Duration = Duration::from_secs(270);
+/// How long in all a run holds back its other checks for those that could find them, as `pgrep -f`
+/// would. Such a command takes milliseconds, unless it does more, such as connect to another host.
+const HEAD_START: Duration = Duration::from_secs(3);
 
 struct Scheduler<'a> {
     config: &'a Config,
@@ -36,6 +39,8 @@ struct Started {
     /// When to stop waiting. A command is killed at the deadline, but a probe that is stuck in the
     /// kernel cannot be, so its thread is abandoned.
     abandon_at: Instant,
+    /// Nothing is sent on it. It is closed when the check has answered.
+    end: Receiver<()>,
 }
 
 /// The checks that have yet to answer.
@@ -85,6 +90,7 @@ fn observe_within(scheduler: &Scheduler<'_>, limit: Duration) -> Observations {
     let mut queue = Queue::new(&checks);
     let mut running = Running::default();
     let mut concurrency_limit = concurrency::limit(checks.len());
+    let mut head_start = HEAD_START;
     loop {
         while running.count() < concurrency_limit
             && let Some((check, ready)) = queue.ready.pop_front()
@@ -94,7 +100,13 @@ fn observe_within(scheduler: &Scheduler<'_>, limit: Duration) -> Observations {
                 continue;
             }
             match scheduler.start(check, &context, ready, whole_run, &sender) {
-                Ok(started) => running.add(&check.name, started),
+                Ok(started) => {
+                    if check.source.probe.may_find_other_checks() {
+                        let _ = started.end.recv_timeout(head_start);
+                        head_start = head_start.saturating_sub(started.at.elapsed());
+                    }
+                    running.add(&check.name, started);
+                }
                 // No thread could be started, so the real limit is lower than we worked out.
                 Err(_) if running.count() > 0 => {
                     concurrency_limit = running.count().div_ceil(2);
@@ -218,6 +230,7 @@ impl Scheduler<'_> {
             deadline,
         };
         let (source, answers) = (check.source.clone(), answers.clone());
+        let (until_end, end) = mpsc::channel();
         thread::Builder::new().spawn(move || {
             let observation = match source.observe(&attempt) {
                 Finding::Read { reading, memo } => {
@@ -226,8 +239,10 @@ impl Scheduler<'_> {
                 Finding::Awaited { why, memo } => Observation::Awaited { why, memo },
             };
             let _ = answers.send((attempt.name, observation));
+            drop(until_end);
         })?;
-        Ok(Started { at, deadline, abandon_at: deadline.at() + check.source.probe.time_to_end() })
+        let abandon_at = deadline.at() + check.source.probe.time_to_end();
+        Ok(Started { at, deadline, abandon_at, end })
     }
 
     fn why_due(&self, check: &Check) -> &'static str {

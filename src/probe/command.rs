@@ -96,6 +96,10 @@ impl Probe for Command {
         4 * TIME_TO_DIE
     }
 
+    fn may_find_other_checks(&self) -> bool {
+        self.line.mentions("pgrep") || self.line.mentions("ps")
+    }
+
     fn review(&self, draft: &mut Draft, _context: &Context) -> anyhow::Result<()> {
         let CommandLine::Direct { program, .. } = &self.line else { return Ok(()) };
         let typed = draft.keys[COMMAND.name][0].as_str().unwrap_or_default();

@@ -47,6 +47,11 @@ pub trait Probe: Any + Debug + Send + Sync {
         Duration::ZERO
     }
 
+    /// Whether it could take another check's command for the process that it looks for.
+    fn may_find_other_checks(&self) -> bool {
+        false
+    }
+
     /// The host that it connects to, if it has one.
     fn host(&self) -> Option<Address> {
         None

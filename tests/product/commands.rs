@@ -50,6 +50,18 @@ fn pgrep_does_not_find_a_shell_that_a_list_names() {
 }
 
 #[test]
+fn pgrep_does_not_find_the_command_of_another_check() {
+    let (host, worker) = (Host::new(), format!("shared-by-{}", std::process::id()));
+    host.configure(&format!(
+        "checks.a = {{ format = 'exit', command = ['sh', '-c', 'sleep 0.3; :', '{worker}'] }}
+         checks.b = {{ format = 'exit', command = 'sleep 0.05; pgrep -f {worker}' }}
+         checks.c = {{ format = 'exit', command = ['pgrep', '-f', '{worker}'] }}"
+    ));
+    host.run(1);
+    assert_eq!([host.reading("b"), host.reading("c")], ["DOWN: exit 1"; 2]);
+}
+
+#[test]
 fn numbers_have_a_point_in_any_locale_and_the_rest_of_it_stays() {
     let line = r#"test "$(date -d 1may +%B)" = Mai && awk "BEGIN { print 48312 / 1000 }""#;
     let host = Host::checking(&format!("format = 'number'\ndown_above = 80\ncommand = '{line}'"));

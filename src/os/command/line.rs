@@ -64,6 +64,18 @@ impl CommandLine {
         }
     }
 
+    /// Whether `name` is a whole word of it, or the file name in one.
+    pub fn mentions(&self, name: &str) -> bool {
+        let is_part_of_word = |c: char| c.is_alphanumeric() || "-_.".contains(c);
+        let has_it = |text: &str| text.split(|c| !is_part_of_word(c)).any(|word| word == name);
+        match self {
+            Self::Direct { program, arguments } => {
+                program.ends_with(name) || arguments.iter().any(|word| has_it(word))
+            }
+            Self::Shell(line) => has_it(line),
+        }
+    }
+
     fn program(&self) -> &Path {
         match self {
             Self::Direct { program, .. } => program,
