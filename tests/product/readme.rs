@@ -59,7 +59,7 @@ fn its_commands_install_and_then_watch_a_daemon_a_job_a_page_and_a_peer() {
         host.script("cron/restic", "echo \"cannot $1\" >&2; exit 11");
         let mut cron = host.program("sh");
         cron.args(["-c", line]).env_clear().env("HOME", &host.home);
-        Finished::of(cron.env("PATH", format!("/usr/bin:/bin:{}", host.path("cron").display())))
+        Finished::of(cron.env("PATH", format!("{}:/usr/bin:/bin", host.path("cron").display())))
             .exits(11);
         assert_has(phone.bodies().concat(), "backup is DOWN: exit 11; cannot backup");
     });
