@@ -58,6 +58,6 @@ https_page() {
 }
 
 failed_job() {
-  expect "a job's failure is its own" not trackt-health job backup -- sh -c 'echo locked; exit 11'
+  expect "a job's failure is its own" not trackt-health job backup -- sh -c 'echo locked >&2; exit 11'
   expect "and is notified" logged 1 'DOWN +backup: exit 11; locked'
 }
