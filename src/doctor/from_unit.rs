@@ -27,7 +27,7 @@ impl Findings {
             }
             Err(error) => self.fault(
                 "checks",
-                format!("cannot be tried from a unit: {error:#}"),
+                format!("cannot be tried in the timer's environment: {error:#}"),
                 "look at the settings with `systemctl --user cat trackt-health.service`",
             ),
         }
@@ -36,25 +36,33 @@ impl Findings {
     fn channels(&mut self, found: &Inspection, config: &Config, has_desktop: bool) {
         match &found.toast_server {
             _ if !config.toasts_are_on() => self.fine("toast", "switched off"),
-            Ok(Some(name)) => self.fine("toast", format!("{name} answers from a unit")),
-            Ok(None) if !has_desktop && config.hooks().next().is_none() => {
-                self.fine("toast", "there is no desktop, and no hook: only the files will tell")
+            Ok(Some(name)) => {
+                self.fine("toast", format!("the timer can reach the notification server, {name}"))
             }
+            Ok(None) if !has_desktop && config.hooks().next().is_none() => self.fine(
+                "toast",
+                "there is no desktop, push or hook, so an alert reaches only the log and the \
+                 attention file",
+            ),
             Ok(None) if !has_desktop => self.fine("toast", "there is no desktop"),
             Ok(None) => self.fault(
                 "toast",
-                "there is a desktop, but a unit finds no notification server",
+                "there is a desktop, but the timer finds no notification server",
                 START_SERVER,
             ),
             Err(cause) => self.fault("toast", cause, "restart the notification server"),
         }
         for hook in config.hooks().map(|hook| hook.id.to_string()) {
             if found.broken_hooks.contains(&hook) {
-                self.fault(&hook, "its program is not found from a unit", EDIT_SERVICE);
+                self.fault(
+                    &hook,
+                    "its program is not found in the timer's environment",
+                    EDIT_SERVICE,
+                );
             } else if let Some(cause) = found.broken_pushes.get(&hook) {
-                self.fault(&hook, cause, "mend that, and try it with `trackt-health test`");
+                self.fault(&hook, cause, "correct that, and try it with `trackt-health test`");
             } else {
-                self.fine(&hook, "not called here: `trackt-health test` does that");
+                self.fine(&hook, "not tried: `trackt-health test` sends it a test");
             }
         }
     }
@@ -67,17 +75,22 @@ impl Findings {
         for (name, reading) in in_unit {
             let subject = format!("check {name}");
             if !reading.verdict.is_bad() {
-                self.fine(&subject, "OK from a unit");
+                self.fine(&subject, "OK in the timer's environment");
                 continue;
             }
-            let said = format!("{} from a unit: {}", reading.verdict, reading.reasons);
+            let said =
+                format!("{} in the timer's environment: {}", reading.verdict, reading.reasons);
             let shell = in_shell.get(name).unwrap_or(reading);
             let has_no_verdict = reading.verdict == Verdict::Unparseable;
             if !shell.verdict.is_bad() || (has_no_verdict && shell.verdict != reading.verdict) {
                 let contrast = format!("{} in this shell, but {said}", shell.verdict);
                 self.fault(&subject, contrast, EDIT_SERVICE);
             } else if has_no_verdict {
-                self.fault(&subject, said, "correct it, and try it with `run --dry-run`");
+                self.fault(
+                    &subject,
+                    said,
+                    "correct the check, and try it with `trackt-health run --dry-run`",
+                );
             } else {
                 self.fine(&subject, said);
             }

@@ -65,19 +65,22 @@ impl Findings {
     ) -> anyhow::Result<()> {
         let program = program::place(env)?;
         if program::is_this_build(&program)? {
-            self.fine("binary", format!("{} is this build", program.display()));
+            self.fine("binary", format!("{} is up to date", program.display()));
         } else {
             self.fault(
                 "binary",
-                format!("{} is missing, or differs from this build", program.display()),
+                format!(
+                    "{} is missing, or differs from the program that you ran",
+                    program.display()
+                ),
                 REINSTALL,
             );
         }
         if let Some(other) = program::second_binary(env, &program) {
-            let observation = format!("there is a second one, {}", other.display());
+            let observation = format!("there is a second copy of the program, {}", other.display());
             // A system's binary comes later on the PATH, and is not this user's to remove.
             if other == program::own_copy(env) {
-                self.fault("binary", observation, "remove it, or a shell may run that one");
+                self.fault("binary", observation, "remove it, or your shell may run that copy");
             } else {
                 self.fine("binary", observation);
             }
@@ -91,7 +94,7 @@ impl Findings {
             } else if !units::has_text(Path::new(&file), &text) {
                 self.fault(
                     "units",
-                    format!("{file} differs from this build's"),
+                    format!("{file} differs from the one that this version installs"),
                     format!(
                         "{REINSTALL} (it keeps a backup of your edits; your own settings belong in a drop-in)"
                     ),
@@ -103,7 +106,7 @@ impl Findings {
                     "systemctl --user daemon-reload",
                 );
             } else {
-                self.fine("units", format!("{name} is this build's"));
+                self.fine("units", format!("{name} is up to date"));
             }
         }
         Ok(())

@@ -18,8 +18,8 @@ use crate::state::{self, LastRun, State};
 const TRY_A_RUN: &str = "systemctl --user start trackt-health, then: journalctl --user -u \
      trackt-health";
 
-const ADD_CRON_LINE: &str = "see that cron is running, and has the line that `trackt-health \
-     install` prints";
+const ADD_CRON_LINE: &str =
+    "make sure that cron is running, and has the line that `trackt-health install` prints";
 
 pub struct Finding {
     pub subject: String,
@@ -139,11 +139,11 @@ impl Findings {
             Err(error) => self.fault(
                 "state",
                 format!("the folder is not writable: {error}"),
-                "free some space, or mend its permissions",
+                "free some space, or correct its permissions",
             ),
         }
         let state = state::peek(folder).unwrap_or_else(|error| {
-            self.fault("state", format!("{error:#}"), "do as that says, then: trackt-health run");
+            self.fault("state", format!("{error:#}"), "correct that, then: trackt-health run");
             State::default()
         });
         let last_run = LastRun::read(folder).latest(&state).map(|run| run.at);
@@ -157,7 +157,7 @@ impl Findings {
             self.fault(
                 &channel.to_string(),
                 format!("failing since {}: {}", fault.since.brief(), fault.cause),
-                "mend the cause, then: trackt-health test",
+                "correct the cause, then: trackt-health test",
             );
         }
         self.attention_file(&state, folder, &config.attention);
@@ -170,7 +170,10 @@ impl Findings {
             let fix = if is_edited { CLEAR_COMMAND } else { "empty it, or set its status to INFO" };
             self.fault("attention file", message::leftover_advice(&settings.file), fix);
         } else if is_edited {
-            self.fine("attention file", format!("our item is edited: `{CLEAR_COMMAND}` frees it"));
+            self.fine(
+                "attention file",
+                format!("someone has edited our item; `{CLEAR_COMMAND}` removes it"),
+            );
         }
     }
 }

@@ -50,7 +50,11 @@ fn faults_of_the_installation() {
                 "changed since systemd read it",
                 "daemon-reload",
             ),
-            ("echo >>.local/bin/trackt-health", "differs from this build", "trackt-health install"),
+            (
+                "echo >>.local/bin/trackt-health",
+                "differs from the program that you ran",
+                "trackt-health install",
+            ),
             ("rm lingers", "the timer stops when you log out", "enable-linger"),
         ];
         for (cause, observation, fix) in faults {
@@ -102,7 +106,10 @@ fn a_check_that_only_the_timers_config_has_gets_its_real_verdict() {
         host.write("other/trackt-health/config.toml", host.stanza("b")).says("b", DOWN);
         host.sh("systemctl --user set-environment XDG_CONFIG_HOME=$HOME/other");
         assert_fault(&host, "and nothing reads", "trackt-health install");
-        assert_has(host.call(&["doctor"]).stdout, "DOWN from a unit: no watcher daemon");
+        assert_has(
+            host.call(&["doctor"]).stdout,
+            "DOWN in the timer's environment: no watcher daemon",
+        );
     });
 }
 
@@ -141,10 +148,10 @@ fn a_check_or_a_hook_that_works_in_the_shell_but_not_from_a_unit() {
             .configure("[checks.a]\ncommand = ['mine']\n[notify.phone]\ncommand = 'mine now'");
         assert_fault(
             &host,
-            "OK in this shell, but UNPARSEABLE from a unit: mine was not found",
+            "OK in this shell, but UNPARSEABLE in the timer's environment: mine was not found",
             "full path",
         );
-        assert_fault(&host, "its program is not found from a unit", "full path");
+        assert_fault(&host, "its program is not found in the timer's environment", "full path");
         host.write(
             &format!("{UNITS}/trackt-health.service.d/path.conf"),
             "[Service]\nEnvironment=PATH=%h/bin:/usr/bin\n",
@@ -154,7 +161,11 @@ fn a_check_or_a_hook_that_works_in_the_shell_but_not_from_a_unit() {
 
         host.set("TOKEN", "x")
             .configure("[checks.a]\nformat = 'exit'\ncommand = 'test -n \"$TOKEN\"'");
-        assert_fault(&host, "OK in this shell, but DOWN from a unit", "systemctl --user edit");
+        assert_fault(
+            &host,
+            "OK in this shell, but DOWN in the timer's environment",
+            "systemctl --user edit",
+        );
         assert_fault(host.configure("[checks.a]\ncommand = 'echo words'"), "not JSON", "--dry-run");
         assert_healthy(host.configure(&host.stanza("a")).says("a", DOWN));
     });
@@ -165,10 +176,13 @@ fn a_desktop_whose_server_a_unit_cannot_reach() {
     under_user_manager(|host| {
         installed(&host);
         host.write("session", DESKTOP_SESSION);
-        assert_fault(&host, "a unit finds no notification server", "import-environment");
-        assert_has(host.call(&["test"]).exits(1).stdout, "a unit finds no notification server");
+        assert_fault(&host, "the timer finds no notification server", "import-environment");
+        assert_has(host.call(&["test"]).exits(1).stdout, "the timer finds no notification server");
         let dunst = Dunst::start(&host);
-        assert_has(host.call(&["doctor"]).exits(0).stdout, "dunst answers from a unit");
+        assert_has(
+            host.call(&["doctor"]).exits(0).stdout,
+            "can reach the notification server, dunst",
+        );
         dunst.server.signal("STOP");
         assert_fault(&host, "did not answer in 5 s", "restart");
     });
@@ -180,7 +194,7 @@ fn a_host_that_can_have_no_manager_is_judged_by_its_last_run() {
     assert_has(host.call(&["install"]).exits(0).stdout, "crontab -e");
     assert_healthy(host.tick(2));
     let stale = host.pass(HOUR).call(&["doctor"]).exits(1).stdout;
-    assert_has(&stale, "fix: see that cron is running");
+    assert_has(&stale, "fix: make sure that cron is running");
     assert_lacks(&stale, "loginctl");
     assert_lacks(&stale, "systemctl");
 }

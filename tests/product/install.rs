@@ -170,8 +170,8 @@ fn a_packaged_binary_enables_the_packages_units_and_points_out_a_second_binary()
             host.script(".local/bin/trackt-health", "true");
             host.sh("systemctl --user enable --now trackt-health.timer");
             let doctor = host.sh("trackt-health doctor || true");
-            assert_has(&doctor, "trackt-health.service differs from this build's");
-            assert_has(&doctor, "there is a second one");
+            assert_has(&doctor, "trackt-health.service differs from the one that this version");
+            assert_has(&doctor, "there is a second copy");
 
             let second = format!("second binary, {}/.local/bin/trackt-health", host.home.display());
             assert_has(host.sh("trackt-health install"), &second);

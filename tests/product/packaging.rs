@@ -116,7 +116,7 @@ fn the_debian_package() {
             carry_an_outage(&host, &desktop);
             let doctor = host.sh("trackt-health doctor || true");
             assert_eq!(
-                (doctor.matches("this build").count(), doctor.matches("FAULT").count()),
+                (doctor.matches("is up to date").count(), doctor.matches("FAULT").count()),
                 (4, 1),
                 "all but lingering:\n{doctor}"
             );
