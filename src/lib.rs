@@ -1,4 +1,4 @@
-//! Asks each check for a verdict, compares it with the stored one, and tells a person once.
+//! Asks each check for a verdict, compares it with the stored one, and notifies a person once.
 //! `docs/contributing.md` is the map; `tick.rs` is the place to start reading.
 
 mod channel;

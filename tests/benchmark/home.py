@@ -81,4 +81,4 @@ class Home:
         return f'command = ["cat", "{self.says("OK")}"]'
 
     def says(self, verdict: str) -> Path:
-        return self.write("verdict.json", json.dumps({"verdict": verdict, "reasons": ["as told"]}))
+        return self.write("verdict.json", json.dumps({"verdict": verdict, "reasons": ["as set"]}))

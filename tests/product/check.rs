@@ -10,7 +10,7 @@ fn check_notifies_at_once_and_is_no_run() {
     for _ in 0..4 {
         assert_has(host.call(&["check"]).exits(2).stdout, "DOWN  a  no watcher daemon");
     }
-    assert_eq!(host.hook_heard("a"), ["DOWN"]);
+    assert_eq!(host.hook_was_sent("a"), ["DOWN"]);
     assert_eq!((&host.check("a")["streak"], host.has(SLOT)), (&1.into(), false));
     assert_eq!(host.status()["last_run"], last_run);
 

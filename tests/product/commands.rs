@@ -193,5 +193,5 @@ fn a_check_that_uses_up_the_run_leaves_the_hooks_their_time() {
     run.env("LD_PRELOAD", FAKETIME).env("FAKETIME_TIMESTAMP_FILE", host.path("clock"));
     Finished::of(run.env("FAKETIME_NO_CACHE", "1").env("FAKETIME_DONT_FAKE_MONOTONIC", "0"))
         .exits(0);
-    assert_eq!(host.hook_heard("a"), ["UNPARSEABLE"]);
+    assert_eq!(host.hook_was_sent("a"), ["UNPARSEABLE"]);
 }

@@ -41,9 +41,9 @@ impl Story {
         let held_the_slot = host.run(2).holds_slot();
         host.sees(&[OK]).pass(5 * MINUTE).run(1).pass(-5 * MINUTE);
         let transitions = host.transitions_of("a");
-        // A hook may hear the same thing twice, but it must hear each thing.
-        let mut heard = host.hook_heard("a");
-        heard.dedup();
+        // A hook may be sent the same thing twice, but it must be sent each thing.
+        let mut sent = host.hook_was_sent("a");
+        sent.dedup();
         let (log, history) = (host.read(ATTENTION_LOG), host.read(&in_state("history.jsonl")));
         let counts =
             [log.matches("**a** recovered").count(), history.matches("\"check\":\"a\"").count()];
@@ -56,7 +56,7 @@ impl Story {
         let litter: Vec<&str> = files.names().filter(is_litter).collect();
         let slot = host.bytes(SLOT).map(String::from_utf8);
         format!(
-            "{transitions:?} {heard:?} {held_the_slot} {slot:?} {counts:?} \
+            "{transitions:?} {sent:?} {held_the_slot} {slot:?} {counts:?} \
              {displaced_is_safe} {litter:?}"
         )
     }
@@ -148,7 +148,7 @@ fn sweep_between_runs(name: &str, command: &[&str], exit: i32) {
     let start = Snapshot::of(&host);
     let assert_reported_once = |fault: &str| {
         assert_eq!(host.run(1).transitions_of(name), [format!("OK -> DOWN  {name}")], "{fault}");
-        assert_eq!(host.hook_heard(name).last().unwrap(), "DOWN", "{fault}");
+        assert_eq!(host.hook_was_sent(name).last().unwrap(), "DOWN", "{fault}");
         assert!(host.holds_slot() && host.read(SLOT).contains(&format!("**{name}**")), "{fault}");
     };
 

@@ -74,13 +74,13 @@ fn an_emptied_drop_in_keeps_its_text_and_is_a_fault_from_the_second_run() {
         host.write(&file, host.stanza("b") + RECORDING_HOOK).write(&drop_in("new.toml"), "");
         host.says("b", DOWN).run(1).call(&["ack"]).exits(0);
         host.write(&file, "").sees(&[DOWN]);
-        assert_eq!(host.hook_heard("a"), ["DOWN"]);
+        assert_eq!(host.hook_was_sent("a"), ["DOWN"]);
         assert_has(host.call(&["remove", "a"]).exits(1).stderr, "host.toml is empty");
 
         for _ in 0..2 {
             assert_has(host.call(&["run"]).exits(4).stderr, "host.toml is empty");
         }
-        assert_eq!(host.hook_heard("config"), ["DOWN"]);
+        assert_eq!(host.hook_was_sent("config"), ["DOWN"]);
         assert_eq!(host.check("b")["acked"], true);
         host.sh(&format!("{mend} {file}"));
         assert_eq!(host.run(1).check("config")["verdict"], "OK");

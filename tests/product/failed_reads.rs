@@ -6,7 +6,7 @@ const CALLS: [&str; 5] = ["openat", "read", "statx", "readlink", "getdents64"];
 const NOTE: &str = "written late\n";
 
 /// `a` holds the slot and has just recovered, `acked` and `snoozed` are down, and the hook has yet
-/// to take the news of `held`.
+/// to take the notification of `held`.
 fn in_mid_outage() -> Host {
     let host = Host::in_memory();
     let top = "escalate_after = 1\nattention.template = 'layout.md'\n".to_owned();
@@ -30,11 +30,11 @@ fn assert_nothing_is_lost(host: &Host, fault: &str) {
         check("acked")["acked"] == true && check("snoozed")["snoozed_until"].is_string(),
         "{fault}"
     );
-    for (name, last_heard) in [("a", "OK"), ("held", "DOWN")] {
-        assert_eq!(host.hook_heard(name).last().unwrap(), last_heard, "{fault}");
+    for (name, last_sent) in [("a", "OK"), ("held", "DOWN")] {
+        assert_eq!(host.hook_was_sent(name).last().unwrap(), last_sent, "{fault}");
     }
     for own in ["own-files", "config"] {
-        assert!(host.hook_heard(own).last().is_none_or(|last| last == "OK"), "{own} {fault}");
+        assert!(host.hook_was_sent(own).last().is_none_or(|last| last == "OK"), "{own} {fault}");
     }
     host.says("snoozed", OK).run(1);
     assert_eq!((host.read(SLOT).as_str(), host.mode(SLOT)), (INFO, 0o600), "{fault}");
@@ -112,7 +112,7 @@ fn a_failed_read_during_check_job_or_report_loses_nothing() {
         start.restore(&host);
         sweep_command(&host, command, &["openat"], &files, |fault| {
             assert_nothing_is_lost(&host, fault);
-            let has_failed = host.hook_heard("b").last().is_some_and(|last| last == "DOWN");
+            let has_failed = host.hook_was_sent("b").last().is_some_and(|last| last == "DOWN");
             assert_eq!(has_failed, command != ["check"], "{fault}");
         });
     }
@@ -159,7 +159,7 @@ fn a_failed_read_in_taking_the_slot_loses_neither_its_mode_nor_a_late_write() {
 }
 
 #[test]
-fn while_the_state_cannot_be_read_trouble_is_still_told_once_and_closed() {
+fn while_the_state_cannot_be_read_trouble_is_still_notified_once_and_closed() {
     let host = Host::with("", RECORDING_HOOK);
     let state = host.sees(&[OK]).read(&in_state("state.json"));
     let path = format!("--trace-path={}", host.path(&in_state("state.json")).display());
@@ -173,6 +173,6 @@ fn while_the_state_cannot_be_read_trouble_is_still_told_once_and_closed() {
     assert_eq!((host.read(&in_state("state.json")), host.holds_slot()), (state, true));
 
     assert!(!host.sees(&[OK]).has(SLOT));
-    assert_eq!(host.hook_heard("a"), ["DOWN", "OK"]);
-    assert_eq!(host.hook_heard("own-files"), ["DEGRADED", "OK"]);
+    assert_eq!(host.hook_was_sent("a"), ["DOWN", "OK"]);
+    assert_eq!(host.hook_was_sent("own-files"), ["DEGRADED", "OK"]);
 }

@@ -54,7 +54,7 @@ fn a_long_stdout_is_data_and_is_neither_sent_nor_stored() {
     }
     host.write("dump", "a-private-row\n".repeat(5000)).configure(&config).run(3);
     assert_eq!([host.reading("exit1"), host.reading("exit2")], ["DOWN: exit 1", "DOWN: lost"]);
-    assert_eq!(host.hook_heard("json2"), ["UNPARSEABLE"]);
+    assert_eq!(host.hook_was_sent("json2"), ["UNPARSEABLE"]);
     assert_eq!(host.sh("grep -rl private-row ."), "./dump\n");
 }
 

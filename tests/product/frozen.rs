@@ -30,7 +30,7 @@ fn each_file_is_given_up_once_and_all_else_is_delivered() {
         for file in ["slot.md", "log.md", "layout.md", "m.prom"] {
             assert_has(&stderr, &format!("mount/{file} gave no answer"));
         }
-        assert_eq!(host.hook_heard("a"), ["DOWN", "OK"]);
+        assert_eq!(host.hook_was_sent("a"), ["DOWN", "OK"]);
         assert_has(host.call(&["status", "a"]).exits(0).stdout, "gave no answer");
 
         server.signal("CONT");

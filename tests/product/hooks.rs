@@ -194,6 +194,6 @@ fn new_words_are_sent_for_a_report_but_not_for_a_job_whose_errors_drift() {
         host.call(&["job", "j", "--", "sh", "-c", &format!("echo {words} >&2; false")]).exits(1);
     }
     host.run(1);
-    assert_eq!((host.hook_heard("raid").len(), host.hook_heard("j").len()), (2, 1));
+    assert_eq!((host.hook_was_sent("raid").len(), host.hook_was_sent("j").len()), (2, 1));
     assert_eq!(host.log()[2..], ["DOWN -> DOWN  raid: sdb failed too"]);
 }

@@ -32,7 +32,7 @@ fn a_loss_of_any_kind_is_a_fault_and_the_watch_goes_on() {
         host.sh(&format!("cd .config/trackt-health; {loss}"));
         assert_has(host.says("b", DOWN).call(&["run"]).exits(4).stderr, cause);
         for name in ["a", "b", "config"] {
-            assert_eq!(host.hook_heard(name), ["DOWN"], "{name} after {loss}");
+            assert_eq!(host.hook_was_sent(name), ["DOWN"], "{name} after {loss}");
         }
         host.call(&["add", "d", "--disk", "/"]).exits(1);
         assert!(host.holds_slot() && host.read(COPY) == copy, "{loss}");

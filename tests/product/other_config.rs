@@ -25,7 +25,7 @@ fn it_watches_and_notifies_from_its_own_state_and_leaves_the_first_alone() {
         assert_has(&notice, "keeps a separate state");
         assert_has(&notice, "To make it the main config: trackt-health install --config /");
     }
-    assert_eq!(host.hook_heard("b"), ["DEGRADED"]);
+    assert_eq!(host.hook_was_sent("b"), ["DEGRADED"]);
     assert_has(with(&host, "try.toml", "ack").exits(0).stdout, "Acknowledged b.");
     let status = with(&host, "try.toml", "status").exits(1);
     assert_has(status.stdout, "acknowledged");
@@ -33,7 +33,7 @@ fn it_watches_and_notifies_from_its_own_state_and_leaves_the_first_alone() {
     assert!(first() == before, "the first state, the slot or the metrics changed");
 
     host.remove("hook.down").run(1);
-    assert_eq!(host.hook_heard("a"), ["DOWN"]);
+    assert_eq!(host.hook_was_sent("a"), ["DOWN"]);
 }
 
 #[test]

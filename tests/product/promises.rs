@@ -94,19 +94,19 @@ fn play(happenings: Vec<Happening>) {
         }
     }
 
-    // Never lost: once the channels work, none has heard better of a check than the truth.
+    // Never lost: once the channels work, none was sent better of a check than the truth.
     desktop.refuse(false);
     host.sh("rm -f hook.down");
     host.call(&["snooze", "off"]).exits(0);
     (0..14).for_each(|_| run(&notes));
     for name in ["a", "b"] {
-        let heard = host.hook_heard(name).pop().unwrap_or("OK".into());
+        let sent = host.hook_was_sent(name).pop().unwrap_or("OK".into());
         let rank = |verdict: &serde_json::Value| match verdict.as_str().unwrap() {
             "OK" => 0,
             "DEGRADED" => 1,
             _ => 2,
         };
-        assert!(rank(&heard) >= rank(&host.check(name)["verdict"]), "{name} is not {heard}");
+        assert!(rank(&sent) >= rank(&host.check(name)["verdict"]), "{name} is not {sent}");
     }
     assert_eq!(host.status()["held"].to_string(), "[]");
 
@@ -122,7 +122,9 @@ fn play(happenings: Vec<Happening>) {
     run(&notes);
     host.pass(4 * HOUR);
     (0..13).for_each(|_| run(&notes));
-    assert!(["a", "b"].iter().all(|name| host.hook_heard(name).pop().is_none_or(|it| it == "OK")));
+    assert!(
+        ["a", "b"].iter().all(|name| host.hook_was_sent(name).pop().is_none_or(|it| it == "OK"))
+    );
     assert!(!host.has(&in_state("attention_owned")));
     assert_eq!(
         host.transitions().into_iter().filter(|line| !line.contains("notify")).collect::<Vec<_>>(),

@@ -52,7 +52,7 @@ fn a_paused_check_and_those_behind_it_are_not_run_and_the_time_is_unobserved() {
     assert_has(host.call(&["status"]).exits(0).stdout, "PAUSED  c  until 2026-08-16 04:00");
 
     host.at("2026-08-16 04:00:00").sees(&[DOWN]);
-    assert_eq!(host.hook_heard("a"), ["DOWN"]);
+    assert_eq!(host.hook_was_sent("a"), ["DOWN"]);
     let a = &host.call(&["history", "--json", "--since", "3h"]).json()["checks"][0];
     assert_eq!((&a["ok_seconds"], &a["unobserved_seconds"]), (&HOUR.into(), &(2 * HOUR).into()));
 }
@@ -74,5 +74,5 @@ fn a_check_that_is_at_most_degraded_wakes_no_pager_unless_it_gives_no_verdict() 
     let host = Host::with("", &format!("at_most = 'DEGRADED'\n{RECORDING_HOOK}at_least = 'DOWN'"));
     host.sees(&[DOWN, "nonsense"]);
     assert_eq!(host.transitions(), ["OK -> DEGRADED  a", "DEGRADED -> UNPARSEABLE  a"]);
-    assert_eq!(host.hook_heard("a"), ["UNPARSEABLE"]);
+    assert_eq!(host.hook_was_sent("a"), ["UNPARSEABLE"]);
 }

@@ -59,7 +59,7 @@ fn a_run_that_ends_while_the_host_goes_down_records_no_verdict() {
         host.write(&format!("{UNITS}/slow.service"), slow).sh("systemctl --user start slow");
         let hook = RECORDING_HOOK;
         host.configure(&(host.stanza("a") + hook)).sees(&[DOWN, OK]);
-        assert_eq!(host.hook_heard("a"), ["DOWN", "OK"]);
+        assert_eq!(host.hook_was_sent("a"), ["DOWN", "OK"]);
 
         host.script("go-down", "systemctl --user --no-block start exit.target; exit 1");
         host.configure(&format!("[checks.a]\nformat = 'exit'\ncommand = ['~/go-down']\n{hook}"));

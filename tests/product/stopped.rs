@@ -19,14 +19,14 @@ fn later_runs_go_on_past_a_stopped_one_and_it_records_nothing_when_it_wakes() {
         for _ in 0..3 {
             assert_has(much_later(&host).exits(4).stderr, "an earlier run is stopped or stuck");
         }
-        assert_eq!(host.hook_heard("own-files"), ["DEGRADED"]);
+        assert_eq!(host.hook_was_sent("own-files"), ["DEGRADED"]);
         assert!(host.holds_slot());
 
         // Its OK is older than the DOWN that has been notified.
         stopped.signal("CONT");
         assert_eq!(stopped.exit_code(), Some(0));
-        assert_eq!(host.run(1).hook_heard("own-files"), ["DEGRADED", "OK"]);
-        assert_eq!(host.hook_heard("a"), ["DOWN"]);
+        assert_eq!(host.run(1).hook_was_sent("own-files"), ["DEGRADED", "OK"]);
+        assert_eq!(host.hook_was_sent("a"), ["DOWN"]);
         assert_eq!(host.transitions_of("a"), ["OK -> DOWN  a"]);
     });
 }

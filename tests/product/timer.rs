@@ -117,7 +117,7 @@ fn jobs_notice_that_the_runs_have_stopped() {
     stay_awake(&host);
     assert!(is_raised_by_a_job(&host) && is_raised_by_a_job(&host) && host.holds_slot());
     assert!(!host.run(1).holds_slot());
-    assert_eq!(host.hook_heard("timer"), ["DOWN", "OK"]);
+    assert_eq!(host.hook_was_sent("timer"), ["DOWN", "OK"]);
     assert_lacks(host.status()["checks"].to_string(), "timer");
     assert!(!is_raised_by_a_job(host.pass(HOUR)), "the note is of an earlier run");
 

@@ -64,7 +64,7 @@ fn a_file_size_limit_kills_the_job_as_it_would_have_and_never_us() {
     assert_eq!(limited("\"$BINARY\" report fan DOWN"), "1\n");
     assert_ne!(limited("\"$BINARY\" run"), "153\n");
     for name in ["backup", "big", "ignores", "refused", "fan", "a"] {
-        assert_eq!(host.hook_heard(name), ["DOWN"], "{name}");
+        assert_eq!(host.hook_was_sent(name), ["DOWN"], "{name}");
     }
 }
 

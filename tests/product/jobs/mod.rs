@@ -3,11 +3,11 @@
 mod commands;
 mod differential;
 mod faults;
+mod notifying;
 mod reports;
 mod scheduled;
 mod signals;
 mod streams;
-mod telling;
 
 use std::process::{Command, Stdio};
 

@@ -31,7 +31,7 @@ fn signals_go_on_to_the_job() {
 }
 
 #[test]
-fn a_run_that_was_told_to_stop_does_not_show_how_long_a_run_takes() {
+fn a_run_that_was_notified_to_stop_does_not_show_how_long_a_run_takes() {
     let host = with_config();
     let has_a_length = || !host.read(RECORD).contains("\"longest_run\": null");
     let mut wrapper = start_job(&host, &[], &format!("trap 'exit 0' TERM; {WAITS}"));

@@ -35,10 +35,10 @@ fn three_hosts_in_a_ring() {
         assert_eq!(verdicts(), ["DOWN", "DOWN", "OK"]);
         assert_eq!(one.reading("next"), "DOWN: a: no watcher daemon is running");
 
-        let heard = one.hook_calls().len();
+        let sent = one.hook_calls().len();
         drop(server_of_two);
         one.finds("next", "DOWN", "Connection refused; a: no watcher daemon");
-        assert_eq!(one.hook_calls().len(), heard + 1);
+        assert_eq!(one.hook_calls().len(), sent + 1);
     });
 }
 
@@ -57,11 +57,11 @@ fn each_fault_of_a_peer_is_notified_and_one_ack_there_is_enough() {
     let shown = host.call(&["show", "pi"]).stdout;
     assert_has(&shown, "on the peer, so it is not notified");
     assert_lacks(&shown, "to the attention file");
-    assert_eq!(host.hook_heard("pi"), ["DOWN"]);
+    assert_eq!(host.hook_was_sent("pi"), ["DOWN"]);
 
     peer.configure(&(peer.read(CONFIG) + &peer.stanza("new"))).says("new", DEGRADED).run(1);
     assert_has(host.run(3).read(SLOT), "pi is DEGRADED");
-    assert_eq!(host.hook_heard("pi").len(), 2);
+    assert_eq!(host.hook_was_sent("pi").len(), 2);
     let listed = |arguments: &[&str]| {
         let output = host.call(arguments).stdout;
         output.split_whitespace().collect::<Vec<_>>().join(" ")
@@ -72,7 +72,7 @@ fn each_fault_of_a_peer_is_notified_and_one_ack_there_is_enough() {
     assert_has(listed(&["show", "pi"]), &format!("{bad} behind OK pi/b"));
 
     host.pass(HOUR).finds("pi", "DOWN", "its timer: no run has finished for 1h");
-    assert_eq!(host.hook_heard("pi").len(), 3);
+    assert_eq!(host.hook_was_sent("pi").len(), 3);
     assert_has(listed(&["show", "pi"]), "STALE pi/b");
     peer.remove(".local/bin/trackt-health");
     host.finds("pi", "DOWN", "trackt-health was not found there");
@@ -88,7 +88,7 @@ fn a_further_failed_part_of_a_check_there_is_notified_here() {
         far.says(check, DOWN).run(1);
         assert_eq!(peer.run(1).check("many")["parts"][check]["verdict"], "DOWN");
         host.finds("pi", "DOWN", &format!("many: {check}: {far_down}"));
-        assert_eq!(host.run(1).hook_heard("pi").len(), messages);
+        assert_eq!(host.run(1).hook_was_sent("pi").len(), messages);
     }
     let listed = &host.check("pi")["peer_checks"];
     assert_eq!(listed[0]["reason"], format!("a: {far_down}; b: {far_down}"));
@@ -114,5 +114,5 @@ fn a_command_that_prints_a_status_gets_the_same_parts() {
     assert_eq!(host.run(1).reading("pi"), "DOWN: a: no watcher daemon is running");
     peer.says("b", DEGRADED).run(1);
     host.run(1).write("cut", "").finds("pi", "DOWN", "(exit 1); a: no watcher");
-    assert_eq!(host.hook_heard("pi"), ["DOWN"; 3]);
+    assert_eq!(host.hook_was_sent("pi"), ["DOWN"; 3]);
 }

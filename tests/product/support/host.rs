@@ -339,7 +339,7 @@ impl Host {
     }
 
     /// Each verdict that the hook was notified that a check had changed to.
-    pub fn hook_heard(&self, name: &str) -> Vec<Value> {
+    pub fn hook_was_sent(&self, name: &str) -> Vec<Value> {
         let calls = self.hook_calls();
         let stories = calls.iter().flat_map(|call| call["changes"].as_array().unwrap());
         stories
