@@ -45,12 +45,16 @@ pub fn after_unit() -> Exit {
 
 fn print(answer: Answer) -> anyhow::Result<Checked> {
     let checked = answer.map_err(wrong_usage)?;
-    terminal::table(checked.outcomes.iter().map(|(name, outcome)| match outcome {
+    print_outcomes(&checked.outcomes);
+    checked.warnings.iter().for_each(terminal::warn);
+    Ok(checked)
+}
+
+pub fn print_outcomes(outcomes: &[(String, Outcome)]) {
+    terminal::table(outcomes.iter().map(|(name, outcome)| match outcome {
         Outcome::Read(reading) => {
             [terminal::verdict(reading.verdict), name.clone(), reading.reasons.to_string()]
         }
         Outcome::NotRun { label, why } => [paint(DIM, label), name.clone(), why.clone()],
     }));
-    checked.warnings.iter().for_each(terminal::warn);
-    Ok(checked)
 }

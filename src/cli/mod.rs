@@ -72,7 +72,7 @@ fn carry_out(arguments: Arguments) -> Exit {
     }
     match command {
         Command::Run { dry_run: false } => Ok(run::run(setup)),
-        Command::Run { dry_run: true } => Ok(run::dry_run(setup)),
+        Command::Run { dry_run: true } => Ok(run::dry_run(setup, timer.as_ref())),
         Command::Check { unload: true, .. } => check::after_unit(),
         Command::Check { checks, from_unit: false, .. } => {
             check::check(setup, timer.as_ref(), &checks)

@@ -3,15 +3,14 @@
 use std::io::IsTerminal;
 use std::process::ExitCode;
 
-use super::status;
-use super::terminal::{self, DIM, paint, say};
-use crate::check::Observation;
+use super::terminal::{self, say};
+use super::{check, status};
 use crate::config::Setup;
 use crate::os::clock;
 use crate::report;
-use crate::report::Label;
+use crate::service::dry_run;
+use crate::service::timer::Timer;
 use crate::slot::Step;
-use crate::state::{LogFile, State};
 use crate::tick::{self, DryRun, NotCounted};
 
 const FAULT_WAS_NOTIFIED: u8 = 4;
@@ -49,17 +48,12 @@ fn print_verdicts(setup: &Setup) {
     }
 }
 
-pub fn dry_run(setup: &Setup) -> ExitCode {
-    let DryRun { observed, state, events, step, titles } = tick::dry_run(setup);
-    let (config, now) = (&observed.loaded.config, observed.at);
-    terminal::table(
-        observed.observations.iter().map(|(name, observation)| row(name, observation, &state)),
-    );
+pub fn dry_run(setup: &Setup, timer: Option<&Timer>) -> ExitCode {
+    let (DryRun { outcomes, lines, titles, step, config_fault }, hindrance) =
+        dry_run::from_shell(setup, timer);
+    check::print_outcomes(&outcomes);
 
-    let entries = events.iter().map(|event| event.entry(now));
-    let lines = entries
-        .filter(|(journal, _)| *journal == LogFile::AlertsLog)
-        .map(|(_, line)| format!("log: {}", line.trim_end()));
+    let lines = lines.iter().map(|line| format!("log: {}", line.trim_end()));
     let sent = titles.iter().map(|(channel, title)| format!("send to {channel}: {title}"));
     let slot = match step {
         Step::Rest | Step::SetClaimAside => None,
@@ -73,29 +67,16 @@ pub fn dry_run(setup: &Setup) -> ExitCode {
     };
     let actions: Vec<String> = lines
         .chain(sent)
-        .chain(slot.map(|verb| format!("{verb} {}", config.attention.file.display())))
+        .chain(slot.map(|verb| format!("{verb} {}", setup.config().attention.file.display())))
         .collect();
     say(if actions.is_empty() { "\nA run would notify nobody." } else { "\nA run would:" });
     terminal::table(actions.into_iter().map(|action| [action]));
 
-    observed.loaded.fault.iter().for_each(terminal::warn);
-    observed.loaded.fault.map_or(ExitCode::SUCCESS, |_| FAULT_WAS_NOTIFIED.into())
-}
-
-fn row(name: &str, observation: &Observation, state: &State) -> [String; 3] {
-    let (verdict, reasons) = match observation {
-        Observation::Read { reading, .. } => {
-            (terminal::verdict(reading.verdict), reading.reasons.to_string())
-        }
-        Observation::Awaited { why, .. } => (paint(DIM, Label::Stale), why.clone()),
-        Observation::Paused => (paint(DIM, Label::Paused), String::new()),
-        Observation::Skipped { behind } => {
-            (paint(DIM, Label::Skipped), format!("waits for {}", behind.join(", ")))
-        }
-        Observation::NotDue => {
-            let verdict = state.checks.get(name).map(|record| record.verdict()).unwrap_or_default();
-            (terminal::verdict(verdict), "not due yet, so its last verdict stands".to_owned())
-        }
-    };
-    [verdict, name.to_owned(), reasons]
+    if let Some(cause) = hindrance {
+        terminal::warn(format!(
+            "the checks ran in this shell, so the timer may see something else: {cause:#}"
+        ));
+    }
+    config_fault.iter().for_each(terminal::warn);
+    config_fault.map_or(ExitCode::SUCCESS, |_| FAULT_WAS_NOTIFIED.into())
 }

@@ -2,15 +2,14 @@
 
 use std::collections::BTreeMap;
 
-use anyhow::{Context, ensure};
+use anyhow::Context;
 use serde::{Deserialize, Serialize};
 
-use super::request::Request;
+use super::request::{self, Request};
 use super::systemd::Manager;
 use super::timer::Timer;
-use super::units;
 use crate::check::{self, Past, Selection};
-use crate::config::{Caller, Config, Setup, Texts, TimerSettings};
+use crate::config::{Caller, Config, Setup, Texts};
 use crate::environment::Environment;
 use crate::os::clock;
 use crate::os::command::leftovers;
@@ -75,31 +74,18 @@ pub fn readings(answer: Answer) -> BTreeMap<String, Reading> {
 
 /// `check`, in the timer's environment if a timer watches this state.
 pub fn from_shell(setup: &Setup, timer: Option<&Timer>, names: &[String]) -> Answer {
-    let env = &setup.env;
-    let of_timer = TimerSettings::read(&env.home).map_or_else(|| env.paths(), |timer| timer.paths);
-    let is_installed = match timer {
-        Some(timer) => timer.is_installed(),
-        None => units::are_enabled(&units::usual_folder(env)),
-    };
-    if !is_installed || of_timer.state_folder != env.state_folder() {
-        return manual_check(names, None).answer(setup);
+    match request::ask_timer(setup, timer, &manual_check(names, None)) {
+        Some(Ok(answer)) => answer,
+        unanswered => manual_check(names, unanswered.and_then(Result::err)).answer(setup),
     }
-    let as_timer = || {
-        ensure!(of_timer == env.paths(), "the timer uses another config");
-        ask_service(timer.map(Timer::manager), names)
-    };
-    as_timer().unwrap_or_else(|cause| manual_check(names, Some(cause)).answer(setup))
 }
 
 /// `check` in `trackt-health-check@.service`, which the service's drop-ins do not apply to.
 pub fn from_unit(env: &Environment, names: &[String]) -> Answer {
-    ask_service(Manager::connect(env).as_ref(), names).unwrap_or_else(|cause| {
+    let manager = Manager::connect(env).context(request::NO_MANAGER);
+    manager.and_then(|it| it.ask_as_is(&manual_check(names, None))).unwrap_or_else(|cause| {
         manual_check(names, Some(cause)).answer(&Setup::resolve(env, Caller::OtherCommand, None))
     })
-}
-
-fn ask_service(manager: Option<&Manager>, names: &[String]) -> anyhow::Result<Answer> {
-    manager.context("no user manager answers")?.ask_as_is(&manual_check(names, None))
 }
 
 /// `hindrance` is why the service could not be asked.

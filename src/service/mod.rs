@@ -3,6 +3,7 @@
 
 pub mod channels;
 pub mod checks;
+pub mod dry_run;
 pub mod logind;
 pub mod request;
 pub mod systemd;

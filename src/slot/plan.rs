@@ -16,7 +16,7 @@ use crate::state::{ItemStatus, Mute, SlotClaim, State};
 pub(super) const SHORTEST_MARK: usize = 24;
 pub(super) const MOST_MARKS: usize = 16;
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, serde::Serialize, serde::Deserialize)]
 pub enum Step {
     Rest,
     /// Save what is there and write our item.

@@ -1,21 +1,26 @@
 //! A run that changes nothing.
 
-use super::observed::{Observed, observe};
+use serde::{Deserialize, Serialize};
+
+use super::manual::{Checked, Outcome};
+use super::observed::observe;
 use crate::channel::Channel;
-use crate::check::{Past, Selection};
+use crate::check::{Observation, Past, Selection};
 use crate::config::Setup;
-use crate::journal::Event;
+use crate::report::Label;
 use crate::slot::{AttentionFile, Step};
-use crate::state::{self, ChannelId, State};
+use crate::state::{self, LogFile, State};
 
 /// What a run would see and do.
+#[derive(Serialize, Deserialize)]
 pub struct DryRun {
-    pub events: Vec<Event>,
-    pub state: State,
+    pub outcomes: Vec<(String, Outcome)>,
+    /// The lines that `alerts.log` would get.
+    pub lines: Vec<String>,
+    /// Each channel that would be notified, with the title of its message.
+    pub titles: Vec<(String, String)>,
     pub step: Step,
-    /// The title of what each channel would be sent.
-    pub titles: Vec<(ChannelId, String)>,
-    pub observed: Observed,
+    pub config_fault: Option<String>,
 }
 
 /// Observes and decides as a run does, but takes no lock, and writes and sends nothing.
@@ -28,9 +33,30 @@ pub fn dry_run(setup: &Setup) -> DryRun {
     let (_, mut events) = observed.decide(&mut state, folder, &slot);
     let (step, of_slot) = slot.plan(&mut state).unwrap_or((Step::Rest, None));
     events.extend(of_slot);
+
+    let mut outcomes = Checked::from(&observed.observations).outcomes;
+    for (name, outcome) in &mut outcomes {
+        if matches!(observed.observations.get(name), Some(Observation::NotDue)) {
+            *outcome = not_due(name, &state);
+        }
+    }
+    let entries = events.iter().map(|event| event.entry(now));
+    let lines = entries.filter(|(file, _)| *file == LogFile::AlertsLog).map(|(_, line)| line);
     let title = |channel: &Channel| {
-        observed.compose(&state, channel).map(|(_, message)| (channel.id.clone(), message.title))
+        let (_, message) = observed.compose(&state, channel)?;
+        Some((channel.id.to_string(), message.title))
     };
-    let titles = config.channels.iter().filter_map(title).collect();
-    DryRun { events, state, step, titles, observed }
+    DryRun {
+        outcomes,
+        lines: lines.collect(),
+        titles: config.channels.iter().filter_map(title).collect(),
+        step,
+        config_fault: observed.loaded.fault.clone(),
+    }
+}
+
+fn not_due(name: &str, state: &State) -> Outcome {
+    let verdict = state.checks.get(name).map(|record| record.verdict()).unwrap_or_default();
+    let why = "not due yet, so its last verdict stands".to_owned();
+    Outcome::NotRun { label: Label::Verdict(verdict), why }
 }

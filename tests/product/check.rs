@@ -81,6 +81,26 @@ fn check_looks_as_the_timer_would_or_records_no_ok() {
     });
 }
 
+#[test]
+fn a_dry_run_looks_as_the_timer_would_or_says_that_it_does_not() {
+    under_user_manager(|host| {
+        host.script("bin/mine", "true").configure("[checks.a]\ncommand = 'mine'\nformat = 'exit'");
+        assert_has(host.call(&["run", "--dry-run"]).exits(0).stdout, "OK  a");
+        host.call(&["install"]).exits(0);
+        host.sh("systemctl --user stop trackt-health.timer");
+        let seen = host.call(&["run", "--dry-run"]).exits(0);
+        assert_has(seen.stdout, "not found");
+        assert_eq!(seen.stderr, "");
+
+        // The manager has not loaded this drop-in, so the service's settings cannot be copied.
+        let drop_in = format!("{UNITS}/trackt-health.service.d/new.conf");
+        host.write(&drop_in, "[Service]\n").sh(&format!("touch -d tomorrow {drop_in}"));
+        let seen = host.call(&["run", "--dry-run"]).exits(0);
+        assert_has(seen.stdout, "OK  a");
+        assert_has(seen.stderr, "the timer may see something else");
+    });
+}
+
 const WORK: &str = "[Service]\nType=oneshot\nRemainAfterExit=yes\nExecStart=test ! -e broken\n";
 const ON_FAILURE: &str = "[Unit]\nOnFailure=trackt-health-check@user-units.service\n";
 

@@ -6,19 +6,23 @@
 
 mod unit;
 
-use anyhow::{Context, bail};
+use anyhow::{Context, bail, ensure};
 use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
 pub use unit::PREFIX;
 
 use super::channels::InspectChannels;
 use super::checks::RunChecks;
+use super::dry_run::RunDry;
 use super::systemd::Manager;
 use super::test_alert::TryChannel;
-use super::timer::WhichFiles;
-use crate::config::Setup;
+use super::timer::{Timer, WhichFiles};
+use super::units;
+use crate::config::{Setup, TimerSettings};
 use crate::debug;
 use crate::environment::{Environment, Paths};
+
+pub(super) const NO_MANAGER: &str = "no user manager answers";
 
 pub trait Request: Serialize + DeserializeOwned {
     const NAME: &str;
@@ -45,6 +49,7 @@ pub fn serve(input: impl std::io::Read, env: Environment) -> anyhow::Result<Stri
     match envelope.name.as_str() {
         InspectChannels::NAME => envelope.answer::<InspectChannels>(env),
         RunChecks::NAME => envelope.answer::<RunChecks>(env),
+        RunDry::NAME => envelope.answer::<RunDry>(env),
         TryChannel::NAME => envelope.answer::<TryChannel>(env),
         WhichFiles::NAME => envelope.answer::<WhichFiles>(env),
         unknown => bail!("there is no request named {unknown}"),
@@ -57,6 +62,24 @@ impl Envelope {
         let setup = Setup::of(env.following(self.paths).with(self.variables));
         Ok(serde_json::to_string(&request.answer(&setup))?)
     }
+}
+
+/// Has the timer's service answer. It gives `None` if no timer watches the state of `setup`.
+pub(super) fn ask_timer<R: Request>(
+    setup: &Setup,
+    timer: Option<&Timer>,
+    request: &R,
+) -> Option<anyhow::Result<R::Answer>> {
+    let env = &setup.env;
+    let of_timer = TimerSettings::read(&env.home).map_or_else(|| env.paths(), |timer| timer.paths);
+    let is_installed = match timer {
+        Some(timer) => timer.is_installed(),
+        None => units::are_enabled(&units::usual_folder(env)),
+    };
+    (is_installed && of_timer.state_folder == env.state_folder()).then(|| {
+        ensure!(of_timer == env.paths(), "the timer uses another config");
+        timer.context(NO_MANAGER)?.manager().ask_as_is(request)
+    })
 }
 
 impl Manager {
