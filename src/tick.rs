@@ -20,7 +20,7 @@ use crate::config::{self, Config, Setup};
 use crate::debug::OrLog;
 use crate::decide::defer::{Sender, Standing};
 use crate::decide::notification::Due;
-use crate::decide::{ledger, mute, notification, own_faults};
+use crate::decide::{ledger, mute, own_faults};
 use crate::environment::Environment;
 use crate::journal::Journal;
 use crate::moment::MINUTE;
@@ -174,10 +174,7 @@ fn deliver(
             log::debug!("channel {id}: not notified: only a timer run calls it");
             return false;
         }
-        notification::due(state, config, channel, &observed.clock(state))
-            .inspect(|due| log::debug!("channel {id}: to be notified: {due}"))
-            .inspect_err(|why| log::debug!("channel {id}: not notified: {why}"))
-            .is_ok_and(|due| !is_deferred(&due, id, state))
+        observed.due(state, channel).is_some_and(|due| !is_deferred(&due, id, state))
     };
     let channels: Vec<&Channel> = config.channels.iter().filter(is_due).collect();
 

@@ -42,6 +42,7 @@ pub fn dry_run(setup: &Setup) -> DryRun {
     }
     let entries = events.iter().map(|event| event.entry(now));
     let lines = entries.filter(|(file, _)| *file == LogFile::AlertsLog).map(|(_, line)| line);
+    let due = config.channels.iter().filter(|channel| observed.due(&state, channel).is_some());
     let title = |channel: &Channel| {
         let (_, message) = observed.compose(&state, channel)?;
         Some((channel.id.to_string(), message.title))
@@ -49,7 +50,7 @@ pub fn dry_run(setup: &Setup) -> DryRun {
     DryRun {
         outcomes,
         lines: lines.collect(),
-        titles: config.channels.iter().filter_map(title).collect(),
+        titles: due.filter_map(title).collect(),
         step,
         config_fault: observed.loaded.fault.clone(),
     }

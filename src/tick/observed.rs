@@ -126,7 +126,16 @@ impl Observed {
         dead_timer::judge(setup, stale_run, self.loaded.config.stale_after)
     }
 
-    /// The notification that the channel is due, if any.
+    /// What the channel is due, if anything. It explains the answer under `--verbose`.
+    pub(super) fn due(&self, state: &State, channel: &Channel) -> Option<Due> {
+        let id = &channel.id;
+        notification::due(state, &self.loaded.config, channel, &self.clock(state))
+            .inspect(|due| log::debug!("channel {id}: to be notified: {due}"))
+            .inspect_err(|why| log::debug!("channel {id}: not notified: {why}"))
+            .ok()
+    }
+
+    /// The same with its message.
     pub(super) fn compose(&self, state: &State, channel: &Channel) -> Option<(Due, Message)> {
         let config = &self.loaded.config;
         let due = notification::due(state, config, channel, &self.clock(state)).ok()?;

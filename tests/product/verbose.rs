@@ -46,6 +46,10 @@ fn a_run_says_why_each_channel_was_or_was_not_notified() {
     assert_has(held.unwrap_or(&said), "quiet");
     assert_has(explained(host.remove("hook.down")), "channel notify.phone: accepted ");
     assert_has(explained(&host), "channel notify.phone: not notified: ");
+
+    host.says("a", OK).call(&["snooze", "1h"]).exits(0);
+    let dry_run = host.call(&["run", "--dry-run", "-v"]).exits(0).stderr;
+    assert_has(dry_run, "channel notify.phone: not notified: a is snoozed");
 }
 
 #[test]
