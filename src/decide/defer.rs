@@ -41,10 +41,13 @@ impl Sender {
 /// Once one change waits for the timer, later ones wait too, so that they go in one message.
 fn is_in_burst(due: &Due, ledger: &Ledger, now: Moment) -> bool {
     let waiting = due.changed().filter_map(|name| Some(ledger.unsent.get(name)?.since));
+    waiting.chain([now]).any(|time| had_burst_at(ledger, time))
+}
+
+/// Whether the channel's last messages were a burst, within a minute of `time`.
+pub fn had_burst_at(ledger: &Ledger, time: Moment) -> bool {
     let is_close = |time: Moment| ledger.recent.iter().all(|sent| time.apart(*sent) < MINUTE);
-    ledger.recent.len() >= BURST
-        && ledger.recent.iter().copied().all(is_close)
-        && waiting.chain([now]).any(is_close)
+    ledger.recent.len() >= BURST && ledger.recent.iter().copied().all(is_close) && is_close(time)
 }
 
 /// All about the checks in trouble that can make a notification due at once.

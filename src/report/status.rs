@@ -9,7 +9,7 @@ use super::Label;
 use super::overview::{self, CheckStatus, Overview};
 use crate::channel::{Channel, Trigger};
 use crate::config::Config;
-use crate::decide::retry;
+use crate::decide::{defer, retry};
 use crate::moment::Moment;
 use crate::names::NoSuchCheck;
 use crate::os;
@@ -63,6 +63,8 @@ pub enum HoldCause {
     /// What the channel's last attempt said.
     Failed(String),
     QuietHours,
+    /// A command has left it to the timer, which has not run since.
+    Burst,
     NoDesktop,
     NotSentYet,
 }
@@ -73,6 +75,7 @@ impl fmt::Display for HoldCause {
             Self::Snoozed => "snoozed",
             Self::Failed(cause) => cause,
             Self::QuietHours => "quiet hours",
+            Self::Burst => "it follows three messages within a minute",
             Self::NoDesktop => "no desktop has taken it",
             Self::NotSentYet => "not sent yet",
         })
@@ -125,7 +128,7 @@ pub fn gather(
         is_running,
         named: !names.is_empty(),
         checks,
-        held: held_deliveries(&state, config, &quiet, now),
+        held: held_deliveries(&state, config, &quiet, last_run, now),
         quiet,
         snoozes: state.snoozes.iter().filter(|snooze| snooze.is_active(now)).cloned().collect(),
         toasts: state
@@ -148,6 +151,7 @@ fn held_deliveries(
     state: &State,
     config: &Config,
     quiet: &[QuietChannel],
+    last_run: Option<Moment>,
     now: Moment,
 ) -> Vec<HeldDelivery> {
     let live = state.ledgers.iter().filter(|(_, ledger)| !ledger.off);
@@ -163,6 +167,9 @@ fn held_deliveries(
             }
             Some(fault) => HoldCause::Failed(fault.cause.clone()),
             None if quiet.iter().any(|quiet| quiet.channel == *channel) => HoldCause::QuietHours,
+            None if last_run < Some(since) && defer::had_burst_at(ledger, since) => {
+                HoldCause::Burst
+            }
             None if *channel == ChannelId::Toast => HoldCause::NoDesktop,
             None => HoldCause::NotSentYet,
         };

@@ -270,3 +270,19 @@ fn a_toast_is_closed_once_all_that_it_lists_is_muted() {
     host.says("c", OK).run(2);
     assert!(desktop.last().is_open);
 }
+
+#[test]
+fn status_does_not_blame_the_desktop_for_a_toast_that_follows_a_burst() {
+    let host = Host::watching(&["a"]);
+    let desktop = Desktop::start(&host);
+    host.run(1);
+    for name in ["one", "two", "three", "four"] {
+        host.call(&["report", name, "DOWN"]).exits(0);
+    }
+    let status = host.call(&["status"]).stdout;
+    assert_has(&status, "three messages within a minute; the next run");
+    assert_lacks(status, "desktop");
+
+    drop(desktop);
+    assert_has(host.run(1).call(&["status"]).stdout, "no desktop has taken it");
+}
