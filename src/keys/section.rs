@@ -36,6 +36,8 @@ pub struct Section<'a> {
     headers: Vec<Range<usize>>,
     unread: Vec<Entry<'a>>,
     asked: Vec<&'static str>,
+    /// The keys of the top level. One that is added at the end of a file lands in the last table.
+    settings: Vec<&'static str>,
     taken: Vec<(Key, &'a Item)>,
 }
 
@@ -80,6 +82,9 @@ impl<'a> Section<'a> {
         key: &Key,
         convert: impl FnOnce(&Item) -> Result<T, String>,
     ) -> Result<Option<T>, ConfigError> {
+        if self.path.is_empty() {
+            self.settings.push(key.name);
+        }
         let Some(entry) = self.remove(key.name)?.pop() else { return Ok(None) };
         self.taken.push((*key, entry.item));
         convert(entry.item).map(Some).map_err(|cause| self.refuse_key(entry, &cause))
@@ -153,6 +158,14 @@ impl<'a> Section<'a> {
     /// Refuses any key that nobody asked for.
     pub fn finish(&self) -> Result<(), ConfigError> {
         let Some(entry) = self.unread.first() else { return Ok(()) };
+        if let Some(name) = self.settings.iter().find(|name| entry.is_named(name)) {
+            let cause = format!(
+                "`{name}` does not belong in [{}]: move it to the top of the file, above the \
+                 first line in brackets",
+                self.path
+            );
+            return Err(ConfigError::new(entry.span(), cause));
+        }
         let place =
             if self.path.is_empty() { String::new() } else { format!(" in [{}]", self.path) };
         let cause = format!(
@@ -175,7 +188,8 @@ impl<'a> Section<'a> {
     }
 
     fn child(&self, name: &str, entries: &[Entry<'a>]) -> Result<Self, ConfigError> {
-        let mut child = Self { path: self.path_to(name), ..Self::default() };
+        let mut child =
+            Self { path: self.path_to(name), settings: self.settings.clone(), ..Self::default() };
         for &entry in entries {
             let not_a_table =
                 || self.refuse_key(entry, &format!("must be a table, written [{}]", child.path));

@@ -28,6 +28,10 @@ fn a_config_that_cannot_be_used_is_refused_with_its_line_and_cause() {
         ("[checks.config]\ndisk = '/'", "report its own faults"),
         (&many, ":201: [checks.c200] is past the limit of 200 checks"),
         ("[checks.a]\nheartbeat = 'f'\nmaxage = '1m'", ":3: unknown key `maxage`"),
+        (
+            "[checks.a]\ndisk = '/'\nToast = false",
+            ":3: `toast` does not belong in [checks.a]: move",
+        ),
         ("[checks.a]\ndsik = '/'", "the keys allowed here are command, disk, "),
         ("[checks.a]\nmin_free = '1%'\ndsik = '/'", "; did you mean `disk`?"),
         ("[checks.a]\ntcp = 'a:1'\nport = 1", "the keys allowed here are tcp, timeout, "),
