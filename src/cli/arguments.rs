@@ -96,10 +96,12 @@ Example:
     #[command(
         after_help = "The command's input, output and exit status pass through unchanged. The first call creates a check with the job's name, so the job needs no config.
 
-Limits are remembered: a later call without --max-age keeps the old limit. To remove it, give --max-age never.
+Limits are remembered: a later call without --max-age keeps the old limit. To remove it, give --max-age never. --ok-exit is not remembered.
 
 Examples:
   trackt-health job backup --max-age 26h -- restic backup ~
+  trackt-health job digest --schedule '0 9 * * 1-5' -- ~/bin/digest
+  trackt-health job dump -- bash -o pipefail -c 'pg_dump app | gzip >app.sql.gz'
   trackt-health job mirror --ok-exit 0,24 --max-runtime 1h -- rsync -a ~/site/ web:site"
     )]
     Job(Box<JobCall>),

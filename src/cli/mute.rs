@@ -53,8 +53,8 @@ pub fn ack(setup: &Setup, checks: &[String], note: Option<&str>) -> Exit {
         say(format!("There is nothing to acknowledge: {nobody} raising an alert."));
     } else {
         say(format!(
-            "Acknowledged {}. You will be notified on a recovery, or if things worsen. That \
-             includes a relapse after an hour of being better.",
+            "Acknowledged {}. You will be notified on a recovery, or if things worsen. If they \
+             improve for an hour and then get as bad as now, you will be notified too.",
             in_words(&acked)
         ));
     }

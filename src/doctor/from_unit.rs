@@ -92,7 +92,7 @@ impl Findings {
                     "correct the check, and try it with `trackt-health run --dry-run`",
                 );
             } else {
-                self.fine(&subject, said);
+                self.fine(&subject, format!("works, and finds {said}"));
             }
         }
     }

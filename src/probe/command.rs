@@ -114,8 +114,8 @@ impl Probe for Command {
     }
 
     fn hint(&self, draft: &Draft, verdict: Verdict) -> Option<String> {
-        let hint = "A command should print JSON. A monitoring plugin needs --format nagios. If any \
-                    exit code but 0 is a failure, run:";
+        let hint = "A command should print JSON. A monitoring plugin needs --format nagios. If this \
+                    command reports only through its exit code, run:";
         let format_was_chosen = draft.keys.contains_key(format::FORMAT.name);
         (verdict == Verdict::Unparseable && !format_was_chosen).then(|| hint.to_owned())
     }

@@ -48,13 +48,13 @@ const UNIT: Key = Key::new(
 const MAX_AGE: Key = Key::new(
     "max_age",
     Takes::Duration,
-    "How long a unit that runs as a job may go without succeeding",
+    "How long a oneshot or a timer's service may go without succeeding",
 );
 const SYSTEM: Key = Key::new("system", Takes::Switch, "The unit is a system unit, not a user unit");
 const MAX_RUNTIME: Key = Key::new(
     "max_runtime",
     Takes::Duration,
-    "How long a unit that runs as a job may take, or \"never\" for no limit",
+    "How long a oneshot or a timer's service may take, or \"never\" for no limit",
 )
 .by_default("1d");
 const IGNORE: Key = many::ignore_key("Units that '*' or a pattern leaves out, such as 'run-*'");
