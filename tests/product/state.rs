@@ -4,15 +4,31 @@ use serde_json::Value;
 
 use crate::support::*;
 
+/// Exits 0 if a file fits a schema. Otherwise it prints why not, and exits 3.
+const VALIDATE: &str = "
+import json, sys, jsonschema
+try:
+    jsonschema.validate(*(json.load(open(path)) for path in sys.argv[1:]))
+except jsonschema.ValidationError as error:
+    print(error)
+    sys.exit(3)
+";
+
+fn validate(host: &Host, file: &str, schema: &str) -> Finished {
+    let schema = in_repository(&format!("state-schema/{schema}.schema.json"));
+    Finished::of(host.program("python3").args(["-c", VALIDATE, file]).arg(schema))
+}
+
 fn assert_fits_schema(host: &Host, file: &str, schema: &str) {
-    let schema: Value = serde_json::from_slice(
-        &std::fs::read(in_repository(&format!("state-schema/{schema}.schema.json"))).unwrap(),
-    )
-    .unwrap();
-    let document: Value = serde_json::from_str(&host.read(&in_state(file))).unwrap();
-    jsonschema::validate(&schema, &document)
-        .unwrap_or_else(|error| panic!("{error} in {document:#}"));
-    assert!(!jsonschema::is_valid(&schema, &serde_json::json!({"version": 1})));
+    validate(host, &in_state(file), schema).exits(0);
+}
+
+#[test]
+fn the_schemas_refuse_a_file_that_has_only_a_version() {
+    let host = Host::new();
+    for schema in ["state", "attention_owned"] {
+        validate(host.write("bare.json", r#"{"version": 1}"#), "bare.json", schema).exits(3);
+    }
 }
 
 #[test]
