@@ -31,8 +31,7 @@ fn build(script: &str) -> impl FnOnce(&Path) {
                 .env("CARGO_TARGET_DIR", concat!(env!("CARGO_TARGET_TMPDIR"), "/packaging"))
                 // The optimiser is not on trial here, and would take minutes for each.
                 .env("CARGO_PROFILE_RELEASE_OPT_LEVEL", "0")
-                .env("CARGO_PROFILE_RELEASE_LTO", "off")
-                .env("CARGO_PROFILE_RELEASE_CODEGEN_UNITS", "16")
+                .env("CARGO_PROFILE_DIST_LTO", "off")
                 .env("OUT", shared),
         )
         .exits(0);
