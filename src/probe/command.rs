@@ -101,11 +101,12 @@ impl Probe for Command {
     }
 
     fn review(&self, draft: &mut Draft, _context: &Context) -> anyhow::Result<()> {
-        let CommandLine::Direct { program, .. } = &self.line else { return Ok(()) };
+        if !self.lacks_program() {
+            return Ok(());
+        }
         let typed = draft.keys[COMMAND.name][0].as_str().unwrap_or_default();
-        let exists = program.exists() || files::find_on_path(typed).is_some();
         ensure!(
-            exists || !typed.contains(char::is_whitespace),
+            !typed.contains(char::is_whitespace),
             "there is no program named \"{typed}\". After `--`, give the words without quotes \
              around them; or give a line for the shell as --command {}",
             shlex::try_quote(typed)?
@@ -117,7 +118,8 @@ impl Probe for Command {
         let hint = "A command should print JSON. A monitoring plugin needs --format nagios. If this \
                     command reports only through its exit code, run:";
         let format_was_chosen = draft.keys.contains_key(format::FORMAT.name);
-        (verdict == Verdict::Unparseable && !format_was_chosen).then(|| hint.to_owned())
+        let may_be_the_format = !format_was_chosen && !self.lacks_program();
+        (verdict == Verdict::Unparseable && may_be_the_format).then(|| hint.to_owned())
     }
 
     fn hinted_flags(&self) -> Option<&'static [&'static str]> {
@@ -126,6 +128,11 @@ impl Probe for Command {
 }
 
 impl Command {
+    fn lacks_program(&self) -> bool {
+        let CommandLine::Direct { program, .. } = &self.line else { return false };
+        !program.exists() && program.to_str().and_then(files::find_on_path).is_none()
+    }
+
     fn conclude(&self, finished: Finished, attempt: &Attempt) -> anyhow::Result<Finding> {
         let Finished { ending, stdout, stderr, .. } = finished;
         let status = match ending {

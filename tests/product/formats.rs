@@ -205,4 +205,8 @@ fn add_gives_the_line_that_reads_an_exit_code_instead() {
     assert!(said.ends_with(&format!("\n  trackt-health {line}\n")), "{said}");
     host.sh(&format!("$BINARY {line}"));
     host.finds("db", "OK", "");
+
+    let said = host.call(&["add", "gone", "--", "no-such-program"]).stdout;
+    assert_has(&said, "was not found");
+    assert_lacks(said, "--format");
 }
