@@ -89,7 +89,7 @@ fn try_once(setup: &Setup, timer: Option<&Timer>, name: &str, is_job: bool) -> O
     let request =
         RunChecks { selection: Selection::WithoutGates(vec![name.to_owned()]), mode: Mode::Try };
     let as_timer = timer
-        .context("there is no user manager")
+        .context("no user manager was found for this home folder")
         .and_then(|timer| timer.manager().ask(&setup.env, &request));
     let (answer, hindrance) = match as_timer {
         Ok(answer) => (answer, None),

@@ -34,7 +34,7 @@ pub fn clear(setup: &Setup) -> Exit {
 
 pub fn return_in_words(at: Moment, now: Moment) -> String {
     if at <= now {
-        "our item returns at the next run".to_owned()
+        "our item goes in at the next run".to_owned()
     } else {
         format!("our item returns at {}, or sooner if things worsen", at.brief())
     }

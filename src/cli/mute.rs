@@ -53,8 +53,8 @@ pub fn ack(setup: &Setup, checks: &[String], note: Option<&str>) -> Exit {
         say(format!("There is nothing to acknowledge: {nobody} raising an alert."));
     } else {
         say(format!(
-            "Acknowledged {}. You will be notified on a recovery, or if things worsen. If they \
-             improve for an hour and then get as bad as now, you will be notified too.",
+            "Acknowledged {}. You will be notified if things recover, get worse, or improve \
+             for an hour and then relapse.",
             in_words(&acked)
         ));
     }

@@ -86,7 +86,10 @@ fn facts(shown: &Shown, now: Moment) -> impl Iterator<Item = (&str, String)> {
         ),
         (
             "escalated",
-            when(check.escalated && !check.acked && !check.muted_on_peer, "to the attention file"),
+            when(
+                check.escalated && !check.acked && !check.muted_on_peer,
+                "it is in the attention file, or goes in when that is free",
+            ),
         ),
         (
             "muted",

@@ -11,8 +11,8 @@ use crate::service::request::Request;
 use crate::service::systemd::Manager;
 use crate::verdict::{Reading, Verdict};
 
-const EDIT_SERVICE: &str = "give the program's full path, or set what it needs with `systemctl \
-     --user edit trackt-health.service`";
+const EDIT_SERVICE: &str = "give the program's full path, or add an Environment= line for a missing \
+     variable with `systemctl --user edit trackt-health.service`";
 const START_SERVER: &str = "start one such as dunst, or: systemctl --user import-environment \
      DISPLAY WAYLAND_DISPLAY";
 
@@ -92,7 +92,7 @@ impl Findings {
                     "correct the check, and try it with `trackt-health run --dry-run`",
                 );
             } else {
-                self.fine(&subject, format!("works, and finds {said}"));
+                self.fine(&subject, format!("runs correctly, and is {said}"));
             }
         }
     }

@@ -37,7 +37,11 @@ pub fn clear(
     let slot = read(&file)?;
     let Slot::Occupied { holds, .. } = &slot else { return Ok(Cleared::WasFree) };
     let Some(Item { displaced }) = our_item(&slot, &file, claim.as_ref(), folder, settings)? else {
-        bail!("{} holds {holds}, which is not ours, so it stays", file.display());
+        bail!(
+            "{} holds {holds}, which is not ours or has been edited past recognition, so it \
+             stays. To free the file yourself, empty it or set its status to INFO",
+            file.display()
+        );
     };
     kept::log_cleared(&file, slot.bytes().unwrap_or_default(), folder, settings, now)?;
     if let Some(claim) = claim.as_ref().filter(|claim| claim.displaced != displaced) {

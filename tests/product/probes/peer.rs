@@ -56,7 +56,7 @@ fn each_fault_of_a_peer_is_notified_and_one_ack_there_is_enough() {
     assert_has(host.read(ATTENTION_LOG), "**pi** was acknowledged");
     let shown = host.call(&["show", "pi"]).stdout;
     assert_has(&shown, "on the peer, so it is not notified");
-    assert_lacks(&shown, "to the attention file");
+    assert_lacks(&shown, "in the attention file");
     assert_eq!(host.hook_was_sent("pi"), ["DOWN"]);
 
     peer.configure(&(peer.read(CONFIG) + &peer.stanza("new"))).says("new", DEGRADED).run(1);
