@@ -150,8 +150,9 @@ fn title(notification: &Notification) -> String {
 
 fn still_bad(items: &[NotificationItem]) -> Option<String> {
     let (named, rest) = items.split_at(items.len().min(MOST_STILL_NAMED));
-    let name =
-        |it: &NotificationItem| format!("{} ({})", it.check, it.verdict.in_message(it.timed_out));
+    let name = |it: &NotificationItem| {
+        format!("{} ({})", it.check, worded_verdict(it).in_message(it.timed_out))
+    };
     let more = (!rest.is_empty()).then(|| format!("and {} more", rest.len()));
     let list: Vec<String> = named.iter().map(name).chain(more).collect();
     (!list.is_empty()).then(|| format!("Still bad: {}", list.join(", ")))
@@ -183,9 +184,15 @@ pub fn leftover_advice(file: &Path) -> String {
     )
 }
 
+/// A change between DOWN and UNPARSEABLE is held back for an hour, but the reasons are the latest.
+/// Beside those, the earlier word would contradict them.
+fn worded_verdict(item: &NotificationItem) -> Verdict {
+    if item.latest.rank() == item.verdict.rank() { item.latest } else { item.verdict }
+}
+
 pub(super) fn headline(item: &NotificationItem) -> String {
-    let (check, verdict) = (&item.check, item.verdict.in_message(item.timed_out));
-    let is_unparseable = item.verdict == Verdict::Unparseable;
+    let (check, verdict) = (&item.check, worded_verdict(item).in_message(item.timed_out));
+    let is_unparseable = worded_verdict(item) == Verdict::Unparseable;
     match item.kind {
         Kind::Bad if is_unparseable && !item.timed_out => format!("{check} gave no verdict"),
         Kind::Settled if is_unparseable => format!("{check} has settled, and is {verdict}"),
@@ -214,7 +221,7 @@ pub(super) fn detail(item: &NotificationItem, reasons: &str, now: Moment) -> Str
         (Kind::Settled, Some(outage)) if !item.verdict.is_bad() => {
             format!("steady since {since}, after being {} at worst ({reasons})", word(outage.worst))
         }
-        _ if item.latest != item.verdict => {
+        _ if item.latest != worded_verdict(item) => {
             format!("{reasons} (since {since}; now {})", word(item.latest))
         }
         (Kind::Bad, _) if now.apart(item.since) < MINUTE => reasons.to_owned(),

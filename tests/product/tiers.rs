@@ -221,3 +221,13 @@ fn a_checks_words_stay_text_everywhere() {
     }
     assert_has(host.sees(&[OK]).read(ATTENTION_LOG), &format!(": ``` {shown} ```\n"));
 }
+
+#[test]
+fn a_check_that_has_a_verdict_again_is_not_said_to_have_none() {
+    let host = Host::with("", RECORDING_HOOK);
+    host.sees(&["nonsense", r#"{"status": "DOWN", "components": {"db": {"status": "DOWN"}}}"#]);
+    let calls = host.hook_calls();
+    let message = calls[1]["message"].as_str().unwrap();
+    assert_has(message, "a is DOWN: db");
+    assert_lacks(message, "now DOWN");
+}
