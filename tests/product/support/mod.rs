@@ -67,10 +67,12 @@ pub fn assert_lacks(text: impl AsRef<str>, part: &str) {
 /// The limit only ends a test that would hang. It is no measure of speed.
 #[track_caller]
 pub fn wait_until(what: &str, mut is_so: impl FnMut() -> bool) {
-    let limit = Instant::now() + Duration::from_secs(90);
+    let start = Instant::now();
     while !is_so() {
-        assert!(Instant::now() < limit, "it never happened: {what}");
-        std::thread::sleep(Duration::from_millis(20));
+        assert!(start.elapsed() < Duration::from_secs(90), "it never happened: {what}");
+        // Asking often starts a process, so a long wait must not take the other tests' processor.
+        let pause = start.elapsed() / 4;
+        std::thread::sleep(pause.clamp(Duration::from_millis(20), Duration::from_millis(200)));
     }
 }
 
