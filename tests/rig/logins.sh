@@ -92,9 +92,11 @@ install_with_stale_display() {
 
 desktop_logout() {
   start_graphical_session
+  as_user "$user" $built notify remove file
   assert "install.sh succeeds" as_user "$user" install_from_checkout
-  expect "with a desktop, lingering stays off" not lingers "$user"
-  loginctl enable-linger "$user"
+  expect "with a desktop and no hook, lingering stays off" not lingers "$user"
+  as_user "$user" $built notify add hook -- true
+  assert "a hook turns it on" lingers "$user"
   as_user "$user" alert_starts_dunst
 
   loginctl terminate-session "$(loginctl show-user "$user" --value --property=Sessions)"
