@@ -116,3 +116,28 @@ fn hiding_changes_no_verdict() {
     host.says("a", r#"{"status": "healthy", "reasons": ["all healthy"]}"#);
     host.finds("a", "OK", "all [hidden]").finds("b", "OK", "");
 }
+
+#[test]
+fn a_body_with_no_verdict_is_not_quoted_since_a_server_may_echo_a_secret_in_any_form() {
+    let site = WebServer::answering(|request| {
+        let backwards: String = request.header("x-key").unwrap().chars().rev().collect();
+        match request.path() {
+            "/refused" => response("401", &format!(r#"{{"got": "{backwards}"}}"#)),
+            _ => response("200", &format!("got {backwards}")),
+        }
+    });
+    let number = "format = 'number', down_above = 1";
+    let field = format!("{number}, verdict = '/queue'");
+    for (path, keys, reason) in [
+        ("/", "format = 'json'", "is not JSON"),
+        ("/", "format = 'json', each = true", "is not JSON"),
+        ("/", &field, "is not JSON"),
+        ("/", number, "has no number"),
+        ("/refused", number, "status 401"),
+    ] {
+        let (host, url) = (Host::new(), site.url());
+        let header = "headers.X-Key = 'xqz-header-xqz'";
+        host.configure(&format!("checks.a = {{ http = '{url}{path}', {header}, {keys} }}"));
+        assert_lacks(host.finds("a", "UNPARSEABLE", reason).reading("a"), MARK);
+    }
+}

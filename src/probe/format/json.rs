@@ -156,7 +156,7 @@ fn none_failed(count: usize, ending: &Ending) -> Reading {
 
 fn no_json(text: &str, ending: &Ending) -> String {
     match text.lines().last() {
-        Some(line) => not_json(ending, &quote_from(text, line)),
+        Some(line) => not_json(ending, &quote_from(text, line, ending)),
         None => format!("its output is empty ({})", ending.words),
     }
 }

@@ -90,11 +90,12 @@ fn limit(item: &Item) -> Result<f64, String> {
 pub(super) fn read(bytes: &[u8], ending: &Ending, rules: &NumberRules) -> Reading {
     let output = text::decode(bytes);
     if !ending.is_good {
-        let may_be_a_count = ending.exit_code == Some(1) && only_number(&output, "").is_ok();
+        let may_be_a_count =
+            ending.exit_code == Some(1) && only_number(&output, "", ending).is_ok();
         let hint = "if exit 1 is no failure, as with grep -c, set ok_exit = [0, 1]";
         let reasons = [
             format!("it ended with {}", ending.words),
-            quote_from(&output, &output),
+            quote_from(&output, &output, ending),
             ending.complaint.clone(),
             if may_be_a_count { hint.to_owned() } else { String::new() },
         ];
@@ -102,8 +103,8 @@ pub(super) fn read(bytes: &[u8], ending: &Ending, rules: &NumberRules) -> Readin
     }
     let found = match &rules.pointer {
         Some(pointer) => json::last_document(bytes, ending, Some(pointer))
-            .and_then(|document| number_at(&document, pointer)),
-        None => only_number(&output, "its output"),
+            .and_then(|document| number_at(&document, pointer, ending)),
+        None => only_number(&output, "its output", ending),
     };
     match found {
         // `find missing | wc -l` prints 0 and exits 0.
@@ -115,11 +116,11 @@ pub(super) fn read(bytes: &[u8], ending: &Ending, rules: &NumberRules) -> Readin
     }
 }
 
-fn number_at(document: &Value, pointer: &str) -> Result<(f64, String), String> {
+fn number_at(document: &Value, pointer: &str, ending: &Ending) -> Result<(f64, String), String> {
     match document.pointer(pointer) {
         None => Err(format!("its JSON has no {pointer}")),
         // Prometheus, for one, puts its numbers in quotes.
-        Some(Value::String(text)) => only_number(text, pointer),
+        Some(Value::String(text)) => only_number(text, pointer, ending),
         Some(value) => {
             value.as_f64().map(|number| (number, scale::PLAIN.to_owned())).ok_or_else(|| {
                 format!(
@@ -133,7 +134,7 @@ fn number_at(document: &Value, pointer: &str) -> Result<(f64, String), String> {
 
 /// Words and a unit may stand around it, as in `temp=48.3'C`. A digit in a name, as in `sda1`, is
 /// no number. It gives the unit too.
-fn only_number(raw: &str, place: &str) -> Result<(f64, String), String> {
+fn only_number(raw: &str, place: &str, ending: &Ending) -> Result<(f64, String), String> {
     let text = text::one_line(raw).replace('\u{2212}', "-");
     if text.is_empty() {
         return Err(format!("{place} is empty"));
@@ -147,7 +148,7 @@ fn only_number(raw: &str, place: &str) -> Result<(f64, String), String> {
         }),
         None => Err("no number"),
     };
-    number.map_err(|fault| format!("{place} has {fault}: {}", quote_from(raw, raw)))
+    number.map_err(|fault| format!("{place} has {fault}: {}", quote_from(raw, raw, ending)))
 }
 
 fn starts_as_number(word: &str) -> bool {

@@ -51,8 +51,12 @@ pub fn end_of(stream: &Captured) -> String {
     format!("{}{}", if starts_mid_line { "…" } else { "" }, lines[first..].join(" "))
 }
 
-/// A piece of an answer that gave no verdict, unless the answer is long enough to be data.
-pub fn quote_from(answer: &str, piece: &str) -> String {
+/// A piece of an answer that gave no verdict, unless the answer is long enough to be data. The body
+/// of a response is never quoted, since a server may echo our secret in a form that we cannot know.
+pub fn quote_from(answer: &str, piece: &str, ending: &Ending) -> String {
+    if ending.exit_code.is_none() {
+        return format!("{} from the server, not quoted", text::count(answer.len(), "byte"));
+    }
     if answer.len() > LONGEST_QUOTED_STDOUT {
         return format!("more than {} KiB, which is not quoted", LONGEST_QUOTED_STDOUT >> 10);
     }

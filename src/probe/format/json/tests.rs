@@ -1,8 +1,9 @@
 use super::*;
+use crate::probe::format::Output;
 use crate::probe::format::tests::{format_of, reading};
 
 fn reading_of(stdout: &str) -> Reading {
-    read(stdout.as_bytes(), &Ending::new(true, "exit 0"), &JsonRules::default())
+    read(stdout.as_bytes(), &Output::of(b"", 0).ending(), &JsonRules::default())
 }
 
 fn verdict_of(stdout: &str) -> Verdict {
