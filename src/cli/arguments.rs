@@ -230,7 +230,7 @@ Examples:
     },
     /// Make a check accept a change that you made on purpose
     #[command(
-        after_help = "Some checks remember what they saw, and fail when it changes: a disk is no longer mounted, or a unit is no longer enabled. This makes the check forget what it saw. It stays in the config; to delete it, use `remove`.
+        after_help = "Some checks remember what they saw, and fail when it changes: a disk is no longer mounted, or a unit is no longer enabled. This makes the check forget what it saw, and runs it at once. It stays in the config; to delete it, use `remove`.
 
 Example:
   trackt-health forget backup-disk"

@@ -2,23 +2,27 @@
 
 use std::process::ExitCode;
 
+use super::check;
 use super::exit::Exit;
 use super::terminal::say;
 use super::which_files::warn_of_config_fault;
 use crate::config::Setup;
+use crate::service::timer::Timer;
 use crate::tick::edits;
 
-pub fn forget(setup: &Setup, name: &str) -> Exit {
+pub fn forget(setup: &Setup, timer: Option<&Timer>, name: &str) -> Exit {
     warn_of_config_fault(setup);
     let Some(failed) = edits::forget(setup, name)? else {
         say(format!("{name} has nothing to forget."));
         return Ok(ExitCode::SUCCESS);
     };
-    say(format!("Forgot what {name} saw earlier. Its next reading starts afresh."));
+    say(format!("Forgot what {name} saw earlier."));
     if !failed.is_empty() {
-        say("These parts had failed. Each now counts as OK, unless the next reading finds it \
-             failing:");
+        say("These parts had failed. Each now counts as OK, unless it is still failing below:");
         failed.iter().for_each(|part| say(format!("  {part}")));
     }
+    say("");
+    // Left to the next run, the check would take whatever goes wrong until then for normal.
+    check::check(setup, timer, &[name.to_owned()])?;
     Ok(ExitCode::SUCCESS)
 }

@@ -93,7 +93,7 @@ fn carry_out(arguments: Arguments) -> Exit {
         Command::Ack { checks, undo: false, note } => mute::ack(setup, &checks, note.as_deref()),
         Command::Ack { checks, undo: true, .. } => mute::undo_ack(setup, &checks),
         Command::Attention { command: AttentionCommand::Clear } => attention::clear(setup),
-        Command::Forget { check } => forget::forget(setup, &check),
+        Command::Forget { check } => forget::forget(setup, timer.as_ref(), &check),
         Command::Notify { command } => notify::notify(setup, timer.as_ref(), command),
         Command::Test { name: None } => test::test(setup, timer.as_ref()),
         Command::Test { name: Some(name) } => test::test_one(setup, timer.as_ref(), &name),

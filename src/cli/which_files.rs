@@ -33,6 +33,7 @@ pub fn settle(command: &Command, shell: Environment) -> anyhow::Result<(Setup, O
         Command::Run { dry_run: false } => (Caller::Run, None),
         Command::Add(_)
         | Command::Check { .. }
+        | Command::Forget { .. }
         | Command::Run { dry_run: true }
         | Command::Remove { .. }
         | Command::Notify { .. }

@@ -127,8 +127,9 @@ fn a_number_that_changes_its_scale_is_unparseable_until_that_is_accepted() {
     let host = Host::checking("format = 'number'\ndown_above = 1000\ncommand = 'cat a.json'");
     host.says("a", "900 MiB").finds("a", "OK", "");
     host.says("a", "1.2 GiB").run(1).finds("a", "UNPARSEABLE", "`trackt-health forget a`");
-    host.says("a", "990 MiB").finds("a", "OK", "").call(&["forget", "a"]).exits(0);
-    host.says("a", "1.2 GiB").finds("a", "OK", "");
+    host.says("a", "990 MiB").finds("a", "OK", "");
+    host.says("a", "1.2 GiB").call(&["forget", "a"]).exits(0);
+    host.finds("a", "OK", "").says("a", "990 MiB").finds("a", "UNPARSEABLE", "from GiB to MiB");
 }
 
 #[test]

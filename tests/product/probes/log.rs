@@ -31,6 +31,17 @@ fn no_line_is_lost_or_doubled_when_either_of_our_files_is_lost() {
 }
 
 #[test]
+fn forget_ends_the_hold_at_once_and_loses_no_later_line() {
+    let host = Host::checking(KEYS);
+    host.touch("app.log").run(1).sh("echo ERROR seen >>app.log");
+    host.finds("a", "DOWN", "ERROR seen").sh("echo ERROR before >>app.log");
+    host.call(&["forget", "a"]).exits(0);
+    assert_has(host.reading("a"), "OK");
+    host.sh("echo ERROR after >>app.log");
+    host.finds("a", "DOWN", "1 matching line").finds("a", "DOWN", "ERROR after");
+}
+
+#[test]
 fn logrotate_loses_no_line_in_any_of_its_ways() {
     let plain = ["create", "copytruncate", "nocreate", "create\ndateext"];
     let compressed = ["compress\ndelaycompress", "compress\ncreate", "compress\ncopytruncate"];
