@@ -3,7 +3,7 @@ use crate::probe::format::Output;
 use crate::probe::format::tests::{format_of, reading};
 
 fn reading_of(stdout: &str) -> Reading {
-    read(stdout.as_bytes(), &Output::of(b"", 0).ending(), &JsonRules::default())
+    format_of("").unwrap().judge(&Output::of(stdout.as_bytes(), 0))
 }
 
 fn verdict_of(stdout: &str) -> Verdict {
@@ -159,7 +159,7 @@ fn with_each_the_worst_item_counts() {
     }
     let output = format!("{db}\n{web}");
     assert_eq!(reading("verdict = '/Health'", &output, 0), "OK: ");
-    let output = crate::probe::format::Output::of(output.as_bytes(), 0);
+    let output = Output::of(output.as_bytes(), 0);
     assert!(format_of(keys).unwrap().judge(&output).parts.names().eq(["db"]));
 }
 
