@@ -15,6 +15,7 @@ use crate::config::{Check, Config};
 use crate::os::clock::HostTime;
 use crate::os::command;
 use crate::probe::{Attempt, Context, Deadline, Finding};
+use crate::redact;
 use crate::state::{Clock, Record};
 use crate::verdict::Reading;
 use crate::verdict::Verdict;
@@ -232,6 +233,7 @@ impl Scheduler<'_> {
         let (source, answers) = (check.source.clone(), answers.clone());
         let (until_end, end) = mpsc::channel();
         thread::Builder::new().spawn(move || {
+            redact::speak_for_check(&attempt.name);
             let observation = match source.observe(&attempt) {
                 Finding::Read { reading, memo } => {
                     Observation::Read { reading, memo, took: Some(at.elapsed()) }

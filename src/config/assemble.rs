@@ -62,7 +62,7 @@ impl Assembly<'_> {
             Ok(self.finish(declared))
         };
         strictly().map_err(|ConfigError { at, cause, .. }| {
-            Refusal { place: texts.locate(at), cause: redact::line(&cause) }.into()
+            Refusal { place: texts.locate(at), cause: redact::config_error(&cause) }.into()
         })
     }
 

@@ -8,7 +8,7 @@ use toml_edit::{Item, TableLike};
 
 use super::guess::{self, Name};
 use super::secrets::{Secrets, is_plain_word};
-use super::{HIDDEN, Origin, hide, shapes, urls};
+use super::{HIDDEN, Origin, hide, urls};
 
 /// Of a name such as `ntfy-token`. A longer one with no folder and no extension may be a
 /// passphrase.
@@ -23,13 +23,16 @@ impl Secrets {
     }
 
     /// Those in the keys of one table under `group`, which is `checks` or `notify`.
-    pub fn in_table_of(group: &str, keys: &dyn TableLike) -> Self {
-        let mut secrets = Self::in_config(keys);
-        let is_hook =
-            |(key, _): &(&str, _)| group == "notify" && key.eq_ignore_ascii_case("command");
-        // A URL that a hook posts to is as secret as a push's.
-        for word in keys.iter().filter(is_hook).flat_map(|(_, command)| texts_of(command)) {
-            secrets.add_push_urls(word);
+    pub fn in_table(group: &str, name: &str, keys: &dyn TableLike) -> Self {
+        let mut secrets = Self::for_table(format!("{group}.{name}"));
+        secrets.add_from_table(keys);
+        for (key, item) in keys.iter() {
+            // A URL that a hook posts to is as secret as a push's.
+            if group == "notify" && key.eq_ignore_ascii_case("command") {
+                for word in texts_of(item) {
+                    secrets.add_push_urls(word);
+                }
+            }
         }
         secrets
     }
@@ -44,12 +47,15 @@ impl Secrets {
 
     fn add_push_urls(&mut self, text: &str) {
         for parts in urls::find(text) {
-            let segments: Vec<_> = parts.segments(text).map(|place| &text[place]).collect();
+            let segments: Vec<_> =
+                parts.segments(text).into_iter().map(|place| &text[place]).collect();
             if segments.iter().any(|segment| !segment.is_empty()) {
                 self.add(&text[parts.host_and_path]);
             }
             // A short topic, such as `backups`, is a word that other text needs.
-            segments.into_iter().filter(|it| it.len() >= 12).for_each(|it| self.add(it));
+            for segment in segments.into_iter().filter(|segment| segment.len() >= 12) {
+                self.add(segment);
+            }
         }
     }
 
@@ -59,8 +65,10 @@ impl Secrets {
             match (key.as_str(), item.as_table_like()) {
                 // Their keys are names of the user's choice, which may well be `headers`.
                 ("checks" | "notify", Some(group)) => {
-                    for table in group.iter().filter_map(|(_, item)| item.as_table_like()) {
-                        self.extend(Self::in_table_of(&key, table));
+                    for (name, item) in group.iter() {
+                        if let Some(table) = item.as_table_like() {
+                            self.extend(Self::in_table(&key, name, table));
+                        }
                     }
                 }
                 ("headers", Some(headers)) => {
@@ -75,36 +83,49 @@ impl Secrets {
     }
 
     fn add_from_key(&mut self, key: &str, item: &Item) {
-        let texts = texts_of(item);
+        // A note is written to be sent.
+        if key == "note" {
+            return;
+        }
+        if item.is_array() {
+            self.add_from_words(texts_of(item));
+        }
+        for text in texts_of(item) {
+            self.add_from_value(key, text);
+        }
+    }
+
+    fn add_from_value(&mut self, key: &str, text: &str) {
         match key {
-            // A note is written to be sent.
-            "note" => {}
-            "headers" => texts.for_each(|line| {
-                let (name, value) = line.split_once(':').unwrap_or(("", line));
+            "headers" => {
+                let (name, value) = text.split_once(':').unwrap_or(("", text));
                 self.add_header(name, value);
-            }),
-            "url" => texts.for_each(|url| self.extend(Self::in_push_url(url))),
-            "http" => texts.for_each(|url| self.add_from_text(&url.trim().replace(' ', "%20"))),
-            "token_file" | "url_file" => {
-                let secrets = texts.filter(|path| !is_like_a_path(path));
-                // An error quotes the path with `~` expanded.
-                secrets.for_each(|secret| self.add(secret.trim_start_matches("~/")));
             }
-            _ if guess::name(key) == Name::Secret => texts.for_each(|secret| self.add(secret)),
-            _ if item.is_array() => self.add_from_words(texts),
-            _ => texts.for_each(|text| self.add_from_text(text)),
+            "url" => self.extend(Self::in_push_url(text)),
+            "http" => self.add_from_text(&text.trim().replace(' ', "%20")),
+            "token_file" | "url_file" if is_like_a_path(text) => {}
+            // An error quotes the path with `~` expanded.
+            "token_file" | "url_file" => self.add(text.trim_start_matches("~/")),
+            _ if matches!(guess::name(key), Name::Token | Name::Password) => self.add(text),
+            _ => self.add_from_text(text),
         }
     }
 
     fn add_header(&mut self, name: &str, value: &str) {
+        if guess::is_plain_header(name) {
+            return;
+        }
         let is_named_secret = guess::name(name) != Name::Ordinary
             || name.to_lowercase().trim().ends_with("authorization");
         // The whole, what follows a scheme such as `Bearer`, and each cookie.
-        let parts =
-            value.split(';').filter_map(|part| part.rsplit([' ', '=']).find(|it| !it.is_empty()));
+        let parts = value
+            .split(';')
+            .filter_map(|part| part.rsplit([' ', '=']).find(|word| !word.is_empty()));
         for secret in [value.trim()].into_iter().chain(parts) {
-            if !shapes::is_plain_header(name) && (is_named_secret || !is_plain_word(secret)) {
+            if is_named_secret {
                 self.add(secret);
+            } else {
+                self.add_unnamed(secret);
             }
         }
     }

@@ -1,17 +1,20 @@
 //! Whether a name or a value looks like a secret's.
 
-/// A word that ends in one of these names a secret, as in `PGPASSWORD` or `SECRET_KEY_BASE`.
+/// A word that ends in one of these names a secret that a person chose, as `PGPASSWORD` does.
+const PASSWORD_WORDS: &[&str] =
+    &["password", "passwd", "passphrase", "secret", "sshpass", "dbpass"];
+/// The same for a secret that a machine made.
 #[rustfmt::skip]
-const SECRET_WORDS: &[&str] = &[
-    "token", "secret", "password", "passwd", "passphrase", "apikey", "authkey", "credential",
-    "credentials", "sshpass", "dbpass",
+const TOKEN_WORDS: &[&str] = &[
+    "token", "apikey", "authkey", "accesskey", "secretkey", "privatekey", "credential",
+    "credentials",
 ];
 /// These name a secret only as the last word: `API_KEY` does, and `KEY_REPEAT` does not.
-const LAST_WORDS: &[&str] = &["key", "pass", "pwd", "pw", "auth", "pat", "sig", "cookie", "bearer"];
-/// Before one of [`LAST_WORDS`] these make it harmless, as in `primary_key`.
+const LAST_PASSWORD_WORDS: &[&str] = &["pass", "pwd", "pw"];
+const LAST_TOKEN_WORDS: &[&str] = &["key", "auth", "pat", "sig", "signature", "cookie", "bearer"];
 #[rustfmt::skip]
-const HARMLESS_BEFORE: &[&str] = &[
-    "public", "pub", "primary", "foreign", "sort", "cache", "partition", "host", "first", "second",
+const HARMLESS_KEYS: &[&str] = &[
+    "public", "pub", "primary", "foreign", "sort", "cache", "partition", "host",
 ];
 /// A name that ends in one of these is about a secret, and holds none: `RESTIC_PASSWORD_FILE`.
 #[rustfmt::skip]
@@ -20,111 +23,204 @@ const HARMLESS_ENDS: &[&str] = &[
     "name", "type", "url", "uri", "endpoint", "length", "count", "size", "limit", "ttl", "expiry",
     "timeout", "policy",
 ];
-/// Switches such as `--no-password` take no value.
-const SWITCH_STARTS: &[&str] = &["no", "ask", "prompt", "skip", "use"];
 #[rustfmt::skip]
-const TOP_FOLDERS: &[&str] = &[
-    "etc", "home", "root", "run", "var", "usr", "opt", "srv", "tmp", "mnt", "media", "dev", "proc",
-    "nix",
+const SETTINGS: &[&str] = &[
+    "true", "false", "yes", "no", "on", "off", "0", "1", "none", "null", "nil", "unset",
+    "undefined", "auto", "default", "enabled", "disabled",
 ];
+/// Their values are common words, which must not vanish from a check's reasons.
 #[rustfmt::skip]
-const NOT_SECRETS: &[&str] = &[
-    "true", "false", "none", "null", "unset", "undefined", "auto", "default", "enabled", "disabled",
+const PLAIN_HEADERS: &[&str] = &[
+    "accept", "accept-encoding", "accept-language", "cache-control", "content-type", "host",
+    "origin", "user-agent",
 ];
 
+/// What a name says of its value.
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub(super) enum Name {
     Ordinary,
     /// A lone `key` or `pass`, which as often names a row's key or a test's result.
     Ambiguous,
-    Secret,
+    Token,
+    Password,
+}
+
+impl Name {
+    /// No machine makes a token such as `server.key`, but a person may choose such a password.
+    pub fn rules_out(self, value: &str) -> bool {
+        self != Self::Password && is_file_name(without_punctuation(value))
+    }
+}
+
+/// What a value must look like before it counts as a secret.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(super) enum Proof {
+    None,
+    /// `hunter2` or `my-pass-123`, but not `expired`.
+    LikeAPassword,
+    /// `hunter2`, but not `listen_ipv6`.
+    OneWord,
+    /// `xK3mP9qL2w`, but not `ed25519`.
+    Random,
+}
+
+impl Proof {
+    pub fn is_given_by(self, word: &str) -> bool {
+        // A word with a colon after it is a link in a chain of errors: `token: oauth2: expired`.
+        let may_be_value = !word.ends_with(':');
+        let word = without_punctuation(word);
+        match self {
+            Self::None => true,
+            _ if is_random(word) => true,
+            Self::LikeAPassword => may_be_value && is_like_a_password(word),
+            Self::OneWord => may_be_value && is_like_a_password(word) && runs(word).count() == 1,
+            Self::Random => false,
+        }
+    }
 }
 
 pub(super) fn is_among(words: &[&str], word: &str) -> bool {
     words.iter().any(|known| known.eq_ignore_ascii_case(word))
 }
 
+pub(super) fn is_plain_header(name: &str) -> bool {
+    is_among(PLAIN_HEADERS, name.trim())
+}
+
 /// Judges the name of a variable, a flag, a header or a field.
 pub(super) fn name(name: &str) -> Name {
     let words = words_of(name);
     let Some((last, before)) = words.split_last() else { return Name::Ordinary };
-    let names_secret = |word: &&str| {
-        let end = |length| word.get(word.len().saturating_sub(length)..).unwrap_or_default();
-        SECRET_WORDS.iter().any(|known| known.eq_ignore_ascii_case(end(known.len())))
-    };
-    let kind = if words.iter().any(names_secret) {
-        Name::Secret
-    } else if !is_among(LAST_WORDS, last) || name == "PWD" {
-        return Name::Ordinary;
-    } else if before.is_empty() && name.contains(char::is_lowercase) {
+    let is_lone = before.is_empty() && name.contains(char::is_lowercase);
+    let is_harmless_key = last.eq_ignore_ascii_case("key")
+        && before.last().is_some_and(|word| is_among(HARMLESS_KEYS, word));
+    if is_among(HARMLESS_ENDS, last) || name == "PWD" {
+        Name::Ordinary
+    } else if words.iter().any(|word| ends_in_any(word, PASSWORD_WORDS)) {
+        Name::Password
+    } else if words.iter().any(|word| ends_in_any(word, TOKEN_WORDS)) {
+        Name::Token
+    } else if is_among(LAST_PASSWORD_WORDS, last) {
+        if is_lone { Name::Ambiguous } else { Name::Password }
+    } else if is_among(LAST_TOKEN_WORDS, last) && !is_harmless_key {
+        if is_lone { Name::Ambiguous } else { Name::Token }
+    } else if ends_in_any(last, &["pass", "pwd"]) {
+        // `SMTPPASS`, but also `bypass`.
         Name::Ambiguous
     } else {
-        Name::Secret
-    };
-    let is_harmless = is_among(HARMLESS_ENDS, last)
-        || is_among(SWITCH_STARTS, words[0])
-        || before.last().is_some_and(|word| is_among(HARMLESS_BEFORE, word));
-    if is_harmless { Name::Ordinary } else { kind }
+        Name::Ordinary
+    }
+}
+
+fn ends_in_any(word: &str, endings: &[&str]) -> bool {
+    endings.iter().any(|ending| {
+        word.len() >= ending.len() && word[word.len() - ending.len()..].eq_ignore_ascii_case(ending)
+    })
 }
 
 /// `X-Api-Key`, `API_KEY_2` and `apiKey` all end in the words `api` and `key`.
 fn words_of(name: &str) -> Vec<&str> {
-    let is_one_word = |a: &u8, b: &u8| {
-        let starts_word = a.is_ascii_lowercase() && b.is_ascii_uppercase();
-        a.is_ascii_alphabetic() && b.is_ascii_alphabetic() && !starts_word
-    };
-    let words = name.as_bytes().chunk_by(is_one_word).filter(|word| word[0].is_ascii_alphabetic());
+    let words =
+        name.as_bytes().chunk_by(is_in_one_word).filter(|word| word[0].is_ascii_alphabetic());
     words.filter_map(|word| str::from_utf8(word).ok()).collect()
 }
 
-/// A path or a setting, which is no secret whatever its name: `SSH_KEY=~/.ssh/id`, `AUTH=none`.
+fn is_in_one_word(first: &u8, second: &u8) -> bool {
+    let starts_word = first.is_ascii_lowercase() && second.is_ascii_uppercase();
+    first.is_ascii_alphabetic() && second.is_ascii_alphabetic() && !starts_word
+}
+
+/// No secret, whatever its name: `SSH_KEY=~/.ssh/id`, `AUTH=none` or `TOKEN=$(cat token)`.
 pub(super) fn is_harmless(value: &str) -> bool {
-    let top_folder = value.strip_prefix('/').and_then(|path| path.split('/').next());
-    top_folder.is_some_and(|folder| is_among(TOP_FOLDERS, folder))
-        || ["~/", "./", "../"].iter().any(|start| value.starts_with(start))
-        || is_among(NOT_SECRETS, value)
+    let word = without_punctuation(value);
+    is_path(word) || is_among(SETTINGS, word) || is_expansion(value)
 }
 
-/// Unlike a word of a sentence, a number or a date: `hunter2`, but not `expired`.
+/// Without what a sentence, a list or an escape puts after a word.
+fn without_punctuation(word: &str) -> &str {
+    word.trim_end_matches([',', ';', ':', '.', ')', ']', '}', '"', '\'', '\\'])
+}
+
+/// A key in base64 may start with a slash too, and have more of them.
+fn is_path(value: &str) -> bool {
+    let is_absolute = value.strip_prefix('/').is_some_and(|rest| rest.contains('/'));
+    ["~/", "./", "../"].iter().any(|start| value.starts_with(start))
+        || is_absolute && has_only_name_characters(value) && !is_random(value)
+}
+
+fn is_file_name(value: &str) -> bool {
+    let Some((_, extension)) = value.rsplit_once('.') else { return false };
+    (2..=4).contains(&extension.len())
+        && extension.starts_with(char::is_lowercase)
+        && extension.bytes().all(|byte| byte.is_ascii_lowercase() || byte.is_ascii_digit())
+        && has_only_name_characters(value)
+        && !is_random(value)
+}
+
+fn has_only_name_characters(path: &str) -> bool {
+    path.chars().all(|c| c.is_alphanumeric() || "/._-~@:".contains(c))
+}
+
+/// Unlike a word of a sentence, a number, a date or a file's name: `hunter2`, but not `expired`.
 pub(super) fn is_like_a_password(value: &str) -> bool {
-    let has = |class: fn(&u8) -> bool| value.as_bytes().iter().any(class);
     let is_date = value.get(..5).is_some_and(|year| year.starts_with("20") && year.ends_with('-'));
-    let is_mixed = value.len() >= 6 && has(u8::is_ascii_digit) && has(u8::is_ascii_alphabetic);
-    (is_mixed && !is_date) || is_like_a_token(value)
+    let is_mixed = value.len() >= 6
+        && value.contains(|c: char| c.is_ascii_digit())
+        && value.contains(|c: char| c.is_ascii_alphabetic());
+    is_mixed && !is_date && !is_file_name(value) || is_random(value)
 }
 
-/// Made by a machine: a UUID or `bot123456:AAH…`, but not `healthz-v2` or `debian-12.5-amd64.iso`.
+/// Whether it has a word that is in no language: `s3cr3t-words`, but not `eu-west-1`.
+pub(super) fn has_made_up_word(value: &str) -> bool {
+    is_like_a_token(value) || runs(value).any(is_like_a_password)
+}
+
+/// Whether no person would have written a part of it. A UUID counts.
+pub(super) fn is_random(value: &str) -> bool {
+    let is_uuid =
+        value.len() == 36 && value.bytes().all(|byte| byte.is_ascii_hexdigit() || byte == b'-');
+    // Camel case changes more slowly: `maxIdleConnsPerHost`.
+    let has_jumbled_run = runs(value).any(|run| run.len() >= 10 && changes(run) * 4 >= run.len());
+    is_uuid || has_jumbled_run || has_long_run(value)
+}
+
+/// Like [`is_random`], and also a token that `-` or `_` break into short pieces. Only a config is
+/// judged so, since an output has many such words that are no secret.
 pub(super) fn is_like_a_token(value: &str) -> bool {
-    let bytes = value.as_bytes();
-    let has = |class: fn(&u8) -> bool| bytes.iter().any(class);
-    let is_change = |pair: &&[u8]| {
-        pair.iter().all(u8::is_ascii_alphanumeric)
-            && (pair[0].is_ascii_digit() != pair[1].is_ascii_digit()
-                || pair[0].is_ascii_lowercase() && pair[1].is_ascii_uppercase())
-    };
-    let is_jumbled = bytes.windows(2).filter(is_change).count() >= 5;
-    let has_long_run = bytes
-        .split(|byte| !byte.is_ascii_alphanumeric())
-        .any(|run| run.len() >= if run.iter().any(u8::is_ascii_digit) { 16 } else { 24 });
-    let has_every_class =
-        has(u8::is_ascii_digit) && has(u8::is_ascii_uppercase) && has(u8::is_ascii_lowercase);
-    let is_uuid = bytes.len() >= 32 && bytes.iter().all(|&it| it.is_ascii_hexdigit() || it == b'-');
-    let bot_number = value.strip_prefix("bot").and_then(|rest| rest.split_once(':'));
-    (bytes.len() >= 10 && is_jumbled)
-        || (bytes.len() >= 20 && has_every_class)
-        || has_long_run
-        || is_uuid
-        || bot_number.is_some_and(|(number, _)| number.parse::<u64>().is_ok())
+    is_random(value) || value.len() >= 10 && changes(value) >= 5 && !is_file_name(value)
+}
+
+/// Whether it has an unbroken run of 16 letters and digits that is neither a word nor a time.
+pub(super) fn has_long_run(value: &str) -> bool {
+    runs(value).filter(|run| run.len() >= 16).any(|run| {
+        let letters = run.bytes().filter(u8::is_ascii_alphabetic).count();
+        let is_word = letters == run.len() && run.len() < 24 && changes(run) * 4 < run.len();
+        let is_time = run.starts_with("20") && letters <= 2;
+        !is_word && !is_time
+    })
+}
+
+fn runs(value: &str) -> impl Iterator<Item = &str> {
+    value.split(|c: char| !c.is_ascii_alphanumeric()).filter(|run| !run.is_empty())
+}
+
+/// How often a digit meets a letter, or a capital follows a small letter.
+fn changes(value: &str) -> usize {
+    let pairs =
+        value.as_bytes().windows(2).filter(|pair| pair.iter().all(u8::is_ascii_alphanumeric));
+    let changes = pairs.filter(|pair| {
+        pair[0].is_ascii_digit() != pair[1].is_ascii_digit()
+            || pair[0].is_ascii_lowercase() && pair[1].is_ascii_uppercase()
+    });
+    changes.count()
 }
 
 /// `$TOKEN` and `$(cat file)` say where a secret is, and are none themselves.
 pub(super) fn is_expansion(word: &str) -> bool {
-    let is_variable = |name: &str| {
-        let name = name.trim_end_matches(|c: char| c.is_ascii_punctuation());
-        name.starts_with(char::is_alphabetic)
-            && (name.chars().all(|c| c.is_ascii_uppercase() || c.is_ascii_digit() || c == '_')
-                || name.chars().all(|c| c.is_ascii_lowercase() || c == '_'))
-    };
-    word.starts_with('`')
-        || word.strip_prefix('$').is_some_and(|it| it.starts_with(['(', '{']) || is_variable(it))
+    let Some(rest) = word.strip_prefix('$') else { return word.starts_with('`') };
+    let name = rest.trim_end_matches(|c: char| c.is_ascii_punctuation());
+    let is_variable = name.starts_with(char::is_alphabetic)
+        && (name.chars().all(|c| c.is_ascii_uppercase() || c.is_ascii_digit() || c == '_')
+            || name.chars().all(|c| c.is_ascii_lowercase() || c == '_'));
+    is_variable || rest.starts_with(['(', '{'])
 }

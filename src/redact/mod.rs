@@ -4,21 +4,29 @@
 //! The list is global so that no caller can forget to pass it on: `Reasons`, `Transcript` and the
 //! debug log all hide secrets themselves, and there is no other way to make one.
 //!
+//! A secret is found by its value (`secrets`, `config`) or by its form: the words before it
+//! (`forms`), its place in a URL (`urls`) or its own shape (`tokens`). Each of these looks at every
+//! layer of `escapes`.
+//!
 //! Text must be redacted before it is cut, because half a secret is no longer recognised. So use
 //! [`quote`] for text from outside, never `text::cut`. Judge the raw text, and redact only what is
 //! quoted from it: otherwise a password such as `down` would change a verdict.
 
 mod config;
+mod escapes;
+mod forms;
 mod guess;
 mod secrets;
-mod shapes;
 mod tokens;
 mod urls;
+mod words;
 
+use std::cell::OnceCell;
 use std::ops::Range;
 use std::sync::{LazyLock, PoisonError, RwLock};
 
 pub use config::shown_keys;
+use secrets::Author;
 pub use secrets::Secrets;
 
 use crate::text;
@@ -32,12 +40,30 @@ const MOST_REVEALED: usize = 256;
 static KNOWN: LazyLock<RwLock<Secrets>> =
     LazyLock::new(|| RwLock::new(Secrets::in_variables(std::env::vars_os())));
 
+thread_local! {
+    /// The table of the check that this thread runs, such as `checks.site`.
+    static TABLE: OnceCell<String> = const { OnceCell::new() };
+}
+
 #[derive(Clone, Copy, PartialEq, Eq)]
 enum Origin {
     /// What a program printed. It may be a sentence, so a doubtful word stays.
     Output,
     /// A config or a command line. It holds no sentences, so a doubtful word is hidden.
     Config,
+}
+
+/// Where a text has what looks like a secret.
+struct Found {
+    place: Range<usize>,
+    /// False for a query or a header that may be a secret, although no name says so.
+    is_sure: bool,
+}
+
+impl Found {
+    fn secret(place: Range<usize>) -> Self {
+        Self { place, is_sure: true }
+    }
 }
 
 /// Hides these in all text from now on.
@@ -47,6 +73,12 @@ pub fn remember(secrets: Secrets) {
     }
 }
 
+/// Says that all text on this thread is this check's. Its server may echo its query or its headers,
+/// so even the plain words of those are hidden here.
+pub fn speak_for_check(name: &str) {
+    TABLE.with(|table| drop(table.set(format!("checks.{name}"))));
+}
+
 /// Text from outside as one printable line with no secret.
 pub fn line(raw: &str) -> String {
     line_without(&Secrets::default(), raw)
@@ -54,10 +86,20 @@ pub fn line(raw: &str) -> String {
 
 /// Like [`line`], and hides `also` in this text alone.
 pub fn line_without(also: &Secrets, raw: &str) -> String {
-    // Escapes go first, since a colour may start inside a secret. Lines are joined last, since the
-    // end of a line also ends a header's value.
+    hide(&joined_lines(raw), also, Origin::Output).replace('\n', " ")
+}
+
+/// Like [`line`], for an error about the config. It may quote a value of any table.
+pub fn config_error(raw: &str) -> String {
+    hide_from(Author::Config, &joined_lines(raw), &Secrets::default(), Origin::Output)
+        .replace('\n', " ")
+}
+
+/// Colours go before the search, since one may start inside a secret. The line breaks stay until
+/// after it, since the end of a line also ends a header's value.
+fn joined_lines(raw: &str) -> String {
     let lines = raw.split(['\n', '\r']).map(text::one_line).filter(|line| !line.is_empty());
-    hide(&lines.collect::<Vec<_>>().join("\n"), also, Origin::Output).replace('\n', " ")
+    lines.collect::<Vec<_>>().join("\n")
 }
 
 /// Like [`line`], and then cut to at most `limit` bytes.
@@ -69,7 +111,7 @@ pub fn quote(raw: &str, limit: usize) -> String {
 pub fn lines(raw: &str) -> String {
     // Under `set -x` a script shows `PASSWORD=…` once, and then the bare value where it is used.
     let text = text::printable_lines(raw);
-    let found = shapes::find(&text, Origin::Output).into_iter().map(|place| &text[place]);
+    let found = find_by_form(&text, Origin::Output).into_iter().map(|found| &text[found.place]);
     let found = found.flat_map(|value| [value, value.split(' ').next().unwrap_or(value)]);
     let revealed = found.filter(|value| !secrets::is_plain_word(value)).take(MOST_REVEALED);
     hide(&text, &Secrets::of(revealed), Origin::Output)
@@ -87,16 +129,46 @@ pub fn url(raw: &str) -> String {
 }
 
 fn hide(text: &str, also: &Secrets, origin: Origin) -> String {
-    let mut places = shapes::find(text, origin);
-    places.extend(also.find(text));
-    places.extend(KNOWN.read().unwrap_or_else(PoisonError::into_inner).find(text));
+    TABLE.with(|table| {
+        let author = table.get().map_or(Author::Other, |table| Author::Table(table));
+        hide_from(author, text, also, origin)
+    })
+}
+
+fn hide_from(author: Author<'_>, text: &str, also: &Secrets, origin: Origin) -> String {
+    let known = KNOWN.read().unwrap_or_else(PoisonError::into_inner);
+    let mut places = Vec::new();
+    for layer in escapes::layers(text) {
+        let by_form = find_in_layer(&layer.text, origin).into_iter().map(|found| found.place);
+        let by_value = [known.find(&layer.text, author), also.find(&layer.text, Author::Config)];
+        places.extend(by_form.chain(by_value.concat()).map(|place| layer.in_original(place)));
+    }
     blank_out(text, places)
+}
+
+/// The secrets that can be recognised without knowing their values.
+fn find_by_form(text: &str, origin: Origin) -> Vec<Found> {
+    let mut all = Vec::new();
+    for layer in escapes::layers(text) {
+        for found in find_in_layer(&layer.text, origin) {
+            all.push(Found { place: layer.in_original(found.place), ..found });
+        }
+    }
+    all
+}
+
+fn find_in_layer(text: &str, origin: Origin) -> Vec<Found> {
+    let mut found = forms::find(text, origin);
+    found.extend(urls::secrets(text, origin));
+    found.extend(tokens::find(text).into_iter().map(Found::secret));
+    found
 }
 
 /// Places that overlap or touch become one mark, so no piece of either is left.
 fn blank_out(text: &str, mut places: Vec<Range<usize>>) -> String {
     places.sort_by_key(|place| place.start);
-    let (mut shown, mut done) = (String::with_capacity(text.len()), 0);
+    let mut shown = String::with_capacity(text.len());
+    let mut done = 0;
     for place in places {
         if place.start > done || shown.is_empty() {
             shown += &text[done..place.start];

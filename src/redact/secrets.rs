@@ -1,33 +1,52 @@
-//! Secrets whose values we know, in each spelling that a program or a server may echo.
+//! Secrets whose values we know.
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::ffi::{OsStr, OsString};
 use std::ops::Range;
 
 use base64::prelude::{BASE64_STANDARD, Engine};
-use percent_encoding::{AsciiSet, NON_ALPHANUMERIC, percent_decode_str, utf8_percent_encode};
+use percent_encoding::percent_decode_str;
 
 use super::guess::{self, Name};
-use super::{HIDDEN, Origin, WORD_QUOTE, shapes, urls};
+use super::{HIDDEN, Origin, WORD_QUOTE, escapes, find_by_form, urls};
 
 /// To hide anything shorter wherever it occurs would shred the text, and the gaps would spell it.
 const SHORTEST: usize = 4;
 /// A shorter secret of only letters or only digits is hidden only where it is a whole word.
 const SHORTEST_INSIDE_A_WORD: usize = 8;
-const ESCAPED_IN_URLS: &AsciiSet =
-    &NON_ALPHANUMERIC.remove(b'-').remove(b'.').remove(b'_').remove(b'~');
 
 /// It has no `Debug`, so that it cannot be printed.
 #[derive(Default)]
 pub struct Secrets {
     /// By their first bytes, so that the time of a search does not grow with their number.
-    spellings: BTreeMap<[u8; SHORTEST], BTreeSet<String>>,
+    values: BTreeMap<[u8; SHORTEST], BTreeSet<Secret>>,
+    /// The table of the config that values are being added from, such as `checks.site`.
+    table: Option<String>,
+}
+
+#[derive(PartialEq, Eq, PartialOrd, Ord)]
+struct Secret {
+    text: String,
+    /// The only table in whose text it is hidden. Most secrets are hidden everywhere.
+    only_for: Option<String>,
+}
+
+/// Whose text is searched.
+#[derive(Clone, Copy)]
+pub(super) enum Author<'a> {
+    /// The check or the channel of this table.
+    Table(&'a str),
+    /// The text quotes the config, so it may have a value of any table.
+    Config,
+    Other,
 }
 
 impl Secrets {
     pub fn of<'a>(values: impl IntoIterator<Item = &'a str>) -> Self {
         let mut secrets = Self::default();
-        values.into_iter().for_each(|value| secrets.add(value));
+        for value in values {
+            secrets.add(value);
+        }
         secrets
     }
 
@@ -44,9 +63,14 @@ impl Secrets {
     pub(super) fn in_variables(variables: impl Iterator<Item = (OsString, OsString)>) -> Self {
         let mut secrets = Self::default();
         for (name, value) in variables {
+            let name = guess::name(&name.to_string_lossy());
             let value = value.to_string_lossy();
-            if guess::name(&name.to_string_lossy()) != Name::Ordinary && !guess::is_harmless(&value)
-            {
+            let is_secret = match name {
+                Name::Ordinary => false,
+                Name::Ambiguous => guess::is_like_a_password(&value),
+                Name::Token | Name::Password => !name.rules_out(&value),
+            };
+            if is_secret && !guess::is_harmless(&value) {
                 secrets.add(&value);
             } else if value.contains("://") {
                 secrets.add_from_text(&value);
@@ -55,13 +79,17 @@ impl Secrets {
         secrets
     }
 
+    pub(super) fn for_table(table: String) -> Self {
+        Self { table: Some(table), ..Self::default() }
+    }
+
     pub fn is_empty(&self) -> bool {
-        self.spellings.is_empty()
+        self.values.is_empty()
     }
 
     pub(super) fn extend(&mut self, other: Self) {
-        for (start, spellings) in other.spellings {
-            self.spellings.entry(start).or_default().extend(spellings);
+        for (start, values) in other.values {
+            self.values.entry(start).or_default().extend(values);
         }
     }
 
@@ -72,63 +100,84 @@ impl Secrets {
 
     /// Those in a line for the shell, or in any other text of a config.
     pub(super) fn add_from_text(&mut self, text: &str) {
-        let urls: Vec<_> = urls::find(text).collect();
-        for url in &urls {
-            let login = &text[url.login.clone()];
+        let mut queries = Vec::new();
+        for url in urls::find(text) {
+            let login = &text[url.login];
             if login.contains(':') && !login.contains('$') {
                 // As basic authentication sends it.
                 self.add(&BASE64_STANDARD.encode(percent_decode_str(login).collect::<Vec<_>>()));
             }
             for pair in text[url.query.clone()].split('&') {
-                let value = pair.split_once('=').map_or(pair, |(_, value)| value);
-                if !is_plain_word(value) {
-                    self.add(value);
-                }
+                self.add_unnamed(pair.split_once('=').map_or(pair, |(_, value)| value));
             }
+            queries.push(url.query);
         }
-        for place in shapes::find(text, Origin::Config) {
-            let is_query = urls.iter().any(|url| url.query == place);
-            let secret = &text[place];
-            if !is_query || !secret.split(['&', '=']).all(is_plain_word) {
+        for found in find_by_form(text, Origin::Config) {
+            if queries.contains(&found.place) {
+                continue;
+            }
+            let secret = &text[found.place];
+            if found.is_sure {
                 self.add(secret);
+            } else {
+                self.add_unnamed(secret);
             }
             // The secret may be a part of what was found: `X` in `sh -c 'TOKEN=X probe'`, in
             // `-H 'Key: Scheme X'` and in `://X:anything@`.
             for (index, word) in secret.split([' ', ':', ';']).enumerate() {
-                if guess::is_like_a_password(word) && !guess::is_harmless(word)
-                    || index == 0 && !is_query && !is_plain_word(word)
-                {
-                    self.add(word);
+                let may_be_secret = index == 0 && !is_plain_word(word)
+                    || guess::is_like_a_password(word) && !guess::is_harmless(word);
+                match (may_be_secret, found.is_sure) {
+                    (true, true) => self.add(word),
+                    (true, false) => self.add_unnamed(word),
+                    (false, _) => {}
                 }
             }
+        }
+    }
+
+    /// Adds a value of a query or a header whose name does not say that it is a secret. If it could
+    /// be an ordinary word, such as `production`, other checks may need it in their text.
+    pub(super) fn add_unnamed(&mut self, value: &str) {
+        if guess::has_made_up_word(value) {
+            self.add(value);
+        } else if !is_plain_word(value) {
+            self.insert(value, self.table.clone());
         }
     }
 
     pub(super) fn add(&mut self, secret: &str) {
+        self.insert(secret, None);
+    }
+
+    fn insert(&mut self, secret: &str, only_for: Option<String>) {
         // Text is searched line by line, and after its control characters are gone.
         for line in secret.split(char::is_control).map(str::trim) {
-            let decoded = percent_decode_str(line).decode_utf8_lossy();
-            let all = spellings(line).into_iter().chain(spellings(&decoded));
-            for spelling in all.filter(|_| line.len() >= SHORTEST) {
-                let start =
-                    spelling.as_bytes().first_chunk().filter(|_| !HIDDEN.contains(&spelling));
-                if let Some(&start) = start {
-                    self.spellings.entry(start).or_default().insert(spelling);
+            for layer in escapes::layers(line) {
+                // A form's encoding has `+` for a space, and no layer can tell that from a `+`.
+                for text in [layer.text.replace(' ', "+"), layer.text.into_owned()] {
+                    if let Some(&start) = text.as_bytes().first_chunk()
+                        && !HIDDEN.contains(&text)
+                    {
+                        let secret = Secret { text, only_for: only_for.clone() };
+                        self.values.entry(start).or_default().insert(secret);
+                    }
                 }
             }
         }
     }
 
-    pub(super) fn find(&self, text: &str) -> Vec<Range<usize>> {
+    pub(super) fn find(&self, text: &str, author: Author<'_>) -> Vec<Range<usize>> {
         let mut places = Vec::new();
         if self.is_empty() {
             return places;
         }
         for (at, start) in text.as_bytes().windows(SHORTEST).enumerate() {
-            for spelling in self.spellings.get(start).into_iter().flatten() {
-                let place = at..at + spelling.len();
-                if text.as_bytes()[at..].starts_with(spelling.as_bytes())
-                    && !(is_plain_word(spelling) && is_inside_a_word(text, &place))
+            for secret in self.values.get(start).into_iter().flatten() {
+                let place = at..at + secret.text.len();
+                if text.as_bytes()[at..].starts_with(secret.text.as_bytes())
+                    && secret.is_hidden_from(author)
+                    && !(is_plain_word(&secret.text) && is_inside_a_word(text, &place))
                 {
                     places.push(place);
                 }
@@ -138,47 +187,24 @@ impl Secrets {
     }
 }
 
+impl Secret {
+    fn is_hidden_from(&self, author: Author<'_>) -> bool {
+        match (&self.only_for, author) {
+            (None, _) | (Some(_), Author::Config) => true,
+            (Some(own), Author::Table(table)) => own == table,
+            (Some(_), Author::Other) => false,
+        }
+    }
+}
+
 /// A short word or number, such as `json` or `2024`, which ordinary text may well hold.
 pub(super) fn is_plain_word(value: &str) -> bool {
-    let is_all = |class: fn(&u8) -> bool| value.as_bytes().iter().all(class);
     value.len() < SHORTEST_INSIDE_A_WORD
-        && (is_all(u8::is_ascii_alphabetic) || is_all(u8::is_ascii_digit))
+        && (value.bytes().all(|byte| byte.is_ascii_alphabetic())
+            || value.bytes().all(|byte| byte.is_ascii_digit()))
 }
 
 fn is_inside_a_word(text: &str, place: &Range<usize>) -> bool {
     text[..place.start].ends_with(char::is_alphanumeric)
         || text[place.end..].starts_with(char::is_alphanumeric)
-}
-
-/// As it is, and as a URL, a form, JSON, HTML and a shell's trace have it.
-fn spellings(secret: &str) -> Vec<String> {
-    if secret.bytes().all(|byte| byte.is_ascii_alphanumeric() || b"-_.".contains(&byte)) {
-        return vec![secret.to_owned()];
-    }
-    let in_url = utf8_percent_encode(secret, ESCAPED_IN_URLS).to_string();
-    let in_json = secret.replace('\\', "\\\\").replace('"', "\\\"");
-    let in_html = secret.replace('&', "&amp;").replace('<', "&lt;").replace('>', "&gt;");
-    vec![
-        secret.to_owned(),
-        secret.replace(' ', "%20"),
-        in_url.replace("%20", "+"),
-        in_url.replace("%2F", "/"),
-        in_url,
-        with_unicode_escapes(&in_json, |c| !c.is_ascii()),
-        with_unicode_escapes(&in_json, |c| "<>&".contains(c)),
-        in_json.replace('/', "\\/"),
-        in_json,
-        in_html.replace('"', "&quot;"),
-        secret.replace('\'', "'\\''"),
-        secret.replace('\'', "\\'"),
-    ]
-}
-
-/// Python's JSON escapes all but ASCII in this way, and Go's escapes HTML.
-fn with_unicode_escapes(text: &str, is_escaped: fn(char) -> bool) -> String {
-    let spell = |c: char| match is_escaped(c) {
-        true => c.encode_utf16(&mut [0; 2]).iter().map(|unit| format!("\\u{unit:04x}")).collect(),
-        false => c.to_string(),
-    };
-    text.chars().map(spell).collect()
 }

@@ -34,10 +34,100 @@ fn a_secret_that_is_in_no_config_is_known_by_its_surroundings() {
         "+ mysqldump -uroot -p§ shop",
         "+ probe --password § --oauth2-bearer § -v",
         "dial app:§@tcp(db:3306)/shop: refused",
+        "+ EMAIL_HOST_PASSWORD=§",
+        "CACHE_PASSWORD=§ USE_TOKEN=§ NO_REPLY_PASS=§ PUBLIC_SECRET=§ AWS_SECRETKEY=§",
+        "Login(user='a', password=b'§', token=Some(\"§\"))",
+        "<user>a</user><db:password>§</db:password>",
+        "{ password: '§' } [\"secret\"=>\"§\"] env['TOKEN'] = '§'",
+        r#"[{"name": "DB_PASSWORD", "value": "§"}]"#,
+        "STATEMENT:  CREATE USER shop WITH PASSWORD '§';",
+        "alter user shop identified with caching_sha2_password by '§'",
+        "SET PASSWORD = PASSWORD('§')",
+        "https://files.example.org/db.gz?X-Amz-Signature=§&X-Amz-Expires=60",
+        "<a href=\"/in?next=https%3A%2F%2Fbob%3A§%40a.test\">",
+        r#"{"url": "https:\/\/bob:§@example.org\/feed"}"#,
     ] {
         for secret in ["swordfish", "s3cr3t/+w0rd", "pä\x1b[31mss-wörd\x1b[0m"] {
             assert_eq!(line(&printed.replace('§', secret)), printed.replace('§', HIDDEN));
         }
+    }
+}
+
+/// An escape right after a secret could be a part of it, so it may be hidden too.
+fn without_quoting(text: &str) -> String {
+    text.replace("\\u0027", "").replace("&#39", "").replace([';', '\\', '\n'], "")
+}
+
+#[test]
+fn a_command_is_read_alike_however_it_is_quoted() {
+    let spellings: [fn(&[&str]) -> String; 9] = [
+        |words| format!("+ {}", words.join(" ")),
+        |words| format!("+ '{}'", words.join("' '")),
+        |words| format!("Command '['{}']' returned non-zero exit status 2.", words.join("', '")),
+        |words| format!("args=(b'{}')", words.join("', b'")),
+        |words| format!("[\n  \"{}\"\n]", words.join("\",\n  \"")),
+        |words| json!(words).to_string(),
+        |words| {
+            json!({ "log": json!({ "argv": json!(words).to_string() }).to_string() }).to_string()
+        },
+        |words| format!("<td>[&#39;{}&#39;]</td>", words.join("&#39;, &#39;")),
+        |words| format!("\"[\\u0027{}\\u0027]\"", words.join("\\u0027, \\u0027")),
+    ];
+    for command in [
+        "/usr/bin/mysqldump -u root -p§ db",
+        "sshpass -p § ssh -p 2222 nas",
+        "sshpass -p§ ssh nas",
+        "curl -fsu me:§ https://a.test",
+        "curl -ume:§ a.test",
+        "docker login -u me -p §",
+        "ipmitool -H bmc -U admin -P § power status",
+        "redis-cli -a § ping",
+        "smbclient //nas/backups -U me%§",
+        "openssl enc -pass pass:§ -in a",
+        "probe --password § -v",
+        "probe --api-key=§ -v",
+        "env PGPASSWORD=§ psql",
+    ] {
+        for spelling in spellings {
+            let printed = spelling(&command.split(' ').collect::<Vec<_>>());
+            for secret in ["swordfish", "!Zx9/f+Q2$"] {
+                let shown = lines(&printed.replace('§', secret));
+                assert_eq!(without_quoting(&shown), without_quoting(&printed.replace('§', HIDDEN)));
+            }
+        }
+    }
+}
+
+#[test]
+fn a_token_of_a_known_shape_is_hidden_wherever_it_stands() {
+    let (bot, hook) = ("123456789:AAHdqTcvCH-vGWJxfSe_fSAs0K5PALDsaw", "Zx9fQ2mLp7Rwabcdefghijkl");
+    let github = "ghp_16C7e42F292c6912E7710c838347Ae178B4a";
+    for (printed, secret) in [
+        ("Max retries exceeded with url: /§/sendMessage (Caused by", &*format!("bot{bot}")),
+        ("posting to /§/getMe", &format!("bot{bot}").replace(':', "%3A")),
+        ("bot § is not valid", bot),
+        ("failed: /services/§ (Caused by", &format!("T0123ABCD/B0123ABCD/{hook}")),
+        ("failed: /api/v10/webhooks/§?wait=true", &format!("1234567890/{hook}-a_b")),
+        (r"Bearer§, id-§, a\n§. token%3D§ x/§/y", github),
+        ("HTTPSConnectionPool(host='ntfy.sh', port=443): no luck with url: /§ (Caused", "backups"),
+        ("+ curl -d down ntfy.sh/§ https://ntfy.sh/§/json", "backups"),
+        ("https://hc-ping.com/§/fail", "5bf66975-d4c7-4bf5-bcc8-b8d8a82ea278"),
+        ("no luck with url: /hooks/§ (Caused", hook),
+    ] {
+        assert_eq!(line(&printed.replace('§', secret)), printed.replace('§', HIDDEN));
+    }
+}
+
+#[test]
+fn in_a_sentence_a_random_word_after_a_secrets_name_is_hidden() {
+    for printed in [
+        "machine nas login me password §",
+        "invalid key: § was revoked",
+        "aws configure set aws_secret_access_key §",
+        "cannot clone me:§@git.example.org/app",
+        "SMTPPASS=§",
+    ] {
+        assert_eq!(line(&printed.replace('§', "Zx9fQ2mLp7Rw")), printed.replace('§', HIDDEN));
     }
 }
 
@@ -48,7 +138,7 @@ fn where_a_sentence_could_stand_the_word_must_look_like_a_secret() {
         "password: § was refused",
         "sent Bearer § twice",
         "try probe --token § -v",
-        "Command '['probe', '--password', '§']' failed",
+        "Command 'probe --password §' failed",
         "level=info key=§",
     ] {
         assert_eq!(line(&printed.replace('§', "hunter22")), printed.replace('§', HIDDEN));
@@ -70,6 +160,11 @@ fn a_secret_of_several_words_or_lines_is_hidden_whole() {
     let (begin, end) = ("-----BEGIN EC PRIVATE KEY-----", "-----END EC PRIVATE KEY-----");
     for (printed, secret) in [
         ("postgresql://app:§@db/app", "p@ss/w#rd"),
+        ("cannot open rest:http://me:§@nas:8000/repo", "a/b@hunter2"),
+        ("ALTER ROLE shop PASSWORD '§' LOGIN", "it''s a secret"),
+        ("+ probe --password '§' -v", r"it'\''s a secret"),
+        ("env PGPASSWORD=§ psql", r"it's\ a\ secret"),
+        ("> Authorization: §", "AWS4-HMAC-SHA256 SignedHeaders=host, Signature=abc"),
         ("> Cookie: §\n> Accept: */*", "session=abc; other=def"),
         ("+ curl -b '§' a.test", "session=abc; other=def"),
         ("+ probe --passphrase '§' -v", "horse battery"),
@@ -98,7 +193,9 @@ fn ordinary_errors_stay_as_they_are() {
         RESTIC_PASSWORD_FILE=pw.txt PGPASSFILE=.pgpass AWS_ACCESS_KEY_ID=AKIA1234
         + pg_dump --no-password shop2024 | docker login --password-stdin registry1
         + rsync -u nas:backups . && mkdir -p backups2 && TOKEN=$(cat token)";
-    for printed in of_rsync_git_and_curl.lines().chain(others.lines()) {
+    let model_written = include_str!("made-up-errors.txt");
+    for printed in [of_rsync_git_and_curl, others, model_written].iter().flat_map(|all| all.lines())
+    {
         assert_eq!(line(printed), printed.trim());
     }
 }
@@ -107,15 +204,17 @@ fn ordinary_errors_stay_as_they_are() {
 fn the_value_of_a_variable_is_a_secret_if_its_name_says_so() {
     let is_hidden = |name: &str, value: &str| {
         let secrets = Secrets::in_variables([(name.into(), value.into())].into_iter());
-        !line_without(&secrets, "with /data/app-1 now").contains("app-1")
+        !line_without(&secrets, "with data/app-1 now").contains("app-1")
     };
     for name in ["RESTIC_PASSWORD", "BORG_PASSPHRASE", "B2_ACCOUNT_KEY", "GH_TOKEN_2", "SSHPASS"] {
-        assert!(is_hidden(name, "/data/app-1"), "{name}");
+        assert!(is_hidden(name, "data/app-1"), "{name}");
     }
-    for name in
-        ["PWD", "OLDPWD", "SSH_AUTH_SOCK", "TOKEN_FILE", "KEYMAP", "SSH_ASKPASS", "XAUTHORITY"]
-    {
-        assert!(!is_hidden(name, "/data/app-1"), "{name}");
+    for name in ["PWD", "SSH_AUTH_SOCK", "TOKEN_FILE", "KEYMAP", "XAUTHORITY"] {
+        assert!(!is_hidden(name, "data/app-1"), "{name}");
+    }
+    for name in ["OLDPWD", "SSH_ASKPASS", "SSH_KEY"] {
+        let secrets = Secrets::in_variables([(name.into(), "/data/app-1".into())].into_iter());
+        assert!(secrets.is_empty(), "{name}");
     }
     assert!(is_hidden("DATABASE_URL", "postgres://me:app-1@db/shop"));
     assert!(is_hidden("DEPLOY_KEY", "first line\napp-1\n"));
@@ -178,6 +277,8 @@ fn ordinary_keys_hold_no_secret() {
         "command = 'mysqldump shop | gzip >a.gz; find . -print'",
         "command = 'docker -H unix:///run/docker.sock ps; df -H /data'",
         "http = 'https://a.test/api/v2/debian-12.5.0-amd64-netinst.iso?full=true'",
+        "command = 'aws s3 cp db.gz s3://backups/db-2027-01-02T03-00-00Z.sql.gz'",
+        "command = 'curl -O https://a.test/libssl3_3.0.11-1~deb12u2_amd64.deb'",
         "headers = { Accept = 'application/json', X-Env = 'prod' }",
         "token_file = '~/.config/ntfy2'\nurl_file = 'secrets/phone.url'",
         "note = 'see https://wiki.test/page?id=restic-backups'",
@@ -212,17 +313,35 @@ fn overlapping_secrets_leave_nothing_and_a_short_one_spares_longer_words() {
 
 #[test]
 fn a_path_segment_is_hidden_if_it_looks_like_a_token() {
-    for segment in [
-        "bot123456:AAH",
-        "5bf66975-d4c7-4bf5-bcc8-b8d8a82ea278",
-        "d90986e71af3fdcf",
-        "xK3mP9qL2w",
-        "tk_AgQdqmVBoFDzQVNRhuMzNIz2",
+    for (segment, is_hidden_in_output) in [
+        ("bot123456:AAH", true),
+        ("d90986e71af3fdcf", true),
+        ("tk_AgQdqmVBoFDzQVNRhuMzNIz2", true),
+        ("5bf66975-d4c7-4bf5-bcc8-b8d8a82ea278", false),
+        ("d90986e71af3fdcf5fd09c0683d6b9073c403ace", false),
+        ("xK3mP9qL2w", false),
     ] {
         let url = format!("https://a.test/{segment}/getMe");
         assert_eq!(super::url(&url), "https://a.test/[hidden]/getMe");
-        let may_be_a_commit = segment == "d90986e71af3fdcf";
-        assert_eq!(line(&url) == url, may_be_a_commit, "{url}");
+        assert_eq!(line(&url) != url, is_hidden_in_output, "{url}");
+    }
+}
+
+#[test]
+fn a_plain_word_of_a_query_or_a_header_is_hidden_only_in_its_own_checks_text() {
+    let secrets = in_config(
+        "checks.a.http = 'https://a.test/?format=prometheus&token=swordfish&k=s3cr3t'
+         checks.a.headers = { X-Env = 'production', X-Api-Key = 'marlinfish' }
+         checks.b.command = 'curl -H \"X-Region: eu-west-1\" -H \"X-Auth: tunafish\" a.test'",
+    );
+    let text = "prometheus production eu-west-1 swordfish marlinfish tunafish s3cr3t";
+    for (author, wanted) in [
+        (Author::Other, "prometheus production eu-west-1 § § § §"),
+        (Author::Table("checks.a"), "§ § eu-west-1 § § § §"),
+        (Author::Table("checks.b"), "prometheus production § § § § §"),
+        (Author::Config, "§ § § § § § §"),
+    ] {
+        assert_eq!(blank_out(text, secrets.find(text, author)), wanted.replace('§', HIDDEN));
     }
 }
 
@@ -252,10 +371,11 @@ fn lines_of_a_config_are_shown_without_their_secrets() {
 /// A search that went back over the text would take hours here, so the limit measures no speed.
 #[test]
 fn a_mebibyte_of_near_misses_is_searched_in_one_pass() {
-    let pieces = ["key=", "a://b:", "token: ", "curl -u=a:"];
+    let pieces =
+        ["key=", "a://b:", "token: ", "curl -u=a:", "\"PASS=1234 ", "ntfy.sh/", "<a>", "1:"];
     for piece in pieces {
         let (text, start) = (piece.repeat((1 << 20) / piece.len()), Instant::now());
-        shapes::find(&text, Origin::Output);
+        find_by_form(&text, Origin::Output);
         assert!(start.elapsed() < Duration::from_secs(60), "{piece}");
     }
 }
@@ -265,7 +385,7 @@ proptest! {
 
     #[test]
     fn no_text_breaks_the_search(
-        text in "(token|key|Authorization|Bearer|curl|mysql|-u|-H|-p|--|://|abc123|é|[ =:@/?&'\"\\\\\n\\x00]){0,14}"
+        text in "(token|key|Authorization|Bearer|curl|mysql|-u|-H|-p|--|://|abc123|é|%C3|%B6|ntfy.sh|GET |</|[ <>,=:@/?&'\"\\\\\n\\x00]){0,14}"
     ) {
         prop_assert!(!line_without(&Secrets::in_command([&text]), &text).contains('\n'));
         config_lines(&text);

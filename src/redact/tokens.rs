@@ -1,4 +1,4 @@
-//! Finds secrets that give themselves away, whatever stands around them.
+//! Finds secrets that give themselves away by their shape, whatever stands around them.
 
 use std::ops::Range;
 
@@ -9,31 +9,101 @@ use super::guess;
 /// Their issuers start each token so, in order that scanners can find it.
 #[rustfmt::skip]
 const PREFIXES: &[&str] = &[
-    "ghp_", "gho_", "ghs_", "ghu_", "github_pat_", "glpat-", "xoxb-", "xoxp-", "sk-", "sk_live_",
-    "tk_", "tskey-", "hf_", "npm_", "hvs.", "eyJ", "AGE-SECRET-KEY-",
+    "ghp_", "gho_", "ghs_", "ghu_", "ghr_", "github_pat_", "glpat-", "glrt-", "gldt-", "glsa_",
+    "xoxb-", "xoxp-", "xoxa-", "xapp-", "sk-", "sk_live_", "sk_test_", "rk_live_", "whsec_", "tk_",
+    "tskey-", "hf_", "npm_", "pypi-", "dckr_pat_", "dop_v1_", "hvs.", "AIza", "ya29.", "SG.", "eyJ",
+    "AGE-SECRET-KEY-",
 ];
-const SHORTEST_TOKEN: usize = 24;
+const SHORTEST_TOKEN: usize = 20;
+/// What the paths of Slack's and Discord's webhooks have before their ids and their token.
+const WEBHOOKS: [&str; 4] = ["/services/", "/workflows/", "/triggers/", "/webhooks/"];
 const KEY_MARK: &str = "PRIVATE KEY-----";
 
-pub(super) fn find(text: &str) -> impl Iterator<Item = Range<usize>> {
-    issued_tokens(text).chain(private_keys(text))
+pub(super) fn find(text: &str) -> Vec<Range<usize>> {
+    let mut places = private_keys(text);
+    let mut start = 0;
+    for word in text.as_bytes().chunk_by(|a, b| is_in_word(*a) && is_in_word(*b)) {
+        // A word that is this long is ASCII.
+        if word.len() >= 12 {
+            let word = &text[start..start + word.len()];
+            let found = [issued_tokens(word), bot_tokens(word), webhook_paths(word)].concat();
+            places.extend(found.into_iter().map(|place| start + place.start..start + place.end));
+        }
+        start += word.len();
+    }
+    places
 }
 
-fn issued_tokens(text: &str) -> impl Iterator<Item = Range<usize>> {
-    let is_in_token = |byte: &u8| byte.is_ascii_alphanumeric() || b"_-.".contains(byte);
-    let mut end = 0;
-    text.as_bytes().chunk_by(move |a, b| is_in_token(a) && is_in_token(b)).filter_map(move |word| {
-        end += word.len();
-        let word = str::from_utf8(word).ok().filter(|word| word.len() >= SHORTEST_TOKEN)?;
-        let is_token =
-            PREFIXES.iter().any(|prefix| word.starts_with(prefix)) && guess::is_like_a_token(word);
-        is_token.then_some(end - word.len()..end)
-    })
+fn is_in_word(byte: u8) -> bool {
+    byte.is_ascii_alphanumeric() || b"_-./:".contains(&byte)
+}
+
+fn issued_tokens(word: &str) -> Vec<Range<usize>> {
+    let mut places = Vec::new();
+    let mut start = 0;
+    for piece in word.split(['/', ':']) {
+        let token = piece.trim_end_matches('.');
+        if let Some(at) = start_of_issued_token(token) {
+            places.push(start + at..start + token.len());
+        }
+        start += piece.len() + 1;
+    }
+    places
+}
+
+fn start_of_issued_token(piece: &str) -> Option<usize> {
+    let latest = piece.len().checked_sub(SHORTEST_TOKEN)?;
+    let starts = PREFIXES.iter().filter_map(|prefix| {
+        // The shortest prefixes also end ordinary words, as `sk-` ends `disk-`.
+        let mut starts = piece.match_indices(prefix).map(|(at, _)| at);
+        starts.find(|&at| prefix.len() > 3 || !piece[..at].ends_with(char::is_alphanumeric))
+    });
+    starts.filter(|&at| at <= latest && guess::is_like_a_token(&piece[at..])).min()
+}
+
+/// Telegram's `bot123456:AAH…`, which is also passed around without its `bot`.
+fn bot_tokens(word: &str) -> Vec<Range<usize>> {
+    let mut places = Vec::new();
+    for (colon, _) in word.match_indices(':') {
+        let before = word[..colon].trim_end_matches(|c: char| c.is_ascii_digit());
+        let key = word[colon + 1..].split(['/', ':', '.']).next().unwrap_or_default();
+        let start = match before.strip_suffix("bot") {
+            Some(before) if !key.is_empty() => before.len(),
+            _ if key.starts_with("AA") && key.len() >= SHORTEST_TOKEN => before.len(),
+            _ => continue,
+        };
+        if colon - before.len() >= 5 {
+            places.push(start..colon + 1 + key.len());
+        }
+    }
+    places
+}
+
+/// `/services/T0123/B0123/TOKEN`. Python's errors give such a path without its host.
+fn webhook_paths(word: &str) -> Vec<Range<usize>> {
+    let mut places = Vec::new();
+    let word = word.trim_end_matches(['.', ':']);
+    for mark in WEBHOOKS {
+        let Some((_, path)) = word.split_once(mark) else { continue };
+        let Some((id, rest)) = path.split_once('/') else { continue };
+        let is_id = id.len() >= 3
+            && id.bytes().all(|byte| byte.is_ascii_digit() || byte.is_ascii_uppercase());
+        let has_token = rest.split('/').any(|segment| {
+            guess::is_like_a_token(segment)
+                || segment.len() >= SHORTEST_TOKEN && !segment.contains('.')
+        });
+        if is_id && has_token {
+            places.push(word.len() - path.len()..word.len());
+        }
+    }
+    places
 }
 
 /// What lies between the two marks of a PEM key. The text may have been cut before either.
 fn private_keys(text: &str) -> Vec<Range<usize>> {
-    let (mut places, mut start, mut is_open) = (Vec::new(), 0, false);
+    let mut places = Vec::new();
+    let mut start = 0;
+    let mut is_open = false;
     for mark in memmem::find_iter(text.as_bytes(), KEY_MARK) {
         let Some(dashes) = text[start..mark].rfind("-----").map(|at| start + at) else { continue };
         let after = mark + KEY_MARK.len();
@@ -41,11 +111,12 @@ fn private_keys(text: &str) -> Vec<Range<usize>> {
             places.push(start..dashes);
         }
         // An error may name the mark in a sentence. In a key, a line break follows it.
-        is_open =
-            text[dashes..].starts_with("-----BEGIN") && text[after..].starts_with(['\n', '\\']);
+        is_open = text[dashes..].starts_with("-----BEGIN") && text[after..].starts_with('\n');
         start = after;
     }
-    places.extend(is_open.then_some(start..text.trim_end().len()));
+    if is_open {
+        places.push(start..text.trim_end().len());
+    }
     places.retain(|place| !place.is_empty());
     places
 }

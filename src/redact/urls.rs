@@ -2,8 +2,15 @@
 
 use std::ops::Range;
 
+use memchr::memmem;
+
 use super::guess::{self, is_expansion};
-use super::{Origin, WORD_QUOTE};
+use super::{Found, Origin, WORD_QUOTE};
+
+/// On these hosts, the first segment of a path is all that it takes to post or to listen.
+const OPEN_HOSTS: [&str; 2] = ["ntfy.sh", "hc-ping.com"];
+/// What stands before a path that has no host: in Python's errors, and in a request's first line.
+const BEFORE_A_PATH: [&str; 4] = ["url: /", "GET /", "POST /", "PUT /"];
 
 /// Where the parts of a URL are in a text. A part that it lacks is empty.
 pub(super) struct UrlParts {
@@ -12,75 +19,143 @@ pub(super) struct UrlParts {
     pub query: Range<usize>,
 }
 
+/// The URLs that have a scheme.
 pub(super) fn find(text: &str) -> impl Iterator<Item = UrlParts> {
-    let mut starts = memchr::memmem::find_iter(text.as_bytes(), "://").peekable();
+    let mut starts = memmem::find_iter(text.as_bytes(), "://").peekable();
     std::iter::from_fn(move || {
         let start = starts.next()? + "://".len();
-        let url = &text[start..starts.peek().copied().unwrap_or(text.len())];
-        let url = url.split(|c: char| c.is_whitespace() || c == '"' || c == WORD_QUOTE).next()?;
+        Some(UrlParts::at(text, start..starts.peek().copied().unwrap_or(text.len())))
+    })
+}
+
+pub(super) fn secrets(text: &str, origin: Origin) -> Vec<Found> {
+    let mut places = Vec::new();
+    let mut queries = Vec::new();
+    for url in find(text) {
+        places.push(url.password(text));
+        places.extend(url.tokens_in_path(text, origin));
+        if origin == Origin::Config {
+            places.extend(url.token_for_host(text));
+            queries.push(Found { place: url.query, is_sure: false });
+        }
+    }
+    for mark in BEFORE_A_PATH {
+        let mut line_start = 0;
+        for (at, _) in text.match_indices(mark) {
+            let url = UrlParts::at(text, at + mark.len() - 1..text.len());
+            places.extend(url.tokens_in_path(text, origin));
+            // Python names the host earlier in the line.
+            let before = text[line_start..at].rsplit('\n').next().unwrap_or_default();
+            if OPEN_HOSTS.iter().any(|host| before.contains(host)) {
+                places.extend(url.topic(text));
+            }
+            line_start = at;
+        }
+    }
+    // curl takes these with no scheme too.
+    for host in OPEN_HOSTS {
+        for (at, _) in text.match_indices(host) {
+            let end = text[at + 1..].find(host).map_or(text.len(), |length| at + 1 + length);
+            let is_subdomain = text[..at].ends_with(|c: char| c.is_alphanumeric() || c == '.');
+            if !is_subdomain && text[at + host.len()..].starts_with(['/', ':']) {
+                places.extend(UrlParts::at(text, at..end).topic(text));
+            }
+        }
+    }
+    let mut found: Vec<_> = places.into_iter().map(Found::secret).chain(queries).collect();
+    found.retain(|Found { place, .. }| !place.is_empty() && !is_expansion(&text[place.clone()]));
+    found
+}
+
+impl UrlParts {
+    /// The URL that starts `room`, with no scheme before it.
+    fn at(text: &str, room: Range<usize>) -> Self {
+        let start = room.start;
+        let url = first_piece(&text[room], |c| c.is_whitespace() || c == '"' || c == WORD_QUOTE);
         let login = login_of(url);
-        let host = if login.is_empty() { 0 } else { login.len() + 1 };
-        let rest = url[host..].split(['\'', '<', '>', '`']).next()?;
-        let rest = rest.trim_end_matches([')', ',', ';', '.', ':', '\\']);
+        let host = start + if login.is_empty() { 0 } else { login.len() + 1 };
+        let rest = first_piece(&url[host - start..], |c| "'<>`".contains(c));
+        let rest = rest.trim_end_matches([')', ']', ',', ';', '.', ':', '\\']);
         let (path, query) = rest.split_once('?').unwrap_or((rest, ""));
-        let (host, end) = (start + host, start + host + rest.len());
-        Some(UrlParts {
+        let end = host + rest.len();
+        Self {
             login: start..start + login.len(),
             host_and_path: host..host + path.len(),
             query: end - query.len()..end,
-        })
-    })
+        }
+    }
+
+    /// The segments of the path.
+    pub fn segments(&self, text: &str) -> Vec<Range<usize>> {
+        let mut segments = Vec::new();
+        let mut start = self.host_and_path.start;
+        for segment in text[self.host_and_path.clone()].split('/') {
+            segments.push(start..start + segment.len());
+            start += segment.len() + 1;
+        }
+        segments.split_off(1)
+    }
+
+    /// The password, or the whole login where a token stands for the user.
+    fn password(&self, text: &str) -> Range<usize> {
+        let login = &text[self.login.clone()];
+        let user = first_piece(login, |c| c == ':');
+        let skipped = if guess::is_like_a_token(user) { 0 } else { user.len() + 1 };
+        self.login.start + skipped.min(login.len())..self.login.end
+    }
+
+    fn tokens_in_path(&self, text: &str, origin: Origin) -> Vec<Range<usize>> {
+        let mut segments = self.segments(text);
+        segments.retain(|place| {
+            let segment = &text[place.clone()];
+            match origin {
+                Origin::Config => guess::is_like_a_token(segment),
+                Origin::Output => guess::has_long_run(segment) && !is_commit_or_digest(segment),
+            }
+        });
+        segments
+    }
+
+    /// Apprise puts a token where the host belongs, as in `pover://TOKEN/phone`.
+    fn token_for_host(&self, text: &str) -> Option<Range<usize>> {
+        let start = self.host_and_path.start;
+        let host = first_piece(&text[self.host_and_path.clone()], |c| c == '/');
+        let is_token = !host.contains(['.', '[']) && guess::is_like_a_token(host);
+        if is_token { Some(start..start + host.len()) } else { None }
+    }
+
+    /// ntfy's errors link to its `/docs`, which no topic may be named.
+    fn topic(&self, text: &str) -> Option<Range<usize>> {
+        self.segments(text).into_iter().next().filter(|topic| &text[topic.clone()] != "docs")
+    }
+}
+
+fn first_piece(text: &str, is_end: impl Fn(char) -> bool) -> &str {
+    &text[..text.find(is_end).unwrap_or(text.len())]
 }
 
 /// People leave `/` and `@` unescaped in a password, which is often why the program failed.
 fn login_of(url: &str) -> &str {
-    let authority = url.split('/').next().unwrap_or_default();
-    if let Some((login, _)) = authority.rsplit_once('@') {
-        // After a slash, an `@` starts a name in the path, such as `/@team`.
-        let longer =
-            url.rsplit_once('@').filter(|(it, _)| login.contains(':') && !it.ends_with('/'));
-        return longer.map_or(login, |(longer, _)| longer);
-    }
-    let is_port = |text: &str| text.is_empty() || text.parse::<u16>().is_ok();
-    match (authority.rsplit_once(':'), url.split_once('@')) {
-        (Some((_, end)), Some((login, _))) if !is_port(end) && !url.starts_with('[') => login,
-        _ => "",
+    let authority = first_piece(url, |c| c == '/');
+    let user = authority.rsplit_once('@').map(|(login, _)| login);
+    let has_password = match (user, authority.rsplit_once(':')) {
+        (Some(login), _) => login.contains(':'),
+        (None, Some((_, end))) => {
+            let is_port = end.is_empty() || end.parse::<u16>().is_ok();
+            !is_port && !url.starts_with('[')
+        }
+        (None, None) => false,
+    };
+    // After a slash, an `@` starts a name in the path, such as `/@team`.
+    let mut ends = url.rmatch_indices('@').map(|(at, _)| &url[..at]);
+    match ends.find(|login| !login.ends_with('/')) {
+        Some(login) if has_password => login,
+        _ => user.unwrap_or_default(),
     }
 }
 
-impl UrlParts {
-    pub fn secrets(&self, text: &str, origin: Origin) -> Vec<Range<usize>> {
-        let login = &text[self.login.clone()];
-        let mut places = vec![match login.split_once(':') {
-            Some((user, _)) if guess::is_like_a_token(user) => self.login.clone(),
-            Some((user, _)) => self.login.start + user.len() + 1..self.login.end,
-            None if guess::is_like_a_token(login) => self.login.clone(),
-            None => 0..0,
-        }];
-        if origin == Origin::Config {
-            places.push(self.query.clone());
-        }
-        // A program's output often has a commit or a digest in a path, and a person needs to see it.
-        let is_id =
-            |word: &str| origin == Origin::Output && word.bytes().all(|it| it.is_ascii_hexdigit());
-        let is_token = |word: &str| guess::is_like_a_token(word) && !is_id(word);
-        places.extend(self.segments(text).filter(|it| is_token(&text[it.clone()])));
-        // Apprise puts a token where the host belongs, as in `tgram://123:TOKEN/chat`.
-        let host = text[self.host_and_path.clone()].split('/').next().unwrap_or_default();
-        if origin == Origin::Config && !host.contains(['.', '[']) && is_token(host) {
-            places.push(self.host_and_path.start..self.host_and_path.start + host.len());
-        }
-        places.retain(|place| !place.is_empty() && !is_expansion(&text[place.clone()]));
-        places
-    }
-
-    /// The segments of the path.
-    pub fn segments(&self, text: &str) -> impl Iterator<Item = Range<usize>> {
-        let mut start = self.host_and_path.start;
-        let place = move |segment: &str| {
-            start += segment.len() + 1;
-            start - segment.len() - 1..start - 1
-        };
-        text[self.host_and_path.clone()].split('/').map(place).skip(1)
-    }
+/// An error often has one in a path, and a person needs to see it.
+fn is_commit_or_digest(segment: &str) -> bool {
+    segment.starts_with("sha256:")
+        || segment.len() == 40 && segment.bytes().all(|byte| byte.is_ascii_hexdigit())
 }

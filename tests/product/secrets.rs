@@ -107,6 +107,20 @@ fn no_secret_reaches_a_channel_a_file_or_the_screen() {
 }
 
 #[test]
+fn a_plain_word_of_one_check_stays_in_the_text_of_another() {
+    let site = WebServer::answering(|request| {
+        response("200", &down_because(&format!("no {}", request.header("x-env").unwrap())))
+    });
+    let host = Host::checking(&format!(
+        "http = '{}/?format=prometheus'\nheaders.X-Env = 'production'\nformat = 'json'",
+        site.url()
+    ));
+    let said = "prometheus.service failed on production";
+    host.call(&["job", "b", "--", "sh", "-c", &format!("echo {said} >&2; false")]).exits(1);
+    host.finds("a", "DOWN", "no [hidden]").finds("b", "DOWN", said);
+}
+
+#[test]
 fn hiding_changes_no_verdict() {
     let host = Host::checking(
         "command = ['cat', '~/a.json']\n\

@@ -98,7 +98,7 @@ impl Group {
         let defined_in = self.files_with(texts, name).next().map(|file| file.path.clone());
         let is_replacement = defined_in.is_some();
         let mut target = defined_in.unwrap_or_else(|| texts.main.path.clone());
-        let has_secret = !Secrets::in_table_of(self.key, &keys).is_empty();
+        let has_secret = !Secrets::in_table(self.key, name, &keys).is_empty();
         let exposure = private::exposure(&target).filter(|_| has_secret);
         let not_private =
             exposure.map(|it| (mem::replace(&mut target, private::drop_in(texts)), it));

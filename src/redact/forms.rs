@@ -1,0 +1,359 @@
+//! Finds a secret by the words before it, such as `TOKEN=`, `--password` or `sshpass -p`.
+//!
+//! Some forms are also ordinary sentences, as `invalid token: expired` is. So each form says how
+//! much [`Proof`] its value must give. Every reason of every run comes through here, so there are
+//! no regular expressions to compile, and the time is linear in the length of an output.
+
+use super::guess::{self, Name, Proof, is_among};
+use super::words::{self, Link, Value, Word};
+use super::{Found, HIDDEN, Origin};
+
+const SHELL_OPERATORS: [char; 6] = [';', '&', '|', ')', '<', '>'];
+const SCHEMES: &[&str] = &["bearer", "basic", "token", "bot", "apikey", "negotiate"];
+const AUTHORIZATIONS: &[&str] = &["authorization", "proxy-authorization", "http_authorization"];
+/// A flag that starts so is a switch, as `--no-password` is, and the next word is not its value.
+const SWITCH_STARTS: &[&str] = &["no", "ask", "prompt", "skip", "use"];
+
+/// What a program's flag takes.
+#[derive(Clone, Copy, PartialEq, Eq)]
+enum Takes {
+    Password,
+    /// Only as `-pVALUE`. A bare `-p` prompts for it.
+    AttachedPassword,
+    /// A user's name, this separator, and the password.
+    Login(&'static str),
+    Header,
+    Cookies,
+}
+
+/// The flags of a program that take a secret although their names do not say so.
+type Flags = &'static [(&'static str, Takes)];
+
+const CURL: Flags = &[
+    ("-u", Takes::Login(":")),
+    ("-U", Takes::Login(":")),
+    ("--user", Takes::Login(":")),
+    ("--proxy-user", Takes::Login(":")),
+    ("-H", Takes::Header),
+    ("-b", Takes::Cookies),
+];
+
+fn flags_of(program: &str) -> Option<Flags> {
+    Some(match program {
+        "curl" => CURL,
+        "mysql" | "mysqldump" | "mysqladmin" | "mysqlcheck" | "mysqlimport" | "mysqlpump"
+        | "mariadb" | "mariadb-dump" | "mariadb-admin" | "mariadb-check" | "mariabackup"
+        | "xtrabackup" | "7z" | "7za" | "7zz" | "rar" | "unrar" => {
+            &[("-p", Takes::AttachedPassword)]
+        }
+        // `login` is the subcommand of docker, podman, helm and others.
+        "sshpass" | "login" | "mongo" | "mongosh" | "mongodump" | "mongorestore"
+        | "mongoexport" | "mydumper" => &[("-p", Takes::Password)],
+        "ipmitool" | "mosquitto_pub" | "mosquitto_sub" | "sqlcmd" | "zip" | "unzip" => {
+            &[("-P", Takes::Password)]
+        }
+        "redis-cli" | "valkey-cli" => &[("-a", Takes::Password)],
+        "ldapsearch" | "ldapadd" | "ldapmodify" | "ldapdelete" | "ldapwhoami" => {
+            &[("-w", Takes::Password)]
+        }
+        "smbclient" | "rpcclient" => &[("-U", Takes::Login("%")), ("--user", Takes::Login("%"))],
+        "lftp" => &[("-u", Takes::Login(","))],
+        "openssl" => &[
+            ("-k", Takes::Password),
+            ("-pass", Takes::Login("pass:")),
+            ("-passin", Takes::Login("pass:")),
+            ("-passout", Takes::Login("pass:")),
+        ],
+        // Others run these, whose `-p` is a port and whose `-u` may come before `host:path`.
+        "ssh" | "scp" | "sftp" | "rsync" | "rclone" | "docker" | "podman" => &[],
+        _ => return None,
+    })
+}
+
+pub(super) fn find(text: &str, origin: Origin) -> Vec<Found> {
+    let mut found: Vec<Found> = Vec::new();
+    let mut command = Command::starting(text, 0, origin);
+    for word in words::split(text) {
+        // In a config one value may hold another: `sh -c 'A_TOKEN=x B_TOKEN=y probe'`.
+        let is_hidden = found.last().is_some_and(|secret| word.start < secret.place.end);
+        if is_hidden && origin == Origin::Output {
+            continue;
+        }
+        if word.starts_command {
+            command.restart(word.start);
+        }
+        found.extend(command.secret_after(&word).filter(|secret| !secret.place.is_empty()));
+        command.pass(word);
+    }
+    found
+}
+
+/// What the words so far say about the command or the sentence that the search is in.
+struct Command<'a> {
+    text: &'a str,
+    origin: Origin,
+    start: usize,
+    /// Whether `set -x` printed its line, which is then no sentence.
+    is_traced: bool,
+    /// Those of its program, if that is one that we know.
+    flags: Option<Flags>,
+    /// Whether it is SQL that has said `IDENTIFIED`.
+    identifies_user: bool,
+    previous: Option<Word<'a>>,
+}
+
+impl<'a> Command<'a> {
+    fn starting(text: &'a str, start: usize, origin: Origin) -> Self {
+        let is_traced = text.starts_with('+');
+        Self { text, origin, start, is_traced, flags: None, identifies_user: false, previous: None }
+    }
+
+    fn restart(&mut self, start: usize) {
+        let is_traced = match self.text[self.start..start].rsplit_once('\n') {
+            Some((_, new_line)) => new_line.starts_with('+'),
+            None => self.is_traced,
+        };
+        *self = Self { is_traced, ..Self::starting(self.text, start, self.origin) };
+    }
+
+    fn pass(&mut self, word: Word<'a>) {
+        // A word of a URL is no program: `https://docker.example.org/`.
+        if word.link == Link::Space {
+            self.flags = flags_of(word.text).or(self.flags);
+            self.identifies_user |= word.text.eq_ignore_ascii_case("identified");
+        }
+        self.previous = Some(word);
+    }
+
+    fn secret_after(&self, word: &Word<'a>) -> Option<Found> {
+        if word.text.starts_with('-') {
+            return self.after_short_flag(word).or_else(|| self.after_named_flag(word));
+        }
+        let value = word.value;
+        let has_sign = matches!(word.link, Link::Assigns | Link::Equals | Link::Colon);
+        if has_sign && is_among(AUTHORIZATIONS, word.text) {
+            self.authorization(word)
+        } else if has_sign && is_among(&["cookie", "set-cookie"], word.text) && is_pair(value) {
+            self.take(value.to_end_of_line(), Proof::None)
+        } else if word.link == Link::Space && word.text.eq_ignore_ascii_case("bearer") {
+            self.take(value.to_end_of_word(), Proof::LikeAPassword)
+        } else if word.link == Link::Space && self.identifies_user && is_among(&["by"], word.text) {
+            self.take(value, if value.is_quoted { Proof::None } else { Proof::LikeAPassword })
+        } else {
+            self.login_without_scheme(word).or_else(|| self.after_name(word))
+        }
+    }
+
+    /// `NAME=value`, `"name": "value"`, `Name: value` or `name value`.
+    fn after_name(&self, word: &Word<'a>) -> Option<Found> {
+        let name = match self.previous {
+            // `{"name": "DB_PASSWORD", "value": "…"}`
+            Some(field) if field.is_quoted && is_among(&["value"], word.text) => field.text,
+            _ => word.text,
+        };
+        let kind = guess::name(name);
+        let proof = self.proof_after(word, kind)?;
+        if kind.rules_out(word.value.first_word()) || self.is_count(word) {
+            return None;
+        }
+        // dash traces `PASSWORD='a b'` without its quotes, so any word of the line may be a part.
+        let is_first =
+            self.previous.is_none_or(|before| is_among(&["export", "local"], before.text));
+        let value = if self.is_traced && is_first && proof == Proof::None {
+            word.value.to_end_of_line()
+        } else {
+            word.value
+        };
+        let is_in_query = matches!(word.follows, Some('?' | '&'));
+        self.take_until(value, proof, if is_in_query { &['&'] } else { &[] })
+    }
+
+    /// `PASS=12 FAIL=0`, or a value too short to be a secret.
+    fn is_count(&self, word: &Word<'a>) -> bool {
+        let value = word.value.first_word().trim_end_matches([',', ';', ')']);
+        let is_number = value.bytes().all(|byte| byte.is_ascii_digit());
+        let is_command = self.origin == Origin::Config || self.is_traced;
+        !is_command
+            && !word.value.is_quoted
+            && (value.len() < 4 || is_number && word.text.eq_ignore_ascii_case("pass"))
+    }
+
+    /// `None` if what follows the name is no secret, whatever it looks like.
+    fn proof_after(&self, word: &Word<'a>, kind: Name) -> Option<Proof> {
+        let value = word.value;
+        // `/etc/passwd: …` names a file.
+        let is_file = word.follows == Some('/');
+        let is_data = match word.link {
+            Link::Assigns => true,
+            _ if is_file || !value.is_quoted => false,
+            Link::Equals => true,
+            Link::Colon => word.is_quoted || kind == Name::Password,
+            // SQL's `PASSWORD '…'` and `PASSWORD('…')`.
+            Link::Space | Link::Touches => {
+                !word.is_quoted && word.text.eq_ignore_ascii_case("password")
+            }
+        };
+        let is_in_sentence = is_plain(word.text)
+            && self
+                .previous
+                .is_some_and(|before| before.link == Link::Space && is_plain(before.text));
+        Some(match (kind, word.link) {
+            (Name::Ordinary, _) => return None,
+            (Name::Ambiguous, _) if is_data && self.origin == Origin::Output => Proof::OneWord,
+            _ if is_data => Proof::None,
+            (_, Link::Touches) | (Name::Ambiguous, Link::Space) => return None,
+            _ if is_file || word.link == Link::Space => Proof::Random,
+            (Name::Ambiguous, _) if is_in_sentence => Proof::Random,
+            (Name::Ambiguous, _) => Proof::OneWord,
+            (Name::Token, _) if is_in_sentence && is_start_of_sentence(value) => Proof::Random,
+            (Name::Token | Name::Password, _) => Proof::LikeAPassword,
+        })
+    }
+
+    fn authorization(&self, word: &Word<'a>) -> Option<Found> {
+        let value = word.value;
+        let is_header = word.link == Link::Assigns
+            || word.is_quoted
+            || word.text.starts_with(char::is_uppercase);
+        match value.after_first_word() {
+            Some(credential) if is_among(SCHEMES, value.first_word().trim_start_matches('[')) => {
+                self.take(credential.to_end_of_word(), Proof::None)
+            }
+            // An unknown scheme may have several words after it.
+            _ if is_header && !is_start_of_sentence(value) => {
+                self.take(value.to_end_of_line(), Proof::None)
+            }
+            _ => self.take(value, Proof::LikeAPassword),
+        }
+    }
+
+    /// `user:password@host`. Go's MySQL driver has it as `user:password@tcp(host)/database`.
+    fn login_without_scheme(&self, word: &Word<'a>) -> Option<Found> {
+        let start = word.value.start;
+        if word.link != Link::Colon || start != word.start + word.text.len() + 1 {
+            return None;
+        }
+        let (password, host) = word.value.first_word().rsplit_once('@')?;
+        let is_login = host.starts_with("tcp(")
+            || Proof::Random.is_given_by(password) && !password.starts_with('/');
+        if is_login { Some(Found::secret(start..start + password.len())) } else { None }
+    }
+
+    /// A flag such as `-p`, whose meaning depends on the program.
+    fn after_short_flag(&self, word: &Word<'a>) -> Option<Found> {
+        let is_config = self.origin == Origin::Config;
+        // A script of the user's that takes `-u me:x` or `-H 'A: b'` most likely wraps curl.
+        let is_guess = self.flags.is_none() && is_config;
+        let flags = if is_guess { CURL } else { self.flags.unwrap_or_default() };
+        let any_program = [("--header", Takes::Header)];
+        for &(flag, takes) in flags.iter().chain(&any_program) {
+            let Some(value) = value_of_flag(word, flag, takes) else { continue };
+            match takes {
+                Takes::Password | Takes::AttachedPassword => return self.take(value, Proof::None),
+                Takes::Cookies if !is_guess && is_pair(value) => {
+                    return self.take(value, Proof::None);
+                }
+                Takes::Login(separator) => {
+                    let (_, password) = value.split_once(separator)?;
+                    let start = password.first_word();
+                    let is_path_or_group = start.starts_with('/') || start.parse::<u16>().is_ok();
+                    if !(is_guess && is_path_or_group) {
+                        return self.take(password, Proof::None);
+                    }
+                }
+                Takes::Header if is_config => return self.header(value),
+                Takes::Header | Takes::Cookies => {}
+            }
+        }
+        None
+    }
+
+    fn header(&self, line: Value<'a>) -> Option<Found> {
+        let (name, value) = line.split_once(":")?;
+        let is_address = value.onwards().starts_with("//");
+        if is_address || guess::is_plain_header(name) || is_among(AUTHORIZATIONS, name) {
+            return None;
+        }
+        let secret = self.take(value, Proof::None)?;
+        Some(Found { is_sure: guess::name(name) != Name::Ordinary, ..secret })
+    }
+
+    /// A flag that is named like a secret, such as `--token`.
+    fn after_named_flag(&self, word: &Word<'a>) -> Option<Found> {
+        let value = word.value;
+        let is_data = match word.link {
+            Link::Assigns => true,
+            Link::Space if is_switch(word.text) || value.onwards().starts_with('-') => return None,
+            Link::Space => self.is_traced || word.is_quoted && value.is_quoted,
+            Link::Equals | Link::Colon | Link::Touches => return None,
+        };
+        let kind = guess::name(word.text);
+        let proof = match kind {
+            Name::Ordinary => return None,
+            _ if kind.rules_out(value.first_word()) => return None,
+            _ if self.origin == Origin::Config => Proof::None,
+            Name::Ambiguous => Proof::OneWord,
+            _ if is_data => Proof::None,
+            _ => Proof::LikeAPassword,
+        };
+        self.take(value, proof)
+    }
+
+    fn take(&self, value: Value<'a>, proof: Proof) -> Option<Found> {
+        self.take_until(value, proof, &[])
+    }
+
+    /// The whole value, if it is a secret.
+    fn take_until(&self, value: Value<'a>, proof: Proof, ends: &[char]) -> Option<Found> {
+        let start = value.first_word();
+        let start = start.split(ends).next().unwrap_or(start);
+        if !proof.is_given_by(start) || guess::is_harmless(start) || start.starts_with(HIDDEN) {
+            return None;
+        }
+        let place = match self.origin {
+            Origin::Config => value.place(&SHELL_OPERATORS),
+            Origin::Output => value.place(ends),
+        };
+        Some(Found::secret(place))
+    }
+}
+
+/// The value that `word` gives to `flag`, if it is that flag.
+fn value_of_flag<'a>(word: &Word<'a>, flag: &str, takes: Takes) -> Option<Value<'a>> {
+    let is_short = flag.len() == 2 && !word.text.starts_with("--");
+    let is_apart = word.link == Link::Space && !word.value.onwards().starts_with('-');
+    if word.text == flag && word.link != Link::Touches {
+        let has_value = is_apart && takes != Takes::AttachedPassword || word.link == Link::Assigns;
+        return if has_value { Some(word.value) } else { None };
+    }
+    if is_short && word.text.starts_with(flag) {
+        return Some(word.attached_value(flag.len()));
+    }
+    // Of `-fsu`, only the last letter takes a value. That value's own form rules out a mistake.
+    let has_form = !matches!(takes, Takes::Password | Takes::AttachedPassword);
+    if is_short && is_apart && has_form && word.text.ends_with(&flag[1..]) {
+        return Some(word.value);
+    }
+    None
+}
+
+fn is_switch(flag: &str) -> bool {
+    flag.trim_start_matches('-')
+        .split_once('-')
+        .is_some_and(|(verb, _)| is_among(SWITCH_STARTS, verb))
+}
+
+fn is_pair(value: Value<'_>) -> bool {
+    value.first_word().contains('=')
+}
+
+fn is_plain(word: &str) -> bool {
+    word.bytes().all(|byte| byte.is_ascii_alphabetic())
+}
+
+/// Whether a word in lower case and then a plain one start the value: `failed for user bob`.
+fn is_start_of_sentence(value: Value<'_>) -> bool {
+    let second = value.after_first_word().map_or("", |rest| rest.first_word());
+    let second = second.trim_end_matches([',', '.', ':']);
+    value.first_word().starts_with(char::is_lowercase) && !second.is_empty() && is_plain(second)
+}
