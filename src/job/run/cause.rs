@@ -1,7 +1,14 @@
 //! Which lines of a failed job's output explain why it failed. They are often not the last ones,
 //! since backup tools go on after an error and end with a summary.
 
+use std::collections::BTreeSet;
+
 const MOST_LINES: usize = 3;
+/// How far back an error is looked for among a job's data.
+const LAST_LINES_OF_DATA: usize = 50;
+/// More names than this before a colon are the fields of a dump in YAML or LDIF, and not programs.
+const MOST_PROGRAMS: usize = 3;
+const TRACEBACK: &str = "Traceback (most recent call last):";
 
 /// The system's own words for an error. Such a line usually names the file or the host.
 const SYSTEM_ERRORS: [&str; 14] = [
@@ -53,6 +60,50 @@ pub fn choose(output: &str) -> Vec<&str> {
     chosen.into_iter().map(|at| lines[at]).collect()
 }
 
+/// Those of the last lines that cannot be rows of a dump: they start with a word such as `ERROR` or
+/// with a program's name and a colon, or they belong to a traceback.
+pub fn errors_among_data<'a>(lines: &[&'a str]) -> Vec<&'a str> {
+    let lines = &lines[lines.len().saturating_sub(LAST_LINES_OF_DATA)..];
+    let names: BTreeSet<&str> = lines.iter().filter_map(|line| name_at_start(line)).collect();
+    let mut errors = Vec::new();
+    let mut is_in_traceback = false;
+    let mut follows_error = false;
+    for &line in lines {
+        // Data is written in blocks, so a traceback may start in the middle of a row.
+        if line.ends_with(TRACEBACK) {
+            errors.push(TRACEBACK);
+            is_in_traceback = true;
+            continue;
+        }
+        let is_of_program = name_at_start(line).is_some()
+            && (names.len() <= MOST_PROGRAMS || evidence(line) != Evidence::Nothing);
+        // Java and Node put the frames after the error.
+        let is_frame = follows_error && line.starts_with(' ') && line.trim().starts_with("at ");
+        follows_error = is_in_traceback || is_frame || is_of_program || starts_with_failure(line);
+        if follows_error {
+            errors.push(line);
+        }
+        // Python's ends with the exception, which is its first line with no indentation.
+        is_in_traceback &= line.starts_with(' ');
+    }
+    errors
+}
+
+/// The `pg_dump` of `pg_dump: error: …`.
+fn name_at_start(line: &str) -> Option<&str> {
+    let (name, _) = line.split_once(": ")?;
+    let is_name = name.contains(char::is_alphabetic)
+        && name.chars().all(|c| c.is_ascii_alphanumeric() || "_-./".contains(c));
+    if is_name { Some(name) } else { None }
+}
+
+fn starts_with_failure(line: &str) -> bool {
+    // A tab, which is four spaces by now, or a comma would end the first field of a row.
+    let Some((word, rest)) = line.split_once(' ') else { return false };
+    let word = word.trim_matches([':', '[', ']', '!']).to_lowercase();
+    (WORDS_OF_FAILURE.contains(&word.as_str()) || word == "exception") && !rest.starts_with("   ")
+}
+
 fn evidence(line: &str) -> Evidence {
     let line = line.to_lowercase();
     let has_any = |phrases: &[&str]| phrases.iter().any(|phrase| line.contains(phrase));
@@ -72,6 +123,28 @@ fn evidence(line: &str) -> Evidence {
 #[cfg(test)]
 mod tests {
     use super::*;
+
+    #[test]
+    fn among_data_only_errors_are_kept() {
+        let python =
+            "Traceback (most recent call last):\n  File \"a\"\n    save()\nKeyboardInterrupt";
+        let java = "Exception in thread \"main\" Oops\n    at Main.run";
+        for (output, wanted) in [
+            ("7,bob\npg_dump: error: lost\nroot:x:0\n8,al: hi", "pg_dump: error: lost"),
+            ("ERROR 2013 (HY000): lost\nerror    bob\nfailed,bob 7", "ERROR 2013 (HY000): lost"),
+            (
+                "./dump.sh: line 3: 12 Killed\n[FATAL] no tape",
+                "./dump.sh: line 3: 12 Killed\n[FATAL] no tape",
+            ),
+            (&format!("7,bo{python}\n  8,al"), python),
+            (&format!("    at home\n{java}\n    8,al"), java),
+            ("dn: a\ncn: b\nmail: c\nslapcat: cannot read\nuid: d", "slapcat: cannot read"),
+            (&format!("tar: early{}", "\n7,bob".repeat(50)), ""),
+        ] {
+            let lines: Vec<&str> = output.lines().collect();
+            assert_eq!(errors_among_data(&lines).join("\n"), wanted);
+        }
+    }
 
     /// The files are the output of Debian 12's programs, each failing on one file or socket.
     #[test]

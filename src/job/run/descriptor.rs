@@ -7,16 +7,35 @@ use std::os::unix::fs::{FileTypeExt, MetadataExt};
 use std::time::Duration;
 
 use rustix::event::{PollFd, PollFlags, Timespec, poll};
-use rustix::fs::{FileType, fstat, fstatvfs};
+use rustix::fs::{FileType, OFlags, fcntl_getfl, fstat, fstatvfs};
 use rustix::io::{Errno, retry_on_intr};
 
 /// A regular file, or a device such as a disk or a tape.
 pub fn is_storage(file: &File) -> io::Result<bool> {
     let found = file.metadata()?;
     let kind = found.file_type();
-    let is_null = || std::fs::metadata("/dev/null").is_ok_and(|null| null.rdev() == found.rdev());
-    let is_tape_like = kind.is_char_device() && !file.is_terminal() && !is_null();
+    let is_tape_like = kind.is_char_device() && !file.is_terminal() && !is_null(file);
     Ok(kind.is_file() || kind.is_block_device() || is_tape_like)
+}
+
+pub fn is_null(stream: impl AsFd) -> bool {
+    match (fstat(stream), std::fs::metadata("/dev/null")) {
+        (Ok(found), Ok(null)) => {
+            FileType::from_raw_mode(found.st_mode).is_char_device() && found.st_rdev == null.rdev()
+        }
+        _ => false,
+    }
+}
+
+/// The length of a regular file that was opened with `>`, and not with `>>`.
+pub fn overwritten_length(stream: impl AsFd) -> Option<u64> {
+    let found = fstat(&stream).ok()?;
+    let is_appended_to = fcntl_getfl(&stream).ok()?.contains(OFlags::APPEND);
+    if FileType::from_raw_mode(found.st_mode).is_file() && !is_appended_to {
+        found.st_size.try_into().ok()
+    } else {
+        None
+    }
 }
 
 /// Whether it is a regular file on a file system with no room left.

@@ -15,7 +15,8 @@ use rustix::io::{ioctl_fionread, retry_on_intr};
 use rustix::stdio::{stderr, stdout};
 
 use super::descriptor::{
-    ensure_writable, events_now, is_closed, is_readable_within, is_storage, write_all,
+    ensure_writable, events_now, is_closed, is_null, is_readable_within, is_storage,
+    overwritten_length, write_all,
 };
 use super::ended::{Delivery, Loss};
 use super::log_file::LogFile;
@@ -65,9 +66,7 @@ impl Relays {
     /// A stream that is not relayed is left to the job as it is.
     pub fn open(&mut self) -> Vec<Pipe> {
         let Some(done) = self.all_done.1.take() else { return Vec::new() };
-        let identity = |stream| rustix::fs::fstat(stream).map(|stat| (stat.st_dev, stat.st_ino));
-        // Two pipes into one file would mix up the order of its lines.
-        let routes: &[_] = if identity(stdout()) == identity(stderr()) {
+        let routes: &[_] = if are_one_stream() {
             &[(Stream::Both, stdout())]
         } else {
             &[(Stream::Stdout, stdout()), (Stream::Stderr, stderr())]
@@ -82,12 +81,18 @@ impl Relays {
         lock(&self.progress).linger_until = lingers.then(|| Instant::now() + linger);
         self.job_end.1 = None;
         self.wait(Some(linger + timeout));
-        let Some(log) = self.log.take() else { return };
-        if lingers {
-            thread::sleep(LINGER_ON_FILE);
+        if let Some(log) = self.log.take() {
+            if lingers {
+                thread::sleep(LINGER_ON_FILE);
+            }
+            let added = log.added().or_log("read back the job's log").unwrap_or_default();
+            lock(&self.progress).tail.add(Stream::Stderr, &added);
         }
-        let added = log.added().or_log("read back the job's log").unwrap_or_default();
-        lock(&self.progress).tail.add(Stream::Stderr, &added);
+        if are_one_stream()
+            && let Some(length) = overwritten_length(stdout())
+        {
+            lock(&self.progress).tail.note_shared_file(length);
+        }
     }
 
     /// It becomes readable when every relay has stopped.
@@ -235,6 +240,14 @@ impl Relay {
         cat.stdin(self.from).stdout(to).stderr(Stdio::null()).env_clear().current_dir("/");
         cat.spawn().map(drop)
     }
+}
+
+/// Two pipes into one file would mix up the order of its lines. Nobody sees that order in /dev/null,
+/// so there the job's data stays apart from its errors.
+fn are_one_stream() -> bool {
+    let [out, err] = [stdout(), stderr()]
+        .map(|stream| rustix::fs::fstat(stream).map(|stat| (stat.st_dev, stat.st_ino)));
+    out == err && !is_null(stdout())
 }
 
 fn note_loss(progress: &Mutex<Progress>, error: &io::Error) {

@@ -1,6 +1,7 @@
 //! The end of a job's output, in bounded memory, and how much of it may be repeated.
 //!
-//! A stdout that stderr does not share may be the job's data, such as the rows of a dump.
+//! A stdout that stderr does not share may be the job's data, such as the rows of a dump. So may
+//! a large file that both streams were written over, as by `dump >file 2>&1`.
 
 use super::cause;
 use crate::text;
@@ -28,6 +29,8 @@ pub struct Tail {
     stdout_is_whole: bool,
     /// Whether a stdout of its own goes to another program, as in `pg_dump | gzip`.
     pub(super) stdout_is_piped: bool,
+    /// Whether `messages` may have the job's data among them.
+    is_mixed_with_data: bool,
 }
 
 impl Tail {
@@ -47,6 +50,11 @@ impl Tail {
         self.stdout_is_whole |= stream == Stream::Stdout;
     }
 
+    /// Both streams went to a file that is not appended to, as a log would be.
+    pub(super) fn note_shared_file(&mut self, length: u64) {
+        self.is_mixed_with_data = length > LONGEST_QUOTED_STDOUT as u64;
+    }
+
     /// What is stored for `show`.
     pub(super) fn transcript(&self) -> Transcript {
         Transcript::of_end(&self.storable())
@@ -56,7 +64,7 @@ impl Tail {
     /// program.
     pub(super) fn quoted_lines(&self) -> Vec<String> {
         let may_quote_stdout = self.messages.length() == 0 && !self.stdout_is_piped;
-        let end = if may_quote_stdout { &self.storable() } else { &self.messages };
+        let end = if may_quote_stdout { self.storable() } else { self.without_data() };
         let output = end.last(usize::MAX).text;
         let lines = cause::choose(&output).into_iter();
         lines.map(|line| text::shorten(&text::one_line(line), LONGEST_LINE)).collect()
@@ -64,7 +72,19 @@ impl Tail {
 
     fn storable(&self) -> StreamEnd {
         let is_short = self.stdout_is_whole && self.stdout_length <= LONGEST_QUOTED_STDOUT;
-        if is_short { self.all.end() } else { self.messages.clone() }
+        if is_short { self.all.end() } else { self.without_data() }
+    }
+
+    fn without_data(&self) -> StreamEnd {
+        if !self.is_mixed_with_data {
+            return self.messages.clone();
+        }
+        let end = self.messages.last(usize::MAX);
+        // The end of a row may look like the start of an error.
+        let whole_lines: Vec<&str> = end.text.lines().skip(usize::from(end.is_cut)).collect();
+        let mut errors = StreamEnd::default();
+        errors.add(cause::errors_among_data(&whole_lines).join("\n").as_bytes());
+        errors
     }
 }
 

@@ -23,7 +23,7 @@ fn bytes_and_the_exit_code_pass_through_even_on_a_failure() {
 #[test]
 fn a_stdout_that_may_be_data_is_not_repeated() {
     let (rows, dump) = ("echo row", "yes row | head -n 16385");
-    let lost = "echo connection lost >&2";
+    let lost = "echo db: connection lost >&2";
     let cases = [
         // The job, where its output goes, and whether a row is quoted and whether it is stored.
         (format!("{dump}; {lost}"), "| cat >f", false, false),
@@ -32,7 +32,12 @@ fn a_stdout_that_may_be_data_is_not_repeated() {
         (rows.to_owned(), ">f", false, false),
         ("yes row | head -n 16384".to_owned(), "| cat >f", false, true),
         (rows.to_owned(), ">/dev/null", true, true),
-        (format!("{dump}; {lost}"), ">f 2>&1", true, true),
+        (format!("{dump}; {lost}"), ">/dev/null 2>&1", false, false),
+        (format!("{rows}; {lost}"), ">/dev/null 2>&1", false, true),
+        (format!("{dump}; {lost}; {rows}"), ">f 2>&1", false, false),
+        (dump.to_owned(), ">f 2>&1", false, false),
+        (format!("{rows}; {lost}"), ">f 2>&1", true, true),
+        (format!("{dump}; {lost}"), ">>f 2>&1", true, true),
     ];
     for (line, redirection, is_quoted, is_stored) in cases {
         let host = with_config();
@@ -41,7 +46,11 @@ fn a_stdout_that_may_be_data_is_not_repeated() {
         let sent = host.read("hook.jsonl");
         let has_row = |text: &str| text.contains("\"row\"") || text.contains("row\\n");
         let stored = host.sh(&format!("cat $(find {STATE} -type f)"));
-        assert_eq!((has_row(&sent), has_row(&stored)), (is_quoted, is_stored), "{line}");
+        assert_eq!(
+            (has_row(&sent), has_row(&stored)),
+            (is_quoted, is_stored),
+            "{line} {redirection}"
+        );
         assert_has(sent, if line.contains(lost) { "connection lost" } else { "exit 1" });
     }
 }
