@@ -207,35 +207,21 @@ fn add_replaces_in_place_and_remove_prints_what_it_took_out() {
     assert!(removed.ends_with(&below.replace("k=hush-one", "[hidden]")), "{removed}");
 }
 
-const PRIVATE_DROP_IN: &str = ".config/trackt-health/config.d/00-private.toml";
 const WITH_SECRET: [&str; 6] = ["add", "b", "--replace", "--", "true", "--token=hush-one-2345"];
 
 #[test]
-fn a_secret_goes_only_into_a_private_file() {
-    let folder = ".config/trackt-health";
-    let cases = [
-        (format!("chmod 600 {CONFIG}"), CONFIG),
-        (format!("chmod 644 {CONFIG}"), PRIVATE_DROP_IN),
-        (
-            format!("chmod 600 {CONFIG}; mv {CONFIG} dot.toml; ln -s ~/dot.toml {CONFIG}"),
-            PRIVATE_DROP_IN,
-        ),
-        (
-            format!("chmod 644 {CONFIG}; install -D -m644 /dev/null {PRIVATE_DROP_IN}"),
-            ".config/trackt-health/config.d/00-private-2.toml",
-        ),
-        (format!("chmod 600 {CONFIG}; git init -q {folder}"), PRIVATE_DROP_IN),
-    ];
-    for (prepare, file) in cases {
+fn a_secret_goes_only_into_the_private_drop_in() {
+    let open_drop_in = format!("install -D -m644 /dev/null {PRIVATE_DROP_IN}");
+    let by_variable = ["add", "b", "--", "env", "CACHE_PASSWORD=hush-one", "true"];
+    for (prepare, add) in [(":", WITH_SECRET), (&open_drop_in, WITH_SECRET), (":", by_variable)] {
         let host = Host::watching(&["a"]);
-        host.sh(&prepare);
-        let said = host.call(&WITH_SECRET).exits(0).stdout;
-        assert_eq!(said.contains("private file"), file != CONFIG, "{prepare}: {said}");
-        assert_eq!(host.sh("grep -rl hush-one").trim(), file, "{prepare}");
-        assert_eq!(host.mode(file), 0o600);
+        host.sh(&format!("chmod 600 {CONFIG}; {prepare}"));
+        assert_has(host.call(&add).exits(0).stdout, "private file");
+        assert_eq!(host.sh("grep -rl hush-one").trim(), PRIVATE_DROP_IN, "{prepare}");
+        assert_eq!(host.mode(PRIVATE_DROP_IN), 0o600);
 
         host.call(&["remove", "b"]).exits(0);
-        assert_eq!((host.read(CONFIG), host.has(file)), (host.stanza("a"), file == CONFIG));
+        assert_eq!((host.read(CONFIG), host.has(PRIVATE_DROP_IN)), (host.stanza("a"), false));
     }
 }
 
@@ -252,7 +238,7 @@ fn a_secret_stays_out_of_git_when_the_drop_ins_are_dotfiles_too() {
     assert_has(host.read(PRIVATE_DROP_IN), "hush-one");
     assert_has(host.read(PRIVATE_DROP_IN), &url);
     assert_eq!(host.sh("cd dot; git add .; git ls-files"), "config.d/.gitignore\nconfig.toml\n");
-    assert_eq!(host.read("dot/config.d/.gitignore"), "mine\n/00-private*.toml\n");
+    assert_eq!(host.read("dot/config.d/.gitignore"), "mine\n/00-private.toml\n");
     assert_lacks(host.read(CONFIG), "checks.b");
     assert_eq!(host.call(&["run", "--dry-run"]).exits(0).stderr, "");
 }

@@ -5,13 +5,12 @@ use crate::support::*;
 #[test]
 fn a_push_is_added_tried_listed_and_removed() {
     let (host, server) = (Host::with("# mine", ""), push_services());
-    host.sh(&format!("chmod 600 {CONFIG}"));
     let (before, url) = (host.read(CONFIG), format!("{}/ntfy/SECRET", server.url()));
     let added = host.call(&["notify", "add", "phone", &url, "--service", "ntfy"]).exits(0);
     assert_has(&added.stdout, "notify.phone  accepted");
     assert_lacks(&added.stdout, "SECRET");
     let stanza = format!("[notify.phone]\nurl = \"{url}\"\nservice = \"ntfy\"\n");
-    assert_eq!(host.read(CONFIG), format!("{before}\n{stanza}"));
+    assert_eq!([host.read(CONFIG), host.read(PRIVATE_DROP_IN)], [before.clone(), stanza]);
     assert_has(&server.bodies()[0], "TEST of trackt-health");
     assert_eq!(server.requests()[0].header("Priority"), Some("3"));
 
@@ -21,7 +20,7 @@ fn a_push_is_added_tried_listed_and_removed() {
     assert_has(host.read("SECRET"), "\"test\":true");
     let listed = host.call(&["notify", "list"]).exits(0).stdout;
     let words: Vec<_> = listed.split_whitespace().collect();
-    assert_eq!(words.join(" "), "phone ntfy on transition a command on run");
+    assert_eq!(words.join(" "), "a command on run phone ntfy on transition");
 
     host.call(&["notify", "remove", "a"]).exits(0);
     host.call(&["notify", "remove", "notify.phone"]).exits(0);

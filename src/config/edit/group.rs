@@ -1,6 +1,5 @@
 //! Which of the config's files a named table is in, or goes to.
 
-use std::mem;
 use std::path::PathBuf;
 
 use anyhow::{Context, anyhow, bail};
@@ -28,16 +27,14 @@ pub const CHANNELS: Group = Group { key: "notify", noun: "channel" };
 pub struct Placed {
     pub file: PathBuf,
     pub is_replacement: bool,
-    /// The file that it would have gone to, had it held no secret, and why that is not private.
-    not_private: Option<(PathBuf, &'static str)>,
+    has_secret: bool,
 }
 
 impl Placed {
-    /// Says why it went to a private drop-in, if it did.
+    /// Says why it went to the private drop-in, if it did.
     pub fn remark(&self) -> Option<String> {
-        let (usual, exposure) = self.not_private.as_ref()?;
-        let usual = usual.display();
-        Some(format!("It holds a secret, so it went into a private file: {usual} {exposure}."))
+        let remark = "It holds a secret, so it is in a private file. Do not share that file.";
+        if self.has_secret { Some(remark.to_owned()) } else { None }
     }
 }
 
@@ -97,17 +94,18 @@ impl Group {
     pub fn put(self, texts: &mut Texts, name: &str, keys: Table) -> anyhow::Result<Placed> {
         let defined_in = self.files_with(texts, name).next().map(|file| file.path.clone());
         let is_replacement = defined_in.is_some();
-        let mut target = defined_in.unwrap_or_else(|| texts.main.path.clone());
         let has_secret = !Secrets::in_table(self.key, name, &keys).is_empty();
-        let exposure = private::exposure(&target).filter(|_| has_secret);
-        let not_private =
-            exposure.map(|it| (mem::replace(&mut target, private::drop_in(texts)), it));
+        let target = if has_secret {
+            private::drop_in(texts)
+        } else {
+            defined_in.unwrap_or_else(|| texts.main.path.clone())
+        };
         for file in self.files_with(texts, name).filter(|file| file.path != target) {
             self.remove_from(file, name)?;
         }
         let file = texts.iter_mut().find(|file| file.path == target).context("no such file")?;
         edit(file, |document| document::put(document, self.key, name, keys))?;
-        Ok(Placed { file: target, is_replacement, not_private })
+        Ok(Placed { file: target, is_replacement, has_secret })
     }
 
     /// Returns what it removed, as TOML.

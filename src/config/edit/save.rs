@@ -96,10 +96,13 @@ fn save(old: &Texts, new: &Texts) -> anyhow::Result<()> {
         if file.text.trim().is_empty() && file.path != new.main.path && !file.path.is_symlink() {
             fs_err::remove_file(&file.path)?;
         } else {
-            private::hide_from_git(&file.path)?;
             // The file must not be left empty, or a run would report it as damaged by a power cut.
             let text = if file.text.is_empty() { "\n".to_owned() } else { file.to_saved() };
-            files::save_keeping_access(&file.path, text.as_bytes())?;
+            if private::is_drop_in(&file.path) {
+                private::save(&file.path, text.as_bytes())?;
+            } else {
+                files::save_keeping_access(&file.path, text.as_bytes())?;
+            }
         }
     }
     Ok(())

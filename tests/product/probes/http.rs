@@ -241,6 +241,6 @@ fn add_takes_the_keys_as_flags() {
     let flags = ["--http", &url, "--status", "401", "--header", "X-Key: a, b"];
     let added = host.call(&[&["add", "site"], &flags[..]].concat()).exits(0);
     assert_has(added.stdout, "status 401 Unauthorized");
-    assert_has(host.read(CONFIG), "status = [401]");
+    assert_has(host.read(PRIVATE_DROP_IN), "status = [401]");
     assert_eq!(server.requests()[0].header("X-Key"), Some("a, b"));
 }

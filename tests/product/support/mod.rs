@@ -36,6 +36,7 @@ pub const REQUEST: &str = "# User attention\n\nStatus: REQUEST\n\nWhich disk may
 pub const SLOT: &str = "USER_ATTENTION.md";
 pub const ATTENTION_LOG: &str = "USER_ATTENTION_LOG.md";
 pub const CONFIG: &str = ".config/trackt-health/config.toml";
+pub const PRIVATE_DROP_IN: &str = ".config/trackt-health/config.d/00-private.toml";
 pub const STATE: &str = ".local/state/trackt-health";
 pub const UNITS: &str = ".config/systemd/user";
 
