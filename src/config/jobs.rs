@@ -6,7 +6,7 @@ use anyhow::Context;
 
 pub use self::spare::forget_spare;
 use super::checks::{self, LONGEST_NAME, MOST_CHECKS};
-use super::{Check, Config, is_own_check};
+use super::{Config, is_own_check};
 use crate::job::{Limits, store};
 use crate::os::files;
 use crate::probe::job;
@@ -19,10 +19,18 @@ pub fn known(folder: &Folder) -> anyhow::Result<Vec<String>> {
     Ok(names)
 }
 
+impl Config {
+    /// Those that it declares, and those that are known by their records.
+    pub fn job_names(&self) -> impl Iterator<Item = &str> {
+        let checks = self.checks.iter().chain(&self.switched_off);
+        let jobs = checks.filter(|check| job::declared_limits(&check.source).is_some());
+        jobs.map(|check| check.name.as_str())
+    }
+}
+
 /// Jobs that were known first can take a config past the limit. They are still watched.
 pub(super) fn excess(config: &Config) -> Option<String> {
-    let is_job = |check: &Check| job::declared_limits(&check.source).is_some();
-    (config.checks.len() > MOST_CHECKS && config.checks.iter().any(is_job)).then(|| {
+    (config.checks.len() > MOST_CHECKS && config.job_names().next().is_some()).then(|| {
         format!("with the jobs, there are more than {MOST_CHECKS} checks: remove some of them")
     })
 }

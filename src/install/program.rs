@@ -1,5 +1,6 @@
 //! The binary, its man page and its completions.
 
+use std::collections::BTreeSet;
 use std::path::{Path, PathBuf};
 use std::process::Command;
 
@@ -8,6 +9,7 @@ use anyhow::{Context, ensure};
 use super::Progress;
 use crate::environment::Environment;
 use crate::os::files::{self, Durability, PUBLIC};
+use crate::text;
 
 /// A binary in one of these belongs to a package, or to the administrator.
 pub(super) const SYSTEM_FOLDERS: [&str; 3] = ["/usr/bin", "/usr/local/bin", "/bin"];
@@ -77,14 +79,35 @@ pub fn second_binary(env: &Environment, program: &Path) -> Option<PathBuf> {
     places.find(|other| files::is_program(other) && !files::is_same_file(other, program))
 }
 
-pub(super) fn uninstall(env: &Environment, say: Progress<'_>) -> anyhow::Result<()> {
+/// The binary stays while there are `jobs` that call it.
+pub(super) fn uninstall(
+    env: &Environment,
+    jobs: &BTreeSet<String>,
+    say: Progress<'_>,
+) -> anyhow::Result<()> {
     for folder in [env.data_home(), env.home.join(".local/share")] {
         for (path, _) in MANUALS {
             files::if_present(fs_err::remove_file(folder.join(path)))?;
         }
     }
-    if files::if_present(fs_err::remove_file(own_copy(env)))?.is_some() {
-        say(format!("Removed {}, with its man page and completions.", own_copy(env).display()));
+    let program = own_copy(env);
+    if jobs.is_empty() {
+        if files::if_present(fs_err::remove_file(&program))?.is_some() {
+            say(format!("Removed {}, with its man page and completions.", program.display()));
+        }
+        return Ok(());
+    }
+    let jobs = Vec::from_iter(jobs.iter().map(String::as_str)).join(", ");
+    if program.exists() {
+        say(format!(
+            "Kept {}, because these jobs would not run without it: {jobs}.\nTake \
+             `trackt-health job` and `report` out of their lines, as in `crontab -e`. Then delete \
+             it:\n\n  rm {}\n",
+            program.display(),
+            text::for_shell(&program)
+        ));
+    } else {
+        say(format!("These jobs still call trackt-health, and need it to run: {jobs}."));
     }
     Ok(())
 }

@@ -1,5 +1,7 @@
 //! `uninstall`.
 
+use std::collections::BTreeSet;
+
 use super::{Progress, drop_in, linger, program, units};
 use crate::config::{Setup, TimerSettings};
 use crate::debug::OrLog;
@@ -9,7 +11,7 @@ use crate::service::units::{CHECK_SERVICE, SERVICE, TIMER, usual_folder};
 use crate::service::{request, timer};
 use crate::state::SlotClaim;
 use crate::state::folder::SLOT_CLAIM;
-use crate::tick;
+use crate::{job, tick};
 
 pub fn uninstall(shell: &Environment, say: Progress<'_>) -> anyhow::Result<()> {
     let manager = Manager::connect(shell);
@@ -46,7 +48,7 @@ pub fn uninstall(shell: &Environment, say: Progress<'_>) -> anyhow::Result<()> {
         manager.systemctl(&["reset-failed", SERVICE]).or_log("reset the service's failure");
     }
     TimerSettings::remove(&shell.home)?;
-    program::uninstall(shell, say)?;
+    program::uninstall(shell, &known_jobs(&watches)?, say)?;
     // This comes last, since turning lingering off may stop the user manager.
     watches.iter().for_each(|setup| linger::undo(&setup.folder, say));
 
@@ -57,6 +59,19 @@ pub fn uninstall(shell: &Environment, say: Progress<'_>) -> anyhow::Result<()> {
         kept.state_folder().display()
     ));
     Ok(())
+}
+
+/// Their lines in a crontab call our binary, and would never run again without it.
+fn known_jobs(watches: &[Setup]) -> anyhow::Result<BTreeSet<String>> {
+    let mut names = BTreeSet::new();
+    for setup in watches {
+        names.extend(setup.config().job_names().map(str::to_owned));
+        names.extend(job::store::names(&setup.folder)?);
+        for folder in setup.secondary_folders()? {
+            names.extend(job::store::names(&folder)?);
+        }
+    }
+    Ok(names)
 }
 
 fn release_slot(setup: &Setup, say: Progress<'_>) -> anyhow::Result<()> {

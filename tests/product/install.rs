@@ -92,6 +92,27 @@ fn a_config_is_kept_and_uninstall_releases_the_slot_and_keeps_the_records() {
 }
 
 #[test]
+fn uninstall_keeps_the_binary_that_a_cron_line_calls() {
+    let line = "~/.local/bin/trackt-health job backup -- touch backed-up";
+    let declare = format!("echo 'checks.backup.job = true' >{CONFIG}");
+    let in_other_config =
+        format!("cp {CONFIG} try.toml; $BINARY --config try.toml job backup -- true");
+    for make_known in [line, &declare, &in_other_config] {
+        let host = Host::watching(&["a"]);
+        host.call(&["install"]).exits(0);
+        host.sh(&format!("{make_known}; rm -f backed-up"));
+        let said = host.call(&["uninstall"]).exits(0).stdout;
+        assert_has(&said, "without it: backup.");
+        assert_eq!(host.sh("find .local/share .config/systemd ! -type d"), "");
+        host.sh(line);
+        assert!(host.has("backed-up"));
+
+        host.sh(said.lines().find(|line| line.starts_with("  rm ")).unwrap());
+        assert!(!host.has(".local/bin/trackt-health"));
+    }
+}
+
+#[test]
 fn the_timer_gets_the_paths_that_the_installing_shell_overrides() {
     under_user_manager(|host| {
         host.write("my config 100%.toml", host.stanza("a"))

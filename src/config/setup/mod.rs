@@ -79,6 +79,11 @@ impl Setup {
         secondary::tend(&self.env, now);
     }
 
+    /// The states of the other configs that have been tried beside this one.
+    pub fn secondary_folders(&self) -> std::io::Result<Vec<Folder>> {
+        Ok(secondary::environments(&self.env)?.iter().map(Folder::new).collect())
+    }
+
     pub fn assembly<'a>(&'a self, jobs: &'a [String]) -> Assembly<'a> {
         Assembly { env: &self.env, folder: &self.folder, jobs }
     }

@@ -26,10 +26,14 @@ pub(super) fn tend(env: &Environment, now: Moment) {
         records::write_owner(env).or_log("record which config the state belongs to");
         return;
     }
-    let states = files::list_own(&env.state_folder().join(FOLDER)).or_log("list the other states");
-    for state in states.into_iter().flatten().flatten() {
-        delete_if_left_over(&env.clone().into_secondary(state), now).or_log("tidy another state");
+    for secondary in environments(env).or_log("list the other states").unwrap_or_default() {
+        delete_if_left_over(&secondary, now).or_log("tidy another state");
     }
+}
+
+pub(super) fn environments(main: &Environment) -> std::io::Result<Vec<Environment>> {
+    let states = files::list_own(&main.state_folder().join(FOLDER))?.unwrap_or_default();
+    Ok(states.into_iter().map(|state| main.clone().into_secondary(state)).collect())
 }
 
 fn delete_if_left_over(secondary: &Environment, now: Moment) -> anyhow::Result<()> {
