@@ -16,12 +16,19 @@ pub fn clear(setup: &Setup) -> Exit {
     let file = settings.file.display();
     say(tick::edit_state(setup, |journal| {
         let now = journal.now;
-        let Cleared::Done(event) = slot::clear(journal.state(), &setup.folder, settings, now)?
+        let Cleared::Done { event, has_left_another } =
+            slot::clear(journal.state(), &setup.folder, settings, now)?
         else {
             return Ok(format!("{file} is free already."));
         };
         journal.add(event);
-        let done = format!("Cleared {file}. The item is copied to {}.", settings.log.display());
+        let log = settings.log.display();
+        if has_left_another {
+            return Ok(format!(
+                "Took our item out of {file}, and copied it to {log}. Someone else's item stays."
+            ));
+        }
+        let done = format!("Cleared {file}. The item is copied to {log}.");
         Ok(match slot::returns_at(journal.state(), true, now) {
             Some(at) => {
                 format!("{done}\nA check is still failing, so {}.", return_in_words(at, now))

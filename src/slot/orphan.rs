@@ -28,13 +28,27 @@ pub(super) fn likeness(slot: &Slot, settings: &Settings, folder: &Folder) -> Lik
     compare(&text::decode(bytes), &layouts(settings), &os::hostname(), &log.to_string_lossy())
 }
 
-/// Whether `found` is an item of this host and this log, to which lines may have been added.
-pub(super) fn has_every_line(found: &str, settings: &Settings, folder: &Folder) -> bool {
-    let (host, log) = (escape(&os::hostname()), escape(&folder.file(ALERTS_LOG).to_string_lossy()));
-    let is_there = |line| {
-        pattern(line, &host, &log).is_some_and(|ours| lines(found).any(|it| ours.is_match(it)))
-    };
-    layouts(settings).into_iter().any(|layout| names_host(layout) && lines(layout).all(is_there))
+/// The item of this host and this log that is in `found`, without any lines that were added to it.
+pub(super) fn item_in(found: &str, settings: &Settings, folder: &Folder) -> Option<String> {
+    let host = escape(&os::hostname());
+    let log = escape(&folder.file(ALERTS_LOG).to_string_lossy());
+    let mut layouts = layouts(settings).into_iter().filter(|layout| names_host(layout));
+    layouts.find_map(|layout| lines_of_layout(found, layout, &host, &log))
+}
+
+/// `None` unless each line of the layout is there, in order.
+fn lines_of_layout(found: &str, layout: &str, host: &str, log: &str) -> Option<String> {
+    let mut item = Vec::new();
+    let mut rest = lines(found).peekable();
+    for line in lines(layout) {
+        let ours = pattern(line, host, log)?;
+        item.push(rest.find(|found| ours.is_match(found))?);
+        // `{checks}` stands for several lines.
+        while let Some(next) = rest.next_if(|found| ours.is_match(found)) {
+            item.push(next);
+        }
+    }
+    Some(item.join("\n"))
 }
 
 fn layouts(settings: &Settings) -> Vec<&str> {

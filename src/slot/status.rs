@@ -17,15 +17,19 @@ pub(super) fn holds(bytes: &[u8]) -> Option<String> {
     if text.trim().is_empty() {
         return None;
     }
-    let lines: Vec<String> =
-        text.split(['\n', '\r']).map(without_markup).filter(|line| !line.is_empty()).collect();
-    let statuses: Vec<String> =
-        (0..lines.len()).flat_map(|index| stated_at(&lines, index)).collect();
+    let statuses = stated_in(&text);
     match statuses.iter().find(|status| *status != INFO) {
         _ if statuses.is_empty() => Some("text with no status".to_owned()),
         _ if statuses.iter().any(|status| status == REQUEST) => Some("a live REQUEST".to_owned()),
         other => other.map(|status| format!("an item with status {}", text::cut(status, 40))),
     }
+}
+
+/// Each status that a text states.
+pub(super) fn stated_in(text: &str) -> Vec<String> {
+    let lines: Vec<String> =
+        text.split(['\n', '\r']).map(without_markup).filter(|line| !line.is_empty()).collect();
+    (0..lines.len()).flat_map(|index| stated_at(&lines, index)).collect()
 }
 
 /// Upper case, without emphasis, quotes or HTML tags.

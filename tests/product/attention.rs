@@ -118,6 +118,23 @@ fn clear_logs_our_edited_item_and_gives_the_slot_back() {
 }
 
 #[test]
+fn clear_leaves_a_request_that_another_program_added_to_our_item() {
+    for (runs, loses_state) in [(&[][..], false), (&[OK], false), (&[OK], true)] {
+        let host = Host::with("escalate_after = 1", "");
+        let both = host.write(SLOT, INFO).sees(&[DOWN]).read(SLOT) + "\n" + REQUEST;
+        host.write(SLOT, &both).sh(&format!("chmod 640 {SLOT}"));
+        if loses_state {
+            host.sh(&format!("rm -r {STATE}"));
+        }
+        host.sees(runs).call(&["attention", "clear"]).exits(0);
+        assert_eq!((host.read(SLOT).as_str(), host.mode(SLOT)), (REQUEST, 0o640));
+        assert_eq!(host.read(ATTENTION_LOG).matches(INFO).count(), usize::from(!loses_state));
+        assert_eq!(host.sees(&[DOWN, OK]).read(SLOT), REQUEST);
+        assert_lacks(host.call(&["status"]).stdout, "attention clear");
+    }
+}
+
+#[test]
 fn clear_refuses_anothers_item_even_if_it_resembles_ours() {
     let host = Host::with("escalate_after = 1", "");
     let item = host.write(SLOT, INFO).sees(&[DOWN]).read(SLOT);
