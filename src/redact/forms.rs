@@ -52,6 +52,10 @@ fn flags_of(program: &str) -> Option<Flags> {
         "ipmitool" | "mosquitto_pub" | "mosquitto_sub" | "sqlcmd" | "zip" | "unzip" => {
             &[("-P", Takes::Password)]
         }
+        "snmpwalk" | "snmpget" => {
+            &[("-c", Takes::Password), ("-A", Takes::Password), ("-X", Takes::Password)]
+        }
+        "influx" => &[("-t", Takes::Password)],
         "redis-cli" | "valkey-cli" => &[("-a", Takes::Password)],
         "ldapsearch" | "ldapadd" | "ldapmodify" | "ldapdelete" | "ldapwhoami" => {
             &[("-w", Takes::Password)]
@@ -153,7 +157,7 @@ impl<'a> Command<'a> {
         };
         let kind = guess::name(name);
         let proof = self.proof_after(word, kind)?;
-        if kind.rules_out(word.value.first_word()) || self.is_count(word) {
+        if kind.rules_out(word.value.first_word()) || self.is_count(word) || is_source_code(word) {
             return None;
         }
         // dash traces `PASSWORD='a b'` without its quotes, so any word of the line may be a part.
@@ -185,24 +189,29 @@ impl<'a> Command<'a> {
         let is_file = word.follows == Some('/');
         let is_data = match word.link {
             Link::Assigns => true,
-            _ if is_file || !value.is_quoted => false,
-            Link::Equals => true,
-            Link::Colon => word.is_quoted || kind == Name::Password,
+            _ if is_file => false,
+            Link::Equals => value.is_quoted || word.follows == Some('['),
+            Link::Colon if value.is_quoted => word.is_quoted || kind == Name::Password,
+            // Go prints a struct as `{User:app Password:…}`. A sentence has a space after its colon.
+            Link::Colon if word.touches_value() => is_among(&["password"], word.text),
+            Link::Colon => self.is_traced && !is_start_of_sentence(value),
             // SQL's `PASSWORD '…'` and `PASSWORD('…')`.
             Link::Space | Link::Touches => {
-                !word.is_quoted && word.text.eq_ignore_ascii_case("password")
+                value.is_quoted && !word.is_quoted && is_among(&["password"], word.text)
             }
         };
+        let is_in_list = word.is_quoted && value.is_quoted;
         let is_in_sentence = is_plain(word.text)
-            && self
-                .previous
-                .is_some_and(|before| before.link == Link::Space && is_plain(before.text));
+            && self.previous.is_some_and(|before| {
+                before.link == Link::Space && !before.is_quoted && is_plain(before.text)
+            });
         Some(match (kind, word.link) {
             (Name::Ordinary, _) => return None,
+            (_, Link::Space) if !is_data && value.onwards().starts_with('-') => return None,
             (Name::Ambiguous, _) if is_data && self.origin == Origin::Output => Proof::OneWord,
             _ if is_data => Proof::None,
             (_, Link::Touches) | (Name::Ambiguous, Link::Space) => return None,
-            _ if is_file || word.link == Link::Space => Proof::Random,
+            _ if is_file || word.link == Link::Space && !is_in_list => Proof::Random,
             (Name::Ambiguous, _) if is_in_sentence => Proof::Random,
             (Name::Ambiguous, _) => Proof::OneWord,
             (Name::Token, _) if is_in_sentence && is_start_of_sentence(value) => Proof::Random,
@@ -227,16 +236,17 @@ impl<'a> Command<'a> {
         }
     }
 
-    /// `user:password@host`. Go's MySQL driver has it as `user:password@tcp(host)/database`.
+    /// `user:password@host`, Oracle's `user/password@host`, or Go's `user:password@tcp(host)`.
     fn login_without_scheme(&self, word: &Word<'a>) -> Option<Found> {
-        let start = word.value.start;
-        if word.link != Link::Colon || start != word.start + word.text.len() + 1 {
-            return None;
-        }
-        let (password, host) = word.value.first_word().rsplit_once('@')?;
-        let is_login = host.starts_with("tcp(")
-            || Proof::Random.is_given_by(password) && !password.starts_with('/');
-        if is_login { Some(Found::secret(start..start + password.len())) } else { None }
+        let value = match word.link {
+            Link::Colon if word.touches_value() => word.value,
+            Link::Touches if word.value.onwards().starts_with('/') => word.value.split_once("/")?.1,
+            _ => return None,
+        };
+        let (password, host) = value.first_word().rsplit_once('@')?;
+        let is_login = host.starts_with("tcp(") && word.link == Link::Colon
+            || Proof::Random.is_given_by(password) && !password.contains('/');
+        if is_login { Some(Found::secret(value.start..value.start + password.len())) } else { None }
     }
 
     /// A flag such as `-p`, whose meaning depends on the program.
@@ -341,6 +351,12 @@ fn is_switch(flag: &str) -> bool {
     flag.trim_start_matches('-')
         .split_once('-')
         .is_some_and(|(verb, _)| is_among(SWITCH_STARTS, verb))
+}
+
+/// A traceback quotes lines such as `connect(password=password)` or `password=self.password`.
+fn is_source_code(word: &Word<'_>) -> bool {
+    let value = word.value.first_word().trim_end_matches([',', ')']);
+    !word.value.is_quoted && value.rsplit('.').next() == Some(word.text)
 }
 
 fn is_pair(value: Value<'_>) -> bool {

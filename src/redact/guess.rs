@@ -1,8 +1,10 @@
 //! Whether a name or a value looks like a secret's.
 
 /// A word that ends in one of these names a secret that a person chose, as `PGPASSWORD` does.
-const PASSWORD_WORDS: &[&str] =
-    &["password", "passwd", "passphrase", "secret", "sshpass", "dbpass"];
+#[rustfmt::skip]
+const PASSWORD_WORDS: &[&str] = &[
+    "password", "passwd", "passphrase", "secret", "sshpass", "dbpass", "storepass", "keypass",
+];
 /// The same for a secret that a machine made.
 #[rustfmt::skip]
 const TOKEN_WORDS: &[&str] = &[
@@ -73,7 +75,11 @@ impl Proof {
             Self::None => true,
             _ if is_random(word) => true,
             Self::LikeAPassword => may_be_value && is_like_a_password(word),
-            Self::OneWord => may_be_value && is_like_a_password(word) && runs(word).count() == 1,
+            Self::OneWord => {
+                may_be_value
+                    && is_like_a_password(word)
+                    && !word.contains(['_', '-', '.', '/', ':', '('])
+            }
             Self::Random => false,
         }
     }
@@ -91,10 +97,11 @@ pub(super) fn is_plain_header(name: &str) -> bool {
 pub(super) fn name(name: &str) -> Name {
     let words = words_of(name);
     let Some((last, before)) = words.split_last() else { return Name::Ordinary };
-    let is_lone = before.is_empty() && name.contains(char::is_lowercase);
+    // `PWD` is a shell's folder, and ODBC's password.
+    let is_lone = before.is_empty() && (name.contains(char::is_lowercase) || name == "PWD");
     let is_harmless_key = last.eq_ignore_ascii_case("key")
         && before.last().is_some_and(|word| is_among(HARMLESS_KEYS, word));
-    if is_among(HARMLESS_ENDS, last) || name == "PWD" {
+    if is_among(HARMLESS_ENDS, last) {
         Name::Ordinary
     } else if words.iter().any(|word| ends_in_any(word, PASSWORD_WORDS)) {
         Name::Password
@@ -141,11 +148,16 @@ fn without_punctuation(word: &str) -> &str {
     word.trim_end_matches([',', ';', ':', '.', ')', ']', '}', '"', '\'', '\\'])
 }
 
-/// A key in base64 may start with a slash too, and have more of them.
+/// A key in base64 may start with a slash too, but hardly with a folder such as `/nix/`.
 fn is_path(value: &str) -> bool {
-    let is_absolute = value.strip_prefix('/').is_some_and(|rest| rest.contains('/'));
-    ["~/", "./", "../"].iter().any(|start| value.starts_with(start))
-        || is_absolute && has_only_name_characters(value) && !is_random(value)
+    if ["~/", "./", "../"].iter().any(|start| value.starts_with(start)) {
+        return true;
+    }
+    let Some((top, _)) = value.strip_prefix('/').and_then(|rest| rest.split_once('/')) else {
+        return false;
+    };
+    let is_top_folder = top.len() >= 3 && top.bytes().all(|byte| byte.is_ascii_lowercase());
+    is_top_folder || has_only_name_characters(value) && !is_random(value)
 }
 
 fn is_file_name(value: &str) -> bool {
@@ -215,8 +227,11 @@ fn changes(value: &str) -> usize {
     changes.count()
 }
 
-/// `$TOKEN` and `$(cat file)` say where a secret is, and are none themselves.
+/// `$TOKEN`, `$(cat file)` and a template's `{token}` say where a secret is, and are none themselves.
 pub(super) fn is_expansion(word: &str) -> bool {
+    if let Some((name, _)) = word.strip_prefix('{').and_then(|rest| rest.split_once('}')) {
+        return name.chars().all(|c| c.is_ascii_lowercase() || c == '_');
+    }
     let Some(rest) = word.strip_prefix('$') else { return word.starts_with('`') };
     let name = rest.trim_end_matches(|c: char| c.is_ascii_punctuation());
     let is_variable = name.starts_with(char::is_alphabetic)

@@ -67,7 +67,7 @@ impl Secrets {
             let value = value.to_string_lossy();
             let is_secret = match name {
                 Name::Ordinary => false,
-                Name::Ambiguous => guess::is_like_a_password(&value),
+                Name::Ambiguous => !value.starts_with('/') && guess::is_like_a_password(&value),
                 Name::Token | Name::Password => !name.rules_out(&value),
             };
             if is_secret && !guess::is_harmless(&value) {

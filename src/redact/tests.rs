@@ -43,6 +43,8 @@ fn a_secret_that_is_in_no_config_is_known_by_its_surroundings() {
         "STATEMENT:  CREATE USER shop WITH PASSWORD '§';",
         "alter user shop identified with caching_sha2_password by '§'",
         "SET PASSWORD = PASSWORD('§')",
+        "[user] => app [password] => § {User:app Password:§ Port:5432}",
+        "+ curl -H 'PRIVATE-TOKEN: §' a.test && keytool -list -storepass §",
         "https://files.example.org/db.gz?X-Amz-Signature=§&X-Amz-Expires=60",
         "<a href=\"/in?next=https%3A%2F%2Fbob%3A§%40a.test\">",
         r#"{"url": "https:\/\/bob:§@example.org\/feed"}"#,
@@ -113,6 +115,7 @@ fn a_token_of_a_known_shape_is_hidden_wherever_it_stands() {
         ("+ curl -d down ntfy.sh/§ https://ntfy.sh/§/json", "backups"),
         ("https://hc-ping.com/§/fail", "5bf66975-d4c7-4bf5-bcc8-b8d8a82ea278"),
         ("no luck with url: /hooks/§ (Caused", hook),
+        ("401 for url: https://a.test/weather?q=Oslo&appid=§&units=si", hook),
     ] {
         assert_eq!(line(&printed.replace('§', secret)), printed.replace('§', HIDDEN));
     }
@@ -126,6 +129,7 @@ fn in_a_sentence_a_random_word_after_a_secrets_name_is_hidden() {
         "aws configure set aws_secret_access_key §",
         "cannot clone me:§@git.example.org/app",
         "SMTPPASS=§",
+        "+ sqlplus -s scott/§@orcl",
     ] {
         assert_eq!(line(&printed.replace('§', "Zx9fQ2mLp7Rw")), printed.replace('§', HIDDEN));
     }
@@ -140,6 +144,9 @@ fn where_a_sentence_could_stand_the_word_must_look_like_a_secret() {
         "try probe --token § -v",
         "Command 'probe --password §' failed",
         "level=info key=§",
+        "auth: { user: 'me@example.org', pass: '§' }",
+        "define('DB_PASSWORD', '§');",
+        "DRIVER=x;UID=sa;PWD=§;",
     ] {
         assert_eq!(line(&printed.replace('§', "hunter22")), printed.replace('§', HIDDEN));
         let sentence = printed.replace('§', "expired");
@@ -209,11 +216,11 @@ fn the_value_of_a_variable_is_a_secret_if_its_name_says_so() {
     for name in ["RESTIC_PASSWORD", "BORG_PASSPHRASE", "B2_ACCOUNT_KEY", "GH_TOKEN_2", "SSHPASS"] {
         assert!(is_hidden(name, "data/app-1"), "{name}");
     }
-    for name in ["PWD", "SSH_AUTH_SOCK", "TOKEN_FILE", "KEYMAP", "XAUTHORITY"] {
+    for name in ["SSH_AUTH_SOCK", "TOKEN_FILE", "KEYMAP", "XAUTHORITY"] {
         assert!(!is_hidden(name, "data/app-1"), "{name}");
     }
-    for name in ["OLDPWD", "SSH_ASKPASS", "SSH_KEY"] {
-        let secrets = Secrets::in_variables([(name.into(), "/data/app-1".into())].into_iter());
+    for name in ["PWD", "OLDPWD", "SSH_ASKPASS", "SSH_KEY"] {
+        let secrets = Secrets::in_variables([(name.into(), "/tmp/xK3mP9qL2w".into())].into_iter());
         assert!(secrets.is_empty(), "{name}");
     }
     assert!(is_hidden("DATABASE_URL", "postgres://me:app-1@db/shop"));

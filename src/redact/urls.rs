@@ -33,7 +33,7 @@ pub(super) fn secrets(text: &str, origin: Origin) -> Vec<Found> {
     let mut queries = Vec::new();
     for url in find(text) {
         places.push(url.password(text));
-        places.extend(url.tokens_in_path(text, origin));
+        places.extend(url.tokens(text, origin));
         if origin == Origin::Config {
             places.extend(url.token_for_host(text));
             queries.push(Found { place: url.query, is_sure: false });
@@ -43,7 +43,7 @@ pub(super) fn secrets(text: &str, origin: Origin) -> Vec<Found> {
         let mut line_start = 0;
         for (at, _) in text.match_indices(mark) {
             let url = UrlParts::at(text, at + mark.len() - 1..text.len());
-            places.extend(url.tokens_in_path(text, origin));
+            places.extend(url.tokens(text, origin));
             // Python names the host earlier in the line.
             let before = text[line_start..at].rsplit('\n').next().unwrap_or_default();
             if OPEN_HOSTS.iter().any(|host| before.contains(host)) {
@@ -87,13 +87,7 @@ impl UrlParts {
 
     /// The segments of the path.
     pub fn segments(&self, text: &str) -> Vec<Range<usize>> {
-        let mut segments = Vec::new();
-        let mut start = self.host_and_path.start;
-        for segment in text[self.host_and_path.clone()].split('/') {
-            segments.push(start..start + segment.len());
-            start += segment.len() + 1;
-        }
-        segments.split_off(1)
+        pieces(text, self.host_and_path.clone(), &['/']).split_off(1)
     }
 
     /// The password, or the whole login where a token stands for the user.
@@ -104,8 +98,12 @@ impl UrlParts {
         self.login.start + skipped.min(login.len())..self.login.end
     }
 
-    fn tokens_in_path(&self, text: &str, origin: Origin) -> Vec<Range<usize>> {
+    /// Those in its path and its query. In a config, the whole query counts anyway.
+    fn tokens(&self, text: &str, origin: Origin) -> Vec<Range<usize>> {
         let mut segments = self.segments(text);
+        if origin == Origin::Output {
+            segments.extend(pieces(text, self.query.clone(), &['&', '=']));
+        }
         segments.retain(|place| {
             let segment = &text[place.clone()];
             match origin {
@@ -128,6 +126,16 @@ impl UrlParts {
     fn topic(&self, text: &str) -> Option<Range<usize>> {
         self.segments(text).into_iter().next().filter(|topic| &text[topic.clone()] != "docs")
     }
+}
+
+fn pieces(text: &str, place: Range<usize>, separators: &[char]) -> Vec<Range<usize>> {
+    let mut pieces = Vec::new();
+    let mut start = place.start;
+    for piece in text[place].split(separators) {
+        pieces.push(start..start + piece.len());
+        start += piece.len() + 1;
+    }
+    pieces
 }
 
 fn first_piece(text: &str, is_end: impl Fn(char) -> bool) -> &str {

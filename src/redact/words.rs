@@ -95,6 +95,11 @@ impl<'a> Word<'a> {
         Self { text: &text[place], start, follows, is_quoted, starts_command, link, value }
     }
 
+    /// Whether nothing but its sign stands between it and the value.
+    pub fn touches_value(&self) -> bool {
+        self.value.start == self.start + self.text.len() + 1
+    }
+
     /// The value that starts so many bytes into the word, as in `-pVALUE`.
     pub fn attached_value(&self, skipped: usize) -> Value<'a> {
         if skipped == self.text.len() {
@@ -120,6 +125,9 @@ fn element_text(rest: &str) -> Option<&str> {
 
 /// The link at the start of `rest`, and the text after it.
 fn link(rest: &str) -> (Link, &str) {
+    if rest.starts_with("==") {
+        return (Link::Touches, rest);
+    }
     if rest.starts_with('=') && !rest.starts_with("=>") {
         return (Link::Assigns, &rest[1..]);
     }
@@ -215,7 +223,7 @@ fn opening_quote(rest: &str) -> Option<(char, &str)> {
     let at = judged_part(rest).find(|c: char| !c.is_ascii_alphabetic() && !"$([".contains(c))?;
     let (wrapper, quoted) = rest.split_at(at);
     let quote = quoted.chars().next().filter(|c| QUOTES.contains(c))?;
-    let is_wrapper = ["", "b", "u", "r", "$", "E", "N"].contains(&wrapper)
+    let is_wrapper = ["", "b", "f", "u", "r", "$", "E", "N"].contains(&wrapper)
         || wrapper.ends_with(['(', '[']) && !wrapper.starts_with('$');
     // With only punctuation after it, the quote closes something that opened earlier.
     let inside = &quoted[1..];
