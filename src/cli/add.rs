@@ -66,22 +66,28 @@ pub fn add(setup: &Setup, timer: Option<&Timer>, new: &NewCheck) -> Exit {
     if let Some(hint) = check.source.probe.hint(&draft, reading.verdict) {
         say(format!("\n{hint}"));
         if let Some(flags) = check.source.probe.hinted_flags() {
-            let replace = (!new.replace).then_some("--replace");
-            say(format!("  {}", typed_line_with(replace.into_iter().chain(flags.iter().copied()))));
+            let replace: &[&str] = if new.replace { &[] } else { &["--replace"] };
+            say(format!("  {}", typed_line_with(&[replace, flags].concat())));
         }
     }
     Ok(ExitCode::SUCCESS)
 }
 
-/// Our own command line with more flags, ready to paste but for its secrets.
-fn typed_line_with<'a>(flags: impl Iterator<Item = &'a str>) -> String {
+/// Our own command line with more flags, ready to paste. A line with a secret is only described:
+/// pasted with that hidden, it would replace the secret in the config.
+fn typed_line_with(flags: &[&str]) -> String {
     let typed = std::env::args_os().skip(1);
     let mut words: Vec<String> = typed.map(|word| word.to_string_lossy().into_owned()).collect();
     let end = words.iter().position(|word| word == "--").unwrap_or(words.len());
-    words.splice(end..end, flags.map(str::to_owned));
+    words.splice(end..end, flags.iter().map(|&flag| flag.to_owned()));
     // Only a NUL cannot be quoted, and no argument has one.
     let line = shlex::try_join(words.iter().map(String::as_str)).unwrap_or_default();
-    format!("trackt-health {}", redact::lines(&line).trim_end())
+    let shown = redact::lines(&line);
+    if shown == text::printable_lines(&line) {
+        format!("trackt-health {}", shown.trim_end())
+    } else {
+        format!("the same command again, with `{}` after the check's name", flags.join(" "))
+    }
 }
 
 /// Shows what the check says to the timer, or else to this shell.
