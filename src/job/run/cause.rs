@@ -1,13 +1,12 @@
 //! Which lines of a failed job's output explain why it failed. They are often not the last ones,
 //! since backup tools go on after an error and end with a summary.
 
-use std::collections::BTreeSet;
-
 const MOST_LINES: usize = 3;
 /// How far back an error is looked for among a job's data.
 const LAST_LINES_OF_DATA: usize = 50;
-/// More names than this before a colon are the fields of a dump in YAML or LDIF, and not programs.
-const MOST_PROGRAMS: usize = 3;
+/// If more lines than this have a name and a colon but say nothing of a failure, they are the fields
+/// of a dump in YAML or LDIF.
+const MOST_REMARKS: usize = 5;
 const TRACEBACK: &str = "Traceback (most recent call last):";
 
 /// The system's own words for an error. Such a line usually names the file or the host.
@@ -64,7 +63,9 @@ pub fn choose(output: &str) -> Vec<&str> {
 /// with a program's name and a colon, or they belong to a traceback.
 pub fn errors_among_data<'a>(lines: &[&'a str]) -> Vec<&'a str> {
     let lines = &lines[lines.len().saturating_sub(LAST_LINES_OF_DATA)..];
-    let names: BTreeSet<&str> = lines.iter().filter_map(|line| name_at_start(line)).collect();
+    let remarks =
+        lines.iter().filter(|line| starts_with_name(line) && evidence(line) == Evidence::Nothing);
+    let are_names_data = remarks.count() > MOST_REMARKS;
     let mut errors = Vec::new();
     let mut is_in_traceback = false;
     let mut follows_error = false;
@@ -75,8 +76,8 @@ pub fn errors_among_data<'a>(lines: &[&'a str]) -> Vec<&'a str> {
             is_in_traceback = true;
             continue;
         }
-        let is_of_program = name_at_start(line).is_some()
-            && (names.len() <= MOST_PROGRAMS || evidence(line) != Evidence::Nothing);
+        let is_of_program =
+            starts_with_name(line) && (!are_names_data || evidence(line) != Evidence::Nothing);
         // Java and Node put the frames after the error.
         let is_frame = follows_error && line.starts_with(' ') && line.trim().starts_with("at ");
         follows_error = is_in_traceback || is_frame || is_of_program || starts_with_failure(line);
@@ -89,19 +90,25 @@ pub fn errors_among_data<'a>(lines: &[&'a str]) -> Vec<&'a str> {
     errors
 }
 
-/// The `pg_dump` of `pg_dump: error: …`.
-fn name_at_start(line: &str) -> Option<&str> {
-    let (name, _) = line.split_once(": ")?;
-    let is_name = name.contains(char::is_alphabetic)
-        && name.chars().all(|c| c.is_ascii_alphanumeric() || "_-./".contains(c));
-    if is_name { Some(name) } else { None }
+/// As `pg_dump: error: …` does.
+fn starts_with_name(line: &str) -> bool {
+    line.split_once(": ").is_some_and(|(name, _)| {
+        name.contains(char::is_alphabetic)
+            && name.chars().all(|c| c.is_ascii_alphanumeric() || "_-./".contains(c))
+    })
 }
 
+/// A log may put the time first. A row's first field would end at a comma, or at a tab, which is
+/// four spaces by now.
 fn starts_with_failure(line: &str) -> bool {
-    // A tab, which is four spaces by now, or a comma would end the first field of a row.
-    let Some((word, rest)) = line.split_once(' ') else { return false };
-    let word = word.trim_matches([':', '[', ']', '!']).to_lowercase();
-    (WORDS_OF_FAILURE.contains(&word.as_str()) || word == "exception") && !rest.starts_with("   ")
+    let mut words = line.split(' ').skip_while(|word| is_time(word));
+    let word = words.next().unwrap_or_default().trim_matches([':', '[', ']', '!']).to_lowercase();
+    let goes_on = words.take(2).any(|next| !next.is_empty());
+    goes_on && (WORDS_OF_FAILURE.contains(&word.as_str()) || word == "exception")
+}
+
+fn is_time(word: &str) -> bool {
+    word.contains(['-', ':']) && word.chars().all(|c| c.is_ascii_digit() || "[]-:.,+TZ".contains(c))
 }
 
 fn evidence(line: &str) -> Evidence {
@@ -138,7 +145,11 @@ mod tests {
             ),
             (&format!("7,bo{python}\n  8,al"), python),
             (&format!("    at home\n{java}\n    8,al"), java),
-            ("dn: a\ncn: b\nmail: c\nslapcat: cannot read\nuid: d", "slapcat: cannot read"),
+            (&format!("{}slapcat: cannot read", "mail: bob\n".repeat(6)), "slapcat: cannot read"),
+            (
+                "2027-01-02 03:00:01 INFO a\n2027-01-02 03:00:02 ERROR b",
+                "2027-01-02 03:00:02 ERROR b",
+            ),
             (&format!("tar: early{}", "\n7,bob".repeat(50)), ""),
         ] {
             let lines: Vec<&str> = output.lines().collect();

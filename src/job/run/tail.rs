@@ -8,6 +8,7 @@ use crate::text;
 use crate::transcript::{BothStreams, LONGEST_QUOTED_STDOUT, StreamEnd, Transcript};
 
 const LONGEST_LINE: usize = 300;
+const ONLY_ERRORS: &str = "\n[only errors are kept, since the job's file may hold its data]\n";
 
 /// Which of the job's streams a relay carries.
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -57,7 +58,11 @@ impl Tail {
 
     /// What is stored for `show`.
     pub(super) fn transcript(&self) -> Transcript {
-        Transcript::of_end(&self.storable())
+        let mut end = self.storable();
+        if self.is_mixed_with_data {
+            end.add(ONLY_ERRORS.as_bytes());
+        }
+        Transcript::of_end(&end)
     }
 
     /// What a notification quotes. It leaves the host, so it omits output meant for another
