@@ -28,7 +28,7 @@ pub fn clear(setup: &Setup) -> Exit {
                 "Took our item out of {file}, and copied it to {log}. Someone else's item stays."
             ));
         }
-        let done = format!("Cleared {file}. The item is copied to {log}.");
+        let done = format!("Cleared {file}. The item, and any remark on it, is copied to {log}.");
         Ok(match slot::returns_at(journal.state(), true, now) {
             Some(at) => {
                 format!("{done}\nA check is still failing, so {}.", return_in_words(at, now))

@@ -100,9 +100,8 @@ pub(super) fn uninstall(
     let jobs = Vec::from_iter(jobs.iter().map(String::as_str)).join(", ");
     if program.exists() {
         say(format!(
-            "Kept {}, because these jobs would not run without it: {jobs}.\nTake \
-             `trackt-health job` and `report` out of their lines, as in `crontab -e`. Then delete \
-             it:\n\n  rm {}\n",
+            "Kept {}, because these jobs would not run without it: {jobs}.\nOnce no cron line or \
+             script calls it any more, delete it:\n\n  rm {}\n",
             program.display(),
             text::for_shell(&program)
         ));

@@ -80,15 +80,16 @@ pub fn clear(
     Ok(Cleared::Done { event, has_left_another })
 }
 
-/// The file without the lines of our item, if what is left is an item too: it states a status of its
-/// own. A remark on our item is none, and nor is our own status after someone has changed it.
+/// The file without the lines of our item, if what is left is an item too: it has a status or a
+/// heading of its own. A remark on our item is none, and nor is our own status after someone has changed it.
 fn another_item(file: &[u8], item: &str) -> Option<Vec<u8>> {
     let mut ours: Vec<&str> = item.lines().map(str::trim).filter(|line| !line.is_empty()).collect();
     let lines: Vec<&[u8]> = file.split_inclusive(|&byte| byte == b'\n').collect();
     let block = block_of(&ours, &lines)?;
     let above = lines[..block.start].concat();
     let below = lines[block.end..].concat();
-    let is_outside = [&above, &below].iter().any(|part| count_statuses(part) > 0);
+    let is_outside =
+        [&above, &below].iter().any(|part| count_statuses(part) > 0 || has_heading(part));
     let is_inside = count_statuses(file) > count_statuses(item.as_bytes());
     if !is_outside && !is_inside {
         return None;
@@ -125,6 +126,10 @@ fn block_of(ours: &[&str], lines: &[&[u8]]) -> Option<Range<usize>> {
         next = at + 1;
     }
     block
+}
+
+fn has_heading(bytes: &[u8]) -> bool {
+    text::decode(bytes).lines().any(|line| line.starts_with('#'))
 }
 
 fn count_statuses(bytes: &[u8]) -> usize {
@@ -177,7 +182,7 @@ mod tests {
     const THEIRS: &str = "# Disks\r\n\r\nStatus: REQUEST\r\n\r\nMay I wipe sdb?\r\n";
 
     #[test]
-    fn only_an_item_with_a_status_of_its_own_is_left() {
+    fn another_item_is_left_and_a_remark_is_not() {
         let status_first = "Status: REQUEST\nnas needs attention: db is DOWN\n";
         let done = OURS.replace("REQUEST", "DONE");
         for (item, file, left) in [
@@ -192,6 +197,7 @@ mod tests {
                 Some("REQUEST: sdb?\n".to_owned()),
             ),
             (status_first, format!("{THEIRS}{status_first}"), Some(THEIRS.to_owned())),
+            (OURS, format!("{OURS}## Bot\nApprove 42\n"), Some("## Bot\nApprove 42\n".to_owned())),
             (OURS, format!("{OURS}I am on it.\n"), None),
             (OURS, done.clone(), None),
             (status_first, status_first.replace("REQUEST", "DONE"), None),
