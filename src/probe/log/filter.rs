@@ -1,5 +1,6 @@
 //! Which lines count, and the tally of those that one run has found.
 
+use std::borrow::Cow;
 use std::collections::VecDeque;
 
 use regex::bytes::{Regex, RegexSet};
@@ -9,6 +10,7 @@ use crate::keys::values;
 
 /// How many of the latest lines a reason quotes.
 pub const QUOTED_LINES: usize = 3;
+const ESCAPE: u8 = 0x1b;
 
 #[derive(Debug)]
 pub struct Filter {
@@ -20,7 +22,7 @@ pub struct Filter {
 #[derive(Default)]
 pub struct Tally {
     pub count: u64,
-    /// As they were written, oldest first.
+    /// With their secrets, oldest first.
     pub latest: VecDeque<Vec<u8>>,
     /// Whether new text was left unread, because there was too much.
     pub has_skipped: bool,
@@ -43,6 +45,19 @@ impl Tally {
             self.latest.pop_front();
         }
         self.latest.push_back(line.to_vec());
+    }
+}
+
+pub fn has_escapes(text: &[u8]) -> bool {
+    memchr::memchr(ESCAPE, text).is_some()
+}
+
+/// The text as a terminal shows it, with no colour codes or other escapes.
+pub fn without_escapes(text: &[u8]) -> Cow<'_, [u8]> {
+    if has_escapes(text) {
+        Cow::Owned(anstream::adapter::strip_bytes(text).into_vec())
+    } else {
+        Cow::Borrowed(text)
     }
 }
 

@@ -7,7 +7,7 @@ use std::time::Instant;
 use anyhow::Context;
 use serde::{Deserialize, Serialize};
 
-use super::filter::{Filter, Tally};
+use super::filter::{self, Filter, Tally};
 use super::lines::PIECE;
 use crate::os::command::Piped;
 use crate::text;
@@ -177,7 +177,7 @@ fn next_entry(output: &mut impl BufRead) -> io::Result<Option<Entry>> {
         };
         match name {
             b"__CURSOR" => entry.cursor = text::decode(&value),
-            b"MESSAGE" => entry.message = value,
+            b"MESSAGE" => entry.message = filter::without_escapes(&value).into_owned(),
             _ => {}
         }
     }

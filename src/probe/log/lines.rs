@@ -2,7 +2,7 @@
 
 use std::io::{self, BufRead, Read};
 
-use super::filter::{Filter, Tally};
+use super::filter::{self, Filter, Tally};
 
 /// A longer line is judged in pieces of this many bytes.
 pub const PIECE: usize = 256 * 1024;
@@ -38,7 +38,8 @@ pub fn scan(
         let is_finished = loop {
             let read = text.by_ref().take(PIECE as u64).read_until(b'\n', &mut piece)?;
             length += read as u64;
-            let (words, is_finished) = (trimmed(&piece), piece.ends_with(b"\n"));
+            let words = &*filter::without_escapes(trimmed(&piece));
+            let is_finished = piece.ends_with(b"\n");
             let is_last = is_finished || read < PIECE;
             matches = matches || filter.matches(words);
             is_ignored = is_ignored || (matches || !is_last) && filter.ignored.is_match(words);
@@ -66,11 +67,13 @@ pub fn scan(
 
 /// Nearly all lines are judged here, where they lie. It gives their length.
 fn scan_whole_lines(buffer: &[u8], filter: &Filter, tally: &mut Tally) -> usize {
+    let has_escapes = filter::has_escapes(buffer);
     let mut start = 0;
     for end in memchr::memchr_iter(b'\n', buffer) {
         let line = trimmed(&buffer[start..end]);
-        if filter.counts(line) {
-            tally.add(line);
+        let line = if has_escapes { filter::without_escapes(line) } else { line.into() };
+        if filter.counts(&line) {
+            tally.add(&line);
         }
         start = end + 1;
     }

@@ -120,7 +120,7 @@ fn the_journal_gives_each_new_error_of_the_unit_once() {
         host.finds("user", "DOWN", "1 matching line in the journal of app; first long");
         host.finds("system", "OK", "");
         log_about(&host, user, 2, "second");
-        log_about(&host, system, 6, "slow query");
+        log_about(&host, system, 6, "\x1b[1ms\x1b[0mlow query");
         host.run(1).finds("user", "DOWN", "2 matching lines").finds(
             "system",
             "DOWN",

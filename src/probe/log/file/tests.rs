@@ -45,6 +45,9 @@ fn each_new_line_is_counted_once() {
     for (script, wanted) in [
         ("e 1; e 2 app.log.1 / : / e 3; e 4 / pad 1 / e 5", "/E3 E4//E5"),
         (r": >app.log / printf '\357\273\277E1\r\n\377 panic harmless\n' >>app.log", "E1"),
+        // Coloured.
+        (r": >app.log / printf '\033[1mE\033[0m1\033[K\npanic harm\033[2mless\n' >>app.log", "E1"),
+        (r": >app.log / long 300000; printf 'pa\033[1mnic\n' >>app.log", ".."),
         // Half written.
         ("printf E >app.log / printf 1 >>app.log / echo 2 >>app.log / :", "/E1/"),
         (": >app.log / printf panic >>app.log / echo ' harmless' >>app.log / :", "//"),
