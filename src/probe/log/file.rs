@@ -38,9 +38,11 @@ pub fn read(
     earlier: Option<&Place>,
     limit: u64,
     filter: &Filter,
+    tally: Tally,
 ) -> anyhow::Result<(Place, Tally)> {
     // A rotation in the middle of a read makes it fail.
-    files::retry_once(|| read_once(path, earlier, limit, filter)).context("cannot read the log")
+    files::retry_once(|| read_once(path, earlier, limit, filter, tally.clone()))
+        .context("cannot read the log")
 }
 
 fn read_once(
@@ -48,6 +50,7 @@ fn read_once(
     earlier: Option<&Place>,
     limit: u64,
     filter: &Filter,
+    mut tally: Tally,
 ) -> io::Result<(Place, Tally)> {
     let live = files::if_present(open(path, Role::Live))?;
     let is_missing = live.is_none();
@@ -63,7 +66,7 @@ fn read_once(
         None => opened.iter().map(end_of).collect::<io::Result<_>>()?,
     };
 
-    let (mut tally, mut room, mut stretches) = (Tally::default(), limit, Vec::new());
+    let (mut room, mut stretches) = (limit, Vec::new());
     for (file, start) in opened.iter().zip(starts) {
         let Some(start) = start.map(|start| past_hole(file, start)) else { continue };
         let taken = (file.length - start).min(room);

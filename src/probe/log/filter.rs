@@ -6,6 +6,7 @@ use std::collections::VecDeque;
 use regex::bytes::{Regex, RegexSet};
 use toml_edit::Item;
 
+use super::excerpt::Excerpt;
 use crate::keys::values;
 
 /// How many of the latest lines a reason quotes.
@@ -19,11 +20,12 @@ pub struct Filter {
     pub ignored: RegexSet,
 }
 
-#[derive(Default)]
+#[derive(Clone, Default)]
 pub struct Tally {
     pub count: u64,
     /// With their secrets, oldest first.
     pub latest: VecDeque<Vec<u8>>,
+    pub excerpt: Excerpt,
     /// Whether new text was left unread, because there was too much.
     pub has_skipped: bool,
 }
@@ -39,7 +41,12 @@ impl Filter {
 }
 
 impl Tally {
-    pub fn add(&mut self, line: &[u8]) {
+    pub fn add(&mut self, line: &[u8], counts: bool) {
+        if !counts {
+            self.excerpt.add_other(line);
+            return;
+        }
+        self.excerpt.add_match(line);
         self.count += 1;
         if self.latest.len() == QUOTED_LINES {
             self.latest.pop_front();

@@ -43,11 +43,12 @@ impl Journal {
         earlier: Option<&Place>,
         limit: u64,
         filter: &Filter,
+        tally: Tally,
         deadline: Instant,
     ) -> anyhow::Result<(Place, Tally)> {
         let found = match earlier {
-            Some(earlier) => self.read_after(&earlier.cursor, limit, filter, deadline),
-            None => Ok((None, Tally::default())),
+            Some(earlier) => self.read_after(&earlier.cursor, limit, filter, tally, deadline),
+            None => Ok((None, tally)),
         };
         let (cursor, tally) = found.context("cannot read the journal")?;
         let cursor = match cursor {
@@ -71,19 +72,18 @@ impl Journal {
         after: &str,
         limit: u64,
         filter: &Filter,
+        tally: Tally,
         deadline: Instant,
     ) -> io::Result<(Option<String>, Tally)> {
         let mut entries = 0;
         let mut read_from = |start: String, until| {
             let priority = filter.matching.is_none().then(|| "--priority=err".to_owned());
             let arguments: Vec<_> = [self.selector(), start].into_iter().chain(priority).collect();
-            let (mut last, mut tally, mut bytes) = (None, Tally::default(), 0);
+            let (mut last, mut tally, mut bytes) = (None, tally.clone(), 0);
             let ended = self.for_each_entry(&arguments, until, |Entry { cursor, message }| {
                 if cursor != after {
                     (entries, bytes) = (entries + 1, bytes + message.len() as u64);
-                    if filter.counts(&message) {
-                        tally.add(&message);
-                    }
+                    tally.add(&message, filter.counts(&message));
                 }
                 last = Some(cursor);
                 if bytes > limit { Err(ErrorKind::FileTooLarge.into()) } else { Ok(()) }

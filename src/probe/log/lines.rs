@@ -43,7 +43,7 @@ pub fn scan(
             let is_last = is_finished || read < PIECE;
             matches = matches || filter.matches(words);
             is_ignored = is_ignored || (matches || !is_last) && filter.ignored.is_match(words);
-            if start.is_empty() && (matches || !is_last) {
+            if start.is_empty() {
                 start.extend_from_slice(words);
             }
             if is_last {
@@ -53,10 +53,8 @@ pub fn scan(
         };
         let is_judged = is_finished || unfinished == Unfinished::Judge && length > 0;
         let counts = is_judged && matches && !is_ignored;
-        if counts {
-            tally.add(&start);
-        }
         if is_finished || counts {
+            tally.add(&start, counts);
             done += length;
         }
         if !is_finished {
@@ -72,9 +70,7 @@ fn scan_whole_lines(buffer: &[u8], filter: &Filter, tally: &mut Tally) -> usize 
     for end in memchr::memchr_iter(b'\n', buffer) {
         let line = trimmed(&buffer[start..end]);
         let line = if has_escapes { filter::without_escapes(line) } else { line.into() };
-        if filter.counts(&line) {
-            tally.add(&line);
-        }
+        tally.add(&line, filter.counts(&line));
         start = end + 1;
     }
     start

@@ -4,6 +4,7 @@
 //! something, and is synced with the verdict, so no line is counted twice. The bookmark has the
 //! place of the last run, and is never synced. If it is lost, harmless lines are read again.
 
+mod excerpt;
 mod file;
 mod filter;
 mod journal;
@@ -112,10 +113,12 @@ impl Probe for Log {
         let of = self.name();
         let earlier = attempt.memo().filter(|memo: &LogMemo| memo.of == of);
         let place = earlier.as_ref().map(|memo| memo.latest_place(attempt));
-        let (place, tally, fault) = self.read_on(place.as_ref(), attempt)?;
+        let now = attempt.context.clock().now();
+        let held =
+            earlier.as_ref().map(|memo| memo.trouble.held(now, self.hold)).unwrap_or_default();
+        let (place, tally, fault) = self.read_on(place.as_ref(), held.empty_tally(), attempt)?;
 
-        let earlier_trouble = earlier.as_ref().map(|memo| memo.trouble.clone()).unwrap_or_default();
-        let trouble = earlier_trouble.after(&tally, attempt.context.clock().now(), self.hold);
+        let trouble = held.after(&tally, now);
         let reading = fault.map_or_else(|| trouble.reading(&of, self.hold), Reading::unparseable);
         let unchanged = earlier.filter(|memo| memo.trouble == trouble);
         let memo = unchanged.unwrap_or_else(|| LogMemo { of, place: place.clone(), trouble });
@@ -150,13 +153,14 @@ impl Log {
     fn read_on(
         &self,
         earlier: Option<&Place>,
+        tally: Tally,
         attempt: &Attempt,
     ) -> anyhow::Result<(Place, Tally, Option<String>)> {
         match &self.origin {
             Origin::File(path) => {
                 let earlier =
                     if let Some(Place::File(place)) = earlier { Some(place) } else { None };
-                let (place, tally) = file::read(path, earlier, MOST_NEW_TEXT, &self.filter)?;
+                let (place, tally) = file::read(path, earlier, MOST_NEW_TEXT, &self.filter, tally)?;
                 // For one run, it may be in the middle of a rotation.
                 let is_lost = place.is_missing && earlier.is_none_or(|place| place.is_missing);
                 let fault = is_lost.then(|| format!("{} does not exist", path.display()));
@@ -167,7 +171,7 @@ impl Log {
                     if let Some(Place::Journal(place)) = earlier { Some(place) } else { None };
                 let deadline = attempt.deadline.at();
                 let (place, tally) =
-                    journal.read(earlier, MOST_NEW_TEXT, &self.filter, deadline)?;
+                    journal.read(earlier, MOST_NEW_TEXT, &self.filter, tally, deadline)?;
                 let advice =
                     if journal.system { "" } else { ". For a system unit, set system = true" };
                 let fault =

@@ -4,8 +4,10 @@ use std::time::Duration;
 
 use serde::{Deserialize, Serialize};
 
+use super::excerpt::{Excerpt, Room};
 use super::filter::{QUOTED_LINES, Tally};
 use crate::moment::{Moment, span};
+use crate::transcript::Transcript;
 use crate::verdict::{Reading, Verdict};
 use crate::{redact, text};
 
@@ -24,21 +26,48 @@ struct Matches {
     latest: Vec<String>,
     /// When we read the newest.
     at: Moment,
+    #[serde(default)]
+    excerpt: Transcript,
+    #[serde(default)]
+    room: Room,
 }
 
 impl Trouble {
-    pub fn after(&self, tally: &Tally, now: Moment, hold: Duration) -> Self {
+    /// What is left of it at `now`.
+    pub fn held(&self, now: Moment, hold: Duration) -> Self {
         // In either direction, or a clock that is set back would stretch the hold.
-        let is_held = |at: Moment| now.apart(at) < hold;
-        let mut matches = self.matches.clone().filter(|matches| is_held(matches.at));
-        if tally.count > 0 {
-            let Matches { count, latest, .. } = matches.unwrap_or_default();
-            let new = tally.latest.iter().map(|it| redact::quote(&text::decode(it), QUOTE_LIMIT));
-            let latest = new.rev().chain(latest).take(QUOTED_LINES).collect();
-            matches = Some(Matches { count: count + tally.count, latest, at: now });
+        Self {
+            matches: self.matches.clone().filter(|matches| now.apart(matches.at) < hold),
+            skipped_at: self.skipped_at.filter(|&at| now.apart(at) < hold),
         }
-        let skipped_earlier = self.skipped_at.filter(|&at| is_held(at));
-        Self { matches, skipped_at: tally.has_skipped.then_some(now).or(skipped_earlier) }
+    }
+
+    /// The tally that a run starts with. It has no line yet, but goes on with the excerpt.
+    pub fn empty_tally(&self) -> Tally {
+        let Some(matches) = &self.matches else { return Tally::default() };
+        Tally { excerpt: Excerpt::resume(&matches.excerpt, matches.room), ..Tally::default() }
+    }
+
+    pub fn after(mut self, tally: &Tally, now: Moment) -> Self {
+        if tally.count > 0 {
+            let matches = self.matches.get_or_insert_default();
+            for line in &tally.latest {
+                matches.latest.insert(0, redact::quote(&text::decode(line), QUOTE_LIMIT));
+            }
+            matches.latest.truncate(QUOTED_LINES);
+            matches.count += tally.count;
+            matches.at = now;
+        }
+        if let Some(matches) = &mut self.matches
+            && (tally.count > 0 || tally.excerpt.room() != matches.room)
+        {
+            matches.excerpt = tally.excerpt.transcript();
+            matches.room = tally.excerpt.room();
+        }
+        if tally.has_skipped {
+            self.skipped_at = Some(now);
+        }
+        self
     }
 
     pub fn reading(&self, log: &str, hold: Duration) -> Reading {
@@ -46,10 +75,11 @@ impl Trouble {
             format!("{log} grew too fast to be read, so only its newest lines were judged");
         let skipped = self.skipped_at.map(|_| skipped);
         match (&self.matches, skipped) {
-            (Some(Matches { count, latest, .. }), skipped) => {
+            (Some(Matches { count, latest, excerpt, .. }), skipped) => {
                 let lines = text::count(*count as usize, "matching line");
                 let reasons = [format!("{lines} in {log}")].into_iter().chain(latest.clone());
-                Reading::with_reasons(Verdict::Down, reasons.chain(skipped))
+                let reading = Reading::with_reasons(Verdict::Down, reasons.chain(skipped));
+                Reading { output: excerpt.clone(), ..reading }
             }
             (None, Some(skipped)) => Reading::new(Verdict::Degraded, skipped),
             (None, None) => Reading::new(
@@ -78,8 +108,11 @@ mod tests {
             (200, "", false, "OK"),
         ] {
             let mut tally = Tally { has_skipped, ..Tally::default() };
-            lines.split_whitespace().for_each(|line| tally.add(line.as_bytes()));
-            trouble = trouble.after(&tally, Moment::default().plus(DAY + minute * MINUTE), HOUR);
+            for line in lines.split_whitespace() {
+                tally.add(line.as_bytes(), true);
+            }
+            let now = Moment::default().plus(DAY + minute * MINUTE);
+            trouble = trouble.held(now, HOUR).after(&tally, now);
             let Reading { verdict, reasons, .. } = trouble.reading("L", HOUR);
             assert!(format!("{verdict} {reasons}").starts_with(wanted), "{minute}: {reasons}");
         }

@@ -20,6 +20,24 @@ fn new_errors_are_down_for_the_hold_and_other_lines_leave_the_state_alone() {
 }
 
 #[test]
+fn show_has_the_lines_after_a_match_for_the_whole_hold() {
+    let host = Host::checking(KEYS);
+    host.touch("app.log").run(1).write("app.log", "earlier\nERROR in pay\n  File \"shop.py\"\n");
+    host.finds("a", "DOWN", "ERROR in pay");
+    host.sh("echo '    connect(TOKEN=s3cretvalue)' >>app.log; echo 'OSError: no disk' >>app.log");
+    let state = host.run(1).read(&in_state("state.json"));
+    assert_lacks(state, "s3cretvalue");
+
+    let shown = host.pass(59 * MINUTE).run(1).call(&["show", "a"]).stdout;
+    for line in ["  File \"shop.py\"", "connect(TOKEN=[hidden]", "OSError: no disk"] {
+        assert_has(&shown, line);
+    }
+    assert_lacks(shown, "earlier");
+    host.pass(2 * MINUTE).sh("echo ERROR anew >>app.log");
+    assert_lacks(host.run(1).call(&["show", "a"]).stdout, "shop.py");
+}
+
+#[test]
 fn no_line_is_lost_or_doubled_when_either_of_our_files_is_lost() {
     let host = Host::checking(KEYS);
     host.write("app.log", "").run(1).sh("echo ERROR 1 >>app.log");
@@ -126,6 +144,9 @@ fn the_journal_gives_each_new_error_of_the_unit_once() {
             "DOWN",
             "; slow query",
         );
+
+        log_about(&host, system, 6, "  in the orders table");
+        assert_has(host.run(1).call(&["show", "system"]).stdout, "  in the orders table");
 
         host.script("bin/systemctl", "echo not-found").sh("$BINARY add typo --journal ap");
         host.finds("typo", "UNPARSEABLE", "there is no unit ap");

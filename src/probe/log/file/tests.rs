@@ -28,7 +28,8 @@ fn found_by(script: &str) -> String {
         shell.current_dir(&folder).args(["-ec", &format!("{words}\ntick; {step}")]);
         assert!(shell.status().unwrap().success(), "{step}");
         let (next, tally) =
-            read(&folder.path().join("app.log"), place.as_ref(), LIMIT, &filter).unwrap();
+            read(&folder.path().join("app.log"), place.as_ref(), LIMIT, &filter, Tally::default())
+                .unwrap();
         let lines =
             tally.latest.iter().map(|line| String::from_utf8_lossy(&line[..2]).into_owned());
         let skipped = tally.has_skipped.then(|| "skipped".to_owned());
