@@ -28,6 +28,8 @@ pub struct Tally {
     pub excerpt: Excerpt,
     /// Whether new text was left unread, because there was too much.
     pub has_skipped: bool,
+    /// Whether the time ran out before the end of the log. The next run goes on from there.
+    pub is_behind: bool,
 }
 
 impl Filter {

@@ -1,4 +1,8 @@
 //! The new entries of a unit, or of the kernel, in systemd's journal.
+//!
+//! A cursor is reliable only within its own boot. Past the end of that boot, systemd before 252.20
+//! skips whole files, and once the cursor's file is gone it is only a time on a clock that may have
+//! started behind. So each boot is asked for by its id.
 
 use std::io::{self, BufRead, BufReader, ErrorKind, Read};
 use std::process::Command;
@@ -10,11 +14,10 @@ use serde::{Deserialize, Serialize};
 use super::filter::{self, Filter, Tally};
 use super::lines::PIECE;
 use crate::os::command::Piped;
+use crate::probe::attempt::Attempt;
 use crate::text;
 
 pub const KERNEL: &str = "kernel";
-/// How many of the newest entries are read, where there are too many to read all.
-const NEWEST_OF_A_FLOOD: u64 = 10_000;
 
 #[derive(Debug)]
 pub struct Journal {
@@ -25,90 +28,73 @@ pub struct Journal {
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Place {
-    cursor: String,
+    cursor: Cursor,
     /// False while the unit's name may be a mistake, which would otherwise be OK for good.
     pub is_known: bool,
 }
 
+/// The place of an entry, such as `s=FILES;i=NUMBER;b=BOOT;m=MONOTONIC;t=WALL;x=HASH`.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+struct Cursor(String);
+
 #[derive(Default)]
 struct Entry {
-    cursor: String,
+    cursor: Cursor,
     message: Vec<u8>,
 }
 
+/// What one run of `journalctl` prints.
+struct Entries(BufReader<Piped>);
+
+/// Reads on from a cursor, and keeps that at the last entry that it has tallied.
+struct Reader<'a> {
+    selectors: Vec<String>,
+    cursor: Cursor,
+    filter: &'a Filter,
+    tally: Tally,
+    until: Instant,
+}
+
 impl Journal {
-    /// Tallies what was logged since `earlier`. With no earlier place, it only finds the end.
+    /// Tallies what was logged since `earlier`, but stops at `until`. With no earlier place, it only
+    /// finds the end.
     pub fn read(
         &self,
         earlier: Option<&Place>,
-        limit: u64,
         filter: &Filter,
         tally: Tally,
-        deadline: Instant,
+        until: Instant,
+        attempt: &Attempt,
     ) -> anyhow::Result<(Place, Tally)> {
-        let found = match earlier {
-            Some(earlier) => self.read_after(&earlier.cursor, limit, filter, tally, deadline),
-            None => Ok((None, tally)),
+        let is_of_system = self.system || self.of == KERNEL;
+        let end = end_of_journal(is_of_system, attempt).context("cannot read the journal")?;
+        let is_known =
+            earlier.is_some_and(|place| place.is_known) || self.exists(attempt.deadline.at())?;
+        let Some(earlier) = earlier else {
+            // A user's file may end later than the system's.
+            let cursor = if is_of_system { end_of_journal(false, attempt)? } else { end };
+            return Ok((Place { cursor, is_known }, tally));
         };
-        let (cursor, tally) = found.context("cannot read the journal")?;
-        let cursor = match cursor {
-            Some(cursor) => cursor,
-            // Without permission, journalctl may print nothing and exit 0.
-            None => {
-                let end = self.last_cursor(&[], deadline).context("cannot read the journal")?;
-                let end = end.context(
-                    "there is no journal that this user may read: add the user to systemd-journal",
-                )?;
-                earlier.map_or(end, |place| place.cursor.clone())
-            }
-        };
-        let is_known = earlier.is_some_and(|place| place.is_known) || self.exists(deadline)?;
-        Ok((Place { cursor, is_known }, tally))
-    }
 
-    /// Gives the cursor of the last entry that came.
-    fn read_after(
-        &self,
-        after: &str,
-        limit: u64,
-        filter: &Filter,
-        tally: Tally,
-        deadline: Instant,
-    ) -> io::Result<(Option<String>, Tally)> {
-        let mut entries = 0;
-        let mut read_from = |start: String, until| {
-            let priority = filter.matching.is_none().then(|| "--priority=err".to_owned());
-            let arguments: Vec<_> = [self.selector(), start].into_iter().chain(priority).collect();
-            let (mut last, mut tally, mut bytes) = (None, tally.clone(), 0);
-            let ended = self.for_each_entry(&arguments, until, |Entry { cursor, message }| {
-                if cursor != after {
-                    (entries, bytes) = (entries + 1, bytes + message.len() as u64);
-                    tally.add(&message, filter.counts(&message));
-                }
-                last = Some(cursor);
-                if bytes > limit { Err(ErrorKind::FileTooLarge.into()) } else { Ok(()) }
-            });
-            (ended.map(|()| (last, tally)), entries)
-        };
-        let now = Instant::now();
-        let half_time = now + deadline.saturating_duration_since(now) / 2;
-        // `--after-cursor` would lose an entry if the cursor's own is outside the selection.
-        match read_from(format!("--cursor={after}"), half_time) {
-            (Err(error), entries @ 1..)
-                if matches!(error.kind(), ErrorKind::FileTooLarge | ErrorKind::TimedOut) =>
-            {
-                // No more than were just seen to be new, so that none is counted twice.
-                let newest = format!("--lines={}", NEWEST_OF_A_FLOOD.min(entries / 2 + 1));
-                let (last, tally) = read_from(newest, deadline).0?;
-                Ok((last, Tally { has_skipped: true, ..tally }))
-            }
-            (found, _) => found,
+        let mut selectors = vec![self.selector()];
+        if filter.matching.is_none() {
+            selectors.push("--priority=err".to_owned());
         }
+        let mut reader = Reader { selectors, cursor: earlier.cursor.clone(), filter, tally, until };
+        match reader.read_to(end) {
+            Err(error)
+                if error.kind() == ErrorKind::TimedOut && reader.cursor != earlier.cursor =>
+            {
+                reader.tally.is_behind = true;
+            }
+            ended => ended.context("cannot read the journal")?,
+        }
+        Ok((Place { cursor: reader.cursor, is_known }, reader.tally))
     }
 
     /// Whether the unit has ever logged. If not, its manager has the last word.
     fn exists(&self, deadline: Instant) -> anyhow::Result<bool> {
-        if self.of == KERNEL || self.last_cursor(&[self.selector()], deadline)?.is_some() {
+        if self.of == KERNEL || last_cursor(&[self.selector()], deadline)?.is_some() {
             return Ok(true);
         }
         let mut systemctl = Command::new("systemctl");
@@ -123,38 +109,130 @@ impl Journal {
             // `--dmesg` would leave out what came just before a reboot.
             (KERNEL, _) => "_TRANSPORT=kernel".to_owned(),
             (unit, true) => format!("--unit={unit}"),
+            // `--user` would miss a user's entries where the journal is not kept on disk.
             (unit, false) => format!("--user-unit={unit}"),
         }
     }
+}
 
-    fn last_cursor(&self, selectors: &[String], deadline: Instant) -> io::Result<Option<String>> {
-        let mut last = None;
-        self.for_each_entry(&[selectors, &["--lines=1".to_owned()]].concat(), deadline, |entry| {
-            last = Some(entry.cursor);
-            Ok(())
-        })?;
-        Ok(last)
+impl Reader<'_> {
+    /// `end` was the journal's last entry before the read began. If it times out, another read can
+    /// go on from the cursor.
+    fn read_to(&mut self, end: Cursor) -> io::Result<()> {
+        let start = self.cursor.clone();
+        // `--after-cursor` would lose an entry if the cursor's own is outside the selection.
+        let mut rest_of_boot =
+            self.ask(&[format!("--cursor={}", start.0), of_boot(start.boot())])?;
+        while let Some(entry) = rest_of_boot.read()? {
+            if entry.cursor != start {
+                self.take(entry);
+            }
+        }
+        rest_of_boot.finish()?;
+
+        if start.boot() != end.boot() {
+            self.read_boots_between(start.boot(), end.boot())?;
+            let mut this_boot = self.ask(&[of_boot(end.boot())])?;
+            while let Some(entry) = this_boot.read()? {
+                self.take(entry);
+            }
+            this_boot.finish()?;
+        }
+        if self.cursor.boot() != end.boot() || self.cursor.monotonic() < end.monotonic() {
+            self.cursor = end;
+        }
+        Ok(())
     }
 
-    fn for_each_entry(
-        &self,
-        arguments: &[String],
-        deadline: Instant,
-        mut take: impl FnMut(Entry) -> io::Result<()>,
-    ) -> io::Result<()> {
+    /// The boots that ended before a run came. Their ids are not known.
+    fn read_boots_between(&mut self, first: &str, last: &str) -> io::Result<()> {
+        let mut later = self.ask(&[format!("--cursor={}", self.cursor.without_boot())])?;
+        while let Some(entry) = later.read()? {
+            if entry.cursor.boot() == last {
+                return Ok(());
+            }
+            if entry.cursor.boot() != first {
+                self.take(entry);
+            }
+        }
+        later.finish()
+    }
+
+    fn ask(&self, stretch: &[String]) -> io::Result<Entries> {
+        Entries::start(&[&self.selectors, stretch].concat(), self.until)
+    }
+
+    fn take(&mut self, entry: Entry) {
+        self.tally.add(&entry.message, self.filter.counts(&entry.message));
+        self.cursor = entry.cursor;
+    }
+}
+
+impl Cursor {
+    fn boot(&self) -> &str {
+        self.field("b=")
+    }
+
+    fn monotonic(&self) -> Option<u64> {
+        u64::from_str_radix(self.field("m="), 16).ok()
+    }
+
+    /// With this, journalctl seeks by the entry's number in the files that share its numbering, and
+    /// by the wall clock in the others.
+    fn without_boot(&self) -> String {
+        format!("s={};i={};t={}", self.field("s="), self.field("i="), self.field("t="))
+    }
+
+    fn field(&self, prefix: &str) -> &str {
+        self.0.split(';').find_map(|field| field.strip_prefix(prefix)).unwrap_or_default()
+    }
+}
+
+/// The last entry of this boot, of any unit. It proves that this user may read the journal.
+fn end_of_journal(only_of_system: bool, attempt: &Attempt) -> anyhow::Result<Cursor> {
+    let mut selectors = vec![of_boot(&attempt.context.boot_id()?.replace('-', ""))];
+    // Only this question has `--system`, which leaves out the entries of a service with `User=`.
+    // Without it, the user's own entries would hide that they may not read the system's.
+    if only_of_system {
+        selectors.push("--system".to_owned());
+    }
+    let end = last_cursor(&selectors, attempt.deadline.at())?;
+    end.context("there is no journal that this user may read: add the user to systemd-journal")
+}
+
+fn of_boot(id: &str) -> String {
+    format!("_BOOT_ID={id}")
+}
+
+fn last_cursor(selectors: &[String], deadline: Instant) -> io::Result<Option<Cursor>> {
+    let mut entries = Entries::start(&[selectors, &["--lines=1".to_owned()]].concat(), deadline)?;
+    let mut last = None;
+    while let Some(entry) = entries.read()? {
+        last = Some(entry.cursor);
+    }
+    entries.finish()?;
+    Ok(last)
+}
+
+impl Entries {
+    fn start(arguments: &[String], deadline: Instant) -> io::Result<Self> {
         let mut journalctl = Command::new("journalctl");
         journalctl.args(["--quiet", "--all", "--output=export", "--output-fields=MESSAGE"]);
-        // With `--system` it fails if it may not read. `--user` would miss a user's entries where
-        // the journal is not kept on disk.
-        journalctl.args((self.system || self.of == KERNEL).then_some("--system")).args(arguments);
-        let started = Piped::start(&mut journalctl, deadline);
-        let mut output = BufReader::new(started.map_err(|error| {
-            io::Error::other(format!("journalctl could not start: {}", error.kind()))
-        })?);
-        while let Some(entry) = next_entry(&mut output)? {
-            take(entry)?;
+        match Piped::start(journalctl.args(arguments), deadline) {
+            Ok(output) => Ok(Self(BufReader::new(output))),
+            Err(error) => {
+                Err(io::Error::other(format!("journalctl could not start: {}", error.kind())))
+            }
         }
-        output.into_inner().finish()
+    }
+
+    fn read(&mut self) -> io::Result<Option<Entry>> {
+        next_entry(&mut self.0)
+    }
+
+    /// Call it after the last entry. It fails if `journalctl` did.
+    fn finish(self) -> io::Result<()> {
+        self.0.into_inner().finish()
     }
 }
 
@@ -176,7 +254,7 @@ fn next_entry(output: &mut impl BufRead) -> io::Result<Option<Entry>> {
             None => (&line[..], counted_value(output)?),
         };
         match name {
-            b"__CURSOR" => entry.cursor = text::decode(&value),
+            b"__CURSOR" => entry.cursor = Cursor(text::decode(&value)),
             b"MESSAGE" => entry.message = filter::without_escapes(&value).into_owned(),
             _ => {}
         }

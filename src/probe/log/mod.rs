@@ -13,7 +13,7 @@ mod rotation;
 mod trouble;
 
 use std::path::{Path, PathBuf};
-use std::time::Duration;
+use std::time::{Duration, Instant};
 
 use serde::{Deserialize, Serialize};
 
@@ -119,7 +119,8 @@ impl Probe for Log {
         let (place, tally, fault) = self.read_on(place.as_ref(), held.empty_tally(), attempt)?;
 
         let trouble = held.after(&tally, now);
-        let reading = fault.map_or_else(|| trouble.reading(&of, self.hold), Reading::unparseable);
+        let reading = fault
+            .map_or_else(|| trouble.reading(&of, self.hold, tally.is_behind), Reading::unparseable);
         let unchanged = earlier.filter(|memo| memo.trouble == trouble);
         let memo = unchanged.unwrap_or_else(|| LogMemo { of, place: place.clone(), trouble });
         let bookmark = serde_json::to_value(Bookmark { memo: memo.digest(), place })?;
@@ -156,6 +157,9 @@ impl Log {
         tally: Tally,
         attempt: &Attempt,
     ) -> anyhow::Result<(Place, Tally, Option<String>)> {
+        // A backlog gets half of the time, so that its place is stored even on a slow host.
+        let now = Instant::now();
+        let until = now + attempt.deadline.at().saturating_duration_since(now) / 2;
         match &self.origin {
             Origin::File(path) => {
                 let earlier =
@@ -169,9 +173,7 @@ impl Log {
             Origin::Journal(journal) => {
                 let earlier =
                     if let Some(Place::Journal(place)) = earlier { Some(place) } else { None };
-                let deadline = attempt.deadline.at();
-                let (place, tally) =
-                    journal.read(earlier, MOST_NEW_TEXT, &self.filter, tally, deadline)?;
+                let (place, tally) = journal.read(earlier, &self.filter, tally, until, attempt)?;
                 let advice =
                     if journal.system { "" } else { ". For a system unit, set system = true" };
                 let fault =

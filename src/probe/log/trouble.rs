@@ -70,19 +70,27 @@ impl Trouble {
         self
     }
 
-    pub fn reading(&self, log: &str, hold: Duration) -> Reading {
-        let skipped =
-            format!("{log} grew too fast to be read, so only its newest lines were judged");
-        let skipped = self.skipped_at.map(|_| skipped);
-        match (&self.matches, skipped) {
-            (Some(Matches { count, latest, excerpt, .. }), skipped) => {
+    /// `is_behind` says that the log has text which is still to be read.
+    pub fn reading(&self, log: &str, hold: Duration, is_behind: bool) -> Reading {
+        let mut unread = Vec::new();
+        if is_behind {
+            unread.push(format!(
+                "{log} has more new text than one run can read, so the next goes on"
+            ));
+        }
+        if self.skipped_at.is_some() {
+            unread.push(format!(
+                "{log} grew too fast to be read, so only its newest lines were judged"
+            ));
+        }
+        match &self.matches {
+            Some(Matches { count, latest, excerpt, .. }) => {
                 let lines = text::count(*count as usize, "matching line");
-                let reasons = [format!("{lines} in {log}")].into_iter().chain(latest.clone());
-                let reading = Reading::with_reasons(Verdict::Down, reasons.chain(skipped));
-                Reading { output: excerpt.clone(), ..reading }
+                let reasons = [vec![format!("{lines} in {log}")], latest.clone(), unread].concat();
+                Reading { output: excerpt.clone(), ..Reading::with_reasons(Verdict::Down, reasons) }
             }
-            (None, Some(skipped)) => Reading::new(Verdict::Degraded, skipped),
-            (None, None) => Reading::new(
+            None if !unread.is_empty() => Reading::with_reasons(Verdict::Degraded, unread),
+            None => Reading::new(
                 Verdict::Ok,
                 format!("no new line in {log} matched within {}", span(hold)),
             ),
@@ -113,7 +121,7 @@ mod tests {
             }
             let now = Moment::default().plus(DAY + minute * MINUTE);
             trouble = trouble.held(now, HOUR).after(&tally, now);
-            let Reading { verdict, reasons, .. } = trouble.reading("L", HOUR);
+            let Reading { verdict, reasons, .. } = trouble.reading("L", HOUR, false);
             assert!(format!("{verdict} {reasons}").starts_with(wanted), "{minute}: {reasons}");
         }
     }

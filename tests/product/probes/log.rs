@@ -102,13 +102,46 @@ fn a_pattern_that_is_missing_or_wrong_is_refused() {
     }
 }
 
-/// A journald of the test's own. It reads no kernel log.
-fn start_journald(host: &Host) -> Background {
-    host.sh("mount -t tmpfs none /run; mount -t tmpfs none /var/log; mkdir -p /run/systemd/journald.conf.d
-        printf '[Journal]\\nReadKMsg=no\\nAudit=\\n' >/run/systemd/journald.conf.d/test.conf");
-    let journald = Background::start(&mut host.program("/lib/systemd/systemd-journald"));
-    wait_until("it has started", || host.sh("journalctl -q").contains("Journal started"));
+/// Gives the test a journal of its own, `persistent` or `volatile`. It reads no kernel log.
+fn prepare_journal(host: &Host, storage: &str) {
+    host.sh(&format!("mount -t tmpfs none /run; mount -t tmpfs none /var/log; mkdir -p /run/systemd/journald.conf.d
+        printf '[Journal]\\nReadKMsg=no\\nAudit=\\nStorage={storage}\\n' >/run/systemd/journald.conf.d/test.conf
+        echo 0123456789abcdef0123456789abcdef >/run/machine-id; mount --bind /run/machine-id /etc/machine-id
+        touch /run/boot_id; mount --bind /run/boot_id /proc/sys/kernel/random/boot_id"));
+}
+
+/// Starts journald as after a boot, with a new boot id and a clock that is off by `clock`, such as
+/// `-1d`. The host is down again once the result is dropped.
+fn boot(host: &Host, clock: &str) -> Background {
+    host.sh("cat /proc/sys/kernel/random/uuid >/run/boot_id; rm -rf /run/log /run/systemd/journal
+        mkdir /run/systemd/journal; touch /run/systemd/journal/flushed");
+    let mut journald = host.program("/lib/systemd/systemd-journald");
+    journald.env("LD_PRELOAD", FAKETIME).env("FAKETIME", clock);
+    let journald = Background::start(journald.env("FAKETIME_DONT_FAKE_MONOTONIC", "1"));
+    wait_until("it has started", || {
+        host.sh("journalctl -q _BOOT_ID=$(tr -d - </run/boot_id)").contains("Journal started")
+    });
     journald
+}
+
+fn shut_down(mut journald: Background) {
+    journald.signal("TERM");
+    journald.exit_code();
+}
+
+/// Logs from a process of `app.service`, a system unit with `User=`, and waits until that is stored.
+fn log_as_service_of_a_user(host: &Host, message: &str) {
+    // journald takes a process's unit from its control group.
+    host.write(
+        "cgroup",
+        "1:name=systemd:/system.slice/app.service\n0::/system.slice/app.service\n",
+    );
+    let service = format!(
+        "mount --bind cgroup /proc/$$/cgroup; echo {message} >message
+         exec setpriv --reuid=1234 --regid=1234 --clear-groups systemd-cat tail -f <message"
+    );
+    let _service = Background::start(host.program("sh").args(["-ec", &service]));
+    wait_until("it is stored", || host.sh("journalctl -q -u app").contains(message));
 }
 
 /// Logs about a unit, as its manager does, and waits until that is stored.
@@ -123,7 +156,8 @@ fn log_about(host: &Host, unit: &str, priority: u8, message: &str) {
 #[test]
 fn the_journal_gives_each_new_error_of_the_unit_once() {
     with_own_mounts(|host| {
-        let _journald = start_journald(&host);
+        prepare_journal(&host, "volatile");
+        let _journald = boot(&host, "+0");
         let (user, system) = ("USER_UNIT=app.service", "OBJECT_SYSTEMD_UNIT=app.service");
         host.configure(
             "checks.user = { journal = 'app' }
@@ -164,17 +198,72 @@ fn the_journal_gives_each_new_error_of_the_unit_once() {
     });
 }
 
-/// Stands in for a journal that grows faster than it can be read.
-const FLOODED: &str = r#"case "$*" in
-  *--cursor=start*) while :; do printf '__CURSOR=old\nMESSAGE=lost\n\n'; done ;;
-  *--lines=1) printf '__CURSOR=start\n\n' ;;
-  *) printf '__CURSOR=end\nMESSAGE=newest\n\n' ;;
-esac"#;
+const OF_APP: &str = "journal = 'app'\nsystem = true\nmatch = 'ERROR'";
 
 #[test]
-fn of_a_flood_in_the_journal_the_newest_entries_are_read() {
-    let host = Host::checking("journal = 'kernel'\ntimeout = '4s'");
-    host.script("bin/journalctl", FLOODED).finds("a", "OK", "");
-    host.finds("a", "DOWN", "; newest; the kernel's log grew too fast");
-    host.finds("a", "DOWN", "1 matching line");
+fn a_system_service_with_a_user_of_its_own_is_read_in_each_boot() {
+    with_own_mounts(|host| {
+        prepare_journal(&host, "persistent");
+        let journald = boot(&host, "+0");
+        log_as_service_of_a_user(&host, "ERROR old");
+        assert_lacks(host.sh("journalctl -q --system"), "ERROR old");
+        host.configure(&format!("[checks.a]\n{OF_APP}")).finds("a", "OK", "");
+        log_as_service_of_a_user(&host, "ERROR 1");
+        host.finds("a", "DOWN", "1 matching line");
+
+        // The last run's place is in the system's file, and the user's file has nothing after it.
+        log_about(&host, "OBJECT_SYSTEMD_UNIT=app.service", 6, "stopping");
+        host.run(1);
+        shut_down(journald);
+        let journald = boot(&host, "+0");
+        log_as_service_of_a_user(&host, "ERROR 2");
+        host.finds("a", "DOWN", "2 matching lines");
+
+        log_as_service_of_a_user(&host, "ERROR 3, at the shutdown");
+        shut_down(journald);
+        let journald = boot(&host, "+0");
+        log_as_service_of_a_user(&host, "ERROR 4, in a boot with no run");
+        shut_down(journald);
+        let _journald = boot(&host, "-1d");
+        log_as_service_of_a_user(&host, "ERROR 5, with a clock that is behind");
+        host.finds("a", "DOWN", "5 matching lines").finds("a", "DOWN", "5 matching lines");
+    });
+}
+
+#[test]
+fn a_volatile_journal_whose_clock_starts_behind_is_read_from_its_start() {
+    with_own_mounts(|host| {
+        prepare_journal(&host, "volatile");
+        let journald = boot(&host, "+0");
+        log_as_service_of_a_user(&host, "fine");
+        host.configure(&format!("[checks.a]\n{OF_APP}")).finds("a", "OK", "");
+        shut_down(journald);
+        let _journald = boot(&host, "-1d");
+        log_as_service_of_a_user(&host, "ERROR early");
+        host.finds("a", "DOWN", "1 matching line").finds("a", "DOWN", "1 matching line");
+    });
+}
+
+/// While `~/slow` exists, the real journalctl stalls within its third entry after a cursor.
+const STALLING: &str = r#"case "$*" in *--cursor=*) if [ -e ~/slow ]; then
+  /usr/bin/journalctl "$@" | awk '{ print } /^__CURSOR/ && ++n == 3 { exit }'; exec sleep 600
+fi esac
+exec /usr/bin/journalctl "$@""#;
+
+#[test]
+fn a_backlog_in_the_journal_is_read_on_at_the_next_run() {
+    with_own_mounts(|host| {
+        prepare_journal(&host, "volatile");
+        let _journald = boot(&host, "+0");
+        let unit = "OBJECT_SYSTEMD_UNIT=app.service";
+        log_about(&host, unit, 6, "ERROR old");
+        host.configure(&format!("[checks.a]\n{OF_APP}\ntimeout = '6s'")).finds("a", "OK", "");
+        for message in ["fine", "ERROR 1", "ERROR 2"] {
+            log_about(&host, unit, 6, message);
+        }
+        host.script("bin/journalctl", STALLING).touch("slow");
+        host.finds("a", "DEGRADED", "more new text than one run can read").remove("slow");
+        host.finds("a", "DOWN", "2 matching lines");
+        assert_lacks(host.reading("a"), "more new text");
+    });
 }
