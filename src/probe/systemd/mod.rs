@@ -2,17 +2,34 @@
 
 mod unit;
 
-use std::collections::HashMap;
+use std::collections::{BTreeSet, HashMap};
 use std::os::unix::net::UnixStream;
 use std::path::Path;
 use std::sync::{Mutex, PoisonError};
 
+use glob::Pattern;
 use zbus::proxy::{Builder, CacheProperties, Defaults};
 use zbus::{Connection, OwnedObjectPath, OwnedVariant, Proxy, connection, proxy};
 
 pub use unit::{Exit, Stamp, Unit};
 
+use crate::os::files;
+
 const MANAGER_PATH: &str = "/org/freedesktop/systemd1";
+
+const UNIT_TYPES: [&str; 11] = [
+    "service",
+    "socket",
+    "target",
+    "device",
+    "mount",
+    "automount",
+    "swap",
+    "timer",
+    "path",
+    "slice",
+    "scope",
+];
 
 /// The name, a description, and the load, active and sub state come first.
 type ListRow =
@@ -96,7 +113,7 @@ impl Manager {
     }
 
     /// The folders in which it looks for units.
-    pub fn unit_path(&self) -> zbus::Result<Vec<String>> {
+    fn unit_path(&self) -> zbus::Result<Vec<String>> {
         self.ask(MANAGER_PATH, SystemdProxy::unit_path)
     }
 
@@ -105,6 +122,18 @@ impl Manager {
         let list = async |systemd: &SystemdProxy<'_>| systemd.list_units_filtered(states).await;
         let rows = self.ask(MANAGER_PATH, list)?;
         Ok(rows.into_iter().map(|row| Listed { name: row.0, active_state: row.3 }).collect())
+    }
+
+    /// The units that match and are in memory or wanted by another. systemd has no list of the
+    /// instances that are enabled, so those are found by their links.
+    pub fn matching(&self, pattern: &Pattern) -> anyhow::Result<BTreeSet<String>> {
+        let mut names: BTreeSet<_> = self.units_in(&[])?.into_iter().map(|it| it.name).collect();
+        for folder in self.unit_path()? {
+            let links = glob::glob(&format!("{}/*.wants/*", Pattern::escape(&folder)))?;
+            names.extend(links.flatten().map(|link| files::name_of(&link).to_string()));
+        }
+        names.retain(|name| pattern.matches(name) && !name.contains("@."));
+        Ok(names)
     }
 
     /// Far cheaper than [`Self::unit`], as are the two below.
@@ -132,6 +161,14 @@ impl Manager {
         // A cache would subscribe to changes, which a single reading has no use for.
         let builder = Builder::new(&bus).cache_properties(CacheProperties::No);
         zbus::block_on(async { question(&builder.path(path.to_owned()).build().await?).await })
+    }
+}
+
+/// As with systemctl, a name with no type is a service.
+pub fn full_name(name: &str) -> String {
+    match name.rsplit_once('.') {
+        Some((_, suffix)) if UNIT_TYPES.contains(&suffix) || suffix == "*" => name.to_owned(),
+        _ => format!("{name}.service"),
     }
 }
 

@@ -10,7 +10,7 @@ use procfs::process::Process;
 use super::facts::Facts;
 use super::past::Past;
 use super::{desktop, journal, program};
-use crate::os::{clock, files};
+use crate::os::clock;
 use crate::probe::attempt::Attempt;
 use crate::probe::systemd::{Manager, Unit};
 use crate::verdict::Reading;
@@ -58,17 +58,8 @@ impl<'a> Gatherer<'a> {
         Ok(facts)
     }
 
-    /// The units that match and are in memory or wanted by another. systemd has no list of the
-    /// instances that are enabled, so those are found by their links.
     pub fn matching(&self, pattern: &Pattern) -> anyhow::Result<BTreeSet<String>> {
-        let mut names: BTreeSet<_> =
-            self.manager.units_in(&[])?.into_iter().map(|it| it.name).collect();
-        for folder in self.manager.unit_path()? {
-            let links = glob::glob(&format!("{}/*.wants/*", Pattern::escape(&folder)))?;
-            names.extend(links.flatten().map(|link| files::name_of(&link).to_string()));
-        }
-        names.retain(|name| pattern.matches(name) && !name.contains("@."));
-        Ok(names)
+        self.manager.matching(pattern)
     }
 
     /// The units that deserve a closer look.

@@ -29,6 +29,7 @@ use super::attempt::{Attempt, Finding};
 use super::count::{self, Count};
 use super::kind::{Kind, Probe, ReadProbe};
 use super::many;
+use super::systemd::full_name;
 use crate::keys::{Key, Section, Takes, values};
 use crate::moment::DAY;
 use crate::state::Remembered;
@@ -58,20 +59,6 @@ const MAX_RUNTIME: Key = Key::new(
 )
 .by_default("1d");
 const IGNORE: Key = many::ignore_key("Units that '*' or a pattern leaves out, such as 'run-*'");
-
-const UNIT_TYPES: [&str; 11] = [
-    "service",
-    "socket",
-    "target",
-    "device",
-    "mount",
-    "automount",
-    "swap",
-    "timer",
-    "path",
-    "slice",
-    "scope",
-];
 
 #[derive(Debug)]
 struct Units {
@@ -131,14 +118,6 @@ fn selection(item: &toml_edit::Item) -> Result<Selection, String> {
             .map(Selection::Matching)
             .map_err(|error| format!("is not a valid pattern: {}", error.msg)),
         name => Ok(Selection::One(full_name(name))),
-    }
-}
-
-/// As with systemctl, a name with no type is a service.
-fn full_name(name: &str) -> String {
-    match name.rsplit_once('.') {
-        Some((_, suffix)) if UNIT_TYPES.contains(&suffix) || suffix == "*" => name.to_owned(),
-        _ => format!("{name}.service"),
     }
 }
 
