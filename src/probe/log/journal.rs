@@ -4,15 +4,17 @@
 //! skips whole files, and once the cursor's file is gone it is only a time on a clock that may have
 //! started behind. So each boot is asked for by its id.
 
+use std::collections::BTreeSet;
 use std::io::{self, BufRead, BufReader, ErrorKind, Read};
 use std::process::Command;
 use std::time::Instant;
 
-use anyhow::Context;
+use anyhow::{Context, bail};
 use serde::{Deserialize, Serialize};
 
 use super::filter::{self, Filter, Tally};
 use super::lines::PIECE;
+use super::units::{self, Meaning};
 use crate::os::command::Piped;
 use crate::probe::attempt::Attempt;
 use crate::text;
@@ -30,7 +32,10 @@ pub struct Journal {
 pub struct Place {
     cursor: Cursor,
     /// False while the unit's name may be a mistake, which would otherwise be OK for good.
-    pub is_known: bool,
+    is_known: bool,
+    /// What the name stood for, for a run that cannot ask the manager.
+    #[serde(default, skip_serializing_if = "BTreeSet::is_empty")]
+    units: BTreeSet<String>,
 }
 
 /// The place of an entry, such as `s=FILES;i=NUMBER;b=BOOT;m=MONOTONIC;t=WALL;x=HASH`.
@@ -68,15 +73,19 @@ impl Journal {
     ) -> anyhow::Result<(Place, Tally)> {
         let is_of_system = self.system || self.of == KERNEL;
         let end = end_of_journal(is_of_system, attempt).context("cannot read the journal")?;
-        let is_known =
-            earlier.is_some_and(|place| place.is_known) || self.exists(attempt.deadline.at())?;
+        let units = self.units(earlier, attempt)?;
+        let is_known = !units.is_empty();
         let Some(earlier) = earlier else {
             // A user's file may end later than the system's.
             let cursor = if is_of_system { end_of_journal(false, attempt)? } else { end };
-            return Ok((Place { cursor, is_known }, tally));
+            return Ok((Place { cursor, is_known, units }, tally));
         };
 
-        let mut selectors = vec![self.selector()];
+        if !is_known {
+            return Ok((Place { cursor: earlier.cursor.clone(), is_known, units }, tally));
+        }
+
+        let mut selectors: Vec<_> = units.iter().map(|unit| self.selector(unit)).collect();
         if filter.matching.is_none() {
             selectors.push("--priority=err".to_owned());
         }
@@ -89,28 +98,64 @@ impl Journal {
             }
             ended => ended.context("cannot read the journal")?,
         }
-        Ok((Place { cursor: reader.cursor, is_known }, reader.tally))
+        Ok((Place { cursor: reader.cursor, is_known, units }, reader.tally))
     }
 
-    /// Whether the unit has ever logged. If not, its manager has the last word.
-    fn exists(&self, deadline: Instant) -> anyhow::Result<bool> {
-        if self.of == KERNEL || last_cursor(&[self.selector()], deadline)?.is_some() {
-            return Ok(true);
+    /// Why there is no verdict at this place, which must be kept all the same.
+    pub fn fault_at(&self, place: &Place) -> Option<String> {
+        if place.is_known {
+            return None;
         }
-        let mut systemctl = Command::new("systemctl");
-        systemctl.arg(if self.system { "--system" } else { "--user" });
-        systemctl.args(["show", "--value", "--property=LoadState", "--", &self.of]);
-        let state = Piped::start(&mut systemctl, deadline).and_then(io::read_to_string);
-        Ok(!state.is_ok_and(|state| state.trim() == "not-found"))
+        let advice = if self.system { "" } else { ". For a system unit, set system = true" };
+        Some(format!("there is no unit {}, and it has never logged{advice}", self.of))
     }
 
-    fn selector(&self) -> String {
-        match (self.of.as_str(), self.system) {
+    /// The units to read. There are none if the name may be a mistake.
+    fn units(
+        &self,
+        earlier: Option<&Place>,
+        attempt: &Attempt,
+    ) -> anyhow::Result<BTreeSet<String>> {
+        let as_named = BTreeSet::from([self.of.clone()]);
+        if self.of == KERNEL {
+            return Ok(as_named);
+        }
+        if let Some(instances) = units::instances_of_template(&self.of) {
+            bail!("{} is a template, so it never logs. Name an instance, or {instances}", self.of);
+        }
+        let context = &attempt.context;
+        let manager = if self.system { context.system_manager() } else { context.user_manager() };
+        let remembered = earlier.map(|place| &place.units).filter(|units| !units.is_empty());
+        match (manager.and_then(|manager| units::look_up(&self.of, manager)), remembered) {
+            (Ok(Meaning::Units(units)), _) => Ok(units),
+            (Ok(Meaning::Silent(cause)), _) => bail!("{cause}, so nothing logs under that name"),
+            (Ok(Meaning::Unknown) | Err(_), Some(units)) => Ok(units.clone()),
+            (Ok(Meaning::Unknown), None) => {
+                let was_known = earlier.is_some_and(|place| place.is_known);
+                Ok(if was_known || self.has_logged(attempt)? { as_named } else { BTreeSet::new() })
+            }
+            (Err(error), None) => {
+                if units::can_have_processes(&self.of) && self.has_logged(attempt)? {
+                    return Ok(as_named);
+                }
+                let whose = if self.system { "system" } else { "user" };
+                Err(error.context(format!("cannot ask the {whose} manager what {} is", self.of)))
+            }
+        }
+    }
+
+    fn has_logged(&self, attempt: &Attempt) -> anyhow::Result<bool> {
+        let last = last_cursor(&[self.selector(&self.of)], attempt.deadline.at());
+        Ok(last.with_context(|| format!("cannot read the journal of {}", self.of))?.is_some())
+    }
+
+    fn selector(&self, unit: &str) -> String {
+        match (unit, self.system) {
             // `--dmesg` would leave out what came just before a reboot.
             (KERNEL, _) => "_TRANSPORT=kernel".to_owned(),
-            (unit, true) => format!("--unit={unit}"),
+            (_, true) => format!("--unit={unit}"),
             // `--user` would miss a user's entries where the journal is not kept on disk.
-            (unit, false) => format!("--user-unit={unit}"),
+            (_, false) => format!("--user-unit={unit}"),
         }
     }
 }

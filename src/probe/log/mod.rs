@@ -11,6 +11,7 @@ mod journal;
 mod lines;
 mod rotation;
 mod trouble;
+mod units;
 
 use std::path::{Path, PathBuf};
 use std::time::{Duration, Instant};
@@ -174,11 +175,7 @@ impl Log {
                 let earlier =
                     if let Some(Place::Journal(place)) = earlier { Some(place) } else { None };
                 let (place, tally) = journal.read(earlier, &self.filter, tally, until, attempt)?;
-                let advice =
-                    if journal.system { "" } else { ". For a system unit, set system = true" };
-                let fault =
-                    format!("there is no unit {}, and it has never logged{advice}", journal.of);
-                let fault = (!place.is_known).then_some(fault);
+                let fault = journal.fault_at(&place);
                 Ok((Place::Journal(place), tally, fault))
             }
         }

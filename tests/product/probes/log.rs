@@ -1,5 +1,6 @@
 //! The `log` and `journal` probes, against real files, logrotate and journald.
 
+use super::unit::add_service;
 use crate::support::*;
 
 const KEYS: &str = "log = 'app.log'\nmatch = 'ERROR|panic'\nignore = ['connection reset']";
@@ -102,6 +103,8 @@ fn a_pattern_that_is_missing_or_wrong_is_refused() {
     }
 }
 
+const THIS_BOOT: &str = "journalctl -q _BOOT_ID=$(tr -d - </run/boot_id)";
+
 /// Gives the test a journal of its own, `persistent` or `volatile`. It reads no kernel log.
 fn prepare_journal(host: &Host, storage: &str) {
     host.sh(&format!("mount -t tmpfs none /run; mount -t tmpfs none /var/log; mkdir -p /run/systemd/journald.conf.d
@@ -118,9 +121,7 @@ fn boot(host: &Host, clock: &str) -> Background {
     let mut journald = host.program("/lib/systemd/systemd-journald");
     journald.env("LD_PRELOAD", FAKETIME).env("FAKETIME", clock);
     let journald = Background::start(journald.env("FAKETIME_DONT_FAKE_MONOTONIC", "1"));
-    wait_until("it has started", || {
-        host.sh("journalctl -q _BOOT_ID=$(tr -d - </run/boot_id)").contains("Journal started")
-    });
+    wait_until("it has started", || host.sh(THIS_BOOT).contains("Journal started"));
     journald
 }
 
@@ -141,7 +142,7 @@ fn log_as_service_of_a_user(host: &Host, message: &str) {
          exec setpriv --reuid=1234 --regid=1234 --clear-groups systemd-cat tail -f <message"
     );
     let _service = Background::start(host.program("sh").args(["-ec", &service]));
-    wait_until("it is stored", || host.sh("journalctl -q -u app").contains(message));
+    wait_until("it is stored", || host.sh(&format!("{THIS_BOOT} -u app")).contains(message));
 }
 
 /// Logs about a unit, as its manager does, and waits until that is stored.
@@ -165,6 +166,7 @@ fn the_journal_gives_each_new_error_of_the_unit_once() {
              checks.kernel = { journal = 'kernel' }",
         );
         log_about(&host, user, 3, "old");
+        log_about(&host, system, 6, "slow, and old");
         log_about(&host, "USER_UNIT=other.service", 3, "the cursor is outside the selection");
         host.finds("user", "OK", "").finds("kernel", "OK", "");
         log_about(&host, user, 3, &format!("\x1b[31mfirst\x1b[0m {}", "long ".repeat(2000)));
@@ -182,10 +184,11 @@ fn the_journal_gives_each_new_error_of_the_unit_once() {
         log_about(&host, system, 6, "  in the orders table");
         assert_has(host.run(1).call(&["show", "system"]).stdout, "  in the orders table");
 
-        host.script("bin/systemctl", "echo not-found").sh("$BINARY add typo --journal ap");
-        host.finds("typo", "UNPARSEABLE", "there is no unit ap");
-        log_about(&host, "USER_UNIT=ap.service", 3, "there is now");
-        host.finds("typo", "DOWN", "there is now");
+        // With no manager to ask, only a service that has logged can be read.
+        host.sh("$BINARY add typo --journal ap; $BINARY add timer --journal app.timer");
+        log_about(&host, "USER_UNIT=app.timer", 6, "Started");
+        host.finds("typo", "UNPARSEABLE", "cannot ask the user manager what ap is");
+        assert_has(host.reading("timer"), "UNPARSEABLE: cannot ask the user manager");
 
         host.sh("chown -R 64123 ..");
         host.call_under(&["setpriv", "--reuid=64123", "--regid=64123", "--clear-groups"], &["run"]);
@@ -266,4 +269,74 @@ fn a_backlog_in_the_journal_is_read_on_at_the_next_run() {
         host.finds("a", "DOWN", "2 matching lines");
         assert_lacks(host.reading("a"), "more new text");
     });
+}
+
+#[test]
+fn a_name_stands_for_the_units_that_do_its_work() {
+    under_user_manager_after(
+        |_| (),
+        "export JOURNAL=1",
+        |host| {
+            // journald must find the process still there, to learn its unit.
+            let work = "ExecStart=sh -c 'echo ERROR in %n; exec sleep 600'";
+            add_service(&host, "ssh", work);
+            add_service(&host, "backup", work);
+            add_service(&host, "mail@", &format!("{work}\n[Unit]\nPartOf=mail.service"));
+            add_service(
+                &host,
+                "mail",
+                "Type=oneshot\nRemainAfterExit=yes\nExecStart=true\n[Unit]\nWants=mail@main.service",
+            );
+            host.write(&format!("{UNITS}/backup.timer"), "[Timer]\nOnCalendar=yearly");
+            host.sh(&format!(
+                "cd {UNITS}; ln -s ssh.service sshd.service; ln -s /dev/null off.service
+            systemctl --user daemon-reload; systemctl --user start backup.timer"
+            ));
+            let cases = [
+                ("sshd", "OK", "; ERROR in ssh"),
+                ("backup.timer", "OK", "; ERROR in backup.service"),
+                ("back*.timer", "OK", "; ERROR in backup.service"),
+                ("mail", "OK", "; ERROR in mail@main.service"),
+                ("passing", "UNPARSEABLE: there is no unit passing", "; ERROR in passing"),
+                (
+                    "mail@",
+                    "UNPARSEABLE",
+                    "is a template, so it never logs. Name an instance, or mail@*",
+                ),
+                ("off", "UNPARSEABLE", "off.service is masked, so nothing logs"),
+                ("basic.target", "UNPARSEABLE", "has no process, and no members"),
+            ];
+            let mut config = "toast = false\n".to_owned();
+            for (index, (name, ..)) in cases.iter().enumerate() {
+                config += &format!(
+                    "checks.c{index} = {{ journal = '{name}', match = 'ERROR in [a-z]' }}\n"
+                );
+            }
+            host.configure(&config).run(1);
+            for (index, (_, at_first, _)) in cases.iter().enumerate() {
+                assert_has(host.reading(&format!("c{index}")), at_first);
+            }
+
+            host.script("passing", "echo ERROR in passing; exec sleep 600");
+            host.sh(
+                "systemctl --user start sshd backup mail; systemd-run --user -u passing ~/passing",
+            );
+            wait_until("all have logged", || {
+                host.sh("journalctl -q").matches("ERROR in").count() == 4
+            });
+            host.sh("systemctl --user stop sshd backup backup.timer mail passing");
+            host.run(1);
+            for (index, (.., at_last)) in cases.iter().enumerate() {
+                assert_has(host.reading(&format!("c{index}")), at_last);
+            }
+
+            host.sh("systemctl --user start sshd");
+            wait_until("it has logged", || {
+                host.sh("journalctl -q").matches("ERROR in").count() == 5
+            });
+            host.set("XDG_RUNTIME_DIR", &host.home)
+                .set("DBUS_SESSION_BUS_ADDRESS", "unix:path=/run/none");
+            host.finds("c0", "DOWN", "2 matching lines");
+        },
+    );
 }
