@@ -5,6 +5,7 @@ use std::collections::BTreeMap;
 use super::Findings;
 use crate::check::Selection;
 use crate::config::{Config, Setup};
+use crate::os::groups;
 use crate::service::channels::{InspectChannels, Inspection};
 use crate::service::checks::{self, Mode, RunChecks};
 use crate::service::request::Request;
@@ -13,6 +14,7 @@ use crate::verdict::{Reading, Verdict};
 
 const EDIT_SERVICE: &str = "give the program's full path, or add an Environment= line for a missing \
      variable with `systemctl --user edit trackt-health.service`";
+const CORRECT_CHECK: &str = "correct the check, and try it with `trackt-health run --dry-run`";
 const START_SERVER: &str = "start one such as dunst, or: systemctl --user import-environment \
      DISPLAY WAYLAND_DISPLAY";
 
@@ -72,6 +74,8 @@ impl Findings {
         let bad = in_unit.iter().filter(|(_, reading)| reading.verdict.is_bad());
         let selection = Selection::WithoutGates(bad.map(|(name, _)| name.clone()).collect());
         let in_shell = checks::readings(RunChecks { selection, mode: Mode::Try }.answer(setup));
+        let lacked =
+            if in_shell.is_empty() { Vec::new() } else { groups::lacked_by_user_manager() };
         for (name, reading) in in_unit {
             let subject = format!("check {name}");
             if !reading.verdict.is_bad() {
@@ -84,16 +88,25 @@ impl Findings {
             let has_no_verdict = reading.verdict == Verdict::Unparseable;
             if !shell.verdict.is_bad() || (has_no_verdict && shell.verdict != reading.verdict) {
                 let contrast = format!("{} in this shell, but {said}", shell.verdict);
-                self.fault(&subject, contrast, EDIT_SERVICE);
+                self.fault(&subject, contrast, fix_for_check(EDIT_SERVICE, &lacked));
             } else if has_no_verdict {
-                self.fault(
-                    &subject,
-                    said,
-                    "correct the check, and try it with `trackt-health run --dry-run`",
-                );
+                self.fault(&subject, said, fix_for_check(CORRECT_CHECK, &lacked));
             } else {
                 self.fine(&subject, format!("runs correctly, and is {said}"));
             }
         }
     }
+}
+
+/// `lacked` are the groups that the user has and their manager has not. They are the likelier cause.
+fn fix_for_check(otherwise: &str, lacked: &[String]) -> String {
+    if lacked.is_empty() {
+        return otherwise.to_owned();
+    }
+    format!(
+        "the user manager started before you were added to {}. If the check needs that, {}. \
+         Otherwise, {otherwise}",
+        lacked.join(", "),
+        groups::restart_advice()
+    )
 }

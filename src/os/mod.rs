@@ -5,6 +5,7 @@ pub mod clock;
 pub mod command;
 pub mod display;
 pub mod files;
+pub mod groups;
 pub mod panics;
 pub mod service;
 pub mod shutdown;

@@ -114,6 +114,34 @@ fn a_check_that_only_the_timers_config_has_gets_its_real_verdict() {
 }
 
 #[test]
+fn a_group_that_the_user_manager_lacks_needs_its_restart() {
+    // The manager is started with no groups, whatever the account has.
+    let as_root = "sed '/^systemd-journal:/s/:[^:]*$/:tester/' /etc/group >group
+        mount --bind group /etc/group; install -m 640 -g systemd-journal /dev/null app.log";
+    under_user_manager_after(
+        |_| (),
+        as_root,
+        |host| {
+            installed(&host);
+            let log = shared_folder().unwrap().join("app.log");
+            host.configure(&format!(
+                "checks.a.journal = 'kernel'\nchecks.b = {{ log = {log:?}, match = 'ERROR' }}"
+            ));
+            let restart = "sudo systemctl restart user@61000";
+            assert_fault(&host, "cannot read the journal", restart);
+            host.sh("systemctl --user start trackt-health");
+            for name in ["a", "b"] {
+                assert_has(
+                    host.reading(name),
+                    "added to systemd-journal, but that is not in effect",
+                );
+                assert_has(host.reading(name), restart);
+            }
+        },
+    );
+}
+
+#[test]
 fn a_metrics_file_that_the_node_exporter_would_pass_over() {
     let host = Host::with("metrics_file = 'health.txt'", "");
     assert_has(host.call(&["doctor"]).stdout, "ends in .prom");

@@ -4,14 +4,15 @@ mod compressed;
 
 use std::cmp::Reverse;
 use std::fs;
-use std::io::{self, BufRead, BufReader, Read, Seek, SeekFrom};
+use std::io::{self, BufRead, BufReader, ErrorKind, Read, Seek, SeekFrom};
 use std::os::unix::fs::{DirEntryExt, MetadataExt};
 use std::path::{Path, PathBuf};
 
-use anyhow::Context;
+use anyhow::{Context, bail};
 use log::debug;
 use serde::{Deserialize, Serialize};
 
+use super::access;
 use super::filter::{Filter, Tally};
 use super::lines::{self, PIECE, Unfinished};
 use super::rotation::{self, FileTime, Mark, Opened, Role};
@@ -41,8 +42,14 @@ pub fn read(
     tally: Tally,
 ) -> anyhow::Result<(Place, Tally)> {
     // A rotation in the middle of a read makes it fail.
-    files::retry_once(|| read_once(path, earlier, limit, filter, tally.clone()))
-        .context("cannot read the log")
+    let found = files::retry_once(|| read_once(path, earlier, limit, filter, tally.clone()));
+    if let Err(error) = &found
+        && error.kind() == ErrorKind::PermissionDenied
+        && let Some(advice) = access::advice_for_file()
+    {
+        bail!("cannot read the log: {error}: {advice}");
+    }
+    found.context("cannot read the log")
 }
 
 fn read_once(

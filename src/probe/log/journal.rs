@@ -12,6 +12,7 @@ use std::time::Instant;
 use anyhow::{Context, bail};
 use serde::{Deserialize, Serialize};
 
+use super::access;
 use super::filter::{self, Filter, Tally};
 use super::lines::PIECE;
 use super::units::{self, Meaning};
@@ -241,8 +242,16 @@ fn end_of_journal(only_of_system: bool, attempt: &Attempt) -> anyhow::Result<Cur
     if only_of_system {
         selectors.push("--system".to_owned());
     }
-    let end = last_cursor(&selectors, attempt.deadline.at())?;
-    end.context("there is no journal that this user may read: add the user to systemd-journal")
+    let cause = match last_cursor(&selectors, attempt.deadline.at()) {
+        Ok(Some(end)) => return Ok(end),
+        Ok(None) => "it has no entry of this boot that this user may read".to_owned(),
+        // journalctl failed, as it does if it may open no file. Its last line says so.
+        Err(error) if error.kind() == ErrorKind::Other => {
+            error.to_string().lines().last().unwrap_or_default().trim_end_matches('.').to_owned()
+        }
+        Err(error) => return Err(error.into()),
+    };
+    bail!("{cause}: {}", access::advice_for_journal())
 }
 
 fn of_boot(id: &str) -> String {
@@ -266,7 +275,8 @@ impl Entries {
         match Piped::start(journalctl.args(arguments), deadline) {
             Ok(output) => Ok(Self(BufReader::new(output))),
             Err(error) => {
-                Err(io::Error::other(format!("journalctl could not start: {}", error.kind())))
+                let kind = error.kind();
+                Err(io::Error::new(kind, format!("journalctl could not start: {kind}")))
             }
         }
     }

@@ -4,6 +4,7 @@
 //! something, and is synced with the verdict, so no line is counted twice. The bookmark has the
 //! place of the last run, and is never synced. If it is lost, harmless lines are read again.
 
+mod access;
 mod excerpt;
 mod file;
 mod filter;
