@@ -2,44 +2,68 @@
 
 mod beside;
 mod compressed;
+mod pass;
 
-use std::io::{self, BufRead, BufReader, ErrorKind, Read, Seek, SeekFrom};
+use std::cmp::Reverse;
+use std::io::{self, ErrorKind};
 use std::path::Path;
+use std::time::Instant;
 
 use anyhow::{Context, bail};
-use log::debug;
 use serde::{Deserialize, Serialize};
 
-use self::beside::files_beside;
+use self::beside::{Found, Listing};
+use self::pass::Pass;
 use super::access;
 use super::filter::{Filter, Tally};
 use super::lines::{self, PIECE, Unfinished};
-use super::rotation::{self, FileTime, Mark, Opened, Role};
-use crate::debug::OrLog;
+use super::rotation::{FileTime, Mark, Opened, Role};
 use crate::os::files;
 
-/// How many files are followed to the next run, the log among them.
+/// How many files are followed to the next run, the log among them. A backlog may need more.
 const MOST_MARKS: usize = 4;
 
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 pub struct Place {
+    /// The log's own comes first, and then those of the rotated files from the newest.
     marks: Vec<Mark>,
+    /// A rotated file with no mark has been read, unless it has changed later than this.
     newest: FileTime,
     /// Whether the log itself was missing.
     pub is_missing: bool,
+    /// Whether the time ran out before the end.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    is_behind: bool,
 }
 
-/// Tallies at most `limit` bytes of what was written since `earlier`. With no earlier place, it
-/// only finds the end.
+/// The log, and the files that may hold text of it.
+#[derive(Default)]
+struct Files {
+    /// The log comes first, unless it is missing.
+    opened: Vec<Opened>,
+    /// The rotated files that cannot be opened.
+    refused: Vec<(Found, io::Error)>,
+    /// Why the log's folder cannot be listed.
+    unlisted: Option<io::Error>,
+}
+
+/// Tallies what was written since `earlier`, but stops at `until`. With no earlier place, it only
+/// finds the end.
 pub fn read(
     path: &Path,
     earlier: Option<&Place>,
-    limit: u64,
     filter: &Filter,
     tally: Tally,
+    until: Instant,
 ) -> anyhow::Result<(Place, Tally)> {
     // A rotation in the middle of a read makes it fail.
-    let found = files::retry_once(|| read_once(path, earlier, limit, filter, tally.clone()));
+    let found = files::retry_once(|| {
+        let files = Files::open(path, earlier)?;
+        match earlier {
+            Some(earlier) => Pass::over(&files, earlier, filter, tally.clone(), until),
+            None => Ok((files.end(filter)?, tally.clone())),
+        }
+    });
     if let Err(error) = &found
         && error.kind() == ErrorKind::PermissionDenied
         && let Some(advice) = access::advice_for_file()
@@ -49,101 +73,87 @@ pub fn read(
     found.context("cannot read the log")
 }
 
-fn read_once(
-    path: &Path,
-    earlier: Option<&Place>,
-    limit: u64,
-    filter: &Filter,
-    mut tally: Tally,
-) -> io::Result<(Place, Tally)> {
-    let live = files::if_present(open(path, Role::Live))?;
-    let is_missing = live.is_none();
-    let mut opened = Vec::from_iter(live);
-    let known = earlier.map_or(&[][..], |place| &place.marks);
-    for (path, role) in files_beside(path, known).or_log("list a log's folder").unwrap_or_default()
-    {
-        let file = open(&path, role).or_log("open a rotated log");
-        opened.extend(file.filter(|file| opened.iter().all(|other| other.inode != file.inode)));
-    }
-    let starts = match earlier {
-        Some(earlier) => rotation::starts(&opened, known, earlier.newest),
-        None => opened.iter().map(end_of).collect::<io::Result<_>>()?,
-    };
+impl Files {
+    fn open(path: &Path, earlier: Option<&Place>) -> io::Result<Self> {
+        let mut files = Self::default();
+        files.opened.extend(files::if_present(Opened::new(path, Role::Live))?);
 
-    let (mut room, mut stretches) = (limit, Vec::new());
-    for (file, start) in opened.iter().zip(starts) {
-        let Some(start) = start.map(|start| past_hole(file, start)) else { continue };
-        let taken = (file.length - start).min(room);
-        room -= taken;
-        tally.has_skipped |= taken < file.length - start;
-        stretches.push((file, file.length - taken, taken < file.length - start));
+        let log = files::follow_links(path);
+        let name = files::name_of(&log);
+        let marks = earlier.map_or(&[][..], |place| &place.marks);
+        let mut listing = match files::if_present(Listing::of(files::folder_of(&log), &name, marks))
+        {
+            Ok(listing) => listing.unwrap_or_default(),
+            Err(error) => return Ok(Self { unlisted: Some(error), ..files }),
+        };
+        files.add(std::mem::take(&mut listing.files))?;
+        // The folders below may be many, large or on a slow mount, so they are listed only at need.
+        if earlier.is_none_or(|earlier| files.may_have_moved_from(earlier)) {
+            files.add(listing.files_below(&name, marks))?;
+        }
+        Ok(files)
     }
-    let gzipped = || opened.iter().filter(|file| file.role == Role::Compressed);
-    for file in gzipped().rev().filter(|it| earlier.is_some_and(|place| it.modified > place.newest))
-    {
-        compressed::scan(file, known, &opened, limit, filter, &mut tally)
-            .or_log("read a compressed log");
+
+    fn add(&mut self, found: Vec<Found>) -> io::Result<()> {
+        for found in found {
+            match Opened::new(&found.path, found.role) {
+                Ok(file) if self.opened.iter().any(|other| other.inode == file.inode) => {}
+                Ok(file) => self.opened.push(file),
+                Err(_) if found.role == Role::Neighbour => {}
+                Err(error) if error.kind() == ErrorKind::NotFound => return Err(error),
+                Err(error) => self.refused.push((found, error)),
+            }
+        }
+        Ok(())
     }
-    let mut marks = Vec::new();
-    for &(file, start, is_cut) in stretches.iter().rev() {
-        // A program may die in mid-line, so a line waits for its end only while the log is growing.
-        let is_growing =
-            file.role == Role::Live && earlier.is_some_and(|place| file.modified > place.newest);
-        let unfinished = if is_growing { Unfinished::Wait } else { Unfinished::Judge };
-        marks.insert(0, scan(file, start, is_cut, unfinished, filter, &mut tally)?);
+
+    /// Whether text may have gone to a file that is not among these.
+    fn may_have_moved_from(&self, earlier: &Place) -> bool {
+        for mark in &earlier.marks {
+            match self.opened.iter().find(|file| file.goes_on_from(mark, earlier.newest)) {
+                None => return true,
+                // An empty log leaves no trace of having been filled and truncated, but its time.
+                Some(file) if mark.offset == 0 && file.modified > earlier.newest => return true,
+                Some(_) => {}
+            }
+        }
+        earlier.is_missing
     }
-    marks.truncate(MOST_MARKS);
-    let changes = stretches.iter().map(|&(file, ..)| file).chain(gzipped()).map(|it| it.modified);
-    let newest = changes.max().or(earlier.map(|place| place.newest)).unwrap_or_default();
-    // The first read may have judged an unfinished last line, but that is an old one.
-    Ok((Place { marks, newest, is_missing }, earlier.map(|_| tally).unwrap_or_default()))
+
+    fn live(&self) -> Option<&Opened> {
+        self.opened.first().filter(|file| file.role == Role::Live)
+    }
+
+    /// The place at which all that is there now has been read.
+    fn end(&self, filter: &Filter) -> io::Result<Place> {
+        let mut rotated =
+            Vec::from_iter(self.opened.iter().filter(|file| file.role == Role::Rotated));
+        rotated.sort_by_key(|file| Reverse(file.modified));
+        let mut marks = Vec::new();
+        if let Some(live) = self.live() {
+            marks.push(live.mark(end_of_live(live, filter)?)?);
+        }
+        for file in rotated.into_iter().take(MOST_MARKS - marks.len()) {
+            marks.push(file.mark(file.length)?);
+        }
+        let newest = self.latest_change().unwrap_or_default();
+        Ok(Place { marks, newest, is_missing: self.live().is_none(), is_behind: false })
+    }
+
+    /// Of the log and its rotated files.
+    fn latest_change(&self) -> Option<FileTime> {
+        let own = self.opened.iter().filter(|file| file.role != Role::Neighbour);
+        let refused = self.refused.iter().map(|(found, _)| found.modified);
+        own.map(|file| file.modified).chain(refused).max()
+    }
 }
 
-fn open(path: &Path, role: Role) -> io::Result<Opened> {
-    Opened::new(files::open_regular(path, fs_err::OpenOptions::new().read(true))?.into(), role)
-}
-
-/// Where the next line starts. One that is half written is still to come.
-fn end_of(file: &Opened) -> io::Result<Option<u64>> {
-    if file.role != Role::Live {
-        return Ok((file.role == Role::Rotated).then_some(file.length));
-    }
-    let end = file.bytes_before(file.length, PIECE as u64)?;
-    let unfinished = end.iter().rev().take_while(|&&byte| byte != b'\n').count();
-    Ok(Some(file.length - unfinished as u64))
-}
-
-/// A program that keeps its offset in a truncated file leaves a hole, which is no new text.
-fn past_hole(file: &Opened, start: u64) -> u64 {
-    let data = rustix::fs::seek(&file.file, rustix::fs::SeekFrom::Data(start));
-    data.unwrap_or(start).min(file.length)
-}
-
-/// `is_cut` says that the text before `start` was skipped.
-fn scan(
-    file: &Opened,
-    mut start: u64,
-    is_cut: bool,
-    unfinished: Unfinished,
-    filter: &Filter,
-    tally: &mut Tally,
-) -> io::Result<Mark> {
-    if start == file.length {
-        return file.mark(start);
-    }
-    debug!("log: reading bytes {start} to {} of inode {}", file.length, file.inode);
-    let before = file.mark(start)?;
-    (&file.file).seek(SeekFrom::Start(start))?;
-    let mut text = BufReader::with_capacity(PIECE, (&file.file).take(file.length - start));
-    if is_cut && !matches!(file.bytes_before(start, 1)?[..], [] | [b'\n' | 0]) {
-        // The start of this line, which was skipped, may be what `ignore` matches.
-        start += text.skip_until(b'\n')? as u64;
-    }
-    let after = file.mark(start + lines::scan(text, unfinished, filter, tally)?)?;
-    if !file.has_text_of(&before) {
-        return Err(io::Error::other("it was truncated while it was read"));
-    }
-    Ok(after)
+/// A last line that is half written is still to come, unless it is an old error already.
+fn end_of_live(live: &Opened, filter: &Filter) -> io::Result<u64> {
+    let end = live.bytes_before(live.length, PIECE as u64)?;
+    let unfinished = end.rsplit(|&byte| byte == b'\n').next().unwrap_or_default();
+    let start = live.length - unfinished.len() as u64;
+    Ok(start + lines::scan(unfinished, Unfinished::Judge, filter, &mut Tally::default())?)
 }
 
 #[cfg(test)]

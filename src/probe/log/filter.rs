@@ -26,8 +26,8 @@ pub struct Tally {
     /// With their secrets, oldest first.
     pub latest: VecDeque<Vec<u8>>,
     pub excerpt: Excerpt,
-    /// Whether new text was left unread, because there was too much.
-    pub has_skipped: bool,
+    /// Why some new text was not searched, and never will be.
+    pub lost: Option<String>,
     /// Whether the time ran out before the end of the log. The next run goes on from there.
     pub is_behind: bool,
 }

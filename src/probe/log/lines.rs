@@ -1,8 +1,10 @@
 //! Reads lines of any length in bounded memory.
 
-use std::io::{self, BufRead, Read};
+use std::io::{self, BufRead, BufReader, ErrorKind, Read};
+use std::time::Instant;
 
 use super::filter::{self, Filter, Tally};
+use crate::os::files::MIB;
 
 /// A longer line is judged in pieces of this many bytes.
 pub const PIECE: usize = 256 * 1024;
@@ -18,18 +20,57 @@ pub enum Unfinished {
     Judge,
 }
 
-/// Tallies the lines, and gives the number of bytes that need not be read again.
+/// A text whose reads fail with `TimedOut` after some time. Its first MiB is always read, so that
+/// each run gets further.
+struct Timed<R> {
+    text: R,
+    until: Instant,
+    length: u64,
+}
+
+pub fn timed(text: impl Read, until: Instant) -> impl BufRead {
+    BufReader::with_capacity(PIECE, Timed { text, until, length: 0 })
+}
+
+impl<R: Read> Read for Timed<R> {
+    fn read(&mut self, buffer: &mut [u8]) -> io::Result<usize> {
+        if self.length >= MIB && Instant::now() >= self.until {
+            return Err(ErrorKind::TimedOut.into());
+        }
+        let length = self.text.read(buffer)?;
+        self.length += length as u64;
+        Ok(length)
+    }
+}
+
+/// Tallies the lines, and gives the number of bytes that need not be read again. If the text times
+/// out, the tally is behind.
 pub fn scan(
-    mut text: impl BufRead,
+    text: impl BufRead,
     unfinished: Unfinished,
     filter: &Filter,
     tally: &mut Tally,
 ) -> io::Result<u64> {
-    let (mut done, mut piece, mut start) = (0, Vec::new(), Vec::new());
+    let mut done = 0;
+    match scan_to_end(text, unfinished, filter, tally, &mut done) {
+        Err(error) if error.kind() == ErrorKind::TimedOut => tally.is_behind = true,
+        ended => ended?,
+    }
+    Ok(done)
+}
+
+fn scan_to_end(
+    mut text: impl BufRead,
+    unfinished: Unfinished,
+    filter: &Filter,
+    tally: &mut Tally,
+    done: &mut u64,
+) -> io::Result<()> {
+    let (mut piece, mut start) = (Vec::new(), Vec::new());
     loop {
         let whole = scan_whole_lines(text.fill_buf()?, filter, tally);
         text.consume(whole);
-        done += whole as u64;
+        *done += whole as u64;
 
         // The line that crosses the end of the buffer.
         let (mut length, mut matches, mut is_ignored) = (0, false, false);
@@ -55,10 +96,10 @@ pub fn scan(
         let counts = is_judged && matches && !is_ignored;
         if is_finished || counts {
             tally.add(&start, counts);
-            done += length;
+            *done += length;
         }
         if !is_finished {
-            return Ok(done);
+            return Ok(());
         }
     }
 }

@@ -11,6 +11,7 @@ mod filter;
 mod journal;
 mod lines;
 mod rotation;
+mod trim;
 mod trouble;
 mod units;
 
@@ -27,7 +28,7 @@ use super::kind::{Kind, Probe, ReadProbe};
 use super::many;
 use crate::keys::{ConfigError, Key, Section, Takes, values};
 use crate::moment::HOUR;
-use crate::os::files::{self, MIB};
+use crate::os::files;
 use crate::state::Remembered;
 use crate::verdict::Reading;
 
@@ -51,9 +52,6 @@ const IGNORE: Key = many::ignore_key("Regular expressions for lines to ignore");
 const HOLD: Key =
     Key::new("hold", Takes::Duration, "How long the check stays DOWN after an error line")
         .by_default("1h");
-
-/// Bytes of new text that one run reads.
-const MOST_NEW_TEXT: u64 = 256 * MIB;
 
 #[derive(Debug)]
 struct Log {
@@ -166,7 +164,7 @@ impl Log {
             Origin::File(path) => {
                 let earlier =
                     if let Some(Place::File(place)) = earlier { Some(place) } else { None };
-                let (place, tally) = file::read(path, earlier, MOST_NEW_TEXT, &self.filter, tally)?;
+                let (place, tally) = file::read(path, earlier, &self.filter, tally, until)?;
                 // For one run, it may be in the middle of a rotation.
                 let is_lost = place.is_missing && earlier.is_none_or(|place| place.is_missing);
                 let fault = is_lost.then(|| format!("{} does not exist", path.display()));

@@ -6,10 +6,12 @@
 use std::fs::File;
 use std::io::{self, Read};
 use std::os::unix::fs::{FileExt, MetadataExt};
+use std::path::{Path, PathBuf};
 use std::time::SystemTime;
 
 use serde::{Deserialize, Serialize};
 
+use super::trim::{Outline, WINDOW};
 use crate::os::files;
 
 /// Bytes in each digest.
@@ -21,6 +23,7 @@ pub type FileTime = (i64, i64);
 /// A log, or a file beside it.
 pub struct Opened {
     pub file: File,
+    pub path: PathBuf,
     pub inode: u64,
     created: Option<SystemTime>,
     pub length: u64,
@@ -33,7 +36,7 @@ pub enum Role {
     Live,
     /// It has a name that a rotation gives, such as `app.log.1`.
     Rotated,
-    /// It has such a name with `.gz` after it.
+    /// It has such a name with `.gz` or the like after it.
     Compressed,
     /// It counts only if it has the text of a mark.
     Neighbour,
@@ -46,33 +49,68 @@ pub struct Mark {
     /// A deleted file's inode is soon given to a new one, but this differs.
     created: Option<SystemTime>,
     pub was_live: bool,
+    /// In a compressed file, it counts the unpacked bytes.
     pub offset: u64,
     /// Digests of the first bytes, and of the last ones before the offset.
     head: String,
     tail: String,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    seen: Option<Seen>,
+    /// Only the log itself has one.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub outline: Option<Outline>,
+}
+
+/// The whole file at the time of a mark.
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
+struct Seen {
+    length: u64,
+    modified: FileTime,
 }
 
 impl Mark {
+    /// Whether the file had more after the offset.
+    pub fn has_unread_text(&self) -> bool {
+        self.seen.is_some_and(|seen| self.offset < seen.length)
+    }
+
+    /// Whether `packed` is the marked file as it was, read to its end. Its time says so.
+    pub fn ends_in(&self, packed: &Opened) -> bool {
+        self.seen == Some(Seen { length: self.offset, modified: packed.modified })
+    }
+
+    /// Whether `packed` may have more of the marked text, though it is dated no later than the last
+    /// run. Compressors keep the original's time, but some keep only its seconds.
+    pub fn may_go_on_in(&self, packed: &Opened) -> bool {
+        self.seen.is_some_and(|seen| seen.modified.0 == packed.modified.0)
+    }
+
     /// Reads a text that cannot seek up to the offset, and says whether it is the marked one.
     pub fn pass_in(&self, text: &mut impl Read) -> io::Result<bool> {
         let mut head = vec![0; self.offset.min(SAMPLE) as usize];
-        text.read_exact(&mut head)?;
-        if files::digest(&head) != self.head {
+        if !fill(&mut head, text)? || files::digest(&head) != self.head {
             return Ok(false);
         }
         let (mut text, mut tail) = (head.as_slice().chain(text), vec![0; head.len()]);
         io::copy(&mut text.by_ref().take(self.offset - tail.len() as u64), &mut io::sink())?;
-        text.read_exact(&mut tail)?;
-        Ok(files::digest(&tail) == self.tail)
+        Ok(fill(&mut tail, &mut text)? && files::digest(&tail) == self.tail)
     }
 }
 
+/// False if the text is too short. `read_exact` would not tell that from a damaged file.
+fn fill(mut buffer: &mut [u8], text: &mut impl Read) -> io::Result<bool> {
+    let wanted = buffer.len() as u64;
+    Ok(io::copy(&mut text.take(wanted), &mut buffer)? == wanted)
+}
+
 impl Opened {
-    pub fn new(file: File, role: Role) -> io::Result<Self> {
+    pub fn new(path: &Path, role: Role) -> io::Result<Self> {
+        let file: File = files::open_regular(path, fs_err::OpenOptions::new().read(true))?.into();
         let about = file.metadata()?;
         let modified = (about.mtime(), about.mtime_nsec());
         Ok(Self {
             file,
+            path: path.to_owned(),
             inode: about.ino(),
             created: about.created().ok(),
             length: about.len(),
@@ -91,7 +129,23 @@ impl Opened {
             offset,
             head,
             tail,
+            seen: Some(self.seen()),
+            outline: if self.role == Role::Live { Some(self.outline(offset)?) } else { None },
         })
+    }
+
+    /// A compressed file never changes, so its mark needs no digest of the text.
+    pub fn mark_in_packed(&self, offset: u64) -> io::Result<Mark> {
+        Ok(Mark { offset, ..self.mark(0)? })
+    }
+
+    fn seen(&self) -> Seen {
+        Seen { length: self.length, modified: self.modified }
+    }
+
+    fn outline(&self, end: u64) -> io::Result<Outline> {
+        let start = self.bytes_before(end.min(WINDOW), WINDOW)?;
+        Ok(Outline::of(&start, &self.bytes_before(end, WINDOW)?))
     }
 
     pub fn bytes_before(&self, end: u64, most: u64) -> io::Result<Vec<u8>> {
@@ -111,43 +165,65 @@ impl Opened {
         self.starts_as(mark) && self.digest_before(mark.offset).is_ok_and(|tail| tail == mark.tail)
     }
 
+    /// Whether this is the very file that was marked, and its text is still the one that was read.
+    /// `newest` is the latest change that the last run saw.
+    pub fn goes_on_from(&self, mark: &Mark, newest: FileTime) -> bool {
+        (mark.inode, mark.created) == (self.inode, self.created)
+            && match self.role {
+                Role::Live => self.has_text_of(mark) && !self.is_rewritten(mark, newest),
+                Role::Rotated | Role::Neighbour => self.has_text_of(mark),
+                Role::Compressed => mark.seen == Some(self.seen()),
+            }
+    }
+
+    /// Whether it was written to and has not grown, as when `cmd >app.log` prints the same again.
+    pub fn is_rewritten(&self, mark: &Mark, newest: FileTime) -> bool {
+        let has_not_grown = match mark.seen {
+            Some(seen) => self.length == seen.length && self.modified != seen.modified,
+            None => self.length == mark.offset && self.modified > newest,
+        };
+        // A log that is laid out in advance is appended to within its length.
+        has_not_grown && self.bytes_before(self.length, 1).is_ok_and(|last| last != [0])
+    }
+
+    /// Whether `live` starts with all of this file's text, as after logrotate's `copy`.
+    pub fn is_start_of(&self, live: &Opened) -> bool {
+        self.length > 0 && self.mark(self.length).is_ok_and(|whole| live.has_text_of(&whole))
+    }
+
     fn is_copy_of(&self, mark: &Mark) -> bool {
         // We may have read on in the original between its copy and its truncation.
         let is_early_copy =
             self.role == Role::Rotated && self.length < mark.offset && self.starts_as(mark);
-        let may_be = mark.offset > 0 && (self.role != Role::Live || mark.was_live);
-        may_be && (is_early_copy || self.has_text_of(mark))
+        mark.offset > 0 && (is_early_copy || self.has_text_of(mark))
     }
 }
 
-/// For each file, where its new text starts, or `None` if it is not to be followed. The live file
-/// comes first, and then the rotated ones from the newest. `newest` is the latest change seen last
-/// time.
-pub fn starts(files: &[Opened], marks: &[Mark], newest: FileTime) -> Vec<Option<u64>> {
-    let mut free: Vec<&Mark> = marks.iter().collect();
-    let mut take = |fits: &dyn Fn(&Mark) -> bool| {
-        free.iter().position(|mark| fits(mark)).map(|index| free.remove(index))
-    };
-    let by_inode = |file: &Opened| {
-        take(&|mark| {
-            (mark.inode, mark.created) == (file.inode, file.created) && file.has_text_of(mark)
-        })
-    };
-    let mut own: Vec<Option<&Mark>> = files.iter().map(by_inode).collect();
-    for (file, own) in files.iter().zip(&mut own) {
-        *own = own.or_else(|| take(&|mark| file.is_copy_of(mark)));
+/// A file, and the mark that says how far it has been read.
+pub struct Paired<'a> {
+    pub file: &'a Opened,
+    pub mark: Option<&'a Mark>,
+}
+
+/// Gives each mark to the file that it was made in, or else to a plain copy of that. It also
+/// returns the marks that are left over, whose text may be in a compressed file or a trimmed log.
+pub fn pair<'a>(
+    files: &'a [Opened],
+    marks: &'a [Mark],
+    newest: FileTime,
+) -> (Vec<Paired<'a>>, Vec<&'a Mark>) {
+    let (mut pairs, mut left) = (Vec::new(), Vec::from_iter(marks));
+    for file in files {
+        let own = left.iter().position(|mark| file.goes_on_from(mark, newest));
+        pairs.push(Paired { file, mark: own.map(|index| left.remove(index)) });
     }
-    let still_live =
-        files.iter().zip(&own).find(|(it, _)| it.role == Role::Live).and_then(|it| *it.1);
-    let start = |(file, own): (&Opened, &Option<&Mark>)| match (own, file.role) {
-        (Some(mark), _) => Some(mark.offset.min(file.length)),
-        (None, Role::Live) => Some(0),
-        (None, Role::Compressed | Role::Neighbour) => None,
-        // The original is not truncated yet, and gives the same lines.
-        (None, Role::Rotated) if still_live.is_some_and(|mark| file.is_copy_of(mark)) => None,
-        // It was live for a while between two runs.
-        (None, Role::Rotated) if file.modified > newest => Some(0),
-        (None, Role::Rotated) => Some(file.length),
-    };
-    files.iter().zip(&own).map(start).collect()
+    for Paired { file, mark } in &mut pairs {
+        if mark.is_none()
+            && matches!(file.role, Role::Rotated | Role::Neighbour)
+            && let Some(index) = left.iter().position(|mark| file.is_copy_of(mark))
+        {
+            *mark = Some(left.remove(index));
+        }
+    }
+    (pairs, left)
 }

@@ -16,7 +16,10 @@ const QUOTE_LIMIT: usize = 300;
 #[derive(Clone, Default, PartialEq, Serialize, Deserialize)]
 pub struct Trouble {
     matches: Option<Matches>,
+    /// When some new text was last given up unread, and why.
     skipped_at: Option<Moment>,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    skipped_because: Option<String>,
 }
 
 #[derive(Clone, Default, PartialEq, Serialize, Deserialize)]
@@ -36,9 +39,10 @@ impl Trouble {
     /// What is left of it at `now`.
     pub fn held(&self, now: Moment, hold: Duration) -> Self {
         // In either direction, or a clock that is set back would stretch the hold.
-        Self {
-            matches: self.matches.clone().filter(|matches| now.apart(matches.at) < hold),
-            skipped_at: self.skipped_at.filter(|&at| now.apart(at) < hold),
+        let matches = self.matches.clone().filter(|matches| now.apart(matches.at) < hold);
+        match self.skipped_at {
+            Some(at) if now.apart(at) < hold => Self { matches, ..self.clone() },
+            _ => Self { matches, ..Self::default() },
         }
     }
 
@@ -64,7 +68,8 @@ impl Trouble {
             matches.excerpt = tally.excerpt.transcript();
             matches.room = tally.excerpt.room();
         }
-        if tally.has_skipped {
+        if let Some(cause) = &tally.lost {
+            self.skipped_because = Some(redact::quote(cause, QUOTE_LIMIT));
             self.skipped_at = Some(now);
         }
         self
@@ -79,9 +84,8 @@ impl Trouble {
             ));
         }
         if self.skipped_at.is_some() {
-            unread.push(format!(
-                "{log} grew too fast to be read, so only its newest lines were judged"
-            ));
+            unread.push(format!("some lines of {log} were not searched"));
+            unread.extend(self.skipped_because.clone());
         }
         match &self.matches {
             Some(Matches { count, latest, excerpt, .. }) => {
@@ -109,13 +113,19 @@ mod tests {
         for (minute, lines, has_skipped, wanted) in [
             (0, "a b", false, "DOWN 2 matching lines in L; b; a"),
             (59, "c d", false, "DOWN 4 matching lines in L; d; c; b"),
-            (118, "", true, "DOWN 4 matching lines in L; d; c; b; L grew too fast"),
-            (119, "", false, "DEGRADED L grew too fast"),
+            (
+                118,
+                "",
+                true,
+                "DOWN 4 matching lines in L; d; c; b; some lines of L were not searched; no xz",
+            ),
+            (119, "", false, "DEGRADED some lines of L were not searched; no xz"),
             (178, "", false, "OK"),
             (900, "TOKEN=hush", false, "DOWN 1 matching line in L; TOKEN=[hidden]"),
             (200, "", false, "OK"),
         ] {
-            let mut tally = Tally { has_skipped, ..Tally::default() };
+            let mut tally =
+                Tally { lost: has_skipped.then(|| "no xz".to_owned()), ..Tally::default() };
             for line in lines.split_whitespace() {
                 tally.add(line.as_bytes(), true);
             }

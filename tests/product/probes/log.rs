@@ -60,18 +60,90 @@ fn forget_ends_the_hold_at_once_and_loses_no_later_line() {
     host.finds("a", "DOWN", "1 matching line").finds("a", "DOWN", "ERROR after");
 }
 
+fn rotate(host: &Host, way: &str) {
+    host.write("rules", format!("{} {{\nrotate 1\n{way}\n}}", host.path("app.log").display()));
+    host.sh("mkdir -p old; chmod go-w . old rules; /usr/sbin/logrotate -f -s kept rules");
+}
+
+const BY_XZ: &str = "create\ncompress\ncompresscmd /usr/bin/xz";
+
 #[test]
-fn logrotate_loses_no_line_in_any_of_its_ways() {
-    let plain = ["create", "copytruncate", "nocreate", "create\ndateext"];
-    let compressed = ["compress\ndelaycompress", "compress\ncreate", "compress\ncopytruncate"];
-    for way in plain.into_iter().chain(compressed) {
+fn logrotate_loses_no_line_and_repeats_none_in_any_of_its_ways() {
+    for way in [
+        "create",
+        "copytruncate",
+        "nocreate",
+        "copy",
+        "create\ndateext\ndateformat -%s",
+        "compress\ndelaycompress",
+        "compress\ncreate",
+        "compress\ncopytruncate",
+        "compress\ncopy",
+        BY_XZ,
+        "copytruncate\ncompress\ncompresscmd /usr/bin/zstd",
+        "create\ncompress\ncompresscmd /usr/bin/bzip2",
+        "create\nolddir old",
+        "copytruncate\ncompress\nolddir old",
+    ] {
         let host = Host::checking(KEYS);
-        host.write("rules", format!("{} {{\nrotate 3\n{way}\n}}", host.path("app.log").display()));
-        host.write("app.log", "ERROR old\n").run(1);
-        host.sh("echo ERROR 1 >>app.log; chmod go-w . rules; /usr/sbin/logrotate -f -s kept rules");
+        host.write("app.log", "ERROR old\n").run(1).sh("echo ERROR 1 >>app.log");
+        rotate(&host, way);
         host.finds("a", "DOWN", "1 matching line").sh("echo 'ERROR 2, a longer one' >>app.log");
         host.finds("a", "DOWN", "2 matching lines");
+        if !way.contains("dateext") {
+            host.sh("echo ERROR 3 >>app.log");
+            rotate(&host, way);
+            host.finds("a", "DOWN", "3 matching lines");
+        }
+        assert_lacks(host.reading("a"), "not searched");
     }
+}
+
+#[test]
+fn the_same_error_written_anew_is_down_each_night() {
+    let host = Host::checking(KEYS);
+    host.touch("app.log").run(1);
+    for _night in 0..2 {
+        host.write("app.log", "ERROR no disk\n").finds("a", "DOWN", "1 matching line");
+        host.pass(24 * HOUR).finds("a", "OK", "");
+    }
+}
+
+#[test]
+fn a_rotated_file_that_cannot_be_unpacked_is_degraded_for_the_hold() {
+    let host = Host::checking(KEYS);
+    host.write("app.log", "fine\n").run(1).sh("echo ERROR >>app.log");
+    rotate(&host, BY_XZ);
+    host.set("PATH", "/nowhere").finds("a", "DEGRADED", "app.log.1.xz: xz is not installed");
+    host.pass(59 * MINUTE).finds("a", "DEGRADED", "were not searched");
+    host.pass(2 * MINUTE).finds("a", "OK", "");
+}
+
+#[test]
+fn a_rotated_file_or_a_folder_that_may_not_be_read_is_degraded() {
+    under_user_manager(|host| {
+        host.configure(&format!("toast = false\n[checks.a]\n{}", KEYS.replace("app", "logs/app")));
+        host.write("logs/app.log", "fine\n").run(1);
+        host.sh("cd logs; echo ERROR >>app.log; mv app.log app.log.1; chmod 0 app.log.1; echo a >app.log");
+        host.finds("a", "DEGRADED", "app.log.1`: Permission denied");
+        host.pass(2 * HOUR).sh("chmod 300 logs");
+        host.finds("a", "OK", "").sh("cd logs; mv app.log app.log.2; echo b >app.log");
+        host.finds("a", "DEGRADED", "its folder cannot be listed");
+    });
+}
+
+#[test]
+fn a_backlog_in_a_compressed_file_is_read_on_at_the_next_run() {
+    let host = Host::checking(&format!("{KEYS}\ntimeout = '4s'"));
+    host.write("app.log", "ERROR old\n")
+        .run(1)
+        .sh("echo ERROR 1 >>app.log; echo ERROR 2 >>app.log");
+    rotate(&host, BY_XZ);
+    host.script("bin/xz", "/usr/bin/xz \"$@\" | head -n 2; exec sleep 600");
+    host.sh("echo ERROR 3 >>app.log");
+    host.finds("a", "DOWN", "ERROR 1; ").remove("bin/xz");
+    assert_has(host.reading("a"), "more new text than one run can read");
+    host.finds("a", "DOWN", "3 matching lines").finds("a", "DOWN", "; ERROR 3; ERROR 2; ERROR 1");
 }
 
 #[test]

@@ -5,39 +5,95 @@ use std::os::unix::fs::{DirEntryExt, MetadataExt};
 use std::path::{Path, PathBuf};
 use std::{fs, io};
 
+use crate::debug::OrLog;
 use crate::os::files;
-use crate::probe::log::rotation::{Mark, Role};
+use crate::probe::log::rotation::{FileTime, Mark, Role};
 
-/// How many files of each role are opened beside the log, the newest first.
-const MOST_OPENED: usize = 16;
+/// How many files of each role are taken from a folder, the newest first.
+const MOST_FOUND: usize = 16;
+/// It includes the formats that cannot be unpacked, so that they are reported.
+const PACKED_ENDINGS: [&str; 12] =
+    ["gz", "xz", "zst", "zstd", "bz2", "lz4", "lz", "lzma", "lzo", "br", "zip", "Z"];
 
-/// Those that may hold text of the log, the newest first.
-pub fn files_beside(log: &Path, known: &[Mark]) -> io::Result<Vec<(PathBuf, Role)>> {
-    let log = files::follow_links(log);
-    let name = files::name_of(&log);
-    let stem = name.rsplit_once('.').map_or(name.as_str(), |(stem, _)| stem);
-    let mut found = Vec::new();
-    for entry in fs::read_dir(files::folder_of(&log))? {
-        let entry = entry?;
-        let other = entry.file_name().to_string_lossy().into_owned();
-        let is_known = known.iter().any(|mark| mark.inode == entry.ino());
-        if other != name
-            && (is_known || other.starts_with(stem))
-            && let Some(about) = entry.metadata().ok().filter(|about| about.is_file())
-        {
-            let role = match other.strip_suffix(".gz") {
-                Some(plain) if is_rotated_name(plain, &name, stem) => Role::Compressed,
-                None if is_rotated_name(&other, &name, stem) => Role::Rotated,
-                _ => Role::Neighbour,
-            };
-            found.push(((about.mtime(), about.mtime_nsec()), entry.path(), role));
+/// A file that may hold text of the log.
+pub struct Found {
+    pub path: PathBuf,
+    pub role: Role,
+    pub modified: FileTime,
+}
+
+#[derive(Default)]
+pub struct Listing {
+    pub files: Vec<Found>,
+    folders: Vec<PathBuf>,
+    /// Whether the folder has a file with the very name of the log.
+    has_namesake: bool,
+}
+
+impl Listing {
+    /// What `folder` has of the log that is called `name`. A marked file is found under any name.
+    pub fn of(folder: &Path, name: &str, marks: &[Mark]) -> io::Result<Self> {
+        let stem = name.rsplit_once('.').map_or(name, |(stem, _)| stem);
+        let (mut listing, mut found) = (Self::default(), Vec::new());
+        for entry in fs::read_dir(folder)? {
+            let entry = entry?;
+            if entry.file_type().is_ok_and(|kind| kind.is_dir()) {
+                listing.folders.push(entry.path());
+                continue;
+            }
+            let other = entry.file_name().to_string_lossy().into_owned();
+            listing.has_namesake |= other == name;
+            let is_marked = marks.iter().any(|mark| mark.inode == entry.ino());
+            if (is_marked || other.starts_with(stem))
+                && let Some(about) = entry.metadata().ok().filter(|about| about.is_file())
+                && let Some(role) = role_of(&entry.path(), name, stem)
+            {
+                let modified = (about.mtime(), about.mtime_nsec());
+                found.push(Found { path: entry.path(), role, modified });
+            }
         }
+        found.sort_by_key(|file| Reverse(file.modified));
+        for file in found {
+            // Busy neighbours must not crowd out the rotated files.
+            if listing.files.iter().filter(|other| other.role == file.role).count() < MOST_FOUND {
+                listing.files.push(file);
+            }
+        }
+        Ok(listing)
     }
-    found.sort_by_key(|&(modified, ..)| Reverse(modified));
-    // Busy neighbours must not crowd out the rotated files.
-    let of_role = |role| found.iter().filter(move |it| it.2 == role).take(MOST_OPENED);
-    let chosen = [Role::Rotated, Role::Compressed, Role::Neighbour].into_iter().flat_map(of_role);
-    Ok(chosen.map(|(_, path, role)| (path.clone(), *role)).collect())
+
+    /// The files in the folders directly under this one, such as logrotate's `olddir`.
+    pub fn files_below(&self, name: &str, marks: &[Mark]) -> Vec<Found> {
+        let mut found = Vec::new();
+        for folder in &self.folders {
+            let Some(mut below) = Self::of(folder, name, marks).or_log("list a folder below a log")
+            else {
+                continue;
+            };
+            // `nginx/error.log.1` was rotated from `nginx/error.log`, and not from our `error.log`.
+            if below.has_namesake {
+                for file in &mut below.files {
+                    file.role = Role::Neighbour;
+                }
+            }
+            found.append(&mut below.files);
+        }
+        found
+    }
+}
+
+/// `None` for a file that is still being compressed. Its lines are read in the original.
+fn role_of(path: &Path, name: &str, stem: &str) -> Option<Role> {
+    let other = files::name_of(path);
+    match other.rsplit_once('.') {
+        Some((plain, ending))
+            if PACKED_ENDINGS.contains(&ending) && is_rotated_name(plain, name, stem) =>
+        {
+            if path.with_file_name(plain).exists() { None } else { Some(Role::Compressed) }
+        }
+        _ if is_rotated_name(&other, name, stem) => Some(Role::Rotated),
+        _ => Some(Role::Neighbour),
+    }
 }
 
 /// `app.log.1`, `app.log-20260131`, `app.log.old`, `app.1.log` or `app-2026-01-31.log`. Not

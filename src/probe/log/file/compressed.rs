@@ -1,39 +1,55 @@
-//! The text that a log gained just before it was rotated and gzipped at once, as by logrotate's
-//! `compress` without `delaycompress`.
+//! The text of a rotated file that was compressed at once, as by logrotate's `compress` without
+//! `delaycompress`.
 
-use std::io::{self, BufRead, BufReader, Read, Seek};
+use std::io::{self, ErrorKind, Read, Seek};
+use std::os::unix::fs::FileExt;
+use std::process::Command;
+use std::time::Instant;
 
 use flate2::read::MultiGzDecoder;
 
-use crate::probe::log::filter::{Filter, Tally};
-use crate::probe::log::lines::{self, PIECE, Unfinished};
-use crate::probe::log::rotation::{Mark, Opened};
+use crate::os::command::Piped;
+use crate::probe::log::rotation::Opened;
 
-/// Tallies what `file` has after one of the `marks`. A file that has the text of none is not read,
-/// since its lines may be old. At most `limit` bytes are unpacked before a mark, and as many after it.
-pub fn scan(
-    file: &Opened,
-    marks: &[Mark],
-    opened: &[Opened],
-    limit: u64,
-    filter: &Filter,
-    tally: &mut Tally,
-) -> io::Result<()> {
-    // Every file starts with the text of an empty log, so that mark is tried last.
-    let of_text = marks.iter().filter(|mark| (1..=limit).contains(&mark.offset));
-    let of_empty_log = marks.iter().filter(|mark| mark.offset == 0 && mark.was_live);
-    for mark in of_text.chain(of_empty_log) {
-        (&file.file).rewind()?;
-        let mut text = BufReader::with_capacity(PIECE, MultiGzDecoder::new(&file.file));
-        if !mark.pass_in(&mut text).unwrap_or(false) {
-            continue;
-        }
-        // Until the original is deleted, its lines are read there.
-        if mark.offset == 0 || !opened.iter().any(|other| other.has_text_of(mark)) {
-            lines::scan(text.by_ref().take(limit), Unfinished::Judge, filter, tally)?;
-            tally.has_skipped |= !text.fill_buf()?.is_empty();
-        }
-        break;
+const GZIP: &[u8] = b"\x1f\x8b";
+/// The first bytes of a format, and the program that unpacks it. A host that packs with one has it.
+const PROGRAMS: [(&[u8], &str); 3] =
+    [(b"\xfd7zXZ", "xz"), (b"\x28\xb5\x2f\xfd", "zstd"), (b"BZh", "bzip2")];
+
+/// A program's output. At its end, a read fails if the program did.
+struct Output(Option<Piped>);
+
+/// The text from its start. The format is told by the first bytes, since logrotate may name any
+/// format `.gz`. A program is stopped at `until`.
+pub fn unpack(packed: &Opened, until: Instant) -> io::Result<Box<dyn Read + '_>> {
+    let mut start = [0; 8];
+    packed.file.read_exact_at(&mut start, 0)?;
+    if start.starts_with(GZIP) {
+        (&packed.file).rewind()?;
+        return Ok(Box::new(MultiGzDecoder::new(&packed.file)));
     }
-    Ok(())
+    let Some((_, program)) = PROGRAMS.iter().find(|(magic, _)| start.starts_with(magic)) else {
+        return Err(io::Error::other("it was not compressed by gzip, xz, zstd or bzip2"));
+    };
+    match Piped::start(Command::new(program).args(["-dc", "--"]).arg(&packed.path), until) {
+        Ok(output) => Ok(Box::new(Output(Some(output)))),
+        Err(error) if error.kind() == ErrorKind::NotFound => {
+            Err(io::Error::other(format!("{program} is not installed")))
+        }
+        Err(error) => Err(io::Error::other(format!("{program} could not start: {error}"))),
+    }
+}
+
+impl Read for Output {
+    fn read(&mut self, buffer: &mut [u8]) -> io::Result<usize> {
+        let Some(output) = &mut self.0 else { return Ok(0) };
+        let length = output.read(buffer)?;
+        if length == 0
+            && !buffer.is_empty()
+            && let Some(ended) = self.0.take()
+        {
+            ended.finish()?;
+        }
+        Ok(length)
+    }
 }

@@ -1,14 +1,15 @@
 use std::process::Command;
+use std::time::Duration;
 
 use regex::bytes::{Regex, RegexSet};
 
 use super::*;
-
-const LIMIT: u64 = 2_000_000;
+use crate::moment::HOUR;
 
 /// Runs each step of a script in a new folder, and reads `app.log` after each. It gives what each
 /// read after the first one found. `e N` writes an error, and `pad` some text that is not one.
-fn found_by(script: &str) -> String {
+/// Each read has `time`.
+fn found_by(script: &str, time: Duration) -> String {
     let folder = tempfile::tempdir().unwrap();
     let filter = Filter {
         matching: Some(Regex::new(r"^E\d+$|panic").unwrap()),
@@ -20,6 +21,8 @@ fn found_by(script: &str) -> String {
         tick() { touch .a .b; until [ .b -nt .a ]; do touch .b; done; }
         shift_old() { tick; [ ! -e app.log.1 ] || mv app.log.1 app.log.2; }
         rename() { shift_old; mv app.log app.log.1; : >app.log; }
+        big() { seq $1 $(($1 + 200000)) >>app.log; }
+        trim() { tail -n $1 app.log >new; mv new app.log; }
         pack() { gzip <$1 >$1.gz; }
         copy() { shift_old; cp app.log app.log.1; tick; }; truncate() { copy; : >app.log; }";
     let (mut place, mut found) = (None, Vec::new());
@@ -27,14 +30,15 @@ fn found_by(script: &str) -> String {
         let mut shell = Command::new("sh");
         shell.current_dir(&folder).args(["-ec", &format!("{words}\ntick; {step}")]);
         assert!(shell.status().unwrap().success(), "{step}");
-        let (next, tally) =
-            read(&folder.path().join("app.log"), place.as_ref(), LIMIT, &filter, Tally::default())
-                .unwrap();
+        let (log, until) = (folder.path().join("app.log"), Instant::now() + time);
+        let (next, tally) = read(&log, place.as_ref(), &filter, Tally::default(), until).unwrap();
         let lines =
             tally.latest.iter().map(|line| String::from_utf8_lossy(&line[..2]).into_owned());
-        let skipped = tally.has_skipped.then(|| "skipped".to_owned());
+        let mut words = Vec::from_iter(lines);
+        words.extend(tally.lost.map(|_| "lost".to_owned()));
+        words.extend(tally.is_behind.then(|| "behind".to_owned()));
         assert_eq!(tally.count as usize, tally.latest.len(), "{script}");
-        found.push(skipped.into_iter().chain(lines).collect::<Vec<_>>().join(" "));
+        found.push(words.join(" "));
         place = Some(next);
     }
     assert_eq!(found[0], "", "{script}");
@@ -81,8 +85,61 @@ fn each_new_line_is_counted_once() {
         ("e 1; rename; gzip app.log.1 / : / :", "/"),
         ("e 1 / e 2; rename / pack app.log.1 / rm app.log.1 / :", "E2///"),
         ("e 1 / e 2; rename; pack app.log.1 / rm app.log.1", "E2/"),
-        ("e 1 / rename; echo E2 | gzip >app.log.2.gz; echo E3 >app.log.3.gz", ""),
-        ("e 1 / long 2100000; rename; gzip app.log.1", "skipped"),
+        ("e 1 / e 2; rename; xz app.log.1; e 3 / :", "E2 E3/"),
+        ("e 1 / e 2; truncate; zstd -q --rm app.log.1 / :", "E2/"),
+        ("e 1 / e 2; rename; bzip2 app.log.1 / :", "E2/"),
+        ("e 1 / e 2; rename; xz app.log.1; mv app.log.1.xz app.log.1.gz", "E2"),
+        ("e 1 / printf E2 >>app.log / rename; gzip app.log.1 / :", "/E2/"),
+        (
+            "e 1 / e 2; rename; xz app.log.1; mv app.log.1.xz app.log.2.xz; e 3; rename; xz app.log.1 / :",
+            "E2 E3/",
+        ),
+        ("e 1 / rename; gzip app.log.1; e 1; e 2", "E1 E2"),
+        ("e 1; rename; e 2 / rename; xz app.log.2 / :", "/"),
+        // Compressed, and not to be unpacked.
+        ("e 1 / rename; echo E2 is no archive >app.log.2.lz4; e 3 / :", "E3 lost/"),
+        (
+            "pad 1 / pad 2; rename; xz <app.log.1 | head -c 99 >app.log.1.xz; rm app.log.1 / :",
+            "lost/",
+        ),
+        (
+            "pad 1 / pad 2; rename; gzip <app.log.1 | head -c 99 >app.log.1.gz; rm app.log.1 / :",
+            "lost/",
+        ),
+        // Moved to a folder below.
+        (
+            "e 1; mkdir old / e 2; mv app.log old/app.log.1; e 3 / e 4 old/app.log.1 / :",
+            "E2 E3/E4/",
+        ),
+        ("e 1; mkdir old / e 2; truncate; mv app.log.1 old; xz old/* / :", "E2/"),
+        (": >app.log; mkdir old / e 1; truncate; mv app.log.1 old / :", "E1/"),
+        ("e 1; mkdir b / e 2 b/app.log; e 3 b/app.log.1; rm app.log; e 4", "E4"),
+        // Written anew.
+        ("e 1 / echo E1 >app.log / : / echo E1 >app.log / rm app.log; e 1", "E1//E1/E1"),
+        (r"printf 'E1\nend' >app.log / : / printf 'E1\nend' >app.log / :", "/E1/"),
+        ("e 1 / truncate; e 1 / rename; e 1 / :", "E1/E1/"),
+        (
+            "echo long >app.log; e 1; seq 50 >>app.log / echo a >app.log; e 1; seq 50 >>app.log",
+            "E1",
+        ),
+        ("yes E1 | head -n 9 >app.log / echo E1 >app.log", "E1"),
+        ("seq 9 >a; e 1 a; cat a a >app.log / cat a >app.log", "E1"),
+        ("seq 9 >a; e 1 a; pad 1; cat a >>app.log / truncate; cat a >>app.log", "E1"),
+        (
+            r"printf 'E1\n\0\0\0\0\0' >app.log / echo E2 | dd of=app.log bs=1 seek=3 conv=notrunc status=none",
+            "E2",
+        ),
+        ("e 1 / chmod 600 app.log", ""),
+        // Trimmed.
+        ("pad 1; e 1; pad 900 / e 2; trim 700; e 3 / :", "E2 E3/"),
+        ("pad 1; e 1 / trim 5 / e 2; pad 900; e 3 / trim 200 / e 4", "/E2 E3//E4"),
+        (r#"pad 1; e 1 / e 2; echo "$(tail -n 20 app.log)" >app.log / :"#, "E2/"),
+        ("pad 1; e 1 / sed -i 1d app.log / pad 900; e 2; trim 100", "/E2"),
+        // Copied, and left as it is.
+        ("e 1; copy / e 2 / e 3; copy; e 4 / : / copy / e 5", "E2/E3 E4///E5"),
+        ("e 1; copy / e 2 / cp app.log app.log.1 / e 3 / rm app.log.1; copy / :", "E2//E3//"),
+        (": >app.log / e 1; copy / :", "E1/"),
+        ("e 1 / e 2; copy; xz app.log.1 / e 3 / :", "E2/E3/"),
         // Neither a rotation nor new text.
         ("e 1 / e 2 app-2.log; e 3 app.log.lock; rename / :", "/"),
         ("e 1; pad 1 / cp app.log new; mv new app.log; e 2", "E2"),
@@ -92,8 +149,23 @@ fn each_new_line_is_counted_once() {
         // Long.
         (": >app.log / long 262141; echo panic >>app.log; e 1", ".. E1"),
         (": >app.log / printf harmless >>app.log; long 900000; echo panic >>app.log", ""),
-        (": >app.log / e 1; long 2100000; echo >>app.log; e 2 / :", "skipped E2/"),
     ] {
-        assert_eq!(found_by(script), wanted, "{script}");
+        assert_eq!(found_by(script, HOUR), wanted, "{script}");
+    }
+}
+
+/// With no time at all, a run reads one MiB of a file. `big` writes somewhat more than that.
+#[test]
+fn a_backlog_is_read_on_at_the_next_run() {
+    for (script, wanted) in [
+        (": >app.log / e 1; big 1; e 2; big 1; e 3 / : / : / :", "E1 behind/E2 behind/E3/"),
+        ("e 1 / big 1; e 2 / rename; e 3 / :", "behind/E2 E3/"),
+        ("e 1 / big 1; e 2; rename; e 3; rename; e 4 / : / :", "behind/E2 E3 E4/"),
+        ("e 1 / e 2; rename; gzip app.log.1; big 1; e 3 / : / :", "E2 behind/E3/"),
+        ("e 1 / big 1; e 2 / rm app.log; e 3 / :", "behind/E3 lost/"),
+        // Each run would have to unpack more than it can, just to reach its place.
+        ("e 1; big 1 / e 2; rename; gzip app.log.1; e 3 / :", "E3 lost/"),
+    ] {
+        assert_eq!(found_by(script, Duration::ZERO), wanted, "{script}");
     }
 }
