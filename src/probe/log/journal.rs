@@ -325,3 +325,17 @@ fn counted_value(output: &mut impl BufRead) -> io::Result<Vec<u8>> {
     output.skip_until(b'\n')?;
     Ok(value)
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    /// A bookmark names its memo by a digest of this text.
+    #[test]
+    fn a_place_of_release_0_3_0_is_stored_as_it_was() {
+        let stored = r#"{"cursor":"s=1a;i=2;b=3b;m=4c;t=5d;x=6e","is_known":true}"#;
+        let place: Place = serde_json::from_str(stored).unwrap();
+        assert_eq!((place.cursor.boot(), place.cursor.monotonic()), ("3b", Some(0x4c)));
+        assert_eq!(serde_json::to_string(&place).unwrap(), stored);
+    }
+}

@@ -49,6 +49,23 @@ fn no_line_is_lost_or_doubled_when_either_of_our_files_is_lost() {
     host.finds("a", "DOWN", "2 matching lines");
 }
 
+/// As release 0.3.0 stored them, after `ERROR old`, `ERROR held` and `fine` with a run after each.
+const MEMO_0_3_0: &str = r#"{"place":{"file":{"is_missing":false,"marks":[{"created":{"nanos_since_epoch":726325891,"secs_since_epoch":1798907602},"head":"7c22f1c5c3b794e3","inode":10125779,"offset":21,"tail":"7c22f1c5c3b794e3","was_live":true}],"newest":[1798907602,754325891]}},"trouble":{"matches":{"at":"2027-01-02T16:33:22.761Z","count":1,"latest":["ERROR held"]},"skipped_at":null}}"#;
+const BOOKMARK_0_3_0: &str = r#"{"memo":"90d75fa576a73dd8","place":{"file":{"is_missing":false,"marks":[{"created":{"nanos_since_epoch":726325891,"secs_since_epoch":1798907602},"head":"315d6b157670cddb","inode":10125779,"offset":26,"tail":"315d6b157670cddb","was_live":true}],"newest":[1798907602,764129898]}}}"#;
+
+#[test]
+fn the_place_and_the_hold_of_release_0_3_0_are_kept() {
+    let host = Host::checking(KEYS);
+    host.at("2027-01-02 16:40:00").write("app.log", "ERROR old\nERROR held\nfine\nERROR new\n");
+    host.run(1).sh(&format!(
+        "cd {STATE}; jq '.checks.a.memo.log += {MEMO_0_3_0}' state.json >new; mv new state.json
+         jq '.checks.a.bookmark = {BOOKMARK_0_3_0}' last_run >new; mv new last_run"
+    ));
+    assert_has(host.call(&["run", "-v"]).stderr, "log: reading bytes 26 to");
+    assert_has(host.reading("a"), "DOWN: 2 matching lines");
+    assert_has(host.reading("a"), "; ERROR new; ERROR held");
+}
+
 #[test]
 fn forget_ends_the_hold_at_once_and_loses_no_later_line() {
     let host = Host::checking(KEYS);
