@@ -16,7 +16,7 @@ pub fn advice_for_journal() -> String {
 /// There is none unless a new group may be all that is missing.
 pub fn advice_for_file() -> Option<String> {
     let lacked = groups::lacked_by_this_process();
-    (!lacked.is_empty()).then(|| not_in_effect(&lacked.join(", ")))
+    if lacked.is_empty() { None } else { Some(not_in_effect(&lacked.join(", "))) }
 }
 
 fn not_in_effect(group: &str) -> String {

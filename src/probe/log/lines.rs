@@ -66,7 +66,8 @@ fn scan_to_end(
     tally: &mut Tally,
     done: &mut u64,
 ) -> io::Result<()> {
-    let (mut piece, mut start) = (Vec::new(), Vec::new());
+    let mut piece = Vec::new();
+    let mut start = Vec::new();
     loop {
         let whole = scan_whole_lines(text.fill_buf()?, filter, tally);
         text.consume(whole);

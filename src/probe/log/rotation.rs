@@ -212,7 +212,8 @@ pub fn pair<'a>(
     marks: &'a [Mark],
     newest: FileTime,
 ) -> (Vec<Paired<'a>>, Vec<&'a Mark>) {
-    let (mut pairs, mut left) = (Vec::new(), Vec::from_iter(marks));
+    let mut pairs = Vec::new();
+    let mut left = Vec::from_iter(marks);
     for file in files {
         let own = left.iter().position(|mark| file.goes_on_from(mark, newest));
         pairs.push(Paired { file, mark: own.map(|index| left.remove(index)) });

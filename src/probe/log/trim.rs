@@ -41,7 +41,9 @@ impl Outline {
         if self.last.len() < FEWEST_LINES * DIGEST {
             return Ok(None);
         }
-        let (mut position, mut line, mut recent) = (0, Vec::new(), String::new());
+        let mut position = 0;
+        let mut line = Vec::new();
+        let mut recent = String::new();
         while text.by_ref().take(WINDOW).read_until(b'\n', &mut line)? > 0 {
             recent += &digest(&line);
             if position == 0 && recent == self.first {

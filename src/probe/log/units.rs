@@ -70,7 +70,7 @@ fn gather(unit: &Unit, manager: &Manager, units: &mut BTreeSet<String>) -> anyho
 pub fn instances_of_template(name: &str) -> Option<String> {
     let full = full_name(name);
     let (stem, unit_type) = full.rsplit_once('.')?;
-    stem.ends_with('@').then(|| format!("{stem}*.{unit_type}"))
+    if stem.ends_with('@') { Some(format!("{stem}*.{unit_type}")) } else { None }
 }
 
 /// False for the units that only start others. A socket may run a command, but that is not its work.

@@ -127,7 +127,8 @@ impl Manager {
     /// The units that match and are in memory or wanted by another. systemd has no list of the
     /// instances that are enabled, so those are found by their links.
     pub fn matching(&self, pattern: &Pattern) -> anyhow::Result<BTreeSet<String>> {
-        let mut names: BTreeSet<_> = self.units_in(&[])?.into_iter().map(|it| it.name).collect();
+        let mut names: BTreeSet<_> =
+            self.units_in(&[])?.into_iter().map(|unit| unit.name).collect();
         for folder in self.unit_path()? {
             let links = glob::glob(&format!("{}/*.wants/*", Pattern::escape(&folder)))?;
             names.extend(links.flatten().map(|link| files::name_of(&link).to_string()));

@@ -34,7 +34,8 @@ impl Listing {
     /// What `folder` has of the log that is called `name`. A marked file is found under any name.
     pub fn of(folder: &Path, name: &str, marks: &[Mark]) -> io::Result<Self> {
         let stem = name.rsplit_once('.').map_or(name, |(stem, _)| stem);
-        let (mut listing, mut found) = (Self::default(), Vec::new());
+        let mut listing = Self::default();
+        let mut found = Vec::new();
         for entry in fs::read_dir(folder)? {
             let entry = entry?;
             if entry.file_type().is_ok_and(|kind| kind.is_dir()) {

@@ -40,7 +40,9 @@ impl<'a> Pass<'a> {
         let mut pass =
             Self { files, earlier, filter, until, tally, of_live, left, has_advanced: false };
 
-        let (mut marks, mut finished, mut stopped_in) = (Vec::new(), Vec::new(), None);
+        let mut marks = Vec::new();
+        let mut finished = Vec::new();
+        let mut stopped_in = None;
         for Paired { file, mark } in pairs {
             if stopped_in.is_some() {
                 marks.extend(mark.cloned());
@@ -104,15 +106,17 @@ impl<'a> Pass<'a> {
     fn start_in_replaced(&mut self, live: &Opened) -> io::Result<u64> {
         let Some(index) = self.left.iter().position(|mark| mark.was_live) else { return Ok(0) };
         let mark = self.left[index];
-        let start = if live.has_text_of(mark) {
-            (!live.is_rewritten(mark, self.earlier.newest)).then_some(mark.offset)
+        let start = if !live.has_text_of(mark) {
+            self.end_in_trimmed(live, mark)?.unwrap_or(0)
+        } else if live.is_rewritten(mark, self.earlier.newest) {
+            0
         } else {
-            self.end_in_trimmed(live, mark)?
+            mark.offset
         };
-        if start.is_some_and(|start| start > 0) {
+        if start > 0 {
             self.left.remove(index);
         }
-        Ok(start.unwrap_or(0))
+        Ok(start)
     }
 
     fn end_in_trimmed(&self, live: &Opened, mark: &Mark) -> io::Result<Option<u64>> {
