@@ -34,6 +34,8 @@ fn show_has_the_lines_after_a_match_for_the_whole_hold() {
         assert_has(&shown, line);
     }
     assert_lacks(shown, "earlier");
+    let memo = format!("jq .checks.a.memo {STATE}/state.json");
+    assert_eq!(host.sh(&memo), host.run(1).sh(&memo));
     host.pass(2 * MINUTE).sh("echo ERROR anew >>app.log");
     assert_lacks(host.run(1).call(&["show", "a"]).stdout, "shop.py");
 }
