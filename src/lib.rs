@@ -1,33 +1,25 @@
 //! Asks each check for a verdict, compares it with the stored one, and notifies a person once.
 //! `docs/contributing.md` is the map; `tick.rs` is the place to start reading.
 
+mod base;
 mod channel;
 mod check;
 mod cli;
 mod config;
-mod debug;
 mod decide;
 mod doctor;
 mod environment;
 mod install;
 mod job;
 mod journal;
-mod keys;
-mod moment;
-mod names;
 mod net;
 mod os;
 mod probe;
-mod redact;
 mod report;
 mod service;
 mod slot;
 mod state;
-mod text;
 mod tick;
-mod time_window;
-mod transcript;
-mod verdict;
 
 /// Carries out the command line of this process.
 pub fn main() -> std::process::ExitCode {

@@ -2,7 +2,7 @@
 
 use super::message::{self, Message};
 use super::notification::NotificationItem;
-use crate::text;
+use crate::base::text;
 
 const MOST_LINES: usize = 6;
 const LINE_LENGTH: usize = 120;

@@ -8,7 +8,8 @@ use std::time::{Duration, Instant};
 
 use rustix::fs::{MemfdFlags, memfd_create};
 
-use super::{Message, Receipt, Trigger};
+use super::message::Message;
+use super::{Receipt, Trigger};
 use crate::os::CommandLine;
 use crate::os::command::{self, Finished, Termination};
 

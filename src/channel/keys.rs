@@ -8,8 +8,8 @@ use super::command::Hook;
 use super::push::{Push, SERVICE_NAMES, SERVICES, Service, UrlSource};
 use super::routing::{AT_LEAST, CHECKS, QUIET, Routing};
 use super::{Channel, Transport, Trigger};
-use crate::keys::{ConfigError, Key, Section, Takes, values};
-use crate::moment::MINUTE;
+use crate::base::keys::{ConfigError, Key, Section, Takes, values};
+use crate::base::moment::MINUTE;
 use crate::net::{self, CA_FILE};
 use crate::state::ChannelId;
 

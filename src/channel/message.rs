@@ -6,9 +6,10 @@ use serde::Serialize;
 
 use super::Trigger;
 use super::notification::{Kind, Notification, NotificationItem};
-use crate::moment::{MINUTE, Moment, span};
-use crate::verdict::{REASONS_LIMIT, STALE, Verdict, worst_first};
-use crate::{os, text};
+use crate::base::moment::{MINUTE, Moment, span};
+use crate::base::text;
+use crate::base::verdict::{REASONS_LIMIT, STALE, Verdict, worst_first};
+use crate::os;
 
 /// Checks past this number get only a headline, because push services cut long messages.
 const MOST_DETAILED: usize = 12;

@@ -14,16 +14,16 @@ use std::thread;
 use std::time::{Duration, Instant};
 
 use log::debug;
-pub use message::Message;
-pub use notification::{Kind, Notification, NotificationItem};
-use routing::Routing;
 use serde::Serialize;
 
+pub use self::message::Message;
+pub use self::notification::{Kind, Notification, NotificationItem};
+use self::routing::Routing;
+use crate::base::redact;
+use crate::base::time_window::Windows;
 use crate::environment::Environment;
 use crate::os::panics;
-use crate::redact;
 use crate::state::{ChannelId, ToastId};
-use crate::time_window::Windows;
 
 #[derive(Clone, Debug)]
 pub struct Channel {

@@ -2,9 +2,9 @@
 
 use serde::Serialize;
 
-use crate::moment::Moment;
+use crate::base::moment::Moment;
+use crate::base::verdict::{Reasons, Verdict};
 use crate::state::Outage;
-use crate::verdict::{Reasons, Verdict};
 
 #[derive(Clone, Debug, Default, PartialEq, Serialize)]
 pub struct Notification {

@@ -3,9 +3,9 @@
 use glob::Pattern;
 use toml_edit::Item;
 
-use crate::keys::{ConfigError, Key, Section, Takes, values};
-use crate::time_window::Windows;
-use crate::verdict::Verdict;
+use crate::base::keys::{ConfigError, Key, Section, Takes, values};
+use crate::base::time_window::Windows;
+use crate::base::verdict::Verdict;
 
 pub const CHECKS: Key = Key::new(
     "checks",

@@ -11,7 +11,7 @@ use zbus::names::{OwnedUniqueName, WellKnownName};
 use super::message::Message;
 use super::notification::{Kind, Notification};
 use super::{Receipt, banner};
-use crate::debug::OrLog;
+use crate::base::debug::OrLog;
 use crate::environment::Environment;
 use crate::os::display::Displays;
 use crate::os::task::{NoResult, Task};

@@ -6,11 +6,11 @@ use std::collections::BTreeMap;
 use serde_json::json;
 
 use super::observation::{Observation, Observations};
+use crate::base::moment::Moment;
+use crate::base::verdict::{Parts, Reasons, Verdict};
 use crate::config::{Check, Config};
-use crate::moment::Moment;
 use crate::os::files;
 use crate::state::{LastRun, Record, Sample, State};
-use crate::verdict::{Parts, Reasons, Verdict};
 
 pub(super) fn verdict_stands(
     check: &Check,
@@ -93,11 +93,11 @@ mod tests {
     use std::time::Duration;
 
     use super::*;
+    use crate::base::moment::{DAY, HOUR};
+    use crate::base::verdict::{Part, Reading};
     use crate::config::parse;
     use crate::environment::Environment;
-    use crate::moment::{DAY, HOUR};
     use crate::state::{Confirmation, RunStamp};
-    use crate::verdict::{Part, Reading};
 
     const WEEKLY: &str = "[checks.a]\ncommand = 'true'\nevery = '7d'\n";
 

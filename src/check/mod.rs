@@ -8,7 +8,7 @@ mod queue;
 mod schedule;
 mod selection;
 
-pub use due::samples;
-pub use observation::{Observation, Observations, Past};
-pub use schedule::observe;
-pub use selection::Selection;
+pub use self::due::samples;
+pub use self::observation::{Observation, Observations, Past};
+pub use self::schedule::observe;
+pub use self::selection::Selection;

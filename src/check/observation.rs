@@ -4,10 +4,10 @@ use std::collections::BTreeMap;
 use std::fmt;
 use std::time::Duration;
 
-use crate::debug::OrLog;
+use crate::base::debug::OrLog;
+use crate::base::verdict::{Reading, Verdict};
 use crate::state::folder::Folder;
 use crate::state::{self, LastRun, Memo, State};
-use crate::verdict::{Reading, Verdict};
 
 /// What was stored before the checks started. The default is a host on which nothing has run yet.
 #[derive(Default)]
@@ -113,8 +113,8 @@ pub type Observations = BTreeMap<String, Observation>;
 #[cfg(test)]
 mod tests {
     use super::*;
-    use crate::verdict::Part;
-    use crate::verdict::Verdict::{Degraded, Down, Ok, Unparseable};
+    use crate::base::verdict::Part;
+    use crate::base::verdict::Verdict::{Degraded, Down, Ok, Unparseable};
 
     #[test]
     fn at_most_lowers_only_what_is_down() {

@@ -5,8 +5,8 @@ use std::collections::BTreeSet;
 
 use serde::{Deserialize, Serialize};
 
+use crate::base::verdict::Reading;
 use crate::config::{Check, Config};
-use crate::verdict::Reading;
 
 /// No selection runs a check during its `pause`.
 #[derive(Clone, Serialize, Deserialize)]

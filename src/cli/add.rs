@@ -7,6 +7,8 @@ use anyhow::Context;
 use super::arguments::NewCheck;
 use super::exit::{Exit, wrong_usage};
 use super::terminal::{self, say};
+use crate::base::verdict::Reading;
+use crate::base::{redact, text};
 use crate::check::Selection;
 use crate::config::Setup;
 use crate::config::edit::{self, AddedCheck, OnlineGate};
@@ -17,8 +19,6 @@ use crate::service::checks::{self, Mode, RunChecks};
 use crate::service::logind;
 use crate::service::request::Request;
 use crate::service::timer::Timer;
-use crate::verdict::Reading;
-use crate::{redact, text};
 
 const AS_THE_TIMER: &str = "\nThe check was tried in the timer's environment, which has its own \
     PATH and none of this shell's variables. If it works in this shell, run `trackt-health doctor` \

@@ -9,7 +9,7 @@ use super::exit::wrong_usage;
 use super::job::flags::JobCall;
 use super::key_flags::{KeyFlags, OfChannel, OfCheck};
 use super::report::ReportCall;
-use crate::keys::values;
+use crate::base::keys::values;
 
 /// Watches your services, jobs and disks, and notifies you once when one fails or recovers
 ///

@@ -5,8 +5,8 @@ use std::process::ExitCode;
 use super::exit::Exit;
 use super::terminal::say;
 use super::which_files::warn_of_config_fault;
+use crate::base::moment::Moment;
 use crate::config::Setup;
-use crate::moment::Moment;
 use crate::slot::{self, Cleared};
 use crate::tick;
 

@@ -4,11 +4,11 @@ use std::process::ExitCode;
 
 use super::exit::{Exit, exit_if};
 use super::terminal::{self, BAD, GOOD, paint, say};
+use crate::base::text;
 use crate::doctor;
 use crate::environment::Environment;
 use crate::os::clock;
 use crate::service::request;
-use crate::text;
 
 pub fn doctor(env: &Environment) -> Exit {
     let findings = doctor::examine(env, clock::now())?;

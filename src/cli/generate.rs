@@ -10,8 +10,8 @@ use clap_mangen::roff::{Roff, bold, roman};
 
 use super::arguments::{Arguments, Generated};
 use super::exit::Exit;
+use crate::base::keys::{Key, Takes};
 use crate::config;
-use crate::keys::{Key, Takes};
 
 const MAN_PAGE_END: &str = include_str!("man-page-end.roff");
 

@@ -5,10 +5,10 @@ use std::process::ExitCode;
 use super::exit::{Exit, exit_if};
 use super::terminal::say;
 use super::{run, status};
+use crate::base::text::for_shell;
 use crate::config::Setup;
 use crate::environment::Environment;
 use crate::install::{self, Installed, Schedule};
-use crate::text::for_shell;
 
 pub fn install(shell: &Setup, may_linger: bool) -> Exit {
     let Installed { program, setup, schedule, has_desktop } =

@@ -7,13 +7,13 @@ use anyhow::{Context, ensure};
 use clap::{Arg, ArgAction, ArgMatches, Args, Command, FromArgMatches, ValueHint, value_parser};
 use toml_edit::{Table, Value};
 
+use crate::base::keys::{Key, Takes};
+use crate::base::redact::Secrets;
 use crate::channel;
 use crate::config::common_keys;
 use crate::environment::Environment;
-use crate::keys::{Key, Takes};
 use crate::os::files;
 use crate::probe::{KINDS, Kind};
-use crate::redact::Secrets;
 
 /// What follows `--`.
 const WORDS: &str = "words";

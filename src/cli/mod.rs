@@ -26,12 +26,12 @@ mod which_files;
 
 use std::process::ExitCode;
 
-use arguments::{Arguments, AttentionCommand, Command, duration};
 use clap::Parser;
-use exit::{Exit, wrong_usage};
 
+use self::arguments::{Arguments, AttentionCommand, Command, duration};
+use self::exit::{Exit, wrong_usage};
+use crate::base::redact::{self, Secrets};
 use crate::environment::Environment;
-use crate::redact::{self, Secrets};
 
 pub fn dispatch() -> ExitCode {
     let line: Vec<_> = std::env::args_os().skip(1).collect();
@@ -46,7 +46,7 @@ pub fn dispatch() -> ExitCode {
 }
 
 fn carry_out(arguments: Arguments) -> Exit {
-    crate::debug::start(arguments.verbose);
+    crate::base::debug::start(arguments.verbose);
     if let Some(what) = arguments.generate {
         if arguments.command.is_some() {
             return Err(wrong_usage("--generate takes no command"));

@@ -6,8 +6,8 @@ use super::arguments::duration;
 use super::exit::Exit;
 use super::terminal::say;
 use super::which_files::warn_of_config_fault;
+use crate::base::keys::values;
 use crate::config::Setup;
-use crate::keys::values;
 use crate::tick::edits::{self, SnoozeEnd, in_words};
 
 /// One of `words` is a length of time or `off`, and the others are names.

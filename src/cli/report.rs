@@ -9,11 +9,11 @@ use toml_edit::value;
 use super::exit::{Exit, exit_if, wrong_usage};
 use super::job::flags::setting;
 use super::terminal::warn;
+use crate::base::verdict::{Reading, Verdict};
 use crate::config::Setup;
 use crate::job::{Flags, Limits};
 use crate::probe::job::{MAX_AGE, length};
 use crate::tick::job::Watch;
-use crate::verdict::{Reading, Verdict};
 
 const NO_VERDICT: &str = "the verdict of a report must be OK, DEGRADED, DOWN or UNPARSEABLE";
 

@@ -9,13 +9,13 @@ use super::history;
 use super::status::peer_row;
 use super::terminal::{self, DIM, paint, say};
 use super::which_files::warn_of_config_fault;
+use crate::base::moment::{Moment, span};
+use crate::base::text;
 use crate::config::Setup;
-use crate::moment::{Moment, span};
 use crate::os::clock;
 use crate::probe::{KINDS, job};
 use crate::report::overview::CheckStatus;
 use crate::report::show::{self, Shown};
-use crate::text;
 
 pub fn show(setup: &Setup, name: &str, json: bool) -> Exit {
     let now = clock::now();

@@ -4,17 +4,17 @@ use super::attention::return_in_words;
 use super::exit::{Exit, wrong_usage};
 use super::terminal::{self, BAD, DIM, paint, say};
 use super::which_files::warn_of_config_fault;
+use crate::base::moment::{Moment, span};
+use crate::base::text;
+use crate::base::verdict::{Verdict, worst_first};
 use crate::channel::message::leftover_advice;
 use crate::config::{Config, Setup};
-use crate::moment::{Moment, span};
 use crate::os::clock;
 use crate::probe::peer::PeerCheck;
 use crate::report::Label;
 use crate::report::overview::{self, CheckStatus, Overview};
 use crate::report::status::{self, HeldDelivery, HoldCause, SlotStatus, Status};
 use crate::slot::{CLEAR_COMMAND, Holder};
-use crate::text;
-use crate::verdict::{Verdict, worst_first};
 
 pub fn status(setup: &Setup, json: bool, names: &[String]) -> Exit {
     warn_of_config_fault(setup);

@@ -7,6 +7,7 @@ use anyhow::Context;
 use super::exit::{Exit, exit_if};
 use super::terminal::{self, BAD, DIM, GOOD, paint, say};
 use super::which_files::warn_of_config_fault;
+use crate::base::text;
 use crate::config::Setup;
 use crate::config::edit::CHANNELS;
 use crate::os::clock;
@@ -15,7 +16,6 @@ use crate::service::timer::Timer;
 use crate::slot::item;
 use crate::state::folder::ALERTS_LOG;
 use crate::state::{ChannelId, HOOK_PREFIX};
-use crate::text;
 
 pub fn test(setup: &Setup, timer: Option<&Timer>) -> Exit {
     warn_of_config_fault(setup);

@@ -5,8 +5,8 @@ use std::process::ExitCode;
 
 use super::exit::Exit;
 use super::terminal::say;
+use crate::base::text;
 use crate::config::{self, Setup};
-use crate::text;
 
 pub fn validate(setup: &Setup, file: Option<PathBuf>) -> Exit {
     let config = config::validate(setup, file)?;

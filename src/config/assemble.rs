@@ -11,16 +11,16 @@ use toml_edit::Document;
 use super::parse::{self, Declared, TRACKT_ARGUMENTS};
 use super::texts::Texts;
 use super::{Check, Config, Policy, gates};
+use crate::base::keys::ConfigError;
+use crate::base::redact::{self, Secrets};
+use crate::base::text;
 use crate::channel::Channel;
 use crate::environment::{Environment, TRACKT};
-use crate::keys::ConfigError;
 use crate::os::files::MIB;
 use crate::os::timed_files;
 use crate::probe::{self, job};
-use crate::redact::{self, Secrets};
 use crate::slot::item;
 use crate::state::folder::Folder;
-use crate::text;
 
 /// All that goes into a config apart from its files.
 #[derive(Clone, Copy)]
@@ -163,7 +163,7 @@ fn read_template(declared: &Declared) -> Result<Option<String>, ConfigError> {
 /// A config of one file, with no job known.
 #[cfg(test)]
 pub fn parse(text: &str, env: &Environment) -> anyhow::Result<Config> {
-    super::Setup::of(env.clone())
+    super::setup::Setup::of(env.clone())
         .assembly(&[])
         .config_of(&Texts::of_one_file(env.config_file(), text.to_owned()))
 }

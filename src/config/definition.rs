@@ -3,11 +3,13 @@
 use serde_json::{Map, Value};
 use toml_edit::Document;
 
+use super::checks::common_keys;
+use super::setup::Setup;
 use super::texts::Texts;
-use super::{Check, Setup, common_keys, last_good};
+use super::{Check, last_good};
+use crate::base::keys::Section;
 use crate::environment::Environment;
 use crate::job::store;
-use crate::keys::Section;
 use crate::probe::job;
 
 #[derive(Default)]

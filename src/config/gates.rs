@@ -4,9 +4,9 @@ use std::collections::BTreeMap;
 use std::ops::Range;
 
 use super::Check;
-use crate::keys::ConfigError;
-use crate::names;
-use crate::time_window::Windows;
+use crate::base::keys::ConfigError;
+use crate::base::names;
+use crate::base::time_window::Windows;
 
 /// Where each check's `after` is written, for an error.
 pub type GateSpans = BTreeMap<String, Range<usize>>;

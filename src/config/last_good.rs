@@ -11,10 +11,10 @@ use anyhow::{Context, bail, ensure};
 use toml_edit::{ArrayOfTables, Document, DocumentMut, Item, Table, TableLike, value};
 
 use super::texts::{Text, Texts, absence_of, drop_in_folder};
+use crate::base::text;
 use crate::environment::Environment;
 use crate::os::files;
 use crate::state::folder::{Folder, LAST_GOOD_CONFIG};
-use crate::text;
 
 const VERSION: i64 = 2;
 /// An optional key of a drop-in: a run has found its file empty.

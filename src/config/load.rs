@@ -7,9 +7,10 @@ use log::debug;
 
 use super::assemble::{Assembly, trackt_check};
 use super::checks::MOST_CHECKS;
+use super::setup::Setup;
 use super::texts::{Texts, absence_of};
-use super::{Config, Policy, Setup, jobs, last_good};
-use crate::debug::OrLog;
+use super::{Config, Policy, jobs, last_good};
+use crate::base::debug::OrLog;
 use crate::environment::{Environment, TRACKT};
 use crate::job::Limits;
 use crate::probe::nothing;

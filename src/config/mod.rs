@@ -17,22 +17,21 @@ use std::path::PathBuf;
 use std::sync::Arc;
 use std::time::Duration;
 
+#[cfg(test)]
+pub use self::assemble::parse;
+pub use self::checks::common_keys;
+pub use self::definition::Definition;
+pub use self::load::{Loaded, is_yet_to_be_written, load_for_job, validate, without_spare_jobs};
+pub use self::parse::keys_by_table;
+pub use self::setup::{Caller, Setup, TimerSettings, record_as_timers};
+pub use self::texts::Texts;
+use crate::base::time_window::Windows;
+use crate::base::verdict::Verdict;
 use crate::channel::Channel;
 use crate::probe::Source;
 use crate::slot;
 use crate::state::folder::Folder;
 use crate::state::{ChannelId, HOOK_PREFIX};
-use crate::time_window::Windows;
-use crate::verdict::Verdict;
-
-#[cfg(test)]
-pub use assemble::parse;
-pub use checks::common_keys;
-pub use definition::Definition;
-pub use load::{Loaded, is_yet_to_be_written, load_for_job, validate, without_spare_jobs};
-pub use parse::keys_by_table;
-pub use setup::{Caller, Setup, TimerSettings, record_as_timers};
-pub use texts::Texts;
 
 /// Checks that we make up to report our own faults.
 pub const CONFIG_CHECK: &str = "config";

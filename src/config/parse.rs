@@ -9,12 +9,12 @@ use toml_edit::Table;
 
 use super::gates::GateSpans;
 use super::{Check, Policy, checks};
+use crate::base::keys::{ConfigError, Key, Section, Takes, values};
+use crate::base::moment::MINUTE;
+use crate::base::time_window::Windows;
 use crate::channel::{self, Channel};
-use crate::keys::{ConfigError, Key, Section, Takes, values};
-use crate::moment::MINUTE;
 use crate::probe::KINDS;
 use crate::slot;
-use crate::time_window::Windows;
 
 pub(super) const TRACKT_ARGUMENTS: [&str; 2] = ["health", "--json"];
 

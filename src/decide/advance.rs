@@ -1,12 +1,12 @@
 //! Applies one observation to one check, and says what is to be logged.
 
 use super::Tick;
+use crate::base::verdict::{Reasons, Verdict};
 use crate::check::Observation;
 use crate::config::Policy;
 use crate::journal::Event;
 use crate::state::history::Change;
 use crate::state::{Confirmation, Mute, Record, RunStamp, State};
-use crate::verdict::{Reasons, Verdict};
 
 pub(super) fn advance(
     state: &mut State,

@@ -5,7 +5,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use serde_json::{Value, json};
 
 use super::notification::Due;
-use crate::moment::{MINUTE, Moment};
+use crate::base::moment::{MINUTE, Moment};
 use crate::state::{Ledger, Record, State};
 
 /// So many messages within a minute are a burst.

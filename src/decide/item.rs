@@ -3,10 +3,10 @@
 use std::cmp::max_by_key;
 
 use super::reason::{Comparison, Reason};
+use crate::base::moment::Moment;
+use crate::base::verdict::{Part, Reasons, Verdict};
 use crate::channel::{Kind, NotificationItem};
-use crate::moment::Moment;
 use crate::state::{LastSent, Outage, Record, Trouble};
-use crate::verdict::{Part, Reasons, Verdict};
 
 /// The item, and what the ledger is to hold once it is accepted.
 pub(super) fn describe(

@@ -4,10 +4,10 @@ use super::defer::BURST;
 use super::notification::Due;
 use super::reason::{self, Comparison, Reason};
 use super::retry;
+use crate::base::moment::{DAY, Moment};
 use crate::channel::{Channel, Receipt, Trigger};
 use crate::config::Config;
 use crate::journal::Event;
-use crate::moment::{DAY, Moment};
 use crate::state::{ChannelId, Clock, FaultId, Ledger, Outage, Patterns, Record, State, Unsent};
 
 /// Gives each new channel an empty ledger, so that it is notified of all present trouble, and fits

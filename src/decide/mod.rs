@@ -14,13 +14,10 @@ pub mod notification;
 pub mod own_faults;
 mod reason;
 pub mod retry;
-#[cfg(test)]
-mod tests;
 
 use std::collections::BTreeSet;
 
-use advance::advance;
-
+use self::advance::advance;
 use crate::check::{Observation, Observations};
 use crate::config::Config;
 use crate::journal::Event;
@@ -119,3 +116,6 @@ fn drop_removed(state: &mut State, tick: &Tick<'_>) -> Vec<Event> {
     }
     events
 }
+
+#[cfg(test)]
+mod tests;

@@ -2,7 +2,7 @@
 
 use std::time::Duration;
 
-use crate::moment::{MINUTE, Moment};
+use crate::base::moment::{MINUTE, Moment};
 use crate::state::{ChannelId, Mute, Snooze, State, ToastId};
 
 pub fn snooze(state: &mut State, check: Option<&str>, length: Duration, now: Moment) {

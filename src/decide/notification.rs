@@ -8,12 +8,12 @@ use serde::Serialize;
 use super::item::{describe, of_trouble};
 use super::reason::{self, Comparison, Reason, Silence, is_routed, may_be_down};
 use super::retry;
+use crate::base::moment::Moment;
+use crate::base::verdict::{Verdict, worst_first};
 use crate::channel::{Channel, Kind, Notification, NotificationItem, Transport, Trigger};
 use crate::config::Config;
-use crate::moment::Moment;
 use crate::os::files;
 use crate::state::{Clock, LastSent, Record, State, Trouble};
-use crate::verdict::{Verdict, worst_first};
 
 /// A notification, and what to record once the channel has answered.
 #[derive(Default)]

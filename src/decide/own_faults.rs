@@ -1,15 +1,14 @@
 //! Our own faults become checks, so that each is notified once, through whichever tiers work.
 
-use super::Tick;
 use super::advance::advance;
-use super::ledger;
+use super::{Tick, ledger};
+use crate::base::moment::{DAY, HOUR};
+use crate::base::verdict::{Reading, Verdict};
 use crate::channel::{Channel, Trigger};
 use crate::config::{CONFIG_CHECK, Check, Config, OWN_FILES_CHECK, Policy};
 use crate::journal::Event;
-use crate::moment::{DAY, HOUR};
 use crate::probe::Online;
 use crate::state::{Clock, Fault, HOOK_PREFIX, LogFile, OwnFile, Patterns, State};
-use crate::verdict::{Reading, Verdict};
 
 /// Reports the files that we cannot write. `trouble` is why the state folder could not be written.
 pub fn report_files(state: &mut State, tick: &Tick<'_>, trouble: Option<&str>) -> Vec<Event> {

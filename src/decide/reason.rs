@@ -5,9 +5,9 @@ use std::collections::BTreeSet;
 use std::fmt;
 use std::time::Duration;
 
+use crate::base::moment::Moment;
 use crate::channel::{Channel, Trigger};
 use crate::config::Config;
-use crate::moment::Moment;
 use crate::state::{EASING_TAKES, LastSent, Ledger, Mute, Outage, Record, State};
 
 /// Why a channel is to be notified of a check.

@@ -3,8 +3,8 @@
 
 use std::time::Duration;
 
+use crate::base::moment::{HOUR, Moment};
 use crate::channel::Channel;
-use crate::moment::{HOUR, Moment};
 use crate::state::{ChannelId, Clock, Ledger, Retry};
 
 /// One digest is tried on every run for this long, and after that once in this long.

@@ -3,9 +3,9 @@
 use std::path::Path;
 
 use super::{Findings, TRY_A_RUN};
+use crate::base::moment::{Moment, span};
 use crate::environment::Environment;
 use crate::install::{linger, program, units};
-use crate::moment::{Moment, span};
 use crate::service::logind;
 use crate::service::systemd::{ADD_FIRST_TRIGGER, Manager};
 use crate::service::units::{SERVICE, TIMER};

@@ -3,11 +3,11 @@
 mod from_unit;
 mod installation;
 
+use crate::base::moment::{Moment, span};
 use crate::channel::message;
 use crate::config::{Caller, Config, Loaded, Setup, TimerSettings};
 use crate::environment::Environment;
 use crate::install::linger;
-use crate::moment::{Moment, span};
 use crate::report::overview::staleness;
 use crate::service::systemd::Manager;
 use crate::service::{logind, timer};

@@ -5,6 +5,7 @@ use std::path::Path;
 use anyhow::ensure;
 
 use super::{Progress, drop_in};
+use crate::base::text::for_shell;
 use crate::config::{self, Caller, Setup, TimerSettings};
 use crate::environment::Environment;
 use crate::os::files::is_same_file;
@@ -12,7 +13,6 @@ use crate::service::systemd::Manager;
 use crate::service::units::SERVICE;
 use crate::service::{timer, unit_file};
 use crate::state::folder::Folder;
-use crate::text::for_shell;
 
 /// The units that are being installed, and what will run them.
 pub(super) struct Target<'a> {

@@ -3,17 +3,17 @@
 use std::path::Path;
 
 use super::Progress;
+use crate::base::debug::OrLog;
+use crate::base::verdict::{Reading, Verdict};
 use crate::check::Selection;
 use crate::config::Setup;
 use crate::config::starter::{self, HostCheck, TRACKT_WATCHER};
-use crate::debug::OrLog;
 use crate::os::files::{self, PRIVATE};
 use crate::service::checks::{self, Mode, RunChecks};
 use crate::service::logind;
 use crate::service::request::Request;
 use crate::service::systemd::Manager;
 use crate::service::timer::Timer;
-use crate::verdict::{Reading, Verdict};
 
 pub(super) fn write(
     setup: &Setup,

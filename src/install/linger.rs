@@ -4,7 +4,7 @@ use std::path::Path;
 use std::time::Duration;
 
 use super::Progress;
-use crate::debug::OrLog;
+use crate::base::debug::OrLog;
 use crate::environment::Environment;
 use crate::os::account::{self, Account};
 use crate::os::files::is_same_file;

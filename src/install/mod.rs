@@ -10,11 +10,10 @@ pub mod units;
 
 use std::path::{Path, PathBuf};
 
-use agreement::Target;
-pub use removal::uninstall;
-
+use self::agreement::Target;
+pub use self::removal::uninstall;
+use crate::base::moment::Moment;
 use crate::config::{self, Setup};
-use crate::moment::Moment;
 use crate::service::logind;
 use crate::service::systemd::{ADD_FIRST_TRIGGER, Manager};
 use crate::service::units::{SERVICE, TIMER, are_enabled, usual_folder};

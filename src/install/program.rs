@@ -7,9 +7,9 @@ use std::process::Command;
 use anyhow::{Context, ensure};
 
 use super::Progress;
+use crate::base::text;
 use crate::environment::Environment;
 use crate::os::files::{self, Durability, PUBLIC};
-use crate::text;
 
 /// A binary in one of these belongs to a package, or to the administrator.
 pub(super) const SYSTEM_FOLDERS: [&str; 3] = ["/usr/bin", "/usr/local/bin", "/bin"];

@@ -3,8 +3,8 @@
 use std::collections::BTreeSet;
 
 use super::{Progress, drop_in, linger, program, units};
+use crate::base::debug::OrLog;
 use crate::config::{Setup, TimerSettings};
-use crate::debug::OrLog;
 use crate::environment::Environment;
 use crate::service::systemd::Manager;
 use crate::service::units::{CHECK_SERVICE, SERVICE, TIMER, usual_folder};

@@ -8,7 +8,7 @@ use super::history::push_within;
 use super::record::JobRecord;
 use super::schedule::Schedule;
 use super::seen::Present;
-use crate::moment::Moment;
+use crate::base::moment::Moment;
 
 /// On this many days, a host that is away at the job's time is taken to be so always.
 pub const MOST_DAYS_AWAY: usize = 3;

@@ -5,7 +5,7 @@ use std::time::Duration;
 use serde::{Deserialize, Serialize};
 
 use super::schedule::Schedule;
-use crate::moment::MINUTE;
+use crate::base::moment::MINUTE;
 
 const DEFAULT_GRACE: Duration = MINUTE.saturating_mul(10);
 

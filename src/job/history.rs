@@ -4,7 +4,7 @@ use std::time::Duration;
 
 use serde::{Deserialize, Serialize};
 
-use crate::moment::{HOUR, Moment};
+use crate::base::moment::{HOUR, Moment};
 
 const MOST_RUNS: usize = 10;
 /// Five landmarks span a whole day, so the runs by hand of one day never look regular.

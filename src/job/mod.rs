@@ -12,10 +12,10 @@ mod seen;
 pub mod store;
 mod wrapper;
 
-pub use flags::{Flags, Limits, Setting};
-pub use history::PastRun;
-pub use judge::{Facts, Judgement, judge};
-pub use record::{JobRecord, Outcome};
-pub use schedule::Schedule;
-pub use seen::{Present, Seen};
-pub use wrapper::Wrapper;
+pub use self::flags::{Flags, Limits, Setting};
+pub use self::history::PastRun;
+pub use self::judge::{Facts, Judgement, judge};
+pub use self::record::{JobRecord, Outcome};
+pub use self::schedule::Schedule;
+pub use self::seen::{Present, Seen};
+pub use self::wrapper::Wrapper;

@@ -9,11 +9,11 @@ use super::flags::{Flags, Limits};
 use super::history::{History, PastRun, push_within};
 use super::migration;
 use super::wrapper::Wrapper;
-use crate::moment::Moment;
+use crate::base::moment::Moment;
+use crate::base::transcript::Transcript;
+use crate::base::verdict::{Reading, Reasons, Verdict};
 use crate::os::clock::HostTime;
 use crate::state::{Document, Migration, Version};
-use crate::transcript::Transcript;
-use crate::verdict::{Reading, Reasons, Verdict};
 
 /// How many failures of overlapping runs are kept.
 const MOST_FAILURES: usize = 4;

@@ -6,7 +6,8 @@ use super::record::JobRecord;
 use super::wrapper::Wrapper;
 use crate::os::{clock, files};
 use crate::state::Stored;
-use crate::state::folder::{Folder, Saved, job_lock};
+use crate::state::folder::{Folder, Saved};
+use crate::state::locks::job_lock;
 
 fn file_of(name: &str) -> String {
     format!("job.{name}.json")

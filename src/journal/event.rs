@@ -2,11 +2,12 @@
 
 use std::fmt::Write;
 
-use crate::moment::{Moment, span};
+use crate::base::moment::{Moment, span};
+use crate::base::text;
+use crate::base::verdict::{Reasons, Verdict};
+use crate::os;
 use crate::state::history::{self, Change};
 use crate::state::{Escalation, LogFile, Resolution, Version};
-use crate::verdict::{Reasons, Verdict};
-use crate::{os, text};
 
 #[derive(Clone, Debug, PartialEq)]
 pub enum Event {

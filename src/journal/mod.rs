@@ -7,12 +7,11 @@ mod event;
 
 use std::path::{Path, PathBuf};
 
-use append::append_missing;
-pub use append::append_to_attention_log;
-pub use event::Event;
-
-use crate::debug::OrLog;
-use crate::moment::Moment;
+use self::append::append_missing;
+pub use self::append::append_to_attention_log;
+pub use self::event::Event;
+use crate::base::debug::OrLog;
+use crate::base::moment::Moment;
 use crate::os::timed_files;
 use crate::state::folder::{ALERTS_LOG, Folder, HISTORY};
 use crate::state::history::ROTATE_AT;

@@ -9,9 +9,9 @@ use rustls::pki_types::pem::PemObject;
 use x509_parser::extensions::GeneralName;
 use x509_parser::time::ASN1Time;
 
-use crate::moment::{Moment, span};
+use crate::base::moment::{Moment, span};
+use crate::base::text;
 use crate::os::files::{self, MIB};
-use crate::text;
 
 const PEM_START: &str = "-----BEGIN CERTIFICATE-----";
 

@@ -20,7 +20,7 @@ use super::proxy::Proxy;
 use super::tls::Verifier;
 use super::trust::Chain;
 use super::{left, lookup};
-use crate::keys::{Key, Takes};
+use crate::base::keys::{Key, Takes};
 
 pub const CA_FILE: Key = Key::new(
     "ca_file",
@@ -211,7 +211,7 @@ impl Call {
         match (&self.proxy, failure) {
             (Some(proxy), failure) if progress.step == Step::Proxy => of(proxy, failure),
             (_, Failure::At(Step::Request, cause)) => {
-                Step::Request.failed(cause + super::tls_advice(&self.url))
+                Step::Request.failed(cause + super::failure::tls_advice(&self.url))
             }
             (_, failure) => failure,
         }

@@ -16,8 +16,8 @@ use super::address::{Address, is_web};
 use super::failure::{Failure, Step, has_kind};
 use super::permits::{Permit, Permits};
 use super::trust::Chain;
+use crate::base::text;
 use crate::os::files::MIB;
-use crate::text;
 
 /// How much of a body is kept. Like the next, it is counted after gzip is undone.
 pub const BODY_LIMIT: u64 = MIB;

@@ -16,16 +16,17 @@ mod trust;
 
 use std::time::{Duration, Instant};
 
-pub use address::{Address, parse_url, shown};
-pub use certificate::Certificate;
-pub use client::{CA_FILE, Client};
-pub use failure::{Failure, tls_advice};
-pub use http::{BODY_LIMIT, Body, Headers, Response, authorization, bearer};
-pub use lookup::{has_route, is_on_the_internet};
-pub use proxy::has_proxy;
 pub use reqwest::{StatusCode, header};
-pub use tcp::connect;
-pub use trust::Chain;
+
+pub use self::address::{Address, parse_url, shown};
+pub use self::certificate::Certificate;
+pub use self::client::{CA_FILE, Client};
+pub use self::failure::{Failure, tls_advice};
+pub use self::http::{BODY_LIMIT, Body, Headers, Response, authorization, bearer};
+pub use self::lookup::{has_route, is_on_the_internet};
+pub use self::proxy::has_proxy;
+pub use self::tcp::connect;
+pub use self::trust::Chain;
 
 fn left(deadline: Instant) -> Duration {
     deadline.saturating_duration_since(Instant::now())

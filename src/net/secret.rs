@@ -4,9 +4,9 @@ use std::path::Path;
 
 use anyhow::{Context, anyhow, bail};
 
+use crate::base::redact::{self, Secrets};
+use crate::base::text;
 use crate::os::files::{self, MIB};
-use crate::redact::{self, Secrets};
-use crate::text;
 
 /// The one line of a file, without the space around it. From now on it is hidden in all text.
 pub fn read(path: &Path) -> anyhow::Result<String> {

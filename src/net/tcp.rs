@@ -52,7 +52,7 @@ mod tests {
     use std::net::TcpListener;
 
     use super::*;
-    use crate::moment::MINUTE;
+    use crate::base::moment::MINUTE;
 
     #[test]
     fn an_address_that_is_silent_does_not_hide_one_that_accepts() {

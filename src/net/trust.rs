@@ -12,7 +12,7 @@ use rustls::{CertificateError, RootCertStore};
 
 use super::certificate::Certificate;
 use super::failure::{Failure, Step};
-use crate::moment::Moment;
+use crate::base::moment::Moment;
 
 const PIN_IT: &str = "To accept it as it is, put it in ca_file";
 const PIN_IT_ANEW: &str = "It is not the one in ca_file: if the host has a new one, put that there";

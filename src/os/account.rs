@@ -6,7 +6,7 @@ use std::time::{Duration, Instant};
 use anyhow::{Context, bail};
 
 use super::command::{self, PastLimit, Termination};
-use crate::text;
+use crate::base::text;
 
 /// getent may have to ask a directory server.
 const LOOKUP_TIMEOUT: Duration = Duration::from_secs(4);

@@ -4,7 +4,7 @@ use std::time::{Duration, SystemTime, UNIX_EPOCH};
 
 use rustix::time::{ClockId, clock_gettime};
 
-use crate::moment::{Moment, Zone};
+use crate::base::moment::{Moment, Zone};
 
 /// The host's clocks at one instant.
 #[derive(Clone, Copy, Default)]

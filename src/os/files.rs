@@ -12,7 +12,7 @@ use fs_err::os::unix::fs::OpenOptionsExt;
 use fs_err::{File, OpenOptions};
 use rustix::fs::{Access, OFlags, XattrFlags};
 
-use crate::debug::OrLog;
+use crate::base::debug::OrLog;
 
 pub const MIB: u64 = 1 << 20;
 pub const PRIVATE: u32 = 0o600;

@@ -10,7 +10,7 @@ use procfs::process::Process;
 
 use super::command::{self, PastLimit};
 use super::{account, user_id};
-use crate::text;
+use crate::base::text;
 
 /// `id` and `getent` may have to ask a directory server.
 const LOOKUP_TIMEOUT: Duration = Duration::from_secs(4);

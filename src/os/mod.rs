@@ -13,10 +13,10 @@ pub mod signals;
 pub mod task;
 pub mod timed_files;
 
-pub use command::CommandLine;
+pub use self::command::CommandLine;
 
 pub fn hostname() -> String {
-    crate::text::one_line(&rustix::system::uname().nodename().to_string_lossy())
+    crate::base::text::one_line(&rustix::system::uname().nodename().to_string_lossy())
 }
 
 pub fn user_id() -> u32 {

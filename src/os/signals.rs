@@ -7,7 +7,7 @@ use std::{io, thread};
 use signal_hook::consts::{SIGHUP, SIGINT, SIGTERM, SIGXFSZ};
 use signal_hook::iterator::Signals;
 
-use crate::debug::OrLog;
+use crate::base::debug::OrLog;
 
 /// Has SIGTERM, SIGHUP or Ctrl-C call `end`, which must end the process. Only the first call counts.
 pub fn on_termination(end: impl FnOnce() + Send + 'static) {

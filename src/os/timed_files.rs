@@ -7,7 +7,7 @@ use std::time::Duration;
 
 use super::files;
 use super::task::{NoResult, Worker};
-use crate::moment::span;
+use crate::base::moment::span;
 
 const FILE_TIMEOUT: Duration = Duration::from_secs(4);
 

@@ -5,9 +5,9 @@ use std::time::Instant;
 
 use super::context::Context;
 use super::deadline::Deadline;
+use crate::base::time_window::Windows;
+use crate::base::verdict::Reading;
 use crate::state::{Memo, Record, Remembered};
-use crate::time_window::Windows;
-use crate::verdict::Reading;
 
 pub struct Attempt {
     /// The check's name.

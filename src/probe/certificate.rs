@@ -9,11 +9,11 @@ use super::attempt::{Attempt, Finding};
 use super::context::Context;
 use super::kind::{Draft, Kind, Probe, ReadProbe};
 use super::remote;
-use crate::keys::{Key, Section, Takes, values};
-use crate::moment::{DAY, Moment, span};
+use crate::base::keys::{Key, Section, Takes, values};
+use crate::base::moment::{DAY, Moment, span};
+use crate::base::verdict::{Reading, Verdict, worst_first};
 use crate::net::{self, Address, Certificate, Chain, Client};
 use crate::os::clock;
-use crate::verdict::{Reading, Verdict, worst_first};
 
 pub const KIND: Kind =
     Kind { key: CERTIFICATE, options: &[&[MIN_LEFT], remote::CLIENT_KEYS], read };

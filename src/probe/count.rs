@@ -2,8 +2,8 @@
 
 use toml_edit::Item;
 
-use crate::keys::{ConfigError, Key, Section, Takes};
-use crate::verdict::{Part, Parts, Reading, Verdict};
+use crate::base::keys::{ConfigError, Key, Section, Takes};
+use crate::base::verdict::{Part, Parts, Reading, Verdict};
 
 pub const KEYS: &[Key] = &[MIN_COUNT, MAX_COUNT];
 

@@ -2,8 +2,8 @@
 
 use std::time::{Duration, Instant};
 
-use crate::moment::{exact_span, span};
-use crate::verdict::Reading;
+use crate::base::moment::{exact_span, span};
+use crate::base::verdict::Reading;
 
 #[derive(Clone, Copy)]
 pub enum Deadline {

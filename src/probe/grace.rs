@@ -5,7 +5,7 @@ use std::time::Duration;
 use serde::{Deserialize, Serialize};
 
 use super::attempt::Attempt;
-use crate::moment::{MINUTE, Moment};
+use crate::base::moment::{MINUTE, Moment};
 use crate::state::Clock;
 
 const LONGEST_GRACE: Duration = MINUTE.saturating_mul(30);

@@ -13,15 +13,15 @@ use super::attempt::{Attempt, Finding};
 use super::grace::Grace;
 use super::kind::{Kind, Probe, ReadProbe};
 use super::source::Source;
+use crate::base::keys::{Key, Section, Takes, values};
+use crate::base::moment::{Moment, exact_span};
+use crate::base::time_window::Windows;
+use crate::base::verdict::{Reading, Verdict};
 use crate::job::{
     Facts, JobRecord, Judgement, Limits, Present, Schedule, Seen, Setting, judge, store,
 };
-use crate::keys::{Key, Section, Takes, values};
-use crate::moment::{Moment, exact_span};
 use crate::os::clock;
 use crate::state::{Clock, Memo, Record, Remembered};
-use crate::time_window::Windows;
-use crate::verdict::{Reading, Verdict};
 
 pub const KIND: Kind = Kind {
     key: JOB,

@@ -9,10 +9,10 @@ use toml_edit::Table;
 
 use super::attempt::{Attempt, Finding};
 use super::context::Context;
-use crate::keys::{ConfigError, Key, Section};
+use crate::base::keys::{ConfigError, Key, Section};
+use crate::base::verdict::Verdict;
 use crate::net::Address;
 use crate::state::Record;
-use crate::verdict::Verdict;
 
 pub struct Kind {
     /// The key that makes a check one of this kind.

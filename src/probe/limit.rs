@@ -4,7 +4,7 @@ use std::fmt;
 
 use bytesize::ByteSize;
 
-use crate::verdict::Verdict;
+use crate::base::verdict::Verdict;
 
 const DOWN_UNDER_SHARE_OF_LIMIT: f64 = 0.2;
 

@@ -7,9 +7,9 @@ use std::path::Path;
 use glob::Pattern;
 
 use super::attempt::Attempt;
+use crate::base::keys::{ConfigError, Key, Section, Takes, values};
+use crate::base::verdict::{Part, Reading, Verdict};
 use crate::environment::expand_tilde;
-use crate::keys::{ConfigError, Key, Section, Takes, values};
-use crate::verdict::{Part, Reading, Verdict};
 
 pub const ALL: &str = "*";
 

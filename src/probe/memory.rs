@@ -9,8 +9,8 @@ use anyhow::Context;
 use super::attempt::{Attempt, Finding};
 use super::kind::{Kind, Probe, ReadProbe};
 use super::limit::{Limit, percent, size};
-use crate::keys::{Key, Section, Takes};
-use crate::verdict::Reading;
+use crate::base::keys::{Key, Section, Takes};
+use crate::base::verdict::Reading;
 
 pub const KIND: Kind = Kind { key: MEMORY, options: &[], read };
 

@@ -33,12 +33,12 @@ mod systemd;
 mod tcp;
 mod unit;
 
-pub use attempt::{Attempt, Finding};
-pub use context::Context;
-pub use deadline::Deadline;
-pub use kind::{Draft, Kind};
-pub use online::Online;
-pub use source::Source;
+pub use self::attempt::{Attempt, Finding};
+pub use self::context::Context;
+pub use self::deadline::Deadline;
+pub use self::kind::{Draft, Kind};
+pub use self::online::Online;
+pub use self::source::Source;
 
 /// Every probe. The config, the flags of `add`, the man page and the completions come from this.
 #[rustfmt::skip]

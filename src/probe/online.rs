@@ -15,11 +15,11 @@ use super::attempt::{Attempt, Finding};
 use super::deadline::Deadline;
 use super::kind::{Kind, Probe, ReadProbe};
 use super::{http, remote, tcp};
-use crate::debug::OrLog;
-use crate::keys::{Key, Section, Takes, values};
+use crate::base::debug::OrLog;
+use crate::base::keys::{Key, Section, Takes, values};
+use crate::base::verdict::{Reading, Verdict};
 use crate::net::{self, Address};
 use crate::os::task::Task;
-use crate::verdict::{Reading, Verdict};
 
 pub const KIND: Kind = Kind { key: ONLINE, options: &[], read };
 

@@ -10,11 +10,11 @@ use super::attempt::{Attempt, Finding};
 use super::daemon::{self, Expectations, halt};
 use super::kind::{Kind, Probe, ReadProbe};
 use super::process_memo::ProcessMemo;
-use crate::keys::{Key, Section, Takes, values};
-use crate::moment::Moment;
+use crate::base::keys::{Key, Section, Takes, values};
+use crate::base::moment::Moment;
+use crate::base::verdict::{Reading, Verdict};
+use crate::base::{redact, text};
 use crate::os::files::{self, MIB};
-use crate::verdict::{Reading, Verdict};
-use crate::{redact, text};
 
 pub const KIND: Kind = Kind { key: PIDFILE, options: &[daemon::KEYS], read };
 

@@ -6,10 +6,10 @@ use std::time::Duration;
 use url::Host;
 
 use super::deadline::Deadline;
-use crate::keys::{ConfigError, Key, Section, Takes, values};
-use crate::moment::exact_span;
+use crate::base::keys::{ConfigError, Key, Section, Takes, values};
+use crate::base::moment::exact_span;
+use crate::base::verdict::{Reading, Verdict};
 use crate::net::{Address, CA_FILE, Client, Failure};
-use crate::verdict::{Reading, Verdict};
 
 /// These probes stop at the deadline by themselves, and need a moment to say which step was too
 /// slow.

@@ -9,9 +9,9 @@ use serde_json::Value;
 use super::attempt::{Attempt, Finding};
 use super::format::{self, scale};
 use super::kind::{Kind, Probe};
-use crate::keys::{ConfigError, Section};
+use crate::base::keys::{ConfigError, Section};
+use crate::base::verdict::Reading;
 use crate::os::{files, panics};
-use crate::verdict::Reading;
 
 #[derive(Clone, Debug)]
 pub struct Source {

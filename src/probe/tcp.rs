@@ -7,9 +7,9 @@ use super::attempt::{Attempt, Finding};
 use super::deadline::Deadline;
 use super::kind::{Kind, Probe, ReadProbe};
 use super::remote;
-use crate::keys::{Key, Section, Takes};
+use crate::base::keys::{Key, Section, Takes};
+use crate::base::verdict::{Reading, Verdict};
 use crate::net::{self, Address};
-use crate::verdict::{Reading, Verdict};
 
 pub const KIND: Kind = Kind { key: TCP, options: &[], read };
 

@@ -6,13 +6,13 @@ use std::path::{Path, PathBuf};
 use anyhow::Context;
 use serde_json::json;
 
+use crate::base::moment::Moment;
+use crate::base::verdict::Verdict;
 use crate::config::Config;
-use crate::moment::Moment;
 use crate::os::files::{self, Durability, PUBLIC};
 use crate::os::{account, timed_files};
 use crate::slot::{self, Holder};
 use crate::state::{LastRun, Mute, Record, State, Store};
-use crate::verdict::Verdict;
 
 const USER: &str = "{user}";
 

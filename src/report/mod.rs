@@ -8,4 +8,4 @@ pub mod overview;
 pub mod show;
 pub mod status;
 
-pub use label::Label;
+pub use self::label::Label;

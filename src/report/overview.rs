@@ -2,14 +2,14 @@
 
 use serde::Serialize;
 
-use super::Label;
+use super::label::Label;
+use crate::base::moment::{Moment, span};
+use crate::base::names::{self, NoSuchCheck};
+use crate::base::verdict::{Parts, Reasons, Verdict, worst_first};
 use crate::config::Config;
-use crate::moment::{Moment, span};
-use crate::names::{self, NoSuchCheck};
 use crate::probe::peer::{self, PeerCheck};
 use crate::state::folder::Folder;
 use crate::state::{self, LastRun, Mute, Pending, Record, State};
-use crate::verdict::{Parts, Reasons, Verdict, worst_first};
 
 pub const STALE_EXIT: u8 = 3;
 

@@ -8,15 +8,15 @@ use serde_json::{Map, Value};
 
 use super::history::{self, Incident};
 use super::overview::{self, CheckStatus};
+use crate::base::debug::OrLog;
+use crate::base::moment::{DAY, Moment, Zone};
+use crate::base::names::{self, NoSuchCheck};
+use crate::base::redact;
+use crate::base::verdict::Reasons;
 use crate::config::{Check, Definition, Setup};
-use crate::debug::OrLog;
 use crate::job::{JobRecord, PastRun, store};
-use crate::moment::{DAY, Moment, Zone};
-use crate::names::{self, NoSuchCheck};
 use crate::probe::job::declared_limits;
-use crate::redact;
 use crate::state::outputs;
-use crate::verdict::Reasons;
 
 const LAST_INCIDENTS: usize = 5;
 const INCIDENTS_WITHIN: Duration = DAY.saturating_mul(365);

@@ -5,13 +5,13 @@ use std::path::PathBuf;
 
 use serde::{Serialize, Serializer};
 
-use super::Label;
+use super::label::Label;
 use super::overview::{self, CheckStatus, Overview};
+use crate::base::moment::Moment;
+use crate::base::names::NoSuchCheck;
 use crate::channel::{Channel, Trigger};
 use crate::config::Config;
 use crate::decide::{defer, retry};
-use crate::moment::Moment;
-use crate::names::NoSuchCheck;
 use crate::os;
 use crate::slot::{self, Holder};
 use crate::state::folder::Folder;

@@ -8,14 +8,14 @@ use serde::{Deserialize, Serialize};
 use super::request::{self, Request};
 use super::systemd::Manager;
 use super::timer::Timer;
+use crate::base::text;
+use crate::base::verdict::Reading;
 use crate::check::{self, Past, Selection};
 use crate::config::{Caller, Config, Setup, Texts};
 use crate::environment::Environment;
 use crate::os::clock;
 use crate::os::command::leftovers;
-use crate::text;
 use crate::tick::manual::{self, Checked, Outcome};
-use crate::verdict::Reading;
 
 #[derive(Serialize, Deserialize)]
 pub struct RunChecks {

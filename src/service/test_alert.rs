@@ -7,10 +7,9 @@ use serde::{Deserialize, Serialize};
 
 use super::request::Request;
 use super::timer::Timer;
-use crate::channel::Receipt;
-use crate::channel::message::Message;
+use crate::base::debug::OrLog;
+use crate::channel::{Message, Receipt};
 use crate::config::Setup;
-use crate::debug::OrLog;
 use crate::decide::ledger;
 use crate::journal::Event;
 use crate::os::command::leftovers::{self, Leftovers};

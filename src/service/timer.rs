@@ -6,8 +6,8 @@ use super::logind;
 use super::request::Request;
 use super::systemd::Manager;
 use super::units::SERVICE;
+use crate::base::debug::OrLog;
 use crate::config::{self, Setup, TimerSettings};
-use crate::debug::OrLog;
 use crate::environment::{Environment, Paths};
 
 /// Which files does a run use?

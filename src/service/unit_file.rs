@@ -2,8 +2,8 @@
 
 use std::path::Path;
 
+use crate::base::text;
 use crate::os::files::{self, MIB};
-use crate::text;
 
 /// Empty if the file is missing.
 pub fn read(file: &Path) -> anyhow::Result<String> {

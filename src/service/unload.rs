@@ -5,7 +5,7 @@
 use zbus::proxy::CacheProperties;
 use zbus::{Connection, OwnedObjectPath};
 
-use crate::debug::OrLog;
+use crate::base::debug::OrLog;
 
 /// The name comes first.
 type ListRow =

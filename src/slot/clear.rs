@@ -8,13 +8,13 @@ use anyhow::{bail, ensure};
 use super::contents::{Slot, read};
 use super::swap::Swap;
 use super::{Settings, kept, orphan, plan, status};
+use crate::base::moment::Moment;
+use crate::base::text;
 use crate::journal::Event;
-use crate::moment::Moment;
 use crate::os::files::{self, PRIVATE};
 use crate::os::timed_files;
 use crate::state::folder::Folder;
 use crate::state::{Bytes, Displaced, SlotClaim, State};
-use crate::text;
 
 pub enum Cleared {
     WasFree,

@@ -91,7 +91,7 @@ pub fn has_leftover(state: &State, settings: &Settings) -> bool {
 /// item's own lines still name that one.
 fn lists_present_trouble(slot: &Slot, state: &State) -> bool {
     let shown = state.escalation.as_ref().and_then(|escalation| escalation.shown.as_ref());
-    let text = crate::text::decode(slot.bytes().unwrap_or_default());
+    let text = crate::base::text::decode(slot.bytes().unwrap_or_default());
     state.checks.iter().filter(|(_, record)| record.in_trouble()).any(|(name, record)| {
         shown.is_some_and(|shown| shown.contains_key(name))
             || record.whole_outage().is_some_and(|outage| item::lists(&text, name, outage.start))

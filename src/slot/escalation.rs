@@ -1,12 +1,12 @@
 //! Which checks the attention item should list.
 
+use crate::base::moment::{HOUR, Moment};
+use crate::base::text;
 use crate::journal::Event;
-use crate::moment::{HOUR, Moment};
 use crate::state::{
     EscalatedCheck, EscalatedChecks, Escalation, ItemStatus, Mute, Record, Resolution,
     ResolvedCheck, SlotClaim, State,
 };
-use crate::text;
 
 /// Updates the escalation from the checks' records, and opens or closes it. `holds_slot` says that
 /// we have a claim on the slot: after a crash, the item may be there although the state does not

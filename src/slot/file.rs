@@ -12,8 +12,8 @@ use super::orphan::{self, Likeness};
 use super::plan::{self, Step};
 use super::swap::{self, Swap};
 use super::{Settings, escalation, item, kept};
+use crate::base::moment::Moment;
 use crate::journal::Event;
-use crate::moment::Moment;
 use crate::os::files::{self, PRIVATE, PUBLIC};
 use crate::os::timed_files;
 use crate::state::folder::{Folder, SLOT_CLAIM, Saved};
@@ -200,7 +200,7 @@ impl<'a> AttentionFile<'a> {
             file: file.to_owned(),
             since,
             checks: Default::default(),
-            item: crate::text::decode(item),
+            item: crate::base::text::decode(item),
             rewritten: None,
             earlier_item: None,
             displaced: None,

@@ -5,11 +5,12 @@ use std::collections::BTreeMap;
 use anyhow::{bail, ensure};
 
 use super::{SLOT_LIMIT, Settings, status};
-use crate::moment::Moment;
+use crate::base::moment::Moment;
+use crate::base::text;
+use crate::base::verdict::{Reasons, Verdict, worst_first};
+use crate::os;
 use crate::state::folder::{ALERTS_LOG, Folder};
 use crate::state::{EscalatedCheck, EscalatedChecks};
-use crate::verdict::{Reasons, Verdict, worst_first};
-use crate::{os, text};
 
 pub(super) const BUILT_IN: &str = include_str!("item.md");
 /// Bytes for the reasons of all checks together. An item past `SLOT_LIMIT` could not be read back.

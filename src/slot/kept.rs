@@ -7,13 +7,13 @@ use std::time::Duration;
 
 use super::swap::{staged_name, staging_dir};
 use super::{CLEAR_COMMAND, SLOT_LIMIT, Settings};
-use crate::debug::OrLog;
+use crate::base::debug::OrLog;
+use crate::base::moment::Moment;
+use crate::base::text;
 use crate::journal;
-use crate::moment::Moment;
 use crate::os::{files, timed_files};
 use crate::state::SlotClaim;
 use crate::state::folder::{DISPLACED, Folder};
-use crate::text;
 
 /// A file is kept at least this long, even if the next run comes at once.
 const SHORTEST_STAY: Duration = Duration::from_secs(10);

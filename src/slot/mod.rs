@@ -15,11 +15,10 @@ mod swap;
 use std::collections::BTreeMap;
 use std::path::PathBuf;
 
-pub use clear::{Cleared, can_clear, clear};
-pub use contents::{Holder, has_leftover, holder};
-pub use file::AttentionFile;
-pub use plan::{Step, returns_at};
-
+pub use self::clear::{Cleared, can_clear, clear};
+pub use self::contents::{Holder, has_leftover, holder};
+pub use self::file::AttentionFile;
+pub use self::plan::{Step, returns_at};
 use crate::os::files::MIB;
 
 pub const CLEAR_COMMAND: &str = "trackt-health attention clear";

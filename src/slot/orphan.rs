@@ -5,8 +5,9 @@ use regex::{Regex, escape};
 use super::contents::Slot;
 use super::plan::{MOST_MARKS, SHORTEST_MARK};
 use super::{Settings, item};
+use crate::base::text;
+use crate::os;
 use crate::state::folder::{ALERTS_LOG, Folder};
-use crate::{os, text};
 
 const VERDICT: &str = "(?:DEGRADED|UNPARSEABLE|DOWN)";
 const TIME: &str = r"\d{4}-\d\d-\d\d \d\d:\d\d:\d\d [+-]\d\d:\d\d";
@@ -115,8 +116,8 @@ fn lines(text: &str) -> impl Iterator<Item = &str> {
 #[cfg(test)]
 mod tests {
     use super::*;
+    use crate::base::moment::Moment;
     use crate::environment::Environment;
-    use crate::moment::Moment;
     use crate::state::EscalatedCheck;
 
     /// How an item in this layout is judged after an edit.

@@ -5,8 +5,8 @@ use std::path::Path;
 
 use super::contents::Slot;
 use super::escalation;
+use crate::base::moment::{DAY, Moment};
 use crate::journal::Event;
-use crate::moment::{DAY, Moment};
 use crate::os::files;
 use crate::state::folder::SLOT_CLAIM;
 use crate::state::{ItemStatus, Mute, SlotClaim, State};
@@ -93,7 +93,7 @@ pub fn without_readable_claim(
 /// For an item of ours that is in the slot after the state was lost. A check that it lists and that
 /// is still in trouble stays escalated, although its streak has started again.
 pub fn reclaim(state: &mut State, item: &Slot, now: Moment) -> (Step, Option<Event>) {
-    let item = crate::text::decode(item.bytes().unwrap_or_default());
+    let item = crate::base::text::decode(item.bytes().unwrap_or_default());
     for (name, record) in &mut state.checks {
         let is_listed = item.contains(&format!("- **{name}** is "));
         if is_listed && record.alerts() {
@@ -106,7 +106,7 @@ pub fn reclaim(state: &mut State, item: &Slot, now: Moment) -> (Step, Option<Eve
 /// Treats whatever holds the slot as our item after someone edited it, so that it is left alone.
 fn adopt_unknown_item(state: &mut State, slot: &Slot) {
     let Slot::Occupied { bytes: Some(bytes), .. } = slot else { return };
-    state.item_marks = marks_of(&crate::text::decode(bytes));
+    state.item_marks = marks_of(&crate::base::text::decode(bytes));
     if let Some(escalation) = &mut state.escalation {
         escalation.standing = ItemStatus::Edited;
         escalation.shown = Some(escalation.checks.clone());

@@ -11,8 +11,8 @@ use rustix::fs::{CWD, RenameFlags, renameat_with};
 use rustix::io::Errno;
 
 use super::SLOT_LIMIT;
-use crate::debug::OrLog;
-use crate::moment::Moment;
+use crate::base::debug::OrLog;
+use crate::base::moment::Moment;
 use crate::os::{files, timed_files};
 use crate::state::folder::{DISPLACED, Folder};
 

@@ -5,11 +5,12 @@ use std::path::PathBuf;
 use anyhow::Context;
 use serde::{Deserialize, Serialize};
 
+use super::escalation::EscalatedChecks;
 use super::folder::{FORMER_SLOT_CLAIM, Folder, SLOT_CLAIM, Saved};
-use super::versioned::Migration;
-use super::{Document, EscalatedChecks, Stored, Version, migration};
-use crate::debug::OrLog;
-use crate::moment::Moment;
+use super::migration;
+use super::versioned::{Document, Migration, Stored, Version};
+use crate::base::debug::OrLog;
+use crate::base::moment::Moment;
 
 /// Written to the runtime folder to mark the record as deleted, when the state folder is read-only.
 const TOMBSTONE: &[u8] = b"released\n";

@@ -12,8 +12,9 @@ use std::time::Duration;
 
 use serde::{Deserialize, Serialize};
 
-use super::{LastRun, State};
-use crate::moment::{MINUTE, Moment, Zone};
+use super::last_run::LastRun;
+use super::model::State;
+use crate::base::moment::{MINUTE, Moment, Zone};
 use crate::os::clock::HostTime;
 
 /// The timer's interval, for counting runs when `last_run` is lost.
@@ -179,7 +180,7 @@ impl Clock {
 #[cfg(test)]
 mod tests {
     use super::*;
-    use crate::moment::{DAY, HOUR};
+    use crate::base::moment::{DAY, HOUR};
 
     const STALE_AFTER: Duration = MINUTE.saturating_mul(20);
 

@@ -4,8 +4,8 @@ use std::collections::BTreeMap;
 
 use serde::{Deserialize, Serialize};
 
-use crate::moment::Moment;
-use crate::verdict::{Parts, Reasons, Verdict};
+use crate::base::moment::Moment;
+use crate::base::verdict::{Parts, Reasons, Verdict};
 
 /// Lasts from the first escalated check to the last one's recovery.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]

@@ -1,7 +1,9 @@
 //! Merges the fallback state into `state.json`, once that can be read again. The fallback knew of
 //! no acks, snoozes or unsent notifications, but it has what channels were sent meanwhile.
 
-use super::{Backlog, Ledger, Record, State};
+use super::ledger::Ledger;
+use super::model::{Backlog, State};
+use super::record::Record;
 
 pub(super) fn take_over(state: &mut State, mut fallback: State) {
     // A check with no outage in the fallback caused no notification, so its stored record stays.

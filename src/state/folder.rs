@@ -11,10 +11,9 @@ use anyhow::Context;
 use fs_err::OpenOptions;
 use fs_err::os::unix::fs::OpenOptionsExt;
 
-pub use super::locks::job_lock;
 use super::locks::{self, Locks};
 use super::runtime::{READ_LIMIT, Runtime};
-use crate::debug::OrLog;
+use crate::base::debug::OrLog;
 use crate::environment::Environment;
 use crate::os::files::{self, Durability, PRIVATE};
 

@@ -5,10 +5,11 @@ use std::path::{Path, PathBuf};
 use serde::{Deserialize, Serialize};
 
 use super::folder::{Folder, HISTORY};
-use super::{Document, LogFile, State, Stored, Version};
-use crate::moment::Moment;
+use super::model::{LogFile, State};
+use super::versioned::{Document, Stored, Version};
+use crate::base::moment::Moment;
+use crate::base::verdict::Verdict;
 use crate::os::files::{self, MIB};
-use crate::verdict::Verdict;
 
 /// A log past this size is rotated before its next line.
 pub const ROTATE_AT: u64 = MIB;

@@ -4,11 +4,13 @@ use std::collections::BTreeMap;
 
 use serde::{Deserialize, Serialize};
 
+use super::clock::RunStamp;
 use super::folder::{Folder, LAST_RUN, Saved};
-use super::versioned::Migration;
-use super::{Document, RunStamp, State, Stored, Version, migration};
-use crate::moment::Moment;
-use crate::verdict::Reasons;
+use super::migration;
+use super::model::State;
+use super::versioned::{Document, Migration, Stored, Version};
+use crate::base::moment::Moment;
+use crate::base::verdict::Reasons;
 
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
 pub struct LastRun {

@@ -5,8 +5,9 @@ use std::collections::BTreeMap;
 
 use serde::{Deserialize, Serialize};
 
-use super::{Outage, Record, Trouble, WatchTime};
-use crate::moment::Moment;
+use super::clock::WatchTime;
+use super::record::{Outage, Record, Trouble};
+use crate::base::moment::Moment;
 
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 #[cfg_attr(test, derive(schemars::JsonSchema))]

@@ -19,12 +19,12 @@ use fd_lock::RwLock;
 use fs_err::os::unix::fs::OpenOptionsExt;
 use fs_err::{File, OpenOptions};
 
-use super::ChannelId;
 use super::folder::{FALLBACK_STATE, SLOT_CLAIM, STATE};
+use super::ids::ChannelId;
 use super::run_start::RunStart;
 use super::runtime::Runtime;
-use crate::debug::OrLog;
-use crate::moment::{MINUTE, span};
+use crate::base::debug::OrLog;
+use crate::base::moment::{MINUTE, span};
 use crate::os::clock;
 use crate::os::files::{self, PRIVATE};
 

@@ -9,7 +9,7 @@ pub mod history;
 mod ids;
 mod last_run;
 mod ledger;
-mod locks;
+pub mod locks;
 mod memo;
 mod migration;
 mod model;
@@ -25,18 +25,18 @@ pub mod takeover;
 mod versioned;
 pub mod views;
 
-pub use claim::{Bytes, Displaced, SlotClaim};
-pub use clock::{Clock, RunStamp, WatchTime};
-pub use escalation::*;
-pub use ids::{ChannelId, FaultId, HOOK_PREFIX, OwnFile};
-pub use last_run::{LastRun, Sample};
-pub use ledger::{LastSent, Ledger, Patterns, Retry, Unsent};
-pub use memo::{Memo, Remembered};
-pub use model::*;
-pub use mute::{Mute, Snooze};
-pub use record::*;
-pub use store::{Store, peek, peek_fallback};
-pub use versioned::{Document, Migration, Stored, Version};
+pub use self::claim::{Bytes, Displaced, SlotClaim};
+pub use self::clock::{Clock, RunStamp, WatchTime};
+pub use self::escalation::*;
+pub use self::ids::{ChannelId, FaultId, HOOK_PREFIX, OwnFile};
+pub use self::last_run::{LastRun, Sample};
+pub use self::ledger::{LastSent, Ledger, Patterns, Retry, Unsent};
+pub use self::memo::{Memo, Remembered};
+pub use self::model::*;
+pub use self::mute::{Mute, Snooze};
+pub use self::record::*;
+pub use self::store::{Store, peek, peek_fallback};
+pub use self::versioned::{Document, Migration, Stored, Version};
 
 /// For a stored field that is left out while it has its default.
 fn is_default<T: Default + PartialEq>(value: &T) -> bool {

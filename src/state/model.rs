@@ -4,13 +4,16 @@ use std::collections::BTreeMap;
 
 use serde::{Deserialize, Serialize};
 
-use super::versioned::Migration;
-use super::{
-    ChannelId, Document, Escalation, FaultId, Ledger, Record, RunStamp, Snooze, Version, WatchTime,
-    migration,
-};
-use crate::moment::Moment;
-use crate::verdict::Verdict;
+use super::clock::{RunStamp, WatchTime};
+use super::escalation::Escalation;
+use super::ids::{ChannelId, FaultId};
+use super::ledger::Ledger;
+use super::migration;
+use super::mute::Snooze;
+use super::record::Record;
+use super::versioned::{Document, Migration, Version};
+use crate::base::moment::Moment;
+use crate::base::verdict::Verdict;
 
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 #[cfg_attr(test, derive(schemars::JsonSchema))]

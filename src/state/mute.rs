@@ -3,8 +3,9 @@
 
 use serde::{Deserialize, Serialize};
 
-use super::{Record, State};
-use crate::moment::{MINUTE, Moment};
+use super::model::State;
+use super::record::Record;
+use crate::base::moment::{MINUTE, Moment};
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 #[cfg_attr(test, derive(schemars::JsonSchema))]

@@ -5,11 +5,11 @@ use std::io;
 use std::os::unix::fs::DirBuilderExt;
 use std::path::PathBuf;
 
-use super::State;
 use super::folder::Folder;
-use crate::debug::OrLog;
+use super::model::State;
+use crate::base::debug::OrLog;
+use crate::base::transcript::Transcript;
 use crate::os::files::{self, Durability, MIB, PRIVATE};
-use crate::transcript::Transcript;
 
 const OUTPUTS: &str = "last-bad-output";
 

@@ -9,9 +9,13 @@ use schemars::transform::RecursiveTransform;
 use schemars::{JsonSchema, Schema, SchemaGenerator, json_schema};
 use serde_json::Value;
 
-use super::{ChannelId, FaultId, HOOK_PREFIX, Memo, OwnFile, SlotClaim, State, Version};
-use crate::moment::Moment;
-use crate::verdict::{Reasons, Verdict};
+use super::claim::SlotClaim;
+use super::ids::{ChannelId, FaultId, HOOK_PREFIX, OwnFile};
+use super::memo::Memo;
+use super::model::State;
+use super::versioned::Version;
+use crate::base::moment::Moment;
+use crate::base::verdict::{Reasons, Verdict};
 
 /// For a type that is stored in another shape than its own.
 macro_rules! stored_as {

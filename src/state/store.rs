@@ -4,10 +4,11 @@ use std::io;
 
 use anyhow::{anyhow, bail};
 
+use super::fallback;
 use super::folder::{FALLBACK_STATE, Folder, STATE, Saved};
-use super::{State, Stored, fallback};
-
-use crate::debug::OrLog;
+use super::model::State;
+use super::versioned::Stored;
+use crate::base::debug::OrLog;
 
 pub struct Store<'a> {
     pub folder: &'a Folder,

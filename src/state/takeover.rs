@@ -1,13 +1,18 @@
 //! Seeds an empty state from `attention_owned` or from the old script's files, so that an outage in
 //! progress carries on and is not taken for a new one.
 
+use super::claim::SlotClaim;
+use super::escalation::EscalatedCheck;
 use super::folder::Folder;
+use super::ids::ChannelId;
+use super::model::State;
+use super::record::Record;
+use super::versioned::Stored;
 use super::views::{LAST_VERDICT, STREAK};
-use super::{ChannelId, EscalatedCheck, Record, SlotClaim, State, Stored};
+use crate::base::moment::Moment;
+use crate::base::text;
+use crate::base::verdict::{Reasons, Verdict};
 use crate::environment::TRACKT;
-use crate::moment::Moment;
-use crate::text;
-use crate::verdict::{Reasons, Verdict};
 
 /// Fills a state that no run has written yet.
 pub fn seed(

@@ -1,7 +1,7 @@
 //! `last_verdict` and `streak`: the state in one word each, for people's scripts.
 
-use super::State;
 use super::folder::Folder;
+use super::model::State;
 use crate::os::files::{self, Durability, PRIVATE};
 
 pub const LAST_VERDICT: &str = "last_verdict";

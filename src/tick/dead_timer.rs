@@ -8,14 +8,14 @@ use std::time::Duration;
 
 use serde::{Deserialize, Serialize};
 
+use crate::base::debug::OrLog;
+use crate::base::moment::Moment;
+use crate::base::verdict::{Reading, Verdict};
 use crate::config::{Setup, TimerSettings};
-use crate::debug::OrLog;
 use crate::environment::{Environment, usual_session_folder};
-use crate::moment::Moment;
 use crate::os::{account, clock};
 use crate::state::folder::Folder;
 use crate::state::{self, Document, LastRun, Stored, Version};
-use crate::verdict::{Reading, Verdict};
 
 const FILE: &str = "stale_run.json";
 

@@ -6,6 +6,7 @@ use anyhow::Context;
 
 use super::apply_between_runs;
 use super::observed::observe;
+use crate::base::verdict::Reading;
 use crate::check::{Observation, Past, Selection};
 use crate::config::{self, Loaded, Setup};
 use crate::job::{Flags, JobRecord, Judgement, Limits, Outcome, store};
@@ -14,7 +15,6 @@ use crate::os::{clock, shutdown};
 use crate::probe::job::follow_and_judge;
 use crate::state::folder::{Folder, Saved};
 use crate::state::{Clock, Record};
-use crate::verdict::Reading;
 
 /// How long a wrapper waits for each step that a frozen disk could hold up.
 pub const DISK_TIMEOUT: Duration = Duration::from_secs(15);

@@ -4,12 +4,12 @@ use serde::{Deserialize, Serialize};
 
 use super::apply_between_runs;
 use super::observed::observe;
+use crate::base::names;
+use crate::base::verdict::Reading;
 use crate::check::{Observation, Observations, Past, Selection};
 use crate::config::{Config, Setup};
-use crate::names;
 use crate::report::Label;
 use crate::state::{self, State};
-use crate::verdict::Reading;
 
 #[derive(Serialize, Deserialize)]
 pub struct Checked {

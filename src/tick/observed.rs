@@ -1,6 +1,8 @@
 //! Observations, and the decisions that follow from them. Nothing here commits or sends.
 
 use super::dead_timer;
+use crate::base::moment::Moment;
+use crate::base::verdict::Reading;
 use crate::channel::{Channel, Message};
 use crate::check::{self, Observation, Observations, Past, Selection};
 use crate::config::{Config, Loaded, Setup};
@@ -8,13 +10,11 @@ use crate::decide::defer::{Sender, Standing};
 use crate::decide::notification::{self, Due};
 use crate::decide::{self, Tick, TickKind};
 use crate::journal::Event;
-use crate::moment::Moment;
-use crate::os::clock::HostTime;
-use crate::os::{self, clock, shutdown};
+use crate::os::clock::{self, HostTime};
+use crate::os::{self, shutdown};
 use crate::slot::{self, AttentionFile};
 use crate::state::folder::{Folder, LAST_GOOD_CONFIG};
 use crate::state::{Clock, LastRun, State, Store, outputs, takeover};
-use crate::verdict::Reading;
 
 pub struct Observed {
     pub loaded: Loaded,

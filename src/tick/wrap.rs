@@ -11,13 +11,13 @@ use std::time::Duration;
 use anyhow::Context;
 
 use super::job::{DISK_TIMEOUT, Watch};
+use crate::base::debug::OrLog;
+use crate::base::verdict::{Reading, Verdict};
 use crate::config::Setup;
-use crate::debug::OrLog;
 use crate::job::run::{Delivery, Ended, Loss, Runner};
 use crate::job::{Flags, JobRecord, Limits, Outcome, Wrapper, store};
 use crate::os::task::Task;
 use crate::os::{self, clock, panics};
-use crate::verdict::{Reading, Verdict};
 
 /// How long the job waits for its start to be recorded. The start should be on record before the
 /// job can take the host down, but a slow disk must not hold the job up.

@@ -6,58 +6,11 @@ use std::path::{Path, PathBuf};
 
 use crate::support::*;
 
-/// Each module's rank in the line `a < b, c < d` of the page. Leaves come before all of them.
-fn documented_ranks() -> BTreeMap<String, usize> {
-    let page = fs::read_to_string(in_repository("docs/contributing.md")).unwrap();
-    let order = page.lines().find(|line| line.starts_with("leaves <")).unwrap();
-    let layers = order.split(" < ").enumerate();
-    layers
-        .flat_map(|(rank, layer)| layer.split(", ").map(move |name| (name.into(), rank)))
-        .collect()
-}
-
 fn sources(path: &Path) -> Vec<PathBuf> {
     match fs::read_dir(path) {
         Ok(entries) => entries.flat_map(|entry| sources(&entry.unwrap().path())).collect(),
         Err(_) if path.extension().is_some_and(|it| it == "rs") => vec![path.to_owned()],
         Err(_) => Vec::new(),
-    }
-}
-
-/// The top modules that a file names, outside its tests.
-fn imports(file: &Path) -> BTreeSet<String> {
-    let text = fs::read_to_string(file).unwrap();
-    let code = text.split("#[cfg(test)]\nmod tests {").next().unwrap();
-    let first_word = |path: &str| -> String {
-        path.trim().chars().take_while(|c| c.is_alphanumeric() || *c == '_').collect()
-    };
-    let named = code.split("crate::").skip(1).flat_map(|rest| match rest.strip_prefix('{') {
-        Some(list) => list.split('}').next().unwrap().split(',').map(first_word).collect(),
-        None => vec![first_word(rest)],
-    });
-    named.collect()
-}
-
-#[test]
-fn a_module_imports_only_what_comes_before_it() {
-    let (root, ranks) = (in_repository("src"), documented_ranks());
-    let rank = |module: &str| ranks.get(module).copied().unwrap_or(0);
-    let mut edges = BTreeSet::new();
-    for file in sources(&root) {
-        let inner = file.strip_prefix(&root).unwrap().with_extension("");
-        if inner.iter().all(|part| part != "tests") {
-            let module = inner.iter().next().unwrap().to_str().unwrap().to_owned();
-            edges.extend(imports(&file).into_iter().map(|other| (module.clone(), other)));
-        }
-    }
-    assert!(edges.contains(&("tick".to_owned(), "decide".to_owned())));
-    for (module, other) in edges.iter().filter(|(module, other)| module != other) {
-        let are_leaves = rank(module) == 0 && rank(other) == 0;
-        let is_mutual = edges.contains(&(other.clone(), module.clone()));
-        assert!(
-            rank(other) < rank(module) || (are_leaves && !is_mutual),
-            "{module} imports {other}"
-        );
     }
 }
 

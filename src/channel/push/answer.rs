@@ -7,11 +7,11 @@ use time::OffsetDateTime;
 use time::format_description::well_known::Rfc2822;
 
 use super::service::{Answer, Service};
+use crate::base::redact::{self, Secrets};
+use crate::base::text;
 use crate::channel::Receipt;
 use crate::net::header::RETRY_AFTER;
 use crate::net::{Response, StatusCode};
-use crate::redact::{self, Secrets};
-use crate::text;
 
 /// The JSON fields in which services say what was wrong, the most detailed first.
 const COMPLAINTS: [&str; 4] = ["errorDescription", "description", "message", "error"];

@@ -14,14 +14,15 @@ use std::path::PathBuf;
 use std::time::{Duration, Instant};
 
 use anyhow::{Context, anyhow};
-pub use service::Service;
-use service::{Post, Sending};
 use url::Url;
 
-use super::{Message, Receipt, Trigger};
+pub use self::service::Service;
+use self::service::{Post, Sending};
+use super::message::Message;
+use super::{Receipt, Trigger};
+use crate::base::redact::Secrets;
 use crate::net::header::AUTHORIZATION;
 use crate::net::{self, Address, Certificate, Client, Failure, secret};
-use crate::redact::Secrets;
 
 /// Every service. The config and the flags of `notify add` come from this.
 #[rustfmt::skip]

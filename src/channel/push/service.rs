@@ -3,11 +3,12 @@
 use serde_json::Value;
 use url::Url;
 
-use crate::channel::{Message, Trigger};
+use crate::base::text;
+use crate::base::verdict::Verdict;
+use crate::channel::Trigger;
+use crate::channel::message::Message;
 use crate::net::header::{CONTENT_TYPE, HeaderValue};
 use crate::net::{Headers, StatusCode};
-use crate::text;
-use crate::verdict::Verdict;
 
 const LONGEST_TITLE: usize = 250;
 

@@ -6,8 +6,8 @@ use std::ffi::OsString;
 use clap::Args;
 use toml_edit::{Array, Item, value};
 
+use crate::base::keys::Key;
 use crate::job::{Flags, Limits, Setting};
-use crate::keys::Key;
 use crate::probe::job::{
     ALLOW_FAILURES, GRACE, MAX_AGE, MAX_RUNTIME, OK_EXIT, SCHEDULE, length, runs, schedule,
 };

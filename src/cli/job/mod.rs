@@ -1,13 +1,12 @@
 //! `job`.
 
-pub(super) mod flags;
-pub(super) mod line;
+pub mod flags;
+pub mod line;
 
 use std::path::PathBuf;
 use std::sync::Arc;
 
-use flags::{JobCall, Refusal};
-
+use self::flags::{JobCall, Refusal};
 use super::exit::{Exit, wrong_usage};
 use super::terminal::warn;
 use super::which_files;

@@ -6,12 +6,12 @@ use anyhow::{Context, anyhow, bail};
 use toml_edit::{DocumentMut, Table, TomlError};
 
 use super::{UNCHANGED, document, private};
+use crate::base::names;
+use crate::base::redact::Secrets;
 use crate::channel::keys::URL;
 use crate::config::assemble::Refusal;
-use crate::config::keys_by_table;
+use crate::config::parse::keys_by_table;
 use crate::config::texts::{Text, Texts};
-use crate::names;
-use crate::redact::Secrets;
 
 /// The tables under one key, such as `[checks.NAME]`.
 #[derive(Clone, Copy)]

@@ -15,12 +15,13 @@ use self::group::Group;
 pub use self::group::{CHANNELS, CHECKS, Placed};
 pub use self::online::OnlineGate;
 use super::load::load;
+use super::setup::Setup;
 use super::texts::Texts;
-use super::{Check, Config, Setup, jobs, starter};
+use super::{Check, Config, jobs, starter};
+use crate::base::{names, redact};
 use crate::environment::{Environment, TRACKT};
 use crate::job::store;
 use crate::probe::{self, Draft};
-use crate::{names, redact};
 
 const UNCHANGED: &str = "nothing was changed";
 

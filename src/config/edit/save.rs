@@ -10,9 +10,10 @@ use rustix::fs::Access;
 use rustix::io::Errno;
 
 use super::{UNCHANGED, Warn, private};
+use crate::base::moment::span;
+use crate::config::last_good;
+use crate::config::setup::Setup;
 use crate::config::texts::{Text, Texts};
-use crate::config::{Setup, last_good};
-use crate::moment::span;
 use crate::os::files;
 
 const LOCK_TIMEOUT: Duration = Duration::from_secs(10);

@@ -3,11 +3,11 @@
 
 use std::time::Duration;
 
+use crate::base::debug::OrLog;
+use crate::base::moment::{DAY, Moment};
 use crate::config::checks::MOST_CHECKS;
 use crate::config::{Check, Config};
-use crate::debug::OrLog;
 use crate::job::{JobRecord, store};
-use crate::moment::{DAY, Moment};
 use crate::os::clock;
 use crate::probe::job;
 

@@ -3,8 +3,8 @@
 use std::fmt::{self, Display};
 use std::path::PathBuf;
 
+use crate::base::text::for_shell;
 use crate::environment::Environment;
-use crate::text::for_shell;
 
 #[derive(Clone)]
 pub struct Mismatch {

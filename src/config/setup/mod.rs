@@ -23,9 +23,9 @@ use super::Config;
 use super::assemble::Assembly;
 use super::load::{self, Loaded};
 use super::texts::drop_in_folder;
-use crate::debug::OrLog;
+use crate::base::debug::OrLog;
+use crate::base::moment::Moment;
 use crate::environment::Environment;
-use crate::moment::Moment;
 use crate::os::files;
 use crate::state::folder::Folder;
 

@@ -7,7 +7,7 @@ use std::path::{Path, PathBuf};
 use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
 
-use crate::debug::OrLog;
+use crate::base::debug::OrLog;
 use crate::environment::{Environment, Paths};
 use crate::os::files::{self, Durability, MIB, PRIVATE};
 use crate::state::{Document, Stored, Version};

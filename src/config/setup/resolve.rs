@@ -5,10 +5,10 @@ use std::path::{Path, PathBuf};
 
 use super::mismatch::Mismatch;
 use super::records::TimerSettings;
+use crate::base::text::for_shell;
 use crate::config::texts::drop_in_folder;
 use crate::environment::{Environment, Paths};
 use crate::os::files;
-use crate::text::for_shell;
 
 /// Who is asking.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]

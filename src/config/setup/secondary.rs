@@ -6,9 +6,9 @@ use std::time::Duration;
 use log::debug;
 
 use super::records;
-use crate::debug::OrLog;
+use crate::base::debug::OrLog;
+use crate::base::moment::{DAY, Moment};
 use crate::environment::Environment;
-use crate::moment::{DAY, Moment};
 use crate::os::files::{self, Durability, MIB, PRIVATE};
 use crate::os::timed_files;
 use crate::state::LastRun;

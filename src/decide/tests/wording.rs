@@ -1,7 +1,7 @@
 //! What a message says.
 
 use super::world::*;
-use crate::verdict::Reading;
+use crate::base::verdict::Reading;
 
 #[test]
 fn a_message_has_plain_words_for_unparseable() {

@@ -3,6 +3,11 @@
 use std::collections::{BTreeMap, BTreeSet};
 use std::time::Duration;
 
+use crate::base::moment::Zone;
+pub use crate::base::moment::{DAY, HOUR, MINUTE, Moment};
+pub use crate::base::verdict::Verdict;
+pub use crate::base::verdict::Verdict::{Degraded, Down, Ok, Unparseable};
+use crate::base::verdict::{Part, Parts, Reading};
 use crate::channel::{Kind, Message, NotificationItem, Receipt};
 use crate::check::{Observation, Observations};
 use crate::config::{self, Config};
@@ -10,12 +15,8 @@ use crate::decide::defer::Sender;
 use crate::decide::{self, Tick, TickKind, ledger, mute, notification};
 use crate::environment::Environment;
 use crate::journal::Event;
-use crate::moment::Zone;
-pub use crate::moment::{DAY, HOUR, MINUTE, Moment};
 use crate::os::clock::HostTime;
 use crate::state::{Clock, LastRun, Mute, State};
-pub use crate::verdict::Verdict::{self, Degraded, Down, Ok, Unparseable};
-use crate::verdict::{Part, Parts, Reading};
 
 pub const TOAST: &str = "toast";
 pub const HOOK: &str = "notify.hook";

@@ -3,10 +3,10 @@
 use std::time::Duration;
 
 use super::Facts;
+use crate::base::moment::{DAY, MINUTE, exact_span, span};
+use crate::base::verdict::{Reading, Verdict};
 use crate::job::flags::Setting;
 use crate::job::record::Run;
-use crate::moment::{DAY, MINUTE, exact_span, span};
-use crate::verdict::{Reading, Verdict};
 
 /// Without a limit, a job may take this many times what it has taken before.
 const LEEWAY: u32 = 3;

@@ -1,7 +1,7 @@
 use super::world::World;
 use super::*;
-use crate::job::Setting::{Is, Never};
-use crate::moment::HOUR;
+use crate::base::moment::HOUR;
+use crate::job::flags::Setting::{Is, Never};
 
 /// Each case is a list of events for [`World::after`], and a part of what is then found.
 #[track_caller]

@@ -5,11 +5,11 @@ use std::time::Duration;
 use time::UtcOffset;
 
 use super::*;
-use crate::job::Wrapper;
-use crate::moment::{DAY, MINUTE, Moment, Zone};
+use crate::base::moment::{DAY, MINUTE, Moment, Zone};
+use crate::base::time_window::Windows;
+use crate::job::wrapper::Wrapper;
 use crate::os::clock::HostTime;
 use crate::state::{Clock, LastRun, State};
-use crate::time_window::Windows;
 
 const INTERVAL: Duration = MINUTE.saturating_mul(5);
 const STALE_AFTER: Duration = MINUTE.saturating_mul(20);

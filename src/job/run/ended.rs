@@ -10,8 +10,8 @@ use signal_hook::low_level::signal_name;
 
 use super::spawn::NotStarted;
 use super::tail::Tail;
-use crate::moment::Moment;
-use crate::verdict::{Reading, Verdict};
+use crate::base::moment::Moment;
+use crate::base::verdict::{Reading, Verdict};
 
 const WRITE_ERROR: i32 = 1;
 

@@ -15,12 +15,11 @@ use std::os::unix::process::ExitStatusExt;
 use std::process::ExitStatus;
 use std::time::Duration;
 
-use descriptor::is_on_full_disk;
-pub use ended::{Delivery, Ended, Loss};
-use relay::Relays;
-use signals::Signals;
-use spawn::{InheritedFiles, NotStarted};
-
+use self::descriptor::is_on_full_disk;
+pub use self::ended::{Delivery, Ended, Loss};
+use self::relay::Relays;
+use self::signals::Signals;
+use self::spawn::{InheritedFiles, NotStarted};
 use crate::os::clock;
 
 /// How long the alert of a failure waits for a reader, such as a pager, to take the last output.

@@ -22,7 +22,7 @@ use super::ended::{Delivery, Loss};
 use super::log_file::LogFile;
 use super::spawn::Pipe;
 use super::tail::{Stream, Tail};
-use crate::debug::OrLog;
+use crate::base::debug::OrLog;
 use crate::os::files;
 
 const CHUNK: usize = 128 * 1024;

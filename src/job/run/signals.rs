@@ -18,7 +18,7 @@ use rustix::io::retry_on_intr;
 use rustix::process::{DumpableBehavior, WaitOptions, set_dumpable_behavior, wait};
 use signal_hook::low_level;
 
-use crate::debug::OrLog;
+use crate::base::debug::OrLog;
 use crate::os;
 
 const STOPS: [Signal; 3] = [Signal::SIGTSTP, Signal::SIGTTIN, Signal::SIGTTOU];

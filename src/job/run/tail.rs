@@ -4,8 +4,8 @@
 //! a large file that both streams were written over, as by `dump >file 2>&1`.
 
 use super::cause;
-use crate::text;
-use crate::transcript::{BothStreams, LONGEST_QUOTED_STDOUT, StreamEnd, Transcript};
+use crate::base::text;
+use crate::base::transcript::{BothStreams, LONGEST_QUOTED_STDOUT, StreamEnd, Transcript};
 
 const LONGEST_LINE: usize = 300;
 const ONLY_ERRORS: &str = "\n[only errors are kept, since the job's file may hold its data]\n";

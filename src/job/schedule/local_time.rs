@@ -6,7 +6,7 @@ use std::time::Duration;
 use croner::{CivilDate, CivilDateTime, CivilTime, CronDateTime, CronError, Resolution, Weekday};
 use time::{Date, Month, OffsetDateTime, PrimitiveDateTime};
 
-use crate::moment::{Moment, Zone};
+use crate::base::moment::{Moment, Zone};
 
 /// A whole second, as the wall clock of a zone shows it.
 #[derive(Clone)]

@@ -5,7 +5,7 @@ use std::time::{Duration, Instant};
 
 use rustix::process::{Pid, Signal, WaitOptions, getpid, set_child_subreaper, wait, waitpgid};
 
-use crate::debug::OrLog;
+use crate::base::debug::OrLog;
 
 const GRACE: Duration = Duration::from_secs(20);
 pub(super) const POLL_INTERVAL: Duration = Duration::from_millis(20);

@@ -6,7 +6,7 @@ use std::process::{Command, Stdio};
 
 use rustix::io::Errno;
 
-use crate::debug;
+use crate::base::debug;
 
 const SHELL: &str = "/bin/sh";
 /// The shell gets its line in this variable. As an argument, `pgrep -f worker` would find itself.

@@ -7,7 +7,7 @@ use std::time::Instant;
 use rustix::event::{PollFd, PollFlags, Timespec, poll};
 
 use super::{Group, QUOTED_END};
-use crate::text;
+use crate::base::text;
 
 /// A read fails with `TimedOut` after the deadline. The command is killed when this is dropped.
 pub struct Piped {

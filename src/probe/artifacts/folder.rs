@@ -5,7 +5,7 @@ use std::path::{Path, PathBuf};
 use anyhow::ensure;
 
 use super::{Version, fingerprint, inode_change};
-use crate::moment::Moment;
+use crate::base::moment::Moment;
 use crate::os::files;
 
 const MOST_ENTRIES: usize = 50_000;

@@ -4,7 +4,7 @@ use std::path::{Path, PathBuf};
 
 use serde::{Deserialize, Serialize};
 
-use crate::keys::values;
+use crate::base::keys::values;
 use crate::os::{CommandLine, files};
 use crate::probe::format::Output;
 use crate::probe::process::interpreter;

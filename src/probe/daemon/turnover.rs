@@ -3,7 +3,7 @@
 use serde::{Deserialize, Serialize};
 
 use super::ProcessId;
-use crate::moment::Moment;
+use crate::base::moment::Moment;
 use crate::state::Clock;
 
 /// This many new processes in a row are a loop.
@@ -38,7 +38,7 @@ impl Turnover {
 #[cfg(test)]
 mod tests {
     use super::*;
-    use crate::moment::MINUTE;
+    use crate::base::moment::MINUTE;
     use crate::os::clock::HostTime;
     use crate::state::State;
 

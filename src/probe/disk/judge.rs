@@ -6,8 +6,8 @@ use std::path::Path;
 use rustix::io::Errno;
 
 use super::facts::{Fault, Room};
+use crate::base::verdict::{Reading, Verdict};
 use crate::probe::limit::{Limit, percent, size};
-use crate::verdict::{Reading, Verdict};
 
 pub const USUAL_LIMIT: Limit = Limit::Percent(5.0);
 

@@ -6,8 +6,6 @@ mod facts;
 mod judge;
 mod one;
 mod survey;
-#[cfg(test)]
-mod tests;
 mod watch;
 mod zfs;
 
@@ -18,7 +16,7 @@ use self::one::OneDisk;
 use super::kind::{Kind, ReadProbe};
 use super::limit::Limit;
 use super::many;
-use crate::keys::{Key, Section, Takes, values};
+use crate::base::keys::{Key, Section, Takes, values};
 
 pub const KIND: Kind = Kind { key: DISK, options: &[&[MIN_FREE, IGNORE]], read };
 
@@ -41,3 +39,6 @@ fn read(section: &mut Section<'_>, home: &Path) -> ReadProbe {
         _ => Box::new(OneDisk { path: values::resolve(&watched, home), min_free }),
     })
 }
+
+#[cfg(test)]
+mod tests;

@@ -8,12 +8,12 @@ use serde::{Deserialize, Serialize};
 use super::facts::{fault_of, room_at};
 use super::judge::{Facts, Judge, not_mounted};
 use super::{device, survey, zfs};
+use crate::base::verdict::{Reading, Verdict, worst_first};
 use crate::probe::attempt::{Attempt, Finding};
 use crate::probe::kind::Probe;
 use crate::probe::limit::Limit;
 use crate::probe::mounts::{Mount, MountTable};
 use crate::state::Remembered;
-use crate::verdict::{Reading, Verdict, worst_first};
 
 #[derive(Debug)]
 pub struct OneDisk {

@@ -9,11 +9,11 @@ use anyhow::{Context, bail};
 
 use super::facts::Room;
 use super::judge::Judge;
+use crate::base::text;
+use crate::base::verdict::Reading;
 use crate::os::command::{self, PastLimit, Termination};
 use crate::os::files;
 use crate::probe::mounts::{Mount, MountTable};
-use crate::text;
-use crate::verdict::Reading;
 
 /// A name and a reading for each pool of these mounts. A container may not ask its host's pools.
 pub fn readings<'a>(

@@ -1,6 +1,6 @@
 //! How the source of an answer ended: a command's exit, or a response's status.
 
-use crate::verdict::{Reading, Verdict};
+use crate::base::verdict::{Reading, Verdict};
 
 pub struct Ending {
     /// Content that says OK is believed only after a good ending.

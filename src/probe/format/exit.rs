@@ -1,7 +1,7 @@
 //! Exit 0, or a code in `ok_exit`, is OK. Any other is DOWN.
 
 use super::output::{Output, end_of};
-use crate::verdict::{Reading, Verdict};
+use crate::base::verdict::{Reading, Verdict};
 
 /// Any program may be the command, so its stdout may be its data. As with a job, that is quoted
 /// only if it is short and nothing else explains a failure.

@@ -9,13 +9,12 @@ mod number;
 mod output;
 pub mod scale;
 
-pub use ending::Ending;
-use json::JsonRules;
-use number::NumberRules;
-pub use output::Output;
-
-use crate::keys::{ConfigError, Key, Section, Takes, values};
-use crate::verdict::Reading;
+pub use self::ending::Ending;
+use self::json::JsonRules;
+use self::number::NumberRules;
+pub use self::output::Output;
+use crate::base::keys::{ConfigError, Key, Section, Takes, values};
+use crate::base::verdict::Reading;
 
 pub const KEYS: &[Key] = &[
     FORMAT,

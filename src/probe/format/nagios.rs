@@ -1,8 +1,8 @@
 //! Monitoring plugins: the exit code is the verdict.
 
 use super::output::Output;
-use crate::text;
-use crate::verdict::{Reading, Verdict};
+use crate::base::text;
+use crate::base::verdict::{Reading, Verdict};
 
 const TRACEBACK: &str = "Traceback (most recent call last):";
 

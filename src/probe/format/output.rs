@@ -1,9 +1,9 @@
 //! What a command left behind.
 
 use super::ending::Ending;
+use crate::base::transcript::LONGEST_QUOTED_STDOUT;
+use crate::base::{redact, text};
 use crate::os::command::{Captured, QUOTED_END};
-use crate::transcript::LONGEST_QUOTED_STDOUT;
-use crate::{redact, text};
 
 const LAST_LINES: usize = 3;
 pub const QUOTE_LIMIT: usize = 120;

@@ -3,8 +3,8 @@
 use proptest::prelude::*;
 
 use super::*;
+use crate::base::verdict::REASONS_LIMIT;
 use crate::os::command::OUTPUT_LIMIT;
-use crate::verdict::REASONS_LIMIT;
 
 const EVERY_WAY: [&str; 6] = [
     "",

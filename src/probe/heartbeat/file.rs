@@ -6,7 +6,7 @@ use std::path::{Path, PathBuf};
 use glob::{MatchOptions, Pattern};
 use serde::{Deserialize, Serialize};
 
-use crate::moment::Moment;
+use crate::base::moment::Moment;
 use crate::os::files;
 
 /// As in a shell. What rsync is still writing has a leading dot.

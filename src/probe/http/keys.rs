@@ -2,7 +2,7 @@
 
 use toml_edit::Item;
 
-use crate::keys::{Key, Takes, values};
+use crate::base::keys::{Key, Takes, values};
 use crate::net::header::{HeaderName, HeaderValue};
 use crate::net::{Headers, StatusCode};
 

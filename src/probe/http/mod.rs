@@ -11,20 +11,20 @@ use anyhow::anyhow;
 use serde::de::IgnoredAny;
 use url::Url;
 
+use self::keys::{CONTAINS, HEADERS, HTTP, MIN_LEFT, STATUS, TOKEN_FILE};
 use super::attempt::{Attempt, Finding};
 use super::deadline::Deadline;
 use super::format::{self, Content, Ending};
 use super::kind::{Draft, Kind, Probe, ReadProbe};
 use super::{certificate, remote};
-use crate::keys::{Section, values};
+use crate::base::keys::{Section, values};
+use crate::base::verdict::{Reading, Reasons, Verdict};
+use crate::base::{redact, text};
 use crate::net::header::AUTHORIZATION;
 use crate::net::{
     self, Address, BODY_LIMIT, Body, Client, Failure, Headers, Response, StatusCode, secret,
 };
 use crate::os::task::Worker;
-use crate::verdict::{Reading, Reasons, Verdict};
-use crate::{redact, text};
-use keys::{CONTAINS, HEADERS, HTTP, MIN_LEFT, STATUS, TOKEN_FILE};
 
 pub const KIND: Kind = Kind {
     key: HTTP,

@@ -3,7 +3,7 @@
 
 use serde::{Deserialize, Serialize};
 
-use crate::transcript::{StreamEnd, Transcript};
+use crate::base::transcript::{StreamEnd, Transcript};
 
 /// The room after each match. Both parts fit in a transcript together.
 const AFTER_A_MATCH: Room = Room { frames: 8 * 1024, others: 4 * 1024 };

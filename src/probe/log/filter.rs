@@ -7,7 +7,7 @@ use regex::bytes::{Regex, RegexSet};
 use toml_edit::Item;
 
 use super::excerpt::Excerpt;
-use crate::keys::values;
+use crate::base::keys::values;
 
 /// How many of the latest lines a reason quotes.
 pub const QUOTED_LINES: usize = 3;

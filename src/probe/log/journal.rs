@@ -16,9 +16,9 @@ use super::access;
 use super::filter::{self, Filter, Tally};
 use super::lines::PIECE;
 use super::units::{self, Meaning};
+use crate::base::text;
 use crate::os::command::Piped;
 use crate::probe::attempt::Attempt;
-use crate::text;
 
 pub const KERNEL: &str = "kernel";
 

@@ -26,11 +26,11 @@ use self::trouble::Trouble;
 use super::attempt::{Attempt, Finding};
 use super::kind::{Kind, Probe, ReadProbe};
 use super::many;
-use crate::keys::{ConfigError, Key, Section, Takes, values};
-use crate::moment::HOUR;
+use crate::base::keys::{ConfigError, Key, Section, Takes, values};
+use crate::base::moment::HOUR;
+use crate::base::verdict::Reading;
 use crate::os::files;
 use crate::state::Remembered;
-use crate::verdict::Reading;
 
 pub const OF_FILE: Kind = Kind { key: LOG, options: &[&[MATCH, IGNORE, HOLD]], read: read_log };
 pub const OF_JOURNAL: Kind =

@@ -6,10 +6,10 @@ use serde::{Deserialize, Serialize};
 
 use super::excerpt::{Excerpt, Room};
 use super::filter::{QUOTED_LINES, Tally};
-use crate::moment::{Moment, span};
-use crate::transcript::Transcript;
-use crate::verdict::{Reading, Verdict};
-use crate::{redact, text};
+use crate::base::moment::{Moment, span};
+use crate::base::transcript::Transcript;
+use crate::base::verdict::{Reading, Verdict};
+use crate::base::{redact, text};
 
 const QUOTE_LIMIT: usize = 300;
 
@@ -105,7 +105,7 @@ impl Trouble {
 #[cfg(test)]
 mod tests {
     use super::*;
-    use crate::moment::{DAY, HOUR, MINUTE};
+    use crate::base::moment::{DAY, HOUR, MINUTE};
 
     #[test]
     fn trouble_is_held_until_an_hour_has_brought_no_more() {

@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 use std::path::PathBuf;
 
 use super::{options_in, unescaped};
-use crate::text;
+use crate::base::text;
 
 const DEVICE_SOURCES: [&str; 5] = ["/dev/", "UUID=", "LABEL=", "PARTUUID=", "PARTLABEL="];
 

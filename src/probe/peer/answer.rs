@@ -7,9 +7,9 @@ use serde::Deserialize;
 use serde::de::IgnoredAny;
 
 use super::KIND;
+use crate::base::verdict::{Part, Parts, Reading, Reasons, STALE, Verdict, worst_first};
+use crate::base::{redact, text};
 use crate::probe::format::Output;
-use crate::verdict::{Part, Parts, Reading, Reasons, STALE, Verdict, worst_first};
-use crate::{redact, text};
 
 /// No check's name has brackets, so these cannot be taken for one.
 pub const UNREACHED: &str = "(unreached)";

@@ -4,7 +4,7 @@ use std::path::Path;
 
 use toml_edit::Item;
 
-use crate::keys::values;
+use crate::base::keys::values;
 use crate::os::CommandLine;
 
 const SSH: &str = "ssh";

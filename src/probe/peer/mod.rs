@@ -2,8 +2,6 @@
 
 mod answer;
 mod line;
-#[cfg(test)]
-mod tests;
 
 use std::collections::BTreeMap;
 use std::path::Path;
@@ -15,11 +13,11 @@ use self::answer::Answer;
 use super::attempt::{Attempt, Finding};
 use super::format::Output;
 use super::kind::{Draft, Kind, Probe, ReadProbe};
-use crate::keys::{Key, Section, Takes};
+use crate::base::keys::{Key, Section, Takes};
+use crate::base::verdict::{Part, Parts, Reading, Verdict, worst_first};
 use crate::os::CommandLine;
 use crate::os::command::{self, Finished, PastLimit, TIME_TO_DIE, Termination};
 use crate::state::{Record, Remembered};
-use crate::verdict::{Part, Parts, Reading, Verdict, worst_first};
 
 pub const KIND: Kind = Kind { key: PEER, options: &[], read };
 
@@ -161,3 +159,6 @@ pub fn checks_in(record: &Record) -> Vec<PeerCheck> {
     });
     worst_first(bad.chain(others), |check| check.verdict.unwrap_or_default())
 }
+
+#[cfg(test)]
+mod tests;

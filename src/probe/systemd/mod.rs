@@ -11,8 +11,7 @@ use glob::Pattern;
 use zbus::proxy::{Builder, CacheProperties, Defaults};
 use zbus::{Connection, OwnedObjectPath, OwnedVariant, Proxy, connection, proxy};
 
-pub use unit::{Exit, Stamp, Unit};
-
+pub use self::unit::{Exit, Stamp, Unit};
 use crate::os::files;
 
 const MANAGER_PATH: &str = "/org/freedesktop/systemd1";

@@ -7,7 +7,7 @@ use std::time::Duration;
 use anyhow::anyhow;
 use zbus::{OwnedObjectPath, OwnedVariant};
 
-use crate::moment::Moment;
+use crate::base::moment::Moment;
 
 /// Times are on the monotonic clock, and `None` is never. What a type of unit lacks is empty.
 #[derive(Clone, Debug, Default)]

@@ -2,7 +2,7 @@
 
 use std::time::Duration;
 
-use crate::moment::Moment;
+use crate::base::moment::Moment;
 use crate::probe::systemd::{Exit, Stamp, Unit};
 
 #[derive(Clone, Debug, Default)]

@@ -6,11 +6,11 @@ use std::time::Instant;
 use serde::Deserialize;
 
 use super::facts::{self, Ending};
-use crate::debug::OrLog;
+use crate::base::debug::OrLog;
+use crate::base::text;
+use crate::base::transcript::Transcript;
 use crate::os::command::{self, PastLimit};
 use crate::probe::systemd::{Exit, Unit};
-use crate::text;
-use crate::transcript::Transcript;
 
 /// Each takes a run of `journalctl`.
 const MOST_UNITS_QUOTED: usize = 5;

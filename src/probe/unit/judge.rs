@@ -5,9 +5,9 @@ use std::time::Duration;
 use super::facts::{Ending, Facts};
 use super::past::{LOOP, Past, TimerPast};
 use super::runs::{LastSuccess, Skips};
-use crate::moment::{Zone, span};
+use crate::base::moment::{Zone, span};
+use crate::base::verdict::{Reading, Verdict};
 use crate::probe::systemd::{Exit, Unit};
-use crate::verdict::{Reading, Verdict};
 
 pub struct Judge {
     pub max_runtime: Option<Duration>,

@@ -9,8 +9,6 @@ mod named;
 mod past;
 mod program;
 mod runs;
-#[cfg(test)]
-mod tests;
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::path::{Path, PathBuf};
@@ -30,8 +28,8 @@ use super::count::{self, Count};
 use super::kind::{Kind, Probe, ReadProbe};
 use super::many;
 use super::systemd::full_name;
-use crate::keys::{Key, Section, Takes, values};
-use crate::moment::DAY;
+use crate::base::keys::{Key, Section, Takes, values};
+use crate::base::moment::DAY;
 use crate::state::Remembered;
 
 pub const KIND: Kind = Kind {
@@ -176,3 +174,6 @@ impl Units {
         self.ignore.iter().any(|pattern| pattern.matches(name) || pattern.matches(short))
     }
 }
+
+#[cfg(test)]
+mod tests;

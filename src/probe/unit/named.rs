@@ -11,11 +11,11 @@ use super::facts::Facts;
 use super::gather::Gatherer;
 use super::judge::Judge;
 use super::past::Past;
+use crate::base::verdict::{Reading, Verdict};
 use crate::probe::attempt::{Attempt, Finding};
 use crate::probe::grace::Grace;
 use crate::probe::{artifacts, many};
 use crate::state::Remembered;
-use crate::verdict::{Reading, Verdict};
 
 #[derive(Default, Serialize, Deserialize)]
 #[serde(default)]

@@ -7,7 +7,7 @@ use serde::{Deserialize, Serialize};
 
 use super::facts::{Ending, Facts};
 use super::runs::{LastSuccess, Skips};
-use crate::moment::{MINUTE, Moment};
+use crate::base::moment::{MINUTE, Moment};
 use crate::probe::artifacts::Originals;
 
 /// A service that has been up this long is in no loop.

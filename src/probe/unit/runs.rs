@@ -6,7 +6,7 @@ use std::time::Duration;
 use serde::{Deserialize, Serialize};
 
 use super::facts::Facts;
-use crate::moment::{Moment, Zone};
+use crate::base::moment::{Moment, Zone};
 
 const TOO_MANY_DAYS: usize = 3;
 

@@ -5,10 +5,10 @@ use super::journal;
 use super::judge::Judge;
 use super::named::UnitMemo;
 use super::past::Past;
-use crate::moment::{DAY, HOUR, Moment, Zone};
+use crate::base::moment::{DAY, HOUR, Moment, Zone};
+use crate::base::verdict::Reading;
 use crate::probe::systemd::{Exit, Stamp, Unit};
 use crate::state::Memo;
-use crate::verdict::Reading;
 
 const NOW: Duration = DAY.saturating_mul(10);
 

@@ -1,7 +1,7 @@
 //! Entries are in the order of their runs, and their times are what the clock said. Where the two
 //! disagree, the order is right.
 
-use crate::moment::Moment;
+use crate::base::moment::Moment;
 use crate::state::history::{Change, Entry};
 
 /// Corrects the entries' times, so that they never go back and none is later than `now`.

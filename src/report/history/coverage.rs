@@ -4,7 +4,7 @@
 use std::ops::Range;
 use std::time::Duration;
 
-use crate::moment::Moment;
+use crate::base::moment::Moment;
 use crate::state::history::{Change, Entry};
 
 pub const STRIP_CELLS: u32 = 48;

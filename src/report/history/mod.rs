@@ -2,8 +2,6 @@
 
 mod clock_steps;
 mod coverage;
-#[cfg(test)]
-mod tests;
 mod timeline;
 
 use std::collections::BTreeMap;
@@ -14,17 +12,16 @@ use serde::Serialize;
 
 use self::clock_steps::straighten;
 use self::coverage::Coverage;
+pub use self::coverage::STRIP_CELLS;
 use self::timeline::Timeline;
+use crate::base::moment::Moment;
+use crate::base::names::{self, NoSuchCheck};
+use crate::base::verdict::Verdict;
 use crate::config::Config;
-use crate::moment::Moment;
-use crate::names::{self, NoSuchCheck};
 use crate::os;
 use crate::state::folder::Folder;
 use crate::state::history::{self, Change, Entry};
 use crate::state::{self, LastRun, State};
-use crate::verdict::Verdict;
-
-pub use coverage::STRIP_CELLS;
 
 #[derive(Serialize)]
 pub struct History {
@@ -180,3 +177,6 @@ fn incidents(entries: &[Entry], observed_until: Moment) -> Vec<Incident> {
 fn rounded(length: Duration) -> u64 {
     length.as_secs_f64().round() as u64
 }
+
+#[cfg(test)]
+mod tests;

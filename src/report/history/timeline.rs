@@ -3,8 +3,8 @@
 use std::time::Duration;
 
 use super::coverage::{Coverage, STRIP_CELLS};
-use crate::moment::Moment;
-use crate::verdict::Verdict;
+use crate::base::moment::Moment;
+use crate::base::verdict::Verdict;
 
 pub(super) struct Timeline<'a> {
     pub ok: Duration,

@@ -9,8 +9,8 @@ mod unit;
 use anyhow::{Context, bail, ensure};
 use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
-pub use unit::PREFIX;
 
+pub use self::unit::PREFIX;
 use super::channels::InspectChannels;
 use super::checks::RunChecks;
 use super::dry_run::RunDry;
@@ -18,8 +18,8 @@ use super::systemd::Manager;
 use super::test_alert::TryChannel;
 use super::timer::{Timer, WhichFiles};
 use super::units;
+use crate::base::debug;
 use crate::config::{Setup, TimerSettings};
-use crate::debug;
 use crate::environment::{Environment, Paths};
 
 pub(super) const NO_MANAGER: &str = "no user manager answers";

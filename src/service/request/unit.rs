@@ -10,12 +10,12 @@ use std::sync::{Mutex, PoisonError};
 
 use anyhow::ensure;
 
-use crate::debug::OrLog;
+use crate::base::debug::OrLog;
+use crate::base::text;
 use crate::os::files::{self, PRIVATE};
 use crate::service::systemd::Manager;
 use crate::service::unit_file;
 use crate::service::units::{SERVICE, SERVICE_TEXT};
-use crate::text;
 
 /// How the names of these units begin.
 pub const PREFIX: &str = "trackt-health-request-";

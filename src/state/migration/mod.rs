@@ -1,5 +1,5 @@
 //! The steps that bring an older `state.json` up to date. They name no type of today's model, so
 //! that they stay right when it changes.
 
-pub(super) mod to_v2;
-pub(super) mod to_v3;
+pub mod to_v2;
+pub mod to_v3;

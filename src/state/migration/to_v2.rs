@@ -6,8 +6,8 @@ use anyhow::Context;
 use serde::Deserialize;
 use serde_json::{Map, Value, json};
 
-use crate::moment::Moment;
-use crate::verdict::Verdict;
+use crate::base::moment::Moment;
+use crate::base::verdict::Verdict;
 
 /// What version 2 needs to know of version 1.
 #[derive(Deserialize)]

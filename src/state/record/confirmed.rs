@@ -2,9 +2,9 @@
 
 use serde::{Deserialize, Serialize};
 
-use super::Trouble;
-use crate::moment::Moment;
-use crate::verdict::{Reading, Reasons, Verdict};
+use super::trouble::Trouble;
+use crate::base::moment::Moment;
+use crate::base::verdict::{Reading, Reasons, Verdict};
 
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 #[cfg_attr(test, derive(schemars::JsonSchema))]

@@ -18,9 +18,11 @@ use self::episode::{Episode, FlapSigns};
 pub use self::trouble::Trouble;
 use self::watch::Watch;
 use self::wording::Wording;
-use super::{EscalatedCheck, Memo, RunStamp};
-use crate::moment::Moment;
-use crate::verdict::{Reading, Reasons, Verdict};
+use super::clock::RunStamp;
+use super::escalation::EscalatedCheck;
+use super::memo::Memo;
+use crate::base::moment::Moment;
+use crate::base::verdict::{Reading, Reasons, Verdict};
 
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 #[cfg_attr(test, derive(schemars::JsonSchema))]

@@ -2,7 +2,7 @@
 
 use serde::{Deserialize, Serialize};
 
-use crate::verdict::{Parts, Verdict};
+use crate::base::verdict::{Parts, Verdict};
 
 /// The default is no trouble at all.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]

@@ -5,9 +5,9 @@ use std::fmt;
 use serde::{Deserialize, Serialize};
 
 use super::Record;
-use crate::moment::{DAY, Moment};
-use crate::state::{RunStamp, WatchTime};
-use crate::verdict::Reasons;
+use crate::base::moment::{DAY, Moment};
+use crate::base::verdict::Reasons;
+use crate::state::clock::{RunStamp, WatchTime};
 
 /// Whether the last run let the check be read.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]

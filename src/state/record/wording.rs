@@ -5,9 +5,9 @@ use std::time::Duration;
 
 use serde::{Deserialize, Serialize};
 
-use crate::moment::{HOUR, Moment};
-use crate::text;
-use crate::verdict::Reasons;
+use crate::base::moment::{HOUR, Moment};
+use crate::base::text;
+use crate::base::verdict::Reasons;
 
 /// How often reasons that differ only in their numbers are logged.
 const NUMBERS_EVERY: Duration = HOUR;

@@ -1,9 +1,10 @@
-use crate::job::Setting::Is;
+use crate::base::moment::HOUR;
+use crate::base::time_window::Windows;
+use crate::job::flags::Limits;
+use crate::job::flags::Setting::Is;
 use crate::job::judge::tests::assert_finds;
 use crate::job::judge::world::World;
-use crate::job::{Limits, Schedule};
-use crate::moment::HOUR;
-use crate::time_window::Windows;
+use crate::job::schedule::Schedule;
 
 fn on(line: &str) -> Limits {
     Limits { schedule: Is(Schedule::try_from(vec![line.to_owned()]).unwrap()), ..Limits::default() }

@@ -5,7 +5,7 @@ use std::ops::Range;
 
 use serde_json::Value;
 
-use crate::text;
+use crate::base::text;
 
 /// Raw control characters, a NUL or a colour code say, would make good JSON invalid.
 pub fn clean(bytes: &[u8]) -> String {

@@ -1,5 +1,5 @@
 use super::*;
-use crate::probe::format::Output;
+use crate::probe::format::output::Output;
 use crate::probe::format::tests::{format_of, reading};
 
 fn reading_of(stdout: &str) -> Reading {

@@ -5,7 +5,7 @@ use std::os::unix::fs::{DirEntryExt, MetadataExt};
 use std::path::{Path, PathBuf};
 use std::{fs, io};
 
-use crate::debug::OrLog;
+use crate::base::debug::OrLog;
 use crate::os::files;
 use crate::probe::log::rotation::{FileTime, Mark, Role};
 

@@ -4,7 +4,7 @@ use std::time::Duration;
 use regex::bytes::{Regex, RegexSet};
 
 use super::*;
-use crate::moment::HOUR;
+use crate::base::moment::HOUR;
 
 /// Runs each step of a script in a new folder, and reads `app.log` after each. It gives what each
 /// read after the first one found. `e N` writes an error, and `pad` some text that is not one.

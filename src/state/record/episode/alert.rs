@@ -2,10 +2,12 @@
 
 use serde::{Deserialize, Serialize};
 
+use super::EASING_TAKES;
 use super::mending::Mending;
-use super::{Confirmed, EASING_TAKES, Trouble};
-use crate::moment::{DAY, Moment};
-use crate::verdict::Parts;
+use crate::base::moment::{DAY, Moment};
+use crate::base::verdict::Parts;
+use crate::state::record::confirmed::Confirmed;
+use crate::state::record::trouble::Trouble;
 
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 #[cfg_attr(test, derive(schemars::JsonSchema))]

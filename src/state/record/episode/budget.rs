@@ -17,7 +17,7 @@
 
 use serde::{Deserialize, Serialize};
 
-use crate::moment::{DAY, Moment};
+use crate::base::moment::{DAY, Moment};
 
 const CHANGES_A_DAY: usize = 11;
 

@@ -3,9 +3,10 @@
 use serde::{Deserialize, Serialize};
 
 use super::{ENDS_AFTER, Episode, Step};
-use crate::moment::Moment;
-use crate::state::{Pending, RunStamp};
-use crate::verdict::{Reading, Reasons, Verdict};
+use crate::base::moment::Moment;
+use crate::base::verdict::{Reading, Reasons, Verdict};
+use crate::state::clock::RunStamp;
+use crate::state::record::confirmed::Pending;
 
 /// An episode's first outages are notified as they come, with their recoveries.
 const PLAIN_OUTAGES: u32 = 2;

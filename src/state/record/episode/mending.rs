@@ -5,8 +5,8 @@ use std::time::Duration;
 
 use serde::{Deserialize, Serialize};
 
-use crate::moment::Moment;
-use crate::verdict::{Parts, Verdict};
+use crate::base::moment::Moment;
+use crate::base::verdict::{Parts, Verdict};
 
 /// By the part's name. A part that reads as it counts has no entry.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]

@@ -15,10 +15,11 @@ use self::alert::Alert;
 use self::budget::{Budget, Reserve};
 pub(super) use self::flapping::FlapSigns;
 use self::flapping::Flapping;
-use super::{Confirmed, Outage, Trouble};
-use crate::moment::{HOUR, Moment};
-use crate::state::RunStamp;
-use crate::verdict::{Reasons, Verdict};
+use super::confirmed::{Confirmed, Outage};
+use super::trouble::Trouble;
+use crate::base::moment::{HOUR, Moment};
+use crate::base::verdict::{Reasons, Verdict};
+use crate::state::clock::RunStamp;
 
 const ENDS_AFTER: Duration = HOUR.saturating_mul(4);
 /// How long a bad verdict that is no worse than the one before must last to be notified.

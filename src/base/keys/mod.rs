@@ -4,5 +4,5 @@ mod key;
 mod section;
 pub mod values;
 
-pub use key::{Key, Takes};
-pub use section::{ConfigError, Section};
+pub use self::key::{Key, Takes};
+pub use self::section::{ConfigError, Section};

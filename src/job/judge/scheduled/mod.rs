@@ -1,13 +1,10 @@
 //! A job that does not come as its `schedule` says.
 
-#[cfg(test)]
-mod tests;
-
 use super::Facts;
+use crate::base::moment::exact_span;
+use crate::base::verdict::{Reading, Verdict};
 use crate::job::attendance::MOST_DAYS_AWAY;
 use crate::job::record::Failure;
-use crate::moment::exact_span;
-use crate::verdict::{Reading, Verdict};
 
 /// How an `@reboot` job stands in this boot.
 #[derive(Clone, Copy, PartialEq)]
@@ -69,3 +66,6 @@ fn boot(Facts { record, limits, seen, present, .. }: &Facts<'_>) -> Option<Boot>
         Boot::NotStarted
     })
 }
+
+#[cfg(test)]
+mod tests;

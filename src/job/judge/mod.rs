@@ -3,14 +3,12 @@
 mod lateness;
 mod scheduled;
 #[cfg(test)]
-mod tests;
-#[cfg(test)]
 mod world;
 
 use super::flags::Limits;
 use super::record::{JobRecord, Outcome};
 use super::seen::{Present, Seen};
-use crate::verdict::{Reading, Verdict, worst_first};
+use crate::base::verdict::{Reading, Verdict, worst_first};
 
 #[derive(Debug)]
 pub enum Judgement {
@@ -93,3 +91,6 @@ fn combined(faults: impl Iterator<Item = Reading>) -> Reading {
     let reading = Reading::with_reasons(verdict, faults.iter().flat_map(|it| it.reasons.iter()));
     Reading { output: output.cloned().unwrap_or_default(), ..reading }
 }
+
+#[cfg(test)]
+mod tests;

@@ -5,7 +5,7 @@ use std::collections::BTreeMap;
 use serde::{Deserialize, Serialize};
 
 use super::Verdict;
-use crate::{redact, text};
+use crate::base::{redact, text};
 
 /// Bytes kept of a part's reason. There can be hundreds of parts, in several stored copies.
 const REASON_LIMIT: usize = 300;

@@ -1,13 +1,11 @@
 //! Times of the week, such as `Sat-Sun 00:00-10:00`, by the local wall clock.
 
 mod parse;
-#[cfg(test)]
-mod tests;
 
 use std::collections::BTreeSet;
 use std::time::Duration;
 
-use crate::moment::{MINUTE, Moment, Zone};
+use super::moment::{MINUTE, Moment, Zone};
 
 const MINUTES_A_DAY: u32 = 24 * 60;
 const MINUTES_A_WEEK: u32 = 7 * MINUTES_A_DAY;
@@ -87,3 +85,6 @@ fn minute_of_week(zone: Zone, at: Moment) -> u32 {
     let day = u32::from(wall.weekday().number_days_from_monday());
     day * MINUTES_A_DAY + u32::from(wall.hour()) * 60 + u32::from(wall.minute())
 }
+
+#[cfg(test)]
+mod tests;

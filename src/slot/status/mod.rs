@@ -1,7 +1,7 @@
 //! Finds the `Status:` lines of an attention file, in any markup. If in doubt the slot counts as
 //! occupied, since a wrong "free" would displace someone's request.
 
-use crate::text;
+use crate::base::text;
 
 const INFO: &str = "INFO";
 const REQUEST: &str = "REQUEST";

@@ -6,9 +6,9 @@ use toml_edit::Item;
 use super::ending::Ending;
 use super::output::{QUOTE_LIMIT, quote_from};
 use super::{json, scale};
-use crate::keys::{ConfigError, Key, Section, Takes, values};
-use crate::verdict::{Reading, Verdict};
-use crate::{redact, text};
+use crate::base::keys::{ConfigError, Key, Section, Takes, values};
+use crate::base::verdict::{Reading, Verdict};
+use crate::base::{redact, text};
 
 const NUMBER: Takes = Takes::Number("NUMBER");
 pub const DEGRADED_ABOVE: Key =

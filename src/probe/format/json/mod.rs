@@ -9,9 +9,9 @@ use serde_json::Value;
 
 use super::ending::Ending;
 use super::output::{QUOTE_LIMIT, quote_from};
-use crate::keys::{ConfigError, Key, Section, Takes, values};
-use crate::verdict::{Part, Reading, Verdict};
-use crate::{redact, text};
+use crate::base::keys::{ConfigError, Key, Section, Takes, values};
+use crate::base::verdict::{Part, Reading, Verdict};
+use crate::base::{redact, text};
 
 /// More failed items than this would not fit in the reasons.
 const ITEMS_LIMIT: usize = 200;

@@ -19,8 +19,8 @@ use rustix::process::{Pid, PidfdFlags, Signal, kill_process_group, pidfd_open};
 
 pub use self::line::{CommandLine, use_plain_numbers};
 pub use self::piped::Piped;
-use crate::text;
-use crate::transcript::{BothStreams, LONGEST_QUOTED_STDOUT, StreamEnd, Transcript};
+use crate::base::text;
+use crate::base::transcript::{BothStreams, LONGEST_QUOTED_STDOUT, StreamEnd, Transcript};
 
 pub const OUTPUT_LIMIT: usize = 1 << 20;
 /// Bytes at the end of a stream that a message may quote.

@@ -6,11 +6,11 @@ use std::time::Duration;
 use serde_json::Value as Json;
 use toml_edit::{Item, Value};
 
-use super::Takes;
+use super::key::Takes;
+use crate::base::moment::DAY;
+use crate::base::time_window::Windows;
 use crate::environment::expand_tilde;
-use crate::moment::DAY;
 use crate::os::CommandLine;
-use crate::time_window::Windows;
 
 const LONGEST_DURATION: Duration = DAY.saturating_mul(3650);
 
@@ -192,7 +192,7 @@ fn normal_text(takes: Takes, text: &str, home: &Path) -> String {
         Takes::PathOrAll if text.trim() == "*" => "*".to_owned(),
         Takes::Path | Takes::Paths | Takes::PathOrAll => resolve(text, home).display().to_string(),
         Takes::Duration => match parse_duration(text) {
-            Ok(length) => crate::moment::exact_span(length),
+            Ok(length) => crate::base::moment::exact_span(length),
             Err(_) => text.trim().to_lowercase(),
         },
         _ => text.to_owned(),

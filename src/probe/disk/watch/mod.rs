@@ -9,10 +9,10 @@ use serde::{Deserialize, Serialize};
 use super::facts::Fault;
 use super::judge::{Facts, Judge, not_mounted};
 use super::survey::{Disk, IMAGES, is_out_of_reach};
-use crate::moment::DAY;
+use crate::base::moment::DAY;
+use crate::base::verdict::{Reading, Verdict};
 use crate::probe::mounts::{Fstab, FstabEntry, Mount, MountTable, Need};
 use crate::state::{Remembered, WatchTime};
-use crate::verdict::{Reading, Verdict};
 
 /// Where a desktop mounts what is plugged in.
 const PLUGGED_IN: [&str; 2] = ["/media", "/run/media"];

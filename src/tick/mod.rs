@@ -14,23 +14,23 @@ use std::time::{Duration, Instant};
 pub use self::dead_timer::note_uninstall;
 pub use self::dry_run::{DryRun, dry_run};
 use self::observed::{Observed, observe, seed};
+use crate::base::debug::OrLog;
+use crate::base::moment::MINUTE;
+use crate::base::verdict::Reading;
 use crate::channel::{self, Channel, Trigger, toast};
 use crate::check::{Past, Selection};
 use crate::config::{self, Config, Setup};
-use crate::debug::OrLog;
 use crate::decide::defer::{Sender, Standing};
 use crate::decide::notification::Due;
 use crate::decide::{ledger, mute, own_faults};
 use crate::environment::Environment;
 use crate::journal::Journal;
-use crate::moment::MINUTE;
 use crate::os::clock;
 use crate::os::command::leftovers;
 use crate::report::metrics;
 use crate::slot::{AttentionFile, Step};
 use crate::state::folder::Saved;
 use crate::state::{ChannelId, LastRun, OwnFile, SlotClaim, State, Store, views};
-use crate::verdict::Reading;
 
 /// Hooks are ended this long after a run starts, so that it is over before the next one is due.
 pub const DELIVERY_LIMIT: Duration = Duration::from_secs(290);

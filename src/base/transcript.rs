@@ -4,7 +4,7 @@ use std::fmt;
 
 use serde::{Deserialize, Serialize};
 
-use crate::{redact, text};
+use super::{redact, text};
 
 /// Bytes that a transcript may have.
 const TRANSCRIPT_LIMIT: usize = 16 * 1024;

@@ -1,7 +1,7 @@
 //! Finds a daemon by its arguments.
 
 mod family;
-pub(super) mod interpreter;
+pub mod interpreter;
 mod program;
 mod relations;
 mod words;
@@ -23,10 +23,10 @@ use super::daemon::{self, Expectations, ProcessId, users};
 use super::kind::{Draft, Kind, Probe, ReadProbe};
 use super::process_list::ProcessList;
 use super::process_memo::ProcessMemo;
-use crate::keys::{Key, Section, Takes, values};
+use crate::base::keys::{Key, Section, Takes, values};
+use crate::base::verdict::{Reading, Verdict, worst_first};
 use crate::os::{self, files};
 use crate::state::Remembered;
-use crate::verdict::{Reading, Verdict, worst_first};
 
 pub const KIND: Kind = Kind { key: PROCESS, options: &[&[USER], count::KEYS, daemon::KEYS], read };
 

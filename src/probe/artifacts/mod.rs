@@ -8,8 +8,8 @@ use std::os::unix::fs::MetadataExt;
 use std::path::{Path, PathBuf};
 use std::time::Duration;
 
-use crate::keys::{ConfigError, Key, Section, Takes, values};
-use crate::moment::Moment;
+use crate::base::keys::{ConfigError, Key, Section, Takes, values};
+use crate::base::moment::Moment;
 use crate::os::files;
 
 pub const ARTIFACTS: Key = Key::new(

@@ -12,8 +12,8 @@ use anyhow::Context;
 
 pub use self::fstab::{Fstab, FstabEntry, Need};
 use super::memory::CONTAINER_MARKS;
+use crate::base::text;
 use crate::os::files;
-use crate::text;
 
 pub struct MountTable {
     pub made: Instant,

@@ -1,15 +1,13 @@
 //! When cron starts a job, written as in a crontab.
 
 mod local_time;
-#[cfg(test)]
-mod tests;
 
 use croner::Cron;
 use croner::parser::{CronParser, FixedTimeRule};
 use serde::{Deserialize, Serialize};
 
 use self::local_time::LocalTime;
-use crate::moment::{Moment, Zone};
+use crate::base::moment::{Moment, Zone};
 
 const AT_BOOT: &str = "@reboot";
 
@@ -87,3 +85,6 @@ fn parse(line: &str) -> Result<Cron, String> {
 fn next(cron: &Cron, after: Moment, zone: Zone) -> Option<Moment> {
     cron.find_next_occurrence(&LocalTime::new(after, zone), false).ok().map(|time| time.moment())
 }
+
+#[cfg(test)]
+mod tests;

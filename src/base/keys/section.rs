@@ -11,7 +11,7 @@ use toml_edit::{Item, Key as WrittenKey, Table, TableLike};
 
 use super::key::Key;
 use super::values;
-use crate::names;
+use crate::base::names;
 
 /// Why a config is refused, and the byte at which to look, counting through all its files.
 #[derive(Debug)]

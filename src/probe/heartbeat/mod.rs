@@ -11,10 +11,10 @@ use self::file::Content;
 use super::attempt::{Attempt, Finding};
 use super::grace::Grace;
 use super::kind::{Kind, Probe, ReadProbe};
-use crate::keys::{Key, Section, Takes, values};
-use crate::moment::span;
+use crate::base::keys::{Key, Section, Takes, values};
+use crate::base::moment::span;
+use crate::base::verdict::{Reading, Verdict};
 use crate::state::{Record, Remembered};
-use crate::verdict::{Reading, Verdict};
 
 pub const KIND: Kind = Kind { key: HEARTBEAT, options: &[&[MAX_AGE]], read };
 

@@ -7,7 +7,7 @@ use std::time::Instant;
 
 use log::{LevelFilter, Log, Metadata, Record};
 
-use crate::redact;
+use super::redact;
 
 pub const VARIABLE: &str = "TRACKT_HEALTH_LOG";
 

@@ -1,9 +1,8 @@
 use time::macros::{datetime, offset};
-
 use time::{OffsetDateTime, UtcOffset};
 
 use super::*;
-use crate::moment::{DAY, HOUR};
+use crate::base::moment::{DAY, HOUR};
 
 /// Central Europe in 2026: the clocks change on 29 March and 25 October, both Sundays.
 fn berlin(utc: OffsetDateTime) -> UtcOffset {

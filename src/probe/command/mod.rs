@@ -18,10 +18,10 @@ use super::job::OK_EXIT;
 use super::kind::{Draft, Kind, Probe, ReadProbe};
 use super::peer;
 use super::source::Source;
-use crate::keys::{Key, Section, Takes, values};
+use crate::base::keys::{Key, Section, Takes, values};
+use crate::base::verdict::{Reading, Verdict};
 use crate::os::command::{self, Finished, OUTPUT_LIMIT, PastLimit, TIME_TO_DIE, Termination};
 use crate::os::{CommandLine, files};
-use crate::verdict::{Reading, Verdict};
 
 pub const KIND: Kind = Kind { key: COMMAND, options: &[format::KEYS, &[OK_EXIT]], read };
 

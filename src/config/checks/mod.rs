@@ -7,11 +7,11 @@ use toml_edit::Item;
 
 use super::gates::GateSpans;
 use super::{Check, Policy, is_own_check};
-use crate::keys::{ConfigError, Key, Section, Takes, values};
-use crate::moment::MINUTE;
+use crate::base::keys::{ConfigError, Key, Section, Takes, values};
+use crate::base::moment::MINUTE;
+use crate::base::text;
+use crate::base::verdict::Verdict;
 use crate::probe::{KINDS, Source};
-use crate::text;
-use crate::verdict::Verdict;
 
 pub const DEFAULT_TIMEOUT: Duration = MINUTE;
 pub const MOST_CHECKS: usize = 200;

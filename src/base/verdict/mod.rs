@@ -8,8 +8,8 @@ use std::fmt;
 use serde::{Deserialize, Serialize};
 
 pub use self::parts::{Part, Parts};
-use crate::transcript::Transcript;
-use crate::{redact, text};
+use super::transcript::Transcript;
+use super::{redact, text};
 
 /// Bytes of reasons kept for each check.
 pub const REASONS_LIMIT: usize = 2048;

@@ -1,8 +1,8 @@
 //! Whether a process is really running, and running the code that is on disk.
 
-pub(super) mod halt;
-pub(super) mod turnover;
-pub(super) mod users;
+pub mod halt;
+pub mod turnover;
+pub mod users;
 
 use std::path::{Path, PathBuf};
 use std::time::Duration;
@@ -16,10 +16,10 @@ use self::turnover::Turnover;
 use super::artifacts::{self, ARTIFACTS, Originals};
 use super::attempt::{Attempt, Finding};
 use super::process_memo::ProcessMemo;
-use crate::keys::{ConfigError, Key, Section, Takes, values};
-use crate::moment::Moment;
+use crate::base::keys::{ConfigError, Key, Section, Takes, values};
+use crate::base::moment::Moment;
+use crate::base::verdict::{Reading, Verdict};
 use crate::os::clock;
-use crate::verdict::{Reading, Verdict};
 
 pub(super) const KEYS: &[Key] = &[ARTIFACTS, SHORT_LIVED];
 

@@ -25,11 +25,10 @@ use std::cell::OnceCell;
 use std::ops::Range;
 use std::sync::{LazyLock, PoisonError, RwLock};
 
-pub use config::shown_keys;
-use secrets::Author;
-pub use secrets::Secrets;
-
-use crate::text;
+pub use self::config::shown_keys;
+use self::secrets::Author;
+pub use self::secrets::Secrets;
+use super::text;
 
 const HIDDEN: &str = "[hidden]";
 /// Encloses each word of a command that is a list. Unlike a real quote, no word can hold it.
