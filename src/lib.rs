@@ -8,17 +8,15 @@ mod cli;
 mod config;
 mod decide;
 mod doctor;
-mod environment;
 mod install;
 mod job;
 mod journal;
-mod net;
-mod os;
 mod probe;
 mod report;
 mod service;
 mod slot;
 mod state;
+mod sys;
 mod tick;
 
 /// Carries out the command line of this process.

@@ -10,8 +10,8 @@ use rustix::fs::{MemfdFlags, memfd_create};
 
 use super::message::Message;
 use super::{Receipt, Trigger};
-use crate::os::CommandLine;
-use crate::os::command::{self, Finished, Termination};
+use crate::sys::CommandLine;
+use crate::sys::command::{self, Finished, Termination};
 
 #[derive(Clone, Debug)]
 pub struct Hook {

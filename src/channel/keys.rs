@@ -10,8 +10,8 @@ use super::routing::{AT_LEAST, CHECKS, QUIET, Routing};
 use super::{Channel, Transport, Trigger};
 use crate::base::keys::{ConfigError, Key, Section, Takes, values};
 use crate::base::moment::MINUTE;
-use crate::net::{self, CA_FILE};
 use crate::state::ChannelId;
+use crate::sys::net::{self, CA_FILE};
 
 /// In the order that `notify add` writes them.
 pub const KEYS: &[Key] =

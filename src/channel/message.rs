@@ -9,7 +9,7 @@ use super::notification::{Kind, Notification, NotificationItem};
 use crate::base::moment::{MINUTE, Moment, span};
 use crate::base::text;
 use crate::base::verdict::{REASONS_LIMIT, STALE, Verdict, worst_first};
-use crate::os;
+use crate::sys;
 
 /// Checks past this number get only a headline, because push services cut long messages.
 const MOST_DETAILED: usize = 12;
@@ -106,7 +106,7 @@ impl Message {
     }
 
     pub fn test() -> Self {
-        let host = os::hostname();
+        let host = sys::hostname();
         let title = format!("{host}: TEST of trackt-health");
         let remark = "Nothing is wrong. A real alert arrives the same way.";
         Self {

@@ -21,9 +21,9 @@ pub use self::notification::{Kind, Notification, NotificationItem};
 use self::routing::Routing;
 use crate::base::redact;
 use crate::base::time_window::Windows;
-use crate::environment::Environment;
-use crate::os::panics;
 use crate::state::{ChannelId, ToastId};
+use crate::sys::environment::Environment;
+use crate::sys::panics;
 
 #[derive(Clone, Debug)]
 pub struct Channel {

@@ -12,10 +12,10 @@ use super::message::Message;
 use super::notification::{Kind, Notification};
 use super::{Receipt, banner};
 use crate::base::debug::OrLog;
-use crate::environment::Environment;
-use crate::os::display::Displays;
-use crate::os::task::{NoResult, Task};
 use crate::state::ToastId;
+use crate::sys::display::Displays;
+use crate::sys::environment::Environment;
+use crate::sys::task::{NoResult, Task};
 
 const DEADLINE: Duration = Duration::from_secs(5);
 const NOTIFICATIONS: WellKnownName<'_> =

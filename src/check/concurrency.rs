@@ -5,7 +5,7 @@ use std::path::Path;
 
 use rustix::process::{Resource, getrlimit};
 
-use crate::os;
+use crate::sys;
 
 /// While a command starts: both ends of three pipes, its input, and a handle on it.
 const FILES_PER_CHECK: u64 = 8;
@@ -39,7 +39,7 @@ fn tasks_left_to_user(wanted: u64) -> Option<u64> {
         return None;
     }
     let processes = procfs::process::all_processes().ok()?.flatten();
-    let ours = processes.filter(|process| process.uid().ok() == Some(os::user_id()));
+    let ours = processes.filter(|process| process.uid().ok() == Some(sys::user_id()));
     let in_use = ours.filter_map(|process| u64::try_from(process.stat().ok()?.num_threads).ok());
     Some(limit.saturating_sub(in_use.sum()))
 }

@@ -9,8 +9,8 @@ use super::observation::{Observation, Observations};
 use crate::base::moment::Moment;
 use crate::base::verdict::{Parts, Reasons, Verdict};
 use crate::config::{Check, Config};
-use crate::os::files;
 use crate::state::{LastRun, Record, Sample, State};
+use crate::sys::files;
 
 pub(super) fn verdict_stands(
     check: &Check,
@@ -96,8 +96,8 @@ mod tests {
     use crate::base::moment::{DAY, HOUR};
     use crate::base::verdict::{Part, Reading};
     use crate::config::parse;
-    use crate::environment::Environment;
     use crate::state::{Confirmation, RunStamp};
+    use crate::sys::environment::Environment;
 
     const WEEKLY: &str = "[checks.a]\ncommand = 'true'\nevery = '7d'\n";
 

@@ -14,10 +14,10 @@ use super::{concurrency, due};
 use crate::base::redact;
 use crate::base::verdict::{Reading, Verdict};
 use crate::config::{Check, Config};
-use crate::os::clock::HostTime;
-use crate::os::command;
 use crate::probe::{Attempt, Context, Deadline, Finding};
 use crate::state::{Clock, Record};
+use crate::sys::clock::HostTime;
+use crate::sys::command;
 
 const RUN_LIMIT: Duration = Duration::from_secs(270);
 /// How long in all a run holds back its other checks for those that could find them, as `pgrep -f`
@@ -263,7 +263,7 @@ mod tests {
     use super::*;
     use crate::base::verdict::Verdict;
     use crate::config::parse;
-    use crate::environment::Environment;
+    use crate::sys::environment::Environment;
 
     #[test]
     fn at_the_runs_limit_what_is_known_is_kept_and_the_rest_is_unparseable() {

@@ -13,12 +13,12 @@ use crate::check::Selection;
 use crate::config::Setup;
 use crate::config::edit::{self, AddedCheck, OnlineGate};
 use crate::config::starter::HostCheck;
-use crate::os::clock;
 use crate::probe;
 use crate::service::checks::{self, Mode, RunChecks};
-use crate::service::logind;
 use crate::service::request::Request;
 use crate::service::timer::Timer;
+use crate::sys::clock;
+use crate::sys::systemd::logind;
 
 const AS_THE_TIMER: &str = "\nThe check was tried in the timer's environment, which has its own \
     PATH and none of this shell's variables. If it works in this shell, run `trackt-health doctor` \

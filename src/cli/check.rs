@@ -5,12 +5,12 @@ use std::process::ExitCode;
 use super::exit::{Exit, wrong_usage};
 use super::terminal::{self, DIM, paint};
 use crate::config::Setup;
-use crate::environment::Environment;
-use crate::os::command;
 use crate::report::overview::STALE_EXIT;
 use crate::service::checks::{self, Answer};
 use crate::service::timer::Timer;
 use crate::service::unload;
+use crate::sys::command;
+use crate::sys::environment::Environment;
 use crate::tick::manual::{Checked, Outcome};
 
 pub fn check(setup: &Setup, timer: Option<&Timer>, names: &[String]) -> Exit {

@@ -6,9 +6,9 @@ use super::exit::{Exit, exit_if};
 use super::terminal::{self, BAD, GOOD, paint, say};
 use crate::base::text;
 use crate::doctor;
-use crate::environment::Environment;
-use crate::os::clock;
 use crate::service::request;
+use crate::sys::clock;
+use crate::sys::environment::Environment;
 
 pub fn doctor(env: &Environment) -> Exit {
     let findings = doctor::examine(env, clock::now())?;

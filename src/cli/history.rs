@@ -10,8 +10,8 @@ use crate::base::moment::span;
 use crate::base::text;
 use crate::base::verdict::Verdict;
 use crate::config::Setup;
-use crate::os::clock;
 use crate::report::history::{self, CheckHistory, History, Incident, STRIP_CELLS};
+use crate::sys::clock;
 
 pub fn history(setup: &Setup, length: Duration, json: bool, checks: &[String]) -> Exit {
     warn_of_config_fault(setup);

@@ -11,9 +11,9 @@ use crate::base::keys::{Key, Takes};
 use crate::base::redact::Secrets;
 use crate::channel;
 use crate::config::common_keys;
-use crate::environment::Environment;
-use crate::os::files;
 use crate::probe::{KINDS, Kind};
+use crate::sys::environment::Environment;
+use crate::sys::files;
 
 /// What follows `--`.
 const WORDS: &str = "words";

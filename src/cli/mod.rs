@@ -31,7 +31,7 @@ use clap::Parser;
 use self::arguments::{Arguments, AttentionCommand, Command, duration};
 use self::exit::{Exit, wrong_usage};
 use crate::base::redact::{self, Secrets};
-use crate::environment::Environment;
+use crate::sys::environment::Environment;
 
 pub fn dispatch() -> ExitCode {
     let line: Vec<_> = std::env::args_os().skip(1).collect();
@@ -64,7 +64,7 @@ fn carry_out(arguments: Arguments) -> Exit {
         redact::remember(Secrets::in_command(std::env::args_os()));
         return job::job(arguments.config, call);
     }
-    crate::os::signals::survive_file_size_limit();
+    crate::sys::signals::survive_file_size_limit();
     let (setup, timer) = &which_files::settle(&command, Environment::new(arguments.config)?)?;
     let env = &setup.env;
     if let Err(ignored) = env.toasts() {

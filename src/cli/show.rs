@@ -12,10 +12,10 @@ use super::which_files::warn_of_config_fault;
 use crate::base::moment::{Moment, span};
 use crate::base::text;
 use crate::config::Setup;
-use crate::os::clock;
 use crate::probe::{KINDS, job};
 use crate::report::overview::CheckStatus;
 use crate::report::show::{self, Shown};
+use crate::sys::clock;
 
 pub fn show(setup: &Setup, name: &str, json: bool) -> Exit {
     let now = clock::now();

@@ -9,12 +9,12 @@ use crate::base::text;
 use crate::base::verdict::{Verdict, worst_first};
 use crate::channel::message::leftover_advice;
 use crate::config::{Config, Setup};
-use crate::os::clock;
 use crate::probe::peer::PeerCheck;
 use crate::report::Label;
 use crate::report::overview::{self, CheckStatus, Overview};
 use crate::report::status::{self, HeldDelivery, HoldCause, SlotStatus, Status};
 use crate::slot::{CLEAR_COMMAND, Holder};
+use crate::sys::clock;
 
 pub fn status(setup: &Setup, json: bool, names: &[String]) -> Exit {
     warn_of_config_fault(setup);

@@ -10,12 +10,12 @@ use super::which_files::warn_of_config_fault;
 use crate::base::text;
 use crate::config::Setup;
 use crate::config::edit::CHANNELS;
-use crate::os::clock;
 use crate::service::test_alert::{self, LOG, Outcome};
 use crate::service::timer::Timer;
 use crate::slot::item;
 use crate::state::folder::ALERTS_LOG;
 use crate::state::{ChannelId, HOOK_PREFIX};
+use crate::sys::clock;
 
 pub fn test(setup: &Setup, timer: Option<&Timer>) -> Exit {
     warn_of_config_fault(setup);

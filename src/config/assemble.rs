@@ -15,12 +15,12 @@ use crate::base::keys::ConfigError;
 use crate::base::redact::{self, Secrets};
 use crate::base::text;
 use crate::channel::Channel;
-use crate::environment::{Environment, TRACKT};
-use crate::os::files::MIB;
-use crate::os::timed_files;
 use crate::probe::{self, job};
 use crate::slot::item;
 use crate::state::folder::Folder;
+use crate::sys::environment::{Environment, TRACKT};
+use crate::sys::files::MIB;
+use crate::sys::timed_files;
 
 /// All that goes into a config apart from its files.
 #[derive(Clone, Copy)]

@@ -8,9 +8,9 @@ use super::setup::Setup;
 use super::texts::Texts;
 use super::{Check, last_good};
 use crate::base::keys::Section;
-use crate::environment::Environment;
 use crate::job::store;
 use crate::probe::job;
+use crate::sys::environment::Environment;
 
 #[derive(Default)]
 pub struct Definition {

@@ -12,9 +12,9 @@ use toml_edit::{ArrayOfTables, Document, DocumentMut, Item, Table, TableLike, va
 
 use super::texts::{Text, Texts, absence_of, drop_in_folder};
 use crate::base::text;
-use crate::environment::Environment;
-use crate::os::files;
 use crate::state::folder::{Folder, LAST_GOOD_CONFIG};
+use crate::sys::environment::Environment;
+use crate::sys::files;
 
 const VERSION: i64 = 2;
 /// An optional key of a drop-in: a run has found its file empty.

@@ -11,10 +11,10 @@ use super::setup::Setup;
 use super::texts::{Texts, absence_of};
 use super::{Config, Policy, jobs, last_good};
 use crate::base::debug::OrLog;
-use crate::environment::{Environment, TRACKT};
 use crate::job::Limits;
 use crate::probe::nothing;
 use crate::state;
+use crate::sys::environment::{Environment, TRACKT};
 
 #[derive(Clone)]
 pub struct Loaded {

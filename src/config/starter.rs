@@ -6,7 +6,7 @@ use toml_edit::{Array, Table, value};
 
 use super::edit;
 use super::parse::TRACKT_ARGUMENTS;
-use crate::environment::TRACKT;
+use crate::sys::environment::TRACKT;
 
 /// The comments that a new config starts with.
 pub const PREAMBLE: &str = include_str!("starter.toml");

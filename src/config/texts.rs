@@ -6,8 +6,8 @@ use std::path::{Path, PathBuf};
 use anyhow::{Context, anyhow, bail, ensure};
 use toml_edit::TomlError;
 
-use crate::os::files::{self, MIB};
-use crate::os::user_id;
+use crate::sys::files::{self, MIB};
+use crate::sys::user_id;
 
 const BYTE_ORDER_MARK: &str = "\u{feff}";
 

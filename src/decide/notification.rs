@@ -12,8 +12,8 @@ use crate::base::moment::Moment;
 use crate::base::verdict::{Verdict, worst_first};
 use crate::channel::{Channel, Kind, Notification, NotificationItem, Transport, Trigger};
 use crate::config::Config;
-use crate::os::files;
 use crate::state::{Clock, LastSent, Record, State, Trouble};
+use crate::sys::files;
 
 /// A notification, and what to record once the channel has answered.
 #[derive(Default)]

@@ -6,11 +6,11 @@ use super::Findings;
 use crate::base::verdict::{Reading, Verdict};
 use crate::check::Selection;
 use crate::config::{Config, Setup};
-use crate::os::groups;
 use crate::service::channels::{InspectChannels, Inspection};
 use crate::service::checks::{self, Mode, RunChecks};
 use crate::service::request::Request;
-use crate::service::systemd::Manager;
+use crate::sys::groups;
+use crate::sys::systemd::systemctl::Manager;
 
 const EDIT_SERVICE: &str = "give the program's full path, or add an Environment= line for a missing \
      variable with `systemctl --user edit trackt-health.service`";

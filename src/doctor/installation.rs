@@ -4,11 +4,11 @@ use std::path::Path;
 
 use super::{Findings, TRY_A_RUN};
 use crate::base::moment::{Moment, span};
-use crate::environment::Environment;
 use crate::install::{linger, program, units};
-use crate::service::logind;
-use crate::service::systemd::{ADD_FIRST_TRIGGER, Manager};
 use crate::service::units::{SERVICE, TIMER};
+use crate::sys::environment::Environment;
+use crate::sys::systemd::logind;
+use crate::sys::systemd::systemctl::{ADD_FIRST_TRIGGER, Manager};
 
 const REINSTALL: &str = "trackt-health install";
 

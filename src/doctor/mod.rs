@@ -6,14 +6,15 @@ mod installation;
 use crate::base::moment::{Moment, span};
 use crate::channel::message;
 use crate::config::{Caller, Config, Loaded, Setup, TimerSettings};
-use crate::environment::Environment;
 use crate::install::linger;
 use crate::report::overview::staleness;
-use crate::service::systemd::Manager;
-use crate::service::{logind, timer};
+use crate::service::timer;
 use crate::slot::{self, CLEAR_COMMAND, Holder};
 use crate::state::folder::Folder;
 use crate::state::{self, LastRun, State};
+use crate::sys::environment::Environment;
+use crate::sys::systemd::logind;
+use crate::sys::systemd::systemctl::Manager;
 
 const TRY_A_RUN: &str = "systemctl --user start trackt-health, then: journalctl --user -u \
      trackt-health";

@@ -2,8 +2,8 @@
 
 use std::path::{Path, PathBuf};
 
-use crate::os::files::{self, PRIVATE};
-use crate::service::unit_file;
+use crate::sys::files::{self, PRIVATE};
+use crate::sys::systemd::unit_file;
 
 pub(super) fn file(unit_folder: &Path) -> PathBuf {
     unit_folder.join("trackt-health.service.d/environment.conf")

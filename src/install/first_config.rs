@@ -8,12 +8,12 @@ use crate::base::verdict::{Reading, Verdict};
 use crate::check::Selection;
 use crate::config::Setup;
 use crate::config::starter::{self, HostCheck, TRACKT_WATCHER};
-use crate::os::files::{self, PRIVATE};
 use crate::service::checks::{self, Mode, RunChecks};
-use crate::service::logind;
 use crate::service::request::Request;
-use crate::service::systemd::Manager;
 use crate::service::timer::Timer;
+use crate::sys::files::{self, PRIVATE};
+use crate::sys::systemd::logind;
+use crate::sys::systemd::systemctl::Manager;
 
 pub(super) fn write(
     setup: &Setup,

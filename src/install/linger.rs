@@ -5,12 +5,12 @@ use std::time::Duration;
 
 use super::Progress;
 use crate::base::debug::OrLog;
-use crate::environment::Environment;
-use crate::os::account::{self, Account};
-use crate::os::files::is_same_file;
-use crate::service::logind;
-use crate::service::systemd::Manager;
 use crate::state::folder::{Folder, LINGER_MARK, NO_LINGER_MARK};
+use crate::sys::account::{self, Account};
+use crate::sys::environment::Environment;
+use crate::sys::files::is_same_file;
+use crate::sys::systemd::logind;
+use crate::sys::systemd::systemctl::Manager;
 
 const WAIT_FOR_MANAGER: Duration = Duration::from_millis(100);
 const TRIES_FOR_MANAGER: usize = 200;

@@ -14,10 +14,10 @@ use self::agreement::Target;
 pub use self::removal::uninstall;
 use crate::base::moment::Moment;
 use crate::config::{self, Setup};
-use crate::service::logind;
-use crate::service::systemd::{ADD_FIRST_TRIGGER, Manager};
 use crate::service::units::{SERVICE, TIMER, are_enabled, usual_folder};
 use crate::state::takeover;
+use crate::sys::systemd::logind;
+use crate::sys::systemd::systemctl::{ADD_FIRST_TRIGGER, Manager};
 
 /// Gets a sentence for each thing that was done, as it happens.
 pub type Progress<'a> = &'a dyn Fn(String);

@@ -8,8 +8,8 @@ use anyhow::{Context, ensure};
 
 use super::Progress;
 use crate::base::text;
-use crate::environment::Environment;
-use crate::os::files::{self, Durability, PUBLIC};
+use crate::sys::environment::Environment;
+use crate::sys::files::{self, Durability, PUBLIC};
 
 /// A binary in one of these belongs to a package, or to the administrator.
 pub(super) const SYSTEM_FOLDERS: [&str; 3] = ["/usr/bin", "/usr/local/bin", "/bin"];

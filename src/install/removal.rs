@@ -5,12 +5,12 @@ use std::collections::BTreeSet;
 use super::{Progress, drop_in, linger, program, units};
 use crate::base::debug::OrLog;
 use crate::config::{Setup, TimerSettings};
-use crate::environment::Environment;
-use crate::service::systemd::Manager;
 use crate::service::units::{CHECK_SERVICE, SERVICE, TIMER, usual_folder};
 use crate::service::{request, timer};
 use crate::state::SlotClaim;
 use crate::state::folder::SLOT_CLAIM;
+use crate::sys::environment::Environment;
+use crate::sys::systemd::systemctl::Manager;
 use crate::{job, tick};
 
 pub fn uninstall(shell: &Environment, say: Progress<'_>) -> anyhow::Result<()> {

@@ -6,10 +6,10 @@ use anyhow::ensure;
 
 use super::{Progress, drop_in, program};
 use crate::base::text;
-use crate::environment::Environment;
-use crate::os::files::{self, Durability, MIB, PRIVATE, PUBLIC};
-use crate::service::unit_file;
 use crate::service::units::{CHECK_SERVICE, ENABLING_LINK, SERVICE, SERVICE_TEXT, TIMER};
+use crate::sys::environment::Environment;
+use crate::sys::files::{self, Durability, MIB, PRIVATE, PUBLIC};
+use crate::sys::systemd::unit_file;
 
 const CHECK_SERVICE_TEXT: &str = include_str!("../../units/trackt-health-check@.service");
 const TIMER_TEXT: &str = include_str!("../../units/trackt-health.timer");

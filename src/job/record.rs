@@ -12,8 +12,8 @@ use super::wrapper::Wrapper;
 use crate::base::moment::Moment;
 use crate::base::transcript::Transcript;
 use crate::base::verdict::{Reading, Reasons, Verdict};
-use crate::os::clock::HostTime;
 use crate::state::{Document, Migration, Version};
+use crate::sys::clock::HostTime;
 
 /// How many failures of overlapping runs are kept.
 const MOST_FAILURES: usize = 4;

@@ -4,10 +4,10 @@ use std::{fmt, io};
 
 use super::record::JobRecord;
 use super::wrapper::Wrapper;
-use crate::os::{clock, files};
 use crate::state::Stored;
 use crate::state::folder::{Folder, Saved};
 use crate::state::locks::job_lock;
+use crate::sys::{clock, files};
 
 fn file_of(name: &str) -> String {
     format!("job.{name}.json")

@@ -6,7 +6,7 @@ use procfs::ProcError;
 use procfs::process::{Process, all_processes};
 use serde::{Deserialize, Serialize};
 
-use crate::os::clock;
+use crate::sys::clock;
 
 #[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Wrapper {

@@ -7,9 +7,9 @@ use fd_lock::RwLock;
 use fs_err::os::unix::fs::OpenOptionsExt;
 use fs_err::{File, OpenOptions};
 
-use crate::os::files::{self, MIB, PRIVATE};
-use crate::os::timed_files;
 use crate::state::history::{GENERATIONS, generation};
+use crate::sys::files::{self, MIB, PRIVATE};
+use crate::sys::timed_files;
 
 /// How many bytes at the end of a log are searched for an entry that may be there already.
 const LOOK_BACK: u64 = 8 * MIB;

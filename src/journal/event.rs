@@ -5,9 +5,9 @@ use std::fmt::Write;
 use crate::base::moment::{Moment, span};
 use crate::base::text;
 use crate::base::verdict::{Reasons, Verdict};
-use crate::os;
 use crate::state::history::{self, Change};
 use crate::state::{Escalation, LogFile, Resolution, Version};
+use crate::sys;
 
 #[derive(Clone, Debug, PartialEq)]
 pub enum Event {
@@ -100,7 +100,8 @@ impl Event {
 }
 
 fn outcome(escalation: &Escalation, now: Moment) -> String {
-    let mut entry = format!("## {now}: trackt-health closed its request on {}\n\n", os::hostname());
+    let mut entry =
+        format!("## {now}: trackt-health closed its request on {}\n\n", sys::hostname());
     for (check, outcome) in &escalation.outcomes {
         let ending = match outcome.ending {
             Resolution::Recovered => "recovered",

@@ -12,10 +12,10 @@ pub use self::append::append_to_attention_log;
 pub use self::event::Event;
 use crate::base::debug::OrLog;
 use crate::base::moment::Moment;
-use crate::os::timed_files;
 use crate::state::folder::{ALERTS_LOG, Folder, HISTORY};
 use crate::state::history::ROTATE_AT;
 use crate::state::{Backlog, FaultId, LogFile, OwnFile, State, Store};
+use crate::sys::timed_files;
 
 /// How many lines may wait for a log that cannot be written. Past that, the oldest are dropped.
 const LONGEST_BACKLOG: usize = 2000;

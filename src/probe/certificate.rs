@@ -12,8 +12,8 @@ use super::remote;
 use crate::base::keys::{Key, Section, Takes, values};
 use crate::base::moment::{DAY, Moment, span};
 use crate::base::verdict::{Reading, Verdict, worst_first};
-use crate::net::{self, Address, Certificate, Chain, Client};
-use crate::os::clock;
+use crate::sys::clock;
+use crate::sys::net::{self, Address, Certificate, Chain, Client};
 
 pub const KIND: Kind =
     Kind { key: CERTIFICATE, options: &[&[MIN_LEFT], remote::CLIENT_KEYS], read };

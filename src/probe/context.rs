@@ -7,12 +7,12 @@ use std::time::Instant;
 
 use anyhow::anyhow;
 
-use super::mounts::MountTable;
-use super::process_list::ProcessList;
-use super::systemd::Manager;
-use crate::os::clock;
 use crate::state::Clock;
 use crate::state::folder::Folder;
+use crate::sys::clock;
+use crate::sys::mounts::MountTable;
+use crate::sys::processes::ProcessList;
+use crate::sys::systemd::Manager;
 
 #[derive(Default)]
 pub struct Context {

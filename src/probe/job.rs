@@ -20,8 +20,8 @@ use crate::base::verdict::{Reading, Verdict};
 use crate::job::{
     Facts, JobRecord, Judgement, Limits, Present, Schedule, Seen, Setting, judge, store,
 };
-use crate::os::clock;
 use crate::state::{Clock, Memo, Record, Remembered};
+use crate::sys::clock;
 
 pub const KIND: Kind = Kind {
     key: JOB,

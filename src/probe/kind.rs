@@ -11,8 +11,8 @@ use super::attempt::{Attempt, Finding};
 use super::context::Context;
 use crate::base::keys::{ConfigError, Key, Section};
 use crate::base::verdict::Verdict;
-use crate::net::Address;
 use crate::state::Record;
+use crate::sys::net::Address;
 
 pub struct Kind {
     /// The key that makes a check one of this kind.

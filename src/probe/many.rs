@@ -9,7 +9,7 @@ use glob::Pattern;
 use super::attempt::Attempt;
 use crate::base::keys::{ConfigError, Key, Section, Takes, values};
 use crate::base::verdict::{Part, Reading, Verdict};
-use crate::environment::expand_tilde;
+use crate::sys::environment::expand_tilde;
 
 pub const ALL: &str = "*";
 

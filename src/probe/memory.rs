@@ -20,7 +20,7 @@ const MEMORY: Key = Key::new(
     "Watch that this much memory is available, such as 10% or 500MB",
 );
 
-pub(super) const CONTAINER_MARKS: [&str; 3] =
+pub const CONTAINER_MARKS: [&str; 3] =
     ["/run/systemd/container", "/.dockerenv", "/run/.containerenv"];
 const PROGRAMS_NAMED: usize = 3;
 

@@ -18,8 +18,8 @@ use super::{http, remote, tcp};
 use crate::base::debug::OrLog;
 use crate::base::keys::{Key, Section, Takes, values};
 use crate::base::verdict::{Reading, Verdict};
-use crate::net::{self, Address};
-use crate::os::task::Task;
+use crate::sys::net::{self, Address};
+use crate::sys::task::Task;
 
 pub const KIND: Kind = Kind { key: ONLINE, options: &[], read };
 

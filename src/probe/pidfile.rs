@@ -14,7 +14,7 @@ use crate::base::keys::{Key, Section, Takes, values};
 use crate::base::moment::Moment;
 use crate::base::verdict::{Reading, Verdict};
 use crate::base::{redact, text};
-use crate::os::files::{self, MIB};
+use crate::sys::files::{self, MIB};
 
 pub const KIND: Kind = Kind { key: PIDFILE, options: &[daemon::KEYS], read };
 

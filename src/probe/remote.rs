@@ -9,7 +9,7 @@ use super::deadline::Deadline;
 use crate::base::keys::{ConfigError, Key, Section, Takes, values};
 use crate::base::moment::exact_span;
 use crate::base::verdict::{Reading, Verdict};
-use crate::net::{Address, CA_FILE, Client, Failure};
+use crate::sys::net::{Address, CA_FILE, Client, Failure};
 
 /// These probes stop at the deadline by themselves, and need a moment to say which step was too
 /// slow.

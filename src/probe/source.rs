@@ -11,7 +11,7 @@ use super::format::{self, scale};
 use super::kind::{Kind, Probe};
 use crate::base::keys::{ConfigError, Section};
 use crate::base::verdict::Reading;
-use crate::os::{files, panics};
+use crate::sys::{files, panics};
 
 #[derive(Clone, Debug)]
 pub struct Source {

@@ -9,7 +9,7 @@ use super::kind::{Kind, Probe, ReadProbe};
 use super::remote;
 use crate::base::keys::{Key, Section, Takes};
 use crate::base::verdict::{Reading, Verdict};
-use crate::net::{self, Address};
+use crate::sys::net::{self, Address};
 
 pub const KIND: Kind = Kind { key: TCP, options: &[], read };
 

@@ -9,10 +9,10 @@ use serde_json::json;
 use crate::base::moment::Moment;
 use crate::base::verdict::Verdict;
 use crate::config::Config;
-use crate::os::files::{self, Durability, PUBLIC};
-use crate::os::{account, timed_files};
 use crate::slot::{self, Holder};
 use crate::state::{LastRun, Mute, Record, State, Store};
+use crate::sys::files::{self, Durability, PUBLIC};
+use crate::sys::{account, timed_files};
 
 const USER: &str = "{user}";
 

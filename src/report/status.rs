@@ -12,10 +12,10 @@ use crate::base::names::NoSuchCheck;
 use crate::channel::{Channel, Trigger};
 use crate::config::Config;
 use crate::decide::{defer, retry};
-use crate::os;
 use crate::slot::{self, Holder};
 use crate::state::folder::Folder;
 use crate::state::{ChannelId, FaultId, Mute, Snooze, State, Unsent};
+use crate::sys;
 
 #[derive(Serialize)]
 pub struct Status {
@@ -123,7 +123,7 @@ pub fn gather(
         verdict,
         exit,
         reasons,
-        host: os::hostname(),
+        host: sys::hostname(),
         last_run,
         is_running,
         named: !names.is_empty(),

@@ -6,10 +6,10 @@ use std::path::Path;
 use serde::{Deserialize, Serialize};
 
 use super::request::Request;
-use super::systemd::output_of;
 use crate::channel::{Transport, toast};
 use crate::config::Setup;
-use crate::os::{CommandLine, files};
+use crate::sys::systemd::systemctl::output_of;
+use crate::sys::{CommandLine, files};
 
 #[derive(Serialize, Deserialize)]
 pub struct InspectChannels;

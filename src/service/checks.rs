@@ -6,15 +6,15 @@ use anyhow::Context;
 use serde::{Deserialize, Serialize};
 
 use super::request::{self, Request};
-use super::systemd::Manager;
 use super::timer::Timer;
 use crate::base::text;
 use crate::base::verdict::Reading;
 use crate::check::{self, Past, Selection};
 use crate::config::{Caller, Config, Setup, Texts};
-use crate::environment::Environment;
-use crate::os::clock;
-use crate::os::command::leftovers;
+use crate::sys::clock;
+use crate::sys::command::leftovers;
+use crate::sys::environment::Environment;
+use crate::sys::systemd::systemctl::Manager;
 use crate::tick::manual::{self, Checked, Outcome};
 
 #[derive(Serialize, Deserialize)]

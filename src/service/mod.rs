@@ -4,11 +4,8 @@
 pub mod channels;
 pub mod checks;
 pub mod dry_run;
-pub mod logind;
 pub mod request;
-pub mod systemd;
 pub mod test_alert;
 pub mod timer;
-pub mod unit_file;
 pub mod units;
 pub mod unload;

@@ -12,8 +12,8 @@ use crate::channel::{Message, Receipt};
 use crate::config::Setup;
 use crate::decide::ledger;
 use crate::journal::Event;
-use crate::os::command::leftovers::{self, Leftovers};
 use crate::state::{ChannelId, FaultId, OwnFile};
+use crate::sys::command::leftovers::{self, Leftovers};
 use crate::tick;
 
 pub const LOG: FaultId = FaultId::File(OwnFile::AlertsLog);

@@ -2,13 +2,13 @@
 
 use serde::{Deserialize, Serialize};
 
-use super::logind;
 use super::request::Request;
-use super::systemd::Manager;
 use super::units::SERVICE;
 use crate::base::debug::OrLog;
 use crate::config::{self, Setup, TimerSettings};
-use crate::environment::{Environment, Paths};
+use crate::sys::environment::{Environment, Paths};
+use crate::sys::systemd::logind;
+use crate::sys::systemd::systemctl::Manager;
 
 /// Which files does a run use?
 #[derive(Serialize, Deserialize)]

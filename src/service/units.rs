@@ -2,7 +2,7 @@
 
 use std::path::{Path, PathBuf};
 
-use crate::environment::Environment;
+use crate::sys::environment::Environment;
 
 pub const SERVICE: &str = "trackt-health.service";
 pub const TIMER: &str = "trackt-health.timer";

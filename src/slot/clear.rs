@@ -11,10 +11,10 @@ use super::{Settings, kept, orphan, plan, status};
 use crate::base::moment::Moment;
 use crate::base::text;
 use crate::journal::Event;
-use crate::os::files::{self, PRIVATE};
-use crate::os::timed_files;
 use crate::state::folder::Folder;
 use crate::state::{Bytes, Displaced, SlotClaim, State};
+use crate::sys::files::{self, PRIVATE};
+use crate::sys::timed_files;
 
 pub enum Cleared {
     WasFree,

@@ -4,9 +4,9 @@ use std::io::{self, ErrorKind};
 use std::path::Path;
 
 use super::{SLOT_LIMIT, Settings, item, status};
-use crate::os::{files, timed_files};
 use crate::state::folder::Folder;
 use crate::state::{Escalation, ItemStatus, SlotClaim, State, Stored};
+use crate::sys::{files, timed_files};
 
 pub enum Slot {
     /// `None` if there is no file.

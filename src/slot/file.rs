@@ -14,10 +14,10 @@ use super::swap::{self, Swap};
 use super::{Settings, escalation, item, kept};
 use crate::base::moment::Moment;
 use crate::journal::Event;
-use crate::os::files::{self, PRIVATE, PUBLIC};
-use crate::os::timed_files;
 use crate::state::folder::{Folder, SLOT_CLAIM, Saved};
 use crate::state::{Bytes, Displaced, SlotClaim, State, Store, Stored, Version};
+use crate::sys::files::{self, PRIVATE, PUBLIC};
+use crate::sys::timed_files;
 
 pub struct AttentionFile<'a> {
     settings: &'a Settings,

@@ -8,9 +8,9 @@ use super::{SLOT_LIMIT, Settings, status};
 use crate::base::moment::Moment;
 use crate::base::text;
 use crate::base::verdict::{Reasons, Verdict, worst_first};
-use crate::os;
 use crate::state::folder::{ALERTS_LOG, Folder};
 use crate::state::{EscalatedCheck, EscalatedChecks};
+use crate::sys;
 
 pub(super) const BUILT_IN: &str = include_str!("item.md");
 /// Bytes for the reasons of all checks together. An item past `SLOT_LIMIT` could not be read back.
@@ -77,7 +77,7 @@ fn placeholders(
     });
     let summary = ordered.iter().map(|(name, raised)| format!("{name} is {}", raised.condition()));
     [
-        ("host", os::hostname()),
+        ("host", sys::hostname()),
         (
             "verdict",
             checks.values().map(|raised| raised.verdict).max().unwrap_or_default().to_string(),

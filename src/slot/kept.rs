@@ -11,9 +11,9 @@ use crate::base::debug::OrLog;
 use crate::base::moment::Moment;
 use crate::base::text;
 use crate::journal;
-use crate::os::{files, timed_files};
 use crate::state::SlotClaim;
 use crate::state::folder::{DISPLACED, Folder};
+use crate::sys::{files, timed_files};
 
 /// A file is kept at least this long, even if the next run comes at once.
 const SHORTEST_STAY: Duration = Duration::from_secs(10);

@@ -19,7 +19,7 @@ pub use self::clear::{Cleared, can_clear, clear};
 pub use self::contents::{Holder, has_leftover, holder};
 pub use self::file::AttentionFile;
 pub use self::plan::{Step, returns_at};
-use crate::os::files::MIB;
+use crate::sys::files::MIB;
 
 pub const CLEAR_COMMAND: &str = "trackt-health attention clear";
 const SLOT_LIMIT: u64 = MIB;

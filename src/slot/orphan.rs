@@ -6,8 +6,8 @@ use super::contents::Slot;
 use super::plan::{MOST_MARKS, SHORTEST_MARK};
 use super::{Settings, item};
 use crate::base::text;
-use crate::os;
 use crate::state::folder::{ALERTS_LOG, Folder};
+use crate::sys;
 
 const VERDICT: &str = "(?:DEGRADED|UNPARSEABLE|DOWN)";
 const TIME: &str = r"\d{4}-\d\d-\d\d \d\d:\d\d:\d\d [+-]\d\d:\d\d";
@@ -26,12 +26,12 @@ pub(super) enum Likeness {
 pub(super) fn likeness(slot: &Slot, settings: &Settings, folder: &Folder) -> Likeness {
     let Slot::Occupied { bytes: Some(bytes), .. } = slot else { return Likeness::Unlike };
     let log = folder.file(ALERTS_LOG);
-    compare(&text::decode(bytes), &layouts(settings), &os::hostname(), &log.to_string_lossy())
+    compare(&text::decode(bytes), &layouts(settings), &sys::hostname(), &log.to_string_lossy())
 }
 
 /// The item of this host and this log that is in `found`, without any lines that were added to it.
 pub(super) fn item_in(found: &str, settings: &Settings, folder: &Folder) -> Option<String> {
-    let host = escape(&os::hostname());
+    let host = escape(&sys::hostname());
     let log = escape(&folder.file(ALERTS_LOG).to_string_lossy());
     let mut layouts = layouts(settings).into_iter().filter(|layout| names_host(layout));
     layouts.find_map(|layout| lines_of_layout(found, layout, &host, &log))
@@ -117,8 +117,9 @@ fn lines(text: &str) -> impl Iterator<Item = &str> {
 mod tests {
     use super::*;
     use crate::base::moment::Moment;
-    use crate::environment::Environment;
     use crate::state::EscalatedCheck;
+    use crate::sys;
+    use crate::sys::environment::Environment;
 
     /// How an item in this layout is judged after an edit.
     fn judged(template: Option<&str>, edit: impl Fn(String) -> String) -> &'static str {
@@ -139,7 +140,7 @@ mod tests {
 
     #[test]
     fn only_an_untouched_item_of_this_watch_is_ours() {
-        let from = format!("on {}", os::hostname());
+        let from = format!("on {}", sys::hostname());
         let edits = [
             ("\n", "\n", "ours"),
             ("\n", "  \r\n\r\n", "ours"),

@@ -7,9 +7,9 @@ use super::contents::Slot;
 use super::escalation;
 use crate::base::moment::{DAY, Moment};
 use crate::journal::Event;
-use crate::os::files;
 use crate::state::folder::SLOT_CLAIM;
 use crate::state::{ItemStatus, Mute, SlotClaim, State};
+use crate::sys::files;
 
 /// A mark is a line of our item by which we recognise it after someone has edited it. A shorter
 /// line, such as a title or a status, could be anyone's.

@@ -13,8 +13,8 @@ use rustix::io::Errno;
 use super::SLOT_LIMIT;
 use crate::base::debug::OrLog;
 use crate::base::moment::Moment;
-use crate::os::{files, timed_files};
 use crate::state::folder::{DISPLACED, Folder};
+use crate::sys::{files, timed_files};
 
 /// A file that is still being written.
 const UNFINISHED: &str = "new";

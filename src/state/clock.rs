@@ -15,7 +15,7 @@ use serde::{Deserialize, Serialize};
 use super::last_run::LastRun;
 use super::model::State;
 use crate::base::moment::{MINUTE, Moment, Zone};
-use crate::os::clock::HostTime;
+use crate::sys::clock::HostTime;
 
 /// The timer's interval, for counting runs when `last_run` is lost.
 const USUAL_INTERVAL: Duration = MINUTE.saturating_mul(5);

@@ -14,8 +14,8 @@ use fs_err::os::unix::fs::OpenOptionsExt;
 use super::locks::{self, Locks};
 use super::runtime::{READ_LIMIT, Runtime};
 use crate::base::debug::OrLog;
-use crate::environment::Environment;
-use crate::os::files::{self, Durability, PRIVATE};
+use crate::sys::environment::Environment;
+use crate::sys::files::{self, Durability, PRIVATE};
 
 pub const STATE: &str = "state.json";
 /// The state that runs use while `state.json` cannot be read. It is only ever in the runtime

@@ -9,7 +9,7 @@ use super::model::{LogFile, State};
 use super::versioned::{Document, Stored, Version};
 use crate::base::moment::Moment;
 use crate::base::verdict::Verdict;
-use crate::os::files::{self, MIB};
+use crate::sys::files::{self, MIB};
 
 /// A log past this size is rotated before its next line.
 pub const ROTATE_AT: u64 = MIB;

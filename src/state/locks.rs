@@ -25,8 +25,8 @@ use super::run_start::RunStart;
 use super::runtime::Runtime;
 use crate::base::debug::OrLog;
 use crate::base::moment::{MINUTE, span};
-use crate::os::clock;
-use crate::os::files::{self, PRIVATE};
+use crate::sys::clock;
+use crate::sys::files::{self, PRIVATE};
 
 const RUN_LOCK: &str = "run.lock";
 const STATE_LOCK: &str = "state.lock";

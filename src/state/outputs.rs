@@ -9,7 +9,7 @@ use super::folder::Folder;
 use super::model::State;
 use crate::base::debug::OrLog;
 use crate::base::transcript::Transcript;
-use crate::os::files::{self, Durability, MIB, PRIVATE};
+use crate::sys::files::{self, Durability, MIB, PRIVATE};
 
 const OUTPUTS: &str = "last-bad-output";
 

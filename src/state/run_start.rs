@@ -7,7 +7,7 @@ use std::time::Duration;
 
 use rustix::fs::{AtFlags, CWD, Timespec, Timestamps, UTIME_OMIT, stat, utimensat};
 
-use crate::os::clock;
+use crate::sys::clock;
 
 const UNKNOWN: u64 = 0;
 const BROKEN: u64 = 1;

@@ -5,7 +5,7 @@ use std::os::unix::fs::MetadataExt;
 use std::path::{Path, PathBuf};
 use std::time::SystemTime;
 
-use crate::os::files::{self, Durability, MIB, PRIVATE};
+use crate::sys::files::{self, Durability, MIB, PRIVATE};
 
 pub(super) const READ_LIMIT: u64 = 64 * MIB;
 
@@ -67,7 +67,7 @@ impl Runtime {
         match files::if_present(fs_err::symlink_metadata(&self.0)) {
             Err(error) if error.kind() == ErrorKind::PermissionDenied => Ok(false),
             found => Ok(found?.is_some_and(|found| {
-                found.is_dir() && found.uid() == crate::os::user_id() && found.mode() & 0o077 == 0
+                found.is_dir() && found.uid() == crate::sys::user_id() && found.mode() & 0o077 == 0
             })),
         }
     }

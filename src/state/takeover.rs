@@ -12,7 +12,7 @@ use super::views::{LAST_VERDICT, STREAK};
 use crate::base::moment::Moment;
 use crate::base::text;
 use crate::base::verdict::{Reasons, Verdict};
-use crate::environment::TRACKT;
+use crate::sys::environment::TRACKT;
 
 /// Fills a state that no run has written yet.
 pub fn seed(

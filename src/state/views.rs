@@ -2,7 +2,7 @@
 
 use super::folder::Folder;
 use super::model::State;
-use crate::os::files::{self, Durability, PRIVATE};
+use crate::sys::files::{self, Durability, PRIVATE};
 
 pub const LAST_VERDICT: &str = "last_verdict";
 pub const STREAK: &str = "streak";

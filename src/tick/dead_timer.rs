@@ -12,10 +12,10 @@ use crate::base::debug::OrLog;
 use crate::base::moment::Moment;
 use crate::base::verdict::{Reading, Verdict};
 use crate::config::{Setup, TimerSettings};
-use crate::environment::{Environment, usual_session_folder};
-use crate::os::{account, clock};
 use crate::state::folder::Folder;
 use crate::state::{self, Document, LastRun, Stored, Version};
+use crate::sys::environment::{Environment, usual_session_folder};
+use crate::sys::{account, clock};
 
 const FILE: &str = "stale_run.json";
 

@@ -10,11 +10,12 @@ use crate::base::verdict::Reading;
 use crate::check::{Observation, Past, Selection};
 use crate::config::{self, Loaded, Setup};
 use crate::job::{Flags, JobRecord, Judgement, Limits, Outcome, store};
-use crate::os::task::Task;
-use crate::os::{clock, shutdown};
 use crate::probe::job::follow_and_judge;
 use crate::state::folder::{Folder, Saved};
 use crate::state::{Clock, Record};
+use crate::sys::clock;
+use crate::sys::systemd::shutdown;
+use crate::sys::task::Task;
 
 /// How long a wrapper waits for each step that a frozen disk could hold up.
 pub const DISK_TIMEOUT: Duration = Duration::from_secs(15);

@@ -23,14 +23,14 @@ use crate::config::{self, Config, Setup};
 use crate::decide::defer::{Sender, Standing};
 use crate::decide::notification::Due;
 use crate::decide::{ledger, mute, own_faults};
-use crate::environment::Environment;
 use crate::journal::Journal;
-use crate::os::clock;
-use crate::os::command::leftovers;
 use crate::report::metrics;
 use crate::slot::{AttentionFile, Step};
 use crate::state::folder::Saved;
 use crate::state::{ChannelId, LastRun, OwnFile, SlotClaim, State, Store, views};
+use crate::sys::clock;
+use crate::sys::command::leftovers;
+use crate::sys::environment::Environment;
 
 /// Hooks are ended this long after a run starts, so that it is over before the next one is due.
 pub const DELIVERY_LIMIT: Duration = Duration::from_secs(290);

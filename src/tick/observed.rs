@@ -10,11 +10,12 @@ use crate::decide::defer::{Sender, Standing};
 use crate::decide::notification::{self, Due};
 use crate::decide::{self, Tick, TickKind};
 use crate::journal::Event;
-use crate::os::clock::{self, HostTime};
-use crate::os::{self, shutdown};
 use crate::slot::{self, AttentionFile};
 use crate::state::folder::{Folder, LAST_GOOD_CONFIG};
 use crate::state::{Clock, LastRun, State, Store, outputs, takeover};
+use crate::sys;
+use crate::sys::clock::{self, HostTime};
+use crate::sys::systemd::shutdown;
 
 pub struct Observed {
     pub loaded: Loaded,
@@ -142,7 +143,7 @@ impl Observed {
         let has_leftover =
             state.has_leftover_item() && slot::has_leftover(state, &config.attention);
         let leftover = has_leftover.then_some(config.attention.file.as_path());
-        let message = Message::new(due.notification.clone(), &os::hostname(), leftover, self.at);
+        let message = Message::new(due.notification.clone(), &sys::hostname(), leftover, self.at);
         Some((due, message))
     }
 

@@ -16,8 +16,8 @@ use crate::base::verdict::{Reading, Verdict};
 use crate::config::Setup;
 use crate::job::run::{Delivery, Ended, Loss, Runner};
 use crate::job::{Flags, JobRecord, Limits, Outcome, Wrapper, store};
-use crate::os::task::Task;
-use crate::os::{self, clock, panics};
+use crate::sys::task::Task;
+use crate::sys::{self, clock, panics};
 
 /// How long the job waits for its start to be recorded. The start should be on record before the
 /// job can take the host down, but a slow disk must not hold the job up.
@@ -82,7 +82,7 @@ impl Call {
 
     /// Makes the check DOWN in place of running the job. Returns our own faults.
     pub fn refuse(&self, reason: &str) -> Vec<String> {
-        os::signals::survive_file_size_limit();
+        sys::signals::survive_file_size_limit();
         let reading = Reading::new(Verdict::Down, reason);
         match self.open_in_time().map(|watch| watch.report(reading, Flags::default())) {
             Ok(reported) => reported.warnings,

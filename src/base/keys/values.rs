@@ -9,8 +9,8 @@ use toml_edit::{Item, Value};
 use super::key::Takes;
 use crate::base::moment::DAY;
 use crate::base::time_window::Windows;
-use crate::environment::expand_tilde;
-use crate::os::CommandLine;
+use crate::sys::CommandLine;
+use crate::sys::environment::expand_tilde;
 
 const LONGEST_DURATION: Duration = DAY.saturating_mul(3650);
 

@@ -10,8 +10,8 @@ use super::service::{Answer, Service};
 use crate::base::redact::{self, Secrets};
 use crate::base::text;
 use crate::channel::Receipt;
-use crate::net::header::RETRY_AFTER;
-use crate::net::{Response, StatusCode};
+use crate::sys::net::header::RETRY_AFTER;
+use crate::sys::net::{Response, StatusCode};
 
 /// The JSON fields in which services say what was wrong, the most detailed first.
 const COMPLAINTS: [&str; 4] = ["errorDescription", "description", "message", "error"];

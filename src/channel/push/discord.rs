@@ -5,7 +5,7 @@ use url::Url;
 
 use super::fit::fit;
 use super::service::{Post, Sending, Service, Urgency, drop_from_query, utf16_length};
-use crate::net::StatusCode;
+use crate::sys::net::StatusCode;
 
 pub const SERVICE: Service = Service {
     name: "discord",

@@ -1,8 +1,8 @@
 //! A receiver of the user's own, which gets what a hook gets on standard input.
 
 use super::service::{Post, Sending, Service};
-use crate::net;
-use crate::net::header::AUTHORIZATION;
+use crate::sys::net;
+use crate::sys::net::header::AUTHORIZATION;
 
 pub const SERVICE: Service =
     Service { name: "json", domains: &[], request, has_accepted: |_| true };

@@ -21,8 +21,8 @@ use self::service::{Post, Sending};
 use super::message::Message;
 use super::{Receipt, Trigger};
 use crate::base::redact::Secrets;
-use crate::net::header::AUTHORIZATION;
-use crate::net::{self, Address, Certificate, Client, Failure, secret};
+use crate::sys::net::header::AUTHORIZATION;
+use crate::sys::net::{self, Address, Certificate, Client, Failure, secret};
 
 /// Every service. The config and the flags of `notify add` come from this.
 #[rustfmt::skip]

@@ -5,8 +5,8 @@ use base64::prelude::{BASE64_STANDARD, Engine};
 
 use super::fit::fit;
 use super::service::{Post, Sending, Service, Urgency};
-use crate::net;
-use crate::net::header::AUTHORIZATION;
+use crate::sys::net;
+use crate::sys::net::header::AUTHORIZATION;
 
 pub const SERVICE: Service = Service {
     name: "ntfy",

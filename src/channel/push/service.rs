@@ -7,8 +7,8 @@ use crate::base::text;
 use crate::base::verdict::Verdict;
 use crate::channel::Trigger;
 use crate::channel::message::Message;
-use crate::net::header::{CONTENT_TYPE, HeaderValue};
-use crate::net::{Headers, StatusCode};
+use crate::sys::net::header::{CONTENT_TYPE, HeaderValue};
+use crate::sys::net::{Headers, StatusCode};
 
 const LONGEST_TITLE: usize = 250;
 

@@ -10,7 +10,7 @@ use self::flags::{JobCall, Refusal};
 use super::exit::{Exit, wrong_usage};
 use super::terminal::warn;
 use super::which_files;
-use crate::environment::Environment;
+use crate::sys::environment::Environment;
 use crate::tick::wrap::Call;
 
 const USAGE: &str = "Usage: trackt-health job NAME [OPTIONS] -- COMMAND";

@@ -1,5 +1,5 @@
 use crate::config::parse;
-use crate::environment::Environment;
+use crate::sys::environment::Environment;
 
 fn environment(trackt: &str) -> Environment {
     Environment::new(None).unwrap().with([(Environment::BIN.to_owned(), trackt.to_owned())])

@@ -19,9 +19,9 @@ use super::setup::Setup;
 use super::texts::Texts;
 use super::{Check, Config, jobs, starter};
 use crate::base::{names, redact};
-use crate::environment::{Environment, TRACKT};
 use crate::job::store;
 use crate::probe::{self, Draft};
+use crate::sys::environment::{Environment, TRACKT};
 
 const UNCHANGED: &str = "nothing was changed";
 

@@ -6,8 +6,8 @@ use std::time::{Duration, Instant};
 use toml_edit::{Array, Table, value};
 
 use crate::config::{Check, Config};
-use crate::net;
 use crate::probe::Online;
+use crate::sys::net;
 
 const AFTER: &str = "after";
 const LOOKUP_TIMEOUT: Duration = Duration::from_secs(5);

@@ -5,7 +5,7 @@ use std::io;
 use std::path::{Path, PathBuf};
 
 use crate::config::texts::{Text, Texts, drop_in_folder};
-use crate::os::files::{self, MIB, PRIVATE};
+use crate::sys::files::{self, MIB, PRIVATE};
 
 /// It sorts first, so that any other drop-in can override its keys.
 const NAME: &str = "00-private.toml";

@@ -14,7 +14,7 @@ use crate::base::moment::span;
 use crate::config::last_good;
 use crate::config::setup::Setup;
 use crate::config::texts::{Text, Texts};
-use crate::os::files;
+use crate::sys::files;
 
 const LOCK_TIMEOUT: Duration = Duration::from_secs(10);
 /// Only a longer wait for the lock gets a message, since another edit of ours is over by then.

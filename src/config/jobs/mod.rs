@@ -8,9 +8,9 @@ pub use self::spare::forget_spare;
 use super::checks::{self, LONGEST_NAME, MOST_CHECKS};
 use super::{Config, is_own_check};
 use crate::job::{Limits, store};
-use crate::os::files;
 use crate::probe::job;
 use crate::state::folder::Folder;
+use crate::sys::files;
 
 /// The jobs that have a record.
 pub fn known(folder: &Folder) -> anyhow::Result<Vec<String>> {

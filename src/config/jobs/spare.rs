@@ -8,8 +8,8 @@ use crate::base::moment::{DAY, Moment};
 use crate::config::checks::MOST_CHECKS;
 use crate::config::{Check, Config};
 use crate::job::{JobRecord, store};
-use crate::os::clock;
 use crate::probe::job;
+use crate::sys::clock;
 
 const KEPT_FOR: Duration = DAY.saturating_mul(7);
 

@@ -4,7 +4,7 @@ use std::fmt::{self, Display};
 use std::path::PathBuf;
 
 use crate::base::text::for_shell;
-use crate::environment::Environment;
+use crate::sys::environment::Environment;
 
 #[derive(Clone)]
 pub struct Mismatch {

@@ -25,9 +25,9 @@ use super::load::{self, Loaded};
 use super::texts::drop_in_folder;
 use crate::base::debug::OrLog;
 use crate::base::moment::Moment;
-use crate::environment::Environment;
-use crate::os::files;
 use crate::state::folder::Folder;
+use crate::sys::environment::Environment;
+use crate::sys::files;
 
 /// The variables, the state folder and the config of one watch.
 #[derive(Clone)]

@@ -8,9 +8,9 @@ use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
 
 use crate::base::debug::OrLog;
-use crate::environment::{Environment, Paths};
-use crate::os::files::{self, Durability, MIB, PRIVATE};
 use crate::state::{Document, Stored, Version};
+use crate::sys::environment::{Environment, Paths};
+use crate::sys::files::{self, Durability, MIB, PRIVATE};
 
 /// `timer_paths.json`: what the timer's runs use, so that a quick command need not ask the manager.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]

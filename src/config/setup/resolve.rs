@@ -7,8 +7,8 @@ use super::mismatch::Mismatch;
 use super::records::TimerSettings;
 use crate::base::text::for_shell;
 use crate::config::texts::drop_in_folder;
-use crate::environment::{Environment, Paths};
-use crate::os::files;
+use crate::sys::environment::{Environment, Paths};
+use crate::sys::files;
 
 /// Who is asking.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]

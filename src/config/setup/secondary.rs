@@ -8,11 +8,11 @@ use log::debug;
 use super::records;
 use crate::base::debug::OrLog;
 use crate::base::moment::{DAY, Moment};
-use crate::environment::Environment;
-use crate::os::files::{self, Durability, MIB, PRIVATE};
-use crate::os::timed_files;
 use crate::state::LastRun;
 use crate::state::folder::Folder;
+use crate::sys::environment::Environment;
+use crate::sys::files::{self, Durability, MIB, PRIVATE};
+use crate::sys::timed_files;
 
 pub(super) const FOLDER: &str = "other-configs";
 /// Holds the time at which a run first missed the config.

@@ -1,6 +1,6 @@
 use super::resolve::resolve;
 use super::*;
-use crate::environment::Paths;
+use crate::sys::environment::Paths;
 
 const USUAL: (&str, &str) =
     ("/h/.config/trackt-health/config.toml", "/h/.local/state/trackt-health");

@@ -13,10 +13,10 @@ use crate::check::{Observation, Observations};
 use crate::config::{self, Config};
 use crate::decide::defer::Sender;
 use crate::decide::{self, Tick, TickKind, ledger, mute, notification};
-use crate::environment::Environment;
 use crate::journal::Event;
-use crate::os::clock::HostTime;
 use crate::state::{Clock, LastRun, Mute, State};
+use crate::sys::clock::HostTime;
+use crate::sys::environment::Environment;
 
 pub const TOAST: &str = "toast";
 pub const HOOK: &str = "notify.hook";

@@ -8,8 +8,8 @@ use super::*;
 use crate::base::moment::{DAY, MINUTE, Moment, Zone};
 use crate::base::time_window::Windows;
 use crate::job::wrapper::Wrapper;
-use crate::os::clock::HostTime;
 use crate::state::{Clock, LastRun, State};
+use crate::sys::clock::HostTime;
 
 const INTERVAL: Duration = MINUTE.saturating_mul(5);
 const STALE_AFTER: Duration = MINUTE.saturating_mul(20);

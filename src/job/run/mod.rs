@@ -20,7 +20,7 @@ pub use self::ended::{Delivery, Ended, Loss};
 use self::relay::Relays;
 use self::signals::Signals;
 use self::spawn::{InheritedFiles, NotStarted};
-use crate::os::clock;
+use crate::sys::clock;
 
 /// How long the alert of a failure waits for a reader, such as a pager, to take the last output.
 const READER_TIMEOUT: Duration = Duration::from_secs(1);

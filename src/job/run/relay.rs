@@ -23,7 +23,7 @@ use super::log_file::LogFile;
 use super::spawn::Pipe;
 use super::tail::{Stream, Tail};
 use crate::base::debug::OrLog;
-use crate::os::files;
+use crate::sys::files;
 
 const CHUNK: usize = 128 * 1024;
 /// After a failure, how long a child such as the `tee` of `exec > >(tee log)` gets to pass on the

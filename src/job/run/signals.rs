@@ -19,7 +19,7 @@ use rustix::process::{DumpableBehavior, WaitOptions, set_dumpable_behavior, wait
 use signal_hook::low_level;
 
 use crate::base::debug::OrLog;
-use crate::os;
+use crate::sys;
 
 const STOPS: [Signal; 3] = [Signal::SIGTSTP, Signal::SIGTTIN, Signal::SIGTTOU];
 const FROM_KEYS_AND_WINDOW: [Signal; 3] = [Signal::SIGINT, Signal::SIGQUIT, Signal::SIGWINCH];
@@ -121,10 +121,10 @@ impl Signals {
 
     pub fn release(&self, status: ExitStatus) {
         // This comes before any hook is run, which would install a handler that exits 1.
-        os::signals::on_termination(move || end_as(status));
+        sys::signals::on_termination(move || end_as(status));
         // These were meant for the job, as to make it print its progress.
-        [SIGUSR1, SIGUSR2].into_iter().for_each(os::signals::survive);
-        os::signals::survive_file_size_limit();
+        [SIGUSR1, SIGUSR2].into_iter().for_each(sys::signals::survive);
+        sys::signals::survive_file_size_limit();
         self.inherited_mask.thread_set_mask().or_log("restore the signal mask");
     }
 

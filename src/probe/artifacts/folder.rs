@@ -6,7 +6,7 @@ use anyhow::ensure;
 
 use super::{Version, fingerprint, inode_change};
 use crate::base::moment::Moment;
-use crate::os::files;
+use crate::sys::files;
 
 const MOST_ENTRIES: usize = 50_000;
 

@@ -10,7 +10,7 @@ use std::time::Duration;
 
 use crate::base::keys::{ConfigError, Key, Section, Takes, values};
 use crate::base::moment::Moment;
-use crate::os::files;
+use crate::sys::files;
 
 pub const ARTIFACTS: Key = Key::new(
     "artifacts",

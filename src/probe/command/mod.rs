@@ -20,8 +20,8 @@ use super::peer;
 use super::source::Source;
 use crate::base::keys::{Key, Section, Takes, values};
 use crate::base::verdict::{Reading, Verdict};
-use crate::os::command::{self, Finished, OUTPUT_LIMIT, PastLimit, TIME_TO_DIE, Termination};
-use crate::os::{CommandLine, files};
+use crate::sys::command::{self, Finished, OUTPUT_LIMIT, PastLimit, TIME_TO_DIE, Termination};
+use crate::sys::{CommandLine, files};
 
 pub const KIND: Kind = Kind { key: COMMAND, options: &[format::KEYS, &[OK_EXIT]], read };
 

@@ -5,10 +5,10 @@ use std::path::{Path, PathBuf};
 use serde::{Deserialize, Serialize};
 
 use crate::base::keys::values;
-use crate::os::{CommandLine, files};
 use crate::probe::format::Output;
 use crate::probe::process::interpreter;
 use crate::state::Remembered;
+use crate::sys::{CommandLine, files};
 
 /// What a plugin does when all is well.
 #[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]

@@ -2,7 +2,6 @@
 
 pub mod halt;
 pub mod turnover;
-pub mod users;
 
 use std::path::{Path, PathBuf};
 use std::time::Duration;
@@ -19,7 +18,7 @@ use super::process_memo::ProcessMemo;
 use crate::base::keys::{ConfigError, Key, Section, Takes, values};
 use crate::base::moment::Moment;
 use crate::base::verdict::{Reading, Verdict};
-use crate::os::clock;
+use crate::sys::{clock, users};
 
 pub(super) const KEYS: &[Key] = &[ARTIFACTS, SHORT_LIVED];
 
@@ -31,7 +30,7 @@ const SHORT_LIVED: Key = Key::new(
 
 /// A pid and a start tick, which within one boot mean one process.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
-pub(super) struct ProcessId(pub i32, pub u64);
+pub struct ProcessId(pub i32, pub u64);
 
 impl ProcessId {
     pub fn of(stat: &Stat) -> Self {

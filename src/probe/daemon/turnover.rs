@@ -39,8 +39,8 @@ impl Turnover {
 mod tests {
     use super::*;
     use crate::base::moment::MINUTE;
-    use crate::os::clock::HostTime;
     use crate::state::State;
+    use crate::sys::clock::HostTime;
 
     /// For each run, its minute and its pid. An `L` is a run that finds a loop.
     fn loops(runs: &[(u32, i32)]) -> String {

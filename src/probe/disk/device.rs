@@ -6,7 +6,7 @@ use std::path::{Path, PathBuf};
 
 use rustix::fs::{major, minor};
 
-use crate::probe::mounts::{Mount, MountTable};
+use crate::sys::mounts::{Mount, MountTable};
 
 /// Whether a path with no links in it is a block device, or would be if that were plugged in.
 pub fn is_meant(path: &Path, table: &MountTable) -> bool {

@@ -6,8 +6,8 @@ use std::path::Path;
 use procfs::KernelVersion;
 use rustix::fs::StatVfsMountFlags;
 
-use crate::os::clock;
-use crate::probe::mounts::Mount;
+use crate::sys::clock;
+use crate::sys::mounts::Mount;
 
 const BLOCK_DEVICES: &str = "/sys/dev/block";
 

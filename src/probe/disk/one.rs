@@ -12,8 +12,8 @@ use crate::base::verdict::{Reading, Verdict, worst_first};
 use crate::probe::attempt::{Attempt, Finding};
 use crate::probe::kind::Probe;
 use crate::probe::limit::Limit;
-use crate::probe::mounts::{Mount, MountTable};
 use crate::state::Remembered;
+use crate::sys::mounts::{Mount, MountTable};
 
 #[derive(Debug)]
 pub struct OneDisk {

@@ -6,8 +6,8 @@ use std::path::{Path, PathBuf};
 use std::time::Instant;
 
 use super::facts::{Fault, Room, fault_of, room_at};
-use crate::os::task::{NoResult, Task};
-use crate::probe::mounts::{Fstab, Mount, MountTable, Need};
+use crate::sys::mounts::{Fstab, Mount, MountTable, Need};
+use crate::sys::task::{NoResult, Task};
 
 /// Always full, and never written.
 pub const IMAGES: [&str; 6] = ["squashfs", "erofs", "iso9660", "udf", "cramfs", "romfs"];

@@ -9,7 +9,7 @@ use super::one::{DiskMemo, advice, misplaced};
 use super::{survey, zfs};
 use crate::base::verdict::Reading;
 use crate::probe::limit::Limit;
-use crate::probe::mounts::MountTable;
+use crate::sys::mounts::MountTable;
 
 const MOUNTS: &[u8] = b"\
 2 1 0:20 / /proc rw - proc proc rw

@@ -11,9 +11,9 @@ use super::facts::Room;
 use super::judge::Judge;
 use crate::base::text;
 use crate::base::verdict::Reading;
-use crate::os::command::{self, PastLimit, Termination};
-use crate::os::files;
-use crate::probe::mounts::{Mount, MountTable};
+use crate::sys::command::{self, PastLimit, Termination};
+use crate::sys::files;
+use crate::sys::mounts::{Mount, MountTable};
 
 /// A name and a reading for each pool of these mounts. A container may not ask its host's pools.
 pub fn readings<'a>(

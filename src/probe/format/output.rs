@@ -3,7 +3,7 @@
 use super::ending::Ending;
 use crate::base::transcript::LONGEST_QUOTED_STDOUT;
 use crate::base::{redact, text};
-use crate::os::command::{Captured, QUOTED_END};
+use crate::sys::command::{Captured, QUOTED_END};
 
 const LAST_LINES: usize = 3;
 pub const QUOTE_LIMIT: usize = 120;

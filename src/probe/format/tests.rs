@@ -4,7 +4,7 @@ use proptest::prelude::*;
 
 use super::*;
 use crate::base::verdict::REASONS_LIMIT;
-use crate::os::command::OUTPUT_LIMIT;
+use crate::sys::command::OUTPUT_LIMIT;
 
 const EVERY_WAY: [&str; 6] = [
     "",

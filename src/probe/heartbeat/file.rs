@@ -7,7 +7,7 @@ use glob::{MatchOptions, Pattern};
 use serde::{Deserialize, Serialize};
 
 use crate::base::moment::Moment;
-use crate::os::files;
+use crate::sys::files;
 
 /// As in a shell. What rsync is still writing has a leading dot.
 const NO_HIDDEN_FILES: MatchOptions = MatchOptions {

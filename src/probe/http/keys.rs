@@ -3,8 +3,8 @@
 use toml_edit::Item;
 
 use crate::base::keys::{Key, Takes, values};
-use crate::net::header::{HeaderName, HeaderValue};
-use crate::net::{Headers, StatusCode};
+use crate::sys::net::header::{HeaderName, HeaderValue};
+use crate::sys::net::{Headers, StatusCode};
 
 pub const HTTP: Key =
     Key::new("http", Takes::Text("URL"), "Watch a web page or an API at this URL");

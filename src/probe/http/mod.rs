@@ -20,11 +20,11 @@ use super::{certificate, remote};
 use crate::base::keys::{Section, values};
 use crate::base::verdict::{Reading, Reasons, Verdict};
 use crate::base::{redact, text};
-use crate::net::header::AUTHORIZATION;
-use crate::net::{
+use crate::sys::net::header::AUTHORIZATION;
+use crate::sys::net::{
     self, Address, BODY_LIMIT, Body, Client, Failure, Headers, Response, StatusCode, secret,
 };
-use crate::os::task::Worker;
+use crate::sys::task::Worker;
 
 pub const KIND: Kind = Kind {
     key: HTTP,

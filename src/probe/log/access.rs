@@ -1,6 +1,6 @@
 //! What to tell a user who may not read a log.
 
-use crate::os::groups;
+use crate::sys::groups;
 
 /// The groups that systemd lets read the whole journal.
 const JOURNAL_READERS: [&str; 3] = ["systemd-journal", "adm", "wheel"];

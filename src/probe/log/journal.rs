@@ -17,8 +17,8 @@ use super::filter::{self, Filter, Tally};
 use super::lines::PIECE;
 use super::units::{self, Meaning};
 use crate::base::text;
-use crate::os::command::Piped;
 use crate::probe::attempt::Attempt;
+use crate::sys::command::Piped;
 
 pub const KERNEL: &str = "kernel";
 

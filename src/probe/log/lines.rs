@@ -4,7 +4,7 @@ use std::io::{self, BufRead, BufReader, ErrorKind, Read};
 use std::time::Instant;
 
 use super::filter::{self, Filter, Tally};
-use crate::os::files::MIB;
+use crate::sys::files::MIB;
 
 /// A longer line is judged in pieces of this many bytes.
 pub const PIECE: usize = 256 * 1024;

@@ -29,8 +29,8 @@ use super::many;
 use crate::base::keys::{ConfigError, Key, Section, Takes, values};
 use crate::base::moment::HOUR;
 use crate::base::verdict::Reading;
-use crate::os::files;
 use crate::state::Remembered;
+use crate::sys::files;
 
 pub const OF_FILE: Kind = Kind { key: LOG, options: &[&[MATCH, IGNORE, HOLD]], read: read_log };
 pub const OF_JOURNAL: Kind =

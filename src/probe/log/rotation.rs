@@ -12,7 +12,7 @@ use std::time::SystemTime;
 use serde::{Deserialize, Serialize};
 
 use super::trim::{Outline, WINDOW};
-use crate::os::files;
+use crate::sys::files;
 
 /// Bytes in each digest.
 const SAMPLE: u64 = 1024;

@@ -7,7 +7,7 @@ use std::io::{self, BufRead, Read};
 
 use serde::{Deserialize, Serialize};
 
-use crate::os::files;
+use crate::sys::files;
 
 /// How many bytes at each end of a text its outline is made of.
 pub const WINDOW: u64 = 64 * 1024;

@@ -5,7 +5,7 @@ use std::collections::BTreeSet;
 
 use glob::Pattern;
 
-use crate::probe::systemd::{Manager, Unit, full_name};
+use crate::sys::systemd::{Manager, Unit, full_name};
 
 /// What a manager says of a name.
 pub enum Meaning {

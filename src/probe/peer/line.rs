@@ -5,7 +5,7 @@ use std::path::Path;
 use toml_edit::Item;
 
 use crate::base::keys::values;
-use crate::os::CommandLine;
+use crate::sys::CommandLine;
 
 const SSH: &str = "ssh";
 /// A shell that no person logs in to often lacks `~/.local/bin` on its PATH.

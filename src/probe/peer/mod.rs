@@ -15,9 +15,9 @@ use super::format::Output;
 use super::kind::{Draft, Kind, Probe, ReadProbe};
 use crate::base::keys::{Key, Section, Takes};
 use crate::base::verdict::{Part, Parts, Reading, Verdict, worst_first};
-use crate::os::CommandLine;
-use crate::os::command::{self, Finished, PastLimit, TIME_TO_DIE, Termination};
 use crate::state::{Record, Remembered};
+use crate::sys::CommandLine;
+use crate::sys::command::{self, Finished, PastLimit, TIME_TO_DIE, Termination};
 
 pub const KIND: Kind = Kind { key: PEER, options: &[], read };
 

@@ -19,14 +19,14 @@ use super::attempt::{Attempt, Finding};
 use super::context::Context;
 use super::count::{self, Count};
 use super::daemon::halt::{frozen_cgroup, is_stopped, is_zombie};
-use super::daemon::{self, Expectations, ProcessId, users};
+use super::daemon::{self, Expectations, ProcessId};
 use super::kind::{Draft, Kind, Probe, ReadProbe};
-use super::process_list::ProcessList;
 use super::process_memo::ProcessMemo;
 use crate::base::keys::{Key, Section, Takes, values};
 use crate::base::verdict::{Reading, Verdict, worst_first};
-use crate::os::{self, files};
 use crate::state::Remembered;
+use crate::sys::processes::ProcessList;
+use crate::sys::{self, files, users};
 
 pub const KIND: Kind = Kind { key: PROCESS, options: &[&[USER], count::KEYS, daemon::KEYS], read };
 
@@ -110,7 +110,7 @@ impl Probe for Process {
                 .judge(&self.quoted(), stat, &mut daemon::identify(stat, attempt)?)?
                 .into(),
             // /proc never hides our own processes.
-            None if uid == Some(os::user_id()) => {
+            None if uid == Some(sys::user_id()) => {
                 Reading::new(Verdict::Down, self.why_none(&of_any_user)).into()
             }
             None => daemon::absent(self.why_none(&of_any_user))?,
@@ -129,7 +129,7 @@ impl Probe for Process {
         if matches.is_empty() {
             return self.review_spaces(&all, draft);
         }
-        let caller = os::user_id();
+        let caller = sys::user_id();
         let is_ours = |stat: &&Stat| users::owner_of(stat.pid) == Some(caller);
         if self.user.is_none() && matches.iter().any(is_ours) {
             draft.keys[USER.name] = toml_edit::value(users::name_of(caller));

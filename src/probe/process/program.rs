@@ -2,7 +2,7 @@
 
 use std::path::Path;
 
-use crate::os::files::is_same_file;
+use crate::sys::files::is_same_file;
 
 /// `started_as` is the first argument of the process, and has the file name of `program`.
 pub fn is_run_by(pid: i32, program: &Path, started_as: &Path) -> bool {

@@ -6,7 +6,7 @@ use procfs::process::{Process, Stat};
 
 use super::family::Match;
 use crate::probe::daemon::ProcessId;
-use crate::probe::process_list::ProcessList;
+use crate::sys::processes::ProcessList;
 
 pub fn among(matches: &[&Stat], all: &ProcessList) -> Vec<Match> {
     let pids: BTreeSet<_> = matches.iter().map(|stat| stat.pid).collect();

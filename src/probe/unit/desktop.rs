@@ -1,6 +1,6 @@
 //! The units in which a desktop starts applications. A game that crashes is no fault of the host.
 
-use crate::probe::systemd::Unit;
+use crate::sys::systemd::Unit;
 
 /// The names follow <https://systemd.io/DESKTOP_ENVIRONMENTS/>. An autostarted program's unit is
 /// named alike, but comes from a generator. `systemd-run --unit app-shop` has no random part.

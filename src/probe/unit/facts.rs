@@ -3,7 +3,7 @@
 use std::time::Duration;
 
 use crate::base::moment::Moment;
-use crate::probe::systemd::{Exit, Stamp, Unit};
+use crate::sys::systemd::{Exit, Stamp, Unit};
 
 #[derive(Clone, Debug, Default)]
 pub struct Facts {

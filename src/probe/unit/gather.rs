@@ -11,9 +11,9 @@ use super::facts::Facts;
 use super::past::Past;
 use super::{desktop, journal, program};
 use crate::base::verdict::Reading;
-use crate::os::clock;
 use crate::probe::attempt::Attempt;
-use crate::probe::systemd::{Manager, Unit};
+use crate::sys::clock;
+use crate::sys::systemd::{Manager, Unit};
 
 /// How long a service that was restarted just now is watched, to see how its run ends.
 const WATCH: Duration = Duration::from_secs(3);

@@ -9,8 +9,8 @@ use super::facts::{self, Ending};
 use crate::base::debug::OrLog;
 use crate::base::text;
 use crate::base::transcript::Transcript;
-use crate::os::command::{self, PastLimit};
-use crate::probe::systemd::{Exit, Unit};
+use crate::sys::command::{self, PastLimit};
+use crate::sys::systemd::{Exit, Unit};
 
 /// Each takes a run of `journalctl`.
 const MOST_UNITS_QUOTED: usize = 5;

@@ -7,7 +7,7 @@ use super::past::{LOOP, Past, TimerPast};
 use super::runs::{LastSuccess, Skips};
 use crate::base::moment::{Zone, span};
 use crate::base::verdict::{Reading, Verdict};
-use crate::probe::systemd::{Exit, Unit};
+use crate::sys::systemd::{Exit, Unit};
 
 pub struct Judge {
     pub max_runtime: Option<Duration>,

@@ -27,10 +27,10 @@ use super::attempt::{Attempt, Finding};
 use super::count::{self, Count};
 use super::kind::{Kind, Probe, ReadProbe};
 use super::many;
-use super::systemd::full_name;
 use crate::base::keys::{Key, Section, Takes, values};
 use crate::base::moment::DAY;
 use crate::state::Remembered;
+use crate::sys::systemd::full_name;
 
 pub const KIND: Kind = Kind {
     key: UNIT,

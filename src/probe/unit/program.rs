@@ -2,8 +2,8 @@
 
 use std::path::Path;
 
-use crate::os::files;
 use crate::probe::process::interpreter;
+use crate::sys::files;
 
 /// Where systemd looks for a program that has no path.
 const SEARCH_PATH: [&str; 6] =

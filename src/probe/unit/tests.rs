@@ -7,8 +7,8 @@ use super::named::UnitMemo;
 use super::past::Past;
 use crate::base::moment::{DAY, HOUR, Moment, Zone};
 use crate::base::verdict::Reading;
-use crate::probe::systemd::{Exit, Stamp, Unit};
 use crate::state::Memo;
+use crate::sys::systemd::{Exit, Stamp, Unit};
 
 const NOW: Duration = DAY.saturating_mul(10);
 

@@ -18,10 +18,10 @@ use crate::base::moment::Moment;
 use crate::base::names::{self, NoSuchCheck};
 use crate::base::verdict::Verdict;
 use crate::config::Config;
-use crate::os;
 use crate::state::folder::Folder;
 use crate::state::history::{self, Change, Entry};
 use crate::state::{self, LastRun, State};
+use crate::sys;
 
 #[derive(Serialize)]
 pub struct History {
@@ -123,7 +123,7 @@ fn replay(
     let mut incidents = incidents(&entries, observed_until);
     incidents.retain(|incident| incident.end.is_none_or(|end| end > period.start));
     let (from, to) = (period.start, period.end);
-    History { host: os::hostname(), from, to, checks: checks.collect(), incidents }
+    History { host: sys::hostname(), from, to, checks: checks.collect(), incidents }
 }
 
 fn summary(name: &str, timeline: &Timeline<'_>) -> CheckHistory {

@@ -14,13 +14,13 @@ pub use self::unit::PREFIX;
 use super::channels::InspectChannels;
 use super::checks::RunChecks;
 use super::dry_run::RunDry;
-use super::systemd::Manager;
 use super::test_alert::TryChannel;
 use super::timer::{Timer, WhichFiles};
 use super::units;
 use crate::base::debug;
 use crate::config::{Setup, TimerSettings};
-use crate::environment::{Environment, Paths};
+use crate::sys::environment::{Environment, Paths};
+use crate::sys::systemd::systemctl::Manager;
 
 pub(super) const NO_MANAGER: &str = "no user manager answers";
 

@@ -11,8 +11,8 @@ use super::judge::{Facts, Judge, not_mounted};
 use super::survey::{Disk, IMAGES, is_out_of_reach};
 use crate::base::moment::DAY;
 use crate::base::verdict::{Reading, Verdict};
-use crate::probe::mounts::{Fstab, FstabEntry, Mount, MountTable, Need};
 use crate::state::{Remembered, WatchTime};
+use crate::sys::mounts::{Fstab, FstabEntry, Mount, MountTable, Need};
 
 /// Where a desktop mounts what is plugged in.
 const PLUGGED_IN: [&str; 2] = ["/media", "/run/media"];

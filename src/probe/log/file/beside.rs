@@ -6,8 +6,8 @@ use std::path::{Path, PathBuf};
 use std::{fs, io};
 
 use crate::base::debug::OrLog;
-use crate::os::files;
 use crate::probe::log::rotation::{FileTime, Mark, Role};
+use crate::sys::files;
 
 /// How many files of each role are taken from a folder, the newest first.
 const MOST_FOUND: usize = 16;

@@ -8,8 +8,8 @@ use std::time::Instant;
 
 use flate2::read::MultiGzDecoder;
 
-use crate::os::command::Piped;
 use crate::probe::log::rotation::Opened;
+use crate::sys::command::Piped;
 
 const GZIP: &[u8] = b"\x1f\x8b";
 /// The first bytes of a format, and the program that unpacks it. A host that packs with one has it.

@@ -18,7 +18,7 @@ use super::access;
 use super::filter::{Filter, Tally};
 use super::lines::{self, PIECE, Unfinished};
 use super::rotation::{FileTime, Mark, Opened, Role};
-use crate::os::files;
+use crate::sys::files;
 
 /// How many files are followed to the next run, the log among them. A backlog may need more.
 const MOST_MARKS: usize = 4;

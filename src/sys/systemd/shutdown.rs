@@ -6,7 +6,7 @@ use std::time::Duration;
 use zbus::Connection;
 use zbus::proxy::CacheProperties;
 
-use super::task::Task;
+use crate::sys::task::Task;
 
 const BUS_TIMEOUT: Duration = Duration::from_secs(2);
 

@@ -6,7 +6,7 @@ use anyhow::{Context, anyhow, bail};
 
 use crate::base::redact::{self, Secrets};
 use crate::base::text;
-use crate::os::files::{self, MIB};
+use crate::sys::files::{self, MIB};
 
 /// The one line of a file, without the space around it. From now on it is hidden in all text.
 pub fn read(path: &Path) -> anyhow::Result<String> {

@@ -17,7 +17,7 @@ use super::failure::{Failure, Step, has_kind};
 use super::permits::{Permit, Permits};
 use super::trust::Chain;
 use crate::base::text;
-use crate::os::files::MIB;
+use crate::sys::files::MIB;
 
 /// How much of a body is kept. Like the next, it is counted after gzip is undone.
 pub const BODY_LIMIT: u64 = MIB;

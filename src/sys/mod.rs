@@ -1,17 +1,22 @@
-//! The few things asked of Linux that more than one part needs.
+//! Linux and the network: files, commands, processes, mounts, systemd and HTTP.
 
 pub mod account;
 pub mod clock;
 pub mod command;
 pub mod display;
+pub mod environment;
 pub mod files;
 pub mod groups;
+pub mod mounts;
+pub mod net;
 pub mod panics;
+pub mod processes;
 pub mod service;
-pub mod shutdown;
 pub mod signals;
+pub mod systemd;
 pub mod task;
 pub mod timed_files;
+pub mod users;
 
 pub use self::command::CommandLine;
 

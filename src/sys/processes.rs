@@ -9,7 +9,7 @@ use anyhow::Context;
 use procfs::FromRead;
 use procfs::process::Stat;
 
-use super::daemon::halt;
+use crate::probe::daemon::halt;
 
 pub struct ProcessList {
     pub made: Instant,

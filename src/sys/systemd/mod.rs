@@ -1,6 +1,10 @@
 //! A systemd manager, asked over its bus.
 
+pub mod logind;
+pub mod shutdown;
+pub mod systemctl;
 mod unit;
+pub mod unit_file;
 
 use std::collections::{BTreeSet, HashMap};
 use std::os::unix::net::UnixStream;
@@ -12,7 +16,7 @@ use zbus::proxy::{Builder, CacheProperties, Defaults};
 use zbus::{Connection, OwnedObjectPath, OwnedVariant, Proxy, connection, proxy};
 
 pub use self::unit::{Exit, Stamp, Unit};
-use crate::os::files;
+use super::files;
 
 const MANAGER_PATH: &str = "/org/freedesktop/systemd1";
 

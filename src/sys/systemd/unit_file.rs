@@ -3,7 +3,7 @@
 use std::path::Path;
 
 use crate::base::text;
-use crate::os::files::{self, MIB};
+use crate::sys::files::{self, MIB};
 
 /// Empty if the file is missing.
 pub fn read(file: &Path) -> anyhow::Result<String> {

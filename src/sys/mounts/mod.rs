@@ -11,9 +11,9 @@ use std::time::Instant;
 use anyhow::Context;
 
 pub use self::fstab::{Fstab, FstabEntry, Need};
-use super::memory::CONTAINER_MARKS;
+use super::files;
 use crate::base::text;
-use crate::os::files;
+use crate::probe::memory::CONTAINER_MARKS;
 
 pub struct MountTable {
     pub made: Instant,

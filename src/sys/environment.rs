@@ -9,7 +9,8 @@ use std::path::{Path, PathBuf};
 use anyhow::Context;
 use serde::{Deserialize, Serialize};
 
-use crate::os::{self, files};
+use super::files;
+use crate::sys;
 
 const NAME: &str = "trackt-health";
 /// The check that needs no config.
@@ -153,7 +154,7 @@ impl Environment {
     /// would stop that user's timer for good.
     pub fn ensure_own_home(&self) -> anyhow::Result<()> {
         let folders = [self.home.clone(), self.config_home(), self.state_home(), self.data_home()];
-        match folders.iter().find(|folder| os::user_id() == 0 && is_anothers(folder)) {
+        match folders.iter().find(|folder| sys::user_id() == 0 && is_anothers(folder)) {
             Some(folder) => anyhow::bail!(
                 "this is root, but {} belongs to another user, who could not use the files that \
                  root would write there: leave out sudo, or use `sudo -i` to give root its own \
@@ -167,7 +168,7 @@ impl Environment {
     /// A place in memory, for when the state folder takes no writes. A user who is not logged in
     /// has no session folder.
     pub fn runtime_folder(&self) -> PathBuf {
-        let (user, session) = (os::user_id(), self.session_folder());
+        let (user, session) = (sys::user_id(), self.session_folder());
         let base = if session.is_dir() { session } else { "/dev/shm".into() };
         let state = files::digest(
             self.state_folder().components().collect::<PathBuf>().as_os_str().as_encoded_bytes(),
@@ -214,12 +215,12 @@ impl Environment {
 
 /// Where logind puts this user's session folder.
 pub fn usual_session_folder() -> PathBuf {
-    format!("/run/user/{}", os::user_id()).into()
+    format!("/run/user/{}", sys::user_id()).into()
 }
 
 fn is_anothers(folder: &Path) -> bool {
     match folder.metadata() {
-        Ok(found) => found.uid() != os::user_id(),
+        Ok(found) => found.uid() != sys::user_id(),
         Err(error) => error.kind() == ErrorKind::PermissionDenied,
     }
 }

@@ -2,20 +2,20 @@
 
 use std::process::Command;
 
-use super::systemd::{Manager, output_of};
-use crate::environment::Environment;
-use crate::os;
+use super::systemctl::{Manager, output_of};
+use crate::sys::environment::Environment;
+use crate::sys::{self, account};
 
 pub fn is_running() -> bool {
     loginctl(&["list-sessions"]).is_ok()
 }
 
 pub fn lingers() -> bool {
-    os::account::lingers() == Some(true)
+    account::lingers() == Some(true)
 }
 
 pub fn set_lingering(verb: &str) -> anyhow::Result<()> {
-    loginctl(&[verb, &os::user_id().to_string()]).map(drop)
+    loginctl(&[verb, &sys::user_id().to_string()]).map(drop)
 }
 
 /// Whether this user is logged in to a desktop on this host, from whichever shell we are asked.
@@ -65,7 +65,7 @@ impl Session {
 }
 
 fn of_user(property: &str) -> anyhow::Result<String> {
-    let (property, user) = (format!("--property={property}"), os::user_id().to_string());
+    let (property, user) = (format!("--property={property}"), sys::user_id().to_string());
     loginctl(&["show-user", "--value", &property, &user])
 }
 

@@ -11,7 +11,7 @@ use rustls::{ClientConfig, DigitallySignedStruct, SignatureScheme, crypto};
 use super::certificate::Certificate;
 use super::failure::{Failure, Step};
 use super::trust::{Chain, cryptography};
-use crate::os::clock;
+use crate::sys::clock;
 
 const UNREADABLE: &str = "the certificate cannot be read";
 const NO_PROOF: &str = "the host did not prove that it has the certificate's key, or the key is too \

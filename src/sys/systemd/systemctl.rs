@@ -10,13 +10,13 @@ use anyhow::{Context, bail};
 use serde::Deserialize;
 
 use super::unit_file;
-use super::units::{SERVICE, TIMER};
 use crate::base::debug::OrLog;
 use crate::base::moment::{MINUTE, Moment};
 use crate::base::text;
-use crate::environment::{Environment, usual_session_folder};
-use crate::os::command::{self, PastLimit, Termination};
-use crate::os::files::is_same_file;
+use crate::service::units::{SERVICE, TIMER};
+use crate::sys::command::{self, PastLimit, Termination};
+use crate::sys::environment::{Environment, usual_session_folder};
+use crate::sys::files::is_same_file;
 
 /// Mends a timer that would not start after a boot.
 pub const ADD_FIRST_TRIGGER: &str = "an empty trigger line in a drop-in clears every \

@@ -11,7 +11,7 @@ use x509_parser::time::ASN1Time;
 
 use crate::base::moment::{Moment, span};
 use crate::base::text;
-use crate::os::files::{self, MIB};
+use crate::sys::files::{self, MIB};
 
 const PEM_START: &str = "-----BEGIN CERTIFICATE-----";
 

@@ -11,7 +11,7 @@ use super::address::{Address, is_private};
 use super::failure::{Failure, Step};
 use super::left;
 use super::permits::Permits;
-use crate::os::task::{NoResult, Task};
+use crate::sys::task::{NoResult, Task};
 
 /// A lookup holds up to three sockets, even once it is left behind. With one lookup for each eight
 /// open files, a resolver that never answers leaves the run enough to record its state.
