@@ -9,7 +9,6 @@ mod config;
 mod decide;
 mod doctor;
 mod install;
-mod job;
 mod journal;
 mod probe;
 mod report;

@@ -11,8 +11,7 @@ use super::job::flags::setting;
 use super::terminal::warn;
 use crate::base::verdict::{Reading, Verdict};
 use crate::config::Setup;
-use crate::job::{Flags, Limits};
-use crate::probe::job::{MAX_AGE, length};
+use crate::probe::job::{Flags, Limits, MAX_AGE, length};
 use crate::tick::job::Watch;
 
 const NO_VERDICT: &str = "the verdict of a report must be OK, DEGRADED, DOWN or UNPARSEABLE";

@@ -8,8 +8,7 @@ use super::setup::Setup;
 use super::texts::Texts;
 use super::{Check, last_good};
 use crate::base::keys::Section;
-use crate::job::store;
-use crate::probe::job;
+use crate::probe::job::{self, stored};
 use crate::sys::environment::Environment;
 
 #[derive(Default)]
@@ -32,7 +31,7 @@ impl Definition {
         let mut definition = written.unwrap_or_default();
         // A job's flags come first, so that a key of the same name replaces one.
         if job::declared_limits(&check.source).is_some()
-            && let Ok(Some(record)) = store::read(folder, &check.name)
+            && let Ok(Some(record)) = stored::read(folder, &check.name)
         {
             definition.keys.extend(job::as_keys(&record.flags));
         }

@@ -11,7 +11,7 @@ use super::setup::Setup;
 use super::texts::{Texts, absence_of};
 use super::{Config, Policy, jobs, last_good};
 use crate::base::debug::OrLog;
-use crate::job::Limits;
+use crate::probe::job::Limits;
 use crate::probe::nothing;
 use crate::state;
 use crate::sys::environment::{Environment, TRACKT};

@@ -5,13 +5,14 @@ use std::collections::BTreeSet;
 use super::{Progress, drop_in, linger, program, units};
 use crate::base::debug::OrLog;
 use crate::config::{Setup, TimerSettings};
+use crate::probe::job;
 use crate::service::units::{CHECK_SERVICE, SERVICE, TIMER, usual_folder};
 use crate::service::{request, timer};
 use crate::state::SlotClaim;
 use crate::state::folder::SLOT_CLAIM;
 use crate::sys::environment::Environment;
 use crate::sys::systemd::systemctl::Manager;
-use crate::{job, tick};
+use crate::tick;
 
 pub fn uninstall(shell: &Environment, say: Progress<'_>) -> anyhow::Result<()> {
     let manager = Manager::connect(shell);
@@ -66,9 +67,9 @@ fn known_jobs(watches: &[Setup]) -> anyhow::Result<BTreeSet<String>> {
     let mut names = BTreeSet::new();
     for setup in watches {
         names.extend(setup.config().job_names().map(str::to_owned));
-        names.extend(job::store::names(&setup.folder)?);
+        names.extend(job::stored::names(&setup.folder)?);
         for folder in setup.secondary_folders()? {
-            names.extend(job::store::names(&folder)?);
+            names.extend(job::stored::names(&folder)?);
         }
     }
     Ok(names)

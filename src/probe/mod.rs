@@ -1,31 +1,23 @@
 //! The kinds of check. They only look: nothing that is watched is ever signalled or started.
 
-mod artifacts;
 mod attempt;
 mod certificate;
 pub mod command;
+pub mod common;
 mod context;
-mod count;
-pub mod daemon;
 mod deadline;
 mod disk;
-mod format;
-mod grace;
 mod heartbeat;
 mod http;
 pub mod job;
 mod kind;
-mod limit;
 mod log;
-mod many;
 pub mod memory;
 pub mod nothing;
 mod online;
 pub mod peer;
 mod pidfile;
 mod process;
-mod process_memo;
-mod remote;
 mod source;
 mod tcp;
 mod unit;

@@ -12,9 +12,10 @@ use zbus::proxy::CacheProperties;
 use zbus::{Connection, OwnedVariant};
 
 use super::attempt::{Attempt, Finding};
+use super::common::remote;
 use super::deadline::Deadline;
 use super::kind::{Kind, Probe, ReadProbe};
-use super::{http, remote, tcp};
+use super::{http, tcp};
 use crate::base::debug::OrLog;
 use crate::base::keys::{Key, Section, Takes, values};
 use crate::base::verdict::{Reading, Verdict};

@@ -7,9 +7,9 @@ use anyhow::{Context, bail};
 use procfs::process::{Process, Stat};
 
 use super::attempt::{Attempt, Finding};
-use super::daemon::{self, Expectations, halt};
+use super::common::daemon::{self, Expectations, halt};
+use super::common::process_memo::ProcessMemo;
 use super::kind::{Kind, Probe, ReadProbe};
-use super::process_memo::ProcessMemo;
 use crate::base::keys::{Key, Section, Takes, values};
 use crate::base::moment::Moment;
 use crate::base::verdict::{Reading, Verdict};

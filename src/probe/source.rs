@@ -7,7 +7,7 @@ use std::sync::Arc;
 use serde_json::Value;
 
 use super::attempt::{Attempt, Finding};
-use super::format::{self, scale};
+use super::common::format::{self, scale};
 use super::kind::{Kind, Probe};
 use crate::base::keys::{ConfigError, Section};
 use crate::base::verdict::Reading;

@@ -14,8 +14,7 @@ use crate::base::names::{self, NoSuchCheck};
 use crate::base::redact;
 use crate::base::verdict::Reasons;
 use crate::config::{Check, Definition, Setup};
-use crate::job::{JobRecord, PastRun, store};
-use crate::probe::job::declared_limits;
+use crate::probe::job::{JobRecord, PastRun, declared_limits, stored};
 use crate::state::outputs;
 
 const LAST_INCIDENTS: usize = 5;
@@ -90,7 +89,7 @@ pub fn gather(setup: &Setup, name: &str, now: Moment) -> Result<Shown, NoSuchChe
 /// The record and the next scheduled time, if the check is a job.
 fn job_of(check: &Check, setup: &Setup, now: Moment) -> Option<(JobRecord, Option<Moment>)> {
     let declared = declared_limits(&check.source)?;
-    let record = store::read_current(&setup.folder, &check.name).or_log("read the job's record");
+    let record = stored::read_current(&setup.folder, &check.name).or_log("read the job's record");
     let record = record.flatten().unwrap_or_default();
     let limits = declared.or(&record.flags);
     Some((record, limits.schedule.value().and_then(|schedule| schedule.after(now, Zone::HOST))))

@@ -9,7 +9,7 @@ use anyhow::Context;
 use procfs::FromRead;
 use procfs::process::Stat;
 
-use crate::probe::daemon::halt;
+use crate::probe::common::daemon::halt;
 
 pub struct ProcessList {
     pub made: Instant,

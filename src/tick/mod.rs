@@ -6,7 +6,6 @@ pub mod edits;
 pub mod job;
 pub mod manual;
 mod observed;
-pub mod wrap;
 
 use std::sync::{Mutex, PoisonError};
 use std::time::{Duration, Instant};

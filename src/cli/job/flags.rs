@@ -7,9 +7,9 @@ use clap::Args;
 use toml_edit::{Array, Item, value};
 
 use crate::base::keys::Key;
-use crate::job::{Flags, Limits, Setting};
 use crate::probe::job::{
-    ALLOW_FAILURES, GRACE, MAX_AGE, MAX_RUNTIME, OK_EXIT, SCHEDULE, length, runs, schedule,
+    ALLOW_FAILURES, Flags, GRACE, Limits, MAX_AGE, MAX_RUNTIME, OK_EXIT, SCHEDULE, Setting, length,
+    runs, schedule,
 };
 
 // A doc comment here would replace the help of `job`.

@@ -124,7 +124,7 @@ fn starts_with_digit(word: &OsStr) -> bool {
 #[cfg(test)]
 mod tests {
     use super::*;
-    use crate::job::JobRecord;
+    use crate::probe::job::JobRecord;
 
     fn read(line: &str) -> String {
         let line: Vec<OsString> = line.split(' ').map(OsString::from).collect();

@@ -11,7 +11,7 @@ use super::exit::{Exit, wrong_usage};
 use super::terminal::warn;
 use super::which_files;
 use crate::sys::environment::Environment;
-use crate::tick::wrap::Call;
+use crate::tick::job::wrap::Call;
 
 const USAGE: &str = "Usage: trackt-health job NAME [OPTIONS] -- COMMAND";
 

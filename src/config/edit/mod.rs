@@ -19,7 +19,7 @@ use super::setup::Setup;
 use super::texts::Texts;
 use super::{Check, Config, jobs, starter};
 use crate::base::{names, redact};
-use crate::job::store;
+use crate::probe::job::stored;
 use crate::probe::{self, Draft};
 use crate::sys::environment::{Environment, TRACKT};
 
@@ -85,7 +85,7 @@ pub fn add_check(
 
     let (added, _) = save::rewrite(setup, warn, |texts| put(texts, draft))?;
     if displaces_a_job {
-        store::forget(&setup.folder, name)?;
+        stored::forget(&setup.folder, name)?;
     }
     let loaded = load(setup);
     if loaded.complete && jobs::excess(&loaded.config).is_some() {
@@ -133,7 +133,7 @@ pub fn remove_check(setup: &Setup, name: &str, warn: Warn<'_>) -> anyhow::Result
         remove_table(setup, &jobs, CHECKS, name, warn)?
     };
     if is_job {
-        store::forget(&setup.folder, name)?;
+        stored::forget(&setup.folder, name)?;
     }
     Ok(removed)
 }

@@ -7,14 +7,13 @@ use anyhow::Context;
 pub use self::spare::forget_spare;
 use super::checks::{self, LONGEST_NAME, MOST_CHECKS};
 use super::{Config, is_own_check};
-use crate::job::{Limits, store};
-use crate::probe::job;
+use crate::probe::job::{self, Limits, stored};
 use crate::state::folder::Folder;
 use crate::sys::files;
 
 /// The jobs that have a record.
 pub fn known(folder: &Folder) -> anyhow::Result<Vec<String>> {
-    let mut names = store::names(folder).context("cannot list the known jobs")?;
+    let mut names = stored::names(folder).context("cannot list the known jobs")?;
     names.retain(|name| fault_of(name).is_none());
     Ok(names)
 }

@@ -7,8 +7,7 @@ use crate::base::debug::OrLog;
 use crate::base::moment::{DAY, Moment};
 use crate::config::checks::MOST_CHECKS;
 use crate::config::{Check, Config};
-use crate::job::{JobRecord, store};
-use crate::probe::job;
+use crate::probe::job::{self, JobRecord, stored};
 use crate::sys::clock;
 
 const KEPT_FOR: Duration = DAY.saturating_mul(7);
@@ -21,7 +20,7 @@ pub fn forget_spare(config: &Config) -> bool {
     let all = || config.checks.iter().chain(&config.switched_off);
     let is_gate = |name: &String| all().any(|check| check.after.contains(name));
     let dated = |check: &Check| {
-        let record = store::read(&config.state_folder, &check.name).ok()??;
+        let record = stored::read(&config.state_folder, &check.name).ok()??;
         Some((spare_since(&record)?, check.name.clone()))
     };
     let undeclared = all().filter(|check| job::is_undeclared(&check.source));
@@ -35,7 +34,7 @@ pub fn forget_spare(config: &Config) -> bool {
             break;
         }
         let is_unchanged = |record: Option<&JobRecord>| record.and_then(spare_since) == Some(since);
-        let forgotten = store::forget_if(&config.state_folder, &name, is_unchanged);
+        let forgotten = stored::forget_if(&config.state_folder, &name, is_unchanged);
         if forgotten.or_log("forget a spare name") == Some(true) {
             log::debug!("job {name}: forgotten: it only reported, and has been OK since {since}");
             left -= 1;

@@ -12,8 +12,8 @@ use serde_json::json;
 
 use self::silence::Habit;
 use super::attempt::{Attempt, Finding};
+use super::common::format::{self, Format, Output};
 use super::context::Context;
-use super::format::{self, Format, Output};
 use super::job::OK_EXIT;
 use super::kind::{Draft, Kind, Probe, ReadProbe};
 use super::peer;

@@ -5,7 +5,7 @@ use std::path::{Path, PathBuf};
 use serde::{Deserialize, Serialize};
 
 use crate::base::keys::values;
-use crate::probe::format::Output;
+use crate::probe::common::format::Output;
 use crate::probe::process::interpreter;
 use crate::state::Remembered;
 use crate::sys::{CommandLine, files};

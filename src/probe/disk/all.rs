@@ -9,9 +9,9 @@ use super::judge::Judge;
 use super::watch::Watch;
 use super::{survey, zfs};
 use crate::probe::attempt::{Attempt, Finding};
+use crate::probe::common::limit::Limit;
+use crate::probe::common::many;
 use crate::probe::kind::Probe;
-use crate::probe::limit::Limit;
-use crate::probe::many;
 
 #[derive(Debug)]
 pub struct AllDisks {

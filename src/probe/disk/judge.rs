@@ -7,7 +7,7 @@ use rustix::io::Errno;
 
 use super::facts::{Fault, Room};
 use crate::base::verdict::{Reading, Verdict};
-use crate::probe::limit::{Limit, percent, size};
+use crate::probe::common::limit::{Limit, percent, size};
 
 pub const USUAL_LIMIT: Limit = Limit::Percent(5.0);
 

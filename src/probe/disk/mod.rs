@@ -13,9 +13,9 @@ use std::path::Path;
 
 use self::all::AllDisks;
 use self::one::OneDisk;
+use super::common::limit::Limit;
+use super::common::many;
 use super::kind::{Kind, ReadProbe};
-use super::limit::Limit;
-use super::many;
 use crate::base::keys::{Key, Section, Takes, values};
 
 pub const KIND: Kind = Kind { key: DISK, options: &[&[MIN_FREE, IGNORE]], read };

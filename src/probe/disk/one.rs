@@ -10,8 +10,8 @@ use super::judge::{Facts, Judge, not_mounted};
 use super::{device, survey, zfs};
 use crate::base::verdict::{Reading, Verdict, worst_first};
 use crate::probe::attempt::{Attempt, Finding};
+use crate::probe::common::limit::Limit;
 use crate::probe::kind::Probe;
-use crate::probe::limit::Limit;
 use crate::state::Remembered;
 use crate::sys::mounts::{Mount, MountTable};
 

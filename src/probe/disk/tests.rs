@@ -8,7 +8,7 @@ use super::judge::{Facts, Judge};
 use super::one::{DiskMemo, advice, misplaced};
 use super::{survey, zfs};
 use crate::base::verdict::Reading;
-use crate::probe::limit::Limit;
+use crate::probe::common::limit::Limit;
 use crate::sys::mounts::MountTable;
 
 const MOUNTS: &[u8] = b"\

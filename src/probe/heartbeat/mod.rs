@@ -9,7 +9,7 @@ use serde::{Deserialize, Serialize};
 
 use self::file::Content;
 use super::attempt::{Attempt, Finding};
-use super::grace::Grace;
+use super::common::grace::Grace;
 use super::kind::{Kind, Probe, ReadProbe};
 use crate::base::keys::{Key, Section, Takes, values};
 use crate::base::moment::span;

@@ -13,10 +13,11 @@ use url::Url;
 
 use self::keys::{CONTAINS, HEADERS, HTTP, MIN_LEFT, STATUS, TOKEN_FILE};
 use super::attempt::{Attempt, Finding};
+use super::certificate;
+use super::common::format::{self, Content, Ending};
+use super::common::remote;
 use super::deadline::Deadline;
-use super::format::{self, Content, Ending};
 use super::kind::{Draft, Kind, Probe, ReadProbe};
-use super::{certificate, remote};
 use crate::base::keys::{Section, values};
 use crate::base::verdict::{Reading, Reasons, Verdict};
 use crate::base::{redact, text};

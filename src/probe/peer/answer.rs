@@ -9,7 +9,7 @@ use serde::de::IgnoredAny;
 use super::KIND;
 use crate::base::verdict::{Part, Parts, Reading, Reasons, STALE, Verdict, worst_first};
 use crate::base::{redact, text};
-use crate::probe::format::Output;
+use crate::probe::common::format::Output;
 
 /// No check's name has brackets, so these cannot be taken for one.
 pub const UNREACHED: &str = "(unreached)";

@@ -11,7 +11,7 @@ use serde::{Deserialize, Serialize};
 
 use self::answer::Answer;
 use super::attempt::{Attempt, Finding};
-use super::format::Output;
+use super::common::format::Output;
 use super::kind::{Draft, Kind, Probe, ReadProbe};
 use crate::base::keys::{Key, Section, Takes};
 use crate::base::verdict::{Part, Parts, Reading, Verdict, worst_first};

@@ -5,7 +5,7 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use serde::{Deserialize, Serialize};
 
-use crate::probe::daemon::ProcessId;
+use crate::probe::common::daemon::ProcessId;
 
 /// A living process that has the check's words.
 #[derive(Clone, Debug)]

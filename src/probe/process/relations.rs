@@ -5,7 +5,7 @@ use std::collections::BTreeSet;
 use procfs::process::{Process, Stat};
 
 use super::family::Match;
-use crate::probe::daemon::ProcessId;
+use crate::probe::common::daemon::ProcessId;
 use crate::sys::processes::ProcessList;
 
 pub fn among(matches: &[&Stat], all: &ProcessList) -> Vec<Match> {

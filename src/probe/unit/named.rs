@@ -13,8 +13,8 @@ use super::judge::Judge;
 use super::past::Past;
 use crate::base::verdict::{Reading, Verdict};
 use crate::probe::attempt::{Attempt, Finding};
-use crate::probe::grace::Grace;
-use crate::probe::{artifacts, many};
+use crate::probe::common::grace::Grace;
+use crate::probe::common::{artifacts, many};
 use crate::state::Remembered;
 
 #[derive(Default, Serialize, Deserialize)]

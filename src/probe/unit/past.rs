@@ -8,7 +8,7 @@ use serde::{Deserialize, Serialize};
 use super::facts::{Ending, Facts};
 use super::runs::{LastSuccess, Skips};
 use crate::base::moment::{MINUTE, Moment};
-use crate::probe::artifacts::Originals;
+use crate::probe::common::artifacts::Originals;
 
 /// A service that has been up this long is in no loop.
 const SETTLED: Duration = MINUTE.saturating_mul(15);

@@ -1,9 +1,9 @@
 use std::io::ErrorKind;
 
 use super::*;
+use crate::probe::common::limit::Limit;
 use crate::probe::disk::facts::Room;
 use crate::probe::disk::tests::{judge, room};
-use crate::probe::limit::Limit;
 use crate::state::Memo;
 
 /// Plays one disk's life, with a word for each run, and gives the first letters of its verdicts.

@@ -1,7 +1,7 @@
 use super::world::World;
 use super::*;
 use crate::base::moment::HOUR;
-use crate::job::flags::Setting::{Is, Never};
+use crate::probe::job::flags::Setting::{Is, Never};
 
 /// Each case is a list of events for [`World::after`], and a part of what is then found.
 #[track_caller]

@@ -1,6 +1,6 @@
 use super::*;
-use crate::probe::format::output::Output;
-use crate::probe::format::tests::{format_of, reading};
+use crate::probe::common::format::output::Output;
+use crate::probe::common::format::tests::{format_of, reading};
 
 fn reading_of(stdout: &str) -> Reading {
     format_of("").unwrap().judge(&Output::of(stdout.as_bytes(), 0))

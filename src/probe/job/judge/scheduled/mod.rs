@@ -3,8 +3,8 @@
 use super::Facts;
 use crate::base::moment::exact_span;
 use crate::base::verdict::{Reading, Verdict};
-use crate::job::attendance::MOST_DAYS_AWAY;
-use crate::job::record::Failure;
+use crate::probe::job::attendance::MOST_DAYS_AWAY;
+use crate::probe::job::record::Failure;
 
 /// How an `@reboot` job stands in this boot.
 #[derive(Clone, Copy, PartialEq)]

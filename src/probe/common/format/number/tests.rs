@@ -1,6 +1,6 @@
-use crate::probe::format::output::Output;
-use crate::probe::format::scale;
-use crate::probe::format::tests::{format_of, reading};
+use crate::probe::common::format::output::Output;
+use crate::probe::common::format::scale;
+use crate::probe::common::format::tests::{format_of, reading};
 
 const LIMITS: &str = "format = 'number'
     down_below = -10\ndegraded_below = 0\ndegraded_above = 70.5\ndown_above = 85";

@@ -75,7 +75,7 @@ fn is_performance_data(text: &str) -> bool {
 
 #[cfg(test)]
 mod tests {
-    use crate::probe::format::tests::reading;
+    use crate::probe::common::format::tests::reading;
 
     #[test]
     fn only_performance_data_is_taken_out() {

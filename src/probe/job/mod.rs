@@ -1,5 +1,16 @@
 //! A job that runs under `trackt-health job`, or a script that calls `trackt-health report`.
 
+mod attendance;
+mod flags;
+mod history;
+mod judge;
+mod migration;
+mod record;
+mod schedule;
+mod seen;
+pub mod stored;
+mod wrapper;
+
 use std::path::Path;
 use std::sync::Arc;
 use std::time::Duration;
@@ -9,17 +20,21 @@ use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
 use toml_edit::Item;
 
+pub use self::flags::{Flags, Limits, Setting};
+pub use self::history::PastRun;
+pub use self::judge::{Facts, Judgement, judge};
+pub use self::record::{JobRecord, Outcome};
+pub use self::schedule::Schedule;
+pub use self::seen::{Present, Seen};
+pub use self::wrapper::Wrapper;
 use super::attempt::{Attempt, Finding};
-use super::grace::Grace;
+use super::common::grace::Grace;
 use super::kind::{Kind, Probe, ReadProbe};
 use super::source::Source;
 use crate::base::keys::{Key, Section, Takes, values};
 use crate::base::moment::{Moment, exact_span};
 use crate::base::time_window::Windows;
 use crate::base::verdict::{Reading, Verdict};
-use crate::job::{
-    Facts, JobRecord, Judgement, Limits, Present, Schedule, Seen, Setting, judge, store,
-};
 use crate::state::{Clock, Memo, Record, Remembered};
 use crate::sys::clock;
 
@@ -184,7 +199,7 @@ impl Probe for Job {
     fn observe(&self, attempt: &Attempt) -> anyhow::Result<Finding> {
         let folder = attempt.context.state_folder.as_ref().context("there is no state folder")?;
         let (record, clock) =
-            (store::read_current(folder, &attempt.name)?, attempt.context.clock());
+            (stored::read_current(folder, &attempt.name)?, attempt.context.clock());
         let now = clock.now();
         let (first_seen, grace) =
             attempt.memo().map(|it: JobMemo| (it.first_seen, it.grace)).unzip();
@@ -214,3 +229,5 @@ impl Probe for Job {
         })
     }
 }
+
+// Jobs: running one untouched, the record of its runs, and the verdict that the record gives.

@@ -22,13 +22,13 @@ pub const ARTIFACTS: Key = Key::new(
 /// Stands for a file that had already changed when we first saw the process.
 const UNKNOWN_ORIGINAL: &str = "unknown";
 
-pub(super) fn read(section: &mut Section<'_>, home: &Path) -> Result<Vec<PathBuf>, ConfigError> {
+pub fn read(section: &mut Section<'_>, home: &Path) -> Result<Vec<PathBuf>, ConfigError> {
     let texts = section.take(&ARTIFACTS, values::strings)?.unwrap_or_default();
     Ok(texts.iter().map(|text| values::resolve(text, home)).collect())
 }
 
 /// For each path, the fingerprint of what a daemon started with.
-pub(super) type Originals = BTreeMap<String, String>;
+pub type Originals = BTreeMap<String, String>;
 
 /// A file or a folder as it is now.
 struct Version {
@@ -41,7 +41,7 @@ struct Version {
 
 /// For each artifact that is not the one that the daemon started with, words such as `PATH changed
 /// at TIME`.
-pub(super) fn changed(
+pub fn changed(
     paths: &[PathBuf],
     pid: i32,
     started: Moment,

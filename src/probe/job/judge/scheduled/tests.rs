@@ -1,10 +1,10 @@
 use crate::base::moment::HOUR;
 use crate::base::time_window::Windows;
-use crate::job::flags::Limits;
-use crate::job::flags::Setting::Is;
-use crate::job::judge::tests::assert_finds;
-use crate::job::judge::world::World;
-use crate::job::schedule::Schedule;
+use crate::probe::job::flags::Limits;
+use crate::probe::job::flags::Setting::Is;
+use crate::probe::job::judge::tests::assert_finds;
+use crate::probe::job::judge::world::World;
+use crate::probe::job::schedule::Schedule;
 
 fn on(line: &str) -> Limits {
     Limits { schedule: Is(Schedule::try_from(vec![line.to_owned()]).unwrap()), ..Limits::default() }

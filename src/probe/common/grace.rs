@@ -4,8 +4,8 @@ use std::time::Duration;
 
 use serde::{Deserialize, Serialize};
 
-use super::attempt::Attempt;
 use crate::base::moment::{MINUTE, Moment};
+use crate::probe::attempt::Attempt;
 use crate::state::Clock;
 
 const LONGEST_GRACE: Duration = MINUTE.saturating_mul(30);

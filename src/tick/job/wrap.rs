@@ -10,12 +10,13 @@ use std::time::Duration;
 
 use anyhow::Context;
 
-use super::job::{DISK_TIMEOUT, Watch};
+use super::ended::{Delivery, Ended, Loss};
+use super::runner::Runner;
+use super::{DISK_TIMEOUT, Watch};
 use crate::base::debug::OrLog;
 use crate::base::verdict::{Reading, Verdict};
 use crate::config::Setup;
-use crate::job::run::{Delivery, Ended, Loss, Runner};
-use crate::job::{Flags, JobRecord, Limits, Outcome, Wrapper, store};
+use crate::probe::job::{Flags, JobRecord, Limits, Outcome, Wrapper, stored};
 use crate::sys::task::Task;
 use crate::sys::{self, clock, panics};
 
@@ -100,7 +101,7 @@ impl Call {
                 record.take_flags(&call.flags);
                 record.start(wrapper, clock::host_time());
             };
-            store::edit(watch.folder(), &watch.name, before_waiting, start).map(drop)
+            stored::edit(watch.folder(), &watch.name, before_waiting, start).map(drop)
         });
         let _ = may_start.recv_timeout(START_TIMEOUT);
         task
@@ -126,7 +127,7 @@ impl Call {
         };
         let mut warnings = watch.record_and_notify(end, once_recorded).warnings;
         let is_first_call = || {
-            let record = store::read(watch.folder(), &watch.name);
+            let record = stored::read(watch.folder(), &watch.name);
             record.is_ok_and(|record| record.is_some_and(|record| record.runs_started == 1))
         };
         if watch.is_unwatched() && (has_failed || is_first_call()) {

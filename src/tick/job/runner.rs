@@ -1,25 +1,16 @@
 //! Runs a job as if nothing stood between it and its caller, and keeps the end of its output.
 
-mod cause;
-mod descriptor;
-mod ended;
-mod log_file;
-mod relay;
-mod signals;
-mod spawn;
-mod tail;
-
 use std::ffi::OsString;
 use std::io;
 use std::os::unix::process::ExitStatusExt;
 use std::process::ExitStatus;
 use std::time::Duration;
 
-use self::descriptor::is_on_full_disk;
-pub use self::ended::{Delivery, Ended, Loss};
-use self::relay::Relays;
-use self::signals::Signals;
-use self::spawn::{InheritedFiles, NotStarted};
+use super::descriptor::is_on_full_disk;
+use super::ended::{Delivery, Ended, Loss};
+use super::relay::Relays;
+use super::signals::{self, Signals};
+use super::spawn::{self, InheritedFiles, NotStarted};
 use crate::sys::clock;
 
 /// How long the alert of a failure waits for a reader, such as a pager, to take the last output.

@@ -5,8 +5,8 @@ use std::time::Duration;
 use super::Facts;
 use crate::base::moment::{DAY, MINUTE, exact_span, span};
 use crate::base::verdict::{Reading, Verdict};
-use crate::job::flags::Setting;
-use crate::job::record::Run;
+use crate::probe::job::flags::Setting;
+use crate::probe::job::record::Run;
 
 /// Without a limit, a job may take this many times what it has taken before.
 const LEEWAY: u32 = 3;

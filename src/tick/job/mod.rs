@@ -1,5 +1,16 @@
 //! What `job` and `report` share: saving an outcome in the job's record, and then notifying of it.
 
+mod cause;
+mod descriptor;
+mod ended;
+mod log_file;
+mod relay;
+mod runner;
+mod signals;
+mod spawn;
+mod tail;
+pub mod wrap;
+
 use std::time::Duration;
 
 use anyhow::Context;
@@ -9,8 +20,7 @@ use super::observed::observe;
 use crate::base::verdict::Reading;
 use crate::check::{Observation, Past, Selection};
 use crate::config::{self, Loaded, Setup};
-use crate::job::{Flags, JobRecord, Judgement, Limits, Outcome, store};
-use crate::probe::job::follow_and_judge;
+use crate::probe::job::{Flags, JobRecord, Judgement, Limits, Outcome, follow_and_judge, stored};
 use crate::state::folder::{Folder, Saved};
 use crate::state::{Clock, Record};
 use crate::sys::clock;
@@ -95,7 +105,7 @@ impl Watch {
                 }
                 Reported { is_recorded: true, warnings }
             }
-            Err(error) if error.is::<store::WasRemoved>() => {
+            Err(error) if error.is::<stored::WasRemoved>() => {
                 Reported { is_recorded: false, warnings: Vec::new() }
             }
             Err(error) => {
@@ -121,7 +131,7 @@ impl Watch {
             change(record);
             [before, record.clone()]
         };
-        let task = Task::start(move || store::edit(&folder, &name, || (), compare));
+        let task = Task::start(move || stored::edit(&folder, &name, || (), compare));
         task.wait(DISK_TIMEOUT).context("the state folder gave no answer")?
     }
 
@@ -142,7 +152,7 @@ impl Watch {
         }
         // An overlapping run of the job may have ended since, so the record is read again.
         self.notify(|past| {
-            let latest = store::read_current(self.folder(), &self.name).ok().flatten();
+            let latest = stored::read_current(self.folder(), &self.name).ok().flatten();
             self.reading(latest.as_ref().unwrap_or(after), past)
         })
     }

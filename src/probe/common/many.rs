@@ -6,9 +6,9 @@ use std::path::Path;
 
 use glob::Pattern;
 
-use super::attempt::Attempt;
 use crate::base::keys::{ConfigError, Key, Section, Takes, values};
 use crate::base::verdict::{Part, Reading, Verdict};
+use crate::probe::attempt::Attempt;
 use crate::sys::environment::expand_tilde;
 
 pub const ALL: &str = "*";

@@ -13,14 +13,14 @@ use serde::{Deserialize, Serialize};
 
 use self::turnover::Turnover;
 use super::artifacts::{self, ARTIFACTS, Originals};
-use super::attempt::{Attempt, Finding};
 use super::process_memo::ProcessMemo;
 use crate::base::keys::{ConfigError, Key, Section, Takes, values};
 use crate::base::moment::Moment;
 use crate::base::verdict::{Reading, Verdict};
+use crate::probe::attempt::{Attempt, Finding};
 use crate::sys::{clock, users};
 
-pub(super) const KEYS: &[Key] = &[ARTIFACTS, SHORT_LIVED];
+pub const KEYS: &[Key] = &[ARTIFACTS, SHORT_LIVED];
 
 const SHORT_LIVED: Key = Key::new(
     "short_lived",
@@ -40,7 +40,7 @@ impl ProcessId {
 
 /// What `pidfile` and `process` ask of the daemon that they have found.
 #[derive(Debug)]
-pub(super) struct Expectations {
+pub struct Expectations {
     artifacts: Vec<PathBuf>,
     is_short_lived: bool,
 }
@@ -82,13 +82,13 @@ impl Expectations {
     }
 }
 
-pub(super) fn describe(stat: &Stat) -> String {
+pub fn describe(stat: &Stat) -> String {
     let owner = users::owner_of(stat.pid).map(|uid| format!(" of {}", users::name_of(uid)));
     format!("process {} ({}){}", stat.pid, stat.comm, owner.unwrap_or_default())
 }
 
 /// Counts `stat` as new if the last run found another process.
-pub(super) fn follow_turnover(stat: &Stat, memo: &mut ProcessMemo, attempt: &Attempt) {
+pub fn follow_turnover(stat: &Stat, memo: &mut ProcessMemo, attempt: &Attempt) {
     let known = attempt.memo::<ProcessMemo>().filter(|known| known.boot == memo.boot);
     let earlier = known.and_then(|known| known.turnover);
     let clock = attempt.context.clock();
@@ -96,7 +96,7 @@ pub(super) fn follow_turnover(stat: &Stat, memo: &mut ProcessMemo, attempt: &Att
 }
 
 /// `None` if there is no such process.
-pub(super) fn stat_of(pid: i32) -> anyhow::Result<Option<Stat>> {
+pub fn stat_of(pid: i32) -> anyhow::Result<Option<Stat>> {
     match Process::new(pid).and_then(|process| process.stat()) {
         Ok(stat) => Ok(Some(stat)),
         Err(ProcError::NotFound(_)) => Ok(None),
@@ -105,7 +105,7 @@ pub(super) fn stat_of(pid: i32) -> anyhow::Result<Option<Stat>> {
 }
 
 /// DOWN for a process that was not found, or UNPARSEABLE if /proc could be hiding it.
-pub(super) fn absent(reason: String) -> anyhow::Result<Finding> {
+pub fn absent(reason: String) -> anyhow::Result<Finding> {
     ensure!(
         std::fs::metadata(Path::new("/proc/1/stat")).is_ok(),
         "{reason}, as far as can be seen: /proc hides other users' processes"
@@ -114,7 +114,7 @@ pub(super) fn absent(reason: String) -> anyhow::Result<Finding> {
 }
 
 /// What we already know of this very process, or else a first sighting.
-pub(super) fn identify(stat: &Stat, attempt: &Attempt) -> anyhow::Result<ProcessMemo> {
+pub fn identify(stat: &Stat, attempt: &Attempt) -> anyhow::Result<ProcessMemo> {
     let boot = attempt.context.boot_id()?.clone();
     if let Some(known) = attempt.memo::<ProcessMemo>().filter(|known| {
         (&known.boot, known.pid, known.start_ticks) == (&boot, stat.pid, stat.starttime)

@@ -4,7 +4,7 @@ use serde_json::Value;
 
 use crate::base::redact;
 use crate::base::verdict::Verdict;
-use crate::probe::format::output::QUOTE_LIMIT;
+use crate::probe::common::format::output::QUOTE_LIMIT;
 
 const VERDICT_KEYS: [&str; 2] = ["verdict", "status"];
 const REASON_KEYS: [&str; 3] = ["reasons", "output", "notes"];

@@ -4,7 +4,7 @@ use std::path::Path;
 
 use procfs::process::{Process, Stat, StatFlags};
 
-use crate::probe::process_memo::ProcessMemo;
+use crate::probe::common::process_memo::ProcessMemo;
 
 /// Where version 2 is mounted: alone, or beside version 1.
 const CGROUP_MOUNTS: [&str; 2] = ["/sys/fs/cgroup", "/sys/fs/cgroup/unified"];

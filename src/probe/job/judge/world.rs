@@ -7,7 +7,7 @@ use time::UtcOffset;
 use super::*;
 use crate::base::moment::{DAY, MINUTE, Moment, Zone};
 use crate::base::time_window::Windows;
-use crate::job::wrapper::Wrapper;
+use crate::probe::job::wrapper::Wrapper;
 use crate::state::{Clock, LastRun, State};
 use crate::sys::clock::HostTime;
 
