@@ -1,20 +1,19 @@
 //! Asks each check for a verdict, compares it with the stored one, and notifies a person once.
 //! `docs/contributing.md` is the map; `tick.rs` is the place to start reading.
 
+mod alert;
 mod base;
 mod channel;
 mod check;
 mod cli;
 mod config;
-mod decide;
 mod doctor;
 mod install;
-mod journal;
 mod probe;
 mod report;
 mod service;
 mod slot;
-mod state;
+mod store;
 mod sys;
 mod tick;
 

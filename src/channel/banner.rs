@@ -1,7 +1,7 @@
 //! The body of a toast. GNOME shows six lines of it, and mako fewer.
 
 use super::message::{self, Message};
-use super::notification::NotificationItem;
+use crate::alert::notification::NotificationItem;
 use crate::base::text;
 
 const MOST_LINES: usize = 6;

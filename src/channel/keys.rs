@@ -6,11 +6,11 @@ use toml_edit::Item;
 
 use super::command::Hook;
 use super::push::{Push, SERVICE_NAMES, SERVICES, Service, UrlSource};
-use super::routing::{AT_LEAST, CHECKS, QUIET, Routing};
 use super::{Channel, Transport, Trigger};
+use crate::alert::ids::ChannelId;
+use crate::alert::routing::{AT_LEAST, CHECKS, QUIET, Routing};
 use crate::base::keys::{ConfigError, Key, Section, Takes, values};
 use crate::base::moment::MINUTE;
-use crate::state::ChannelId;
 use crate::sys::net::{self, CA_FILE};
 
 /// In the order that `notify add` writes them.

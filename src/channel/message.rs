@@ -5,7 +5,7 @@ use std::path::Path;
 use serde::Serialize;
 
 use super::Trigger;
-use super::notification::{Kind, Notification, NotificationItem};
+use crate::alert::notification::{Kind, Notification, NotificationItem};
 use crate::base::moment::{MINUTE, Moment, span};
 use crate::base::text;
 use crate::base::verdict::{REASONS_LIMIT, STALE, Verdict, worst_first};

@@ -5,9 +5,7 @@ mod banner;
 mod command;
 pub mod keys;
 pub mod message;
-mod notification;
 mod push;
-pub mod routing;
 pub mod toast;
 
 use std::thread;
@@ -17,11 +15,11 @@ use log::debug;
 use serde::Serialize;
 
 pub use self::message::Message;
-pub use self::notification::{Kind, Notification, NotificationItem};
-use self::routing::Routing;
+use crate::alert::ids::ChannelId;
+use crate::alert::routing::Routing;
+use crate::alert::state::ToastId;
 use crate::base::redact;
 use crate::base::time_window::Windows;
-use crate::state::{ChannelId, ToastId};
 use crate::sys::environment::Environment;
 use crate::sys::panics;
 

@@ -9,10 +9,10 @@ use zbus::fdo::DBusProxy;
 use zbus::names::{OwnedUniqueName, WellKnownName};
 
 use super::message::Message;
-use super::notification::{Kind, Notification};
 use super::{Receipt, banner};
+use crate::alert::notification::{Kind, Notification};
+use crate::alert::state::ToastId;
 use crate::base::debug::OrLog;
-use crate::state::ToastId;
 use crate::sys::display::Displays;
 use crate::sys::environment::Environment;
 use crate::sys::task::{NoResult, Task};

@@ -5,11 +5,13 @@ use std::collections::BTreeMap;
 
 use serde_json::json;
 
-use super::observation::{Observation, Observations};
+use crate::alert::observation::{Observation, Observations};
+use crate::alert::record::Record;
+use crate::alert::state::State;
 use crate::base::moment::Moment;
 use crate::base::verdict::{Parts, Reasons, Verdict};
 use crate::config::{Check, Config};
-use crate::state::{LastRun, Record, Sample, State};
+use crate::store::{LastRun, Sample};
 use crate::sys::files;
 
 pub(super) fn verdict_stands(
@@ -93,10 +95,11 @@ mod tests {
     use std::time::Duration;
 
     use super::*;
+    use crate::alert::clock::RunStamp;
+    use crate::alert::record::Confirmation;
     use crate::base::moment::{DAY, HOUR};
     use crate::base::verdict::{Part, Reading};
     use crate::config::parse;
-    use crate::state::{Confirmation, RunStamp};
     use crate::sys::environment::Environment;
 
     const WEEKLY: &str = "[checks.a]\ncommand = 'true'\nevery = '7d'\n";

@@ -3,12 +3,10 @@
 
 mod concurrency;
 mod due;
-mod observation;
 mod queue;
 mod schedule;
 mod selection;
 
 pub use self::due::samples;
-pub use self::observation::{Observation, Observations, Past};
 pub use self::schedule::observe;
 pub use self::selection::Selection;

@@ -3,7 +3,7 @@
 use std::collections::{BTreeMap, VecDeque};
 use std::time::Instant;
 
-use super::observation::{Observation, Observations};
+use crate::alert::observation::{Observation, Observations};
 use crate::config::Check;
 
 pub(super) struct Queue<'a> {

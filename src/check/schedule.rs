@@ -7,15 +7,16 @@ use std::sync::mpsc::{self, Receiver, Sender};
 use std::time::{Duration, Instant};
 use std::{io, thread};
 
-use super::observation::{Observation, Observations, Past};
 use super::queue::Queue;
 use super::selection::Selection;
 use super::{concurrency, due};
+use crate::alert::clock::Clock;
+use crate::alert::observation::{Observation, Observations, Past};
+use crate::alert::record::Record;
 use crate::base::redact;
 use crate::base::verdict::{Reading, Verdict};
 use crate::config::{Check, Config};
 use crate::probe::{Attempt, Context, Deadline, Finding};
-use crate::state::{Clock, Record};
 use crate::sys::clock::HostTime;
 use crate::sys::command;
 

@@ -7,12 +7,12 @@ use super::exit::{Exit, wrong_usage};
 use super::terminal::{self, say};
 use super::which_files::warn_of_config_fault;
 use super::{remove, test};
+use crate::alert::ids::{ChannelId, HOOK_PREFIX};
 use crate::channel::keys::TRIGGERS;
 use crate::channel::{Channel, Transport};
 use crate::config::{self, Setup, edit};
 use crate::install::{first_config, linger};
 use crate::service::timer::Timer;
-use crate::state::{ChannelId, HOOK_PREFIX};
 
 pub fn notify(setup: &Setup, timer: Option<&Timer>, command: NotifyCommand) -> Exit {
     match command {

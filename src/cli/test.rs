@@ -7,14 +7,14 @@ use anyhow::Context;
 use super::exit::{Exit, exit_if};
 use super::terminal::{self, BAD, DIM, GOOD, paint, say};
 use super::which_files::warn_of_config_fault;
+use crate::alert::ids::{ChannelId, HOOK_PREFIX};
 use crate::base::text;
 use crate::config::Setup;
 use crate::config::edit::CHANNELS;
 use crate::service::test_alert::{self, LOG, Outcome};
 use crate::service::timer::Timer;
 use crate::slot::item;
-use crate::state::folder::ALERTS_LOG;
-use crate::state::{ChannelId, HOOK_PREFIX};
+use crate::store::folder::ALERTS_LOG;
 use crate::sys::clock;
 
 pub fn test(setup: &Setup, timer: Option<&Timer>) -> Exit {

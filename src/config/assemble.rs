@@ -17,7 +17,7 @@ use crate::base::text;
 use crate::channel::Channel;
 use crate::probe::{self, job};
 use crate::slot::item;
-use crate::state::folder::Folder;
+use crate::store::folder::Folder;
 use crate::sys::environment::{Environment, TRACKT};
 use crate::sys::files::MIB;
 use crate::sys::timed_files;

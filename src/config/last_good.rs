@@ -12,7 +12,7 @@ use toml_edit::{ArrayOfTables, Document, DocumentMut, Item, Table, TableLike, va
 
 use super::texts::{Text, Texts, absence_of, drop_in_folder};
 use crate::base::text;
-use crate::state::folder::{Folder, LAST_GOOD_CONFIG};
+use crate::store::folder::{Folder, LAST_GOOD_CONFIG};
 use crate::sys::environment::Environment;
 use crate::sys::files;
 

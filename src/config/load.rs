@@ -10,10 +10,11 @@ use super::checks::MOST_CHECKS;
 use super::setup::Setup;
 use super::texts::{Texts, absence_of};
 use super::{Config, Policy, jobs, last_good};
+use crate::alert::state;
 use crate::base::debug::OrLog;
 use crate::probe::job::Limits;
 use crate::probe::nothing;
-use crate::state;
+use crate::store;
 use crate::sys::environment::{Environment, TRACKT};
 
 #[derive(Clone)]
@@ -140,7 +141,7 @@ fn without_file(assembly: Assembly<'_>, trackt_is_expected: bool) -> Config {
     let only_has_jobs = || {
         let never_had_trackt =
             |state: state::State| nothing::was_always_so(state.checks.get(TRACKT));
-        !assembly.jobs.is_empty() && state::peek(assembly.folder).is_ok_and(never_had_trackt)
+        !assembly.jobs.is_empty() && store::peek(assembly.folder).is_ok_and(never_had_trackt)
     };
     let is_needless = nothing::is(&check.source) && (!trackt_is_expected || only_has_jobs());
     assembly.config_with(if is_needless { Vec::new() } else { vec![check] })

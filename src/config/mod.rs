@@ -25,13 +25,13 @@ pub use self::load::{Loaded, is_yet_to_be_written, load_for_job, validate, witho
 pub use self::parse::keys_by_table;
 pub use self::setup::{Caller, Setup, TimerSettings, record_as_timers};
 pub use self::texts::Texts;
+use crate::alert::ids::{ChannelId, HOOK_PREFIX};
 use crate::base::time_window::Windows;
 use crate::base::verdict::Verdict;
 use crate::channel::Channel;
 use crate::probe::Source;
 use crate::slot;
-use crate::state::folder::Folder;
-use crate::state::{ChannelId, HOOK_PREFIX};
+use crate::store::folder::Folder;
 
 /// Checks that we make up to report our own faults.
 pub const CONFIG_CHECK: &str = "config";

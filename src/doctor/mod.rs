@@ -3,6 +3,7 @@
 mod from_unit;
 mod installation;
 
+use crate::alert::state::State;
 use crate::base::moment::{Moment, span};
 use crate::channel::message;
 use crate::config::{Caller, Config, Loaded, Setup, TimerSettings};
@@ -10,8 +11,8 @@ use crate::install::linger;
 use crate::report::overview::staleness;
 use crate::service::timer;
 use crate::slot::{self, CLEAR_COMMAND, Holder};
-use crate::state::folder::Folder;
-use crate::state::{self, LastRun, State};
+use crate::store::folder::Folder;
+use crate::store::{self, LastRun};
 use crate::sys::environment::Environment;
 use crate::sys::systemd::logind;
 use crate::sys::systemd::systemctl::Manager;
@@ -143,7 +144,7 @@ impl Findings {
                 "free some space, or correct its permissions",
             ),
         }
-        let state = state::peek(folder).unwrap_or_else(|error| {
+        let state = store::peek(folder).unwrap_or_else(|error| {
             self.fault("state", format!("{error:#}"), "correct that, then: trackt-health run");
             State::default()
         });

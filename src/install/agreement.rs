@@ -9,7 +9,7 @@ use crate::base::text::for_shell;
 use crate::config::{self, Caller, Setup, TimerSettings};
 use crate::service::timer;
 use crate::service::units::SERVICE;
-use crate::state::folder::Folder;
+use crate::store::folder::Folder;
 use crate::sys::environment::Environment;
 use crate::sys::files::is_same_file;
 use crate::sys::systemd::systemctl::Manager;

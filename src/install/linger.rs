@@ -5,7 +5,7 @@ use std::time::Duration;
 
 use super::Progress;
 use crate::base::debug::OrLog;
-use crate::state::folder::{Folder, LINGER_MARK, NO_LINGER_MARK};
+use crate::store::folder::{Folder, LINGER_MARK, NO_LINGER_MARK};
 use crate::sys::account::{self, Account};
 use crate::sys::environment::Environment;
 use crate::sys::files::is_same_file;

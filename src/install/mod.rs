@@ -15,7 +15,7 @@ pub use self::removal::uninstall;
 use crate::base::moment::Moment;
 use crate::config::{self, Setup};
 use crate::service::units::{SERVICE, TIMER, are_enabled, usual_folder};
-use crate::state::takeover;
+use crate::store::takeover;
 use crate::sys::systemd::logind;
 use crate::sys::systemd::systemctl::{ADD_FIRST_TRIGGER, Manager};
 

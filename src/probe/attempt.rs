@@ -5,9 +5,10 @@ use std::time::Instant;
 
 use super::context::Context;
 use super::deadline::Deadline;
+use crate::alert::memo::{Memo, Remembered};
+use crate::alert::record::Record;
 use crate::base::time_window::Windows;
 use crate::base::verdict::Reading;
-use crate::state::{Memo, Record, Remembered};
 
 pub struct Attempt {
     /// The check's name.

@@ -7,8 +7,8 @@ use std::time::Instant;
 
 use anyhow::anyhow;
 
-use crate::state::Clock;
-use crate::state::folder::Folder;
+use crate::alert::clock::Clock;
+use crate::store::folder::Folder;
 use crate::sys::clock;
 use crate::sys::mounts::MountTable;
 use crate::sys::processes::ProcessList;

@@ -9,9 +9,9 @@ use toml_edit::Table;
 
 use super::attempt::{Attempt, Finding};
 use super::context::Context;
+use crate::alert::record::Record;
 use crate::base::keys::{ConfigError, Key, Section};
 use crate::base::verdict::Verdict;
-use crate::state::Record;
 use crate::sys::net::Address;
 
 pub struct Kind {

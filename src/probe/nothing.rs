@@ -7,8 +7,9 @@ use serde::{Deserialize, Serialize};
 use super::attempt::{Attempt, Finding};
 use super::kind::Probe;
 use super::source::Source;
+use crate::alert::memo::{Memo, Remembered};
+use crate::alert::record::Record;
 use crate::base::verdict::{Reading, Reasons};
-use crate::state::{Memo, Record, Remembered};
 
 const COMPLAINT: &str = "trackt was not found on PATH or in ~/trackt-watch, and there is no \
      config. Add a check, such as: trackt-health add disk --disk ~";

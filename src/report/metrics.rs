@@ -6,11 +6,14 @@ use std::path::{Path, PathBuf};
 use anyhow::Context;
 use serde_json::json;
 
+use crate::alert::mute::Mute;
+use crate::alert::record::Record;
+use crate::alert::state::State;
 use crate::base::moment::Moment;
 use crate::base::verdict::Verdict;
 use crate::config::Config;
 use crate::slot::{self, Holder};
-use crate::state::{LastRun, Mute, Record, State, Store};
+use crate::store::{LastRun, Store};
 use crate::sys::files::{self, Durability, PUBLIC};
 use crate::sys::{account, timed_files};
 

@@ -3,13 +3,16 @@
 use serde::Serialize;
 
 use super::label::Label;
+use crate::alert::mute::Mute;
+use crate::alert::record::{Pending, Record};
+use crate::alert::state::State;
 use crate::base::moment::{Moment, span};
 use crate::base::names::{self, NoSuchCheck};
 use crate::base::verdict::{Parts, Reasons, Verdict, worst_first};
 use crate::config::Config;
 use crate::probe::peer::{self, PeerCheck};
-use crate::state::folder::Folder;
-use crate::state::{self, LastRun, Mute, Pending, Record, State};
+use crate::store::folder::Folder;
+use crate::store::{self, LastRun};
 
 pub const STALE_EXIT: u8 = 3;
 
@@ -63,7 +66,7 @@ pub fn gather(
     now: Moment,
 ) -> Result<Overview, NoSuchCheck> {
     let last_run = LastRun::read(folder);
-    let (state, unreadable) = match state::peek(folder) {
+    let (state, unreadable) = match store::peek(folder) {
         Ok(state) => (state, None),
         Err(error) => (State::default(), Some(format!("{error:#}"))),
     };

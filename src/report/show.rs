@@ -15,7 +15,7 @@ use crate::base::redact;
 use crate::base::verdict::Reasons;
 use crate::config::{Check, Definition, Setup};
 use crate::probe::job::{JobRecord, PastRun, declared_limits, stored};
-use crate::state::outputs;
+use crate::store::outputs;
 
 const LAST_INCIDENTS: usize = 5;
 const INCIDENTS_WITHIN: Duration = DAY.saturating_mul(365);

@@ -7,14 +7,17 @@ use serde::{Serialize, Serializer};
 
 use super::label::Label;
 use super::overview::{self, CheckStatus, Overview};
+use crate::alert::ids::{ChannelId, FaultId};
+use crate::alert::ledger::Unsent;
+use crate::alert::mute::{Mute, Snooze};
+use crate::alert::state::State;
+use crate::alert::{defer, retry};
 use crate::base::moment::Moment;
 use crate::base::names::NoSuchCheck;
 use crate::channel::{Channel, Trigger};
 use crate::config::Config;
-use crate::decide::{defer, retry};
 use crate::slot::{self, Holder};
-use crate::state::folder::Folder;
-use crate::state::{ChannelId, FaultId, Mute, Snooze, State, Unsent};
+use crate::store::folder::Folder;
 use crate::sys;
 
 #[derive(Serialize)]

@@ -7,9 +7,10 @@ use serde::{Deserialize, Serialize};
 
 use super::request::{self, Request};
 use super::timer::Timer;
+use crate::alert::observation::Past;
 use crate::base::text;
 use crate::base::verdict::Reading;
-use crate::check::{self, Past, Selection};
+use crate::check::{self, Selection};
 use crate::config::{Caller, Config, Setup, Texts};
 use crate::sys::clock;
 use crate::sys::command::leftovers;

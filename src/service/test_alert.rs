@@ -7,12 +7,12 @@ use serde::{Deserialize, Serialize};
 
 use super::request::Request;
 use super::timer::Timer;
+use crate::alert::event::Event;
+use crate::alert::ids::{ChannelId, FaultId, OwnFile};
+use crate::alert::ledger;
 use crate::base::debug::OrLog;
 use crate::channel::{Message, Receipt};
 use crate::config::Setup;
-use crate::decide::ledger;
-use crate::journal::Event;
-use crate::state::{ChannelId, FaultId, OwnFile};
 use crate::sys::command::leftovers::{self, Leftovers};
 use crate::tick;
 

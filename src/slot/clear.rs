@@ -8,11 +8,12 @@ use anyhow::{bail, ensure};
 use super::contents::{Slot, read};
 use super::swap::Swap;
 use super::{Settings, kept, orphan, plan, status};
+use crate::alert::event::Event;
+use crate::alert::state::State;
 use crate::base::moment::Moment;
 use crate::base::text;
-use crate::journal::Event;
-use crate::state::folder::Folder;
-use crate::state::{Bytes, Displaced, SlotClaim, State};
+use crate::store::folder::Folder;
+use crate::store::{Bytes, Displaced, SlotClaim};
 use crate::sys::files::{self, PRIVATE};
 use crate::sys::timed_files;
 

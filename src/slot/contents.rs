@@ -4,8 +4,10 @@ use std::io::{self, ErrorKind};
 use std::path::Path;
 
 use super::{SLOT_LIMIT, Settings, item, status};
-use crate::state::folder::Folder;
-use crate::state::{Escalation, ItemStatus, SlotClaim, State, Stored};
+use crate::alert::escalation::{Escalation, ItemStatus};
+use crate::alert::state::State;
+use crate::store::folder::Folder;
+use crate::store::{SlotClaim, Stored};
 use crate::sys::{files, timed_files};
 
 pub enum Slot {

@@ -11,11 +11,13 @@ use super::contents::{Slot, read, read_unclaimed};
 use super::orphan::{self, Likeness};
 use super::plan::{self, Step};
 use super::swap::{self, Swap};
-use super::{Settings, escalation, item, kept};
+use super::{Settings, item, kept};
+use crate::alert::escalation;
+use crate::alert::event::Event;
+use crate::alert::state::State;
 use crate::base::moment::Moment;
-use crate::journal::Event;
-use crate::state::folder::{Folder, SLOT_CLAIM, Saved};
-use crate::state::{Bytes, Displaced, SlotClaim, State, Store, Stored, Version};
+use crate::store::folder::{Folder, SLOT_CLAIM, Saved};
+use crate::store::{Bytes, Displaced, SlotClaim, Store, Stored, Version};
 use crate::sys::files::{self, PRIVATE, PUBLIC};
 use crate::sys::timed_files;
 

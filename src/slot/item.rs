@@ -5,11 +5,11 @@ use std::collections::BTreeMap;
 use anyhow::{bail, ensure};
 
 use super::{SLOT_LIMIT, Settings, status};
+use crate::alert::escalation::{EscalatedCheck, EscalatedChecks};
 use crate::base::moment::Moment;
 use crate::base::text;
 use crate::base::verdict::{Reasons, Verdict, worst_first};
-use crate::state::folder::{ALERTS_LOG, Folder};
-use crate::state::{EscalatedCheck, EscalatedChecks};
+use crate::store::folder::{ALERTS_LOG, Folder};
 use crate::sys;
 
 pub(super) const BUILT_IN: &str = include_str!("item.md");

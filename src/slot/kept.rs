@@ -10,9 +10,8 @@ use super::{CLEAR_COMMAND, SLOT_LIMIT, Settings};
 use crate::base::debug::OrLog;
 use crate::base::moment::Moment;
 use crate::base::text;
-use crate::journal;
-use crate::state::SlotClaim;
-use crate::state::folder::{DISPLACED, Folder};
+use crate::store::folder::{DISPLACED, Folder};
+use crate::store::{SlotClaim, append};
 use crate::sys::{files, timed_files};
 
 /// A file is kept at least this long, even if the next run comes at once.
@@ -158,5 +157,5 @@ fn log(heading: &str, content: &[u8], folder: &Folder, settings: &Settings) -> a
         format!("{newline}{fence}\n\n").as_bytes(),
     ]
     .concat();
-    folder.retrying(|| Ok(journal::append_to_attention_log(&settings.log, 0, vec![entry.clone()])?))
+    folder.retrying(|| Ok(append::append_to_attention_log(&settings.log, 0, vec![entry.clone()])?))
 }

@@ -3,7 +3,6 @@
 
 mod clear;
 mod contents;
-mod escalation;
 mod file;
 pub mod item;
 mod kept;

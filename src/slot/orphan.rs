@@ -6,7 +6,7 @@ use super::contents::Slot;
 use super::plan::{MOST_MARKS, SHORTEST_MARK};
 use super::{Settings, item};
 use crate::base::text;
-use crate::state::folder::{ALERTS_LOG, Folder};
+use crate::store::folder::{ALERTS_LOG, Folder};
 use crate::sys;
 
 const VERDICT: &str = "(?:DEGRADED|UNPARSEABLE|DOWN)";
@@ -116,8 +116,8 @@ fn lines(text: &str) -> impl Iterator<Item = &str> {
 #[cfg(test)]
 mod tests {
     use super::*;
+    use crate::alert::escalation::EscalatedCheck;
     use crate::base::moment::Moment;
-    use crate::state::EscalatedCheck;
     use crate::sys;
     use crate::sys::environment::Environment;
 

@@ -4,11 +4,13 @@
 use std::path::Path;
 
 use super::contents::Slot;
-use super::escalation;
+use crate::alert::escalation::{self, ItemStatus};
+use crate::alert::event::Event;
+use crate::alert::mute::Mute;
+use crate::alert::state::State;
 use crate::base::moment::{DAY, Moment};
-use crate::journal::Event;
-use crate::state::folder::SLOT_CLAIM;
-use crate::state::{ItemStatus, Mute, SlotClaim, State};
+use crate::store::SlotClaim;
+use crate::store::folder::SLOT_CLAIM;
 use crate::sys::files;
 
 /// A mark is a line of our item by which we recognise it after someone has edited it. A shorter

@@ -13,7 +13,7 @@ use rustix::io::Errno;
 use super::SLOT_LIMIT;
 use crate::base::debug::OrLog;
 use crate::base::moment::Moment;
-use crate::state::folder::{DISPLACED, Folder};
+use crate::store::folder::{DISPLACED, Folder};
 use crate::sys::{files, timed_files};
 
 /// A file that is still being written.

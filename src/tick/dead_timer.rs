@@ -12,8 +12,8 @@ use crate::base::debug::OrLog;
 use crate::base::moment::Moment;
 use crate::base::verdict::{Reading, Verdict};
 use crate::config::{Setup, TimerSettings};
-use crate::state::folder::Folder;
-use crate::state::{self, Document, LastRun, Stored, Version};
+use crate::store::folder::Folder;
+use crate::store::{self, Document, LastRun, Stored, Version};
 use crate::sys::environment::{Environment, usual_session_folder};
 use crate::sys::{account, clock};
 
@@ -72,7 +72,7 @@ pub(super) fn judge(setup: &Setup, run: Moment, stale_after: Duration) -> Option
 
 /// Records that no more runs are expected, until there is one.
 pub fn note_uninstall(folder: &Folder) {
-    let state = state::peek(folder).unwrap_or_default();
+    let state = store::peek(folder).unwrap_or_default();
     if let Some(run) = LastRun::read(folder).latest(&state) {
         save(folder, run.at, Seen::Uninstalled);
     }

@@ -4,12 +4,14 @@ use serde::{Deserialize, Serialize};
 
 use super::manual::{Checked, Outcome};
 use super::observed::observe;
+use crate::alert::observation::{Observation, Past};
+use crate::alert::state::{LogFile, State};
 use crate::channel::Channel;
-use crate::check::{Observation, Past, Selection};
+use crate::check::Selection;
 use crate::config::Setup;
 use crate::report::Label;
 use crate::slot::{AttentionFile, Step};
-use crate::state::{self, LogFile, State};
+use crate::store;
 
 /// What a run would see and do.
 #[derive(Serialize, Deserialize)]
@@ -28,7 +30,7 @@ pub fn dry_run(setup: &Setup) -> DryRun {
     let folder = &*setup.folder;
     let observed = observe(setup.loaded().clone(), &Selection::Due, Past::read(folder));
     let (config, now) = (&observed.loaded.config, observed.at);
-    let mut state = state::peek(folder).unwrap_or_default();
+    let mut state = store::peek(folder).unwrap_or_default();
     let mut slot = AttentionFile::new(&config.attention, folder, now);
     let (_, mut events) = observed.decide(&mut state, folder, &slot);
     let (step, of_slot) = slot.plan(&mut state).unwrap_or((Step::Rest, None));

@@ -8,12 +8,12 @@ use std::time::Duration;
 use anyhow::Context;
 
 use super::{edit_state, update_item};
+use crate::alert::event::Event;
+use crate::alert::mute::{self, Mute};
 use crate::base::moment::Moment;
 use crate::base::{names, redact};
 use crate::config::Setup;
-use crate::decide::mute;
-use crate::journal::{Event, Journal};
-use crate::state::Mute;
+use crate::store::transaction::Journal;
 
 /// In bytes.
 const LONGEST_NOTE: usize = 1000;

@@ -4,12 +4,14 @@ use serde::{Deserialize, Serialize};
 
 use super::apply_between_runs;
 use super::observed::observe;
+use crate::alert::observation::{Observation, Observations, Past};
+use crate::alert::state::State;
 use crate::base::names;
 use crate::base::verdict::Reading;
-use crate::check::{Observation, Observations, Past, Selection};
+use crate::check::Selection;
 use crate::config::{Config, Setup};
 use crate::report::Label;
-use crate::state::{self, State};
+use crate::store;
 
 #[derive(Serialize, Deserialize)]
 pub struct Checked {
@@ -52,7 +54,7 @@ pub fn check(setup: &Setup, selection: &Selection, doubt: Option<&str>) -> Resul
         ));
     }
     let report = apply_between_runs(observed, setup);
-    let state = state::peek(folder).unwrap_or_default();
+    let state = store::peek(folder).unwrap_or_default();
     checked.warnings.extend(report.faults);
     report.superseded.iter().for_each(|name| checked.note_superseded(name, &state));
     checked.outcomes.extend(own_checks(names, setup.config(), &state));

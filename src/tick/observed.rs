@@ -1,18 +1,21 @@
 //! Observations, and the decisions that follow from them. Nothing here commits or sends.
 
 use super::dead_timer;
+use crate::alert::clock::Clock;
+use crate::alert::defer::{Sender, Standing};
+use crate::alert::due::{self, Due};
+use crate::alert::event::Event;
+use crate::alert::observation::{Observation, Observations, Past};
+use crate::alert::state::State;
+use crate::alert::{self, Tick, TickKind};
 use crate::base::moment::Moment;
 use crate::base::verdict::Reading;
 use crate::channel::{Channel, Message};
-use crate::check::{self, Observation, Observations, Past, Selection};
+use crate::check::{self, Selection};
 use crate::config::{Config, Loaded, Setup};
-use crate::decide::defer::{Sender, Standing};
-use crate::decide::notification::{self, Due};
-use crate::decide::{self, Tick, TickKind};
-use crate::journal::Event;
 use crate::slot::{self, AttentionFile};
-use crate::state::folder::{Folder, LAST_GOOD_CONFIG};
-use crate::state::{Clock, LastRun, State, Store, outputs, takeover};
+use crate::store::folder::{Folder, LAST_GOOD_CONFIG};
+use crate::store::{LastRun, Store, outputs, takeover};
 use crate::sys;
 use crate::sys::clock::{self, HostTime};
 use crate::sys::systemd::shutdown;
@@ -76,7 +79,7 @@ impl Observed {
             time(&self.past.last_run) > time(&earlier).max(Some(self.started))
         };
         let is_superseded = |name: &&String| {
-            decide::is_superseded(name, &self.past.state, state) || was_sampled_since(name)
+            alert::is_superseded(name, &self.past.state, state) || was_sampled_since(name)
         };
         let names: Vec<String> = self.observations.keys().filter(is_superseded).cloned().collect();
         self.observations.retain(|name, _| !names.contains(name));
@@ -100,7 +103,7 @@ impl Observed {
             kind,
         };
         seed(state, folder, tick.config, self.at);
-        let mut events = decide::tick(state, &tick, &self.observations);
+        let mut events = alert::tick(state, &tick, &self.observations);
         events.extend(slot.follow_checks(state));
         (tick, events)
     }
@@ -130,7 +133,7 @@ impl Observed {
     /// What the channel is due, if anything. It explains the answer under `--verbose`.
     pub(super) fn due(&self, state: &State, channel: &Channel) -> Option<Due> {
         let id = &channel.id;
-        notification::due(state, &self.loaded.config, channel, &self.clock(state))
+        due::due(state, &self.loaded.config, channel, &self.clock(state))
             .inspect(|due| log::debug!("channel {id}: to be notified: {due}"))
             .inspect_err(|why| log::debug!("channel {id}: not notified: {why}"))
             .ok()
@@ -139,7 +142,7 @@ impl Observed {
     /// The same with its message.
     pub(super) fn compose(&self, state: &State, channel: &Channel) -> Option<(Due, Message)> {
         let config = &self.loaded.config;
-        let due = notification::due(state, config, channel, &self.clock(state)).ok()?;
+        let due = due::due(state, config, channel, &self.clock(state)).ok()?;
         let has_leftover =
             state.has_leftover_item() && slot::has_leftover(state, &config.attention);
         let leftover = has_leftover.then_some(config.attention.file.as_path());

@@ -1,9 +1,9 @@
 //! Shortens a notification to a service's size limit. A service refuses a longer message, and would
 //! refuse every retry too.
 
+use crate::alert::notification::NotificationItem;
 use crate::base::text;
 use crate::channel::message::{Message, headline, line};
-use crate::channel::notification::NotificationItem;
 
 /// The sizes to try for each check's reasons, in bytes. Anything shorter would be of no use.
 const SHARES: [usize; 5] = [1000, 500, 250, 120, 80];

@@ -2,9 +2,9 @@ use serde_json::Value;
 
 use super::service::utf16_length;
 use super::*;
+use crate::alert::notification::{Kind, Notification, NotificationItem};
 use crate::base::moment::Moment;
 use crate::base::verdict::{Reasons, Verdict};
-use crate::channel::notification::{Kind, Notification, NotificationItem};
 
 /// Each check's name is `width` letters long.
 fn failures(count: usize, width: usize, reason: &str) -> Message {

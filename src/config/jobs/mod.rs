@@ -8,7 +8,7 @@ pub use self::spare::forget_spare;
 use super::checks::{self, LONGEST_NAME, MOST_CHECKS};
 use super::{Config, is_own_check};
 use crate::probe::job::{self, Limits, stored};
-use crate::state::folder::Folder;
+use crate::store::folder::Folder;
 use crate::sys::files;
 
 /// The jobs that have a record.

@@ -25,7 +25,7 @@ use super::load::{self, Loaded};
 use super::texts::drop_in_folder;
 use crate::base::debug::OrLog;
 use crate::base::moment::Moment;
-use crate::state::folder::Folder;
+use crate::store::folder::Folder;
 use crate::sys::environment::Environment;
 use crate::sys::files;
 

@@ -8,7 +8,7 @@ use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
 
 use crate::base::debug::OrLog;
-use crate::state::{Document, Stored, Version};
+use crate::store::{Document, Stored, Version};
 use crate::sys::environment::{Environment, Paths};
 use crate::sys::files::{self, Durability, MIB, PRIVATE};
 

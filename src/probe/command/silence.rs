@@ -4,10 +4,10 @@ use std::path::{Path, PathBuf};
 
 use serde::{Deserialize, Serialize};
 
+use crate::alert::memo::Remembered;
 use crate::base::keys::values;
 use crate::probe::common::format::Output;
 use crate::probe::process::interpreter;
-use crate::state::Remembered;
 use crate::sys::{CommandLine, files};
 
 /// What a plugin does when all is well.

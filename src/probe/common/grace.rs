@@ -4,9 +4,9 @@ use std::time::Duration;
 
 use serde::{Deserialize, Serialize};
 
+use crate::alert::clock::Clock;
 use crate::base::moment::{MINUTE, Moment};
 use crate::probe::attempt::Attempt;
-use crate::state::Clock;
 
 const LONGEST_GRACE: Duration = MINUTE.saturating_mul(30);
 

@@ -4,8 +4,8 @@ use serde::{Deserialize, Serialize};
 
 use super::artifacts::Originals;
 use super::daemon::turnover::Turnover;
+use crate::alert::memo::Remembered;
 use crate::base::moment::Moment;
-use crate::state::Remembered;
 
 /// A process as first seen. Comparing with this needs no wall clock, so a step cannot upset it.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]

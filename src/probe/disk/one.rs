@@ -8,11 +8,11 @@ use serde::{Deserialize, Serialize};
 use super::facts::{fault_of, room_at};
 use super::judge::{Facts, Judge, not_mounted};
 use super::{device, survey, zfs};
+use crate::alert::memo::Remembered;
 use crate::base::verdict::{Reading, Verdict, worst_first};
 use crate::probe::attempt::{Attempt, Finding};
 use crate::probe::common::limit::Limit;
 use crate::probe::kind::Probe;
-use crate::state::Remembered;
 use crate::sys::mounts::{Mount, MountTable};
 
 #[derive(Debug)]

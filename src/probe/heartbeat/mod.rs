@@ -11,10 +11,11 @@ use self::file::Content;
 use super::attempt::{Attempt, Finding};
 use super::common::grace::Grace;
 use super::kind::{Kind, Probe, ReadProbe};
+use crate::alert::memo::Remembered;
+use crate::alert::record::Record;
 use crate::base::keys::{Key, Section, Takes, values};
 use crate::base::moment::span;
 use crate::base::verdict::{Reading, Verdict};
-use crate::state::{Record, Remembered};
 
 pub const KIND: Kind = Kind { key: HEARTBEAT, options: &[&[MAX_AGE]], read };
 

@@ -31,11 +31,13 @@ use super::attempt::{Attempt, Finding};
 use super::common::grace::Grace;
 use super::kind::{Kind, Probe, ReadProbe};
 use super::source::Source;
+use crate::alert::clock::Clock;
+use crate::alert::memo::{Memo, Remembered};
+use crate::alert::record::Record;
 use crate::base::keys::{Key, Section, Takes, values};
 use crate::base::moment::{Moment, exact_span};
 use crate::base::time_window::Windows;
 use crate::base::verdict::{Reading, Verdict};
-use crate::state::{Clock, Memo, Record, Remembered};
 use crate::sys::clock;
 
 pub const KIND: Kind = Kind {

@@ -12,7 +12,7 @@ use super::wrapper::Wrapper;
 use crate::base::moment::Moment;
 use crate::base::transcript::Transcript;
 use crate::base::verdict::{Reading, Reasons, Verdict};
-use crate::state::{Document, Migration, Version};
+use crate::store::{Document, Migration, Version};
 use crate::sys::clock::HostTime;
 
 /// How many failures of overlapping runs are kept.

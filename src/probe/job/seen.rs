@@ -9,9 +9,9 @@ use serde::{Deserialize, Serialize};
 use super::attendance::Attendance;
 use super::flags::Limits;
 use super::record::JobRecord;
+use crate::alert::clock::{Clock, RunStamp};
 use crate::base::moment::Moment;
 use crate::base::time_window::Windows;
-use crate::state::{Clock, RunStamp};
 
 /// A probe reads the clock a little before its run is stamped.
 const JITTER_SECONDS: u64 = 60;

@@ -4,9 +4,9 @@ use std::{fmt, io};
 
 use super::record::JobRecord;
 use super::wrapper::Wrapper;
-use crate::state::Stored;
-use crate::state::folder::{Folder, Saved};
-use crate::state::locks::job_lock;
+use crate::store::Stored;
+use crate::store::folder::{Folder, Saved};
+use crate::store::locks::job_lock;
 use crate::sys::{clock, files};
 
 fn file_of(name: &str) -> String {

@@ -26,10 +26,10 @@ use self::trouble::Trouble;
 use super::attempt::{Attempt, Finding};
 use super::common::many;
 use super::kind::{Kind, Probe, ReadProbe};
+use crate::alert::memo::Remembered;
 use crate::base::keys::{ConfigError, Key, Section, Takes, values};
 use crate::base::moment::HOUR;
 use crate::base::verdict::Reading;
-use crate::state::Remembered;
 use crate::sys::files;
 
 pub const OF_FILE: Kind = Kind { key: LOG, options: &[&[MATCH, IGNORE, HOLD]], read: read_log };

@@ -13,9 +13,10 @@ use self::answer::Answer;
 use super::attempt::{Attempt, Finding};
 use super::common::format::Output;
 use super::kind::{Draft, Kind, Probe, ReadProbe};
+use crate::alert::memo::Remembered;
+use crate::alert::record::Record;
 use crate::base::keys::{Key, Section, Takes};
 use crate::base::verdict::{Part, Parts, Reading, Verdict, worst_first};
-use crate::state::{Record, Remembered};
 use crate::sys::CommandLine;
 use crate::sys::command::{self, Finished, PastLimit, TIME_TO_DIE, Termination};
 

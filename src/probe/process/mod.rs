@@ -22,9 +22,9 @@ use super::common::daemon::{self, Expectations, ProcessId};
 use super::common::process_memo::ProcessMemo;
 use super::context::Context;
 use super::kind::{Draft, Kind, Probe, ReadProbe};
+use crate::alert::memo::Remembered;
 use crate::base::keys::{Key, Section, Takes, values};
 use crate::base::verdict::{Reading, Verdict, worst_first};
-use crate::state::Remembered;
 use crate::sys::processes::ProcessList;
 use crate::sys::{self, files, users};
 

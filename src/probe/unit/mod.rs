@@ -27,9 +27,9 @@ use super::common::artifacts::{self, ARTIFACTS};
 use super::common::count::{self, Count};
 use super::common::many;
 use super::kind::{Kind, Probe, ReadProbe};
+use crate::alert::memo::Remembered;
 use crate::base::keys::{Key, Section, Takes, values};
 use crate::base::moment::DAY;
-use crate::state::Remembered;
 use crate::sys::systemd::full_name;
 
 pub const KIND: Kind = Kind {

@@ -5,9 +5,9 @@ use super::journal;
 use super::judge::Judge;
 use super::named::UnitMemo;
 use super::past::Past;
+use crate::alert::memo::Memo;
 use crate::base::moment::{DAY, HOUR, Moment, Zone};
 use crate::base::verdict::Reading;
-use crate::state::Memo;
 use crate::sys::systemd::{Exit, Stamp, Unit};
 
 const NOW: Duration = DAY.saturating_mul(10);

@@ -14,13 +14,14 @@ use self::clock_steps::straighten;
 use self::coverage::Coverage;
 pub use self::coverage::STRIP_CELLS;
 use self::timeline::Timeline;
+use crate::alert::state::State;
 use crate::base::moment::Moment;
 use crate::base::names::{self, NoSuchCheck};
 use crate::base::verdict::Verdict;
 use crate::config::Config;
-use crate::state::folder::Folder;
-use crate::state::history::{self, Change, Entry};
-use crate::state::{self, LastRun, State};
+use crate::store::folder::Folder;
+use crate::store::history::{self, Change, Entry};
+use crate::store::{self, LastRun};
 use crate::sys;
 
 #[derive(Serialize)]
@@ -76,7 +77,7 @@ pub fn gather(
     length: Duration,
     now: Moment,
 ) -> anyhow::Result<History> {
-    let state = state::peek(folder).unwrap_or_default();
+    let state = store::peek(folder).unwrap_or_default();
     let entries = history::read(folder, &state)?;
     let last_run = LastRun::read(folder).latest(&state).map_or(now, |run| run.at);
     let observed_until = if now.since(last_run) <= config.stale_after { now } else { last_run };

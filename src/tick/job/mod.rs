@@ -17,12 +17,14 @@ use anyhow::Context;
 
 use super::apply_between_runs;
 use super::observed::observe;
+use crate::alert::clock::Clock;
+use crate::alert::observation::{Observation, Past};
+use crate::alert::record::Record;
 use crate::base::verdict::Reading;
-use crate::check::{Observation, Past, Selection};
+use crate::check::Selection;
 use crate::config::{self, Loaded, Setup};
 use crate::probe::job::{Flags, JobRecord, Judgement, Limits, Outcome, follow_and_judge, stored};
-use crate::state::folder::{Folder, Saved};
-use crate::state::{Clock, Record};
+use crate::store::folder::{Folder, Saved};
 use crate::sys::clock;
 use crate::sys::systemd::shutdown;
 use crate::sys::task::Task;

@@ -3,8 +3,8 @@
 use serde::{Deserialize, Serialize};
 
 use super::ProcessId;
+use crate::alert::clock::Clock;
 use crate::base::moment::Moment;
-use crate::state::Clock;
 
 /// This many new processes in a row are a loop.
 const LOOP: u32 = 3;
@@ -38,8 +38,8 @@ impl Turnover {
 #[cfg(test)]
 mod tests {
     use super::*;
+    use crate::alert::state::State;
     use crate::base::moment::MINUTE;
-    use crate::state::State;
     use crate::sys::clock::HostTime;
 
     /// For each run, its minute and its pid. An `L` is a run that finds a loop.

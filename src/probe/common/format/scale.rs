@@ -3,9 +3,9 @@
 
 use serde::{Deserialize, Serialize};
 
+use crate::alert::memo::Remembered;
 use crate::base::verdict::Reading;
 use crate::probe::attempt::{Attempt, Finding};
-use crate::state::Remembered;
 
 /// Of a base unit such as bytes or seconds, of any other word, and of none.
 pub const PLAIN: &str = "plain units";

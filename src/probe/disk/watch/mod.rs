@@ -9,9 +9,10 @@ use serde::{Deserialize, Serialize};
 use super::facts::Fault;
 use super::judge::{Facts, Judge, not_mounted};
 use super::survey::{Disk, IMAGES, is_out_of_reach};
+use crate::alert::clock::WatchTime;
+use crate::alert::memo::Remembered;
 use crate::base::moment::DAY;
 use crate::base::verdict::{Reading, Verdict};
-use crate::state::{Remembered, WatchTime};
 use crate::sys::mounts::{Fstab, FstabEntry, Mount, MountTable, Need};
 
 /// Where a desktop mounts what is plugged in.

@@ -1,10 +1,10 @@
 use std::io::ErrorKind;
 
 use super::*;
+use crate::alert::memo::Memo;
 use crate::probe::common::limit::Limit;
 use crate::probe::disk::facts::Room;
 use crate::probe::disk::tests::{judge, room};
-use crate::state::Memo;
 
 /// Plays one disk's life, with a word for each run, and gives the first letters of its verdicts.
 /// `-` stands for no reading. The words `day` and `forget` are no runs.

@@ -5,10 +5,12 @@ use std::time::Duration;
 use time::UtcOffset;
 
 use super::*;
+use crate::alert::clock::Clock;
+use crate::alert::state::State;
 use crate::base::moment::{DAY, MINUTE, Moment, Zone};
 use crate::base::time_window::Windows;
 use crate::probe::job::wrapper::Wrapper;
-use crate::state::{Clock, LastRun, State};
+use crate::store::LastRun;
 use crate::sys::clock::HostTime;
 
 const INTERVAL: Duration = MINUTE.saturating_mul(5);

@@ -1,0 +1,189 @@
+//! Composes a channel's notification, from the present state of each check that it concerns.
+
+use std::collections::BTreeMap;
+use std::fmt;
+
+use serde::Serialize;
+
+use super::clock::Clock;
+use super::item::{describe, of_trouble};
+use super::ledger::LastSent;
+use super::notification::{Kind, Notification, NotificationItem};
+use super::reason::{self, Comparison, Reason, Silence, is_routed, may_be_down};
+use super::record::{Record, Trouble};
+use super::retry;
+use super::state::State;
+use crate::base::moment::Moment;
+use crate::base::verdict::{Verdict, worst_first};
+use crate::channel::{Channel, Transport, Trigger};
+use crate::config::Config;
+use crate::sys::files;
+
+/// A notification, and what to record once the channel has answered.
+#[derive(Default)]
+pub struct Due {
+    pub notification: Notification,
+    /// What the ledger is to hold for each listed check if the channel accepts. `None` is no
+    /// trouble.
+    pub(super) last_sent: BTreeMap<String, Option<LastSent>>,
+    /// Stays the same while there is nothing new to say, so that a retry can be recognised.
+    pub(super) digest: String,
+    why: Vec<(String, Reason)>,
+}
+
+impl Due {
+    /// The checks that it is sent for.
+    pub(super) fn changed(&self) -> impl Iterator<Item = &String> {
+        self.why.iter().map(|(name, _)| name)
+    }
+}
+
+/// Why a channel is not notified now.
+pub enum Withheld {
+    SwitchedOff,
+    QuietHours,
+    PausedByService {
+        until: Moment,
+    },
+    BackingOff {
+        until: Moment,
+    },
+    /// With the reason for each check that is in trouble, or in the channel's ledger.
+    NothingToSend(Vec<(String, Silence)>),
+}
+
+/// The notification that a channel is due, or why there is none. Either can be printed.
+pub fn due(
+    state: &State,
+    config: &Config,
+    channel: &Channel,
+    clock: &Clock,
+) -> Result<Due, Withheld> {
+    let (now, ledger) = (clock.now(), state.ledgers.get(&channel.id));
+    let ledger = ledger.filter(|ledger| !ledger.off).ok_or(Withheld::SwitchedOff)?;
+    if channel.routing.quiet.contains_in(clock.zone(), now) {
+        return Err(Withheld::QuietHours);
+    }
+    if let Some(until) = retry::paused_until(ledger, now) {
+        return Err(Withheld::PausedByService { until });
+    }
+    if channel.on == Trigger::Run {
+        return Ok(with_notes(
+            Due { notification: everything(state, config, channel), ..Due::default() },
+            config,
+        ));
+    }
+    let mut due = changes(&reason::compare(state, config, channel, ledger, now), now)?;
+    let Notification { changes, still, .. } = &due.notification;
+    // A push of a recovery is silent, so it must not put off the reminder of what is still bad.
+    if matches!(channel.transport, Transport::Push(_))
+        && changes.iter().all(|it| !it.severity().is_bad())
+    {
+        due.last_sent.retain(|name, _| still.iter().all(|item| item.check != *name));
+    }
+    match retry::backs_off_until(channel, ledger, &due.digest, now) {
+        Some(until) => Err(Withheld::BackingOff { until }),
+        None => Ok(with_notes(due, config)),
+    }
+}
+
+/// What has changed for a channel, and with it what is still bad.
+fn changes(checks: &[Comparison<'_>], now: Moment) -> Result<Due, Withheld> {
+    let (mut due, mut gist, mut silences) = (Due::default(), Vec::new(), Vec::new());
+    for check in checks {
+        let name = || check.name.to_owned();
+        let reason = check.due_reason(now).map_err(|silence| silences.push((name(), silence))).ok();
+        let troubled = check.record.filter(|record| record.in_trouble());
+        if reason.is_none() && (check.last_sent.is_none() || check.mute.leaves_lists()) {
+            due.notification.muted +=
+                usize::from(troubled.is_some() && check.mute.silences_known_trouble());
+            continue;
+        }
+        let (item, last_sent) = describe(check, reason.unwrap_or(Reason::Reminder), now);
+        due.last_sent.insert(item.check.clone(), last_sent);
+        match reason {
+            Some(reason) => {
+                gist.push((check.name, reason as u8, troubled.map(gist_of)));
+                due.why.push((name(), reason));
+                due.notification.changes.push(item);
+            }
+            None => due.notification.still.push(item),
+        }
+    }
+    due.notification.changes = worst_first(due.notification.changes, NotificationItem::severity);
+    due.notification.still = worst_first(due.notification.still, NotificationItem::severity);
+    due.digest = files::digest(&serde_json::to_vec(&gist).unwrap_or_default());
+    if gist.is_empty() { Err(Withheld::NothingToSend(silences)) } else { Ok(due) }
+}
+
+/// What must change for a refused notification to count as a new one. Reasons drift, and do not.
+#[derive(Serialize)]
+struct Gist<'a> {
+    verdict: Verdict,
+    parts: Vec<(&'a str, u8)>,
+    unchecked: bool,
+}
+
+fn gist_of(record: &Record) -> Gist<'_> {
+    let Trouble { verdict, parts, unchecked } = record.trouble();
+    Gist { verdict: *verdict, parts: parts.ranks(), unchecked: *unchecked }
+}
+
+fn with_notes(mut due: Due, config: &Config) -> Due {
+    let items = due.notification.changes.iter_mut().chain(&mut due.notification.still);
+    for item in items.filter(|item| item.severity().is_bad()) {
+        item.note = config.check(&item.check).and_then(|check| check.note.clone());
+    }
+    due
+}
+
+/// All that is bad, muted or not, for a hook with `on = "run"`.
+fn everything(state: &State, config: &Config, channel: &Channel) -> Notification {
+    let troubled = state.alerting().filter(|(_, record)| record.in_trouble());
+    // An outage that has reached the channel's `at_least` is listed until it ends.
+    let (routed, others): (Vec<_>, Vec<_>) = troubled.partition(|(name, record)| {
+        let worst = record.whole_outage().map_or(record.trouble().verdict, |outage| outage.worst);
+        is_routed(config, channel, name)
+            && (channel.routing.is_grave_enough(worst) || may_be_down(config, name, record))
+    });
+    let (unread, other_unread): (Vec<_>, Vec<_>) =
+        state.never_checked().cloned().partition(|name| is_routed(config, channel, name));
+    let still = routed.into_iter().map(|(name, record)| {
+        let verdict =
+            if record.is_flapping() { record.trouble().verdict } else { record.verdict() };
+        NotificationItem { previous: verdict, ..of_trouble(name, record, Kind::StillBad, verdict) }
+    });
+    Notification {
+        still: worst_first(still, NotificationItem::severity),
+        never_checked: unread,
+        is_partial: !others.is_empty() || !other_unread.is_empty(),
+        ..Notification::default()
+    }
+}
+
+impl fmt::Display for Due {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write_list(f, &self.why, "it is called on every run")
+    }
+}
+
+impl fmt::Display for Withheld {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match self {
+            Self::SwitchedOff => f.write_str("it is switched off"),
+            Self::QuietHours => f.write_str("it is in its quiet hours"),
+            Self::PausedByService { until } => write!(f, "its service asked to wait until {until}"),
+            Self::BackingOff { until } => write!(f, "it keeps failing, and is retried at {until}"),
+            Self::NothingToSend(silences) => write_list(f, silences, "no check is in trouble"),
+        }
+    }
+}
+
+fn write_list(
+    f: &mut fmt::Formatter<'_>,
+    checks: &[(String, impl fmt::Display)],
+    if_empty: &str,
+) -> fmt::Result {
+    let clauses: Vec<String> = checks.iter().map(|(name, why)| format!("{name} {why}")).collect();
+    if clauses.is_empty() { f.write_str(if_empty) } else { f.write_str(&clauses.join("; ")) }
+}

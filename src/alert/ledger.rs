@@ -1,0 +1,286 @@
+//! Updates each channel's ledger: before a run, after it, and when the channel has answered.
+
+use std::collections::BTreeMap;
+
+use serde::{Deserialize, Serialize};
+
+use super::clock::{Clock, WatchTime};
+use super::defer::BURST;
+use super::due::Due;
+use super::event::Event;
+use super::ids::{ChannelId, FaultId};
+use super::reason::{self, Comparison, Reason};
+use super::record::{Outage, Record, Trouble};
+use super::retry;
+use super::state::State;
+use crate::base::moment::{DAY, Moment};
+use crate::channel::{Channel, Receipt, Trigger};
+use crate::config::Config;
+
+/// Gives each new channel an empty ledger, so that it is notified of all present trouble, and fits
+/// the others to their channel's `on`.
+pub(super) fn open_missing(state: &mut State, config: &Config) {
+    for channel in &config.channels {
+        let ledger = state.ledgers.entry(channel.id.clone()).or_default();
+        ledger.off = !channel.enabled;
+        ledger.last_sent.retain(|_, last_sent| match channel.on {
+            Trigger::Transition => true,
+            Trigger::Escalation => !last_sent.presumed,
+            Trigger::Run => false,
+        });
+        ledger.last_sent.values_mut().for_each(|last_sent| last_sent.presumed = false);
+    }
+}
+
+/// Records whether each channel's `checks` match anything. Edited patterns start anew.
+pub(super) fn note_patterns(state: &mut State, config: &Config, clock: &Clock) {
+    for Channel { id, routing, .. } in &config.channels {
+        let Some(ledger) = state.ledgers.get_mut(id) else { continue };
+        let earlier = ledger.patterns.take();
+        let Some(checks) = &routing.checks else { continue };
+        let texts: Vec<String> = checks.iter().map(ToString::to_string).collect();
+        let same = earlier.filter(|earlier| earlier.texts == texts);
+        let unmatched_since = same
+            .map_or(Some(clock.watched()), |same| same.unmatched_since)
+            .filter(|_| !config.all_names().iter().any(|name| routing.names(name)));
+        ledger.patterns = Some(Patterns { texts, unmatched_since });
+    }
+}
+
+/// Forgets the hooks that have left the config.
+pub(super) fn drop_removed(state: &mut State, config: &Config) {
+    let is_configured = |id: &ChannelId| config.channels.iter().any(|channel| channel.id == *id);
+    state.ledgers.retain(|id, _| is_configured(id));
+    state.faults.retain(|id, _| match id {
+        FaultId::Channel(id) => is_configured(id),
+        FaultId::File(_) => true,
+    });
+}
+
+/// Records what each channel has yet to be sent. That is committed with the verdicts, so an outage
+/// that ends before a channel can be reached is not lost.
+pub fn note_unsent(state: &mut State, config: &Config, now: Moment) {
+    for channel in &config.channels {
+        let Some(ledger) = state.ledgers.get(&channel.id) else { continue };
+        let reviewed = review(state, config, channel, ledger, now);
+        state.ledgers.insert(channel.id.clone(), reviewed);
+    }
+    // An outage that no toast announced is not worth one a day after its end.
+    drop_old_recoveries(state, now, |ledger, name| {
+        ledger.off || !ledger.last_sent.contains_key(name)
+    });
+}
+
+fn review(state: &State, config: &Config, channel: &Channel, old: &Ledger, now: Moment) -> Ledger {
+    let mut ledger = Ledger { unsent: Default::default(), ..old.clone() };
+    if channel.on == Trigger::Run {
+        return ledger;
+    }
+    for check in reason::compare(state, config, channel, old, now) {
+        let name = check.name.to_owned();
+        // Forget what counts as mended or is muted at its source, so that the channel is notified
+        // if it comes back.
+        if let (Some(last_sent), Some(record)) = (ledger.last_sent.get_mut(&name), check.record) {
+            let counted = record.audible().parts;
+            last_sent.trouble.parts.limit(|name| counted.verdict_of(name));
+        }
+        if let Some(reason) = check.unsent_reason(now) {
+            let since = old.unsent.get(&name).map_or(now, |unsent| unsent.since);
+            let missed = missed(&check, reason, old.off);
+            ledger.unsent.insert(name, Unsent { since, missed });
+        }
+    }
+    ledger
+}
+
+fn missed(check: &Comparison<'_>, reason: Reason, is_off: bool) -> Option<Outage> {
+    // An outage that begins and ends under a snooze, or with the channel off, is only logged.
+    let is_unwanted = (is_off || check.mute.holds_notifications()) && check.last_sent.is_none();
+    let owed = check.record.filter(|_| reason.is_worsening()).and_then(Record::whole_outage);
+    match (check.missed, owed) {
+        (Some(earlier), Some(outage)) => Some(earlier.joined_with(&outage)),
+        (Some(earlier), None) => Some(earlier.clone()),
+        (None, outage) => outage.filter(|_| !is_unwanted),
+    }
+}
+
+/// Records a channel's answer. Returns a line for the log if this is its first failure in a row.
+pub fn confirm(
+    state: &mut State,
+    channel: &ChannelId,
+    due: &Due,
+    receipt: Receipt,
+    clock: &Clock,
+) -> Option<Event> {
+    let now = clock.now();
+    let ledger = state.ledgers.get_mut(channel)?;
+    let failure = match receipt {
+        Receipt::Accepted(toast) => {
+            ledger.retry = None;
+            state.last_toast = toast.or(state.last_toast.take());
+            accepted(state, channel, due, now);
+            None
+        }
+        // With no desktop, no toast of ours is on a screen, so an old recovery has nothing to
+        // close.
+        Receipt::NoDesktop => {
+            ledger.retry = None;
+            drop_old_recoveries(state, now, |_, _| true);
+            None
+        }
+        Receipt::Failed { cause, retry_after, may_have_arrived, .. } => {
+            retry::failed(ledger, &due.digest, retry_after, may_have_arrived, clock);
+            Some(cause)
+        }
+    };
+    state.note_attempt(channel.into(), failure, now).map(Event::Fault)
+}
+
+fn accepted(state: &mut State, channel: &ChannelId, due: &Due, now: Moment) {
+    let Some(ledger) = state.ledgers.get_mut(channel) else { return };
+    // A hook that is called on every run is sent no changes, and must leave the state as it is.
+    if !due.notification.changes.is_empty() {
+        ledger.recent.push(now);
+        ledger.recent.drain(..ledger.recent.len().saturating_sub(BURST));
+    }
+    for (name, last_sent) in &due.last_sent {
+        let Some(last_sent) = last_sent else {
+            ledger.forget(name);
+            continue;
+        };
+        let earlier = ledger.last_sent.insert(name.clone(), last_sent.clone());
+        ledger.unsent.remove(name);
+        // The channel has been sent a milder verdict than the one that counts. A relapse will then
+        // need a notification of its own, so this one is charged to the budget.
+        if let Some(record) = state.checks.get_mut(name)
+            && last_sent.trouble.verdict.rank() < record.trouble().audible().verdict.rank()
+            && earlier.is_none_or(|earlier| earlier.trouble.verdict != last_sent.trouble.verdict)
+        {
+            record.count_notification(now);
+        }
+    }
+}
+
+/// Ends the back-off of a channel that has been seen to work, so that the next run tries it.
+pub fn retry_at_once(state: &mut State, channel: &ChannelId) {
+    if let Some(retry) = state.ledgers.get_mut(channel).and_then(|ledger| ledger.retry.as_mut()) {
+        (retry.first, retry.not_before) = (retry.last, None);
+    }
+}
+
+/// Drops the toast's unsent recoveries after a day. A hook keeps its own: it is reported as failing
+/// while it has any, and dropping them would make it look mended.
+fn drop_old_recoveries(state: &mut State, now: Moment, may_drop: impl Fn(&Ledger, &str) -> bool) {
+    let Some(ledger) = state.ledgers.get_mut(&ChannelId::Toast) else { return };
+    let is_old_and_good = |name: &str, unsent: &Unsent| {
+        let record = state.checks.get(name).filter(|record| record.alerts());
+        let ended = record.and_then(|record| record.outage()?.end);
+        !record.is_some_and(|record| record.in_trouble())
+            && now.apart(ended.unwrap_or(unsent.since)) >= DAY
+    };
+    let old = ledger.unsent.iter().filter(|(name, unsent)| is_old_and_good(name, unsent));
+    let names: Vec<String> =
+        old.map(|(name, _)| name.clone()).filter(|name| may_drop(ledger, name)).collect();
+    names.iter().for_each(|name| ledger.forget(name));
+}
+
+// What one channel was last sent. A ledger holds no messages: each is composed when it is sent,
+// from the difference between the ledger and the records.
+
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
+pub struct Ledger {
+    /// Switched off by `toast = false` or `TRACKT_NOTIFY`.
+    pub off: bool,
+    /// The trouble that the channel has accepted a notification of. As far as it knows, any other
+    /// check is OK.
+    pub last_sent: BTreeMap<String, LastSent>,
+    /// The checks that the channel has yet to be notified of.
+    pub unsent: BTreeMap<String, Unsent>,
+    /// Present if its last attempt failed.
+    pub retry: Option<Retry>,
+    /// When it accepted its last few messages, oldest first.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub recent: Vec<Moment>,
+    /// Present if the channel has `checks`.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub patterns: Option<Patterns>,
+}
+
+/// A channel's `checks`, and whether any of them has ever matched.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
+pub struct Patterns {
+    pub texts: Vec<String>,
+    /// When they were first seen, unless one has matched since.
+    pub unmatched_since: Option<WatchTime>,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
+pub struct LastSent {
+    pub trouble: Trouble,
+    pub flapping: bool,
+    /// As [`Record::edition`].
+    #[serde(default, skip_serializing_if = "super::is_default")]
+    pub edition: u32,
+    /// When a message last listed the check.
+    pub at: Moment,
+    /// A reminder is due, as after a snooze.
+    pub remind: bool,
+    /// The check's ack has ended while it is in trouble. That is notified even if the verdict is
+    /// the one that was sent, since the ack kept any improvement in between from the channel.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub ack_ended: bool,
+    /// Migrated from version 1, which did not record whether a hook with `on = "escalation"` had
+    /// been sent this.
+    pub presumed: bool,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
+pub struct Unsent {
+    pub since: Moment,
+    /// The worst outage that the channel was not notified of. The check may have improved since.
+    pub missed: Option<Outage>,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
+pub struct Retry {
+    /// A digest of the notification that the channel refused.
+    pub digest: String,
+    /// The first and the last attempt to send that notification. The first is put forward by any
+    /// time between two attempts beyond `stale_after`, such as a night asleep, and by time in
+    /// which the server could not be reached.
+    pub first: Moment,
+    pub last: Moment,
+    /// The end of a pause that the service asked for.
+    pub not_before: Option<Moment>,
+}
+
+impl Ledger {
+    /// Present if none of the channel's `checks` has ever matched.
+    pub fn unmatched_since(&self) -> Option<WatchTime> {
+        self.patterns.as_ref()?.unmatched_since
+    }
+
+    /// Counts the trouble as sent, because a person knows of it in some other way.
+    pub fn mark_sent(&mut self, name: &str, record: &Record, now: Moment) {
+        let last_sent = LastSent::new(record.trouble().clone(), record, now);
+        self.last_sent.insert(name.to_owned(), last_sent);
+        self.unsent.remove(name);
+    }
+
+    pub fn forget(&mut self, name: &str) {
+        self.last_sent.remove(name);
+        self.unsent.remove(name);
+    }
+}
+
+impl LastSent {
+    pub fn new(trouble: Trouble, record: &Record, at: Moment) -> Self {
+        let (flapping, edition) = (record.is_flapping(), record.edition());
+        Self { trouble, flapping, edition, at, remind: false, ack_ended: false, presumed: false }
+    }
+}

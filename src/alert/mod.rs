@@ -1,0 +1,138 @@
+//! Every decision, as functions of the state, the observations and a [`Clock`]. Nothing here reads
+//! the time, a file or a bus. What is to be logged comes back as [`Event`]s.
+//!
+//! `advance` applies an observation to a check's record, `reason` compares the record with what a
+//! channel was last sent, `notification` and `item` say what differs, and `defer` what can wait for
+//! the timer.
+
+mod advance;
+pub mod clock;
+pub mod defer;
+pub mod due;
+pub mod escalation;
+pub mod event;
+pub mod ids;
+mod item;
+pub mod ledger;
+pub mod memo;
+pub mod mute;
+pub mod notification;
+pub mod observation;
+pub mod own_faults;
+mod reason;
+pub mod record;
+pub mod retry;
+pub mod routing;
+pub mod state;
+
+use std::collections::BTreeSet;
+
+use self::advance::advance;
+use self::clock::{Clock, RunStamp};
+use self::event::Event;
+use self::observation::{Observation, Observations};
+use self::record::Record;
+use self::state::State;
+use crate::config::Config;
+use crate::store::history::Change;
+
+/// The inputs of one timer run or manual check, apart from its observations.
+pub struct Tick<'a> {
+    pub config: &'a Config,
+    /// False if the config may lack checks that are still wanted.
+    pub config_is_complete: bool,
+    pub config_fault: Option<&'a str>,
+    pub clock: Clock,
+    pub kind: TickKind<'a>,
+}
+
+#[derive(Clone, Copy)]
+pub enum TickKind<'a> {
+    /// `began_with` is the state as it was when the checks were started.
+    Run { began_with: &'a State },
+    /// By `check`, `job` or `report`. It does not count as a timer run, so it lengthens no streak.
+    ManualCheck,
+}
+
+impl Tick<'_> {
+    pub fn is_run(&self) -> bool {
+        matches!(self.kind, TickKind::Run { .. })
+    }
+
+    pub(super) fn stamp(&self) -> RunStamp {
+        if self.is_run() { self.clock.run_stamp() } else { self.clock.manual_stamp() }
+    }
+
+    /// Whether a manual check has stored a newer reading while this run's checks ran.
+    pub(super) fn is_superseded(&self, state: &State, name: &str) -> bool {
+        matches!(self.kind, TickKind::Run { began_with } if is_superseded(name, began_with, state))
+    }
+}
+
+/// Whether `state` has a newer reading of the check than an observation that started from
+/// `began_with`.
+pub fn is_superseded(name: &str, began_with: &State, state: &State) -> bool {
+    let revision = |state: &State| state.checks.get(name).map_or(0, Record::revision);
+    revision(state) > revision(began_with)
+}
+
+/// Applies the observations to the state, and records what each channel has yet to be sent.
+pub fn tick(state: &mut State, tick: &Tick<'_>, observations: &Observations) -> Vec<Event> {
+    let (config, run) = (tick.config, tick.stamp());
+    if tick.clock.has_come_back() {
+        state.undo_leap(run.at);
+    }
+    let before = state.clone();
+    own_faults::date_new_faults(state, &tick.clock);
+    let gap = tick.clock.gap_since().filter(|_| tick.is_run());
+    let mut events = Vec::from_iter(gap.map(|since| Event::History(Change::Gap { since })));
+    if tick.is_run() && tick.config_is_complete {
+        events.extend(drop_removed(state, tick));
+        ledger::drop_removed(state, config);
+    }
+    ledger::open_missing(state, config);
+    ledger::note_patterns(state, config, &tick.clock);
+    mute::end_snoozes(state, run.at);
+
+    for check in &config.checks {
+        let Some(seen) = observations.get(&check.name) else { continue };
+        let seen = if tick.is_superseded(state, &check.name) { &Observation::NotDue } else { seen };
+        events.extend(advance(state, tick, &check.name, check.policy, seen));
+    }
+    for (name, fault) in own_faults::of_config_and_hooks(state, tick) {
+        events.extend(own_faults::report(state, tick, &name, fault));
+    }
+    ledger::note_unsent(state, config, run.at);
+    // A run that changes nothing leaves its stamp out too, so that the state need not be written.
+    if tick.is_run() && (*state != before || !events.is_empty() || state.run.is_none()) {
+        state.run = Some(run);
+    }
+    events
+}
+
+/// For a stored field that is left out while it has its default.
+fn is_default<T: Default + PartialEq>(value: &T) -> bool {
+    *value == T::default()
+}
+
+fn drop_removed(state: &mut State, tick: &Tick<'_>) -> Vec<Event> {
+    let configured: BTreeSet<&String> =
+        tick.config.checks.iter().map(|check| &check.name).collect();
+    let is_wanted = |name: &String| {
+        configured.contains(name)
+            || own_faults::applies(name, tick.config)
+            || tick.is_superseded(state, name)
+    };
+    let gone: Vec<String> = state.checks.keys().filter(|name| !is_wanted(name)).cloned().collect();
+    let mut events = Vec::new();
+    for check in gone {
+        let was = state.checks.remove(&check).unwrap_or_default().verdict();
+        state.snoozes.retain(|snooze| snooze.check.as_ref() != Some(&check));
+        events.push(Event::History(Change::Removed { check: check.clone(), from: was }));
+        events.push(Event::Removed { check, was });
+    }
+    events
+}
+
+#[cfg(test)]
+mod tests;

@@ -1,0 +1,139 @@
+//! What observing starts from, and what it finds for each check.
+
+use std::collections::BTreeMap;
+use std::fmt;
+use std::time::Duration;
+
+use super::memo::Memo;
+use super::state::State;
+use crate::base::debug::OrLog;
+use crate::base::verdict::{Reading, Verdict};
+use crate::store::folder::Folder;
+use crate::store::{self, LastRun};
+
+/// What was stored before the checks started. The default is a host on which nothing has run yet.
+#[derive(Default)]
+pub struct Past {
+    pub state: State,
+    pub last_run: LastRun,
+    /// `state.json` could not be read, so `state` is only the fallback state.
+    pub is_fallback: bool,
+}
+
+impl Past {
+    pub fn read(folder: &Folder) -> Self {
+        let (last_run, stored) =
+            (LastRun::read(folder), store::peek(folder).or_log("read the state"));
+        let is_fallback = stored.is_none();
+        let state = stored.or_else(|| store::peek_fallback(folder)).unwrap_or_default();
+        Self { state, last_run, is_fallback }
+    }
+}
+
+/// What became of one selected check.
+#[derive(Clone, Debug)]
+pub enum Observation {
+    Read {
+        reading: Reading,
+        memo: Option<Memo>,
+        /// `None` if the run had no time or no thread left to start the check.
+        took: Option<Duration>,
+    },
+    /// Its probe has nothing to judge yet.
+    Awaited { why: String, memo: Option<Memo> },
+    /// It did not need to run, so its stored verdict stands.
+    NotDue,
+    /// In a window of its `pause`.
+    Paused,
+    /// These gates did not pass.
+    Skipped { behind: Vec<String> },
+}
+
+impl Observation {
+    pub fn never_started(reading: Reading) -> Self {
+        Self::Read { reading, memo: None, took: None }
+    }
+
+    pub fn is_bad(&self) -> bool {
+        matches!(self, Self::Read { reading, .. } if reading.verdict.is_bad())
+    }
+
+    pub fn is_down(&self) -> bool {
+        matches!(self, Self::Read { reading, .. } if reading.verdict == Verdict::Down)
+    }
+
+    /// Applies a check's `at_most`. A part that gave no verdict still makes the whole UNPARSEABLE.
+    pub fn count_down_as(&mut self, at_most: Verdict) {
+        if let Self::Read { reading, .. } = self
+            && reading.verdict == Verdict::Down
+        {
+            reading.parts.count_down_as(at_most);
+            reading.verdict = at_most.max(reading.parts.worst());
+        }
+    }
+
+    pub fn drop_memo(&mut self) {
+        if let Self::Read { memo, .. } | Self::Awaited { memo, .. } = self {
+            *memo = None;
+        }
+    }
+
+    #[cfg(test)]
+    pub fn into_reading(self) -> Option<Reading> {
+        match self {
+            Self::Read { reading, .. } => Some(reading),
+            Self::Awaited { .. } | Self::NotDue | Self::Paused | Self::Skipped { .. } => None,
+        }
+    }
+}
+
+impl fmt::Display for Observation {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match self {
+            Self::Read { reading, took: None, .. } => write!(f, "not started: {}", reading.reasons),
+            Self::Read { reading, took: Some(took), .. } => {
+                write!(f, "{} in {} ms: {}", reading.verdict, took.as_millis(), reading.reasons)
+            }
+            Self::Awaited { why, .. } => write!(f, "has no verdict yet: {why}"),
+            Self::NotDue => write!(f, "not run: it is not due, so its stored verdict stands"),
+            Self::Paused => write!(f, "not run: it is in a window of its `pause`"),
+            Self::Skipped { behind } => {
+                write!(f, "not run: it is `after` {}, which did not pass", behind.join(" and "))
+            }
+        }
+    }
+}
+
+impl From<Reading> for Observation {
+    fn from(reading: Reading) -> Self {
+        Self::Read { reading, memo: None, took: Some(Duration::ZERO) }
+    }
+}
+
+pub type Observations = BTreeMap<String, Observation>;
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::base::verdict::Part;
+    use crate::base::verdict::Verdict::{Degraded, Down, Ok, Unparseable};
+
+    #[test]
+    fn at_most_lowers_only_what_is_down() {
+        let cases: [(Verdict, &[Verdict], Verdict); 5] = [
+            (Ok, &[], Ok),
+            (Down, &[], Degraded),
+            (Unparseable, &[], Unparseable),
+            (Down, &[Down, Degraded], Degraded),
+            (Down, &[Down, Unparseable], Unparseable),
+        ];
+        for (verdict, parts, expected) in cases {
+            let parts = parts.iter().map(|&it| (it.to_string(), Part::new(it, "why"))).collect();
+            let mut seen = Observation::from(Reading { parts, ..Reading::new(verdict, "why") });
+            seen.count_down_as(Degraded);
+            let reading = seen.into_reading().unwrap();
+            assert_eq!(reading.verdict, expected);
+            assert!(reading.parts.worst() <= expected);
+        }
+    }
+}

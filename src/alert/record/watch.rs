@@ -1,0 +1,127 @@
+//! A check that is not read, because its gates do not pass or it is paused.
+
+use std::fmt;
+
+use serde::{Deserialize, Serialize};
+
+use super::Record;
+use crate::alert::clock::{RunStamp, WatchTime};
+use crate::base::moment::{DAY, Moment};
+use crate::base::verdict::Reasons;
+
+/// Whether the last run let the check be read.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
+#[serde(rename_all = "snake_case")]
+pub(super) enum Watch {
+    #[default]
+    Observed,
+    Skipped(Skipped),
+    /// In a window of its `pause`. `skipped` is how it stood when the window began.
+    Paused {
+        since: Moment,
+        #[serde(default, skip_serializing_if = "crate::alert::is_default")]
+        watched: WatchTime,
+        skipped: Option<Skipped>,
+    },
+}
+
+/// A check that waits for its gates.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
+pub struct Skipped {
+    /// Put forward by any time that it was paused.
+    pub since: Moment,
+    pub behind: Vec<String>,
+    /// As `since`, in time under watch.
+    #[serde(default, skip_serializing_if = "crate::alert::is_default")]
+    watched: WatchTime,
+    /// It has been skipped for a day under watch.
+    #[serde(default, skip_serializing_if = "crate::alert::is_default")]
+    is_too_long: bool,
+}
+
+impl fmt::Display for Skipped {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(
+            f,
+            "not checked since {}: it waits for {}",
+            self.since.brief(),
+            self.behind.join(", ")
+        )
+    }
+}
+
+impl Record {
+    pub fn is_paused(&self) -> bool {
+        matches!(self.watch, Watch::Paused { .. })
+    }
+
+    /// Whether the last run left it unread, by its gates or its `pause`.
+    pub fn is_unobserved(&self) -> bool {
+        self.watch != Watch::Observed
+    }
+
+    pub fn skipped(&self) -> Option<&Skipped> {
+        match &self.watch {
+            Watch::Observed => None,
+            Watch::Skipped(skipped) => Some(skipped),
+            Watch::Paused { skipped, .. } => skipped.as_ref(),
+        }
+    }
+
+    pub fn skipped_too_long(&self) -> bool {
+        self.skipped().is_some_and(|skipped| skipped.is_too_long)
+    }
+
+    /// Whether it waits for a gate, and not yet for so long that this is trouble in itself.
+    pub fn is_excused(&self) -> bool {
+        self.skipped().is_some() && !self.skipped_too_long()
+    }
+
+    pub fn skip(&mut self, behind: &[String], run: RunStamp) -> Option<Reasons> {
+        let now = run.at;
+        if let Watch::Paused { watched, skipped: Some(skipped), .. } = &mut self.watch {
+            skipped.watched = skipped.watched.plus(run.watched - *watched);
+        }
+        self.end_pause(now);
+        let (since, watched) =
+            self.skipped().map_or((now, run.watched), |it| (it.since, it.watched));
+        let is_too_long = run.watched - watched >= DAY || self.confirmed().unchecked;
+        self.watch =
+            Watch::Skipped(Skipped { since, behind: behind.to_vec(), watched, is_too_long });
+        if !is_too_long {
+            return None;
+        }
+        let why = self.skipped().map(Skipped::to_string);
+        self.confirmed.go_unchecked(Reasons::new(why), now).then(|| self.reasons())
+    }
+
+    pub fn pause(&mut self, run: RunStamp) {
+        if !self.is_paused() {
+            self.watch = Watch::Paused {
+                since: run.at,
+                watched: run.watched,
+                skipped: self.skipped().cloned(),
+            };
+        }
+    }
+
+    /// A pause counts neither as time spent skipped nor as time spent OK.
+    fn end_pause(&mut self, now: Moment) {
+        let Watch::Paused { since, skipped, .. } = &mut self.watch else { return };
+        let paused_for = now.since(*since);
+        self.episode.iter_mut().for_each(|episode| episode.discount(paused_for));
+        self.watch = skipped.take().map_or(Watch::Observed, |skipped| {
+            Watch::Skipped(Skipped { since: skipped.since.plus(paused_for), ..skipped })
+        });
+    }
+
+    /// Time spent skipped does not count as time spent OK.
+    pub(super) fn resume(&mut self, now: Moment) {
+        self.end_pause(now);
+        if let Watch::Skipped(Skipped { since, .. }) = std::mem::take(&mut self.watch) {
+            self.episode.iter_mut().for_each(|episode| episode.discount(now.since(since)));
+        }
+    }
+}

@@ -1,0 +1,64 @@
+//! When a channel that has failed is tried again. A hook may deliver and still fail, so trying it
+//! on every run could be a storm of its own. A push that never reached its server cannot.
+
+use std::time::Duration;
+
+use super::clock::Clock;
+use super::ids::ChannelId;
+use super::ledger::{Ledger, Retry};
+use crate::base::moment::{HOUR, Moment};
+use crate::channel::Channel;
+
+/// One digest is tried on every run for this long, and after that once in this long.
+const BACK_OFF: Duration = HOUR;
+const LONGEST_PAUSE: Duration = HOUR;
+
+/// When the wait ends, if the notification that the channel last refused is not to be tried yet.
+pub fn waits_until(channel: &Channel, ledger: &Ledger, now: Moment) -> Option<Moment> {
+    let refused = &ledger.retry.as_ref()?.digest;
+    paused_until(ledger, now).max(backs_off_until(channel, ledger, refused, now))
+}
+
+/// If the channel has been refusing this same digest for an hour, when it is tried next.
+pub(super) fn backs_off_until(
+    channel: &Channel,
+    ledger: &Ledger,
+    digest: &str,
+    now: Moment,
+) -> Option<Moment> {
+    // Toasts never back off: one that was refused was not shown, and a repeat replaces the first.
+    let retry = ledger.retry.as_ref().filter(|_| channel.id != ChannelId::Toast)?;
+    let has_kept_failing = retry.digest == digest && retry.last.apart(retry.first) >= BACK_OFF;
+    (has_kept_failing && now.apart(retry.last) < BACK_OFF).then(|| retry.last.plus(BACK_OFF))
+}
+
+/// The end of a pause that the service has asked for. A clock that is set back ends it too.
+pub(super) fn paused_until(ledger: &Ledger, now: Moment) -> Option<Moment> {
+    let retry = ledger.retry.as_ref()?;
+    retry.not_before.filter(|&end| (retry.last..end).contains(&now))
+}
+
+pub(super) fn failed(
+    ledger: &mut Ledger,
+    digest: &str,
+    pause: Option<Duration>,
+    may_have_arrived: bool,
+    clock: &Clock,
+) {
+    let now = clock.now();
+    let untried = |retry: &Retry| {
+        if may_have_arrived {
+            return now.since(retry.last).saturating_sub(clock.stale_after());
+        }
+        // Earlier attempts that got through still count, but never enough to skip the next run.
+        let tried = retry.last.since(retry.first).min(BACK_OFF - Duration::from_secs(1));
+        now.since(retry.first).saturating_sub(tried)
+    };
+    let same = ledger.retry.take().filter(|retry| retry.digest == digest);
+    ledger.retry = Some(Retry {
+        digest: digest.to_owned(),
+        first: same.map_or(now, |retry| retry.first.plus(untried(&retry))),
+        last: now,
+        not_before: pause.map(|pause| now.plus(pause.min(LONGEST_PAUSE))),
+    });
+}

@@ -1,0 +1,138 @@
+//! `state.json`, as `state-schema/state.schema.json` describes it.
+
+use std::collections::BTreeMap;
+
+use serde::{Deserialize, Serialize};
+
+use super::clock::{RunStamp, WatchTime};
+use super::escalation::Escalation;
+use super::ids::{ChannelId, FaultId};
+use super::ledger::Ledger;
+use super::mute::Snooze;
+use super::record::Record;
+use crate::base::moment::Moment;
+use crate::base::verdict::Verdict;
+use crate::store::{Document, Migration, Version, migration};
+
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
+pub struct State {
+    pub version: Version<3>,
+    /// The last run that changed the state. A later one that changed nothing is only in `last_run`.
+    pub run: Option<RunStamp>,
+    /// What was observed.
+    pub checks: BTreeMap<String, Record>,
+    /// What each channel was last sent, and has yet to be sent.
+    pub ledgers: BTreeMap<ChannelId, Ledger>,
+    /// The lines that have yet to be appended to each log.
+    pub backlogs: BTreeMap<LogFile, Backlog>,
+    /// Channels and files whose last attempt failed.
+    pub faults: BTreeMap<FaultId, Fault>,
+    pub snoozes: Vec<Snooze>,
+    pub escalation: Option<Escalation>,
+    /// Distinctive lines of our last item, by which we recognise an edited copy of it.
+    pub item_marks: Vec<String>,
+    pub last_toast: Option<ToastId>,
+}
+
+impl Document for State {
+    const MIGRATIONS: &[Migration] = &[migration::to_v2::state, migration::to_v3::state];
+}
+
+impl State {
+    pub fn alerting(&self) -> impl Iterator<Item = (&String, &Record)> {
+        self.checks.iter().filter(|(_, record)| record.alerts())
+    }
+
+    /// Checks that may alert, and whose OK rests on no reading.
+    pub fn never_checked(&self) -> impl Iterator<Item = &String> {
+        // A memo with no reading means that the probe ran and had nothing to judge yet, as before a
+        // job's first run. That may last a month, so it must not make the whole host STALE.
+        let is_awaited = |record: &Record| record.memo().is_some() && record.pending().is_none();
+        self.alerting()
+            .filter(move |(_, record)| !record.has_verdict() && !is_awaited(record))
+            .map(|(name, _)| name)
+    }
+
+    pub fn worst(&self) -> Verdict {
+        self.alerting().map(|(_, record)| record.verdict()).max().unwrap_or_default()
+    }
+
+    /// Records how an attempt to send or write went. Returns a line for the log if this is the
+    /// first failure in a row.
+    pub fn note_attempt(
+        &mut self,
+        id: FaultId,
+        failure: Option<String>,
+        now: Moment,
+    ) -> Option<String> {
+        let earlier = self.faults.remove(&id).map(|fault| (fault.since, fault.watched));
+        let cause = failure?;
+        let words = earlier.is_none().then(|| format!("{id}: {cause}"));
+        let (since, watched) = earlier.unwrap_or((now, None));
+        self.faults.insert(id, Fault { since, cause, watched });
+        words
+    }
+
+    /// Dates to `now` whatever was stored while the clock was far ahead. An outage that began then
+    /// would otherwise have no length, and be shown as starting next year.
+    pub fn undo_leap(&mut self, now: Moment) {
+        let of_checks = self.checks.values_mut().flat_map(Record::times_mut);
+        let of_faults = self.faults.values_mut().map(|fault| &mut fault.since);
+        let of_ledgers = self.ledgers.values_mut().flat_map(|ledger| {
+            let sent = ledger.last_sent.values_mut().map(|sent| &mut sent.at);
+            sent.chain(ledger.unsent.values_mut().map(|unsent| &mut unsent.since))
+        });
+        for time in of_checks.chain(of_faults).chain(of_ledgers) {
+            *time = now.min(*time);
+        }
+    }
+
+    pub fn file_faults(&self) -> impl Iterator<Item = (&FaultId, &Fault)> {
+        self.faults.iter().filter(|(id, _)| matches!(id, FaultId::File(_)))
+    }
+
+    /// Whether an edited item of ours still blocks the slot, with its outage over.
+    pub fn has_leftover_item(&self) -> bool {
+        self.escalation.is_none() && !self.item_marks.is_empty()
+    }
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
+#[serde(rename_all = "snake_case")]
+pub enum LogFile {
+    AlertsLog,
+    History,
+    AttentionLog,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
+pub struct Backlog {
+    /// The file's length before these entries: where to look for them after a crash.
+    pub offset: u64,
+    pub entries: Vec<String>,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
+pub struct Fault {
+    pub since: Moment,
+    pub cause: String,
+    /// The time under watch at `since`. The next run fills it in.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub watched: Option<WatchTime>,
+}
+
+/// The last toast. Its id is valid only with the server that gave it, on the same bus.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
+pub struct ToastId {
+    pub bus: String,
+    pub server: String,
+    pub id: u32,
+    /// It will not stay on the screen: it is an all-clear, or we have closed it.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub is_over: bool,
+}

@@ -1,0 +1,168 @@
+//! Long random histories, held to the three rules. `tests/product/promises.rs` does the same, more
+//! briefly, to the real binary.
+
+use proptest::prelude::*;
+use proptest::sample::select;
+
+use super::oracle::{Oracle, Route};
+use super::world::*;
+use crate::alert::observation::Observation;
+
+const CHECKS: [&str; 2] = ["a", "b"];
+
+#[derive(Clone, Debug)]
+enum Happening {
+    /// So many runs of each observation of a check, and all of that so many times.
+    Runs(&'static str, Vec<(Observation, usize)>, usize),
+    ManualChecks(&'static str, Vec<Verdict>),
+    RunsAreLost(u32),
+    ClockStepsBack(u32),
+    Breaks(&'static str),
+    Mends(&'static str),
+    Ack,
+    Snooze(u32),
+}
+
+fn happenings() -> impl Strategy<Value = Vec<Happening>> {
+    let part = || select(&[Ok, Degraded, Down][..]);
+    let observation = prop_oneof![
+        6 => Just(reads(Ok)),
+        8 => select(&[Degraded, Degraded, Down, Unparseable][..]).prop_map(reads),
+        5 => [part(), part(), part()].prop_map(|verdicts| {
+            let parts = ["part-1", "part-2", "part-3"].into_iter().zip(verdicts);
+            parts_at(&Vec::from_iter(parts.filter(|(_, verdict)| verdict.is_bad())), &[])
+        }),
+        // A check with `every`, between its turns.
+        2 => Just(Observation::NotDue),
+        1 => Just(skipped()),
+        1 => Just(Observation::Paused),
+    ];
+    let length = prop_oneof![6 => 1..4_usize, 3 => 4..16_usize, 1 => 44..52_usize];
+    let pattern = prop::collection::vec((observation, length), 1..5);
+    let channel = || select(&[TOAST, HOOK, PAGER][..]);
+    let check = || select(&["a", "a", "b"][..]);
+    let one = prop_oneof![
+        30 => (check(), pattern, 1..4_usize)
+            .prop_map(|(check, pattern, times)| Happening::Runs(check, pattern, times)),
+        1 => check().prop_map(|check| Happening::Runs(check, vec![(skipped(), RUNS_A_DAY + 2)], 1)),
+        6 => (check(), prop::collection::vec(select(&Verdict::ALL[..]), 1..12))
+            .prop_map(|(check, verdicts)| Happening::ManualChecks(check, verdicts)),
+        2 => select(&[1, 3, 20, 60, 600][..]).prop_map(Happening::ClockStepsBack),
+        2 => (1..100_u32).prop_map(Happening::RunsAreLost),
+        4 => channel().prop_map(Happening::Breaks),
+        8 => channel().prop_map(Happening::Mends),
+        4 => Just(Happening::Ack),
+        2 => (1..40_u32).prop_map(Happening::Snooze),
+    ];
+    prop::collection::vec(one, 1..30)
+}
+
+fn policies() -> impl Strategy<Value = &'static str> {
+    let usual = ["", "", "escalate_after = 1", "remind_every = '2h'"];
+    select([&usual[..], &["confirm_after = 3", "confirm_after = 2\nrecover_after = 3"]].concat())
+}
+
+/// The toast has only quiet hours.
+fn routes() -> impl Strategy<Value = [Route; 3]> {
+    let sometimes = || prop::bool::weighted(0.3);
+    let toast = sometimes().prop_map(|quiet_at_night| Route { quiet_at_night, ..Route::default() });
+    let hook = || {
+        (prop::bool::weighted(0.1), sometimes(), sometimes()).prop_map(|(only_b, down, quiet)| {
+            Route { only_check_b: only_b, only_from_down: down, quiet_at_night: quiet }
+        })
+    };
+    (toast, hook(), hook()).prop_map(Into::into)
+}
+
+/// It ends with every channel working, and every check OK for long enough to be closed.
+fn play(policies: [&str; 2], routes: [Route; 3], happenings: Vec<Happening>) -> World {
+    let routing = [TOAST, HOOK, PAGER].into_iter().zip(routes);
+    let routing = routing.map(|(channel, route)| route.keys(channel));
+    let checks = CHECKS.into_iter().zip(policies);
+    let checks = checks.map(|(name, keys)| format!("[checks.{name}]\ndisk = '/'\n{keys}\n"));
+    let mut world = World::of(&routing.chain(checks).collect::<String>());
+    let mut oracles = CHECKS.map(|name| Oracle::new(name, routes));
+    let run = |world: &mut World, oracles: &mut [Oracle; 2], times: usize| {
+        for _ in 0..times {
+            world.run(1);
+            for (name, oracle) in CHECKS.into_iter().zip(&mut *oracles) {
+                oracle.judge(world, world.observations.get(name), true);
+            }
+        }
+    };
+    for happening in happenings {
+        match happening {
+            Happening::Runs(check, pattern, times) => {
+                for (observation, runs) in std::iter::repeat_n(&pattern, times).flatten() {
+                    run(world.set(check, observation.clone()), &mut oracles, *runs);
+                }
+            }
+            Happening::ManualChecks(check, verdicts) => {
+                for seen in verdicts.into_iter().map(reads) {
+                    world.check_manually(check, seen.clone());
+                    for (name, oracle) in CHECKS.into_iter().zip(&mut oracles) {
+                        oracle.judge(&world, (name == check).then_some(&seen), false);
+                    }
+                }
+            }
+            Happening::RunsAreLost(runs) => drop(world.pass(runs * INTERVAL)),
+            // The docs do not say how a step counts toward a day of being skipped.
+            Happening::ClockStepsBack(_) if oracles.iter().any(Oracle::is_unobserved) => {}
+            Happening::ClockStepsBack(runs) => {
+                world.now = world.now.minus(runs * INTERVAL);
+                oracles.iter_mut().for_each(|oracle| oracle.clock_steps_back(runs * INTERVAL));
+                run(&mut world, &mut oracles, 1);
+            }
+            Happening::Breaks(channel) => drop(world.breaks(channel)),
+            Happening::Mends(channel) => drop(world.mends(channel)),
+            Happening::Ack => {
+                world.ack();
+                oracles.iter_mut().for_each(Oracle::ack);
+            }
+            Happening::Snooze(runs) => {
+                let now = world.snooze(runs * INTERVAL, None).now;
+                oracles.iter_mut().for_each(|oracle| oracle.snooze(runs * INTERVAL, now));
+            }
+        }
+    }
+    world.broken.clear();
+    world.observations.clear();
+    // Eight hours cover a step of the clock, and nine more a quiet night.
+    let night = if routes.iter().any(|route| route.quiet_at_night) { 9 } else { 0 };
+    run(&mut world, &mut oracles, (9 + night) * 12);
+    world
+}
+
+proptest! {
+    // About ten seconds. After a change to the rules, try more with PROPTEST_CASES.
+    #![proptest_config(crate::seeded(56))]
+
+    #[test]
+    fn the_three_rules_hold_and_a_steady_ok_leaves_the_state_alone(
+        policies in [policies(), policies()],
+        routes in routes(),
+        happenings in happenings(),
+    ) {
+        let mut world = play(policies, routes, happenings);
+        // A hook that was reported as failing has an episode of its own to end.
+        let settled = world.run(20).state.clone();
+        prop_assert!(settled.ledgers.values().all(|ledger| !ledger.last_sent.contains_key("a")));
+        prop_assert!(!world.is_in_item());
+        prop_assert_eq!(&world.run(30).state.checks["a"], &settled.checks["a"]);
+    }
+
+    #[test]
+    fn each_change_is_logged_and_none_is_notified_twice(
+        verdicts in prop::collection::vec((select(&Verdict::ALL[..]), 1..15_usize), 1..30),
+    ) {
+        let mut world = World::new("");
+        let runs = verdicts.into_iter().flat_map(|(verdict, runs)| vec![verdict; runs]);
+        let runs: Vec<Verdict> = [Ok].into_iter().chain(runs).chain([Ok; 49]).collect();
+        let changes = runs.chunk_by(PartialEq::eq).count() - 1;
+        prop_assert_eq!(world.sees(&runs).transitions("a"), changes);
+        // Settling is one message more than there were changes, at most once in six of them.
+        prop_assert!(world.notified(TOAST).len() <= changes + changes / 6);
+        let settled = world.state.clone();
+        prop_assert_eq!(&world.run(100).state, &settled);
+    }
+}

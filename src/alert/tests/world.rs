@@ -1,0 +1,328 @@
+//! A host that exists only in memory.
+
+use std::collections::{BTreeMap, BTreeSet};
+use std::time::Duration;
+
+use crate::alert::clock::Clock;
+use crate::alert::defer::Sender;
+use crate::alert::event::Event;
+use crate::alert::mute::{self, Mute};
+use crate::alert::notification::{Kind, NotificationItem};
+use crate::alert::observation::{Observation, Observations};
+use crate::alert::state::State;
+use crate::alert::{self, Tick, TickKind, due, ledger};
+use crate::base::moment::Zone;
+pub use crate::base::moment::{DAY, HOUR, MINUTE, Moment};
+pub use crate::base::verdict::Verdict;
+pub use crate::base::verdict::Verdict::{Degraded, Down, Ok, Unparseable};
+use crate::base::verdict::{Part, Parts, Reading};
+use crate::channel::{Message, Receipt};
+use crate::config::{self, Config};
+use crate::store::LastRun;
+use crate::sys::clock::HostTime;
+use crate::sys::environment::Environment;
+
+pub const TOAST: &str = "toast";
+pub const HOOK: &str = "notify.hook";
+/// It has `on = "escalation"`.
+pub const PAGER: &str = "notify.pager";
+pub const INTERVAL: Duration = MINUTE.saturating_mul(5);
+pub const RUNS_A_DAY: usize = 288;
+
+const CHANNELS: &str = "notify.hook.command = 'true'
+notify.pager.command = 'true'
+notify.pager.on = 'escalation'";
+
+pub struct Attempt {
+    pub channel: String,
+    pub message: Message,
+    pub accepted: bool,
+}
+
+pub struct World {
+    pub config: Config,
+    pub state: State,
+    pub now: Moment,
+    /// What each check gives until that is set anew. At first it is OK.
+    pub observations: Observations,
+    pub broken: BTreeSet<&'static str>,
+    /// The pause that a broken channel asks for.
+    pub retry_after: Option<Duration>,
+    pub attempts: Vec<Attempt>,
+    pub log: Vec<Event>,
+    last_run: LastRun,
+}
+
+impl World {
+    /// One check, named `a`, with these keys.
+    pub fn new(keys: &str) -> Self {
+        Self::of(&format!("[checks.a]\ndisk = '/'\n{keys}"))
+    }
+
+    pub fn of(config: &str) -> Self {
+        Self {
+            config: parse(config),
+            state: State::default(),
+            now: Moment::default().plus(20_000 * DAY),
+            observations: BTreeMap::new(),
+            broken: BTreeSet::new(),
+            retry_after: None,
+            attempts: Vec::new(),
+            log: Vec::new(),
+            last_run: LastRun::default(),
+        }
+    }
+
+    pub fn configure(&mut self, config: &str) -> &mut Self {
+        self.config = parse(config);
+        self
+    }
+
+    pub fn set(&mut self, check: &str, observation: Observation) -> &mut Self {
+        self.observations.insert(check.to_owned(), observation);
+        self
+    }
+
+    /// One run for each verdict of `a`.
+    pub fn sees(&mut self, verdicts: &[Verdict]) -> &mut Self {
+        for &verdict in verdicts {
+            self.set("a", reads(verdict)).run(1);
+        }
+        self
+    }
+
+    pub fn skips(&mut self, runs: usize) -> &mut Self {
+        self.set("a", skipped()).run(runs)
+    }
+
+    pub fn pauses(&mut self, runs: usize) -> &mut Self {
+        self.set("a", Observation::Paused).run(runs)
+    }
+
+    pub fn pass(&mut self, time: Duration) -> &mut Self {
+        self.now = self.now.plus(time);
+        self
+    }
+
+    /// A daily window that starts after `wait`, in any time zone.
+    pub fn window(&self, wait: Duration, length: Duration) -> String {
+        let clock = |later| clock_time(self.now.plus(later));
+        format!("'{}-{}'", clock(wait), clock(wait + length))
+    }
+
+    pub fn breaks(&mut self, channel: &'static str) -> &mut Self {
+        self.broken.insert(channel);
+        self
+    }
+
+    pub fn mends(&mut self, channel: &'static str) -> &mut Self {
+        self.broken.remove(channel);
+        self
+    }
+
+    pub fn ack(&mut self) -> &mut Self {
+        mute::ack(&mut self.state, None, None, self.now);
+        self
+    }
+
+    pub fn snooze(&mut self, length: Duration, check: Option<&str>) -> &mut Self {
+        mute::snooze(&mut self.state, check, length, self.now);
+        self
+    }
+
+    /// Five minutes apart.
+    pub fn run(&mut self, times: usize) -> &mut Self {
+        for _ in 0..times {
+            self.finish_run_begun_at(&self.state.clone());
+        }
+        self
+    }
+
+    pub fn finish_run_begun_at(&mut self, began_with: &State) {
+        self.pass(INTERVAL);
+        let last_run = self.clock().last_run();
+        for check in &self.config.checks {
+            self.observations.entry(check.name.clone()).or_insert_with(|| reads(Ok));
+        }
+        self.take_in(TickKind::Run { began_with });
+        self.last_run = last_run;
+    }
+
+    /// One manual check for each verdict of `a`, a second apart.
+    pub fn checks_manually(&mut self, verdicts: &[Verdict]) -> &mut Self {
+        for &verdict in verdicts {
+            self.check_manually("a", reads(verdict));
+        }
+        self
+    }
+
+    pub fn check_manually(&mut self, check: &str, seen: Observation) {
+        self.set(check, seen.clone()).pass(Duration::from_secs(1));
+        let all = std::mem::replace(&mut self.observations, [(check.to_owned(), seen)].into());
+        self.take_in(TickKind::ManualCheck);
+        self.observations = all;
+    }
+
+    fn clock(&self) -> Clock {
+        let host = HostTime { wall: self.now, ..HostTime::default() };
+        Clock::new(host, &self.last_run, &self.state, self.config.stale_after)
+    }
+
+    fn take_in(&mut self, kind: TickKind<'_>) {
+        let tick = Tick {
+            config: &self.config,
+            config_is_complete: true,
+            config_fault: None,
+            clock: self.clock(),
+            kind,
+        };
+        self.log.extend(alert::tick(&mut self.state, &tick, &self.observations));
+        let is_timer = tick.is_run() || !self.timer_is_running();
+        self.deliver(&if is_timer { Sender::Timer } else { Sender::Check });
+    }
+
+    pub fn timer_is_running(&self) -> bool {
+        self.last_run.run.is_some_and(|run| self.now.apart(run.at) <= self.config.stale_after)
+    }
+
+    fn deliver(&mut self, sender: &Sender) {
+        for channel in &self.config.channels {
+            let Result::Ok(due) = due::due(&self.state, &self.config, channel, &self.clock())
+            else {
+                continue;
+            };
+            if sender.defers(&due, &self.state.ledgers[&channel.id], self.now).is_some() {
+                continue;
+            }
+            let accepted = !self.broken.contains(channel.id.to_string().as_str());
+            let receipt = if accepted {
+                Receipt::Accepted(None)
+            } else {
+                let (cause, detail) = ("it is broken".to_owned(), String::new());
+                Receipt::Failed {
+                    cause,
+                    detail,
+                    retry_after: self.retry_after,
+                    may_have_arrived: true,
+                }
+            };
+            let clock = self.clock();
+            self.log.extend(ledger::confirm(&mut self.state, &channel.id, &due, receipt, &clock));
+            let message = Message::new(due.notification, "plexus", None, self.now);
+            self.attempts.push(Attempt { channel: channel.id.to_string(), message, accepted });
+        }
+    }
+
+    /// Why the channel would be notified now, or why not.
+    pub fn explain(&self, channel: &str) -> String {
+        let channel = self.config.channels.iter().find(|it| it.id.to_string() == channel).unwrap();
+        let due = due::due(&self.state, &self.config, channel, &self.clock());
+        due.map_or_else(|why| format!("no: {why}"), |due| format!("yes: {due}"))
+    }
+
+    pub fn attempts_on(&self, channel: &str) -> impl Iterator<Item = &Attempt> {
+        self.attempts.iter().filter(move |attempt| attempt.channel == channel)
+    }
+
+    pub fn messages(&self, channel: &str) -> Vec<&Message> {
+        let accepted = self.attempts_on(channel).filter(|attempt| attempt.accepted);
+        accepted.map(|attempt| &attempt.message).collect()
+    }
+
+    #[track_caller]
+    pub fn last(&self, channel: &str) -> &Message {
+        self.messages(channel).pop().expect("no message came")
+    }
+
+    /// Each change of `a` that the channel accepted.
+    pub fn notified(&self, channel: &str) -> Vec<(Kind, Verdict)> {
+        let changes =
+            self.messages(channel).into_iter().flat_map(|message| &message.notification.changes);
+        changes
+            .filter(|item| item.check == "a")
+            .map(|item: &NotificationItem| (item.kind, item.verdict))
+            .collect()
+    }
+
+    pub fn transitions(&self, name: &str) -> usize {
+        let is_its =
+            |event: &&Event| matches!(event, Event::Transition { check, .. } if check == name);
+        self.log.iter().filter(is_its).count()
+    }
+
+    /// Whether the attention item should list `a`.
+    pub fn is_in_item(&self) -> bool {
+        self.state.checks.get("a").is_some_and(|record| record.is_escalated())
+            && !Mute::of(&self.state, "a", self.now).leaves_item()
+    }
+}
+
+impl Drop for World {
+    /// A test that fails shows what led up to it.
+    fn drop(&mut self) {
+        if !std::thread::panicking() {
+            return;
+        }
+        for Attempt { channel, message, accepted } in self.attempts.iter().rev().take(40).rev() {
+            let answer = if *accepted { "took" } else { "refused" };
+            eprintln!("{} {channel} {answer} {:?}", message.at.brief(), message.text);
+        }
+        eprintln!("{} {:?}", self.now.brief(), self.state);
+    }
+}
+
+fn parse(config: &str) -> Config {
+    config::parse(&format!("{CHANNELS}\n{config}"), &Environment::of_home("/home/user")).unwrap()
+}
+
+/// In the host's zone, such as `22:00`.
+pub fn clock_time(at: Moment) -> String {
+    let local = at.in_zone(Zone::HOST);
+    format!("{:02}:{:02}", local.hour(), local.minute())
+}
+
+/// Its reason is such as `why DOWN`.
+pub fn reads(verdict: Verdict) -> Observation {
+    Reading::new(verdict, format!("why {verdict}")).into()
+}
+
+/// As `report a DOWN WORDS` gives.
+pub fn reported(words: &str) -> Observation {
+    Reading { is_report: true, ..Reading::new(Down, words) }.into()
+}
+
+pub fn parts_failed(parts: &[&str]) -> Observation {
+    parts_saying(parts.iter().map(|&name| (name, format!("{name} failed"))).collect())
+}
+
+/// Each reason is such as `/srv DOWN`. A part whose name is in `muted` is muted at its source.
+pub fn parts_at(parts: &[(&str, Verdict)], muted: &[&str]) -> Observation {
+    let part = |&(name, verdict): &(&str, Verdict)| {
+        let part = Part::new(verdict, &format!("{name} {verdict}"));
+        (name.to_owned(), part.muted_if(muted.contains(&name)))
+    };
+    let parts: Parts = parts.iter().map(part).collect();
+    let reading = Reading::with_reasons(parts.worst(), parts.iter().map(|(_, it)| it.reason()));
+    Reading { parts, ..reading }.into()
+}
+
+pub fn parts_saying(parts: Vec<(&str, String)>) -> Observation {
+    let reading = Reading::with_reasons(Down, parts.iter().map(|(_, reason)| reason));
+    let parts = parts.iter().map(|(name, reason)| (name.to_string(), Part::new(Down, reason)));
+    Reading { parts: parts.collect(), ..reading }.into()
+}
+
+pub fn skipped() -> Observation {
+    Observation::Skipped { behind: vec!["gate".to_owned()] }
+}
+
+/// A day of runs, in which each verdict lasts so many runs before the next.
+pub fn day_of(pattern: &[(Verdict, usize)]) -> Vec<Verdict> {
+    let once = pattern.iter().flat_map(|&(verdict, runs)| std::iter::repeat_n(verdict, runs));
+    once.cycle().take(RUNS_A_DAY).collect()
+}
+
+#[track_caller]
+pub fn assert_has(text: &str, part: &str) {
+    assert!(text.contains(part), "{part:?} is not in:\n{text}");
+}

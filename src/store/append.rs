@@ -1,0 +1,108 @@
+//! Appends entries to a log, so that trying again after a crash writes none of them twice.
+
+use std::io::{self, Read, Seek, SeekFrom, Write};
+use std::path::Path;
+
+use fd_lock::RwLock;
+use fs_err::os::unix::fs::OpenOptionsExt;
+use fs_err::{File, OpenOptions};
+
+use super::history::{GENERATIONS, generation};
+use crate::sys::files::{self, MIB, PRIVATE};
+use crate::sys::timed_files;
+
+/// How many bytes at the end of a log are searched for an entry that may be there already.
+const LOOK_BACK: u64 = 8 * MIB;
+
+/// Appends, durably, those of `entries` that the file does not hold after `offset`.
+pub(super) fn append_missing(path: &Path, offset: u64, entries: &[String]) -> io::Result<()> {
+    append_to(&open(path)?, offset, entries)
+}
+
+/// Like [`append_missing`], with a timeout, because the attention log may be on a frozen mount.
+pub fn append_to_attention_log<T: AsRef<[u8]> + Send + 'static>(
+    path: &Path,
+    offset: u64,
+    entries: Vec<T>,
+) -> io::Result<()> {
+    timed_files::with_file(path, move |path| {
+        let file = open(path)?;
+        // An earlier run may have timed out on a write that is still pending. That write holds this
+        // lock until it is done, so we see its entry and do not add it again.
+        let mut lock = RwLock::new(&file);
+        let _held = lock.write();
+        append_to(&file, offset, &entries)
+    })
+}
+
+fn open(path: &Path) -> io::Result<File> {
+    fs_err::create_dir_all(files::folder_of(path))?;
+    files::open_regular(path, OpenOptions::new().read(true).append(true).create(true).mode(PRIVATE))
+}
+
+fn append_to(mut file: &File, offset: u64, entries: &[impl AsRef<[u8]>]) -> io::Result<()> {
+    let length = file.metadata()?.len();
+    let start = if offset <= length { offset } else { 0 }.max(length.saturating_sub(LOOK_BACK));
+    // One byte more, to see whether the file ends in mid-line.
+    file.seek(SeekFrom::Start(start.saturating_sub(1)))?;
+    let mut tail = Vec::new();
+    file.read_to_end(&mut tail)?;
+    file.write_all(&still_owed(&tail, entries))?;
+    file.sync_all()?;
+    if start == 0 { files::sync_folder_of(file.path()) } else { Ok(()) }
+}
+
+/// The bytes to append after `tail` so that it holds each entry once. A half-written entry at its
+/// end is completed.
+fn still_owed(mut tail: &[u8], mut entries: &[impl AsRef<[u8]>]) -> Vec<u8> {
+    while let Some((first, rest)) = entries.split_first()
+        && let Some(at) = memchr::memmem::find(tail, first.as_ref())
+    {
+        (tail, entries) = (&tail[at + first.as_ref().len()..], rest);
+    }
+    let mut owed: Vec<u8> = entries.iter().flat_map(|entry| entry.as_ref()).copied().collect();
+    let line_starts = [0].into_iter().chain(memchr::memchr_iter(b'\n', tail).map(|at| at + 1));
+    match line_starts.map(|at| &tail[at..]).find(|torn| owed.starts_with(torn)) {
+        Some(torn) => drop(owed.drain(..torn.len())),
+        None if owed.is_empty() => {}
+        None => owed.insert(0, b'\n'),
+    }
+    owed
+}
+
+/// Renames `log` to `log.1`, and so on. It stops at the first free number, so that trying again
+/// after a crash deletes no further file.
+pub(super) fn rotate(path: &Path) -> io::Result<()> {
+    let mut free = 1;
+    while free < GENERATIONS && generation(path, free).try_exists()? {
+        free += 1;
+    }
+    (0..free).rev().try_for_each(|number| {
+        fs_err::rename(generation(path, number), generation(path, number + 1))
+    })
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_write_torn_at_any_byte_is_completed() {
+        let entries = ["one\n", "one\n", "## two\n\nthree\n"];
+        let whole = format!("\n{}", entries.concat());
+        for cut in 1..=whole.len() {
+            let tail = &whole.as_bytes()[..cut];
+            assert_eq!(
+                [tail, &still_owed(tail, &entries)].concat(),
+                whole.as_bytes(),
+                "cut at {cut}"
+            );
+        }
+    }
+
+    #[test]
+    fn an_entry_starts_on_a_line_of_its_own() {
+        assert_eq!(still_owed(b"someone's note", &["one\n"]), b"\none\n");
+        assert_eq!(still_owed(b"someone's note\n", &["one\n"]), b"one\n");
+    }
+}

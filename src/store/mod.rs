@@ -1,0 +1,25 @@
+//! What is remembered between runs, and how it reaches the disk.
+
+pub mod append;
+mod claim;
+mod fallback;
+pub mod folder;
+pub mod history;
+mod last_run;
+pub mod locks;
+pub mod migration;
+pub mod outputs;
+mod run_start;
+mod runtime;
+#[cfg(test)]
+mod schemas;
+mod store;
+pub mod takeover;
+pub mod transaction;
+mod versioned;
+pub mod views;
+
+pub use self::claim::{Bytes, Displaced, SlotClaim};
+pub use self::last_run::{LastRun, Sample};
+pub use self::store::{Store, peek, peek_fallback};
+pub use self::versioned::{Document, Migration, Stored, Version};

@@ -1,0 +1,54 @@
+//! The output of each check's last bad run, as a plain text file. It only helps a person to find a
+//! cause, so it is never synced, takes no room from the reserve, and cannot fail a run.
+
+use std::io;
+use std::os::unix::fs::DirBuilderExt;
+use std::path::PathBuf;
+
+use super::folder::Folder;
+use crate::alert::state::State;
+use crate::base::debug::OrLog;
+use crate::base::transcript::Transcript;
+use crate::sys::files::{self, Durability, MIB, PRIVATE};
+
+const OUTPUTS: &str = "last-bad-output";
+
+pub fn file(folder: &Folder, check: &str) -> PathBuf {
+    folder.file(OUTPUTS).join(format!("{check}.txt"))
+}
+
+pub fn read(folder: &Folder, check: &str) -> Option<Transcript> {
+    let bytes = files::read(&file(folder, check), MIB).or_log("read a check's output")??;
+    Some(Transcript::of(&bytes)).filter(|output| !output.is_empty())
+}
+
+/// If `output` is empty or cannot be written, the older one is deleted, so that `show` never gives
+/// it as this run's.
+pub fn keep(folder: &Folder, check: &str, output: &Transcript) {
+    if read(folder, check).unwrap_or_default() == *output {
+        return;
+    }
+    if output.is_empty() || write(folder, check, output).or_log("save a check's output").is_none() {
+        files::if_present(fs_err::remove_file(file(folder, check)))
+            .or_log("remove an older output");
+    }
+}
+
+/// Removes the outputs of checks that are gone.
+pub fn sweep(folder: &Folder, state: &State) {
+    let paths = files::list_own(&folder.file(OUTPUTS))
+        .or_log("list the outputs")
+        .flatten()
+        .unwrap_or_default();
+    for path in paths {
+        let name = files::name_of(&path);
+        if name.strip_suffix(".txt").is_some_and(|check| !state.checks.contains_key(check)) {
+            fs_err::remove_file(path).or_log("remove the output of a check that is gone");
+        }
+    }
+}
+
+fn write(folder: &Folder, check: &str, output: &Transcript) -> io::Result<()> {
+    std::fs::DirBuilder::new().recursive(true).mode(0o700).create(folder.file(OUTPUTS))?;
+    files::replace(&file(folder, check), output.as_str().as_bytes(), PRIVATE, Durability::Cached)
+}

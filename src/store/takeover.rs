@@ -1,0 +1,64 @@
+//! Seeds an empty state from `attention_owned` or from the old script's files, so that an outage in
+//! progress carries on and is not taken for a new one.
+
+use super::claim::SlotClaim;
+use super::folder::Folder;
+use super::versioned::Stored;
+use super::views::{LAST_VERDICT, STREAK};
+use crate::alert::escalation::EscalatedCheck;
+use crate::alert::ids::ChannelId;
+use crate::alert::record::Record;
+use crate::alert::state::State;
+use crate::base::moment::Moment;
+use crate::base::text;
+use crate::base::verdict::{Reasons, Verdict};
+use crate::sys::environment::TRACKT;
+
+/// Fills a state that no run has written yet.
+pub fn seed(
+    state: &mut State,
+    folder: &Folder,
+    is_configured: impl Fn(&str) -> bool,
+    channels: impl Iterator<Item = ChannelId>,
+    now: Moment,
+) {
+    if state.run.is_some() || !state.checks.is_empty() {
+        return;
+    }
+    if let Some(claim) = SlotClaim::read(folder).ok().and_then(Stored::good) {
+        // The state was lost in mid-outage. The ledgers went with it, so each channel is notified
+        // again.
+        for (name, raised) in claim.checks {
+            state.checks.entry(name).or_insert(Record::in_outage(raised, 1)).set_escalated(true);
+        }
+    } else if is_old_scripts(folder)
+        && is_configured(TRACKT)
+        && let Some(record) = from_old_script(folder, now)
+    {
+        for channel in channels {
+            state.ledgers.entry(channel).or_default().mark_sent(TRACKT, &record, now);
+        }
+        state.checks.insert(TRACKT.to_owned(), record);
+    }
+}
+
+pub fn is_old_scripts(folder: &Folder) -> bool {
+    folder.file(LAST_VERDICT).exists() && !folder.has_been_ours()
+}
+
+fn from_old_script(folder: &Folder, now: Moment) -> Option<Record> {
+    let word_in = |name| Some(text::decode(&folder.read_home(name).ok()??).trim().to_uppercase());
+    let verdict = match word_in(LAST_VERDICT)?.as_str() {
+        "" | "OK" => return None,
+        // trackt has other words for DOWN, such as WEDGED.
+        word => {
+            Verdict::ALL.into_iter().find(|verdict| verdict.word() == word).unwrap_or(Verdict::Down)
+        }
+    };
+    let streak = word_in(STREAK).and_then(|word| word.parse().ok()).unwrap_or(1);
+    let reasons = Reasons::new(["taken over from the old script"]);
+    Some(Record::in_outage(
+        EscalatedCheck { verdict, flapping: false, parts: Default::default(), since: now, reasons },
+        streak,
+    ))
+}

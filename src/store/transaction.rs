@@ -1,0 +1,126 @@
+//! Commits the state together with the log lines that describe its changes. A line is first stored
+//! in the state's backlog and then appended to its log, unless the log has it already. So a crash
+//! neither loses a line nor writes it twice.
+
+use std::path::{Path, PathBuf};
+
+use super::append::{self, append_missing, append_to_attention_log};
+use super::folder::{ALERTS_LOG, Folder, HISTORY};
+use super::history::ROTATE_AT;
+use super::store::Store;
+use crate::alert::event::Event;
+use crate::alert::ids::{FaultId, OwnFile};
+use crate::alert::state::{Backlog, LogFile, State};
+use crate::base::debug::OrLog;
+use crate::base::moment::Moment;
+use crate::sys::timed_files;
+
+/// How many lines may wait for a log that cannot be written. Past that, the oldest are dropped.
+const LONGEST_BACKLOG: usize = 2000;
+
+pub struct Journal<'a> {
+    pub store: Store<'a>,
+    /// The time that each new line is stamped with.
+    pub now: Moment,
+    attention_log: &'a Path,
+}
+
+impl<'a> Journal<'a> {
+    pub fn new(folder: &'a Folder, attention_log: &'a Path, now: Moment) -> Self {
+        Self { store: Store::new(folder), now, attention_log }
+    }
+
+    /// Reloads the state and calls `change`, under the state's lock. Only what `change` commits is
+    /// kept.
+    pub fn locked<T>(&mut self, change: impl FnOnce(&mut Self) -> T) -> T {
+        self.store.folder.locks.changing_state(|| {
+            self.store.refresh();
+            if let Some(repair) = self.store.repair.take() {
+                self.add([Event::Fault(repair)]);
+            }
+            let result = change(self);
+            self.store.folder.refill_reserve();
+            result
+        })
+    }
+
+    pub fn state(&mut self) -> &mut State {
+        &mut self.store.state
+    }
+
+    /// Puts the events' lines in the state's backlog, for [`Self::commit`] to append. A log that
+    /// has reached its size limit is rotated here, so that the backlog records an offset in the new
+    /// file.
+    pub fn add(&mut self, events: impl IntoIterator<Item = Event>) {
+        for event in events {
+            let (file, entry) = event.entry(self.now);
+            if file == LogFile::AlertsLog {
+                log::debug!("{ALERTS_LOG}: {entry}");
+            }
+            let path = self.path_of(file);
+            let backlog = self.state().backlogs.entry(file).or_insert_with(|| begin(file, &path));
+            backlog.entries.push(entry);
+            backlog.entries.drain(..backlog.entries.len().saturating_sub(LONGEST_BACKLOG));
+        }
+    }
+
+    /// Records whether work on one of our files succeeded. Of several failures in a row, only the
+    /// first is logged.
+    pub fn note(&mut self, id: impl Into<FaultId>, result: anyhow::Result<()>) {
+        let failure = result.err().map(|error| format!("{error:#}"));
+        let first = self.store.state.note_attempt(id.into(), failure, self.now);
+        self.add(first.map(Event::Fault));
+    }
+
+    /// Saves the state if it has changed, appends the backlog to the logs, and saves that it did
+    /// so.
+    pub fn commit(&mut self) {
+        self.store.commit();
+        // alerts.log goes last, because a failure to write the other two is logged there.
+        let files = [
+            (LogFile::AttentionLog, OwnFile::AttentionLog),
+            (LogFile::History, OwnFile::History),
+            (LogFile::AlertsLog, OwnFile::AlertsLog),
+        ];
+        for (file, id) in files {
+            let Some(Backlog { offset, entries }) = self.store.state.backlogs.get(&file) else {
+                continue;
+            };
+            let path = self.path_of(file);
+            let append = || match file {
+                LogFile::AttentionLog => append_to_attention_log(&path, *offset, entries.clone()),
+                LogFile::AlertsLog | LogFile::History => append_missing(&path, *offset, entries),
+            };
+            let written = self.store.folder.retrying(|| Ok(append()?));
+            if written.is_ok() {
+                self.state().backlogs.remove(&file);
+            }
+            self.note(id, written);
+        }
+        self.store.commit();
+    }
+
+    fn path_of(&self, file: LogFile) -> PathBuf {
+        match file {
+            LogFile::AlertsLog => self.store.folder.file(ALERTS_LOG),
+            LogFile::History => self.store.folder.file(HISTORY),
+            LogFile::AttentionLog => self.attention_log.to_owned(),
+        }
+    }
+}
+
+fn begin(file: LogFile, path: &Path) -> Backlog {
+    let length = |path: &Path| path.metadata().map(|found| found.len());
+    let offset = if file == LogFile::AttentionLog {
+        // The attention log is never rotated: it belongs to the user, and may hold the only copy of
+        // a text that our item displaced.
+        timed_files::with_file(path, length)
+    } else {
+        if length(path).is_ok_and(|length| length >= ROTATE_AT) {
+            // If rotation fails the log keeps growing, which loses nothing.
+            append::rotate(path).or_log("rotate a log");
+        }
+        length(path)
+    };
+    Backlog { offset: offset.unwrap_or(0), entries: Vec::new() }
+}
