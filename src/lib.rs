@@ -3,16 +3,15 @@
 
 mod alert;
 mod base;
-mod channel;
 mod check;
 mod cli;
 mod config;
 mod doctor;
 mod install;
+mod notify;
 mod probe;
 mod report;
 mod service;
-mod slot;
 mod store;
 mod sys;
 mod tick;

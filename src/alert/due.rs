@@ -15,8 +15,8 @@ use super::retry;
 use super::state::State;
 use crate::base::moment::Moment;
 use crate::base::verdict::{Verdict, worst_first};
-use crate::channel::{Channel, Transport, Trigger};
 use crate::config::Config;
+use crate::notify::{Channel, Transport, Trigger};
 use crate::sys::files;
 
 /// A notification, and what to record once the channel has answered.

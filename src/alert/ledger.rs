@@ -14,8 +14,8 @@ use super::record::{Outage, Record, Trouble};
 use super::retry;
 use super::state::State;
 use crate::base::moment::{DAY, Moment};
-use crate::channel::{Channel, Receipt, Trigger};
 use crate::config::Config;
+use crate::notify::{Channel, Receipt, Trigger};
 
 /// Gives each new channel an empty ledger, so that it is notified of all present trouble, and fits
 /// the others to their channel's `on`.

@@ -9,8 +9,8 @@ use super::ledger::{self, Patterns};
 use super::state::{Fault, LogFile, State};
 use crate::base::moment::{DAY, HOUR};
 use crate::base::verdict::{Reading, Verdict};
-use crate::channel::{Channel, Trigger};
 use crate::config::{CONFIG_CHECK, Check, Config, OWN_FILES_CHECK, Policy};
+use crate::notify::{Channel, Trigger};
 use crate::probe::Online;
 
 /// Reports the files that we cannot write. `trouble` is why the state folder could not be written.

@@ -10,8 +10,8 @@ use super::mute::Mute;
 use super::record::{EASING_TAKES, Outage, Record};
 use super::state::State;
 use crate::base::moment::Moment;
-use crate::channel::{Channel, Trigger};
 use crate::config::Config;
+use crate::notify::{Channel, Trigger};
 
 /// Why a channel is to be notified of a check.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]

@@ -7,7 +7,7 @@ use super::clock::Clock;
 use super::ids::ChannelId;
 use super::ledger::{Ledger, Retry};
 use crate::base::moment::{HOUR, Moment};
-use crate::channel::Channel;
+use crate::notify::Channel;
 
 /// One digest is tried on every run for this long, and after that once in this long.
 const BACK_OFF: Duration = HOUR;

@@ -7,7 +7,7 @@ use super::terminal::say;
 use super::which_files::warn_of_config_fault;
 use crate::base::moment::Moment;
 use crate::config::Setup;
-use crate::slot::{self, Cleared};
+use crate::notify::attention::{self, Cleared};
 use crate::tick;
 
 pub fn clear(setup: &Setup) -> Exit {
@@ -17,7 +17,7 @@ pub fn clear(setup: &Setup) -> Exit {
     say(tick::edit_state(setup, |journal| {
         let now = journal.now;
         let Cleared::Done { event, has_left_another } =
-            slot::clear(journal.state(), &setup.folder, settings, now)?
+            attention::clear(journal.state(), &setup.folder, settings, now)?
         else {
             return Ok(format!("{file} is free already."));
         };
@@ -29,7 +29,7 @@ pub fn clear(setup: &Setup) -> Exit {
             ));
         }
         let done = format!("Cleared {file}. The item, and any remark on it, is copied to {log}.");
-        Ok(match slot::returns_at(journal.state(), true, now) {
+        Ok(match attention::returns_at(journal.state(), true, now) {
             Some(at) => {
                 format!("{done}\nA check is still failing, so {}.", return_in_words(at, now))
             }

@@ -9,8 +9,8 @@ use toml_edit::{Table, Value};
 
 use crate::base::keys::{Key, Takes};
 use crate::base::redact::Secrets;
-use crate::channel;
 use crate::config::common_keys;
+use crate::notify;
 use crate::probe::{KINDS, Kind};
 use crate::sys::environment::Environment;
 use crate::sys::files;
@@ -58,14 +58,14 @@ pub struct OfChannel;
 
 impl Flagged for OfChannel {
     fn add_flags(command: Command) -> Command {
-        command.args(channel::keys::KEYS.iter().map(|key| {
-            let is_positional = key.name == channel::keys::URL.name;
+        command.args(notify::keys::KEYS.iter().map(|key| {
+            let is_positional = key.name == notify::keys::URL.name;
             if is_positional { flag(key).long(None) } else { flag(key) }
         }))
     }
 
     fn keys(_: &ArgMatches) -> Vec<&'static Key> {
-        channel::keys::KEYS.iter().collect()
+        notify::keys::KEYS.iter().collect()
     }
 }
 

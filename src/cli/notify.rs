@@ -8,10 +8,10 @@ use super::terminal::{self, say};
 use super::which_files::warn_of_config_fault;
 use super::{remove, test};
 use crate::alert::ids::{ChannelId, HOOK_PREFIX};
-use crate::channel::keys::TRIGGERS;
-use crate::channel::{Channel, Transport};
 use crate::config::{self, Setup, edit};
 use crate::install::{first_config, linger};
+use crate::notify::keys::TRIGGERS;
+use crate::notify::{Channel, Transport};
 use crate::service::timer::Timer;
 
 pub fn notify(setup: &Setup, timer: Option<&Timer>, command: NotifyCommand) -> Exit {

@@ -6,10 +6,10 @@ use std::process::ExitCode;
 use super::terminal::{self, say};
 use super::{check, status};
 use crate::config::Setup;
+use crate::notify::attention::Step;
 use crate::report;
 use crate::service::dry_run;
 use crate::service::timer::Timer;
-use crate::slot::Step;
 use crate::sys::clock;
 use crate::tick::{self, DryRun, NotCounted};
 

@@ -7,13 +7,13 @@ use super::which_files::warn_of_config_fault;
 use crate::base::moment::{Moment, span};
 use crate::base::text;
 use crate::base::verdict::{Verdict, worst_first};
-use crate::channel::message::leftover_advice;
 use crate::config::{Config, Setup};
+use crate::notify::attention::{CLEAR_COMMAND, Holder};
+use crate::notify::message::leftover_advice;
 use crate::probe::peer::PeerCheck;
 use crate::report::Label;
 use crate::report::overview::{self, CheckStatus, Overview};
 use crate::report::status::{self, HeldDelivery, HoldCause, SlotStatus, Status};
-use crate::slot::{CLEAR_COMMAND, Holder};
 use crate::sys::clock;
 
 pub fn status(setup: &Setup, json: bool, names: &[String]) -> Exit {

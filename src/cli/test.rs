@@ -11,9 +11,9 @@ use crate::alert::ids::{ChannelId, HOOK_PREFIX};
 use crate::base::text;
 use crate::config::Setup;
 use crate::config::edit::CHANNELS;
+use crate::notify::attention::item;
 use crate::service::test_alert::{self, LOG, Outcome};
 use crate::service::timer::Timer;
-use crate::slot::item;
 use crate::store::folder::ALERTS_LOG;
 use crate::sys::clock;
 

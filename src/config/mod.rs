@@ -28,9 +28,8 @@ pub use self::texts::Texts;
 use crate::alert::ids::{ChannelId, HOOK_PREFIX};
 use crate::base::time_window::Windows;
 use crate::base::verdict::Verdict;
-use crate::channel::Channel;
+use crate::notify::{Channel, attention};
 use crate::probe::Source;
-use crate::slot;
 use crate::store::folder::Folder;
 
 /// Checks that we make up to report our own faults.
@@ -51,7 +50,7 @@ pub struct Config {
     /// The default policy, from the top level of the config.
     pub policy: Policy,
     pub stale_after: Duration,
-    pub attention: slot::Settings,
+    pub attention: attention::Settings,
     pub metrics_file: Option<PathBuf>,
     /// Commands start here, so that the timer and a shell agree.
     pub home: PathBuf,

@@ -12,9 +12,8 @@ use super::{Check, Policy, checks};
 use crate::base::keys::{ConfigError, Key, Section, Takes, values};
 use crate::base::moment::MINUTE;
 use crate::base::time_window::Windows;
-use crate::channel::{self, Channel};
+use crate::notify::{self, Channel, attention};
 use crate::probe::KINDS;
-use crate::slot;
 
 pub(super) const TRACKT_ARGUMENTS: [&str; 2] = ["health", "--json"];
 
@@ -62,7 +61,7 @@ pub fn keys_by_table() -> Vec<(String, Vec<&'static Key>)> {
     for kind in KINDS {
         tables.push((format!("[checks.NAME] with {}", kind.key.name), kind.keys().collect()));
     }
-    tables.push(table("[notify.NAME]", channel::keys::KEYS));
+    tables.push(table("[notify.NAME]", notify::keys::KEYS));
     tables
 }
 
@@ -77,7 +76,7 @@ pub(super) struct Declared {
     pub quiet: Windows,
     pub policy: Policy,
     pub stale_after: Duration,
-    pub attention: slot::Settings,
+    pub attention: attention::Settings,
     /// With the place of its key, for an error.
     pub template_file: Option<(PathBuf, Option<Range<usize>>)>,
     pub metrics_file: Option<PathBuf>,
@@ -94,7 +93,7 @@ impl Declared {
             quiet: Windows::default(),
             policy: Policy::default(),
             stale_after: 15 * MINUTE,
-            attention: slot::Settings {
+            attention: attention::Settings {
                 enabled: true,
                 file: home.join("USER_ATTENTION.md"),
                 log: home.join("USER_ATTENTION_LOG.md"),
@@ -126,7 +125,7 @@ pub(super) fn parse<'a>(
 
     let template_span = slot.span_of(TEMPLATE.name);
     let template_file = slot.take(&TEMPLATE, path)?.map(|file| (file, template_span));
-    let attention = slot::Settings {
+    let attention = attention::Settings {
         enabled: slot.take(&ENABLED, values::boolean)?.unwrap_or(default.attention.enabled),
         file: slot.take(&FILE, path)?.unwrap_or(default.attention.file),
         log: slot.take(&LOG, path)?.unwrap_or(default.attention.log),
@@ -141,7 +140,7 @@ pub(super) fn parse<'a>(
     let mut hooks = Vec::new();
     for (name, section) in hook_tables.tables()? {
         checks::validate_name(name, &section)?;
-        hooks.push(channel::keys::read(name, section, home)?);
+        hooks.push(notify::keys::read(name, section, home)?);
     }
     Ok(Declared {
         checks,

@@ -5,12 +5,12 @@ mod installation;
 
 use crate::alert::state::State;
 use crate::base::moment::{Moment, span};
-use crate::channel::message;
 use crate::config::{Caller, Config, Loaded, Setup, TimerSettings};
 use crate::install::linger;
+use crate::notify::attention::{self, CLEAR_COMMAND, Holder};
+use crate::notify::message;
 use crate::report::overview::staleness;
 use crate::service::timer;
-use crate::slot::{self, CLEAR_COMMAND, Holder};
 use crate::store::folder::Folder;
 use crate::store::{self, LastRun};
 use crate::sys::environment::Environment;
@@ -165,10 +165,10 @@ impl Findings {
         self.attention_file(&state, folder, &config.attention);
     }
 
-    fn attention_file(&mut self, state: &State, folder: &Folder, settings: &slot::Settings) {
-        let is_edited = matches!(slot::holder(folder, settings), Holder::Other(_))
-            && slot::can_clear(folder, settings);
-        if slot::has_leftover(state, settings) {
+    fn attention_file(&mut self, state: &State, folder: &Folder, settings: &attention::Settings) {
+        let is_edited = matches!(attention::holder(folder, settings), Holder::Other(_))
+            && attention::can_clear(folder, settings);
+        if attention::has_leftover(state, settings) {
             let fix = if is_edited { CLEAR_COMMAND } else { "empty it, or set its status to INFO" };
             self.fault("attention file", message::leftover_advice(&settings.file), fix);
         } else if is_edited {

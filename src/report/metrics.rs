@@ -12,7 +12,7 @@ use crate::alert::state::State;
 use crate::base::moment::Moment;
 use crate::base::verdict::Verdict;
 use crate::config::Config;
-use crate::slot::{self, Holder};
+use crate::notify::attention::{self, Holder};
 use crate::store::{LastRun, Store};
 use crate::sys::files::{self, Durability, PUBLIC};
 use crate::sys::{account, timed_files};
@@ -29,7 +29,13 @@ pub fn write(
     store.folder.locks.ensure_not_lost()?;
     let (path, user) = for_this_user(path).context("cannot fill in {user} of `metrics_file`")?;
     let mut page = Page { text: String::new(), user };
-    fill(&mut page, &store.state, last_run, &slot::holder(store.folder, &config.attention), now);
+    fill(
+        &mut page,
+        &store.state,
+        last_run,
+        &attention::holder(store.folder, &config.attention),
+        now,
+    );
     let written = timed_files::with_file(&path, move |path| {
         let path = files::follow_links(path);
         fs_err::create_dir_all(files::folder_of(&path))?;

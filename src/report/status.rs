@@ -14,9 +14,9 @@ use crate::alert::state::State;
 use crate::alert::{defer, retry};
 use crate::base::moment::Moment;
 use crate::base::names::NoSuchCheck;
-use crate::channel::{Channel, Trigger};
 use crate::config::Config;
-use crate::slot::{self, Holder};
+use crate::notify::attention::{self, Holder};
+use crate::notify::{Channel, Trigger};
 use crate::store::folder::Folder;
 use crate::sys;
 
@@ -219,18 +219,19 @@ fn unexplained_faults(state: &State) -> Vec<String> {
 }
 
 fn slot_status(state: &State, folder: &Folder, config: &Config, now: Moment) -> SlotStatus {
-    let holder = slot::holder(folder, &config.attention);
+    let holder = attention::holder(folder, &config.attention);
     SlotStatus {
         enabled: config.attention.enabled,
         file: config.attention.file.clone(),
         holds: if let Holder::Other(holds) = &holder { Some(holds.clone()) } else { None },
-        edited: matches!(holder, Holder::Other(_)) && slot::can_clear(folder, &config.attention),
+        edited: matches!(holder, Holder::Other(_))
+            && attention::can_clear(folder, &config.attention),
         returns_at: match holder {
             Holder::Us => None,
-            _ => slot::returns_at(state, matches!(holder, Holder::Nobody), now),
+            _ => attention::returns_at(state, matches!(holder, Holder::Nobody), now),
         },
         holder,
-        can_be_cleared: slot::has_leftover(state, &config.attention),
+        can_be_cleared: attention::has_leftover(state, &config.attention),
     }
 }
 

@@ -6,8 +6,8 @@ use std::path::Path;
 use serde::{Deserialize, Serialize};
 
 use super::request::Request;
-use crate::channel::{Transport, toast};
 use crate::config::Setup;
+use crate::notify::{Transport, toast};
 use crate::sys::systemd::systemctl::output_of;
 use crate::sys::{CommandLine, files};
 

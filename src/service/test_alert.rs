@@ -11,8 +11,8 @@ use crate::alert::event::Event;
 use crate::alert::ids::{ChannelId, FaultId, OwnFile};
 use crate::alert::ledger;
 use crate::base::debug::OrLog;
-use crate::channel::{Message, Receipt};
 use crate::config::Setup;
+use crate::notify::{Message, Receipt};
 use crate::sys::command::leftovers::{self, Leftovers};
 use crate::tick;
 

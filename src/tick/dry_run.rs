@@ -6,11 +6,11 @@ use super::manual::{Checked, Outcome};
 use super::observed::observe;
 use crate::alert::observation::{Observation, Past};
 use crate::alert::state::{LogFile, State};
-use crate::channel::Channel;
 use crate::check::Selection;
 use crate::config::Setup;
+use crate::notify::Channel;
+use crate::notify::attention::{AttentionFile, Step};
 use crate::report::Label;
-use crate::slot::{AttentionFile, Step};
 use crate::store;
 
 /// What a run would see and do.

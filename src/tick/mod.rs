@@ -22,11 +22,11 @@ use crate::alert::{ledger, mute, own_faults};
 use crate::base::debug::OrLog;
 use crate::base::moment::MINUTE;
 use crate::base::verdict::Reading;
-use crate::channel::{self, Channel, Trigger, toast};
 use crate::check::Selection;
 use crate::config::{self, Config, Setup};
+use crate::notify::attention::{AttentionFile, Step};
+use crate::notify::{self, Channel, Trigger, toast};
 use crate::report::metrics;
-use crate::slot::{AttentionFile, Step};
 use crate::store::folder::Saved;
 use crate::store::transaction::Journal;
 use crate::store::{LastRun, SlotClaim, Store, views};
@@ -201,7 +201,7 @@ fn deliver(
             journal.commit();
         });
     };
-    channel::side_by_side(&channels, |channel| match sender {
+    notify::side_by_side(&channels, |channel| match sender {
         Sender::Timer => folder.locks.as_only_sender(&channel.id, deadline, || send(channel)),
         _ => folder.locks.sending(&channel.id, WAIT_FOR_SENDER, |is_busy| match is_busy {
             true => log::debug!("channel {}: left to the timer: it is busy", channel.id),

@@ -10,10 +10,10 @@ use crate::alert::state::State;
 use crate::alert::{self, Tick, TickKind};
 use crate::base::moment::Moment;
 use crate::base::verdict::Reading;
-use crate::channel::{Channel, Message};
 use crate::check::{self, Selection};
 use crate::config::{Config, Loaded, Setup};
-use crate::slot::{self, AttentionFile};
+use crate::notify::attention::{self, AttentionFile};
+use crate::notify::{Channel, Message};
 use crate::store::folder::{Folder, LAST_GOOD_CONFIG};
 use crate::store::{LastRun, Store, outputs, takeover};
 use crate::sys;
@@ -144,7 +144,7 @@ impl Observed {
         let config = &self.loaded.config;
         let due = due::due(state, config, channel, &self.clock(state)).ok()?;
         let has_leftover =
-            state.has_leftover_item() && slot::has_leftover(state, &config.attention);
+            state.has_leftover_item() && attention::has_leftover(state, &config.attention);
         let leftover = has_leftover.then_some(config.attention.file.as_path());
         let message = Message::new(due.notification.clone(), &sys::hostname(), leftover, self.at);
         Some((due, message))

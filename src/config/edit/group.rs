@@ -8,10 +8,10 @@ use toml_edit::{DocumentMut, Table, TomlError};
 use super::{UNCHANGED, document, private};
 use crate::base::names;
 use crate::base::redact::Secrets;
-use crate::channel::keys::URL;
 use crate::config::assemble::Refusal;
 use crate::config::parse::keys_by_table;
 use crate::config::texts::{Text, Texts};
+use crate::notify::keys::URL;
 
 /// The tables under one key, such as `[checks.NAME]`.
 #[derive(Clone, Copy)]

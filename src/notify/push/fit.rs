@@ -3,7 +3,7 @@
 
 use crate::alert::notification::NotificationItem;
 use crate::base::text;
-use crate::channel::message::{Message, headline, line};
+use crate::notify::message::{Message, headline, line};
 
 /// The sizes to try for each check's reasons, in bytes. Anything shorter would be of no use.
 const SHARES: [usize; 5] = [1000, 500, 250, 120, 80];

@@ -4,7 +4,7 @@ use std::path::Path;
 
 use toml_edit::Item;
 
-use super::command::Hook;
+use super::hook::Hook;
 use super::push::{Push, SERVICE_NAMES, SERVICES, Service, UrlSource};
 use super::{Channel, Transport, Trigger};
 use crate::alert::ids::ChannelId;

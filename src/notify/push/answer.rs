@@ -9,7 +9,7 @@ use time::format_description::well_known::Rfc2822;
 use super::service::{Answer, Service};
 use crate::base::redact::{self, Secrets};
 use crate::base::text;
-use crate::channel::Receipt;
+use crate::notify::Receipt;
 use crate::sys::net::header::RETRY_AFTER;
 use crate::sys::net::{Response, StatusCode};
 

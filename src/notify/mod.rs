@@ -1,8 +1,9 @@
 //! The ways to notify: the toast, hooks and pushes. A channel accepts a message or fails. What to
 //! send, and when, is decided in `decide/`.
 
+pub mod attention;
 mod banner;
-mod command;
+mod hook;
 pub mod keys;
 pub mod message;
 mod push;
@@ -44,7 +45,7 @@ pub enum Trigger {
 #[derive(Clone, Debug)]
 pub enum Transport {
     Toast,
-    Command(command::Hook),
+    Command(hook::Hook),
     Push(push::Push),
 }
 

@@ -5,8 +5,8 @@ use url::Url;
 
 use crate::base::text;
 use crate::base::verdict::Verdict;
-use crate::channel::Trigger;
-use crate::channel::message::Message;
+use crate::notify::Trigger;
+use crate::notify::message::Message;
 use crate::sys::net::header::{CONTENT_TYPE, HeaderValue};
 use crate::sys::net::{Headers, StatusCode};
 
