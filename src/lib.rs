@@ -3,18 +3,14 @@
 
 mod alert;
 mod base;
-mod check;
 mod cli;
 mod config;
-mod doctor;
-mod install;
 mod notify;
 mod probe;
-mod report;
-mod service;
+mod run;
 mod store;
 mod sys;
-mod tick;
+mod timer;
 
 /// Carries out the command line of this process.
 pub fn main() -> std::process::ExitCode {

@@ -9,16 +9,16 @@ use super::exit::{Exit, wrong_usage};
 use super::terminal::{self, say};
 use crate::base::verdict::Reading;
 use crate::base::{redact, text};
-use crate::check::Selection;
 use crate::config::Setup;
 use crate::config::edit::{self, AddedCheck, OnlineGate};
 use crate::config::starter::HostCheck;
 use crate::probe;
-use crate::service::checks::{self, Mode, RunChecks};
-use crate::service::request::Request;
-use crate::service::timer::Timer;
+use crate::run::checks::Selection;
 use crate::sys::clock;
 use crate::sys::systemd::logind;
+use crate::timer::Timer;
+use crate::timer::checks::{self, Mode, RunChecks};
+use crate::timer::request::Request;
 
 const AS_THE_TIMER: &str = "\nThe check was tried in the timer's environment, which has its own \
     PATH and none of this shell's variables. If it works in this shell, run `trackt-health doctor` \

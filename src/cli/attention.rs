@@ -8,13 +8,13 @@ use super::which_files::warn_of_config_fault;
 use crate::base::moment::Moment;
 use crate::config::Setup;
 use crate::notify::attention::{self, Cleared};
-use crate::tick;
+use crate::run;
 
 pub fn clear(setup: &Setup) -> Exit {
     warn_of_config_fault(setup);
     let settings = &setup.config().attention;
     let file = settings.file.display();
-    say(tick::edit_state(setup, |journal| {
+    say(run::edit_state(setup, |journal| {
         let now = journal.now;
         let Cleared::Done { event, has_left_another } =
             attention::clear(journal.state(), &setup.folder, settings, now)?

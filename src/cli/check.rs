@@ -5,13 +5,12 @@ use std::process::ExitCode;
 use super::exit::{Exit, wrong_usage};
 use super::terminal::{self, DIM, paint};
 use crate::config::Setup;
-use crate::report::overview::STALE_EXIT;
-use crate::service::checks::{self, Answer};
-use crate::service::timer::Timer;
-use crate::service::unload;
+use crate::run::manual::{Checked, Outcome};
+use crate::run::overview::STALE_EXIT;
 use crate::sys::command;
 use crate::sys::environment::Environment;
-use crate::tick::manual::{Checked, Outcome};
+use crate::timer::checks::{self, Answer};
+use crate::timer::{Timer, unload};
 
 pub fn check(setup: &Setup, timer: Option<&Timer>, names: &[String]) -> Exit {
     let checks = print(checks::from_shell(setup, timer, names))?.outcomes;

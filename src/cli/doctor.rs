@@ -5,10 +5,9 @@ use std::process::ExitCode;
 use super::exit::{Exit, exit_if};
 use super::terminal::{self, BAD, GOOD, paint, say};
 use crate::base::text;
-use crate::doctor;
-use crate::service::request;
 use crate::sys::clock;
 use crate::sys::environment::Environment;
+use crate::timer::{doctor, request};
 
 pub fn doctor(env: &Environment) -> Exit {
     let findings = doctor::examine(env, clock::now())?;

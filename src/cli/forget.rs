@@ -7,8 +7,8 @@ use super::exit::Exit;
 use super::terminal::say;
 use super::which_files::warn_of_config_fault;
 use crate::config::Setup;
-use crate::service::timer::Timer;
-use crate::tick::edits;
+use crate::run::edits;
+use crate::timer::Timer;
 
 pub fn forget(setup: &Setup, timer: Option<&Timer>, name: &str) -> Exit {
     warn_of_config_fault(setup);

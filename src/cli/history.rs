@@ -5,12 +5,12 @@ use std::time::Duration;
 
 use super::exit::{Exit, wrong_usage};
 use super::terminal::{self, paint, say};
+use super::views::history::{self, CheckHistory, History, Incident, STRIP_CELLS};
 use super::which_files::warn_of_config_fault;
 use crate::base::moment::span;
 use crate::base::text;
 use crate::base::verdict::Verdict;
 use crate::config::Setup;
-use crate::report::history::{self, CheckHistory, History, Incident, STRIP_CELLS};
 use crate::sys::clock;
 
 pub fn history(setup: &Setup, length: Duration, json: bool, checks: &[String]) -> Exit {

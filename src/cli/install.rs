@@ -7,8 +7,8 @@ use super::terminal::say;
 use super::{run, status};
 use crate::base::text::for_shell;
 use crate::config::Setup;
-use crate::install::{self, Installed, Schedule};
 use crate::sys::environment::Environment;
+use crate::timer::install::{self, Installed, Schedule};
 
 pub fn install(shell: &Setup, may_linger: bool) -> Exit {
     let Installed { program, setup, schedule, has_desktop } =

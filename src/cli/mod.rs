@@ -22,6 +22,7 @@ mod status;
 mod terminal;
 mod test;
 mod validate;
+mod views;
 mod which_files;
 
 use std::process::ExitCode;

@@ -8,7 +8,7 @@ use super::terminal::say;
 use super::which_files::warn_of_config_fault;
 use crate::base::keys::values;
 use crate::config::Setup;
-use crate::tick::edits::{self, SnoozeEnd, in_words};
+use crate::run::edits::{self, SnoozeEnd, in_words};
 
 /// One of `words` is a length of time or `off`, and the others are names.
 pub fn snooze(setup: &Setup, mut words: Vec<String>) -> Exit {

@@ -9,10 +9,10 @@ use super::which_files::warn_of_config_fault;
 use super::{remove, test};
 use crate::alert::ids::{ChannelId, HOOK_PREFIX};
 use crate::config::{self, Setup, edit};
-use crate::install::{first_config, linger};
 use crate::notify::keys::TRIGGERS;
 use crate::notify::{Channel, Transport};
-use crate::service::timer::Timer;
+use crate::timer::Timer;
+use crate::timer::install::{first_config, linger};
 
 pub fn notify(setup: &Setup, timer: Option<&Timer>, command: NotifyCommand) -> Exit {
     match command {

@@ -12,7 +12,7 @@ use super::terminal::warn;
 use crate::base::verdict::{Reading, Verdict};
 use crate::config::Setup;
 use crate::probe::job::{Flags, Limits, MAX_AGE, length};
-use crate::tick::job::Watch;
+use crate::run::job::Watch;
 
 const NO_VERDICT: &str = "the verdict of a report must be OK, DEGRADED, DOWN or UNPARSEABLE";
 

@@ -4,19 +4,17 @@ use std::io::IsTerminal;
 use std::process::ExitCode;
 
 use super::terminal::{self, say};
-use super::{check, status};
+use super::{check, status, views};
 use crate::config::Setup;
 use crate::notify::attention::Step;
-use crate::report;
-use crate::service::dry_run;
-use crate::service::timer::Timer;
+use crate::run::{self, DryRun, NotCounted};
 use crate::sys::clock;
-use crate::tick::{self, DryRun, NotCounted};
+use crate::timer::{Timer, dry_run};
 
 const FAULT_WAS_NOTIFIED: u8 = 4;
 
 pub fn run(setup: &Setup) -> ExitCode {
-    let outcome = match tick::run(setup) {
+    let outcome = match run::run(setup) {
         Ok(outcome) => outcome,
         Err(cause) => {
             terminal::warn(match cause {
@@ -43,7 +41,7 @@ pub fn run(setup: &Setup) -> ExitCode {
 
 fn print_verdicts(setup: &Setup) {
     let (config, now) = (setup.config(), clock::now());
-    if let Ok(stored) = report::status::gather(&setup.folder, config, &[], now) {
+    if let Ok(stored) = views::status::gather(&setup.folder, config, &[], now) {
         status::print(&stored, config, now);
     }
 }

@@ -8,13 +8,13 @@ use super::exit::{Exit, wrong_usage};
 use super::history;
 use super::status::peer_row;
 use super::terminal::{self, DIM, paint, say};
+use super::views::show::{self, Shown};
 use super::which_files::warn_of_config_fault;
 use crate::base::moment::{Moment, span};
 use crate::base::text;
 use crate::config::Setup;
 use crate::probe::{KINDS, job};
-use crate::report::overview::CheckStatus;
-use crate::report::show::{self, Shown};
+use crate::run::overview::CheckStatus;
 use crate::sys::clock;
 
 pub fn show(setup: &Setup, name: &str, json: bool) -> Exit {

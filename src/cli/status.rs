@@ -3,6 +3,7 @@
 use super::attention::return_in_words;
 use super::exit::{Exit, wrong_usage};
 use super::terminal::{self, BAD, DIM, paint, say};
+use super::views::status::{self, HeldDelivery, HoldCause, SlotStatus, Status};
 use super::which_files::warn_of_config_fault;
 use crate::base::moment::{Moment, span};
 use crate::base::text;
@@ -11,9 +12,8 @@ use crate::config::{Config, Setup};
 use crate::notify::attention::{CLEAR_COMMAND, Holder};
 use crate::notify::message::leftover_advice;
 use crate::probe::peer::PeerCheck;
-use crate::report::Label;
-use crate::report::overview::{self, CheckStatus, Overview};
-use crate::report::status::{self, HeldDelivery, HoldCause, SlotStatus, Status};
+use crate::run::label::Label;
+use crate::run::overview::{self, CheckStatus, Overview};
 use crate::sys::clock;
 
 pub fn status(setup: &Setup, json: bool, names: &[String]) -> Exit {

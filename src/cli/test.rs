@@ -12,10 +12,10 @@ use crate::base::text;
 use crate::config::Setup;
 use crate::config::edit::CHANNELS;
 use crate::notify::attention::item;
-use crate::service::test_alert::{self, LOG, Outcome};
-use crate::service::timer::Timer;
 use crate::store::folder::ALERTS_LOG;
 use crate::sys::clock;
+use crate::timer::Timer;
+use crate::timer::test_alert::{self, LOG, Outcome};
 
 pub fn test(setup: &Setup, timer: Option<&Timer>) -> Exit {
     warn_of_config_fault(setup);

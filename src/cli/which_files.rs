@@ -3,9 +3,9 @@
 use super::arguments::Command;
 use super::terminal::warn;
 use crate::config::{Caller, Setup};
-use crate::service::timer::Timer;
 use crate::sys::environment::Environment;
 use crate::sys::{command, service};
+use crate::timer::Timer;
 
 /// Also returns the timer, for a command that can take the time to ask the user manager.
 pub fn settle(command: &Command, shell: Environment) -> anyhow::Result<(Setup, Option<Timer>)> {

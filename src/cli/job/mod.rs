@@ -10,8 +10,8 @@ use self::flags::{JobCall, Refusal};
 use super::exit::{Exit, wrong_usage};
 use super::terminal::warn;
 use super::which_files;
+use crate::run::job::wrap::Call;
 use crate::sys::environment::Environment;
-use crate::tick::job::wrap::Call;
 
 const USAGE: &str = "Usage: trackt-health job NAME [OPTIONS] -- COMMAND";
 

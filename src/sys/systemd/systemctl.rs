@@ -13,10 +13,10 @@ use super::unit_file;
 use crate::base::debug::OrLog;
 use crate::base::moment::{MINUTE, Moment};
 use crate::base::text;
-use crate::service::units::{SERVICE, TIMER};
 use crate::sys::command::{self, PastLimit, Termination};
 use crate::sys::environment::{Environment, usual_session_folder};
 use crate::sys::files::is_same_file;
+use crate::timer::units::{SERVICE, TIMER};
 
 /// Mends a timer that would not start after a boot.
 pub const ADD_FIRST_TRIGGER: &str = "an empty trigger line in a drop-in clears every \

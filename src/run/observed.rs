@@ -1,5 +1,6 @@
 //! Observations, and the decisions that follow from them. Nothing here commits or sends.
 
+use super::checks::{self, Selection};
 use super::dead_timer;
 use crate::alert::clock::Clock;
 use crate::alert::defer::{Sender, Standing};
@@ -10,7 +11,6 @@ use crate::alert::state::State;
 use crate::alert::{self, Tick, TickKind};
 use crate::base::moment::Moment;
 use crate::base::verdict::Reading;
-use crate::check::{self, Selection};
 use crate::config::{Config, Loaded, Setup};
 use crate::notify::attention::{self, AttentionFile};
 use crate::notify::{Channel, Message};
@@ -39,7 +39,7 @@ pub struct Observed {
 /// Observes the selected checks. It takes no lock and writes nothing.
 pub fn observe(loaded: Loaded, selection: &Selection, past: Past) -> Observed {
     let (started, is_run) = (clock::host_time(), matches!(selection, Selection::Due));
-    let observations = check::observe(&loaded.config, selection, &past, started);
+    let observations = checks::observe(&loaded.config, selection, &past, started);
     let time = clock::host_time();
     let is_reported = matches!(selection, Selection::Reported { .. });
     Observed {
@@ -166,7 +166,7 @@ impl Observed {
     /// Writes `last_run`, and the config if it is a new one that loads.
     pub(super) fn save_run(&self, tick: &Tick<'_>, store: &mut Store<'_>) -> LastRun {
         let earlier = &self.past.last_run;
-        let samples = check::samples(tick.config, &self.observations, earlier, self.started);
+        let samples = checks::samples(tick.config, &self.observations, earlier, self.started);
         if !tick.is_run() {
             // Only a run refreshes the time of the last run, or a dead timer would be hidden.
             let mut last_run = earlier.clone();

@@ -1,14 +1,27 @@
-//! The timer, as the other commands see it.
+//! The timer's service as other commands see it: its manager, and requests that run
+//! something in its environment.
+
+pub mod channels;
+pub mod checks;
+pub mod doctor;
+pub mod dry_run;
+pub mod install;
+pub mod request;
+pub mod test_alert;
+pub mod units;
+pub mod unload;
 
 use serde::{Deserialize, Serialize};
 
-use super::request::Request;
-use super::units::SERVICE;
+use self::request::Request;
+use self::units::SERVICE;
 use crate::base::debug::OrLog;
 use crate::config::{self, Setup, TimerSettings};
 use crate::sys::environment::{Environment, Paths};
 use crate::sys::systemd::logind;
 use crate::sys::systemd::systemctl::Manager;
+
+// The timer, as the other commands see it.
 
 /// Which files does a run use?
 #[derive(Serialize, Deserialize)]

@@ -6,13 +6,13 @@ use super::{Progress, drop_in, linger, program, units};
 use crate::base::debug::OrLog;
 use crate::config::{Setup, TimerSettings};
 use crate::probe::job;
-use crate::service::units::{CHECK_SERVICE, SERVICE, TIMER, usual_folder};
-use crate::service::{request, timer};
+use crate::run;
 use crate::store::SlotClaim;
 use crate::store::folder::SLOT_CLAIM;
 use crate::sys::environment::Environment;
 use crate::sys::systemd::systemctl::Manager;
-use crate::tick;
+use crate::timer::units::{CHECK_SERVICE, SERVICE, TIMER, usual_folder};
+use crate::timer::{self, request};
 
 pub fn uninstall(shell: &Environment, say: Progress<'_>) -> anyhow::Result<()> {
     let manager = Manager::connect(shell);
@@ -80,13 +80,13 @@ fn release_slot(setup: &Setup, say: Progress<'_>) -> anyhow::Result<()> {
     if !folder.has_been_ours() {
         return Ok(());
     }
-    tick::note_uninstall(folder);
+    run::note_uninstall(folder);
     let mut config = setup.config().clone();
     config.attention.enabled = false;
     let holds_slot = || SlotClaim::read(folder).map(|found| found.good().is_some());
     let held = holds_slot()?;
-    tick::edit_state(setup, |journal| {
-        tick::update_item(&config, journal);
+    run::edit_state(setup, |journal| {
+        run::update_item(&config, journal);
         Ok(())
     })?;
     anyhow::ensure!(

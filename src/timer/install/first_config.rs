@@ -5,15 +5,15 @@ use std::path::Path;
 use super::Progress;
 use crate::base::debug::OrLog;
 use crate::base::verdict::{Reading, Verdict};
-use crate::check::Selection;
 use crate::config::Setup;
 use crate::config::starter::{self, HostCheck, TRACKT_WATCHER};
-use crate::service::checks::{self, Mode, RunChecks};
-use crate::service::request::Request;
-use crate::service::timer::Timer;
+use crate::run::checks::Selection;
 use crate::sys::files::{self, PRIVATE};
 use crate::sys::systemd::logind;
 use crate::sys::systemd::systemctl::Manager;
+use crate::timer::Timer;
+use crate::timer::checks::{self, Mode, RunChecks};
+use crate::timer::request::Request;
 
 pub(super) fn write(
     setup: &Setup,

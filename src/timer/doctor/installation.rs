@@ -4,11 +4,11 @@ use std::path::Path;
 
 use super::{Findings, TRY_A_RUN};
 use crate::base::moment::{Moment, span};
-use crate::install::{linger, program, units};
-use crate::service::units::{SERVICE, TIMER};
 use crate::sys::environment::Environment;
 use crate::sys::systemd::logind;
 use crate::sys::systemd::systemctl::{ADD_FIRST_TRIGGER, Manager};
+use crate::timer::install::{linger, program, units};
+use crate::timer::units::{SERVICE, TIMER};
 
 const REINSTALL: &str = "trackt-health install";
 

@@ -4,13 +4,13 @@ use std::collections::BTreeMap;
 
 use super::Findings;
 use crate::base::verdict::{Reading, Verdict};
-use crate::check::Selection;
 use crate::config::{Config, Setup};
-use crate::service::channels::{InspectChannels, Inspection};
-use crate::service::checks::{self, Mode, RunChecks};
-use crate::service::request::Request;
+use crate::run::checks::Selection;
 use crate::sys::groups;
 use crate::sys::systemd::systemctl::Manager;
+use crate::timer::channels::{InspectChannels, Inspection};
+use crate::timer::checks::{self, Mode, RunChecks};
+use crate::timer::request::Request;
 
 const EDIT_SERVICE: &str = "give the program's full path, or add an Environment= line for a missing \
      variable with `systemctl --user edit trackt-health.service`";

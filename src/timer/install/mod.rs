@@ -12,9 +12,9 @@ use std::path::{Path, PathBuf};
 
 use self::agreement::Target;
 pub use self::removal::uninstall;
+use super::units::{SERVICE, TIMER, are_enabled, usual_folder};
 use crate::base::moment::Moment;
 use crate::config::{self, Setup};
-use crate::service::units::{SERVICE, TIMER, are_enabled, usual_folder};
 use crate::store::takeover;
 use crate::sys::systemd::logind;
 use crate::sys::systemd::systemctl::{ADD_FIRST_TRIGGER, Manager};

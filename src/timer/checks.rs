@@ -5,18 +5,18 @@ use std::collections::BTreeMap;
 use anyhow::Context;
 use serde::{Deserialize, Serialize};
 
+use super::Timer;
 use super::request::{self, Request};
-use super::timer::Timer;
 use crate::alert::observation::Past;
 use crate::base::text;
 use crate::base::verdict::Reading;
-use crate::check::{self, Selection};
 use crate::config::{Caller, Config, Setup, Texts};
+use crate::run::checks::{self, Selection};
+use crate::run::manual::{self, Checked, Outcome};
 use crate::sys::clock;
 use crate::sys::command::leftovers;
 use crate::sys::environment::Environment;
 use crate::sys::systemd::systemctl::Manager;
-use crate::tick::manual::{self, Checked, Outcome};
 
 #[derive(Serialize, Deserialize)]
 pub struct RunChecks {
@@ -45,7 +45,7 @@ impl Request for RunChecks {
     fn answer(&self, setup: &Setup) -> Answer {
         let try_in = |config: &Config| {
             let observations =
-                check::observe(config, &self.selection, &Past::default(), clock::host_time());
+                checks::observe(config, &self.selection, &Past::default(), clock::host_time());
             Checked::from(&observations)
         };
         match &self.mode {

@@ -2,10 +2,5 @@
 //! renamed.
 
 pub mod history;
-mod label;
-pub mod metrics;
-pub mod overview;
 pub mod show;
 pub mod status;
-
-pub use self::label::Label;

@@ -7,7 +7,6 @@ use serde::Serialize;
 use serde_json::{Map, Value};
 
 use super::history::{self, Incident};
-use super::overview::{self, CheckStatus};
 use crate::base::debug::OrLog;
 use crate::base::moment::{DAY, Moment, Zone};
 use crate::base::names::{self, NoSuchCheck};
@@ -15,6 +14,7 @@ use crate::base::redact;
 use crate::base::verdict::Reasons;
 use crate::config::{Check, Definition, Setup};
 use crate::probe::job::{JobRecord, PastRun, declared_limits, stored};
+use crate::run::overview::{self, CheckStatus};
 use crate::store::outputs;
 
 const LAST_INCIDENTS: usize = 5;

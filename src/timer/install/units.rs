@@ -6,13 +6,13 @@ use anyhow::ensure;
 
 use super::{Progress, drop_in, program};
 use crate::base::text;
-use crate::service::units::{CHECK_SERVICE, ENABLING_LINK, SERVICE, SERVICE_TEXT, TIMER};
 use crate::sys::environment::Environment;
 use crate::sys::files::{self, Durability, MIB, PRIVATE, PUBLIC};
 use crate::sys::systemd::unit_file;
+use crate::timer::units::{CHECK_SERVICE, ENABLING_LINK, SERVICE, SERVICE_TEXT, TIMER};
 
-const CHECK_SERVICE_TEXT: &str = include_str!("../../units/trackt-health-check@.service");
-const TIMER_TEXT: &str = include_str!("../../units/trackt-health.timer");
+const CHECK_SERVICE_TEXT: &str = include_str!("../../../units/trackt-health-check@.service");
+const TIMER_TEXT: &str = include_str!("../../../units/trackt-health.timer");
 const OWN_COPY_IN_UNIT: &str = "%h/.local/bin/trackt-health";
 const PACKAGE_FOLDER: &str = "/usr/lib/systemd/user";
 /// The digest of each text that `units/` has had. A unit with one of these was not edited, so it

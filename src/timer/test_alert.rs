@@ -5,16 +5,16 @@ use std::time::Instant;
 
 use serde::{Deserialize, Serialize};
 
+use super::Timer;
 use super::request::Request;
-use super::timer::Timer;
 use crate::alert::event::Event;
 use crate::alert::ids::{ChannelId, FaultId, OwnFile};
 use crate::alert::ledger;
 use crate::base::debug::OrLog;
 use crate::config::Setup;
 use crate::notify::{Message, Receipt};
+use crate::run;
 use crate::sys::command::leftovers::{self, Leftovers};
-use crate::tick;
 
 pub const LOG: FaultId = FaultId::File(OwnFile::AlertsLog);
 
@@ -33,7 +33,7 @@ pub enum Outcome {
 }
 
 pub fn write_log_line(setup: &Setup) -> anyhow::Result<()> {
-    tick::edit_state(setup, |journal| {
+    run::edit_state(setup, |journal| {
         journal.add([Event::Test]);
         journal.commit();
         let fault = journal.state().faults.get(&LOG);
@@ -54,7 +54,7 @@ pub fn send_to_all(setup: &Setup, timer: Option<&Timer>, channels: &[&ChannelId]
     let tried = channels.iter().zip(&outcomes);
     let working = tried.filter(|(_, outcome)| matches!(outcome, Outcome::Accepted));
     // A run reports a state that takes no writes.
-    tick::edit_state(setup, |journal| {
+    run::edit_state(setup, |journal| {
         working.for_each(|(channel, _)| ledger::retry_at_once(journal.state(), channel));
         Ok(())
     })
@@ -111,7 +111,7 @@ fn deliver(setup: &Setup, channel: &ChannelId) -> Outcome {
         None => return Outcome::Failed("it is not in the config".to_owned()),
     };
     // The test replaces no toast: the one on the screen may be a real alert.
-    match channel.send(&Message::test(), None, &setup.env, Instant::now() + tick::DELIVERY_LIMIT) {
+    match channel.send(&Message::test(), None, &setup.env, Instant::now() + run::DELIVERY_LIMIT) {
         Receipt::Accepted(_) => Outcome::Accepted,
         Receipt::NoDesktop => Outcome::NoDesktop,
         Receipt::Failed { cause, detail, .. } if detail.is_empty() => Outcome::Failed(cause),

@@ -7,13 +7,13 @@ use anyhow::ensure;
 use super::{Progress, drop_in};
 use crate::base::text::for_shell;
 use crate::config::{self, Caller, Setup, TimerSettings};
-use crate::service::timer;
-use crate::service::units::SERVICE;
 use crate::store::folder::Folder;
 use crate::sys::environment::Environment;
 use crate::sys::files::is_same_file;
 use crate::sys::systemd::systemctl::Manager;
 use crate::sys::systemd::unit_file;
+use crate::timer;
+use crate::timer::units::SERVICE;
 
 /// The units that are being installed, and what will run them.
 pub(super) struct Target<'a> {

@@ -2,15 +2,15 @@
 
 use serde::{Deserialize, Serialize};
 
+use super::checks::Selection;
+use super::label::Label;
 use super::manual::{Checked, Outcome};
 use super::observed::observe;
 use crate::alert::observation::{Observation, Past};
 use crate::alert::state::{LogFile, State};
-use crate::check::Selection;
 use crate::config::Setup;
 use crate::notify::Channel;
 use crate::notify::attention::{AttentionFile, Step};
-use crate::report::Label;
 use crate::store;
 
 /// What a run would see and do.

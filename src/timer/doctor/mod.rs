@@ -3,19 +3,19 @@
 mod from_unit;
 mod installation;
 
+use super::install::linger;
 use crate::alert::state::State;
 use crate::base::moment::{Moment, span};
 use crate::config::{Caller, Config, Loaded, Setup, TimerSettings};
-use crate::install::linger;
 use crate::notify::attention::{self, CLEAR_COMMAND, Holder};
 use crate::notify::message;
-use crate::report::overview::staleness;
-use crate::service::timer;
+use crate::run::overview::staleness;
 use crate::store::folder::Folder;
 use crate::store::{self, LastRun};
 use crate::sys::environment::Environment;
 use crate::sys::systemd::logind;
 use crate::sys::systemd::systemctl::Manager;
+use crate::timer;
 
 const TRY_A_RUN: &str = "systemctl --user start trackt-health, then: journalctl --user -u \
      trackt-health";

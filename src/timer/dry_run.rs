@@ -2,10 +2,10 @@
 
 use serde::{Deserialize, Serialize};
 
+use super::Timer;
 use super::request::{self, Request};
-use super::timer::Timer;
 use crate::config::Setup;
-use crate::tick::{self, DryRun};
+use crate::run::{self, DryRun};
 
 #[derive(Serialize, Deserialize)]
 pub struct RunDry;
@@ -15,7 +15,7 @@ impl Request for RunDry {
     type Answer = DryRun;
 
     fn answer(&self, setup: &Setup) -> DryRun {
-        tick::dry_run(setup)
+        run::dry_run(setup)
     }
 }
 

@@ -3,14 +3,14 @@
 use serde::{Deserialize, Serialize};
 
 use super::apply_between_runs;
+use super::checks::Selection;
+use super::label::Label;
 use super::observed::observe;
 use crate::alert::observation::{Observation, Observations, Past};
 use crate::alert::state::State;
 use crate::base::names;
 use crate::base::verdict::Reading;
-use crate::check::Selection;
 use crate::config::{Config, Setup};
-use crate::report::Label;
 use crate::store;
 
 #[derive(Serialize, Deserialize)]

@@ -5,8 +5,6 @@ use std::path::PathBuf;
 
 use serde::{Serialize, Serializer};
 
-use super::label::Label;
-use super::overview::{self, CheckStatus, Overview};
 use crate::alert::ids::{ChannelId, FaultId};
 use crate::alert::ledger::Unsent;
 use crate::alert::mute::{Mute, Snooze};
@@ -17,6 +15,8 @@ use crate::base::names::NoSuchCheck;
 use crate::config::Config;
 use crate::notify::attention::{self, Holder};
 use crate::notify::{Channel, Trigger};
+use crate::run::label::Label;
+use crate::run::overview::{self, CheckStatus, Overview};
 use crate::store::folder::Folder;
 use crate::sys;
 

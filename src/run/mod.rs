@@ -1,15 +1,20 @@
 //! One run, top to bottom: config, observe, decide, commit, deliver, confirm.
 
+pub mod checks;
 mod dead_timer;
 mod dry_run;
 pub mod edits;
 pub mod job;
+pub mod label;
 pub mod manual;
+mod metrics;
 mod observed;
+pub mod overview;
 
 use std::sync::{Mutex, PoisonError};
 use std::time::{Duration, Instant};
 
+use self::checks::Selection;
 pub use self::dead_timer::note_uninstall;
 pub use self::dry_run::{DryRun, dry_run};
 use self::observed::{Observed, observe, seed};
@@ -22,11 +27,9 @@ use crate::alert::{ledger, mute, own_faults};
 use crate::base::debug::OrLog;
 use crate::base::moment::MINUTE;
 use crate::base::verdict::Reading;
-use crate::check::Selection;
 use crate::config::{self, Config, Setup};
 use crate::notify::attention::{AttentionFile, Step};
 use crate::notify::{self, Channel, Trigger, toast};
-use crate::report::metrics;
 use crate::store::folder::Saved;
 use crate::store::transaction::Journal;
 use crate::store::{LastRun, SlotClaim, Store, views};
