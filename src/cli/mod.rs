@@ -65,7 +65,7 @@ fn carry_out(arguments: Arguments) -> Exit {
         redact::remember(Secrets::in_command(std::env::args_os()));
         return job::job(arguments.config, call);
     }
-    crate::sys::signals::survive_file_size_limit();
+    crate::sys::survive_file_size_limit();
     let (setup, timer) = &which_files::settle(&command, Environment::new(arguments.config)?)?;
     let env = &setup.env;
     if let Err(ignored) = env.toasts() {

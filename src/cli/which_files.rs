@@ -4,7 +4,7 @@ use super::arguments::Command;
 use super::terminal::warn;
 use crate::config::{Caller, Setup};
 use crate::sys::environment::Environment;
-use crate::sys::{command, service};
+use crate::sys::{self, command};
 use crate::timer::Timer;
 
 /// Also returns the timer, for a command that can take the time to ask the user manager.
@@ -26,7 +26,7 @@ pub fn settle(command: &Command, shell: Environment) -> anyhow::Result<(Setup, O
         | Command::Uninstall
         | Command::Doctor { .. }
         | Command::Check { from_unit: true, .. } => return Ok((Setup::of(shell), None)),
-        Command::Run { dry_run: false } if service::is_this_process() => {
+        Command::Run { dry_run: false } if sys::is_this_process() => {
             command::count_a_signal_as_success();
             (Caller::Service, None)
         }

@@ -22,7 +22,7 @@ use crate::alert::state::ToastId;
 use crate::base::redact;
 use crate::base::time_window::Windows;
 use crate::sys::environment::Environment;
-use crate::sys::panics;
+use crate::sys::task;
 
 #[derive(Clone, Debug)]
 pub struct Channel {
@@ -101,7 +101,7 @@ impl Channel {
         env: &Environment,
         deadline: Instant,
     ) -> Receipt {
-        let sent = panics::catch(|| match &self.transport {
+        let sent = task::catch(|| match &self.transport {
             Transport::Toast => toast::show(message, replaces, env),
             Transport::Command(hook) => hook.call(message, self.on, &env.home, deadline),
             Transport::Push(push) => push.send(message, self.on, deadline),

@@ -11,7 +11,7 @@ use super::common::format::{self, scale};
 use super::kind::{Kind, Probe};
 use crate::base::keys::{ConfigError, Section};
 use crate::base::verdict::Reading;
-use crate::sys::{files, panics};
+use crate::sys::{files, task};
 
 #[derive(Clone, Debug)]
 pub struct Source {
@@ -53,7 +53,7 @@ impl Source {
     /// A probe that cannot see, or that panics, is never OK.
     pub fn observe(&self, attempt: &Attempt) -> Finding {
         let observe = || scale::hold_steady(self.probe.observe(attempt)?, attempt);
-        let cause = match panics::catch(observe) {
+        let cause = match task::catch(observe) {
             Ok(Ok(finding)) => return finding,
             Ok(Err(error)) => format!("{error:#}"),
             Err(panic) => format!("its probe panicked: {panic}"),

@@ -33,9 +33,8 @@ use crate::notify::{self, Channel, Trigger, toast};
 use crate::store::folder::Saved;
 use crate::store::transaction::Journal;
 use crate::store::{LastRun, SlotClaim, Store, views};
-use crate::sys::clock;
-use crate::sys::command::leftovers;
 use crate::sys::environment::Environment;
+use crate::sys::{clock, command};
 
 /// Hooks are ended this long after a run starts, so that it is over before the next one is due.
 pub const DELIVERY_LIMIT: Duration = Duration::from_secs(290);
@@ -93,7 +92,7 @@ pub fn run(setup: &Setup) -> Result<RunReport, NotCounted> {
         let deadline = start + (start.elapsed() + MINUTE).clamp(DELIVERY_LIMIT, LATEST_DELIVERY);
         Ok(apply(observed, setup, Scope::AllChannels, deadline))
     });
-    leftovers::await_detached();
+    command::await_detached();
     report.unwrap_or(Err(NotCounted::AnotherRun))
 }
 

@@ -1,11 +1,14 @@
 //! This user's account. `USER` and `HOME` may be left over from another's shell.
 
+use std::os::unix::fs::MetadataExt;
 use std::process::{Command, Stdio};
 use std::time::{Duration, Instant};
 
 use anyhow::{Context, bail};
+use procfs::process::Process;
 
 use super::command::{self, PastLimit, Termination};
+use super::user_id;
 use crate::base::text;
 
 /// getent may have to ask a directory server.
@@ -49,4 +52,94 @@ pub fn lingers() -> Option<bool> {
         b"no" => Some(false),
         _ => None,
     }
+}
+
+// The groups that this user was added to, and that a process lacks because it is older than that.
+//
+// A user manager hands its own groups to every service. With lingering it outlasts each login, so
+// the usual advice to log in again does not help the timer.
+
+/// `id` and `getent` may have to ask a directory server.
+const GROUP_TIMEOUT: Duration = Duration::from_secs(4);
+
+/// The names of those that this process lacks. There are none if that cannot be found out.
+pub fn lacked_by_this_process() -> Vec<String> {
+    Process::myself().ok().and_then(|process| lacked_by(&process)).unwrap_or_default()
+}
+
+/// The names of those that this user's manager lacks, if it runs.
+pub fn lacked_by_user_manager() -> Vec<String> {
+    let mut processes = procfs::process::all_processes().into_iter().flatten().flatten();
+    processes.find(is_user_manager).and_then(|manager| lacked_by(&manager)).unwrap_or_default()
+}
+
+/// What gives the timer a new group.
+pub fn restart_advice() -> String {
+    format!(
+        "reboot, or restart the user manager, which ends a desktop session: sudo systemctl restart \
+         user@{}",
+        user_id()
+    )
+}
+
+fn is_user_manager(process: &Process) -> bool {
+    process.status().is_ok_and(|status| status.name == "systemd" && status.euid == user_id())
+        && process.cmdline().is_ok_and(|words| words.iter().any(|word| word == "--user"))
+}
+
+fn lacked_by(process: &Process) -> Option<Vec<String>> {
+    let status = process.status().ok()?;
+    let mut lacked = Vec::new();
+    // Given a name, `id` lists the account's groups, and not its own.
+    for id in output_of("id", &["-G", "--", &name().ok()?])?.split_whitespace() {
+        let number = id.parse().ok()?;
+        if number != status.egid && !status.groups.contains(&number) {
+            let entry = output_of("getent", &["group", id])?;
+            lacked.push(entry.split_once(':').map_or(id, |(name, _)| name).to_owned());
+        }
+    }
+    Some(lacked)
+}
+
+fn output_of(program: &str, arguments: &[&str]) -> Option<String> {
+    let mut command = Command::new(program);
+    command.args(arguments).stdin(Stdio::null());
+    let finished = command::run(&mut command, Instant::now() + GROUP_TIMEOUT, PastLimit::Stop);
+    Some(text::decode(&finished.ok()?.stdout.head))
+}
+
+// Users' names, from /etc/passwd alone. The C library's lookup opens sockets, and waits for a
+// directory server that is down.
+
+const PASSWD: &str = "/etc/passwd";
+
+/// Its effective user. `None` if it has ended.
+pub fn owner_of(pid: i32) -> Option<u32> {
+    Some(std::fs::metadata(format!("/proc/{pid}")).ok()?.uid())
+}
+
+/// Its number, if it has no name.
+pub fn name_of(uid: u32) -> String {
+    let entry = all().unwrap_or_default().into_iter().find(|&(_, id)| id == uid);
+    entry.map_or(uid.to_string(), |(name, _)| name)
+}
+
+pub fn uid_of(user: &str) -> anyhow::Result<u32> {
+    if let Ok(uid) = user.parse() {
+        return Ok(uid);
+    }
+    let entry = all()?.into_iter().find(|(name, _)| name == user);
+    entry.map(|(_, uid)| uid).with_context(|| {
+        format!(
+            "there is no user {user} in {PASSWD}; for a user from LDAP or the like, give the uid"
+        )
+    })
+}
+
+fn all() -> std::io::Result<Vec<(String, u32)>> {
+    let entry = |line: &str| {
+        let mut fields = line.split(':');
+        Some((fields.next()?.to_owned(), fields.nth(1)?.parse().ok()?))
+    };
+    Ok(String::from_utf8_lossy(&fs_err::read(PASSWD)?).lines().filter_map(entry).collect())
 }

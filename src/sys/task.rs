@@ -1,11 +1,10 @@
 //! Work with a timeout. A call that is stuck in the kernel, or on a frozen bus, cannot be ended. So
 //! another thread makes it, and that thread is left behind if it is late.
 
+use std::panic::{self, AssertUnwindSafe};
 use std::sync::mpsc::{self, Receiver, Sender};
 use std::time::Duration;
 use std::{fmt, io, thread};
-
-use super::panics;
 
 /// Work that has been started, and whose result can be waited for.
 pub struct Task<T>(io::Result<Receiver<Result<T, String>>>);
@@ -42,7 +41,7 @@ impl Worker {
     pub fn run<T: Send + 'static>(&self, work: impl FnOnce() -> T + Send + 'static) -> Task<T> {
         let (reply, result) = mpsc::channel();
         // The reply has no receiver if the wait has timed out.
-        let sent = self.0.send(Box::new(move || drop(reply.send(panics::catch(work)))));
+        let sent = self.0.send(Box::new(move || drop(reply.send(catch(work)))));
         Task(sent.map(|()| result).map_err(|_| io::Error::other("the worker has ended")))
     }
 }
@@ -58,6 +57,16 @@ impl fmt::Display for NoResult {
 }
 
 impl std::error::Error for NoResult {}
+
+// A panic in one check or one channel must not end the run. zbus panics if it can start no thread.
+
+/// The error is the panic's message.
+pub fn catch<T>(work: impl FnOnce() -> T) -> Result<T, String> {
+    panic::catch_unwind(AssertUnwindSafe(work)).map_err(|panic| {
+        let formatted = panic.downcast_ref::<String>().map(String::as_str);
+        formatted.or(panic.downcast_ref::<&str>().copied()).unwrap_or("no message").to_owned()
+    })
+}
 
 #[cfg(test)]
 mod tests {

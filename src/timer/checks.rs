@@ -13,10 +13,9 @@ use crate::base::verdict::Reading;
 use crate::config::{Caller, Config, Setup, Texts};
 use crate::run::checks::{self, Selection};
 use crate::run::manual::{self, Checked, Outcome};
-use crate::sys::clock;
-use crate::sys::command::leftovers;
 use crate::sys::environment::Environment;
 use crate::sys::systemd::systemctl::Manager;
+use crate::sys::{clock, command};
 
 #[derive(Serialize, Deserialize)]
 pub struct RunChecks {
@@ -51,7 +50,7 @@ impl Request for RunChecks {
         match &self.mode {
             Mode::Record { doubt } => {
                 let checked = manual::check(setup, &self.selection, doubt.as_deref());
-                leftovers::await_detached();
+                command::await_detached();
                 checked
             }
             Mode::Try => Ok(try_in(setup.config())),

@@ -14,7 +14,7 @@ use crate::base::debug::OrLog;
 use crate::config::Setup;
 use crate::notify::{Message, Receipt};
 use crate::run;
-use crate::sys::command::leftovers::{self, Leftovers};
+use crate::sys::command::{self, Leftovers};
 
 pub const LOG: FaultId = FaultId::File(OwnFile::AlertsLog);
 
@@ -93,7 +93,7 @@ impl Request for TryChannel {
 
     fn answer(&self, setup: &Setup) -> Outcome {
         let outcome = deliver(setup, &self.channel);
-        match (&outcome, leftovers::await_detached()) {
+        match (&outcome, command::await_detached()) {
             (Outcome::Accepted, Leftovers::Killed) => Outcome::Failed(UNFINISHED.to_owned()),
             (Outcome::Accepted, Leftovers::Running) if self.ends_detached_processes => {
                 Outcome::Failed(UNFINISHED.to_owned())

@@ -9,8 +9,7 @@ use std::path::Path;
 
 use toml_edit::{Item, Key as WrittenKey, Table, TableLike};
 
-use super::key::Key;
-use super::values;
+use super::{Key, values};
 use crate::base::names;
 
 /// Why a config is refused, and the byte at which to look, counting through all its files.

@@ -6,7 +6,7 @@ use std::time::Duration;
 use serde_json::Value as Json;
 use toml_edit::{Item, Value};
 
-use super::key::Takes;
+use super::Takes;
 use crate::base::moment::DAY;
 use crate::base::time_window::Windows;
 use crate::sys::CommandLine;

@@ -22,7 +22,7 @@ use super::message::Message;
 use super::{Receipt, Trigger};
 use crate::base::redact::Secrets;
 use crate::sys::net::header::AUTHORIZATION;
-use crate::sys::net::{self, Address, Certificate, Client, Failure, secret};
+use crate::sys::net::{self, Address, Certificate, Client, Failure};
 
 /// Every service. The config and the flags of `notify add` come from this.
 #[rustfmt::skip]
@@ -110,13 +110,13 @@ impl Push {
     fn url(&self) -> anyhow::Result<Url> {
         match &self.url {
             UrlSource::Given(url) => Ok(url.clone()),
-            UrlSource::File(file) => net::parse_url(&secret::read(file)?)
+            UrlSource::File(file) => net::parse_url(&net::read(file)?)
                 .map_err(|cause| anyhow!("the line in {} {cause}", file.display())),
         }
     }
 
     fn token(&self) -> anyhow::Result<Option<String>> {
-        self.token_file.as_deref().map(secret::read).transpose()
+        self.token_file.as_deref().map(net::read).transpose()
     }
 }
 

@@ -23,7 +23,7 @@ use crate::base::verdict::{Reading, Reasons, Verdict};
 use crate::base::{redact, text};
 use crate::sys::net::header::AUTHORIZATION;
 use crate::sys::net::{
-    self, Address, BODY_LIMIT, Body, Client, Failure, Headers, Response, StatusCode, secret,
+    self, Address, BODY_LIMIT, Body, Client, Failure, Headers, Response, StatusCode,
 };
 use crate::sys::task::Worker;
 
@@ -131,7 +131,7 @@ impl Http {
     fn headers_to_send(&self) -> anyhow::Result<Headers> {
         let mut headers = self.headers.clone();
         if let Some(file) = &self.token_file {
-            headers.insert(AUTHORIZATION, net::bearer(&secret::read(file)?)?);
+            headers.insert(AUTHORIZATION, net::bearer(&net::read(file)?)?);
         } else if let Some(login) = net::authorization(&self.url) {
             headers.entry(AUTHORIZATION).or_insert(login);
         }

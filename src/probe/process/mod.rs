@@ -26,7 +26,7 @@ use crate::alert::memo::Remembered;
 use crate::base::keys::{Key, Section, Takes, values};
 use crate::base::verdict::{Reading, Verdict, worst_first};
 use crate::sys::processes::ProcessList;
-use crate::sys::{self, files, users};
+use crate::sys::{self, account, files};
 
 pub const KIND: Kind = Kind { key: PROCESS, options: &[&[USER], count::KEYS, daemon::KEYS], read };
 
@@ -88,7 +88,7 @@ fn name_or_uid(item: &Item) -> Result<String, String> {
 
 impl Probe for Process {
     fn observe(&self, attempt: &Attempt) -> anyhow::Result<Finding> {
-        let uid = self.user.as_deref().map(users::uid_of).transpose()?;
+        let uid = self.user.as_deref().map(account::uid_of).transpose()?;
         let all = attempt.context.processes(attempt.ready)?;
         let mut of_any_user = matching(&all, &self.words);
         of_any_user.sort_by_key(|stat| (stat.starttime, stat.pid));
@@ -99,7 +99,7 @@ impl Probe for Process {
         }));
         let (zombies, alive): (Vec<&Stat>, Vec<&Stat>) = of_any_user
             .iter()
-            .filter(|stat| uid.is_none() || users::owner_of(stat.pid) == uid)
+            .filter(|stat| uid.is_none() || account::owner_of(stat.pid) == uid)
             .partition(|stat| is_zombie(stat));
         if !alive.is_empty() {
             return self.judge(&alive, &all, attempt);
@@ -122,7 +122,7 @@ impl Probe for Process {
     }
 
     fn review(&self, draft: &mut Draft, context: &Context) -> anyhow::Result<()> {
-        self.user.as_deref().map(users::uid_of).transpose()?;
+        self.user.as_deref().map(account::uid_of).transpose()?;
         // Where the processes cannot be listed, the first try says so.
         let Ok(all) = context.processes(std::time::Instant::now()) else { return Ok(()) };
         let matches = matching(&all, &self.words);
@@ -130,9 +130,9 @@ impl Probe for Process {
             return self.review_spaces(&all, draft);
         }
         let caller = sys::user_id();
-        let is_ours = |stat: &&Stat| users::owner_of(stat.pid) == Some(caller);
+        let is_ours = |stat: &&Stat| account::owner_of(stat.pid) == Some(caller);
         if self.user.is_none() && matches.iter().any(is_ours) {
-            draft.keys[USER.name] = toml_edit::value(users::name_of(caller));
+            draft.keys[USER.name] = toml_edit::value(account::name_of(caller));
         }
         Ok(())
     }
@@ -205,8 +205,8 @@ impl Process {
     fn why_none(&self, of_other_users: &[&Stat]) -> String {
         let whose = self.user.as_ref().map(|user| format!(" of {user}")).unwrap_or_default();
         let reason = format!("no process{whose} matches {}", self.quoted());
-        match of_other_users.iter().find_map(|stat| users::owner_of(stat.pid)) {
-            Some(owner) => format!("{reason}, though one of {} does", users::name_of(owner)),
+        match of_other_users.iter().find_map(|stat| account::owner_of(stat.pid)) {
+            Some(owner) => format!("{reason}, though one of {} does", account::name_of(owner)),
             None => reason,
         }
     }

@@ -121,10 +121,10 @@ impl Signals {
 
     pub fn release(&self, status: ExitStatus) {
         // This comes before any hook is run, which would install a handler that exits 1.
-        sys::signals::on_termination(move || end_as(status));
+        sys::on_termination(move || end_as(status));
         // These were meant for the job, as to make it print its progress.
-        [SIGUSR1, SIGUSR2].into_iter().for_each(sys::signals::survive);
-        sys::signals::survive_file_size_limit();
+        [SIGUSR1, SIGUSR2].into_iter().for_each(sys::survive);
+        sys::survive_file_size_limit();
         self.inherited_mask.thread_set_mask().or_log("restore the signal mask");
     }
 

@@ -17,8 +17,8 @@ use crate::base::debug::OrLog;
 use crate::base::verdict::{Reading, Verdict};
 use crate::config::Setup;
 use crate::probe::job::{Flags, JobRecord, Limits, Outcome, Wrapper, stored};
-use crate::sys::task::Task;
-use crate::sys::{self, clock, panics};
+use crate::sys::task::{self, Task};
+use crate::sys::{self, clock};
 
 /// How long the job waits for its start to be recorded. The start should be on record before the
 /// job can take the host down, but a slow disk must not hold the job up.
@@ -65,7 +65,7 @@ impl Call {
         }
         let status = ended.exit_status(limits.ok_exit());
         let release = || runner.release_signals(status);
-        let warnings = panics::catch(|| self.record_end(&watch?, &ended, &limits, release))
+        let warnings = task::catch(|| self.record_end(&watch?, &ended, &limits, release))
             .unwrap_or_else(|panic| Err(anyhow::Error::msg(panic)))
             .unwrap_or_else(|error| vec![self.not_recorded(error)]);
         runner.release_signals(status);
@@ -83,7 +83,7 @@ impl Call {
 
     /// Makes the check DOWN in place of running the job. Returns our own faults.
     pub fn refuse(&self, reason: &str) -> Vec<String> {
-        sys::signals::survive_file_size_limit();
+        sys::survive_file_size_limit();
         let reading = Reading::new(Verdict::Down, reason);
         match self.open_in_time().map(|watch| watch.report(reading, Flags::default())) {
             Ok(reported) => reported.warnings,

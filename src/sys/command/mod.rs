@@ -1,24 +1,25 @@
 //! Runs a check or a hook in a process group of its own, bounded in time and memory.
 
-pub mod leftovers;
 mod line;
-mod piped;
 
 use std::fs::File;
-use std::io::{self, Read};
+use std::io::{self, ErrorKind, Read};
 use std::os::fd::OwnedFd;
 use std::os::unix::process::CommandExt;
-use std::process::{Child, Command, ExitStatus, Stdio};
+use std::process::{Child, ChildStdout, Command, ExitStatus, Stdio};
 use std::sync::atomic::{AtomicI32, Ordering};
 use std::sync::{Mutex, MutexGuard, PoisonError};
 use std::time::{Duration, Instant};
 
 use rustix::event::{PollFd, PollFlags, Timespec, poll};
 use rustix::io::{Errno, ioctl_fionread};
-use rustix::process::{Pid, PidfdFlags, Signal, kill_process_group, pidfd_open};
+use rustix::process::{
+    Pid, PidfdFlags, Signal, WaitOptions, getpid, kill_process_group, pidfd_open,
+    set_child_subreaper, wait, waitpgid,
+};
 
 pub use self::line::{CommandLine, use_plain_numbers};
-pub use self::piped::Piped;
+use crate::base::debug::OrLog;
 use crate::base::text;
 use crate::base::transcript::{BothStreams, LONGEST_QUOTED_STDOUT, StreamEnd, Transcript};
 
@@ -81,7 +82,7 @@ struct Stream {
 /// From now on SIGTERM, SIGHUP or Ctrl-C kills every running command and exits 1. [`run`] sees to
 /// this itself; calling it earlier only takes the cost off that path.
 pub fn end_commands_on_signal() {
-    super::signals::on_termination(|| {
+    super::on_termination(|| {
         // Holding the lock to the end keeps these deaths from being reported as verdicts.
         let groups = live_groups();
         for &group in groups.iter() {
@@ -108,7 +109,7 @@ pub fn run(
 
 /// As [`run`], but after a success what it has left running gets some time to end, by `deadline`.
 pub fn run_hook(command: &mut Command, deadline: Instant) -> io::Result<Finished> {
-    leftovers::adopt();
+    adopt();
     run_with(command, deadline, PastLimit::Discard, true)
 }
 
@@ -141,16 +142,14 @@ fn run_with(
     let ending = match cut_short {
         None if gives_grace => {
             let status = group.leader.wait()?;
-            let end =
-                if status.success() { leftovers::start_grace(deadline) } else { Instant::now() };
+            let end = if status.success() { start_grace(deadline) } else { Instant::now() };
             let has_writer = |streams: &[Stream]| streams.iter().any(|it| it.pipe.is_some());
             // The pipes are read meanwhile, or a write to one could block the delivery or end it.
-            while (leftovers::has_members(group.id) || has_writer(&streams)) && Instant::now() < end
-            {
-                pump(None, &mut streams, &mut both, Instant::now() + leftovers::POLL_INTERVAL)?;
+            while (has_members(group.id) || has_writer(&streams)) && Instant::now() < end {
+                pump(None, &mut streams, &mut both, Instant::now() + POLL_INTERVAL)?;
             }
             // A group keeps its id for as long as it has a member.
-            if leftovers::has_members(group.id) {
+            if has_members(group.id) {
                 group.signal(Signal::KILL);
             }
             Termination::Exited(status)
@@ -253,4 +252,103 @@ impl Drop for Group {
 
 fn live_groups() -> MutexGuard<'static, Vec<Pid>> {
     LIVE_GROUPS.lock().unwrap_or_else(PoisonError::into_inner)
+}
+
+// What a hook leaves running. Some mailers exit 0 at once, and deliver in the background.
+
+const GRACE: Duration = Duration::from_secs(20);
+const POLL_INTERVAL: Duration = Duration::from_millis(20);
+
+/// The latest end of any hook's grace.
+static GRACE_ENDS: Mutex<Option<Instant>> = Mutex::new(None);
+
+pub enum Leftovers {
+    Ended,
+    /// One was still in its hook's process group at the end of the grace.
+    Killed,
+    /// One has left that group, and lasts as long as the service does.
+    Running,
+}
+
+/// Makes orphans our children, so that we can wait for them.
+fn adopt() {
+    set_child_subreaper(Some(getpid())).or_log("adopt a hook's children");
+}
+
+/// For a hook that has just succeeded. Gives the end of its grace.
+fn start_grace(deadline: Instant) -> Instant {
+    let end = deadline.min(Instant::now() + GRACE);
+    let mut latest = GRACE_ENDS.lock().unwrap_or_else(PoisonError::into_inner);
+    *latest = latest.max(Some(end));
+    end
+}
+
+/// Call it only once the group's leader has been reaped.
+fn has_members(group: Pid) -> bool {
+    let mut ended = std::iter::repeat_with(|| waitpgid(group, WaitOptions::NOHANG));
+    matches!(ended.find(|child| !matches!(child, Ok(Some(_)))), Some(Ok(None)))
+}
+
+/// Waits out the grace of processes that have left their hook's group, which systemd ends with the
+/// service. Call it when no command is running, since it reaps every child.
+pub fn await_detached() -> Leftovers {
+    let Some(end) = *GRACE_ENDS.lock().unwrap_or_else(PoisonError::into_inner) else {
+        return Leftovers::Ended;
+    };
+    loop {
+        match wait(WaitOptions::NOHANG) {
+            Err(_no_children) => return Leftovers::Ended,
+            Ok(Some((_, status))) if status.terminating_signal() == Some(Signal::KILL.as_raw()) => {
+                return Leftovers::Killed;
+            }
+            Ok(Some(_)) => {}
+            // One that was killed at the end of the grace takes a moment to die.
+            Ok(None) if Instant::now() >= end + TIME_TO_DIE => return Leftovers::Running,
+            Ok(None) => std::thread::sleep(POLL_INTERVAL),
+        }
+    }
+}
+
+// A command whose stdout is too long to keep, and is read as it comes.
+
+/// A read fails with `TimedOut` after the deadline. The command is killed when this is dropped.
+pub struct Piped {
+    group: Group,
+    stdout: ChildStdout,
+    deadline: Instant,
+}
+
+impl Piped {
+    pub fn start(command: &mut Command, deadline: Instant) -> io::Result<Self> {
+        command.stdin(Stdio::null()).stdout(Stdio::piped()).stderr(Stdio::piped());
+        let mut group = Group::start(command)?;
+        let stdout = group.leader.stdout.take().ok_or(ErrorKind::BrokenPipe)?;
+        Ok(Self { group, stdout, deadline })
+    }
+
+    /// Call it at the end of stdout. If the command failed, the error has its complaint.
+    pub fn finish(mut self) -> io::Result<()> {
+        let mut complaint = Vec::new();
+        if let Some(mut stderr) = self.group.leader.stderr.take() {
+            stderr.by_ref().take(QUOTED_END as u64).read_to_end(&mut complaint)?;
+            io::copy(&mut stderr, &mut io::sink())?;
+        }
+        match self.group.leader.wait()? {
+            status if status.success() => Ok(()),
+            status if complaint.is_empty() => Err(io::Error::other(status.to_string())),
+            _ => Err(io::Error::other(text::decode(&complaint))),
+        }
+    }
+}
+
+impl Read for Piped {
+    fn read(&mut self, buffer: &mut [u8]) -> io::Result<usize> {
+        let left =
+            self.deadline.checked_duration_since(Instant::now()).ok_or(ErrorKind::TimedOut)?;
+        let timeout = Timespec::try_from(left).map_err(io::Error::other)?;
+        match poll(&mut [PollFd::new(&self.stdout, PollFlags::IN)], Some(&timeout))? {
+            0 => Err(ErrorKind::TimedOut.into()),
+            _ => self.stdout.read(buffer),
+        }
+    }
 }

@@ -13,13 +13,13 @@ use tower::BoxError;
 use tower::util::MapResultLayer;
 use url::{Host, Url};
 
-use super::address::Address;
+use super::address::{self, Address};
 use super::failure::{Failure, Step, WANTS_LOGIN};
 use super::http::{Headers, Response};
+use super::left;
 use super::proxy::Proxy;
 use super::tls::Verifier;
 use super::trust::Chain;
-use super::{left, lookup};
 use crate::base::keys::{Key, Takes};
 
 pub const CA_FILE: Key = Key::new(
@@ -107,11 +107,11 @@ impl Client {
         // hangs.
         if proxy.as_ref().is_none_or(Proxy::needs_an_address) {
             let place = self.address.clone().unwrap_or(host.host.clone());
-            let found = lookup::addresses(&Address { host: place, ..host }, deadline)?;
+            let found = address::addresses(&Address { host: place, ..host }, deadline)?;
             builder = builder.resolve_to_addrs(&host.host.to_string(), &found);
         }
         if let Some(proxy) = &proxy {
-            let found = lookup::addresses(&proxy.address, deadline).map_err(|it| of(proxy, it))?;
+            let found = address::addresses(&proxy.address, deadline).map_err(|it| of(proxy, it))?;
             let through = reqwest::Proxy::all(proxy.url.clone()).ok();
             builder = builder
                 .resolve_to_addrs(&proxy.address.host.to_string(), &found)

@@ -14,8 +14,8 @@ use url::Url;
 
 use super::address::{Address, is_web};
 use super::failure::{Failure, Step, has_kind};
-use super::permits::{Permit, Permits};
 use super::trust::Chain;
+use super::{Permit, Permits};
 use crate::base::text;
 use crate::sys::files::MIB;
 

@@ -2,32 +2,154 @@
 //! here decides whom to trust and who gets a secret, and names the step that failed.
 
 mod address;
-mod certificate;
 mod client;
 mod failure;
 mod http;
-mod lookup;
-mod permits;
 mod proxy;
-pub mod secret;
-mod tcp;
 mod tls;
 mod trust;
 
+use std::io::{self, ErrorKind};
+use std::net::{SocketAddr, TcpStream};
+use std::path::Path;
+use std::sync::{Condvar, Mutex, PoisonError, mpsc};
+use std::thread;
 use std::time::{Duration, Instant};
 
+use anyhow::{Context, anyhow, bail};
 pub use reqwest::{StatusCode, header};
 
-pub use self::address::{Address, parse_url, shown};
-pub use self::certificate::Certificate;
+pub use self::address::{Address, has_route, is_on_the_internet, parse_url, shown};
 pub use self::client::{CA_FILE, Client};
+use self::failure::Step;
 pub use self::failure::{Failure, tls_advice};
 pub use self::http::{BODY_LIMIT, Body, Headers, Response, authorization, bearer};
-pub use self::lookup::{has_route, is_on_the_internet};
 pub use self::proxy::has_proxy;
-pub use self::tcp::connect;
-pub use self::trust::Chain;
+pub use self::trust::{Certificate, Chain};
+use super::files::{self, MIB};
+use crate::base::redact::{self, Secrets};
+use crate::base::text;
 
 fn left(deadline: Instant) -> Duration {
     deadline.saturating_duration_since(Instant::now())
+}
+
+// Reads the secret in a `token_file` or a `url_file`.
+
+/// The one line of a file, without the space around it. From now on it is hidden in all text.
+pub fn read(path: &Path) -> anyhow::Result<String> {
+    let line = read_line(path).map_err(|error| {
+        let cause = format!("{error:#}");
+        match redact::line(&cause) {
+            shown if shown == text::one_line(&cause) => error,
+            shown => anyhow!("{shown}: the key takes the path of a file, not the secret itself"),
+        }
+    })?;
+    redact::remember(match line.contains("://") {
+        true => Secrets::in_push_url(&line),
+        false => Secrets::of([line.as_str()]),
+    });
+    Ok(line)
+}
+
+fn read_line(path: &Path) -> anyhow::Result<String> {
+    let shown = path.display();
+    let bytes = files::read(path, MIB)?.with_context(|| format!("{shown} is missing"))?;
+    match text::decode(&bytes).trim() {
+        "" => bail!("{shown} is empty"),
+        line if line.contains(char::is_control) => bail!("{shown} must hold one line of UTF-8"),
+        line => Ok(line.to_owned()),
+    }
+}
+
+// A bare connection, for the `tcp` probe.
+
+/// How long an address may be silent before the next is tried beside it, as in RFC 8305.
+const HEAD_START: Duration = Duration::from_millis(250);
+
+pub fn connect(host: &Address, deadline: Instant) -> Result<TcpStream, Failure> {
+    first_to_accept(address::addresses(host, deadline)?, deadline)
+}
+
+fn first_to_accept(addresses: Vec<SocketAddr>, deadline: Instant) -> Result<TcpStream, Failure> {
+    let (sender, results) = mpsc::channel();
+    let mut failure = Failure::TimedOut(Step::Connection);
+    let mut accepted = |result: io::Result<TcpStream>| {
+        result.map_err(|error| failure = Step::Connection.broke(&error)).ok()
+    };
+    for address in addresses {
+        let sender = sender.clone();
+        let attempt = move || drop(sender.send(connect_to(address, deadline)));
+        thread::Builder::new().spawn(attempt).context("could not start a thread")?;
+        if let Some(stream) = results.recv_timeout(HEAD_START).ok().and_then(&mut accepted) {
+            return Ok(stream);
+        }
+    }
+    drop(sender);
+    results.into_iter().find_map(accepted).ok_or(failure)
+}
+
+fn connect_to(address: SocketAddr, deadline: Instant) -> io::Result<TcpStream> {
+    let time = Some(left(deadline)).filter(|time| !time.is_zero()).ok_or(ErrorKind::TimedOut)?;
+    let stream = TcpStream::connect_timeout(&address, time)?;
+    // With nothing listening on a local port, Linux can pick it for our end and join us to ourselves.
+    if stream.local_addr()? == address {
+        return Err(ErrorKind::ConnectionRefused.into());
+    }
+    Ok(stream)
+}
+
+// A bound on how many threads may do something at once.
+
+pub struct Permits {
+    taken: Mutex<u64>,
+    freed: Condvar,
+}
+
+/// It is given back when it is dropped.
+pub struct Permit(&'static Permits);
+
+impl Permits {
+    pub const fn new() -> Self {
+        Self { taken: Mutex::new(0), freed: Condvar::new() }
+    }
+
+    /// Waits until fewer than `most` are taken. `None` at the deadline.
+    pub fn take(&'static self, most: u64, deadline: Instant) -> Option<Permit> {
+        let taken = self.taken.lock().ok()?;
+        let (mut taken, _) =
+            self.freed.wait_timeout_while(taken, left(deadline), |it| *it >= most).ok()?;
+        (*taken < most).then(|| {
+            *taken += 1;
+            Permit(self)
+        })
+    }
+}
+
+impl Drop for Permit {
+    fn drop(&mut self) {
+        *self.0.taken.lock().unwrap_or_else(PoisonError::into_inner) -= 1;
+        self.0.freed.notify_one();
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use std::net::TcpListener;
+
+    use super::*;
+    use crate::base::moment::MINUTE;
+
+    #[test]
+    fn an_address_that_is_silent_does_not_hide_one_that_accepts() {
+        let [full, open] = [(); 2].map(|()| TcpListener::bind("127.0.0.1:0").unwrap());
+        let addresses = vec![full.local_addr().unwrap(), open.local_addr().unwrap()];
+        // Linux ignores callers once a listener's queue is full.
+        rustix::net::listen(&full, 0).unwrap();
+        let _queued = TcpStream::connect(addresses[0]).unwrap();
+        let deadline = Instant::now() + MINUTE;
+        let stream = first_to_accept(addresses.clone(), deadline).unwrap();
+        assert_eq!(stream.peer_addr().unwrap(), addresses[1]);
+        assert!(!left(deadline).is_zero());
+    }
 }

@@ -8,9 +8,8 @@ use rustls::client::danger::{HandshakeSignatureValid, ServerCertVerified, Server
 use rustls::pki_types::{CertificateDer, ServerName, UnixTime};
 use rustls::{ClientConfig, DigitallySignedStruct, SignatureScheme, crypto};
 
-use super::certificate::Certificate;
 use super::failure::{Failure, Step};
-use super::trust::{Chain, cryptography};
+use super::trust::{Certificate, Chain, cryptography};
 use crate::sys::clock;
 
 const UNREADABLE: &str = "the certificate cannot be read";

@@ -6,7 +6,7 @@ use super::Findings;
 use crate::base::verdict::{Reading, Verdict};
 use crate::config::{Config, Setup};
 use crate::run::checks::Selection;
-use crate::sys::groups;
+use crate::sys::account;
 use crate::sys::systemd::systemctl::Manager;
 use crate::timer::channels::{InspectChannels, Inspection};
 use crate::timer::checks::{self, Mode, RunChecks};
@@ -75,7 +75,7 @@ impl Findings {
         let selection = Selection::WithoutGates(bad.map(|(name, _)| name.clone()).collect());
         let in_shell = checks::readings(RunChecks { selection, mode: Mode::Try }.answer(setup));
         let lacked =
-            if in_shell.is_empty() { Vec::new() } else { groups::lacked_by_user_manager() };
+            if in_shell.is_empty() { Vec::new() } else { account::lacked_by_user_manager() };
         for (name, reading) in in_unit {
             let subject = format!("check {name}");
             if !reading.verdict.is_bad() {
@@ -107,6 +107,6 @@ fn fix_for_check(otherwise: &str, lacked: &[String]) -> String {
         "the user manager started before you were added to {}. If the check needs that, {}. \
          Otherwise, {otherwise}",
         lacked.join(", "),
-        groups::restart_advice()
+        account::restart_advice()
     )
 }

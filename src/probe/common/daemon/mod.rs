@@ -18,7 +18,7 @@ use crate::base::keys::{ConfigError, Key, Section, Takes, values};
 use crate::base::moment::Moment;
 use crate::base::verdict::{Reading, Verdict};
 use crate::probe::attempt::{Attempt, Finding};
-use crate::sys::{clock, users};
+use crate::sys::{account, clock};
 
 pub const KEYS: &[Key] = &[ARTIFACTS, SHORT_LIVED];
 
@@ -83,7 +83,7 @@ impl Expectations {
 }
 
 pub fn describe(stat: &Stat) -> String {
-    let owner = users::owner_of(stat.pid).map(|uid| format!(" of {}", users::name_of(uid)));
+    let owner = account::owner_of(stat.pid).map(|uid| format!(" of {}", account::name_of(uid)));
     format!("process {} ({}){}", stat.pid, stat.comm, owner.unwrap_or_default())
 }
 
