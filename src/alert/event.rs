@@ -8,7 +8,7 @@ use crate::base::moment::{Moment, span};
 use crate::base::text;
 use crate::base::verdict::{Reasons, Verdict};
 use crate::store::Version;
-use crate::store::history::{self, Change};
+use crate::store::logs::{self, Change};
 use crate::sys;
 
 #[derive(Clone, Debug, PartialEq)]
@@ -63,7 +63,7 @@ impl Event {
     pub fn entry(&self, now: Moment) -> (LogFile, String) {
         let line = match self {
             Self::History(change) => {
-                let entry = history::Entry { version: Version, at: now, change: change.clone() };
+                let entry = logs::Entry { version: Version, at: now, change: change.clone() };
                 return (
                     LogFile::History,
                     serde_json::to_string(&entry).unwrap_or_default() + "\n",

@@ -5,14 +5,12 @@ use std::collections::BTreeMap;
 use serde::{Deserialize, Serialize};
 
 use super::clock::{Clock, WatchTime};
-use super::defer::BURST;
-use super::due::Due;
+use super::due::{BURST, Due};
 use super::event::Event;
-use super::ids::{ChannelId, FaultId};
 use super::reason::{self, Comparison, Reason};
 use super::record::{Outage, Record, Trouble};
 use super::retry;
-use super::state::State;
+use super::state::{ChannelId, FaultId, State};
 use crate::base::moment::{DAY, Moment};
 use crate::config::Config;
 use crate::notify::{Channel, Receipt, Trigger};

@@ -4,9 +4,8 @@ use std::time::Duration;
 
 use serde::{Deserialize, Serialize};
 
-use super::ids::ChannelId;
 use super::record::Record;
-use super::state::{State, ToastId};
+use super::state::{ChannelId, State, ToastId};
 use crate::base::moment::{MINUTE, Moment};
 
 pub fn snooze(state: &mut State, check: Option<&str>, length: Duration, now: Moment) {

@@ -1,12 +1,10 @@
 //! Our own faults become checks, so that each is notified once, through whichever tiers work.
 
-use super::Tick;
-use super::advance::advance;
 use super::clock::Clock;
 use super::event::Event;
-use super::ids::{HOOK_PREFIX, OwnFile};
 use super::ledger::{self, Patterns};
-use super::state::{Fault, LogFile, State};
+use super::state::{Fault, HOOK_PREFIX, LogFile, OwnFile, State};
+use super::{Tick, advance};
 use crate::base::moment::{DAY, HOUR};
 use crate::base::verdict::{Reading, Verdict};
 use crate::config::{CONFIG_CHECK, Check, Config, OWN_FILES_CHECK, Policy};

@@ -4,8 +4,8 @@
 use std::time::Duration;
 
 use super::clock::Clock;
-use super::ids::ChannelId;
 use super::ledger::{Ledger, Retry};
+use super::state::ChannelId;
 use crate::base::moment::{HOUR, Moment};
 use crate::notify::Channel;
 

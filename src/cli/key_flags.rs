@@ -58,14 +58,14 @@ pub struct OfChannel;
 
 impl Flagged for OfChannel {
     fn add_flags(command: Command) -> Command {
-        command.args(notify::keys::KEYS.iter().map(|key| {
-            let is_positional = key.name == notify::keys::URL.name;
+        command.args(notify::KEYS.iter().map(|key| {
+            let is_positional = key.name == notify::URL.name;
             if is_positional { flag(key).long(None) } else { flag(key) }
         }))
     }
 
     fn keys(_: &ArgMatches) -> Vec<&'static Key> {
-        notify::keys::KEYS.iter().collect()
+        notify::KEYS.iter().collect()
     }
 }
 

@@ -7,10 +7,9 @@ use super::exit::{Exit, wrong_usage};
 use super::terminal::{self, say};
 use super::which_files::warn_of_config_fault;
 use super::{remove, test};
-use crate::alert::ids::{ChannelId, HOOK_PREFIX};
+use crate::alert::state::{ChannelId, HOOK_PREFIX};
 use crate::config::{self, Setup, edit};
-use crate::notify::keys::TRIGGERS;
-use crate::notify::{Channel, Transport};
+use crate::notify::{Channel, TRIGGERS, Transport};
 use crate::timer::Timer;
 use crate::timer::install::{first_config, linger};
 

@@ -7,7 +7,7 @@ use anyhow::Context;
 use super::exit::{Exit, exit_if};
 use super::terminal::{self, BAD, DIM, GOOD, paint, say};
 use super::which_files::warn_of_config_fault;
-use crate::alert::ids::{ChannelId, HOOK_PREFIX};
+use crate::alert::state::{ChannelId, HOOK_PREFIX};
 use crate::base::text;
 use crate::config::Setup;
 use crate::config::edit::CHANNELS;

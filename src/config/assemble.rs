@@ -1,7 +1,9 @@
 //! From what the files declare to the config in effect: with the variables that beat it, the jobs
 //! that are known, valid gates and the template.
 
+use std::collections::BTreeMap;
 use std::fmt;
+use std::ops::Range;
 use std::path::Path;
 use std::sync::Arc;
 
@@ -10,10 +12,11 @@ use toml_edit::Document;
 
 use super::parse::{self, Declared, TRACKT_ARGUMENTS};
 use super::texts::Texts;
-use super::{Check, Config, Policy, gates};
+use super::{Check, Config, Policy};
 use crate::base::keys::ConfigError;
 use crate::base::redact::{self, Secrets};
-use crate::base::text;
+use crate::base::time_window::Windows;
+use crate::base::{names, text};
 use crate::notify::Channel;
 use crate::notify::attention::item;
 use crate::probe::{self, job};
@@ -53,7 +56,7 @@ impl Assembly<'_> {
         texts.ensure_within_limit()?;
         let strictly = || {
             let mut declared = self.with_undeclared_checks(parse_texts(texts, &self.env.home)?);
-            gates::validate(&declared.checks, &declared.gate_spans)?;
+            validate(&declared.checks, &declared.gate_spans)?;
             if declared.checks.is_empty() {
                 let cause = "there are no checks: add one with `trackt-health add`";
                 return Err(ConfigError::new(None, cause));
@@ -107,7 +110,7 @@ impl Assembly<'_> {
     fn finish(self, declared: Declared) -> Config {
         let Declared { checks, hooks, toast, quiet, policy, stale_after, .. } = declared;
         let (env, mut attention) = (self.env, declared.attention);
-        let (checks, switched_off) = gates::settle(checks);
+        let (checks, switched_off) = settle(checks);
         let toast = Channel::toast(env.toasts().ok().flatten().unwrap_or(toast), quiet);
         attention.enabled &= !env.is_secondary();
         attention.file = env.path(Environment::ATTENTION).unwrap_or(attention.file);
@@ -166,4 +169,69 @@ pub fn parse(text: &str, env: &Environment) -> anyhow::Result<Config> {
     super::setup::Setup::of(env.clone())
         .assembly(&[])
         .config_of(&Texts::of_one_file(env.config_file(), text.to_owned()))
+}
+
+// Gates: the checks that `after` names, and what their `enabled` and `pause` mean for others.
+
+/// Where each check's `after` is written, for an error.
+pub type GateSpans = BTreeMap<String, Range<usize>>;
+
+/// Every `after` must name a check, and none may lead back to itself.
+pub fn validate(checks: &[Check], spans: &GateSpans) -> Result<(), ConfigError> {
+    let refuse = |check: &Check, cause: String| {
+        Err(ConfigError::new(spans.get(&check.name).cloned(), cause))
+    };
+    let all_names = || checks.iter().map(|check| &check.name);
+    let mut waiting: Vec<_> = checks.iter().filter(|check| !check.after.is_empty()).collect();
+    for check in &waiting {
+        if let Some(gate) = check.after.iter().find(|&gate| all_names().all(|name| name != gate)) {
+            let name = &check.name;
+            let suggestion = names::suggestion(gate, all_names().filter(|&other| other != name));
+            let cause = format!("names `{gate}`, and there is no such check{suggestion}");
+            return refuse(check, format!("`checks.{name}.after` {cause}"));
+        }
+    }
+    while let Some(&first) = waiting.first() {
+        let names: Vec<&str> = waiting.iter().map(|check| check.name.as_str()).collect();
+        waiting.retain(|check| check.after.iter().any(|gate| names.contains(&gate.as_str())));
+        if waiting.len() == names.len() {
+            let names = names.join(", ");
+            return refuse(
+                first,
+                format!("`after` makes a cycle, so these could never start: {names}"),
+            );
+        }
+    }
+    Ok(())
+}
+
+/// Returns the checks that run, and those that are switched off. Only one that runs is a gate,
+/// because switching off one check must not silence another.
+pub fn settle(checks: Vec<Check>) -> (Vec<Check>, Vec<Check>) {
+    let (mut on, off): (Vec<_>, Vec<_>) = checks.into_iter().partition(|check| check.enabled);
+    let running: Vec<String> = on.iter().map(|check| check.name.clone()).collect();
+    for check in &mut on {
+        check.after.retain(|gate| running.contains(gate));
+    }
+    share_pauses(&mut on);
+    (on, off)
+}
+
+/// A check cannot run while its gate is paused, so it is paused too, and not reported as skipped.
+fn share_pauses(checks: &mut [Check]) {
+    let paused = checks.iter().filter(|check| check.pause != Windows::default());
+    let mut grown: BTreeMap<String, Windows> =
+        paused.map(|check| (check.name.clone(), check.pause.clone())).collect();
+    while !grown.is_empty() {
+        let gates = std::mem::take(&mut grown);
+        for check in checks.iter_mut() {
+            let before = check.pause.clone();
+            for pause in check.after.iter().filter_map(|gate| gates.get(gate)) {
+                check.pause.add(pause);
+            }
+            if check.pause != before {
+                grown.insert(check.name.clone(), check.pause.clone());
+            }
+        }
+    }
 }

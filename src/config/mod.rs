@@ -4,7 +4,6 @@ mod assemble;
 mod checks;
 mod definition;
 pub mod edit;
-mod gates;
 pub mod jobs;
 mod last_good;
 mod load;
@@ -25,7 +24,7 @@ pub use self::load::{Loaded, is_yet_to_be_written, load_for_job, validate, witho
 pub use self::parse::keys_by_table;
 pub use self::setup::{Caller, Setup, TimerSettings, record_as_timers};
 pub use self::texts::Texts;
-use crate::alert::ids::{ChannelId, HOOK_PREFIX};
+use crate::alert::state::{ChannelId, HOOK_PREFIX};
 use crate::base::time_window::Windows;
 use crate::base::verdict::Verdict;
 use crate::notify::{Channel, attention};

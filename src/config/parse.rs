@@ -7,7 +7,7 @@ use std::time::Duration;
 
 use toml_edit::Table;
 
-use super::gates::GateSpans;
+use super::assemble::GateSpans;
 use super::{Check, Policy, checks};
 use crate::base::keys::{ConfigError, Key, Section, Takes, values};
 use crate::base::moment::MINUTE;
@@ -61,7 +61,7 @@ pub fn keys_by_table() -> Vec<(String, Vec<&'static Key>)> {
     for kind in KINDS {
         tables.push((format!("[checks.NAME] with {}", kind.key.name), kind.keys().collect()));
     }
-    tables.push(table("[notify.NAME]", notify::keys::KEYS));
+    tables.push(table("[notify.NAME]", notify::KEYS));
     tables
 }
 
@@ -140,7 +140,7 @@ pub(super) fn parse<'a>(
     let mut hooks = Vec::new();
     for (name, section) in hook_tables.tables()? {
         checks::validate_name(name, &section)?;
-        hooks.push(notify::keys::read(name, section, home)?);
+        hooks.push(notify::read(name, section, home)?);
     }
     Ok(Declared {
         checks,

@@ -3,8 +3,7 @@
 use super::checks::{self, Selection};
 use super::dead_timer;
 use crate::alert::clock::Clock;
-use crate::alert::defer::{Sender, Standing};
-use crate::alert::due::{self, Due};
+use crate::alert::due::{self, Due, Sender, Standing};
 use crate::alert::event::Event;
 use crate::alert::observation::{Observation, Observations, Past};
 use crate::alert::state::State;

@@ -18,11 +18,10 @@ use std::time::{Duration, Instant};
 use fd_lock::RwLock;
 use fs_err::os::unix::fs::OpenOptionsExt;
 use fs_err::{File, OpenOptions};
+use rustix::fs::{AtFlags, CWD, Timespec, Timestamps, UTIME_OMIT, stat, utimensat};
 
-use super::folder::{FALLBACK_STATE, SLOT_CLAIM, STATE};
-use super::run_start::RunStart;
-use super::runtime::Runtime;
-use crate::alert::ids::ChannelId;
+use super::folder::{FALLBACK_STATE, Runtime, SLOT_CLAIM, STATE};
+use crate::alert::state::ChannelId;
 use crate::base::debug::OrLog;
 use crate::base::moment::{MINUTE, span};
 use crate::sys::clock;
@@ -257,4 +256,44 @@ fn is_taken<T>(attempt: &io::Result<T>) -> bool {
 
 fn inode_of(path: &Path) -> io::Result<Option<u64>> {
     Ok(files::if_present(path.metadata())?.map(|found| found.ino()))
+}
+
+// When the holder of `run.lock` began, on the monotonic clock. It is kept as that file's
+// modification time, which needs no room on a full disk and no write on a quiet run.
+
+const UNKNOWN: u64 = 0;
+const BROKEN: u64 = 1;
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(super) enum RunStart {
+    Unknown,
+    At(Duration),
+    /// The holder took so long that a later run broke the lock and went on without it.
+    Broken,
+}
+
+impl RunStart {
+    pub fn read(lock: &Path) -> Self {
+        match stat(lock).ok().and_then(|found| u64::try_from(found.st_mtime).ok()) {
+            Some(BROKEN) => Self::Broken,
+            // A later one is a time of day, or of another boot.
+            Some(seconds) if seconds != UNKNOWN && seconds <= clock::awake().as_secs() => {
+                Self::At(Duration::from_secs(seconds))
+            }
+            _ => Self::Unknown,
+        }
+    }
+
+    pub fn write(self, lock: &Path) -> io::Result<()> {
+        let seconds = match self {
+            Self::Unknown => UNKNOWN,
+            Self::Broken => BROKEN,
+            Self::At(start) => start.as_secs().max(BROKEN + 1),
+        };
+        let times = Timestamps {
+            last_access: Timespec { tv_sec: 0, tv_nsec: UTIME_OMIT },
+            last_modification: Timespec { tv_sec: seconds.cast_signed(), tv_nsec: 0 },
+        };
+        Ok(utimensat(CWD, lock, &times, AtFlags::empty())?)
+    }
 }

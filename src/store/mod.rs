@@ -1,16 +1,12 @@
 //! What is remembered between runs, and how it reaches the disk.
 
-pub mod append;
 mod claim;
-mod fallback;
 pub mod folder;
-pub mod history;
 mod last_run;
 pub mod locks;
+pub mod logs;
 pub mod migration;
 pub mod outputs;
-mod run_start;
-mod runtime;
 #[cfg(test)]
 mod schemas;
 mod store;

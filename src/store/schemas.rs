@@ -11,9 +11,8 @@ use serde_json::Value;
 
 use super::claim::SlotClaim;
 use super::versioned::Version;
-use crate::alert::ids::{ChannelId, FaultId, HOOK_PREFIX, OwnFile};
 use crate::alert::memo::Memo;
-use crate::alert::state::State;
+use crate::alert::state::{ChannelId, FaultId, HOOK_PREFIX, OwnFile, State};
 use crate::base::moment::Moment;
 use crate::base::verdict::{Reasons, Verdict};
 

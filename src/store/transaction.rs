@@ -4,13 +4,11 @@
 
 use std::path::{Path, PathBuf};
 
-use super::append::{self, append_missing, append_to_attention_log};
 use super::folder::{ALERTS_LOG, Folder, HISTORY};
-use super::history::ROTATE_AT;
+use super::logs::{self, ROTATE_AT, append_missing, append_to_attention_log};
 use super::store::Store;
 use crate::alert::event::Event;
-use crate::alert::ids::{FaultId, OwnFile};
-use crate::alert::state::{Backlog, LogFile, State};
+use crate::alert::state::{Backlog, FaultId, LogFile, OwnFile, State};
 use crate::base::debug::OrLog;
 use crate::base::moment::Moment;
 use crate::sys::timed_files;
@@ -118,7 +116,7 @@ fn begin(file: LogFile, path: &Path) -> Backlog {
     } else {
         if length(path).is_ok_and(|length| length >= ROTATE_AT) {
             // If rotation fails the log keeps growing, which loses nothing.
-            append::rotate(path).or_log("rotate a log");
+            logs::rotate(path).or_log("rotate a log");
         }
         length(path)
     };

@@ -3,15 +3,12 @@
 mod evidence;
 mod expected;
 mod flapping;
-mod manual_checks;
 mod muting;
 mod notifying;
 mod oracle;
 mod parts;
-mod pauses;
 mod routing;
 mod rules;
-mod sleep;
 mod upgrade;
 mod wording;
 mod world;

@@ -4,13 +4,13 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::time::Duration;
 
 use crate::alert::clock::Clock;
-use crate::alert::defer::Sender;
+use crate::alert::due::{self, Sender};
 use crate::alert::event::Event;
 use crate::alert::mute::{self, Mute};
 use crate::alert::notification::{Kind, NotificationItem};
 use crate::alert::observation::{Observation, Observations};
 use crate::alert::state::State;
-use crate::alert::{self, Tick, TickKind, due, ledger};
+use crate::alert::{self, Tick, TickKind, ledger};
 use crate::base::moment::Zone;
 pub use crate::base::moment::{DAY, HOUR, MINUTE, Moment};
 pub use crate::base::verdict::Verdict;

@@ -5,11 +5,10 @@ use std::path::PathBuf;
 
 use serde::{Serialize, Serializer};
 
-use crate::alert::ids::{ChannelId, FaultId};
 use crate::alert::ledger::Unsent;
 use crate::alert::mute::{Mute, Snooze};
-use crate::alert::state::State;
-use crate::alert::{defer, retry};
+use crate::alert::state::{ChannelId, FaultId, State};
+use crate::alert::{due, retry};
 use crate::base::moment::Moment;
 use crate::base::names::NoSuchCheck;
 use crate::config::Config;
@@ -170,9 +169,7 @@ fn held_deliveries(
             }
             Some(fault) => HoldCause::Failed(fault.cause.clone()),
             None if quiet.iter().any(|quiet| quiet.channel == *channel) => HoldCause::QuietHours,
-            None if last_run < Some(since) && defer::had_burst_at(ledger, since) => {
-                HoldCause::Burst
-            }
+            None if last_run < Some(since) && due::had_burst_at(ledger, since) => HoldCause::Burst,
             None if *channel == ChannelId::Toast => HoldCause::NoDesktop,
             None => HoldCause::NotSentYet,
         };

@@ -11,7 +11,7 @@ use crate::base::redact::Secrets;
 use crate::config::assemble::Refusal;
 use crate::config::parse::keys_by_table;
 use crate::config::texts::{Text, Texts};
-use crate::notify::keys::URL;
+use crate::notify::URL;
 
 /// The tables under one key, such as `[checks.NAME]`.
 #[derive(Clone, Copy)]

@@ -2,26 +2,26 @@
 
 mod document;
 mod group;
-mod online;
 mod private;
 mod save;
 
 use std::path::PathBuf;
+use std::time::{Duration, Instant};
 
 use anyhow::{Context, anyhow, ensure};
-use toml_edit::Table;
+use toml_edit::{Array, Table, value};
 
 use self::group::Group;
 pub use self::group::{CHANNELS, CHECKS, Placed};
-pub use self::online::OnlineGate;
 use super::load::load;
 use super::setup::Setup;
 use super::texts::Texts;
 use super::{Check, Config, jobs, starter};
 use crate::base::{names, redact};
 use crate::probe::job::stored;
-use crate::probe::{self, Draft};
+use crate::probe::{self, Draft, Online};
 use crate::sys::environment::{Environment, TRACKT};
+use crate::sys::net;
 
 const UNCHANGED: &str = "nothing was changed";
 
@@ -81,7 +81,7 @@ pub fn add_check(
         put(&mut save::read(setup)?, Draft { keys, warnings: Vec::new() })?;
     let context = probe::Context::new(&setup.env.home);
     check.source.probe.review(&mut draft, &context).context("nothing was added")?;
-    let online_gate = online::put_after(&config, &check, &mut draft.keys);
+    let online_gate = put_after(&config, &check, &mut draft.keys);
 
     let (added, _) = save::rewrite(setup, warn, |texts| put(texts, draft))?;
     if displaces_a_job {
@@ -189,6 +189,36 @@ fn start_if_absent(texts: &mut Texts, env: &Environment, adding: &str) -> Option
         None => "has no trackt check, because trackt was not found".to_owned(),
     };
     Some(format!("There was no config. The new one {about_trackt}."))
+}
+
+// `add` puts a check of a public host after the `online` check, so that being offline is not an
+// outage of each.
+
+const AFTER: &str = "after";
+const LOOKUP_TIMEOUT: Duration = Duration::from_secs(5);
+
+/// What became of a new check that needs the internet.
+pub enum OnlineGate {
+    /// It was put after the check of this name.
+    Added(String),
+    /// The config has no `online` check.
+    Missing,
+}
+
+/// `None` if the check needs no internet, or has gates of its own.
+fn put_after(config: &Config, check: &Check, keys: &mut Table) -> Option<OnlineGate> {
+    let host = check.source.probe.host().filter(|_| !keys.contains_key(AFTER))?;
+    if !net::is_on_the_internet(&host, Instant::now() + LOOKUP_TIMEOUT) {
+        return None;
+    }
+    let mut gates = config.checks.iter().filter(|it| it.source.probe_as::<Online>().is_some());
+    let Some(gate) = gates.next() else { return Some(OnlineGate::Missing) };
+    // A check that is being replaced may itself be a gate of the `online` check.
+    if gate.after.contains(&check.name) {
+        return None;
+    }
+    keys[AFTER] = value(Array::from_iter([&gate.name]));
+    Some(OnlineGate::Added(gate.name.clone()))
 }
 
 #[cfg(test)]

@@ -4,7 +4,6 @@
 //! same watch. [`Setup::resolve`] settles that once, in three steps: it gathers the facts, decides
 //! in a pure function, and records the result. The rest of the program only reads the [`Setup`].
 
-mod mismatch;
 mod records;
 mod resolve;
 mod secondary;
@@ -15,9 +14,8 @@ use std::sync::{Arc, OnceLock};
 
 use log::debug;
 
-pub use self::mismatch::Mismatch;
 pub use self::records::TimerSettings;
-pub use self::resolve::Caller;
+pub use self::resolve::{Caller, Mismatch};
 use self::resolve::{Facts, Owner, RealPaths, Resolution, ToRecord};
 use super::Config;
 use super::assemble::Assembly;

@@ -5,9 +5,8 @@ use std::path::{Path, PathBuf};
 
 use anyhow::{bail, ensure};
 
-use super::contents::{Slot, read};
 use super::swap::Swap;
-use super::{Settings, kept, orphan, plan, status};
+use super::{Settings, Slot, kept, orphan, plan, read, status};
 use crate::alert::event::Event;
 use crate::alert::state::State;
 use crate::base::moment::Moment;

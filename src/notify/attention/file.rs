@@ -7,11 +7,10 @@ use std::path::{Path, PathBuf};
 
 use anyhow::{Context, anyhow, bail};
 
-use super::contents::{Slot, read, read_unclaimed};
 use super::orphan::{self, Likeness};
 use super::plan::{self, Step};
 use super::swap::{self, Swap};
-use super::{Settings, item, kept};
+use super::{Settings, Slot, item, kept, read, read_unclaimed};
 use crate::alert::escalation;
 use crate::alert::event::Event;
 use crate::alert::state::State;

@@ -11,7 +11,7 @@ use crate::base::debug::OrLog;
 use crate::base::moment::Moment;
 use crate::base::text;
 use crate::store::folder::{DISPLACED, Folder};
-use crate::store::{SlotClaim, append};
+use crate::store::{SlotClaim, logs};
 use crate::sys::{files, timed_files};
 
 /// A file is kept at least this long, even if the next run comes at once.
@@ -157,5 +157,5 @@ fn log(heading: &str, content: &[u8], folder: &Folder, settings: &Settings) -> a
         format!("{newline}{fence}\n\n").as_bytes(),
     ]
     .concat();
-    folder.retrying(|| Ok(append::append_to_attention_log(&settings.log, 0, vec![entry.clone()])?))
+    folder.retrying(|| Ok(logs::append_to_attention_log(&settings.log, 0, vec![entry.clone()])?))
 }

@@ -2,9 +2,8 @@
 
 use regex::{Regex, escape};
 
-use super::contents::Slot;
 use super::plan::{MOST_MARKS, SHORTEST_MARK};
-use super::{Settings, item};
+use super::{Settings, Slot, item};
 use crate::base::text;
 use crate::store::folder::{ALERTS_LOG, Folder};
 use crate::sys;

@@ -3,7 +3,7 @@
 
 use std::path::Path;
 
-use super::contents::Slot;
+use super::Slot;
 use crate::alert::escalation::{self, ItemStatus};
 use crate::alert::event::Event;
 use crate::alert::mute::Mute;

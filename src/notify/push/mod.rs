@@ -1,6 +1,5 @@
 //! `[notify.NAME]` with a URL. The URL is a secret, path and all, so no failure quotes any of it.
 
-mod answer;
 mod discord;
 mod fit;
 mod gotify;
@@ -96,7 +95,7 @@ impl Push {
         }
         let client = Client { ca_file: self.ca_file.clone(), ..Client::default() };
         let response = client.post(&url, headers, body, deadline)?;
-        Ok(answer::receipt(self.service()?, response, &parts_of(&url)))
+        Ok(service::receipt(self.service()?, response, &parts_of(&url)))
     }
 
     fn request(&self, token: Option<&str>, message: &Message, on: Trigger) -> anyhow::Result<Post> {

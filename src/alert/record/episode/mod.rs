@@ -2,8 +2,6 @@
 //! decides how bad the check counts as, for every channel and the attention file alike. A worsening
 //! counts at once. An improvement is held back whenever it could break the bound in `budget.rs`.
 
-mod alert;
-mod budget;
 mod flapping;
 mod mending;
 
@@ -11,15 +9,13 @@ use std::time::Duration;
 
 use serde::{Deserialize, Serialize};
 
-use self::alert::Alert;
-use self::budget::{Budget, Reserve};
 pub(super) use self::flapping::FlapSigns;
 use self::flapping::Flapping;
-use super::confirmed::{Confirmed, Outage};
-use super::trouble::Trouble;
+use self::mending::Mending;
+use super::confirmed::{Confirmed, Outage, Trouble};
 use crate::alert::clock::RunStamp;
-use crate::base::moment::{HOUR, Moment};
-use crate::base::verdict::{Reasons, Verdict};
+use crate::base::moment::{DAY, HOUR, Moment};
+use crate::base::verdict::{Parts, Reasons, Verdict};
 
 const ENDS_AFTER: Duration = HOUR.saturating_mul(4);
 /// How long a bad verdict that is no worse than the one before must last to be notified.
@@ -286,5 +282,126 @@ impl Episode {
             Phase::Firing(alert) | Phase::Flapping { alert, .. } => Some(alert),
             Phase::Recovered => None,
         }
+    }
+}
+
+// Trouble that people are to know of. Its escalation and its ack end with it.
+
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
+struct Alert {
+    pub trouble: Trouble,
+    pub escalated: bool,
+    pub ack: Option<Ack>,
+    #[serde(default, skip_serializing_if = "Mending::is_empty")]
+    pub mending: Mending,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
+struct Ack {
+    /// Any trouble that is worse than this ends the ack. It shrinks as the trouble mends.
+    covers: Trouble,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub note: Option<String>,
+}
+
+impl Alert {
+    /// A second ack with no note keeps the note of the first.
+    pub fn acknowledge(&mut self, note: Option<String>) {
+        let note = note.or(self.ack.take().and_then(|earlier| earlier.note));
+        self.ack = Some(Ack { covers: self.trouble.audible(), note });
+    }
+
+    /// Counts the parts that are new or worse, and forgets those that have been gone for a day.
+    pub fn follow_parts(&mut self, seen: &Parts, now: Moment) {
+        self.trouble.parts.update(seen);
+        self.mending.follow(&self.trouble.parts, seen, now);
+        self.trouble.parts.limit(|name| self.mending.worst_within(DAY, name, now));
+    }
+
+    /// The trouble without what has been better for an hour. A part that has mended is left out at
+    /// once, unless an ack still covers it.
+    pub fn eased(&self, confirmed: &Confirmed, now: Moment) -> Trouble {
+        let has_lasted = now.apart(confirmed.since()) >= EASING_TAKES;
+        let confirmed = confirmed.trouble();
+        let mut parts = self.trouble.parts.clone();
+        parts.limit(|name| self.mending.worst_within(EASING_TAKES, name, now));
+        if self.ack.is_none() {
+            parts.retain(|name| confirmed.parts.contains(name));
+        }
+        parts.update(&confirmed.parts);
+        Trouble { parts, ..*if has_lasted { confirmed } else { &self.trouble } }
+    }
+
+    /// Ends the ack if the trouble is worse than it covers. Otherwise it stops covering each rank
+    /// that has been better for an hour, whether or not the budget lets that improvement count.
+    pub fn follow_ack(&mut self, confirmed: &Confirmed, is_flapping: bool, now: Moment) {
+        let counted = self.trouble.audible();
+        let present = if is_flapping { counted.clone() } else { confirmed.trouble().audible() };
+        self.ack.take_if(|ack| present.is_worse_than(&ack.covers));
+        let Some(Ack { covers, .. }) = &mut self.ack else { return };
+        covers.parts.limit(|name| counted.parts.verdict_of(name));
+        // Whoever acks a flapping check expects it to be better and worse by turns.
+        if is_flapping {
+            return;
+        }
+        covers.parts.limit(|name| self.mending.worst_within(EASING_TAKES, name, now));
+        let verdict = confirmed.trouble().verdict;
+        if now.apart(confirmed.since()) >= EASING_TAKES && verdict.rank() < covers.verdict.rank() {
+            covers.verdict = verdict;
+        }
+    }
+}
+
+// Why one episode gives a channel at most 12 notifications in any day.
+//
+// Each change of a check's trouble uses one of 11. The twelfth is for a channel that lags, and
+// gets a change of the day before. Some changes are never held back, so any other is made only if
+// it leaves room for the most of those that can follow it:
+//
+// | After | These can follow unasked | Reserve |
+// |---|---|---|
+// | the episode's start | two plain outages of DEGRADED, DOWN and OK (6); flapping, a higher rank, and its end (3) | 9 |
+// | an easing, or a report's new words | the relapse and its recovery (2); the second plain outage (3); flapping and its end (2) | 7 |
+// | a later recovery or a settling, while the rank can still rise | flapping, a higher rank, and its end | 3 |
+// | the same, once it cannot | flapping and its end | 2 |
+//
+// The rows count on `flapping.rs`: after the plain outages, and once five are used, the next
+// worsening begins a flapping. Reminders, the end of an ack, and parts that are new or worse are
+// outside the bound. A part that hovers still keeps to it, since each relapse takes an easing.
+
+const CHANGES_A_DAY: usize = 11;
+
+/// The rows of the table that are for a change which can be held back.
+#[derive(Clone, Copy)]
+enum Reserve {
+    AfterEasing = 7,
+    WhileRankCanRise = 3,
+    AtTopRank = 2,
+}
+
+/// When the trouble changed, in the last day.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
+struct Budget(Vec<Moment>);
+
+impl Budget {
+    pub fn used(&self, now: Moment) -> usize {
+        self.0.iter().filter(|&&change| now.apart(change) <= DAY).count()
+    }
+
+    /// Whether one more change leaves `reserve`.
+    pub fn allows(&self, reserve: Reserve, now: Moment) -> bool {
+        self.used(now) + (reserve as usize) < CHANGES_A_DAY
+    }
+
+    pub fn spend(&mut self, now: Moment) {
+        self.0.retain(|&change| now.apart(change) <= DAY);
+        self.0.push(now);
+    }
+
+    pub fn times_mut(&mut self) -> impl Iterator<Item = &mut Moment> {
+        self.0.iter_mut()
     }
 }

@@ -2,7 +2,7 @@
 //! disagree, the order is right.
 
 use crate::base::moment::Moment;
-use crate::store::history::{Change, Entry};
+use crate::store::logs::{Change, Entry};
 
 /// Corrects the entries' times, so that they never go back and none is later than `now`.
 pub(super) fn straighten(entries: &mut [Entry], now: Moment) {

@@ -5,7 +5,7 @@ use std::ops::Range;
 use std::time::Duration;
 
 use crate::base::moment::Moment;
-use crate::store::history::{Change, Entry};
+use crate::store::logs::{Change, Entry};
 
 pub const STRIP_CELLS: u32 = 48;
 

@@ -20,7 +20,7 @@ use crate::base::names::{self, NoSuchCheck};
 use crate::base::verdict::Verdict;
 use crate::config::Config;
 use crate::store::folder::Folder;
-use crate::store::history::{self, Change, Entry};
+use crate::store::logs::{self, Change, Entry};
 use crate::store::{self, LastRun};
 use crate::sys;
 
@@ -78,7 +78,7 @@ pub fn gather(
     now: Moment,
 ) -> anyhow::Result<History> {
     let state = store::peek(folder).unwrap_or_default();
-    let entries = history::read(folder, &state)?;
+    let entries = logs::read(folder, &state)?;
     let last_run = LastRun::read(folder).latest(&state).map_or(now, |run| run.at);
     let observed_until = if now.since(last_run) <= config.stale_after { now } else { last_run };
     Ok(replay(entries, &state, now.minus(length)..now, observed_until))

@@ -1,13 +1,18 @@
 //! Appends entries to a log, so that trying again after a crash writes none of them twice.
 
 use std::io::{self, Read, Seek, SeekFrom, Write};
-use std::path::Path;
+use std::path::{Path, PathBuf};
 
 use fd_lock::RwLock;
 use fs_err::os::unix::fs::OpenOptionsExt;
 use fs_err::{File, OpenOptions};
+use serde::{Deserialize, Serialize};
 
-use super::history::{GENERATIONS, generation};
+use super::folder::{Folder, HISTORY};
+use super::versioned::{Document, Stored, Version};
+use crate::alert::state::{LogFile, State};
+use crate::base::moment::Moment;
+use crate::base::verdict::Verdict;
 use crate::sys::files::{self, MIB, PRIVATE};
 use crate::sys::timed_files;
 
@@ -80,6 +85,89 @@ pub(super) fn rotate(path: &Path) -> io::Result<()> {
     (0..free).rev().try_for_each(|number| {
         fs_err::rename(generation(path, number), generation(path, number + 1))
     })
+}
+
+// `history.jsonl`: one line for each change. A run that changes nothing adds none.
+
+/// A log past this size is rotated before its next line.
+pub const ROTATE_AT: u64 = MIB;
+const GENERATIONS: u32 = 3;
+
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct Entry {
+    pub version: Version<1>,
+    pub at: Moment,
+    #[serde(flatten)]
+    pub change: Change,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(tag = "event", rename_all = "snake_case")]
+pub enum Change {
+    /// A check is new, is no longer skipped, or has a new verdict. `from` is what it was, if it
+    /// was being observed.
+    Verdict {
+        check: String,
+        from: Option<Verdict>,
+        to: Verdict,
+        cause: String,
+    },
+    /// Behind a gate, or paused.
+    Skipped {
+        check: String,
+        from: Verdict,
+    },
+    Removed {
+        check: String,
+        from: Verdict,
+    },
+    /// There were no runs from `since` until now. If `since` is later, the clock was set back.
+    Gap {
+        since: Moment,
+    },
+}
+
+impl Document for Entry {}
+
+impl Change {
+    pub fn check_and_earlier_verdict(&self) -> Option<(&str, Option<Verdict>)> {
+        match self {
+            Self::Verdict { check, from, .. } => Some((check, *from)),
+            Self::Skipped { check, from } | Self::Removed { check, from } => {
+                Some((check, Some(*from)))
+            }
+            Self::Gap { .. } => None,
+        }
+    }
+}
+
+/// `alerts.log.2` for generation 2, and the file itself for 0.
+fn generation(file: &Path, number: u32) -> PathBuf {
+    let mut name = file.as_os_str().to_owned();
+    if number > 0 {
+        name.push(format!(".{number}"));
+    }
+    name.into()
+}
+
+/// Every entry, oldest first, including those not yet written out.
+pub fn read(folder: &Folder, state: &State) -> anyhow::Result<Vec<Entry>> {
+    let mut entries: Vec<Entry> = Vec::new();
+    for number in (0..=GENERATIONS).rev() {
+        let mut bytes =
+            files::read(&generation(&folder.file(HISTORY), number), 64 * MIB)?.unwrap_or_default();
+        if let Some(backlog) = state.backlogs.get(&LogFile::History).filter(|_| number == 0) {
+            bytes.truncate(backlog.offset as usize);
+            bytes.extend(format!("\n{}", backlog.entries.concat()).bytes());
+        }
+        // A line that a power cut left incomplete is skipped.
+        entries.extend(
+            bytes
+                .split(|&byte| byte == b'\n')
+                .filter_map(|line| Stored::<Entry>::from_bytes(Some(line.to_vec())).good()),
+        );
+    }
+    Ok(entries)
 }
 
 #[cfg(test)]
