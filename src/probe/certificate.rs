@@ -5,10 +5,9 @@ use std::time::Duration;
 
 use toml_edit::Item;
 
-use super::attempt::{Attempt, Finding};
 use super::common::remote;
 use super::context::Context;
-use super::kind::{Draft, Kind, Probe, ReadProbe};
+use super::contract::{Attempt, Draft, Finding, Kind, Probe, ReadProbe};
 use crate::base::keys::{Key, Section, Takes, values};
 use crate::base::moment::{DAY, Moment, span};
 use crate::base::verdict::{Reading, Verdict, worst_first};

@@ -6,9 +6,8 @@ use std::path::Path;
 
 use anyhow::Context;
 
-use super::attempt::{Attempt, Finding};
 use super::common::limit::{Limit, percent, size};
-use super::kind::{Kind, Probe, ReadProbe};
+use super::contract::{Attempt, Finding, Kind, Probe, ReadProbe};
 use crate::base::keys::{Key, Section, Takes};
 use crate::base::verdict::Reading;
 

@@ -1,16 +1,14 @@
 //! The kinds of check. They only look: nothing that is watched is ever signalled or started.
 
-mod attempt;
 mod certificate;
 pub mod command;
 pub mod common;
 mod context;
-mod deadline;
+mod contract;
 mod disk;
 mod heartbeat;
 mod http;
 pub mod job;
-mod kind;
 mod log;
 pub mod memory;
 pub mod nothing;
@@ -18,16 +16,12 @@ mod online;
 pub mod peer;
 mod pidfile;
 mod process;
-mod source;
 mod tcp;
 mod unit;
 
-pub use self::attempt::{Attempt, Finding};
 pub use self::context::Context;
-pub use self::deadline::Deadline;
-pub use self::kind::{Draft, Kind};
+pub use self::contract::{Attempt, Deadline, Draft, Finding, Kind, Source};
 pub use self::online::Online;
-pub use self::source::Source;
 
 /// Every probe. The config, the flags of `add`, the man page and the completions come from this.
 #[rustfmt::skip]

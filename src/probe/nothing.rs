@@ -4,9 +4,7 @@ use std::sync::Arc;
 
 use serde::{Deserialize, Serialize};
 
-use super::attempt::{Attempt, Finding};
-use super::kind::Probe;
-use super::source::Source;
+use super::contract::{Attempt, Finding, Probe, Source};
 use crate::alert::memo::{Memo, Remembered};
 use crate::alert::record::Record;
 use crate::base::verdict::{Reading, Reasons};

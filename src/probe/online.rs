@@ -11,10 +11,8 @@ use toml_edit::Item;
 use zbus::proxy::CacheProperties;
 use zbus::{Connection, OwnedVariant};
 
-use super::attempt::{Attempt, Finding};
 use super::common::remote;
-use super::deadline::Deadline;
-use super::kind::{Kind, Probe, ReadProbe};
+use super::contract::{Attempt, Deadline, Finding, Kind, Probe, ReadProbe};
 use super::{http, tcp};
 use crate::base::debug::OrLog;
 use crate::base::keys::{Key, Section, Takes, values};

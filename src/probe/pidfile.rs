@@ -6,10 +6,8 @@ use std::time::Duration;
 use anyhow::{Context, bail};
 use procfs::process::{Process, Stat};
 
-use super::attempt::{Attempt, Finding};
-use super::common::daemon::{self, Expectations, halt};
-use super::common::process_memo::ProcessMemo;
-use super::kind::{Kind, Probe, ReadProbe};
+use super::common::daemon::{self, Expectations, ProcessMemo};
+use super::contract::{Attempt, Finding, Kind, Probe, ReadProbe};
 use crate::base::keys::{Key, Section, Takes, values};
 use crate::base::moment::Moment;
 use crate::base::verdict::{Reading, Verdict};
@@ -99,7 +97,7 @@ fn never_a_daemon(stat: &Stat) -> Option<&'static str> {
     let status = || Process::new(stat.pid).and_then(|process| process.status());
     if stat.pid == INIT {
         Some("init")
-    } else if halt::is_kernel_thread(stat) {
+    } else if daemon::is_kernel_thread(stat) {
         Some("a kernel thread")
     } else if stat.num_threads > 1 && status().is_ok_and(|status| status.tgid != stat.pid) {
         Some("a thread of another process")

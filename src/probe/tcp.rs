@@ -3,10 +3,8 @@
 use std::path::Path;
 use std::time::Duration;
 
-use super::attempt::{Attempt, Finding};
 use super::common::remote;
-use super::deadline::Deadline;
-use super::kind::{Kind, Probe, ReadProbe};
+use super::contract::{Attempt, Deadline, Finding, Kind, Probe, ReadProbe};
 use crate::base::keys::{Key, Section, Takes};
 use crate::base::verdict::{Reading, Verdict};
 use crate::sys::net::{self, Address};

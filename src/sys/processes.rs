@@ -9,7 +9,7 @@ use anyhow::Context;
 use procfs::FromRead;
 use procfs::process::Stat;
 
-use crate::probe::common::daemon::halt;
+use crate::probe::common::daemon;
 
 pub struct ProcessList {
     pub made: Instant,
@@ -81,7 +81,7 @@ impl Listed {
         self.cmdline.get_or_init(|| {
             let line = self.read("cmdline");
             // Once the first thread has exited, only the others show the arguments.
-            let other = line.is_empty().then(|| halt::surviving_thread(self.stat()?)).flatten();
+            let other = line.is_empty().then(|| daemon::surviving_thread(self.stat()?)).flatten();
             other.map_or(line, |thread| self.read(&format!("task/{}/cmdline", thread.pid)))
         })
     }

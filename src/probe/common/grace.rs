@@ -6,7 +6,7 @@ use serde::{Deserialize, Serialize};
 
 use crate::alert::clock::Clock;
 use crate::base::moment::{MINUTE, Moment};
-use crate::probe::attempt::Attempt;
+use crate::probe::contract::Attempt;
 
 const LONGEST_GRACE: Duration = MINUTE.saturating_mul(30);
 

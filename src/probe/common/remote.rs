@@ -8,7 +8,7 @@ use url::Host;
 use crate::base::keys::{ConfigError, Key, Section, Takes, values};
 use crate::base::moment::exact_span;
 use crate::base::verdict::{Reading, Verdict};
-use crate::probe::deadline::Deadline;
+use crate::probe::contract::Deadline;
 use crate::sys::net::{Address, CA_FILE, Client, Failure};
 
 /// These probes stop at the deadline by themselves, and need a moment to say which step was too

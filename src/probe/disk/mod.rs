@@ -1,21 +1,21 @@
 //! Free space and inodes, as this user can have them, and whether the disk is there and writable.
 
-mod all;
-mod device;
-mod facts;
 mod judge;
 mod one;
 mod survey;
 mod watch;
-mod zfs;
 
 use std::path::Path;
+use std::time::Instant;
 
-use self::all::AllDisks;
+use glob::Pattern;
+
+use self::judge::Judge;
 use self::one::OneDisk;
+use self::watch::Watch;
 use super::common::limit::Limit;
 use super::common::many;
-use super::kind::{Kind, ReadProbe};
+use super::contract::{Attempt, Finding, Kind, Probe, ReadProbe};
 use crate::base::keys::{Key, Section, Takes, values};
 
 pub const KIND: Kind = Kind { key: DISK, options: &[&[MIN_FREE, IGNORE]], read };
@@ -38,6 +38,57 @@ fn read(section: &mut Section<'_>, home: &Path) -> ReadProbe {
         many::ALL => Box::new(AllDisks { min_free, ignore }),
         _ => Box::new(OneDisk { path: values::resolve(&watched, home), min_free }),
     })
+}
+
+// `disk = "*"`: every local file system that holds data, once each.
+
+#[derive(Debug)]
+pub struct AllDisks {
+    pub min_free: Limit,
+    pub ignore: Vec<Pattern>,
+}
+
+impl Probe for AllDisks {
+    fn observe(&self, attempt: &Attempt) -> anyhow::Result<Finding> {
+        let judge = Judge { min_free: self.min_free, forget: attempt.forget_command() };
+        let table = attempt.context.mounts(attempt.ready)?;
+        let is_wanted = |point: &Path| !self.ignores(point);
+        // Each step leaves time for the next, and to report the other disks if one hangs.
+        let now = Instant::now();
+        let eighths = |n| now + attempt.deadline.at().saturating_duration_since(now) * n / 8;
+
+        let fstab = survey::real_fstab(&table, is_wanted, eighths(2));
+        let mounts = table.all().filter(|mount| survey::holds_data(mount, &fstab));
+        let disks = survey::ask(survey::by_file_system(mounts), is_wanted, eighths(6));
+        let pools =
+            survey::readings(disks.iter().map(|disk| disk.mount), &table, &judge, eighths(7));
+
+        let earlier = attempt.memo();
+        let has_past = attempt.record.as_ref().is_some_and(|record| record.has_verdict());
+        let watch = Watch {
+            judge: &judge,
+            table: &table,
+            fstab: &fstab,
+            now: attempt.context.clock().watched(),
+            was_forgotten: has_past && earlier.is_none(),
+            earlier: earlier.unwrap_or_default(),
+        };
+        let (readings, memo) = watch.judge(disks, is_wanted);
+        anyhow::ensure!(!readings.is_empty(), "there is no local file system to watch");
+
+        let all = readings.into_iter().chain(pools);
+        let (bad, good): (Vec<_>, _) = all.partition(|(_, reading)| reading.verdict.is_bad());
+        let good = good.into_iter().map(|(_, reading)| reading.reasons.to_string());
+        Finding::remembering(many::sum_up(bad, attempt, good), &memo)
+    }
+}
+
+impl AllDisks {
+    fn ignores(&self, point: &Path) -> bool {
+        let name = point.display().to_string();
+        let matches = |it: &Pattern| it.matches(&name) || Path::new(it.as_str()) == point;
+        self.ignore.iter().any(matches)
+    }
 }
 
 #[cfg(test)]

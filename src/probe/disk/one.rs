@@ -1,18 +1,19 @@
 //! `disk = PATH`: the file system that was meant, never another that happens to hold the path.
 
+use std::fs;
+use std::os::unix::fs::{FileTypeExt, MetadataExt};
 use std::path::{Path, PathBuf};
 use std::time::Instant;
 
+use rustix::fs::{major, minor};
 use serde::{Deserialize, Serialize};
 
-use super::facts::{fault_of, room_at};
-use super::judge::{Facts, Judge, not_mounted};
-use super::{device, survey, zfs};
+use super::judge::{Facts, Judge, fault_of, not_mounted, room_at};
+use super::survey;
 use crate::alert::memo::Remembered;
 use crate::base::verdict::{Reading, Verdict, worst_first};
-use crate::probe::attempt::{Attempt, Finding};
 use crate::probe::common::limit::Limit;
-use crate::probe::kind::Probe;
+use crate::probe::contract::{Attempt, Finding, Probe};
 use crate::sys::mounts::{Mount, MountTable};
 
 #[derive(Debug)]
@@ -48,8 +49,8 @@ impl Probe for OneDisk {
         let path = self.path.display().to_string();
         let earlier = attempt.memo().filter(|memo: &DiskMemo| memo.path == path);
         let until = attempt.deadline.at();
-        let (holder, room) = if device::is_meant(&real_path, &table) {
-            let mounts = survey::by_file_system(device::mounts_of(&real_path, &table));
+        let (holder, room) = if is_meant(&real_path, &table) {
+            let mounts = survey::by_file_system(mounts_of(&real_path, &table));
             let Some(disk) = survey::ask(mounts, |_| true, until).pop() else {
                 let fault = if real_path.exists() { "is not mounted" } else { "is not there" };
                 return Ok(Reading::new(Verdict::Down, format!("{path} {fault}")).into());
@@ -75,7 +76,7 @@ impl Probe for OneDisk {
         let can_fill = holder.is_none_or(|mount| mount.has_writable_file_system);
         let fault = holder.and_then(fault_of);
         let own = judge.reading(&Facts { path: &self.path, room, fault, was_writable, can_fill });
-        let pool = zfs::readings(holder.into_iter().filter(|_| can_fill), &table, &judge, until);
+        let pool = survey::readings(holder.into_iter().filter(|_| can_fill), &table, &judge, until);
         let advice = advice(&table).filter(|_| !can_fill && point == Path::new("/"));
         let reading =
             worst_of([own].into_iter().chain(pool.into_iter().map(|it| it.1)).chain(advice));
@@ -140,4 +141,47 @@ pub fn misplaced(
         _ => return None,
     };
     Some(judge.changed(format!("{shown} was on the mount {point} earlier, and {now}")))
+}
+
+// `disk = "/dev/sdb1"`: the file system on that device, wherever it is mounted.
+
+/// Whether a path with no links in it is a block device, or would be if that were plugged in.
+pub fn is_meant(path: &Path, table: &MountTable) -> bool {
+    let on_own_mount = table.holder_of(path).is_some_and(|it| it.point.starts_with("/dev/shm"));
+    match path.metadata() {
+        Ok(file) => file.file_type().is_block_device(),
+        Err(_) => path.starts_with("/dev") && !on_own_mount,
+    }
+}
+
+fn mounts_of<'a>(device: &Path, table: &'a MountTable) -> impl Iterator<Item = &'a Mount> {
+    let number = number_of(device);
+    let btrfs_members = number.as_deref().and_then(btrfs_members).unwrap_or_default();
+    table.all().filter(move |mount| {
+        // A btrfs or bcachefs has a number of its own. Its source names one or all of its devices.
+        let is_named = |source: &str| {
+            let source = Some(Path::new(source)).filter(|source| source.starts_with("/dev"));
+            source
+                .and_then(number_of)
+                .is_some_and(|it| Some(&it) == number.as_ref() || btrfs_members.contains(&it))
+        };
+        Some(&mount.device) == number.as_ref()
+            || !mount.has_block_device() && mount.source.to_string_lossy().split(':').any(is_named)
+    })
+}
+
+fn number_of(device: &Path) -> Option<String> {
+    let number = device.metadata().ok()?.rdev();
+    Some(format!("{}:{}", major(number), minor(number)))
+}
+
+/// The numbers of all devices of the mounted btrfs that has this one.
+fn btrfs_members(number: &str) -> Option<Vec<String>> {
+    let members = |file_system: PathBuf| {
+        let devices = fs::read_dir(file_system.join("devices")).ok()?.flatten();
+        let numbers = devices.flat_map(|device| fs::read_to_string(device.path().join("dev")));
+        Some(numbers.map(|number| number.trim().to_owned()).collect::<Vec<_>>())
+    };
+    let mut all = fs::read_dir("/sys/fs/btrfs").ok()?.flatten().filter_map(|it| members(it.path()));
+    all.find(|members| members.iter().any(|member| member == number))
 }

@@ -3,10 +3,9 @@ use std::path::Path;
 
 use rustix::io::Errno;
 
-use super::facts::{Fault, Room};
-use super::judge::{Facts, Judge};
+use super::judge::{Facts, Fault, Judge, Room};
 use super::one::{DiskMemo, advice, misplaced};
-use super::{survey, zfs};
+use super::survey;
 use crate::base::verdict::Reading;
 use crate::probe::common::limit::Limit;
 use crate::sys::mounts::MountTable;
@@ -163,6 +162,6 @@ lost\t-\t-\t-\t-\t-\t-\t-\t-\tFAULTED\t-
         ("tank2", "OK the pool tank2 has 996.4 GB free (50.0%)"),
         ("lost", "UNPARSEABLE `zpool list` gives no size for the pool lost"),
     ] {
-        assert_eq!(in_words(zfs::judge_pool(list, pool, &judge(Limit::Percent(4.0)))), wanted);
+        assert_eq!(in_words(survey::judge_pool(list, pool, &judge(Limit::Percent(4.0)))), wanted);
     }
 }

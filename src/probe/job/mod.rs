@@ -1,15 +1,11 @@
 //! A job that runs under `trackt-health job`, or a script that calls `trackt-health report`.
 
-mod attendance;
 mod flags;
-mod history;
 mod judge;
-mod migration;
 mod record;
 mod schedule;
 mod seen;
 pub mod stored;
-mod wrapper;
 
 use std::path::Path;
 use std::sync::Arc;
@@ -21,16 +17,13 @@ use serde_json::{Value, json};
 use toml_edit::Item;
 
 pub use self::flags::{Flags, Limits, Setting};
-pub use self::history::PastRun;
 pub use self::judge::{Facts, Judgement, judge};
-pub use self::record::{JobRecord, Outcome};
+pub use self::record::{JobRecord, Outcome, PastRun};
 pub use self::schedule::Schedule;
 pub use self::seen::{Present, Seen};
-pub use self::wrapper::Wrapper;
-use super::attempt::{Attempt, Finding};
+pub use self::stored::Wrapper;
 use super::common::grace::Grace;
-use super::kind::{Kind, Probe, ReadProbe};
-use super::source::Source;
+use super::contract::{Attempt, Finding, Kind, Probe, ReadProbe, Source};
 use crate::alert::clock::Clock;
 use crate::alert::memo::{Memo, Remembered};
 use crate::alert::record::Record;

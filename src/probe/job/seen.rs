@@ -6,9 +6,9 @@ use std::time::Duration;
 
 use serde::{Deserialize, Serialize};
 
-use super::attendance::Attendance;
 use super::flags::Limits;
-use super::record::JobRecord;
+use super::record::{JobRecord, push_within};
+use super::schedule::Schedule;
 use crate::alert::clock::{Clock, RunStamp};
 use crate::base::moment::Moment;
 use crate::base::time_window::Windows;
@@ -79,4 +79,83 @@ impl Seen {
         self.unwatched_seconds = Some(now);
         Some(Duration::from_secs(now.saturating_sub(before)))
     }
+}
+
+// Which scheduled times a job has missed, and which are excused.
+
+/// On this many days, a host that is away at the job's time is taken to be so always.
+pub const MOST_DAYS_AWAY: usize = 3;
+/// Each minute of a week. If all those times are in a `pause`, so are the rest.
+const MOST_TIMES_SEARCHED: usize = 7 * 24 * 60;
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Attendance {
+    schedule: Schedule,
+    /// The boot in which this schedule was first seen.
+    pub first_boot: String,
+    excused_until: Moment,
+    /// The first time that it missed, until a later run succeeds.
+    pub missed: Option<Moment>,
+    /// Its times that fell in gaps since its last run: one for each gap, and each on another day.
+    pub away_at: Vec<Moment>,
+}
+
+impl Attendance {
+    /// Goes on with `last`, unless the schedule has changed. A new one counts from the last timer run.
+    pub fn of(schedule: &Schedule, last: Option<Self>, present: &Present<'_>) -> Self {
+        let clock = &present.clock;
+        last.filter(|last| last.schedule == *schedule).unwrap_or_else(|| Self {
+            schedule: schedule.clone(),
+            first_boot: present.boot.to_owned(),
+            excused_until: clock.previous().map_or(clock.now(), |run| run.at),
+            missed: None,
+            away_at: Vec::new(),
+        })
+    }
+
+    /// `after_gap`: since the last call, timer runs had a gap or the clock was set back.
+    pub fn follow(
+        &mut self,
+        record: &JobRecord,
+        grace: Duration,
+        after_gap: bool,
+        present: &Present<'_>,
+    ) {
+        let (clock, now) = (&present.clock, present.clock.now());
+        let last_run = last_active(record, now, grace);
+        let succeeded = record.last_success.as_ref().map(|success| success.started);
+        self.missed.take_if(|missed| *missed > now || succeeded >= Some(*missed));
+        self.away_at.retain(|&time| last_run < time && time <= now);
+
+        let from = last_run.max(self.excused_until);
+        // If the check was skipped when the gap ended, nothing shows where the gap began.
+        let gap_start = after_gap.then(|| clock.gap_since().unwrap_or(from));
+        let due_by = now.minus(grace).min(gap_start.unwrap_or(now));
+        self.missed = self.missed.or_else(|| self.first_time(from, due_by, present));
+        if let Some(gap_start) = gap_start {
+            let day = |time: &Moment| time.in_zone(clock.zone()).date();
+            let time = self.first_time(from.max(gap_start), now, present);
+            if let Some(time) = time.filter(|time| self.away_at.last().map(day) != Some(day(time)))
+            {
+                push_within(&mut self.away_at, time, MOST_DAYS_AWAY);
+            }
+            self.excused_until = now;
+        }
+    }
+
+    /// The first scheduled time outside a `pause` that is after `from`, and not after `to`.
+    fn first_time(&self, from: Moment, to: Moment, present: &Present<'_>) -> Option<Moment> {
+        let zone = present.clock.zone();
+        let next = |time: &Moment| self.schedule.after(*time, zone).filter(|next| *next <= to);
+        let mut times = std::iter::successors(next(&from), next).take(MOST_TIMES_SEARCHED);
+        times.find(|&time| !present.pause.contains_in(zone, time))
+    }
+}
+
+/// When the job was last running, or else first known. A run that a wrong clock dated far ahead is
+/// passed over, or it would excuse every time until then.
+fn last_active(record: &JobRecord, now: Moment, grace: Duration) -> Moment {
+    let ends = record.history.runs.iter().map(|run| run.ended.unwrap_or(run.started));
+    let times = ends.chain(record.running.first().map(|_| now));
+    times.filter(|&time| time <= now.plus(grace)).max().unwrap_or(record.known_since)
 }

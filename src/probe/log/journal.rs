@@ -12,12 +12,11 @@ use std::time::Instant;
 use anyhow::{Context, bail};
 use serde::{Deserialize, Serialize};
 
-use super::access;
-use super::filter::{self, Filter, Tally};
-use super::lines::PIECE;
+use super::lines::{self, Filter, PIECE, Tally};
 use super::units::{self, Meaning};
 use crate::base::text;
-use crate::probe::attempt::Attempt;
+use crate::probe::contract::Attempt;
+use crate::sys::account;
 use crate::sys::command::Piped;
 
 pub const KERNEL: &str = "kernel";
@@ -251,7 +250,7 @@ fn end_of_journal(only_of_system: bool, attempt: &Attempt) -> anyhow::Result<Cur
         }
         Err(error) => return Err(error.into()),
     };
-    bail!("{cause}: {}", access::advice_for_journal())
+    bail!("{cause}: {}", advice_for_journal())
 }
 
 fn of_boot(id: &str) -> String {
@@ -310,7 +309,7 @@ fn next_entry(output: &mut impl BufRead) -> io::Result<Option<Entry>> {
         };
         match name {
             b"__CURSOR" => entry.cursor = Cursor(text::decode(&value)),
-            b"MESSAGE" => entry.message = filter::without_escapes(&value).into_owned(),
+            b"MESSAGE" => entry.message = lines::without_escapes(&value).into_owned(),
             _ => {}
         }
     }
@@ -324,6 +323,33 @@ fn counted_value(output: &mut impl BufRead) -> io::Result<Vec<u8>> {
     io::copy(&mut whole, &mut io::sink())?;
     output.skip_until(b'\n')?;
     Ok(value)
+}
+
+// What to tell a user who may not read a log.
+
+/// The groups that systemd lets read the whole journal.
+const JOURNAL_READERS: [&str; 3] = ["systemd-journal", "adm", "wheel"];
+
+fn advice_for_journal() -> String {
+    let lacked = account::lacked_by_this_process();
+    match lacked.iter().find(|group| JOURNAL_READERS.contains(&group.as_str())) {
+        Some(group) => not_in_effect(group),
+        None => format!("add this user to systemd-journal, and then {}", account::restart_advice()),
+    }
+}
+
+/// There is none unless a new group may be all that is missing.
+pub fn advice_for_file() -> Option<String> {
+    let lacked = account::lacked_by_this_process();
+    if lacked.is_empty() { None } else { Some(not_in_effect(&lacked.join(", "))) }
+}
+
+fn not_in_effect(group: &str) -> String {
+    format!(
+        "this user was added to {group}, but that is not in effect yet. In a shell, log in again. For \
+         the timer, {}",
+        account::restart_advice()
+    )
 }
 
 #[cfg(test)]

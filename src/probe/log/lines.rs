@@ -1,9 +1,15 @@
 //! Reads lines of any length in bounded memory.
 
+use std::borrow::Cow;
+use std::collections::VecDeque;
 use std::io::{self, BufRead, BufReader, ErrorKind, Read};
 use std::time::Instant;
 
-use super::filter::{self, Filter, Tally};
+use regex::bytes::{Regex, RegexSet};
+use toml_edit::Item;
+
+use super::trouble::Excerpt;
+use crate::base::keys::values;
 use crate::sys::files::MIB;
 
 /// A longer line is judged in pieces of this many bytes.
@@ -80,7 +86,7 @@ fn scan_to_end(
         let is_finished = loop {
             let read = text.by_ref().take(PIECE as u64).read_until(b'\n', &mut piece)?;
             length += read as u64;
-            let words = &*filter::without_escapes(trimmed(&piece));
+            let words = &*without_escapes(trimmed(&piece));
             let is_finished = piece.ends_with(b"\n");
             let is_last = is_finished || read < PIECE;
             matches = matches || filter.matches(words);
@@ -107,11 +113,11 @@ fn scan_to_end(
 
 /// Nearly all lines are judged here, where they lie. It gives their length.
 fn scan_whole_lines(buffer: &[u8], filter: &Filter, tally: &mut Tally) -> usize {
-    let has_escapes = filter::has_escapes(buffer);
+    let has_escapes = has_escapes(buffer);
     let mut start = 0;
     for end in memchr::memchr_iter(b'\n', buffer) {
         let line = trimmed(&buffer[start..end]);
-        let line = if has_escapes { filter::without_escapes(line) } else { line.into() };
+        let line = if has_escapes { without_escapes(line) } else { line.into() };
         tally.add(&line, filter.counts(&line));
         start = end + 1;
     }
@@ -124,4 +130,88 @@ fn trimmed(line: &[u8]) -> &[u8] {
     let line = line.strip_prefix(BYTE_ORDER_MARK).unwrap_or(line);
     let line = line.strip_suffix(b"\n").unwrap_or(line);
     line.strip_suffix(b"\r").unwrap_or(line)
+}
+
+// Which lines count, and the tally of those that one run has found.
+
+/// How many of the latest lines a reason quotes.
+pub const QUOTED_LINES: usize = 3;
+const ESCAPE: u8 = 0x1b;
+
+#[derive(Debug)]
+pub struct Filter {
+    /// With none, every line matches.
+    pub matching: Option<Regex>,
+    pub ignored: RegexSet,
+}
+
+#[derive(Clone, Default)]
+pub struct Tally {
+    pub count: u64,
+    /// With their secrets, oldest first.
+    pub latest: VecDeque<Vec<u8>>,
+    pub excerpt: Excerpt,
+    /// Why some new text was not searched, and never will be.
+    pub lost: Option<String>,
+    /// Whether the time ran out before the end of the log. The next run goes on from there.
+    pub is_behind: bool,
+}
+
+impl Filter {
+    pub fn matches(&self, text: &[u8]) -> bool {
+        self.matching.as_ref().is_none_or(|pattern| pattern.is_match(text))
+    }
+
+    pub fn counts(&self, line: &[u8]) -> bool {
+        self.matches(line) && !self.ignored.is_match(line)
+    }
+}
+
+impl Tally {
+    pub fn add(&mut self, line: &[u8], counts: bool) {
+        if !counts {
+            self.excerpt.add_other(line);
+            return;
+        }
+        self.excerpt.add_match(line);
+        self.count += 1;
+        if self.latest.len() == QUOTED_LINES {
+            self.latest.pop_front();
+        }
+        self.latest.push_back(line.to_vec());
+    }
+}
+
+fn has_escapes(text: &[u8]) -> bool {
+    memchr::memchr(ESCAPE, text).is_some()
+}
+
+/// The text as a terminal shows it, with no colour codes or other escapes.
+pub fn without_escapes(text: &[u8]) -> Cow<'_, [u8]> {
+    if has_escapes(text) {
+        Cow::Owned(anstream::adapter::strip_bytes(text).into_vec())
+    } else {
+        Cow::Borrowed(text)
+    }
+}
+
+pub fn pattern(item: &Item) -> Result<Regex, String> {
+    Regex::new(&values::string(item)?).map_err(explain)
+}
+
+pub fn patterns(item: &Item) -> Result<RegexSet, String> {
+    let texts = values::strings(item)?;
+    let patterns = RegexSet::new(&texts).map_err(explain)?;
+    // Such as `reset|`, with a stray bar. The check would be OK for good.
+    if patterns.is_match(b"") && patterns.is_match(b"\x01") {
+        return Err("has a pattern that matches every line".to_owned());
+    }
+    Ok(patterns)
+}
+
+/// The crate's message draws the pattern over several lines, and ends with the cause.
+fn explain(error: regex::Error) -> String {
+    let message = error.to_string();
+    let cause = message.lines().last().unwrap_or_default().trim_start_matches("error: ");
+    format!("must be a regular expression: {cause}")
 }

@@ -4,14 +4,10 @@
 //! something, and is synced with the verdict, so no line is counted twice. The bookmark has the
 //! place of the last run, and is never synced. If it is lost, harmless lines are read again.
 
-mod access;
-mod excerpt;
 mod file;
-mod filter;
 mod journal;
 mod lines;
 mod rotation;
-mod trim;
 mod trouble;
 mod units;
 
@@ -20,12 +16,11 @@ use std::time::{Duration, Instant};
 
 use serde::{Deserialize, Serialize};
 
-use self::filter::{Filter, Tally};
 use self::journal::Journal;
+use self::lines::{Filter, Tally};
 use self::trouble::Trouble;
-use super::attempt::{Attempt, Finding};
 use super::common::many;
-use super::kind::{Kind, Probe, ReadProbe};
+use super::contract::{Attempt, Finding, Kind, Probe, ReadProbe};
 use crate::alert::memo::Remembered;
 use crate::base::keys::{ConfigError, Key, Section, Takes, values};
 use crate::base::moment::HOUR;
@@ -131,8 +126,8 @@ impl Probe for Log {
 impl Log {
     fn read(section: &mut Section<'_>, origin: Origin) -> Result<Self, ConfigError> {
         let filter = Filter {
-            matching: section.take(&MATCH, filter::pattern)?,
-            ignored: section.take(&IGNORE, filter::patterns)?.unwrap_or_default(),
+            matching: section.take(&MATCH, lines::pattern)?,
+            ignored: section.take(&IGNORE, lines::patterns)?.unwrap_or_default(),
         };
         Ok(Self { origin, filter, hold: section.take(&HOLD, values::duration)?.unwrap_or(HOUR) })
     }

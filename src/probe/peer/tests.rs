@@ -1,6 +1,7 @@
 use serde_json::{Value, json};
 
 use super::*;
+use crate::probe::peer;
 
 /// `disk` is DOWN, `fan` is DEGRADED and acked, `gate` is DOWN but does not alert, and `web` is OK.
 fn of_0_2_0() -> Value {
@@ -106,7 +107,7 @@ fn only_a_status_that_agrees_with_itself_is_believed() {
 
 #[test]
 fn a_destination_is_never_taken_for_an_option() {
-    let line = |destination: &str| line::read(&toml_edit::value(destination), Path::new("/"));
+    let line = |destination: &str| peer::read_line(&toml_edit::value(destination), Path::new("/"));
     assert!(["-oProxyCommand=x", " -v", "pi -p 22", ""].iter().all(|it| line(it).is_err()));
     let Ok(CommandLine::Direct { arguments, .. }) = line("me@pi") else { panic!() };
     assert!(arguments.join(" ").contains(" -- me@pi sh -c 'PATH="), "{arguments:?}");

@@ -2,8 +2,6 @@
 
 mod family;
 pub mod interpreter;
-mod program;
-mod relations;
 mod words;
 
 use std::path::Path;
@@ -15,20 +13,19 @@ use toml_edit::Item;
 
 use self::family::{Family, Roles};
 use self::words::Words;
-use super::attempt::{Attempt, Finding};
-use super::common::count::{self, Count};
-use super::common::daemon::halt::{frozen_cgroup, is_stopped, is_zombie};
-use super::common::daemon::{self, Expectations, ProcessId};
-use super::common::process_memo::ProcessMemo;
+use super::common::daemon::{
+    self, Expectations, ProcessId, ProcessMemo, frozen_cgroup, is_stopped, is_zombie,
+};
+use super::common::many::{self, Count};
 use super::context::Context;
-use super::kind::{Draft, Kind, Probe, ReadProbe};
+use super::contract::{Attempt, Draft, Finding, Kind, Probe, ReadProbe};
 use crate::alert::memo::Remembered;
 use crate::base::keys::{Key, Section, Takes, values};
 use crate::base::verdict::{Reading, Verdict, worst_first};
 use crate::sys::processes::ProcessList;
 use crate::sys::{self, account, files};
 
-pub const KIND: Kind = Kind { key: PROCESS, options: &[&[USER], count::KEYS, daemon::KEYS], read };
+pub const KIND: Kind = Kind { key: PROCESS, options: &[&[USER], many::KEYS, daemon::KEYS], read };
 
 const PROCESS: Key = Key::new(
     "process",
@@ -152,7 +149,7 @@ impl Process {
             Some(known) if known.judged.boot == *attempt.context.boot_id()? => known.family,
             known => known.map(|known| known.family.after_reboot()).unwrap_or_default(),
         };
-        let roles = family.sort_out(&relations::among(alive, all));
+        let roles = family.sort_out(&family::among(alive, all));
         let pids = |ids: &[ProcessId]| Vec::from_iter(ids.iter().map(|id| id.0));
         log::debug!(
             "check {}: the matching pids are daemons {:?}, orphaned workers {:?}, and in \
@@ -245,7 +242,7 @@ fn together(readings: Vec<Reading>) -> Reading {
 fn matching<'a>(all: &'a ProcessList, words: &Words) -> Vec<&'a Stat> {
     all.find(|process| {
         let runs_program =
-            |name: &str| program::is_run_by(process.pid, words.all[0].as_ref(), name.as_ref());
+            |name: &str| words::is_run_by(process.pid, words.all[0].as_ref(), name.as_ref());
         words.describe(process.cmdline(), || process.kernel_name(), runs_program)
     })
 }

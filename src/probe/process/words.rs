@@ -1,8 +1,11 @@
 //! Whether a process is the one that some words describe.
 
+use std::path::Path;
+
 use memchr::memmem::Finder;
 
 use super::interpreter::{self, file_name};
+use crate::sys::files::is_same_file;
 
 /// How much of a program's name the kernel keeps.
 const KERNEL_NAME_BYTES: usize = 15;
@@ -74,6 +77,26 @@ fn script_by_kernel_name<'a>(shown: &[&'a str], kernel_name: &[u8]) -> Option<&'
     };
     let position = shown.iter().take(3).position(|path| gave_the_name(path))?;
     Some(shown[position])
+}
+
+// Whether a process runs the program at a path, though it was started by another name for it.
+
+/// `started_as` is the first argument of the process, and has the file name of `program`.
+pub fn is_run_by(pid: i32, program: &Path, started_as: &Path) -> bool {
+    // The Pythons of two virtual environments are one file, so only their folders tell them apart.
+    if started_as.is_absolute() {
+        let folders = program.parent().zip(started_as.parent());
+        return folders.is_some_and(|(wanted, found)| is_same_file(wanted, found));
+    }
+    let Ok(program) = program.canonicalize() else { return false };
+    match std::fs::read_link(format!("/proc/{pid}/exe")) {
+        // The kernel marks a file that was replaced, as by an upgrade.
+        Ok(running) => {
+            Path::new(running.to_string_lossy().trim_end_matches(" (deleted)")) == program
+        }
+        // The link of another user's process cannot be read, so the name is all there is.
+        Err(_) => true,
+    }
 }
 
 #[cfg(test)]

@@ -1,6 +1,7 @@
 //! Asks for the facts. A running service takes one round trip, and a job one more for each starter.
 
 use std::collections::BTreeSet;
+use std::path::Path;
 use std::thread;
 use std::time::{Duration, Instant};
 
@@ -8,12 +9,13 @@ use glob::Pattern;
 use procfs::process::Process;
 
 use super::facts::Facts;
+use super::journal;
 use super::past::Past;
-use super::{desktop, journal, program};
 use crate::base::verdict::Reading;
-use crate::probe::attempt::Attempt;
-use crate::sys::clock;
+use crate::probe::contract::Attempt;
+use crate::probe::process::interpreter;
 use crate::sys::systemd::{Manager, Unit};
+use crate::sys::{clock, files};
 
 /// How long a service that was restarted just now is watched, to see how its run ends.
 const WATCH: Duration = Duration::from_secs(3);
@@ -54,7 +56,7 @@ impl<'a> Gatherer<'a> {
         let mut facts = self.explained(facts, past)?;
         let main = Process::new(facts.unit.main_pid.cast_signed()).and_then(|main| main.stat());
         facts.is_stopped = main.is_ok_and(|stat| stat.state == 'T');
-        facts.missing_program = program::missing(&facts.unit.command);
+        facts.missing_program = missing(&facts.unit.command);
         Ok(facts)
     }
 
@@ -93,7 +95,7 @@ impl<'a> Gatherer<'a> {
     /// `None` for a unit that does not count.
     pub fn among_all(&self, name: &str, past: Option<&Past>) -> anyhow::Result<Option<Facts>> {
         let unit = self.manager.unit(name)?;
-        if desktop::is_application(&unit) {
+        if is_application(&unit) {
             log::debug!("{name} is left out: a desktop started an application in it");
             return Ok(None);
         }
@@ -177,5 +179,78 @@ impl<'a> Gatherer<'a> {
             thread::sleep(GLANCE);
         }
         Ok(unit)
+    }
+}
+
+// The units in which a desktop starts applications. A game that crashes is no fault of the host.
+
+/// The names follow <https://systemd.io/DESKTOP_ENVIRONMENTS/>. An autostarted program's unit is
+/// named alike, but comes from a generator. `systemd-run --unit app-shop` has no random part.
+fn is_application(unit: &Unit) -> bool {
+    const SCOPES: [&str; 4] = ["app-", "snap.", "vte-spawn-", "gnome-launched-"];
+    let name = unit.name.as_str();
+    let is_random = |text: &str, length: usize| {
+        text.len() >= length && text.chars().all(|c| c.is_ascii_hexdigit() || c == '-')
+    };
+    let has_launchers_name =
+        match name.strip_prefix("app-").and_then(|it| it.strip_suffix(".service")) {
+            Some(rest) => match rest.split_once('@') {
+                Some((_, "autostart")) => false,
+                Some((id, instance)) => id.contains('.') || is_random(instance, 4),
+                None => rest.rsplit_once('-').is_some_and(|(_, end)| is_random(end, 32)),
+            },
+            None if unit.is_a("scope") => SCOPES.iter().any(|start| name.starts_with(start)),
+            // dbus-broker starts an application that has no unit of its own under such a name.
+            None => name.starts_with("dbus-:"),
+        };
+    unit.is_transient && has_launchers_name
+}
+
+// Whether the files that a service is started from are still there.
+
+/// Where systemd looks for a program that has no path.
+const SEARCH_PATH: [&str; 6] =
+    ["/usr/local/sbin", "/usr/local/bin", "/usr/sbin", "/usr/bin", "/sbin", "/bin"];
+
+/// The program in `command`, or the script that it runs, if that is known to be gone.
+pub fn missing(command: &[String]) -> Option<String> {
+    let words: Vec<&str> = command.iter().map(String::as_str).collect();
+    // systemd expands variables only when it starts the command.
+    let script = interpreter::script(&words).filter(|it| it.starts_with('/') && !it.contains('$'));
+    let is_gone = |file: &&str| {
+        let is_absent = |folder| Path::new(folder).join(file).try_exists().is_ok_and(|is| !is);
+        SEARCH_PATH.iter().all(is_absent) && files::find_on_path(file).is_none()
+    };
+    words.first().copied().into_iter().chain(script).find(is_gone).map(str::to_owned)
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn only_a_launchers_transient_units_are_applications() {
+        let is = |name: &str, is_transient| {
+            is_application(&Unit { name: name.to_owned(), is_transient, ..Unit::default() })
+        };
+        for name in [
+            "app-org.kde.kate@0a1b2c3d4e5f60718293a4b5c6d7e8f9.service",
+            "app-steam@0a1b2c3d.service",
+            "app-steam-0a1b2c3d4e5f60718293a4b5c6d7e8f9.service",
+            "app-gnome-firefox-4021.scope",
+            "dbus-:1.2-org.gnome.Nautilus@0.service",
+        ] {
+            assert!(is(name, true) && !is(name, false), "{name}");
+        }
+        for name in [
+            "app-org.example.Sync@autostart.service",
+            "run-r0a1b2c3d4e5f60718293a4b5c6d7e8f9.service",
+            "run-u12.scope",
+            "app-shop.service",
+            "app-backup-20260101.service",
+            "app-worker@1.service",
+        ] {
+            assert!(!is(name, true), "{name}");
+        }
     }
 }

@@ -3,8 +3,7 @@
 use std::time::Duration;
 
 use super::facts::{Ending, Facts};
-use super::past::{LOOP, Past, TimerPast};
-use super::runs::{LastSuccess, Skips};
+use super::past::{LOOP, LastSuccess, Past, Skips, TimerPast};
 use crate::base::moment::{Zone, span};
 use crate::base::verdict::{Reading, Verdict};
 use crate::sys::systemd::{Exit, Unit};

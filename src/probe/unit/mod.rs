@@ -1,14 +1,11 @@
 //! A systemd unit, several, or all of them, as the manager sees it.
 
-mod desktop;
 mod facts;
 mod gather;
 mod journal;
 mod judge;
 mod named;
 mod past;
-mod program;
-mod runs;
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::path::{Path, PathBuf};
@@ -22,11 +19,9 @@ use self::gather::Gatherer;
 use self::judge::Judge;
 use self::named::Named;
 use self::past::Past;
-use super::attempt::{Attempt, Finding};
 use super::common::artifacts::{self, ARTIFACTS};
-use super::common::count::{self, Count};
-use super::common::many;
-use super::kind::{Kind, Probe, ReadProbe};
+use super::common::many::{self, Count};
+use super::contract::{Attempt, Finding, Kind, Probe, ReadProbe};
 use crate::alert::memo::Remembered;
 use crate::base::keys::{Key, Section, Takes, values};
 use crate::base::moment::DAY;
@@ -34,7 +29,7 @@ use crate::sys::systemd::full_name;
 
 pub const KIND: Kind = Kind {
     key: UNIT,
-    options: &[&[SYSTEM, MAX_RUNTIME, MAX_AGE, ARTIFACTS, IGNORE], count::KEYS],
+    options: &[&[SYSTEM, MAX_RUNTIME, MAX_AGE, ARTIFACTS, IGNORE], many::KEYS],
     read,
 };
 

@@ -13,9 +13,9 @@ use super::judge::Judge;
 use super::past::Past;
 use crate::alert::memo::Remembered;
 use crate::base::verdict::{Reading, Verdict};
-use crate::probe::attempt::{Attempt, Finding};
 use crate::probe::common::grace::Grace;
 use crate::probe::common::{artifacts, many};
+use crate::probe::contract::{Attempt, Finding};
 
 #[derive(Default, Serialize, Deserialize)]
 #[serde(default)]

@@ -1,20 +1,17 @@
 //! The ways to read an answer. The format is never guessed: a script that a power cut truncated
 //! prints nothing and exits 0.
 
-mod ending;
-mod exit;
 mod json;
 mod nagios;
-mod number;
-mod output;
-pub mod scale;
+pub mod number;
 
-pub use self::ending::Ending;
 use self::json::JsonRules;
 use self::number::NumberRules;
-pub use self::output::Output;
 use crate::base::keys::{ConfigError, Key, Section, Takes, values};
-use crate::base::verdict::Reading;
+use crate::base::transcript::LONGEST_QUOTED_STDOUT;
+use crate::base::verdict::{Reading, Verdict};
+use crate::base::{redact, text};
+use crate::sys::command::{Captured, QUOTED_END};
 
 pub const KEYS: &[Key] = &[
     FORMAT,
@@ -95,7 +92,7 @@ impl Format {
         match self {
             Self::Content(content) => content.judge(&output.stdout.head, &output.ending()),
             Self::Nagios => nagios::read(output),
-            Self::Exit => exit::read(output),
+            Self::Exit => read(output),
         }
     }
 }
@@ -121,6 +118,112 @@ impl Content {
             Self::Json(rules) => json::read(bytes, ending, rules),
             Self::Number(rules) => number::read(bytes, ending, rules),
         }
+    }
+}
+
+// How the source of an answer ended: a command's exit, or a response's status.
+
+pub struct Ending {
+    /// Content that says OK is believed only after a good ending.
+    pub is_good: bool,
+    /// Such as `exit 3` or `status 503`.
+    pub words: String,
+    /// A response has none.
+    pub exit_code: Option<i32>,
+    /// What the source said apart from its answer. It is quoted if the answer cannot be read.
+    pub complaint: String,
+}
+
+impl Ending {
+    pub fn new(is_good: bool, words: impl Into<String>) -> Self {
+        Self { is_good, words: words.into(), exit_code: None, complaint: String::new() }
+    }
+
+    fn unreadable(&self, cause: &str) -> Reading {
+        Reading::with_reasons(Verdict::Unparseable, [cause, &self.complaint])
+    }
+}
+
+// Exit 0, or a code in `ok_exit`, is OK. Any other is DOWN.
+
+/// Any program may be the command, so its stdout may be its data. As with a job, that is quoted
+/// only if it is short and nothing else explains a failure.
+fn read(output: &Output) -> Reading {
+    let ending = output.ending();
+    if ending.is_good {
+        return Reading::new(Verdict::Ok, ending.complaint);
+    }
+    let stdout = if output.stdout.is_data() { String::new() } else { end_of(&output.stdout) };
+    let reason = [ending.complaint, stdout, ending.words].into_iter().find(|it| !it.is_empty());
+    Reading::with_reasons(Verdict::Down, reason)
+}
+
+// What a command left behind.
+
+const LAST_LINES: usize = 3;
+pub const QUOTE_LIMIT: usize = 120;
+
+/// A command that exited by itself.
+pub struct Output {
+    pub code: i32,
+    /// Whether the code is one of the check's `ok_exit`.
+    pub is_success: bool,
+    pub stdout: Captured,
+    pub stderr: Captured,
+}
+
+impl Output {
+    pub fn is_silent(&self) -> bool {
+        self.stdout.head.trim_ascii().is_empty()
+    }
+
+    /// The last JSON object, past whatever a shell's startup files printed.
+    pub fn last_json(&self) -> Option<serde_json::Value> {
+        self::json::last_document(&self.stdout.head, &self.ending(), None).ok()
+    }
+
+    pub fn ending(&self) -> Ending {
+        // A shell passes on its command's death by signal as 128 and more.
+        let words = match self.code {
+            code @ 129..=192 => format!("exit {code}, as if killed by signal {}", code - 128),
+            code => format!("exit {code}"),
+        };
+        Ending {
+            complaint: end_of(&self.stderr),
+            exit_code: Some(self.code),
+            ..Ending::new(self.is_success, words)
+        }
+    }
+}
+
+/// The last few lines of a stream, as one.
+fn end_of(stream: &Captured) -> String {
+    let end = stream.end.last(QUOTED_END);
+    let lines: Vec<String> =
+        end.text.lines().map(text::one_line).filter(|line| !line.is_empty()).collect();
+    let first = lines.len().saturating_sub(LAST_LINES);
+    let starts_mid_line = first == 0 && end.is_cut;
+    format!("{}{}", if starts_mid_line { "…" } else { "" }, lines[first..].join(" "))
+}
+
+/// A piece of an answer that gave no verdict, unless the answer is long enough to be data. The body
+/// of a response is never quoted, since a server may echo our secret in a form that we cannot know.
+fn quote_from(answer: &str, piece: &str, ending: &Ending) -> String {
+    if ending.exit_code.is_none() {
+        return format!("{} from the server, not quoted", text::count(answer.len(), "byte"));
+    }
+    if answer.len() > LONGEST_QUOTED_STDOUT {
+        return format!("more than {} KiB, which is not quoted", LONGEST_QUOTED_STDOUT >> 10);
+    }
+    redact::quote(piece, QUOTE_LIMIT)
+}
+
+#[cfg(test)]
+impl Output {
+    pub fn of(stdout: &[u8], code: i32) -> Self {
+        let mut captured = Captured { head: stdout.to_vec(), ..Captured::default() };
+        captured.end.add(stdout);
+        Self { code, is_success: code == 0, stdout: captured, stderr: Captured::default() }
     }
 }
 

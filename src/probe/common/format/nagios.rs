@@ -1,6 +1,6 @@
 //! Monitoring plugins: the exit code is the verdict.
 
-use super::output::Output;
+use super::Output;
 use crate::base::text;
 use crate::base::verdict::{Reading, Verdict};
 

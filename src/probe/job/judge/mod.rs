@@ -1,13 +1,11 @@
 //! From a job's record and the time to a verdict. Nothing here reads a clock or a file.
 
-mod lateness;
-mod scheduled;
-#[cfg(test)]
-mod world;
+use std::time::Duration;
 
-use super::flags::Limits;
-use super::record::{JobRecord, Outcome};
-use super::seen::{Present, Seen};
+use super::flags::{Limits, Setting};
+use super::record::{Failure, JobRecord, Outcome, Run};
+use super::seen::{MOST_DAYS_AWAY, Present, Seen};
+use crate::base::moment::{DAY, MINUTE, exact_span, span};
 use crate::base::verdict::{Reading, Verdict, worst_first};
 
 #[derive(Debug)]
@@ -31,23 +29,26 @@ pub struct Facts<'a> {
 }
 
 pub fn judge(job: &Facts<'_>) -> Judgement {
-    let failures = job.record.failures.iter().rev().filter(|failure| {
-        !failures_are_allowed(job) && !scheduled::is_ended_by_a_start(failure, job)
-    });
+    let failures = job
+        .record
+        .failures
+        .iter()
+        .rev()
+        .filter(|failure| !failures_are_allowed(job) && !is_ended_by_a_start(failure, job));
     let faults: Vec<Reading> = failures
         .map(|failure| reading_of(&failure.outcome))
-        .chain(scheduled::faults(job))
-        .chain(lateness::of_run_in_progress(job))
-        .chain(lateness::by_habit(job))
+        .chain(faults(job))
+        .chain(of_run_in_progress(job))
+        .chain(by_habit(job))
         .chain(refused_flags(job.record))
         .collect();
-    match lateness::by_max_age(job) {
+    match by_max_age(job) {
         overdue if !faults.is_empty() => {
             let reading = combined(faults.into_iter().chain(overdue));
             Judgement::Read(Reading { is_report: job.record.has_bad_report, ..reading })
         }
         Some(overdue) => Judgement::Overdue(overdue),
-        None => scheduled::without_success(job).map_or_else(|| without_fault(job), Judgement::Read),
+        None => without_success(job).map_or_else(|| without_fault(job), Judgement::Read),
     }
 }
 
@@ -90,6 +91,145 @@ fn combined(faults: impl Iterator<Item = Reading>) -> Reading {
     let output = faults.iter().map(|fault| &fault.output).find(|output| !output.is_empty());
     let reading = Reading::with_reasons(verdict, faults.iter().flat_map(|it| it.reasons.iter()));
     Reading { output: output.cloned().unwrap_or_default(), ..reading }
+}
+
+// A run that does not end, and a success that does not come: by a limit, or else by the job's past.
+
+/// Without a limit, a job may take this many times what it has taken before.
+const LEEWAY: u32 = 3;
+const SHORTEST_HANG: Duration = DAY;
+/// From Friday to Tuesday, for a weekday job that has not seen a weekend yet.
+const SHORTEST_ABSENCE: Duration = DAY.saturating_mul(4);
+
+fn of_run_in_progress(job: &Facts<'_>) -> Option<Reading> {
+    let past = |limit| job.record.running.iter().find(|run| length_of(run, job) > limit);
+    match job.limits.max_runtime {
+        Setting::Is(limit) => {
+            let (started, limit) = (past(limit)?.started.brief(), exact_span(limit));
+            let reason = format!("the run of {started} is still running after {limit}");
+            Some(Reading::new(Verdict::Down, reason))
+        }
+        Setting::NotGiven if !job.limits.is_at_boot() => {
+            let longest = job.record.history.longest_run?;
+            let started = past(SHORTEST_HANG.max(longest * LEEWAY))?.started.brief();
+            let reason = format!(
+                "the run of {started} seems to hang: its longest run took {}. To allow more, give \
+                 it `--max-runtime DURATION` or `--max-runtime never`",
+                span(longest)
+            );
+            Some(Reading::new(Verdict::Degraded, reason))
+        }
+        Setting::NotGiven | Setting::Never => None,
+    }
+}
+
+/// A gap between timer runs counts as `stale_after` at most, and a known suspension not at all.
+fn length_of(run: &Run, job: &Facts<'_>) -> Duration {
+    let clock = &job.present.clock;
+    let slept = run.slept_seconds.map_or(0, |before| clock.slept_seconds().saturating_sub(before));
+    let awake = clock.now().since(run.started).saturating_sub(Duration::from_secs(slept));
+    awake.min(job.seen.watched_since(run.started, clock.now()))
+}
+
+fn by_max_age(job: &Facts<'_>) -> Option<Reading> {
+    let (max_age, now) = (*job.limits.max_age.value()?, job.present.clock.now());
+    let (succeeded, known_since) = (job.record.succeeded(), job.record.known_since);
+    let age = now.apart(succeeded.unwrap_or(known_since));
+    if age <= max_age {
+        return None;
+    }
+    let late =
+        format!("no run has succeeded for {}, and the limit is {}", span(age), exact_span(max_age));
+    let reason = match succeeded {
+        Some(at) if at > now => format!("its last success is dated {}, in the future", at.brief()),
+        Some(at) => format!("{late}: the last was at {}", at.brief()),
+        None => format!("{late}: none since first seen at {}", known_since.brief()),
+    };
+    Some(Reading::new(Verdict::Down, reason))
+}
+
+fn by_habit(job: &Facts<'_>) -> Option<Reading> {
+    let Facts { name, record, limits, seen, present } = job;
+    if limits.max_age != Setting::NotGiven || limits.schedule.value().is_some() {
+        return None;
+    }
+    let (habit, succeeded) = (record.history.habit()?, record.succeeded()?);
+    let limit = SHORTEST_ABSENCE.max(habit.longest_gap * LEEWAY);
+    // cron starts a job a second or two late, which would show as `23h 59m`.
+    let minutes = (habit.usual_gap + MINUTE / 2).as_secs() / 60;
+    (seen.watched_since(succeeded, present.clock.now()) > limit).then(|| {
+        let reason = format!(
+            "it used to run every {}, and has not succeeded since {}. Set a limit with \
+             `trackt-health add {name} --job --max-age DURATION`, or forget it with \
+             `trackt-health remove {name}`",
+            span(Duration::from_secs(minutes.max(1) * 60)),
+            succeeded.brief()
+        );
+        Reading::new(Verdict::Degraded, reason)
+    })
+}
+
+// A job that does not come as its `schedule` says.
+
+/// How an `@reboot` job stands in this boot.
+#[derive(Clone, Copy, PartialEq)]
+enum Boot {
+    Running,
+    /// It has ended, or was first known after the boot.
+    NothingOwed,
+    YetToStart,
+    NotStarted,
+}
+
+pub fn faults(job: &Facts<'_>) -> impl Iterator<Item = Reading> {
+    let (attendance, grace) = (job.seen.attendance.as_ref(), exact_span(job.limits.grace()));
+    let missed = attendance.and_then(|it| it.missed).map(|time| {
+        Reading::new(Verdict::Down, format!("it did not start at {}, as scheduled", time.brief()))
+    });
+    let away = attendance.and_then(|it| it.away_at.get(MOST_DAYS_AWAY - 1)).map(|last| {
+        let reason = format!(
+            "the host is never awake at the job's scheduled time: it was off or asleep on \
+             {MOST_DAYS_AWAY} days, last at {}",
+            last.brief()
+        );
+        Reading::new(Verdict::Degraded, reason)
+    });
+    let unstarted = (boot(job) == Some(Boot::NotStarted)).then(|| {
+        Reading::new(Verdict::Down, format!("it did not start within {grace} of the boot"))
+    });
+    [missed, unstarted, away].into_iter().flatten()
+}
+
+/// An `@reboot` job is often a daemon, which each shutdown kills and which never succeeds.
+fn is_ended_by_a_start(failure: &Failure, job: &Facts<'_>) -> bool {
+    let is_later = job.record.running.iter().any(|run| run.number > failure.overlaps_until);
+    boot(job).is_some_and(|boot| is_later || boot == Boot::YetToStart)
+}
+
+/// Why an `@reboot` job is OK without a success in this boot.
+fn without_success(job: &Facts<'_>) -> Option<Reading> {
+    let reason = match (boot(job)?, job.record.running.last()) {
+        (Boot::Running, Some(run)) => format!("running since {}", run.started.brief()),
+        (Boot::YetToStart, _) if job.record.runs_started > 0 => {
+            format!("it may still start within {} of the boot", exact_span(job.limits.grace()))
+        }
+        _ => return None,
+    };
+    Some(Reading::new(Verdict::Ok, reason))
+}
+
+fn boot(Facts { record, limits, seen, present, .. }: &Facts<'_>) -> Option<Boot> {
+    let first_boot = &seen.attendance.as_ref().filter(|_| limits.is_at_boot())?.first_boot;
+    Some(if !record.running.is_empty() {
+        Boot::Running
+    } else if record.last_boot.as_ref().unwrap_or(first_boot) == present.boot {
+        Boot::NothingOwed
+    } else if present.awake <= limits.grace() && !present.was_bad {
+        // A boot alone is not a recovery, so a job that was failing gets no grace period.
+        Boot::YetToStart
+    } else {
+        Boot::NotStarted
+    })
 }
 
 #[cfg(test)]

@@ -1,7 +1,18 @@
-use super::world::World;
+use std::time::Duration;
+
+use time::UtcOffset;
+
 use super::*;
-use crate::base::moment::HOUR;
+use crate::alert::clock::Clock;
+use crate::alert::state::State;
+use crate::base::moment::{DAY, HOUR, MINUTE, Moment, Zone};
+use crate::base::time_window::Windows;
+use crate::probe::job::flags::Limits;
 use crate::probe::job::flags::Setting::{Is, Never};
+use crate::probe::job::schedule::Schedule;
+use crate::probe::job::stored::Wrapper;
+use crate::store::LastRun;
+use crate::sys::clock::HostTime;
 
 /// Each case is a list of events for [`World::after`], and a part of what is then found.
 #[track_caller]
@@ -126,4 +137,232 @@ fn with_no_limit_a_regular_job_that_stops_is_degraded() {
         assert_finds(&Limits::default(), &[(events, wanted)]);
     }
     assert_finds(&Limits { max_age: Never, ..Limits::default() }, &[(&(week + "9d"), "OK")]);
+}
+
+// Plays a job's life under a fake clock, with a timer run every five minutes.
+
+const INTERVAL: Duration = MINUTE.saturating_mul(5);
+const STALE_AFTER: Duration = MINUTE.saturating_mul(20);
+
+pub struct World {
+    pub limits: Limits,
+    pub pause: Windows,
+    time: HostTime,
+    boot: String,
+    record: JobRecord,
+    seen: Seen,
+    last_run: LastRun,
+    /// What the last timer run found, as `VERDICT: reasons.`
+    found: String,
+}
+
+impl World {
+    /// It starts on Monday 2026-08-03 at 08:00 UTC.
+    pub fn new(limits: &Limits) -> Self {
+        let wall = Moment::try_from("2026-08-03T08:00:00Z".to_owned()).unwrap();
+        Self {
+            limits: limits.clone(),
+            time: HostTime { wall, zone: Zone(|_| UtcOffset::UTC), ..HostTime::default() },
+            pause: Windows::default(),
+            boot: String::new(),
+            record: JobRecord::new(wall),
+            seen: Seen::default(),
+            last_run: LastRun::default(),
+            found: String::new(),
+        }
+    }
+
+    /// Gives what the timer finds after these events, which are parted by spaces.
+    ///
+    /// | Event | Meaning |
+    /// |---|---|
+    /// | `a` | run a starts |
+    /// | `a+`, `a-`, `a!`, `a/` | it succeeds, fails, is killed, or exits 0 on a signal |
+    /// | `R+`, `R-`, `R~` | a capital letter reports OK, DOWN or DEGRADED |
+    /// | `3h` | that time passes |
+    /// | `gap:3h`, `sleep:3h` | it passes with no timer run; `sleep` also as a known suspension |
+    /// | `skip:3h` | it passes with timer runs that do not judge the job |
+    /// | `back:3h` | the clock is set back |
+    /// | `boot` | the host restarts at once |
+    pub fn after(&mut self, events: &str) -> &str {
+        self.run_timer(true);
+        for event in events.split_whitespace() {
+            let (how, length) = event.split_once(':').unwrap_or(("", event));
+            match humantime::parse_duration(length) {
+                Ok(length) => self.pass(how, length),
+                Err(_) if event == "boot" => {
+                    self.record.end_abandoned(|_| true);
+                    self.boot.push('b');
+                    self.time.awake = Duration::ZERO;
+                }
+                Err(_) => self.act(event),
+            }
+        }
+        self.run_timer(true);
+        &self.found
+    }
+
+    fn pass(&mut self, how: &str, length: Duration) {
+        let end = self.time.wall.plus(length);
+        match how {
+            "back" => self.time.wall = self.time.wall.minus(length),
+            "gap" => self.time.wall = end,
+            "sleep" => (self.time.wall, self.time.slept) = (end, self.time.slept + length),
+            _ => {
+                self.run_timer(how != "skip");
+                while self.time.wall < end {
+                    let left = end.since(self.time.wall);
+                    // Fewer runs make a long wait quicker to play.
+                    let step = left.min(if length >= DAY { STALE_AFTER } else { INTERVAL });
+                    (self.time.wall, self.time.awake) =
+                        (self.time.wall.plus(step), self.time.awake + step);
+                    self.run_timer(how != "skip");
+                }
+            }
+        }
+    }
+
+    fn act(&mut self, event: &str) {
+        let ((run, what), record, now) = (event.split_at(1), &mut self.record, self.time.wall);
+        let pid = run.as_bytes()[0].into();
+        let wrapper = Wrapper { pid, boot: self.boot.clone(), ..Wrapper::default() };
+        let started = record.running.iter().find(|it| it.wrapper == wrapper);
+        let started = started.map_or(now, |run| run.started);
+        let verdict = match what {
+            "-" => Verdict::Down,
+            "~" => Verdict::Degraded,
+            _ => Verdict::Ok,
+        };
+        let outcome = Outcome::new(Reading::new(verdict, run), started, now);
+        match what {
+            _ if run.contains(char::is_uppercase) => record.report(outcome, &self.boot),
+            "" => record.start(wrapper, self.time),
+            "!" => record.end_abandoned(|other| *other == wrapper),
+            "/" => record.end(&wrapper, outcome, None),
+            _ => record.end(&wrapper, outcome, Some(now.since(started))),
+        }
+    }
+
+    fn run_timer(&mut self, judges_the_job: bool) {
+        let clock = Clock::new(self.time, &self.last_run, &State::default(), STALE_AFTER);
+        self.last_run = clock.last_run();
+        if !judges_the_job {
+            return;
+        }
+        let (record, limits) = (&self.record, &self.limits);
+        let present = &Present {
+            clock,
+            boot: &self.boot,
+            awake: self.time.awake,
+            pause: &self.pause,
+            was_bad: self.found.starts_with('D'),
+        };
+        self.seen.follow(record, limits, present);
+        self.found = match judge(&Facts { name: "j", record, limits, seen: &self.seen, present }) {
+            Judgement::Read(reading) => format!("{}: {}.", reading.verdict, reading.reasons),
+            Judgement::Overdue(reading) => format!("overdue: {}.", reading.reasons),
+            Judgement::Awaited(reason) => format!("awaited: {reason}."),
+        };
+    }
+}
+
+fn on(line: &str) -> Limits {
+    Limits { schedule: Is(Schedule::try_from(vec![line.to_owned()]).unwrap()), ..Limits::default() }
+}
+
+/// The world starts on a Monday at 08:00.
+#[test]
+fn a_missed_time_is_down_until_a_success() {
+    let cases = [
+        ("65m", "awaited"),
+        ("75m", "DOWN: it did not start at 2026-08-03"),
+        ("3d", "DOWN: it did not start at 2026-08-03"),
+        ("55m a a+ 20m", "DOWN"),
+        ("65m a a+ 1d", "OK"),
+        ("65m R+ 1d", "OK"),
+        ("1h a a+ 1d 15m", "DOWN: it did not start at 2026-08-04"),
+        ("2h a 1h", "DOWN"),
+        ("a a+ 2h b 1h", "DOWN"),
+        ("2h a a-", "DOWN: a; it did not start"),
+        ("2h a a+", "OK"),
+        ("4d 1h a a+ 3d", "OK"),
+        ("4d 1h a a+ 3d 15m", "DOWN: it did not start at 2026-08-10"),
+        ("1h a 25h a+ 1h", "OK"),
+        ("skip:2h", "DOWN"),
+    ];
+    assert_finds(&on("0 9 * * 1-5"), &cases);
+    assert_finds(&on("0 7 * * *"), &[("22h", "awaited")]);
+    let long_grace = Limits { grace: Is(2 * HOUR), ..on("0 9 * * *") };
+    assert_finds(&long_grace, &[("175m", "awaited"), ("185m", "DOWN")]);
+    let with_limits = Limits { max_age: Is(HOUR), max_runtime: Is(HOUR), ..on("0 9 * * *") };
+    assert_finds(&with_limits, &[("1h a a+ 2h", "overdue"), ("1h a 2h", "still running")]);
+}
+
+#[test]
+fn a_time_when_the_host_was_away_is_excused_on_two_days() {
+    let night = "gap:12h 12h ";
+    let cases = [
+        ("a a+ 50m gap:25m 1h", "OK"),
+        ("a a+ 50m gap:15m 1h", "DOWN"),
+        ("a a+ 65m gap:5h", "DOWN"),
+        ("a a+ gap:5h skip:1h", "OK"),
+        ("a a+ gap:5h 21h", "DOWN: it did not start at 2026-08-04"),
+        ("a a+ gap:14d 30m", "OK"),
+        (&format!("a a+ {night} {night}"), "OK"),
+        (&format!("a a+ {night} {night} {night}"), "DEGRADED: the host is never awake"),
+        (&format!("a a+ {night} {night} b b+ {night}"), "OK"),
+        (&format!("a a+ {night} {night} {night} b b+"), "OK"),
+        ("1h a a+ 5m back:10m 1h", "OK"),
+        ("gap:300d a a+ 5m back:300d 2h", "DOWN"),
+    ];
+    assert_finds(&on("0 9 * * *"), &cases);
+    assert_finds(&on("@hourly"), &[(&"gap:70m 5m ".repeat(4), "awaited")]);
+}
+
+#[test]
+fn a_time_in_a_pause_is_excused() {
+    for (window, wanted) in [("08:58-09:02", "awaited"), ("08:00-09:00", "DOWN")] {
+        let mut world = World::new(&on("0 9 * * *"));
+        world.pause = Windows::parse(&[window]).unwrap();
+        assert!(world.after("2d").starts_with(wanted), "{window}");
+    }
+}
+
+#[test]
+fn a_schedule_takes_the_place_of_a_habit() {
+    assert_finds(&on("@yearly"), &[(&("gap:1d a a+ ".repeat(5) + "5d"), "OK")]);
+}
+
+#[test]
+fn a_new_schedule_owes_nothing_for_the_past() {
+    let mut world = World::new(&on("0 9 * * *"));
+    assert!(world.after("a a+ 5h").starts_with("DOWN"));
+    world.limits = on("0 12 * * *");
+    assert!(world.after("1h").starts_with("OK"));
+}
+
+#[test]
+fn a_job_at_boot_must_start_in_each_boot() {
+    let cases = [
+        ("1d", "awaited"),
+        ("boot 10m", "awaited"),
+        ("boot 15m", "DOWN: it did not start within 10m of the boot"),
+        ("a 5m", "OK: running since"),
+        ("a a+ 9d", "OK: a"),
+        ("a a+ b 3d", "OK: running since"),
+        ("a a+ boot 10m", "OK: it may still start within 10m"),
+        ("a a+ boot 15m", "DOWN"),
+        ("a a+ boot 15m b", "OK: running since"),
+        ("a a+ boot R+ 15m", "OK"),
+        ("a a-", "DOWN: a."),
+        ("a a- 5m b", "OK: running since"),
+        ("a a- b b-", "DOWN: b."),
+        ("a b a-", "DOWN: a."),
+        ("a a- 5m boot", "DOWN: a"),
+        // The shutdown killed it.
+        ("a 5m a- boot", "OK: it may still start within 10m"),
+        ("a 5m boot 5m b 1h", "OK: running since"),
+        ("a 5m boot 15m", "DOWN"),
+    ];
+    assert_finds(&on("@reboot"), &cases);
 }

@@ -1,12 +1,18 @@
 //! Finds the files that a log may have been rotated to.
 
 use std::cmp::Reverse;
-use std::os::unix::fs::{DirEntryExt, MetadataExt};
+use std::fs;
+use std::io::{self, ErrorKind, Read, Seek};
+use std::os::unix::fs::{DirEntryExt, FileExt, MetadataExt};
 use std::path::{Path, PathBuf};
-use std::{fs, io};
+use std::process::Command;
+use std::time::Instant;
+
+use flate2::read::MultiGzDecoder;
 
 use crate::base::debug::OrLog;
-use crate::probe::log::rotation::{FileTime, Mark, Role};
+use crate::probe::log::rotation::{FileTime, Mark, Opened, Role};
+use crate::sys::command::Piped;
 use crate::sys::files;
 
 /// How many files of each role are taken from a folder, the newest first.
@@ -108,4 +114,50 @@ fn is_rotated_name(other: &str, name: &str, stem: &str) -> bool {
     let infix = other.strip_prefix(stem).and_then(|rest| rest.strip_suffix(&name[stem.len()..]));
     suffix.is_some_and(|it| is_stamp(it) || [".old", ".bak"].contains(&it))
         || infix.is_some_and(|it| is_stamp(it) && (it.starts_with('.') || it.len() > 8))
+}
+
+// The text of a rotated file that was compressed at once, as by logrotate's `compress` without
+// `delaycompress`.
+
+const GZIP: &[u8] = b"\x1f\x8b";
+/// The first bytes of a format, and the program that unpacks it. A host that packs with one has it.
+const PROGRAMS: [(&[u8], &str); 3] =
+    [(b"\xfd7zXZ", "xz"), (b"\x28\xb5\x2f\xfd", "zstd"), (b"BZh", "bzip2")];
+
+/// A program's output. At its end, a read fails if the program did.
+struct Output(Option<Piped>);
+
+/// The text from its start. The format is told by the first bytes, since logrotate may name any
+/// format `.gz`. A program is stopped at `until`.
+pub fn unpack(packed: &Opened, until: Instant) -> io::Result<Box<dyn Read + '_>> {
+    let mut start = [0; 8];
+    packed.file.read_exact_at(&mut start, 0)?;
+    if start.starts_with(GZIP) {
+        (&packed.file).rewind()?;
+        return Ok(Box::new(MultiGzDecoder::new(&packed.file)));
+    }
+    let Some((_, program)) = PROGRAMS.iter().find(|(magic, _)| start.starts_with(magic)) else {
+        return Err(io::Error::other("it was not compressed by gzip, xz, zstd or bzip2"));
+    };
+    match Piped::start(Command::new(program).args(["-dc", "--"]).arg(&packed.path), until) {
+        Ok(output) => Ok(Box::new(Output(Some(output)))),
+        Err(error) if error.kind() == ErrorKind::NotFound => {
+            Err(io::Error::other(format!("{program} is not installed")))
+        }
+        Err(error) => Err(io::Error::other(format!("{program} could not start: {error}"))),
+    }
+}
+
+impl Read for Output {
+    fn read(&mut self, buffer: &mut [u8]) -> io::Result<usize> {
+        let Some(output) = &mut self.0 else { return Ok(0) };
+        let length = output.read(buffer)?;
+        if length == 0
+            && !buffer.is_empty()
+            && let Some(ended) = self.0.take()
+        {
+            ended.finish()?;
+        }
+        Ok(length)
+    }
 }

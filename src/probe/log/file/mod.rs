@@ -1,7 +1,6 @@
 //! The new lines of a log file, and of the files that it was rotated to.
 
 mod beside;
-mod compressed;
 mod pass;
 
 use std::cmp::Reverse;
@@ -14,9 +13,8 @@ use serde::{Deserialize, Serialize};
 
 use self::beside::{Found, Listing};
 use self::pass::Pass;
-use super::access;
-use super::filter::{Filter, Tally};
-use super::lines::{self, PIECE, Unfinished};
+use super::journal;
+use super::lines::{self, Filter, PIECE, Tally, Unfinished};
 use super::rotation::{FileTime, Mark, Opened, Role};
 use crate::sys::files;
 
@@ -66,7 +64,7 @@ pub fn read(
     });
     if let Err(error) = &found
         && error.kind() == ErrorKind::PermissionDenied
-        && let Some(advice) = access::advice_for_file()
+        && let Some(advice) = journal::advice_for_file()
     {
         bail!("cannot read the log: {error}: {advice}");
     }

@@ -6,9 +6,8 @@ use std::time::Instant;
 
 use log::debug;
 
-use super::{Files, MOST_MARKS, Place, compressed};
-use crate::probe::log::filter::{Filter, Tally};
-use crate::probe::log::lines::{self, Unfinished};
+use super::{Files, MOST_MARKS, Place, beside};
+use crate::probe::log::lines::{self, Filter, Tally, Unfinished};
 use crate::probe::log::rotation::{self, FileTime, Mark, Opened, Paired, Role};
 
 pub struct Pass<'a> {
@@ -179,7 +178,7 @@ impl<'a> Pass<'a> {
 
     fn unpack_and_scan(&mut self, file: &Opened, own: Option<&Mark>) -> io::Result<Option<Mark>> {
         if let Some(own) = own {
-            let mut text = lines::timed(compressed::unpack(file, self.until)?, self.until);
+            let mut text = lines::timed(beside::unpack(file, self.until)?, self.until);
             io::copy(&mut text.by_ref().take(own.offset), &mut io::sink())?;
             return self.scan_unpacked(file, text, own.offset);
         }
@@ -198,7 +197,7 @@ impl<'a> Pass<'a> {
         marks.retain(|mark| mark.offset > 0);
         marks.sort_by_key(|mark| Reverse(mark.offset));
         for mark in marks {
-            let mut text = lines::timed(compressed::unpack(file, self.until)?, self.until);
+            let mut text = lines::timed(beside::unpack(file, self.until)?, self.until);
             if !mark.pass_in(&mut text)? {
                 continue;
             }
@@ -213,7 +212,7 @@ impl<'a> Pass<'a> {
         if !is_new {
             return Ok(None);
         }
-        let text = lines::timed(compressed::unpack(file, self.until)?, self.until);
+        let text = lines::timed(beside::unpack(file, self.until)?, self.until);
         self.scan_unpacked(file, text, 0)
     }
 

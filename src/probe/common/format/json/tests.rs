@@ -1,5 +1,5 @@
 use super::*;
-use crate::probe::common::format::output::Output;
+use crate::probe::common::format::Output;
 use crate::probe::common::format::tests::{format_of, reading};
 
 fn reading_of(stdout: &str) -> Reading {

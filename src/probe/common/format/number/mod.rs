@@ -1,14 +1,15 @@
 //! One number, held to limits.
 
+use serde::{Deserialize, Serialize};
 use serde_json::Value;
 use toml_edit::Item;
 
-use super::ending::Ending;
-use super::output::{QUOTE_LIMIT, quote_from};
-use super::{json, scale};
+use super::{Ending, QUOTE_LIMIT, json, quote_from};
+use crate::alert::memo::Remembered;
 use crate::base::keys::{ConfigError, Key, Section, Takes, values};
 use crate::base::verdict::{Reading, Verdict};
 use crate::base::{redact, text};
+use crate::probe::contract::{Attempt, Finding};
 
 const NUMBER: Takes = Takes::Number("NUMBER");
 pub const DEGRADED_ABOVE: Key =
@@ -121,14 +122,9 @@ fn number_at(document: &Value, pointer: &str, ending: &Ending) -> Result<(f64, S
         None => Err(format!("its JSON has no {pointer}")),
         // Prometheus, for one, puts its numbers in quotes.
         Some(Value::String(text)) => only_number(text, pointer, ending),
-        Some(value) => {
-            value.as_f64().map(|number| (number, scale::PLAIN.to_owned())).ok_or_else(|| {
-                format!(
-                    "{pointer} is not a number: {}",
-                    redact::quote(&value.to_string(), QUOTE_LIMIT)
-                )
-            })
-        }
+        Some(value) => value.as_f64().map(|number| (number, PLAIN.to_owned())).ok_or_else(|| {
+            format!("{pointer} is not a number: {}", redact::quote(&value.to_string(), QUOTE_LIMIT))
+        }),
     }
 }
 
@@ -144,7 +140,7 @@ fn only_number(raw: &str, place: &str, ending: &Ending) -> Result<(f64, String),
     let number = match rest.next() {
         Some(_) if rest.clone().any(starts_as_number) => Err("several numbers"),
         Some(word) => split_unit(word).map(|(number, unit)| {
-            (number, scale::name(if unit.is_empty() { rest.next().unwrap_or(unit) } else { unit }))
+            (number, unit_name(if unit.is_empty() { rest.next().unwrap_or(unit) } else { unit }))
         }),
         None => Err("no number"),
     };
@@ -167,6 +163,78 @@ fn split_unit(word: &str) -> Result<(f64, &str), &'static str> {
     let is_hexadecimal = unit.starts_with(['x', 'X']) && digits == "0";
     let number = digits.parse().ok().filter(|number: &f64| number.is_finite() && !is_hexadecimal);
     Ok((number.ok_or("no finite decimal number")?, unit))
+}
+
+// Limits have no unit, so they hold only while a number keeps its scale. Otherwise `1.2 GiB` would
+// pass for less than `900 MiB`.
+
+/// Of a base unit such as bytes or seconds, of any other word, and of none.
+const PLAIN: &str = "plain units";
+
+/// Each scale, and its spellings in lower case and in the singular.
+const SCALES: [(&str, &[&str]); 14] = [
+    ("thousands", &["k", "ki", "kilo", "kibi", "thousand"]),
+    // An `m` may also mean milli or minutes. Whichever it is, a change to or from it is seen.
+    ("millions", &["m", "mi", "mega", "mebi", "million"]),
+    ("billions", &["g", "gi", "giga", "gibi", "billion"]),
+    ("trillions", &["t", "ti", "tera", "tebi", "trillion"]),
+    ("quadrillions", &["p", "pi", "peta", "pebi"]),
+    ("nanoseconds", &["ns", "nsec", "nanosecond"]),
+    ("microseconds", &["us", "µs", "μs", "usec", "microsecond"]),
+    ("milliseconds", &["ms", "msec", "millisecond"]),
+    ("minutes", &["min", "minute"]),
+    ("hours", &["h", "hr", "hour"]),
+    ("days", &["d", "day"]),
+    ("weeks", &["wk", "week"]),
+    ("months", &["month"]),
+    ("years", &["y", "yr", "year"]),
+];
+/// What a prefix such as `k` may stand before.
+const BASE_UNITS: [&str; 11] = ["", "b", "byte", "bit", "bps", "o", "hz", "w", "wh", "v", "a"];
+
+/// The first unit, as [`unit_name`] gives it.
+#[derive(Serialize, Deserialize)]
+struct FirstSeen(String);
+
+impl Remembered for FirstSeen {
+    const TAG: &str = "scale";
+}
+
+fn scale_of(unit: &str) -> &'static str {
+    let unit = unit.trim_end_matches('.').to_lowercase();
+    let is_spelt = |spelling: &&str| {
+        unit.strip_prefix(spelling).is_some_and(|rest| {
+            BASE_UNITS.contains(&rest) || BASE_UNITS.contains(&rest.trim_end_matches('s'))
+        })
+    };
+    // From the end, so that `ms` is not taken for the plural of `m`.
+    let found = SCALES.iter().rfind(|(_, spellings)| spellings.iter().any(is_spelt));
+    found.map_or(PLAIN, |(scale, _)| scale)
+}
+
+/// The unit as it was printed. A word that is no known unit may be anything, so it is not kept.
+fn unit_name(unit: &str) -> String {
+    let is_base =
+        !unit.is_empty() && BASE_UNITS.contains(&unit.to_lowercase().trim_end_matches('s'));
+    if is_base || scale_of(unit) != PLAIN { unit } else { PLAIN }.to_owned()
+}
+
+/// Holds a finding that has a number to the scale that its check first read.
+pub fn hold_steady(finding: Finding, attempt: &Attempt) -> anyhow::Result<Finding> {
+    let Finding::Read { reading: reading @ Reading { unit: Some(unit), .. }, .. } = &finding else {
+        return Ok(finding);
+    };
+    match attempt.memo() {
+        Some(FirstSeen(first)) if scale_of(&first) != scale_of(unit) => {
+            let reason = format!(
+                "the unit of its number has changed from {first} to {unit}, so the limits do not \
+                 apply. If that is meant, run {}",
+                attempt.forget_command()
+            );
+            Ok(Reading { output: reading.output.clone(), ..Reading::unparseable(reason) }.into())
+        }
+        first => Finding::remembering(reading.clone(), &first.unwrap_or(FirstSeen(unit.clone()))),
+    }
 }
 
 #[cfg(test)]

@@ -1,6 +1,5 @@
-use crate::probe::common::format::output::Output;
-use crate::probe::common::format::scale;
 use crate::probe::common::format::tests::{format_of, reading};
+use crate::probe::common::format::{Output, number};
 
 const LIMITS: &str = "format = 'number'
     down_below = -10\ndegraded_below = 0\ndegraded_above = 70.5\ndown_above = 85";
@@ -60,7 +59,7 @@ fn anything_but_one_number_is_unparseable() {
 fn a_unit_has_the_same_scale_however_it_is_spelt() {
     let cases = [
         (
-            scale::PLAIN,
+            number::PLAIN,
             "5|1 message|5 messages|3 B|2 s|48.3'C|7 packets|5% of disk|2 days_off|1 match",
         ),
         ("thousands", "MemFree: 12 kB|3 KiB|4 kilobytes|1.5 kW"),
@@ -73,7 +72,7 @@ fn a_unit_has_the_same_scale_however_it_is_spelt() {
     for (scale, outputs) in cases {
         for output in outputs.split('|') {
             let reading = format_of(LIMITS).unwrap().judge(&Output::of(output.as_bytes(), 0));
-            assert_eq!(reading.unit.as_deref().map(scale::of), Some(scale), "{output}");
+            assert_eq!(reading.unit.as_deref().map(number::scale_of), Some(scale), "{output}");
         }
     }
 }

@@ -1,27 +1,22 @@
 //! A URL, judged by its status and, if asked, by its content.
 
-mod keys;
-mod login;
-
 use std::path::{Path, PathBuf};
 use std::sync::LazyLock;
 use std::time::Duration;
 
 use anyhow::anyhow;
 use serde::de::IgnoredAny;
+use toml_edit::Item;
 use url::Url;
 
-use self::keys::{CONTAINS, HEADERS, HTTP, MIN_LEFT, STATUS, TOKEN_FILE};
-use super::attempt::{Attempt, Finding};
 use super::certificate;
 use super::common::format::{self, Content, Ending};
 use super::common::remote;
-use super::deadline::Deadline;
-use super::kind::{Draft, Kind, Probe, ReadProbe};
-use crate::base::keys::{Section, values};
+use super::contract::{Attempt, Deadline, Draft, Finding, Kind, Probe, ReadProbe};
+use crate::base::keys::{Key, Section, Takes, values};
 use crate::base::verdict::{Reading, Reasons, Verdict};
 use crate::base::{redact, text};
-use crate::sys::net::header::AUTHORIZATION;
+use crate::sys::net::header::{AUTHORIZATION, HeaderName, HeaderValue};
 use crate::sys::net::{
     self, Address, BODY_LIMIT, Body, Client, Failure, Headers, Response, StatusCode,
 };
@@ -59,9 +54,9 @@ struct Http {
 fn read(section: &mut Section<'_>, home: &Path) -> ReadProbe {
     let url = section.require(&HTTP, |item| net::parse_url(&values::string(item)?))?;
     Ok(Box::new(Http {
-        statuses: section.take(&STATUS, keys::statuses)?.unwrap_or_default(),
+        statuses: section.take(&STATUS, statuses)?.unwrap_or_default(),
         contains: section.take(&CONTAINS, values::string)?,
-        headers: section.take(&HEADERS, keys::headers)?.unwrap_or_default(),
+        headers: section.take(&HEADERS, headers)?.unwrap_or_default(),
         token_file: section.take(&TOKEN_FILE, |item| values::path(item, home))?,
         min_left: section.take(&MIN_LEFT, |item| match url.scheme() {
             "https" => values::duration(item),
@@ -151,13 +146,13 @@ impl Http {
         let reads_content = self.content.is_some() || self.contains.is_some();
         let may_be_a_login = !reads_content
             && self.statuses.is_empty()
-            && login::is_on_another_host(&self.url, &response.url);
+            && is_on_another_host(&self.url, &response.url);
         if !reads_content && !may_be_a_login {
             // A page that stalls or breaks off is not served, whatever its status.
             return response.discard_body().map(|()| say(Verdict::Ok, &status));
         }
         let body = response.read_body()?;
-        if may_be_a_login && login::asks_for_a_password(&body.bytes) {
+        if may_be_a_login && asks_for_a_password(&body.bytes) {
             let words = "it leads to another host's login page: set contains to a text that \
                 only your own page has";
             return Ok(say(Verdict::Unparseable, words));
@@ -268,4 +263,90 @@ fn is_json(bytes: &[u8]) -> bool {
     let text = text::decode(bytes);
     let mut values = serde_json::Deserializer::from_str(&text).into_iter::<IgnoredAny>().peekable();
     values.peek().is_some() && values.all(|value| value.is_ok())
+}
+
+// The keys of an `http` check. No error quotes a value, which may be a secret.
+
+pub const HTTP: Key =
+    Key::new("http", Takes::Text("URL"), "Watch a web page or an API at this URL");
+pub const STATUS: Key =
+    Key::new("status", Takes::Values("CODE"), "The HTTP statuses that count as OK")
+        .by_default("any 2xx");
+const CONTAINS: Key = Key::new("contains", Takes::Text("TEXT"), "DOWN if the body lacks this text");
+const HEADERS: Key = Key::new(
+    "headers",
+    Takes::Texts("HEADER"),
+    "Send these headers, each written as \"Name: value\"",
+)
+.with_flag_alias("header");
+pub const TOKEN_FILE: Key =
+    Key::new("token_file", Takes::Path, "Send the line in this file as a bearer token");
+pub const MIN_LEFT: Key = Key::new(
+    "min_left",
+    Takes::Duration,
+    "DEGRADED if the site's certificate expires within this time",
+);
+
+pub fn statuses(item: &Item) -> Result<Vec<StatusCode>, String> {
+    let status = |value: &serde_json::Value| {
+        let number = value.as_u64().and_then(|number| u16::try_from(number).ok());
+        StatusCode::from_u16(number.filter(|&number| number >= 200)?).ok()
+    };
+    let all = values::json_values(item).ok().and_then(|all| all.iter().map(status).collect());
+    all.ok_or("must list statuses without quotes, such as [200, 401]".to_owned())
+}
+
+/// A table of names and values, or a list of lines as curl takes them.
+pub fn headers(item: &Item) -> Result<Headers, String> {
+    let all = match item.as_table_like() {
+        Some(table) => table.iter().map(|(name, value)| header(name, value.as_str()?)).collect(),
+        None => values::strings(item).ok().and_then(|lines| lines.iter().map(line).collect()),
+    };
+    all.ok_or("must be like { Name = \"value\" } or [\"Name: value\"], each on one line".to_owned())
+}
+
+fn line(line: impl AsRef<str>) -> Option<(HeaderName, HeaderValue)> {
+    let (name, value) = line.as_ref().split_once(':')?;
+    header(name, value)
+}
+
+fn header(name: &str, value: &str) -> Option<(HeaderName, HeaderValue)> {
+    Some((name.trim().parse().ok()?, value.trim().parse().ok()?))
+}
+
+// A single sign-on page, which answers 200 while the service behind it is dead.
+
+/// A site often sends its visitors from its bare name to `www`, or back.
+fn is_on_another_host(asked: &Url, reached: &Url) -> bool {
+    let [asked, reached] = [asked, reached].map(|url| url.host_str().unwrap_or_default());
+    asked.trim_start_matches("www.") != reached.trim_start_matches("www.")
+}
+
+fn asks_for_a_password(page: &[u8]) -> bool {
+    let page = String::from_utf8_lossy(page).to_lowercase();
+    let mut fields = page.split("<input").skip(1).filter_map(|rest| rest.split('>').next());
+    fields.any(|field| field.replace(['"', '\'', ' '], "").contains("type=password"))
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn only_a_password_field_makes_a_login_page() {
+        for (page, is_login) in [
+            ("<INPUT name=p\n TYPE = 'Password'/>", true),
+            ("<input type=text><input type=password>", true),
+            ("<style>input[type=password] {}</style><input type=search> type=password", false),
+        ] {
+            assert_eq!(asks_for_a_password(page.as_bytes()), is_login, "{page}");
+        }
+    }
+
+    #[test]
+    fn www_is_the_same_host() {
+        let url = |text: &str| Url::parse(text).unwrap();
+        assert!(!is_on_another_host(&url("http://a.test"), &url("https://www.a.test:8443")));
+        assert!(is_on_another_host(&url("https://a.test"), &url("https://login.a.test")));
+    }
 }

@@ -1,0 +1,218 @@
+//! What a probe's file gives: a [`Kind`] that declares and reads its keys, and a [`Probe`].
+
+use std::any::Any;
+use std::fmt::Debug;
+use std::path::Path;
+use std::sync::Arc;
+use std::time::{Duration, Instant};
+
+use serde_json::Value;
+use toml_edit::Table;
+
+use super::common::format::{self, number};
+use super::context::Context;
+use crate::alert::memo::{Memo, Remembered};
+use crate::alert::record::Record;
+use crate::base::keys::{ConfigError, Key, Section};
+use crate::base::moment::{exact_span, span};
+use crate::base::time_window::Windows;
+use crate::base::verdict::{Reading, Verdict};
+use crate::sys::net::Address;
+use crate::sys::{files, task};
+
+pub struct Kind {
+    /// The key that makes a check one of this kind.
+    pub key: Key,
+    /// Its other keys, in groups that probes can share. Keys of one name give one flag, so they
+    /// must take the same shape of value; their help may differ.
+    pub options: &'static [&'static [Key]],
+    /// It must take all of its keys before it reports one as missing.
+    pub read: fn(&mut Section<'_>, home: &Path) -> ReadProbe,
+}
+
+pub type ReadProbe = Result<Box<dyn Probe>, ConfigError>;
+
+impl Kind {
+    /// In the order that `add` writes them.
+    pub fn keys(&self) -> impl Iterator<Item = &Key> {
+        std::iter::once(&self.key).chain(self.options.iter().copied().flatten())
+    }
+}
+
+pub trait Probe: Any + Debug + Send + Sync {
+    /// An error means that the probe could not see, which is UNPARSEABLE.
+    fn observe(&self, attempt: &Attempt) -> anyhow::Result<Finding>;
+
+    /// Whether the last reading was OK only for a short while, so that `every` must not prolong it.
+    fn is_provisional(&self, _record: &Record) -> bool {
+        false
+    }
+
+    /// How long past its deadline it may take to end by itself, before its thread is abandoned.
+    fn time_to_end(&self) -> Duration {
+        Duration::ZERO
+    }
+
+    /// Whether it could take another check's command for the process that it looks for.
+    fn may_find_other_checks(&self) -> bool {
+        false
+    }
+
+    /// The host that it connects to, if it has one.
+    fn host(&self) -> Option<Address> {
+        None
+    }
+
+    /// Lets it amend what `add` is about to write, or warn of it. An error refuses the check.
+    fn review(&self, _draft: &mut Draft, _context: &Context) -> anyhow::Result<()> {
+        Ok(())
+    }
+
+    /// What `add` should say after a first try that gave this verdict.
+    fn hint(&self, _draft: &Draft, _verdict: Verdict) -> Option<String> {
+        None
+    }
+
+    /// If its hint leads up to another `add`, the flags that this needs besides those typed.
+    fn hinted_flags(&self) -> Option<&'static [&'static str]> {
+        None
+    }
+}
+
+/// A check that `add` is about to write.
+pub struct Draft {
+    pub keys: Table,
+    pub warnings: Vec<String>,
+}
+
+// What a probe gets for one observation, and what it gives back.
+
+pub struct Attempt {
+    /// The check's name.
+    pub name: String,
+    pub context: Arc<Context>,
+    /// The check's past, if it has one.
+    pub record: Option<Record>,
+    /// The windows of its `pause`.
+    pub pause: Windows,
+    /// That of its last reading. It is never synced, so it may be missing or older.
+    pub bookmark: Option<serde_json::Value>,
+    /// When its gates had passed. What was seen earlier is too old for it.
+    pub ready: Instant,
+    pub deadline: Deadline,
+}
+
+impl Attempt {
+    pub fn memo<T: Remembered>(&self) -> Option<T> {
+        self.record.as_ref()?.memo()?.read()
+    }
+
+    /// For a reason that rests on the memo: the command that drops it.
+    pub fn forget_command(&self) -> String {
+        format!("`trackt-health forget {}`", self.name)
+    }
+}
+
+/// With no memo, the last one still holds.
+pub enum Finding {
+    Read {
+        reading: Reading,
+        memo: Option<Memo>,
+    },
+    /// There is nothing to judge yet, as before a job's first run has ended.
+    Awaited {
+        why: String,
+        memo: Option<Memo>,
+    },
+}
+
+impl Finding {
+    pub fn remembering(reading: Reading, memo: &impl Remembered) -> anyhow::Result<Self> {
+        Ok(Self::Read { reading, memo: Some(Memo::of(memo)?) })
+    }
+}
+
+impl From<Reading> for Finding {
+    fn from(reading: Reading) -> Self {
+        Self::Read { reading, memo: None }
+    }
+}
+
+// When a check must have answered, and what it reads as if it has not.
+
+#[derive(Clone, Copy)]
+pub enum Deadline {
+    Own { at: Instant, timeout: Duration },
+    WholeRun { at: Instant, limit: Duration },
+}
+
+impl Deadline {
+    pub fn at(self) -> Instant {
+        match self {
+            Self::Own { at, .. } | Self::WholeRun { at, .. } => at,
+        }
+    }
+
+    pub fn missed(self) -> Reading {
+        let reading = Reading::unparseable(match self {
+            Self::Own { timeout, .. } => {
+                format!("timed out after {}", exact_span(timeout))
+            }
+            Self::WholeRun { limit, .. } => {
+                format!("timed out: not finished at the run's limit of {}", span(limit))
+            }
+        });
+        Reading { timed_out: true, ..reading }
+    }
+}
+
+// Where one check's readings come from: a probe, and the keys that it was made of.
+
+#[derive(Clone, Debug)]
+pub struct Source {
+    pub probe: Arc<dyn Probe>,
+    /// An object of the probe's keys, apart from their spelling. It may hold a secret.
+    pub keys: Value,
+}
+
+impl Source {
+    /// Call it before any other key is taken from the section.
+    pub fn read(kind: &Kind, section: &mut Section<'_>, home: &Path) -> Result<Self, ConfigError> {
+        let probe = (kind.read)(section, home)?.into();
+        if kind.keys().any(|key| key.name == format::FORMAT.name) {
+            format::refuse_keys_of_other_formats(section)?;
+        }
+        let keys = section.taken(home);
+        debug_assert!(
+            keys.keys().all(|name| kind.keys().any(|key| key.name == name)),
+            "the {} probe reads a key that it does not declare",
+            kind.key.name
+        );
+        Ok(Self { probe, keys: keys.into() })
+    }
+
+    /// The key that makes it a check of its kind.
+    pub fn kind(&self) -> Option<&'static str> {
+        super::KINDS.iter().map(|kind| kind.key.name).find(|name| self.keys.get(name).is_some())
+    }
+
+    pub fn probe_as<P: Probe>(&self) -> Option<&P> {
+        (&*self.probe as &dyn Any).downcast_ref()
+    }
+
+    /// Changes whenever what the check does is edited.
+    pub fn definition(&self) -> String {
+        files::digest(self.keys.to_string().as_bytes())
+    }
+
+    /// A probe that cannot see, or that panics, is never OK.
+    pub fn observe(&self, attempt: &Attempt) -> Finding {
+        let observe = || number::hold_steady(self.probe.observe(attempt)?, attempt);
+        let cause = match task::catch(observe) {
+            Ok(Ok(finding)) => return finding,
+            Ok(Err(error)) => format!("{error:#}"),
+            Err(panic) => format!("its probe panicked: {panic}"),
+        };
+        Reading::unparseable(cause).into()
+    }
+}

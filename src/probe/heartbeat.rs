@@ -1,0 +1,205 @@
+//! A file that a daemon or a job touches for as long as it works.
+
+use std::io::{self, ErrorKind};
+use std::path::{Path, PathBuf};
+use std::time::Duration;
+
+use glob::{MatchOptions, Pattern};
+use serde::{Deserialize, Serialize};
+
+use super::common::grace::Grace;
+use super::contract::{Attempt, Finding, Kind, Probe, ReadProbe};
+use crate::alert::memo::Remembered;
+use crate::alert::record::Record;
+use crate::base::keys::{Key, Section, Takes, values};
+use crate::base::moment::{Moment, span};
+use crate::base::verdict::{Reading, Verdict};
+use crate::sys::files;
+
+pub const KIND: Kind = Kind { key: HEARTBEAT, options: &[&[MAX_AGE]], read };
+
+const HEARTBEAT: Key = Key::new(
+    "heartbeat",
+    Takes::Path,
+    "Watch a file that must be touched regularly. With a pattern, the newest match counts",
+);
+const MAX_AGE: Key = Key::new("max_age", Takes::Duration, "DOWN if the file is older than this");
+
+#[derive(Debug)]
+struct Heartbeat {
+    path: PathBuf,
+    max_age: Duration,
+}
+
+#[derive(Serialize, Deserialize)]
+struct HeartbeatMemo {
+    #[serde(flatten)]
+    grace: Grace,
+    #[serde(default)]
+    content: Content,
+}
+
+impl Remembered for HeartbeatMemo {
+    const TAG: &str = "heartbeat";
+}
+
+fn read(section: &mut Section<'_>, home: &Path) -> ReadProbe {
+    let path = section.require(&HEARTBEAT, |item| values::path(item, home))?;
+    let max_age = section.take(&MAX_AGE, values::duration)?;
+    let max_age = max_age.ok_or_else(|| section.needs("`max_age`, such as \"3m\""))?;
+    Ok(Box::new(Heartbeat { path, max_age }))
+}
+
+impl Probe for Heartbeat {
+    fn is_provisional(&self, record: &Record) -> bool {
+        let memo = record.memo().and_then(|memo| memo.read());
+        memo.is_some_and(|memo: HeartbeatMemo| memo.grace.is_excused())
+    }
+
+    fn observe(&self, attempt: &Attempt) -> anyhow::Result<Finding> {
+        let max_age = self.max_age;
+        let (last, content) =
+            attempt.memo().map(|it: HeartbeatMemo| (it.grace, it.content)).unzip();
+        let (matches, mut content) = (matches(&self.path)?, content.unwrap_or_default());
+        let newest = content.newest_that_counts(&self.path, &matches);
+        let beat = newest.map(|file| file.changed);
+        let empty = matches.last().filter(|&file| Some(file) != newest);
+        let clock = attempt.context.clock();
+        let now = clock.now();
+        let mut grace = Grace::follow(last, attempt, beat, &clock)?;
+
+        let shown = newest.or(empty).map_or(&self.path, |file| &file.path).display();
+        let mut reading = match beat {
+            None if empty.is_some() => Reading::new(
+                Verdict::Down,
+                format!(
+                    "{shown} is empty, and had content before. If that is meant, run {}",
+                    attempt.forget_command()
+                ),
+            ),
+            None if could_be_pattern(&self.path) => {
+                Reading::new(Verdict::Down, format!("{shown} is missing: nothing matches it"))
+            }
+            None => Reading::new(Verdict::Down, format!("{shown} is missing")),
+            Some(beat) if now.apart(beat) <= max_age => {
+                Reading::new(Verdict::Ok, format!("{shown} was touched at {}", beat.brief()))
+            }
+            Some(beat) if beat > now => Reading::new(
+                Verdict::Down,
+                format!("{shown} is dated {} in the future", span(beat.since(now))),
+            ),
+            Some(beat) => Reading::new(
+                Verdict::Down,
+                format!(
+                    "{shown} is stale: touched at {}, more than {} ago",
+                    beat.brief(),
+                    span(max_age)
+                ),
+            ),
+        };
+        if let Some(empty) = empty.filter(|_| beat.is_some() && reading.verdict.is_bad()) {
+            let newer = format!("{} is newer, but empty", empty.path.display());
+            reading = Reading::with_reasons(Verdict::Down, reading.reasons.iter().chain([&*newer]));
+        }
+        let reading = match grace.excuse(reading.verdict.is_bad(), max_age, now) {
+            Some(excuse) => Reading::new(Verdict::Ok, format!("{shown} {excuse}")),
+            None => reading,
+        };
+        Finding::remembering(reading, &HeartbeatMemo { grace, content })
+    }
+}
+
+// Which file a heartbeat's path means. It may be a pattern.
+
+/// As in a shell. What rsync is still writing has a leading dot.
+const NO_HIDDEN_FILES: MatchOptions = MatchOptions {
+    case_sensitive: true,
+    require_literal_separator: true,
+    require_literal_leading_dot: true,
+};
+
+#[derive(PartialEq, Eq, PartialOrd, Ord)]
+pub struct Match {
+    pub changed: Moment,
+    pub path: PathBuf,
+    /// `None` unless it is a regular file.
+    has_content: Option<bool>,
+}
+
+/// What earlier runs saw in the files. A dump that fails leaves an empty file with a new time.
+#[derive(Default, Serialize, Deserialize)]
+pub struct Content {
+    /// The path as the config has it, once one of its matches has had content.
+    seen_in: Option<String>,
+    /// Whether the newest match counted at the last run.
+    was_whole: bool,
+}
+
+impl Content {
+    /// Once a match has had content, empty files do not count. If all have just become empty, they
+    /// count for one more run, since a file that is rewritten is empty for a moment.
+    pub fn newest_that_counts<'a>(
+        &mut self,
+        path: &Path,
+        matches: &'a [Match],
+    ) -> Option<&'a Match> {
+        let path = path.display().to_string();
+        let had_content = self.seen_in.as_ref() == Some(&path)
+            || matches.iter().any(|file| file.has_content == Some(true));
+        self.seen_in = had_content.then_some(path);
+        let counted = matches.iter().rfind(|file| !had_content || file.has_content != Some(false));
+        let is_whole = counted.is_some() && counted == matches.last();
+        let was_whole = std::mem::replace(&mut self.was_whole, is_whole);
+        counted.or(matches.last().filter(|_| was_whole))
+    }
+}
+
+/// The path as written if it exists, or else its matches, oldest first.
+pub fn matches(path: &Path) -> io::Result<Vec<Match>> {
+    let mut found = vec![PathBuf::new()];
+    for part in path {
+        let below = found.iter().map(|folder| matches_in(folder, Path::new(part)));
+        found = below.collect::<io::Result<Vec<_>>>()?.concat();
+    }
+    let mut dated = Vec::new();
+    for path in found {
+        // A link may dangle, and an old dump may be pruned while we look.
+        if let Some(file) = if_there(fs_err::metadata(&path))? {
+            let has_content = file.is_file().then_some(file.len() > 0);
+            dated.push(Match { changed: file.modified()?.into(), path, has_content });
+        }
+    }
+    dated.sort();
+    Ok(dated)
+}
+
+fn could_be_pattern(path: &Path) -> bool {
+    path.to_string_lossy().contains(['*', '?', '['])
+}
+
+/// The crate's own walk takes a folder that it may not enter for an empty one, and panics at a
+/// name that is not UTF-8.
+fn matches_in(folder: &Path, name: &Path) -> io::Result<Vec<PathBuf>> {
+    let as_written = folder.join(name);
+    let pattern = match Pattern::new(&name.to_string_lossy()) {
+        Ok(pattern) if could_be_pattern(name) && as_written.symlink_metadata().is_err() => pattern,
+        _ => return Ok(vec![as_written]),
+    };
+    let Some(entries) = if_there(fs_err::read_dir(folder))? else { return Ok(Vec::new()) };
+    let mut matches = Vec::new();
+    for entry in entries {
+        let entry = entry?;
+        if pattern.matches_with(&entry.file_name().to_string_lossy(), NO_HIDDEN_FILES) {
+            matches.push(entry.path());
+        }
+    }
+    Ok(matches)
+}
+
+/// A pattern for folders also matches the files beside them.
+fn if_there<T>(result: io::Result<T>) -> io::Result<Option<T>> {
+    match result {
+        Err(error) if error.kind() == ErrorKind::NotADirectory => Ok(None),
+        result => files::if_present(result),
+    }
+}
