@@ -5,8 +5,7 @@ use std::process::ExitCode;
 use anyhow::Context;
 
 use super::arguments::NewCheck;
-use super::exit::{Exit, wrong_usage};
-use super::terminal::{self, say};
+use super::terminal::{self, Exit, say, wrong_usage};
 use crate::base::verdict::Reading;
 use crate::base::{redact, text};
 use crate::config::Setup;

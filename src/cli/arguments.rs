@@ -5,10 +5,10 @@ use std::time::Duration;
 
 use clap::{Args, Parser, Subcommand, ValueEnum};
 
-use super::exit::wrong_usage;
 use super::job::flags::JobCall;
 use super::key_flags::{KeyFlags, OfChannel, OfCheck};
 use super::report::ReportCall;
+use super::terminal::wrong_usage;
 use crate::base::keys::values;
 
 /// Watches your services, jobs and disks, and notifies you once when one fails or recovers

@@ -2,8 +2,7 @@
 
 use std::process::ExitCode;
 
-use super::exit::Exit;
-use super::terminal::say;
+use super::terminal::{Exit, say};
 use super::which_files::warn_of_config_fault;
 use crate::base::moment::Moment;
 use crate::config::Setup;

@@ -2,8 +2,7 @@
 
 use std::process::ExitCode;
 
-use super::exit::{Exit, exit_if};
-use super::terminal::{self, BAD, GOOD, paint, say};
+use super::terminal::{self, BAD, Exit, GOOD, exit_if, paint, say};
 use crate::base::text;
 use crate::sys::clock;
 use crate::sys::environment::Environment;

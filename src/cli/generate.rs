@@ -9,7 +9,7 @@ use clap_mangen::Man;
 use clap_mangen::roff::{Roff, bold, roman};
 
 use super::arguments::{Arguments, Generated};
-use super::exit::Exit;
+use super::terminal::Exit;
 use crate::base::keys::{Key, Takes};
 use crate::config;
 

@@ -3,8 +3,7 @@
 use std::process::ExitCode;
 use std::time::Duration;
 
-use super::exit::{Exit, wrong_usage};
-use super::terminal::{self, paint, say};
+use super::terminal::{self, Exit, paint, say, wrong_usage};
 use super::views::history::{self, CheckHistory, History, Incident, STRIP_CELLS};
 use super::which_files::warn_of_config_fault;
 use crate::base::moment::span;

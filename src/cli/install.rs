@@ -2,8 +2,7 @@
 
 use std::process::ExitCode;
 
-use super::exit::{Exit, exit_if};
-use super::terminal::say;
+use super::terminal::{Exit, exit_if, say};
 use super::{run, status};
 use crate::base::text::for_shell;
 use crate::config::Setup;

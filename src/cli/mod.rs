@@ -5,7 +5,6 @@ mod arguments;
 mod attention;
 mod check;
 mod doctor;
-mod exit;
 mod forget;
 mod generate;
 mod history;
@@ -30,7 +29,7 @@ use std::process::ExitCode;
 use clap::Parser;
 
 use self::arguments::{Arguments, AttentionCommand, Command, duration};
-use self::exit::{Exit, wrong_usage};
+use self::terminal::{Exit, wrong_usage};
 use crate::base::redact::{self, Secrets};
 use crate::sys::environment::Environment;
 

@@ -3,8 +3,7 @@
 use std::process::ExitCode;
 
 use super::arguments::duration;
-use super::exit::Exit;
-use super::terminal::say;
+use super::terminal::{Exit, say};
 use super::which_files::warn_of_config_fault;
 use crate::base::keys::values;
 use crate::config::Setup;

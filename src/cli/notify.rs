@@ -3,8 +3,7 @@
 use std::process::ExitCode;
 
 use super::arguments::{NewChannel, NotifyCommand};
-use super::exit::{Exit, wrong_usage};
-use super::terminal::{self, say};
+use super::terminal::{self, Exit, say, wrong_usage};
 use super::which_files::warn_of_config_fault;
 use super::{remove, test};
 use crate::alert::state::{ChannelId, HOOK_PREFIX};

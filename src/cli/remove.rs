@@ -2,8 +2,7 @@
 
 use std::process::ExitCode;
 
-use super::exit::Exit;
-use super::terminal::{say, warn};
+use super::terminal::{Exit, say, warn};
 use super::which_files::warn_of_config_fault;
 use crate::config::Setup;
 use crate::config::edit::{self, Removed};

@@ -6,9 +6,8 @@ use anyhow::Context;
 use clap::Args;
 use toml_edit::value;
 
-use super::exit::{Exit, exit_if, wrong_usage};
 use super::job::flags::setting;
-use super::terminal::warn;
+use super::terminal::{Exit, exit_if, warn, wrong_usage};
 use crate::base::verdict::{Reading, Verdict};
 use crate::config::Setup;
 use crate::probe::job::{Flags, Limits, MAX_AGE, length};

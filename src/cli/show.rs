@@ -4,10 +4,9 @@ use std::process::ExitCode;
 
 use serde_json::Value;
 
-use super::exit::{Exit, wrong_usage};
 use super::history;
 use super::status::peer_row;
-use super::terminal::{self, DIM, paint, say};
+use super::terminal::{self, DIM, Exit, paint, say, wrong_usage};
 use super::views::show::{self, Shown};
 use super::which_files::warn_of_config_fault;
 use crate::base::moment::{Moment, span};

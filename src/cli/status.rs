@@ -1,8 +1,7 @@
 //! `status`.
 
 use super::attention::return_in_words;
-use super::exit::{Exit, wrong_usage};
-use super::terminal::{self, BAD, DIM, paint, say};
+use super::terminal::{self, BAD, DIM, Exit, paint, say, wrong_usage};
 use super::views::status::{self, HeldDelivery, HoldCause, SlotStatus, Status};
 use super::which_files::warn_of_config_fault;
 use crate::base::moment::{Moment, span};
@@ -12,8 +11,7 @@ use crate::config::{Config, Setup};
 use crate::notify::attention::{CLEAR_COMMAND, Holder};
 use crate::notify::message::leftover_advice;
 use crate::probe::peer::PeerCheck;
-use crate::run::label::Label;
-use crate::run::overview::{self, CheckStatus, Overview};
+use crate::run::overview::{self, CheckStatus, Label, Overview};
 use crate::sys::clock;
 
 pub fn status(setup: &Setup, json: bool, names: &[String]) -> Exit {

@@ -3,8 +3,10 @@
 
 use std::fmt::Display;
 use std::io::Write;
+use std::process::ExitCode;
 
 use anstyle::{AnsiColor, Style};
+use clap::error::ErrorKind;
 use serde::Serialize;
 use unicode_width::UnicodeWidthStr;
 
@@ -62,4 +64,19 @@ pub fn table<const COLUMNS: usize>(rows: impl IntoIterator<Item = [String; COLUM
             .collect();
         say(line.trim_end());
     }
+}
+
+// How a command ends.
+
+pub type Exit = anyhow::Result<ExitCode>;
+
+/// Exits 2, as clap's own errors do.
+pub fn wrong_usage(message: impl Display) -> anyhow::Error {
+    let message = message.to_string();
+    clap::Error::raw(ErrorKind::ValueValidation, crate::base::text::one_line(&message) + "\n")
+        .into()
+}
+
+pub fn exit_if(failed: bool) -> ExitCode {
+    if failed { ExitCode::FAILURE } else { ExitCode::SUCCESS }
 }

@@ -4,8 +4,7 @@ use std::fmt::Display;
 
 use anyhow::Context;
 
-use super::exit::{Exit, exit_if};
-use super::terminal::{self, BAD, DIM, GOOD, paint, say};
+use super::terminal::{self, BAD, DIM, Exit, GOOD, exit_if, paint, say};
 use super::which_files::warn_of_config_fault;
 use crate::alert::state::{ChannelId, HOOK_PREFIX};
 use crate::base::text;

@@ -3,8 +3,7 @@
 use std::path::PathBuf;
 use std::process::ExitCode;
 
-use super::exit::Exit;
-use super::terminal::say;
+use super::terminal::{Exit, say};
 use crate::base::text;
 use crate::config::{self, Setup};
 

@@ -2,10 +2,8 @@
 
 pub mod checks;
 mod dead_timer;
-mod dry_run;
 pub mod edits;
 pub mod job;
-pub mod label;
 pub mod manual;
 mod metrics;
 mod observed;
@@ -16,7 +14,7 @@ use std::time::{Duration, Instant};
 
 use self::checks::Selection;
 pub use self::dead_timer::note_uninstall;
-pub use self::dry_run::{DryRun, dry_run};
+pub use self::manual::{DryRun, dry_run};
 use self::observed::{Observed, observe, seed};
 use crate::alert::due::{Due, Sender, Standing};
 use crate::alert::observation::Past;

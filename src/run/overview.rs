@@ -1,14 +1,15 @@
 //! The verdict of each check and of them all, from the state folder alone.
 
-use serde::Serialize;
+use std::fmt;
 
-use super::label::Label;
+use serde::{Deserialize, Serialize};
+
 use crate::alert::mute::Mute;
 use crate::alert::record::{Pending, Record};
 use crate::alert::state::State;
 use crate::base::moment::{Moment, span};
 use crate::base::names::{self, NoSuchCheck};
-use crate::base::verdict::{Parts, Reasons, Verdict, worst_first};
+use crate::base::verdict::{Parts, Reasons, STALE, Verdict, worst_first};
 use crate::config::Config;
 use crate::probe::peer::{self, PeerCheck};
 use crate::store::folder::Folder;
@@ -231,5 +232,42 @@ fn check_status(
         ack_note: record.ack_note().map(str::to_owned),
         snoozed_until: Mute::of(state, name, now).snooze.map(|snooze| snooze.until),
         ..CheckStatus::default()
+    }
+}
+
+// The word that is shown where a verdict belongs.
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "UPPERCASE")]
+pub enum Label {
+    /// No fresh reading backs a verdict.
+    #[default]
+    Stale,
+    /// The check waits for a gate.
+    Skipped,
+    Paused,
+    Off,
+    #[serde(untagged)]
+    Verdict(Verdict),
+}
+
+impl Label {
+    pub fn verdict(self) -> Option<Verdict> {
+        match self {
+            Self::Verdict(verdict) => Some(verdict),
+            Self::Stale | Self::Skipped | Self::Paused | Self::Off => None,
+        }
+    }
+}
+
+impl fmt::Display for Label {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.pad(match self {
+            Self::Stale => STALE,
+            Self::Skipped => "SKIPPED",
+            Self::Paused => "PAUSED",
+            Self::Off => "OFF",
+            Self::Verdict(verdict) => verdict.word(),
+        })
     }
 }

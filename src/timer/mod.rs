@@ -8,13 +8,14 @@ pub mod dry_run;
 pub mod install;
 pub mod request;
 pub mod test_alert;
-pub mod units;
-pub mod unload;
+
+use std::path::{Path, PathBuf};
 
 use serde::{Deserialize, Serialize};
+use zbus::proxy::CacheProperties;
+use zbus::{Connection, OwnedObjectPath};
 
 use self::request::Request;
-use self::units::SERVICE;
 use crate::base::debug::OrLog;
 use crate::config::{self, Setup, TimerSettings};
 use crate::sys::environment::{Environment, Paths};
@@ -85,4 +86,58 @@ impl Timer {
         config::record_as_timers(&of_timer).or_log("record which files the timer uses");
         Some(TimerSettings::of(&of_timer))
     }
+}
+
+// The names of our units, and where they are enabled.
+
+pub const SERVICE: &str = "trackt-health.service";
+pub const TIMER: &str = "trackt-health.timer";
+const CHECK_SERVICE: &str = "trackt-health-check@.service";
+const SERVICE_TEXT: &str = include_str!("../../units/trackt-health.service");
+const ENABLING_LINK: &str = "timers.target.wants/trackt-health.timer";
+
+/// Where a manager looks that a login or lingering starts.
+fn usual_folder(env: &Environment) -> PathBuf {
+    env.home.join(".config/systemd/user")
+}
+
+fn are_enabled(folder: &Path) -> bool {
+    folder.join(ENABLING_LINK).exists()
+}
+
+// Makes up for a side effect of `OnFailure=`. systemd does not unload a unit while its handler is
+// starting, and release 252 does not look at it again afterwards. With a handler for all services,
+// the name of a `systemd-run` unit could then never be used again.
+
+/// The name comes first.
+type ListRow =
+    (String, String, String, String, String, String, OwnedObjectPath, u32, String, OwnedObjectPath);
+
+#[zbus::proxy(
+    interface = "org.freedesktop.systemd1.Manager",
+    default_service = "org.freedesktop.systemd1",
+    default_path = "/org/freedesktop/systemd1"
+)]
+trait Manager {
+    fn list_units_by_patterns(
+        &self,
+        states: &[&str],
+        patterns: &[&str],
+    ) -> zbus::Result<Vec<ListRow>>;
+    fn ref_unit(&self, name: &str) -> zbus::Result<()>;
+}
+
+/// Has systemd look again at each service that is not running, which it does when a reference to
+/// the unit is dropped. That changes no unit's state: systemd unloads only what it would have.
+pub fn ended_services() -> zbus::Result<()> {
+    zbus::block_on(async {
+        let bus = Connection::session().await?;
+        let manager = ManagerProxy::builder(&bus).cache_properties(CacheProperties::No);
+        let manager = manager.build().await?;
+        for unit in manager.list_units_by_patterns(&["inactive", "failed"], &["*.service"]).await? {
+            // The reference ends with our connection.
+            manager.ref_unit(&unit.0).await.or_log("refer to a unit");
+        }
+        Ok(())
+    })
 }

@@ -7,8 +7,7 @@ use std::path::PathBuf;
 use std::sync::Arc;
 
 use self::flags::{JobCall, Refusal};
-use super::exit::{Exit, wrong_usage};
-use super::terminal::warn;
+use super::terminal::{Exit, warn, wrong_usage};
 use super::which_files;
 use crate::run::job::wrap::Call;
 use crate::sys::environment::Environment;

@@ -14,8 +14,7 @@ use crate::base::names::NoSuchCheck;
 use crate::config::Config;
 use crate::notify::attention::{self, Holder};
 use crate::notify::{Channel, Trigger};
-use crate::run::label::Label;
-use crate::run::overview::{self, CheckStatus, Overview};
+use crate::run::overview::{self, CheckStatus, Label, Overview};
 use crate::store::folder::Folder;
 use crate::sys;
 

@@ -3,10 +3,68 @@
 
 mod concurrency;
 mod due;
-mod queue;
 mod schedule;
-mod selection;
+
+use std::borrow::Cow;
+use std::collections::BTreeSet;
+
+use serde::{Deserialize, Serialize};
 
 pub use self::due::samples;
 pub use self::schedule::observe;
-pub use self::selection::Selection;
+use crate::base::verdict::Reading;
+use crate::config::{Check, Config};
+
+// Which checks a command wants to observe.
+
+/// No selection runs a check during its `pause`.
+#[derive(Clone, Serialize, Deserialize)]
+pub enum Selection {
+    /// Every check that its `every` makes due, as in a timer run. The other selections ignore `every`.
+    Due,
+    All,
+    /// These checks and, before them, their gates.
+    WithGates(Vec<String>),
+    /// These checks, as if they had no gates.
+    WithoutGates(Vec<String>),
+    /// `job` or `report` brings this check's reading, so nothing runs. Its gates count by their
+    /// stored verdicts, as they do when they are not due.
+    Reported {
+        name: String,
+        reading: Reading,
+    },
+}
+
+impl Selection {
+    /// The checks that it names. Empty if it means all of them.
+    pub fn names(&self) -> &[String] {
+        match self {
+            Self::Due | Self::All => &[],
+            Self::WithGates(names) | Self::WithoutGates(names) => names,
+            Self::Reported { name, .. } => std::slice::from_ref(name),
+        }
+    }
+
+    /// The selected checks, with every gate that they wait for.
+    fn checks<'a>(&self, config: &'a Config) -> Cow<'a, [Check]> {
+        match self {
+            Self::Due | Self::All => Cow::Borrowed(&config.checks),
+            Self::WithGates(names) => with_gates(names.iter().collect(), config),
+            Self::Reported { name, .. } => with_gates(vec![name], config),
+            Self::WithoutGates(names) => {
+                let named = config.checks.iter().filter(|check| names.contains(&check.name));
+                named.map(|check| Check { after: Vec::new(), ..check.clone() }).collect()
+            }
+        }
+    }
+}
+
+fn with_gates<'a>(mut to_visit: Vec<&'a String>, config: &'a Config) -> Cow<'static, [Check]> {
+    let mut wanted = BTreeSet::new();
+    while let Some(name) = to_visit.pop() {
+        if wanted.insert(name) {
+            to_visit.extend(config.check(name).into_iter().flat_map(|check| &check.after));
+        }
+    }
+    config.checks.iter().filter(|check| wanted.contains(&check.name)).cloned().collect()
+}

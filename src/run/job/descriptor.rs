@@ -2,8 +2,8 @@
 
 use std::fs::File;
 use std::io::{self, ErrorKind, IsTerminal, PipeReader, Write};
-use std::os::fd::AsFd;
-use std::os::unix::fs::{FileTypeExt, MetadataExt};
+use std::os::fd::{AsFd, AsRawFd};
+use std::os::unix::fs::{FileExt, FileTypeExt, MetadataExt};
 use std::time::Duration;
 
 use rustix::event::{PollFd, PollFlags, Timespec, poll};
@@ -80,4 +80,32 @@ pub fn events_now(stream: &impl AsFd, wanted: PollFlags) -> io::Result<PollFlags
     let mut watched = [PollFd::new(stream, wanted)];
     poll(&mut watched, Some(&Timespec::default()))?;
     Ok(watched[0].revents())
+}
+
+// A regular file that gets the job's stderr. The job writes to it itself, so that it meets a full
+// disk as it would unwrapped, and we read back what it added.
+
+/// More than a transcript keeps, so that the transcript knows when it lacks the start.
+const READ_BACK: u64 = 64 * 1024;
+
+pub struct LogFile {
+    file: File,
+    length_before: u64,
+}
+
+impl LogFile {
+    /// The caller's descriptor is usually open for writing only, so the file is opened anew.
+    pub fn reopen(stream: &File) -> io::Result<Self> {
+        let file = File::open(format!("/proc/self/fd/{}", stream.as_raw_fd()))?;
+        Ok(Self { length_before: file.metadata()?.len(), file })
+    }
+
+    /// The end of what the file has gained. If it was emptied meanwhile, all of it is new.
+    pub fn added(&self) -> io::Result<Vec<u8>> {
+        let length = self.file.metadata()?.len();
+        let first_new = if length < self.length_before { 0 } else { self.length_before };
+        let start = first_new.max(length.saturating_sub(READ_BACK));
+        let mut bytes = vec![0; (length - start) as usize];
+        self.file.read_exact_at(&mut bytes, start).map(|()| bytes)
+    }
 }

@@ -8,7 +8,7 @@ use std::time::Duration;
 use nix::sys::signal::Signal;
 use signal_hook::low_level::signal_name;
 
-use super::spawn::NotStarted;
+use super::runner::NotStarted;
 use super::tail::Tail;
 use crate::base::moment::Moment;
 use crate::base::verdict::{Reading, Verdict};

@@ -1,13 +1,10 @@
 //! What `job` and `report` share: saving an outcome in the job's record, and then notifying of it.
 
-mod cause;
 mod descriptor;
 mod ended;
-mod log_file;
 mod relay;
 mod runner;
 mod signals;
-mod spawn;
 mod tail;
 pub mod wrap;
 

@@ -15,12 +15,11 @@ use rustix::io::{ioctl_fionread, retry_on_intr};
 use rustix::stdio::{stderr, stdout};
 
 use super::descriptor::{
-    ensure_writable, events_now, is_closed, is_null, is_readable_within, is_storage,
+    LogFile, ensure_writable, events_now, is_closed, is_null, is_readable_within, is_storage,
     overwritten_length, write_all,
 };
 use super::ended::{Delivery, Loss};
-use super::log_file::LogFile;
-use super::spawn::Pipe;
+use super::runner::Pipe;
 use super::tail::{Stream, Tail};
 use crate::base::debug::OrLog;
 use crate::sys::files;

@@ -16,7 +16,7 @@ use crate::base::text;
 use crate::sys::command::{self, PastLimit, Termination};
 use crate::sys::environment::{Environment, usual_session_folder};
 use crate::sys::files::is_same_file;
-use crate::timer::units::{SERVICE, TIMER};
+use crate::timer::{SERVICE, TIMER};
 
 /// Mends a timer that would not start after a boot.
 pub const ADD_FIRST_TRIGGER: &str = "an empty trigger line in a drop-in clears every \

@@ -8,7 +8,7 @@ use crate::sys::environment::Environment;
 use crate::sys::systemd::logind;
 use crate::sys::systemd::systemctl::{ADD_FIRST_TRIGGER, Manager};
 use crate::timer::install::{linger, program, units};
-use crate::timer::units::{SERVICE, TIMER};
+use crate::timer::{SERVICE, TIMER};
 
 const REINSTALL: &str = "trackt-health install";
 

@@ -4,7 +4,7 @@ use std::path::Path;
 
 use anyhow::ensure;
 
-use super::{Progress, drop_in};
+use super::{Progress, units};
 use crate::base::text::for_shell;
 use crate::config::{self, Caller, Setup, TimerSettings};
 use crate::store::folder::Folder;
@@ -12,8 +12,7 @@ use crate::sys::environment::Environment;
 use crate::sys::files::is_same_file;
 use crate::sys::systemd::systemctl::Manager;
 use crate::sys::systemd::unit_file;
-use crate::timer;
-use crate::timer::units::SERVICE;
+use crate::timer::{self, SERVICE};
 
 /// The units that are being installed, and what will run them.
 pub(super) struct Target<'a> {
@@ -49,7 +48,7 @@ impl Target<'_> {
             // A later manager, or cron, has neither this shell's XDG folders nor its toast setting.
             let unset = ["XDG_CONFIG_HOME", "XDG_STATE_HOME", Environment::NOTIFY];
             let unset = unset.map(|name| (name.to_owned(), String::new()));
-            let kept = drop_in::variables(self.unit_folder, &self.shell.home)?;
+            let kept = units::variables(self.unit_folder, &self.shell.home)?;
             return Ok(self.shell.clone().with(unset).with(kept));
         };
         manager.systemctl(&["daemon-reload"])?;
@@ -79,10 +78,10 @@ impl Target<'_> {
                 say(format!("The timer has other XDG folders than this shell, and keeps {kept}."));
                 continue;
             }
-            drop_in::add(self.unit_folder, &[drop_in::line_for(variable, &of_shell)])?;
+            units::add(self.unit_folder, &[units::line_for(variable, &of_shell)])?;
             say(format!(
                 "The timer has other XDG folders than this shell, so {} gives it {}.",
-                drop_in::file(self.unit_folder).display(),
+                units::file(self.unit_folder).display(),
                 of_shell.display()
             ));
             has_changed = true;
@@ -94,7 +93,7 @@ impl Target<'_> {
     fn name_inherited_paths(&self, timer: &Environment, say: Progress<'_>) -> anyhow::Result<()> {
         let drop_ins = match self.manager {
             Some(manager) => manager.drop_ins()?,
-            None => vec![drop_in::file(self.unit_folder)],
+            None => vec![units::file(self.unit_folder)],
         };
         let of_shell = [self.shell.config_file(), self.shell.state_folder()];
         for (variable, path) in timer.overridden_paths() {
@@ -102,7 +101,7 @@ impl Target<'_> {
                 continue;
             }
             let sets_it = |file: &&Path| {
-                let lines = drop_in::lines_of(&unit_file::read(file).unwrap_or_default());
+                let lines = units::lines_of(&unit_file::read(file).unwrap_or_default());
                 lines.iter().any(|line| line.contains(&format!("{variable}=")))
             };
             let source = match drop_ins.iter().map(AsRef::as_ref).rfind(sets_it) {

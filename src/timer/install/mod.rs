@@ -1,7 +1,6 @@
 //! Putting trackt-health on a host, and taking it off.
 
 mod agreement;
-mod drop_in;
 pub mod first_config;
 pub mod linger;
 pub mod program;
@@ -12,7 +11,7 @@ use std::path::{Path, PathBuf};
 
 use self::agreement::Target;
 pub use self::removal::uninstall;
-use super::units::{SERVICE, TIMER, are_enabled, usual_folder};
+use super::{SERVICE, TIMER, are_enabled, usual_folder};
 use crate::base::moment::Moment;
 use crate::config::{self, Setup};
 use crate::store::takeover;

@@ -2,7 +2,7 @@
 
 use std::collections::BTreeSet;
 
-use super::{Progress, drop_in, linger, program, units};
+use super::{Progress, linger, program, units};
 use crate::base::debug::OrLog;
 use crate::config::{Setup, TimerSettings};
 use crate::probe::job;
@@ -11,8 +11,7 @@ use crate::store::SlotClaim;
 use crate::store::folder::SLOT_CLAIM;
 use crate::sys::environment::Environment;
 use crate::sys::systemd::systemctl::Manager;
-use crate::timer::units::{CHECK_SERVICE, SERVICE, TIMER, usual_folder};
-use crate::timer::{self, request};
+use crate::timer::{self, CHECK_SERVICE, SERVICE, TIMER, request, usual_folder};
 
 pub fn uninstall(shell: &Environment, say: Progress<'_>) -> anyhow::Result<()> {
     let manager = Manager::connect(shell);
@@ -23,7 +22,7 @@ pub fn uninstall(shell: &Environment, say: Progress<'_>) -> anyhow::Result<()> {
     }
     let of_last_run = shell
         .clone()
-        .with(drop_in::variables(&unit_folders[0], &shell.home)?)
+        .with(units::variables(&unit_folders[0], &shell.home)?)
         .following(TimerSettings::read(&shell.home).map(|timer| timer.paths));
     // The manager's XDG folders may have changed since that run, so either may hold the slot.
     let mut watches = vec![of_last_run];

@@ -15,11 +15,12 @@ use super::channels::InspectChannels;
 use super::checks::RunChecks;
 use super::dry_run::RunDry;
 use super::test_alert::TryChannel;
-use super::{Timer, WhichFiles, units};
+use super::{Timer, WhichFiles};
 use crate::base::debug;
 use crate::config::{Setup, TimerSettings};
 use crate::sys::environment::{Environment, Paths};
 use crate::sys::systemd::systemctl::Manager;
+use crate::timer;
 
 pub(super) const NO_MANAGER: &str = "no user manager answers";
 
@@ -73,7 +74,7 @@ pub(super) fn ask_timer<R: Request>(
     let of_timer = TimerSettings::read(&env.home).map_or_else(|| env.paths(), |timer| timer.paths);
     let is_installed = match timer {
         Some(timer) => timer.is_installed(),
-        None => units::are_enabled(&units::usual_folder(env)),
+        None => timer::are_enabled(&timer::usual_folder(env)),
     };
     (is_installed && of_timer.state_folder == env.state_folder()).then(|| {
         ensure!(of_timer == env.paths(), "the timer uses another config");

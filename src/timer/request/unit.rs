@@ -15,7 +15,7 @@ use crate::base::text;
 use crate::sys::files::{self, PRIVATE};
 use crate::sys::systemd::systemctl::Manager;
 use crate::sys::systemd::unit_file;
-use crate::timer::units::{SERVICE, SERVICE_TEXT};
+use crate::timer::{SERVICE, SERVICE_TEXT};
 
 /// How the names of these units begin.
 pub const PREFIX: &str = "trackt-health-request-";
