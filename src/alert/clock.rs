@@ -12,10 +12,9 @@ use std::time::Duration;
 
 use serde::{Deserialize, Serialize};
 
+use super::observation::LastRun;
 use super::state::State;
-use crate::base::moment::{MINUTE, Moment, Zone};
-use crate::store::LastRun;
-use crate::sys::clock::HostTime;
+use crate::base::moment::{HostTime, MINUTE, Moment, Zone};
 
 /// The timer's interval, for counting runs when `last_run` is lost.
 const USUAL_INTERVAL: Duration = MINUTE.saturating_mul(5);

@@ -12,12 +12,13 @@ use super::notification::{Kind, Notification, NotificationItem, describe, of_tro
 use super::reason::{self, Comparison, Reason, Silence, is_routed, may_be_down};
 use super::record::{Record, Trouble};
 use super::retry;
+use super::rules::Trigger;
 use super::state::State;
+use crate::base;
 use crate::base::moment::{MINUTE, Moment};
 use crate::base::verdict::{Verdict, worst_first};
 use crate::config::Config;
-use crate::notify::{Channel, Transport, Trigger};
-use crate::sys::files;
+use crate::notify::{Channel, Transport};
 
 /// A notification, and what to record once the channel has answered.
 #[derive(Default)]
@@ -112,7 +113,7 @@ fn changes(checks: &[Comparison<'_>], now: Moment) -> Result<Due, Withheld> {
     }
     due.notification.changes = worst_first(due.notification.changes, NotificationItem::severity);
     due.notification.still = worst_first(due.notification.still, NotificationItem::severity);
-    due.digest = files::digest(&serde_json::to_vec(&gist).unwrap_or_default());
+    due.digest = base::digest(&serde_json::to_vec(&gist).unwrap_or_default());
     if gist.is_empty() { Err(Withheld::NothingToSend(silences)) } else { Ok(due) }
 }
 

@@ -8,10 +8,8 @@ use super::event::Event;
 use super::mute::Mute;
 use super::record::Record;
 use super::state::State;
-use crate::base::moment::{HOUR, Moment};
-use crate::base::text;
+use crate::base::moment::Moment;
 use crate::base::verdict::{Parts, Reasons, Verdict};
-use crate::store::SlotClaim;
 
 /// Lasts from the first escalated check to the last one's recovery.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -116,19 +114,6 @@ pub fn sync(state: &mut State, enabled: bool, holds_slot: bool, now: Moment) -> 
     }
     state.escalation = Some(escalation);
     None
-}
-
-/// Whether our item should be rewritten to list `wanted`. Numbers may change on every run, and each
-/// rewrite wakes whatever watches the file, so they alone cause one at most hourly.
-pub fn is_out_of_date(claim: &SlotClaim, wanted: &EscalatedChecks, now: Moment) -> bool {
-    let is_recent = now.apart(claim.rewritten.unwrap_or(claim.since)) < HOUR;
-    let same = |(a, b): (&EscalatedCheck, &EscalatedCheck)| {
-        let (said, says) = (a.reasons.to_string(), b.reasons.to_string());
-        (a.verdict, a.flapping) == (b.verdict, b.flapping)
-            && a.parts.is_same_as(&b.parts)
-            && (said == says || is_recent && text::differ_only_in_numbers(&said, &says))
-    };
-    !(claim.checks.keys().eq(wanted.keys()) && claim.checks.values().zip(wanted.values()).all(same))
 }
 
 /// Whether a check has a higher rank or one more failed part than the item showed, or is new.

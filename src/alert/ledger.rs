@@ -1,6 +1,7 @@
 //! Updates each channel's ledger: before a run, after it, and when the channel has answered.
 
 use std::collections::BTreeMap;
+use std::time::Duration;
 
 use serde::{Deserialize, Serialize};
 
@@ -10,10 +11,12 @@ use super::event::Event;
 use super::reason::{self, Comparison, Reason};
 use super::record::{Outage, Record, Trouble};
 use super::retry;
-use super::state::{ChannelId, FaultId, State};
+use super::rules::Trigger;
+use super::state::{ChannelId, FaultId, State, ToastId};
 use crate::base::moment::{DAY, Moment};
+use crate::base::redact;
 use crate::config::Config;
-use crate::notify::{Channel, Receipt, Trigger};
+use crate::notify::Channel;
 
 /// Gives each new channel an empty ledger, so that it is notified of all present trouble, and fits
 /// the others to their channel's `on`.
@@ -280,5 +283,37 @@ impl LastSent {
     pub fn new(trouble: Trouble, record: &Record, at: Moment) -> Self {
         let (flapping, edition) = (record.is_flapping(), record.edition());
         Self { trouble, flapping, edition, at, remind: false, ack_ended: false, presumed: false }
+    }
+}
+
+pub enum Receipt {
+    Accepted(Option<ToastId>),
+    /// There is no desktop to show a toast on. That is no fault, and the notification stays
+    /// pending.
+    NoDesktop,
+    /// `detail` is a hook's stderr or a service's complaint. It may echo a secret in a spelling that
+    /// is not recognised, so it is never stored.
+    Failed {
+        cause: String,
+        detail: String,
+        /// How long the service asked us to wait before the next try.
+        retry_after: Option<Duration>,
+        /// False for a push that never reached its server.
+        may_have_arrived: bool,
+    },
+}
+
+impl Receipt {
+    pub fn failed(cause: impl ToString) -> Self {
+        Self::failure(cause, true)
+    }
+
+    pub fn failure(cause: impl ToString, may_have_arrived: bool) -> Self {
+        Self::Failed {
+            cause: redact::line(&cause.to_string()),
+            detail: String::new(),
+            retry_after: None,
+            may_have_arrived,
+        }
     }
 }

@@ -18,20 +18,23 @@ pub mod own_faults;
 mod reason;
 pub mod record;
 pub mod retry;
-pub mod routing;
+pub mod rules;
 pub mod state;
 
 use std::collections::BTreeSet;
 
-use self::clock::{Clock, RunStamp};
-use self::event::Event;
-use self::mute::Mute;
-use self::observation::{Observation, Observations};
-use self::record::{Confirmation, Record};
-use self::state::State;
+pub use self::clock::{Clock, RunStamp, WatchTime};
+pub use self::event::{Change, Event};
+pub use self::ledger::Receipt;
+pub use self::memo::{Memo, Remembered};
+pub use self::mute::Mute;
+pub use self::observation::{LastRun, Observation, Observations, Sample};
+use self::record::Confirmation;
+pub use self::record::Record;
+pub use self::rules::{Policy, Trigger};
+pub use self::state::{ChannelId, FaultId, HOOK_PREFIX, LogFile, OwnFile, State, ToastId};
 use crate::base::verdict::{Reasons, Verdict};
-use crate::config::{Config, Policy};
-use crate::store::logs::Change;
+use crate::config::Config;
 
 /// The inputs of one timer run or manual check, apart from its observations.
 pub struct Tick<'a> {

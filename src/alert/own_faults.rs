@@ -3,12 +3,13 @@
 use super::clock::Clock;
 use super::event::Event;
 use super::ledger::{self, Patterns};
+use super::rules::{CONFIG_CHECK, OWN_FILES_CHECK, Policy, Trigger};
 use super::state::{Fault, HOOK_PREFIX, LogFile, OwnFile, State};
 use super::{Tick, advance};
 use crate::base::moment::{DAY, HOUR};
 use crate::base::verdict::{Reading, Verdict};
-use crate::config::{CONFIG_CHECK, Check, Config, OWN_FILES_CHECK, Policy};
-use crate::notify::{Channel, Trigger};
+use crate::config::{Check, Config};
+use crate::notify::Channel;
 use crate::probe::Online;
 
 /// Reports the files that we cannot write. `trouble` is why the state folder could not be written.

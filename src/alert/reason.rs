@@ -8,10 +8,11 @@ use std::time::Duration;
 use super::ledger::{LastSent, Ledger};
 use super::mute::Mute;
 use super::record::{EASING_TAKES, Outage, Record};
+use super::rules::Trigger;
 use super::state::State;
 use crate::base::moment::Moment;
 use crate::config::Config;
-use crate::notify::{Channel, Trigger};
+use crate::notify::Channel;
 
 /// Why a channel is to be notified of a check.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]

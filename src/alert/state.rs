@@ -10,9 +10,9 @@ use super::escalation::Escalation;
 use super::ledger::Ledger;
 use super::mute::Snooze;
 use super::record::Record;
+use crate::base::Version;
 use crate::base::moment::Moment;
 use crate::base::verdict::Verdict;
-use crate::store::{Document, Migration, Version, migration};
 
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 #[cfg_attr(test, derive(schemars::JsonSchema))]
@@ -33,10 +33,6 @@ pub struct State {
     /// Distinctive lines of our last item, by which we recognise an edited copy of it.
     pub item_marks: Vec<String>,
     pub last_toast: Option<ToastId>,
-}
-
-impl Document for State {
-    const MIGRATIONS: &[Migration] = &[migration::to_v2::state, migration::to_v3::state];
 }
 
 impl State {

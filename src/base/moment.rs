@@ -150,3 +150,14 @@ pub fn exact_span(length: Duration) -> String {
     }
     words.join(" ")
 }
+
+/// The host's clocks at one instant.
+#[derive(Clone, Copy, Default)]
+pub struct HostTime {
+    pub wall: Moment,
+    /// Time since boot, not counting suspension.
+    pub awake: Duration,
+    /// Time spent suspended since boot.
+    pub slept: Duration,
+    pub zone: Zone,
+}

@@ -13,14 +13,14 @@ pub fn clear(setup: &Setup) -> Exit {
     warn_of_config_fault(setup);
     let settings = &setup.config().attention;
     let file = settings.file.display();
-    say(run::edit_state(setup, |journal| {
-        let now = journal.now;
+    say(run::edit_state(setup, |transaction| {
+        let now = transaction.now;
         let Cleared::Done { event, has_left_another } =
-            attention::clear(journal.state(), &setup.folder, settings, now)?
+            attention::clear(transaction.state(), &setup.folder, settings, now)?
         else {
             return Ok(format!("{file} is free already."));
         };
-        journal.add(event);
+        transaction.add(event);
         let log = settings.log.display();
         if has_left_another {
             return Ok(format!(
@@ -28,7 +28,7 @@ pub fn clear(setup: &Setup) -> Exit {
             ));
         }
         let done = format!("Cleared {file}. The item, and any remark on it, is copied to {log}.");
-        Ok(match attention::returns_at(journal.state(), true, now) {
+        Ok(match attention::returns_at(transaction.state(), true, now) {
             Some(at) => {
                 format!("{done}\nA check is still failing, so {}.", return_in_words(at, now))
             }

@@ -6,7 +6,7 @@ use super::arguments::{NewChannel, NotifyCommand};
 use super::terminal::{self, Exit, say, wrong_usage};
 use super::which_files::warn_of_config_fault;
 use super::{remove, test};
-use crate::alert::state::{ChannelId, HOOK_PREFIX};
+use crate::alert::{ChannelId, HOOK_PREFIX};
 use crate::config::{self, Setup, edit};
 use crate::notify::{Channel, TRIGGERS, Transport};
 use crate::timer::Timer;

@@ -6,7 +6,7 @@ use anyhow::Context;
 
 use super::terminal::{self, BAD, DIM, Exit, GOOD, exit_if, paint, say};
 use super::which_files::warn_of_config_fault;
-use crate::alert::state::{ChannelId, HOOK_PREFIX};
+use crate::alert::{ChannelId, HOOK_PREFIX};
 use crate::base::text;
 use crate::config::Setup;
 use crate::config::edit::CHANNELS;

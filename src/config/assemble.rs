@@ -12,7 +12,8 @@ use toml_edit::Document;
 
 use super::parse::{self, Declared, TRACKT_ARGUMENTS};
 use super::texts::Texts;
-use super::{Check, Config, Policy};
+use super::{Check, Config};
+use crate::alert::Policy;
 use crate::base::keys::ConfigError;
 use crate::base::redact::{self, Secrets};
 use crate::base::time_window::Windows;

@@ -5,8 +5,10 @@ use std::time::Duration;
 
 use toml_edit::Item;
 
+use super::Check;
 use super::assemble::GateSpans;
-use super::{Check, Policy, is_own_check};
+use crate::alert::Policy;
+use crate::alert::rules::is_own_check;
 use crate::base::keys::{ConfigError, Key, Section, Takes, values};
 use crate::base::moment::MINUTE;
 use crate::base::text;

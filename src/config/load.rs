@@ -9,8 +9,8 @@ use super::assemble::{Assembly, trackt_check};
 use super::checks::MOST_CHECKS;
 use super::setup::Setup;
 use super::texts::{Texts, absence_of};
-use super::{Config, Policy, jobs, last_good};
-use crate::alert::state;
+use super::{Config, jobs, last_good};
+use crate::alert::{self, Policy};
 use crate::base::debug::OrLog;
 use crate::probe::job::Limits;
 use crate::probe::nothing;
@@ -140,7 +140,7 @@ fn without_file(assembly: Assembly<'_>, trackt_is_expected: bool) -> Config {
     // A host that only has jobs needs no trackt. But a trackt that has gone missing stays a fault.
     let only_has_jobs = || {
         let never_had_trackt =
-            |state: state::State| nothing::was_always_so(state.checks.get(TRACKT));
+            |state: alert::State| nothing::was_always_so(state.checks.get(TRACKT));
         !assembly.jobs.is_empty() && store::peek(assembly.folder).is_ok_and(never_had_trackt)
     };
     let is_needless = nothing::is(&check.source) && (!trackt_is_expected || only_has_jobs());

@@ -24,20 +24,13 @@ pub use self::load::{Loaded, is_yet_to_be_written, load_for_job, validate, witho
 pub use self::parse::keys_by_table;
 pub use self::setup::{Caller, Setup, TimerSettings, record_as_timers};
 pub use self::texts::Texts;
-use crate::alert::state::{ChannelId, HOOK_PREFIX};
+use crate::alert::rules::{CONFIG_CHECK, OWN_FILES_CHECK, is_own_check};
+use crate::alert::{ChannelId, Policy};
 use crate::base::time_window::Windows;
 use crate::base::verdict::Verdict;
 use crate::notify::{Channel, attention};
 use crate::probe::Source;
 use crate::store::folder::Folder;
-
-/// Checks that we make up to report our own faults.
-pub const CONFIG_CHECK: &str = "config";
-pub const OWN_FILES_CHECK: &str = "own-files";
-
-pub fn is_own_check(name: &str) -> bool {
-    name == CONFIG_CHECK || name == OWN_FILES_CHECK || name.starts_with(HOOK_PREFIX)
-}
 
 #[derive(Clone, Debug)]
 pub struct Config {
@@ -136,28 +129,6 @@ impl Check {
             policy,
             at_most: Verdict::Down,
             note: None,
-        }
-    }
-}
-
-/// When a check's verdicts are notified and escalated.
-#[derive(Clone, Copy, Debug)]
-pub struct Policy {
-    pub alert: bool,
-    pub escalate_after: Option<u32>,
-    pub confirm_after: u32,
-    pub recover_after: u32,
-    pub remind_every: Option<Duration>,
-}
-
-impl Default for Policy {
-    fn default() -> Self {
-        Self {
-            alert: true,
-            escalate_after: Some(3),
-            confirm_after: 1,
-            recover_after: 1,
-            remind_every: None,
         }
     }
 }

@@ -8,7 +8,8 @@ use std::time::Duration;
 use toml_edit::Table;
 
 use super::assemble::GateSpans;
-use super::{Check, Policy, checks};
+use super::{Check, checks};
+use crate::alert::Policy;
 use crate::base::keys::{ConfigError, Key, Section, Takes, values};
 use crate::base::moment::MINUTE;
 use crate::base::time_window::Windows;

@@ -9,7 +9,7 @@ use std::time::{Duration, Instant};
 use rustix::fs::{MemfdFlags, memfd_create};
 
 use super::message::Message;
-use super::{Receipt, Trigger};
+use crate::alert::{Receipt, Trigger};
 use crate::sys::CommandLine;
 use crate::sys::command::{self, Finished, Termination};
 

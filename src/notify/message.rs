@@ -4,7 +4,7 @@ use std::path::Path;
 
 use serde::Serialize;
 
-use super::Trigger;
+use crate::alert::Trigger;
 use crate::alert::notification::{Kind, Notification, NotificationItem};
 use crate::base::moment::{MINUTE, Moment, span};
 use crate::base::text;

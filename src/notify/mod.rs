@@ -9,24 +9,24 @@ pub mod toast;
 
 use std::path::Path;
 use std::thread;
-use std::time::{Duration, Instant};
+use std::time::Instant;
 
+use glob::Pattern;
 use log::debug;
-use serde::Serialize;
 use toml_edit::Item;
 
 use self::hook::Hook;
 pub use self::message::Message;
 use self::push::{Push, SERVICE_NAMES, SERVICES, Service, UrlSource};
-use crate::alert::routing::{AT_LEAST, CHECKS, QUIET, Routing};
-use crate::alert::state::{ChannelId, ToastId};
+use crate::alert::rules::Routing;
+use crate::alert::{ChannelId, Receipt, ToastId, Trigger};
 use crate::base::keys::{ConfigError, Key, Section, Takes, values};
 use crate::base::moment::MINUTE;
-use crate::base::redact;
 use crate::base::time_window::Windows;
+use crate::base::verdict::Verdict;
 use crate::sys::environment::Environment;
 use crate::sys::net::{self, CA_FILE};
-use crate::sys::task;
+use crate::sys::{CommandLine, task};
 
 #[derive(Clone, Debug)]
 pub struct Channel {
@@ -38,51 +38,11 @@ pub struct Channel {
     pub transport: Transport,
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
-#[serde(rename_all = "lowercase")]
-pub enum Trigger {
-    Transition,
-    Escalation,
-    Run,
-}
-
 #[derive(Clone, Debug)]
 pub enum Transport {
     Toast,
     Command(hook::Hook),
     Push(push::Push),
-}
-
-pub enum Receipt {
-    Accepted(Option<ToastId>),
-    /// There is no desktop to show a toast on. That is no fault, and the notification stays
-    /// pending.
-    NoDesktop,
-    /// `detail` is a hook's stderr or a service's complaint. It may echo a secret in a spelling that
-    /// is not recognised, so it is never stored.
-    Failed {
-        cause: String,
-        detail: String,
-        /// How long the service asked us to wait before the next try.
-        retry_after: Option<Duration>,
-        /// False for a push that never reached its server.
-        may_have_arrived: bool,
-    },
-}
-
-impl Receipt {
-    fn failed(cause: impl ToString) -> Self {
-        Self::failure(cause, true)
-    }
-
-    fn failure(cause: impl ToString, may_have_arrived: bool) -> Self {
-        Self::Failed {
-            cause: redact::line(&cause.to_string()),
-            detail: String::new(),
-            retry_after: None,
-            may_have_arrived,
-        }
-    }
 }
 
 impl Channel {
@@ -176,7 +136,7 @@ pub const TRIGGERS: [(&str, Trigger); 3] = [
 pub fn read(name: &str, mut section: Section<'_>, home: &Path) -> Result<Channel, ConfigError> {
     let on =
         section.take(&ON, |item| values::one_of(item, &TRIGGERS))?.unwrap_or(Trigger::Transition);
-    let routing = Routing::read(&mut section)?;
+    let routing = read_routing(&mut section)?;
     let transport = read_transport(section, home)?;
     Ok(Channel { id: ChannelId::Hook(name.to_owned()), on, enabled: true, routing, transport })
 }
@@ -189,7 +149,7 @@ fn read_transport(mut section: Section<'_>, home: &Path) -> Result<Transport, Co
     let service = section.take(&SERVICE, service)?;
     let token_file = section.take(&TOKEN_FILE, path)?;
     let ca_file = section.take(&CA_FILE, path)?;
-    let command = section.take(&COMMAND, |item| values::command(item, home))?;
+    let command = section.take(&COMMAND, |item| CommandLine::read(item, home))?;
     let timeout = section.take(&TIMEOUT, values::duration)?.unwrap_or(MINUTE);
     section.finish()?;
 
@@ -211,4 +171,38 @@ fn read_transport(mut section: Section<'_>, home: &Path) -> Result<Transport, Co
 fn service(item: &Item) -> Result<&'static Service, String> {
     let choices: Vec<_> = SERVICES.iter().map(|service| (service.name, service)).collect();
     values::one_of(item, &choices)
+}
+
+pub const CHECKS: Key = Key::new(
+    "checks",
+    Takes::Names("PATTERN"),
+    "Notify only about these checks; * matches any text",
+);
+pub const AT_LEAST: Key = Key::new(
+    "at_least",
+    Takes::Choice(&["degraded", "down", "unparseable"]),
+    "Notify only about checks that get at least this bad, and about their recovery",
+);
+pub const QUIET: Key = Key::new(
+    "quiet",
+    Takes::Texts("WINDOW"),
+    "Hold notifications back during these hours, such as 22:00-07:00",
+);
+
+fn read_routing(section: &mut Section<'_>) -> Result<Routing, ConfigError> {
+    let ranks = [Verdict::Degraded, Verdict::Down, Verdict::Unparseable];
+    let ranks = ranks.map(|verdict| (verdict.word(), verdict));
+    Ok(Routing {
+        checks: section.take(&CHECKS, patterns)?,
+        at_least: section.take(&AT_LEAST, |item| values::one_of(item, &ranks))?.unwrap_or_default(),
+        quiet: section.take(&QUIET, values::windows)?.unwrap_or_default(),
+    })
+}
+
+fn patterns(item: &Item) -> Result<Vec<Pattern>, String> {
+    let pattern = |text: &String| {
+        Pattern::new(text.trim())
+            .map_err(|error| format!("has \"{text}\", which is not a valid pattern: {}", error.msg))
+    };
+    values::strings(item)?.iter().map(pattern).collect()
 }

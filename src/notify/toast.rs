@@ -8,10 +8,9 @@ use zbus::Connection;
 use zbus::fdo::DBusProxy;
 use zbus::names::{OwnedUniqueName, WellKnownName};
 
-use super::Receipt;
 use super::message::{self, Message};
 use crate::alert::notification::{Kind, Notification, NotificationItem};
-use crate::alert::state::ToastId;
+use crate::alert::{Receipt, ToastId};
 use crate::base::debug::OrLog;
 use crate::base::text;
 use crate::sys::display::Displays;

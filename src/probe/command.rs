@@ -15,7 +15,7 @@ use super::contract::{Attempt, Draft, Finding, Kind, Probe, ReadProbe, Source};
 use super::job::OK_EXIT;
 use super::peer;
 use super::process::interpreter;
-use crate::alert::memo::Remembered;
+use crate::alert::Remembered;
 use crate::base::keys::{Key, Section, Takes, values};
 use crate::base::verdict::{Reading, Verdict};
 use crate::sys::command::{self, Finished, OUTPUT_LIMIT, PastLimit, TIME_TO_DIE, Termination};
@@ -37,7 +37,7 @@ struct Command {
 }
 
 fn read(section: &mut Section<'_>, home: &Path) -> ReadProbe {
-    let line = section.require(&COMMAND, |item| values::command(item, home))?;
+    let line = section.require(&COMMAND, |item| CommandLine::read(item, home))?;
     let format = Format::read(section);
     let ok_exit = section.take(&OK_EXIT, |item| match format {
         Ok(Format::Nagios) => Err("does not go with \"nagios\", whose codes are fixed".to_owned()),

@@ -7,12 +7,12 @@ use std::time::Instant;
 
 use anyhow::anyhow;
 
-use crate::alert::clock::Clock;
+use crate::alert::Clock;
 use crate::store::folder::Folder;
 use crate::sys::clock;
 use crate::sys::mounts::MountTable;
 use crate::sys::processes::ProcessList;
-use crate::sys::systemd::Manager;
+use crate::sys::systemd::Bus;
 
 #[derive(Default)]
 pub struct Context {
@@ -21,8 +21,8 @@ pub struct Context {
     pub state_folder: Option<Arc<Folder>>,
     clock: Clock,
     boot_id: Shared<String>,
-    user_manager: Shared<Manager>,
-    system_manager: Shared<Manager>,
+    user_manager: Shared<Bus>,
+    system_manager: Shared<Bus>,
     mounts: Mutex<Option<Arc<MountTable>>>,
     processes: Mutex<Option<Arc<ProcessList>>>,
 }
@@ -45,12 +45,12 @@ impl Context {
         self.boot_id.get(clock::boot_id)
     }
 
-    pub fn user_manager(&self) -> anyhow::Result<&Manager> {
-        self.user_manager.get(Manager::of_user)
+    pub fn user_manager(&self) -> anyhow::Result<&Bus> {
+        self.user_manager.get(Bus::of_user)
     }
 
-    pub fn system_manager(&self) -> anyhow::Result<&Manager> {
-        self.system_manager.get(Manager::of_system)
+    pub fn system_manager(&self) -> anyhow::Result<&Bus> {
+        self.system_manager.get(Bus::of_system)
     }
 
     /// A table read no earlier than `since`, as with [`Self::processes`].

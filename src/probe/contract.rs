@@ -11,14 +11,14 @@ use toml_edit::Table;
 
 use super::common::format::{self, number};
 use super::context::Context;
-use crate::alert::memo::{Memo, Remembered};
-use crate::alert::record::Record;
+use crate::alert::{Memo, Record, Remembered};
+use crate::base;
 use crate::base::keys::{ConfigError, Key, Section};
 use crate::base::moment::{exact_span, span};
 use crate::base::time_window::Windows;
 use crate::base::verdict::{Reading, Verdict};
 use crate::sys::net::Address;
-use crate::sys::{files, task};
+use crate::sys::task;
 
 pub struct Kind {
     /// The key that makes a check one of this kind.
@@ -202,7 +202,7 @@ impl Source {
 
     /// Changes whenever what the check does is edited.
     pub fn definition(&self) -> String {
-        files::digest(self.keys.to_string().as_bytes())
+        base::digest(self.keys.to_string().as_bytes())
     }
 
     /// A probe that cannot see, or that panics, is never OK.

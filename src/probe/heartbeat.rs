@@ -9,8 +9,7 @@ use serde::{Deserialize, Serialize};
 
 use super::common::grace::Grace;
 use super::contract::{Attempt, Finding, Kind, Probe, ReadProbe};
-use crate::alert::memo::Remembered;
-use crate::alert::record::Record;
+use crate::alert::{Record, Remembered};
 use crate::base::keys::{Key, Section, Takes, values};
 use crate::base::moment::{Moment, span};
 use crate::base::verdict::{Reading, Verdict};

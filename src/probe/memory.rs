@@ -10,6 +10,7 @@ use super::common::limit::{Limit, percent, size};
 use super::contract::{Attempt, Finding, Kind, Probe, ReadProbe};
 use crate::base::keys::{Key, Section, Takes};
 use crate::base::verdict::Reading;
+use crate::sys::CONTAINER_MARKS;
 
 pub const KIND: Kind = Kind { key: MEMORY, options: &[], read };
 
@@ -19,8 +20,6 @@ const MEMORY: Key = Key::new(
     "Watch that this much memory is available, such as 10% or 500MB",
 );
 
-pub const CONTAINER_MARKS: [&str; 3] =
-    ["/run/systemd/container", "/.dockerenv", "/run/.containerenv"];
 const PROGRAMS_NAMED: usize = 3;
 
 #[derive(Debug)]

@@ -5,8 +5,7 @@ use std::sync::Arc;
 use serde::{Deserialize, Serialize};
 
 use super::contract::{Attempt, Finding, Probe, Source};
-use crate::alert::memo::{Memo, Remembered};
-use crate::alert::record::Record;
+use crate::alert::{Memo, Record, Remembered};
 use crate::base::verdict::{Reading, Reasons};
 
 const COMPLAINT: &str = "trackt was not found on PATH or in ~/trackt-watch, and there is no \

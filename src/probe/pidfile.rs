@@ -13,6 +13,7 @@ use crate::base::moment::Moment;
 use crate::base::verdict::{Reading, Verdict};
 use crate::base::{redact, text};
 use crate::sys::files::{self, MIB};
+use crate::sys::processes;
 
 pub const KIND: Kind = Kind { key: PIDFILE, options: &[daemon::KEYS], read };
 
@@ -97,7 +98,7 @@ fn never_a_daemon(stat: &Stat) -> Option<&'static str> {
     let status = || Process::new(stat.pid).and_then(|process| process.status());
     if stat.pid == INIT {
         Some("init")
-    } else if daemon::is_kernel_thread(stat) {
+    } else if processes::is_kernel_thread(stat) {
         Some("a kernel thread")
     } else if stat.num_threads > 1 && status().is_ok_and(|status| status.tgid != stat.pid) {
         Some("a thread of another process")

@@ -8,12 +8,14 @@ use std::time::Duration;
 
 use serde::{Deserialize, Serialize};
 
+use crate::alert::LastRun;
+use crate::base::Version;
 use crate::base::debug::OrLog;
 use crate::base::moment::Moment;
 use crate::base::verdict::{Reading, Verdict};
 use crate::config::{Setup, TimerSettings};
 use crate::store::folder::Folder;
-use crate::store::{self, Document, LastRun, Stored, Version};
+use crate::store::{self, Document, Stored};
 use crate::sys::environment::{Environment, usual_session_folder};
 use crate::sys::{account, clock};
 

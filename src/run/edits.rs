@@ -8,12 +8,11 @@ use std::time::Duration;
 use anyhow::Context;
 
 use super::{edit_state, update_item};
-use crate::alert::event::Event;
-use crate::alert::mute::{self, Mute};
+use crate::alert::{Event, Mute, mute};
 use crate::base::moment::Moment;
 use crate::base::{names, redact};
 use crate::config::Setup;
-use crate::store::transaction::Journal;
+use crate::store::transaction::Transaction;
 
 /// In bytes.
 const LONGEST_NOTE: usize = 1000;
@@ -31,21 +30,22 @@ pub fn snooze(
     typed: &[String],
     length: Duration,
 ) -> anyhow::Result<(Vec<String>, Moment)> {
-    edit_checks(setup, typed, |journal, checks| {
-        let (now, until) = (journal.now, journal.now.plus(length));
-        each_or_all(checks).for_each(|check| mute::snooze(journal.state(), check, length, now));
-        journal.add([Event::Snoozed { checks: in_words(checks), until }]);
+    edit_checks(setup, typed, |transaction, checks| {
+        let (now, until) = (transaction.now, transaction.now.plus(length));
+        each_or_all(checks).for_each(|check| mute::snooze(transaction.state(), check, length, now));
+        transaction.add([Event::Snoozed { checks: in_words(checks), until }]);
         (checks.to_vec(), until)
     })
 }
 
 pub fn end_snooze(setup: &Setup, typed: &[String]) -> anyhow::Result<SnoozeEnd> {
-    edit_checks(setup, typed, |journal, checks| {
-        let now = journal.now;
-        let ended: usize = each_or_all(checks).map(|it| mute::wake(journal.state(), it, now)).sum();
-        journal.add((ended > 0).then(|| Event::SnoozeEnded { checks: in_words(checks) }));
+    edit_checks(setup, typed, |transaction, checks| {
+        let now = transaction.now;
+        let ended: usize =
+            each_or_all(checks).map(|it| mute::wake(transaction.state(), it, now)).sum();
+        transaction.add((ended > 0).then(|| Event::SnoozeEnded { checks: in_words(checks) }));
         let is_snoozed =
-            |name: &&String| Mute::of(journal.state(), name, now).holds_notifications();
+            |name: &&String| Mute::of(transaction.state(), name, now).holds_notifications();
         match checks.iter().find(is_snoozed) {
             Some(name) => SnoozeEnd::StillSnoozed(name.clone()),
             None if ended == 0 => SnoozeEnd::WasNotSnoozed,
@@ -59,14 +59,14 @@ pub fn ack(setup: &Setup, typed: &[String], note: Option<&str>) -> anyhow::Resul
     let is_short = note.is_none_or(|note| note.len() <= LONGEST_NOTE);
     anyhow::ensure!(is_short, "the note is past the limit of {LONGEST_NOTE} bytes");
     let note = note.map(redact::line).filter(|note| !note.is_empty());
-    edit_checks(setup, typed, |journal, checks| {
-        let now = journal.now;
+    edit_checks(setup, typed, |transaction, checks| {
+        let now = transaction.now;
         let acked: Vec<String> = each_or_all(checks)
-            .flat_map(|check| mute::ack(journal.state(), check, note.as_deref(), now))
+            .flat_map(|check| mute::ack(transaction.state(), check, note.as_deref(), now))
             .collect();
         if !acked.is_empty() {
-            journal.add([Event::Acked { checks: in_words(&acked), note }]);
-            update_item(setup.config(), journal);
+            transaction.add([Event::Acked { checks: in_words(&acked), note }]);
+            update_item(setup.config(), transaction);
         }
         acked
     })
@@ -74,12 +74,13 @@ pub fn ack(setup: &Setup, typed: &[String], note: Option<&str>) -> anyhow::Resul
 
 /// Returns the checks that had been acknowledged.
 pub fn undo_ack(setup: &Setup, typed: &[String]) -> anyhow::Result<Vec<String>> {
-    edit_checks(setup, typed, |journal, checks| {
-        let undone: Vec<String> =
-            each_or_all(checks).flat_map(|check| mute::undo_ack(journal.state(), check)).collect();
+    edit_checks(setup, typed, |transaction, checks| {
+        let undone: Vec<String> = each_or_all(checks)
+            .flat_map(|check| mute::undo_ack(transaction.state(), check))
+            .collect();
         if !undone.is_empty() {
-            journal.add([Event::AckUndone { checks: in_words(&undone) }]);
-            update_item(setup.config(), journal);
+            transaction.add([Event::AckUndone { checks: in_words(&undone) }]);
+            update_item(setup.config(), transaction);
         }
         undone
     })
@@ -90,8 +91,8 @@ pub fn undo_ack(setup: &Setup, typed: &[String]) -> anyhow::Result<Vec<String>> 
 pub fn forget(setup: &Setup, name: &str) -> anyhow::Result<Option<Vec<String>>> {
     names::select(&[name], setup.config().checks.iter().map(|check| &check.name))?;
     let drop_memo = || {
-        edit_state(setup, |journal| {
-            Ok(journal.state().checks.get_mut(name).and_then(|record| {
+        edit_state(setup, |transaction| {
+            Ok(transaction.state().checks.get_mut(name).and_then(|record| {
                 record.take_memo()?;
                 Some(record.confirmed().parts.names().map(str::to_owned).collect())
             }))
@@ -109,13 +110,13 @@ pub fn in_words(checks: &[String]) -> String {
 fn edit_checks<T>(
     setup: &Setup,
     typed: &[String],
-    edit: impl FnOnce(&mut Journal<'_>, &[String]) -> T,
+    edit: impl FnOnce(&mut Transaction<'_>, &[String]) -> T,
 ) -> anyhow::Result<T> {
-    edit_state(setup, |journal| {
+    edit_state(setup, |transaction| {
         let configured = setup.config().checks.iter().map(|check| &check.name);
         let checks =
-            names::select_matching(typed, configured.chain(journal.state().checks.keys()))?;
-        Ok(edit(journal, &checks))
+            names::select_matching(typed, configured.chain(transaction.state().checks.keys()))?;
+        Ok(edit(transaction, &checks))
     })
 }
 

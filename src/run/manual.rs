@@ -3,11 +3,10 @@
 use serde::{Deserialize, Serialize};
 
 use super::apply_between_runs;
-use super::checks::Selection;
+use super::checks::{Past, Selection};
 use super::observed::observe;
 use super::overview::Label;
-use crate::alert::observation::{Observation, Observations, Past};
-use crate::alert::state::{LogFile, State};
+use crate::alert::{LogFile, Observation, Observations, State};
 use crate::base::names;
 use crate::base::verdict::Reading;
 use crate::config::{Config, Setup};

@@ -6,14 +6,12 @@ use std::path::{Path, PathBuf};
 use anyhow::Context;
 use serde_json::json;
 
-use crate::alert::mute::Mute;
-use crate::alert::record::Record;
-use crate::alert::state::State;
+use crate::alert::{LastRun, Mute, Record, State};
 use crate::base::moment::Moment;
 use crate::base::verdict::Verdict;
 use crate::config::Config;
 use crate::notify::attention::{self, Holder};
-use crate::store::{LastRun, Store};
+use crate::store::Store;
 use crate::sys::files::{self, Durability, PUBLIC};
 use crate::sys::{account, timed_files};
 

@@ -12,23 +12,21 @@ pub mod overview;
 use std::sync::{Mutex, PoisonError};
 use std::time::{Duration, Instant};
 
-use self::checks::Selection;
+use self::checks::{Past, Selection};
 pub use self::dead_timer::note_uninstall;
 pub use self::manual::{DryRun, dry_run};
 use self::observed::{Observed, observe, seed};
 use crate::alert::due::{Due, Sender, Standing};
-use crate::alert::observation::Past;
-use crate::alert::state::{ChannelId, OwnFile, State};
-use crate::alert::{ledger, mute, own_faults};
+use crate::alert::{ChannelId, LastRun, OwnFile, State, Trigger, ledger, mute, own_faults};
 use crate::base::debug::OrLog;
 use crate::base::moment::MINUTE;
 use crate::base::verdict::Reading;
 use crate::config::{self, Config, Setup};
 use crate::notify::attention::{AttentionFile, Step};
-use crate::notify::{self, Channel, Trigger, toast};
+use crate::notify::{self, Channel, toast};
 use crate::store::folder::Saved;
-use crate::store::transaction::Journal;
-use crate::store::{LastRun, SlotClaim, Store, views};
+use crate::store::transaction::Transaction;
+use crate::store::{SlotClaim, Store, views};
 use crate::sys::environment::Environment;
 use crate::sys::{clock, command};
 
@@ -101,22 +99,22 @@ fn apply_between_runs(observed: Observed, setup: &Setup) -> RunReport {
 fn apply(mut observed: Observed, setup: &Setup, scope: Scope, deadline: Instant) -> RunReport {
     let Setup { env, folder, .. } = setup;
     let attention_log = observed.loaded.config.attention.log.clone();
-    let mut journal = Journal::new(folder, &attention_log, observed.at);
+    let mut transaction = Transaction::new(folder, &attention_log, observed.at);
     let of_timer = observed.of_timer(setup);
-    let (superseded, last_run, sender) = journal.locked(|journal| {
-        let superseded = observed.drop_superseded(journal.state(), folder);
-        let before = Standing::of(journal.state());
-        let last_run = commit(&observed, of_timer.as_ref(), journal);
-        (superseded, last_run, observed.sender(&before, journal.state()))
+    let (superseded, last_run, sender) = transaction.locked(|transaction| {
+        let superseded = observed.drop_superseded(transaction.state(), folder);
+        let before = Standing::of(transaction.state());
+        let last_run = commit(&observed, of_timer.as_ref(), transaction);
+        (superseded, last_run, observed.sender(&before, transaction.state()))
     });
-    deliver(&observed, env, &mut journal, &last_run, scope, &sender, deadline);
+    deliver(&observed, env, &mut transaction, &last_run, scope, &sender, deadline);
     if matches!(scope, Scope::AllChannels) {
-        close_muted_toast(env, &mut journal);
+        close_muted_toast(env, &mut transaction);
     }
 
     setup.tend_secondary_states(observed.at);
 
-    let Store { state, write_failure, .. } = &journal.store;
+    let Store { state, write_failure, .. } = &transaction.store;
     let of_files = state.file_faults().map(|(_, fault)| &fault.cause);
     let faults = observed.loaded.fault.iter().chain(write_failure).chain(of_files);
     RunReport {
@@ -127,28 +125,32 @@ fn apply(mut observed: Observed, setup: &Setup, scope: Scope, deadline: Instant)
 }
 
 /// Decides, and writes the state, the logs and the attention file. It runs under the state's lock.
-fn commit(observed: &Observed, of_timer: Option<&Reading>, journal: &mut Journal<'_>) -> LastRun {
-    let (config, folder) = (&observed.loaded.config, journal.store.folder);
-    if journal.state().run.is_none() {
+fn commit(
+    observed: &Observed,
+    of_timer: Option<&Reading>,
+    transaction: &mut Transaction<'_>,
+) -> LastRun {
+    let (config, folder) = (&observed.loaded.config, transaction.store.folder);
+    if transaction.state().run.is_none() {
         folder.make_private();
     }
     let slot = AttentionFile::new(&config.attention, folder, observed.at);
-    let (tick, events) = observed.decide(journal.state(), folder, &slot);
-    journal.add(events);
+    let (tick, events) = observed.decide(transaction.state(), folder, &slot);
+    transaction.add(events);
     // The verdicts are durable before anyone is notified of them.
-    journal.commit();
+    transaction.commit();
 
-    let last_run = observed.save_run(&tick, &mut journal.store);
-    journal.store.note(folder.locks.ensure_no_stuck_run().map(|()| Saved::Home));
+    let last_run = observed.save_run(&tick, &mut transaction.store);
+    transaction.store.note(folder.locks.ensure_no_stuck_run().map(|()| Saved::Home));
     // The writes above have shown whether the state folder is writable.
-    let Store { state, write_failure, .. } = &mut journal.store;
+    let Store { state, write_failure, .. } = &mut transaction.store;
     let mut events = own_faults::report_timer(state, &tick, of_timer);
     events.extend(own_faults::report_files(state, &tick, write_failure.as_deref()));
-    journal.add(events);
-    reconcile_slot(slot, journal);
-    publish(journal, config, &last_run);
-    journal.commit();
-    observed.keep_outputs(&journal.store);
+    transaction.add(events);
+    reconcile_slot(slot, transaction);
+    publish(transaction, config, &last_run);
+    transaction.commit();
+    observed.keep_outputs(&transaction.store);
     last_run
 }
 
@@ -157,19 +159,19 @@ fn commit(observed: &Observed, of_timer: Option<&Reading>, journal: &mut Journal
 fn deliver(
     observed: &Observed,
     env: &Environment,
-    journal: &mut Journal<'_>,
+    transaction: &mut Transaction<'_>,
     last_run: &LastRun,
     scope: Scope,
     sender: &Sender,
     deadline: Instant,
 ) {
-    let (config, folder, now) = (&observed.loaded.config, journal.store.folder, observed.at);
+    let (config, folder, now) = (&observed.loaded.config, transaction.store.folder, observed.at);
     let is_deferred = |due: &Due, id: &ChannelId, state: &State| {
         let why = state.ledgers.get(id).and_then(|ledger| sender.defers(due, ledger, now));
         why.inspect(|why| log::debug!("channel {id}: left to the timer: {why}")).is_some()
     };
     let is_due = |channel: &&Channel| {
-        let (id, state) = (&channel.id, &journal.store.state);
+        let (id, state) = (&channel.id, &transaction.store.state);
         if !scope.includes(channel) {
             log::debug!("channel {id}: not notified: only a timer run calls it");
             return false;
@@ -178,25 +180,25 @@ fn deliver(
     };
     let channels: Vec<&Channel> = config.channels.iter().filter(is_due).collect();
 
-    let shared = Mutex::new(journal);
-    let journal = || shared.lock().unwrap_or_else(PoisonError::into_inner);
+    let shared = Mutex::new(transaction);
+    let transaction = || shared.lock().unwrap_or_else(PoisonError::into_inner);
     let send = |channel: &Channel| {
         // Another sender may have sent it while we waited, so compose it from the latest state.
-        let composed = journal().locked(|journal| {
+        let composed = transaction().locked(|transaction| {
             folder.locks.ensure_not_lost().ok()?;
-            let state = journal.state();
+            let state = transaction.state();
             let composed = observed.compose(state, channel);
             let composed = composed.filter(|(due, _)| !is_deferred(due, &channel.id, state));
             composed.zip(Some(state.last_toast.clone()))
         });
         let Some(((due, message), replaces)) = composed else { return };
         let receipt = channel.send(&message, replaces, env, deadline);
-        journal().locked(|journal| {
-            let clock = observed.clock(journal.state());
-            let fault = ledger::confirm(journal.state(), &channel.id, &due, receipt, &clock);
-            journal.add(fault);
-            publish(journal, config, last_run);
-            journal.commit();
+        transaction().locked(|transaction| {
+            let clock = observed.clock(transaction.state());
+            let fault = ledger::confirm(transaction.state(), &channel.id, &due, receipt, &clock);
+            transaction.add(fault);
+            publish(transaction, config, last_run);
+            transaction.commit();
         });
     };
     notify::side_by_side(&channels, |channel| match sender {
@@ -210,69 +212,71 @@ fn deliver(
 
 /// Closes our toast once all that it lists is muted. A command with no desktop to ask, as over ssh,
 /// leaves that to the timer. The desktop can hang, so call this without the state's lock.
-fn close_muted_toast(env: &Environment, journal: &mut Journal<'_>) {
-    let Some(muted) = mute::muted_toast(&journal.store.state, journal.now).cloned() else { return };
+fn close_muted_toast(env: &Environment, transaction: &mut Transaction<'_>) {
+    let Some(muted) = mute::muted_toast(&transaction.store.state, transaction.now).cloned() else {
+        return;
+    };
     if toast::close(muted.clone(), env).or_log("close the toast") == Some(true) {
-        journal.locked(|journal| {
-            let same = journal.state().last_toast.iter_mut().filter(|toast| **toast == muted);
+        transaction.locked(|transaction| {
+            let same = transaction.state().last_toast.iter_mut().filter(|toast| **toast == muted);
             same.for_each(|toast| toast.is_over = true);
-            journal.commit();
+            transaction.commit();
         });
     }
 }
 
 /// Brings the attention file in line with the checks.
-fn reconcile_slot(mut slot: AttentionFile<'_>, journal: &mut Journal<'_>) {
-    let resolved = slot.follow_checks(journal.state());
-    journal.add(resolved);
+fn reconcile_slot(mut slot: AttentionFile<'_>, transaction: &mut Transaction<'_>) {
+    let resolved = slot.follow_checks(transaction.state());
+    transaction.add(resolved);
     let stepped = slot.recover().and_then(|()| {
         for _ in 0..MOST_SLOT_STEPS {
-            let (step, event) = slot.plan(journal.state())?;
-            journal.add(event);
+            let (step, event) = slot.plan(transaction.state())?;
+            transaction.add(event);
             if step == Step::Rest {
                 break;
             }
             // Commit first, so that a run after a crash knows what this step was for.
-            journal.commit();
-            slot.carry_out(step, &mut journal.store)?;
+            transaction.commit();
+            slot.carry_out(step, &mut transaction.store)?;
         }
         Ok(())
     });
-    journal.note(OwnFile::Attention, stepped.and(slot.sweep()));
+    transaction.note(OwnFile::Attention, stepped.and(slot.sweep()));
 }
 
 /// Updates the files that only mirror the state.
-fn publish(journal: &mut Journal<'_>, config: &Config, last_run: &LastRun) {
-    let Store { folder, state, write_failure, .. } = &journal.store;
+fn publish(transaction: &mut Transaction<'_>, config: &Config, last_run: &LastRun) {
+    let Store { folder, state, write_failure, .. } = &transaction.store;
     // A state folder that takes no writes has been reported already.
     let viewed = views::refresh(folder, state)
         .or_else(|error| if write_failure.is_some() { Ok(()) } else { Err(error) });
-    let exported = metrics::write(&journal.store, config, last_run, journal.now);
+    let exported = metrics::write(&transaction.store, config, last_run, transaction.now);
     SlotClaim::catch_up(folder);
-    journal.note(OwnFile::Views, viewed);
-    journal.note(OwnFile::Metrics, exported);
+    transaction.note(OwnFile::Views, viewed);
+    transaction.note(OwnFile::Metrics, exported);
 }
 
 /// Changes the state, as `ack` does. It waits for no check: a run holds the lock only to write.
 pub fn edit_state<T>(
     setup: &Setup,
-    change: impl FnOnce(&mut Journal<'_>) -> anyhow::Result<T>,
+    change: impl FnOnce(&mut Transaction<'_>) -> anyhow::Result<T>,
 ) -> anyhow::Result<T> {
     let (folder, config, now) = (&*setup.folder, setup.config(), clock::now());
-    let mut journal = Journal::new(folder, &config.attention.log, now);
-    let result = journal.locked(|journal| {
-        journal.store.ensure_readable()?;
-        seed(journal.state(), folder, config, now);
-        let result = change(journal)?;
-        journal.commit();
-        journal.store.ensure_kept().map(|()| result)
+    let mut transaction = Transaction::new(folder, &config.attention.log, now);
+    let result = transaction.locked(|transaction| {
+        transaction.store.ensure_readable()?;
+        seed(transaction.state(), folder, config, now);
+        let result = change(transaction)?;
+        transaction.commit();
+        transaction.store.ensure_kept().map(|()| result)
     })?;
-    close_muted_toast(&setup.env, &mut journal);
+    close_muted_toast(&setup.env, &mut transaction);
     Ok(result)
 }
 
 /// Takes acked or snoozed checks out of our attention item, in the file where the timer put it.
-pub fn update_item(config: &Config, journal: &mut Journal<'_>) {
-    let slot = AttentionFile::new(&config.attention, journal.store.folder, journal.now);
-    reconcile_slot(slot.leaving_item_in_place(), journal);
+pub fn update_item(config: &Config, transaction: &mut Transaction<'_>) {
+    let slot = AttentionFile::new(&config.attention, transaction.store.folder, transaction.now);
+    reconcile_slot(slot.leaving_item_in_place(), transaction);
 }

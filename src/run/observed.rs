@@ -1,23 +1,18 @@
 //! Observations, and the decisions that follow from them. Nothing here commits or sends.
 
-use super::checks::{self, Selection};
+use super::checks::{self, Past, Selection};
 use super::dead_timer;
-use crate::alert::clock::Clock;
 use crate::alert::due::{self, Due, Sender, Standing};
-use crate::alert::event::Event;
-use crate::alert::observation::{Observation, Observations, Past};
-use crate::alert::state::State;
-use crate::alert::{self, Tick, TickKind};
-use crate::base::moment::Moment;
+use crate::alert::{self, Clock, Event, LastRun, Observation, Observations, State, Tick, TickKind};
+use crate::base::moment::{HostTime, Moment};
 use crate::base::verdict::Reading;
 use crate::config::{Config, Loaded, Setup};
 use crate::notify::attention::{self, AttentionFile};
 use crate::notify::{Channel, Message};
 use crate::store::folder::{Folder, LAST_GOOD_CONFIG};
-use crate::store::{LastRun, Store, outputs, takeover};
-use crate::sys;
-use crate::sys::clock::{self, HostTime};
+use crate::store::{Store, outputs, takeover};
 use crate::sys::systemd::shutdown;
+use crate::sys::{self, clock};
 
 pub struct Observed {
     pub loaded: Loaded,

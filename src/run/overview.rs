@@ -4,16 +4,15 @@ use std::fmt;
 
 use serde::{Deserialize, Serialize};
 
-use crate::alert::mute::Mute;
-use crate::alert::record::{Pending, Record};
-use crate::alert::state::State;
+use crate::alert::record::Pending;
+use crate::alert::{LastRun, Mute, Record, State};
 use crate::base::moment::{Moment, span};
 use crate::base::names::{self, NoSuchCheck};
 use crate::base::verdict::{Parts, Reasons, STALE, Verdict, worst_first};
 use crate::config::Config;
 use crate::probe::peer::{self, PeerCheck};
+use crate::store;
 use crate::store::folder::Folder;
-use crate::store::{self, LastRun};
 
 pub const STALE_EXIT: u8 = 3;
 

@@ -13,6 +13,7 @@ use fs_err::OpenOptions;
 use fs_err::os::unix::fs::OpenOptionsExt;
 
 use super::locks::{self, Locks};
+use crate::base;
 use crate::base::debug::OrLog;
 use crate::sys::environment::Environment;
 use crate::sys::files::{self, Durability, MIB, PRIVATE};
@@ -150,7 +151,7 @@ impl Folder {
 
     /// The file to which [`Self::keep_aside`] copies these bytes.
     pub fn aside(&self, name: &str, bytes: &[u8]) -> PathBuf {
-        self.file(&format!("{name}.kept-{}", files::digest(bytes)))
+        self.file(&format!("{name}.kept-{}", base::digest(bytes)))
     }
 
     /// If `write` fails, deletes the reserve file to free some space, and tries once more.

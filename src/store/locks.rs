@@ -21,7 +21,7 @@ use fs_err::{File, OpenOptions};
 use rustix::fs::{AtFlags, CWD, Timespec, Timestamps, UTIME_OMIT, stat, utimensat};
 
 use super::folder::{FALLBACK_STATE, Runtime, SLOT_CLAIM, STATE};
-use crate::alert::state::ChannelId;
+use crate::alert::ChannelId;
 use crate::base::debug::OrLog;
 use crate::base::moment::{MINUTE, span};
 use crate::sys::clock;

@@ -1,5 +1,6 @@
 //! Appends entries to a log, so that trying again after a crash writes none of them twice.
 
+use std::fmt::Write as _;
 use std::io::{self, Read, Seek, SeekFrom, Write};
 use std::path::{Path, PathBuf};
 
@@ -9,12 +10,13 @@ use fs_err::{File, OpenOptions};
 use serde::{Deserialize, Serialize};
 
 use super::folder::{Folder, HISTORY};
-use super::versioned::{Document, Stored, Version};
-use crate::alert::state::{LogFile, State};
-use crate::base::moment::Moment;
-use crate::base::verdict::Verdict;
+use super::versioned::{Document, Stored};
+use crate::alert::escalation::{Escalation, Resolution};
+use crate::alert::{Change, Event, LogFile, State};
+use crate::base::moment::{Moment, span};
+use crate::base::{Version, text};
 use crate::sys::files::{self, MIB, PRIVATE};
-use crate::sys::timed_files;
+use crate::sys::{self, timed_files};
 
 /// How many bytes at the end of a log are searched for an entry that may be there already.
 const LOOK_BACK: u64 = 8 * MIB;
@@ -101,45 +103,7 @@ pub struct Entry {
     pub change: Change,
 }
 
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
-#[serde(tag = "event", rename_all = "snake_case")]
-pub enum Change {
-    /// A check is new, is no longer skipped, or has a new verdict. `from` is what it was, if it
-    /// was being observed.
-    Verdict {
-        check: String,
-        from: Option<Verdict>,
-        to: Verdict,
-        cause: String,
-    },
-    /// Behind a gate, or paused.
-    Skipped {
-        check: String,
-        from: Verdict,
-    },
-    Removed {
-        check: String,
-        from: Verdict,
-    },
-    /// There were no runs from `since` until now. If `since` is later, the clock was set back.
-    Gap {
-        since: Moment,
-    },
-}
-
 impl Document for Entry {}
-
-impl Change {
-    pub fn check_and_earlier_verdict(&self) -> Option<(&str, Option<Verdict>)> {
-        match self {
-            Self::Verdict { check, from, .. } => Some((check, *from)),
-            Self::Skipped { check, from } | Self::Removed { check, from } => {
-                Some((check, Some(*from)))
-            }
-            Self::Gap { .. } => None,
-        }
-    }
-}
 
 /// `alerts.log.2` for generation 2, and the file itself for 0.
 fn generation(file: &Path, number: u32) -> PathBuf {
@@ -168,6 +132,72 @@ pub fn read(folder: &Folder, state: &State) -> anyhow::Result<Vec<Entry>> {
         );
     }
     Ok(entries)
+}
+
+impl Event {
+    /// The log that it belongs in, and its entry there, which ends in a newline.
+    pub fn entry(&self, now: Moment) -> (LogFile, String) {
+        let line = match self {
+            Self::History(change) => {
+                let entry = Entry { version: Version, at: now, change: change.clone() };
+                return (
+                    LogFile::History,
+                    serde_json::to_string(&entry).unwrap_or_default() + "\n",
+                );
+            }
+            Self::Resolved(escalation) => return (LogFile::AttentionLog, outcome(escalation, now)),
+            Self::Transition { check, from, to, reasons } if reasons.is_empty() => {
+                format!("{from} -> {to}  {check}")
+            }
+            Self::Transition { check, from, to, reasons } => {
+                format!("{from} -> {to}  {check}: {reasons}")
+            }
+            Self::UnconfirmedFailures { check, worst, reasons } => {
+                format!("FLAPPING  {check}: often {worst}, though never confirmed: {reasons}")
+            }
+            Self::Removed { check, was } => {
+                format!("REMOVED  {check}: removed from the config while {was}")
+            }
+            Self::Suppressed { slot, holds } => {
+                format!("ESCALATION SUPPRESSED: {slot} holds {holds}")
+            }
+            Self::Cleared { slot } => format!(
+                "ESCALATION CLEARED: someone cleared our item from {slot}; it returns in a \
+             day, or if things worsen"
+            ),
+            Self::Acked { checks, note: None } => format!("ACKNOWLEDGED  {checks}"),
+            Self::Acked { checks, note: Some(note) } => format!("ACKNOWLEDGED  {checks}: {note}"),
+            Self::AckUndone { checks } => format!("ACKNOWLEDGEMENT UNDONE  {checks}"),
+            Self::Snoozed { checks, until } => format!("SNOOZED  {checks}: until {until}"),
+            Self::SnoozeEnded { checks } => format!("SNOOZE ENDED  {checks}"),
+            Self::Fault(cause) => format!("FAULT  {cause}"),
+            Self::Test => "TEST  sent by `trackt-health test`; nothing is wrong".to_owned(),
+        };
+        (LogFile::AlertsLog, format!("{now}  {}\n", text::one_line(&line)))
+    }
+}
+
+fn outcome(escalation: &Escalation, now: Moment) -> String {
+    let mut entry =
+        format!("## {now}: trackt-health closed its request on {}\n\n", sys::hostname());
+    for (check, outcome) in &escalation.outcomes {
+        let ending = match outcome.ending {
+            Resolution::Recovered => "recovered",
+            Resolution::Acknowledged => "was acknowledged",
+            Resolution::Removed => "was removed from the config",
+            Resolution::Withdrawn => "was withdrawn",
+        };
+        let raised = &outcome.raised;
+        let (length, reasons) =
+            (span(outcome.at.since(raised.since)), text::code_span(&raised.reasons.to_string()));
+        let _ = writeln!(
+            entry,
+            "- **{check}** {ending} after {length}. It was {} from {}: {reasons}",
+            raised.condition(),
+            raised.since
+        );
+    }
+    entry + "\n"
 }
 
 #[cfg(test)]

@@ -16,6 +16,5 @@ mod versioned;
 pub mod views;
 
 pub use self::claim::{Bytes, Displaced, SlotClaim};
-pub use self::last_run::{LastRun, Sample};
 pub use self::store::{Store, peek, peek_fallback};
-pub use self::versioned::{Document, Migration, Stored, Version};
+pub use self::versioned::{Document, Migration, Stored};

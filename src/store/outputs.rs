@@ -6,7 +6,7 @@ use std::os::unix::fs::DirBuilderExt;
 use std::path::PathBuf;
 
 use super::folder::Folder;
-use crate::alert::state::State;
+use crate::alert::State;
 use crate::base::debug::OrLog;
 use crate::base::transcript::Transcript;
 use crate::sys::files::{self, Durability, MIB, PRIVATE};

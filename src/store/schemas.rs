@@ -10,9 +10,8 @@ use schemars::{JsonSchema, Schema, SchemaGenerator, json_schema};
 use serde_json::Value;
 
 use super::claim::SlotClaim;
-use super::versioned::Version;
-use crate::alert::memo::Memo;
-use crate::alert::state::{ChannelId, FaultId, HOOK_PREFIX, OwnFile, State};
+use crate::alert::{ChannelId, FaultId, HOOK_PREFIX, Memo, OwnFile, State};
+use crate::base::Version;
 use crate::base::moment::Moment;
 use crate::base::verdict::{Reasons, Verdict};
 

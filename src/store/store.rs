@@ -5,10 +5,11 @@ use std::io;
 use anyhow::{anyhow, bail};
 
 use super::folder::{FALLBACK_STATE, Folder, STATE, Saved};
-use super::versioned::Stored;
+use super::migration;
+use super::versioned::{Document, Migration, Stored};
 use crate::alert::ledger::Ledger;
-use crate::alert::record::Record;
-use crate::alert::state::{Backlog, State};
+use crate::alert::state::Backlog;
+use crate::alert::{Record, State};
 use crate::base::debug::OrLog;
 
 pub struct Store<'a> {
@@ -215,4 +216,8 @@ fn follow(ledger: &mut Ledger, meanwhile: &mut Ledger, name: &str) {
     if let Some(unsent) = meanwhile.unsent.remove(name) {
         ledger.unsent.entry(name.to_owned()).or_insert(unsent);
     }
+}
+
+impl Document for State {
+    const MIGRATIONS: &[Migration] = &[migration::to_v2::state, migration::to_v3::state];
 }

@@ -7,8 +7,8 @@ use std::path::{Path, PathBuf};
 use super::folder::{ALERTS_LOG, Folder, HISTORY};
 use super::logs::{self, ROTATE_AT, append_missing, append_to_attention_log};
 use super::store::Store;
-use crate::alert::event::Event;
-use crate::alert::state::{Backlog, FaultId, LogFile, OwnFile, State};
+use crate::alert::state::Backlog;
+use crate::alert::{Event, FaultId, LogFile, OwnFile, State};
 use crate::base::debug::OrLog;
 use crate::base::moment::Moment;
 use crate::sys::timed_files;
@@ -16,14 +16,14 @@ use crate::sys::timed_files;
 /// How many lines may wait for a log that cannot be written. Past that, the oldest are dropped.
 const LONGEST_BACKLOG: usize = 2000;
 
-pub struct Journal<'a> {
+pub struct Transaction<'a> {
     pub store: Store<'a>,
     /// The time that each new line is stamped with.
     pub now: Moment,
     attention_log: &'a Path,
 }
 
-impl<'a> Journal<'a> {
+impl<'a> Transaction<'a> {
     pub fn new(folder: &'a Folder, attention_log: &'a Path, now: Moment) -> Self {
         Self { store: Store::new(folder), now, attention_log }
     }

@@ -3,8 +3,8 @@
 use std::path::Path;
 
 use anyhow::bail;
+use serde::Deserialize;
 use serde::de::DeserializeOwned;
-use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
 /// Rewrites a document as the next version would have stored it.
@@ -13,25 +13,6 @@ pub type Migration = fn(&mut Value) -> anyhow::Result<()>;
 pub trait Document: DeserializeOwned {
     /// From version 1 on. This build writes the version that the last of them leads to.
     const MIGRATIONS: &[Migration] = &[];
-}
-
-/// The `version` field of a document. It reads as `NUMBER` alone.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
-#[serde(into = "u64", try_from = "u64")]
-pub struct Version<const NUMBER: u64>;
-
-impl<const NUMBER: u64> From<Version<NUMBER>> for u64 {
-    fn from(_: Version<NUMBER>) -> Self {
-        NUMBER
-    }
-}
-
-impl<const NUMBER: u64> TryFrom<u64> for Version<NUMBER> {
-    type Error = String;
-
-    fn try_from(number: u64) -> Result<Self, String> {
-        if number == NUMBER { Ok(Self) } else { Err(format!("there is no version {number}")) }
-    }
 }
 
 pub enum Stored<T> {

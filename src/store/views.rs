@@ -1,7 +1,7 @@
 //! `last_verdict` and `streak`: the state in one word each, for people's scripts.
 
 use super::folder::Folder;
-use crate::alert::state::State;
+use crate::alert::State;
 use crate::sys::files::{self, Durability, PRIVATE};
 
 pub const LAST_VERDICT: &str = "last_verdict";

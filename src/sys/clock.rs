@@ -4,18 +4,7 @@ use std::time::{Duration, SystemTime, UNIX_EPOCH};
 
 use rustix::time::{ClockId, clock_gettime};
 
-use crate::base::moment::{Moment, Zone};
-
-/// The host's clocks at one instant.
-#[derive(Clone, Copy, Default)]
-pub struct HostTime {
-    pub wall: Moment,
-    /// Time since boot, not counting suspension.
-    pub awake: Duration,
-    /// Time spent suspended since boot.
-    pub slept: Duration,
-    pub zone: Zone,
-}
+use crate::base::moment::{HostTime, Moment, Zone};
 
 pub fn host_time() -> HostTime {
     let awake = awake();

@@ -10,7 +10,8 @@ use anyhow::Context;
 use serde::{Deserialize, Serialize};
 
 use super::files;
-use crate::sys;
+use crate::base::keys::values::expand_tilde;
+use crate::{base, sys};
 
 const NAME: &str = "trackt-health";
 /// The check that needs no config.
@@ -170,7 +171,7 @@ impl Environment {
     pub fn runtime_folder(&self) -> PathBuf {
         let (user, session) = (sys::user_id(), self.session_folder());
         let base = if session.is_dir() { session } else { "/dev/shm".into() };
-        let state = files::digest(
+        let state = base::digest(
             self.state_folder().components().collect::<PathBuf>().as_os_str().as_encoded_bytes(),
         );
         base.join(format!("{NAME}-{user}-{state}"))
@@ -222,13 +223,5 @@ fn is_anothers(folder: &Path) -> bool {
     match folder.metadata() {
         Ok(found) => found.uid() != sys::user_id(),
         Err(error) => error.kind() == ErrorKind::PermissionDenied,
-    }
-}
-
-pub fn expand_tilde(path: &Path, home: &Path) -> PathBuf {
-    match path.strip_prefix("~") {
-        Ok(rest) if rest.as_os_str().is_empty() => home.to_owned(),
-        Ok(rest) => home.join(rest),
-        Err(_) => path.to_owned(),
     }
 }

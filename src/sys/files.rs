@@ -240,10 +240,3 @@ pub fn is_program(path: &Path) -> bool {
 pub fn find_on_path(program: &str) -> Option<PathBuf> {
     which::which(program).ok()
 }
-
-/// A short name for some bytes, the same in every build.
-pub fn digest(bytes: &[u8]) -> String {
-    let mut hasher = fnv::FnvHasher::default();
-    hasher.write(bytes);
-    format!("{:016x}", hasher.finish())
-}

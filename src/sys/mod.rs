@@ -70,3 +70,6 @@ pub fn survive_file_size_limit() {
 pub fn survive(signal: c_int) {
     signal_hook::flag::register(signal, Arc::default()).or_log("catch a signal");
 }
+
+pub const CONTAINER_MARKS: [&str; 3] =
+    ["/run/systemd/container", "/.dockerenv", "/run/.containerenv"];

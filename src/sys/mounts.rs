@@ -8,9 +8,8 @@ use std::time::Instant;
 
 use anyhow::Context;
 
-use super::files;
+use super::{CONTAINER_MARKS, files};
 use crate::base::text;
-use crate::probe::memory::CONTAINER_MARKS;
 
 pub struct MountTable {
     pub made: Instant,

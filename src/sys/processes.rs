@@ -7,9 +7,7 @@ use std::time::Instant;
 
 use anyhow::Context;
 use procfs::FromRead;
-use procfs::process::Stat;
-
-use crate::probe::common::daemon;
+use procfs::process::{Process, Stat, StatFlags};
 
 pub struct ProcessList {
     pub made: Instant,
@@ -81,7 +79,7 @@ impl Listed {
         self.cmdline.get_or_init(|| {
             let line = self.read("cmdline");
             // Once the first thread has exited, only the others show the arguments.
-            let other = line.is_empty().then(|| daemon::surviving_thread(self.stat()?)).flatten();
+            let other = line.is_empty().then(|| surviving_thread(self.stat()?)).flatten();
             other.map_or(line, |thread| self.read(&format!("task/{}/cmdline", thread.pid)))
         })
     }
@@ -111,4 +109,26 @@ impl Listed {
         }
         content
     }
+}
+
+/// A process whose first thread has exited also shows as Z, while its other threads run on.
+pub fn is_zombie(stat: &Stat) -> bool {
+    matches!(stat.state, 'Z' | 'X') && stat.num_threads <= 1
+}
+
+pub fn is_stopped(stat: &Stat) -> bool {
+    stat.state == 'T' || surviving_thread(stat).is_some_and(|thread| thread.state == 'T')
+}
+
+/// Of a process whose first thread has exited, one that has not.
+pub fn surviving_thread(stat: &Stat) -> Option<Stat> {
+    if stat.state != 'Z' || is_zombie(stat) {
+        return None;
+    }
+    let threads = Process::new(stat.pid).ok()?.tasks().ok()?;
+    threads.filter_map(|thread| thread.ok()?.stat().ok()).find(|thread| thread.state != 'Z')
+}
+
+pub fn is_kernel_thread(stat: &Stat) -> bool {
+    stat.flags & StatFlags::PF_KTHREAD.bits() != 0
 }

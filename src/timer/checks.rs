@@ -7,11 +7,10 @@ use serde::{Deserialize, Serialize};
 
 use super::Timer;
 use super::request::{self, Request};
-use crate::alert::observation::Past;
 use crate::base::text;
 use crate::base::verdict::Reading;
 use crate::config::{Caller, Config, Setup, Texts};
-use crate::run::checks::{self, Selection};
+use crate::run::checks::{self, Past, Selection};
 use crate::run::manual::{self, Checked, Outcome};
 use crate::sys::environment::Environment;
 use crate::sys::systemd::systemctl::Manager;

@@ -7,12 +7,10 @@ use serde::{Deserialize, Serialize};
 
 use super::Timer;
 use super::request::Request;
-use crate::alert::event::Event;
-use crate::alert::ledger;
-use crate::alert::state::{ChannelId, FaultId, OwnFile};
+use crate::alert::{ChannelId, Event, FaultId, OwnFile, Receipt, ledger};
 use crate::base::debug::OrLog;
 use crate::config::Setup;
-use crate::notify::{Message, Receipt};
+use crate::notify::Message;
 use crate::run;
 use crate::sys::command::{self, Leftovers};
 
@@ -33,10 +31,10 @@ pub enum Outcome {
 }
 
 pub fn write_log_line(setup: &Setup) -> anyhow::Result<()> {
-    run::edit_state(setup, |journal| {
-        journal.add([Event::Test]);
-        journal.commit();
-        let fault = journal.state().faults.get(&LOG);
+    run::edit_state(setup, |transaction| {
+        transaction.add([Event::Test]);
+        transaction.commit();
+        let fault = transaction.state().faults.get(&LOG);
         fault.map_or(Ok(()), |fault| Err(anyhow::anyhow!(fault.cause.clone())))
     })
 }
@@ -54,8 +52,8 @@ pub fn send_to_all(setup: &Setup, timer: Option<&Timer>, channels: &[&ChannelId]
     let tried = channels.iter().zip(&outcomes);
     let working = tried.filter(|(_, outcome)| matches!(outcome, Outcome::Accepted));
     // A run reports a state that takes no writes.
-    run::edit_state(setup, |journal| {
-        working.for_each(|(channel, _)| ledger::retry_at_once(journal.state(), channel));
+    run::edit_state(setup, |transaction| {
+        working.for_each(|(channel, _)| ledger::retry_at_once(transaction.state(), channel));
         Ok(())
     })
     .or_log("make the working channels due for a retry");

@@ -11,7 +11,7 @@ use std::time::Duration;
 use super::world::*;
 use crate::alert::observation::Observation;
 use crate::alert::record::Record;
-use crate::config::Policy;
+use crate::alert::rules::Policy;
 
 #[derive(Default)]
 pub struct Expected {

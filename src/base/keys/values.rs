@@ -9,8 +9,6 @@ use toml_edit::{Item, Value};
 use super::Takes;
 use crate::base::moment::DAY;
 use crate::base::time_window::Windows;
-use crate::sys::CommandLine;
-use crate::sys::environment::expand_tilde;
 
 const LONGEST_DURATION: Duration = DAY.saturating_mul(3650);
 
@@ -118,16 +116,6 @@ pub fn words(item: &Item, home: &Path) -> Result<Vec<String>, String> {
     }
 }
 
-pub fn command(item: &Item, home: &Path) -> Result<CommandLine, String> {
-    if item.is_str() {
-        return Ok(CommandLine::Shell(string(item)?));
-    }
-    let mut arguments = words(item, home)?;
-    let program = arguments.remove(0);
-    let program = if program.contains('/') { home.join(program) } else { program.into() };
-    Ok(CommandLine::Direct { program, arguments })
-}
-
 pub fn pointer(item: &Item) -> Result<String, String> {
     let text = string(item)?;
     if text.starts_with('/') {
@@ -196,5 +184,13 @@ fn normal_text(takes: Takes, text: &str, home: &Path) -> String {
             Err(_) => text.trim().to_lowercase(),
         },
         _ => text.to_owned(),
+    }
+}
+
+pub fn expand_tilde(path: &Path, home: &Path) -> PathBuf {
+    match path.strip_prefix("~") {
+        Ok(rest) if rest.as_os_str().is_empty() => home.to_owned(),
+        Ok(rest) => home.join(rest),
+        Err(_) => path.to_owned(),
     }
 }

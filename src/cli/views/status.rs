@@ -6,14 +6,13 @@ use std::path::PathBuf;
 use serde::{Serialize, Serializer};
 
 use crate::alert::ledger::Unsent;
-use crate::alert::mute::{Mute, Snooze};
-use crate::alert::state::{ChannelId, FaultId, State};
-use crate::alert::{due, retry};
+use crate::alert::mute::Snooze;
+use crate::alert::{ChannelId, FaultId, Mute, State, Trigger, due, retry};
 use crate::base::moment::Moment;
 use crate::base::names::NoSuchCheck;
 use crate::config::Config;
+use crate::notify::Channel;
 use crate::notify::attention::{self, Holder};
-use crate::notify::{Channel, Trigger};
 use crate::run::overview::{self, CheckStatus, Label, Overview};
 use crate::store::folder::Folder;
 use crate::sys;

@@ -5,11 +5,12 @@ mod spare;
 use anyhow::Context;
 
 pub use self::spare::forget_spare;
+use super::Config;
 use super::checks::{self, LONGEST_NAME, MOST_CHECKS};
-use super::{Config, is_own_check};
+use crate::alert::rules::is_own_check;
+use crate::base;
 use crate::probe::job::{self, Limits, stored};
 use crate::store::folder::Folder;
-use crate::sys::files;
 
 /// The jobs that have a record.
 pub fn known(folder: &Folder) -> anyhow::Result<Vec<String>> {
@@ -67,7 +68,7 @@ fn within_length(name: String) -> String {
     if name.len() <= LONGEST_NAME {
         return name;
     }
-    let digest = files::digest(name.as_bytes());
+    let digest = base::digest(name.as_bytes());
     let room = LONGEST_NAME - digest.len() - 1;
     let start = (0..=room).rev().find_map(|end| name.get(..end)).unwrap_or_default();
     format!("{start}-{digest}")

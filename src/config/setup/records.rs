@@ -7,8 +7,9 @@ use std::path::{Path, PathBuf};
 use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
 
+use crate::base::Version;
 use crate::base::debug::OrLog;
-use crate::store::{Document, Stored, Version};
+use crate::store::{Document, Stored};
 use crate::sys::environment::{Environment, Paths};
 use crate::sys::files::{self, Durability, MIB, PRIVATE};
 

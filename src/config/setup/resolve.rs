@@ -5,6 +5,7 @@ use std::fmt::{self, Display};
 use std::path::{Path, PathBuf};
 
 use super::records::TimerSettings;
+use crate::base;
 use crate::base::text::for_shell;
 use crate::config::texts::drop_in_folder;
 use crate::sys::environment::{Environment, Paths};
@@ -132,7 +133,7 @@ impl Facts<'_> {
         // The name must be the same from any working folder, and while the file is missing.
         let folder = self.real.of(files::folder_of(&config));
         let name =
-            files::digest(folder.join(files::name_of(&config)).as_os_str().as_encoded_bytes());
+            base::digest(folder.join(files::name_of(&config)).as_os_str().as_encoded_bytes());
         let own_state = env.state_folder().join(super::secondary::FOLDER).join(name);
         let notice = format!(
             "the main config is {}, so {} keeps a separate state in {}, and writes neither the \

@@ -6,9 +6,9 @@ use std::time::Duration;
 use log::debug;
 
 use super::records;
+use crate::alert::LastRun;
 use crate::base::debug::OrLog;
 use crate::base::moment::{DAY, Moment};
-use crate::store::LastRun;
 use crate::store::folder::Folder;
 use crate::sys::environment::Environment;
 use crate::sys::files::{self, Durability, MIB, PRIVATE};

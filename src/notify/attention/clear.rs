@@ -7,8 +7,7 @@ use anyhow::{bail, ensure};
 
 use super::swap::Swap;
 use super::{Settings, Slot, kept, orphan, plan, read, status};
-use crate::alert::event::Event;
-use crate::alert::state::State;
+use crate::alert::{Event, State};
 use crate::base::moment::Moment;
 use crate::base::text;
 use crate::store::folder::Folder;

@@ -11,12 +11,11 @@ use super::orphan::{self, Likeness};
 use super::plan::{self, Step};
 use super::swap::{self, Swap};
 use super::{Settings, Slot, item, kept, read, read_unclaimed};
-use crate::alert::escalation;
-use crate::alert::event::Event;
-use crate::alert::state::State;
+use crate::alert::{Event, State, escalation};
+use crate::base::Version;
 use crate::base::moment::Moment;
 use crate::store::folder::{Folder, SLOT_CLAIM, Saved};
-use crate::store::{Bytes, Displaced, SlotClaim, Store, Stored, Version};
+use crate::store::{Bytes, Displaced, SlotClaim, Store, Stored};
 use crate::sys::files::{self, PRIVATE, PUBLIC};
 use crate::sys::timed_files;
 

@@ -9,7 +9,7 @@ use super::swap::{staged_name, staging_dir};
 use super::{CLEAR_COMMAND, SLOT_LIMIT, Settings};
 use crate::base::debug::OrLog;
 use crate::base::moment::Moment;
-use crate::base::text;
+use crate::base::{self, text};
 use crate::store::folder::{DISPLACED, Folder};
 use crate::store::{SlotClaim, logs};
 use crate::sys::{files, timed_files};
@@ -61,7 +61,7 @@ fn inspect(
 
     // Asked before the file is read, or a last write and a close between the two would be lost.
     let may_go = now.apart(kept_at) > SHORTEST_STAY && !is_open(&file);
-    let is_known = |bytes: &[u8]| known.contains(&files::digest(bytes).as_str());
+    let is_known = |bytes: &[u8]| known.contains(&base::digest(bytes).as_str());
     let to_read = file.clone();
     let new_name = match timed_files::with_file(mount, move |_| files::read(&to_read, SLOT_LIMIT)) {
         Ok(None) => return Ok(()),

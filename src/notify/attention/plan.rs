@@ -4,11 +4,10 @@
 use std::path::Path;
 
 use super::Slot;
-use crate::alert::escalation::{self, ItemStatus};
-use crate::alert::event::Event;
-use crate::alert::mute::Mute;
-use crate::alert::state::State;
-use crate::base::moment::{DAY, Moment};
+use crate::alert::escalation::{self, EscalatedCheck, EscalatedChecks, ItemStatus};
+use crate::alert::{Event, Mute, State};
+use crate::base::moment::{DAY, HOUR, Moment};
+use crate::base::text;
 use crate::store::SlotClaim;
 use crate::store::folder::SLOT_CLAIM;
 use crate::sys::files;
@@ -128,7 +127,7 @@ fn keep_current(
         return Step::Restore;
     }
     escalation.standing = ItemStatus::Ours;
-    if !slot.says(&claim.item) || escalation::is_out_of_date(claim, &escalation.checks, now) {
+    if !slot.says(&claim.item) || is_out_of_date(claim, &escalation.checks, now) {
         return Step::Rewrite;
     }
     escalation.shown = Some(claim.checks.clone());
@@ -189,4 +188,17 @@ pub(super) fn marks_of(item: &str) -> Vec<String> {
     let distinctive = item.lines().map(str::trim).filter(|line| line.len() >= SHORTEST_MARK);
     let marks: Vec<String> = distinctive.take(MOST_MARKS).map(str::to_owned).collect();
     if marks.is_empty() { vec![item.trim().to_owned()] } else { marks }
+}
+
+/// Whether our item should be rewritten to list `wanted`. Numbers may change on every run, and each
+/// rewrite wakes whatever watches the file, so they alone cause one at most hourly.
+fn is_out_of_date(claim: &SlotClaim, wanted: &EscalatedChecks, now: Moment) -> bool {
+    let is_recent = now.apart(claim.rewritten.unwrap_or(claim.since)) < HOUR;
+    let same = |(a, b): (&EscalatedCheck, &EscalatedCheck)| {
+        let (said, says) = (a.reasons.to_string(), b.reasons.to_string());
+        (a.verdict, a.flapping) == (b.verdict, b.flapping)
+            && a.parts.is_same_as(&b.parts)
+            && (said == says || is_recent && text::differ_only_in_numbers(&said, &says))
+    };
+    !(claim.checks.keys().eq(wanted.keys()) && claim.checks.values().zip(wanted.values()).all(same))
 }

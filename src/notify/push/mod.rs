@@ -18,7 +18,7 @@ use url::Url;
 pub use self::service::Service;
 use self::service::{Post, Sending};
 use super::message::Message;
-use super::{Receipt, Trigger};
+use crate::alert::{Receipt, Trigger};
 use crate::base::redact::Secrets;
 use crate::sys::net::header::AUTHORIZATION;
 use crate::sys::net::{self, Address, Certificate, Client, Failure};

@@ -7,11 +7,11 @@ use time::OffsetDateTime;
 use time::format_description::well_known::Rfc2822;
 use url::Url;
 
+use crate::alert::{Receipt, Trigger};
 use crate::base::redact::{self, Secrets};
 use crate::base::text;
 use crate::base::verdict::Verdict;
 use crate::notify::message::Message;
-use crate::notify::{Receipt, Trigger};
 use crate::sys::net::header::{CONTENT_TYPE, HeaderValue, RETRY_AFTER};
 use crate::sys::net::{Headers, Response, StatusCode};
 

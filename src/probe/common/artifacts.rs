@@ -8,6 +8,7 @@ use std::time::Duration;
 
 use anyhow::ensure;
 
+use crate::base;
 use crate::base::keys::{ConfigError, Key, Section, Takes, values};
 use crate::base::moment::Moment;
 use crate::sys::files;
@@ -135,7 +136,7 @@ pub fn version(root: &Path) -> anyhow::Result<Version> {
     }
     listing.sort();
     let (changed, file) = newest;
-    Ok(Version { fingerprint: files::digest(listing.join("\0").as_bytes()), changed, file })
+    Ok(Version { fingerprint: base::digest(listing.join("\0").as_bytes()), changed, file })
 }
 
 fn is_passed_over(name: &str, is_folder: bool) -> bool {

@@ -5,16 +5,16 @@ use std::time::Duration;
 
 use anyhow::{Context, ensure};
 use procfs::ProcError;
-use procfs::process::{Process, Stat, StatFlags};
+use procfs::process::{Process, Stat};
 use serde::{Deserialize, Serialize};
 
 use super::artifacts::{self, ARTIFACTS, Originals};
-use crate::alert::clock::Clock;
-use crate::alert::memo::Remembered;
+use crate::alert::{Clock, Remembered};
 use crate::base::keys::{ConfigError, Key, Section, Takes, values};
 use crate::base::moment::Moment;
 use crate::base::verdict::{Reading, Verdict};
 use crate::probe::contract::{Attempt, Finding};
+use crate::sys::processes::{is_kernel_thread, is_stopped, is_zombie};
 use crate::sys::{account, clock};
 
 pub const KEYS: &[Key] = &[ARTIFACTS, SHORT_LIVED];
@@ -161,28 +161,6 @@ pub fn cause(stat: &Stat, memo: &mut ProcessMemo) -> Option<String> {
     }
 }
 
-/// A process whose first thread has exited also shows as Z, while its other threads run on.
-pub fn is_zombie(stat: &Stat) -> bool {
-    matches!(stat.state, 'Z' | 'X') && stat.num_threads <= 1
-}
-
-pub fn is_stopped(stat: &Stat) -> bool {
-    stat.state == 'T' || surviving_thread(stat).is_some_and(|thread| thread.state == 'T')
-}
-
-/// Of a process whose first thread has exited, one that has not.
-pub fn surviving_thread(stat: &Stat) -> Option<Stat> {
-    if stat.state != 'Z' || is_zombie(stat) {
-        return None;
-    }
-    let threads = Process::new(stat.pid).ok()?.tasks().ok()?;
-    threads.filter_map(|thread| thread.ok()?.stat().ok()).find(|thread| thread.state != 'Z')
-}
-
-pub fn is_kernel_thread(stat: &Stat) -> bool {
-    stat.flags & StatFlags::PF_KTHREAD.bits() != 0
-}
-
 /// A process that strace follows, or that waits for a busy disk, is often seen held. Only its count
 /// of context switches tells whether it ran in between. Some kernel threads idle in state D.
 fn switches_while_held(stat: &Stat) -> Option<u64> {
@@ -267,9 +245,8 @@ impl Remembered for ProcessMemo {
 #[cfg(test)]
 mod tests {
     use super::*;
-    use crate::alert::state::State;
-    use crate::base::moment::MINUTE;
-    use crate::sys::clock::HostTime;
+    use crate::alert::State;
+    use crate::base::moment::{HostTime, MINUTE};
 
     /// For each run, its minute and its pid. An `L` is a run that finds a loop.
     fn loops(runs: &[(u32, i32)]) -> String {

@@ -4,7 +4,7 @@ use std::time::Duration;
 
 use serde::{Deserialize, Serialize};
 
-use crate::alert::clock::Clock;
+use crate::alert::Clock;
 use crate::base::moment::{MINUTE, Moment};
 use crate::probe::contract::Attempt;
 

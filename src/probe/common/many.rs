@@ -7,10 +7,10 @@ use std::path::Path;
 use glob::Pattern;
 use toml_edit::Item;
 
-use crate::base::keys::{ConfigError, Key, Section, Takes, values};
+use crate::base::keys::values::{self, expand_tilde};
+use crate::base::keys::{ConfigError, Key, Section, Takes};
 use crate::base::verdict::{Part, Parts, Reading, Verdict};
 use crate::probe::contract::Attempt;
-use crate::sys::environment::expand_tilde;
 
 pub const ALL: &str = "*";
 

@@ -10,7 +10,7 @@ use serde::{Deserialize, Serialize};
 
 use super::judge::{Facts, Judge, fault_of, not_mounted, room_at};
 use super::survey;
-use crate::alert::memo::Remembered;
+use crate::alert::Remembered;
 use crate::base::verdict::{Reading, Verdict, worst_first};
 use crate::probe::common::limit::Limit;
 use crate::probe::contract::{Attempt, Finding, Probe};

@@ -8,8 +8,7 @@ use serde::{Deserialize, Serialize};
 
 use super::judge::{Facts, Fault, Judge, not_mounted};
 use super::survey::{Disk, IMAGES, is_out_of_reach};
-use crate::alert::clock::WatchTime;
-use crate::alert::memo::Remembered;
+use crate::alert::{Remembered, WatchTime};
 use crate::base::moment::DAY;
 use crate::base::verdict::{Reading, Verdict};
 use crate::sys::mounts::{Fstab, FstabEntry, Mount, MountTable, Need};
@@ -212,7 +211,7 @@ mod tests {
     use std::io::ErrorKind;
 
     use super::*;
-    use crate::alert::memo::Memo;
+    use crate::alert::Memo;
     use crate::probe::common::limit::Limit;
     use crate::probe::disk::judge::Room;
     use crate::probe::disk::tests::{judge, room};

@@ -8,11 +8,11 @@ use serde_json::{Value, json};
 
 use super::flags::{Flags, Limits};
 use super::stored::Wrapper;
-use crate::base::moment::{HOUR, Moment};
+use crate::base::Version;
+use crate::base::moment::{HOUR, HostTime, Moment};
 use crate::base::transcript::Transcript;
 use crate::base::verdict::{Reading, Reasons, Verdict};
-use crate::store::{Document, Migration, Version};
-use crate::sys::clock::HostTime;
+use crate::store::{Document, Migration};
 
 /// How many failures of overlapping runs are kept.
 const MOST_FAILURES: usize = 4;

@@ -9,7 +9,7 @@ use serde::{Deserialize, Serialize};
 use super::flags::Limits;
 use super::record::{JobRecord, push_within};
 use super::schedule::Schedule;
-use crate::alert::clock::{Clock, RunStamp};
+use crate::alert::{Clock, RunStamp};
 use crate::base::moment::Moment;
 use crate::base::time_window::Windows;
 

@@ -21,11 +21,11 @@ use self::lines::{Filter, Tally};
 use self::trouble::Trouble;
 use super::common::many;
 use super::contract::{Attempt, Finding, Kind, Probe, ReadProbe};
-use crate::alert::memo::Remembered;
+use crate::alert::Remembered;
+use crate::base;
 use crate::base::keys::{ConfigError, Key, Section, Takes, values};
 use crate::base::moment::HOUR;
 use crate::base::verdict::Reading;
-use crate::sys::files;
 
 pub const OF_FILE: Kind = Kind { key: LOG, options: &[&[MATCH, IGNORE, HOLD]], read: read_log };
 pub const OF_JOURNAL: Kind =
@@ -183,6 +183,6 @@ impl LogMemo {
     }
 
     fn digest(&self) -> String {
-        files::digest(&serde_json::to_vec(&self.place).unwrap_or_default())
+        base::digest(&serde_json::to_vec(&self.place).unwrap_or_default())
     }
 }

@@ -11,6 +11,7 @@ use std::time::SystemTime;
 
 use serde::{Deserialize, Serialize};
 
+use crate::base;
 use crate::sys::files;
 
 /// Bytes in each digest.
@@ -87,12 +88,12 @@ impl Mark {
     /// Reads a text that cannot seek up to the offset, and says whether it is the marked one.
     pub fn pass_in(&self, text: &mut impl Read) -> io::Result<bool> {
         let mut head = vec![0; self.offset.min(SAMPLE) as usize];
-        if !fill(&mut head, text)? || files::digest(&head) != self.head {
+        if !fill(&mut head, text)? || base::digest(&head) != self.head {
             return Ok(false);
         }
         let (mut text, mut tail) = (head.as_slice().chain(text), vec![0; head.len()]);
         io::copy(&mut text.by_ref().take(self.offset - tail.len() as u64), &mut io::sink())?;
-        Ok(fill(&mut tail, &mut text)? && files::digest(&tail) == self.tail)
+        Ok(fill(&mut tail, &mut text)? && base::digest(&tail) == self.tail)
     }
 }
 
@@ -153,7 +154,7 @@ impl Opened {
     }
 
     fn digest_before(&self, end: u64) -> io::Result<String> {
-        Ok(files::digest(&self.bytes_before(end, SAMPLE)?))
+        Ok(base::digest(&self.bytes_before(end, SAMPLE)?))
     }
 
     fn starts_as(&self, mark: &Mark) -> bool {
@@ -285,6 +286,6 @@ impl Outline {
 }
 
 fn digest(line: &[u8]) -> String {
-    let mut digest = files::digest(line);
+    let mut digest = base::digest(line);
     digest.split_off(digest.len() - DIGEST)
 }

@@ -5,7 +5,7 @@ use std::collections::BTreeSet;
 
 use glob::Pattern;
 
-use crate::sys::systemd::{Manager, Unit, full_name};
+use crate::sys::systemd::{Bus, Unit, full_name};
 
 /// What a manager says of a name.
 pub enum Meaning {
@@ -17,7 +17,7 @@ pub enum Meaning {
     Silent(String),
 }
 
-pub fn look_up(name: &str, manager: &Manager) -> anyhow::Result<Meaning> {
+pub fn look_up(name: &str, manager: &Bus) -> anyhow::Result<Meaning> {
     let full = full_name(name);
     let mut units = BTreeSet::new();
     if name.contains(['*', '?', '[']) {
@@ -50,7 +50,7 @@ pub fn look_up(name: &str, manager: &Manager) -> anyhow::Result<Meaning> {
 
 /// Adds the unit under its real name, with what it starts and its members, and theirs in turn.
 /// Whether they run just now does not matter, since they may have logged since the last run.
-fn gather(unit: &Unit, manager: &Manager, units: &mut BTreeSet<String>) -> anyhow::Result<()> {
+fn gather(unit: &Unit, manager: &Bus, units: &mut BTreeSet<String>) -> anyhow::Result<()> {
     if !units.insert(unit.name.clone()) {
         return Ok(());
     }

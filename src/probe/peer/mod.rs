@@ -12,9 +12,8 @@ use toml_edit::Item;
 use self::answer::Answer;
 use super::common::format::Output;
 use super::contract::{Attempt, Draft, Finding, Kind, Probe, ReadProbe};
-use crate::alert::memo::Remembered;
-use crate::alert::record::Record;
-use crate::base::keys::{Key, Section, Takes, values};
+use crate::alert::{Record, Remembered};
+use crate::base::keys::{Key, Section, Takes};
 use crate::base::verdict::{Part, Parts, Reading, Verdict, worst_first};
 use crate::sys::CommandLine;
 use crate::sys::command::{self, Finished, PastLimit, TIME_TO_DIE, Termination};
@@ -177,7 +176,7 @@ const SSH_OPTIONS: [&str; 7] = [
 ];
 
 pub fn read_line(item: &Item, home: &Path) -> Result<CommandLine, String> {
-    let (program, mut arguments) = match values::command(item, home)? {
+    let (program, mut arguments) = match CommandLine::read(item, home)? {
         CommandLine::Direct { program, arguments } => (program, arguments),
         CommandLine::Shell(destination) => (SSH.into(), to_destination(destination.trim())?),
     };

@@ -13,17 +13,16 @@ use toml_edit::Item;
 
 use self::family::{Family, Roles};
 use self::words::Words;
-use super::common::daemon::{
-    self, Expectations, ProcessId, ProcessMemo, frozen_cgroup, is_stopped, is_zombie,
-};
+use super::common::daemon::{self, Expectations, ProcessId, ProcessMemo, frozen_cgroup};
 use super::common::many::{self, Count};
 use super::context::Context;
 use super::contract::{Attempt, Draft, Finding, Kind, Probe, ReadProbe};
-use crate::alert::memo::Remembered;
+use crate::alert::Remembered;
+use crate::base;
 use crate::base::keys::{Key, Section, Takes, values};
 use crate::base::verdict::{Reading, Verdict, worst_first};
-use crate::sys::processes::ProcessList;
-use crate::sys::{self, account, files};
+use crate::sys::processes::{ProcessList, is_stopped, is_zombie};
+use crate::sys::{self, account};
 
 pub const KIND: Kind = Kind { key: PROCESS, options: &[&[USER], many::KEYS, daemon::KEYS], read };
 
@@ -143,7 +142,7 @@ impl Process {
         all: &ProcessList,
         attempt: &Attempt,
     ) -> anyhow::Result<Finding> {
-        let found_with = files::digest(&serde_json::to_vec(&(&self.words.all, &self.user))?);
+        let found_with = base::digest(&serde_json::to_vec(&(&self.words.all, &self.user))?);
         let mut family = match attempt.memo().filter(|it: &MatchesMemo| it.found_with == found_with)
         {
             Some(known) if known.judged.boot == *attempt.context.boot_id()? => known.family,

@@ -14,7 +14,7 @@ use super::past::Past;
 use crate::base::verdict::Reading;
 use crate::probe::contract::Attempt;
 use crate::probe::process::interpreter;
-use crate::sys::systemd::{Manager, Unit};
+use crate::sys::systemd::{Bus, Unit};
 use crate::sys::{clock, files};
 
 /// How long a service that was restarted just now is watched, to see how its run ends.
@@ -25,7 +25,7 @@ const GLANCE: Duration = Duration::from_millis(20);
 const OWN_TIMER: &str = "trackt-health.timer";
 
 pub struct Gatherer<'a> {
-    manager: &'a Manager,
+    manager: &'a Bus,
     system: bool,
     /// What only adds detail ends by then, well before the check's own time does.
     wait_until: Instant,

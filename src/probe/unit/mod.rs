@@ -22,7 +22,7 @@ use self::past::Past;
 use super::common::artifacts::{self, ARTIFACTS};
 use super::common::many::{self, Count};
 use super::contract::{Attempt, Finding, Kind, Probe, ReadProbe};
-use crate::alert::memo::Remembered;
+use crate::alert::Remembered;
 use crate::base::keys::{Key, Section, Takes, values};
 use crate::base::moment::DAY;
 use crate::sys::systemd::full_name;

@@ -11,7 +11,7 @@ use super::facts::Facts;
 use super::gather::Gatherer;
 use super::judge::Judge;
 use super::past::Past;
-use crate::alert::memo::Remembered;
+use crate::alert::Remembered;
 use crate::base::verdict::{Reading, Verdict};
 use crate::probe::common::grace::Grace;
 use crate::probe::common::{artifacts, many};

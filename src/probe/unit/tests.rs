@@ -5,7 +5,7 @@ use super::journal;
 use super::judge::Judge;
 use super::named::UnitMemo;
 use super::past::Past;
-use crate::alert::memo::Memo;
+use crate::alert::Memo;
 use crate::base::moment::{DAY, HOUR, Moment, Zone};
 use crate::base::verdict::Reading;
 use crate::sys::systemd::{Exit, Stamp, Unit};

@@ -5,14 +5,11 @@ use std::collections::BTreeMap;
 
 use serde_json::json;
 
-use crate::alert::observation::{Observation, Observations};
-use crate::alert::record::Record;
-use crate::alert::state::State;
+use crate::alert::{LastRun, Observation, Observations, Record, Sample, State};
+use crate::base;
 use crate::base::moment::Moment;
 use crate::base::verdict::{Parts, Reasons, Verdict};
 use crate::config::{Check, Config};
-use crate::store::{LastRun, Sample};
-use crate::sys::files;
 
 pub(super) fn verdict_stands(
     check: &Check,
@@ -87,7 +84,7 @@ fn definition(check: &Check) -> String {
 }
 
 fn finding(verdict: Verdict, parts: &Parts) -> String {
-    files::digest(json!([verdict, Vec::from_iter(parts.names())]).to_string().as_bytes())
+    base::digest(json!([verdict, Vec::from_iter(parts.names())]).to_string().as_bytes())
 }
 
 #[cfg(test)]
@@ -95,7 +92,7 @@ mod tests {
     use std::time::Duration;
 
     use super::*;
-    use crate::alert::clock::RunStamp;
+    use crate::alert::RunStamp;
     use crate::alert::record::Confirmation;
     use crate::base::moment::{DAY, HOUR};
     use crate::base::verdict::{Part, Reading};

@@ -12,8 +12,12 @@ use serde::{Deserialize, Serialize};
 
 pub use self::due::samples;
 pub use self::schedule::observe;
+use crate::alert::{LastRun, State};
+use crate::base::debug::OrLog;
 use crate::base::verdict::Reading;
 use crate::config::{Check, Config};
+use crate::store;
+use crate::store::folder::Folder;
 
 // Which checks a command wants to observe.
 
@@ -67,4 +71,23 @@ fn with_gates<'a>(mut to_visit: Vec<&'a String>, config: &'a Config) -> Cow<'sta
         }
     }
     config.checks.iter().filter(|check| wanted.contains(&check.name)).cloned().collect()
+}
+
+/// What was stored before the checks started. The default is a host on which nothing has run yet.
+#[derive(Default)]
+pub struct Past {
+    pub state: State,
+    pub last_run: LastRun,
+    /// `state.json` could not be read, so `state` is only the fallback state.
+    is_fallback: bool,
+}
+
+impl Past {
+    pub fn read(folder: &Folder) -> Self {
+        let (last_run, stored) =
+            (LastRun::read(folder), store::peek(folder).or_log("read the state"));
+        let is_fallback = stored.is_none();
+        let state = stored.or_else(|| store::peek_fallback(folder)).unwrap_or_default();
+        Self { state, last_run, is_fallback }
+    }
 }

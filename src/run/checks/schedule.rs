@@ -7,15 +7,13 @@ use std::sync::mpsc::{self, Receiver, Sender};
 use std::time::{Duration, Instant};
 use std::{io, thread};
 
-use super::{Selection, concurrency, due};
-use crate::alert::clock::Clock;
-use crate::alert::observation::{Observation, Observations, Past};
-use crate::alert::record::Record;
+use super::{Past, Selection, concurrency, due};
+use crate::alert::{Clock, Observation, Observations, Record};
+use crate::base::moment::HostTime;
 use crate::base::redact;
 use crate::base::verdict::{Reading, Verdict};
 use crate::config::{Check, Config};
 use crate::probe::{Attempt, Context, Deadline, Finding};
-use crate::sys::clock::HostTime;
 use crate::sys::command;
 
 const RUN_LIMIT: Duration = Duration::from_secs(270);

@@ -13,11 +13,9 @@ use std::time::Duration;
 use anyhow::Context;
 
 use super::apply_between_runs;
-use super::checks::Selection;
+use super::checks::{Past, Selection};
 use super::observed::observe;
-use crate::alert::clock::Clock;
-use crate::alert::observation::{Observation, Past};
-use crate::alert::record::Record;
+use crate::alert::{Clock, Observation, Record};
 use crate::base::verdict::Reading;
 use crate::config::{self, Loaded, Setup};
 use crate::probe::job::{Flags, JobRecord, Judgement, Limits, Outcome, follow_and_judge, stored};

@@ -5,8 +5,10 @@ use std::path::{Path, PathBuf};
 use std::process::{Command, Stdio};
 
 use rustix::io::Errno;
+use toml_edit::Item;
 
 use crate::base::debug;
+use crate::base::keys::values;
 
 const SHELL: &str = "/bin/sh";
 /// The shell gets its line in this variable. As an argument, `pgrep -f worker` would find itself.
@@ -19,6 +21,17 @@ pub enum CommandLine {
 }
 
 impl CommandLine {
+    /// Reads a key's value: a line for the shell, or a program and its arguments.
+    pub fn read(item: &Item, home: &Path) -> Result<Self, String> {
+        if item.is_str() {
+            return Ok(Self::Shell(values::string(item)?));
+        }
+        let mut arguments = values::words(item, home)?;
+        let program = arguments.remove(0);
+        let program = if program.contains('/') { home.join(program) } else { program.into() };
+        Ok(Self::Direct { program, arguments })
+    }
+
     /// The process to start, with nothing on its standard input.
     pub fn prepare(&self, home: &Path) -> Command {
         let mut process = Command::new(self.program());

@@ -72,7 +72,7 @@ trait Service {
     fn main_pid(&self) -> zbus::Result<u32>;
 }
 
-pub struct Manager {
+pub struct Bus {
     /// Checks take turns. The system bus refuses a connection's 129th pending call, and systemd
     /// answers one at a time anyway.
     bus: Mutex<Connection>,
@@ -85,7 +85,7 @@ pub struct Listed {
     pub active_state: String,
 }
 
-impl Manager {
+impl Bus {
     /// Like `systemctl --user`, it looks in the runtime folder first. Under `dbus-run-session` the
     /// session's bus is a private one, which the manager is not on.
     pub fn of_user() -> anyhow::Result<Self> {

@@ -4,18 +4,17 @@ mod from_unit;
 mod installation;
 
 use super::install::linger;
-use crate::alert::state::State;
+use crate::alert::{LastRun, State};
 use crate::base::moment::{Moment, span};
 use crate::config::{Caller, Config, Loaded, Setup, TimerSettings};
 use crate::notify::attention::{self, CLEAR_COMMAND, Holder};
 use crate::notify::message;
 use crate::run::overview::staleness;
 use crate::store::folder::Folder;
-use crate::store::{self, LastRun};
 use crate::sys::environment::Environment;
 use crate::sys::systemd::logind;
 use crate::sys::systemd::systemctl::Manager;
-use crate::timer;
+use crate::{store, timer};
 
 const TRY_A_RUN: &str = "systemctl --user start trackt-health, then: journalctl --user -u \
      trackt-health";

@@ -84,8 +84,8 @@ fn release_slot(setup: &Setup, say: Progress<'_>) -> anyhow::Result<()> {
     config.attention.enabled = false;
     let holds_slot = || SlotClaim::read(folder).map(|found| found.good().is_some());
     let held = holds_slot()?;
-    run::edit_state(setup, |journal| {
-        run::update_item(&config, journal);
+    run::edit_state(setup, |transaction| {
+        run::update_item(&config, transaction);
         Ok(())
     })?;
     anyhow::ensure!(

@@ -5,7 +5,7 @@ use std::path::{Path, PathBuf};
 use anyhow::ensure;
 
 use super::{Progress, program};
-use crate::base::text;
+use crate::base::{self, text};
 use crate::sys::environment::Environment;
 use crate::sys::files::{self, Durability, MIB, PRIVATE, PUBLIC};
 use crate::sys::systemd::unit_file;
@@ -112,7 +112,7 @@ fn back_up_if_edited(file: &Path, say: Progress<'_>) -> anyhow::Result<()> {
         return Ok(());
     };
     let name = files::name_of(file);
-    let backup = file.with_file_name(format!("{name}.{}.bak", files::digest(&old)));
+    let backup = file.with_file_name(format!("{name}.{}.bak", base::digest(&old)));
     files::replace(&backup, &old, PRIVATE, Durability::Synced)?;
     say(format!("The earlier {name} is kept as {}.", backup.display()));
     Ok(())
@@ -124,7 +124,7 @@ fn was_shipped(unit: &str) -> bool {
         unit.replace(&format!("={program}"), &format!("={OWN_COPY_IN_UNIT}"))
             .replace(&format!("=-{program}"), &format!("=-{OWN_COPY_IN_UNIT}"))
     });
-    SHIPPED.contains(&files::digest(original.as_bytes()).as_str())
+    SHIPPED.contains(&base::digest(original.as_bytes()).as_str())
 }
 
 /// Moves the old unit's variables into the drop-in, and adds the paths that this shell overrides,
@@ -194,11 +194,12 @@ fn only_variable_of(line: &str) -> Option<String> {
 #[cfg(test)]
 mod tests {
     use super::*;
+    use crate::base;
 
     #[test]
     fn a_later_install_will_know_these_units_as_ours() {
         for text in [SERVICE_TEXT, TIMER_TEXT, CHECK_SERVICE_TEXT] {
-            assert!(was_shipped(text), "add {} to SHIPPED", files::digest(text.as_bytes()));
+            assert!(was_shipped(text), "add {} to SHIPPED", base::digest(text.as_bytes()));
             assert!(was_shipped(&text.replace(OWN_COPY_IN_UNIT, "/usr/bin/trackt-health")));
         }
     }

@@ -6,14 +6,14 @@ use std::time::Duration;
 
 use serde::Serialize;
 
-use crate::alert::state::State;
+use crate::alert::{Change, LastRun, State};
 use crate::base::moment::Moment;
 use crate::base::names::{self, NoSuchCheck};
 use crate::base::verdict::Verdict;
 use crate::config::Config;
+use crate::store;
 use crate::store::folder::Folder;
-use crate::store::logs::{self, Change, Entry};
-use crate::store::{self, LastRun};
+use crate::store::logs::{self, Entry};
 use crate::sys;
 
 #[derive(Serialize)]

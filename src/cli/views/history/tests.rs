@@ -1,7 +1,7 @@
 use super::*;
+use crate::base::Version;
 use crate::base::moment::HOUR;
 use crate::base::verdict::Verdict::{Down, Ok};
-use crate::store::Version;
 
 const YEAR: i64 = 365 * 24;
 

@@ -3,16 +3,13 @@ use std::time::Duration;
 use time::UtcOffset;
 
 use super::*;
-use crate::alert::clock::Clock;
-use crate::alert::state::State;
-use crate::base::moment::{DAY, HOUR, MINUTE, Moment, Zone};
+use crate::alert::{Clock, LastRun, State};
+use crate::base::moment::{DAY, HOUR, HostTime, MINUTE, Moment, Zone};
 use crate::base::time_window::Windows;
 use crate::probe::job::flags::Limits;
 use crate::probe::job::flags::Setting::{Is, Never};
 use crate::probe::job::schedule::Schedule;
 use crate::probe::job::stored::Wrapper;
-use crate::store::LastRun;
-use crate::sys::clock::HostTime;
 
 /// Each case is a list of events for [`World::after`], and a part of what is then found.
 #[track_caller]

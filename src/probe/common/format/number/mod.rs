@@ -5,7 +5,7 @@ use serde_json::Value;
 use toml_edit::Item;
 
 use super::{Ending, QUOTE_LIMIT, json, quote_from};
-use crate::alert::memo::Remembered;
+use crate::alert::Remembered;
 use crate::base::keys::{ConfigError, Key, Section, Takes, values};
 use crate::base::verdict::{Reading, Verdict};
 use crate::base::{redact, text};
