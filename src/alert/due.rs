@@ -12,13 +12,11 @@ use super::notification::{Kind, Notification, NotificationItem, describe, of_tro
 use super::reason::{self, Comparison, Reason, Silence, is_routed, may_be_down};
 use super::record::{Record, Trouble};
 use super::retry;
-use super::rules::Trigger;
-use super::state::State;
+use super::rules::{ChannelRules, Rules, Trigger};
+use super::state::{ChannelId, State};
 use crate::base;
 use crate::base::moment::{MINUTE, Moment};
 use crate::base::verdict::{Verdict, worst_first};
-use crate::config::Config;
-use crate::notify::{Channel, Transport};
 
 /// A notification, and what to record once the channel has answered.
 #[derive(Default)]
@@ -54,12 +52,8 @@ pub enum Withheld {
 }
 
 /// The notification that a channel is due, or why there is none. Either can be printed.
-pub fn due(
-    state: &State,
-    config: &Config,
-    channel: &Channel,
-    clock: &Clock,
-) -> Result<Due, Withheld> {
+pub fn due(state: &State, rules: &Rules, id: &ChannelId, clock: &Clock) -> Result<Due, Withheld> {
+    let channel = rules.channel(id).ok_or(Withheld::SwitchedOff)?;
     let (now, ledger) = (clock.now(), state.ledgers.get(&channel.id));
     let ledger = ledger.filter(|ledger| !ledger.off).ok_or(Withheld::SwitchedOff)?;
     if channel.routing.quiet.contains_in(clock.zone(), now) {
@@ -70,21 +64,19 @@ pub fn due(
     }
     if channel.on == Trigger::Run {
         return Ok(with_notes(
-            Due { notification: everything(state, config, channel), ..Due::default() },
-            config,
+            Due { notification: everything(state, rules, channel), ..Due::default() },
+            rules,
         ));
     }
-    let mut due = changes(&reason::compare(state, config, channel, ledger, now), now)?;
+    let mut due = changes(&reason::compare(state, rules, channel, ledger, now), now)?;
     let Notification { changes, still, .. } = &due.notification;
     // A push of a recovery is silent, so it must not put off the reminder of what is still bad.
-    if matches!(channel.transport, Transport::Push(_))
-        && changes.iter().all(|it| !it.severity().is_bad())
-    {
+    if channel.has_silent_recoveries && changes.iter().all(|it| !it.severity().is_bad()) {
         due.last_sent.retain(|name, _| still.iter().all(|item| item.check != *name));
     }
-    match retry::backs_off_until(channel, ledger, &due.digest, now) {
+    match retry::backs_off_until(id, ledger, &due.digest, now) {
         Some(until) => Err(Withheld::BackingOff { until }),
-        None => Ok(with_notes(due, config)),
+        None => Ok(with_notes(due, rules)),
     }
 }
 
@@ -130,25 +122,25 @@ fn gist_of(record: &Record) -> Gist<'_> {
     Gist { verdict: *verdict, parts: parts.ranks(), unchecked: *unchecked }
 }
 
-fn with_notes(mut due: Due, config: &Config) -> Due {
+fn with_notes(mut due: Due, rules: &Rules) -> Due {
     let items = due.notification.changes.iter_mut().chain(&mut due.notification.still);
     for item in items.filter(|item| item.severity().is_bad()) {
-        item.note = config.check(&item.check).and_then(|check| check.note.clone());
+        item.note = rules.check(&item.check).and_then(|check| check.note.clone());
     }
     due
 }
 
 /// All that is bad, muted or not, for a hook with `on = "run"`.
-fn everything(state: &State, config: &Config, channel: &Channel) -> Notification {
+fn everything(state: &State, rules: &Rules, channel: &ChannelRules) -> Notification {
     let troubled = state.alerting().filter(|(_, record)| record.in_trouble());
     // An outage that has reached the channel's `at_least` is listed until it ends.
     let (routed, others): (Vec<_>, Vec<_>) = troubled.partition(|(name, record)| {
         let worst = record.whole_outage().map_or(record.trouble().verdict, |outage| outage.worst);
-        is_routed(config, channel, name)
-            && (channel.routing.is_grave_enough(worst) || may_be_down(config, name, record))
+        is_routed(rules, channel, name)
+            && (channel.routing.is_grave_enough(worst) || may_be_down(rules, name, record))
     });
     let (unread, other_unread): (Vec<_>, Vec<_>) =
-        state.never_checked().cloned().partition(|name| is_routed(config, channel, name));
+        state.never_checked().cloned().partition(|name| is_routed(rules, channel, name));
     let still = routed.into_iter().map(|(name, record)| {
         let verdict =
             if record.is_flapping() { record.trouble().verdict } else { record.verdict() };

@@ -11,17 +11,15 @@ use super::event::Event;
 use super::reason::{self, Comparison, Reason};
 use super::record::{Outage, Record, Trouble};
 use super::retry;
-use super::rules::Trigger;
+use super::rules::{ChannelRules, Rules, Trigger};
 use super::state::{ChannelId, FaultId, State, ToastId};
 use crate::base::moment::{DAY, Moment};
 use crate::base::redact;
-use crate::config::Config;
-use crate::notify::Channel;
 
 /// Gives each new channel an empty ledger, so that it is notified of all present trouble, and fits
 /// the others to their channel's `on`.
-pub(super) fn open_missing(state: &mut State, config: &Config) {
-    for channel in &config.channels {
+pub(super) fn open_missing(state: &mut State, rules: &Rules) {
+    for channel in &rules.channels {
         let ledger = state.ledgers.entry(channel.id.clone()).or_default();
         ledger.off = !channel.enabled;
         ledger.last_sent.retain(|_, last_sent| match channel.on {
@@ -34,8 +32,8 @@ pub(super) fn open_missing(state: &mut State, config: &Config) {
 }
 
 /// Records whether each channel's `checks` match anything. Edited patterns start anew.
-pub(super) fn note_patterns(state: &mut State, config: &Config, clock: &Clock) {
-    for Channel { id, routing, .. } in &config.channels {
+pub(super) fn note_patterns(state: &mut State, rules: &Rules, clock: &Clock) {
+    for ChannelRules { id, routing, .. } in &rules.channels {
         let Some(ledger) = state.ledgers.get_mut(id) else { continue };
         let earlier = ledger.patterns.take();
         let Some(checks) = &routing.checks else { continue };
@@ -43,14 +41,14 @@ pub(super) fn note_patterns(state: &mut State, config: &Config, clock: &Clock) {
         let same = earlier.filter(|earlier| earlier.texts == texts);
         let unmatched_since = same
             .map_or(Some(clock.watched()), |same| same.unmatched_since)
-            .filter(|_| !config.all_names().iter().any(|name| routing.names(name)));
+            .filter(|_| !rules.all_names().iter().any(|name| routing.names(name)));
         ledger.patterns = Some(Patterns { texts, unmatched_since });
     }
 }
 
 /// Forgets the hooks that have left the config.
-pub(super) fn drop_removed(state: &mut State, config: &Config) {
-    let is_configured = |id: &ChannelId| config.channels.iter().any(|channel| channel.id == *id);
+pub(super) fn drop_removed(state: &mut State, rules: &Rules) {
+    let is_configured = |id: &ChannelId| rules.channels.iter().any(|channel| channel.id == *id);
     state.ledgers.retain(|id, _| is_configured(id));
     state.faults.retain(|id, _| match id {
         FaultId::Channel(id) => is_configured(id),
@@ -60,10 +58,10 @@ pub(super) fn drop_removed(state: &mut State, config: &Config) {
 
 /// Records what each channel has yet to be sent. That is committed with the verdicts, so an outage
 /// that ends before a channel can be reached is not lost.
-pub fn note_unsent(state: &mut State, config: &Config, now: Moment) {
-    for channel in &config.channels {
+pub fn note_unsent(state: &mut State, rules: &Rules, now: Moment) {
+    for channel in &rules.channels {
         let Some(ledger) = state.ledgers.get(&channel.id) else { continue };
-        let reviewed = review(state, config, channel, ledger, now);
+        let reviewed = review(state, rules, channel, ledger, now);
         state.ledgers.insert(channel.id.clone(), reviewed);
     }
     // An outage that no toast announced is not worth one a day after its end.
@@ -72,12 +70,18 @@ pub fn note_unsent(state: &mut State, config: &Config, now: Moment) {
     });
 }
 
-fn review(state: &State, config: &Config, channel: &Channel, old: &Ledger, now: Moment) -> Ledger {
+fn review(
+    state: &State,
+    rules: &Rules,
+    channel: &ChannelRules,
+    old: &Ledger,
+    now: Moment,
+) -> Ledger {
     let mut ledger = Ledger { unsent: Default::default(), ..old.clone() };
     if channel.on == Trigger::Run {
         return ledger;
     }
-    for check in reason::compare(state, config, channel, old, now) {
+    for check in reason::compare(state, rules, channel, old, now) {
         let name = check.name.to_owned();
         // Forget what counts as mended or is muted at its source, so that the channel is notified
         // if it comes back.

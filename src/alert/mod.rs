@@ -31,14 +31,14 @@ pub use self::mute::Mute;
 pub use self::observation::{LastRun, Observation, Observations, Sample};
 use self::record::Confirmation;
 pub use self::record::Record;
+use self::rules::Rules;
 pub use self::rules::{Policy, Trigger};
 pub use self::state::{ChannelId, FaultId, HOOK_PREFIX, LogFile, OwnFile, State, ToastId};
 use crate::base::verdict::{Reasons, Verdict};
-use crate::config::Config;
 
 /// The inputs of one timer run or manual check, apart from its observations.
 pub struct Tick<'a> {
-    pub config: &'a Config,
+    pub rules: &'a Rules,
     /// False if the config may lack checks that are still wanted.
     pub config_is_complete: bool,
     pub config_fault: Option<&'a str>,
@@ -78,7 +78,7 @@ pub fn is_superseded(name: &str, began_with: &State, state: &State) -> bool {
 
 /// Applies the observations to the state, and records what each channel has yet to be sent.
 pub fn tick(state: &mut State, tick: &Tick<'_>, observations: &Observations) -> Vec<Event> {
-    let (config, run) = (tick.config, tick.stamp());
+    let (rules, run) = (tick.rules, tick.stamp());
     if tick.clock.has_come_back() {
         state.undo_leap(run.at);
     }
@@ -88,13 +88,13 @@ pub fn tick(state: &mut State, tick: &Tick<'_>, observations: &Observations) -> 
     let mut events = Vec::from_iter(gap.map(|since| Event::History(Change::Gap { since })));
     if tick.is_run() && tick.config_is_complete {
         events.extend(drop_removed(state, tick));
-        ledger::drop_removed(state, config);
+        ledger::drop_removed(state, rules);
     }
-    ledger::open_missing(state, config);
-    ledger::note_patterns(state, config, &tick.clock);
+    ledger::open_missing(state, rules);
+    ledger::note_patterns(state, rules, &tick.clock);
     mute::end_snoozes(state, run.at);
 
-    for check in &config.checks {
+    for check in &rules.checks {
         let Some(seen) = observations.get(&check.name) else { continue };
         let seen = if tick.is_superseded(state, &check.name) { &Observation::NotDue } else { seen };
         events.extend(advance(state, tick, &check.name, check.policy, seen));
@@ -102,7 +102,7 @@ pub fn tick(state: &mut State, tick: &Tick<'_>, observations: &Observations) -> 
     for (name, fault) in own_faults::of_config_and_hooks(state, tick) {
         events.extend(own_faults::report(state, tick, &name, fault));
     }
-    ledger::note_unsent(state, config, run.at);
+    ledger::note_unsent(state, rules, run.at);
     // A run that changes nothing leaves its stamp out too, so that the state need not be written.
     if tick.is_run() && (*state != before || !events.is_empty() || state.run.is_none()) {
         state.run = Some(run);
@@ -116,11 +116,10 @@ fn is_default<T: Default + PartialEq>(value: &T) -> bool {
 }
 
 fn drop_removed(state: &mut State, tick: &Tick<'_>) -> Vec<Event> {
-    let configured: BTreeSet<&String> =
-        tick.config.checks.iter().map(|check| &check.name).collect();
+    let configured: BTreeSet<&String> = tick.rules.checks.iter().map(|check| &check.name).collect();
     let is_wanted = |name: &String| {
         configured.contains(name)
-            || own_faults::applies(name, tick.config)
+            || own_faults::applies(name, tick.rules)
             || tick.is_superseded(state, name)
     };
     let gone: Vec<String> = state.checks.keys().filter(|name| !is_wanted(name)).cloned().collect();

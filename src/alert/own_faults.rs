@@ -3,14 +3,11 @@
 use super::clock::Clock;
 use super::event::Event;
 use super::ledger::{self, Patterns};
-use super::rules::{CONFIG_CHECK, OWN_FILES_CHECK, Policy, Trigger};
+use super::rules::{CONFIG_CHECK, ChannelRules, OWN_FILES_CHECK, Policy, Rules, Trigger};
 use super::state::{Fault, HOOK_PREFIX, LogFile, OwnFile, State};
 use super::{Tick, advance};
 use crate::base::moment::{DAY, HOUR};
 use crate::base::verdict::{Reading, Verdict};
-use crate::config::{Check, Config};
-use crate::notify::Channel;
-use crate::probe::Online;
 
 /// Reports the files that we cannot write. `trouble` is why the state folder could not be written.
 pub fn report_files(state: &mut State, tick: &Tick<'_>, trouble: Option<&str>) -> Vec<Event> {
@@ -23,19 +20,19 @@ pub fn report_files(state: &mut State, tick: &Tick<'_>, trouble: Option<&str>) -
         trouble.into_iter().chain(overdue.map(|(_, fault)| fault.cause.as_str())).collect();
     let fault = (!causes.is_empty()).then(|| Reading::with_reasons(Verdict::Degraded, causes));
     let events = report(state, tick, OWN_FILES_CHECK, fault);
-    ledger::note_unsent(state, tick.config, tick.clock.now());
+    ledger::note_unsent(state, tick.rules, tick.clock.now());
     events
 }
 
 /// `seen` is what `job` or `report` has found of the timer. A run is proof that it works.
 pub fn report_timer(state: &mut State, tick: &Tick<'_>, seen: Option<&Reading>) -> Vec<Event> {
-    let name = tick.config.timer_fault();
+    let name = tick.rules.timer_fault();
     match seen {
         // A run may have finished since the command looked.
         Some(dead) if dead.verdict.is_bad() && tick.clock.gap_since().is_some() => {
             // No run will come to lengthen its streak.
-            let escalate_after = tick.config.policy.escalate_after.and(Some(1));
-            let policy = Policy { escalate_after, ..own_policy(tick.config) };
+            let escalate_after = tick.rules.policy.escalate_after.and(Some(1));
+            let policy = Policy { escalate_after, ..own_policy(tick.rules) };
             advance(state, tick, name, policy, &dead.clone().into())
         }
         None if !tick.is_run() => Vec::new(),
@@ -55,30 +52,30 @@ pub fn someone_was_notified(state: &State) -> bool {
 }
 
 /// Whether `name` is a check of ours that this config can still give rise to.
-pub(super) fn applies(name: &str, config: &Config) -> bool {
+pub(super) fn applies(name: &str, rules: &Rules) -> bool {
     name == CONFIG_CHECK
         || name == OWN_FILES_CHECK
-        || name == config.timer_fault()
-        || config.hooks().any(|hook| hook.id.to_string() == name)
+        || name == rules.timer_fault()
+        || rules.hooks().any(|hook| hook.id.to_string() == name)
 }
 
 pub(super) fn of_config_and_hooks(
     state: &State,
     tick: &Tick<'_>,
 ) -> Vec<(String, Option<Reading>)> {
-    let config = tick.config_fault.map(|fault| Reading::new(Verdict::Down, fault));
-    let hooks = tick.config.hooks().map(|hook| {
+    let of_config = tick.config_fault.map(|fault| Reading::new(Verdict::Down, fault));
+    let hooks = tick.rules.hooks().map(|hook| {
         let failing = of_failing(state, hook, &tick.clock);
         let reading = failing
             .filter(|_| !is_excused_as_offline(state, hook, tick))
             .or_else(|| of_patterns(state, hook, &tick.clock));
         (hook.id.to_string(), reading)
     });
-    [(CONFIG_CHECK.to_owned(), config)].into_iter().chain(hooks).collect()
+    [(CONFIG_CHECK.to_owned(), of_config)].into_iter().chain(hooks).collect()
 }
 
 /// It is DOWN while the hook holds a DOWN of another check, so that a pager is notified.
-fn of_failing(state: &State, hook: &Channel, clock: &Clock) -> Option<Reading> {
+fn of_failing(state: &State, hook: &ChannelRules, clock: &Clock) -> Option<Reading> {
     let Fault { since, cause, .. } = lasting_fault(state, hook, clock)?;
     let unsent = state.ledgers.get(&hook.id)?.unsent.iter();
     let stuck: Vec<&str> = unsent
@@ -101,9 +98,8 @@ fn of_failing(state: &State, hook: &Channel, clock: &Clock) -> Option<Reading> {
 /// An `online` check that is bad explains a failing channel, which then has an hour after that
 /// outage to deliver. The excuse lasts a day at most, since that check may be wrong. It ends no fault
 /// that has been reported.
-fn is_excused_as_offline(state: &State, hook: &Channel, tick: &Tick<'_>) -> bool {
-    let is_online_check = |check: &&Check| check.source.probe_as::<Online>().is_some();
-    let online_checks = tick.config.checks.iter().filter(is_online_check);
+fn is_excused_as_offline(state: &State, hook: &ChannelRules, tick: &Tick<'_>) -> bool {
+    let online_checks = tick.rules.checks.iter().filter(|check| check.tells_if_online);
     let mut outages = online_checks.filter_map(|check| state.checks.get(&check.name)?.outage());
     let is_recent = |end| tick.clock.now().apart(end) < HOUR;
     let failing_since = state.faults.get(&(&hook.id).into()).and_then(|fault| fault.watched);
@@ -115,7 +111,7 @@ fn is_excused_as_offline(state: &State, hook: &Channel, tick: &Tick<'_>) -> bool
 }
 
 /// The day is for a job that only its first call makes known.
-fn of_patterns(state: &State, hook: &Channel, clock: &Clock) -> Option<Reading> {
+fn of_patterns(state: &State, hook: &ChannelRules, clock: &Clock) -> Option<Reading> {
     let Patterns { texts, unmatched_since } = state.ledgers.get(&hook.id)?.patterns.as_ref()?;
     (clock.watched() - (*unmatched_since)? >= DAY).then(|| {
         let reason = format!(
@@ -128,7 +124,7 @@ fn of_patterns(state: &State, hook: &Channel, clock: &Clock) -> Option<Reading> 
 
 /// The hook's fault, if it has been failing for an hour. It must have failed again half an hour in,
 /// since one failure followed by no attempt is not an hour of failing.
-fn lasting_fault<'a>(state: &'a State, hook: &Channel, clock: &Clock) -> Option<&'a Fault> {
+fn lasting_fault<'a>(state: &'a State, hook: &ChannelRules, clock: &Clock) -> Option<&'a Fault> {
     let (fault, ledger) = (state.faults.get(&(&hook.id).into())?, state.ledgers.get(&hook.id)?);
     let has_unsent = hook.on == Trigger::Run || !ledger.unsent.is_empty();
     // A channel is not tried during its quiet hours, so they must not count toward reporting it as
@@ -164,9 +160,9 @@ pub(super) fn report(
         return Vec::new();
     }
     let reading = fault.unwrap_or_else(|| Reading::new(Verdict::Ok, "works again"));
-    advance(state, tick, name, own_policy(tick.config), &reading.into())
+    advance(state, tick, name, own_policy(tick.rules), &reading.into())
 }
 
-fn own_policy(config: &Config) -> Policy {
-    Policy { confirm_after: 1, recover_after: 1, ..config.policy }
+fn own_policy(rules: &Rules) -> Policy {
+    Policy { confirm_after: 1, recover_after: 1, ..rules.policy }
 }

@@ -8,11 +8,9 @@ use std::time::Duration;
 use super::ledger::{LastSent, Ledger};
 use super::mute::Mute;
 use super::record::{EASING_TAKES, Outage, Record};
-use super::rules::Trigger;
+use super::rules::{ChannelRules, Rules, Trigger};
 use super::state::State;
 use crate::base::moment::Moment;
-use crate::config::Config;
-use crate::notify::Channel;
 
 /// Why a channel is to be notified of a check.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -203,20 +201,20 @@ impl fmt::Display for Silence {
 }
 
 /// A check that nobody has read for a day could be DOWN, so it meets any `at_least`.
-pub fn may_be_down(config: &Config, name: &str, record: &Record) -> bool {
-    record.skipped_too_long() && config.check(name).is_some_and(|check| check.at_most.is_critical())
+pub fn may_be_down(rules: &Rules, name: &str, record: &Record) -> bool {
+    record.skipped_too_long() && rules.check(name).is_some_and(|check| check.at_most.is_critical())
 }
 
 /// Our own faults go to every channel, whatever its `checks`.
-pub fn is_routed(config: &Config, channel: &Channel, name: &str) -> bool {
-    config.is_own_check(name) || channel.routing.names(name)
+pub fn is_routed(rules: &Rules, channel: &ChannelRules, name: &str) -> bool {
+    rules.is_own_check(name) || channel.routing.names(name)
 }
 
 /// A comparison for each check that is in trouble, or is in the channel's ledger.
 pub fn compare<'a>(
     state: &'a State,
-    config: &Config,
-    channel: &Channel,
+    rules: &Rules,
+    channel: &ChannelRules,
     ledger: &'a Ledger,
     now: Moment,
 ) -> Vec<Comparison<'a>> {
@@ -228,13 +226,13 @@ pub fn compare<'a>(
     let wants_escalations = channel.on == Trigger::Escalation;
 
     let comparison = |name: &'a String| {
-        let policy = config.policy_of(name);
+        let policy = rules.policy_of(name);
         // A hook is not notified of its own failure. But one whose `checks` match nothing works,
         // and may be the only channel.
         let is_own = own_check.as_ref() == Some(name);
         let is_misrouted = ledger.unmatched_since().is_some();
         let is_its_business = (!is_own || is_misrouted || ledger.last_sent.contains_key(name))
-            && is_routed(config, channel, name)
+            && is_routed(rules, channel, name)
             && (!wants_escalations || policy.escalate_after.is_some());
         let record = state.checks.get(name).filter(|record| record.alerts() && is_its_business);
         Comparison {
@@ -245,7 +243,7 @@ pub fn compare<'a>(
             qualifies: record.is_some_and(|record| {
                 (!wants_escalations || record.is_escalated())
                     && (is_own
-                        || may_be_down(config, name, record)
+                        || may_be_down(rules, name, record)
                         || channel.routing.is_grave_enough(record.audible().verdict))
             }),
             alerts: policy.alert,

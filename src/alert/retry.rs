@@ -7,27 +7,26 @@ use super::clock::Clock;
 use super::ledger::{Ledger, Retry};
 use super::state::ChannelId;
 use crate::base::moment::{HOUR, Moment};
-use crate::notify::Channel;
 
 /// One digest is tried on every run for this long, and after that once in this long.
 const BACK_OFF: Duration = HOUR;
 const LONGEST_PAUSE: Duration = HOUR;
 
 /// When the wait ends, if the notification that the channel last refused is not to be tried yet.
-pub fn waits_until(channel: &Channel, ledger: &Ledger, now: Moment) -> Option<Moment> {
+pub fn waits_until(channel: &ChannelId, ledger: &Ledger, now: Moment) -> Option<Moment> {
     let refused = &ledger.retry.as_ref()?.digest;
     paused_until(ledger, now).max(backs_off_until(channel, ledger, refused, now))
 }
 
 /// If the channel has been refusing this same digest for an hour, when it is tried next.
 pub(super) fn backs_off_until(
-    channel: &Channel,
+    channel: &ChannelId,
     ledger: &Ledger,
     digest: &str,
     now: Moment,
 ) -> Option<Moment> {
     // Toasts never back off: one that was refused was not shown, and a repeat replaces the first.
-    let retry = ledger.retry.as_ref().filter(|_| channel.id != ChannelId::Toast)?;
+    let retry = ledger.retry.as_ref().filter(|_| *channel != ChannelId::Toast)?;
     let has_kept_failing = retry.digest == digest && retry.last.apart(retry.first) >= BACK_OFF;
     (has_kept_failing && now.apart(retry.last) < BACK_OFF).then(|| retry.last.plus(BACK_OFF))
 }

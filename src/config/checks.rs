@@ -8,7 +8,7 @@ use toml_edit::Item;
 use super::Check;
 use super::assemble::GateSpans;
 use crate::alert::Policy;
-use crate::alert::rules::is_own_check;
+use crate::alert::rules::is_reserved;
 use crate::base::keys::{ConfigError, Key, Section, Takes, values};
 use crate::base::moment::MINUTE;
 use crate::base::text;
@@ -140,7 +140,7 @@ fn read_one(
     home: &Path,
 ) -> Result<Check, ConfigError> {
     validate_name(name, &section)?;
-    if is_own_check(name) {
+    if is_reserved(name) {
         return Err(section.refuse(
             "has a name that trackt-health uses to report its own faults: choose another",
         ));

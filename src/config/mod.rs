@@ -24,12 +24,12 @@ pub use self::load::{Loaded, is_yet_to_be_written, load_for_job, validate, witho
 pub use self::parse::keys_by_table;
 pub use self::setup::{Caller, Setup, TimerSettings, record_as_timers};
 pub use self::texts::Texts;
-use crate::alert::rules::{CONFIG_CHECK, OWN_FILES_CHECK, is_own_check};
+use crate::alert::rules::{CheckRules, Rules};
 use crate::alert::{ChannelId, Policy};
 use crate::base::time_window::Windows;
 use crate::base::verdict::Verdict;
 use crate::notify::{Channel, attention};
-use crate::probe::Source;
+use crate::probe::{Online, Source};
 use crate::store::folder::Folder;
 
 #[derive(Clone, Debug)]
@@ -63,29 +63,23 @@ impl Config {
         self.check(name).or(self.switched_off(name))
     }
 
-    /// A check that the config lacks, such as `own-files`, has the default policy.
-    pub fn policy_of(&self, name: &str) -> Policy {
-        self.check(name).map_or(self.policy, |check| check.policy)
-    }
-
-    /// The name of our own check of the timer. `timer` is not reserved, so a user's check may have it.
-    pub fn timer_fault(&self) -> &'static str {
-        if self.check_on_or_off("timer").is_some() { "own-timer" } else { "timer" }
+    /// The part of it that decides what is notified.
+    pub fn rules(&self) -> Rules {
+        Rules {
+            checks: self.checks.iter().map(Check::rules).collect(),
+            switched_off: self.switched_off.iter().map(|check| check.name.clone()).collect(),
+            channels: self.channels.iter().map(Channel::rules).collect(),
+            policy: self.policy,
+        }
     }
 
     pub fn is_own_check(&self, name: &str) -> bool {
-        is_own_check(name) || name == self.timer_fault()
+        self.rules().is_own_check(name)
     }
 
     /// The names of all checks, including those that report our own faults.
     pub fn all_names(&self) -> Vec<String> {
-        let configured =
-            self.checks.iter().chain(&self.switched_off).map(|check| check.name.clone());
-        let of_hooks = self.hooks().map(|hook| hook.id.to_string());
-        configured
-            .chain(of_hooks)
-            .chain([CONFIG_CHECK, OWN_FILES_CHECK, self.timer_fault()].map(str::to_owned))
-            .collect()
+        self.rules().all_names()
     }
 
     /// The `[notify.NAME]` tables.
@@ -116,6 +110,16 @@ pub struct Check {
 }
 
 impl Check {
+    fn rules(&self) -> CheckRules {
+        CheckRules {
+            name: self.name.clone(),
+            policy: self.policy,
+            at_most: self.at_most,
+            note: self.note.clone(),
+            tells_if_online: self.source.probe_as::<Online>().is_some(),
+        }
+    }
+
     /// A check that no file declares, with the default keys.
     fn built_in(name: &str, source: Source, policy: Policy) -> Self {
         Self {

@@ -1,5 +1,5 @@
 //! The ways to notify: the toast, hooks and pushes. A channel accepts a message or fails. What to
-//! send, and when, is decided in `decide/`.
+//! send, and when, is decided in `alert/`.
 
 pub mod attention;
 mod hook;
@@ -18,7 +18,7 @@ use toml_edit::Item;
 use self::hook::Hook;
 pub use self::message::Message;
 use self::push::{Push, SERVICE_NAMES, SERVICES, Service, UrlSource};
-use crate::alert::rules::Routing;
+use crate::alert::rules::{ChannelRules, Routing};
 use crate::alert::{ChannelId, Receipt, ToastId, Trigger};
 use crate::base::keys::{ConfigError, Key, Section, Takes, values};
 use crate::base::moment::MINUTE;
@@ -32,7 +32,6 @@ use crate::sys::{CommandLine, task};
 pub struct Channel {
     pub id: ChannelId,
     pub on: Trigger,
-    /// A channel that is switched off is sent nothing, but its ledger still records what it misses.
     pub enabled: bool,
     pub routing: Routing,
     pub transport: Transport,
@@ -54,6 +53,16 @@ impl Channel {
             enabled,
             routing,
             transport: Transport::Toast,
+        }
+    }
+
+    pub fn rules(&self) -> ChannelRules {
+        ChannelRules {
+            id: self.id.clone(),
+            on: self.on,
+            enabled: self.enabled,
+            routing: self.routing.clone(),
+            has_silent_recoveries: matches!(self.transport, Transport::Push(_)),
         }
     }
 

@@ -3,6 +3,7 @@
 use super::checks::{self, Past, Selection};
 use super::dead_timer;
 use crate::alert::due::{self, Due, Sender, Standing};
+use crate::alert::rules::Rules;
 use crate::alert::{self, Clock, Event, LastRun, Observation, Observations, State, Tick, TickKind};
 use crate::base::moment::{HostTime, Moment};
 use crate::base::verdict::Reading;
@@ -16,6 +17,7 @@ use crate::sys::{self, clock};
 
 pub struct Observed {
     pub loaded: Loaded,
+    rules: Rules,
     pub observations: Observations,
     /// When the last check had answered.
     pub at: Moment,
@@ -37,6 +39,7 @@ pub fn observe(loaded: Loaded, selection: &Selection, past: Past) -> Observed {
     let time = clock::host_time();
     let is_reported = matches!(selection, Selection::Reported { .. });
     Observed {
+        rules: loaded.config.rules(),
         loaded,
         observations,
         at: time.wall,
@@ -90,13 +93,13 @@ impl Observed {
         let began_with = &self.past.state;
         let kind = if self.is_run { TickKind::Run { began_with } } else { TickKind::ManualCheck };
         let tick = Tick {
-            config: &self.loaded.config,
+            rules: &self.rules,
             config_is_complete: self.loaded.complete,
             config_fault: self.loaded.fault.as_deref(),
             clock: self.clock(state),
             kind,
         };
-        seed(state, folder, tick.config, self.at);
+        seed(state, folder, &self.loaded.config, self.at);
         let mut events = alert::tick(state, &tick, &self.observations);
         events.extend(slot.follow_checks(state));
         (tick, events)
@@ -127,7 +130,7 @@ impl Observed {
     /// What the channel is due, if anything. It explains the answer under `--verbose`.
     pub(super) fn due(&self, state: &State, channel: &Channel) -> Option<Due> {
         let id = &channel.id;
-        due::due(state, &self.loaded.config, channel, &self.clock(state))
+        due::due(state, &self.rules, id, &self.clock(state))
             .inspect(|due| log::debug!("channel {id}: to be notified: {due}"))
             .inspect_err(|why| log::debug!("channel {id}: not notified: {why}"))
             .ok()
@@ -136,7 +139,7 @@ impl Observed {
     /// The same with its message.
     pub(super) fn compose(&self, state: &State, channel: &Channel) -> Option<(Due, Message)> {
         let config = &self.loaded.config;
-        let due = due::due(state, config, channel, &self.clock(state)).ok()?;
+        let due = due::due(state, &self.rules, &channel.id, &self.clock(state)).ok()?;
         let has_leftover =
             state.has_leftover_item() && attention::has_leftover(state, &config.attention);
         let leftover = has_leftover.then_some(config.attention.file.as_path());
@@ -160,7 +163,8 @@ impl Observed {
     /// Writes `last_run`, and the config if it is a new one that loads.
     pub(super) fn save_run(&self, tick: &Tick<'_>, store: &mut Store<'_>) -> LastRun {
         let earlier = &self.past.last_run;
-        let samples = checks::samples(tick.config, &self.observations, earlier, self.started);
+        let samples =
+            checks::samples(&self.loaded.config, &self.observations, earlier, self.started);
         if !tick.is_run() {
             // Only a run refreshes the time of the last run, or a dead timer would be hidden.
             let mut last_run = earlier.clone();

@@ -177,7 +177,8 @@ impl Oracle {
         let Some(seen) = seen else { return };
 
         let (was, was_escalated) = (self.expected.verdict, self.expected.is_escalated);
-        let (policy, record) = (world.config.policy_of(self.name), &world.state.checks[self.name]);
+        let (policy, record) =
+            (world.config.rules().policy_of(self.name), &world.state.checks[self.name]);
         let is_transition = self.expected.follow(seen, step, policy, record);
         let verdict = self.expected.verdict;
         let log = &world.log[std::mem::replace(&mut self.events_read, world.log.len())..];

@@ -168,8 +168,9 @@ impl World {
     }
 
     fn take_in(&mut self, kind: TickKind<'_>) {
+        let rules = self.config.rules();
         let tick = Tick {
-            config: &self.config,
+            rules: &rules,
             config_is_complete: true,
             config_fault: None,
             clock: self.clock(),
@@ -185,9 +186,9 @@ impl World {
     }
 
     fn deliver(&mut self, sender: &Sender) {
-        for channel in &self.config.channels {
-            let Result::Ok(due) = due::due(&self.state, &self.config, channel, &self.clock())
-            else {
+        let rules = self.config.rules();
+        for channel in &rules.channels {
+            let Result::Ok(due) = due::due(&self.state, &rules, &channel.id, &self.clock()) else {
                 continue;
             };
             if sender.defers(&due, &self.state.ledgers[&channel.id], self.now).is_some() {
@@ -215,7 +216,7 @@ impl World {
     /// Why the channel would be notified now, or why not.
     pub fn explain(&self, channel: &str) -> String {
         let channel = self.config.channels.iter().find(|it| it.id.to_string() == channel).unwrap();
-        let due = due::due(&self.state, &self.config, channel, &self.clock());
+        let due = due::due(&self.state, &self.config.rules(), &channel.id, &self.clock());
         due.map_or_else(|why| format!("no: {why}"), |due| format!("yes: {due}"))
     }
 

@@ -176,7 +176,7 @@ fn held_deliveries(
                 && config.hooks().any(|hook| was_sent_to(hook, state, name, unsent))
         });
         let configured = config.channels.iter().find(|it| it.id == *channel);
-        let retry = configured.and_then(|it| retry::waits_until(it, ledger, now));
+        let retry = configured.and_then(|it| retry::waits_until(&it.id, ledger, now));
         let quiet_end = quiet.iter().find(|it| it.channel == *channel).and_then(|it| it.until);
         Some(HeldDelivery {
             waits_until: retry.max(quiet_end),

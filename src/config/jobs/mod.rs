@@ -7,7 +7,7 @@ use anyhow::Context;
 pub use self::spare::forget_spare;
 use super::Config;
 use super::checks::{self, LONGEST_NAME, MOST_CHECKS};
-use crate::alert::rules::is_own_check;
+use crate::alert::rules::is_reserved;
 use crate::base;
 use crate::probe::job::{self, Limits, stored};
 use crate::store::folder::Folder;
@@ -75,7 +75,7 @@ fn within_length(name: String) -> String {
 }
 
 fn fault_of(name: &str) -> Option<String> {
-    if is_own_check(name) {
+    if is_reserved(name) {
         return Some(format!("trackt-health uses the name `{name}` for its own faults"));
     }
     checks::fault_of_name(name).map(|fault| format!("a job {fault}"))
