@@ -1,7 +1,5 @@
 //! The events that are logged, and the wording of each.
 
-use std::fmt::Write;
-
 use serde::{Deserialize, Serialize};
 
 use super::escalation::Escalation;

@@ -14,9 +14,9 @@ pub fn clear(setup: &Setup) -> Exit {
     let settings = &setup.config().attention;
     let file = settings.file.display();
     say(run::edit_state(setup, |transaction| {
-        let now = transaction.now;
+        let now = transaction.now();
         let Cleared::Done { event, has_left_another } =
-            attention::clear(transaction.state(), &setup.folder, settings, now)?
+            attention::clear(transaction.state_mut(), &setup.folder, settings, now)?
         else {
             return Ok(format!("{file} is free already."));
         };

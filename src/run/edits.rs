@@ -12,7 +12,7 @@ use crate::alert::{Event, Mute, mute};
 use crate::base::moment::Moment;
 use crate::base::{names, redact};
 use crate::config::Setup;
-use crate::store::transaction::Transaction;
+use crate::store::Transaction;
 
 /// In bytes.
 const LONGEST_NOTE: usize = 1000;
@@ -31,8 +31,9 @@ pub fn snooze(
     length: Duration,
 ) -> anyhow::Result<(Vec<String>, Moment)> {
     edit_checks(setup, typed, |transaction, checks| {
-        let (now, until) = (transaction.now, transaction.now.plus(length));
-        each_or_all(checks).for_each(|check| mute::snooze(transaction.state(), check, length, now));
+        let (now, until) = (transaction.now(), transaction.now().plus(length));
+        each_or_all(checks)
+            .for_each(|check| mute::snooze(transaction.state_mut(), check, length, now));
         transaction.add([Event::Snoozed { checks: in_words(checks), until }]);
         (checks.to_vec(), until)
     })
@@ -40,9 +41,9 @@ pub fn snooze(
 
 pub fn end_snooze(setup: &Setup, typed: &[String]) -> anyhow::Result<SnoozeEnd> {
     edit_checks(setup, typed, |transaction, checks| {
-        let now = transaction.now;
+        let now = transaction.now();
         let ended: usize =
-            each_or_all(checks).map(|it| mute::wake(transaction.state(), it, now)).sum();
+            each_or_all(checks).map(|it| mute::wake(transaction.state_mut(), it, now)).sum();
         transaction.add((ended > 0).then(|| Event::SnoozeEnded { checks: in_words(checks) }));
         let is_snoozed =
             |name: &&String| Mute::of(transaction.state(), name, now).holds_notifications();
@@ -60,9 +61,9 @@ pub fn ack(setup: &Setup, typed: &[String], note: Option<&str>) -> anyhow::Resul
     anyhow::ensure!(is_short, "the note is past the limit of {LONGEST_NOTE} bytes");
     let note = note.map(redact::line).filter(|note| !note.is_empty());
     edit_checks(setup, typed, |transaction, checks| {
-        let now = transaction.now;
+        let now = transaction.now();
         let acked: Vec<String> = each_or_all(checks)
-            .flat_map(|check| mute::ack(transaction.state(), check, note.as_deref(), now))
+            .flat_map(|check| mute::ack(transaction.state_mut(), check, note.as_deref(), now))
             .collect();
         if !acked.is_empty() {
             transaction.add([Event::Acked { checks: in_words(&acked), note }]);
@@ -76,7 +77,7 @@ pub fn ack(setup: &Setup, typed: &[String], note: Option<&str>) -> anyhow::Resul
 pub fn undo_ack(setup: &Setup, typed: &[String]) -> anyhow::Result<Vec<String>> {
     edit_checks(setup, typed, |transaction, checks| {
         let undone: Vec<String> = each_or_all(checks)
-            .flat_map(|check| mute::undo_ack(transaction.state(), check))
+            .flat_map(|check| mute::undo_ack(transaction.state_mut(), check))
             .collect();
         if !undone.is_empty() {
             transaction.add([Event::AckUndone { checks: in_words(&undone) }]);
@@ -92,7 +93,7 @@ pub fn forget(setup: &Setup, name: &str) -> anyhow::Result<Option<Vec<String>>> 
     names::select(&[name], setup.config().checks.iter().map(|check| &check.name))?;
     let drop_memo = || {
         edit_state(setup, |transaction| {
-            Ok(transaction.state().checks.get_mut(name).and_then(|record| {
+            Ok(transaction.state_mut().checks.get_mut(name).and_then(|record| {
                 record.take_memo()?;
                 Some(record.confirmed().parts.names().map(str::to_owned).collect())
             }))

@@ -11,27 +11,27 @@ use crate::base::moment::Moment;
 use crate::base::verdict::Verdict;
 use crate::config::Config;
 use crate::notify::attention::{self, Holder};
-use crate::store::Store;
+use crate::store::Transaction;
 use crate::sys::files::{self, Durability, PUBLIC};
 use crate::sys::{account, timed_files};
 
 const USER: &str = "{user}";
 
 pub fn write(
-    store: &Store<'_>,
+    transaction: &Transaction<'_>,
     config: &Config,
     last_run: &LastRun,
     now: Moment,
 ) -> anyhow::Result<()> {
     let Some(path) = &config.metrics_file else { return Ok(()) };
-    store.folder.locks.ensure_not_lost()?;
+    transaction.folder().locks.ensure_not_lost()?;
     let (path, user) = for_this_user(path).context("cannot fill in {user} of `metrics_file`")?;
     let mut page = Page { text: String::new(), user };
     fill(
         &mut page,
-        &store.state,
+        transaction.state(),
         last_run,
-        &attention::holder(store.folder, &config.attention),
+        &attention::holder(transaction.folder(), &config.attention),
         now,
     );
     let written = timed_files::with_file(&path, move |path| {

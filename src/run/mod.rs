@@ -17,16 +17,15 @@ pub use self::dead_timer::note_uninstall;
 pub use self::manual::{DryRun, dry_run};
 use self::observed::{Observed, observe, seed};
 use crate::alert::due::{Due, Sender, Standing};
-use crate::alert::{ChannelId, LastRun, OwnFile, State, Trigger, ledger, mute, own_faults};
+use crate::alert::{LastRun, OwnFile, Receipt, State, ToastId, Trigger, ledger, mute, own_faults};
 use crate::base::debug::OrLog;
 use crate::base::moment::MINUTE;
 use crate::base::verdict::Reading;
 use crate::config::{self, Config, Setup};
 use crate::notify::attention::{AttentionFile, Step};
-use crate::notify::{self, Channel, toast};
-use crate::store::folder::Saved;
-use crate::store::transaction::Transaction;
-use crate::store::{SlotClaim, Store, views};
+use crate::notify::{self, Channel, Message, toast};
+use crate::store::folder::{Folder, Saved};
+use crate::store::{SlotClaim, Transaction, views};
 use crate::sys::environment::Environment;
 use crate::sys::{clock, command};
 
@@ -101,27 +100,36 @@ fn apply(mut observed: Observed, setup: &Setup, scope: Scope, deadline: Instant)
     let attention_log = observed.loaded.config.attention.log.clone();
     let mut transaction = Transaction::new(folder, &attention_log, observed.at);
     let of_timer = observed.of_timer(setup);
-    let (superseded, last_run, sender) = transaction.locked(|transaction| {
+    let committed = transaction.locked(|transaction| {
         let superseded = observed.drop_superseded(transaction.state(), folder);
         let before = Standing::of(transaction.state());
         let last_run = commit(&observed, of_timer.as_ref(), transaction);
-        (superseded, last_run, observed.sender(&before, transaction.state()))
+        Committed { superseded, last_run, sender: observed.sender(&before, transaction.state()) }
     });
-    deliver(&observed, env, &mut transaction, &last_run, scope, &sender, deadline);
+    Delivery { observed: &observed, committed: &committed, env, deadline }
+        .to_each_channel(scope, &mut transaction);
     if matches!(scope, Scope::AllChannels) {
         close_muted_toast(env, &mut transaction);
     }
 
     setup.tend_secondary_states(observed.at);
 
-    let Store { state, write_failure, .. } = &transaction.store;
-    let of_files = state.file_faults().map(|(_, fault)| &fault.cause);
-    let faults = observed.loaded.fault.iter().chain(write_failure).chain(of_files);
+    let state = transaction.state();
+    let mut faults = Vec::from_iter(observed.loaded.fault.clone());
+    faults.extend(transaction.write_failure().map(str::to_owned));
+    faults.extend(state.file_faults().map(|(_, fault)| fault.cause.clone()));
     RunReport {
-        faults: faults.cloned().collect(),
+        faults,
         someone_was_notified: own_faults::someone_was_notified(state),
-        superseded,
+        superseded: committed.superseded,
     }
+}
+
+/// What a commit leaves for the delivery.
+struct Committed {
+    superseded: Vec<String>,
+    last_run: LastRun,
+    sender: Sender,
 }
 
 /// Decides, and writes the state, the logs and the attention file. It runs under the state's lock.
@@ -130,96 +138,136 @@ fn commit(
     of_timer: Option<&Reading>,
     transaction: &mut Transaction<'_>,
 ) -> LastRun {
-    let (config, folder) = (&observed.loaded.config, transaction.store.folder);
+    let config = &observed.loaded.config;
+    let folder = transaction.folder();
     if transaction.state().run.is_none() {
         folder.make_private();
     }
     let slot = AttentionFile::new(&config.attention, folder, observed.at);
-    let (tick, events) = observed.decide(transaction.state(), folder, &slot);
+    let (tick, events) = observed.decide(transaction.state_mut(), folder, &slot);
     transaction.add(events);
     // The verdicts are durable before anyone is notified of them.
     transaction.commit();
 
-    let last_run = observed.save_run(&tick, &mut transaction.store);
-    transaction.store.note(folder.locks.ensure_no_stuck_run().map(|()| Saved::Home));
+    let last_run = observed.save_run(&tick, transaction);
+    transaction.note_saved(folder.locks.ensure_no_stuck_run().map(|()| Saved::Home));
     // The writes above have shown whether the state folder is writable.
-    let Store { state, write_failure, .. } = &mut transaction.store;
+    let write_failure = transaction.write_failure().map(str::to_owned);
+    let state = transaction.state_mut();
     let mut events = own_faults::report_timer(state, &tick, of_timer);
     events.extend(own_faults::report_files(state, &tick, write_failure.as_deref()));
     transaction.add(events);
     reconcile_slot(slot, transaction);
     publish(transaction, config, &last_run);
     transaction.commit();
-    observed.keep_outputs(&transaction.store);
+    observed.keep_outputs(transaction);
     last_run
 }
 
-/// Sends each channel what it is due, and commits what it accepted. A toast or a hook can hang, so
-/// they are sent side by side, and without the state's lock.
-fn deliver(
-    observed: &Observed,
-    env: &Environment,
-    transaction: &mut Transaction<'_>,
-    last_run: &LastRun,
-    scope: Scope,
-    sender: &Sender,
+/// Sends each channel what it is due, in three steps: compose, send and confirm. A toast or a hook
+/// can hang, so the channels go side by side, and the middle step is without the state's lock.
+struct Delivery<'a> {
+    observed: &'a Observed,
+    committed: &'a Committed,
+    env: &'a Environment,
     deadline: Instant,
-) {
-    let (config, folder, now) = (&observed.loaded.config, transaction.store.folder, observed.at);
-    let is_deferred = |due: &Due, id: &ChannelId, state: &State| {
-        let why = state.ledgers.get(id).and_then(|ledger| sender.defers(due, ledger, now));
-        why.inspect(|why| log::debug!("channel {id}: left to the timer: {why}")).is_some()
-    };
-    let is_due = |channel: &&Channel| {
-        let (id, state) = (&channel.id, &transaction.store.state);
-        if !scope.includes(channel) {
-            log::debug!("channel {id}: not notified: only a timer run calls it");
-            return false;
-        }
-        observed.due(state, channel).is_some_and(|due| !is_deferred(&due, id, state))
-    };
-    let channels: Vec<&Channel> = config.channels.iter().filter(is_due).collect();
+}
 
-    let shared = Mutex::new(transaction);
-    let transaction = || shared.lock().unwrap_or_else(PoisonError::into_inner);
-    let send = |channel: &Channel| {
-        // Another sender may have sent it while we waited, so compose it from the latest state.
-        let composed = transaction().locked(|transaction| {
-            folder.locks.ensure_not_lost().ok()?;
-            let state = transaction.state();
-            let composed = observed.compose(state, channel);
-            let composed = composed.filter(|(due, _)| !is_deferred(due, &channel.id, state));
-            composed.zip(Some(state.last_toast.clone()))
+/// A message that is ready to be sent.
+struct Outgoing {
+    due: Due,
+    message: Message,
+    replaces: Option<ToastId>,
+}
+
+impl Delivery<'_> {
+    fn to_each_channel(&self, scope: Scope, transaction: &mut Transaction<'_>) {
+        let mut channels = Vec::new();
+        for channel in &self.observed.loaded.config.channels {
+            if !scope.includes(channel) {
+                log::debug!("channel {}: not notified: only a timer run calls it", channel.id);
+            } else if let Some(due) = self.observed.due(transaction.state(), channel)
+                && !self.is_left_to_timer(&due, channel, transaction.state())
+            {
+                channels.push(channel);
+            }
+        }
+        let folder = transaction.folder();
+        let shared = Mutex::new(transaction);
+        notify::side_by_side(&channels, |channel| self.to_channel(channel, folder, &shared));
+    }
+
+    fn to_channel(&self, channel: &Channel, folder: &Folder, shared: &Mutex<&mut Transaction<'_>>) {
+        let is_timer = matches!(self.committed.sender, Sender::Timer);
+        let wait = if is_timer { folder.locks.timers_wait(self.deadline) } else { WAIT_FOR_SENDER };
+        folder.locks.sending(&channel.id, wait, |is_busy| {
+            if is_busy && !is_timer {
+                log::debug!("channel {}: left to the timer: it is busy", channel.id);
+                return;
+            }
+            let outgoing = in_turn(shared, |transaction| self.compose(channel, transaction));
+            let Some(Outgoing { due, message, replaces }) = outgoing else { return };
+            let receipt = channel.send(&message, replaces, self.env, self.deadline);
+            in_turn(shared, |transaction| self.confirm(channel, &due, receipt, transaction));
         });
-        let Some(((due, message), replaces)) = composed else { return };
-        let receipt = channel.send(&message, replaces, env, deadline);
-        transaction().locked(|transaction| {
-            let clock = observed.clock(transaction.state());
-            let fault = ledger::confirm(transaction.state(), &channel.id, &due, receipt, &clock);
-            transaction.add(fault);
-            publish(transaction, config, last_run);
-            transaction.commit();
-        });
-    };
-    notify::side_by_side(&channels, |channel| match sender {
-        Sender::Timer => folder.locks.as_only_sender(&channel.id, deadline, || send(channel)),
-        _ => folder.locks.sending(&channel.id, WAIT_FOR_SENDER, |is_busy| match is_busy {
-            true => log::debug!("channel {}: left to the timer: it is busy", channel.id),
-            false => send(channel),
-        }),
-    });
+    }
+
+    /// Another sender may have sent the message while we waited, so it is made from the latest state.
+    fn compose(&self, channel: &Channel, transaction: &Transaction<'_>) -> Option<Outgoing> {
+        transaction.folder().locks.ensure_not_lost().ok()?;
+        let state = transaction.state();
+        let (due, message) = self.observed.compose(state, channel)?;
+        if self.is_left_to_timer(&due, channel, state) {
+            return None;
+        }
+        Some(Outgoing { due, message, replaces: state.last_toast.clone() })
+    }
+
+    fn confirm(
+        &self,
+        channel: &Channel,
+        due: &Due,
+        receipt: Receipt,
+        transaction: &mut Transaction<'_>,
+    ) {
+        let clock = self.observed.clock(transaction.state());
+        let fault = ledger::confirm(transaction.state_mut(), &channel.id, due, receipt, &clock);
+        transaction.add(fault);
+        publish(transaction, &self.observed.loaded.config, &self.committed.last_run);
+        transaction.commit();
+    }
+
+    fn is_left_to_timer(&self, due: &Due, channel: &Channel, state: &State) -> bool {
+        let Some(ledger) = state.ledgers.get(&channel.id) else { return false };
+        let why = self.committed.sender.defers(due, ledger, self.observed.at);
+        if let Some(why) = why {
+            log::debug!("channel {}: left to the timer: {why}", channel.id);
+        }
+        why.is_some()
+    }
+}
+
+/// Does `work` under the state's lock, while no other channel's thread has the transaction.
+fn in_turn<T>(
+    shared: &Mutex<&mut Transaction<'_>>,
+    work: impl FnOnce(&mut Transaction<'_>) -> T,
+) -> T {
+    shared.lock().unwrap_or_else(PoisonError::into_inner).locked(work)
 }
 
 /// Closes our toast once all that it lists is muted. A command with no desktop to ask, as over ssh,
 /// leaves that to the timer. The desktop can hang, so call this without the state's lock.
 fn close_muted_toast(env: &Environment, transaction: &mut Transaction<'_>) {
-    let Some(muted) = mute::muted_toast(&transaction.store.state, transaction.now).cloned() else {
+    let Some(muted) = mute::muted_toast(transaction.state(), transaction.now()).cloned() else {
         return;
     };
     if toast::close(muted.clone(), env).or_log("close the toast") == Some(true) {
         transaction.locked(|transaction| {
-            let same = transaction.state().last_toast.iter_mut().filter(|toast| **toast == muted);
-            same.for_each(|toast| toast.is_over = true);
+            if let Some(toast) = &mut transaction.state_mut().last_toast
+                && *toast == muted
+            {
+                toast.is_over = true;
+            }
             transaction.commit();
         });
     }
@@ -227,18 +275,18 @@ fn close_muted_toast(env: &Environment, transaction: &mut Transaction<'_>) {
 
 /// Brings the attention file in line with the checks.
 fn reconcile_slot(mut slot: AttentionFile<'_>, transaction: &mut Transaction<'_>) {
-    let resolved = slot.follow_checks(transaction.state());
+    let resolved = slot.follow_checks(transaction.state_mut());
     transaction.add(resolved);
     let stepped = slot.recover().and_then(|()| {
         for _ in 0..MOST_SLOT_STEPS {
-            let (step, event) = slot.plan(transaction.state())?;
+            let (step, event) = slot.plan(transaction.state_mut())?;
             transaction.add(event);
             if step == Step::Rest {
                 break;
             }
             // Commit first, so that a run after a crash knows what this step was for.
             transaction.commit();
-            slot.carry_out(step, &mut transaction.store)?;
+            slot.carry_out(step, transaction)?;
         }
         Ok(())
     });
@@ -247,11 +295,11 @@ fn reconcile_slot(mut slot: AttentionFile<'_>, transaction: &mut Transaction<'_>
 
 /// Updates the files that only mirror the state.
 fn publish(transaction: &mut Transaction<'_>, config: &Config, last_run: &LastRun) {
-    let Store { folder, state, write_failure, .. } = &transaction.store;
+    let folder = transaction.folder();
     // A state folder that takes no writes has been reported already.
-    let viewed = views::refresh(folder, state)
-        .or_else(|error| if write_failure.is_some() { Ok(()) } else { Err(error) });
-    let exported = metrics::write(&transaction.store, config, last_run, transaction.now);
+    let viewed = views::refresh(folder, transaction.state())
+        .or_else(|error| if transaction.write_failure().is_some() { Ok(()) } else { Err(error) });
+    let exported = metrics::write(transaction, config, last_run, transaction.now());
     SlotClaim::catch_up(folder);
     transaction.note(OwnFile::Views, viewed);
     transaction.note(OwnFile::Metrics, exported);
@@ -265,11 +313,11 @@ pub fn edit_state<T>(
     let (folder, config, now) = (&*setup.folder, setup.config(), clock::now());
     let mut transaction = Transaction::new(folder, &config.attention.log, now);
     let result = transaction.locked(|transaction| {
-        transaction.store.ensure_readable()?;
-        seed(transaction.state(), folder, config, now);
+        transaction.ensure_readable()?;
+        seed(transaction.state_mut(), folder, config, now);
         let result = change(transaction)?;
         transaction.commit();
-        transaction.store.ensure_kept().map(|()| result)
+        transaction.ensure_kept().map(|()| result)
     })?;
     close_muted_toast(&setup.env, &mut transaction);
     Ok(result)
@@ -277,6 +325,6 @@ pub fn edit_state<T>(
 
 /// Takes acked or snoozed checks out of our attention item, in the file where the timer put it.
 pub fn update_item(config: &Config, transaction: &mut Transaction<'_>) {
-    let slot = AttentionFile::new(&config.attention, transaction.store.folder, transaction.now);
+    let slot = AttentionFile::new(&config.attention, transaction.folder(), transaction.now());
     reconcile_slot(slot.leaving_item_in_place(), transaction);
 }

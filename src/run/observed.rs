@@ -11,7 +11,7 @@ use crate::config::{Config, Loaded, Setup};
 use crate::notify::attention::{self, AttentionFile};
 use crate::notify::{Channel, Message};
 use crate::store::folder::{Folder, LAST_GOOD_CONFIG};
-use crate::store::{Store, outputs, takeover};
+use crate::store::{Transaction, outputs, takeover};
 use crate::sys::systemd::shutdown;
 use crate::sys::{self, clock};
 
@@ -149,19 +149,19 @@ impl Observed {
 
     /// Saves what failed checks printed, for `show`. Call it after the state and the attention item
     /// are written, since on a full disk those matter more.
-    pub(super) fn keep_outputs(&self, store: &Store<'_>) {
+    pub(super) fn keep_outputs(&self, transaction: &Transaction<'_>) {
         for (name, observation) in &self.observations {
             if let Observation::Read { reading, .. } = observation
                 && reading.verdict.is_bad()
             {
-                outputs::keep(store.folder, name, &reading.output);
+                outputs::keep(transaction.folder(), name, &reading.output);
             }
         }
-        outputs::sweep(store.folder, &store.state);
+        outputs::sweep(transaction.folder(), transaction.state());
     }
 
     /// Writes `last_run`, and the config if it is a new one that loads.
-    pub(super) fn save_run(&self, tick: &Tick<'_>, store: &mut Store<'_>) -> LastRun {
+    pub(super) fn save_run(&self, tick: &Tick<'_>, transaction: &mut Transaction<'_>) -> LastRun {
         let earlier = &self.past.last_run;
         let samples =
             checks::samples(&self.loaded.config, &self.observations, earlier, self.started);
@@ -169,15 +169,15 @@ impl Observed {
             // Only a run refreshes the time of the last run, or a dead timer would be hidden.
             let mut last_run = earlier.clone();
             last_run.checks.extend(samples);
-            store.note(last_run.save(store.folder));
+            transaction.note_saved(last_run.save(transaction.folder()));
             return last_run;
         }
         let last_run = LastRun { checks: samples, ..tick.clock.last_run() };
-        store.note(last_run.save(store.folder));
+        transaction.note_saved(last_run.save(transaction.folder()));
         if let Some(text) = &self.loaded.text
-            && !store.folder.holds(LAST_GOOD_CONFIG, text.as_bytes())
+            && !transaction.folder().holds(LAST_GOOD_CONFIG, text.as_bytes())
         {
-            store.note(store.folder.save(LAST_GOOD_CONFIG, text.as_bytes()));
+            transaction.note_saved(transaction.folder().save(LAST_GOOD_CONFIG, text.as_bytes()));
         }
         last_run
     }

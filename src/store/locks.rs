@@ -7,15 +7,13 @@
 //! Whoever breaks the lock then deletes the staged file. So either the test fails, or the rename
 //! does, or the rename came before the new holder read the state.
 
-use std::io::{self, ErrorKind};
-use std::os::fd::AsFd;
+use std::io;
 use std::os::unix::fs::MetadataExt;
 use std::path::{Path, PathBuf};
 use std::sync::{Mutex, MutexGuard, PoisonError};
 use std::thread::sleep;
 use std::time::{Duration, Instant};
 
-use fd_lock::RwLock;
 use fs_err::os::unix::fs::OpenOptionsExt;
 use fs_err::{File, OpenOptions};
 use rustix::fs::{AtFlags, CWD, Timespec, Timestamps, UTIME_OMIT, stat, utimensat};
@@ -25,7 +23,7 @@ use crate::alert::ChannelId;
 use crate::base::debug::OrLog;
 use crate::base::moment::{MINUTE, span};
 use crate::sys::clock;
-use crate::sys::files::{self, PRIVATE};
+use crate::sys::files::{self, Lock, PRIVATE};
 
 const RUN_LOCK: &str = "run.lock";
 const STATE_LOCK: &str = "state.lock";
@@ -36,7 +34,6 @@ const LONGEST_CHANGE: Duration = Duration::from_secs(15);
 const LONGEST_SEND: Duration = Duration::from_secs(65);
 const LONGEST_JOB_CHANGE: Duration = Duration::from_secs(5);
 const BRIEF_WAIT: Duration = Duration::from_secs(1);
-const POLL: Duration = Duration::from_millis(5);
 /// Long enough for a run that has just taken `run.lock` to record its start there.
 const TIME_TO_RECORD_START: Duration = Duration::from_millis(200);
 
@@ -66,11 +63,11 @@ impl Locks {
 
     /// Does `work` unless another run is in progress and still within its time.
     pub fn as_only_run<T>(&self, work: impl FnOnce() -> T) -> Option<T> {
-        let Some((path, mut lock)) = self.open(RUN_LOCK) else { return Some(work()) };
-        let held = lock.try_write();
-        if is_taken(&held) {
-            return self.break_if_overdue(&path).then(work);
-        }
+        let Some(file) = self.open(RUN_LOCK) else { return Some(work()) };
+        let path = file.path().to_owned();
+        let Some(_lock) = Lock::within(file, Duration::ZERO) else {
+            return if self.break_if_overdue(&path) { Some(work()) } else { None };
+        };
         self.known().run = RunStart::At(clock::awake())
             .write(&path)
             .or_log("record the run's start")
@@ -82,12 +79,13 @@ impl Locks {
 
     /// Does `work` while nobody else changes the state. Never wait for a check or a hook in it.
     pub fn changing_state<T>(&self, work: impl FnOnce() -> T) -> T {
-        let mut waiting: Option<(Option<u64>, Instant)> = None;
         while !self.known().goes_without
-            && let Some((path, mut lock)) = self.open(STATE_LOCK)
+            && let Some(file) = self.open(STATE_LOCK)
         {
-            let (inode, held) = (inode_of(&path).ok().flatten(), lock.try_write());
-            if !is_taken(&held) {
+            let path = file.path().to_owned();
+            let inode = inode_of(&path).ok().flatten();
+            let lock = Lock::take(file, |waited| waited < LONGEST_CHANGE && is_at(&path, inode));
+            if lock.is_some() {
                 self.known().state = inode.map(|inode| (path, inode));
                 let result = work();
                 // Notice a loss now: once we let go of the lock, there is no inode to compare.
@@ -96,32 +94,26 @@ impl Locks {
                 return result;
             }
             // A new file is a new holder: someone else has just replaced the stuck one.
-            waiting.take_if(|(earlier, _)| *earlier != inode);
-            if waiting.get_or_insert((inode, Instant::now())).1.elapsed() < LONGEST_CHANGE {
-                sleep(POLL);
-            } else {
+            if is_at(&path, inode) {
                 self.break_state_lock(&path);
-                waiting = None;
             }
         }
         work()
     }
 
-    /// Does `work` while nobody else sends on this channel, so that a job and a run do not both
-    /// send the same notification. The wait for another sender leaves `work` at least half of the
-    /// time until `deadline`.
-    pub fn as_only_sender(&self, channel: &ChannelId, deadline: Instant, work: impl FnOnce()) {
+    /// How long the timer waits for another sender. That leaves it at least half of the time until
+    /// `deadline`.
+    pub fn timers_wait(&self, deadline: Instant) -> Duration {
         let longest = if self.known().stuck_run.is_some() { BRIEF_WAIT } else { LONGEST_SEND };
-        let wait = longest.min(deadline.saturating_duration_since(Instant::now()) / 2);
-        self.sending(channel, wait, |_| work());
+        longest.min(deadline.saturating_duration_since(Instant::now()) / 2)
     }
 
-    /// Waits up to `wait` for another sender, and tells `work` whether that one is still at it.
+    /// Does `work` while nobody else sends on this channel, so that a job and a run do not both send
+    /// the same notification. It tells `work` whether another sender is still at it after `wait`.
     pub fn sending(&self, channel: &ChannelId, wait: Duration, work: impl FnOnce(bool)) {
-        match self.open(&format!("{channel}.lock")) {
-            Some((_, lock)) => within(wait, lock, work),
-            None => work(false),
-        }
+        let Some(file) = self.open(&format!("{channel}.lock")) else { return work(false) };
+        let lock = Lock::within(file, wait);
+        work(lock.is_none());
     }
 
     /// Does `work` while nobody else changes this job's record. It waits for no run.
@@ -131,11 +123,15 @@ impl Locks {
         before_waiting: impl FnOnce(),
         work: impl FnOnce() -> T,
     ) -> T {
-        let Some((_, mut lock)) = self.open(&job_lock(job)) else { return work() };
-        if is_taken(&lock.try_write()) {
+        let Some(file) = self.open(&job_lock(job)) else { return work() };
+        let mut lock = Lock::within(&file, Duration::ZERO);
+        if lock.is_none() {
             before_waiting();
+            lock = Lock::within(&file, LONGEST_JOB_CHANGE);
         }
-        within(LONGEST_JOB_CHANGE, lock, |_| work())
+        let result = work();
+        drop(lock);
+        result
     }
 
     /// Fails if this run went on beside one that is stuck.
@@ -202,7 +198,7 @@ impl Locks {
 
     /// `None` if neither folder can hold a lock file. The caller then works without the lock, since
     /// a doubled alert is better than none.
-    fn open(&self, name: &str) -> Option<(PathBuf, RwLock<File>)> {
+    fn open(&self, name: &str) -> Option<File> {
         let existing = |write| {
             files::open_regular(&self.folder.join(name), OpenOptions::new().read(true).write(write))
         };
@@ -215,8 +211,7 @@ impl Locks {
         };
         let at_home =
             existing(true).or_else(|_| created(&self.folder)).or_else(|_| existing(false));
-        let file = at_home.or_else(|_| created(self.runtime.create()?)).ok()?;
-        Some((file.path().to_owned(), RwLock::new(file)))
+        at_home.or_else(|_| created(self.runtime.create()?)).ok()
     }
 
     fn known(&self) -> MutexGuard<'_, Known> {
@@ -228,30 +223,14 @@ pub fn job_lock(job: &str) -> String {
     format!("job.{job}.lock")
 }
 
-/// Does `work` under a lock on `file` itself.
+/// Does `work` under a lock on `file` itself, or without it if that is not free soon.
 pub(super) fn briefly<T>(file: &File, work: impl FnOnce() -> T) -> T {
-    within(BRIEF_WAIT, RwLock::new(file), |_| work())
+    let _lock = Lock::within(file, BRIEF_WAIT);
+    work()
 }
 
-/// Does `work` under the lock, or without it if it is still taken after `longest_wait`. Its
-/// argument is true in that case.
-fn within<T>(
-    longest_wait: Duration,
-    mut lock: RwLock<impl AsFd>,
-    work: impl FnOnce(bool) -> T,
-) -> T {
-    let limit = Instant::now() + longest_wait;
-    loop {
-        let held = lock.try_write();
-        if !is_taken(&held) || Instant::now() > limit {
-            return work(is_taken(&held));
-        }
-        sleep(POLL);
-    }
-}
-
-fn is_taken<T>(attempt: &io::Result<T>) -> bool {
-    matches!(attempt, Err(error) if error.kind() == ErrorKind::WouldBlock)
+fn is_at(path: &Path, inode: Option<u64>) -> bool {
+    inode_of(path).ok().flatten() == inode
 }
 
 fn inode_of(path: &Path) -> io::Result<Option<u64>> {

@@ -11,10 +11,11 @@ pub mod outputs;
 mod schemas;
 mod store;
 pub mod takeover;
-pub mod transaction;
+mod transaction;
 mod versioned;
 pub mod views;
 
 pub use self::claim::{Bytes, Displaced, SlotClaim};
-pub use self::store::{Store, peek, peek_fallback};
+pub use self::store::{peek, peek_fallback};
+pub use self::transaction::Transaction;
 pub use self::versioned::{Document, Migration, Stored};

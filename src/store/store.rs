@@ -1,8 +1,8 @@
-//! Loads and commits `state.json`.
+//! Reads and writes `state.json`, or the copy in the runtime folder that stands in for it.
 
 use std::io;
 
-use anyhow::{anyhow, bail};
+use anyhow::anyhow;
 
 use super::folder::{FALLBACK_STATE, Folder, STATE, Saved};
 use super::migration;
@@ -12,24 +12,29 @@ use crate::alert::state::Backlog;
 use crate::alert::{Record, State};
 use crate::base::debug::OrLog;
 
-pub struct Store<'a> {
-    pub folder: &'a Folder,
-    pub state: State,
-    /// Why something could not be recorded where it belongs.
-    pub write_failure: Option<String>,
-    /// What was done about a damaged file. It belongs in the log.
-    pub repair: Option<String>,
-    /// What the state folder holds, so that an unchanged state is not written.
-    on_disk: Option<State>,
-    hands_off: Option<HandsOff>,
-    /// The last commit could be written nowhere, so `state` is the only copy.
-    only_in_memory: bool,
+impl Document for State {
+    const MIGRATIONS: &[Migration] = &[migration::to_v2::state, migration::to_v3::state];
 }
 
-/// Why `state.json` must not be replaced, and the name under which the state is spilled meanwhile.
-struct HandsOff {
-    cause: String,
-    spill_as: &'static str,
+/// Where the state is kept, and so where the next commit goes.
+pub(super) enum Place {
+    /// In `state.json`. If that is up to date, this has its content, so that an unchanged state is
+    /// not written.
+    Home(Option<Box<State>>),
+    /// In the runtime folder. `state.json` must not be replaced, for this reason, such as that a newer
+    /// release wrote it.
+    Spilled(String),
+    /// In the fallback state. `state.json` cannot be read, for this reason, but may be intact.
+    Fallback(String),
+}
+
+/// What [`load`] found.
+pub(super) struct Found {
+    /// `None` if neither `state.json` nor a fallback state could be read.
+    pub state: Option<State>,
+    pub place: Place,
+    /// What was done about a damaged file. It belongs in the log.
+    pub repair: Option<String>,
 }
 
 /// The stored state, for a command that only reads it. It takes no lock and writes nothing.
@@ -55,132 +60,85 @@ fn newer_spill(folder: &Folder, home: &io::Result<Stored<State>>) -> io::Result<
         .filter(|spilled| !matches!(home, Ok(Stored::Good(home)) if runs(home) > runs(spilled))))
 }
 
-impl<'a> Store<'a> {
-    pub fn new(folder: &'a Folder) -> Self {
-        Self {
-            folder,
-            state: State::default(),
-            write_failure: None,
-            repair: None,
-            on_disk: None,
-            hands_off: None,
-            only_in_memory: false,
-        }
-    }
-
-    /// Reads the latest state. Call it under the state's lock.
-    pub fn refresh(&mut self) {
-        if !self.only_in_memory {
-            self.load();
-        }
-    }
-
-    /// Makes the state durable if it changed. A failure is kept in `write_failure` and is not returned,
-    /// because nothing may stop a delivery.
-    pub fn commit(&mut self) {
-        if self.on_disk.as_ref() == Some(&self.state) {
-            return;
-        }
-        let saved = self.write();
-        self.only_in_memory = saved.is_err();
-        self.on_disk = matches!(saved, Ok(Saved::Home)).then(|| self.state.clone());
-        self.note(saved);
-    }
-
-    /// Fails if this is the fallback state, in which a snooze or an ack would not last.
-    pub fn ensure_readable(&self) -> anyhow::Result<()> {
-        match &self.hands_off {
-            Some(HandsOff { cause, spill_as: FALLBACK_STATE }) => bail!(cause.clone()),
-            _ => Ok(()),
-        }
-    }
-
-    /// Fails if the last commit could be written nowhere.
-    pub fn ensure_kept(&self) -> anyhow::Result<()> {
-        match &self.write_failure {
-            Some(cause) if self.only_in_memory => bail!(cause.clone()),
-            _ => Ok(()),
-        }
-    }
-
-    /// Keeps the first reason why a file did not reach the state folder.
-    pub fn note(&mut self, saved: anyhow::Result<Saved>) {
-        match saved {
-            Ok(Saved::Home) => {}
-            Ok(Saved::Spilled(cause)) => drop(self.write_failure.get_or_insert(cause)),
-            Err(error) => drop(self.write_failure.get_or_insert(format!("{error:#}"))),
-        }
-    }
-
-    fn write(&self) -> anyhow::Result<Saved> {
-        let mut json = serde_json::to_vec_pretty(&self.state)?;
-        json.push(b'\n');
-        let Some(HandsOff { cause, spill_as }) = &self.hands_off else {
-            let saved = self.folder.save(STATE, &json)?;
-            // `load` has merged the fallback state into the one that was just saved.
-            self.folder.drop_spilled(FALLBACK_STATE).or_log("remove the fallback state");
-            return Ok(saved);
-        };
-        self.folder.spill(spill_as, &json).map_err(|_| anyhow!(cause.clone()))?;
-        Ok(Saved::Spilled(cause.clone()))
-    }
-
-    fn load(&mut self) {
-        let fallback = peek_fallback(self.folder);
-        (self.on_disk, self.hands_off) = (None, None);
-        match self.read() {
-            Ok(state) => {
-                self.state = state;
-                if let Some(fallback) = fallback {
-                    take_over(&mut self.state, fallback);
-                }
+/// Reads the latest state in order to change it. Call it under the state's lock.
+pub(super) fn load(folder: &Folder) -> Found {
+    let fallback = peek_fallback(folder);
+    match read(folder) {
+        Ok(mut found) => {
+            if let (Some(state), Some(fallback)) = (&mut found.state, fallback) {
+                take_over(state, fallback);
             }
-            // The file may be intact, so it must not be overwritten. Runs use the fallback state.
-            Err(error) => {
-                let cause = format!("cannot read the state: {error}");
-                self.hands_off = Some(HandsOff { cause, spill_as: FALLBACK_STATE });
-                self.state = fallback.unwrap_or_else(|| std::mem::take(&mut self.state));
-            }
+            found
         }
-    }
-
-    fn read(&mut self) -> io::Result<State> {
-        let home = self.folder.read_home(STATE).map(Stored::from_bytes);
-        let spilled = newer_spill(self.folder, &home)?;
-        let usable = match home {
-            Err(error) if spilled.is_none() => return Err(error),
-            Err(error) => Err(error.into()),
-            Ok(home) => self.unpack(home),
-        };
-        match usable {
-            Ok(home) => self.on_disk = home.filter(|_| spilled.is_none()),
-            Err(error) => {
-                self.hands_off = Some(HandsOff { cause: format!("{error:#}"), spill_as: STATE });
-            }
-        }
-        Ok(spilled.or_else(|| self.on_disk.clone()).unwrap_or_default())
-    }
-
-    fn unpack(&mut self, home: Stored<State>) -> anyhow::Result<Option<State>> {
-        match home {
-            Stored::Missing => Ok(None),
-            Stored::Good(state) => Ok(Some(state)),
-            Stored::Newer(version) => bail!(version.explain(&self.folder.file(STATE))),
-            Stored::Damaged { bytes, cause } => {
-                let aside = self.folder.keep_aside(STATE, &bytes)?;
-                self.repair = Some(format!(
-                    "{STATE} was damaged ({cause}); it is kept as {}",
-                    aside.display()
-                ));
-                Ok(None)
-            }
+        Err(error) => {
+            let place = Place::Fallback(format!("cannot read the state: {error}"));
+            Found { state: fallback, place, repair: None }
         }
     }
 }
 
-// Merges the fallback state into `state.json`, once that can be read again. The fallback knew of
-// no acks, snoozes or unsent notifications, but it has what channels were sent meanwhile.
+fn read(folder: &Folder) -> io::Result<Found> {
+    let home = folder.read_home(STATE).map(Stored::from_bytes);
+    let spilled = newer_spill(folder, &home)?;
+    let mut found = Found { state: None, place: Place::Home(None), repair: None };
+    match home {
+        Err(error) if spilled.is_none() => return Err(error),
+        Err(error) => found.place = Place::Spilled(error.to_string()),
+        Ok(Stored::Good(state)) if spilled.is_none() => {
+            found.place = Place::Home(Some(Box::new(state.clone())));
+            found.state = Some(state);
+        }
+        Ok(Stored::Good(_) | Stored::Missing) => {}
+        Ok(Stored::Newer(version)) => {
+            found.place = Place::Spilled(version.explain(&folder.file(STATE)));
+        }
+        Ok(Stored::Damaged { bytes, cause }) => match folder.keep_aside(STATE, &bytes) {
+            Ok(aside) => {
+                let aside = aside.display();
+                found.repair =
+                    Some(format!("{STATE} was damaged ({cause}); it is kept as {aside}"));
+            }
+            Err(error) => found.place = Place::Spilled(format!("{error:#}")),
+        },
+    }
+    found.state = Some(found.state.or(spilled).unwrap_or_default());
+    Ok(found)
+}
 
+impl Place {
+    /// Makes `state` durable here, unless it is here already.
+    pub(super) fn save(&mut self, folder: &Folder, state: &State) -> anyhow::Result<Saved> {
+        match self {
+            Self::Home(Some(stored)) if **stored == *state => Ok(Saved::Home),
+            Self::Home(stored) => {
+                *stored = None;
+                let saved = folder.save(STATE, &to_json(state)?)?;
+                if let Saved::Home = saved {
+                    *stored = Some(Box::new(state.clone()));
+                }
+                // `load` has merged the fallback state into the one that was just saved.
+                folder.drop_spilled(FALLBACK_STATE).or_log("remove the fallback state");
+                Ok(saved)
+            }
+            Self::Spilled(cause) => spill(folder, STATE, state, cause),
+            Self::Fallback(cause) => spill(folder, FALLBACK_STATE, state, cause),
+        }
+    }
+}
+
+fn spill(folder: &Folder, name: &str, state: &State, cause: &str) -> anyhow::Result<Saved> {
+    folder.spill(name, &to_json(state)?).map_err(|_| anyhow!("{cause}"))?;
+    Ok(Saved::Spilled(cause.to_owned()))
+}
+
+fn to_json(state: &State) -> serde_json::Result<Vec<u8>> {
+    let mut json = serde_json::to_vec_pretty(state)?;
+    json.push(b'\n');
+    Ok(json)
+}
+
+/// Merges the fallback state into `state.json`, once that can be read again. The fallback knew of no
+/// acks, snoozes or unsent notifications, but it has what channels were sent meanwhile.
 fn take_over(state: &mut State, mut fallback: State) {
     // A check with no outage in the fallback caused no notification, so its stored record stays.
     fallback.checks.retain(|_, record| record.outage().is_some());
@@ -216,8 +174,4 @@ fn follow(ledger: &mut Ledger, meanwhile: &mut Ledger, name: &str) {
     if let Some(unsent) = meanwhile.unsent.remove(name) {
         ledger.unsent.entry(name.to_owned()).or_insert(unsent);
     }
-}
-
-impl Document for State {
-    const MIGRATIONS: &[Migration] = &[migration::to_v2::state, migration::to_v3::state];
 }

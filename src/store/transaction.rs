@@ -4,9 +4,11 @@
 
 use std::path::{Path, PathBuf};
 
-use super::folder::{ALERTS_LOG, Folder, HISTORY};
+use anyhow::bail;
+
+use super::folder::{ALERTS_LOG, Folder, HISTORY, Saved};
 use super::logs::{self, ROTATE_AT, append_missing, append_to_attention_log};
-use super::store::Store;
+use super::store::{self, Found, Place};
 use crate::alert::state::Backlog;
 use crate::alert::{Event, FaultId, LogFile, OwnFile, State};
 use crate::base::debug::OrLog;
@@ -17,33 +19,98 @@ use crate::sys::timed_files;
 const LONGEST_BACKLOG: usize = 2000;
 
 pub struct Transaction<'a> {
-    pub store: Store<'a>,
-    /// The time that each new line is stamped with.
-    pub now: Moment,
+    folder: &'a Folder,
     attention_log: &'a Path,
+    /// The time that each new line is stamped with.
+    now: Moment,
+    state: State,
+    place: Place,
+    /// The last commit could be written nowhere, so `state` is the only copy.
+    is_unsaved: bool,
+    /// The first reason why a file did not reach the state folder.
+    write_failure: Option<String>,
 }
 
 impl<'a> Transaction<'a> {
     pub fn new(folder: &'a Folder, attention_log: &'a Path, now: Moment) -> Self {
-        Self { store: Store::new(folder), now, attention_log }
+        Self {
+            folder,
+            attention_log,
+            now,
+            state: State::default(),
+            place: Place::Home(None),
+            is_unsaved: false,
+            write_failure: None,
+        }
     }
 
     /// Reloads the state and calls `change`, under the state's lock. Only what `change` commits is
     /// kept.
     pub fn locked<T>(&mut self, change: impl FnOnce(&mut Self) -> T) -> T {
-        self.store.folder.locks.changing_state(|| {
-            self.store.refresh();
-            if let Some(repair) = self.store.repair.take() {
-                self.add([Event::Fault(repair)]);
+        self.folder.locks.changing_state(|| {
+            if !self.is_unsaved {
+                self.reload();
             }
             let result = change(self);
-            self.store.folder.refill_reserve();
+            self.folder.refill_reserve();
             result
         })
     }
 
-    pub fn state(&mut self) -> &mut State {
-        &mut self.store.state
+    fn reload(&mut self) {
+        let Found { state, place, repair } = store::load(self.folder);
+        self.place = place;
+        if let Some(state) = state {
+            self.state = state;
+        }
+        self.add(repair.map(Event::Fault));
+    }
+
+    pub fn folder(&self) -> &'a Folder {
+        self.folder
+    }
+
+    pub fn now(&self) -> Moment {
+        self.now
+    }
+
+    pub fn state(&self) -> &State {
+        &self.state
+    }
+
+    pub fn state_mut(&mut self) -> &mut State {
+        &mut self.state
+    }
+
+    pub fn write_failure(&self) -> Option<&str> {
+        self.write_failure.as_deref()
+    }
+
+    /// Fails if this is the fallback state, in which a snooze or an ack would not last.
+    pub fn ensure_readable(&self) -> anyhow::Result<()> {
+        match &self.place {
+            Place::Fallback(cause) => bail!("{cause}"),
+            Place::Home(_) | Place::Spilled(_) => Ok(()),
+        }
+    }
+
+    /// Fails if the last commit could be written nowhere.
+    pub fn ensure_kept(&self) -> anyhow::Result<()> {
+        match &self.write_failure {
+            Some(cause) if self.is_unsaved => bail!("{cause}"),
+            _ => Ok(()),
+        }
+    }
+
+    /// Records where a file of the state folder went. A failure is kept and is not returned, because
+    /// nothing may stop a delivery.
+    pub fn note_saved(&mut self, saved: anyhow::Result<Saved>) {
+        let cause = match saved {
+            Ok(Saved::Home) => return,
+            Ok(Saved::Spilled(cause)) => cause,
+            Err(error) => format!("{error:#}"),
+        };
+        self.write_failure.get_or_insert(cause);
     }
 
     /// Puts the events' lines in the state's backlog, for [`Self::commit`] to append. A log that
@@ -56,7 +123,7 @@ impl<'a> Transaction<'a> {
                 log::debug!("{ALERTS_LOG}: {entry}");
             }
             let path = self.path_of(file);
-            let backlog = self.state().backlogs.entry(file).or_insert_with(|| begin(file, &path));
+            let backlog = self.state.backlogs.entry(file).or_insert_with(|| begin(file, &path));
             backlog.entries.push(entry);
             backlog.entries.drain(..backlog.entries.len().saturating_sub(LONGEST_BACKLOG));
         }
@@ -66,14 +133,14 @@ impl<'a> Transaction<'a> {
     /// first is logged.
     pub fn note(&mut self, id: impl Into<FaultId>, result: anyhow::Result<()>) {
         let failure = result.err().map(|error| format!("{error:#}"));
-        let first = self.store.state.note_attempt(id.into(), failure, self.now);
+        let first = self.state.note_attempt(id.into(), failure, self.now);
         self.add(first.map(Event::Fault));
     }
 
     /// Saves the state if it has changed, appends the backlog to the logs, and saves that it did
     /// so.
     pub fn commit(&mut self) {
-        self.store.commit();
+        self.save();
         // alerts.log goes last, because a failure to write the other two is logged there.
         let files = [
             (LogFile::AttentionLog, OwnFile::AttentionLog),
@@ -81,7 +148,7 @@ impl<'a> Transaction<'a> {
             (LogFile::AlertsLog, OwnFile::AlertsLog),
         ];
         for (file, id) in files {
-            let Some(Backlog { offset, entries }) = self.store.state.backlogs.get(&file) else {
+            let Some(Backlog { offset, entries }) = self.state.backlogs.get(&file) else {
                 continue;
             };
             let path = self.path_of(file);
@@ -89,19 +156,25 @@ impl<'a> Transaction<'a> {
                 LogFile::AttentionLog => append_to_attention_log(&path, *offset, entries.clone()),
                 LogFile::AlertsLog | LogFile::History => append_missing(&path, *offset, entries),
             };
-            let written = self.store.folder.retrying(|| Ok(append()?));
+            let written = self.folder.retrying(|| Ok(append()?));
             if written.is_ok() {
-                self.state().backlogs.remove(&file);
+                self.state.backlogs.remove(&file);
             }
             self.note(id, written);
         }
-        self.store.commit();
+        self.save();
+    }
+
+    fn save(&mut self) {
+        let saved = self.place.save(self.folder, &self.state);
+        self.is_unsaved = saved.is_err();
+        self.note_saved(saved);
     }
 
     fn path_of(&self, file: LogFile) -> PathBuf {
         match file {
-            LogFile::AlertsLog => self.store.folder.file(ALERTS_LOG),
-            LogFile::History => self.store.folder.file(HISTORY),
+            LogFile::AlertsLog => self.folder.file(ALERTS_LOG),
+            LogFile::History => self.folder.file(HISTORY),
             LogFile::AttentionLog => self.attention_log.to_owned(),
         }
     }

@@ -2,10 +2,11 @@
 
 use std::ffi::OsString;
 use std::fs::Permissions;
-use std::hash::Hasher;
 use std::io::{self, ErrorKind, Read, Write};
+use std::os::fd::AsFd;
 use std::os::unix::fs::{DirBuilderExt, MetadataExt, PermissionsExt, fchown};
 use std::path::{Path, PathBuf};
+use std::time::{Duration, Instant};
 
 use file_id::get_file_id;
 use fs_err::os::unix::fs::OpenOptionsExt;
@@ -15,6 +16,7 @@ use rustix::fs::{Access, OFlags, XattrFlags};
 use crate::base::debug::OrLog;
 
 pub const MIB: u64 = 1 << 20;
+const LOCK_POLL: Duration = Duration::from_millis(5);
 pub const PRIVATE: u32 = 0o600;
 pub const PUBLIC: u32 = 0o644;
 pub const KERNEL_LINK_LIMIT: usize = 40;
@@ -239,4 +241,41 @@ pub fn is_program(path: &Path) -> bool {
 
 pub fn find_on_path(program: &str) -> Option<PathBuf> {
     which::which(program).ok()
+}
+
+/// An exclusive lock on an open file or folder, until it is dropped.
+pub struct Lock<F: AsFd>(fd_lock::RwLock<F>);
+
+impl<F: AsFd> Lock<F> {
+    /// Tries again for as long as `keeps_waiting` allows, which gets the time that has passed. A
+    /// holder can be stopped, so nobody may wait for ever. On a file system that has no locks, the
+    /// caller goes ahead as if it had one.
+    pub fn take(file: F, mut keeps_waiting: impl FnMut(Duration) -> bool) -> Option<Self> {
+        let mut lock = fd_lock::RwLock::new(file);
+        let start = Instant::now();
+        // The guard borrows the lock, so it cannot be kept beside it.
+        while lock
+            .try_write()
+            .map(std::mem::forget)
+            .is_err_and(|error| error.kind() == ErrorKind::WouldBlock)
+        {
+            std::thread::sleep(LOCK_POLL);
+            if !keeps_waiting(start.elapsed()) {
+                return None;
+            }
+        }
+        Some(Self(lock))
+    }
+
+    pub fn within(file: F, longest_wait: Duration) -> Option<Self> {
+        Self::take(file, |waited| waited < longest_wait)
+    }
+}
+
+impl<F: AsFd> Drop for Lock<F> {
+    /// Dropping a new guard lets go. Closing the file would not, while a child that another thread is
+    /// starting has it open too.
+    fn drop(&mut self) {
+        drop(self.0.try_write());
+    }
 }

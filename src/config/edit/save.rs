@@ -1,9 +1,7 @@
 //! Locking, reading and saving the config's files for an edit.
 
-use std::io::ErrorKind;
 use std::path::Path;
-use std::thread;
-use std::time::{Duration, Instant};
+use std::time::Duration;
 
 use anyhow::{Context, bail, ensure};
 use rustix::fs::Access;
@@ -14,7 +12,7 @@ use crate::base::moment::span;
 use crate::config::last_good;
 use crate::config::setup::Setup;
 use crate::config::texts::{Text, Texts};
-use crate::sys::files;
+use crate::sys::files::{self, Lock};
 
 const LOCK_TIMEOUT: Duration = Duration::from_secs(10);
 /// Only a longer wait for the lock gets a message, since another edit of ours is over by then.
@@ -63,25 +61,15 @@ fn with_lock<T>(
     let target = files::follow_links(config);
     let folder = Some(files::folder_of(&target)).filter(|folder| folder.is_dir());
     let folder = folder.unwrap_or(files::folder_of(config));
-    let mut lock = fd_lock::RwLock::new(fs_err::File::open(folder)?);
-    let (start, folder, mut has_warned) = (Instant::now(), folder.display(), false);
-    loop {
-        match lock.try_write() {
-            Err(error) if error.kind() == ErrorKind::WouldBlock => {}
-            // On a file system that has no locks, the edit goes ahead without one.
-            _held => return work(),
-        }
-        let limit = span(LOCK_TIMEOUT);
-        ensure!(
-            start.elapsed() < LOCK_TIMEOUT,
-            "{UNCHANGED}: {folder} is still locked after {limit}"
-        );
-        if !has_warned && start.elapsed() > SILENT_WAIT {
-            warn(format!("waiting for another program, which has locked {folder}"));
-            has_warned = true;
-        }
-        thread::sleep(Duration::from_millis(20));
+    let file = fs_err::File::open(folder)?;
+    let folder = folder.display();
+    let mut lock = Lock::within(&file, SILENT_WAIT);
+    if lock.is_none() {
+        warn(format!("waiting for another program, which has locked {folder}"));
+        lock = Lock::within(&file, LOCK_TIMEOUT - SILENT_WAIT);
     }
+    ensure!(lock.is_some(), "{UNCHANGED}: {folder} is still locked after {}", span(LOCK_TIMEOUT));
+    work()
 }
 
 fn save(old: &Texts, new: &Texts) -> anyhow::Result<()> {

@@ -15,7 +15,7 @@ use crate::alert::{Event, State, escalation};
 use crate::base::Version;
 use crate::base::moment::Moment;
 use crate::store::folder::{Folder, SLOT_CLAIM, Saved};
-use crate::store::{Bytes, Displaced, SlotClaim, Store, Stored};
+use crate::store::{Bytes, Displaced, SlotClaim, Stored, Transaction};
 use crate::sys::files::{self, PRIVATE, PUBLIC};
 use crate::sys::timed_files;
 
@@ -96,16 +96,20 @@ impl<'a> AttentionFile<'a> {
         Ok(plan::plan(state, claim, &self.seen, self.target()?, self.now))
     }
 
-    pub fn carry_out(&mut self, step: Step, store: &mut Store<'_>) -> anyhow::Result<()> {
+    pub fn carry_out(
+        &mut self,
+        step: Step,
+        transaction: &mut Transaction<'_>,
+    ) -> anyhow::Result<()> {
         log::debug!("attention file: {}", step.in_words());
         let claim = match (step, &self.claim) {
-            (Step::Take | Step::Rewrite, _) => Some(self.write_item(store)?),
+            (Step::Take | Step::Rewrite, _) => Some(self.write_item(transaction)?),
             (Step::Resume, _) => {
                 let claim = self.put_back.take().context("no item was put back")?;
-                store.note(Ok(claim.save(self.folder)?));
+                transaction.note_saved(Ok(claim.save(self.folder)?));
                 Some(claim)
             }
-            (Step::Reclaim, _) => Some(self.reclaim(store)?),
+            (Step::Reclaim, _) => Some(self.reclaim(transaction)?),
             (Step::Restore, Ok(Stored::Good(claim))) => self.restore(claim)?,
             (Step::Surrender, Ok(Stored::Good(claim))) => self.surrender(claim).map(|()| None)?,
             (Step::SetClaimAside, Ok(Stored::Damaged { bytes, .. })) => {
@@ -143,13 +147,13 @@ impl<'a> AttentionFile<'a> {
         Ok(SlotClaim::former(self.folder)?.filter(|former| is_here(former) && seen.is_ours(former)))
     }
 
-    fn write_item(&self, store: &mut Store<'_>) -> anyhow::Result<SlotClaim> {
+    fn write_item(&self, transaction: &mut Transaction<'_>) -> anyhow::Result<SlotClaim> {
         let Self { settings, folder, now, seen, .. } = self;
         let target = self.target()?;
         let found =
             files::if_present(timed_files::with_file(target, |file| fs_err::metadata(file)))?;
         let mode = found.map(|found| found.permissions().mode() & 0o7777);
-        let escalation = store.state.escalation.as_ref().context("nothing is escalated")?;
+        let escalation = transaction.state().escalation.as_ref().context("nothing is escalated")?;
         let checks = escalation.checks.clone();
         let item = item::render(&checks, settings, folder);
         let claim = match self.claim().cloned() {
@@ -185,14 +189,14 @@ impl<'a> AttentionFile<'a> {
             // displaced text.
             kept::log_displaced(&claim, folder, settings)?;
         }
-        store.note(Ok(saved));
+        transaction.note_saved(Ok(saved));
         swap.make(folder)?;
         Ok(claim)
     }
 
     /// Claims an item of ours that was found after the state was lost. The text that it had
     /// displaced was lost too, so releasing it will leave no file.
-    fn reclaim(&self, store: &mut Store<'_>) -> anyhow::Result<SlotClaim> {
+    fn reclaim(&self, transaction: &mut Transaction<'_>) -> anyhow::Result<SlotClaim> {
         let (file, item) = (self.target()?, self.seen.bytes().unwrap_or_default());
         let since = timed_files::with_file(file, |file| fs_err::metadata(file)?.modified())?.into();
         let claim = SlotClaim {
@@ -206,7 +210,7 @@ impl<'a> AttentionFile<'a> {
             displaced: None,
         };
         kept::log_reclaimed(&claim, self.folder, self.settings)?;
-        store.note(Ok(claim.save(self.folder)?));
+        transaction.note_saved(Ok(claim.save(self.folder)?));
         Ok(claim)
     }
 
