@@ -99,7 +99,7 @@ fn what_openssl_makes_is_accepted_or_refused_in_plain_words() {
          $new $ec -x509 -keyout plain.key -out plain.pem
          $new -newkey rsa:1024 -x509 -keyout weak.key -out weak.pem
          $new -newkey ec -pkeyopt ec_paramgen_curve:P-521 -x509 -keyout p521.key -out p521.pem
-         $new $ec -keyout v1.key | openssl x509 -req -key v1.key -out v1.pem
+         $new $ec -keyout v1.key -out v1.csr; openssl x509 -req -in v1.csr -key v1.key -out v1.pem
          $new $ec -x509 -subj /CN=root -keyout root.key -out root.pem
          signed='-x509 -CA root.pem -CAkey root.key'; leaf='-addext basicConstraints=CA:false'
          $new $ec $signed -keyout marked.key -out marked.pem
