@@ -20,6 +20,9 @@ use crate::sys::account;
 use crate::sys::command::Piped;
 
 pub const KERNEL: &str = "kernel";
+/// `journalctl` fails if it is given only patterns, and no unit that fits them has logged yet. A
+/// plain name beside them prevents that, and a template's has no entries.
+const NO_UNIT: &str = "trackt-health-check@.service";
 
 #[derive(Debug)]
 pub struct Journal {
@@ -85,7 +88,7 @@ impl Journal {
             return Ok((Place { cursor: earlier.cursor.clone(), is_known, units }, tally));
         }
 
-        let mut selectors: Vec<_> = units.iter().map(|unit| self.selector(unit)).collect();
+        let mut selectors = self.selectors(&units);
         if filter.matching.is_none() {
             selectors.push("--priority=err".to_owned());
         }
@@ -145,18 +148,19 @@ impl Journal {
     }
 
     fn has_logged(&self, attempt: &Attempt) -> anyhow::Result<bool> {
-        let last = last_cursor(&[self.selector(&self.of)], attempt.deadline.at());
+        let last = last_cursor(&self.selectors([&self.of]), attempt.deadline.at());
         Ok(last.with_context(|| format!("cannot read the journal of {}", self.of))?.is_some())
     }
 
-    fn selector(&self, unit: &str) -> String {
-        match (unit, self.system) {
+    fn selectors<'a>(&self, units: impl IntoIterator<Item = &'a String>) -> Vec<String> {
+        if self.of == KERNEL {
             // `--dmesg` would leave out what came just before a reboot.
-            (KERNEL, _) => "_TRANSPORT=kernel".to_owned(),
-            (_, true) => format!("--unit={unit}"),
-            // `--user` would miss a user's entries where the journal is not kept on disk.
-            (_, false) => format!("--user-unit={unit}"),
+            return vec!["_TRANSPORT=kernel".to_owned()];
         }
+        // `--user` would miss a user's entries where the journal is not kept on disk.
+        let flag = if self.system { "--unit" } else { "--user-unit" };
+        let names = units.into_iter().map(String::as_str).chain([NO_UNIT]);
+        names.map(|unit| format!("{flag}={unit}")).collect()
     }
 }
 

@@ -390,6 +390,7 @@ fn a_name_stands_for_the_units_that_do_its_work() {
                 ("back*.timer", "OK", "; ERROR in backup.service"),
                 ("mail", "OK", "; ERROR in mail@main.service"),
                 ("passing", "UNPARSEABLE: there is no unit passing", "; ERROR in passing"),
+                ("pass*", "UNPARSEABLE: there is no unit pass*", "; ERROR in passing"),
                 (
                     "mail@",
                     "UNPARSEABLE",
