@@ -313,7 +313,7 @@ fn next_entry(output: &mut impl BufRead) -> io::Result<Option<Entry>> {
         };
         match name {
             b"__CURSOR" => entry.cursor = Cursor(text::decode(&value)),
-            b"MESSAGE" => entry.message = lines::without_escapes(&value).into_owned(),
+            b"MESSAGE" => entry.message = lines::as_shown(&value).into_owned(),
             _ => {}
         }
     }

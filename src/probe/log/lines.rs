@@ -1,11 +1,11 @@
-//! Reads lines of any length in bounded memory.
+//! Reads lines of any length in bounded memory, and tallies those that count.
 
 use std::borrow::Cow;
 use std::collections::VecDeque;
 use std::io::{self, BufRead, BufReader, ErrorKind, Read};
 use std::time::Instant;
 
-use regex::bytes::{Regex, RegexSet};
+use regex::bytes::{Regex, RegexBuilder, RegexSet, RegexSetBuilder};
 use toml_edit::Item;
 
 use super::trouble::Excerpt;
@@ -86,7 +86,7 @@ fn scan_to_end(
         let is_finished = loop {
             let read = text.by_ref().take(PIECE as u64).read_until(b'\n', &mut piece)?;
             length += read as u64;
-            let words = &*without_escapes(trimmed(&piece));
+            let words = &*as_shown(trimmed(&piece));
             let is_finished = piece.ends_with(b"\n");
             let is_last = is_finished || read < PIECE;
             matches = matches || filter.matches(words);
@@ -113,11 +113,12 @@ fn scan_to_end(
 
 /// Nearly all lines are judged here, where they lie. It gives their length.
 fn scan_whole_lines(buffer: &[u8], filter: &Filter, tally: &mut Tally) -> usize {
-    let has_escapes = has_escapes(buffer);
+    let whole_lines = &buffer[..memchr::memrchr(b'\n', buffer).unwrap_or(0)];
+    let is_plain = is_plain(whole_lines);
     let mut start = 0;
     for end in memchr::memchr_iter(b'\n', buffer) {
         let line = trimmed(&buffer[start..end]);
-        let line = if has_escapes { without_escapes(line) } else { line.into() };
+        let line = if is_plain { line.into() } else { as_shown(line) };
         tally.add(&line, filter.counts(&line));
         start = end + 1;
     }
@@ -131,8 +132,6 @@ fn trimmed(line: &[u8]) -> &[u8] {
     let line = line.strip_suffix(b"\n").unwrap_or(line);
     line.strip_suffix(b"\r").unwrap_or(line)
 }
-
-// Which lines count, and the tally of those that one run has found.
 
 /// How many of the latest lines a reason quotes.
 pub const QUOTED_LINES: usize = 3;
@@ -182,26 +181,29 @@ impl Tally {
     }
 }
 
-fn has_escapes(text: &[u8]) -> bool {
-    memchr::memchr(ESCAPE, text).is_some()
+fn is_plain(text: &[u8]) -> bool {
+    memchr::memchr2(ESCAPE, 0, text).is_none() && str::from_utf8(text).is_ok()
 }
 
-/// The text as a terminal shows it, with no colour codes or other escapes.
-pub fn without_escapes(text: &[u8]) -> Cow<'_, [u8]> {
-    if has_escapes(text) {
-        Cow::Owned(anstream::adapter::strip_bytes(text).into_vec())
-    } else {
-        Cow::Borrowed(text)
+/// The text as a terminal shows it. Colour codes and NULs take no room there, so the ASCII of a log
+/// in UTF-16 can be searched too. A byte that is not UTF-8 is a character, which `.` matches.
+pub fn as_shown(text: &[u8]) -> Cow<'_, [u8]> {
+    if is_plain(text) {
+        return Cow::Borrowed(text);
     }
+    let text = String::from_utf8_lossy(text).replace('\0', "");
+    Cow::Owned(anstream::adapter::strip_str(&text).to_string().into_bytes())
 }
 
+/// A carriage return starts a line anew on a terminal, so `^` and `$` match there too.
 pub fn pattern(item: &Item) -> Result<Regex, String> {
-    Regex::new(&values::string(item)?).map_err(explain)
+    RegexBuilder::new(&values::string(item)?).multi_line(true).crlf(true).build().map_err(explain)
 }
 
 pub fn patterns(item: &Item) -> Result<RegexSet, String> {
     let texts = values::strings(item)?;
-    let patterns = RegexSet::new(&texts).map_err(explain)?;
+    let patterns =
+        RegexSetBuilder::new(&texts).multi_line(true).crlf(true).build().map_err(explain)?;
     // Such as `reset|`, with a stray bar. The check would be OK for good.
     if patterns.is_match(b"") && patterns.is_match(b"\x01") {
         return Err("has a pattern that matches every line".to_owned());

@@ -162,7 +162,19 @@ impl Opened {
     }
 
     pub fn has_text_of(&self, mark: &Mark) -> bool {
-        self.starts_as(mark) && self.digest_before(mark.offset).is_ok_and(|tail| tail == mark.tail)
+        self.starts_as(mark)
+            && self.digest_before(mark.offset).is_ok_and(|tail| tail == mark.tail)
+            && self.has_outline_of(mark)
+    }
+
+    /// A log that is written anew may start and end as it did, and differ in between.
+    fn has_outline_of(&self, mark: &Mark) -> bool {
+        match &mark.outline {
+            Some(outline) if mark.seen != Some(self.seen()) => {
+                self.outline(mark.offset).is_ok_and(|own| own == *outline)
+            }
+            _ => true,
+        }
     }
 
     /// Whether this is the very file that was marked, and its text is still the one that was read.
@@ -229,11 +241,6 @@ pub fn pair<'a>(
     (pairs, left)
 }
 
-// Recognises a log that was trimmed to its last lines, as by `tail -n 1000`.
-//
-// Such a log starts with lines that were the last ones to be read. A command that writes its log
-// anew may end in the same traceback as last time, so the lines are compared one by one.
-
 /// How many bytes at each end of a text its outline is made of.
 pub const WINDOW: u64 = 64 * 1024;
 const MOST_LINES: usize = 500;
@@ -242,7 +249,9 @@ const FEWEST_LINES: usize = 5;
 /// Characters in the digest of one line.
 const DIGEST: usize = 4;
 
-/// Short digests of the first line of a text, and of each of its last lines.
+/// Short digests of the first line of a text, and of each of its last lines. A log that was trimmed,
+/// as by `tail -n 1000`, starts with those lines. One that is written anew may end in the same
+/// traceback as last time, so the lines are compared one by one.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Outline {
     first: String,

@@ -1,7 +1,7 @@
 use std::process::Command;
 use std::time::Duration;
 
-use regex::bytes::{Regex, RegexSet};
+use regex::bytes::RegexSet;
 
 use super::*;
 use crate::base::moment::HOUR;
@@ -12,7 +12,7 @@ use crate::base::moment::HOUR;
 fn found_by(script: &str, time: Duration) -> String {
     let folder = tempfile::tempdir().unwrap();
     let filter = Filter {
-        matching: Some(Regex::new(r"^E\d+$|panic").unwrap()),
+        matching: Some(lines::pattern(&r"^E\d+$|pani.*c".into()).unwrap()),
         ignored: RegexSet::new(["harmless"]).unwrap(),
     };
     // A file's time is as coarse as the kernel's tick, so each rotation waits for the next one.
@@ -53,6 +53,10 @@ fn each_new_line_is_counted_once() {
         // Coloured.
         (r": >app.log / printf '\033[1mE\033[0m1\033[K\npanic harm\033[2mless\n' >>app.log", "E1"),
         (r": >app.log / long 300000; printf 'pa\033[1mnic\n' >>app.log", ".."),
+        // As a terminal shows it: after a progress bar, in Latin-1 and in UTF-16.
+        (r": >app.log / printf '5%%\r\033[KE1\nE2\r\r\n' >>app.log", "5% E2"),
+        (r": >app.log / printf 'pani\351c\n' >>app.log", "pa"),
+        (r": >app.log / printf 'a\r\nE1\r\nE2\r\n' | iconv -t utf-16 >>app.log", "E1 E2"),
         // Half written.
         ("printf E >app.log / printf 1 >>app.log / echo 2 >>app.log / :", "/E1/"),
         (": >app.log / printf panic >>app.log / echo ' harmless' >>app.log / :", "//"),
@@ -120,6 +124,10 @@ fn each_new_line_is_counted_once() {
         ("e 1 / truncate; e 1 / rename; e 1 / :", "E1/E1/"),
         (
             "echo long >app.log; e 1; seq 50 >>app.log / echo a >app.log; e 1; seq 50 >>app.log",
+            "E1",
+        ),
+        (
+            "pad 1; echo ok >>app.log; seq 400 >>app.log / : >app.log; pad 1; e 1; seq 401 >>app.log",
             "E1",
         ),
         ("yes E1 | head -n 9 >app.log / echo E1 >app.log", "E1"),
