@@ -8,7 +8,6 @@ use std::os::unix::fs::{DirBuilderExt, MetadataExt, PermissionsExt, fchown};
 use std::path::{Path, PathBuf};
 use std::time::{Duration, Instant};
 
-use file_id::get_file_id;
 use fs_err::os::unix::fs::OpenOptionsExt;
 use fs_err::{File, OpenOptions};
 use rustix::fs::{Access, OFlags, XattrFlags};
@@ -228,7 +227,11 @@ pub fn follow_links(path: &Path) -> PathBuf {
 
 /// Two paths to one file count as one, as with a config that is linked from dotfiles.
 pub fn is_same_file(one: &Path, other: &Path) -> bool {
-    one == other || matches!((get_file_id(one), get_file_id(other)), (Ok(a), Ok(b)) if a == b)
+    if one == other {
+        return true;
+    }
+    let (Ok(one), Ok(other)) = (one.metadata(), other.metadata()) else { return false };
+    one.dev() == other.dev() && one.ino() == other.ino()
 }
 
 pub fn mode_of(path: &Path) -> Option<u32> {
