@@ -17,7 +17,7 @@ use crate::base::verdict::Verdict;
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 #[cfg_attr(test, derive(schemars::JsonSchema))]
 pub struct State {
-    pub version: Version<3>,
+    pub version: Version<4>,
     /// The last run that changed the state. A later one that changed nothing is only in `last_run`.
     pub run: Option<RunStamp>,
     /// What was observed.

@@ -13,7 +13,8 @@ use crate::alert::{Record, State};
 use crate::base::debug::OrLog;
 
 impl Document for State {
-    const MIGRATIONS: &[Migration] = &[migration::to_v2::state, migration::to_v3::state];
+    const MIGRATIONS: &[Migration] =
+        &[migration::to_v2::state, migration::to_v3::state, migration::to_v4::state];
 }
 
 /// Where the state is kept, and so where the next commit goes.

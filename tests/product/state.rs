@@ -69,6 +69,11 @@ fn a_state_of_format_version_3_opens_whole() {
     carry_on_from(&["v1", "v2", "v3"], "2026-08-13 18:25:00", 5);
 }
 
+#[test]
+fn a_state_of_format_version_4_opens_whole() {
+    carry_on_from(&["v1", "v2", "v3", "v4"], "2026-08-13 18:25:00", 5);
+}
+
 /// Each folder of `tests/stored` has what its version wrote anew in one and the same outage. They
 /// must open in every release.
 fn carry_on_from(versions: &[&str], next_run: &str, streak: u32) {

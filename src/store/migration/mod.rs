@@ -3,3 +3,4 @@
 
 pub mod to_v2;
 pub mod to_v3;
+pub mod to_v4;
