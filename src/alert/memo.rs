@@ -3,27 +3,49 @@
 
 use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
-use serde_json::Value;
+use serde_json::{Map, Value};
 
-/// It holds any JSON, so that a memo in an unexpected shape cannot make the state unreadable. Only
-/// its probe knows what it means.
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+/// A JSON object, with each thing that is remembered under its tag. It may hold any JSON, so that a
+/// memo in an unexpected shape cannot make the state unreadable.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 #[serde(transparent)]
 pub struct Memo(Value);
 
-/// A probe's own type of memo. A field that is added later needs `#[serde(default)]`.
+/// Something that a memo can hold. A field that is added later needs `#[serde(default)]`.
 pub trait Remembered: Serialize + DeserializeOwned {
-    /// It is stored as `{"TAG": …}`.
+    /// It is stored as `"TAG": …`.
     const TAG: &str;
+}
+
+/// The memo's type for a probe that remembers nothing.
+impl Remembered for () {
+    const TAG: &str = "nothing";
 }
 
 impl Memo {
     pub fn of<T: Remembered>(remembered: &T) -> serde_json::Result<Self> {
-        Ok(Self(Value::from_iter([(T::TAG, serde_json::to_value(remembered)?)])))
+        Self::default().with(remembered)
     }
 
-    /// `None` for another probe's memo, and for one that cannot be read.
+    pub fn with<T: Remembered>(self, remembered: &T) -> serde_json::Result<Self> {
+        let mut fields = match self.0 {
+            Value::Object(fields) => fields,
+            _ => Map::new(),
+        };
+        fields.insert(T::TAG.to_owned(), serde_json::to_value(remembered)?);
+        Ok(Self(fields.into()))
+    }
+
+    /// `None` if it holds no such thing, or that cannot be read.
     pub fn read<T: Remembered>(&self) -> Option<T> {
         T::deserialize(self.0.get(T::TAG)?).ok()
+    }
+
+    pub fn has(&self, tag: &str) -> bool {
+        self.0.get(tag).is_some()
+    }
+
+    pub fn is_empty(&self) -> bool {
+        self.0.is_null()
     }
 }

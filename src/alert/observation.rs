@@ -18,6 +18,7 @@ use crate::base::verdict::{Reading, Reasons, Verdict};
 pub enum Observation {
     Read {
         reading: Reading,
+        /// With `None` the stored memo holds, and with an empty one it is dropped.
         memo: Option<Memo>,
         /// `None` if the run had no time or no thread left to start the check.
         took: Option<Duration>,

@@ -3,11 +3,12 @@
 use std::path::{Path, PathBuf};
 use std::time::Duration;
 
+use serde_json::Value;
 use toml_edit::Item;
 
 use super::common::remote;
 use super::context::Context;
-use super::contract::{Attempt, Draft, Finding, Kind, Probe, ReadProbe};
+use super::contract::{Attempt, Draft, Finding, Kind, Probe, ReadProbe, path_subject};
 use crate::base::keys::{Key, Section, Takes, values};
 use crate::base::moment::{DAY, Moment, span};
 use crate::base::verdict::{Reading, Verdict, worst_first};
@@ -65,7 +66,16 @@ fn place(item: &Item, home: &Path) -> Result<Place, String> {
 }
 
 impl Probe for Expiry {
-    fn observe(&self, attempt: &Attempt) -> anyhow::Result<Finding> {
+    type Memo = ();
+
+    fn subject(&self) -> Value {
+        match &self.place {
+            Place::Host(host) => host.to_string().into(),
+            Place::File(path) => path_subject(path),
+        }
+    }
+
+    fn observe(&self, attempt: &Attempt, _: Option<()>) -> anyhow::Result<Finding<()>> {
         match &self.place {
             Place::File(path) => Ok(self.judge_file(path)?.into()),
             Place::Host(host) => {

@@ -7,11 +7,12 @@ use std::time::Duration;
 
 use anyhow::{anyhow, bail, ensure};
 use serde::{Deserialize, Serialize};
-use serde_json::json;
+use serde_json::{Value, json};
 
+use super::common::format::number::{self, FirstSeen};
 use super::common::format::{self, Format, Output};
 use super::context::Context;
-use super::contract::{Attempt, Draft, Finding, Kind, Probe, ReadProbe, Source};
+use super::contract::{Attempt, Draft, Finding, Kind, Probe, ReadProbe, Source, line_subject};
 use super::job::OK_EXIT;
 use super::peer;
 use super::process::interpreter;
@@ -34,6 +35,20 @@ struct Command {
     line: CommandLine,
     format: Format,
     ok_exit: Vec<u8>,
+}
+
+/// What the command has shown itself to be.
+#[derive(Clone, Default, PartialEq, Serialize, Deserialize)]
+#[serde(default)]
+struct CommandMemo {
+    #[serde(skip_serializing_if = "Option::is_none")]
+    plugin: Option<Habit>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    scale: Option<FirstSeen>,
+}
+
+impl Remembered for CommandMemo {
+    const TAG: &str = "command";
 }
 
 fn read(section: &mut Section<'_>, home: &Path) -> ReadProbe {
@@ -69,7 +84,21 @@ pub fn with_program(source: &Source, file_name: &str, replacement: &Path) -> Opt
 }
 
 impl Probe for Command {
-    fn observe(&self, attempt: &Attempt) -> anyhow::Result<Finding> {
+    type Memo = CommandMemo;
+
+    fn subject(&self) -> Value {
+        let pointer = match &self.format {
+            Format::Content(content) => content.number_pointer(),
+            Format::Nagios | Format::Exit => None,
+        };
+        json!([line_subject(&self.line), pointer])
+    }
+
+    fn observe(
+        &self,
+        attempt: &Attempt,
+        earlier: Option<CommandMemo>,
+    ) -> anyhow::Result<Finding<CommandMemo>> {
         let mut process = self.line.prepare(&attempt.context.home);
         command::use_plain_numbers(&mut process);
         let past_limit =
@@ -78,16 +107,16 @@ impl Probe for Command {
             .map_err(|error| anyhow!(self.line.why_not_started(&error)));
         let output =
             finished.as_mut().map(|it| std::mem::take(&mut it.transcript)).unwrap_or_default();
-        let mut finding = finished
-            .and_then(|finished| self.conclude(finished, attempt))
-            .unwrap_or_else(|error| Reading::unparseable(format!("{error:#}")).into());
-        if let Finding::Read { reading, .. } = &mut finding {
-            if self.format.is_plain_json() {
-                *reading = peer::keep_parts(reading.clone(), attempt);
-            }
-            reading.output = output;
+        let mut memo = earlier.clone().unwrap_or_default();
+        let mut reading = finished
+            .and_then(|finished| self.conclude(finished, attempt, &mut memo))
+            .unwrap_or_else(|error| Reading::unparseable(format!("{error:#}")));
+        if self.format.is_plain_json() {
+            reading = peer::keep_parts(reading, attempt);
         }
-        Ok(finding)
+        // Most commands show nothing to remember, and so `forget` has nothing to drop.
+        let has_memo = earlier.is_some() || memo != CommandMemo::default();
+        Ok(Finding::new(Reading { output, ..reading }, has_memo.then_some(memo)))
     }
 
     fn time_to_end(&self) -> Duration {
@@ -131,11 +160,16 @@ impl Command {
         !program.exists() && program.to_str().and_then(files::find_on_path).is_none()
     }
 
-    fn conclude(&self, finished: Finished, attempt: &Attempt) -> anyhow::Result<Finding> {
+    fn conclude(
+        &self,
+        finished: Finished,
+        attempt: &Attempt,
+        memo: &mut CommandMemo,
+    ) -> anyhow::Result<Reading> {
         let Finished { ending, stdout, stderr, .. } = finished;
         let status = match ending {
             Termination::Exited(status) => status,
-            Termination::TimedOut => return Ok(attempt.deadline.missed().into()),
+            Termination::TimedOut => return Ok(attempt.deadline.missed()),
             Termination::Flooded => {
                 bail!("its output passed the limit of {} MiB", OUTPUT_LIMIT >> 20)
             }
@@ -144,18 +178,23 @@ impl Command {
             bail!("killed by signal {}", status.signal().unwrap_or(0));
         };
         let is_success = self.ok_exit.iter().any(|&good| i32::from(good) == code);
-        self.judge(&Output { code, is_success, stdout, stderr }, attempt)
+        self.judge(&Output { code, is_success, stdout, stderr }, attempt, memo)
     }
 
-    fn judge(&self, output: &Output, attempt: &Attempt) -> anyhow::Result<Finding> {
+    fn judge(
+        &self,
+        output: &Output,
+        attempt: &Attempt,
+        memo: &mut CommandMemo,
+    ) -> anyhow::Result<Reading> {
         if self.format.is_plain_json()
             && let Some(reading) = peer::read_status(output, attempt)
         {
-            return Ok(reading.into());
+            return Ok(reading);
         }
         let reading = self.format.judge(output);
         let habit = match self.format {
-            Format::Nagios => Habit::after(attempt.memo(), output),
+            Format::Nagios => Habit::after(memo.plugin, output),
             _ => None,
         };
         if !reading.verdict.is_bad() && output.is_silent() {
@@ -168,10 +207,8 @@ impl Command {
                 attempt.forget_command()
             );
         }
-        match habit {
-            Some(habit) => Finding::remembering(reading, &habit),
-            None => Ok(reading.into()),
-        }
+        memo.plugin = habit;
+        Ok(number::hold_steady(reading, &mut memo.scale, &attempt.forget_command()))
     }
 }
 
@@ -183,10 +220,6 @@ impl Command {
 pub enum Habit {
     Prints,
     IsSilent,
-}
-
-impl Remembered for Habit {
-    const TAG: &str = "plugin";
 }
 
 impl Habit {

@@ -2,14 +2,14 @@
 
 use std::any::Any;
 use std::fmt::Debug;
-use std::path::Path;
+use std::path::{Path, PathBuf};
 use std::sync::Arc;
 use std::time::{Duration, Instant};
 
-use serde_json::Value;
+use serde_json::{Value, json};
 use toml_edit::Table;
 
-use super::common::format::{self, number};
+use super::common::format;
 use super::context::Context;
 use crate::alert::{Memo, Record, Remembered};
 use crate::base;
@@ -17,8 +17,8 @@ use crate::base::keys::{ConfigError, Key, Section};
 use crate::base::moment::{exact_span, span};
 use crate::base::time_window::Windows;
 use crate::base::verdict::{Reading, Verdict};
+use crate::sys::CommandLine;
 use crate::sys::net::Address;
-use crate::sys::task;
 
 pub struct Kind {
     /// The key that makes a check one of this kind.
@@ -30,7 +30,7 @@ pub struct Kind {
     pub read: fn(&mut Section<'_>, home: &Path) -> ReadProbe,
 }
 
-pub type ReadProbe = Result<Box<dyn Probe>, ConfigError>;
+pub type ReadProbe = Result<Box<dyn AnyProbe>, ConfigError>;
 
 impl Kind {
     /// In the order that `add` writes them.
@@ -40,8 +40,20 @@ impl Kind {
 }
 
 pub trait Probe: Any + Debug + Send + Sync {
-    /// An error means that the probe could not see, which is UNPARSEABLE.
-    fn observe(&self, attempt: &Attempt) -> anyhow::Result<Finding>;
+    /// What it remembers from one run to the next, or `()`.
+    type Memo: Remembered;
+
+    /// What it watches, such as a path, however that is spelt. Limits and filters are no part of it.
+    /// A memo is dropped when this changes. Only its digest is stored, so it may hold a secret.
+    fn subject(&self) -> Value;
+
+    /// `memo` is the last that it gave for this subject. An error means that the probe could not
+    /// see, which is UNPARSEABLE.
+    fn observe(
+        &self,
+        attempt: &Attempt,
+        memo: Option<Self::Memo>,
+    ) -> anyhow::Result<Finding<Self::Memo>>;
 
     /// Whether the last reading was OK only for a short while, so that `every` must not prolong it.
     fn is_provisional(&self, _record: &Record) -> bool {
@@ -79,6 +91,75 @@ pub trait Probe: Any + Debug + Send + Sync {
     }
 }
 
+/// A [`Probe`] with the type of its memo hidden, so that all kinds fit in one list.
+pub trait AnyProbe: Any + Debug + Send + Sync {
+    fn memo_tag(&self) -> &'static str;
+    fn subject(&self) -> Value;
+    fn observe(&self, attempt: &Attempt, memo: Option<&Memo>) -> anyhow::Result<Finding<Memo>>;
+    fn is_provisional(&self, record: &Record) -> bool;
+    fn time_to_end(&self) -> Duration;
+    fn may_find_other_checks(&self) -> bool;
+    fn host(&self) -> Option<Address>;
+    fn review(&self, draft: &mut Draft, context: &Context) -> anyhow::Result<()>;
+    fn hint(&self, draft: &Draft, verdict: Verdict) -> Option<String>;
+    fn hinted_flags(&self) -> Option<&'static [&'static str]>;
+}
+
+impl<P: Probe> AnyProbe for P {
+    fn memo_tag(&self) -> &'static str {
+        P::Memo::TAG
+    }
+
+    fn subject(&self) -> Value {
+        Probe::subject(self)
+    }
+
+    fn observe(&self, attempt: &Attempt, memo: Option<&Memo>) -> anyhow::Result<Finding<Memo>> {
+        let Finding { answer, memo } = Probe::observe(self, attempt, memo.and_then(Memo::read))?;
+        Ok(Finding { answer, memo: memo.as_ref().map(Memo::of).transpose()? })
+    }
+
+    fn is_provisional(&self, record: &Record) -> bool {
+        Probe::is_provisional(self, record)
+    }
+
+    fn time_to_end(&self) -> Duration {
+        Probe::time_to_end(self)
+    }
+
+    fn may_find_other_checks(&self) -> bool {
+        Probe::may_find_other_checks(self)
+    }
+
+    fn host(&self) -> Option<Address> {
+        Probe::host(self)
+    }
+
+    fn review(&self, draft: &mut Draft, context: &Context) -> anyhow::Result<()> {
+        Probe::review(self, draft, context)
+    }
+
+    fn hint(&self, draft: &Draft, verdict: Verdict) -> Option<String> {
+        Probe::hint(self, draft, verdict)
+    }
+
+    fn hinted_flags(&self) -> Option<&'static [&'static str]> {
+        Probe::hinted_flags(self)
+    }
+}
+
+/// A path as a subject: `./a/` and `a` are the same.
+pub fn path_subject(path: &Path) -> Value {
+    path.components().collect::<PathBuf>().to_string_lossy().into()
+}
+
+pub fn line_subject(line: &CommandLine) -> Value {
+    match line {
+        CommandLine::Shell(line) => line.trim().into(),
+        CommandLine::Direct { program, arguments } => json!([path_subject(program), arguments]),
+    }
+}
+
 /// A check that `add` is about to write.
 pub struct Draft {
     pub keys: Table,
@@ -91,7 +172,7 @@ pub struct Attempt {
     /// The check's name.
     pub name: String,
     pub context: Arc<Context>,
-    /// The check's past, if it has one.
+    /// The check's past verdicts, if it has any. Its memo has been taken out.
     pub record: Option<Record>,
     /// The windows of its `pause`.
     pub pause: Windows,
@@ -103,38 +184,37 @@ pub struct Attempt {
 }
 
 impl Attempt {
-    pub fn memo<T: Remembered>(&self) -> Option<T> {
-        self.record.as_ref()?.memo()?.read()
-    }
-
     /// For a reason that rests on the memo: the command that drops it.
     pub fn forget_command(&self) -> String {
         format!("`trackt-health forget {}`", self.name)
     }
 }
 
-/// With no memo, the last one still holds.
-pub enum Finding {
-    Read {
-        reading: Reading,
-        memo: Option<Memo>,
-    },
-    /// There is nothing to judge yet, as before a job's first run has ended.
-    Awaited {
-        why: String,
-        memo: Option<Memo>,
-    },
+pub struct Finding<M> {
+    pub answer: Answer,
+    /// With none, the last one still holds.
+    pub memo: Option<M>,
 }
 
-impl Finding {
-    pub fn remembering(reading: Reading, memo: &impl Remembered) -> anyhow::Result<Self> {
-        Ok(Self::Read { reading, memo: Some(Memo::of(memo)?) })
+pub enum Answer {
+    Read(Reading),
+    /// Why there is nothing to judge yet, as before a job's first run has ended.
+    Awaited(String),
+}
+
+impl<M> Finding<M> {
+    pub fn new(reading: Reading, memo: Option<M>) -> Self {
+        Self { answer: Answer::Read(reading), memo }
+    }
+
+    pub fn remembering(reading: Reading, memo: M) -> Self {
+        Self::new(reading, Some(memo))
     }
 }
 
-impl From<Reading> for Finding {
+impl<M> From<Reading> for Finding<M> {
     fn from(reading: Reading) -> Self {
-        Self::Read { reading, memo: None }
+        Self::new(reading, None)
     }
 }
 
@@ -170,7 +250,7 @@ impl Deadline {
 
 #[derive(Clone, Debug)]
 pub struct Source {
-    pub probe: Arc<dyn Probe>,
+    pub probe: Arc<dyn AnyProbe>,
     /// An object of the probe's keys, apart from their spelling. It may hold a secret.
     pub keys: Value,
 }
@@ -203,16 +283,5 @@ impl Source {
     /// Changes whenever what the check does is edited.
     pub fn definition(&self) -> String {
         base::digest(self.keys.to_string().as_bytes())
-    }
-
-    /// A probe that cannot see, or that panics, is never OK.
-    pub fn observe(&self, attempt: &Attempt) -> Finding {
-        let observe = || number::hold_steady(self.probe.observe(attempt)?, attempt);
-        let cause = match task::catch(observe) {
-            Ok(Ok(finding)) => return finding,
-            Ok(Err(error)) => format!("{error:#}"),
-            Err(panic) => format!("its probe panicked: {panic}"),
-        };
-        Reading::unparseable(cause).into()
     }
 }

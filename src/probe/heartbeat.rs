@@ -6,9 +6,10 @@ use std::time::Duration;
 
 use glob::{MatchOptions, Pattern};
 use serde::{Deserialize, Serialize};
+use serde_json::Value;
 
 use super::common::grace::Grace;
-use super::contract::{Attempt, Finding, Kind, Probe, ReadProbe};
+use super::contract::{Attempt, Finding, Kind, Probe, ReadProbe, path_subject};
 use crate::alert::{Record, Remembered};
 use crate::base::keys::{Key, Section, Takes, values};
 use crate::base::moment::{Moment, span};
@@ -50,17 +51,26 @@ fn read(section: &mut Section<'_>, home: &Path) -> ReadProbe {
 }
 
 impl Probe for Heartbeat {
+    type Memo = HeartbeatMemo;
+
+    fn subject(&self) -> Value {
+        path_subject(&self.path)
+    }
+
     fn is_provisional(&self, record: &Record) -> bool {
         let memo = record.memo().and_then(|memo| memo.read());
         memo.is_some_and(|memo: HeartbeatMemo| memo.grace.is_excused())
     }
 
-    fn observe(&self, attempt: &Attempt) -> anyhow::Result<Finding> {
+    fn observe(
+        &self,
+        attempt: &Attempt,
+        memo: Option<HeartbeatMemo>,
+    ) -> anyhow::Result<Finding<HeartbeatMemo>> {
         let max_age = self.max_age;
-        let (last, content) =
-            attempt.memo().map(|it: HeartbeatMemo| (it.grace, it.content)).unzip();
+        let (last, content) = memo.map(|memo| (memo.grace, memo.content)).unzip();
         let (matches, mut content) = (matches(&self.path)?, content.unwrap_or_default());
-        let newest = content.newest_that_counts(&self.path, &matches);
+        let newest = content.newest_that_counts(&matches);
         let beat = newest.map(|file| file.changed);
         let empty = matches.last().filter(|&file| Some(file) != newest);
         let clock = attempt.context.clock();
@@ -104,7 +114,7 @@ impl Probe for Heartbeat {
             Some(excuse) => Reading::new(Verdict::Ok, format!("{shown} {excuse}")),
             None => reading,
         };
-        Finding::remembering(reading, &HeartbeatMemo { grace, content })
+        Ok(Finding::remembering(reading, HeartbeatMemo { grace, content }))
     }
 }
 
@@ -128,8 +138,8 @@ pub struct Match {
 /// What earlier runs saw in the files. A dump that fails leaves an empty file with a new time.
 #[derive(Default, Serialize, Deserialize)]
 pub struct Content {
-    /// The path as the config has it, once one of its matches has had content.
-    seen_in: Option<String>,
+    /// Whether any match has ever had content.
+    had_content: bool,
     /// Whether the newest match counted at the last run.
     was_whole: bool,
 }
@@ -137,16 +147,10 @@ pub struct Content {
 impl Content {
     /// Once a match has had content, empty files do not count. If all have just become empty, they
     /// count for one more run, since a file that is rewritten is empty for a moment.
-    pub fn newest_that_counts<'a>(
-        &mut self,
-        path: &Path,
-        matches: &'a [Match],
-    ) -> Option<&'a Match> {
-        let path = path.display().to_string();
-        let had_content = self.seen_in.as_ref() == Some(&path)
-            || matches.iter().any(|file| file.has_content == Some(true));
-        self.seen_in = had_content.then_some(path);
-        let counted = matches.iter().rfind(|file| !had_content || file.has_content != Some(false));
+    pub fn newest_that_counts<'a>(&mut self, matches: &'a [Match]) -> Option<&'a Match> {
+        self.had_content |= matches.iter().any(|file| file.has_content == Some(true));
+        let counted =
+            matches.iter().rfind(|file| !self.had_content || file.has_content != Some(false));
         let is_whole = counted.is_some() && counted == matches.last();
         let was_whole = std::mem::replace(&mut self.was_whole, is_whole);
         counted.or(matches.last().filter(|_| was_whole))

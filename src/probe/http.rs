@@ -6,10 +6,12 @@ use std::time::Duration;
 
 use anyhow::anyhow;
 use serde::de::IgnoredAny;
+use serde_json::{Value, json};
 use toml_edit::Item;
 use url::Url;
 
 use super::certificate;
+use super::common::format::number::{self, FirstSeen};
 use super::common::format::{self, Content, Ending};
 use super::common::remote;
 use super::contract::{Attempt, Deadline, Draft, Finding, Kind, Probe, ReadProbe};
@@ -70,8 +72,20 @@ fn read(section: &mut Section<'_>, home: &Path) -> ReadProbe {
 }
 
 impl Probe for Http {
-    fn observe(&self, attempt: &Attempt) -> anyhow::Result<Finding> {
-        Ok(self.ask(attempt.deadline)?.into())
+    type Memo = FirstSeen;
+
+    fn subject(&self) -> Value {
+        json!([self.url.as_str(), self.content.as_ref().and_then(Content::number_pointer)])
+    }
+
+    fn observe(
+        &self,
+        attempt: &Attempt,
+        mut first: Option<FirstSeen>,
+    ) -> anyhow::Result<Finding<FirstSeen>> {
+        let reading = self.ask(attempt.deadline)?;
+        let reading = number::hold_steady(reading, &mut first, &attempt.forget_command());
+        Ok(Finding::new(reading, first))
     }
 
     fn time_to_end(&self) -> Duration {

@@ -5,6 +5,7 @@ use std::collections::BTreeMap;
 use std::path::Path;
 
 use anyhow::Context;
+use serde_json::Value;
 
 use super::common::limit::{Limit, percent, size};
 use super::contract::{Attempt, Finding, Kind, Probe, ReadProbe};
@@ -38,7 +39,13 @@ fn read(section: &mut Section<'_>, _home: &Path) -> ReadProbe {
 }
 
 impl Probe for Memory {
-    fn observe(&self, attempt: &Attempt) -> anyhow::Result<Finding> {
+    type Memo = ();
+
+    fn subject(&self) -> Value {
+        Value::Null
+    }
+
+    fn observe(&self, attempt: &Attempt, _: Option<()>) -> anyhow::Result<Finding<()>> {
         let Supply { available, total } = supply(|file| std::fs::read_to_string(file).ok())?;
         let (verdict, share) = (self.limit.verdict(available, total), percent(available, total));
         let left = format!("{} of {} is available ({share:.1}%)", size(available), size(total));

@@ -3,10 +3,11 @@
 use std::sync::Arc;
 
 use serde::{Deserialize, Serialize};
+use serde_json::Value;
 
 use super::contract::{Attempt, Finding, Probe, Source};
 use crate::alert::{Memo, Record, Remembered};
-use crate::base::verdict::{Reading, Reasons};
+use crate::base::verdict::Reading;
 
 const COMPLAINT: &str = "trackt was not found on PATH or in ~/trackt-watch, and there is no \
      config. Add a check, such as: trackt-health add disk --disk ~";
@@ -15,14 +16,10 @@ const COMPLAINT: &str = "trackt was not found on PATH or in ~/trackt-watch, and 
 struct NothingToWatch;
 
 /// Whether there ever was a trackt to watch. One that has gone missing must stay a fault.
-#[derive(Serialize, Deserialize)]
+#[derive(PartialEq, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
 enum Trackt {
-    /// A memo outlasts the readings of a real trackt, so this holds only while the check's reasons
-    /// are still the ones that it was stored with.
-    NeverFound {
-        reasons: Reasons,
-    },
+    NeverFound,
     Lost,
 }
 
@@ -40,20 +37,26 @@ pub fn is(source: &Source) -> bool {
 
 /// Whether a check with this past never had a trackt to watch.
 pub fn was_always_so(past: Option<&Record>) -> bool {
-    past.is_none_or(|record| match record.memo().and_then(Memo::read) {
-        Some(Trackt::NeverFound { reasons }) => record.reasons().iter().eq(reasons.iter()),
-        Some(Trackt::Lost) | None => false,
-    })
+    past.is_none_or(|record| record.memo().and_then(Memo::read) == Some(Trackt::NeverFound))
 }
 
 impl Probe for NothingToWatch {
-    fn observe(&self, attempt: &Attempt) -> anyhow::Result<Finding> {
-        let reading = Reading::unparseable(COMPLAINT);
-        let trackt = if was_always_so(attempt.record.as_ref()) {
-            Trackt::NeverFound { reasons: reading.reasons.clone() }
-        } else {
-            Trackt::Lost
+    type Memo = Trackt;
+
+    fn subject(&self) -> Value {
+        Value::Null
+    }
+
+    fn observe(
+        &self,
+        attempt: &Attempt,
+        earlier: Option<Trackt>,
+    ) -> anyhow::Result<Finding<Trackt>> {
+        let trackt = match (earlier, &attempt.record) {
+            (Some(earlier), _) => earlier,
+            (None, None) => Trackt::NeverFound,
+            (None, Some(_)) => Trackt::Lost,
         };
-        Finding::remembering(reading, &trackt)
+        Ok(Finding::remembering(Reading::unparseable(COMPLAINT), trackt))
     }
 }

@@ -7,6 +7,7 @@ use std::sync::mpsc;
 use std::thread;
 use std::time::Duration;
 
+use serde_json::Value;
 use toml_edit::Item;
 use zbus::proxy::CacheProperties;
 use zbus::{Connection, OwnedVariant};
@@ -68,7 +69,13 @@ fn witnesses(item: &Item) -> Result<Vec<Witness>, String> {
 }
 
 impl Probe for Online {
-    fn observe(&self, attempt: &Attempt) -> anyhow::Result<Finding> {
+    type Memo = ();
+
+    fn subject(&self) -> Value {
+        Value::Null
+    }
+
+    fn observe(&self, attempt: &Attempt, _: Option<()>) -> anyhow::Result<Finding<()>> {
         if self.witnesses.is_empty() {
             return Ok(as_this_machine_knows().into());
         }

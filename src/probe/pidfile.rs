@@ -5,9 +5,10 @@ use std::time::Duration;
 
 use anyhow::{Context, bail};
 use procfs::process::{Process, Stat};
+use serde_json::Value;
 
 use super::common::daemon::{self, Expectations, ProcessMemo};
-use super::contract::{Attempt, Finding, Kind, Probe, ReadProbe};
+use super::contract::{Attempt, Finding, Kind, Probe, ReadProbe, path_subject};
 use crate::base::keys::{Key, Section, Takes, values};
 use crate::base::moment::Moment;
 use crate::base::verdict::{Reading, Verdict};
@@ -38,7 +39,17 @@ fn read(section: &mut Section<'_>, home: &Path) -> ReadProbe {
 }
 
 impl Probe for Pidfile {
-    fn observe(&self, attempt: &Attempt) -> anyhow::Result<Finding> {
+    type Memo = ProcessMemo;
+
+    fn subject(&self) -> Value {
+        path_subject(&self.path)
+    }
+
+    fn observe(
+        &self,
+        attempt: &Attempt,
+        known: Option<ProcessMemo>,
+    ) -> anyhow::Result<Finding<ProcessMemo>> {
         let path = &self.path;
         let shown = path.display();
         let Some(bytes) = files::read(path, MIB)? else {
@@ -58,16 +69,16 @@ impl Probe for Pidfile {
             format!("the pid file {shown} holds \"{word}\", which is not a process id")
         })?;
         let Some(stat) = daemon::stat_of(pid)? else {
-            return daemon::absent(format!("process {pid}, named in {shown}, is gone"));
+            return Ok(daemon::absent(format!("process {pid}, named in {shown}, is gone"))?.into());
         };
 
-        let mut memo = daemon::identify(&stat, attempt)?;
-        let known = attempt.memo::<ProcessMemo>();
+        let known = known.as_ref();
+        let mut memo = daemon::identify(&stat, known, attempt)?;
         let reused = match known
             .filter(|known| (known.pid, known.pidfile_written) == (pid, Some(written)))
         {
             // An earlier run saw which process this same file named, so no times need comparing.
-            Some(known) => known != memo,
+            Some(known) => *known != memo,
             None => began(&memo) > written.plus(TIMESTAMP_SLACK),
         };
         // For any pid but init's, reuse is the more useful explanation.
@@ -87,9 +98,9 @@ impl Probe for Pidfile {
             return Ok(Reading::new(Verdict::Down, reason).into());
         }
         memo.pidfile_written = Some(written);
-        daemon::follow_turnover(&stat, &mut memo, attempt);
+        daemon::follow_turnover(&stat, known, &mut memo, attempt);
         let watched = format!("the process in {shown}");
-        Finding::remembering(self.expected.judge(&watched, &stat, &mut memo)?, &memo)
+        Ok(Finding::remembering(self.expected.judge(&watched, &stat, &mut memo)?, memo))
     }
 }
 

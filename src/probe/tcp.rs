@@ -3,6 +3,8 @@
 use std::path::Path;
 use std::time::Duration;
 
+use serde_json::Value;
+
 use super::common::remote;
 use super::contract::{Attempt, Deadline, Finding, Kind, Probe, ReadProbe};
 use crate::base::keys::{Key, Section, Takes};
@@ -26,7 +28,13 @@ fn read(section: &mut Section<'_>, _: &Path) -> ReadProbe {
 }
 
 impl Probe for Tcp {
-    fn observe(&self, attempt: &Attempt) -> anyhow::Result<Finding> {
+    type Memo = ();
+
+    fn subject(&self) -> Value {
+        self.0.to_string().into()
+    }
+
+    fn observe(&self, attempt: &Attempt, _: Option<()>) -> anyhow::Result<Finding<()>> {
         Ok(ask(&self.0, attempt.deadline)?.into())
     }
 

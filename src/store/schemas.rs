@@ -38,10 +38,10 @@ stored_as!(Moment, {
 stored_as!(Verdict, {"enum": Verdict::ALL});
 stored_as!(Reasons, {"type": "array", "items": {"type": "string"}});
 stored_as!(Memo, {
-    "description": "What a probe remembers, under a tag of its own. Only that probe reads it.",
+    "description": "What a check remembers: its probe's own data under that probe's tag, and a digest of what it watches.",
     "type": "object",
+    "properties": {"subject": {"type": "string"}},
     "minProperties": 1,
-    "maxProperties": 1,
 });
 stored_as!(ChannelId, {"type": "string", "pattern": format!("^({})$", channel_pattern())});
 stored_as!(FaultId, {"type": "string", "pattern": format!("^({})$", fault_pattern())});

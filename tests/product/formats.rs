@@ -217,3 +217,25 @@ fn add_gives_the_line_that_reads_an_exit_code_instead() {
     assert_has(&said, "was not found");
     assert_lacks(said, "--format");
 }
+
+#[test]
+fn a_replaced_command_is_not_held_to_the_unit_or_the_habit_of_the_last() {
+    for (flags, first, second) in [
+        ("--format number --down-above 50", "echo 5 kB", "echo 12 ms"),
+        ("--format nagios", "echo fine", "true"),
+    ] {
+        let host = Host::new();
+        host.sh(&format!("$BINARY add q {flags} -- {first}"));
+        host.finds("q", "OK", "").sh(&format!("$BINARY add q --replace {flags} -- {second}"));
+        host.finds("q", "OK", "").finds("q", "OK", "");
+    }
+}
+
+#[test]
+fn a_number_at_another_pointer_may_have_another_unit() {
+    let keys = "[checks.a]\ncommand = 'cat a.json'\nformat = 'number'\ndown_above = 50\nverdict =";
+    let host = Host::new();
+    host.says("a", r#"{"size": "5 kB", "delay": "12 ms"}"#);
+    host.configure(&format!("{keys} '/size'")).finds("a", "OK", "5 is");
+    host.configure(&format!("{keys} '/delay'")).finds("a", "OK", "12 is");
+}

@@ -265,9 +265,11 @@ impl Record {
         self.alert = alerts;
     }
 
-    /// A probe that was abandoned has no memo, and the last one then still holds.
+    /// With no memo, the last one still holds. An empty one drops it.
     pub fn remember(&mut self, memo: Option<&Memo>) {
-        self.memo = memo.cloned().or(self.memo.take());
+        if let Some(memo) = memo {
+            self.memo = if memo.is_empty() { None } else { Some(memo.clone()) };
+        }
     }
 
     pub fn take_memo(&mut self) -> Option<Memo> {

@@ -13,7 +13,7 @@ use crate::alert::{Clock, Remembered};
 use crate::base::keys::{ConfigError, Key, Section, Takes, values};
 use crate::base::moment::Moment;
 use crate::base::verdict::{Reading, Verdict};
-use crate::probe::contract::{Attempt, Finding};
+use crate::probe::contract::Attempt;
 use crate::sys::processes::{is_kernel_thread, is_stopped, is_zombie};
 use crate::sys::{account, clock};
 
@@ -85,11 +85,16 @@ pub fn describe(stat: &Stat) -> String {
 }
 
 /// Counts `stat` as new if the last run found another process.
-pub fn follow_turnover(stat: &Stat, memo: &mut ProcessMemo, attempt: &Attempt) {
-    let known = attempt.memo::<ProcessMemo>().filter(|known| known.boot == memo.boot);
-    let earlier = known.and_then(|known| known.turnover);
+pub fn follow_turnover(
+    stat: &Stat,
+    known: Option<&ProcessMemo>,
+    memo: &mut ProcessMemo,
+    attempt: &Attempt,
+) {
+    let known = known.filter(|known| known.boot == memo.boot);
+    let earlier = known.and_then(|known| known.turnover.as_ref());
     let clock = attempt.context.clock();
-    memo.turnover = Some(Turnover::after(earlier.as_ref(), ProcessId::of(stat), &clock));
+    memo.turnover = Some(Turnover::after(earlier, ProcessId::of(stat), &clock));
 }
 
 /// `None` if there is no such process.
@@ -102,21 +107,25 @@ pub fn stat_of(pid: i32) -> anyhow::Result<Option<Stat>> {
 }
 
 /// DOWN for a process that was not found, or UNPARSEABLE if /proc could be hiding it.
-pub fn absent(reason: String) -> anyhow::Result<Finding> {
+pub fn absent(reason: String) -> anyhow::Result<Reading> {
     ensure!(
         std::fs::metadata(Path::new("/proc/1/stat")).is_ok(),
         "{reason}, as far as can be seen: /proc hides other users' processes"
     );
-    Ok(Reading::new(Verdict::Down, reason).into())
+    Ok(Reading::new(Verdict::Down, reason))
 }
 
 /// What we already know of this very process, or else a first sighting.
-pub fn identify(stat: &Stat, attempt: &Attempt) -> anyhow::Result<ProcessMemo> {
+pub fn identify(
+    stat: &Stat,
+    known: Option<&ProcessMemo>,
+    attempt: &Attempt,
+) -> anyhow::Result<ProcessMemo> {
     let boot = attempt.context.boot_id()?.clone();
-    if let Some(known) = attempt.memo::<ProcessMemo>().filter(|known| {
+    if let Some(known) = known.filter(|known| {
         (&known.boot, known.pid, known.start_ticks) == (&boot, stat.pid, stat.starttime)
     }) {
-        return Ok(known);
+        return Ok(known.clone());
     }
     Ok(ProcessMemo {
         boot,

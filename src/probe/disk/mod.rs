@@ -9,10 +9,11 @@ use std::path::Path;
 use std::time::Instant;
 
 use glob::Pattern;
+use serde_json::Value;
 
 use self::judge::Judge;
 use self::one::OneDisk;
-use self::watch::Watch;
+use self::watch::{AllDisksMemo, Watch};
 use super::common::limit::Limit;
 use super::common::many;
 use super::contract::{Attempt, Finding, Kind, Probe, ReadProbe};
@@ -49,7 +50,17 @@ pub struct AllDisks {
 }
 
 impl Probe for AllDisks {
-    fn observe(&self, attempt: &Attempt) -> anyhow::Result<Finding> {
+    type Memo = AllDisksMemo;
+
+    fn subject(&self) -> Value {
+        many::ALL.into()
+    }
+
+    fn observe(
+        &self,
+        attempt: &Attempt,
+        earlier: Option<AllDisksMemo>,
+    ) -> anyhow::Result<Finding<AllDisksMemo>> {
         let judge = Judge { min_free: self.min_free, forget: attempt.forget_command() };
         let table = attempt.context.mounts(attempt.ready)?;
         let is_wanted = |point: &Path| !self.ignores(point);
@@ -63,7 +74,6 @@ impl Probe for AllDisks {
         let pools =
             survey::readings(disks.iter().map(|disk| disk.mount), &table, &judge, eighths(7));
 
-        let earlier = attempt.memo();
         let has_past = attempt.record.as_ref().is_some_and(|record| record.has_verdict());
         let watch = Watch {
             judge: &judge,
@@ -79,7 +89,7 @@ impl Probe for AllDisks {
         let all = readings.into_iter().chain(pools);
         let (bad, good): (Vec<_>, _) = all.partition(|(_, reading)| reading.verdict.is_bad());
         let good = good.into_iter().map(|(_, reading)| reading.reasons.to_string());
-        Finding::remembering(many::sum_up(bad, attempt, good), &memo)
+        Ok(Finding::remembering(many::sum_up(bad, attempt, good), memo))
     }
 }
 

@@ -7,13 +7,14 @@ use std::time::Instant;
 
 use rustix::fs::{major, minor};
 use serde::{Deserialize, Serialize};
+use serde_json::Value;
 
 use super::judge::{Facts, Judge, fault_of, not_mounted, room_at};
 use super::survey;
 use crate::alert::Remembered;
 use crate::base::verdict::{Reading, Verdict, worst_first};
 use crate::probe::common::limit::Limit;
-use crate::probe::contract::{Attempt, Finding, Probe};
+use crate::probe::contract::{Attempt, Finding, Probe, path_subject};
 use crate::sys::mounts::{Mount, MountTable};
 
 #[derive(Debug)]
@@ -26,7 +27,6 @@ pub struct OneDisk {
 /// turns at one place.
 #[derive(Debug, Serialize, Deserialize)]
 pub struct DiskMemo {
-    pub path: String,
     pub mount_point: String,
     pub in_memory: bool,
     pub was_writable: bool,
@@ -37,7 +37,17 @@ impl Remembered for DiskMemo {
 }
 
 impl Probe for OneDisk {
-    fn observe(&self, attempt: &Attempt) -> anyhow::Result<Finding> {
+    type Memo = DiskMemo;
+
+    fn subject(&self) -> Value {
+        path_subject(&self.path)
+    }
+
+    fn observe(
+        &self,
+        attempt: &Attempt,
+        earlier: Option<DiskMemo>,
+    ) -> anyhow::Result<Finding<DiskMemo>> {
         let judge = Judge { min_free: self.min_free, forget: attempt.forget_command() };
         let room = room_at(&self.path);
         let real_path = resolved(&self.path);
@@ -47,7 +57,6 @@ impl Probe for OneDisk {
             table = attempt.context.mounts(Instant::now())?;
         }
         let path = self.path.display().to_string();
-        let earlier = attempt.memo().filter(|memo: &DiskMemo| memo.path == path);
         let until = attempt.deadline.at();
         let (holder, room) = if is_meant(&real_path, &table) {
             let mounts = survey::by_file_system(mounts_of(&real_path, &table));
@@ -56,7 +65,8 @@ impl Probe for OneDisk {
                 return Ok(Reading::new(Verdict::Down, format!("{path} {fault}")).into());
             };
             (Some(disk.mount), disk.room)
-        } else if let Some(reading) = misplaced(&judge, &table, &real_path, earlier.as_ref()) {
+        } else if let Some(reading) = misplaced(&judge, &table, &real_path, &path, earlier.as_ref())
+        {
             return Ok(reading.into());
         } else {
             (table.holder_of(&real_path), room)
@@ -68,7 +78,6 @@ impl Probe for OneDisk {
             .is_some_and(|it| it.was_writable && it.mount_point == mount_point)
             && !table.fstab.get(point).is_some_and(|entry| entry.is_read_only);
         let memo = room.as_ref().ok().map(|room| DiskMemo {
-            path,
             mount_point,
             in_memory: holder.is_some_and(Mount::is_in_memory),
             was_writable: was_writable || !room.is_read_only,
@@ -80,10 +89,7 @@ impl Probe for OneDisk {
         let advice = advice(&table).filter(|_| !can_fill && point == Path::new("/"));
         let reading =
             worst_of([own].into_iter().chain(pool.into_iter().map(|it| it.1)).chain(advice));
-        match memo {
-            Some(memo) => Finding::remembering(reading, &memo),
-            None => Ok(reading.into()),
-        }
+        Ok(Finding::new(reading, memo))
     }
 }
 
@@ -109,11 +115,13 @@ fn resolved(path: &Path) -> PathBuf {
     path.ancestors().find_map(through).unwrap_or(path.to_owned()).components().collect()
 }
 
-/// A reading if the path is not on the file system that was meant.
+/// A reading if the path is not on the file system that was meant. `shown` is the path before its
+/// links were followed.
 pub fn misplaced(
     judge: &Judge,
     table: &MountTable,
     path: &Path,
+    shown: &str,
     earlier: Option<&DiskMemo>,
 ) -> Option<Reading> {
     // Inside a chroot, the root is no mount.
@@ -129,7 +137,7 @@ pub fn misplaced(
     }
 
     let earlier = earlier?;
-    let (shown, point) = (&earlier.path, &earlier.mount_point);
+    let point = &earlier.mount_point;
     // The memo holds text, and a mount point need not be that.
     let is_same_point = holder_point.display().to_string() == *point;
     let now = match holder {

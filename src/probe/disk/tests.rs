@@ -110,13 +110,12 @@ fn a_path_that_is_not_on_the_mount_that_was_meant() {
         ("/home/x", Some("/tank"), None),
     ] {
         let memo = earlier.map(|point| DiskMemo {
-            path: path.to_owned(),
             mount_point: point.to_owned(),
             in_memory: false,
             was_writable: true,
         });
         let judge = judge(Limit::Bytes(0));
-        let found = misplaced(&judge, &table(), Path::new(path), memo.as_ref()).map(in_words);
+        let found = misplaced(&judge, &table(), Path::new(path), path, memo.as_ref()).map(in_words);
         match (&found, wanted) {
             (Some(found), Some(wanted)) => assert!(found.contains(wanted), "{path}: {found}"),
             _ => assert_eq!(found.as_deref(), wanted, "{path}"),

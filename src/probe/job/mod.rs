@@ -23,8 +23,8 @@ pub use self::schedule::Schedule;
 pub use self::seen::{Present, Seen};
 pub use self::stored::Wrapper;
 use super::common::grace::Grace;
-use super::contract::{Attempt, Finding, Kind, Probe, ReadProbe, Source};
-use crate::alert::{Clock, Memo, Record, Remembered};
+use super::contract::{Answer, Attempt, Finding, Kind, Probe, ReadProbe, Source};
+use crate::alert::{Clock, Record, Remembered};
 use crate::base::keys::{Key, Section, Takes, values};
 use crate::base::moment::{Moment, exact_span};
 use crate::base::time_window::Windows;
@@ -162,22 +162,27 @@ fn setting<T>(item: &Item, read: fn(&Item) -> Result<T, String>) -> Result<Setti
     Ok(values::or_never(item, read)?.map_or(Setting::Never, Setting::Is))
 }
 
-/// Also gives what the memo is to hold. `job` and `report` leave that to the timer's next run.
+/// What the timer has seen of a job, for `job` and `report`. They leave the memo to its next run.
+pub fn seen_by_timer(stored: Option<&Record>) -> Seen {
+    stored.and_then(memo_of).map(|memo| memo.seen).unwrap_or_default()
+}
+
+/// Brings `seen` up to date, and judges the job by it.
 pub fn follow_and_judge(
     name: &str,
     record: &JobRecord,
     declared: &Limits,
     stored: Option<&Record>,
+    seen: &mut Seen,
     pause: &Windows,
     clock: Clock,
-) -> (Judgement, Seen) {
-    let mut seen = stored.and_then(memo_of).map(|memo| memo.seen).unwrap_or_default();
+) -> Judgement {
     let was_bad = stored.is_some_and(|stored| stored.latest().is_bad());
     let boot = &clock::boot_id().unwrap_or_default();
     let present = &Present { clock, boot, awake: clock::awake(), pause, was_bad };
     let limits = &declared.or(&record.flags);
     seen.follow(record, limits, present);
-    (judge(&Facts { name, record, limits, seen: &seen, present }), seen)
+    judge(&Facts { name, record, limits, seen, present })
 }
 
 fn memo_of(record: &Record) -> Option<JobMemo> {
@@ -185,42 +190,52 @@ fn memo_of(record: &Record) -> Option<JobMemo> {
 }
 
 impl Probe for Job {
+    type Memo = JobMemo;
+
+    fn subject(&self) -> Value {
+        // A job is known by the name of its check.
+        Value::Null
+    }
+
     fn is_provisional(&self, record: &Record) -> bool {
         memo_of(record).is_some_and(|memo| memo.grace.is_excused())
     }
 
-    fn observe(&self, attempt: &Attempt) -> anyhow::Result<Finding> {
+    fn observe(
+        &self,
+        attempt: &Attempt,
+        memo: Option<JobMemo>,
+    ) -> anyhow::Result<Finding<JobMemo>> {
         let folder = attempt.context.state_folder.as_ref().context("there is no state folder")?;
         let (record, clock) =
             (stored::read_current(folder, &attempt.name)?, attempt.context.clock());
         let now = clock.now();
-        let (first_seen, grace) =
-            attempt.memo().map(|it: JobMemo| (it.first_seen, it.grace)).unzip();
+        let (first_seen, grace, mut seen) = match memo {
+            Some(memo) => (memo.first_seen, Some(memo.grace), memo.seen),
+            None => (now, None, Seen::default()),
+        };
         let mut record = record.unwrap_or_else(|| JobRecord::new(now));
-        record.known_since = record.known_since.min(first_seen.unwrap_or(now)).min(now);
+        record.known_since = record.known_since.min(first_seen).min(now);
 
         let succeeded = record.succeeded();
         let mut grace = Grace::follow(grace, attempt, succeeded, &clock)?;
         let max_age = self.declared.or(&record.flags).max_age.value().copied().unwrap_or_default();
-        let (judgement, seen) = follow_and_judge(
+        let judgement = follow_and_judge(
             &attempt.name,
             &record,
             &self.declared,
             attempt.record.as_ref(),
+            &mut seen,
             &attempt.pause,
             clock,
         );
         let excuse = grace.excuse(matches!(judgement, Judgement::Overdue(_)), max_age, now);
-        let memo = Some(Memo::of(&JobMemo { first_seen: record.known_since, grace, seen })?);
-        Ok(match (judgement, excuse.map(|excuse| format!("it {excuse}"))) {
-            (Judgement::Awaited(why), _) => Finding::Awaited { why, memo },
-            (_, Some(why)) if succeeded.is_none() => Finding::Awaited { why, memo },
-            (_, Some(why)) => Finding::Read { reading: Reading::new(Verdict::Ok, why), memo },
-            (Judgement::Read(reading) | Judgement::Overdue(reading), None) => {
-                Finding::Read { reading, memo }
-            }
-        })
+        let answer = match (judgement, excuse.map(|excuse| format!("it {excuse}"))) {
+            (Judgement::Awaited(why), _) => Answer::Awaited(why),
+            (_, Some(why)) if succeeded.is_none() => Answer::Awaited(why),
+            (_, Some(why)) => Answer::Read(Reading::new(Verdict::Ok, why)),
+            (Judgement::Read(reading) | Judgement::Overdue(reading), None) => Answer::Read(reading),
+        };
+        Ok(Finding { answer, memo: Some(JobMemo { first_seen: record.known_since, grace, seen }) })
     }
 }
-
-// Jobs: running one untouched, the record of its runs, and the verdict that the record gives.

@@ -15,17 +15,19 @@ use std::path::{Path, PathBuf};
 use std::time::{Duration, Instant};
 
 use serde::{Deserialize, Serialize};
+use serde_json::{Value, json};
 
 use self::journal::Journal;
 use self::lines::{Filter, Tally};
 use self::trouble::Trouble;
 use super::common::many;
-use super::contract::{Attempt, Finding, Kind, Probe, ReadProbe};
+use super::contract::{Attempt, Finding, Kind, Probe, ReadProbe, path_subject};
 use crate::alert::Remembered;
 use crate::base;
 use crate::base::keys::{ConfigError, Key, Section, Takes, values};
 use crate::base::moment::HOUR;
 use crate::base::verdict::Reading;
+use crate::sys::systemd::full_name;
 
 pub const OF_FILE: Kind = Kind { key: LOG, options: &[&[MATCH, IGNORE, HOLD]], read: read_log };
 pub const OF_JOURNAL: Kind =
@@ -70,8 +72,6 @@ enum Place {
 
 #[derive(Serialize, Deserialize)]
 struct LogMemo {
-    /// The log's name. After an edit to another log, the memo does not apply.
-    of: String,
     place: Place,
     trouble: Trouble,
 }
@@ -104,9 +104,22 @@ fn read_journal(section: &mut Section<'_>, _home: &Path) -> ReadProbe {
 }
 
 impl Probe for Log {
-    fn observe(&self, attempt: &Attempt) -> anyhow::Result<Finding> {
+    type Memo = LogMemo;
+
+    fn subject(&self) -> Value {
+        match &self.origin {
+            Origin::File(path) => path_subject(path),
+            Origin::Journal(Journal { of, .. }) if of == journal::KERNEL => json!([of]),
+            Origin::Journal(Journal { of, system }) => json!([full_name(of), system]),
+        }
+    }
+
+    fn observe(
+        &self,
+        attempt: &Attempt,
+        earlier: Option<LogMemo>,
+    ) -> anyhow::Result<Finding<LogMemo>> {
         let of = self.name();
-        let earlier = attempt.memo().filter(|memo: &LogMemo| memo.of == of);
         let place = earlier.as_ref().map(|memo| memo.latest_place(attempt));
         let now = attempt.context.clock().now();
         let held =
@@ -117,9 +130,9 @@ impl Probe for Log {
         let reading = fault
             .map_or_else(|| trouble.reading(&of, self.hold, tally.is_behind), Reading::unparseable);
         let unchanged = earlier.filter(|memo| memo.trouble == trouble);
-        let memo = unchanged.unwrap_or_else(|| LogMemo { of, place: place.clone(), trouble });
+        let memo = unchanged.unwrap_or_else(|| LogMemo { place: place.clone(), trouble });
         let bookmark = serde_json::to_value(Bookmark { memo: memo.digest(), place })?;
-        Finding::remembering(Reading { bookmark: Some(bookmark), ..reading }, &memo)
+        Ok(Finding::remembering(Reading { bookmark: Some(bookmark), ..reading }, memo))
     }
 }
 

@@ -7,11 +7,12 @@ use std::path::Path;
 use std::time::Duration;
 
 use serde::{Deserialize, Serialize};
+use serde_json::Value;
 use toml_edit::Item;
 
 use self::answer::Answer;
 use super::common::format::Output;
-use super::contract::{Attempt, Draft, Finding, Kind, Probe, ReadProbe};
+use super::contract::{Attempt, Draft, Finding, Kind, Probe, ReadProbe, line_subject};
 use crate::alert::{Record, Remembered};
 use crate::base::keys::{Key, Section, Takes};
 use crate::base::verdict::{Part, Parts, Reading, Verdict, worst_first};
@@ -27,7 +28,11 @@ const PEER: Key = Key::new(
 );
 
 #[derive(Debug)]
-struct Peer(CommandLine);
+struct Peer {
+    /// As the config has it, without what we add to reach it.
+    destination: CommandLine,
+    line: CommandLine,
+}
 
 /// The peer's checks that count, for `show`. Their reasons are left out, since those of an OK
 /// change on every run.
@@ -39,17 +44,30 @@ impl Remembered for Roster {
 }
 
 fn read(section: &mut Section<'_>, home: &Path) -> ReadProbe {
-    Ok(Box::new(Peer(section.require(&PEER, |item| read_line(item, home))?)))
+    Ok(Box::new(section.require(&PEER, |item| {
+        Ok(Peer { destination: CommandLine::read(item, home)?, line: read_line(item, home)? })
+    })?))
 }
 
 impl Probe for Peer {
-    fn observe(&self, attempt: &Attempt) -> anyhow::Result<Finding> {
-        let earlier = earlier_parts(attempt);
+    type Memo = Roster;
+
+    fn subject(&self) -> Value {
+        line_subject(&self.destination)
+    }
+
+    fn observe(
+        &self,
+        attempt: &Attempt,
+        roster: Option<Roster>,
+    ) -> anyhow::Result<Finding<Roster>> {
+        // Until this peer has answered, any failed parts are those of what was watched before it.
+        let earlier = if roster.is_some() { earlier_parts(attempt) } else { Parts::NONE };
         match self.ask(attempt) {
             Ok(answer) => {
                 let counted = answer.checks.iter().filter(|check| answer.counts(check));
                 let roster = Roster(counted.map(|it| (it.name(), it.last_verdict)).collect());
-                Finding::remembering(answer.reading(&earlier), &roster)
+                Ok(Finding::remembering(answer.reading(&earlier), roster))
             }
             Err(failure) => Ok(answer::unreached(*failure, &earlier).into()),
         }
@@ -68,12 +86,12 @@ impl Probe for Peer {
 
 impl Peer {
     fn ask(&self, attempt: &Attempt) -> Result<Answer, Box<Reading>> {
-        let mut process = self.0.prepare(&attempt.context.home);
+        let mut process = self.line.prepare(&attempt.context.home);
         // BatchMode does not reach the ssh that a jump host or a wrapper starts.
         process.env("SSH_ASKPASS", "false").env("SSH_ASKPASS_REQUIRE", "force");
         let Finished { ending, stdout, stderr, transcript, .. } =
             command::run(&mut process, attempt.deadline.at(), PastLimit::Stop)
-                .map_err(|error| Reading::unparseable(self.0.why_not_started(&error)))?;
+                .map_err(|error| Reading::unparseable(self.line.why_not_started(&error)))?;
         let failure = match ending {
             Termination::TimedOut => attempt.deadline.missed(),
             Termination::Flooded => Reading::unparseable("its answer is too long to be a status"),

@@ -9,6 +9,7 @@ use std::path::Path;
 use anyhow::bail;
 use procfs::process::Stat;
 use serde::{Deserialize, Serialize};
+use serde_json::{Value, json};
 use toml_edit::Item;
 
 use self::family::{Family, Roles};
@@ -18,7 +19,6 @@ use super::common::many::{self, Count};
 use super::context::Context;
 use super::contract::{Attempt, Draft, Finding, Kind, Probe, ReadProbe};
 use crate::alert::Remembered;
-use crate::base;
 use crate::base::keys::{Key, Section, Takes, values};
 use crate::base::verdict::{Reading, Verdict, worst_first};
 use crate::sys::processes::{ProcessList, is_stopped, is_zombie};
@@ -48,9 +48,6 @@ struct MatchesMemo {
     judged: ProcessMemo,
     #[serde(default)]
     family: Family,
-    /// A digest of the keys that `family` was found with. A memo outlasts an edit of its check.
-    #[serde(default)]
-    found_with: String,
 }
 
 impl Remembered for MatchesMemo {
@@ -83,13 +80,24 @@ fn name_or_uid(item: &Item) -> Result<String, String> {
 }
 
 impl Probe for Process {
-    fn observe(&self, attempt: &Attempt) -> anyhow::Result<Finding> {
+    type Memo = MatchesMemo;
+
+    fn subject(&self) -> Value {
+        json!([self.words.all, self.user])
+    }
+
+    fn observe(
+        &self,
+        attempt: &Attempt,
+        earlier: Option<MatchesMemo>,
+    ) -> anyhow::Result<Finding<MatchesMemo>> {
+        let known = earlier.as_ref().map(|earlier| &earlier.judged);
         let uid = self.user.as_deref().map(account::uid_of).transpose()?;
         let all = attempt.context.processes(attempt.ready)?;
         let mut of_any_user = matching(&all, &self.words);
         of_any_user.sort_by_key(|stat| (stat.starttime, stat.pid));
         // A zombie has no arguments left, so it is known only by having been seen alive.
-        of_any_user.extend(attempt.memo::<ProcessMemo>().and_then(|known| {
+        of_any_user.extend(known.and_then(|known| {
             let stat = all.stat_of(known.pid)?;
             (stat.starttime == known.start_ticks && is_zombie(stat)).then_some(stat)
         }));
@@ -98,23 +106,20 @@ impl Probe for Process {
             .filter(|stat| uid.is_none() || account::owner_of(stat.pid) == uid)
             .partition(|stat| is_zombie(stat));
         if !alive.is_empty() {
-            return self.judge(&alive, &all, attempt);
+            return self.judge(&alive, &all, earlier.as_ref(), attempt);
         }
-        let mut finding = match zombies.first() {
-            Some(stat) => self
-                .expected
-                .judge(&self.quoted(), stat, &mut daemon::identify(stat, attempt)?)?
-                .into(),
+        let reading = match zombies.first() {
+            Some(stat) => {
+                let mut zombie = daemon::identify(stat, known, attempt)?;
+                self.expected.judge(&self.quoted(), stat, &mut zombie)?
+            }
             // /proc never hides our own processes.
             None if uid == Some(sys::user_id()) => {
-                Reading::new(Verdict::Down, self.why_none(&of_any_user)).into()
+                Reading::new(Verdict::Down, self.why_none(&of_any_user))
             }
             None => daemon::absent(self.why_none(&of_any_user))?,
         };
-        if let Finding::Read { reading, .. } = &mut finding {
-            reading.parts = self.count.missing(0, reading);
-        }
-        Ok(finding)
+        Ok(Reading { parts: self.count.missing(0, &reading), ..reading }.into())
     }
 
     fn review(&self, draft: &mut Draft, context: &Context) -> anyhow::Result<()> {
@@ -140,13 +145,16 @@ impl Process {
         &self,
         alive: &[&Stat],
         all: &ProcessList,
+        earlier: Option<&MatchesMemo>,
         attempt: &Attempt,
-    ) -> anyhow::Result<Finding> {
-        let found_with = base::digest(&serde_json::to_vec(&(&self.words.all, &self.user))?);
-        let mut family = match attempt.memo().filter(|it: &MatchesMemo| it.found_with == found_with)
-        {
-            Some(known) if known.judged.boot == *attempt.context.boot_id()? => known.family,
-            known => known.map(|known| known.family.after_reboot()).unwrap_or_default(),
+    ) -> anyhow::Result<Finding<MatchesMemo>> {
+        let known = earlier.map(|earlier| &earlier.judged);
+        let mut family = match earlier {
+            Some(earlier) if earlier.judged.boot == *attempt.context.boot_id()? => {
+                earlier.family.clone()
+            }
+            Some(earlier) => earlier.family.clone().after_reboot(),
+            None => Family::default(),
         };
         let roles = family.sort_out(&family::among(alive, all));
         let pids = |ids: &[ProcessId]| Vec::from_iter(ids.iter().map(|id| id.0));
@@ -168,10 +176,10 @@ impl Process {
         let stopped = alive.iter().find(|stat| is_stopped(stat));
         let oldest = daemons.first().or(leftovers.first()).or(namesakes.first());
         let judged = stopped.or(oldest).unwrap_or(&alive[0]);
-        let mut memo = daemon::identify(judged, attempt)?;
+        let mut memo = daemon::identify(judged, known, attempt)?;
         // With `min_count`, a crash loop shows in the youngest of the instances that are required.
         if let Some(needed) = daemons.iter().take(self.count.least.unwrap_or(1)).next_back() {
-            daemon::follow_turnover(needed, &mut memo, attempt);
+            daemon::follow_turnover(needed, known, &mut memo, attempt);
         }
         let mut readings = vec![self.expected.judge(&self.quoted(), judged, &mut memo)?];
         if let (None, Some(oldest)) = (daemons.first(), oldest) {
@@ -191,7 +199,7 @@ impl Process {
             let running = instances.filter(|stat| frozen_cgroup(stat.pid).is_none()).count();
             readings.push(self.count.judge(running, &self.quoted()));
         }
-        Finding::remembering(together(readings), &MatchesMemo { judged: memo, family, found_with })
+        Ok(Finding::remembering(together(readings), MatchesMemo { judged: memo, family }))
     }
 
     fn quoted(&self) -> String {

@@ -13,16 +13,15 @@ use std::time::Duration;
 
 use anyhow::Context;
 use glob::Pattern;
-use serde::{Deserialize, Serialize};
+use serde_json::{Value, json};
 
 use self::gather::Gatherer;
 use self::judge::Judge;
 use self::named::Named;
-use self::past::Past;
+use self::past::{Past, UnitsMemo};
 use super::common::artifacts::{self, ARTIFACTS};
 use super::common::many::{self, Count};
 use super::contract::{Attempt, Finding, Kind, Probe, ReadProbe};
-use crate::alert::Remembered;
 use crate::base::keys::{Key, Section, Takes, values};
 use crate::base::moment::DAY;
 use crate::sys::systemd::full_name;
@@ -71,14 +70,6 @@ enum Selection {
     Matching(Pattern),
 }
 
-/// Only the units of which there is something to remember.
-#[derive(Serialize, Deserialize)]
-struct AllUnitsMemo(BTreeMap<String, Past>);
-
-impl Remembered for AllUnitsMemo {
-    const TAG: &str = "units";
-}
-
 fn read(section: &mut Section<'_>, home: &Path) -> ReadProbe {
     let selection = section.require(&UNIT, selection)?;
     let limit = |item: &_| values::or_never(item, values::duration);
@@ -115,14 +106,33 @@ fn selection(item: &toml_edit::Item) -> Result<Selection, String> {
 }
 
 impl Probe for Units {
-    fn observe(&self, attempt: &Attempt) -> anyhow::Result<Finding> {
+    type Memo = UnitsMemo;
+
+    fn subject(&self) -> Value {
+        let name = match &self.selection {
+            Selection::All => many::ALL,
+            Selection::One(name) => name,
+            Selection::Matching(pattern) => pattern.as_str(),
+        };
+        json!([name, self.system])
+    }
+
+    fn observe(
+        &self,
+        attempt: &Attempt,
+        memo: Option<UnitsMemo>,
+    ) -> anyhow::Result<Finding<UnitsMemo>> {
         let whose = if self.system { "system" } else { "user" };
-        self.ask(attempt).with_context(|| format!("cannot ask the {whose} manager"))
+        self.ask(attempt, memo).with_context(|| format!("cannot ask the {whose} manager"))
     }
 }
 
 impl Units {
-    fn ask(&self, attempt: &Attempt) -> anyhow::Result<Finding> {
+    fn ask(
+        &self,
+        attempt: &Attempt,
+        memo: Option<UnitsMemo>,
+    ) -> anyhow::Result<Finding<UnitsMemo>> {
         let gatherer = Gatherer::new(attempt, self.system)?;
         let judge = Judge {
             max_runtime: self.max_runtime,
@@ -132,9 +142,9 @@ impl Units {
         };
         let named = Named { keys: self, gatherer: &gatherer, judge: &judge, attempt };
         match &self.selection {
-            Selection::All => self.all(&gatherer, &judge, attempt),
-            Selection::One(name) => named.observe(name, None),
-            Selection::Matching(pattern) => named.observe(pattern.as_str(), Some(pattern)),
+            Selection::All => self.all(&gatherer, &judge, attempt, memo),
+            Selection::One(name) => named.observe(name, None, memo),
+            Selection::Matching(pattern) => named.observe(pattern.as_str(), Some(pattern), memo),
         }
     }
 
@@ -143,8 +153,9 @@ impl Units {
         gatherer: &Gatherer<'_>,
         judge: &Judge,
         attempt: &Attempt,
-    ) -> anyhow::Result<Finding> {
-        let earlier = attempt.memo().map(|AllUnitsMemo(units)| units);
+        earlier: Option<UnitsMemo>,
+    ) -> anyhow::Result<Finding<UnitsMemo>> {
+        let earlier = earlier.map(|memo| memo.pasts);
         let remembered: BTreeSet<_> = earlier.iter().flat_map(BTreeMap::keys).cloned().collect();
         let (mut troubles, mut bad, mut memo) = (Vec::new(), Vec::new(), BTreeMap::new());
         for name in gatherer.suspects(remembered, |name| self.ignores(name))? {
@@ -161,7 +172,7 @@ impl Units {
         }
         let reading = many::sum_up(troubles, attempt, ["no unit has failed".to_owned()]);
         let reading = gatherer.with_output(reading, &Vec::from_iter(&bad));
-        Finding::remembering(reading, &AllUnitsMemo(memo))
+        Ok(Finding::remembering(reading, UnitsMemo { pasts: memo, grace: None }))
     }
 
     fn ignores(&self, name: &str) -> bool {

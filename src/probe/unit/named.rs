@@ -4,34 +4,16 @@
 use std::collections::{BTreeMap, BTreeSet, VecDeque};
 
 use glob::Pattern;
-use serde::{Deserialize, Serialize};
 
 use super::Units;
 use super::facts::Facts;
 use super::gather::Gatherer;
 use super::judge::Judge;
-use super::past::Past;
-use crate::alert::Remembered;
+use super::past::{Past, UnitsMemo};
 use crate::base::verdict::{Reading, Verdict};
 use crate::probe::common::grace::Grace;
 use crate::probe::common::{artifacts, many};
 use crate::probe::contract::{Attempt, Finding};
-
-#[derive(Default, Serialize, Deserialize)]
-#[serde(default)]
-pub struct UnitMemo {
-    /// The unit or the pattern. A memo outlasts an edit of its check.
-    name: String,
-    #[serde(flatten)]
-    pub past: Past,
-    /// The matches of a pattern, and the members of an umbrella.
-    others: BTreeMap<String, Past>,
-    grace: Option<Grace>,
-}
-
-impl Remembered for UnitMemo {
-    const TAG: &str = "unit";
-}
 
 /// Why a unit is looked at.
 #[derive(Clone, Copy, PartialEq)]
@@ -58,12 +40,13 @@ pub struct Named<'a> {
 
 impl Named<'_> {
     /// `pattern` is `name`, if that is one.
-    pub fn observe(&self, name: &str, pattern: Option<&Pattern>) -> anyhow::Result<Finding> {
-        let memo = self.attempt.memo().filter(|memo: &UnitMemo| memo.name == name);
-        let (mut known, grace) = memo.map_or_else(Default::default, |mut memo| {
-            memo.others.extend(pattern.is_none().then_some((memo.name, memo.past)));
-            (memo.others, memo.grace)
-        });
+    pub fn observe(
+        &self,
+        name: &str,
+        pattern: Option<&Pattern>,
+        memo: Option<UnitsMemo>,
+    ) -> anyhow::Result<Finding<UnitsMemo>> {
+        let UnitsMemo { pasts: mut known, grace } = memo.unwrap_or_default();
         let queue = match pattern {
             None => [(name.to_owned(), Role::Named)].into(),
             Some(pattern) => {
@@ -75,9 +58,8 @@ impl Named<'_> {
         let mut units = self.judge_each(queue, &mut known)?;
         let grace = self.judge_ages(&mut units, grace)?;
         let reading = self.sum_up(name, &units);
-        let mut others: BTreeMap<_, _> = units.into_iter().map(|it| (it.name, it.past)).collect();
-        let past = others.remove(name).unwrap_or_default();
-        Finding::remembering(reading, &UnitMemo { name: name.to_owned(), past, others, grace })
+        let pasts = units.into_iter().map(|unit| (unit.name, unit.past)).collect();
+        Ok(Finding::remembering(reading, UnitsMemo { pasts, grace }))
     }
 
     fn judge_each(

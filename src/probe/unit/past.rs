@@ -1,18 +1,31 @@
 //! What is remembered of a unit, because its manager forgets it.
 
-use std::collections::BTreeSet;
+use std::collections::{BTreeMap, BTreeSet};
 use std::time::Duration;
 
 use serde::{Deserialize, Serialize};
 
 use super::facts::{Ending, Facts};
+use crate::alert::Remembered;
 use crate::base::moment::{MINUTE, Moment, Zone};
 use crate::probe::common::artifacts::Originals;
+use crate::probe::common::grace::Grace;
 
 /// A service that has been up this long is in no loop.
 const SETTLED: Duration = MINUTE.saturating_mul(15);
 /// This many restarts, with no settling between them, are a loop.
 pub const LOOP: u32 = 3;
+
+#[derive(Default, Serialize, Deserialize)]
+pub struct UnitsMemo {
+    /// By the unit's name. `*` keeps only the units of which there is something to remember.
+    pub pasts: BTreeMap<String, Past>,
+    pub grace: Option<Grace>,
+}
+
+impl Remembered for UnitsMemo {
+    const TAG: &str = "units";
+}
 
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 #[serde(default)]

@@ -1,13 +1,15 @@
 use std::time::Duration;
 
+use serde_json::json;
+
 use super::facts::{Ending, Facts};
 use super::journal;
 use super::judge::Judge;
-use super::named::UnitMemo;
-use super::past::Past;
+use super::past::{Past, UnitsMemo};
 use crate::alert::Memo;
 use crate::base::moment::{DAY, HOUR, Moment, Zone};
 use crate::base::verdict::Reading;
+use crate::store::migration::to_v4;
 use crate::sys::systemd::{Exit, Stamp, Unit};
 
 const NOW: Duration = DAY.saturating_mul(10);
@@ -382,9 +384,11 @@ fn max_age_counts_from_the_last_success_through_sleep_and_reboots() {
 
 #[test]
 fn the_first_releases_memo_still_counts_restarts() {
-    let memo: Memo =
-        serde_json::from_str(r#"{"unit": {"name": "x.service", "restarts": 1}}"#).unwrap();
-    let past = || memo.read::<UnitMemo>().map(|memo| memo.past);
+    let old = json!({"unit": {"name": "x.service", "restarts": 1}});
+    let mut state = json!({"checks": {"a": {"memo": old}}});
+    to_v4::state(&mut state).unwrap();
+    let memo: Memo = serde_json::from_value(state["checks"]["a"]["memo"].take()).unwrap();
+    let past = || memo.read::<UnitsMemo>().unwrap().pasts.remove("x.service");
     assert_reads(named(&worker(RUNNING, 1, "a"), past()).0, "OK");
     assert_reads(named(&worker(RUNNING, 2, "a"), past()).0, "DEGRADED");
 }

@@ -46,9 +46,14 @@ pub fn samples(
     let sample = |check: &Check| match observations.get(&check.name)? {
         // It never got its turn, so it has no reading that could stand.
         Observation::Read { took: None, .. } => None,
-        Observation::Read { reading, took: Some(took), .. } => {
+        Observation::Read { reading, memo, took: Some(took) } => {
             let reasons =
                 if reading.verdict.is_bad() { Reasons::default() } else { reading.reasons.clone() };
+            // A bookmark lasts only as long as the memo that it goes with.
+            let bookmark = match (&reading.bookmark, memo) {
+                (None, None) => earlier.bookmark(&check.name),
+                (bookmark, _) => bookmark.clone(),
+            };
             Some(Sample {
                 at: started,
                 took_ms: took.as_millis() as u64,
@@ -56,7 +61,7 @@ pub fn samples(
                 finding: finding(reading.verdict, &reading.parts),
                 reasons,
                 value: reading.value,
-                bookmark: reading.bookmark.clone().or_else(|| earlier.bookmark(&check.name)),
+                bookmark,
             })
         }
         // An empty finding matches no record, so the check is due again at the next run.

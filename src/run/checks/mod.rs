@@ -3,6 +3,7 @@
 
 mod concurrency;
 mod due;
+mod probing;
 mod schedule;
 
 use std::borrow::Cow;

@@ -7,13 +7,13 @@ use std::sync::mpsc::{self, Receiver, Sender};
 use std::time::{Duration, Instant};
 use std::{io, thread};
 
-use super::{Past, Selection, concurrency, due};
+use super::{Past, Selection, concurrency, due, probing};
 use crate::alert::{Clock, Observation, Observations, Record};
 use crate::base::moment::HostTime;
 use crate::base::redact;
 use crate::base::verdict::{Reading, Verdict};
 use crate::config::{Check, Config};
-use crate::probe::{Attempt, Context, Deadline, Finding};
+use crate::probe::{Attempt, Context, Deadline};
 use crate::sys::command;
 
 const RUN_LIMIT: Duration = Duration::from_secs(270);
@@ -61,6 +61,9 @@ pub fn observe(
     let mut observations = observe_within(&Scheduler { config, selection, past, clock }, RUN_LIMIT);
     for check in &config.checks {
         if let Some(observation) = observations.get_mut(&check.name) {
+            if let Some(stored) = past.state.checks.get(&check.name).and_then(Record::memo) {
+                probing::drop_foreign_memo(observation, stored, &*check.source.probe);
+            }
             let was_down = observation.is_down();
             observation.count_down_as(check.at_most);
             if was_down && check.at_most != Verdict::Down {
@@ -226,17 +229,12 @@ impl Scheduler<'_> {
             ready,
             deadline,
         };
-        let (source, answers) = (check.source.clone(), answers.clone());
+        let (probe, answers) = (check.source.probe.clone(), answers.clone());
         let (until_end, end) = mpsc::channel();
         thread::Builder::new().spawn(move || {
-            redact::speak_for_check(&attempt.name);
-            let observation = match source.observe(&attempt) {
-                Finding::Read { reading, memo } => {
-                    Observation::Read { reading, memo, took: Some(at.elapsed()) }
-                }
-                Finding::Awaited { why, memo } => Observation::Awaited { why, memo },
-            };
-            let _ = answers.send((attempt.name, observation));
+            let name = attempt.name.clone();
+            redact::speak_for_check(&name);
+            let _ = answers.send((name, probing::observe(&*probe, attempt, at)));
             drop(until_end);
         })?;
         let abandon_at = deadline.at() + check.source.probe.time_to_end();

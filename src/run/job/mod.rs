@@ -18,7 +18,9 @@ use super::observed::observe;
 use crate::alert::{Clock, Observation, Record};
 use crate::base::verdict::Reading;
 use crate::config::{self, Loaded, Setup};
-use crate::probe::job::{Flags, JobRecord, Judgement, Limits, Outcome, follow_and_judge, stored};
+use crate::probe::job::{
+    Flags, JobRecord, Judgement, Limits, Outcome, follow_and_judge, seen_by_timer, stored,
+};
 use crate::store::folder::{Folder, Saved};
 use crate::sys::clock;
 use crate::sys::systemd::shutdown;
@@ -159,7 +161,8 @@ impl Watch {
         let clock = Clock::new(clock::host_time(), last_run, state, self.loaded.config.stale_after);
         let stored = state.checks.get(&self.name);
         let pause = &self.loaded.config.check_on_or_off(&self.name)?.pause;
-        match follow_and_judge(&self.name, record, &self.declared, stored, pause, clock).0 {
+        let seen = &mut seen_by_timer(stored);
+        match follow_and_judge(&self.name, record, &self.declared, stored, seen, pause, clock) {
             Judgement::Read(reading) | Judgement::Overdue(reading) => Some(reading),
             Judgement::Awaited(_) => None,
         }

@@ -1,7 +1,101 @@
-//! From version 3 to version 4.
+//! From version 3 to version 4, in which a memo has a digest of its subject beside the probe's data.
+//!
+//! Some probes kept their subject in their own way, and that gives the digest. The other memos get
+//! none, so they go to whatever their check watches at its next run.
 
-use serde_json::Value;
+use std::path::{Path, PathBuf};
 
-pub fn state(_state: &mut Value) -> anyhow::Result<()> {
+use serde_json::{Map, Value, json};
+
+use crate::base;
+use crate::sys::systemd::full_name;
+
+pub fn state(state: &mut Value) -> anyhow::Result<()> {
+    let Some(checks) = state["checks"].as_object_mut() else { return Ok(()) };
+    for record in checks.values_mut().filter(|record| record.is_object()) {
+        record["memo"] = memo(record);
+    }
     Ok(())
+}
+
+fn memo(record: &Value) -> Value {
+    let Some((tag, data)) = record["memo"].as_object().and_then(|memo| memo.iter().next()) else {
+        return Value::Null;
+    };
+    match (tag.as_str(), data) {
+        ("plugin", habit) => json!({"command": {"plugin": habit}}),
+        // A command and a URL kept this alike. Each now finds its own, and drops the other.
+        ("scale", unit) => json!({"command": {"scale": unit}, "scale": unit}),
+        ("trackt", _) => {
+            // A real trackt's readings left this memo in place, and showed only in the reasons.
+            let reasons = &record["confirmed"]["status"]["bad"]["reasons"];
+            let is_still_so = !reasons.is_null() && data["never_found"]["reasons"] == *reasons;
+            json!({"trackt": if is_still_so { "never_found" } else { "lost" }})
+        }
+        ("units", pasts) => json!({"units": {"pasts": pasts}}),
+        ("unit", Value::Object(fields)) => of_named_units(fields.clone()),
+        (_, Value::Object(fields)) => with_subject(tag, fields.clone()),
+        _ => record["memo"].clone(),
+    }
+}
+
+/// The named unit's past lay beside the other fields. It is now one of the list.
+fn of_named_units(mut fields: Map<String, Value>) -> Value {
+    let (name, grace) = (take_text(&mut fields, "name"), fields.remove("grace"));
+    let mut pasts = match fields.remove("others") {
+        Some(Value::Object(others)) => others,
+        _ => Map::new(),
+    };
+    if let Some(name) = name.filter(|name| !name.contains(['*', '?', '['])) {
+        pasts.insert(name, fields.into());
+    }
+    json!({"units": {"pasts": pasts, "grace": grace}})
+}
+
+fn with_subject(tag: &str, mut fields: Map<String, Value>) -> Value {
+    let subject = match tag {
+        "disk" => take_text(&mut fields, "path").map(|path| of_path(&path)),
+        "heartbeat" => take_path_with_content(&mut fields).map(|path| of_path(&path)),
+        "log" => take_text(&mut fields, "of").map(|name| of_log(&name)),
+        "process" => take_text(&mut fields, "found_with"),
+        _ => None,
+    };
+    let mut memo = json!({tag: fields});
+    if let Some(subject) = subject {
+        memo["subject"] = subject.into();
+    }
+    memo
+}
+
+/// A heartbeat kept its path only to say that it had seen content there.
+fn take_path_with_content(fields: &mut Map<String, Value>) -> Option<String> {
+    let content = fields.get_mut("content")?.as_object_mut()?;
+    let path = take_text(content, "seen_in");
+    content.insert("had_content".to_owned(), path.is_some().into());
+    path
+}
+
+fn take_text(fields: &mut Map<String, Value>, key: &str) -> Option<String> {
+    Some(fields.remove(key)?.as_str()?.to_owned())
+}
+
+/// `name` is what the reasons called the log.
+fn of_log(name: &str) -> String {
+    if name == "the kernel's log" {
+        digest(&json!(["kernel"]))
+    } else if let Some(unit) = name.strip_prefix("the system's journal of ") {
+        digest(&json!([full_name(unit), true]))
+    } else if let Some(unit) = name.strip_prefix("the journal of ") {
+        digest(&json!([full_name(unit), false]))
+    } else {
+        of_path(name)
+    }
+}
+
+fn of_path(path: &str) -> String {
+    digest(&json!(Path::new(path).components().collect::<PathBuf>()))
+}
+
+fn digest(subject: &Value) -> String {
+    base::digest(subject.to_string().as_bytes())
 }

@@ -111,6 +111,14 @@ impl Content {
         })
     }
 
+    /// Which of the numbers in some JSON it watches. Each may have a unit of its own.
+    pub fn number_pointer(&self) -> Option<&str> {
+        match self {
+            Self::Number(rules) => rules.pointer.as_deref(),
+            Self::Json(_) => None,
+        }
+    }
+
     /// The reading is never OK after a bad exit code or HTTP status. The bytes must be the whole
     /// answer.
     pub fn judge(&self, bytes: &[u8], ending: &Ending) -> Reading {

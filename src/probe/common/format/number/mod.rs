@@ -9,7 +9,6 @@ use crate::alert::Remembered;
 use crate::base::keys::{ConfigError, Key, Section, Takes, values};
 use crate::base::verdict::{Reading, Verdict};
 use crate::base::{redact, text};
-use crate::probe::contract::{Attempt, Finding};
 
 const NUMBER: Takes = Takes::Number("NUMBER");
 pub const DEGRADED_ABOVE: Key =
@@ -21,7 +20,7 @@ pub const DOWN_BELOW: Key = Key::new("down_below", NUMBER, "A number below this 
 
 #[derive(Clone, Debug)]
 pub struct NumberRules {
-    pointer: Option<String>,
+    pub(super) pointer: Option<String>,
     down_below: Option<f64>,
     degraded_below: Option<f64>,
     degraded_above: Option<f64>,
@@ -193,8 +192,8 @@ const SCALES: [(&str, &[&str]); 14] = [
 const BASE_UNITS: [&str; 11] = ["", "b", "byte", "bit", "bps", "o", "hz", "w", "wh", "v", "a"];
 
 /// The first unit, as [`unit_name`] gives it.
-#[derive(Serialize, Deserialize)]
-struct FirstSeen(String);
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct FirstSeen(String);
 
 impl Remembered for FirstSeen {
     const TAG: &str = "scale";
@@ -219,22 +218,18 @@ fn unit_name(unit: &str) -> String {
     if is_base || scale_of(unit) != PLAIN { unit } else { PLAIN }.to_owned()
 }
 
-/// Holds a finding that has a number to the scale that its check first read.
-pub fn hold_steady(finding: Finding, attempt: &Attempt) -> anyhow::Result<Finding> {
-    let Finding::Read { reading: reading @ Reading { unit: Some(unit), .. }, .. } = &finding else {
-        return Ok(finding);
-    };
-    match attempt.memo() {
-        Some(FirstSeen(first)) if scale_of(&first) != scale_of(unit) => {
-            let reason = format!(
-                "the unit of its number has changed from {first} to {unit}, so the limits do not \
-                 apply. If that is meant, run {}",
-                attempt.forget_command()
-            );
-            Ok(Reading { output: reading.output.clone(), ..Reading::unparseable(reason) }.into())
-        }
-        first => Finding::remembering(reading.clone(), &first.unwrap_or(FirstSeen(unit.clone()))),
+/// Holds a reading that has a number to the unit that its check first read, and notes that unit if
+/// there was none. `forget` is the command that accepts another.
+pub fn hold_steady(reading: Reading, first: &mut Option<FirstSeen>, forget: &str) -> Reading {
+    let Some(unit) = &reading.unit else { return reading };
+    let FirstSeen(first) = first.get_or_insert_with(|| FirstSeen(unit.clone()));
+    if scale_of(first) == scale_of(unit) {
+        return reading;
     }
+    Reading::unparseable(format!(
+        "the unit of its number has changed from {first} to {unit}, so the limits do not apply. If \
+         that is meant, run {forget}"
+    ))
 }
 
 #[cfg(test)]
