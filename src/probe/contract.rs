@@ -14,7 +14,7 @@ use super::context::Context;
 use crate::alert::{Memo, Record, Remembered};
 use crate::base;
 use crate::base::keys::{ConfigError, Key, Section};
-use crate::base::moment::{exact_span, span};
+use crate::base::moment::{Moment, exact_span, span};
 use crate::base::time_window::Windows;
 use crate::base::verdict::{Reading, Verdict};
 use crate::sys::CommandLine;
@@ -55,11 +55,6 @@ pub trait Probe: Any + Debug + Send + Sync {
         memo: Option<Self::Memo>,
     ) -> anyhow::Result<Finding<Self::Memo>>;
 
-    /// Whether the last reading was OK only for a short while, so that `every` must not prolong it.
-    fn is_provisional(&self, _record: &Record) -> bool {
-        false
-    }
-
     /// How long past its deadline it may take to end by itself, before its thread is abandoned.
     fn time_to_end(&self) -> Duration {
         Duration::ZERO
@@ -96,7 +91,6 @@ pub trait AnyProbe: Any + Debug + Send + Sync {
     fn memo_tag(&self) -> &'static str;
     fn subject(&self) -> Value;
     fn observe(&self, attempt: &Attempt, memo: Option<&Memo>) -> anyhow::Result<Finding<Memo>>;
-    fn is_provisional(&self, record: &Record) -> bool;
     fn time_to_end(&self) -> Duration;
     fn may_find_other_checks(&self) -> bool;
     fn host(&self) -> Option<Address>;
@@ -115,12 +109,9 @@ impl<P: Probe> AnyProbe for P {
     }
 
     fn observe(&self, attempt: &Attempt, memo: Option<&Memo>) -> anyhow::Result<Finding<Memo>> {
-        let Finding { answer, memo } = Probe::observe(self, attempt, memo.and_then(Memo::read))?;
-        Ok(Finding { answer, memo: memo.as_ref().map(Memo::of).transpose()? })
-    }
-
-    fn is_provisional(&self, record: &Record) -> bool {
-        Probe::is_provisional(self, record)
+        let Finding { answer, memo, pace } =
+            Probe::observe(self, attempt, memo.and_then(Memo::read))?;
+        Ok(Finding { answer, memo: memo.as_ref().map(Memo::of).transpose()?, pace })
     }
 
     fn time_to_end(&self) -> Duration {
@@ -194,6 +185,8 @@ pub struct Finding<M> {
     pub answer: Answer,
     /// With none, the last one still holds.
     pub memo: Option<M>,
+    /// Only for a check with a `max_age`.
+    pub pace: Option<Pace>,
 }
 
 pub enum Answer {
@@ -202,9 +195,33 @@ pub enum Answer {
     Awaited(String),
 }
 
+/// How a subject keeps up with its `max_age`. The probe answers as if nothing could excuse it, and
+/// the runner gives it time to catch up after a boot, a resume or a pause.
+pub struct Pace {
+    pub max_age: Duration,
+    /// Its latest sign of life.
+    pub last_sign: Option<Moment>,
+    pub late: Option<Late>,
+}
+
+pub struct Late {
+    /// What is late, each as the start of a sentence.
+    pub names: Vec<String>,
+    pub if_excused: IfExcused,
+}
+
+/// What the answer is while lateness does not count.
+pub enum IfExcused {
+    Ok,
+    /// There has been no sign of life to call OK.
+    Awaited,
+    /// Something else is wrong too.
+    Bad(Reading),
+}
+
 impl<M> Finding<M> {
     pub fn new(reading: Reading, memo: Option<M>) -> Self {
-        Self { answer: Answer::Read(reading), memo }
+        Self { answer: Answer::Read(reading), memo, pace: None }
     }
 
     pub fn remembering(reading: Reading, memo: M) -> Self {

@@ -8,9 +8,10 @@ use glob::{MatchOptions, Pattern};
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
-use super::common::grace::Grace;
-use super::contract::{Attempt, Finding, Kind, Probe, ReadProbe, path_subject};
-use crate::alert::{Record, Remembered};
+use super::contract::{
+    Attempt, Finding, IfExcused, Kind, Late, Pace, Probe, ReadProbe, path_subject,
+};
+use crate::alert::Remembered;
 use crate::base::keys::{Key, Section, Takes, values};
 use crate::base::moment::{Moment, span};
 use crate::base::verdict::{Reading, Verdict};
@@ -33,8 +34,6 @@ struct Heartbeat {
 
 #[derive(Serialize, Deserialize)]
 struct HeartbeatMemo {
-    #[serde(flatten)]
-    grace: Grace,
     #[serde(default)]
     content: Content,
 }
@@ -57,25 +56,18 @@ impl Probe for Heartbeat {
         path_subject(&self.path)
     }
 
-    fn is_provisional(&self, record: &Record) -> bool {
-        let memo = record.memo().and_then(|memo| memo.read());
-        memo.is_some_and(|memo: HeartbeatMemo| memo.grace.is_excused())
-    }
-
     fn observe(
         &self,
         attempt: &Attempt,
         memo: Option<HeartbeatMemo>,
     ) -> anyhow::Result<Finding<HeartbeatMemo>> {
         let max_age = self.max_age;
-        let (last, content) = memo.map(|memo| (memo.grace, memo.content)).unzip();
-        let (matches, mut content) = (matches(&self.path)?, content.unwrap_or_default());
+        let mut content = memo.map(|memo| memo.content).unwrap_or_default();
+        let matches = matches(&self.path)?;
         let newest = content.newest_that_counts(&matches);
         let beat = newest.map(|file| file.changed);
         let empty = matches.last().filter(|&file| Some(file) != newest);
-        let clock = attempt.context.clock();
-        let now = clock.now();
-        let mut grace = Grace::follow(last, attempt, beat, &clock)?;
+        let now = attempt.context.clock().now();
 
         let shown = newest.or(empty).map_or(&self.path, |file| &file.path).display();
         let mut reading = match beat {
@@ -110,11 +102,10 @@ impl Probe for Heartbeat {
             let newer = format!("{} is newer, but empty", empty.path.display());
             reading = Reading::with_reasons(Verdict::Down, reading.reasons.iter().chain([&*newer]));
         }
-        let reading = match grace.excuse(reading.verdict.is_bad(), max_age, now) {
-            Some(excuse) => Reading::new(Verdict::Ok, format!("{shown} {excuse}")),
-            None => reading,
-        };
-        Ok(Finding::remembering(reading, HeartbeatMemo { grace, content }))
+        let late = Late { names: vec![shown.to_string()], if_excused: IfExcused::Ok };
+        let pace =
+            Pace { max_age, last_sign: beat, late: reading.verdict.is_bad().then_some(late) };
+        Ok(Finding { pace: Some(pace), ..Finding::remembering(reading, HeartbeatMemo { content }) })
     }
 }
 

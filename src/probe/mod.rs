@@ -20,7 +20,9 @@ mod tcp;
 mod unit;
 
 pub use self::context::Context;
-pub use self::contract::{Answer, AnyProbe, Attempt, Deadline, Draft, Finding, Kind, Source};
+pub use self::contract::{
+    Answer, AnyProbe, Attempt, Deadline, Draft, Finding, IfExcused, Kind, Late, Pace, Source,
+};
 pub use self::online::Online;
 
 /// Every probe. The config, the flags of `add`, the man page and the completions come from this.

@@ -38,9 +38,9 @@ stored_as!(Moment, {
 stored_as!(Verdict, {"enum": Verdict::ALL});
 stored_as!(Reasons, {"type": "array", "items": {"type": "string"}});
 stored_as!(Memo, {
-    "description": "What a check remembers: its probe's own data under that probe's tag, and a digest of what it watches.",
+    "description": "What a check remembers: its probe's own data under that probe's tag, a digest of what it watches, and its time to catch up.",
     "type": "object",
-    "properties": {"subject": {"type": "string"}},
+    "properties": {"subject": {"type": "string"}, "grace": {"type": ["object", "null"]}},
     "minProperties": 1,
 });
 stored_as!(ChannelId, {"type": "string", "pattern": format!("^({})$", channel_pattern())});

@@ -3,7 +3,6 @@
 pub mod artifacts;
 pub mod daemon;
 pub mod format;
-pub mod grace;
 pub mod limit;
 pub mod many;
 pub mod remote;

@@ -22,13 +22,13 @@ pub use self::record::{JobRecord, Outcome, PastRun};
 pub use self::schedule::Schedule;
 pub use self::seen::{Present, Seen};
 pub use self::stored::Wrapper;
-use super::common::grace::Grace;
-use super::contract::{Answer, Attempt, Finding, Kind, Probe, ReadProbe, Source};
-use crate::alert::{Clock, Record, Remembered};
+use super::contract::{
+    Answer, Attempt, Finding, IfExcused, Kind, Late, Pace, Probe, ReadProbe, Source,
+};
+use crate::alert::{Clock, Memo, Record, Remembered};
 use crate::base::keys::{Key, Section, Takes, values};
 use crate::base::moment::{Moment, exact_span};
 use crate::base::time_window::Windows;
-use crate::base::verdict::{Reading, Verdict};
 use crate::sys::clock;
 
 pub const KIND: Kind = Kind {
@@ -77,7 +77,6 @@ struct Job {
 #[derive(Serialize, Deserialize)]
 struct JobMemo {
     first_seen: Moment,
-    grace: Grace,
     #[serde(default)]
     seen: Seen,
 }
@@ -164,7 +163,8 @@ fn setting<T>(item: &Item, read: fn(&Item) -> Result<T, String>) -> Result<Setti
 
 /// What the timer has seen of a job, for `job` and `report`. They leave the memo to its next run.
 pub fn seen_by_timer(stored: Option<&Record>) -> Seen {
-    stored.and_then(memo_of).map(|memo| memo.seen).unwrap_or_default()
+    let memo = stored.and_then(Record::memo).and_then(Memo::read::<JobMemo>);
+    memo.map(|memo| memo.seen).unwrap_or_default()
 }
 
 /// Brings `seen` up to date, and judges the job by it.
@@ -185,20 +185,12 @@ pub fn follow_and_judge(
     judge(&Facts { name, record, limits, seen, present })
 }
 
-fn memo_of(record: &Record) -> Option<JobMemo> {
-    record.memo()?.read()
-}
-
 impl Probe for Job {
     type Memo = JobMemo;
 
     fn subject(&self) -> Value {
         // A job is known by the name of its check.
         Value::Null
-    }
-
-    fn is_provisional(&self, record: &Record) -> bool {
-        memo_of(record).is_some_and(|memo| memo.grace.is_excused())
     }
 
     fn observe(
@@ -210,16 +202,11 @@ impl Probe for Job {
         let (record, clock) =
             (stored::read_current(folder, &attempt.name)?, attempt.context.clock());
         let now = clock.now();
-        let (first_seen, grace, mut seen) = match memo {
-            Some(memo) => (memo.first_seen, Some(memo.grace), memo.seen),
-            None => (now, None, Seen::default()),
-        };
+        let JobMemo { first_seen, mut seen } =
+            memo.unwrap_or(JobMemo { first_seen: now, seen: Seen::default() });
         let mut record = record.unwrap_or_else(|| JobRecord::new(now));
         record.known_since = record.known_since.min(first_seen).min(now);
 
-        let succeeded = record.succeeded();
-        let mut grace = Grace::follow(grace, attempt, succeeded, &clock)?;
-        let max_age = self.declared.or(&record.flags).max_age.value().copied().unwrap_or_default();
         let judgement = follow_and_judge(
             &attempt.name,
             &record,
@@ -229,13 +216,21 @@ impl Probe for Job {
             &attempt.pause,
             clock,
         );
-        let excuse = grace.excuse(matches!(judgement, Judgement::Overdue(_)), max_age, now);
-        let answer = match (judgement, excuse.map(|excuse| format!("it {excuse}"))) {
-            (Judgement::Awaited(why), _) => Answer::Awaited(why),
-            (_, Some(why)) if succeeded.is_none() => Answer::Awaited(why),
-            (_, Some(why)) => Answer::Read(Reading::new(Verdict::Ok, why)),
-            (Judgement::Read(reading) | Judgement::Overdue(reading), None) => Answer::Read(reading),
+        let last_sign = record.succeeded();
+        let (answer, late) = match judgement {
+            Judgement::Read(reading) => (Answer::Read(reading), None),
+            Judgement::Awaited(why) => (Answer::Awaited(why), None),
+            Judgement::Overdue(reading) => {
+                let if_excused =
+                    if last_sign.is_some() { IfExcused::Ok } else { IfExcused::Awaited };
+                (Answer::Read(reading), Some(Late { names: vec!["it".to_owned()], if_excused }))
+            }
         };
-        Ok(Finding { answer, memo: Some(JobMemo { first_seen: record.known_since, grace, seen }) })
+        let max_age = self.declared.or(&record.flags).max_age.value().copied().unwrap_or_default();
+        Ok(Finding {
+            answer,
+            memo: Some(JobMemo { first_seen: record.known_since, seen }),
+            pace: Some(Pace { max_age, last_sign, late }),
+        })
     }
 }

@@ -172,7 +172,7 @@ impl Units {
         }
         let reading = many::sum_up(troubles, attempt, ["no unit has failed".to_owned()]);
         let reading = gatherer.with_output(reading, &Vec::from_iter(&bad));
-        Ok(Finding::remembering(reading, UnitsMemo { pasts: memo, grace: None }))
+        Ok(Finding::remembering(reading, UnitsMemo { pasts: memo }))
     }
 
     fn ignores(&self, name: &str) -> bool {

@@ -11,9 +11,8 @@ use super::gather::Gatherer;
 use super::judge::Judge;
 use super::past::{Past, UnitsMemo};
 use crate::base::verdict::{Reading, Verdict};
-use crate::probe::common::grace::Grace;
 use crate::probe::common::{artifacts, many};
-use crate::probe::contract::{Attempt, Finding};
+use crate::probe::contract::{Attempt, Finding, IfExcused, Late, Pace};
 
 /// Why a unit is looked at.
 #[derive(Clone, Copy, PartialEq)]
@@ -46,7 +45,7 @@ impl Named<'_> {
         pattern: Option<&Pattern>,
         memo: Option<UnitsMemo>,
     ) -> anyhow::Result<Finding<UnitsMemo>> {
-        let UnitsMemo { pasts: mut known, grace } = memo.unwrap_or_default();
+        let mut known = memo.unwrap_or_default().pasts;
         let queue = match pattern {
             None => [(name.to_owned(), Role::Named)].into(),
             Some(pattern) => {
@@ -56,10 +55,10 @@ impl Named<'_> {
             }
         };
         let mut units = self.judge_each(queue, &mut known)?;
-        let grace = self.judge_ages(&mut units, grace)?;
+        let pace = self.judge_ages(name, &mut units);
         let reading = self.sum_up(name, &units);
         let pasts = units.into_iter().map(|unit| (unit.name, unit.past)).collect();
-        Ok(Finding::remembering(reading, UnitsMemo { pasts, grace }))
+        Ok(Finding { pace, ..Finding::remembering(reading, UnitsMemo { pasts }) })
     }
 
     fn judge_each(
@@ -125,30 +124,40 @@ impl Named<'_> {
             .then(|| Reading::with_reasons(Verdict::Degraded, changes.iter().map(reason))))
     }
 
-    fn judge_ages(
-        &self,
-        units: &mut [Judged],
-        last: Option<Grace>,
-    ) -> anyhow::Result<Option<Grace>> {
-        let Some(max_age) = self.judge.max_age else { return Ok(None) };
-        let clock = self.attempt.context.clock();
-        let oldest = units.iter().filter(|it| it.facts.is_job()).filter_map(|it| it.past.success);
-        let mut grace = Grace::follow(last, self.attempt, oldest.map(|it| it.at).min(), &clock)?;
-        let late: Vec<_> = units.iter().map(|it| self.judge.late(&it.facts, &it.past)).collect();
-        let excuse = grace.excuse(late.iter().any(Option::is_some), max_age, clock.now());
-        for (unit, late) in units.iter_mut().zip(late) {
-            let (name, verdict) = (&unit.facts.unit.name, unit.reading.verdict);
-            unit.reading = match (late, &excuse) {
-                (Some(late), None) if !verdict.is_critical() => late,
-                _ if verdict.is_bad() => continue,
-                (Some(_), Some(excuse)) => Reading::new(Verdict::Ok, format!("{name} {excuse}")),
-                _ if unit.role == Role::Named && !unit.facts.is_job() => Reading::unparseable(
-                    format!("{name} does not run as a job, so it cannot have a max_age"),
-                ),
-                _ => continue,
-            };
+    /// Makes each job DOWN that is past its `max_age`.
+    fn judge_ages(&self, name: &str, units: &mut [Judged]) -> Option<Pace> {
+        let max_age = self.judge.max_age?;
+        for unit in units.iter_mut() {
+            if unit.role == Role::Named && !unit.facts.is_job() && !unit.reading.verdict.is_bad() {
+                unit.reading = Reading::unparseable(format!(
+                    "{} does not run as a job, so it cannot have a max_age",
+                    unit.facts.unit.name
+                ));
+            }
         }
-        Ok(Some(grace))
+        let jobs = units.iter().filter(|unit| unit.facts.is_job());
+        let last_sign = jobs.filter_map(|job| Some(job.past.success?.at)).min();
+        let late = self.late(name, units);
+        for unit in units {
+            if let Some(reading) = self.judge.late(&unit.facts, &unit.past)
+                && !unit.reading.verdict.is_critical()
+            {
+                unit.reading = reading;
+            }
+        }
+        Some(Pace { max_age, last_sign, late })
+    }
+
+    /// The readings of `units` must not count their ages yet.
+    fn late(&self, name: &str, units: &[Judged]) -> Option<Late> {
+        let late = units.iter().filter(|unit| self.judge.late(&unit.facts, &unit.past).is_some());
+        let names: Vec<String> = late.map(|unit| unit.facts.unit.name.clone()).collect();
+        if names.is_empty() {
+            return None;
+        }
+        let rest = self.sum_up(name, units);
+        let if_excused = if rest.verdict.is_bad() { IfExcused::Bad(rest) } else { IfExcused::Ok };
+        Some(Late { names, if_excused })
     }
 
     fn sum_up(&self, name: &str, units: &[Judged]) -> Reading {

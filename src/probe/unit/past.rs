@@ -9,7 +9,6 @@ use super::facts::{Ending, Facts};
 use crate::alert::Remembered;
 use crate::base::moment::{MINUTE, Moment, Zone};
 use crate::probe::common::artifacts::Originals;
-use crate::probe::common::grace::Grace;
 
 /// A service that has been up this long is in no loop.
 const SETTLED: Duration = MINUTE.saturating_mul(15);
@@ -20,7 +19,6 @@ pub const LOOP: u32 = 3;
 pub struct UnitsMemo {
     /// By the unit's name. `*` keeps only the units of which there is something to remember.
     pub pasts: BTreeMap<String, Past>,
-    pub grace: Option<Grace>,
 }
 
 impl Remembered for UnitsMemo {

@@ -5,6 +5,7 @@ use std::collections::BTreeMap;
 
 use serde_json::json;
 
+use super::probing;
 use crate::alert::{LastRun, Observation, Observations, Record, Sample, State};
 use crate::base;
 use crate::base::moment::Moment;
@@ -24,7 +25,7 @@ pub(super) fn verdict_stands(
     };
     let is_recent = last.at <= now && now.since(last.at) < every;
     is_recent
-        && !check.source.probe.is_provisional(record)
+        && !probing::is_catching_up(record)
         && last.definition == definition(check)
         && rests_on(record, last)
 }

@@ -1,23 +1,26 @@
-//! One probe's turn. The probe only looks: which memo it gets is decided here, for every kind alike.
+//! One probe's turn. The probe only looks: which memo it gets, and whether it has time to catch up,
+//! is decided here for every kind alike.
 
-use std::time::Instant;
+use std::time::{Duration, Instant};
 
 use serde::{Deserialize, Serialize};
 
-use crate::alert::{Memo, Observation, Remembered};
+use crate::alert::{Clock, Memo, Observation, Record, Remembered};
 use crate::base;
-use crate::base::verdict::Reading;
-use crate::probe::{Answer, AnyProbe, Attempt, Finding};
+use crate::base::moment::{MINUTE, Moment};
+use crate::base::verdict::{Reading, Verdict};
+use crate::probe::{Answer, AnyProbe, Attempt, Finding, IfExcused, Late, Pace};
 use crate::sys::task;
 
 /// A probe that cannot see, or that panics, is never OK.
 pub fn observe(probe: &dyn AnyProbe, mut attempt: Attempt, started: Instant) -> Observation {
-    let stored = attempt.record.as_mut().and_then(|record| record.take_memo());
+    let stored = attempt.record.as_mut().and_then(Record::take_memo);
     let earlier = stored.filter(|memo| belongs_to(memo, probe));
     if earlier.is_none() {
         attempt.bookmark = None;
     }
-    let Finding { answer, memo } = match task::catch(|| ask(probe, &attempt, earlier.as_ref())) {
+    let Finding { answer, memo, .. } = match task::catch(|| ask(probe, &attempt, earlier.as_ref()))
+    {
         Ok(Ok(finding)) => finding,
         Ok(Err(error)) => Reading::unparseable(format!("{error:#}")).into(),
         Err(panic) => Reading::unparseable(format!("its probe panicked: {panic}")).into(),
@@ -34,6 +37,16 @@ fn ask(
     earlier: Option<&Memo>,
 ) -> anyhow::Result<Finding<Memo>> {
     let mut finding = probe.observe(attempt, earlier)?;
+    if let Some(Pace { max_age, last_sign, late }) = finding.pace.take() {
+        let clock = attempt.context.clock();
+        let mut grace = Grace::follow(earlier.and_then(Memo::read), attempt, last_sign, &clock)?;
+        if let (Some(late), Some(until)) = (late, grace.end(max_age, clock.now())) {
+            finding.answer = excuse(late, until);
+            grace.excused = true;
+        }
+        let memo = finding.memo.or_else(|| earlier.cloned()).unwrap_or_default();
+        finding.memo = Some(memo.with(&grace)?);
+    }
     if let Some(memo) = finding.memo {
         finding.memo = Some(memo.with(&Subject::of(probe))?);
     }
@@ -71,4 +84,67 @@ pub fn drop_foreign_memo(observation: &mut Observation, stored: &Memo, probe: &d
     {
         *memo = Some(Memo::default());
     }
+}
+
+// Time to catch up after a boot, a resume, a jump of the clock or a `pause`, for a check with a
+// `max_age`.
+
+const LONGEST_GRACE: Duration = MINUTE.saturating_mul(30);
+
+#[derive(Serialize, Deserialize)]
+struct Grace {
+    boot: String,
+    slept_seconds: u64,
+    /// The first run after the last such interruption that earned time to catch up.
+    grace_from: Option<Moment>,
+    /// Whether that time excused the last reading.
+    excused: bool,
+}
+
+impl Remembered for Grace {
+    const TAG: &str = "grace";
+}
+
+impl Grace {
+    /// Notices an interruption since `last`, and starts the grace of a check that was OK before it.
+    fn follow(
+        last: Option<Self>,
+        attempt: &Attempt,
+        last_sign: Option<Moment>,
+        clock: &Clock,
+    ) -> anyhow::Result<Self> {
+        let (boot, slept_seconds) = (attempt.context.boot_id()?.clone(), clock.slept_seconds());
+        let (Some(record), Some(last)) = (&attempt.record, last) else {
+            return Ok(Self { boot, slept_seconds, grace_from: None, excused: false });
+        };
+        if boot == last.boot && !record.is_paused() && !clock.was_interrupted(last.slept_seconds) {
+            return Ok(Self { excused: false, ..last });
+        }
+        // Grace does not earn more grace, or a machine that wakes briefly would never be DOWN.
+        let earned = !record.latest().is_bad() && (!last.excused || last_sign >= last.grace_from);
+        let grace_from = if earned { Some(clock.now()) } else { last.grace_from };
+        Ok(Self { boot, slept_seconds, grace_from, excused: false })
+    }
+
+    /// When the time to catch up ends, if some of it is left.
+    fn end(&self, max_age: Duration, now: Moment) -> Option<Moment> {
+        let (from, length) = (self.grace_from?, max_age.min(LONGEST_GRACE));
+        (now.apart(from) < length).then_some(from.plus(length))
+    }
+}
+
+fn excuse(late: Late, until: Moment) -> Answer {
+    let words =
+        format!("has until {} to catch up after a boot, a resume or a pause", until.brief());
+    let reasons: Vec<String> = late.names.iter().map(|name| format!("{name} {words}")).collect();
+    match late.if_excused {
+        IfExcused::Ok => Answer::Read(Reading::with_reasons(Verdict::Ok, reasons)),
+        IfExcused::Awaited => Answer::Awaited(reasons.join("; ")),
+        IfExcused::Bad(reading) => Answer::Read(reading),
+    }
+}
+
+/// Whether the last reading rests on time to catch up, which `every` must not prolong.
+pub fn is_catching_up(record: &Record) -> bool {
+    record.memo().and_then(Memo::read::<Grace>).is_some_and(|grace| grace.excused)
 }

@@ -1,4 +1,5 @@
-//! From version 3 to version 4, in which a memo has a digest of its subject beside the probe's data.
+//! From version 3 to version 4, in which a memo has a digest of its subject and its time to catch up
+//! beside the probe's data.
 //!
 //! Some probes kept their subject in their own way, and that gives the digest. The other memos get
 //! none, so they go to whatever their check watches at its next run.
@@ -34,7 +35,7 @@ fn memo(record: &Value) -> Value {
         }
         ("units", pasts) => json!({"units": {"pasts": pasts}}),
         ("unit", Value::Object(fields)) => of_named_units(fields.clone()),
-        (_, Value::Object(fields)) => with_subject(tag, fields.clone()),
+        (_, Value::Object(fields)) => of_fields(tag, fields.clone()),
         _ => record["memo"].clone(),
     }
 }
@@ -49,10 +50,10 @@ fn of_named_units(mut fields: Map<String, Value>) -> Value {
     if let Some(name) = name.filter(|name| !name.contains(['*', '?', '['])) {
         pasts.insert(name, fields.into());
     }
-    json!({"units": {"pasts": pasts, "grace": grace}})
+    json!({"units": {"pasts": pasts}, "grace": grace})
 }
 
-fn with_subject(tag: &str, mut fields: Map<String, Value>) -> Value {
+fn of_fields(tag: &str, mut fields: Map<String, Value>) -> Value {
     let subject = match tag {
         "disk" => take_text(&mut fields, "path").map(|path| of_path(&path)),
         "heartbeat" => take_path_with_content(&mut fields).map(|path| of_path(&path)),
@@ -60,11 +61,27 @@ fn with_subject(tag: &str, mut fields: Map<String, Value>) -> Value {
         "process" => take_text(&mut fields, "found_with"),
         _ => None,
     };
+    let grace = match tag {
+        "heartbeat" => Some(take_flat_grace(&mut fields)),
+        "job" => fields.remove("grace"),
+        _ => None,
+    };
     let mut memo = json!({tag: fields});
+    if let Some(grace) = grace {
+        memo["grace"] = grace;
+    }
     if let Some(subject) = subject {
         memo["subject"] = subject.into();
     }
     memo
+}
+
+fn take_flat_grace(fields: &mut Map<String, Value>) -> Value {
+    let mut grace = Map::new();
+    for key in ["boot", "slept_seconds", "grace_from", "excused"] {
+        grace.extend(fields.remove_entry(key));
+    }
+    grace.into()
 }
 
 /// A heartbeat kept its path only to say that it had seen content there.

@@ -27,7 +27,7 @@ fn a_memo_that_cannot_be_read_counts_as_none() {
     let stored = || serde_json::from_str::<serde_json::Value>(&host.read(&file)).unwrap();
     host.run(1);
     let memo = stored()["checks"]["a"]["memo"].clone();
-    assert_eq!(memo["heartbeat"]["excused"], false);
+    assert_eq!(memo["grace"]["excused"], false);
     for unreadable in [r#"{"sundial": {}}"#, r#"{"heartbeat": {"boot": 7}}"#, "[1]"] {
         let mut state = stored();
         state["checks"]["a"]["memo"] = serde_json::from_str(unreadable).unwrap();

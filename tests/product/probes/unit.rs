@@ -362,3 +362,13 @@ fn a_job_is_down_past_its_max_age_and_a_cleared_failure_is_no_success() {
         host.finds("a", "OK", "").pass(24 * HOUR).finds("a", "OK", "to catch up");
     });
 }
+
+#[test]
+fn every_does_not_prolong_a_jobs_time_to_catch_up() {
+    under_user_manager(|host| {
+        add_service(&host, "job", "Type=oneshot\nExecStart=true");
+        host.configure("toast = false\nchecks.a = { unit = 'job', max_age = '8m', every = '1d' }");
+        host.run(1).pass(25 * HOUR).finds("a", "OK", "to catch up");
+        host.pass(9 * MINUTE).finds("a", "DOWN", "its max_age is 8m");
+    });
+}
