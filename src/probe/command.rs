@@ -45,6 +45,9 @@ struct CommandMemo {
     plugin: Option<Habit>,
     #[serde(skip_serializing_if = "Option::is_none")]
     scale: Option<FirstSeen>,
+    /// Whether its last answer that could be read was the status of another trackt-health.
+    #[serde(skip_serializing_if = "std::ops::Not::not")]
+    is_peer: bool,
 }
 
 impl Remembered for CommandMemo {
@@ -111,7 +114,7 @@ impl Probe for Command {
         let mut reading = finished
             .and_then(|finished| self.conclude(finished, attempt, &mut memo))
             .unwrap_or_else(|error| Reading::unparseable(format!("{error:#}")));
-        if self.format.is_plain_json() {
+        if memo.is_peer && self.format.is_plain_json() {
             reading = peer::keep_parts(reading, attempt);
         }
         // Most commands show nothing to remember, and so `forget` has nothing to drop.
@@ -188,11 +191,13 @@ impl Command {
         memo: &mut CommandMemo,
     ) -> anyhow::Result<Reading> {
         if self.format.is_plain_json()
-            && let Some(reading) = peer::read_status(output, attempt)
+            && let Some(reading) = peer::read_status(output, memo.is_peer, attempt)
         {
+            memo.is_peer = true;
             return Ok(reading);
         }
         let reading = self.format.judge(output);
+        memo.is_peer &= reading.verdict == Verdict::Unparseable;
         let habit = match self.format {
             Format::Nagios => Habit::after(memo.plugin, output),
             _ => None,

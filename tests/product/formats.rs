@@ -239,3 +239,12 @@ fn a_number_at_another_pointer_may_have_another_unit() {
     host.configure(&format!("{keys} '/size'")).finds("a", "OK", "5 is");
     host.configure(&format!("{keys} '/delay'")).finds("a", "OK", "12 is");
 }
+
+#[test]
+fn a_report_with_a_failed_component_is_not_taken_for_a_peer() {
+    let host = Host::watching(&["a"]);
+    host.says("a", r#"{"status": "DOWN", "components": {"db": {"status": "DOWN"}}}"#);
+    assert_eq!(host.run(1).check("a")["parts"]["db"]["verdict"], "DOWN");
+    host.says("a", "garbage").finds("a", "UNPARSEABLE", "is not JSON");
+    assert_eq!(host.check("a")["parts"], serde_json::json!({}));
+}

@@ -61,8 +61,7 @@ impl Probe for Peer {
         attempt: &Attempt,
         roster: Option<Roster>,
     ) -> anyhow::Result<Finding<Roster>> {
-        // Until this peer has answered, any failed parts are those of what was watched before it.
-        let earlier = if roster.is_some() { earlier_parts(attempt) } else { Parts::NONE };
+        let earlier = earlier_parts(attempt, roster.is_some());
         match self.ask(attempt) {
             Ok(answer) => {
                 let counted = answer.checks.iter().filter(|check| answer.counts(check));
@@ -118,19 +117,28 @@ fn why_no_status(output: &Output) -> String {
     }
 }
 
-fn earlier_parts(attempt: &Attempt) -> Parts {
-    attempt.record.as_ref().map(|record| record.confirmed().parts.clone()).unwrap_or_default()
+/// Until this peer has answered, any failed parts are those of what was watched before it.
+fn earlier_parts(attempt: &Attempt, has_answered: bool) -> Parts {
+    match &attempt.record {
+        Some(record) if has_answered => record.confirmed().parts.clone(),
+        _ => Parts::NONE,
+    }
 }
 
 /// For a `command` that may run `status --json`: the reading with its parts, if it did.
-pub(super) fn read_status(output: &Output, attempt: &Attempt) -> Option<Reading> {
-    Some(Answer::read(output)?.named_unless_it_says().reading(&earlier_parts(attempt)))
+pub(super) fn read_status(
+    output: &Output,
+    has_answered: bool,
+    attempt: &Attempt,
+) -> Option<Reading> {
+    let answer = Answer::read(output)?.named_unless_it_says();
+    Some(answer.reading(&earlier_parts(attempt, has_answered)))
 }
 
-/// For the same `command`. Only a peer's status gives it parts, so if it had some and now has no
-/// verdict, it is a peer that is not reached.
+/// For a `command` that has given a status. If it now has no verdict, its peer is not reached, and
+/// the parts that had failed there stay.
 pub(super) fn keep_parts(reading: Reading, attempt: &Attempt) -> Reading {
-    let earlier = earlier_parts(attempt);
+    let earlier = earlier_parts(attempt, true);
     let is_unreached = reading.verdict == Verdict::Unparseable && reading.parts.is_empty();
     if is_unreached && !earlier.is_empty() { answer::unreached(reading, &earlier) } else { reading }
 }

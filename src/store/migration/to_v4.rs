@@ -21,7 +21,10 @@ pub fn state(state: &mut Value) -> anyhow::Result<()> {
 
 fn memo(record: &Value) -> Value {
     let Some((tag, data)) = record["memo"].as_object().and_then(|memo| memo.iter().next()) else {
-        return Value::Null;
+        // A command that was a peer showed that only in its parts.
+        let parts = &record["confirmed"]["status"]["bad"]["trouble"]["parts"];
+        let is_peer = parts.get("(unreached)").or(parts.get("(timer)")).is_some();
+        return if is_peer { json!({"command": {"is_peer": true}}) } else { Value::Null };
     };
     match (tag.as_str(), data) {
         ("plugin", habit) => json!({"command": {"plugin": habit}}),
