@@ -122,11 +122,13 @@ impl Probe for Log {
         let of = self.name();
         let place = earlier.as_ref().map(|memo| memo.latest_place(attempt));
         let now = attempt.context.clock().now();
-        let held =
-            earlier.as_ref().map(|memo| memo.trouble.held(now, self.hold)).unwrap_or_default();
+        let held = earlier
+            .as_ref()
+            .map(|memo| memo.trouble.held(now, self.hold, &self.filter))
+            .unwrap_or_default();
         let (place, tally, fault) = self.read_on(place.as_ref(), held.empty_tally(), attempt)?;
 
-        let trouble = held.after(&tally, now);
+        let trouble = held.after(&tally, &self.filter, now);
         let reading = fault
             .map_or_else(|| trouble.reading(&of, self.hold, tally.is_behind), Reading::unparseable);
         let unchanged = earlier.filter(|memo| memo.trouble == trouble);

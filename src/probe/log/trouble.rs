@@ -1,16 +1,20 @@
 //! What a log has said within its `hold`, and the reading that this gives. It does no I/O.
 
+use std::collections::VecDeque;
 use std::time::Duration;
 
 use serde::{Deserialize, Serialize};
 
-use super::lines::{QUOTED_LINES, Tally};
+use super::lines::{Filter, QUOTED_LINES, Tally};
 use crate::base::moment::{Moment, span};
 use crate::base::transcript::{StreamEnd, Transcript};
 use crate::base::verdict::{Reading, Verdict};
 use crate::base::{redact, text};
 
 const QUOTE_LIMIT: usize = 300;
+/// How many of the latest lines are kept to be judged again, and how many bytes of each.
+const HELD_LINES: usize = 50;
+const HELD_LIMIT: usize = 500;
 
 #[derive(Clone, Default, PartialEq, Serialize, Deserialize)]
 pub struct Trouble {
@@ -32,13 +36,61 @@ struct Matches {
     excerpt: Transcript,
     #[serde(default)]
     room: Room,
+    /// The newest first.
+    #[serde(default)]
+    held: Vec<HeldLine>,
+}
+
+#[derive(Clone, PartialEq, Serialize, Deserialize)]
+struct HeldLine {
+    /// With no secret.
+    text: String,
+    at: Moment,
+    /// False if what made the line count is hidden or cut off. Then it counts whatever the filter.
+    can_be_judged: bool,
+}
+
+impl HeldLine {
+    fn new(line: &[u8], filter: &Filter, at: Moment) -> Self {
+        let line = text::decode(line);
+        // A quote has its spaces squeezed, which a pattern would notice.
+        let text = if line.len() <= HELD_LIMIT {
+            redact::lines(&line).trim_end_matches('\n').to_owned()
+        } else {
+            redact::quote(&line, HELD_LIMIT)
+        };
+        Self { can_be_judged: filter.counts(text.as_bytes()), text, at }
+    }
+
+    fn counts(&self, filter: &Filter) -> bool {
+        !self.can_be_judged || filter.counts(self.text.as_bytes())
+    }
+}
+
+impl Matches {
+    /// Without the lines that an edit of `match` or `ignore` has ruled out. If there are any, the
+    /// older lines that were only counted go too, since a flood is mostly more of the same.
+    fn judged_by(mut self, filter: &Filter) -> Option<Self> {
+        if self.held.iter().all(|line| line.counts(filter)) {
+            return Some(self);
+        }
+        self.held.retain(|line| line.counts(filter));
+        let quoted = self.held.iter().take(QUOTED_LINES);
+        Some(Self {
+            count: self.held.len() as u64,
+            latest: quoted.map(|line| redact::quote(&line.text, QUOTE_LIMIT)).collect(),
+            at: self.held.first()?.at,
+            ..self
+        })
+    }
 }
 
 impl Trouble {
     /// What is left of it at `now`.
-    pub fn held(&self, now: Moment, hold: Duration) -> Self {
+    pub fn held(&self, now: Moment, hold: Duration, filter: &Filter) -> Self {
+        let matches = self.matches.clone().and_then(|matches| matches.judged_by(filter));
         // In either direction, or a clock that is set back would stretch the hold.
-        let matches = self.matches.clone().filter(|matches| now.apart(matches.at) < hold);
+        let matches = matches.filter(|matches| now.apart(matches.at) < hold);
         match self.skipped_at {
             Some(at) if now.apart(at) < hold => Self { matches, ..self.clone() },
             _ => Self { matches, ..Self::default() },
@@ -51,13 +103,17 @@ impl Trouble {
         Tally { excerpt: Excerpt::resume(&matches.excerpt, matches.room), ..Tally::default() }
     }
 
-    pub fn after(mut self, tally: &Tally, now: Moment) -> Self {
+    pub fn after(mut self, tally: &Tally, filter: &Filter, now: Moment) -> Self {
         if tally.count > 0 {
             let matches = self.matches.get_or_insert_default();
             for line in &tally.latest {
                 matches.latest.insert(0, redact::quote(&text::decode(line), QUOTE_LIMIT));
             }
             matches.latest.truncate(QUOTED_LINES);
+            for line in &tally.excerpt.matches {
+                matches.held.insert(0, HeldLine::new(line, filter, now));
+            }
+            matches.held.truncate(HELD_LINES);
             matches.count += tally.count;
             matches.at = now;
         }
@@ -126,6 +182,8 @@ pub struct Excerpt {
     room: Room,
     /// Whether lines were left out since the last one that was kept.
     has_gap: bool,
+    /// The latest lines that this run has matched, with their secrets, oldest first.
+    matches: VecDeque<Vec<u8>>,
 }
 
 impl Excerpt {
@@ -133,12 +191,16 @@ impl Excerpt {
     pub fn resume(earlier: &Transcript, room: Room) -> Self {
         let mut text = StreamEnd::default();
         text.add(earlier.as_str().as_bytes());
-        Self { text, room, has_gap: room.others == 0 }
+        Self { text, room, has_gap: room.others == 0, matches: VecDeque::new() }
     }
 
     pub fn add_match(&mut self, line: &[u8]) {
         self.keep(line);
         self.room = AFTER_A_MATCH;
+        if self.matches.len() == HELD_LINES {
+            self.matches.pop_front();
+        }
+        self.matches.push_back(line.to_vec());
     }
 
     pub fn add_other(&mut self, line: &[u8]) {
@@ -178,12 +240,14 @@ impl Excerpt {
 
 #[cfg(test)]
 mod tests {
+    use regex::bytes::{Regex, RegexSet};
+
     use super::*;
     use crate::base::moment::{DAY, HOUR, MINUTE};
 
     #[test]
     fn trouble_is_held_until_an_hour_has_brought_no_more() {
-        let mut trouble = Trouble::default();
+        let (mut trouble, any) = (Trouble::default(), filter("", &[]));
         for (minute, lines, has_skipped, wanted) in [
             (0, "a b", false, "DOWN 2 matching lines in L; b; a"),
             (59, "c d", false, "DOWN 4 matching lines in L; d; c; b"),
@@ -204,9 +268,33 @@ mod tests {
                 tally.add(line.as_bytes(), true);
             }
             let now = Moment::default().plus(DAY + minute * MINUTE);
-            trouble = trouble.held(now, HOUR).after(&tally, now);
+            trouble = trouble.held(now, HOUR, &any).after(&tally, &any, now);
             let Reading { verdict, reasons, .. } = trouble.reading("L", HOUR, false);
             assert!(format!("{verdict} {reasons}").starts_with(wanted), "{minute}: {reasons}");
+        }
+    }
+
+    fn filter(matching: &str, ignored: &[&str]) -> Filter {
+        let (matching, ignored) = (Regex::new(matching).unwrap(), RegexSet::new(ignored).unwrap());
+        Filter { matching: Some(matching), ignored }
+    }
+
+    #[test]
+    fn only_an_edit_can_rule_out_a_held_line() {
+        let long = format!("{} ERROR", "word ".repeat(HELD_LIMIT));
+        for (line, before, after, wanted) in [
+            ("ERROR  reset", filter("ERROR", &[]), filter("ERROR", &["R  reset$"]), Verdict::Ok),
+            ("ERROR reset", filter("ERROR", &[]), filter("panic", &[]), Verdict::Ok),
+            ("ERROR reset", filter("ERROR", &[]), filter("ERROR|panic", &["x"]), Verdict::Down),
+            // What made these count is not in the text that is kept.
+            (&long, filter("ERROR", &[]), filter("ERROR", &[]), Verdict::Down),
+            ("TOKEN=hush", filter("hush", &[]), filter("hush", &[]), Verdict::Down),
+            ("TOKEN=hush", filter("T", &["hidden"]), filter("T", &["hidden"]), Verdict::Down),
+        ] {
+            let (mut tally, now) = (Tally::default(), Moment::default());
+            tally.add(line.as_bytes(), true);
+            let held = Trouble::default().after(&tally, &before, now).held(now, HOUR, &after);
+            assert_eq!(held.reading("L", HOUR, false).verdict, wanted, "{line}");
         }
     }
 

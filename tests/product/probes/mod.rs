@@ -84,3 +84,23 @@ fn a_bus_that_hangs_holds_up_only_the_checks_that_need_it() {
     assert_has(host.reading("beat"), "OK: ");
     assert_has(host.reading("process"), "DOWN: no process matches");
 }
+
+#[test]
+fn the_lines_that_a_log_holds_are_judged_again_after_an_edit() {
+    for edit in ["match = 'ERROR'\nignore = 'noise  [0-9]'", "match = 'ERROR (real|new)'"] {
+        let host = Host::checking("log = 'app.log'\nmatch = 'ERROR'");
+        host.touch("app.log").run(1).sh("echo ERROR real >>app.log");
+        host.run(1).pass(40 * MINUTE).sh("seq -f 'ERROR noise  %g' 9 >>app.log");
+        host.finds("a", "DOWN", "10 matching lines");
+        host.configure(&format!("[checks.a]\nlog = 'app.log'\n{edit}"));
+        host.finds("a", "DOWN", "1 matching line").finds("a", "DOWN", "app.log; ERROR real");
+        // The hold counts from the line that is left.
+        host.pass(21 * MINUTE).finds("a", "OK", "");
+
+        host.configure("[checks.a]\nlog = 'app.log'\nmatch = 'ERROR'");
+        host.sh("seq -f 'ERROR noise  %g' 900 >>app.log");
+        host.finds("a", "DOWN", "900 matching lines").sh("echo ERROR new >>app.log");
+        host.configure(&format!("[checks.a]\nlog = 'app.log'\n{edit}"));
+        host.finds("a", "DOWN", "1 matching line").finds("a", "DOWN", "app.log; ERROR new");
+    }
+}
