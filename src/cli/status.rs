@@ -47,11 +47,13 @@ pub fn line(setup: &Setup, names: &[String]) -> Exit {
 
 pub(super) fn print(status: &Status, config: &Config, now: Moment) {
     let is_stale = status.verdict == Label::Stale;
-    let freshness = match status.last_run {
-        Some(at) if !is_stale => format!("last run {} ago", span(now.since(at))),
+    let freshness = match (&status.stale_because, status.last_run) {
         // The timer works, so `doctor` would find nothing. The check's row says what it waits for.
-        _ if status.is_running => text::one_line(&status.reasons[0]),
-        _ => format!("{} (try `trackt-health doctor`)", text::one_line(&status.reasons[0])),
+        (Some(stale), _) if stale.check.is_some() => text::one_line(&stale.reason),
+        (Some(stale), _) => {
+            format!("{} (try `trackt-health doctor`)", text::one_line(&stale.reason))
+        }
+        (None, at) => format!("last run {} ago", span(now.since(at.unwrap_or(now)))),
     };
     let style = status.verdict.verdict().map_or(BAD, |verdict| terminal::style_of(Some(verdict)));
     say(format!("{} on {}, {freshness}\n", paint(style, status.verdict), status.host));

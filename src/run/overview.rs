@@ -21,11 +21,44 @@ pub struct Overview {
     pub exit: u8,
     pub reasons: Vec<String>,
     pub last_run: Option<Moment>,
-    /// False if no run has finished lately, or the state cannot be read.
-    pub is_running: bool,
+    pub stale_because: Option<Staleness>,
     /// Worst first.
     pub checks: Vec<CheckStatus>,
     pub state: State,
+}
+
+/// Why the verdict is STALE.
+#[derive(Serialize)]
+pub struct Staleness {
+    pub cause: StaleCause,
+    /// The check that lacks a reading. With `None`, no verdict at all can be trusted.
+    pub check: Option<String>,
+    /// The first of the reasons. Releases up to 0.3.0 recognise a peer's staleness by these words.
+    #[serde(skip)]
+    pub reason: String,
+}
+
+#[derive(Serialize)]
+#[serde(rename_all = "snake_case")]
+pub enum StaleCause {
+    UnreadableState,
+    NoRecentRun,
+    NotChecked,
+    SwitchedOff,
+}
+
+impl Staleness {
+    fn of_host(cause: StaleCause, reason: String) -> Self {
+        Self { cause, check: None, reason }
+    }
+
+    fn of_check(check: &CheckStatus) -> Self {
+        let (cause, words) = match check.verdict {
+            Label::Off => (StaleCause::SwitchedOff, "is switched off"),
+            _ => (StaleCause::NotChecked, "has not been checked yet"),
+        };
+        Self { cause, check: Some(check.name.clone()), reason: format!("{} {words}", check.name) }
+    }
 }
 
 #[derive(Default, Serialize)]
@@ -84,15 +117,13 @@ pub fn gather(
         _ => true,
     };
     let unseen = counted().filter(|check| check.last_verdict.is_none()).find(is_overdue);
-    let stopped =
-        unreadable.or_else(|| staleness(ran_at.filter(|_| state.run.is_some()), config, now));
-    let is_running = stopped.is_none();
-    let stale = stopped.or_else(|| {
-        unseen.map(|check| match check.verdict {
-            Label::Off => format!("{} is switched off", check.name),
-            _ => format!("{} has not been checked yet", check.name),
-        })
-    });
+    let stale = if let Some(reason) = unreadable {
+        Some(Staleness::of_host(StaleCause::UnreadableState, reason))
+    } else if let Some(reason) = staleness(ran_at.filter(|_| state.run.is_some()), config, now) {
+        Some(Staleness::of_host(StaleCause::NoRecentRun, reason))
+    } else {
+        unseen.map(Staleness::of_check)
+    };
     let bad = counted().filter(|check| check.last_verdict.is_some_and(Verdict::is_bad));
     let (verdict, exit) = if stale.is_some() {
         (Label::Stale, STALE_EXIT)
@@ -103,11 +134,12 @@ pub fn gather(
         verdict,
         exit,
         reasons: stale
-            .into_iter()
+            .iter()
+            .map(|stale| stale.reason.clone())
             .chain(bad.map(|check| format!("{}: {}", check.name, check.reasons)))
             .collect(),
         last_run: ran_at,
-        is_running,
+        stale_because: stale,
         checks,
         state,
     })

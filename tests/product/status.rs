@@ -112,3 +112,25 @@ fn run_shows_the_verdicts_on_a_terminal() {
     let shown = host.says("a", DOWN).sh("script -qec \"$BINARY run\" /dev/null");
     assert_has(shown, "no watcher daemon is running");
 }
+
+/// Releases up to 0.3.0 read a peer's first reason instead, so its words must stay as they are.
+#[test]
+fn the_json_says_why_it_is_stale() {
+    let host = Host::watching(&["a"]);
+    let assert_stale = |name: &str, cause: &str, check: Option<&str>, reason: &str| {
+        let status = host.call(&["status", "--json", name]).exits(3).json();
+        assert_eq!(status["stale_because"], serde_json::json!({"cause": cause, "check": check}));
+        assert_has(status["reasons"][0].as_str().unwrap(), reason);
+    };
+    assert_stale("a", "no_recent_run", None, "no run has finished yet");
+    assert!(host.run(1).status().get("stale_because").unwrap().is_null());
+    host.configure(
+        &[&host.stanza("a"), &host.stanza("b"), &host.stanza("c"), "enabled = false"].concat(),
+    );
+    assert_stale("b", "not_checked", Some("b"), "b has not been checked yet");
+    assert_stale("c", "switched_off", Some("c"), "c is switched off");
+    host.pass(HOUR);
+    assert_stale("a", "no_recent_run", None, "no run has finished for 1h");
+    host.write(&in_state("state.json"), "{");
+    assert_stale("a", "unreadable_state", None, "is damaged");
+}

@@ -13,7 +13,7 @@ use crate::base::names::NoSuchCheck;
 use crate::config::Config;
 use crate::notify::Channel;
 use crate::notify::attention::{self, Holder};
-use crate::run::overview::{self, CheckStatus, Label, Overview};
+use crate::run::overview::{self, CheckStatus, Label, Overview, Staleness};
 use crate::store::folder::Folder;
 use crate::sys;
 
@@ -24,9 +24,7 @@ pub struct Status {
     pub reasons: Vec<String>,
     pub host: String,
     pub last_run: Option<Moment>,
-    /// False if no run has finished lately, or the state cannot be read.
-    #[serde(skip)]
-    pub is_running: bool,
+    pub stale_because: Option<Staleness>,
     /// Whether the verdict is of named checks.
     pub named: bool,
     pub checks: Vec<CheckStatus>,
@@ -116,7 +114,7 @@ pub fn gather(
     names: &[String],
     now: Moment,
 ) -> Result<Status, NoSuchCheck> {
-    let Overview { verdict, exit, reasons, last_run, is_running, checks, state } =
+    let Overview { verdict, exit, reasons, last_run, stale_because, checks, state } =
         overview::gather(folder, config, names, now)?;
     let quiet = quiet_channels(config, now);
     Ok(Status {
@@ -125,7 +123,7 @@ pub fn gather(
         reasons,
         host: sys::hostname(),
         last_run,
-        is_running,
+        stale_because,
         named: !names.is_empty(),
         checks,
         held: held_deliveries(&state, config, &quiet, last_run, now),

@@ -1,4 +1,4 @@
-//! What another host's `status --json` says, as parts. It reads that of release 0.2.0 too.
+//! What another host's `status --json` says, as parts. It reads that of each release since 0.2.0.
 
 use std::cmp::Reverse;
 use std::collections::BTreeSet;
@@ -26,6 +26,8 @@ pub struct Answer {
     exit: i32,
     /// Why it is stale, if it is. Then `NAME: reasons`, for each bad check that counts.
     reasons: Vec<String>,
+    /// Releases up to 0.3.0 do not say.
+    stale_because: Option<StaleBecause>,
     host: String,
     pub checks: Vec<Check>,
     /// Whether checks were named. Release 0.2.0 does not say.
@@ -33,6 +35,12 @@ pub struct Answer {
     /// It is required only to tell our status from other programs' JSON.
     #[serde(rename = "attention")]
     _attention: IgnoredAny,
+}
+
+/// Its `cause` is not read, so that a later release may add one.
+#[derive(Deserialize)]
+struct StaleBecause {
+    check: Option<String>,
 }
 
 #[derive(Deserialize)]
@@ -111,12 +119,20 @@ impl Answer {
 
     fn staleness(&self) -> Option<Stale<'_>> {
         let why = self.reasons.first().filter(|_| self.verdict == STALE)?;
-        let is_about = |check: &&Check| {
-            let rest = why.strip_prefix(&check.name);
-            matches!(rest, Some(" has not been checked yet" | " is switched off"))
+        let name = match &self.stale_because {
+            Some(because) => because.check.as_deref(),
+            None => unchecked_in_0_3_0(why),
         };
-        Some(self.checks.iter().find(is_about).map_or(Stale::Runs(why), |it| Stale::Check(it, why)))
+        match self.checks.iter().find(|check| Some(check.name.as_str()) == name) {
+            Some(check) => Some(Stale::Check(check, why)),
+            None => Some(Stale::Runs(why)),
+        }
     }
+}
+
+/// Releases 0.2.0 and 0.3.0 name the check that lacks a reading only in these two sentences.
+fn unchecked_in_0_3_0(why: &str) -> Option<&str> {
+    why.strip_suffix(" has not been checked yet").or(why.strip_suffix(" is switched off"))
 }
 
 enum Stale<'a> {

@@ -65,6 +65,19 @@ fn each_alerting_check_is_a_part() {
 }
 
 #[test]
+fn a_peer_that_says_why_it_is_stale_is_not_judged_by_its_words() {
+    let bad = "disk DOWN, fan DEGRADED muted";
+    for (why, check, parts) in [
+        ("web wartet noch", json!("web"), bad.to_owned()),
+        ("web is switched off", Value::Null, format!("(timer) DOWN, {bad}")),
+    ] {
+        let because = ("/stale_because", json!({"cause": "of_a_later_release", "check": check}));
+        let status = stale(why, &[because, ("/checks/3/last_verdict", Value::Null)]);
+        assert_eq!(in_words(&parts_after(&Parts::NONE, &status)), parts);
+    }
+}
+
+#[test]
 fn the_parts_of_a_check_there_are_parts_here_one_level_deep() {
     let part = |verdict| json!({"verdict": verdict, "reason": "it is full"});
     let (down, degraded) = (part("DOWN"), part("DEGRADED"));
