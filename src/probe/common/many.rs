@@ -9,7 +9,7 @@ use toml_edit::Item;
 
 use crate::base::keys::values::{self, expand_tilde};
 use crate::base::keys::{ConfigError, Key, Section, Takes};
-use crate::base::verdict::{Part, Parts, Reading, Verdict};
+use crate::base::verdict::{Part, Parts, Reading, Reasons, Verdict};
 use crate::probe::contract::Attempt;
 
 pub const ALL: &str = "*";
@@ -40,39 +40,65 @@ pub fn take_ignore(
     Ok(patterns.unwrap_or_default())
 }
 
+/// The reading of one thing, with what to do about it. Many parts may have the same advice, which is
+/// kept apart so that it is given once.
+#[derive(Clone, Debug)]
+pub struct Advised {
+    pub reading: Reading,
+    /// A sentence to follow the reasons.
+    pub advice: Option<String>,
+}
+
+impl Advised {
+    pub fn new(reading: Reading, advice: String) -> Self {
+        Self { reading, advice: Some(advice) }
+    }
+
+    pub fn verdict(&self) -> Verdict {
+        self.reading.verdict
+    }
+
+    pub fn into_reading(self) -> Reading {
+        let Some(advice) = self.advice else { return self.reading };
+        let reasons = Reasons::new([format!("{}. {advice}", self.reading.reasons)]);
+        Reading { reasons, ..self.reading }
+    }
+}
+
+impl From<Reading> for Advised {
+    fn from(reading: Reading) -> Self {
+        Self { reading, advice: None }
+    }
+}
+
 /// One reading from those of the bad parts, each with its name. With none it is OK.
 pub fn sum_up(
-    mut bad: Vec<(String, Reading)>,
+    mut bad: Vec<(String, Advised)>,
     attempt: &Attempt,
     if_all_is_well: impl IntoIterator<Item = String>,
 ) -> Reading {
-    let Some(verdict) = bad.iter().map(|(_, reading)| reading.verdict).max() else {
+    let Some(verdict) = bad.iter().map(|(_, part)| part.verdict()).max() else {
         return Reading::with_reasons(Verdict::Ok, if_all_is_well);
     };
     // Reasons are cut at a limit, so new parts go first for the log to name them.
-    let is_known = |name: &str| {
-        attempt.record.as_ref().is_some_and(|record| record.confirmed().parts.contains(name))
-    };
-    bad.sort_by_key(|(name, reading)| (is_known(name), Reverse(reading.verdict)));
-    let reasons = bad.iter().map(|(_, reading)| reading.reasons.to_string());
-    let reasons = advising_once(reasons, &attempt.forget_command());
-    let parts = bad
-        .into_iter()
-        .zip(&reasons)
-        .map(|((name, it), reason)| (name, Part::new(it.verdict, reason)));
-    Reading { parts: parts.collect(), ..Reading::with_reasons(verdict, &reasons) }
-}
-
-/// Leaves out a last sentence that advises `command`, if an earlier reason ends with the same one.
-fn advising_once(reasons: impl Iterator<Item = String>, command: &str) -> Vec<String> {
+    let known = attempt.record.as_ref().map(|record| &record.confirmed().parts);
+    bad.sort_by_key(|(name, part)| {
+        (known.is_some_and(|known| known.contains(name)), Reverse(part.verdict()))
+    });
     let mut given = BTreeSet::new();
-    let shorten = |reason: String| match reason.rsplit_once(". ") {
-        Some((fact, advice)) if advice.contains(command) && !given.insert(advice.to_owned()) => {
-            fact.to_owned()
+    let (mut reasons, mut parts) = (Vec::new(), Vec::new());
+    for (name, mut part) in bad {
+        if let Some(advice) = &part.advice
+            && !given.insert(advice.clone())
+        {
+            part.advice = None;
         }
-        _ => reason,
-    };
-    reasons.map(shorten).collect()
+        let reading = part.into_reading();
+        let reason = reading.reasons.to_string();
+        parts.push((name, Part::new(reading.verdict, &reason)));
+        reasons.push(reason);
+    }
+    Reading { parts: parts.into_iter().collect(), ..Reading::with_reasons(verdict, reasons) }
 }
 
 // How many instances of a daemon must run, and how many may.

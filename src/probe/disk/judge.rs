@@ -9,6 +9,7 @@ use rustix::io::Errno;
 
 use crate::base::verdict::{Reading, Verdict};
 use crate::probe::common::limit::{Limit, percent, size};
+use crate::probe::common::many::Advised;
 use crate::sys::clock;
 use crate::sys::mounts::Mount;
 
@@ -31,10 +32,10 @@ pub struct Facts<'a> {
 }
 
 impl Judge {
-    pub fn reading(&self, facts: &Facts<'_>) -> Reading {
+    pub fn reading(&self, facts: &Facts<'_>) -> Advised {
         let shown = facts.path.display();
         let down = |words: &str| Reading::new(Verdict::Down, format!("{shown} {words}"));
-        match (facts.fault, &facts.room) {
+        let reading = match (facts.fault, &facts.room) {
             (Some(Fault::DeviceGone), _) => down("is still mounted, but its device is gone"),
             (Some(Fault::ShutDown), _) => down("takes no writes: its file system has shut down"),
             (Some(Fault::ReadOnlyAfterError), _) => {
@@ -48,7 +49,8 @@ impl Judge {
             }
             (None, Err(error)) => Reading::unparseable(format!("cannot look at {shown}: {error}")),
             (None, Ok(room)) if room.is_read_only && facts.was_writable => {
-                self.changed(format!("{shown} has gone read-only: it was writable earlier"))
+                return self
+                    .changed(format!("{shown} has gone read-only: it was writable earlier"));
             }
             (None, Ok(_)) if !facts.can_fill => Reading::new(
                 Verdict::Ok,
@@ -58,13 +60,14 @@ impl Judge {
                 Reading::unparseable(format!("the file system of {shown} reports no size"))
             }
             (None, Ok(room)) => self.of_room(&shown.to_string(), room),
-        }
+        };
+        reading.into()
     }
 
     /// For a fault that rests on what was seen earlier.
-    pub fn changed(&self, reason: String) -> Reading {
+    pub fn changed(&self, reason: String) -> Advised {
         let accept = format!("If that was meant, accept it with {}", self.forget);
-        Reading::new(Verdict::Down, format!("{reason}. {accept}"))
+        Advised::new(Reading::new(Verdict::Down, reason), accept)
     }
 
     pub fn of_room(&self, shown: &str, room: &Room) -> Reading {

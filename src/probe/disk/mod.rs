@@ -86,9 +86,10 @@ impl Probe for AllDisks {
         let (readings, memo) = watch.judge(disks, is_wanted);
         anyhow::ensure!(!readings.is_empty(), "there is no local file system to watch");
 
+        let pools = pools.into_iter().map(|(name, reading)| (name, reading.into()));
         let all = readings.into_iter().chain(pools);
-        let (bad, good): (Vec<_>, _) = all.partition(|(_, reading)| reading.verdict.is_bad());
-        let good = good.into_iter().map(|(_, reading)| reading.reasons.to_string());
+        let (bad, good): (Vec<_>, _) = all.partition(|(_, disk)| disk.verdict().is_bad());
+        let good = good.into_iter().map(|(_, disk)| disk.reading.reasons.to_string());
         Ok(Finding::remembering(many::sum_up(bad, attempt, good), memo))
     }
 }

@@ -87,8 +87,9 @@ impl Probe for OneDisk {
         let own = judge.reading(&Facts { path: &self.path, room, fault, was_writable, can_fill });
         let pool = survey::readings(holder.into_iter().filter(|_| can_fill), &table, &judge, until);
         let advice = advice(&table).filter(|_| !can_fill && point == Path::new("/"));
-        let reading =
-            worst_of([own].into_iter().chain(pool.into_iter().map(|it| it.1)).chain(advice));
+        let reading = worst_of(
+            [own.into_reading()].into_iter().chain(pool.into_iter().map(|it| it.1)).chain(advice),
+        );
         Ok(Finding::new(reading, memo))
     }
 }
@@ -148,7 +149,11 @@ pub fn misplaced(
         _ if is_missing(Path::new(point)) => "that is not mounted now",
         _ => return None,
     };
-    Some(judge.changed(format!("{shown} was on the mount {point} earlier, and {now}")))
+    Some(
+        judge
+            .changed(format!("{shown} was on the mount {point} earlier, and {now}"))
+            .into_reading(),
+    )
 }
 
 // `disk = "/dev/sdb1"`: the file system on that device, wherever it is mounted.

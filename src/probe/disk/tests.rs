@@ -88,7 +88,7 @@ fn space_inodes_and_faults() {
         (share, Facts { can_fill: false, ..facts(Ok(room(0, 0))) }, "OK /d was never writable"),
         (share, facts(Err(Errno::NOENT.into())), "UNPARSEABLE cannot look at /d"),
     ] {
-        let found = in_words(judge(limit).reading(&facts));
+        let found = in_words(judge(limit).reading(&facts).into_reading());
         assert!(found.starts_with(wanted), "wanted {wanted}, found {found}");
     }
 }

@@ -11,6 +11,7 @@ use super::survey::{Disk, IMAGES, is_out_of_reach};
 use crate::alert::{Remembered, WatchTime};
 use crate::base::moment::DAY;
 use crate::base::verdict::{Reading, Verdict};
+use crate::probe::common::many::Advised;
 use crate::sys::mounts::{Fstab, FstabEntry, Mount, MountTable, Need};
 
 /// Where a desktop mounts what is plugged in.
@@ -64,7 +65,7 @@ impl Watch<'_> {
         &self,
         disks: Vec<Disk<'_>>,
         is_wanted: impl Fn(&Path) -> bool,
-    ) -> (Vec<(String, Reading)>, AllDisksMemo) {
+    ) -> (Vec<(String, Advised)>, AllDisksMemo) {
         // A stick that comes back read-only is a new one, but a disk in fstab is not.
         let mut next =
             AllDisksMemo { writable: self.earlier.writable.clone(), ..Default::default() };
@@ -74,12 +75,16 @@ impl Watch<'_> {
             present.extend(disk.mounts.iter().map(|mount| mount.point.as_path()));
             let name = name_of(&disk.mount.point);
             let Some(reading) = self.of_disk(disk, &name, &mut next) else { continue };
-            next.bad.extend(reading.verdict.is_bad().then(|| (name.clone(), reading.verdict)));
+            if reading.verdict().is_bad() {
+                next.bad.insert(name.clone(), reading.verdict());
+            }
             readings.push((name, reading));
         }
         for (point, entry) in self.fstab {
             let reading = match entry.need {
-                Need::Required => (!self.table.is_mounted(point)).then(|| not_mounted(point)),
+                Need::Required => {
+                    (!self.table.is_mounted(point)).then(|| not_mounted(point).into())
+                }
                 Need::Optional => self.of_optional(point, present.contains(&**point), &mut next),
                 Need::OnDemand => None,
             };
@@ -89,12 +94,13 @@ impl Watch<'_> {
             let point = Path::new(name);
             if is_wanted(point) && self.table.holder_of(point).is_some_and(Mount::is_automount) {
                 next.bad.insert(name.clone(), verdict);
-                let reason = format!(
-                    "{name} was {verdict} when it was last mounted, and is idle now. Access it so \
-                     that it is mounted and checked again, or run {}",
+                let reason =
+                    format!("{name} was {verdict} when it was last mounted, and is idle now");
+                let advice = format!(
+                    "Access it so that it is mounted and checked again, or run {}",
                     self.judge.forget
                 );
-                readings.push((name.clone(), Reading::new(verdict, reason)));
+                readings.push((name.clone(), Advised::new(Reading::new(verdict, reason), advice)));
             }
         }
         (readings, next)
@@ -112,7 +118,7 @@ impl Watch<'_> {
     }
 
     /// `None` for another user's mount, and for a disk that cannot fill.
-    fn of_disk(&self, disk: Disk<'_>, name: &str, next: &mut AllDisksMemo) -> Option<Reading> {
+    fn of_disk(&self, disk: Disk<'_>, name: &str, next: &mut AllDisksMemo) -> Option<Advised> {
         let own_entries = self.entries_of(&disk).filter(|entry| !entry.is_bind);
         let is_meant_to_write = own_entries.map(|entry| !entry.is_read_only).max();
         let was_writable = is_meant_to_write != Some(false)
@@ -126,12 +132,12 @@ impl Watch<'_> {
             (Some(_), _) | (_, Err(_)) => false,
             // A pool's space is that of its disks, which are judged themselves.
             _ if mount.is_fuse() => {
-                return Some(Reading::new(Verdict::Ok, format!("{name} answers")));
+                return Some(Reading::new(Verdict::Ok, format!("{name} answers")).into());
             }
             (_, Ok(room)) if room.is_read_only && !was_writable => {
                 let reason = format!("{name} is read-only, though /etc/fstab does not say `ro`");
                 return (is_meant_to_write == Some(true) && !self.is_of_the_image(name))
-                    .then(|| Reading::new(Verdict::Degraded, reason));
+                    .then(|| Reading::new(Verdict::Degraded, reason).into());
             }
             (_, Ok(room)) if !room.has_size && mount.is_in_memory() => return None,
             (_, Ok(room)) => room.has_size && !room.is_read_only,
@@ -141,7 +147,7 @@ impl Watch<'_> {
         let is_plugged_in = is_meant_to_write.is_none()
             && PLUGGED_IN.iter().any(|folder| mount.point.starts_with(folder));
         Some(match is_plugged_in && only_space_is_left {
-            true => self.unless_it_came_full(reading, name, next),
+            true => self.unless_it_came_full(reading.into_reading(), name, next).into(),
             false => reading,
         })
     }
@@ -180,7 +186,7 @@ impl Watch<'_> {
         point: &Path,
         is_present: bool,
         next: &mut AllDisksMemo,
-    ) -> Option<Reading> {
+    ) -> Option<Advised> {
         let name = name_of(point);
         let was_bad = self.earlier.bad.get(&name);
         let (presence, is_lost) = match (self.earlier.optional.get(&name).copied(), is_present) {
@@ -264,7 +270,7 @@ mod tests {
             let readings;
             (readings, memo) = watch.judge(disk.into_iter().collect(), |_| true);
             assert!(readings.len() <= 1, "{words}: {readings:?}");
-            verdicts.push(readings.first().map_or("-", |(_, it)| &it.verdict.word()[..2]));
+            verdicts.push(readings.first().map_or("-", |(_, it)| &it.verdict().word()[..2]));
         }
         verdicts.join(" ")
     }

@@ -6,6 +6,7 @@ use super::facts::{Ending, Facts};
 use super::past::{LOOP, LastSuccess, Past, Skips, TimerPast};
 use crate::base::moment::{Zone, span};
 use crate::base::verdict::{Reading, Verdict};
+use crate::probe::common::many::Advised;
 use crate::sys::systemd::{Exit, Unit};
 
 pub struct Judge {
@@ -16,12 +17,35 @@ pub struct Judge {
     pub forget: String,
 }
 
-/// A verdict, and the words that follow the unit's name.
-type Trouble = (Verdict, String);
+struct Trouble {
+    verdict: Verdict,
+    /// They follow the unit's name.
+    words: String,
+    advice: Option<String>,
+}
+
+impl Trouble {
+    fn down(words: impl Into<String>) -> Self {
+        Self { verdict: Verdict::Down, words: words.into(), advice: None }
+    }
+
+    fn degraded(words: impl Into<String>) -> Self {
+        Self { verdict: Verdict::Degraded, ..Self::down(words) }
+    }
+
+    fn advising(self, advice: String) -> Self {
+        Self { advice: Some(advice), ..self }
+    }
+
+    fn of(self, unit: &Unit) -> Advised {
+        let reading = Reading::new(self.verdict, format!("{} {}", unit.name, self.words));
+        Advised { reading, advice: self.advice }
+    }
+}
 
 impl Judge {
     /// A unit that the check names must be doing its work, or be ready to.
-    pub fn named(&self, facts: &Facts, past: Option<Past>) -> (Reading, Past) {
+    pub fn named(&self, facts: &Facts, past: Option<Past>) -> (Advised, Past) {
         let before = past.unwrap_or_else(|| Past::at_first_sight(facts));
         let after = Past {
             was_enabled: before.was_enabled || facts.is_enabled(),
@@ -41,15 +65,15 @@ impl Judge {
             .or_else(|| always_skipped(&after))
             .or_else(|| self.would_not_return(facts, &after));
         let reading = match trouble {
-            Some(trouble) => reading_of(&facts.unit, trouble),
-            None => Reading::new(Verdict::Ok, health(facts)),
+            Some(trouble) => trouble.of(&facts.unit),
+            None => Reading::new(Verdict::Ok, health(facts)).into(),
         };
         // The past is that of the job, which a stopped timer says nothing about.
         (reading, if facts.unit.triggers.is_empty() { after } else { before })
     }
 
     /// Apart from [`Self::named`], since a boot or a resume may excuse it.
-    pub fn late(&self, facts: &Facts, past: &Past) -> Option<Reading> {
+    pub fn late(&self, facts: &Facts, past: &Past) -> Option<Advised> {
         let success = past.success.filter(|_| facts.is_job())?;
         let age = facts.wall.since(success.at);
         let (limit, age) = (span(self.max_age.filter(|&limit| age > limit)?), span(age));
@@ -57,11 +81,11 @@ impl Judge {
             Some(_) => format!("last succeeded {age} ago, and its max_age is {limit}"),
             None => format!("was not seen to succeed in {age}, and its max_age is {limit}"),
         };
-        Some(reading_of(&facts.unit, (Verdict::Down, words)))
+        Some(Trouble::down(words).of(&facts.unit))
     }
 
     /// For `unit = "*"`. Many units are inactive by design, so neither that nor one restart counts.
-    pub fn among_all(&self, facts: &Facts, past: Option<Past>) -> (Option<Reading>, Past) {
+    pub fn among_all(&self, facts: &Facts, past: Option<Past>) -> (Option<Advised>, Past) {
         let before = past.unwrap_or_else(|| Past::at_first_sight(facts));
         let mut after = before.updated(facts);
         after.starters.clear();
@@ -78,38 +102,37 @@ impl Judge {
             .or_else(|| timer_stopped(&before, &after))
             .or_else(|| restarted(facts, &before, &after).filter(|_| is_looping))
             .or_else(|| self.overdue(facts).filter(|_| facts.unit.active_state != "active"));
-        (trouble.map(|trouble| reading_of(&facts.unit, trouble)), after)
+        (trouble.map(|trouble| trouble.of(&facts.unit)), after)
     }
 
     fn failure(&self, facts: &Facts, past: &Past) -> Option<Trouble> {
         let cause = &past.failure.as_ref()?.cause;
-        let words = if facts.is_busy() {
-            format!("{cause}, and its retry has not succeeded yet")
-        } else if facts.failure().is_some() {
-            cause.clone()
-        } else {
-            // An idle unit that nothing refers to is unloaded, with all trace of its success.
-            let link = if facts.starters.is_empty() { "and then" } else { "or accept this with" };
-            format!(
-                "{cause} when seen earlier, and no run is known to have succeeded since. Run the \
-                 job, {link} {}",
-                self.forget
-            )
-        };
-        Some((Verdict::Down, words))
+        if facts.is_busy() {
+            return Some(Trouble::down(format!("{cause}, and its retry has not succeeded yet")));
+        }
+        if facts.failure().is_some() {
+            return Some(Trouble::down(cause));
+        }
+        // An idle unit that nothing refers to is unloaded, with all trace of its success.
+        let link = if facts.starters.is_empty() { "and then" } else { "or accept this with" };
+        let words =
+            format!("{cause} when seen earlier, and no run is known to have succeeded since");
+        Some(Trouble::down(words).advising(format!("Run the job, {link} {}", self.forget)))
     }
 
     fn daemon_died(&self, facts: &Facts, past: &Past) -> Option<Trouble> {
-        let unit = &facts.unit;
-        let how = match unit.exit {
-            _ if unit.sub_state != "exited" || unit.service_type == "oneshot" => return None,
-            Some(signal @ Exit::Signal(_)) => format!("was ended by {signal}"),
-            _ if past.had_daemon => {
-                format!("has died. If it needs none, accept this with {}", self.forget)
+        let (unit, daemon) = (&facts.unit, "is active (exited), but its daemon");
+        match unit.exit {
+            _ if unit.sub_state != "exited" || unit.service_type == "oneshot" => None,
+            Some(signal @ Exit::Signal(_)) => {
+                Some(Trouble::down(format!("{daemon} was ended by {signal}")))
             }
-            _ => return None,
-        };
-        Some((Verdict::Down, format!("is active (exited), but its daemon {how}")))
+            _ if past.had_daemon => {
+                let advice = format!("If it needs none, accept this with {}", self.forget);
+                Some(Trouble::down(format!("{daemon} has died")).advising(advice))
+            }
+            _ => None,
+        }
     }
 
     fn overdue(&self, facts: &Facts) -> Option<Trouble> {
@@ -121,7 +144,7 @@ impl Judge {
             None => return None,
         };
         let limit = span(self.max_runtime.filter(|&limit| length > limit)?);
-        Some((Verdict::Degraded, format!("has been {doing} for over its max_runtime of {limit}")))
+        Some(Trouble::degraded(format!("has been {doing} for over its max_runtime of {limit}")))
     }
 
     fn never_to_run(&self, facts: &Facts) -> Option<Trouble> {
@@ -132,7 +155,7 @@ impl Judge {
         } else if !unit.is_inactive() || facts.starters.iter().any(will_start) {
             return None;
         } else if let Some(starter) = facts.starters.first() {
-            format!("is idle, and {} {}", starter.name, self.fault_of(starter, unit))
+            return Some(self.not_started_by(starter, unit));
         } else if facts.is_job() && !unit.remains_after_exit {
             return None;
         } else if let Some(signal @ Exit::Signal(_)) = unit.exit {
@@ -141,7 +164,7 @@ impl Judge {
         } else {
             "is inactive".to_owned()
         };
-        Some((Verdict::Down, words))
+        Some(Trouble::down(words))
     }
 
     fn would_not_return(&self, facts: &Facts, past: &Past) -> Option<Trouble> {
@@ -151,22 +174,27 @@ impl Judge {
             (_, "not-found") if facts.unit.is_a("service") => "its unit file is gone".to_owned(),
             (_, "masked") => "it is masked".to_owned(),
             _ if past.was_enabled && !facts.is_enabled() => {
-                format!("it is no longer enabled. Enable it, or accept this with {}", self.forget)
+                let trouble = Trouble::degraded("would not come back: it is no longer enabled");
+                return Some(
+                    trouble.advising(format!("Enable it, or accept this with {}", self.forget)),
+                );
             }
             _ => return None,
         };
-        Some((Verdict::Degraded, format!("would not come back: {why}")))
+        Some(Trouble::degraded(format!("would not come back: {why}")))
     }
 
-    fn fault_of(&self, starter: &Unit, unit: &Unit) -> String {
-        let accept = format!("though it started it earlier. Accept this with {}", self.forget);
-        match starter.active_state.as_str() {
-            "active" => "has no next run".to_owned(),
-            "failed" => format!("has failed ({})", starter.result),
-            _ if starter.load_state == "not-found" => format!("no longer exists, {accept}"),
-            _ if unit.is_enabled && !starter.is_enabled => format!("is inactive, {accept}"),
-            _ => "is inactive".to_owned(),
-        }
+    fn not_started_by(&self, starter: &Unit, unit: &Unit) -> Trouble {
+        let idle = format!("is idle, and {}", starter.name);
+        let how = match starter.active_state.as_str() {
+            "active" => return Trouble::down(format!("{idle} has no next run")),
+            "failed" => return Trouble::down(format!("{idle} has failed ({})", starter.result)),
+            _ if starter.load_state == "not-found" => "no longer exists",
+            _ if unit.is_enabled && !starter.is_enabled => "is inactive",
+            _ => return Trouble::down(format!("{idle} is inactive")),
+        };
+        Trouble::down(format!("{idle} {how}, though it started it earlier"))
+            .advising(format!("Accept this with {}", self.forget))
     }
 }
 
@@ -181,26 +209,25 @@ fn unloadable(unit: &Unit) -> Option<Trouble> {
         "not-found" => "does not exist".to_owned(),
         other => format!("cannot be started ({other})"),
     };
-    Some((Verdict::Down, words))
+    Some(Trouble::down(words))
 }
 
 /// One run may catch a timer that an upgrade stops and starts.
 fn timer_stopped(before: &Past, after: &Past) -> Option<Trouble> {
     let words = "is enabled, but has been stopped: start it, or disable it";
-    (before.timer?.is_stopped && after.timer?.is_stopped)
-        .then(|| (Verdict::Degraded, words.to_owned()))
+    (before.timer?.is_stopped && after.timer?.is_stopped).then(|| Trouble::degraded(words))
 }
 
 fn always_skipped(past: &Past) -> Option<Trouble> {
     let words = "was skipped by a condition on three different days, with no run in between";
-    past.skips.as_ref()?.are_too_many().then(|| (Verdict::Degraded, words.to_owned()))
+    past.skips.as_ref()?.are_too_many().then(|| Trouble::degraded(words))
 }
 
 fn frozen(facts: &Facts) -> Option<Trouble> {
     if facts.unit.is_frozen {
-        return Some((Verdict::Down, "is frozen".to_owned()));
+        return Some(Trouble::down("is frozen"));
     }
-    facts.is_stopped.then(|| (Verdict::Down, "is frozen: its main process is stopped".to_owned()))
+    facts.is_stopped.then(|| Trouble::down("is frozen: its main process is stopped"))
 }
 
 fn restarted(facts: &Facts, before: &Past, after: &Past) -> Option<Trouble> {
@@ -211,8 +238,8 @@ fn restarted(facts: &Facts, before: &Past, after: &Past) -> Option<Trouble> {
     match facts.ending() {
         _ if !is_new || has_succeeded || after.exits_cleanly => None,
         Some(Ending::Clean) => None,
-        Some(Ending::Failed(cause)) => Some((Verdict::Degraded, format!("{cause}, and {restart}"))),
-        None => Some((Verdict::Degraded, restart)),
+        Some(Ending::Failed(cause)) => Some(Trouble::degraded(format!("{cause}, and {restart}"))),
+        None => Some(Trouble::degraded(restart)),
     }
 }
 
@@ -232,8 +259,4 @@ fn health(facts: &Facts) -> String {
         Some(watched) => format!("{}, and {own}", state(watched)),
         None => own,
     }
-}
-
-fn reading_of(unit: &Unit, (verdict, words): Trouble) -> Reading {
-    Reading::new(verdict, format!("{} {words}", unit.name))
 }

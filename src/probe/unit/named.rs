@@ -11,6 +11,7 @@ use super::gather::Gatherer;
 use super::judge::Judge;
 use super::past::{Past, UnitsMemo};
 use crate::base::verdict::{Reading, Verdict};
+use crate::probe::common::many::Advised;
 use crate::probe::common::{artifacts, many};
 use crate::probe::contract::{Attempt, Finding, IfExcused, Late, Pace};
 
@@ -26,7 +27,7 @@ struct Judged {
     name: String,
     role: Role,
     facts: Facts,
-    reading: Reading,
+    reading: Advised,
     past: Past,
 }
 
@@ -82,16 +83,16 @@ impl Named<'_> {
             if role == Role::Match
                 && !facts.is_in_use()
                 && !facts.is_enabled()
-                && reading.verdict.is_bad()
+                && reading.verdict().is_bad()
             {
                 let advice =
                     format!("If it is gone for good, accept this with {}", self.judge.forget);
-                reading = Reading::new(reading.verdict, format!("{}. {advice}", reading.reasons));
+                reading = Advised::new(reading.into_reading(), advice);
             }
             if let Some(old_code) = self.old_code(&facts, &mut past)?
-                && !reading.verdict.is_bad()
+                && !reading.verdict().is_bad()
             {
-                reading = old_code;
+                reading = old_code.into();
             }
             units.push(Judged { name, role, facts, reading, past });
         }
@@ -128,11 +129,13 @@ impl Named<'_> {
     fn judge_ages(&self, name: &str, units: &mut [Judged]) -> Option<Pace> {
         let max_age = self.judge.max_age?;
         for unit in units.iter_mut() {
-            if unit.role == Role::Named && !unit.facts.is_job() && !unit.reading.verdict.is_bad() {
+            if unit.role == Role::Named && !unit.facts.is_job() && !unit.reading.verdict().is_bad()
+            {
                 unit.reading = Reading::unparseable(format!(
                     "{} does not run as a job, so it cannot have a max_age",
                     unit.facts.unit.name
-                ));
+                ))
+                .into();
             }
         }
         let jobs = units.iter().filter(|unit| unit.facts.is_job());
@@ -140,7 +143,7 @@ impl Named<'_> {
         let late = self.late(name, units);
         for unit in units {
             if let Some(reading) = self.judge.late(&unit.facts, &unit.past)
-                && !unit.reading.verdict.is_critical()
+                && !unit.reading.verdict().is_critical()
             {
                 unit.reading = reading;
             }
@@ -161,15 +164,15 @@ impl Named<'_> {
     }
 
     fn sum_up(&self, name: &str, units: &[Judged]) -> Reading {
-        let bad: Vec<_> = units.iter().filter(|it| it.reading.verdict.is_bad()).collect();
+        let bad: Vec<_> = units.iter().filter(|it| it.reading.verdict().is_bad()).collect();
         let mut parts: Vec<_> =
             bad.iter().map(|it| (it.name.clone(), it.reading.clone())).collect();
         let reading = match units {
-            [only] if only.role == Role::Named => only.reading.clone(),
+            [only] if only.role == Role::Named => only.reading.clone().into_reading(),
             [first, ..] if first.role == Role::Named => many::sum_up(
                 parts,
                 self.attempt,
-                units.iter().map(|it| it.reading.reasons.to_string()),
+                units.iter().map(|unit| unit.reading.clone().into_reading().reasons.to_string()),
             ),
             [] if self.keys.count.least.is_none() => {
                 Reading::new(Verdict::Down, format!("no unit matches {name}"))
@@ -181,7 +184,7 @@ impl Named<'_> {
                 let count = self.keys.count.judge(units.iter().filter(is_running).count(), name);
                 let if_all_is_well = count.reasons.to_string();
                 let missing = count.parts.clone();
-                parts.extend(count.verdict.is_bad().then(|| (name.to_owned(), count)));
+                parts.extend(count.verdict.is_bad().then(|| (name.to_owned(), count.into())));
                 let reading = many::sum_up(parts, self.attempt, [if_all_is_well]);
                 Reading { parts: reading.parts.into_iter().chain(missing).collect(), ..reading }
             }

@@ -9,6 +9,7 @@ use super::past::{Past, UnitsMemo};
 use crate::alert::Memo;
 use crate::base::moment::{DAY, HOUR, Moment, Zone};
 use crate::base::verdict::Reading;
+use crate::probe::common::many::Advised;
 use crate::store::migration::to_v4;
 use crate::sys::systemd::{Exit, Stamp, Unit};
 
@@ -133,11 +134,12 @@ fn looks(
 
 fn named(facts: &Facts, past: Option<Past>) -> (Option<Reading>, Past) {
     let (reading, past) = judge().named(facts, past);
-    (Some(reading), past)
+    (Some(reading.into_reading()), past)
 }
 
 fn among_all(facts: &Facts, past: Option<Past>) -> (Option<Reading>, Past) {
-    judge().among_all(facts, past)
+    let (reading, past) = judge().among_all(facts, past);
+    (reading.map(Advised::into_reading), past)
 }
 
 const IDLE: &str = "inactive/dead";
@@ -363,7 +365,7 @@ fn max_age_counts_from_the_last_success_through_sleep_and_reboots() {
     let late = |facts: &Facts, past| {
         let judge = Judge { max_age: Some(DAY), ..judge() };
         let past = judge.named(facts, past).1;
-        (judge.late(facts, &past), past)
+        (judge.late(facts, &past).map(Advised::into_reading), past)
     };
     let succeeded = |hour| job(IDLE).with(|unit| unit.succeeded = Some(stamp(hour)));
     let steps = [
