@@ -8,6 +8,7 @@ mod fleet;
 mod forget;
 mod heartbeat;
 mod http;
+mod kinds;
 mod log;
 mod memory;
 mod network;
