@@ -75,14 +75,18 @@ fn belongs_to(memo: &Memo, probe: &dyn AnyProbe) -> bool {
         && memo.read::<Subject>().is_none_or(|subject| subject == Subject::of(probe))
 }
 
-/// A reading that brings no memo leaves the stored one in place. This has it dropped instead, if it
-/// is of another subject.
-pub fn drop_foreign_memo(observation: &mut Observation, stored: &Memo, probe: &dyn AnyProbe) {
-    if let Observation::Read { memo, .. } | Observation::Awaited { memo, .. } = observation
-        && memo.is_none()
-        && !belongs_to(stored, probe)
-    {
+/// A reading that brings no memo leaves the stored one in place. This has it dropped instead if it
+/// is of another subject, and names its subject if it has none.
+pub fn settle_memo(observation: &mut Observation, stored: &Memo, probe: &dyn AnyProbe) {
+    let (Observation::Read { memo: memo @ None, .. }
+    | Observation::Awaited { memo: memo @ None, .. }) = observation
+    else {
+        return;
+    };
+    if !belongs_to(stored, probe) {
         *memo = Some(Memo::default());
+    } else if !stored.has(Subject::TAG) {
+        *memo = stored.clone().with(&Subject::of(probe)).ok();
     }
 }
 

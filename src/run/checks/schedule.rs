@@ -62,7 +62,7 @@ pub fn observe(
     for check in &config.checks {
         if let Some(observation) = observations.get_mut(&check.name) {
             if let Some(stored) = past.state.checks.get(&check.name).and_then(Record::memo) {
-                probing::drop_foreign_memo(observation, stored, &*check.source.probe);
+                probing::settle_memo(observation, stored, &*check.source.probe);
             }
             let was_down = observation.is_down();
             observation.count_down_as(check.at_most);
