@@ -117,9 +117,12 @@ impl Probe for Command {
         if memo.is_peer && self.format.is_plain_json() {
             reading = peer::keep_parts(reading, attempt);
         }
+        reading.output = output;
         // Most commands show nothing to remember, and so `forget` has nothing to drop.
-        let has_memo = earlier.is_some() || memo != CommandMemo::default();
-        Ok(Finding::new(Reading { output, ..reading }, has_memo.then_some(memo)))
+        if earlier.is_none() && memo == CommandMemo::default() {
+            return Ok(reading.into());
+        }
+        Ok(Finding::remembering(reading, memo))
     }
 
     fn time_to_end(&self) -> Duration {

@@ -102,9 +102,10 @@ impl Probe for Heartbeat {
             let newer = format!("{} is newer, but empty", empty.path.display());
             reading = Reading::with_reasons(Verdict::Down, reading.reasons.iter().chain([&*newer]));
         }
-        let late = Late { names: vec![shown.to_string()], if_excused: IfExcused::Ok };
-        let pace =
-            Pace { max_age, last_sign: beat, late: reading.verdict.is_bad().then_some(late) };
+        let mut pace = Pace { max_age, last_sign: beat, late: None };
+        if reading.verdict.is_bad() {
+            pace.late = Some(Late { names: vec![shown.to_string()], if_excused: IfExcused::Ok });
+        }
         Ok(Finding { pace: Some(pace), ..Finding::remembering(reading, HeartbeatMemo { content }) })
     }
 }

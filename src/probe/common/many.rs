@@ -86,7 +86,8 @@ pub fn sum_up(
         (known.is_some_and(|known| known.contains(name)), Reverse(part.verdict()))
     });
     let mut given = BTreeSet::new();
-    let (mut reasons, mut parts) = (Vec::new(), Vec::new());
+    let mut reasons = Vec::new();
+    let mut parts = Vec::new();
     for (name, mut part) in bad {
         if let Some(advice) = &part.advice
             && !given.insert(advice.clone())

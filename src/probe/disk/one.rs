@@ -88,7 +88,10 @@ impl Probe for OneDisk {
         let pool = survey::readings(holder.into_iter().filter(|_| can_fill), &table, &judge, until);
         let advice = advice(&table).filter(|_| !can_fill && point == Path::new("/"));
         let reading = worst_of(
-            [own.into_reading()].into_iter().chain(pool.into_iter().map(|it| it.1)).chain(advice),
+            [own.into_reading()]
+                .into_iter()
+                .chain(pool.into_iter().map(|(_, reading)| reading))
+                .chain(advice),
         );
         Ok(Finding::new(reading, memo))
     }

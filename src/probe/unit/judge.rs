@@ -121,7 +121,8 @@ impl Judge {
     }
 
     fn daemon_died(&self, facts: &Facts, past: &Past) -> Option<Trouble> {
-        let (unit, daemon) = (&facts.unit, "is active (exited), but its daemon");
+        let unit = &facts.unit;
+        let daemon = "is active (exited), but its daemon";
         match unit.exit {
             _ if unit.sub_state != "exited" || unit.service_type == "oneshot" => None,
             Some(signal @ Exit::Signal(_)) => {

@@ -164,7 +164,7 @@ impl Named<'_> {
     }
 
     fn sum_up(&self, name: &str, units: &[Judged]) -> Reading {
-        let bad: Vec<_> = units.iter().filter(|it| it.reading.verdict().is_bad()).collect();
+        let bad: Vec<_> = units.iter().filter(|unit| unit.reading.verdict().is_bad()).collect();
         let mut parts: Vec<_> =
             bad.iter().map(|it| (it.name.clone(), it.reading.clone())).collect();
         let reading = match units {
@@ -184,7 +184,9 @@ impl Named<'_> {
                 let count = self.keys.count.judge(units.iter().filter(is_running).count(), name);
                 let if_all_is_well = count.reasons.to_string();
                 let missing = count.parts.clone();
-                parts.extend(count.verdict.is_bad().then(|| (name.to_owned(), count.into())));
+                if count.verdict.is_bad() {
+                    parts.push((name.to_owned(), count.into()));
+                }
                 let reading = many::sum_up(parts, self.attempt, [if_all_is_well]);
                 Reading { parts: reading.parts.into_iter().chain(missing).collect(), ..reading }
             }

@@ -132,8 +132,9 @@ impl Grace {
 
     /// When the time to catch up ends, if some of it is left.
     fn end(&self, max_age: Duration, now: Moment) -> Option<Moment> {
-        let (from, length) = (self.grace_from?, max_age.min(LONGEST_GRACE));
-        (now.apart(from) < length).then_some(from.plus(length))
+        let from = self.grace_from?;
+        let length = max_age.min(LONGEST_GRACE);
+        if now.apart(from) < length { Some(from.plus(length)) } else { None }
     }
 }
 

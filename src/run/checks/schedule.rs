@@ -229,7 +229,8 @@ impl Scheduler<'_> {
             ready,
             deadline,
         };
-        let (probe, answers) = (check.source.probe.clone(), answers.clone());
+        let probe = check.source.probe.clone();
+        let answers = answers.clone();
         let (until_end, end) = mpsc::channel();
         thread::Builder::new().spawn(move || {
             let name = attempt.name.clone();

@@ -45,7 +45,8 @@ fn memo(record: &Value) -> Value {
 
 /// The named unit's past lay beside the other fields. It is now one of the list.
 fn of_named_units(mut fields: Map<String, Value>) -> Value {
-    let (name, grace) = (take_text(&mut fields, "name"), fields.remove("grace"));
+    let name = take_text(&mut fields, "name");
+    let grace = fields.remove("grace");
     let mut pasts = match fields.remove("others") {
         Some(Value::Object(others)) => others,
         _ => Map::new(),
