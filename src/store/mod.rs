@@ -9,13 +9,13 @@ pub mod migration;
 pub mod outputs;
 #[cfg(test)]
 mod schemas;
-mod store;
+mod state_file;
 pub mod takeover;
 mod transaction;
 mod versioned;
 pub mod views;
 
 pub use self::claim::{Bytes, Displaced, SlotClaim};
-pub use self::store::{peek, peek_fallback};
+pub use self::state_file::{peek, peek_fallback};
 pub use self::transaction::Transaction;
 pub use self::versioned::{Document, Migration, Stored};

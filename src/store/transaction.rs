@@ -8,7 +8,7 @@ use anyhow::bail;
 
 use super::folder::{ALERTS_LOG, Folder, HISTORY, Saved};
 use super::logs::{self, ROTATE_AT, append_missing, append_to_attention_log};
-use super::store::{self, Found, Place};
+use super::state_file::{self, Found, Place};
 use crate::alert::state::Backlog;
 use crate::alert::{Event, FaultId, LogFile, OwnFile, State};
 use crate::base::debug::OrLog;
@@ -58,7 +58,7 @@ impl<'a> Transaction<'a> {
     }
 
     fn reload(&mut self) {
-        let Found { state, place, repair } = store::load(self.folder);
+        let Found { state, place, repair } = state_file::load(self.folder);
         self.place = place;
         if let Some(state) = state {
             self.state = state;

@@ -11,8 +11,8 @@ use super::gather::Gatherer;
 use super::judge::Judge;
 use super::past::{Past, UnitsMemo};
 use crate::base::verdict::{Reading, Verdict};
-use crate::probe::common::many::Advised;
-use crate::probe::common::{artifacts, many};
+use crate::probe::common::artifacts;
+use crate::probe::common::many::{self, Advised};
 use crate::probe::contract::{Attempt, Finding, IfExcused, Late, Pace};
 
 /// Why a unit is looked at.
