@@ -21,8 +21,6 @@ pub mod retry;
 pub mod rules;
 pub mod state;
 
-use std::collections::BTreeSet;
-
 pub use self::clock::{Clock, RunStamp, WatchTime};
 pub use self::event::{Change, Event};
 pub use self::ledger::Receipt;
@@ -116,13 +114,15 @@ fn is_default<T: Default + PartialEq>(value: &T) -> bool {
 }
 
 fn drop_removed(state: &mut State, tick: &Tick<'_>) -> Vec<Event> {
-    let configured: BTreeSet<&String> = tick.rules.checks.iter().map(|check| &check.name).collect();
-    let is_wanted = |name: &String| {
-        configured.contains(name)
-            || own_faults::applies(name, tick.rules)
-            || tick.is_superseded(state, name)
-    };
-    let gone: Vec<String> = state.checks.keys().filter(|name| !is_wanted(name)).cloned().collect();
+    let mut gone = Vec::new();
+    for (name, record) in &state.checks {
+        let is_wanted = tick.rules.check(name).is_some()
+            || record.is_own() && own_faults::applies(name, tick.rules)
+            || tick.is_superseded(state, name);
+        if !is_wanted {
+            gone.push(name.clone());
+        }
+    }
     let mut events = Vec::new();
     for check in gone {
         let was = state.checks.remove(&check).unwrap_or_default().verdict();
@@ -146,6 +146,7 @@ fn advance(
     let before = state.checks.remove(name).unwrap_or_else(|| Record::new(run.at));
     let mut record = before.clone();
     record.set_alerts(policy.alert);
+    record.set_own(tick.rules.check(name).is_none());
 
     let transition = take_in(&mut record, observation, policy, run);
     if !tick.is_run() {

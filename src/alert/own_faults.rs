@@ -3,6 +3,7 @@
 use super::clock::Clock;
 use super::event::Event;
 use super::ledger::{self, Patterns};
+use super::record::Record;
 use super::rules::{CONFIG_CHECK, ChannelRules, OWN_FILES_CHECK, Policy, Rules, Trigger};
 use super::state::{Fault, HOOK_PREFIX, LogFile, OwnFile, State};
 use super::{Tick, advance};
@@ -156,7 +157,7 @@ pub(super) fn report(
     name: &str,
     fault: Option<Reading>,
 ) -> Vec<Event> {
-    if fault.is_none() && !state.checks.contains_key(name) {
+    if fault.is_none() && !state.checks.get(name).is_some_and(Record::is_own) {
         return Vec::new();
     }
     let reading = fault.unwrap_or_else(|| Reading::new(Verdict::Ok, "works again"));

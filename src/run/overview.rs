@@ -170,7 +170,7 @@ fn list_checks(
     let stored = state
         .checks
         .iter()
-        .filter(|(name, record)| wanted(name, record.in_trouble() || !config.is_own_check(name)));
+        .filter(|(name, record)| wanted(name, record.in_trouble() || !record.is_own()));
     let new = config
         .checks
         .iter()

@@ -6,7 +6,7 @@ use super::folder::Folder;
 use super::versioned::Stored;
 use super::views::{LAST_VERDICT, STREAK};
 use crate::alert::escalation::EscalatedCheck;
-use crate::alert::{ChannelId, Record, State};
+use crate::alert::{ChannelId, Record, State, rules};
 use crate::base::moment::Moment;
 use crate::base::text;
 use crate::base::verdict::{Reasons, Verdict};
@@ -27,7 +27,10 @@ pub fn seed(
         // The state was lost in mid-outage. The ledgers went with it, so each channel is notified
         // again.
         for (name, raised) in claim.checks {
-            state.checks.entry(name).or_insert(Record::in_outage(raised, 1)).set_escalated(true);
+            let mut record = Record::in_outage(raised, 1);
+            record.set_escalated(true);
+            record.set_own(rules::is_reserved(&name));
+            state.checks.insert(name, record);
         }
     } else if is_old_scripts(folder)
         && is_configured(TRACKT)

@@ -122,6 +122,16 @@ fn ten_failures_make_one_toast_worst_first_and_one_item() {
 }
 
 #[test]
+fn a_removed_check_named_timer_is_not_taken_for_our_own_fault() {
+    let host = Host::new();
+    let kept = host.stanza("a") + RECORDING_HOOK;
+    host.configure(&(host.stanza("timer") + &kept)).says("timer", DOWN).run(1);
+    host.configure(&kept).run(2);
+    assert_eq!(host.hook_calls().last().unwrap()["changes"][0]["kind"], "removed");
+    assert_eq!(host.transitions(), ["OK -> DOWN  timer"]);
+}
+
+#[test]
 fn a_check_that_leaves_the_config_is_logged_and_leaves_the_slot() {
     let host = Host::watching(&["a", "b"]);
     let desktop = Desktop::start(&host);

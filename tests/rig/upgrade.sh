@@ -91,7 +91,7 @@ upgrade() {
   expect "so is the unit for OnFailure=" prints simple \
     systemctl --user show --value --property=Type trackt-health-check@trackt.service
   expect "none was kept as an edited one" not compgen -G ~/.config/systemd/user/'*.bak'
-  expect "the state is of version 3" grep -q '"version": 3' ~/.local/state/trackt-health/state.json
+  expect "the state is of version 4" grep -q '"version": 4' ~/.local/state/trackt-health/state.json
   expect "nothing is logged again" logged 2 ' -> '
   expect "nothing is notified again" prints 2 hook_calls
   expect "the REQUEST stands, and the ack too" cmp ~/request ~/USER_ATTENTION.md

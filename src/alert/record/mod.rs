@@ -30,6 +30,9 @@ pub struct Record {
     revision: u64,
     /// The check's `alert` key.
     alert: bool,
+    /// Whether it is one of our own faults. Its name cannot tell, since a user's check may be `timer`.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    is_own: bool,
     watch: Watch,
     confirmed: Confirmed,
     flap_signs: FlapSigns,
@@ -48,6 +51,10 @@ impl Record {
 
     pub fn alerts(&self) -> bool {
         self.alert
+    }
+
+    pub fn is_own(&self) -> bool {
+        self.is_own
     }
 
     pub fn memo(&self) -> Option<&Memo> {
@@ -259,6 +266,10 @@ impl Record {
 
     pub fn raise_revision(&mut self) {
         self.revision += 1;
+    }
+
+    pub fn set_own(&mut self, is_own: bool) {
+        self.is_own = is_own;
     }
 
     pub fn set_alerts(&mut self, alerts: bool) {

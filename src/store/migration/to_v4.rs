@@ -1,5 +1,5 @@
 //! From version 3 to version 4, in which a memo has a digest of its subject and its time to catch up
-//! beside the probe's data.
+//! beside the probe's data, and a record says whether it is one of our own faults.
 //!
 //! Some probes kept their subject in their own way, and that gives the digest. The other memos get
 //! none, so they go to whatever their check watches at its next run.
@@ -13,10 +13,22 @@ use crate::sys::systemd::full_name;
 
 pub fn state(state: &mut Value) -> anyhow::Result<()> {
     let Some(checks) = state["checks"].as_object_mut() else { return Ok(()) };
-    for record in checks.values_mut().filter(|record| record.is_object()) {
+    for (name, record) in checks.iter_mut().filter(|(_, record)| record.is_object()) {
         record["memo"] = memo(record);
+        if is_own(name, record) {
+            record["is_own"] = true.into();
+        }
     }
     Ok(())
+}
+
+/// A user's check may be named `timer` too. Ours has this reason as the cause of its last outage.
+fn is_own(name: &str, record: &Value) -> bool {
+    match name {
+        "config" | "own-files" => true,
+        "timer" | "own-timer" => record.to_string().contains("\"no run has finished since "),
+        _ => name.starts_with("notify."),
+    }
 }
 
 fn memo(record: &Value) -> Value {
@@ -119,4 +131,25 @@ fn of_path(path: &str) -> String {
 
 fn digest(subject: &Value) -> String {
     base::digest(subject.to_string().as_bytes())
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_dead_timer_is_our_own_fault_and_a_users_check_of_that_name_is_not() {
+        let dead = "no run has finished since 2026-08-13 18:19, so nothing is being checked";
+        for (name, cause, is_own) in [
+            ("timer", dead, true),
+            ("timer", "backup.timer is stopped", false),
+            ("pi", dead, false),
+            ("notify.phone", "exit 1", true),
+        ] {
+            let mut stored =
+                json!({"checks": {name: {"confirmed": {"outage": {"cause": [cause]}}}}});
+            state(&mut stored).unwrap();
+            assert_eq!(stored["checks"][name]["is_own"] == true, is_own, "{name}: {cause}");
+        }
+    }
 }
