@@ -14,10 +14,9 @@ use crate::config::starter::HostCheck;
 use crate::probe;
 use crate::run::checks::Selection;
 use crate::sys::clock;
-use crate::sys::systemd::logind;
-use crate::timer::Timer;
 use crate::timer::checks::{self, Mode, RunChecks};
 use crate::timer::request::Request;
+use crate::timer::{self, Timer};
 
 const AS_THE_TIMER: &str = "\nThe check was tried in the timer's environment, which has its own \
     PATH and none of this shell's variables. If it works in this shell, run `trackt-health doctor` \
@@ -95,7 +94,7 @@ fn try_once(setup: &Setup, timer: Option<&Timer>, name: &str, is_job: bool) -> O
         RunChecks { selection: Selection::WithoutGates(vec![name.to_owned()]), mode: Mode::Try };
     let as_timer = timer
         .context("no user manager was found for this home folder")
-        .and_then(|timer| timer.manager().ask(&setup.env, &request));
+        .and_then(|timer| timer.ask(&setup.env, &request));
     let (answer, hindrance) = match as_timer {
         Ok(answer) => (answer, None),
         Err(error) => (request.answer(setup), Some(text::one_line(&format!("{error:#}")))),
@@ -120,14 +119,12 @@ fn about_being_offline(gate: OnlineGate, setup: &Setup, timer: Option<&Timer>) -
         OnlineGate::Added(gate) => Some(format!(
             "It runs only while {gate} is OK, so it raises no alert while you are offline."
         )),
-        OnlineGate::Missing => {
-            logind::has_desktop(&setup.env, timer.map(Timer::manager)).then(|| {
-                let (add, name) = (HostCheck::Online.add_command(), HostCheck::Online.name());
-                format!(
-                    "It will alert whenever you are offline. To avoid that, run `{add}`, and \
+        OnlineGate::Missing => timer::has_desktop(&setup.env, timer).then(|| {
+            let (add, name) = (HostCheck::Online.add_command(), HostCheck::Online.name());
+            format!(
+                "It will alert whenever you are offline. To avoid that, run `{add}`, and \
                      give this check `after = \"{name}\"`."
-                )
-            })
-        }
+            )
+        }),
     }
 }

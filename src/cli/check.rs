@@ -6,10 +6,10 @@ use super::terminal::{self, DIM, Exit, paint, wrong_usage};
 use crate::config::Setup;
 use crate::run::manual::{Checked, Outcome};
 use crate::run::overview::STALE_EXIT;
-use crate::sys::command;
 use crate::sys::environment::Environment;
+use crate::sys::{command, systemd};
+use crate::timer::Timer;
 use crate::timer::checks::{self, Answer};
-use crate::timer::{self, Timer};
 
 pub fn check(setup: &Setup, timer: Option<&Timer>, names: &[String]) -> Exit {
     let checks = print(checks::from_shell(setup, timer, names))?.outcomes;
@@ -37,7 +37,7 @@ pub fn from_unit(env: &Environment, names: &[String]) -> Exit {
 }
 
 pub fn after_unit() -> Exit {
-    timer::ended_services()?;
+    systemd::unload_ended_services()?;
     Ok(ExitCode::SUCCESS)
 }
 

@@ -12,8 +12,7 @@ use crate::notify::attention::{self, AttentionFile};
 use crate::notify::{Channel, Message};
 use crate::store::folder::{Folder, LAST_GOOD_CONFIG};
 use crate::store::{Transaction, outputs, takeover};
-use crate::sys::systemd::shutdown;
-use crate::sys::{self, clock};
+use crate::sys::{self, clock, systemd};
 
 pub struct Observed {
     pub loaded: Loaded,
@@ -59,7 +58,7 @@ impl Observed {
     /// Whether a bad reading may only be a service that the shutdown has stopped.
     pub(super) fn host_is_going_down(&self) -> bool {
         // Asking systemd takes a socket, so a quiet run does not ask.
-        self.observations.values().any(Observation::is_bad) && shutdown::has_begun()
+        self.observations.values().any(Observation::is_bad) && systemd::is_shutting_down()
     }
 
     /// Drops each manual observation that a newer one has superseded, and gives the checks' names.

@@ -8,7 +8,7 @@ use serde::{Deserialize, Serialize};
 use super::request::Request;
 use crate::config::Setup;
 use crate::notify::{Transport, toast};
-use crate::sys::systemd::systemctl::output_of;
+use crate::sys::systemd::output_of;
 use crate::sys::{CommandLine, files};
 
 #[derive(Serialize, Deserialize)]

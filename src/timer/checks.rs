@@ -13,7 +13,6 @@ use crate::config::{Caller, Config, Setup, Texts};
 use crate::run::checks::{self, Past, Selection};
 use crate::run::manual::{self, Checked, Outcome};
 use crate::sys::environment::Environment;
-use crate::sys::systemd::systemctl::Manager;
 use crate::sys::{clock, command};
 
 #[derive(Serialize, Deserialize)]
@@ -81,8 +80,8 @@ pub fn from_shell(setup: &Setup, timer: Option<&Timer>, names: &[String]) -> Ans
 
 /// `check` in `trackt-health-check@.service`, which the service's drop-ins do not apply to.
 pub fn from_unit(env: &Environment, names: &[String]) -> Answer {
-    let manager = Manager::connect(env).context(request::NO_MANAGER);
-    manager.and_then(|it| it.ask_as_is(&manual_check(names, None))).unwrap_or_else(|cause| {
+    let timer = Timer::find(env).context(request::NO_MANAGER);
+    timer.and_then(|it| it.ask_as_is(&manual_check(names, None))).unwrap_or_else(|cause| {
         manual_check(names, Some(cause)).answer(&Setup::resolve(env, Caller::OtherCommand, None))
     })
 }

@@ -67,8 +67,8 @@ fn send(setup: &Setup, timer: Option<&Timer>, channel: &ChannelId) -> Outcome {
         channel: channel.clone(),
         ends_detached_processes: timer.ends_detached_processes(),
     };
-    match timer.manager().ask(&setup.env, &request) {
-        Ok(Outcome::NoDesktop) if timer.has_desktop(&setup.env) => {
+    match timer.ask(&setup.env, &request) {
+        Ok(Outcome::NoDesktop) if super::has_desktop(&setup.env, Some(timer)) => {
             Outcome::Failed(UNREACHABLE_DESKTOP.to_owned())
         }
         Ok(outcome) => outcome,

@@ -22,9 +22,8 @@ use crate::probe::job::{
     Flags, JobRecord, Judgement, Limits, Outcome, follow_and_judge, seen_by_timer, stored,
 };
 use crate::store::folder::{Folder, Saved};
-use crate::sys::clock;
-use crate::sys::systemd::shutdown;
 use crate::sys::task::Task;
+use crate::sys::{clock, systemd};
 
 /// How long a wrapper waits for each step that a frozen disk could hold up.
 pub const DISK_TIMEOUT: Duration = Duration::from_secs(15);
@@ -137,7 +136,7 @@ impl Watch {
     fn notify_change(&self, before: &JobRecord, after: &JobRecord) -> Vec<String> {
         // Each shutdown ends such a job. If it does not start again, the timer reports that.
         let is_at_boot = self.declared.or(&after.flags).is_at_boot();
-        if is_at_boot && !after.failures.is_empty() && shutdown::has_begun() {
+        if is_at_boot && !after.failures.is_empty() && systemd::is_shutting_down() {
             return Vec::new();
         }
         // This success ends a failure, such as a kill, that may not have been notified yet.

@@ -2,7 +2,7 @@
 
 use std::process::Command;
 
-use super::systemctl::{Manager, output_of};
+use super::systemctl::{Systemctl, output_of};
 use crate::sys::environment::Environment;
 use crate::sys::{self, account};
 
@@ -20,7 +20,7 @@ pub fn set_lingering(verb: &str) -> anyhow::Result<()> {
 
 /// Whether this user is logged in to a desktop on this host, from whichever shell we are asked.
 /// Only a host without logind is judged by the variables.
-pub fn has_desktop(shell: &Environment, manager: Option<&Manager>) -> bool {
+pub fn has_desktop(shell: &Environment, manager: Option<&Systemctl>) -> bool {
     let in_shell = names_local_display(|name| shell.variable(name)?.into_string().ok());
     match of_user("Sessions") {
         Ok(sessions) => {

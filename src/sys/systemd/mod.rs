@@ -1,8 +1,8 @@
-//! A systemd manager, asked over its bus.
+//! All that asks systemd. This file asks a manager over its bus, which is quick enough for every
+//! run. [`Systemctl`] is for commands that a person types, and needs no session bus.
 
 pub mod logind;
-pub mod shutdown;
-pub mod systemctl;
+mod systemctl;
 mod unit;
 pub mod unit_file;
 
@@ -10,15 +10,20 @@ use std::collections::{BTreeSet, HashMap};
 use std::os::unix::net::UnixStream;
 use std::path::Path;
 use std::sync::{Mutex, PoisonError};
+use std::time::Duration;
 
 use glob::Pattern;
 use zbus::proxy::{Builder, CacheProperties, Defaults};
 use zbus::{Connection, OwnedObjectPath, OwnedVariant, Proxy, connection, proxy};
 
+pub use self::systemctl::{Systemctl, output_of};
 pub use self::unit::{Exit, Stamp, Unit};
 use super::files;
+use super::task::Task;
+use crate::base::debug::OrLog;
 
 const MANAGER_PATH: &str = "/org/freedesktop/systemd1";
+const SHUTDOWN_TIMEOUT: Duration = Duration::from_secs(2);
 
 const UNIT_TYPES: [&str; 11] = [
     "service",
@@ -42,8 +47,16 @@ type ListRow =
     interface = "org.freedesktop.systemd1.Manager",
     default_service = "org.freedesktop.systemd1"
 )]
-trait Systemd {
+trait Manager {
     fn list_units_filtered(&self, states: &[&str]) -> zbus::Result<Vec<ListRow>>;
+    fn list_units_by_patterns(
+        &self,
+        states: &[&str],
+        patterns: &[&str],
+    ) -> zbus::Result<Vec<ListRow>>;
+    fn ref_unit(&self, name: &str) -> zbus::Result<()>;
+    #[zbus(property)]
+    fn system_state(&self) -> zbus::Result<String>;
     #[zbus(property)]
     fn userspace_timestamp(&self) -> zbus::Result<u64>;
     #[zbus(property)]
@@ -105,7 +118,7 @@ impl Bus {
         // Its message has its source in it already.
         let bus = zbus::block_on(connecting).map_err(|error| anyhow::anyhow!("{error}"))?;
         let mut manager = Self { bus: Mutex::new(bus), started: 0 };
-        manager.started = manager.ask(MANAGER_PATH, SystemdProxy::userspace_timestamp)?;
+        manager.started = manager.ask(MANAGER_PATH, ManagerProxy::userspace_timestamp)?;
         Ok(manager)
     }
 
@@ -117,12 +130,12 @@ impl Bus {
 
     /// The folders in which it looks for units.
     fn unit_path(&self) -> zbus::Result<Vec<String>> {
-        self.ask(MANAGER_PATH, SystemdProxy::unit_path)
+        self.ask(MANAGER_PATH, ManagerProxy::unit_path)
     }
 
     /// With no states, all that are in memory.
     pub fn units_in(&self, states: &[&str]) -> zbus::Result<Vec<Listed>> {
-        let list = async |systemd: &SystemdProxy<'_>| systemd.list_units_filtered(states).await;
+        let list = async |systemd: &ManagerProxy<'_>| systemd.list_units_filtered(states).await;
         let rows = self.ask(MANAGER_PATH, list)?;
         Ok(rows.into_iter().map(|row| Listed { name: row.0, active_state: row.3 }).collect())
     }
@@ -162,10 +175,49 @@ impl Bus {
         P: Defaults + From<Proxy<'static>>,
     {
         let bus = self.bus.lock().unwrap_or_else(PoisonError::into_inner);
-        // A cache would subscribe to changes, which a single reading has no use for.
-        let builder = Builder::new(&bus).cache_properties(CacheProperties::No);
-        zbus::block_on(async { question(&builder.path(path.to_owned()).build().await?).await })
+        zbus::block_on(async { question(&proxy_at(&bus, path).await?).await })
     }
+}
+
+/// Whether the host is going down. System services stop before the user's manager does, and no
+/// file says so in time: `/run/nologin` comes only after the user's manager has gone.
+///
+/// It is true only if systemd says so: a bus that is missing or frozen must not silence an alert.
+pub fn is_shutting_down() -> bool {
+    let state = Task::start(|| zbus::block_on(system_state())).wait(SHUTDOWN_TIMEOUT);
+    matches!(state, Ok(Ok(state)) if state == "stopping")
+}
+
+async fn system_state() -> zbus::Result<String> {
+    let bus = Connection::system().await?;
+    let manager: ManagerProxy<'_> = proxy_at(&bus, MANAGER_PATH).await?;
+    manager.system_state().await
+}
+
+/// Makes up for a side effect of `OnFailure=`. systemd does not unload a unit while its handler is
+/// starting, and release 252 does not look at it again afterwards. With a handler for all services,
+/// the name of a `systemd-run` unit could then never be used again.
+///
+/// The user manager looks again at a unit when a reference to it is dropped. That changes no unit's
+/// state: systemd unloads only what it would have.
+pub fn unload_ended_services() -> zbus::Result<()> {
+    zbus::block_on(async {
+        let bus = Connection::session().await?;
+        let manager: ManagerProxy<'_> = proxy_at(&bus, MANAGER_PATH).await?;
+        for unit in manager.list_units_by_patterns(&["inactive", "failed"], &["*.service"]).await? {
+            // The reference ends with our connection.
+            manager.ref_unit(&unit.0).await.or_log("refer to a unit");
+        }
+        Ok(())
+    })
+}
+
+async fn proxy_at<P>(bus: &Connection, path: &str) -> zbus::Result<P>
+where
+    P: Defaults + From<Proxy<'static>>,
+{
+    // A cache would subscribe to changes, which a single reading has no use for.
+    Builder::new(bus).cache_properties(CacheProperties::No).path(path.to_owned()).build().await
 }
 
 /// As with systemctl, a name with no type is a service.

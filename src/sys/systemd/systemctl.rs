@@ -16,20 +16,17 @@ use crate::base::text;
 use crate::sys::command::{self, PastLimit, Termination};
 use crate::sys::environment::{Environment, usual_session_folder};
 use crate::sys::files::is_same_file;
-use crate::timer::{SERVICE, TIMER};
 
-/// Mends a timer that would not start after a boot.
-pub const ADD_FIRST_TRIGGER: &str = "an empty trigger line in a drop-in clears every \
-     trigger, so add OnStartupSec=3min below it with `systemctl --user edit trackt-health.timer`";
 /// It is long because `systemctl start` waits for a whole run.
 const COMMAND_TIMEOUT: Duration = MINUTE.saturating_mul(7);
 
-pub struct Manager {
+/// `systemctl --user`, for a manager that has answered.
+pub struct Systemctl {
     pub session_folder: PathBuf,
     variables: BTreeMap<String, String>,
 }
 
-impl Manager {
+impl Systemctl {
     /// `None` if no manager runs for this home folder.
     pub fn connect(env: &Environment) -> Option<Self> {
         let mut folders = [env.session_folder(), usual_session_folder()].into_iter();
@@ -37,14 +34,14 @@ impl Manager {
     }
 
     fn at(session_folder: PathBuf, home: &Path) -> Option<Self> {
-        let mut manager = Self { session_folder, variables: BTreeMap::new() };
+        let mut systemctl = Self { session_folder, variables: BTreeMap::new() };
         // An unusual value is quoted as $'…'.
-        let listing = manager
-            .systemctl(&["show-environment"])
+        let listing = systemctl
+            .run(&["show-environment"])
             .or_log("ask the user manager")?
             .replace("=$'", "='");
-        manager.variables.extend(listing.lines().flat_map(unit_file::assignments));
-        is_same_file(Path::new(manager.variables.get("HOME")?), home).then_some(manager)
+        systemctl.variables.extend(listing.lines().flat_map(unit_file::assignments));
+        is_same_file(Path::new(systemctl.variables.get("HOME")?), home).then_some(systemctl)
     }
 
     pub fn variable(&self, name: &str) -> Option<&str> {
@@ -54,30 +51,18 @@ impl Manager {
     /// Where the manager looks for this user's units. Its `XDG_CONFIG_HOME` does not say, since
     /// that may have changed after the manager started.
     pub fn unit_folder(&self) -> anyhow::Result<PathBuf> {
-        let listing = self.systemctl(&["show", "--value", "--property=UnitPath"])?;
+        let listing = self.run(&["show", "--value", "--property=UnitPath"])?;
         let control = paths_in(&listing).into_iter().find(|path| path.ends_with("user.control"));
         let control = control.context("systemd does not say where it looks for units")?;
         Ok(control.with_file_name("user"))
     }
 
-    /// The service's drop-ins, in the order in which they apply.
-    pub fn drop_ins(&self) -> anyhow::Result<Vec<PathBuf>> {
-        Ok(paths_in(&self.property(SERVICE, "DropInPaths")?))
+    /// A unit's drop-ins, in the order in which they apply.
+    pub fn drop_ins(&self, unit: &str) -> anyhow::Result<Vec<PathBuf>> {
+        Ok(paths_in(&self.property(unit, "DropInPaths")?))
     }
 
-    /// Whether the timer runs, now or after the next boot.
-    pub fn has_timer(&self) -> bool {
-        ["is-enabled", "is-active"].iter().any(|verb| self.systemctl(&[verb, TIMER]).is_ok())
-    }
-
-    /// A trigger that counts from the last run has nothing to count from after a boot.
-    pub fn timer_starts_after_boot(&self) -> anyhow::Result<bool> {
-        const FIRST_TRIGGERS: [&str; 4] = ["OnStartup", "OnBoot", "OnActive", "OnCalendar"];
-        let triggers = self.property(TIMER, "TimersMonotonic,TimersCalendar")?;
-        Ok(FIRST_TRIGGERS.iter().any(|name| triggers.contains(name)))
-    }
-
-    pub fn systemctl(&self, arguments: &[&str]) -> anyhow::Result<String> {
+    pub fn run(&self, arguments: &[&str]) -> anyhow::Result<String> {
         let mut command = Command::new("systemctl");
         // After `su`, the shell's bus address leads to another user's manager.
         command.env("XDG_RUNTIME_DIR", &self.session_folder).env_remove("DBUS_SESSION_BUS_ADDRESS");
@@ -85,20 +70,16 @@ impl Manager {
     }
 
     pub fn property(&self, unit: &str, name: &str) -> anyhow::Result<String> {
-        Ok(self.systemctl(&["show", "--value", "--property", name, unit])?.trim().to_owned())
+        Ok(self.run(&["show", "--value", "--property", name, unit])?.trim().to_owned())
     }
 
-    pub fn next_run(&self) -> anyhow::Result<Option<Moment>> {
+    pub fn next_run(&self, timer: &str) -> anyhow::Result<Option<Moment>> {
         #[derive(Deserialize)]
         struct Timer {
             next: Option<u64>,
         }
-        let timers: Vec<Timer> = serde_json::from_str(&self.systemctl(&[
-            "list-timers",
-            "--all",
-            "--output=json",
-            TIMER,
-        ])?)?;
+        let timers: Vec<Timer> =
+            serde_json::from_str(&self.run(&["list-timers", "--all", "--output=json", timer])?)?;
         let micros = timers.first().and_then(|timer| timer.next).filter(|&micros| micros > 0);
         Ok(micros.map(|micros| Moment::default().plus(Duration::from_micros(micros))))
     }

@@ -7,7 +7,7 @@ use crate::base::verdict::{Reading, Verdict};
 use crate::config::{Config, Setup};
 use crate::run::checks::Selection;
 use crate::sys::account;
-use crate::sys::systemd::systemctl::Manager;
+use crate::timer::Timer;
 use crate::timer::channels::{InspectChannels, Inspection};
 use crate::timer::checks::{self, Mode, RunChecks};
 use crate::timer::request::Request;
@@ -19,10 +19,10 @@ const START_SERVER: &str = "start one such as dunst, or: systemctl --user import
      DISPLAY WAYLAND_DISPLAY";
 
 impl Findings {
-    pub(super) fn seen_from_unit(&mut self, manager: &Manager, setup: &Setup, has_desktop: bool) {
+    pub(super) fn seen_from_unit(&mut self, timer: &Timer, setup: &Setup, has_desktop: bool) {
         let (env, config) = (&setup.env, setup.config());
-        let checks = manager.ask(env, &RunChecks { selection: Selection::All, mode: Mode::Try });
-        match checks.and_then(|checks| Ok((checks, manager.ask(env, &InspectChannels)?))) {
+        let checks = timer.ask(env, &RunChecks { selection: Selection::All, mode: Mode::Try });
+        match checks.and_then(|checks| Ok((checks, timer.ask(env, &InspectChannels)?))) {
             Ok((checks, channels)) => {
                 self.checks(&checks::readings(checks), setup);
                 self.channels(&channels, config, has_desktop);

@@ -6,21 +6,20 @@ use super::{Findings, TRY_A_RUN};
 use crate::base::moment::{Moment, span};
 use crate::sys::environment::Environment;
 use crate::sys::systemd::logind;
-use crate::sys::systemd::systemctl::{ADD_FIRST_TRIGGER, Manager};
 use crate::timer::install::{linger, program, units};
-use crate::timer::{SERVICE, TIMER};
+use crate::timer::{ADD_FIRST_TRIGGER, SERVICE, TIMER, Timer};
 
 const REINSTALL: &str = "trackt-health install";
 
 impl Findings {
-    pub(super) fn timer(&mut self, manager: &Manager, now: Moment) -> anyhow::Result<()> {
+    pub(super) fn timer(&mut self, timer: &Timer, now: Moment) -> anyhow::Result<()> {
         const ENABLE: &str = "systemctl --user enable --now trackt-health.timer";
         // The timer has no next run while one is in progress. A run may start or end between two
         // of these queries, so we ask for the next run both before and after.
-        let next_run = manager.next_run()?;
-        let is_running = manager.property(TIMER, "SubState")? == "running";
-        let next_run = manager.next_run()?.or(next_run);
-        match (manager.property(TIMER, "UnitFileState")?.as_str(), next_run) {
+        let next_run = timer.systemctl.next_run(TIMER)?;
+        let is_running = timer.systemctl.property(TIMER, "SubState")? == "running";
+        let next_run = timer.systemctl.next_run(TIMER)?.or(next_run);
+        match (timer.systemctl.property(TIMER, "UnitFileState")?.as_str(), next_run) {
             ("", _) => self.fault("timer", "it is not installed", REINSTALL),
             ("enabled", Some(next)) => {
                 self.fine("timer", format!("enabled, next run in {}", span(next.since(now))))
@@ -35,11 +34,11 @@ impl Findings {
             ),
             (state, _) => self.fault("timer", format!("it is {state}, not enabled"), ENABLE),
         }
-        if manager.has_timer() && !manager.timer_starts_after_boot()? {
+        if timer.is_installed() && !timer.starts_after_boot()? {
             self.fault("timer", "nothing will start it after a boot", ADD_FIRST_TRIGGER);
         }
-        if manager.property(SERVICE, "ActiveState")? == "failed" {
-            let result = manager.property(SERVICE, "Result")?;
+        if timer.systemctl.property(SERVICE, "ActiveState")? == "failed" {
+            let result = timer.systemctl.property(SERVICE, "Result")?;
             self.fault(
                 "timer",
                 format!("its last run failed, with the result {result}"),
@@ -60,7 +59,7 @@ impl Findings {
 
     pub(super) fn installed_files(
         &mut self,
-        manager: &Manager,
+        timer: &Timer,
         env: &Environment,
     ) -> anyhow::Result<()> {
         let program = program::place(env)?;
@@ -88,7 +87,7 @@ impl Findings {
         for (name, text) in units::texts(env, &program) {
             // systemd says nothing of a template, only of an instance.
             let unit = name.replace("@.", "@any.");
-            let file = manager.property(&unit, "FragmentPath")?;
+            let file = timer.systemctl.property(&unit, "FragmentPath")?;
             if file.is_empty() {
                 self.fault("units", format!("{name} is not installed"), REINSTALL);
             } else if !units::has_text(Path::new(&file), &text) {
@@ -99,7 +98,7 @@ impl Findings {
                         "{REINSTALL} (it keeps a backup of your edits; your own settings belong in a drop-in)"
                     ),
                 );
-            } else if manager.property(&unit, "NeedDaemonReload")? == "yes" {
+            } else if timer.systemctl.property(&unit, "NeedDaemonReload")? == "yes" {
                 self.fault(
                     "units",
                     format!("{name} changed since systemd read it"),

@@ -12,8 +12,7 @@ use crate::notify::message;
 use crate::run::overview::staleness;
 use crate::store::folder::Folder;
 use crate::sys::environment::Environment;
-use crate::sys::systemd::logind;
-use crate::sys::systemd::systemctl::Manager;
+use crate::timer::Timer;
 use crate::{store, timer};
 
 const TRY_A_RUN: &str = "systemctl --user start trackt-health, then: journalctl --user -u \
@@ -33,9 +32,9 @@ pub struct Finding {
 struct Findings(Vec<Finding>);
 
 pub fn examine(shell: &Environment, now: Moment) -> anyhow::Result<Vec<Finding>> {
-    let manager = Manager::connect(shell);
-    let installed = manager.as_ref().filter(|manager| manager.has_timer());
-    let live = installed.and_then(|manager| timer::environment(shell, manager).ok());
+    let timer = Timer::find(shell);
+    let installed = timer.as_ref().filter(|timer| timer.is_installed());
+    let live = installed.and_then(|timer| timer.environment(shell).ok());
     let of_shell =
         Setup::resolve(shell, Caller::OtherCommand, live.as_ref().map(TimerSettings::of));
     let mismatches = of_shell.mismatches.clone();
@@ -49,10 +48,10 @@ pub fn examine(shell: &Environment, now: Moment) -> anyhow::Result<Vec<Finding>>
     }
     findings.routing(&loaded.config);
     // On a host that can have no manager, such as a container, cron starts the runs.
-    let needs_cron = manager.is_none() && !linger::can_start_manager(shell);
+    let needs_cron = timer.is_none() && !linger::can_start_manager(shell);
     let if_stale = if needs_cron { ADD_CRON_LINE } else { TRY_A_RUN };
     findings.state(&setup.folder, &loaded.config, if_stale, now);
-    match manager {
+    match timer {
         None if needs_cron => {
             findings.fine("timer", "there is no user manager, so cron must start the runs")
         }
@@ -61,16 +60,16 @@ pub fn examine(shell: &Environment, now: Moment) -> anyhow::Result<Vec<Finding>>
             "no user manager is running, so no timer can fire",
             format!("log in as this user, or: {}", linger::fix()),
         ),
-        Some(manager) => {
-            let has_desktop = logind::has_desktop(shell, Some(&manager));
-            findings.timer(&manager, now)?;
+        Some(timer) => {
+            let has_desktop = timer::has_desktop(shell, Some(&timer));
+            findings.timer(&timer, now)?;
             if !has_desktop {
                 findings.lingering("there is no desktop");
             } else if loaded.config.hooks().next().is_some() {
                 findings.lingering("there is a push or a hook");
             }
-            findings.installed_files(&manager, &setup.env)?;
-            findings.seen_from_unit(&manager, &setup, has_desktop);
+            findings.installed_files(&timer, &setup.env)?;
+            findings.seen_from_unit(&timer, &setup, has_desktop);
         }
     }
     Ok(findings.0)

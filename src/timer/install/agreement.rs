@@ -10,14 +10,13 @@ use crate::config::{self, Caller, Setup, TimerSettings};
 use crate::store::folder::Folder;
 use crate::sys::environment::Environment;
 use crate::sys::files::is_same_file;
-use crate::sys::systemd::systemctl::Manager;
 use crate::sys::systemd::unit_file;
-use crate::timer::{self, SERVICE};
+use crate::timer::{SERVICE, Timer};
 
 /// The units that are being installed, and what will run them.
 pub(super) struct Target<'a> {
     pub shell: &'a Environment,
-    pub manager: Option<&'a Manager>,
+    pub timer: Option<&'a Timer>,
     pub unit_folder: &'a Path,
     pub was_installed: bool,
 }
@@ -44,15 +43,15 @@ impl Target<'_> {
     }
 
     fn timers_environment(&self) -> anyhow::Result<Environment> {
-        let Some(manager) = self.manager else {
+        let Some(timer) = self.timer else {
             // A later manager, or cron, has neither this shell's XDG folders nor its toast setting.
             let unset = ["XDG_CONFIG_HOME", "XDG_STATE_HOME", Environment::NOTIFY];
             let unset = unset.map(|name| (name.to_owned(), String::new()));
             let kept = units::variables(self.unit_folder, &self.shell.home)?;
             return Ok(self.shell.clone().with(unset).with(kept));
         };
-        manager.systemctl(&["daemon-reload"])?;
-        timer::environment(self.shell, manager)
+        timer.systemctl.run(&["daemon-reload"])?;
+        timer.environment(self.shell)
     }
 
     /// Where only the XDG folders differ, the timer gets this shell's path. But files that the
@@ -91,8 +90,8 @@ impl Target<'_> {
 
     /// Names the paths that an earlier `install` or a drop-in gave the timer, and this shell did not.
     fn name_inherited_paths(&self, timer: &Environment, say: Progress<'_>) -> anyhow::Result<()> {
-        let drop_ins = match self.manager {
-            Some(manager) => manager.drop_ins()?,
+        let drop_ins = match self.timer {
+            Some(timer) => timer.systemctl.drop_ins(SERVICE)?,
             None => vec![units::file(self.unit_folder)],
         };
         let of_shell = [self.shell.config_file(), self.shell.state_folder()];

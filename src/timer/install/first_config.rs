@@ -9,21 +9,19 @@ use crate::config::Setup;
 use crate::config::starter::{self, HostCheck, TRACKT_WATCHER};
 use crate::run::checks::Selection;
 use crate::sys::files::{self, PRIVATE};
-use crate::sys::systemd::logind;
-use crate::sys::systemd::systemctl::Manager;
-use crate::timer::Timer;
 use crate::timer::checks::{self, Mode, RunChecks};
 use crate::timer::request::Request;
+use crate::timer::{self, Timer};
 
 pub(super) fn write(
     setup: &Setup,
-    manager: Option<&Manager>,
+    timer: Option<&Timer>,
     trackt: Option<&Path>,
     has_desktop: bool,
     say: Progress<'_>,
 ) -> anyhow::Result<()> {
     let mut all = HostCheck::all(has_desktop);
-    if manager.is_some_and(has_trackt_watcher) {
+    if timer.is_some_and(has_trackt_watcher) {
         all.insert(0, HostCheck::TracktWatcher);
     }
     let request = RunChecks {
@@ -31,7 +29,7 @@ pub(super) fn write(
         mode: Mode::TryConfig(starter::watching(None, &all)),
     };
     // The service may see what this shell cannot: after `su`, the shell's bus is another user's.
-    let as_timer = manager.and_then(|manager| manager.ask(&setup.env, &request).ok());
+    let as_timer = timer.and_then(|timer| timer.ask(&setup.env, &request).ok());
     let readings = checks::readings(as_timer.unwrap_or_else(|| request.answer(setup)));
     let cannot_run = |check: &HostCheck| {
         let reading = readings.get(check.name())?;
@@ -59,14 +57,14 @@ pub(super) fn write(
 
 /// Writes the first config for a command that needs one before `install` has run.
 pub fn write_early(setup: &Setup, timer: Option<&Timer>, say: Progress<'_>) -> anyhow::Result<()> {
-    let manager = timer.map(Timer::manager);
-    let has_desktop = logind::has_desktop(&setup.env, manager);
-    write(setup, manager, setup.env.find_trackt().as_deref(), has_desktop, say)
+    let has_desktop = timer::has_desktop(&setup.env, timer);
+    write(setup, timer, setup.env.find_trackt().as_deref(), has_desktop, say)
 }
 
 /// A unit that its user has masked is not wanted.
-fn has_trackt_watcher(manager: &Manager) -> bool {
-    let state = manager.property(TRACKT_WATCHER, "LoadState").or_log("look for trackt's unit");
+fn has_trackt_watcher(timer: &Timer) -> bool {
+    let state =
+        timer.systemctl.property(TRACKT_WATCHER, "LoadState").or_log("look for trackt's unit");
     state.is_some_and(|state| !["not-found", "masked"].contains(&state.as_str()))
 }
 

@@ -10,7 +10,7 @@ use crate::sys::account::{self, Account};
 use crate::sys::environment::Environment;
 use crate::sys::files::is_same_file;
 use crate::sys::systemd::logind;
-use crate::sys::systemd::systemctl::Manager;
+use crate::timer::Timer;
 
 const WAIT_FOR_MANAGER: Duration = Duration::from_millis(100);
 const TRIES_FOR_MANAGER: usize = 200;
@@ -33,10 +33,10 @@ pub(super) fn turn_on() -> bool {
 }
 
 /// `loginctl enable-linger` returns before the manager that it starts is up.
-pub(super) fn await_manager(env: &Environment) -> Option<Manager> {
+pub(super) fn await_manager(env: &Environment) -> Option<Timer> {
     (0..TRIES_FOR_MANAGER).find_map(|_| {
         std::thread::sleep(WAIT_FOR_MANAGER);
-        Manager::connect(env)
+        Timer::find(env)
     })
 }
 

@@ -11,12 +11,12 @@ use std::path::{Path, PathBuf};
 
 use self::agreement::Target;
 pub use self::removal::uninstall;
-use super::{SERVICE, TIMER, are_enabled, usual_folder};
+use super::{ADD_FIRST_TRIGGER, SERVICE, TIMER, Timer, are_enabled, usual_folder};
 use crate::base::moment::Moment;
 use crate::config::{self, Setup};
 use crate::store::takeover;
 use crate::sys::systemd::logind;
-use crate::sys::systemd::systemctl::{ADD_FIRST_TRIGGER, Manager};
+use crate::timer;
 
 /// Gets a sentence for each thing that was done, as it happens.
 pub type Progress<'a> = &'a dyn Fn(String);
@@ -49,29 +49,29 @@ pub fn install(of_shell: &Setup, may_linger: bool, say: Progress<'_>) -> anyhow:
         ));
     }
 
-    let mut manager = Manager::connect(shell);
-    let has_desktop = logind::has_desktop(shell, manager.as_ref());
-    let can_have_manager = manager.is_some() || linger::can_start_manager(shell);
+    let mut timer = Timer::find(shell);
+    let has_desktop = timer::has_desktop(shell, timer.as_ref());
+    let can_have_manager = timer.is_some() || linger::can_start_manager(shell);
     let began_lingering = may_linger && can_have_manager && !has_desktop && linger::turn_on();
-    if began_lingering && manager.is_none() {
-        manager = linger::await_manager(shell);
+    if began_lingering && timer.is_none() {
+        timer = linger::await_manager(shell);
     }
 
-    let prepared = prepare(of_shell, manager.as_ref(), &program, say);
+    let prepared = prepare(of_shell, timer.as_ref(), &program, say);
     if began_lingering {
         let folder = &prepared.as_ref().unwrap_or(of_shell).folder;
         linger::note_as_ours(folder, "You have no desktop here", say);
     }
     let setup = prepared?;
     linger::note_choice(&setup.folder, may_linger);
-    let schedule = match &manager {
-        Some(manager) => Schedule::Timer(start(manager, say)?),
+    let schedule = match &timer {
+        Some(timer) => Schedule::Timer(start(timer, say)?),
         None if can_have_manager && !logind::lingers() => Schedule::NeedsLingering(linger::fix()),
         None => Schedule::NoManager,
     };
-    if manager.is_some() && !has_desktop {
+    if timer.is_some() && !has_desktop {
         linger::warn_if_off(say);
-    } else if manager.is_some() && setup.config().hooks().next().is_some() {
+    } else if timer.is_some() && setup.config().hooks().next().is_some() {
         linger::for_hooks(&setup.folder, say);
     }
     Ok(Installed { program, setup, schedule, has_desktop })
@@ -80,38 +80,41 @@ pub fn install(of_shell: &Setup, may_linger: bool, say: Progress<'_>) -> anyhow:
 /// Writes the units and the config, and gives what the timer's runs use.
 fn prepare(
     of_shell: &Setup,
-    manager: Option<&Manager>,
+    timer: Option<&Timer>,
     program: &Path,
     say: Progress<'_>,
 ) -> anyhow::Result<Setup> {
     let shell = &of_shell.env;
-    let unit_folder = &manager.map_or(Ok(usual_folder(shell)), Manager::unit_folder)?;
+    let unit_folder = &match timer {
+        Some(timer) => timer.systemctl.unit_folder()?,
+        None => usual_folder(shell),
+    };
     let was_installed = are_enabled(unit_folder);
     let had_old_script =
         units::are_the_old_scripts(unit_folder) || takeover::is_old_scripts(&of_shell.folder);
     units::install(shell, unit_folder, program, say)?;
-    let setup = Setup::of(Target { shell, manager, unit_folder, was_installed }.agree(say)?);
+    let setup = Setup::of(Target { shell, timer, unit_folder, was_installed }.agree(say)?);
     let env = &setup.env;
     if config::is_yet_to_be_written(&setup) {
         let trackt = env.find_trackt().or_else(|| had_old_script.then(|| env.usual_trackt()));
-        let has_desktop = logind::has_desktop(shell, manager);
-        first_config::write(&setup, manager, trackt.as_deref(), has_desktop, say)?;
+        let has_desktop = timer::has_desktop(shell, timer);
+        first_config::write(&setup, timer, trackt.as_deref(), has_desktop, say)?;
     }
     Ok(setup)
 }
 
 /// Starts the timer and a first run. Gives the time of the second run.
-fn start(manager: &Manager, say: Progress<'_>) -> anyhow::Result<Option<Moment>> {
+fn start(timer: &Timer, say: Progress<'_>) -> anyhow::Result<Option<Moment>> {
     // Both start in one call, so that a timer that is due at once joins this run and adds no second.
-    manager.systemctl(&["stop", TIMER])?;
-    manager.systemctl(&["start", TIMER, SERVICE])?;
+    timer.systemctl.run(&["stop", TIMER])?;
+    timer.systemctl.run(&["start", TIMER, SERVICE])?;
     say(format!("Started {TIMER}."));
-    if !manager.timer_starts_after_boot()? {
+    if !timer.starts_after_boot()? {
         say(format!("Warning: nothing will start the timer after a boot: {ADD_FIRST_TRIGGER}."));
     }
     anyhow::ensure!(
-        manager.property(TIMER, "SubState")? != "elapsed",
+        timer.systemctl.property(TIMER, "SubState")? != "elapsed",
         "the timer has no next run: look for drop-ins with `systemctl --user cat {TIMER}`"
     );
-    manager.next_run()
+    timer.systemctl.next_run(TIMER)
 }

@@ -10,15 +10,14 @@ use crate::run;
 use crate::store::SlotClaim;
 use crate::store::folder::SLOT_CLAIM;
 use crate::sys::environment::Environment;
-use crate::sys::systemd::systemctl::Manager;
-use crate::timer::{self, CHECK_SERVICE, SERVICE, TIMER, request, usual_folder};
+use crate::timer::{CHECK_SERVICE, SERVICE, TIMER, Timer, request, usual_folder};
 
 pub fn uninstall(shell: &Environment, say: Progress<'_>) -> anyhow::Result<()> {
-    let manager = Manager::connect(shell);
+    let timer = Timer::find(shell);
     // An `install` that found no manager used the usual folder.
     let mut unit_folders = vec![usual_folder(shell)];
-    if let Some(manager) = &manager {
-        unit_folders.insert(0, manager.unit_folder()?);
+    if let Some(timer) = &timer {
+        unit_folders.insert(0, timer.systemctl.unit_folder()?);
     }
     let of_last_run = shell
         .clone()
@@ -26,26 +25,23 @@ pub fn uninstall(shell: &Environment, say: Progress<'_>) -> anyhow::Result<()> {
         .following(TimerSettings::read(&shell.home).map(|timer| timer.paths));
     // The manager's XDG folders may have changed since that run, so either may hold the slot.
     let mut watches = vec![of_last_run];
-    if let Some(manager) = &manager {
+    if let Some(timer) = &timer {
         // An error is ignored here: a service with broken settings must still be uninstalled.
-        watches.splice(..0, timer::environment(shell, manager));
+        watches.splice(..0, timer.environment(shell));
         // A unit that was never installed cannot be stopped, and need not be.
-        manager.systemctl(&["stop", TIMER, SERVICE]).or_log("stop the timer");
-        manager
-            .systemctl(&[
-                "stop",
-                &CHECK_SERVICE.replace('@', "@*"),
-                &format!("{}*", request::PREFIX),
-            ])
+        timer.systemctl.run(&["stop", TIMER, SERVICE]).or_log("stop the timer");
+        timer
+            .systemctl
+            .run(&["stop", &CHECK_SERVICE.replace('@', "@*"), &format!("{}*", request::PREFIX)])
             .or_log("stop the helper units");
     }
 
     let watches: Vec<Setup> = watches.into_iter().map(Setup::of).collect();
     watches.iter().try_for_each(|setup| release_slot(setup, say))?;
     unit_folders.iter().try_for_each(|folder| units::uninstall(folder, say))?;
-    if let Some(manager) = &manager {
-        manager.systemctl(&["daemon-reload"])?;
-        manager.systemctl(&["reset-failed", SERVICE]).or_log("reset the service's failure");
+    if let Some(timer) = &timer {
+        timer.systemctl.run(&["daemon-reload"])?;
+        timer.systemctl.run(&["reset-failed", SERVICE]).or_log("reset the service's failure");
     }
     TimerSettings::remove(&shell.home)?;
     program::uninstall(shell, &known_jobs(&watches)?, say)?;

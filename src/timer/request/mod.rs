@@ -19,7 +19,6 @@ use super::{Timer, WhichFiles};
 use crate::base::debug;
 use crate::config::{Setup, TimerSettings};
 use crate::sys::environment::{Environment, Paths};
-use crate::sys::systemd::systemctl::Manager;
 use crate::timer;
 
 pub(super) const NO_MANAGER: &str = "no user manager answers";
@@ -78,11 +77,11 @@ pub(super) fn ask_timer<R: Request>(
     };
     (is_installed && of_timer.state_folder == env.state_folder()).then(|| {
         ensure!(of_timer == env.paths(), "the timer uses another config");
-        timer.context(NO_MANAGER)?.manager().ask_as_is(request)
+        timer.context(NO_MANAGER)?.ask_as_is(request)
     })
 }
 
-impl Manager {
+impl Timer {
     /// The request uses the config and the state of `env`, even if the timer has others.
     pub fn ask<R: Request>(&self, env: &Environment, request: &R) -> anyhow::Result<R::Answer> {
         self.send(request, Some(env.paths()), env.own_variables())

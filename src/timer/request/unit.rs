@@ -13,9 +13,8 @@ use anyhow::ensure;
 use crate::base::debug::OrLog;
 use crate::base::text;
 use crate::sys::files::{self, PRIVATE};
-use crate::sys::systemd::systemctl::Manager;
 use crate::sys::systemd::unit_file;
-use crate::timer::{SERVICE, SERVICE_TEXT};
+use crate::timer::{SERVICE, SERVICE_TEXT, Timer};
 
 /// How the names of these units begin.
 pub const PREFIX: &str = "trackt-health-request-";
@@ -35,16 +34,17 @@ const NOT_COPIED: [&str; 11] = [
 ];
 
 /// Runs this binary in a new copy of the service, with `input`, and gives its standard output.
-pub(super) fn run(manager: &Manager, input: &[u8]) -> anyhow::Result<Vec<u8>> {
-    let unit = Unit::new(manager);
-    let settings = settings_of_service(manager)?;
+pub(super) fn run(timer: &Timer, input: &[u8]) -> anyhow::Result<Vec<u8>> {
+    let unit = Unit::new(timer);
+    let settings = settings_of_service(timer)?;
     files::create(&unit.stream("in"), input, Some(PRIVATE))?;
     files::create(&unit.stream("out"), b"", Some(PRIVATE))?;
     files::create(&unit.stream("err"), b"", Some(PRIVATE))?;
     unit.define(&text_for(&unit.name, &settings, &std::env::current_exe()?))?;
-    manager
-        .systemctl(&["start", &unit.name])
-        .inspect_err(|_| drop(manager.systemctl(&["stop", &unit.name])))?;
+    timer
+        .systemctl
+        .run(&["start", &unit.name])
+        .inspect_err(|_| drop(timer.systemctl.run(&["stop", &unit.name])))?;
 
     let output = fs_err::read(unit.stream("out"))?;
     let errors = text::decode(&fs_err::read(unit.stream("err"))?);
@@ -59,18 +59,18 @@ pub(super) fn run(manager: &Manager, input: &[u8]) -> anyhow::Result<Vec<u8>> {
 }
 
 /// The service's settings, with its drop-ins. Before `install`, those that it will get.
-fn settings_of_service(manager: &Manager) -> anyhow::Result<Vec<(String, String)>> {
-    if manager.property(SERVICE, "LoadState")? != "loaded" {
+fn settings_of_service(timer: &Timer) -> anyhow::Result<Vec<(String, String)>> {
+    if timer.systemctl.property(SERVICE, "LoadState")? != "loaded" {
         return Ok(unit_file::service_settings(SERVICE_TEXT));
     }
     // Otherwise the request would get the edited settings, while the timer still has the old ones.
     ensure!(
-        manager.property(SERVICE, "NeedDaemonReload")? != "yes",
+        timer.systemctl.property(SERVICE, "NeedDaemonReload")? != "yes",
         "{SERVICE} changed since systemd read it, so first run `systemctl --user daemon-reload`"
     );
-    let own_file = PathBuf::from(manager.property(SERVICE, "FragmentPath")?);
+    let own_file = PathBuf::from(timer.systemctl.property(SERVICE, "FragmentPath")?);
     let mut settings = Vec::new();
-    for file in [own_file].into_iter().chain(manager.drop_ins()?) {
+    for file in [own_file].into_iter().chain(timer.systemctl.drop_ins(SERVICE)?) {
         // A link to /dev/null switches a drop-in off.
         if file.is_file() {
             settings.extend(unit_file::service_settings(&unit_file::read(&file)?));
@@ -81,23 +81,23 @@ fn settings_of_service(manager: &Manager) -> anyhow::Result<Vec<(String, String)
 
 /// Dropping this deletes the unit's files, and systemd then forgets the unit.
 struct Unit<'a> {
-    manager: &'a Manager,
+    timer: &'a Timer,
     name: String,
 }
 
 impl<'a> Unit<'a> {
-    fn new(manager: &'a Manager) -> Self {
+    fn new(timer: &'a Timer) -> Self {
         static COUNT: AtomicU32 = AtomicU32::new(0);
         let (process, count) = (std::process::id(), COUNT.fetch_add(1, Ordering::Relaxed));
-        Self { manager, name: format!("{PREFIX}{process}-{count}.service") }
+        Self { timer, name: format!("{PREFIX}{process}-{count}.service") }
     }
 
     fn file(&self) -> PathBuf {
-        self.manager.session_folder.join("systemd/user").join(&self.name)
+        self.timer.systemctl.session_folder.join("systemd/user").join(&self.name)
     }
 
     fn stream(&self, name: &str) -> PathBuf {
-        self.manager.session_folder.join(format!("{}.{name}", self.name))
+        self.timer.systemctl.session_folder.join(format!("{}.{name}", self.name))
     }
 
     fn define(&self, text: &str) -> anyhow::Result<()> {
@@ -106,8 +106,8 @@ impl<'a> Unit<'a> {
         static ONE_AT_A_TIME: Mutex<()> = Mutex::new(());
         let _turn = ONE_AT_A_TIME.lock().unwrap_or_else(PoisonError::into_inner);
         files::save(&self.file(), text.as_bytes(), PRIVATE)?;
-        if self.manager.property(&self.name, "LoadState")? == "not-found" {
-            self.manager.systemctl(&["daemon-reload"])?;
+        if self.timer.systemctl.property(&self.name, "LoadState")? == "not-found" {
+            self.timer.systemctl.run(&["daemon-reload"])?;
         }
         Ok(())
     }
