@@ -47,7 +47,7 @@ pub fn read(env: &Environment, folder: &Folder) -> anyhow::Result<Option<Texts>>
 
 /// The files that a person must delete to discard the copy.
 fn places(env: &Environment, folder: &Folder) -> [PathBuf; 2] {
-    [folder.file(LAST_GOOD_CONFIG), env.runtime_folder().join(LAST_GOOD_CONFIG)]
+    [folder.file(LAST_GOOD_CONFIG), env.runtime_folder(folder.path()).join(LAST_GOOD_CONFIG)]
 }
 
 fn decode(stored: String, main: PathBuf) -> anyhow::Result<Texts> {

@@ -54,8 +54,8 @@ pub enum Saved {
 }
 
 impl Folder {
-    pub fn new(env: &Environment) -> Self {
-        let (path, runtime) = (env.state_folder(), Runtime(env.runtime_folder()));
+    pub fn new(env: &Environment, path: PathBuf) -> Self {
+        let runtime = Runtime(env.runtime_folder(&path));
         Self { locks: Locks::new(path.clone(), runtime.clone()), path, runtime }
     }
 

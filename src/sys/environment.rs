@@ -168,11 +168,11 @@ impl Environment {
 
     /// A place in memory, for when the state folder takes no writes. A user who is not logged in
     /// has no session folder.
-    pub fn runtime_folder(&self) -> PathBuf {
+    pub fn runtime_folder(&self, state_folder: &Path) -> PathBuf {
         let (user, session) = (sys::user_id(), self.session_folder());
         let base = if session.is_dir() { session } else { "/dev/shm".into() };
         let state = base::digest(
-            self.state_folder().components().collect::<PathBuf>().as_os_str().as_encoded_bytes(),
+            state_folder.components().collect::<PathBuf>().as_os_str().as_encoded_bytes(),
         );
         base.join(format!("{NAME}-{user}-{state}"))
     }

@@ -59,7 +59,7 @@ impl Setup {
 
     /// For an environment that needs no resolving, such as the timer's own.
     pub fn of(env: Environment) -> Self {
-        let folder = Arc::new(Folder::new(&env));
+        let folder = Arc::new(Folder::new(&env, env.state_folder()));
         Self { env, folder, mismatches: Vec::new(), warnings: Vec::new(), loaded: OnceLock::new() }
     }
 
@@ -79,7 +79,10 @@ impl Setup {
 
     /// The states of the other configs that have been tried beside this one.
     pub fn secondary_folders(&self) -> std::io::Result<Vec<Folder>> {
-        Ok(secondary::environments(&self.env)?.iter().map(Folder::new).collect())
+        Ok(secondary::environments(&self.env)?
+            .iter()
+            .map(|env| Folder::new(env, env.state_folder()))
+            .collect())
     }
 
     pub fn assembly<'a>(&'a self, jobs: &'a [String]) -> Assembly<'a> {

@@ -38,7 +38,7 @@ pub(super) fn environments(main: &Environment) -> std::io::Result<Vec<Environmen
 
 fn delete_if_left_over(secondary: &Environment, now: Moment) -> anyhow::Result<()> {
     let Some(config) = records::read_owner(secondary)? else { return Ok(()) };
-    let folder = Folder::new(secondary);
+    let folder = Folder::new(secondary, secondary.state_folder());
     let mark = folder.file(MISSED);
     if timed_files::with_file(&config, Path::try_exists)? {
         files::if_present(fs_err::remove_file(mark))?;

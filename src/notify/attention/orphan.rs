@@ -122,7 +122,7 @@ mod tests {
 
     /// How an item in this layout is judged after an edit.
     fn judged(template: Option<&str>, edit: impl Fn(String) -> String) -> &'static str {
-        let folder = Folder::new(&Environment::new(None).unwrap());
+        let folder = Folder::new(&Environment::of_home("/home/user"), "/home/user/state".into());
         let template = template.map(str::to_owned);
         let notes = [("test".to_owned(), "try `this`".to_owned())].into();
         let settings = Settings { enabled: true, file: "".into(), log: "".into(), template, notes };

@@ -59,7 +59,7 @@ impl Target<'_> {
     fn hand_over_xdg_paths(&self, timer: &Environment, say: Progress<'_>) -> anyhow::Result<bool> {
         let (of_shell, of_timer) = (self.shell.paths(), timer.paths());
         let config = |env: &Environment| env.config_file().exists();
-        let state = |env: &Environment| Folder::new(env).has_been_ours();
+        let state = |env: &Environment| Folder::new(env, env.state_folder()).has_been_ours();
         let stays = |is_in_use: &dyn Fn(&Environment) -> bool| {
             is_in_use(timer) && (self.was_installed || !is_in_use(self.shell))
         };
