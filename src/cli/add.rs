@@ -94,7 +94,7 @@ fn try_once(setup: &Setup, timer: Option<&Timer>, name: &str, is_job: bool) -> O
         RunChecks { selection: Selection::WithoutGates(vec![name.to_owned()]), mode: Mode::Try };
     let as_timer = timer
         .context("no user manager was found for this home folder")
-        .and_then(|timer| timer.ask(&setup.env, &request));
+        .and_then(|timer| timer.ask(&setup.settings, &request));
     let (answer, hindrance) = match as_timer {
         Ok(answer) => (answer, None),
         Err(error) => (request.answer(setup), Some(text::one_line(&format!("{error:#}")))),

@@ -24,7 +24,7 @@ pub fn doctor(env: &Environment) -> Exit {
 }
 
 /// The hidden `doctor --from-unit`, which answers a service request.
-pub fn from_unit(env: Environment) -> Exit {
+pub fn from_unit(env: &Environment) -> Exit {
     say(request::serve(std::io::stdin().lock(), env)?);
     Ok(ExitCode::SUCCESS)
 }

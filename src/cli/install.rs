@@ -5,11 +5,10 @@ use std::process::ExitCode;
 use super::terminal::{Exit, exit_if, say};
 use super::{run, status};
 use crate::base::text::for_shell;
-use crate::config::Setup;
 use crate::sys::environment::Environment;
 use crate::timer::install::{self, Installed, Schedule};
 
-pub fn install(shell: &Setup, may_linger: bool) -> Exit {
+pub fn install(shell: &Environment, may_linger: bool) -> Exit {
     let Installed { program, setup, schedule, has_desktop } =
         install::install(shell, may_linger, &say)?;
     let ran = if let Schedule::Timer(_) = schedule { ExitCode::SUCCESS } else { run::run(&setup) };
@@ -29,7 +28,7 @@ pub fn install(shell: &Setup, may_linger: bool) -> Exit {
                  starts with the next one.");
             say("On a host that never has one, add this line with `crontab -e`:\n");
             let variables: String = setup
-                .env
+                .settings
                 .overridden_paths()
                 .map(|(name, path)| format!("{name}={} ", for_shell(&path)))
                 .collect();

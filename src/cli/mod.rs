@@ -65,20 +65,36 @@ fn carry_out(arguments: Arguments) -> Exit {
         return job::job(arguments.config, call);
     }
     crate::sys::survive_file_size_limit();
-    let (setup, timer) = &which_files::settle(&command, Environment::new(arguments.config)?)?;
-    let env = &setup.env;
-    if let Err(ignored) = env.toasts() {
-        terminal::warn(ignored);
+    let shell = &Environment::new(arguments.config)?;
+    if !which_files::only_reads(&command) {
+        shell.ensure_own_home()?;
     }
+    // These find out for themselves what the timer uses.
+    if let Command::Check { from_unit: true, .. }
+    | Command::Doctor { .. }
+    | Command::Install { .. }
+    | Command::Uninstall = command
+    {
+        which_files::warn_of_ignored_variable(&shell.settings());
+    }
+    match command {
+        Command::Check { unload: true, .. } => check::after_unit(),
+        Command::Check { checks, from_unit: true, .. } => check::from_unit(shell, &checks),
+        Command::Doctor { from_unit: false } => doctor::doctor(shell),
+        Command::Doctor { from_unit: true } => doctor::from_unit(shell),
+        Command::Install { no_linger } => install::install(shell, !no_linger),
+        Command::Uninstall => install::uninstall(shell),
+        command => on_one_watch(command, shell),
+    }
+}
+
+/// Carries out a command that works on the config and the state that its shell means.
+fn on_one_watch(command: Command, shell: &Environment) -> Exit {
+    let (setup, timer) = &which_files::settle(&command, shell);
     match command {
         Command::Run { dry_run: false } => Ok(run::run(setup)),
         Command::Run { dry_run: true } => Ok(run::dry_run(setup, timer.as_ref())),
-        Command::Check { unload: true, .. } => check::after_unit(),
-        Command::Check { checks, from_unit: false, .. } => {
-            check::check(setup, timer.as_ref(), &checks)
-        }
-        Command::Check { checks, from_unit: true, .. } => check::from_unit(env, &checks),
-        Command::Job(_) => unreachable!("a job has been run above"),
+        Command::Check { checks, .. } => check::check(setup, timer.as_ref(), &checks),
         Command::Report(call) => report::report(setup, call),
         Command::Status { line: true, checks, .. } => status::line(setup, &checks),
         Command::Status { json, checks, .. } => status::status(setup, json, &checks),
@@ -97,9 +113,8 @@ fn carry_out(arguments: Arguments) -> Exit {
         Command::Notify { command } => notify::notify(setup, timer.as_ref(), command),
         Command::Test { name: None } => test::test(setup, timer.as_ref()),
         Command::Test { name: Some(name) } => test::test_one(setup, timer.as_ref(), &name),
-        Command::Doctor { from_unit: false } => doctor::doctor(env),
-        Command::Doctor { from_unit: true } => doctor::from_unit(env.clone()),
-        Command::Install { no_linger } => install::install(setup, !no_linger),
-        Command::Uninstall => install::uninstall(env),
+        Command::Job(_) | Command::Doctor { .. } | Command::Install { .. } | Command::Uninstall => {
+            unreachable!("it has been carried out above")
+        }
     }
 }

@@ -22,7 +22,7 @@ use crate::notify::Channel;
 use crate::notify::attention::item;
 use crate::probe::{self, job};
 use crate::store::folder::Folder;
-use crate::sys::environment::{Environment, TRACKT};
+use crate::sys::environment::{Environment, Settings, TRACKT};
 use crate::sys::files::MIB;
 use crate::sys::timed_files;
 
@@ -30,6 +30,7 @@ use crate::sys::timed_files;
 #[derive(Clone, Copy)]
 pub struct Assembly<'a> {
     pub env: &'a Environment,
+    pub settings: &'a Settings,
     pub folder: &'a Arc<Folder>,
     /// The jobs that have a record. One that no file declares is a check all the same.
     pub jobs: &'a [String],
@@ -88,7 +89,7 @@ impl Assembly<'_> {
     /// Adds the checks that need no table: the one that `TRACKT_HEALTH_BIN` names, and the jobs.
     fn with_undeclared_checks(self, mut declared: Declared) -> Declared {
         let Declared { checks, policy, .. } = &mut declared;
-        if let Some(program) = self.env.named_trackt() {
+        if let Some(program) = self.settings.path(Environment::BIN) {
             let usual = trackt_check(Some(&program), *policy);
             match checks.iter_mut().find(|check| check.name == TRACKT) {
                 Some(check) if check.enabled => {
@@ -110,12 +111,12 @@ impl Assembly<'_> {
 
     fn finish(self, declared: Declared) -> Config {
         let Declared { checks, hooks, toast, quiet, policy, stale_after, .. } = declared;
-        let (env, mut attention) = (self.env, declared.attention);
+        let (settings, mut attention) = (self.settings, declared.attention);
         let (checks, switched_off) = settle(checks);
-        let toast = Channel::toast(env.toasts().ok().flatten().unwrap_or(toast), quiet);
-        attention.enabled &= !env.is_secondary();
-        attention.file = env.path(Environment::ATTENTION).unwrap_or(attention.file);
-        attention.log = env.path(Environment::ATTENTION_LOG).unwrap_or(attention.log);
+        let toast = Channel::toast(settings.toasts().ok().flatten().unwrap_or(toast), quiet);
+        attention.enabled &= !settings.is_secondary;
+        attention.file = settings.path(Environment::ATTENTION).unwrap_or(attention.file);
+        attention.log = settings.path(Environment::ATTENTION_LOG).unwrap_or(attention.log);
         let note_of = |check: &Check| Some((check.name.clone(), check.note.clone()?));
         attention.notes = checks.iter().filter_map(note_of).collect();
         Config {
@@ -125,8 +126,8 @@ impl Assembly<'_> {
             policy,
             stale_after,
             attention,
-            metrics_file: declared.metrics_file.filter(|_| !env.is_secondary()),
-            home: env.home.clone(),
+            metrics_file: declared.metrics_file.filter(|_| !settings.is_secondary),
+            home: self.env.home.clone(),
             state_folder: self.folder.clone(),
         }
     }
@@ -167,9 +168,10 @@ fn read_template(declared: &Declared) -> Result<Option<String>, ConfigError> {
 /// A config of one file, with no job known.
 #[cfg(test)]
 pub fn parse(text: &str, env: &Environment) -> anyhow::Result<Config> {
-    super::setup::Setup::of(env.clone())
-        .assembly(&[])
-        .config_of(&Texts::of_one_file(env.config_file(), text.to_owned()))
+    let settings = &env.settings();
+    let folder = &Arc::new(Folder::new(env, settings.state_folder.clone()));
+    let texts = Texts::of_one_file(settings.config_file.clone(), text.to_owned());
+    Assembly { env, settings, folder, jobs: &[] }.config_of(&texts)
 }
 
 // Gates: the checks that `after` names, and what their `enabled` and `pause` mean for others.

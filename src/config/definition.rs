@@ -22,10 +22,10 @@ pub struct Definition {
 impl Definition {
     /// Reads the config that is in effect, which may be the last good copy.
     pub fn of(check: &Check, setup: &Setup) -> Self {
-        let Setup { env, folder, .. } = setup;
+        let Setup { env, settings, folder, .. } = setup;
         let texts = match setup.loaded().fault {
-            None => Texts::read(env.config_file()).ok(),
-            Some(_) => last_good::read(env, folder).ok().flatten(),
+            None => Texts::read(settings.config_file.clone()).ok(),
+            Some(_) => last_good::read(settings, folder).ok().flatten(),
         };
         let written = texts.and_then(|texts| Self::written(&texts, &check.name, env));
         let mut definition = written.unwrap_or_default();

@@ -13,7 +13,7 @@ use toml_edit::{ArrayOfTables, Document, DocumentMut, Item, Table, TableLike, va
 use super::texts::{Text, Texts, absence_of, drop_in_folder};
 use crate::base::text;
 use crate::store::folder::{Folder, LAST_GOOD_CONFIG};
-use crate::sys::environment::Environment;
+use crate::sys::environment::{Environment, Settings};
 use crate::sys::files;
 
 const VERSION: i64 = 2;
@@ -38,10 +38,10 @@ pub fn encode(texts: &Texts) -> String {
 }
 
 /// `None` if no config has loaded yet.
-pub fn read(env: &Environment, folder: &Folder) -> anyhow::Result<Option<Texts>> {
+pub fn read(settings: &Settings, folder: &Folder) -> anyhow::Result<Option<Texts>> {
     let Some(bytes) = folder.read(LAST_GOOD_CONFIG)? else { return Ok(None) };
     let file = folder.file(LAST_GOOD_CONFIG);
-    let texts = decode(text::decode(&bytes), env.config_file());
+    let texts = decode(text::decode(&bytes), settings.config_file.clone());
     texts.map(Some).with_context(|| file.display().to_string())
 }
 
@@ -75,7 +75,7 @@ fn decode(stored: String, main: PathBuf) -> anyhow::Result<Texts> {
 /// leaves it so for an instant too.
 pub fn refill_emptied(
     texts: &mut Texts,
-    env: &Environment,
+    settings: &Settings,
     folder: &Folder,
 ) -> anyhow::Result<Option<String>> {
     let is_empty = |file: &Text| file.to_saved().is_empty();
@@ -84,7 +84,8 @@ pub fn refill_emptied(
     }
     // A damaged copy can restore no text, but a copy that cannot be read now may still hold some.
     let stored = folder.read(LAST_GOOD_CONFIG)?;
-    let copy = stored.and_then(|bytes| decode(text::decode(&bytes), env.config_file()).ok());
+    let copy =
+        stored.and_then(|bytes| decode(text::decode(&bytes), settings.config_file.clone()).ok());
     let mut fault = None;
     for mut good in copy.into_iter().flat_map(|copy| copy.drop_ins).filter(Text::has_keys) {
         if let Some(file) =
@@ -111,12 +112,13 @@ pub fn emptied_fault(file: &Text, folder: &Folder) -> String {
 pub fn ensure_config_not_lost(
     texts: &Texts,
     env: &Environment,
+    settings: &Settings,
     folder: &Folder,
 ) -> anyhow::Result<()> {
     if texts.main.has_keys() {
         return Ok(());
     }
-    let doubt = match read(env, folder) {
+    let doubt = match read(settings, folder) {
         Ok(Some(before)) if has_lost_keys(&before, texts) => String::new(),
         Ok(_) => return Ok(()),
         Err(error) => format!(" Its last good copy cannot be read: {error:#}."),
@@ -124,7 +126,7 @@ pub fn ensure_config_not_lost(
     let path = &texts.main.path;
     let what =
         if texts.main_exists { format!("{} is empty", path.display()) } else { absence_of(path) };
-    let is_named = env.variable(Environment::CONFIG).is_some();
+    let is_named = settings.is_set(Environment::CONFIG);
     let unname = if is_named { " stop naming it by flag or variable, and" } else { "" };
     let leftovers = places(env, folder).into_iter().chain([path.clone()]);
     let leftovers = leftovers.filter(|file| file.symlink_metadata().is_ok());

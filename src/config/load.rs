@@ -76,7 +76,7 @@ fn load_with(known: anyhow::Result<Vec<String>>, setup: &Setup) -> Loaded {
 
 fn load_or_fall_back(assembly: Assembly<'_>) -> Loaded {
     load_files(assembly).unwrap_or_else(|fault| {
-        let copy = last_good::read(assembly.env, assembly.folder)
+        let copy = last_good::read(assembly.settings, assembly.folder)
             .or_log("read the last good config")
             .flatten();
         let last_good = copy.and_then(|texts| assembly.last_good_config_of(&texts));
@@ -95,8 +95,8 @@ fn load_or_fall_back(assembly: Assembly<'_>) -> Loaded {
 /// Loads `file`, or else the config in effect, with no last good copy to fall back on. The jobs that
 /// this host knows may be its gates.
 pub fn validate(setup: &Setup, file: Option<PathBuf>) -> anyhow::Result<Config> {
-    let is_named = file.is_some() || setup.env.variable(Environment::CONFIG).is_some();
-    let texts = Texts::read(file.unwrap_or_else(|| setup.env.config_file()))?;
+    let is_named = file.is_some() || setup.settings.is_set(Environment::CONFIG);
+    let texts = Texts::read(file.unwrap_or_else(|| setup.settings.config_file.clone()))?;
     let main = &texts.main.path;
     if texts.is_absent() || !texts.main_exists && (is_named || main.is_symlink()) {
         bail!(absence_of(main));
@@ -107,20 +107,21 @@ pub fn validate(setup: &Setup, file: Option<PathBuf>) -> anyhow::Result<Config> 
 
 /// Whether there is no config and none was lost, so that writing a first one can do no harm.
 pub fn is_yet_to_be_written(setup: &Setup) -> bool {
-    Texts::read(setup.env.config_file()).is_ok_and(|texts| {
+    Texts::read(setup.settings.config_file.clone()).is_ok_and(|texts| {
         texts.is_absent()
             && !texts.main.path.is_symlink()
-            && last_good::ensure_config_not_lost(&texts, &setup.env, &setup.folder).is_ok()
+            && last_good::ensure_config_not_lost(&texts, &setup.env, &setup.settings, &setup.folder)
+                .is_ok()
     })
 }
 
 fn load_files(assembly: Assembly<'_>) -> anyhow::Result<Loaded> {
-    let Assembly { env, folder, .. } = assembly;
-    let mut texts = Texts::read(env.config_file())?;
-    let fault = last_good::refill_emptied(&mut texts, env, folder)?;
-    last_good::ensure_config_not_lost(&texts, env, folder)?;
+    let Assembly { env, settings, folder, .. } = assembly;
+    let mut texts = Texts::read(settings.config_file.clone())?;
+    let fault = last_good::refill_emptied(&mut texts, settings, folder)?;
+    last_good::ensure_config_not_lost(&texts, env, settings, folder)?;
     let main = &texts.main.path;
-    if !texts.main_exists && (env.variable(Environment::CONFIG).is_some() || main.is_symlink()) {
+    if !texts.main_exists && (settings.is_set(Environment::CONFIG) || main.is_symlink()) {
         bail!(absence_of(main));
     }
     let (config, text) = if texts.is_absent() {
@@ -136,7 +137,8 @@ fn load_files(assembly: Assembly<'_>) -> anyhow::Result<Loaded> {
 
 /// With no config, trackt is watched. If it is not found and `trackt_is_expected`, its check says so.
 fn without_file(assembly: Assembly<'_>, trackt_is_expected: bool) -> Config {
-    let check = trackt_check(assembly.env.find_trackt().as_deref(), Policy::default());
+    let check =
+        trackt_check(assembly.env.find_trackt(assembly.settings).as_deref(), Policy::default());
     // A host that only has jobs needs no trackt. But a trackt that has gone missing stays a fault.
     let only_has_jobs = || {
         let never_had_trackt =

@@ -1,4 +1,7 @@
-//! Where things live, and what variables override.
+//! What a process is given, and which of our files that means.
+//!
+//! An [`Environment`] is only the home folder and the variables. [`Settings`] are the part of it
+//! that is ours, as plain data that can be compared, or handed to another process.
 
 use std::collections::BTreeMap;
 use std::ffi::{OsStr, OsString};
@@ -20,12 +23,19 @@ pub const TRACKT: &str = "trackt";
 #[derive(Clone, Debug)]
 pub struct Environment {
     pub home: PathBuf,
-    inherited: BTreeMap<OsString, OsString>,
-    /// Variables from a flag or from the timer's unit. They beat the inherited ones.
-    overrides: Vec<(String, OsString)>,
-    /// The timer's paths, which replace the XDG folders. A flag or a variable of ours beats them.
-    followed: Option<Paths>,
-    is_secondary: bool,
+    variables: BTreeMap<OsString, OsString>,
+}
+
+/// The files of one watch, and our variables that apply to it.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct Settings {
+    pub config_file: PathBuf,
+    pub state_folder: PathBuf,
+    /// Those that are set. Their paths are absolute, so that another process can use them.
+    pub variables: BTreeMap<String, OsString>,
+    /// The usual state belongs to another config, which alone writes the attention file and the
+    /// metrics.
+    pub is_secondary: bool,
 }
 
 /// The config and the state folder. Together they identify a watch.
@@ -42,95 +52,61 @@ impl Environment {
     pub const ATTENTION_LOG: &str = "TRACKT_HEALTH_ATTENTION_LOG";
     pub const BIN: &str = "TRACKT_HEALTH_BIN";
     pub const NOTIFY: &str = "TRACKT_NOTIFY";
-    const OWN_VARIABLES: [&str; 6] =
-        [Self::CONFIG, Self::STATE, Self::ATTENTION, Self::ATTENTION_LOG, Self::BIN, Self::NOTIFY];
 
+    /// `--config` counts as the variable that it beats.
     pub fn new(config_flag: Option<PathBuf>) -> anyhow::Result<Self> {
         let home = std::env::home_dir().context("cannot find your home folder: set HOME")?;
-        let overrides = config_flag.map(|path| (Self::CONFIG.to_owned(), path.into()));
-        let inherited = std::env::vars_os().collect();
-        Ok(Self { inherited, overrides: overrides.into_iter().collect(), ..Self::of_home(home) })
+        let flag = config_flag.map(|path| (Self::CONFIG.into(), path.into()));
+        Ok(Self { home, variables: std::env::vars_os().chain(flag).collect() })
     }
 
     /// With no variable set.
+    #[cfg(test)]
     pub fn of_home(home: impl Into<PathBuf>) -> Self {
-        Self {
-            home: home.into(),
-            inherited: BTreeMap::new(),
-            overrides: Vec::new(),
-            followed: None,
-            is_secondary: false,
+        Self { home: home.into(), variables: BTreeMap::new() }
+    }
+
+    /// The environment of a process that gets these variables on top of ours.
+    pub fn with(&self, more: impl IntoIterator<Item = (String, String)>) -> Self {
+        let mut variables = self.variables.clone();
+        variables.extend(more.into_iter().map(|(name, value)| (name.into(), value.into())));
+        Self { home: self.home.clone(), variables }
+    }
+
+    /// What this environment means by itself, whatever the timer uses.
+    pub fn settings(&self) -> Settings {
+        let mut variables = BTreeMap::new();
+        for name in Settings::PATH_VARIABLES {
+            let Some(value) = self.variable(name) else { continue };
+            // A bare name of a program is left for PATH to find.
+            if name == Self::BIN && !value.as_encoded_bytes().contains(&b'/') {
+                variables.insert(name.to_owned(), value);
+            } else if let Some(path) = self.path(name) {
+                variables.insert(name.to_owned(), path.into());
+            }
         }
-    }
-
-    pub fn with(mut self, variables: impl IntoIterator<Item = (String, String)>) -> Self {
-        self.overrides.extend(variables.into_iter().map(|(name, value)| (name, value.into())));
-        self
-    }
-
-    pub fn following(self, paths: Option<Paths>) -> Self {
-        Self { followed: paths, ..self }
-    }
-
-    /// For a secondary config: one that the usual state does not belong to.
-    pub fn into_secondary(mut self, own_state: PathBuf) -> Self {
-        self.overrides.push((Self::STATE.to_owned(), own_state.into()));
-        Self { is_secondary: true, ..self }
-    }
-
-    /// A secondary config leaves the attention file and the metrics to the main one.
-    pub fn is_secondary(&self) -> bool {
-        self.is_secondary
-    }
-
-    pub fn without_own_variables(self) -> Self {
-        self.with(Self::OWN_VARIABLES.map(|name| (name.to_owned(), String::new())))
-    }
-
-    /// Our variables that are set, with absolute paths, so that another process can use them.
-    pub fn own_variables(&self) -> Vec<(String, String)> {
-        let paths = self.overridden_paths().map(|(name, path)| (name, path.into_os_string()));
-        let all = paths.chain(self.variable(Self::NOTIFY).map(|value| (Self::NOTIFY, value)));
-        all.map(|(name, value)| (name.to_owned(), value.to_string_lossy().into_owned())).collect()
+        if let Some(value) = self.variable(Self::NOTIFY) {
+            variables.insert(Self::NOTIFY.to_owned(), value);
+        }
+        let usual = Paths {
+            config_file: self.config_home().join(NAME).join("config.toml"),
+            state_folder: self.state_home().join(NAME),
+        };
+        Settings::new(variables, usual)
     }
 
     /// An empty variable counts as unset.
     pub fn variable(&self, name: &str) -> Option<OsString> {
-        let overridden = self.overrides.iter().rfind(|(other, _)| other == name);
-        let value = overridden.map(|(_, value)| value).or(self.inherited.get(OsStr::new(name)));
-        value.filter(|value| !value.is_empty()).cloned()
+        self.variables.get(OsStr::new(name)).filter(|value| !value.is_empty()).cloned()
     }
 
     /// A path in a variable. `Environment=` lines leave `~` unexpanded, so we expand it.
-    pub fn path(&self, name: &str) -> Option<PathBuf> {
+    fn path(&self, name: &str) -> Option<PathBuf> {
         self.absolute(Path::new(&self.variable(name)?)).ok()
     }
 
     pub fn absolute(&self, path: &Path) -> std::io::Result<PathBuf> {
         std::path::absolute(expand_tilde(path, &self.home))
-    }
-
-    /// The variables that are set and that move one of our files.
-    pub fn overridden_paths(&self) -> impl Iterator<Item = (&'static str, PathBuf)> {
-        let names = [Self::CONFIG, Self::STATE, Self::ATTENTION, Self::ATTENTION_LOG];
-        let trackt = self.named_trackt().map(|program| (Self::BIN, program));
-        names.into_iter().filter_map(|name| Some((name, self.path(name)?))).chain(trackt)
-    }
-
-    pub fn paths(&self) -> Paths {
-        Paths { config_file: self.config_file(), state_folder: self.state_folder() }
-    }
-
-    pub fn config_file(&self) -> PathBuf {
-        self.path(Self::CONFIG)
-            .or_else(|| Some(self.followed.as_ref()?.config_file.clone()))
-            .unwrap_or_else(|| self.config_home().join(NAME).join("config.toml"))
-    }
-
-    pub fn state_folder(&self) -> PathBuf {
-        self.path(Self::STATE)
-            .or_else(|| Some(self.followed.as_ref()?.state_folder.clone()))
-            .unwrap_or_else(|| self.state_home().join(NAME))
     }
 
     pub fn state_home(&self) -> PathBuf {
@@ -177,31 +153,10 @@ impl Environment {
         base.join(format!("{NAME}-{user}-{state}"))
     }
 
-    /// What `TRACKT_NOTIFY` says, if it is set.
-    pub fn toasts(&self) -> anyhow::Result<Option<bool>> {
-        let Some(value) = self.variable(Self::NOTIFY) else { return Ok(None) };
-        match value.to_string_lossy().trim().to_lowercase().as_str() {
-            "off" => Ok(Some(false)),
-            "all" | "health" | "on" => Ok(Some(true)),
-            other => {
-                anyhow::bail!("{}={other} is ignored: it must be off, all or health", Self::NOTIFY)
-            }
-        }
-    }
-
-    /// The program that `TRACKT_HEALTH_BIN` names. A bare name is left for PATH to find.
-    pub fn named_trackt(&self) -> Option<PathBuf> {
-        let named = self.variable(Self::BIN)?;
-        if named.as_encoded_bytes().contains(&b'/') {
-            self.path(Self::BIN)
-        } else {
-            Some(named.into())
-        }
-    }
-
-    pub fn find_trackt(&self) -> Option<PathBuf> {
+    /// The program that `TRACKT_HEALTH_BIN` names, or else the one that is installed.
+    pub fn find_trackt(&self, settings: &Settings) -> Option<PathBuf> {
         let at_home = || Some(self.usual_trackt()).filter(|path| files::is_program(path));
-        self.named_trackt().or_else(|| files::find_on_path(TRACKT)).or_else(at_home)
+        settings.path(Self::BIN).or_else(|| files::find_on_path(TRACKT)).or_else(at_home)
     }
 
     pub fn usual_trackt(&self) -> PathBuf {
@@ -211,6 +166,58 @@ impl Environment {
     fn xdg(&self, name: &str, under_home: &str) -> PathBuf {
         let set = self.variable(name).map(PathBuf::from).filter(|path| path.is_absolute());
         set.unwrap_or_else(|| self.home.join(under_home))
+    }
+}
+
+impl Settings {
+    /// The variables that move one of our files.
+    const PATH_VARIABLES: [&str; 5] = [
+        Environment::CONFIG,
+        Environment::STATE,
+        Environment::ATTENTION,
+        Environment::ATTENTION_LOG,
+        Environment::BIN,
+    ];
+
+    /// `usual` gives the config and the state folder, where no variable names them.
+    pub fn new(variables: BTreeMap<String, OsString>, usual: Paths) -> Self {
+        let config_file =
+            variables.get(Environment::CONFIG).map_or(usual.config_file, PathBuf::from);
+        let state_folder =
+            variables.get(Environment::STATE).map_or(usual.state_folder, PathBuf::from);
+        Self { config_file, state_folder, variables, is_secondary: false }
+    }
+
+    pub fn paths(&self) -> Paths {
+        Paths { config_file: self.config_file.clone(), state_folder: self.state_folder.clone() }
+    }
+
+    pub fn is_set(&self, variable: &str) -> bool {
+        self.variables.contains_key(variable)
+    }
+
+    pub fn path(&self, variable: &str) -> Option<PathBuf> {
+        self.variables.get(variable).map(PathBuf::from)
+    }
+
+    /// The variables that are set and that move one of our files.
+    pub fn overridden_paths(&self) -> impl Iterator<Item = (&'static str, PathBuf)> {
+        Self::PATH_VARIABLES.into_iter().filter_map(|name| Some((name, self.path(name)?)))
+    }
+
+    /// What `TRACKT_NOTIFY` says, if it is set.
+    pub fn toasts(&self) -> anyhow::Result<Option<bool>> {
+        let Some(value) = self.variables.get(Environment::NOTIFY) else { return Ok(None) };
+        match value.to_string_lossy().trim().to_lowercase().as_str() {
+            "off" => Ok(Some(false)),
+            "all" | "health" | "on" => Ok(Some(true)),
+            other => {
+                anyhow::bail!(
+                    "{}={other} is ignored: it must be off, all or health",
+                    Environment::NOTIFY
+                )
+            }
+        }
     }
 }
 

@@ -53,7 +53,7 @@ impl Request for RunChecks {
             }
             Mode::Try => Ok(try_in(setup.config())),
             Mode::TryConfig(text) => {
-                let texts = Texts::of_one_file(setup.env.config_file(), text.clone());
+                let texts = Texts::of_one_file(setup.settings.config_file.clone(), text.clone());
                 let config = setup.assembly(&[]).config_of(&texts);
                 config.map(|config| try_in(&config)).map_err(|error| error.to_string())
             }
@@ -82,7 +82,7 @@ pub fn from_shell(setup: &Setup, timer: Option<&Timer>, names: &[String]) -> Ans
 pub fn from_unit(env: &Environment, names: &[String]) -> Answer {
     let timer = Timer::find(env).context(request::NO_MANAGER);
     timer.and_then(|it| it.ask_as_is(&manual_check(names, None))).unwrap_or_else(|cause| {
-        manual_check(names, Some(cause)).answer(&Setup::resolve(env, Caller::OtherCommand, None))
+        manual_check(names, Some(cause)).answer(&Setup::new(env, Caller::Command { timer: None }))
     })
 }
 

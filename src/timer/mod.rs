@@ -15,8 +15,8 @@ use serde::{Deserialize, Serialize};
 
 use self::request::Request;
 use crate::base::debug::OrLog;
-use crate::config::{self, Setup, TimerSettings};
-use crate::sys::environment::{Environment, Paths};
+use crate::config::{self, Setup};
+use crate::sys::environment::{Environment, Settings};
 use crate::sys::systemd::{Systemctl, logind};
 
 pub const SERVICE: &str = "trackt-health.service";
@@ -32,18 +32,12 @@ const ADD_FIRST_TRIGGER: &str = "an empty trigger line in a drop-in clears every
 #[derive(Serialize, Deserialize)]
 pub struct WhichFiles;
 
-#[derive(Serialize, Deserialize)]
-pub struct Files {
-    paths: Paths,
-    variables: Vec<(String, String)>,
-}
-
 impl Request for WhichFiles {
     const NAME: &str = "files";
-    type Answer = Files;
+    type Answer = Settings;
 
-    fn answer(&self, Setup { env, .. }: &Setup) -> Files {
-        Files { paths: env.paths(), variables: env.own_variables() }
+    fn answer(&self, setup: &Setup) -> Settings {
+        setup.settings.clone()
     }
 }
 
@@ -78,20 +72,24 @@ impl Timer {
 
     /// The paths and variables that a run of the service would have. Only a unit can tell: variables
     /// come from the manager, from drop-ins and from the files that those name.
-    fn environment(&self, shell: &Environment) -> anyhow::Result<Environment> {
-        let Files { paths, variables } = self.ask_as_is(&WhichFiles)?;
-        Ok(shell.clone().without_own_variables().with(variables).following(Some(paths)))
+    fn settings_of_service(&self) -> anyhow::Result<Settings> {
+        self.ask_as_is(&WhichFiles)
     }
 
-    /// What its next run will use, if it is installed. The stored records are updated to match.
-    pub fn settings(&self, shell: &Environment) -> Option<TimerSettings> {
+    /// What its next run will use, if it is installed.
+    fn settings(&self) -> Option<Settings> {
         if !self.is_installed() {
             return None;
         }
-        let of_timer = self.environment(shell).ok()?;
+        self.settings_of_service().ok()
+    }
+
+    /// Gives [`Self::settings`], and updates the stored records to match.
+    pub fn refresh_settings(&self, home: &Path) -> Option<Settings> {
+        let settings = self.settings()?;
         // If this fails, the next run records the same.
-        config::record_as_timers(&of_timer).or_log("record which files the timer uses");
-        Some(TimerSettings::of(&of_timer))
+        config::record_as_timers(home, &settings).or_log("record which files the timer uses");
+        Some(settings)
     }
 }
 

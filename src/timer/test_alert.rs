@@ -67,7 +67,7 @@ fn send(setup: &Setup, timer: Option<&Timer>, channel: &ChannelId) -> Outcome {
         channel: channel.clone(),
         ends_detached_processes: timer.ends_detached_processes(),
     };
-    match timer.ask(&setup.env, &request) {
+    match timer.ask(&setup.settings, &request) {
         Ok(Outcome::NoDesktop) if super::has_desktop(&setup.env, Some(timer)) => {
             Outcome::Failed(UNREACHABLE_DESKTOP.to_owned())
         }

@@ -20,7 +20,7 @@ use super::{Check, Config, jobs, starter};
 use crate::base::{names, redact};
 use crate::probe::job::stored;
 use crate::probe::{self, Draft, Online};
-use crate::sys::environment::{Environment, TRACKT};
+use crate::sys::environment::TRACKT;
 use crate::sys::net;
 
 const UNCHANGED: &str = "nothing was changed";
@@ -62,7 +62,7 @@ pub fn add_check(
         "there is a job named `{name}` already: remove it first, or give --replace"
     );
     let put = |texts: &mut Texts, draft: Draft| {
-        let first_config_remark = start_if_absent(texts, &setup.env, name);
+        let first_config_remark = start_if_absent(texts, setup, name);
         if !may_replace {
             CHECKS.ensure_new(texts, name).map_err(|it| anyhow!("{it}, or give --replace"))?;
         }
@@ -112,7 +112,7 @@ pub fn add_channel(
 /// Takes the check out of the files, and forgets the job of that name.
 pub fn remove_check(setup: &Setup, name: &str, warn: Warn<'_>) -> anyhow::Result<Removed> {
     let mut jobs = jobs::known(&setup.folder)?;
-    let texts = Texts::read(setup.env.config_file())?;
+    let texts = Texts::read(setup.settings.config_file.clone())?;
     let declared = CHECKS.names_in(&texts);
     let is_job = jobs.iter().any(|job| job == name);
     let removed = if is_job && declared.iter().all(|check| check != name) {
@@ -177,11 +177,11 @@ fn ensure_no_gate(config: &Config, job: &str) -> anyhow::Result<()> {
 }
 
 /// With no config the trackt check is in effect, and a first config must not drop it silently.
-fn start_if_absent(texts: &mut Texts, env: &Environment, adding: &str) -> Option<String> {
+fn start_if_absent(texts: &mut Texts, setup: &Setup, adding: &str) -> Option<String> {
     if !texts.is_absent() {
         return None;
     }
-    let trackt = env.find_trackt().filter(|_| adding != TRACKT);
+    let trackt = setup.env.find_trackt(&setup.settings).filter(|_| adding != TRACKT);
     texts.main.text = starter::watching(trackt.as_deref(), &[]);
     let about_trackt = match trackt {
         _ if adding == TRACKT => return None,

@@ -20,13 +20,14 @@ const SILENT_WAIT: Duration = Duration::from_secs(1);
 
 /// The config's files, if they may be edited.
 pub fn read(setup: &Setup) -> anyhow::Result<Texts> {
-    let mut texts = Texts::read(setup.env.config_file())?;
-    last_good::refill_emptied(&mut texts, &setup.env, &setup.folder)?;
+    let mut texts = Texts::read(setup.settings.config_file.clone())?;
+    last_good::refill_emptied(&mut texts, &setup.settings, &setup.folder)?;
     if let Some(emptied) = texts.iter().find(|file| file.was_emptied) {
         bail!("{UNCHANGED}: {}", last_good::emptied_fault(emptied, &setup.folder));
     }
     // If a config file was lost, an edit would make the rest load and replace the last good copy.
-    last_good::ensure_config_not_lost(&texts, &setup.env, &setup.folder).context(UNCHANGED)?;
+    last_good::ensure_config_not_lost(&texts, &setup.env, &setup.settings, &setup.folder)
+        .context(UNCHANGED)?;
     Ok(texts)
 }
 
@@ -36,7 +37,7 @@ pub fn rewrite<T>(
     warn: Warn<'_>,
     change: impl FnOnce(&mut Texts) -> anyhow::Result<T>,
 ) -> anyhow::Result<T> {
-    with_lock(&setup.env.config_file(), warn, || {
+    with_lock(&setup.settings.config_file, warn, || {
         let old = read(setup)?;
         let mut new = old.clone();
         let outcome = change(&mut new)?;

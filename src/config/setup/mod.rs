@@ -1,7 +1,7 @@
 //! Which config and which state a command uses.
 //!
 //! A shell, cron and the timer can each have other variables and XDG folders, and all must mean the
-//! same watch. [`Setup::resolve`] settles that once, in three steps: it gathers the facts, decides
+//! same watch. [`Setup::new`] settles that once, in three steps: it gathers the facts, decides
 //! in a pure function, and records the result. The rest of the program only reads the [`Setup`].
 
 mod records;
@@ -9,7 +9,7 @@ mod resolve;
 mod secondary;
 
 use std::collections::BTreeSet;
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 use std::sync::{Arc, OnceLock};
 
 use log::debug;
@@ -24,13 +24,15 @@ use super::texts::drop_in_folder;
 use crate::base::debug::OrLog;
 use crate::base::moment::Moment;
 use crate::store::folder::Folder;
-use crate::sys::environment::Environment;
+use crate::sys::environment::{Environment, Settings};
 use crate::sys::files;
 
 /// The variables, the state folder and the config of one watch.
 #[derive(Clone)]
 pub struct Setup {
+    /// This process's own. For our files and variables, read `settings`.
     pub env: Environment,
+    pub settings: Settings,
     pub folder: Arc<Folder>,
     /// Where the shell means other files than the timer.
     pub mismatches: Vec<Mismatch>,
@@ -40,27 +42,21 @@ pub struct Setup {
 }
 
 impl Setup {
-    /// `timer` is what the user manager has just said. Without it, the stored record counts.
-    pub fn resolve(shell: &Environment, caller: Caller, timer: Option<TimerSettings>) -> Self {
-        let Resolution { env, mismatches, warnings, to_record } =
-            resolve::resolve(gather(shell, caller, timer));
+    pub fn new(env: &Environment, caller: Caller) -> Self {
+        let Resolution { settings, mismatches, warnings, to_record } =
+            resolve::resolve(gather(env, caller));
         // A failure must not stop the command: the next run tries again, and reports a state
         // folder that takes no writes.
         let done = match to_record {
             ToRecord::Nothing => Ok(()),
-            ToRecord::Owner => records::write_owner(&env),
-            ToRecord::TimerAndOwner => record_as_timers(&env),
+            ToRecord::Owner => records::write_owner(&env.home, &settings),
+            ToRecord::TimerAndOwner => record_as_timers(&env.home, &settings),
         };
         done.or_log("record which files the timer uses");
-        debug!("config file: {}", env.config_file().display());
-        debug!("state folder: {}", env.state_folder().display());
-        Self { mismatches, warnings, ..Self::of(env) }
-    }
-
-    /// For an environment that needs no resolving, such as the timer's own.
-    pub fn of(env: Environment) -> Self {
-        let folder = Arc::new(Folder::new(&env, env.state_folder()));
-        Self { env, folder, mismatches: Vec::new(), warnings: Vec::new(), loaded: OnceLock::new() }
+        debug!("config file: {}", settings.config_file.display());
+        debug!("state folder: {}", settings.state_folder.display());
+        let folder = Arc::new(Folder::new(env, settings.state_folder.clone()));
+        Self { env: env.clone(), settings, folder, mismatches, warnings, loaded: OnceLock::new() }
     }
 
     /// The config in effect. It is read at the first call, so an edit must come before that.
@@ -74,46 +70,52 @@ impl Setup {
 
     /// Call it after the state was written.
     pub fn tend_secondary_states(&self, now: Moment) {
-        secondary::tend(&self.env, now);
+        secondary::tend(&self.env, &self.settings, now);
     }
 
     /// The states of the other configs that have been tried beside this one.
     pub fn secondary_folders(&self) -> std::io::Result<Vec<Folder>> {
-        Ok(secondary::environments(&self.env)?
-            .iter()
-            .map(|env| Folder::new(env, env.state_folder()))
-            .collect())
+        secondary::folders(&self.env, &self.settings)
     }
 
     pub fn assembly<'a>(&'a self, jobs: &'a [String]) -> Assembly<'a> {
-        Assembly { env: &self.env, folder: &self.folder, jobs }
+        Assembly { env: &self.env, settings: &self.settings, folder: &self.folder, jobs }
     }
 }
 
-/// Records that the timer runs with `env`, and that its state belongs to its config.
-pub fn record_as_timers(env: &Environment) -> anyhow::Result<()> {
-    let recorded = TimerSettings::of(env).write(&env.home);
-    records::write_owner(env).and(recorded)
+/// Records that the timer runs with these settings, and that its state belongs to its config.
+pub fn record_as_timers(home: &Path, settings: &Settings) -> anyhow::Result<()> {
+    let recorded = TimerSettings::of(settings).write(home);
+    records::write_owner(home, settings).and(recorded)
 }
 
-fn gather(shell: &Environment, caller: Caller, timer: Option<TimerSettings>) -> Facts<'_> {
-    let mut facts =
-        Facts { shell, caller, timer: None, owner: Owner::Unknown, real: RealPaths::default() };
-    if caller == Caller::Service {
-        return facts;
-    }
-    facts.timer = timer.or_else(|| TimerSettings::read(&shell.home));
-    facts.owner = match records::read_owner(&facts.following_timer()) {
-        Ok(Some(config)) => Owner::Config(config),
-        Ok(None) => Owner::Nobody,
-        Err(error) => {
-            debug!("ignored: could not read which config the state belongs to: {error:#}");
-            Owner::Unknown
+fn gather(env: &Environment, caller: Caller) -> Facts {
+    let timer = match &caller {
+        Caller::Service => None,
+        Caller::Run | Caller::Command { timer: None } => TimerSettings::read(&env.home),
+        Caller::Command { timer: Some(settings) } | Caller::AsTimer(settings) => {
+            Some(TimerSettings::of(settings))
         }
     };
-    let watches = facts.timer.iter().map(|timer| timer.paths.clone()).chain([shell.paths()]);
-    let (mut configs, states): (Vec<_>, Vec<_>) =
-        watches.map(|paths| (paths.config_file, paths.state_folder)).unzip();
+    let mut facts = Facts {
+        shell: env.settings(),
+        caller,
+        timer,
+        owner: Owner::Unknown,
+        real: RealPaths::default(),
+    };
+    match facts.caller {
+        Caller::Service => return facts,
+        Caller::AsTimer(_) => {}
+        Caller::Run | Caller::Command { .. } => {
+            facts.owner = owner_of(&facts.following_timer().state_folder, &env.home);
+        }
+    }
+    let (mut configs, mut states) = (Vec::new(), Vec::new());
+    for paths in facts.timer.iter().map(|timer| timer.paths.clone()).chain([facts.shell.paths()]) {
+        configs.push(paths.config_file);
+        states.push(paths.state_folder);
+    }
     if let Owner::Config(config) = &facts.owner {
         configs.push(config.clone());
     }
@@ -124,6 +126,17 @@ fn gather(shell: &Environment, caller: Caller, timer: Option<TimerSettings>) -> 
     let with_real = |path: PathBuf| path.canonicalize().ok().map(|real| (path, real));
     facts.real = RealPaths(paths.into_iter().filter_map(with_real).collect());
     facts
+}
+
+fn owner_of(state_folder: &Path, home: &Path) -> Owner {
+    match records::read_owner(home, state_folder) {
+        Ok(Some(config)) => Owner::Config(config),
+        Ok(None) => Owner::Nobody,
+        Err(error) => {
+            debug!("ignored: could not read which config the state belongs to: {error:#}");
+            Owner::Unknown
+        }
+    }
 }
 
 #[cfg(test)]

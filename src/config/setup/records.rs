@@ -10,7 +10,7 @@ use serde_json::{Value, json};
 use crate::base::Version;
 use crate::base::debug::OrLog;
 use crate::store::{Document, Stored};
-use crate::sys::environment::{Environment, Paths};
+use crate::sys::environment::{Environment, Paths, Settings};
 use crate::sys::files::{self, Durability, MIB, PRIVATE};
 
 /// `timer_paths.json`: what the timer's runs use, so that a quick command need not ask the manager.
@@ -32,9 +32,13 @@ impl Document for TimerSettings {
 }
 
 impl TimerSettings {
-    pub fn of(timer: &Environment) -> Self {
-        let mut variables = BTreeMap::from_iter(timer.own_variables());
-        variables.retain(|name, _| name != Environment::CONFIG && name != Environment::STATE);
+    pub fn of(timer: &Settings) -> Self {
+        let mut variables = BTreeMap::new();
+        for (name, value) in &timer.variables {
+            if name != Environment::CONFIG && name != Environment::STATE {
+                variables.insert(name.clone(), value.to_string_lossy().into_owned());
+            }
+        }
         Self { version: Version, paths: timer.paths(), variables }
     }
 
@@ -66,18 +70,20 @@ struct StateOwner {
 
 impl Document for StateOwner {}
 
-pub fn read_owner(env: &Environment) -> io::Result<Option<PathBuf>> {
-    Ok(read::<StateOwner>(&owner_file(env))?.map(|owner| env.home.join(owner.config_file)))
+const OWNER_FILE: &str = "config_path.json";
+
+pub fn read_owner(home: &Path, state_folder: &Path) -> io::Result<Option<PathBuf>> {
+    let owner = read::<StateOwner>(&state_folder.join(OWNER_FILE))?;
+    Ok(owner.map(|owner| home.join(owner.config_file)))
 }
 
-pub fn write_owner(env: &Environment) -> anyhow::Result<()> {
-    let config = env.config_file();
-    let config_file = config.strip_prefix(&env.home).unwrap_or(&config).to_owned();
-    write_if_changed(&owner_file(env), &StateOwner { version: Version, config_file })
-}
-
-fn owner_file(env: &Environment) -> PathBuf {
-    env.state_folder().join("config_path.json")
+pub fn write_owner(home: &Path, settings: &Settings) -> anyhow::Result<()> {
+    let config = &settings.config_file;
+    let config_file = config.strip_prefix(home).unwrap_or(config).to_owned();
+    write_if_changed(
+        &settings.state_folder.join(OWNER_FILE),
+        &StateOwner { version: Version, config_file },
+    )
 }
 
 /// `None` if the file is missing, damaged or of a newer version.

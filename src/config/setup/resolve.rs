@@ -1,4 +1,4 @@
-//! The decision: from facts about the shell, the timer and the files, to the environment in effect.
+//! The decision: from facts about the shell, the timer and the files, to the settings in effect.
 
 use std::collections::BTreeMap;
 use std::fmt::{self, Display};
@@ -8,21 +8,27 @@ use super::records::TimerSettings;
 use crate::base;
 use crate::base::text::for_shell;
 use crate::config::texts::drop_in_folder;
-use crate::sys::environment::{Environment, Paths};
+use crate::sys::environment::{Environment, Paths, Settings};
 use crate::sys::files;
 
 /// Who is asking.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Debug)]
 pub enum Caller {
     /// A run of the timer's service. What it uses is, by definition, what the timer uses.
     Service,
     /// A run from a shell or from cron.
     Run,
-    OtherCommand,
+    /// Any other command. `timer` is what the service has just said that it uses. Without that, the
+    /// stored record counts.
+    Command { timer: Option<Settings> },
+    /// One that works on the timer's files whatever the shell means, as `doctor` does, or that has
+    /// been sent these settings with a request.
+    AsTimer(Settings),
 }
 
-pub struct Facts<'a> {
-    pub shell: &'a Environment,
+pub struct Facts {
+    /// What the caller's own environment means.
+    pub shell: Settings,
     pub caller: Caller,
     /// `None` if no timer is installed.
     pub timer: Option<TimerSettings>,
@@ -45,7 +51,7 @@ pub enum Owner {
 pub struct RealPaths(pub BTreeMap<PathBuf, PathBuf>);
 
 pub struct Resolution {
-    pub env: Environment,
+    pub settings: Settings,
     pub mismatches: Vec<Mismatch>,
     pub warnings: Vec<String>,
     pub to_record: ToRecord,
@@ -59,39 +65,50 @@ pub enum ToRecord {
     TimerAndOwner,
 }
 
-pub fn resolve(facts: Facts<'_>) -> Resolution {
-    if facts.caller == Caller::Service {
-        let (env, to_record) = (facts.shell.clone(), ToRecord::TimerAndOwner);
-        return Resolution { env, mismatches: Vec::new(), warnings: Vec::new(), to_record };
-    }
-    let (env, mismatches) = (facts.following_timer(), facts.mismatches());
-    let config = env.config_file();
+pub fn resolve(facts: Facts) -> Resolution {
+    let (mismatches, warnings) = (facts.mismatches(), Vec::new());
+    let is_run = match &facts.caller {
+        Caller::Service => {
+            let (settings, to_record) = (facts.shell, ToRecord::TimerAndOwner);
+            return Resolution { settings, mismatches: Vec::new(), warnings, to_record };
+        }
+        Caller::AsTimer(settings) => {
+            let (settings, to_record) = (settings.clone(), ToRecord::Nothing);
+            return Resolution { settings, mismatches, warnings, to_record };
+        }
+        Caller::Run => true,
+        Caller::Command { .. } => false,
+    };
+    let settings = facts.following_timer();
     if let Owner::Config(owner) = &facts.owner
-        && !facts.real.is_same_config(owner, &config)
+        && !facts.real.is_same_config(owner, &settings.config_file)
     {
-        let (env, notice) = facts.as_secondary(env, owner);
+        let (settings, notice) = facts.as_secondary(settings, owner);
         return Resolution {
-            env,
+            settings,
             mismatches,
             warnings: vec![notice],
             to_record: ToRecord::Nothing,
         };
     }
 
-    let is_run = facts.caller == Caller::Run;
     // A cron line that names its files is a second watch, and cron would mail every warning.
     let surprises = mismatches.iter().filter(|mismatch| !(is_run && mismatch.is_named));
     let warnings = surprises.map(|mismatch| format!("{mismatch}: {}", mismatch.fix())).collect();
-    let is_mistyped = env.variable(Environment::CONFIG).is_some() && !facts.real.exists(&config);
+    let is_mistyped =
+        settings.is_set(Environment::CONFIG) && !facts.real.exists(&settings.config_file);
     let adopts_state = is_run && matches!(facts.owner, Owner::Nobody) && !is_mistyped;
     let to_record = if adopts_state { ToRecord::Owner } else { ToRecord::Nothing };
-    Resolution { env: facts.with_timers_variables(env), mismatches, warnings, to_record }
+    Resolution { settings: facts.with_timers_variables(settings), mismatches, warnings, to_record }
 }
 
-impl Facts<'_> {
+impl Facts {
     /// The timer's paths replace the shell's XDG folders. A flag or a variable of ours beats both.
-    pub fn following_timer(&self) -> Environment {
-        self.shell.clone().following(self.timer.as_ref().map(|timer| timer.paths.clone()))
+    pub fn following_timer(&self) -> Settings {
+        match &self.timer {
+            Some(timer) => Settings::new(self.shell.variables.clone(), timer.paths.clone()),
+            None => self.shell.clone(),
+        }
     }
 
     /// Using the timer's paths in place of the shell's needs no warning, unless the shell's XDG
@@ -102,7 +119,7 @@ impl Facts<'_> {
             variable,
             of_timer: of_timer.to_owned(),
             of_shell,
-            is_named: self.shell.variable(variable).is_some(),
+            is_named: self.shell.is_set(variable),
         };
         let Paths { config_file, state_folder } = self.shell.paths();
         let config = Some(pair(Environment::CONFIG, &timer.paths.config_file, config_file))
@@ -115,26 +132,31 @@ impl Facts<'_> {
 
     /// A command that shares the timer's state must notify as the timer does. Otherwise it would
     /// put up a toast, or an attention item, that no run takes down again.
-    fn with_timers_variables(&self, env: Environment) -> Environment {
-        let shares_state = |timer: &&TimerSettings| {
-            self.real.is_same(&timer.paths.state_folder, &env.state_folder())
-        };
-        let Some(timer) = self.timer.as_ref().filter(shares_state) else { return env };
-        let shell_wins = |name: &str| match name {
-            Environment::NOTIFY => matches!(self.shell.toasts(), Ok(Some(false))),
-            _ => self.shell.variable(name).is_some(),
-        };
-        env.with(timer.variables.clone().into_iter().filter(|(name, _)| !shell_wins(name)))
+    fn with_timers_variables(&self, mut settings: Settings) -> Settings {
+        let Some(timer) = &self.timer else { return settings };
+        if !self.real.is_same(&timer.paths.state_folder, &settings.state_folder) {
+            return settings;
+        }
+        for (name, value) in &timer.variables {
+            let shell_wins = match name.as_str() {
+                Environment::NOTIFY => matches!(self.shell.toasts(), Ok(Some(false))),
+                _ => self.shell.is_set(name),
+            };
+            if !shell_wins {
+                settings.variables.insert(name.clone(), value.into());
+            }
+        }
+        settings
     }
 
     /// Gives a config that does not own the state a state of its own, and a notice that says so.
-    fn as_secondary(&self, env: Environment, owner: &Path) -> (Environment, String) {
-        let config = env.config_file();
+    fn as_secondary(&self, mut settings: Settings, owner: &Path) -> (Settings, String) {
+        let config = settings.config_file.clone();
         // The name must be the same from any working folder, and while the file is missing.
         let folder = self.real.of(files::folder_of(&config));
         let name =
             base::digest(folder.join(files::name_of(&config)).as_os_str().as_encoded_bytes());
-        let own_state = env.state_folder().join(super::secondary::FOLDER).join(name);
+        let own_state = settings.state_folder.join(super::secondary::FOLDER).join(name);
         let notice = format!(
             "the main config is {}, so {} keeps a separate state in {}, and writes neither the \
              attention file nor the metrics. To make it the main config: trackt-health install \
@@ -144,7 +166,9 @@ impl Facts<'_> {
             own_state.display(),
             for_shell(&config)
         );
-        (env.into_secondary(own_state), notice)
+        // The service that answers a request for this config may name a state folder of its own.
+        settings.variables.insert(Environment::STATE.to_owned(), own_state.clone().into());
+        (Settings { state_folder: own_state, is_secondary: true, ..settings }, notice)
     }
 }
 
@@ -168,8 +192,7 @@ impl RealPaths {
     }
 }
 
-// A config or a state folder on which this shell and the timer disagree, and how to fix that.
-
+/// A config or a state folder on which this shell and the timer disagree, and how to fix that.
 #[derive(Clone)]
 pub struct Mismatch {
     pub(super) variable: &'static str,

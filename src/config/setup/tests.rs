@@ -13,22 +13,27 @@ fn variables(line: &str) -> impl Iterator<Item = (String, String)> {
     pairs.map(|(name, value)| (name.to_owned(), value.to_owned()))
 }
 
+fn settings(line: &str) -> Settings {
+    Environment::of_home("/h").with(variables(line)).settings()
+}
+
 fn resolved(caller: Caller, shell: &str, timer: Option<&str>, owner: Owner) -> Resolution {
     let timer = timer.map(|line| {
         let paths = Paths { config_file: TIMERS.0.into(), state_folder: TIMERS.1.into() };
-        TimerSettings::of(&Environment::of_home("/h").following(Some(paths)).with(variables(line)))
+        TimerSettings::of(&Settings::new(settings(line).variables, paths))
     });
     let files = [TIMERS.0, XDG_CONFIG, "/try.toml", "/more/config.d"].map(|path| (path, path));
     let links =
         [("/link.toml", TIMERS.0), ("/more/link.toml", TIMERS.0), ("/linked-state", TIMERS.1)];
     let real = files.into_iter().chain(links).map(|(path, real)| (path.into(), real.into()));
-    let shell = &Environment::of_home("/h").with(variables(shell));
+    let shell = settings(shell);
     resolve(Facts { shell, caller, timer, owner, real: RealPaths(real.collect()) })
 }
 
 #[test]
 fn which_files_apply() {
-    use Caller::{OtherCommand as Other, Run, Service};
+    use Caller::{Run, Service};
+    const OTHER: Caller = Caller::Command { timer: None };
     use Owner::{Nobody, Unknown};
     use ToRecord::{Nothing, TimerAndOwner};
     let (timer, owned) = (Some(""), || Owner::Config(TIMERS.0.into()));
@@ -37,32 +42,33 @@ fn which_files_apply() {
     #[rustfmt::skip]
     let cases = [
         // caller, the shell's variables, timer, owner => config and state, warning, record
-        (Other, "", None, Nobody, USUAL, "", Nothing),
+        (OTHER, "", None, Nobody, USUAL, "", Nothing),
         (Run, "", None, Nobody, USUAL, "", adopted),
         (Run, "", None, Unknown, USUAL, "", Nothing),
         (Run, "TRACKT_HEALTH_CONFIG=/try.toml", None, Nobody, ("/try.toml", USUAL.1), "", adopted),
         (Run, "TRACKT_HEALTH_CONFIG=/typo.toml", None, Nobody, ("/typo.toml", USUAL.1), "", Nothing),
         (Service, xdg, timer, owned(), (XDG_CONFIG, USUAL.1), "", TimerAndOwner),
-        (Other, "XDG_CONFIG_HOME=/empty XDG_STATE_HOME=/empty", timer, owned(), TIMERS, "", Nothing),
-        (Other, xdg, timer, owned(), TIMERS, "nothing reads", Nothing),
+        (OTHER, "XDG_CONFIG_HOME=/empty XDG_STATE_HOME=/empty", timer, owned(), TIMERS, "", Nothing),
+        (OTHER, xdg, timer, owned(), TIMERS, "nothing reads", Nothing),
+        (Caller::AsTimer(settings("")), second, timer, owned(), USUAL, "", Nothing),
         (Run, xdg, timer, owned(), TIMERS, "nothing reads", Nothing),
-        (Other, second, timer, Nobody, (TIMERS.0, "/second"), "this shell uses /second", Nothing),
+        (OTHER, second, timer, Nobody, (TIMERS.0, "/second"), "this shell uses /second", Nothing),
         (Run, second, timer, Nobody, (TIMERS.0, "/second"), "", adopted),
         (Run, "TRACKT_HEALTH_CONFIG=/try.toml", timer, owned(), ("/try.toml", secondary), "a \
             separate state", Nothing),
-        (Other, "TRACKT_HEALTH_CONFIG=/link.toml", timer, owned(), ("/link.toml", TIMERS.1), "", Nothing),
-        (Other, "TRACKT_HEALTH_CONFIG=/more/link.toml", timer, owned(), ("/more/link.toml", secondary), "a separate \
+        (OTHER, "TRACKT_HEALTH_CONFIG=/link.toml", timer, owned(), ("/link.toml", TIMERS.1), "", Nothing),
+        (OTHER, "TRACKT_HEALTH_CONFIG=/more/link.toml", timer, owned(), ("/more/link.toml", secondary), "a separate \
             state", Nothing),
     ];
     for (caller, shell, timer, owner, (config, state), warning, to_record) in cases {
+        let case = format!("{caller:?} with {shell}");
         let found = resolved(caller, shell, timer, owner);
-        let (case, env) = (format!("{caller:?} with {shell}"), &found.env);
-        assert_eq!(env.is_secondary(), state == secondary, "{case}");
-        let mut folder = env.state_folder();
-        if env.is_secondary() {
+        let Settings { config_file, state_folder: mut folder, is_secondary, .. } = found.settings;
+        assert_eq!(is_secondary, state == secondary, "{case}");
+        if is_secondary {
             folder.pop();
         }
-        assert_eq!((env.config_file(), folder), (config.into(), state.into()), "{case}");
+        assert_eq!((config_file, folder), (config.into(), state.into()), "{case}");
         assert_eq!(found.to_record, to_record, "{case}");
         let warnings = found.warnings.concat();
         assert!(warnings.contains(warning) && warnings.is_empty() == warning.is_empty(), "{case}");
@@ -87,8 +93,12 @@ fn the_timers_variables_count_for_whoever_shares_its_state() {
     ];
     for (shell, timer, expected) in cases {
         let owner = Owner::Config(TIMERS.0.into());
-        let env = resolved(Caller::OtherCommand, shell, Some(timer), owner).env;
+        let found = resolved(Caller::Command { timer: None }, shell, Some(timer), owner);
         let expected = variables(expected).collect();
-        assert_eq!(TimerSettings::of(&env).variables, expected, "{shell} beside {timer}");
+        assert_eq!(
+            TimerSettings::of(&found.settings).variables,
+            expected,
+            "{shell} beside {timer}"
+        );
     }
 }

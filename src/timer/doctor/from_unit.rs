@@ -20,9 +20,9 @@ const START_SERVER: &str = "start one such as dunst, or: systemctl --user import
 
 impl Findings {
     pub(super) fn seen_from_unit(&mut self, timer: &Timer, setup: &Setup, has_desktop: bool) {
-        let (env, config) = (&setup.env, setup.config());
-        let checks = timer.ask(env, &RunChecks { selection: Selection::All, mode: Mode::Try });
-        match checks.and_then(|checks| Ok((checks, timer.ask(env, &InspectChannels)?))) {
+        let (settings, config) = (&setup.settings, setup.config());
+        let checks = timer.ask(settings, &RunChecks { selection: Selection::All, mode: Mode::Try });
+        match checks.and_then(|checks| Ok((checks, timer.ask(settings, &InspectChannels)?))) {
             Ok((checks, channels)) => {
                 self.checks(&checks::readings(checks), setup);
                 self.channels(&channels, config, has_desktop);

@@ -6,7 +6,7 @@ mod installation;
 use super::install::linger;
 use crate::alert::{LastRun, State};
 use crate::base::moment::{Moment, span};
-use crate::config::{Caller, Config, Loaded, Setup, TimerSettings};
+use crate::config::{Caller, Config, Loaded, Setup};
 use crate::notify::attention::{self, CLEAR_COMMAND, Holder};
 use crate::notify::message;
 use crate::run::overview::staleness;
@@ -33,17 +33,16 @@ struct Findings(Vec<Finding>);
 
 pub fn examine(shell: &Environment, now: Moment) -> anyhow::Result<Vec<Finding>> {
     let timer = Timer::find(shell);
-    let installed = timer.as_ref().filter(|timer| timer.is_installed());
-    let live = installed.and_then(|timer| timer.environment(shell).ok());
-    let of_shell =
-        Setup::resolve(shell, Caller::OtherCommand, live.as_ref().map(TimerSettings::of));
-    let mismatches = of_shell.mismatches.clone();
-    let setup = live.map_or(of_shell, Setup::of);
+    let caller = match timer.as_ref().and_then(Timer::settings) {
+        Some(settings) => Caller::AsTimer(settings),
+        None => Caller::Command { timer: None },
+    };
+    let setup = Setup::new(shell, caller);
     let loaded = setup.loaded();
 
     let mut findings = Findings::default();
     findings.config(loaded);
-    for mismatch in mismatches {
+    for mismatch in &setup.mismatches {
         findings.fault("paths", mismatch.to_string(), mismatch.fix());
     }
     findings.routing(&loaded.config);

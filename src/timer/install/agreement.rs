@@ -6,9 +6,9 @@ use anyhow::ensure;
 
 use super::{Progress, units};
 use crate::base::text::for_shell;
-use crate::config::{self, Caller, Setup, TimerSettings};
+use crate::config::{self, Caller, Setup};
 use crate::store::folder::Folder;
-use crate::sys::environment::Environment;
+use crate::sys::environment::{Environment, Settings};
 use crate::sys::files::is_same_file;
 use crate::sys::systemd::unit_file;
 use crate::timer::{SERVICE, Timer};
@@ -22,15 +22,15 @@ pub(super) struct Target<'a> {
 }
 
 impl Target<'_> {
-    /// Gives the environment that the timer's runs get from now on.
-    pub fn agree(&self, say: Progress<'_>) -> anyhow::Result<Environment> {
-        let mut of_timer = self.timers_environment()?;
+    /// Gives what the timer's runs use from now on.
+    pub fn agree(&self, say: Progress<'_>) -> anyhow::Result<Setup> {
+        let mut of_timer = self.timers_settings()?;
         if self.hand_over_xdg_paths(&of_timer, say)? {
-            of_timer = self.timers_environment()?;
+            of_timer = self.timers_settings()?;
         }
         self.name_inherited_paths(&of_timer, say)?;
-        let settings = Some(TimerSettings::of(&of_timer));
-        for mismatch in Setup::resolve(self.shell, Caller::OtherCommand, settings).mismatches {
+        let setup = Setup::new(self.shell, Caller::AsTimer(of_timer));
+        for mismatch in &setup.mismatches {
             ensure!(
                 !mismatch.is_named,
                 "{mismatch}: another setting overrides ours. Find it with `systemctl --user cat \
@@ -38,30 +38,32 @@ impl Target<'_> {
             );
             say(format!("Warning: {mismatch}. To fix that, {}", mismatch.fix()));
         }
-        config::record_as_timers(&of_timer)?;
-        Ok(of_timer)
+        config::record_as_timers(&self.shell.home, &setup.settings)?;
+        Ok(setup)
     }
 
-    fn timers_environment(&self) -> anyhow::Result<Environment> {
+    fn timers_settings(&self) -> anyhow::Result<Settings> {
         let Some(timer) = self.timer else {
             // A later manager, or cron, has neither this shell's XDG folders nor its toast setting.
             let unset = ["XDG_CONFIG_HOME", "XDG_STATE_HOME", Environment::NOTIFY];
             let unset = unset.map(|name| (name.to_owned(), String::new()));
             let kept = units::variables(self.unit_folder, &self.shell.home)?;
-            return Ok(self.shell.clone().with(unset).with(kept));
+            return Ok(self.shell.with(unset.into_iter().chain(kept)).settings());
         };
         timer.systemctl.run(&["daemon-reload"])?;
-        timer.environment(self.shell)
+        timer.settings_of_service()
     }
 
     /// Where only the XDG folders differ, the timer gets this shell's path. But files that the
     /// timer is using stay, or a repeated `install` from another shell would abandon its state.
-    fn hand_over_xdg_paths(&self, timer: &Environment, say: Progress<'_>) -> anyhow::Result<bool> {
-        let (of_shell, of_timer) = (self.shell.paths(), timer.paths());
-        let config = |env: &Environment| env.config_file().exists();
-        let state = |env: &Environment| Folder::new(env, env.state_folder()).has_been_ours();
-        let stays = |is_in_use: &dyn Fn(&Environment) -> bool| {
-            is_in_use(timer) && (self.was_installed || !is_in_use(self.shell))
+    fn hand_over_xdg_paths(&self, timer: &Settings, say: Progress<'_>) -> anyhow::Result<bool> {
+        let shell = self.shell.settings();
+        let (of_shell, of_timer) = (shell.paths(), timer.paths());
+        let config = |of: &Settings| of.config_file.exists();
+        let state =
+            |of: &Settings| Folder::new(self.shell, of.state_folder.clone()).has_been_ours();
+        let stays = |is_in_use: &dyn Fn(&Settings) -> bool| {
+            is_in_use(timer) && (self.was_installed || !is_in_use(&shell))
         };
         let pairs = [
             (Environment::CONFIG, of_shell.config_file, of_timer.config_file, stays(&config)),
@@ -69,7 +71,7 @@ impl Target<'_> {
         ];
         let mut has_changed = false;
         for (variable, of_shell, of_timer, stays) in pairs {
-            if is_same_file(&of_shell, &of_timer) || timer.variable(variable).is_some() {
+            if is_same_file(&of_shell, &of_timer) || timer.is_set(variable) {
                 continue;
             }
             if stays {
@@ -89,14 +91,14 @@ impl Target<'_> {
     }
 
     /// Names the paths that an earlier `install` or a drop-in gave the timer, and this shell did not.
-    fn name_inherited_paths(&self, timer: &Environment, say: Progress<'_>) -> anyhow::Result<()> {
+    fn name_inherited_paths(&self, timer: &Settings, say: Progress<'_>) -> anyhow::Result<()> {
         let drop_ins = match self.timer {
             Some(timer) => timer.systemctl.drop_ins(SERVICE)?,
             None => vec![units::file(self.unit_folder)],
         };
-        let of_shell = [self.shell.config_file(), self.shell.state_folder()];
+        let shell = self.shell.settings();
         for (variable, path) in timer.overridden_paths() {
-            if self.shell.variable(variable).is_some() || of_shell.contains(&path) {
+            if shell.is_set(variable) || path == shell.config_file || path == shell.state_folder {
                 continue;
             }
             let sets_it = |file: &&Path| {

@@ -29,7 +29,7 @@ pub(super) fn write(
         mode: Mode::TryConfig(starter::watching(None, &all)),
     };
     // The service may see what this shell cannot: after `su`, the shell's bus is another user's.
-    let as_timer = timer.and_then(|timer| timer.ask(&setup.env, &request).ok());
+    let as_timer = timer.and_then(|timer| timer.ask(&setup.settings, &request).ok());
     let readings = checks::readings(as_timer.unwrap_or_else(|| request.answer(setup)));
     let cannot_run = |check: &HostCheck| {
         let reading = readings.get(check.name())?;
@@ -38,8 +38,8 @@ pub(super) fn write(
     };
     let kept: Vec<_> = all.iter().copied().filter(|it| cannot_run(it).is_none()).collect();
 
-    let file = setup.env.config_file();
-    files::save(&file, starter::watching(trackt, &kept).as_bytes(), PRIVATE)?;
+    let file = &setup.settings.config_file;
+    files::save(file, starter::watching(trackt, &kept).as_bytes(), PRIVATE)?;
     let mut watched: Vec<_> =
         trackt.iter().map(|it| format!("trackt ({})", it.display())).collect();
     watched.extend(kept.iter().map(|check| check.watches().to_owned()));
@@ -58,7 +58,7 @@ pub(super) fn write(
 /// Writes the first config for a command that needs one before `install` has run.
 pub fn write_early(setup: &Setup, timer: Option<&Timer>, say: Progress<'_>) -> anyhow::Result<()> {
     let has_desktop = timer::has_desktop(&setup.env, timer);
-    write(setup, timer, setup.env.find_trackt().as_deref(), has_desktop, say)
+    write(setup, timer, setup.env.find_trackt(&setup.settings).as_deref(), has_desktop, say)
 }
 
 /// A unit that its user has masked is not wanted.

@@ -14,7 +14,9 @@ pub use self::removal::uninstall;
 use super::{ADD_FIRST_TRIGGER, SERVICE, TIMER, Timer, are_enabled, usual_folder};
 use crate::base::moment::Moment;
 use crate::config::{self, Setup};
+use crate::store::folder::Folder;
 use crate::store::takeover;
+use crate::sys::environment::Environment;
 use crate::sys::systemd::logind;
 use crate::timer;
 
@@ -37,8 +39,11 @@ pub enum Schedule {
     NoManager,
 }
 
-pub fn install(of_shell: &Setup, may_linger: bool, say: Progress<'_>) -> anyhow::Result<Installed> {
-    let shell = &of_shell.env;
+pub fn install(
+    shell: &Environment,
+    may_linger: bool,
+    say: Progress<'_>,
+) -> anyhow::Result<Installed> {
     let program = program::install(shell, say)?;
     if let Some(other) = program::second_binary(shell, &program) {
         say(format!(
@@ -57,9 +62,12 @@ pub fn install(of_shell: &Setup, may_linger: bool, say: Progress<'_>) -> anyhow:
         timer = linger::await_manager(shell);
     }
 
-    let prepared = prepare(of_shell, timer.as_ref(), &program, say);
+    let prepared = prepare(shell, timer.as_ref(), &program, say);
     if began_lingering {
-        let folder = &prepared.as_ref().unwrap_or(of_shell).folder;
+        let folder = match &prepared {
+            Ok(setup) => &*setup.folder,
+            Err(_) => &folder_of(shell),
+        };
         linger::note_as_ours(folder, "You have no desktop here", say);
     }
     let setup = prepared?;
@@ -79,28 +87,33 @@ pub fn install(of_shell: &Setup, may_linger: bool, say: Progress<'_>) -> anyhow:
 
 /// Writes the units and the config, and gives what the timer's runs use.
 fn prepare(
-    of_shell: &Setup,
+    shell: &Environment,
     timer: Option<&Timer>,
     program: &Path,
     say: Progress<'_>,
 ) -> anyhow::Result<Setup> {
-    let shell = &of_shell.env;
     let unit_folder = &match timer {
         Some(timer) => timer.systemctl.unit_folder()?,
         None => usual_folder(shell),
     };
     let was_installed = are_enabled(unit_folder);
     let had_old_script =
-        units::are_the_old_scripts(unit_folder) || takeover::is_old_scripts(&of_shell.folder);
+        units::are_the_old_scripts(unit_folder) || takeover::is_old_scripts(&folder_of(shell));
     units::install(shell, unit_folder, program, say)?;
-    let setup = Setup::of(Target { shell, timer, unit_folder, was_installed }.agree(say)?);
-    let env = &setup.env;
+    let setup = Target { shell, timer, unit_folder, was_installed }.agree(say)?;
     if config::is_yet_to_be_written(&setup) {
-        let trackt = env.find_trackt().or_else(|| had_old_script.then(|| env.usual_trackt()));
+        let trackt = shell
+            .find_trackt(&setup.settings)
+            .or_else(|| had_old_script.then(|| shell.usual_trackt()));
         let has_desktop = timer::has_desktop(shell, timer);
         first_config::write(&setup, timer, trackt.as_deref(), has_desktop, say)?;
     }
     Ok(setup)
+}
+
+/// The state folder that the shell means by itself.
+fn folder_of(shell: &Environment) -> Folder {
+    Folder::new(shell, shell.settings().state_folder)
 }
 
 /// Starts the timer and a first run. Gives the time of the second run.

@@ -4,12 +4,12 @@ use std::collections::BTreeSet;
 
 use super::{Progress, linger, program, units};
 use crate::base::debug::OrLog;
-use crate::config::{Setup, TimerSettings};
+use crate::config::{Caller, Setup, TimerSettings};
 use crate::probe::job;
 use crate::run;
 use crate::store::SlotClaim;
 use crate::store::folder::SLOT_CLAIM;
-use crate::sys::environment::Environment;
+use crate::sys::environment::{Environment, Settings};
 use crate::timer::{CHECK_SERVICE, SERVICE, TIMER, Timer, request, usual_folder};
 
 pub fn uninstall(shell: &Environment, say: Progress<'_>) -> anyhow::Result<()> {
@@ -19,15 +19,15 @@ pub fn uninstall(shell: &Environment, say: Progress<'_>) -> anyhow::Result<()> {
     if let Some(timer) = &timer {
         unit_folders.insert(0, timer.systemctl.unit_folder()?);
     }
-    let of_last_run = shell
-        .clone()
-        .with(units::variables(&unit_folders[0], &shell.home)?)
-        .following(TimerSettings::read(&shell.home).map(|timer| timer.paths));
+    let mut of_last_run = shell.with(units::variables(&unit_folders[0], &shell.home)?).settings();
+    if let Some(recorded) = TimerSettings::read(&shell.home) {
+        of_last_run = Settings::new(of_last_run.variables, recorded.paths);
+    }
     // The manager's XDG folders may have changed since that run, so either may hold the slot.
     let mut watches = vec![of_last_run];
     if let Some(timer) = &timer {
         // An error is ignored here: a service with broken settings must still be uninstalled.
-        watches.splice(..0, timer.environment(shell));
+        watches.splice(..0, timer.settings_of_service());
         // A unit that was never installed cannot be stopped, and need not be.
         timer.systemctl.run(&["stop", TIMER, SERVICE]).or_log("stop the timer");
         timer
@@ -36,7 +36,8 @@ pub fn uninstall(shell: &Environment, say: Progress<'_>) -> anyhow::Result<()> {
             .or_log("stop the helper units");
     }
 
-    let watches: Vec<Setup> = watches.into_iter().map(Setup::of).collect();
+    let watches: Vec<Setup> =
+        watches.into_iter().map(|settings| Setup::new(shell, Caller::AsTimer(settings))).collect();
     watches.iter().try_for_each(|setup| release_slot(setup, say))?;
     unit_folders.iter().try_for_each(|folder| units::uninstall(folder, say))?;
     if let Some(timer) = &timer {
@@ -48,11 +49,12 @@ pub fn uninstall(shell: &Environment, say: Progress<'_>) -> anyhow::Result<()> {
     // This comes last, since turning lingering off may stop the user manager.
     watches.iter().for_each(|setup| linger::undo(&setup.folder, say));
 
-    let kept = watches.iter().find(|it| it.folder.has_been_ours()).map_or(shell, |it| &it.env);
+    let kept = watches.iter().find(|setup| setup.folder.has_been_ours());
+    let kept = kept.map_or_else(|| shell.settings(), |setup| setup.settings.clone());
     say(format!(
         "The config and the logs are kept: {} and {}",
-        kept.config_file().display(),
-        kept.state_folder().display()
+        kept.config_file.display(),
+        kept.state_folder.display()
     ));
     Ok(())
 }

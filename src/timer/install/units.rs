@@ -131,7 +131,7 @@ fn was_shipped(unit: &str) -> bool {
 /// so that the timer and the shell use the same files.
 fn keep_variables(env: &Environment, folder: &Path, say: Progress<'_>) -> anyhow::Result<()> {
     let mut lines = lines_of(&unit_file::read(&folder.join(SERVICE))?);
-    lines.extend(env.overridden_paths().map(|(name, path)| line_for(name, &path)));
+    lines.extend(env.settings().overridden_paths().map(|(name, path)| line_for(name, &path)));
     if !lines.is_empty() {
         add(folder, &lines)?;
         let file = file(folder);

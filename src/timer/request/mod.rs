@@ -17,8 +17,8 @@ use super::dry_run::RunDry;
 use super::test_alert::TryChannel;
 use super::{Timer, WhichFiles};
 use crate::base::debug;
-use crate::config::{Setup, TimerSettings};
-use crate::sys::environment::{Environment, Paths};
+use crate::config::{Caller, Setup, TimerSettings};
+use crate::sys::environment::{Environment, Settings};
 use crate::timer;
 
 pub(super) const NO_MANAGER: &str = "no user manager answers";
@@ -36,13 +36,12 @@ pub trait Request: Serialize + DeserializeOwned {
 struct Envelope {
     name: String,
     request: serde_json::Value,
-    paths: Option<Paths>,
-    variables: Vec<(String, String)>,
+    settings: Option<Settings>,
     is_verbose: bool,
 }
 
 /// The far end, inside the unit: gives the JSON answer to the request in `input`.
-pub fn serve(input: impl std::io::Read, env: Environment) -> anyhow::Result<String> {
+pub fn serve(input: impl std::io::Read, env: &Environment) -> anyhow::Result<String> {
     let envelope: Envelope = serde_json::from_reader(input)?;
     debug::start(envelope.is_verbose);
     match envelope.name.as_str() {
@@ -56,9 +55,15 @@ pub fn serve(input: impl std::io::Read, env: Environment) -> anyhow::Result<Stri
 }
 
 impl Envelope {
-    fn answer<R: Request>(self, env: Environment) -> anyhow::Result<String> {
+    fn answer<R: Request>(self, env: &Environment) -> anyhow::Result<String> {
         let request: R = serde_json::from_value(self.request)?;
-        let setup = Setup::of(env.following(self.paths).with(self.variables));
+        let mut settings = env.settings();
+        if let Some(sent) = self.settings {
+            let paths = sent.paths();
+            settings.variables.extend(sent.variables);
+            settings = Settings::new(settings.variables, paths);
+        }
+        let setup = Setup::new(env, Caller::AsTimer(settings));
         Ok(serde_json::to_string(&request.answer(&setup))?)
     }
 }
@@ -69,39 +74,38 @@ pub(super) fn ask_timer<R: Request>(
     timer: Option<&Timer>,
     request: &R,
 ) -> Option<anyhow::Result<R::Answer>> {
-    let env = &setup.env;
-    let of_timer = TimerSettings::read(&env.home).map_or_else(|| env.paths(), |timer| timer.paths);
+    let (env, ours) = (&setup.env, setup.settings.paths());
+    let of_timer = TimerSettings::read(&env.home).map_or_else(|| ours.clone(), |timer| timer.paths);
     let is_installed = match timer {
         Some(timer) => timer.is_installed(),
         None => timer::are_enabled(&timer::usual_folder(env)),
     };
-    (is_installed && of_timer.state_folder == env.state_folder()).then(|| {
-        ensure!(of_timer == env.paths(), "the timer uses another config");
+    (is_installed && of_timer.state_folder == ours.state_folder).then(|| {
+        ensure!(of_timer == ours, "the timer uses another config");
         timer.context(NO_MANAGER)?.ask_as_is(request)
     })
 }
 
 impl Timer {
-    /// The request uses the config and the state of `env`, even if the timer has others.
-    pub fn ask<R: Request>(&self, env: &Environment, request: &R) -> anyhow::Result<R::Answer> {
-        self.send(request, Some(env.paths()), env.own_variables())
+    /// The request uses the config and the state of `settings`, even if the timer has others.
+    pub fn ask<R: Request>(&self, settings: &Settings, request: &R) -> anyhow::Result<R::Answer> {
+        self.send(request, Some(settings.clone()))
     }
 
     /// The request uses the timer's own config, state and variables.
     pub fn ask_as_is<R: Request>(&self, request: &R) -> anyhow::Result<R::Answer> {
-        self.send(request, None, Vec::new())
+        self.send(request, None)
     }
 
     fn send<R: Request>(
         &self,
         request: &R,
-        paths: Option<Paths>,
-        variables: Vec<(String, String)>,
+        settings: Option<Settings>,
     ) -> anyhow::Result<R::Answer> {
         let (name, request) = (R::NAME.to_owned(), serde_json::to_value(request)?);
         log::debug!("sending the request `{name}` to a copy of the service");
         let is_verbose = log::log_enabled!(log::Level::Debug);
-        let input = serde_json::to_vec(&Envelope { name, request, paths, variables, is_verbose })?;
+        let input = serde_json::to_vec(&Envelope { name, request, settings, is_verbose })?;
         let answer = unit::run(self, &input)?;
         serde_json::from_slice(&answer).context("the unit's answer cannot be read")
     }
