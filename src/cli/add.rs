@@ -2,8 +2,6 @@
 
 use std::process::ExitCode;
 
-use anyhow::Context;
-
 use super::arguments::NewCheck;
 use super::terminal::{self, Exit, say, wrong_usage};
 use crate::base::verdict::Reading;
@@ -14,8 +12,7 @@ use crate::config::starter::HostCheck;
 use crate::probe;
 use crate::run::checks::Selection;
 use crate::sys::clock;
-use crate::timer::checks::{self, Mode, RunChecks};
-use crate::timer::request::Request;
+use crate::timer::request::{self, Answered, Files, Request};
 use crate::timer::{self, Timer};
 
 const AS_THE_TIMER: &str = "\nThe check was tried in the timer's environment, which has its own \
@@ -90,16 +87,13 @@ fn typed_line_with(flags: &[&str]) -> String {
 
 /// Shows what the check says to the timer, or else to this shell.
 fn try_once(setup: &Setup, timer: Option<&Timer>, name: &str, is_job: bool) -> Option<Reading> {
-    let request =
-        RunChecks { selection: Selection::WithoutGates(vec![name.to_owned()]), mode: Mode::Try };
-    let as_timer = timer
-        .context("no user manager was found for this home folder")
-        .and_then(|timer| timer.ask(&setup.settings, &request));
-    let (answer, hindrance) = match as_timer {
-        Ok(answer) => (answer, None),
-        Err(error) => (request.answer(setup), Some(text::one_line(&format!("{error:#}")))),
-    };
-    let reading = checks::readings(answer).remove(name)?;
+    let selection = Selection::WithoutGates(vec![name.to_owned()]);
+    let request = Request::TryChecks { selection, config: None };
+    let Answered { reply, mut hindrance } = request::ask(setup, timer, Files::Callers, &request);
+    if timer.is_none() {
+        hindrance = Some("no user manager was found for this home folder".to_owned());
+    }
+    let reading = reply.readings().remove(name)?;
     let verdict = terminal::verdict(reading.verdict);
     terminal::table([[verdict, name.to_owned(), reading.reasons.to_string()]]);
     match hindrance {

@@ -3,16 +3,17 @@
 use std::process::ExitCode;
 
 use super::terminal::{self, DIM, Exit, paint, wrong_usage};
-use crate::config::Setup;
+use crate::config::{Caller, Setup};
+use crate::run::checks::Selection;
 use crate::run::manual::{Checked, Outcome};
 use crate::run::overview::STALE_EXIT;
 use crate::sys::environment::Environment;
 use crate::sys::{command, systemd};
 use crate::timer::Timer;
-use crate::timer::checks::{self, Answer};
+use crate::timer::request::{self, Files, Reply, Request};
 
 pub fn check(setup: &Setup, timer: Option<&Timer>, names: &[String]) -> Exit {
-    let checks = print(checks::from_shell(setup, timer, names))?.outcomes;
+    let checks = check_and_print(setup, timer, Files::Shared, names)?.outcomes;
     let ranks = checks.iter().filter_map(|(_, outcome)| match outcome {
         Outcome::Read(reading) => Some(reading.verdict.rank()),
         Outcome::NotRun { .. } => None,
@@ -32,7 +33,9 @@ pub fn check(setup: &Setup, timer: Option<&Timer>, names: &[String]) -> Exit {
 /// second alarm. Only a name that no check has is an error.
 pub fn from_unit(env: &Environment, names: &[String]) -> Exit {
     command::count_a_signal_as_success();
-    print(checks::from_unit(env, names))?;
+    let (setup, timer) = (Setup::new(env, Caller::Command { timer: None }), Timer::find(env));
+    // The service's drop-ins do not apply to this unit, so only the service knows its files.
+    check_and_print(&setup, timer.as_ref(), Files::Timers, names)?;
     Ok(ExitCode::SUCCESS)
 }
 
@@ -41,8 +44,22 @@ pub fn after_unit() -> Exit {
     Ok(ExitCode::SUCCESS)
 }
 
-fn print(answer: Answer) -> anyhow::Result<Checked> {
-    let checked = answer.map_err(wrong_usage)?;
+fn check_and_print(
+    setup: &Setup,
+    timer: Option<&Timer>,
+    files: Files,
+    names: &[String],
+) -> anyhow::Result<Checked> {
+    let selection = match names {
+        [] => Selection::All,
+        names => Selection::WithGates(names.to_vec()),
+    };
+    let Reply::Checked(checked) =
+        request::ask(setup, timer, files, &Request::Check(selection)).reply
+    else {
+        unreachable!("a check was asked for")
+    };
+    let checked = checked.map_err(wrong_usage)?;
     print_outcomes(&checked.outcomes);
     checked.warnings.iter().for_each(terminal::warn);
     Ok(checked)

@@ -9,7 +9,8 @@ use crate::config::Setup;
 use crate::notify::attention::Step;
 use crate::run::{self, DryRun, NotCounted};
 use crate::sys::clock;
-use crate::timer::{Timer, dry_run};
+use crate::timer::Timer;
+use crate::timer::request::{self, Answered, Files, Reply, Request};
 
 const FAULT_WAS_NOTIFIED: u8 = 4;
 
@@ -47,8 +48,10 @@ fn print_verdicts(setup: &Setup) {
 }
 
 pub fn dry_run(setup: &Setup, timer: Option<&Timer>) -> ExitCode {
-    let (DryRun { outcomes, lines, titles, step, config_fault }, hindrance) =
-        dry_run::from_shell(setup, timer);
+    let Answered { reply, hindrance } = request::ask(setup, timer, Files::Shared, &Request::DryRun);
+    let Reply::DryRun(DryRun { outcomes, lines, titles, step, config_fault }) = reply else {
+        unreachable!("a dry run was asked for")
+    };
     check::print_outcomes(&outcomes);
 
     let lines = lines.iter().map(|line| format!("log: {}", line.trim_end()));
@@ -72,7 +75,7 @@ pub fn dry_run(setup: &Setup, timer: Option<&Timer>) -> ExitCode {
 
     if let Some(cause) = hindrance {
         terminal::warn(format!(
-            "the checks ran in this shell, so the timer may see something else: {cause:#}"
+            "the checks ran in this shell, so the timer may see something else: {cause}"
         ));
     }
     config_fault.iter().for_each(terminal::warn);

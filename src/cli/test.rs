@@ -14,7 +14,8 @@ use crate::notify::attention::item;
 use crate::store::folder::ALERTS_LOG;
 use crate::sys::clock;
 use crate::timer::Timer;
-use crate::timer::test_alert::{self, LOG, Outcome};
+use crate::timer::channels::Outcome;
+use crate::timer::test_alert::{self, LOG};
 
 pub fn test(setup: &Setup, timer: Option<&Timer>) -> Exit {
     warn_of_config_fault(setup);

@@ -1,18 +1,21 @@
-//! The request that finds out, for `doctor`, whether the channels could work. It sends nothing.
+//! Whether the channels work from this process: a look for `doctor`, and a test alert for `test`.
 
 use std::collections::BTreeMap;
 use std::path::Path;
+use std::time::Instant;
 
 use serde::{Deserialize, Serialize};
 
-use super::request::Request;
+use crate::alert::{ChannelId, Receipt};
 use crate::config::Setup;
-use crate::notify::{Transport, toast};
+use crate::notify::{Message, Transport, toast};
+use crate::run;
+use crate::sys::command::{self, Leftovers};
 use crate::sys::systemd::output_of;
 use crate::sys::{CommandLine, files};
 
-#[derive(Serialize, Deserialize)]
-pub struct InspectChannels;
+const UNFINISHED: &str = "its command left a process running for too long, and that process was \
+    ended: make the command wait until the message is delivered";
 
 #[derive(Serialize, Deserialize)]
 pub struct Inspection {
@@ -23,25 +26,21 @@ pub struct Inspection {
     pub broken_pushes: BTreeMap<String, String>,
 }
 
-impl Request for InspectChannels {
-    const NAME: &str = "channels";
-    type Answer = Inspection;
-
-    fn answer(&self, setup: &Setup) -> Inspection {
-        let config = setup.config();
-        let broken = config.hooks().filter(|channel| match &channel.transport {
-            Transport::Command(hook) => lacks_program(&hook.command, &config.home),
-            _ => false,
-        });
-        let broken_pushes = config.hooks().filter_map(|channel| {
-            let Transport::Push(push) = &channel.transport else { return None };
-            Some((channel.id.to_string(), format!("{:#}", push.examine().err()?)))
-        });
-        Inspection {
-            broken_pushes: broken_pushes.collect(),
-            toast_server: toast::server_name(&setup.env).map_err(|error| format!("{error:#}")),
-            broken_hooks: broken.map(|hook| hook.id.to_string()).collect(),
-        }
+/// It sends nothing.
+pub fn inspect(setup: &Setup) -> Inspection {
+    let config = setup.config();
+    let broken = config.hooks().filter(|channel| match &channel.transport {
+        Transport::Command(hook) => lacks_program(&hook.command, &config.home),
+        _ => false,
+    });
+    let broken_pushes = config.hooks().filter_map(|channel| {
+        let Transport::Push(push) = &channel.transport else { return None };
+        Some((channel.id.to_string(), format!("{:#}", push.examine().err()?)))
+    });
+    Inspection {
+        broken_pushes: broken_pushes.collect(),
+        toast_server: toast::server_name(&setup.env).map_err(|error| format!("{error:#}")),
+        broken_hooks: broken.map(|hook| hook.id.to_string()).collect(),
     }
 }
 
@@ -60,5 +59,52 @@ fn lacks_program(command: &CommandLine, home: &Path) -> bool {
                 .filter(is_plain)
                 .is_some_and(|word| output_of(&mut lookup(word)).is_err())
         }
+    }
+}
+
+/// What became of a test alert.
+#[derive(Serialize, Deserialize)]
+pub enum Outcome {
+    Accepted,
+    SwitchedOff,
+    NoDesktop,
+    /// With a hook's standard error.
+    Failed(String),
+}
+
+/// The process that sends a test alert.
+#[derive(Clone, Copy, Serialize, Deserialize)]
+pub enum Sender {
+    /// It tries all channels at once, so it cannot tell whose process was left running.
+    Shell,
+    /// A copy of the service, which tries one channel.
+    Service { ends_detached_processes: bool },
+}
+
+pub fn try_one(setup: &Setup, channel: &ChannelId, sender: Sender) -> Outcome {
+    let outcome = deliver(setup, channel);
+    let Sender::Service { ends_detached_processes } = sender else { return outcome };
+    match (&outcome, command::await_detached()) {
+        (Outcome::Accepted, Leftovers::Killed) => Outcome::Failed(UNFINISHED.to_owned()),
+        (Outcome::Accepted, Leftovers::Running) if ends_detached_processes => {
+            Outcome::Failed(UNFINISHED.to_owned())
+        }
+        _ => outcome,
+    }
+}
+
+fn deliver(setup: &Setup, channel: &ChannelId) -> Outcome {
+    let config = setup.config();
+    let channel = match config.channels.iter().find(|other| other.id == *channel) {
+        Some(channel) if channel.enabled => channel,
+        Some(_) => return Outcome::SwitchedOff,
+        None => return Outcome::Failed("it is not in the config".to_owned()),
+    };
+    // The test replaces no toast: the one on the screen may be a real alert.
+    match channel.send(&Message::test(), None, &setup.env, Instant::now() + run::DELIVERY_LIMIT) {
+        Receipt::Accepted(_) => Outcome::Accepted,
+        Receipt::NoDesktop => Outcome::NoDesktop,
+        Receipt::Failed { cause, detail, .. } if detail.is_empty() => Outcome::Failed(cause),
+        Receipt::Failed { cause, detail, .. } => Outcome::Failed(format!("{cause}: {detail}")),
     }
 }

@@ -2,20 +2,16 @@
 //! something in its environment.
 
 pub mod channels;
-pub mod checks;
 pub mod doctor;
-pub mod dry_run;
 pub mod install;
 pub mod request;
 pub mod test_alert;
 
 use std::path::{Path, PathBuf};
 
-use serde::{Deserialize, Serialize};
-
-use self::request::Request;
+use self::request::{Reply, Request};
 use crate::base::debug::OrLog;
-use crate::config::{self, Setup};
+use crate::config;
 use crate::sys::environment::{Environment, Settings};
 use crate::sys::systemd::{Systemctl, logind};
 
@@ -27,19 +23,6 @@ const ENABLING_LINK: &str = "timers.target.wants/trackt-health.timer";
 /// Mends a timer that would not start after a boot.
 const ADD_FIRST_TRIGGER: &str = "an empty trigger line in a drop-in clears every \
      trigger, so add OnStartupSec=3min below it with `systemctl --user edit trackt-health.timer`";
-
-/// Which files does a run use?
-#[derive(Serialize, Deserialize)]
-pub struct WhichFiles;
-
-impl Request for WhichFiles {
-    const NAME: &str = "files";
-    type Answer = Settings;
-
-    fn answer(&self, setup: &Setup) -> Settings {
-        setup.settings.clone()
-    }
-}
 
 /// The user manager that runs the timer, or would run it, and what it says of our units.
 pub struct Timer {
@@ -73,7 +56,10 @@ impl Timer {
     /// The paths and variables that a run of the service would have. Only a unit can tell: variables
     /// come from the manager, from drop-ins and from the files that those name.
     fn settings_of_service(&self) -> anyhow::Result<Settings> {
-        self.ask_as_is(&WhichFiles)
+        let Reply::Settings(settings) = request::send(self, None, &Request::Settings)? else {
+            unreachable!("the settings were asked for")
+        };
+        Ok(settings)
     }
 
     /// What its next run will use, if it is installed.

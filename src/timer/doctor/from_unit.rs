@@ -8,9 +8,8 @@ use crate::config::{Config, Setup};
 use crate::run::checks::Selection;
 use crate::sys::account;
 use crate::timer::Timer;
-use crate::timer::channels::{InspectChannels, Inspection};
-use crate::timer::checks::{self, Mode, RunChecks};
-use crate::timer::request::Request;
+use crate::timer::channels::Inspection;
+use crate::timer::request::{self, Reply, Request};
 
 const EDIT_SERVICE: &str = "give the program's full path, or add an Environment= line for a missing \
      variable with `systemctl --user edit trackt-health.service`";
@@ -18,14 +17,28 @@ const CORRECT_CHECK: &str = "correct the check, and try it with `trackt-health r
 const START_SERVER: &str = "start one such as dunst, or: systemctl --user import-environment \
      DISPLAY WAYLAND_DISPLAY";
 
+struct FromUnit {
+    readings: BTreeMap<String, Reading>,
+    channels: Inspection,
+}
+
+fn ask_service(timer: &Timer, setup: &Setup) -> anyhow::Result<FromUnit> {
+    let settings = Some(&setup.settings);
+    let try_all = Request::TryChecks { selection: Selection::All, config: None };
+    let readings = request::send(timer, settings, &try_all)?.readings();
+    let Reply::Inspection(channels) = request::send(timer, settings, &Request::InspectChannels)?
+    else {
+        unreachable!("an inspection was asked for")
+    };
+    Ok(FromUnit { readings, channels })
+}
+
 impl Findings {
     pub(super) fn seen_from_unit(&mut self, timer: &Timer, setup: &Setup, has_desktop: bool) {
-        let (settings, config) = (&setup.settings, setup.config());
-        let checks = timer.ask(settings, &RunChecks { selection: Selection::All, mode: Mode::Try });
-        match checks.and_then(|checks| Ok((checks, timer.ask(settings, &InspectChannels)?))) {
-            Ok((checks, channels)) => {
-                self.checks(&checks::readings(checks), setup);
-                self.channels(&channels, config, has_desktop);
+        match ask_service(timer, setup) {
+            Ok(FromUnit { readings, channels }) => {
+                self.checks(&readings, setup);
+                self.channels(&channels, setup.config(), has_desktop);
             }
             Err(error) => self.fault(
                 "checks",
@@ -73,7 +86,8 @@ impl Findings {
     fn checks(&mut self, in_unit: &BTreeMap<String, Reading>, setup: &Setup) {
         let bad = in_unit.iter().filter(|(_, reading)| reading.verdict.is_bad());
         let selection = Selection::WithoutGates(bad.map(|(name, _)| name.clone()).collect());
-        let in_shell = checks::readings(RunChecks { selection, mode: Mode::Try }.answer(setup));
+        let in_shell =
+            Request::TryChecks { selection, config: None }.answer(setup, None).readings();
         let lacked =
             if in_shell.is_empty() { Vec::new() } else { account::lacked_by_user_manager() };
         for (name, reading) in in_unit {

@@ -9,8 +9,7 @@ use crate::config::Setup;
 use crate::config::starter::{self, HostCheck, TRACKT_WATCHER};
 use crate::run::checks::Selection;
 use crate::sys::files::{self, PRIVATE};
-use crate::timer::checks::{self, Mode, RunChecks};
-use crate::timer::request::Request;
+use crate::timer::request::{self, Files, Request};
 use crate::timer::{self, Timer};
 
 pub(super) fn write(
@@ -24,13 +23,12 @@ pub(super) fn write(
     if timer.is_some_and(has_trackt_watcher) {
         all.insert(0, HostCheck::TracktWatcher);
     }
-    let request = RunChecks {
+    let request = Request::TryChecks {
         selection: Selection::WithGates(all.iter().map(|it| it.name().to_owned()).collect()),
-        mode: Mode::TryConfig(starter::watching(None, &all)),
+        config: Some(starter::watching(None, &all)),
     };
     // The service may see what this shell cannot: after `su`, the shell's bus is another user's.
-    let as_timer = timer.and_then(|timer| timer.ask(&setup.settings, &request).ok());
-    let readings = checks::readings(as_timer.unwrap_or_else(|| request.answer(setup)));
+    let readings = request::ask(setup, timer, Files::Callers, &request).reply.readings();
     let cannot_run = |check: &HostCheck| {
         let reading = readings.get(check.name())?;
         let has_no_verdict = reading.verdict == Verdict::Unparseable && reading.parts.is_empty();

@@ -2,111 +2,219 @@
 //! other variables and no ssh agent, and it ends what a command leaves running, so what works in a
 //! shell proves little.
 //!
-//! A [`Request`] goes as JSON to this same binary, in a short-lived copy of the service.
+//! A [`Request`] goes as JSON to this same binary, in a short-lived copy of the service. The binary
+//! that the timer runs may be older, but it never answers, so the JSON has no version.
 
 mod unit;
 
-use anyhow::{Context, bail, ensure};
-use serde::de::DeserializeOwned;
+use std::collections::BTreeMap;
+
+use anyhow::{Context, anyhow};
 use serde::{Deserialize, Serialize};
 
 pub use self::unit::PREFIX;
-use super::channels::InspectChannels;
-use super::checks::RunChecks;
-use super::dry_run::RunDry;
-use super::test_alert::TryChannel;
-use super::{Timer, WhichFiles};
-use crate::base::debug;
-use crate::config::{Caller, Setup, TimerSettings};
+use super::channels::{self, Inspection, Sender};
+use super::{Timer, are_enabled, usual_folder};
+use crate::alert::ChannelId;
+use crate::base::verdict::Reading;
+use crate::base::{debug, text};
+use crate::config::{Caller, Config, Setup, Texts, TimerSettings};
+use crate::run::checks::{self, Past, Selection};
+use crate::run::manual::{self, Checked, Outcome};
+use crate::run::{self, DryRun};
 use crate::sys::environment::{Environment, Settings};
-use crate::timer;
+use crate::sys::{clock, command};
 
-pub(super) const NO_MANAGER: &str = "no user manager answers";
-
-pub trait Request: Serialize + DeserializeOwned {
-    const NAME: &str;
-    type Answer: Serialize + DeserializeOwned;
-
-    /// Carries out the request in this process.
-    fn answer(&self, setup: &Setup) -> Self::Answer;
+#[derive(Serialize, Deserialize)]
+pub enum Request {
+    /// Which files and variables does a run use?
+    Settings,
+    /// A manual check. It notifies from the same process, since hooks need the timer's environment
+    /// as much as checks do.
+    Check(Selection),
+    /// Runs checks with no past, and records nothing. `config` is a text to use in place of the
+    /// config.
+    TryChecks {
+        selection: Selection,
+        config: Option<String>,
+    },
+    DryRun,
+    /// Could the channels work? It sends nothing.
+    InspectChannels,
+    /// Sends the test alert. Each channel gets a unit of its own, so that a process left running
+    /// there can be blamed on it.
+    TryChannel {
+        channel: ChannelId,
+        sender: Sender,
+    },
 }
 
-/// A request on its way, with the settings that are to replace the service's own.
+/// Each kind of request gets one kind of reply.
 #[derive(Serialize, Deserialize)]
-struct Envelope {
-    name: String,
-    request: serde_json::Value,
+pub enum Reply {
+    Settings(Settings),
+    /// To `Check` and `TryChecks`. The error says that the selection or the config's text is wrong.
+    Checked(Result<Checked, String>),
+    DryRun(DryRun),
+    Inspection(Inspection),
+    ChannelTried(channels::Outcome),
+}
+
+/// Whose config and state the service is to use.
+#[derive(Clone, Copy)]
+pub enum Files {
+    /// The caller's, even if the timer has others.
+    Callers,
+    /// The timer's, provided that it is installed and watches the caller's state.
+    Shared,
+    /// The timer's, whatever the caller means.
+    Timers,
+}
+
+pub struct Answered {
+    pub reply: Reply,
+    /// Why this process answered, although the service should have.
+    pub hindrance: Option<String>,
+}
+
+/// Has the timer's service answer, or else answers in this process.
+pub fn ask(setup: &Setup, timer: Option<&Timer>, files: Files, request: &Request) -> Answered {
+    let hindrance = match ask_service(setup, timer, files, request) {
+        Some(Ok(reply)) => return Answered { reply, hindrance: None },
+        Some(Err(error)) => Some(text::one_line(&format!("{error:#}"))),
+        None => None,
+    };
+    Answered { reply: request.answer(setup, hindrance.as_deref()), hindrance }
+}
+
+/// `None` if there is no service that should answer.
+fn ask_service(
+    setup: &Setup,
+    timer: Option<&Timer>,
+    files: Files,
+    request: &Request,
+) -> Option<anyhow::Result<Reply>> {
+    match files {
+        Files::Callers => return Some(send(timer?, Some(&setup.settings), request)),
+        Files::Shared => {
+            let is_installed = match timer {
+                Some(timer) => timer.is_installed(),
+                None => are_enabled(&usual_folder(&setup.env)),
+            };
+            let ours = setup.settings.paths();
+            let of_timer =
+                TimerSettings::read(&setup.env.home).map_or(ours.clone(), |timer| timer.paths);
+            if !is_installed || of_timer.state_folder != ours.state_folder {
+                return None;
+            }
+            if of_timer != ours {
+                return Some(Err(anyhow!("the timer uses another config")));
+            }
+        }
+        Files::Timers => {}
+    }
+    Some(match timer {
+        Some(timer) => send(timer, None, request),
+        None => Err(anyhow!("no user manager answers")),
+    })
+}
+
+/// A request on its way.
+#[derive(Serialize, Deserialize)]
+struct Envelope<R> {
+    request: R,
     settings: Option<Settings>,
     is_verbose: bool,
 }
 
-/// The far end, inside the unit: gives the JSON answer to the request in `input`.
+/// Has the service answer, with nothing to fall back on. `settings` replace the service's own.
+pub(super) fn send(
+    timer: &Timer,
+    settings: Option<&Settings>,
+    request: &Request,
+) -> anyhow::Result<Reply> {
+    log::debug!("sending the request `{}` to a copy of the service", request.name());
+    let is_verbose = log::log_enabled!(log::Level::Debug);
+    let input = serde_json::to_vec(&Envelope { request, settings: settings.cloned(), is_verbose })?;
+    let reply = unit::run(timer, &input)?;
+    serde_json::from_slice(&reply).context("the unit's answer cannot be read")
+}
+
+/// The far end, inside the unit: gives the JSON reply to the request in `input`.
 pub fn serve(input: impl std::io::Read, env: &Environment) -> anyhow::Result<String> {
-    let envelope: Envelope = serde_json::from_reader(input)?;
+    let envelope: Envelope<Request> = serde_json::from_reader(input)?;
     debug::start(envelope.is_verbose);
-    match envelope.name.as_str() {
-        InspectChannels::NAME => envelope.answer::<InspectChannels>(env),
-        RunChecks::NAME => envelope.answer::<RunChecks>(env),
-        RunDry::NAME => envelope.answer::<RunDry>(env),
-        TryChannel::NAME => envelope.answer::<TryChannel>(env),
-        WhichFiles::NAME => envelope.answer::<WhichFiles>(env),
-        unknown => bail!("there is no request named {unknown}"),
+    let mut settings = env.settings();
+    if let Some(sent) = envelope.settings {
+        let paths = sent.paths();
+        settings.variables.extend(sent.variables);
+        settings = Settings::new(settings.variables, paths);
     }
+    let setup = Setup::new(env, Caller::AsTimer(settings));
+    Ok(serde_json::to_string(&envelope.request.answer(&setup, None))?)
 }
 
-impl Envelope {
-    fn answer<R: Request>(self, env: &Environment) -> anyhow::Result<String> {
-        let request: R = serde_json::from_value(self.request)?;
-        let mut settings = env.settings();
-        if let Some(sent) = self.settings {
-            let paths = sent.paths();
-            settings.variables.extend(sent.variables);
-            settings = Settings::new(settings.variables, paths);
+impl Request {
+    /// Carries out the request in this process. `hindrance` is why the service did not.
+    pub(super) fn answer(&self, setup: &Setup, hindrance: Option<&str>) -> Reply {
+        match self {
+            Self::Settings => Reply::Settings(setup.settings.clone()),
+            Self::Check(selection) => {
+                let checked = manual::check(setup, selection, hindrance);
+                command::await_detached();
+                Reply::Checked(checked)
+            }
+            Self::TryChecks { selection, config: None } => {
+                Reply::Checked(Ok(try_checks(setup.config(), selection)))
+            }
+            Self::TryChecks { selection, config: Some(text) } => {
+                let texts = Texts::of_one_file(setup.settings.config_file.clone(), text.clone());
+                Reply::Checked(match setup.assembly(&[]).config_of(&texts) {
+                    Ok(config) => Ok(try_checks(&config, selection)),
+                    Err(error) => Err(error.to_string()),
+                })
+            }
+            Self::DryRun => Reply::DryRun(run::dry_run(setup)),
+            Self::InspectChannels => Reply::Inspection(channels::inspect(setup)),
+            Self::TryChannel { channel, sender } => {
+                Reply::ChannelTried(match hindrance {
+                    // A test that passed in this shell would say nothing of the timer's alerts.
+                    Some(cause) => channels::Outcome::Failed(format!(
+                        "it cannot be tried in the timer's environment: {cause}"
+                    )),
+                    None => channels::try_one(setup, channel, *sender),
+                })
+            }
         }
-        let setup = Setup::new(env, Caller::AsTimer(settings));
-        Ok(serde_json::to_string(&request.answer(&setup))?)
+    }
+
+    /// For `--verbose`.
+    fn name(&self) -> &'static str {
+        match self {
+            Self::Settings => "files",
+            Self::Check(_) | Self::TryChecks { .. } => "checks",
+            Self::DryRun => "dry-run",
+            Self::InspectChannels => "channels",
+            Self::TryChannel { .. } => "channel",
+        }
     }
 }
 
-/// Has the timer's service answer. It gives `None` if no timer watches the state of `setup`.
-pub(super) fn ask_timer<R: Request>(
-    setup: &Setup,
-    timer: Option<&Timer>,
-    request: &R,
-) -> Option<anyhow::Result<R::Answer>> {
-    let (env, ours) = (&setup.env, setup.settings.paths());
-    let of_timer = TimerSettings::read(&env.home).map_or_else(|| ours.clone(), |timer| timer.paths);
-    let is_installed = match timer {
-        Some(timer) => timer.is_installed(),
-        None => timer::are_enabled(&timer::usual_folder(env)),
-    };
-    (is_installed && of_timer.state_folder == ours.state_folder).then(|| {
-        ensure!(of_timer == ours, "the timer uses another config");
-        timer.context(NO_MANAGER)?.ask_as_is(request)
-    })
+fn try_checks(config: &Config, selection: &Selection) -> Checked {
+    Checked::from(&checks::observe(config, selection, &Past::default(), clock::host_time()))
 }
 
-impl Timer {
-    /// The request uses the config and the state of `settings`, even if the timer has others.
-    pub fn ask<R: Request>(&self, settings: &Settings, request: &R) -> anyhow::Result<R::Answer> {
-        self.send(request, Some(settings.clone()))
-    }
-
-    /// The request uses the timer's own config, state and variables.
-    pub fn ask_as_is<R: Request>(&self, request: &R) -> anyhow::Result<R::Answer> {
-        self.send(request, None)
-    }
-
-    fn send<R: Request>(
-        &self,
-        request: &R,
-        settings: Option<Settings>,
-    ) -> anyhow::Result<R::Answer> {
-        let (name, request) = (R::NAME.to_owned(), serde_json::to_value(request)?);
-        log::debug!("sending the request `{name}` to a copy of the service");
-        let is_verbose = log::log_enabled!(log::Level::Debug);
-        let input = serde_json::to_vec(&Envelope { name, request, settings, is_verbose })?;
-        let answer = unit::run(self, &input)?;
-        serde_json::from_slice(&answer).context("the unit's answer cannot be read")
+impl Reply {
+    /// The readings of the checks that ran.
+    pub fn readings(self) -> BTreeMap<String, Reading> {
+        let mut readings = BTreeMap::new();
+        if let Self::Checked(Ok(checked)) = self {
+            for (name, outcome) in checked.outcomes {
+                if let Outcome::Read(reading) = outcome {
+                    readings.insert(name, reading);
+                }
+            }
+        }
+        readings
     }
 }
