@@ -17,7 +17,7 @@ use crate::probe::{KINDS, Source};
 
 pub const DEFAULT_TIMEOUT: Duration = MINUTE;
 pub const MOST_CHECKS: usize = 200;
-pub(super) const LONGEST_NAME: usize = 64;
+pub const LONGEST_NAME: usize = 64;
 const LONGEST_NOTE: usize = 300;
 
 const TIMEOUT: Key =
@@ -115,7 +115,7 @@ pub fn fault_of_name(name: &str) -> Option<String> {
     })
 }
 
-pub(super) fn is_name_character(c: char) -> bool {
+pub fn is_name_character(c: char) -> bool {
     c.is_alphanumeric() || "-_.@".contains(c)
 }
 
