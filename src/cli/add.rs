@@ -11,6 +11,7 @@ use crate::config::edit::{self, AddedCheck, OnlineGate};
 use crate::config::starter::HostCheck;
 use crate::probe;
 use crate::run::checks::Selection;
+use crate::run::job;
 use crate::sys::clock;
 use crate::timer::request::{self, Answered, Files, Request};
 use crate::timer::{self, Timer};
@@ -28,8 +29,12 @@ pub fn add(setup: &Setup, timer: Option<&Timer>, new: &NewCheck) -> Exit {
         ));
     }
     let is_job = keys.contains_key(probe::job::KIND.key.name);
-    let AddedCheck { check, draft, placed, first_config_remark, online_gate } =
+    let AddedCheck { check, draft, placed, first_config_remark, online_gate, displaces_a_job } =
         edit::add_check(setup, name, keys, new.replace, &terminal::warn)?;
+    if displaces_a_job {
+        job::names::forget(setup, name)?;
+    }
+    job::names::make_room(setup);
     first_config_remark.into_iter().for_each(say);
     let (verb, preposition) =
         if placed.is_replacement { ("Replaced", "in") } else { ("Added", "to") };

@@ -7,7 +7,7 @@ use super::terminal::{self, Exit, say, wrong_usage};
 use super::which_files::warn_of_config_fault;
 use super::{remove, test};
 use crate::alert::{ChannelId, HOOK_PREFIX};
-use crate::config::{self, Setup, edit};
+use crate::config::{Setup, edit};
 use crate::notify::{Channel, TRIGGERS, Transport};
 use crate::timer::Timer;
 use crate::timer::install::{first_config, linger};
@@ -30,7 +30,7 @@ fn add(setup: &Setup, timer: Option<&Timer>, new: &NewChannel) -> Exit {
     if keys.is_empty() {
         return Err(wrong_usage("give a name, and then a URL, --url-file or a command after `--`"));
     }
-    if config::is_yet_to_be_written(setup) {
+    if setup.config_is_yet_to_be_written() {
         // A config with only a channel would be refused, so the first one gets the host's checks.
         first_config::write_early(setup, timer, &say)?;
     }

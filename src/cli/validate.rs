@@ -5,10 +5,10 @@ use std::process::ExitCode;
 
 use super::terminal::{Exit, say};
 use crate::base::text;
-use crate::config::{self, Setup};
+use crate::config::Setup;
 
 pub fn validate(setup: &Setup, file: Option<PathBuf>) -> Exit {
-    let config = config::validate(setup, file)?;
+    let config = setup.validate(file)?;
     say(format!("The config is valid, and has {}.", text::count(config.checks.len(), "check")));
     Ok(ExitCode::SUCCESS)
 }

@@ -4,7 +4,6 @@ mod assemble;
 mod checks;
 mod definition;
 pub mod edit;
-pub mod jobs;
 mod last_good;
 mod load;
 mod parse;
@@ -18,18 +17,18 @@ use std::time::Duration;
 
 #[cfg(test)]
 pub use self::assemble::parse;
-pub use self::checks::common_keys;
+pub use self::checks::{LONGEST_NAME, MOST_CHECKS, common_keys, fault_of_name, is_name_character};
 pub use self::definition::Definition;
-pub use self::load::{Loaded, is_yet_to_be_written, load_for_job, validate, without_spare_jobs};
+pub use self::load::Loaded;
 pub use self::parse::keys_by_table;
 pub use self::setup::{Caller, Setup, TimerSettings, record_as_timers};
 pub use self::texts::Texts;
-use crate::alert::rules::{CheckRules, Rules};
+use crate::alert::rules::{CheckRules, Rules, is_reserved};
 use crate::alert::{ChannelId, Policy};
 use crate::base::time_window::Windows;
 use crate::base::verdict::Verdict;
 use crate::notify::{Channel, attention};
-use crate::probe::{Online, Source};
+use crate::probe::{Online, Source, job};
 use crate::store::folder::Folder;
 
 #[derive(Clone, Debug)]
@@ -61,6 +60,18 @@ impl Config {
 
     pub fn check_on_or_off(&self, name: &str) -> Option<&Check> {
         self.check(name).or(self.switched_off(name))
+    }
+
+    /// The jobs that it declares, and those that are known by their records.
+    pub fn job_names(&self) -> impl Iterator<Item = &str> {
+        let checks = self.checks.iter().chain(&self.switched_off);
+        let jobs = checks.filter(|check| job::declared_limits(&check.source).is_some());
+        jobs.map(|check| check.name.as_str())
+    }
+
+    /// Jobs that were known first can take a config past the limit. They are still watched.
+    pub fn has_too_many_jobs(&self) -> bool {
+        self.checks.len() > MOST_CHECKS && self.job_names().next().is_some()
     }
 
     /// The part of it that decides what is notified.
@@ -135,4 +146,12 @@ impl Check {
             note: None,
         }
     }
+}
+
+/// Why no job can have this name. A job is a check, so the rules are those of a check's name.
+pub fn fault_of_job_name(name: &str) -> Option<String> {
+    if is_reserved(name) {
+        return Some(format!("trackt-health uses the name `{name}` for its own faults"));
+    }
+    fault_of_name(name).map(|fault| format!("a job {fault}"))
 }

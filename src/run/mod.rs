@@ -21,7 +21,7 @@ use crate::alert::{LastRun, OwnFile, Receipt, State, ToastId, Trigger, ledger, m
 use crate::base::debug::OrLog;
 use crate::base::moment::MINUTE;
 use crate::base::verdict::Reading;
-use crate::config::{self, Config, Setup};
+use crate::config::{Config, Setup};
 use crate::notify::attention::{AttentionFile, Step};
 use crate::notify::{self, Channel, Message, toast};
 use crate::store::folder::{Folder, Saved};
@@ -77,7 +77,7 @@ pub fn run(setup: &Setup) -> Result<RunReport, NotCounted> {
     let report = folder.locks.as_only_run(|| {
         let start = Instant::now();
         let observed =
-            observe(config::without_spare_jobs(setup), &Selection::Due, Past::read(folder));
+            observe(job::names::load_without_spare(setup), &Selection::Due, Past::read(folder));
         folder.locks.ensure_not_lost().map_err(|_| NotCounted::LockLost)?;
         if observed.host_is_going_down() {
             return Err(NotCounted::HostGoingDown);

@@ -13,12 +13,10 @@ use toml_edit::{Array, Table, value};
 
 use self::group::Group;
 pub use self::group::{CHANNELS, CHECKS, Placed};
-use super::load::load;
 use super::setup::Setup;
 use super::texts::Texts;
-use super::{Check, Config, jobs, starter};
+use super::{Check, Config, starter};
 use crate::base::{names, redact};
-use crate::probe::job::stored;
 use crate::probe::{self, Draft, Online};
 use crate::sys::environment::TRACKT;
 use crate::sys::net;
@@ -37,6 +35,8 @@ pub struct AddedCheck {
     /// What a new config says about trackt, if there was no config before.
     pub first_config_remark: Option<String>,
     pub online_gate: Option<OnlineGate>,
+    /// It has taken the name of a job, which the caller must forget.
+    pub displaces_a_job: bool,
 }
 
 /// What `remove` took out. With no `files`, it was a job that no file declares.
@@ -45,6 +45,8 @@ pub struct Removed {
     pub files: Vec<PathBuf>,
     /// As TOML, with its secrets hidden.
     pub lines: String,
+    /// A job of that name has a record, which the caller must forget.
+    pub was_job: bool,
 }
 
 pub fn add_check(
@@ -54,7 +56,7 @@ pub fn add_check(
     may_replace: bool,
     warn: Warn<'_>,
 ) -> anyhow::Result<AddedCheck> {
-    let jobs = jobs::known(&setup.folder)?;
+    let jobs = setup.known_jobs()?;
     let is_job = keys.contains_key(probe::job::KIND.key.name);
     let displaces_a_job = !is_job && jobs.iter().any(|job| job == name);
     ensure!(
@@ -72,7 +74,14 @@ pub fn add_check(
         let check = config.check_on_or_off(name).context("the new check cannot be read back")?;
         let check = check.clone();
         anyhow::Ok((
-            AddedCheck { check, draft, placed, first_config_remark, online_gate: None },
+            AddedCheck {
+                check,
+                draft,
+                placed,
+                first_config_remark,
+                online_gate: None,
+                displaces_a_job,
+            },
             config,
         ))
     };
@@ -84,13 +93,6 @@ pub fn add_check(
     let online_gate = put_after(&config, &check, &mut draft.keys);
 
     let (added, _) = save::rewrite(setup, warn, |texts| put(texts, draft))?;
-    if displaces_a_job {
-        stored::forget(&setup.folder, name)?;
-    }
-    let loaded = load(setup);
-    if loaded.complete && jobs::excess(&loaded.config).is_some() {
-        jobs::forget_spare(&loaded.config);
-    }
     Ok(AddedCheck { online_gate, ..added })
 }
 
@@ -100,7 +102,7 @@ pub fn add_channel(
     keys: Table,
     warn: Warn<'_>,
 ) -> anyhow::Result<Placed> {
-    let jobs = jobs::known(&setup.folder)?;
+    let jobs = setup.known_jobs()?;
     save::rewrite(setup, warn, |texts| {
         CHANNELS.ensure_new(texts, name)?;
         let placed = CHANNELS.put(texts, name, keys)?;
@@ -109,9 +111,9 @@ pub fn add_channel(
     })
 }
 
-/// Takes the check out of the files, and forgets the job of that name.
+/// Takes the check out of the files, if they have it.
 pub fn remove_check(setup: &Setup, name: &str, warn: Warn<'_>) -> anyhow::Result<Removed> {
-    let mut jobs = jobs::known(&setup.folder)?;
+    let mut jobs = setup.known_jobs()?;
     let texts = Texts::read(setup.settings.config_file.clone())?;
     let declared = CHECKS.names_in(&texts);
     let is_job = jobs.iter().any(|job| job == name);
@@ -132,14 +134,11 @@ pub fn remove_check(setup: &Setup, name: &str, warn: Warn<'_>) -> anyhow::Result
         jobs.retain(|job| job != name);
         remove_table(setup, &jobs, CHECKS, name, warn)?
     };
-    if is_job {
-        stored::forget(&setup.folder, name)?;
-    }
-    Ok(removed)
+    Ok(Removed { was_job: is_job, ..removed })
 }
 
 pub fn remove_channel(setup: &Setup, name: &str, warn: Warn<'_>) -> anyhow::Result<Removed> {
-    remove_table(setup, &jobs::known(&setup.folder)?, CHANNELS, name, warn)
+    remove_table(setup, &setup.known_jobs()?, CHANNELS, name, warn)
 }
 
 /// `jobs` are those that will still be known.
@@ -159,7 +158,7 @@ fn remove_table(
         }
         validate(setup, jobs, texts, "removed")?;
         ensure!(!files.is_empty(), group.lacks(name, group.names_in(texts)));
-        Ok(Removed { files, lines: lines.join("\n") })
+        Ok(Removed { files, lines: lines.join("\n"), was_job: false })
     })
 }
 

@@ -12,19 +12,22 @@ use std::collections::BTreeSet;
 use std::path::{Path, PathBuf};
 use std::sync::{Arc, OnceLock};
 
+use anyhow::Context;
 use log::debug;
 
 pub use self::records::TimerSettings;
 pub use self::resolve::{Caller, Mismatch};
 use self::resolve::{Facts, Owner, RealPaths, Resolution, ToRecord};
-use super::Config;
 use super::assemble::Assembly;
 use super::load::{self, Loaded};
-use super::texts::drop_in_folder;
+use super::texts::{Texts, drop_in_folder};
+use super::{Config, fault_of_job_name, last_good};
 use crate::base::debug::OrLog;
 use crate::base::moment::Moment;
+use crate::probe::{job, nothing};
+use crate::store;
 use crate::store::folder::Folder;
-use crate::sys::environment::{Environment, Settings};
+use crate::sys::environment::{Environment, Settings, TRACKT};
 use crate::sys::files;
 
 /// The variables, the state folder and the config of one watch.
@@ -61,11 +64,52 @@ impl Setup {
 
     /// The config in effect. It is read at the first call, so an edit must come before that.
     pub fn loaded(&self) -> &Loaded {
-        self.loaded.get_or_init(|| load::load(self))
+        self.loaded.get_or_init(|| self.load(self.known_jobs()))
     }
 
     pub fn config(&self) -> &Config {
         &self.loaded().config
+    }
+
+    /// The jobs that have a record.
+    pub fn known_jobs(&self) -> anyhow::Result<Vec<String>> {
+        let mut names = job::stored::names(&self.folder).context("cannot list the known jobs")?;
+        names.retain(|name| fault_of_job_name(name).is_none());
+        Ok(names)
+    }
+
+    /// Reads the config anew, with each of `jobs` as a check.
+    pub fn load(&self, jobs: anyhow::Result<Vec<String>>) -> Loaded {
+        let names = jobs.as_deref().unwrap_or_default();
+        let stored = load::Stored {
+            fault: jobs.as_ref().err().map(|error| format!("{error:#}")),
+            only_has_jobs: !names.is_empty()
+                && !self.settings.config_file.exists()
+                && self.never_had_trackt(),
+        };
+        load::load(self.assembly(names), stored)
+    }
+
+    fn never_had_trackt(&self) -> bool {
+        store::peek(&self.folder)
+            .is_ok_and(|state| nothing::was_always_so(state.checks.get(TRACKT)))
+    }
+
+    /// Loads `file`, or else the config in effect, and fails at any fault. The jobs that this host
+    /// knows may be its gates.
+    pub fn validate(&self, file: Option<PathBuf>) -> anyhow::Result<Config> {
+        let jobs = self.known_jobs().or_log("list the jobs").unwrap_or_default();
+        load::validate(self.assembly(&jobs), file)
+    }
+
+    /// Whether there is no config and none was lost, so that writing a first one can do no harm.
+    pub fn config_is_yet_to_be_written(&self) -> bool {
+        let Self { env, settings, folder, .. } = self;
+        Texts::read(settings.config_file.clone()).is_ok_and(|texts| {
+            texts.is_absent()
+                && !texts.main.path.is_symlink()
+                && last_good::ensure_config_not_lost(&texts, env, settings, folder).is_ok()
+        })
     }
 
     /// Call it after the state was written.

@@ -2,6 +2,7 @@
 
 mod descriptor;
 mod ended;
+pub mod names;
 mod relay;
 mod runner;
 mod signals;
@@ -12,12 +13,13 @@ use std::time::Duration;
 
 use anyhow::Context;
 
+use self::names::Admitted;
 use super::apply_between_runs;
 use super::checks::{Past, Selection};
 use super::observed::observe;
 use crate::alert::{Clock, Observation, Record};
 use crate::base::verdict::Reading;
-use crate::config::{self, Loaded, Setup};
+use crate::config::{Loaded, Setup};
 use crate::probe::job::{
     Flags, JobRecord, Judgement, Limits, Outcome, follow_and_judge, seen_by_timer, stored,
 };
@@ -49,8 +51,8 @@ pub struct Reported {
 
 impl Watch {
     pub fn open(setup: Setup, typed: &str) -> anyhow::Result<Self> {
-        let (name, loaded, declared) = config::load_for_job(&setup, typed)?;
-        let renaming = config::jobs::explain_renaming(typed, &name);
+        let Admitted { name, loaded, declared } = names::admit(&setup, typed)?;
+        let renaming = names::explain_renaming(typed, &name);
         Ok(Self { setup, name, renaming, loaded, declared })
     }
 

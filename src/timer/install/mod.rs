@@ -13,7 +13,7 @@ use self::agreement::Target;
 pub use self::removal::uninstall;
 use super::{ADD_FIRST_TRIGGER, SERVICE, TIMER, Timer, are_enabled, usual_folder};
 use crate::base::moment::Moment;
-use crate::config::{self, Setup};
+use crate::config::Setup;
 use crate::store::folder::Folder;
 use crate::store::takeover;
 use crate::sys::environment::Environment;
@@ -101,7 +101,7 @@ fn prepare(
         units::are_the_old_scripts(unit_folder) || takeover::is_old_scripts(&folder_of(shell));
     units::install(shell, unit_folder, program, say)?;
     let setup = Target { shell, timer, unit_folder, was_installed }.agree(say)?;
-    if config::is_yet_to_be_written(&setup) {
+    if setup.config_is_yet_to_be_written() {
         let trackt = shell
             .find_trackt(&setup.settings)
             .or_else(|| had_old_script.then(|| shell.usual_trackt()));
