@@ -41,7 +41,8 @@ pub fn run(setup: &Setup) -> ExitCode {
 }
 
 fn print_verdicts(setup: &Setup) {
-    let (config, now) = (setup.config(), clock::now());
+    let newer = setup.load_if_changed(setup.loaded(), None);
+    let (config, now) = (&newer.as_ref().unwrap_or(setup.loaded()).config, clock::now());
     if let Ok(stored) = views::status::gather(&setup.folder, config, &[], now) {
         status::print(&stored, config, now);
     }

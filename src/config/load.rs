@@ -1,6 +1,7 @@
 //! Finds a config to work with. A typo must not end the watch, so this cannot fail. It is
 //! given the names of the known jobs, reads the files or their last good copy, and changes nothing.
 
+use std::collections::BTreeSet;
 use std::path::PathBuf;
 
 use anyhow::bail;
@@ -27,6 +28,24 @@ pub struct Loaded {
     /// False if the list of checks is not known. A check that is missing from it must then not be
     /// taken for removed.
     pub complete: bool,
+    pub(super) sources: Sources,
+}
+
+/// What a config was loaded from, to tell later whether it is still the present one. A part that
+/// could not be read is `None`.
+#[derive(Clone, Default)]
+pub(super) struct Sources {
+    /// As they were on disk, even if they were refused.
+    pub texts: Option<Texts>,
+    pub jobs: Option<BTreeSet<String>>,
+}
+
+impl Sources {
+    /// A part that cannot be read now is no sign of a change.
+    pub fn differ_from(&self, earlier: &Self) -> bool {
+        (self.texts.is_some() && self.texts != earlier.texts)
+            || (self.jobs.is_some() && self.jobs != earlier.jobs)
+    }
 }
 
 /// What loading is told of the state folder, besides the names of the jobs.
@@ -38,8 +57,16 @@ pub(super) struct Stored {
 }
 
 pub(super) fn load(assembly: Assembly<'_>, stored: Stored) -> Loaded {
-    let mut loaded =
-        load_files(assembly, &stored).unwrap_or_else(|fault| fall_back(assembly, &fault));
+    let texts = Texts::read(assembly.settings.config_file.clone());
+    let sources = Sources {
+        texts: texts.as_ref().ok().cloned(),
+        jobs: stored.fault.is_none().then(|| assembly.jobs.iter().cloned().collect()),
+    };
+    let mut loaded = match texts.and_then(|texts| load_files(texts, assembly, &stored)) {
+        Ok(loaded) => loaded,
+        Err(fault) => fall_back(assembly, &fault),
+    };
+    loaded.sources = sources;
     if stored.fault.is_some() {
         // Unknown jobs explain a config that is refused for a missing gate, so they are reported first.
         loaded.fault = stored.fault;
@@ -69,6 +96,7 @@ fn fall_back(assembly: Assembly<'_>, fault: &anyhow::Error) -> Loaded {
         files: Vec::new(),
         text: None,
         fault: Some(format!("{fault:#}")),
+        sources: Sources::default(),
     }
 }
 
@@ -83,9 +111,8 @@ pub(super) fn validate(assembly: Assembly<'_>, file: Option<PathBuf>) -> anyhow:
     assembly.config_of(&texts)
 }
 
-fn load_files(assembly: Assembly<'_>, stored: &Stored) -> anyhow::Result<Loaded> {
+fn load_files(mut texts: Texts, assembly: Assembly<'_>, stored: &Stored) -> anyhow::Result<Loaded> {
     let Assembly { env, settings, folder, .. } = assembly;
-    let mut texts = Texts::read(settings.config_file.clone())?;
     let fault = last_good::refill_emptied(&mut texts, settings, folder)?;
     last_good::ensure_config_not_lost(&texts, env, settings, folder)?;
     let main = &texts.main.path;
@@ -101,7 +128,7 @@ fn load_files(assembly: Assembly<'_>, stored: &Stored) -> anyhow::Result<Loaded>
     };
     let present = texts.iter().filter(|file| texts.main_exists || file.path != *main);
     let files = present.map(|file| file.path.clone()).collect();
-    Ok(Loaded { config, files, text, fault, complete: true })
+    Ok(Loaded { config, files, text, fault, complete: true, sources: Sources::default() })
 }
 
 /// With no config, trackt is watched. If it is not found and `trackt_is_expected`, its check says so.

@@ -121,6 +121,15 @@ pub struct Check {
 }
 
 impl Check {
+    /// Whether an observation of `other` could as well be one of this check.
+    pub fn is_observed_like(&self, other: &Self) -> bool {
+        self.source.keys == other.source.keys
+            && self.timeout == other.timeout
+            && self.at_most == other.at_most
+            && self.after == other.after
+            && self.pause == other.pause
+    }
+
     fn rules(&self) -> CheckRules {
         CheckRules {
             name: self.name.clone(),

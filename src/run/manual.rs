@@ -58,6 +58,11 @@ pub fn check(setup: &Setup, selection: &Selection, doubt: Option<&str>) -> Resul
     let state = store::peek(folder).unwrap_or_default();
     checked.warnings.extend(report.faults);
     report.superseded.iter().for_each(|name| checked.note_superseded(name, &state));
+    for name in &report.outdated {
+        checked.warnings.push(format!(
+            "{name} was changed or removed meanwhile, so this reading was not recorded"
+        ));
+    }
     checked.outcomes.extend(own_checks(names, setup.config(), &state));
     Ok(checked)
 }

@@ -17,14 +17,16 @@ pub use self::dead_timer::note_uninstall;
 pub use self::manual::{DryRun, dry_run};
 use self::observed::{Observed, observe, seed};
 use crate::alert::due::{Due, Sender, Standing};
-use crate::alert::{LastRun, OwnFile, Receipt, State, ToastId, Trigger, ledger, mute, own_faults};
+use crate::alert::{
+    ChannelId, LastRun, OwnFile, Receipt, ToastId, Trigger, ledger, mute, own_faults,
+};
 use crate::base::debug::OrLog;
 use crate::base::moment::MINUTE;
 use crate::base::verdict::Reading;
 use crate::config::{Config, Setup};
 use crate::notify::attention::{AttentionFile, Step};
 use crate::notify::{self, Channel, Message, toast};
-use crate::store::folder::{Folder, Saved};
+use crate::store::folder::Saved;
 use crate::store::{SlotClaim, Transaction, views};
 use crate::sys::environment::Environment;
 use crate::sys::{clock, command};
@@ -45,6 +47,8 @@ pub struct RunReport {
     pub someone_was_notified: bool,
     /// Checks that got a newer reading meanwhile, so that ours was not recorded.
     superseded: Vec<String>,
+    /// Checks that were changed or removed meanwhile, so that our reading was not recorded.
+    outdated: Vec<String>,
 }
 
 /// Why a run recorded nothing.
@@ -101,13 +105,21 @@ fn apply(mut observed: Observed, setup: &Setup, scope: Scope, deadline: Instant)
     let mut transaction = Transaction::new(folder, &attention_log, observed.at);
     let of_timer = observed.of_timer(setup);
     let committed = transaction.locked(|transaction| {
+        let outdated = observed.follow_config(setup);
         let superseded = observed.drop_superseded(transaction.state(), folder);
         let before = Standing::of(transaction.state());
         let last_run = commit(&observed, of_timer.as_ref(), transaction);
-        Committed { superseded, last_run, sender: observed.sender(&before, transaction.state()) }
+        Committed {
+            superseded,
+            outdated,
+            last_run,
+            sender: observed.sender(&before, transaction.state()),
+        }
     });
-    Delivery { observed: &observed, committed: &committed, env, deadline }
-        .to_each_channel(scope, &mut transaction);
+    // The fault that was recorded. The delivery may go on to a newer config.
+    let mut faults = Vec::from_iter(observed.loaded.fault.clone());
+    Delivery { setup, committed: &committed, scope, deadline }
+        .to_each_channel(&mut observed, &mut transaction);
     if matches!(scope, Scope::AllChannels) {
         close_muted_toast(env, &mut transaction);
     }
@@ -115,19 +127,20 @@ fn apply(mut observed: Observed, setup: &Setup, scope: Scope, deadline: Instant)
     setup.tend_secondary_states(observed.at);
 
     let state = transaction.state();
-    let mut faults = Vec::from_iter(observed.loaded.fault.clone());
     faults.extend(transaction.write_failure().map(str::to_owned));
     faults.extend(state.file_faults().map(|(_, fault)| fault.cause.clone()));
     RunReport {
         faults,
         someone_was_notified: own_faults::someone_was_notified(state),
         superseded: committed.superseded,
+        outdated: committed.outdated,
     }
 }
 
 /// What a commit leaves for the delivery.
 struct Committed {
     superseded: Vec<String>,
+    outdated: Vec<String>,
     last_run: LastRun,
     sender: Sender,
 }
@@ -167,92 +180,124 @@ fn commit(
 /// Sends each channel what it is due, in three steps: compose, send and confirm. A toast or a hook
 /// can hang, so the channels go side by side, and the middle step is without the state's lock.
 struct Delivery<'a> {
-    observed: &'a Observed,
+    setup: &'a Setup,
     committed: &'a Committed,
-    env: &'a Environment,
+    scope: Scope,
     deadline: Instant,
+}
+
+/// What the channels' threads take turns with.
+struct Shared<'a, 'folder> {
+    observed: &'a mut Observed,
+    transaction: &'a mut Transaction<'folder>,
 }
 
 /// A message that is ready to be sent.
 struct Outgoing {
+    /// As the config has it now.
+    channel: Channel,
     due: Due,
     message: Message,
     replaces: Option<ToastId>,
 }
 
 impl Delivery<'_> {
-    fn to_each_channel(&self, scope: Scope, transaction: &mut Transaction<'_>) {
+    fn to_each_channel(&self, observed: &mut Observed, transaction: &mut Transaction<'_>) {
         let mut channels = Vec::new();
-        for channel in &self.observed.loaded.config.channels {
-            if !scope.includes(channel) {
+        for channel in &observed.loaded.config.channels {
+            if !self.scope.includes(channel) {
                 log::debug!("channel {}: not notified: only a timer run calls it", channel.id);
-            } else if let Some(due) = self.observed.due(transaction.state(), channel)
-                && !self.is_left_to_timer(&due, channel, transaction.state())
+            } else if let Some(due) = observed.due(transaction.state(), channel)
+                && !self.is_left_to_timer(&due, &channel.id, transaction)
             {
-                channels.push(channel);
+                channels.push(channel.clone());
             }
         }
-        let folder = transaction.folder();
-        let shared = Mutex::new(transaction);
-        notify::side_by_side(&channels, |channel| self.to_channel(channel, folder, &shared));
-    }
-
-    fn to_channel(&self, channel: &Channel, folder: &Folder, shared: &Mutex<&mut Transaction<'_>>) {
-        let is_timer = matches!(self.committed.sender, Sender::Timer);
-        let wait = if is_timer { folder.locks.timers_wait(self.deadline) } else { WAIT_FOR_SENDER };
-        folder.locks.sending(&channel.id, wait, |is_busy| {
-            if is_busy && !is_timer {
-                log::debug!("channel {}: left to the timer: it is busy", channel.id);
-                return;
-            }
-            let outgoing = in_turn(shared, |transaction| self.compose(channel, transaction));
-            let Some(Outgoing { due, message, replaces }) = outgoing else { return };
-            let receipt = channel.send(&message, replaces, self.env, self.deadline);
-            in_turn(shared, |transaction| self.confirm(channel, &due, receipt, transaction));
+        let shared = Mutex::new(Shared { observed, transaction });
+        notify::side_by_side(&Vec::from_iter(&channels), |channel| {
+            self.to_channel(&channel.id, &shared)
         });
     }
 
+    fn to_channel(&self, id: &ChannelId, shared: &Mutex<Shared<'_, '_>>) {
+        let locks = &self.setup.folder.locks;
+        let is_timer = matches!(self.committed.sender, Sender::Timer);
+        let wait = if is_timer { locks.timers_wait(self.deadline) } else { WAIT_FOR_SENDER };
+        locks.sending(id, wait, |is_busy| {
+            if is_busy && !is_timer {
+                log::debug!("channel {id}: left to the timer: it is busy");
+                return;
+            }
+            let outgoing = self
+                .in_turn(shared, |observed, transaction| self.compose(id, observed, transaction));
+            let Some(Outgoing { channel, due, message, replaces }) = outgoing else { return };
+            let receipt = channel.send(&message, replaces, &self.setup.env, self.deadline);
+            self.in_turn(shared, |observed, transaction| {
+                self.confirm(id, &due, receipt, observed, transaction)
+            });
+        });
+    }
+
+    /// Does `work` under the state's lock, while no other channel's thread has the transaction. A
+    /// sender or a hook may have taken minutes, so `work` gets the config of this moment.
+    fn in_turn<T>(
+        &self,
+        shared: &Mutex<Shared<'_, '_>>,
+        work: impl FnOnce(&Observed, &mut Transaction<'_>) -> T,
+    ) -> T {
+        let mut shared = shared.lock().unwrap_or_else(PoisonError::into_inner);
+        let Shared { observed, transaction } = &mut *shared;
+        transaction.locked(|transaction| {
+            observed.follow_config(self.setup);
+            work(observed, transaction)
+        })
+    }
+
     /// Another sender may have sent the message while we waited, so it is made from the latest state.
-    fn compose(&self, channel: &Channel, transaction: &Transaction<'_>) -> Option<Outgoing> {
+    fn compose(
+        &self,
+        id: &ChannelId,
+        observed: &Observed,
+        transaction: &Transaction<'_>,
+    ) -> Option<Outgoing> {
         transaction.folder().locks.ensure_not_lost().ok()?;
+        let channel = observed.loaded.config.channels.iter().find(|channel| channel.id == *id)?;
         let state = transaction.state();
-        let (due, message) = self.observed.compose(state, channel)?;
-        if self.is_left_to_timer(&due, channel, state) {
+        let (due, message) = observed.compose(state, channel)?;
+        if !self.scope.includes(channel) || self.is_left_to_timer(&due, id, transaction) {
             return None;
         }
-        Some(Outgoing { due, message, replaces: state.last_toast.clone() })
+        Some(Outgoing {
+            channel: channel.clone(),
+            due,
+            message,
+            replaces: state.last_toast.clone(),
+        })
     }
 
     fn confirm(
         &self,
-        channel: &Channel,
+        id: &ChannelId,
         due: &Due,
         receipt: Receipt,
+        observed: &Observed,
         transaction: &mut Transaction<'_>,
     ) {
-        let clock = self.observed.clock(transaction.state());
-        let fault = ledger::confirm(transaction.state_mut(), &channel.id, due, receipt, &clock);
+        let clock = observed.clock(transaction.state());
+        let fault = ledger::confirm(transaction.state_mut(), id, due, receipt, &clock);
         transaction.add(fault);
-        publish(transaction, &self.observed.loaded.config, &self.committed.last_run);
+        publish(transaction, &observed.loaded.config, &self.committed.last_run);
         transaction.commit();
     }
 
-    fn is_left_to_timer(&self, due: &Due, channel: &Channel, state: &State) -> bool {
-        let Some(ledger) = state.ledgers.get(&channel.id) else { return false };
-        let why = self.committed.sender.defers(due, ledger, self.observed.at);
+    fn is_left_to_timer(&self, due: &Due, id: &ChannelId, transaction: &Transaction<'_>) -> bool {
+        let Some(ledger) = transaction.state().ledgers.get(id) else { return false };
+        let why = self.committed.sender.defers(due, ledger, transaction.now());
         if let Some(why) = why {
-            log::debug!("channel {}: left to the timer: {why}", channel.id);
+            log::debug!("channel {id}: left to the timer: {why}");
         }
         why.is_some()
     }
-}
-
-/// Does `work` under the state's lock, while no other channel's thread has the transaction.
-fn in_turn<T>(
-    shared: &Mutex<&mut Transaction<'_>>,
-    work: impl FnOnce(&mut Transaction<'_>) -> T,
-) -> T {
-    shared.lock().unwrap_or_else(PoisonError::into_inner).locked(work)
 }
 
 /// Closes our toast once all that it lists is muted. A command with no desktop to ask, as over ssh,

@@ -27,8 +27,19 @@ pub struct Observed {
     pub(super) past: Past,
     /// False for `check`, `job` and `report`, which do not count as timer runs.
     is_run: bool,
-    /// True for `job` and `report`.
-    is_reported: bool,
+    /// Present for `job` and `report`.
+    reporter: Option<Reporter>,
+}
+
+/// The call of `job` or `report` that brings a reading.
+#[derive(Clone)]
+pub struct Reporter {
+    pub job: String,
+    /// False if its record could not be saved. The job is then not known, but was not removed.
+    pub has_record: bool,
+    /// One bad reading is enough to escalate, unless the check never escalates. It then stays
+    /// escalated as any other does.
+    pub escalates_at_once: bool,
 }
 
 /// Observes the selected checks. It takes no lock and writes nothing.
@@ -36,7 +47,6 @@ pub fn observe(loaded: Loaded, selection: &Selection, past: Past) -> Observed {
     let (started, is_run) = (clock::host_time(), matches!(selection, Selection::Due));
     let observations = checks::observe(&loaded.config, selection, &past, started);
     let time = clock::host_time();
-    let is_reported = matches!(selection, Selection::Reported { .. });
     Observed {
         rules: loaded.config.rules(),
         loaded,
@@ -46,11 +56,50 @@ pub fn observe(loaded: Loaded, selection: &Selection, past: Past) -> Observed {
         started: started.wall,
         past,
         is_run,
-        is_reported,
+        reporter: None,
     }
 }
 
 impl Observed {
+    pub(super) fn reported_by(mut self, reporter: Reporter) -> Self {
+        self.reporter = Some(reporter);
+        self.update_rules();
+        self
+    }
+
+    /// Takes on the present config, if that has changed since it was loaded. It drops the
+    /// observations of the checks that have gone or are defined otherwise now, and gives their names.
+    ///
+    /// Call it under the state's lock: nothing in the state can then come from a newer config.
+    pub(super) fn follow_config(&mut self, setup: &Setup) -> Vec<String> {
+        let unrecorded = self.reporter.as_ref().filter(|reporter| !reporter.has_record);
+        let unrecorded_job = unrecorded.map(|reporter| reporter.job.as_str());
+        let Some(present) = setup.load_if_changed(&self.loaded, unrecorded_job) else {
+            return Vec::new();
+        };
+        let mut outdated = Vec::new();
+        for old in &self.loaded.config.checks {
+            let is_same =
+                present.config.check(&old.name).is_some_and(|new| new.is_observed_like(old));
+            if !is_same && self.observations.remove(&old.name).is_some() {
+                outdated.push(old.name.clone());
+            }
+        }
+        self.loaded = present;
+        self.update_rules();
+        outdated
+    }
+
+    fn update_rules(&mut self) {
+        self.rules = self.loaded.config.rules();
+        if let Some(Reporter { job, escalates_at_once: true, .. }) = &self.reporter
+            && let Some(check) = self.rules.checks.iter_mut().find(|check| check.name == *job)
+        {
+            check.policy.escalate_after = check.policy.escalate_after.map(|_| 1);
+            check.policy.confirm_after = 1;
+        }
+    }
+
     pub(super) fn clock(&self, state: &State) -> Clock {
         Clock::new(self.time, &self.past.last_run, state, self.loaded.config.stale_after)
     }
@@ -112,7 +161,7 @@ impl Observed {
             last.is_some_and(|run| self.at.apart(run.at) <= self.loaded.config.stale_after);
         if self.is_run || !timer_runs {
             Sender::Timer
-        } else if self.is_reported {
+        } else if self.reporter.is_some() {
             Sender::Wrapper { changed: before.changed_in(state) }
         } else {
             Sender::Check
@@ -122,7 +171,8 @@ impl Observed {
     /// What `job` or `report` can say of a timer whose last run is stale. It may ask logind, so
     /// call it without the state's lock.
     pub(super) fn of_timer(&self, setup: &Setup) -> Option<Reading> {
-        let stale_run = self.clock(&self.past.state).gap_since().filter(|_| self.is_reported)?;
+        let stale_run =
+            self.clock(&self.past.state).gap_since().filter(|_| self.reporter.is_some())?;
         dead_timer::judge(setup, stale_run, self.loaded.config.stale_after)
     }
 
@@ -171,7 +221,8 @@ impl Observed {
             transaction.note_saved(last_run.save(transaction.folder()));
             return last_run;
         }
-        let last_run = LastRun { checks: samples, ..tick.clock.last_run() };
+        let mut last_run = LastRun { checks: samples, ..tick.clock.last_run() };
+        self.keep_samples_of_unobserved(&mut last_run, transaction.folder());
         transaction.note_saved(last_run.save(transaction.folder()));
         if let Some(text) = &self.loaded.text
             && !transaction.folder().holds(LAST_GOOD_CONFIG, text.as_bytes())
@@ -179,6 +230,21 @@ impl Observed {
             transaction.note_saved(transaction.folder().save(LAST_GOOD_CONFIG, text.as_bytes()));
         }
         last_run
+    }
+
+    /// A check that was added or edited during this run keeps what is stored of it, such as its place
+    /// in a log. That may come from a manual check since.
+    fn keep_samples_of_unobserved(&self, last_run: &mut LastRun, folder: &Folder) {
+        let names = self.loaded.config.checks.iter().map(|check| &check.name);
+        let unobserved: Vec<_> =
+            names.filter(|name| !self.observations.contains_key(*name)).collect();
+        if unobserved.is_empty() {
+            return;
+        }
+        let mut stored = LastRun::read(folder).checks;
+        for name in unobserved {
+            last_run.checks.extend(stored.remove_entry(name));
+        }
     }
 }
 

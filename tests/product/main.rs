@@ -7,6 +7,7 @@ mod config;
 mod crashes;
 mod doctor;
 mod drop_ins;
+mod edited_meanwhile;
 mod editing;
 mod failed_reads;
 mod first_config;

@@ -90,6 +90,24 @@ impl Setup {
         load::load(self.assembly(names), stored)
     }
 
+    /// The present config, if the texts or the jobs are no longer those of `loaded`. Nothing is parsed
+    /// otherwise. `unrecorded_job` counts as known, although it has no record.
+    pub fn load_if_changed(&self, loaded: &Loaded, unrecorded_job: Option<&str>) -> Option<Loaded> {
+        let mut jobs = self.known_jobs();
+        if let Ok(names) = &mut jobs {
+            names.extend(unrecorded_job.map(str::to_owned));
+        }
+        let present = load::Sources {
+            texts: Texts::read(self.settings.config_file.clone()).ok(),
+            jobs: jobs.as_ref().ok().map(|names| names.iter().cloned().collect()),
+        };
+        if !present.differ_from(&loaded.sources) {
+            return None;
+        }
+        debug!("config: it or the list of jobs has changed since it was loaded");
+        Some(self.load(jobs))
+    }
+
     fn never_had_trackt(&self) -> bool {
         store::peek(&self.folder)
             .is_ok_and(|state| nothing::was_always_so(state.checks.get(TRACKT)))

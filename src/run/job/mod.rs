@@ -16,7 +16,7 @@ use anyhow::Context;
 use self::names::Admitted;
 use super::apply_between_runs;
 use super::checks::{Past, Selection};
-use super::observed::observe;
+use super::observed::{Reporter, observe};
 use crate::alert::{Clock, Observation, Record};
 use crate::base::verdict::Reading;
 use crate::config::{Loaded, Setup};
@@ -41,6 +41,7 @@ pub struct Watch {
     renaming: Option<String>,
     loaded: Loaded,
     pub declared: Limits,
+    escalates_at_once: bool,
 }
 
 pub struct Reported {
@@ -53,16 +54,12 @@ impl Watch {
     pub fn open(setup: Setup, typed: &str) -> anyhow::Result<Self> {
         let Admitted { name, loaded, declared } = names::admit(&setup, typed)?;
         let renaming = names::explain_renaming(typed, &name);
-        Ok(Self { setup, name, renaming, loaded, declared })
+        Ok(Self { setup, name, renaming, loaded, declared, escalates_at_once: false })
     }
 
-    /// For this call, one bad reading is enough to escalate, unless the check never escalates. It
-    /// then stays escalated as any other does.
+    /// For this call, one bad reading is enough to escalate.
     pub fn escalate_at_once(&mut self) {
-        for check in self.loaded.config.checks.iter_mut().filter(|check| check.name == self.name) {
-            check.policy.escalate_after = check.policy.escalate_after.map(|_| 1);
-            check.policy.confirm_after = 1;
-        }
+        self.escalates_at_once = true;
     }
 
     /// Records a verdict that does not come from running the job.
@@ -111,7 +108,10 @@ impl Watch {
             Err(error) => {
                 let mut record = JobRecord::new(clock::now());
                 change(&mut record);
-                let mut warnings = self.notify(|past| self.reading(&record, past));
+                let mut warnings = self
+                    .notify(&Reporter { has_record: false, ..self.reporter() }, |past| {
+                        self.reading(&record, past)
+                    });
                 warnings.insert(0, format!("could not record {name}: {error:#}"));
                 Reported { is_recorded: false, warnings }
             }
@@ -143,7 +143,7 @@ impl Watch {
         }
         // This success ends a failure, such as a kill, that may not have been notified yet.
         if !before.failures.is_empty() && after.failures.is_empty() {
-            self.notify(|past| {
+            self.notify(&self.reporter(), |past| {
                 let is_known =
                     |record: &Record| record.latest().is_bad() || record.skipped().is_some();
                 let is_new = !past.state.checks.get(&self.name).is_some_and(is_known);
@@ -151,7 +151,7 @@ impl Watch {
             });
         }
         // An overlapping run of the job may have ended since, so the record is read again.
-        self.notify(|past| {
+        self.notify(&self.reporter(), |past| {
             let latest = stored::read_current(self.folder(), &self.name).ok().flatten();
             self.reading(latest.as_ref().unwrap_or(after), past)
         })
@@ -169,17 +169,26 @@ impl Watch {
         }
     }
 
+    fn reporter(&self) -> Reporter {
+        Reporter {
+            job: self.name.clone(),
+            has_record: true,
+            escalates_at_once: self.escalates_at_once,
+        }
+    }
+
     /// Commits and notifies the reading that `read` gives, and returns our own faults. If the job
     /// is paused or behind a gate, the timer notifies of a failure later, if it still stands.
     ///
     /// `read` is called after the state was read, and again if its reading was superseded.
-    fn notify(&self, read: impl Fn(&Past) -> Option<Reading>) -> Vec<String> {
+    fn notify(&self, reporter: &Reporter, read: impl Fn(&Past) -> Option<Reading>) -> Vec<String> {
         let mut faults = Vec::from_iter(self.loaded.fault.clone());
         for _ in 0..MOST_TRIES {
             let past = Past::read(self.folder());
             let Some(reading) = read(&past) else { break };
             let selection = Selection::Reported { name: self.name.clone(), reading };
-            let mut observed = observe(self.loaded.clone(), &selection, past);
+            let mut observed =
+                observe(self.loaded.clone(), &selection, past).reported_by(reporter.clone());
             observed.observations.retain(|_, seen| matches!(seen, Observation::Read { .. }));
             if observed.observations.is_empty() {
                 break;
