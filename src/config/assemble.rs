@@ -3,7 +3,6 @@
 
 use std::collections::BTreeMap;
 use std::fmt;
-use std::ops::Range;
 use std::path::Path;
 use std::sync::Arc;
 
@@ -12,7 +11,7 @@ use toml_edit::Document;
 
 use super::parse::{self, Declared, TRACKT_ARGUMENTS};
 use super::texts::Texts;
-use super::{Check, Config};
+use super::{Check, Config, GateSpans};
 use crate::alert::Policy;
 use crate::base::keys::ConfigError;
 use crate::base::redact::{self, Secrets};
@@ -174,12 +173,8 @@ pub fn parse(text: &str, env: &Environment) -> anyhow::Result<Config> {
     Assembly { env, settings, folder, jobs: &[] }.config_of(&texts)
 }
 
-// Gates: the checks that `after` names, and what their `enabled` and `pause` mean for others.
-
-/// Where each check's `after` is written, for an error.
-pub type GateSpans = BTreeMap<String, Range<usize>>;
-
-/// Every `after` must name a check, and none may lead back to itself.
+/// The checks that `after` names are gates. Every `after` must name a check, and
+/// none may lead back to itself.
 pub fn validate(checks: &[Check], spans: &GateSpans) -> Result<(), ConfigError> {
     let refuse = |check: &Check, cause: String| {
         Err(ConfigError::new(spans.get(&check.name).cloned(), cause))

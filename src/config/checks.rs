@@ -5,8 +5,7 @@ use std::time::Duration;
 
 use toml_edit::Item;
 
-use super::Check;
-use super::assemble::GateSpans;
+use super::{Check, GateSpans};
 use crate::alert::Policy;
 use crate::alert::rules::is_reserved;
 use crate::base::keys::{ConfigError, Key, Section, Takes, values};

@@ -11,6 +11,8 @@ mod setup;
 pub mod starter;
 mod texts;
 
+use std::collections::BTreeMap;
+use std::ops::Range;
 use std::path::PathBuf;
 use std::sync::Arc;
 use std::time::Duration;
@@ -102,6 +104,9 @@ impl Config {
         self.channels.iter().any(|channel| channel.id == ChannelId::Toast && channel.enabled)
     }
 }
+
+/// Where each check's `after` is written, for an error.
+type GateSpans = BTreeMap<String, Range<usize>>;
 
 #[derive(Clone, Debug)]
 pub struct Check {

@@ -7,8 +7,7 @@ use std::time::Duration;
 
 use toml_edit::Table;
 
-use super::assemble::GateSpans;
-use super::{Check, checks};
+use super::{Check, GateSpans, checks};
 use crate::alert::Policy;
 use crate::base::keys::{ConfigError, Key, Section, Takes, values};
 use crate::base::moment::MINUTE;
