@@ -8,7 +8,6 @@ mod last_good;
 mod load;
 mod parse;
 mod setup;
-pub mod starter;
 mod texts;
 
 use std::collections::BTreeMap;

@@ -4,6 +4,7 @@ mod document;
 mod group;
 mod private;
 mod save;
+pub mod starter;
 
 use std::path::PathBuf;
 use std::time::{Duration, Instant};
@@ -15,7 +16,7 @@ use self::group::Group;
 pub use self::group::{CHANNELS, CHECKS, Placed};
 use super::setup::Setup;
 use super::texts::Texts;
-use super::{Check, Config, starter};
+use super::{Check, Config};
 use crate::base::{names, redact};
 use crate::probe::{self, Draft, Online};
 use crate::sys::environment::TRACKT;

@@ -1,14 +1,17 @@
 //! How a run ended, and whether that is a success.
 
+use std::ffi::OsStr;
 use std::fmt;
+use std::io::{self, ErrorKind};
 use std::os::unix::process::ExitStatusExt;
+use std::path::Path;
 use std::process::ExitStatus;
 use std::time::Duration;
 
+use nix::errno::Errno;
 use nix::sys::signal::Signal;
 use signal_hook::low_level::signal_name;
 
-use super::runner::NotStarted;
 use super::tail::Tail;
 use crate::base::moment::Moment;
 use crate::base::verdict::{Reading, Verdict};
@@ -111,4 +114,37 @@ impl fmt::Display for Loss {
 
 fn exit_with(code: i32) -> ExitStatus {
     ExitStatus::from_raw(code << 8)
+}
+
+const CANNOT_RUN: i32 = 126;
+const NOT_FOUND: i32 = 127;
+
+pub struct NotStarted {
+    /// What a shell would exit with.
+    pub code: i32,
+    /// Which program, and why.
+    pub cause: String,
+}
+
+impl NotStarted {
+    pub fn new(program: &OsStr, error: &io::Error) -> Self {
+        let is_missing = error.kind() == ErrorKind::NotFound;
+        let word = program.to_string_lossy();
+        // By mistake the word may be a whole command line or an assignment, with a secret in it.
+        let cause = match word.split_once([' ', '\t', '\n', '=']) {
+            Some((start, _)) if !Path::new(program).exists() => {
+                format!("no program is named `{start}…`: a shell line needs `sh -c`")
+            }
+            _ if !is_missing => {
+                let errno = Errno::from_raw(error.raw_os_error().unwrap_or_default());
+                format!("{word}: {}", errno.desc())
+            }
+            _ if which::which(program).is_ok() => {
+                format!("{word} needs an interpreter that is missing: see its `#!` line")
+            }
+            _ if word.contains('/') => format!("{word} does not exist"),
+            _ => format!("{word} is not in PATH={}", std::env::var("PATH").unwrap_or_default()),
+        };
+        Self { code: if is_missing { NOT_FOUND } else { CANNOT_RUN }, cause }
+    }
 }

@@ -19,7 +19,6 @@ use super::descriptor::{
     overwritten_length, write_all,
 };
 use super::ended::{Delivery, Loss};
-use super::runner::Pipe;
 use super::tail::{Stream, Tail};
 use crate::base::debug::OrLog;
 use crate::sys::files;
@@ -30,6 +29,12 @@ const CHUNK: usize = 128 * 1024;
 const LINGER_ON_PIPE: Duration = Duration::from_secs(1);
 /// The same for a file. Nothing shows when it is done, so this wait is always taken in full.
 const LINGER_ON_FILE: Duration = Duration::from_millis(200);
+
+/// A pipe, and which of the job's streams lead into it.
+pub struct Pipe {
+    pub writer: PipeWriter,
+    pub stream: Stream,
+}
 
 pub struct Relays {
     progress: Arc<Mutex<Progress>>,

@@ -1,11 +1,10 @@
 //! Runs a job as if nothing stood between it and its caller, and keeps the end of its output.
 
-use std::ffi::{CString, OsStr, OsString};
-use std::io::{self, ErrorKind, PipeWriter};
+use std::ffi::{CString, OsString};
+use std::io;
 use std::os::fd::{AsRawFd, RawFd};
 use std::os::unix::ffi::OsStringExt;
 use std::os::unix::process::ExitStatusExt;
-use std::path::Path;
 use std::process::ExitStatus;
 use std::time::Duration;
 
@@ -15,8 +14,8 @@ use nix::sys::signal::{SigSet, Signal};
 use nix::unistd::Pid;
 
 use super::descriptor::is_on_full_disk;
-use super::ended::{Delivery, Ended, Loss};
-use super::relay::Relays;
+use super::ended::{Delivery, Ended, Loss, NotStarted};
+use super::relay::{Pipe, Relays};
 use super::signals::{self, Signals};
 use super::tail::Stream;
 use crate::sys::clock;
@@ -100,48 +99,8 @@ impl Runner {
     }
 }
 
-// Starts the job. `std::process::Command` cannot give it back the signal mask that we were given.
-
 const STDOUT: RawFd = 1;
 const STDERR: RawFd = 2;
-const CANNOT_RUN: i32 = 126;
-const NOT_FOUND: i32 = 127;
-
-pub struct NotStarted {
-    /// What a shell would exit with.
-    pub code: i32,
-    /// Which program, and why.
-    pub cause: String,
-}
-
-impl NotStarted {
-    pub fn new(program: &OsStr, error: &io::Error) -> Self {
-        let is_missing = error.kind() == ErrorKind::NotFound;
-        let word = program.to_string_lossy();
-        // By mistake the word may be a whole command line or an assignment, with a secret in it.
-        let cause = match word.split_once([' ', '\t', '\n', '=']) {
-            Some((start, _)) if !Path::new(program).exists() => {
-                format!("no program is named `{start}…`: a shell line needs `sh -c`")
-            }
-            _ if !is_missing => {
-                let errno = Errno::from_raw(error.raw_os_error().unwrap_or_default());
-                format!("{word}: {}", errno.desc())
-            }
-            _ if which::which(program).is_ok() => {
-                format!("{word} needs an interpreter that is missing: see its `#!` line")
-            }
-            _ if word.contains('/') => format!("{word} does not exist"),
-            _ => format!("{word} is not in PATH={}", std::env::var("PATH").unwrap_or_default()),
-        };
-        Self { code: if is_missing { NOT_FOUND } else { CANNOT_RUN }, cause }
-    }
-}
-
-/// A pipe, and which of the job's streams lead into it.
-pub struct Pipe {
-    pub writer: PipeWriter,
-    pub stream: Stream,
-}
 
 /// The descriptors above stderr that the caller passed for the job, such as the lock of `flock`.
 pub struct InheritedFiles(Vec<RawFd>);
@@ -165,6 +124,7 @@ impl InheritedFiles {
     }
 }
 
+/// Starts the job. `std::process::Command` cannot give it back the signal mask that we were given.
 /// The job stays in our process group, so a terminal treats it as the command that was typed.
 pub fn spawn(words: &[OsString], pipes: &[Pipe], mask: &SigSet) -> io::Result<Pid> {
     let mut actions = PosixSpawnFileActions::init()?;

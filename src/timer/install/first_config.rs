@@ -6,7 +6,7 @@ use super::Progress;
 use crate::base::debug::OrLog;
 use crate::base::verdict::{Reading, Verdict};
 use crate::config::Setup;
-use crate::config::starter::{self, HostCheck, TRACKT_WATCHER};
+use crate::config::edit::starter::{self, HostCheck, TRACKT_WATCHER};
 use crate::run::checks::Selection;
 use crate::sys::files::{self, PRIVATE};
 use crate::timer::request::{self, Files, Request};

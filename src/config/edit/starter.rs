@@ -4,12 +4,12 @@ use std::path::Path;
 
 use toml_edit::{Array, Table, value};
 
-use super::edit;
-use super::parse::TRACKT_ARGUMENTS;
+use super::group::CHECKS;
+use crate::config::parse::TRACKT_ARGUMENTS;
 use crate::sys::environment::TRACKT;
 
 /// The comments that a new config starts with.
-pub const PREAMBLE: &str = include_str!("starter.toml");
+pub const PREAMBLE: &str = include_str!("../starter.toml");
 
 /// The unit of trackt's daemon. `trackt health` says OK while that daemon is stopped by SIGSTOP.
 pub const TRACKT_WATCHER: &str = "trackt-watcher.service";
@@ -94,5 +94,5 @@ pub fn watching_trackt(program: &Path) -> String {
 }
 
 fn with_check(text: &str, name: &str, keys: Table) -> String {
-    edit::CHECKS.with(text, name, keys).expect("the starter config is valid TOML")
+    CHECKS.with(text, name, keys).expect("the starter config is valid TOML")
 }
