@@ -66,8 +66,7 @@ pub fn table<const COLUMNS: usize>(rows: impl IntoIterator<Item = [String; COLUM
     }
 }
 
-// How a command ends.
-
+/// How a command ends.
 pub type Exit = anyhow::Result<ExitCode>;
 
 /// Exits 2, as clap's own errors do.

@@ -1,28 +1,31 @@
-//! `test`.
+//! `test`: sends a test alert through the log and the channels.
 
 use std::fmt::Display;
+use std::thread;
 
 use anyhow::Context;
 
 use super::terminal::{self, BAD, DIM, Exit, GOOD, exit_if, paint, say};
 use super::which_files::warn_of_config_fault;
-use crate::alert::{ChannelId, HOOK_PREFIX};
+use crate::alert::{ChannelId, Event, FaultId, HOOK_PREFIX, OwnFile, ledger};
+use crate::base::debug::OrLog;
 use crate::base::text;
 use crate::config::Setup;
 use crate::config::edit::CHANNELS;
 use crate::notify::attention::item;
+use crate::run;
 use crate::store::folder::ALERTS_LOG;
 use crate::sys::clock;
-use crate::timer::Timer;
-use crate::timer::channels::Outcome;
-use crate::timer::test_alert::{self, LOG};
+use crate::timer::channels::{Outcome, Sender};
+use crate::timer::request::{self, Files, Reply, Request};
+use crate::timer::{self, Timer};
 
 pub fn test(setup: &Setup, timer: Option<&Timer>) -> Exit {
     warn_of_config_fault(setup);
     let (config, folder) = (setup.config(), &*setup.folder);
-    let logged = test_alert::write_log_line(setup);
+    let logged = write_log_line(setup);
     let channels: Vec<&ChannelId> = config.channels.iter().map(|channel| &channel.id).collect();
-    let outcomes = test_alert::send_to_all(setup, timer, &channels);
+    let outcomes = send_to_all(setup, timer, &channels);
     let failed =
         logged.is_err() || outcomes.iter().any(|outcome| matches!(outcome, Outcome::Failed(_)));
 
@@ -55,7 +58,7 @@ pub fn test_one(setup: &Setup, timer: Option<&Timer>, name: &str) -> Exit {
     let channel = channel.with_context(|| {
         CHANNELS.lacks(name, ids().map(|id| id.to_string().replacen(HOOK_PREFIX, "", 1)))
     })?;
-    let outcomes = test_alert::send_to_all(setup, timer, &[channel]);
+    let outcomes = send_to_all(setup, timer, &[channel]);
     terminal::table([row(channel, &outcomes[0])]);
     say_how(timer);
     Ok(exit_if(matches!(outcomes[0], Outcome::Failed(_))))
@@ -76,4 +79,57 @@ fn row(channel: &impl Display, outcome: &Outcome) -> [String; 3] {
         Outcome::Failed(cause) => (paint(BAD, "FAILED"), cause.as_str()),
     };
     [mark, channel.to_string(), text::one_line(words)]
+}
+
+const LOG: FaultId = FaultId::File(OwnFile::AlertsLog);
+
+const UNREACHABLE_DESKTOP: &str =
+    "there is a desktop, but the timer finds no notification server: run `trackt-health doctor`";
+
+fn write_log_line(setup: &Setup) -> anyhow::Result<()> {
+    run::edit_state(setup, |transaction| {
+        transaction.add([Event::Test]);
+        transaction.commit();
+        let fault = transaction.state().faults.get(&LOG);
+        fault.map_or(Ok(()), |fault| Err(anyhow::anyhow!(fault.cause.clone())))
+    })
+}
+
+/// Sends to all at once, as a run does. A channel that accepts is retried at the next run.
+fn send_to_all(setup: &Setup, timer: Option<&Timer>, channels: &[&ChannelId]) -> Vec<Outcome> {
+    let outcomes: Vec<_> = thread::scope(|scope| {
+        let sending: Vec<_> = channels
+            .iter()
+            .map(|channel| scope.spawn(move || send(setup, timer, channel)))
+            .collect();
+        let crashed = |_| Outcome::Failed("trackt-health crashed while trying it".to_owned());
+        sending.into_iter().map(|thread| thread.join().unwrap_or_else(crashed)).collect()
+    });
+    let tried = channels.iter().zip(&outcomes);
+    let working = tried.filter(|(_, outcome)| matches!(outcome, Outcome::Accepted));
+    // A run reports a state that takes no writes.
+    run::edit_state(setup, |transaction| {
+        working.for_each(|(channel, _)| ledger::retry_at_once(transaction.state_mut(), channel));
+        Ok(())
+    })
+    .or_log("make the working channels due for a retry");
+    outcomes
+}
+
+/// Sends the test alert in the timer's environment, or with no manager, from this process.
+fn send(setup: &Setup, timer: Option<&Timer>, channel: &ChannelId) -> Outcome {
+    let sender = match timer {
+        Some(timer) => Sender::Service { ends_detached_processes: timer.ends_detached_processes() },
+        None => Sender::Shell,
+    };
+    let request = Request::TryChannel { channel: channel.clone(), sender };
+    match request::ask(setup, timer, Files::Callers, &request).reply {
+        Reply::ChannelTried(Outcome::NoDesktop)
+            if timer.is_some() && timer::has_desktop(&setup.env, timer) =>
+        {
+            Outcome::Failed(UNREACHABLE_DESKTOP.to_owned())
+        }
+        Reply::ChannelTried(outcome) => outcome,
+        _ => unreachable!("a channel was to be tried"),
+    }
 }

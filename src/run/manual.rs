@@ -1,4 +1,5 @@
-//! `check`: a manual check, which records and notifies but does not count as a timer run.
+//! `check`: a manual check, which records and notifies but does not count as a timer run. Also
+//! `run --dry-run`, which changes nothing.
 
 use serde::{Deserialize, Serialize};
 
@@ -121,8 +122,6 @@ fn is_no_better(seen: &Observation, state: &State, name: &str) -> bool {
 fn not_run(label: Label, why: &str) -> Outcome {
     Outcome::NotRun { label, why: why.to_owned() }
 }
-
-// A run that changes nothing.
 
 /// What a run would see and do.
 #[derive(Serialize, Deserialize)]

@@ -5,7 +5,6 @@ pub mod channels;
 pub mod doctor;
 pub mod install;
 pub mod request;
-pub mod test_alert;
 
 use std::path::{Path, PathBuf};
 

@@ -191,9 +191,6 @@ fn start_if_absent(texts: &mut Texts, setup: &Setup, adding: &str) -> Option<Str
     Some(format!("There was no config. The new one {about_trackt}."))
 }
 
-// `add` puts a check of a public host after the `online` check, so that being offline is not an
-// outage of each.
-
 const AFTER: &str = "after";
 const LOOKUP_TIMEOUT: Duration = Duration::from_secs(5);
 
@@ -205,7 +202,8 @@ pub enum OnlineGate {
     Missing,
 }
 
-/// `None` if the check needs no internet, or has gates of its own.
+/// Puts a check of a public host after the `online` check, so that being offline is not an outage of
+/// each. `None` if the check needs no internet, or has gates of its own.
 fn put_after(config: &Config, check: &Check, keys: &mut Table) -> Option<OnlineGate> {
     let host = check.source.probe.host().filter(|_| !keys.contains_key(AFTER))?;
     if !net::is_on_the_internet(&host, Instant::now() + LOOKUP_TIMEOUT) {

@@ -6,29 +6,31 @@
 
 mod records;
 mod resolve;
-mod secondary;
 
 use std::collections::BTreeSet;
 use std::path::{Path, PathBuf};
 use std::sync::{Arc, OnceLock};
+use std::time::Duration;
 
 use anyhow::Context;
 use log::debug;
 
 pub use self::records::TimerSettings;
 pub use self::resolve::{Caller, Mismatch};
-use self::resolve::{Facts, Owner, RealPaths, Resolution, ToRecord};
+use self::resolve::{Facts, Owner, RealPaths, Resolution, SECONDARY_STATES, ToRecord};
 use super::assemble::Assembly;
 use super::load::{self, Loaded};
 use super::texts::{Texts, drop_in_folder};
 use super::{Config, fault_of_job_name, last_good};
+use crate::alert::LastRun;
 use crate::base::debug::OrLog;
-use crate::base::moment::Moment;
+use crate::base::moment::{DAY, Moment};
 use crate::probe::{job, nothing};
 use crate::store;
 use crate::store::folder::Folder;
 use crate::sys::environment::{Environment, Settings, TRACKT};
-use crate::sys::files;
+use crate::sys::files::{self, Durability, MIB, PRIVATE};
+use crate::sys::timed_files;
 
 /// The variables, the state folder and the config of one watch.
 #[derive(Clone)]
@@ -130,14 +132,25 @@ impl Setup {
         })
     }
 
-    /// Call it after the state was written.
+    /// A secondary state records which config it is for, and the main one deletes those that are
+    /// left over. Call it after the state was written.
     pub fn tend_secondary_states(&self, now: Moment) {
-        secondary::tend(&self.env, &self.settings, now);
+        let home = &self.env.home;
+        if self.settings.is_secondary {
+            records::write_owner(home, &self.settings)
+                .or_log("record which config the state belongs to");
+            return;
+        }
+        for folder in self.secondary_folders().or_log("list the other states").unwrap_or_default() {
+            delete_if_left_over(&folder, home, now).or_log("tidy another state");
+        }
     }
 
     /// The states of the other configs that have been tried beside this one.
     pub fn secondary_folders(&self) -> std::io::Result<Vec<Folder>> {
-        secondary::folders(&self.env, &self.settings)
+        let states = files::list_own(&self.settings.state_folder.join(SECONDARY_STATES))?
+            .unwrap_or_default();
+        Ok(states.into_iter().map(|state| Folder::new(&self.env, state)).collect())
     }
 
     pub fn assembly<'a>(&'a self, jobs: &'a [String]) -> Assembly<'a> {
@@ -199,6 +212,32 @@ fn owner_of(state_folder: &Path, home: &Path) -> Owner {
             Owner::Unknown
         }
     }
+}
+
+/// Holds the time at which a run first missed the config.
+const MISSED: &str = "config_missed";
+const MONTH: Duration = DAY.saturating_mul(30);
+
+/// A secondary state is deleted a month after its config has gone.
+fn delete_if_left_over(folder: &Folder, home: &Path, now: Moment) -> anyhow::Result<()> {
+    let Some(config) = records::read_owner(home, folder.path())? else { return Ok(()) };
+    let mark = folder.file(MISSED);
+    if timed_files::with_file(&config, Path::try_exists)? {
+        files::if_present(fs_err::remove_file(mark))?;
+        return Ok(());
+    }
+    let missed = files::read(&mark, MIB)?.and_then(|json| serde_json::from_slice(&json).ok());
+    let Some(missed) = missed.filter(|missed: &Moment| *missed <= now) else {
+        return Ok(files::replace(&mark, &serde_json::to_vec(&now)?, PRIVATE, Durability::Synced)?);
+    };
+    // With its file gone, a config that cron still names goes on from its last good copy.
+    let last_run = LastRun::read(folder);
+    let last_use = last_run.checks.values().map(|sample| sample.at).fold(missed, Moment::max);
+    if now.since(last_use) >= MONTH {
+        debug!("deleting the state of {}, which has been gone for a month", config.display());
+        fs_err::remove_dir_all(folder.path())?;
+    }
+    Ok(())
 }
 
 #[cfg(test)]

@@ -11,6 +11,9 @@ use crate::config::texts::drop_in_folder;
 use crate::sys::environment::{Environment, Paths, Settings};
 use crate::sys::files;
 
+/// The folder in the main state that holds the states of other configs.
+pub const SECONDARY_STATES: &str = "other-configs";
+
 /// Who is asking.
 #[derive(Clone, Debug)]
 pub enum Caller {
@@ -156,7 +159,7 @@ impl Facts {
         let folder = self.real.of(files::folder_of(&config));
         let name =
             base::digest(folder.join(files::name_of(&config)).as_os_str().as_encoded_bytes());
-        let own_state = settings.state_folder.join(super::secondary::FOLDER).join(name);
+        let own_state = settings.state_folder.join(SECONDARY_STATES).join(name);
         let notice = format!(
             "the main config is {}, so {} keeps a separate state in {}, and writes neither the \
              attention file nor the metrics. To make it the main config: trackt-health install \

@@ -82,12 +82,11 @@ pub fn events_now(stream: &impl AsFd, wanted: PollFlags) -> io::Result<PollFlags
     Ok(watched[0].revents())
 }
 
-// A regular file that gets the job's stderr. The job writes to it itself, so that it meets a full
-// disk as it would unwrapped, and we read back what it added.
-
 /// More than a transcript keeps, so that the transcript knows when it lacks the start.
 const READ_BACK: u64 = 64 * 1024;
 
+/// A regular file that gets the job's stderr. The job writes to it itself, so that it meets a full
+/// disk as it would unwrapped, and we read back what it added.
 pub struct LogFile {
     file: File,
     length_before: u64,

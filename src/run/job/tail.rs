@@ -2,6 +2,9 @@
 //!
 //! A stdout that stderr does not share may be the job's data, such as the rows of a dump. So may
 //! a large file that both streams were written over, as by `dump >file 2>&1`.
+//!
+//! The lines that explain why a job failed are often not its last ones, since backup tools go on
+//! after an error and end with a summary.
 
 use crate::base::text;
 use crate::base::transcript::{BothStreams, LONGEST_QUOTED_STDOUT, StreamEnd, Transcript};
@@ -91,9 +94,6 @@ impl Tail {
         errors
     }
 }
-
-// Which lines of a failed job's output explain why it failed. They are often not the last ones,
-// since backup tools go on after an error and end with a summary.
 
 const MOST_LINES: usize = 3;
 /// How far back an error is looked for among a job's data.

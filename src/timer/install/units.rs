@@ -140,8 +140,7 @@ fn keep_variables(env: &Environment, folder: &Path, say: Progress<'_>) -> anyhow
     Ok(())
 }
 
-// The drop-in that carries variables to the timer's runs.
-
+/// The drop-in that carries variables to the timer's runs.
 pub(super) fn file(unit_folder: &Path) -> PathBuf {
     unit_folder.join("trackt-health.service.d/environment.conf")
 }

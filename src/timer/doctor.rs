@@ -1,0 +1,397 @@
+//! Whether an alert would really get out of this host.
+
+use std::collections::BTreeMap;
+use std::path::Path;
+
+use super::channels::Inspection;
+use super::install::{linger, program, units};
+use super::request::{self, Reply, Request};
+use super::{ADD_FIRST_TRIGGER, SERVICE, TIMER, Timer};
+use crate::alert::{LastRun, State};
+use crate::base::moment::{Moment, span};
+use crate::base::verdict::{Reading, Verdict};
+use crate::config::{Caller, Config, Loaded, Setup};
+use crate::notify::attention::{self, CLEAR_COMMAND, Holder};
+use crate::notify::message;
+use crate::run::checks::Selection;
+use crate::run::overview::staleness;
+use crate::store::folder::Folder;
+use crate::sys::account;
+use crate::sys::environment::Environment;
+use crate::sys::systemd::logind;
+use crate::{store, timer};
+
+const TRY_A_RUN: &str = "systemctl --user start trackt-health, then: journalctl --user -u \
+     trackt-health";
+
+const ADD_CRON_LINE: &str =
+    "make sure that cron is running, and has the line that `trackt-health install` prints";
+
+pub struct Finding {
+    pub subject: String,
+    pub observation: String,
+    /// A finding with a fix is a fault.
+    pub fix: Option<String>,
+}
+
+#[derive(Default)]
+struct Findings(Vec<Finding>);
+
+pub fn examine(shell: &Environment, now: Moment) -> anyhow::Result<Vec<Finding>> {
+    let timer = Timer::find(shell);
+    let caller = match timer.as_ref().and_then(Timer::settings) {
+        Some(settings) => Caller::AsTimer(settings),
+        None => Caller::Command { timer: None },
+    };
+    let setup = Setup::new(shell, caller);
+    let loaded = setup.loaded();
+
+    let mut findings = Findings::default();
+    findings.config(loaded);
+    for mismatch in &setup.mismatches {
+        findings.fault("paths", mismatch.to_string(), mismatch.fix());
+    }
+    findings.routing(&loaded.config);
+    // On a host that can have no manager, such as a container, cron starts the runs.
+    let needs_cron = timer.is_none() && !linger::can_start_manager(shell);
+    let if_stale = if needs_cron { ADD_CRON_LINE } else { TRY_A_RUN };
+    findings.state(&setup.folder, &loaded.config, if_stale, now);
+    match timer {
+        None if needs_cron => {
+            findings.fine("timer", "there is no user manager, so cron must start the runs")
+        }
+        None => findings.fault(
+            "timer",
+            "no user manager is running, so no timer can fire",
+            format!("log in as this user, or: {}", linger::fix()),
+        ),
+        Some(timer) => {
+            let has_desktop = timer::has_desktop(shell, Some(&timer));
+            findings.timer(&timer, now)?;
+            if !has_desktop {
+                findings.lingering("there is no desktop");
+            } else if loaded.config.hooks().next().is_some() {
+                findings.lingering("there is a push or a hook");
+            }
+            findings.installed_files(&timer, &setup.env)?;
+            findings.seen_from_unit(&timer, &setup, has_desktop);
+        }
+    }
+    Ok(findings.0)
+}
+
+impl Findings {
+    fn fine(&mut self, subject: &str, observation: impl Into<String>) {
+        self.0.push(Finding {
+            subject: subject.to_owned(),
+            observation: observation.into(),
+            fix: None,
+        });
+    }
+
+    fn fault(&mut self, subject: &str, observation: impl Into<String>, fix: impl Into<String>) {
+        self.0.push(Finding {
+            subject: subject.to_owned(),
+            observation: observation.into(),
+            fix: Some(fix.into()),
+        });
+    }
+
+    fn config(&mut self, loaded: &Loaded) {
+        match &loaded.fault {
+            Some(fault) => self.fault(
+                "config",
+                fault,
+                "correct the file; until then, runs use the last config that loaded",
+            ),
+            None if loaded.files.is_empty() => {
+                self.fine("config", "there is none, so only trackt is watched");
+            }
+            None => {
+                for file in &loaded.files {
+                    self.fine("config", format!("{} loads", file.display()));
+                }
+            }
+        }
+        if let Some(file) = &loaded.config.metrics_file
+            && file.extension().is_none_or(|extension| extension != "prom")
+        {
+            self.fault(
+                "metrics",
+                format!("the node exporter does not read {}", file.display()),
+                "give `metrics_file` a name that ends in .prom",
+            );
+        }
+    }
+
+    fn routing(&mut self, config: &Config) {
+        let names = config.all_names();
+        for hook in config.hooks() {
+            let patterns = hook.routing.checks.iter().flatten();
+            for pattern in patterns.filter(|pattern| !names.iter().any(|it| pattern.matches(it))) {
+                self.fault(
+                    &hook.id.to_string(),
+                    format!("`checks` has \"{pattern}\", which matches no check"),
+                    "correct the name, or take it out",
+                );
+            }
+        }
+    }
+
+    fn state(&mut self, folder: &Folder, config: &Config, if_stale: &str, now: Moment) {
+        match folder.try_writing() {
+            Ok(()) => self.fine("state", format!("{} is writable", folder.path().display())),
+            Err(error) => self.fault(
+                "state",
+                format!("the folder is not writable: {error}"),
+                "free some space, or correct its permissions",
+            ),
+        }
+        let state = store::peek(folder).unwrap_or_else(|error| {
+            self.fault("state", format!("{error:#}"), "correct that, then: trackt-health run");
+            State::default()
+        });
+        let last_run = LastRun::read(folder).latest(&state).map(|run| run.at);
+        match staleness(last_run, config, now) {
+            Some(cause) => self.fault("last run", cause, if_stale),
+            None => {
+                self.fine("last run", format!("{} ago", span(now.since(last_run.unwrap_or(now)))))
+            }
+        }
+        for (channel, fault) in &state.faults {
+            self.fault(
+                &channel.to_string(),
+                format!("failing since {}: {}", fault.since.brief(), fault.cause),
+                "correct the cause, then: trackt-health test",
+            );
+        }
+        self.attention_file(&state, folder, &config.attention);
+    }
+
+    fn attention_file(&mut self, state: &State, folder: &Folder, settings: &attention::Settings) {
+        let is_edited = matches!(attention::holder(folder, settings), Holder::Other(_))
+            && attention::can_clear(folder, settings);
+        if attention::has_leftover(state, settings) {
+            let fix = if is_edited { CLEAR_COMMAND } else { "empty it, or set its status to INFO" };
+            self.fault("attention file", message::leftover_advice(&settings.file), fix);
+        } else if is_edited {
+            self.fine(
+                "attention file",
+                format!("someone has edited our item; `{CLEAR_COMMAND}` removes it"),
+            );
+        }
+    }
+}
+
+const REINSTALL: &str = "trackt-health install";
+
+impl Findings {
+    fn timer(&mut self, timer: &Timer, now: Moment) -> anyhow::Result<()> {
+        const ENABLE: &str = "systemctl --user enable --now trackt-health.timer";
+        // The timer has no next run while one is in progress. A run may start or end between two
+        // of these queries, so we ask for the next run both before and after.
+        let next_run = timer.systemctl.next_run(TIMER)?;
+        let is_running = timer.systemctl.property(TIMER, "SubState")? == "running";
+        let next_run = timer.systemctl.next_run(TIMER)?.or(next_run);
+        match (timer.systemctl.property(TIMER, "UnitFileState")?.as_str(), next_run) {
+            ("", _) => self.fault("timer", "it is not installed", REINSTALL),
+            ("enabled", Some(next)) => {
+                self.fine("timer", format!("enabled, next run in {}", span(next.since(now))))
+            }
+            ("enabled", None) if is_running => {
+                self.fine("timer", "enabled, and a run is in progress")
+            }
+            ("enabled", None) => self.fault(
+                "timer",
+                "it is enabled but has no next run",
+                format!("{REINSTALL}, and look for drop-ins with `systemctl --user cat {TIMER}`"),
+            ),
+            (state, _) => self.fault("timer", format!("it is {state}, not enabled"), ENABLE),
+        }
+        if timer.is_installed() && !timer.starts_after_boot()? {
+            self.fault("timer", "nothing will start it after a boot", ADD_FIRST_TRIGGER);
+        }
+        if timer.systemctl.property(SERVICE, "ActiveState")? == "failed" {
+            let result = timer.systemctl.property(SERVICE, "Result")?;
+            self.fault(
+                "timer",
+                format!("its last run failed, with the result {result}"),
+                TRY_A_RUN,
+            );
+        }
+        Ok(())
+    }
+
+    fn lingering(&mut self, why_needed: &str) {
+        if logind::lingers() {
+            self.fine("lingering", "on");
+        } else {
+            let observation = format!("off, and {why_needed}: the timer stops when you log out");
+            self.fault("lingering", observation, linger::fix());
+        }
+    }
+
+    fn installed_files(&mut self, timer: &Timer, env: &Environment) -> anyhow::Result<()> {
+        let program = program::place(env)?;
+        if program::is_this_build(&program)? {
+            self.fine("binary", format!("{} is up to date", program.display()));
+        } else {
+            self.fault(
+                "binary",
+                format!(
+                    "{} is missing, or differs from the program that you ran",
+                    program.display()
+                ),
+                REINSTALL,
+            );
+        }
+        if let Some(other) = program::second_binary(env, &program) {
+            let observation = format!("there is a second copy of the program, {}", other.display());
+            // A system's binary comes later on the PATH, and is not this user's to remove.
+            if other == program::own_copy(env) {
+                self.fault("binary", observation, "remove it, or your shell may run that copy");
+            } else {
+                self.fine("binary", observation);
+            }
+        }
+        for (name, text) in units::texts(env, &program) {
+            // systemd says nothing of a template, only of an instance.
+            let unit = name.replace("@.", "@any.");
+            let file = timer.systemctl.property(&unit, "FragmentPath")?;
+            if file.is_empty() {
+                self.fault("units", format!("{name} is not installed"), REINSTALL);
+            } else if !units::has_text(Path::new(&file), &text) {
+                self.fault(
+                    "units",
+                    format!("{file} differs from the one that this version installs"),
+                    format!(
+                        "{REINSTALL} (it keeps a backup of your edits; your own settings belong in a drop-in)"
+                    ),
+                );
+            } else if timer.systemctl.property(&unit, "NeedDaemonReload")? == "yes" {
+                self.fault(
+                    "units",
+                    format!("{name} changed since systemd read it"),
+                    "systemctl --user daemon-reload",
+                );
+            } else {
+                self.fine("units", format!("{name} is up to date"));
+            }
+        }
+        Ok(())
+    }
+}
+
+const EDIT_SERVICE: &str = "give the program's full path, or add an Environment= line for a missing \
+     variable with `systemctl --user edit trackt-health.service`";
+const CORRECT_CHECK: &str = "correct the check, and try it with `trackt-health run --dry-run`";
+const START_SERVER: &str = "start one such as dunst, or: systemctl --user import-environment \
+     DISPLAY WAYLAND_DISPLAY";
+
+struct FromUnit {
+    readings: BTreeMap<String, Reading>,
+    channels: Inspection,
+}
+
+fn ask_service(timer: &Timer, setup: &Setup) -> anyhow::Result<FromUnit> {
+    let settings = Some(&setup.settings);
+    let try_all = Request::TryChecks { selection: Selection::All, config: None };
+    let readings = request::send(timer, settings, &try_all)?.readings();
+    let Reply::Inspection(channels) = request::send(timer, settings, &Request::InspectChannels)?
+    else {
+        unreachable!("an inspection was asked for")
+    };
+    Ok(FromUnit { readings, channels })
+}
+
+impl Findings {
+    fn seen_from_unit(&mut self, timer: &Timer, setup: &Setup, has_desktop: bool) {
+        match ask_service(timer, setup) {
+            Ok(FromUnit { readings, channels }) => {
+                self.checks(&readings, setup);
+                self.channels(&channels, setup.config(), has_desktop);
+            }
+            Err(error) => self.fault(
+                "checks",
+                format!("cannot be tried in the timer's environment: {error:#}"),
+                "look at the settings with `systemctl --user cat trackt-health.service`",
+            ),
+        }
+    }
+
+    fn channels(&mut self, found: &Inspection, config: &Config, has_desktop: bool) {
+        match &found.toast_server {
+            _ if !config.toasts_are_on() => self.fine("toast", "switched off"),
+            Ok(Some(name)) => {
+                self.fine("toast", format!("the timer can reach the notification server, {name}"))
+            }
+            Ok(None) if !has_desktop && config.hooks().next().is_none() => self.fine(
+                "toast",
+                "there is no desktop, push or hook, so an alert reaches only the log and the \
+                 attention file",
+            ),
+            Ok(None) if !has_desktop => self.fine("toast", "there is no desktop"),
+            Ok(None) => self.fault(
+                "toast",
+                "there is a desktop, but the timer finds no notification server",
+                START_SERVER,
+            ),
+            Err(cause) => self.fault("toast", cause, "restart the notification server"),
+        }
+        for hook in config.hooks().map(|hook| hook.id.to_string()) {
+            if found.broken_hooks.contains(&hook) {
+                self.fault(
+                    &hook,
+                    "its program is not found in the timer's environment",
+                    EDIT_SERVICE,
+                );
+            } else if let Some(cause) = found.broken_pushes.get(&hook) {
+                self.fault(&hook, cause, "correct that, and try it with `trackt-health test`");
+            } else {
+                self.fine(&hook, "not tried: `trackt-health test` sends it a test");
+            }
+        }
+    }
+
+    /// A check that is DOWN everywhere is doing its job, and is no fault of the installation.
+    fn checks(&mut self, in_unit: &BTreeMap<String, Reading>, setup: &Setup) {
+        let bad = in_unit.iter().filter(|(_, reading)| reading.verdict.is_bad());
+        let selection = Selection::WithoutGates(bad.map(|(name, _)| name.clone()).collect());
+        let in_shell =
+            Request::TryChecks { selection, config: None }.answer(setup, None).readings();
+        let lacked =
+            if in_shell.is_empty() { Vec::new() } else { account::lacked_by_user_manager() };
+        for (name, reading) in in_unit {
+            let subject = format!("check {name}");
+            if !reading.verdict.is_bad() {
+                self.fine(&subject, "OK in the timer's environment");
+                continue;
+            }
+            let said =
+                format!("{} in the timer's environment: {}", reading.verdict, reading.reasons);
+            let shell = in_shell.get(name).unwrap_or(reading);
+            let has_no_verdict = reading.verdict == Verdict::Unparseable;
+            if !shell.verdict.is_bad() || (has_no_verdict && shell.verdict != reading.verdict) {
+                let contrast = format!("{} in this shell, but {said}", shell.verdict);
+                self.fault(&subject, contrast, fix_for_check(EDIT_SERVICE, &lacked));
+            } else if has_no_verdict {
+                self.fault(&subject, said, fix_for_check(CORRECT_CHECK, &lacked));
+            } else {
+                self.fine(&subject, format!("runs correctly, and is {said}"));
+            }
+        }
+    }
+}
+
+/// `lacked` are the groups that the user has and their manager has not. They are the likelier cause.
+fn fix_for_check(otherwise: &str, lacked: &[String]) -> String {
+    if lacked.is_empty() {
+        return otherwise.to_owned();
+    }
+    format!(
+        "the user manager started before you were added to {}. If the check needs that, {}. \
+         Otherwise, {otherwise}",
+        lacked.join(", "),
+        account::restart_advice()
+    )
+}
