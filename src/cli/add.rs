@@ -118,12 +118,14 @@ fn about_being_offline(gate: OnlineGate, setup: &Setup, timer: Option<&Timer>) -
         OnlineGate::Added(gate) => Some(format!(
             "It runs only while {gate} is OK, so it raises no alert while you are offline."
         )),
-        OnlineGate::Missing => timer::has_desktop(&setup.env, timer).then(|| {
-            let (add, name) = (HostCheck::Online.add_command(), HostCheck::Online.name());
-            format!(
+        OnlineGate::Missing if timer::has_desktop(&setup.env, timer) => {
+            let add = HostCheck::Online.add_command();
+            let name = HostCheck::Online.name();
+            Some(format!(
                 "It will alert whenever you are offline. To avoid that, run `{add}`, and \
-                     give this check `after = \"{name}\"`."
-            )
-        }),
+                 give this check `after = \"{name}\"`."
+            ))
+        }
+        OnlineGate::Missing => None,
     }
 }

@@ -33,7 +33,8 @@ pub fn check(setup: &Setup, timer: Option<&Timer>, names: &[String]) -> Exit {
 /// second alarm. Only a name that no check has is an error.
 pub fn from_unit(env: &Environment, names: &[String]) -> Exit {
     command::count_a_signal_as_success();
-    let (setup, timer) = (Setup::new(env, Caller::Command { timer: None }), Timer::find(env));
+    let setup = Setup::new(env, Caller::Command { timer: None });
+    let timer = Timer::find(env);
     // The service's drop-ins do not apply to this unit, so only the service knows its files.
     check_and_print(&setup, timer.as_ref(), Files::Timers, names)?;
     Ok(ExitCode::SUCCESS)

@@ -42,7 +42,8 @@ pub fn run(setup: &Setup) -> ExitCode {
 
 fn print_verdicts(setup: &Setup) {
     let newer = setup.load_if_changed(setup.loaded(), None);
-    let (config, now) = (&newer.as_ref().unwrap_or(setup.loaded()).config, clock::now());
+    let config = &newer.as_ref().unwrap_or(setup.loaded()).config;
+    let now = clock::now();
     if let Ok(stored) = views::status::gather(&setup.folder, config, &[], now) {
         status::print(&stored, config, now);
     }

@@ -110,7 +110,8 @@ impl Assembly<'_> {
 
     fn finish(self, declared: Declared) -> Config {
         let Declared { checks, hooks, toast, quiet, policy, stale_after, .. } = declared;
-        let (settings, mut attention) = (self.settings, declared.attention);
+        let settings = self.settings;
+        let mut attention = declared.attention;
         let (checks, switched_off) = settle(checks);
         let toast = Channel::toast(settings.toasts().ok().flatten().unwrap_or(toast), quiet);
         attention.enabled &= !settings.is_secondary;
@@ -125,7 +126,7 @@ impl Assembly<'_> {
             policy,
             stale_after,
             attention,
-            metrics_file: declared.metrics_file.filter(|_| !settings.is_secondary),
+            metrics_file: if settings.is_secondary { None } else { declared.metrics_file },
             home: self.env.home.clone(),
             state_folder: self.folder.clone(),
         }

@@ -60,7 +60,10 @@ pub(super) fn load(assembly: Assembly<'_>, stored: Stored) -> Loaded {
     let texts = Texts::read(assembly.settings.config_file.clone());
     let sources = Sources {
         texts: texts.as_ref().ok().cloned(),
-        jobs: stored.fault.is_none().then(|| assembly.jobs.iter().cloned().collect()),
+        jobs: match stored.fault {
+            None => Some(assembly.jobs.iter().cloned().collect()),
+            Some(_) => None,
+        },
     };
     let mut loaded = match texts.and_then(|texts| load_files(texts, assembly, &stored)) {
         Ok(loaded) => loaded,
@@ -68,7 +71,8 @@ pub(super) fn load(assembly: Assembly<'_>, stored: Stored) -> Loaded {
     };
     loaded.sources = sources;
     if stored.fault.is_some() {
-        // Unknown jobs explain a config that is refused for a missing gate, so they are reported first.
+        // Unknown jobs explain a config that is refused for a missing gate, so they are reported
+        // first.
         loaded.fault = stored.fault;
         loaded.complete = false;
     }
@@ -121,7 +125,8 @@ fn load_files(mut texts: Texts, assembly: Assembly<'_>, stored: &Stored) -> anyh
     }
     let (config, text) = if texts.is_absent() {
         debug!("config: there is no file, so the defaults apply");
-        // A host that only has jobs needs no trackt. But a trackt that has gone missing stays a fault.
+        // A host that only has jobs needs no trackt. But a trackt that has gone missing stays a
+        // fault.
         (without_file(assembly, !stored.only_has_jobs), None)
     } else {
         (assembly.config_of(&texts)?, Some(last_good::encode(&texts)))

@@ -68,7 +68,8 @@ impl Observed {
     }
 
     /// Takes on the present config, if that has changed since it was loaded. It drops the
-    /// observations of the checks that have gone or are defined otherwise now, and gives their names.
+    /// observations of the checks that have gone or are defined otherwise now, and gives their
+    /// names.
     ///
     /// Call it under the state's lock: nothing in the state can then come from a newer config.
     pub(super) fn follow_config(&mut self, setup: &Setup) -> Vec<String> {
@@ -171,9 +172,12 @@ impl Observed {
     /// What `job` or `report` can say of a timer whose last run is stale. It may ask logind, so
     /// call it without the state's lock.
     pub(super) fn of_timer(&self, setup: &Setup) -> Option<Reading> {
-        let stale_run =
-            self.clock(&self.past.state).gap_since().filter(|_| self.reporter.is_some())?;
-        dead_timer::judge(setup, stale_run, self.loaded.config.stale_after)
+        match self.clock(&self.past.state).gap_since() {
+            Some(stale_run) if self.reporter.is_some() => {
+                dead_timer::judge(setup, stale_run, self.loaded.config.stale_after)
+            }
+            _ => None,
+        }
     }
 
     /// What the channel is due, if anything. It explains the answer under `--verbose`.
@@ -232,8 +236,8 @@ impl Observed {
         last_run
     }
 
-    /// A check that was added or edited during this run keeps what is stored of it, such as its place
-    /// in a log. That may come from a manual check since.
+    /// A check that was added or edited during this run keeps what is stored of it, such as its
+    /// place in a log. That may come from a manual check since.
     fn keep_samples_of_unobserved(&self, last_run: &mut LastRun, folder: &Folder) {
         let names = self.loaded.config.checks.iter().map(|check| &check.name);
         let unobserved: Vec<_> =

@@ -383,7 +383,8 @@ impl Findings {
     }
 }
 
-/// `lacked` are the groups that the user has and their manager has not. They are the likelier cause.
+/// `lacked` are the groups that the user has and their manager has not. They are the likelier
+/// cause.
 fn fix_for_check(otherwise: &str, lacked: &[String]) -> String {
     if lacked.is_empty() {
         return otherwise.to_owned();

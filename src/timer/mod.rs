@@ -52,8 +52,8 @@ impl Timer {
         mode != "process" && mode != "none"
     }
 
-    /// The paths and variables that a run of the service would have. Only a unit can tell: variables
-    /// come from the manager, from drop-ins and from the files that those name.
+    /// The paths and variables that a run of the service would have. Only a unit can tell:
+    /// variables come from the manager, from drop-ins and from the files that those name.
     fn settings_of_service(&self) -> anyhow::Result<Settings> {
         let Reply::Settings(settings) = request::send(self, None, &Request::Settings)? else {
             unreachable!("the settings were asked for")

@@ -181,10 +181,13 @@ fn start_if_absent(texts: &mut Texts, setup: &Setup, adding: &str) -> Option<Str
     if !texts.is_absent() {
         return None;
     }
-    let trackt = setup.env.find_trackt(&setup.settings).filter(|_| adding != TRACKT);
+    if adding == TRACKT {
+        texts.main.text = starter::watching(None, &[]);
+        return None;
+    }
+    let trackt = setup.env.find_trackt(&setup.settings);
     texts.main.text = starter::watching(trackt.as_deref(), &[]);
     let about_trackt = match trackt {
-        _ if adding == TRACKT => return None,
         Some(program) => format!("keeps the trackt check, with {}", program.display()),
         None => "has no trackt check, because trackt was not found".to_owned(),
     };
@@ -202,8 +205,8 @@ pub enum OnlineGate {
     Missing,
 }
 
-/// Puts a check of a public host after the `online` check, so that being offline is not an outage of
-/// each. `None` if the check needs no internet, or has gates of its own.
+/// Puts a check of a public host after the `online` check, so that being offline is not an outage
+/// of each. `None` if the check needs no internet, or has gates of its own.
 fn put_after(config: &Config, check: &Check, keys: &mut Table) -> Option<OnlineGate> {
     let host = check.source.probe.host().filter(|_| !keys.contains_key(AFTER))?;
     if !net::is_on_the_internet(&host, Instant::now() + LOOKUP_TIMEOUT) {

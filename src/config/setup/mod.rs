@@ -92,8 +92,8 @@ impl Setup {
         load::load(self.assembly(names), stored)
     }
 
-    /// The present config, if the texts or the jobs are no longer those of `loaded`. Nothing is parsed
-    /// otherwise. `unrecorded_job` counts as known, although it has no record.
+    /// The present config, if the texts or the jobs are no longer those of `loaded`. Nothing is
+    /// parsed otherwise. `unrecorded_job` counts as known, although it has no record.
     pub fn load_if_changed(&self, loaded: &Loaded, unrecorded_job: Option<&str>) -> Option<Loaded> {
         let mut jobs = self.known_jobs();
         if let Ok(names) = &mut jobs {
@@ -186,7 +186,8 @@ fn gather(env: &Environment, caller: Caller) -> Facts {
             facts.owner = owner_of(&facts.following_timer().state_folder, &env.home);
         }
     }
-    let (mut configs, mut states) = (Vec::new(), Vec::new());
+    let mut configs = Vec::new();
+    let mut states = Vec::new();
     for paths in facts.timer.iter().map(|timer| timer.paths.clone()).chain([facts.shell.paths()]) {
         configs.push(paths.config_file);
         states.push(paths.state_folder);

@@ -69,15 +69,23 @@ pub enum ToRecord {
 }
 
 pub fn resolve(facts: Facts) -> Resolution {
-    let (mismatches, warnings) = (facts.mismatches(), Vec::new());
+    let mismatches = facts.mismatches();
     let is_run = match &facts.caller {
         Caller::Service => {
-            let (settings, to_record) = (facts.shell, ToRecord::TimerAndOwner);
-            return Resolution { settings, mismatches: Vec::new(), warnings, to_record };
+            return Resolution {
+                settings: facts.shell,
+                mismatches: Vec::new(),
+                warnings: Vec::new(),
+                to_record: ToRecord::TimerAndOwner,
+            };
         }
         Caller::AsTimer(settings) => {
-            let (settings, to_record) = (settings.clone(), ToRecord::Nothing);
-            return Resolution { settings, mismatches, warnings, to_record };
+            return Resolution {
+                settings: settings.clone(),
+                mismatches,
+                warnings: Vec::new(),
+                to_record: ToRecord::Nothing,
+            };
         }
         Caller::Run => true,
         Caller::Command { .. } => false,

@@ -1,8 +1,8 @@
 //! The names of the jobs: which one a call gets, and when one is forgotten.
 //!
-//! A job that no config declares is a check all the same, from its first call on. A name is spare if
-//! a script has reported it OK and left it behind, as when each task has a name of its own. Nothing
-//! watches spare names, so they must not pile up to the limit of checks.
+//! A job that no config declares is a check all the same, from its first call on. A name is spare
+//! if a script has reported it OK and left it behind, as when each task has a name of its own.
+//! Nothing watches spare names, so they must not pile up to the limit of checks.
 
 use std::time::Duration;
 
@@ -110,7 +110,8 @@ fn forget_spare(loaded: &Loaded) -> bool {
     if !loaded.complete {
         return false;
     }
-    let (config, now) = (&loaded.config, clock::now());
+    let config = &loaded.config;
+    let now = clock::now();
     let all = || config.checks.iter().chain(&config.switched_off);
     let is_gate = |name: &String| all().any(|check| check.after.contains(name));
     let dated = |check: &Check| {

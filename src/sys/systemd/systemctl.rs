@@ -41,7 +41,8 @@ impl Systemctl {
             .or_log("ask the user manager")?
             .replace("=$'", "='");
         systemctl.variables.extend(listing.lines().flat_map(unit_file::assignments));
-        is_same_file(Path::new(systemctl.variables.get("HOME")?), home).then_some(systemctl)
+        let its_home = Path::new(systemctl.variables.get("HOME")?);
+        if is_same_file(its_home, home) { Some(systemctl) } else { None }
     }
 
     pub fn variable(&self, name: &str) -> Option<&str> {

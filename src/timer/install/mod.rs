@@ -105,9 +105,10 @@ fn prepare(
     units::install(shell, unit_folder, program, say)?;
     let setup = Target { shell, timer, unit_folder, was_installed }.agree(say)?;
     if setup.config_is_yet_to_be_written() {
-        let trackt = shell
-            .find_trackt(&setup.settings)
-            .or_else(|| had_old_script.then(|| shell.usual_trackt()));
+        let trackt = match shell.find_trackt(&setup.settings) {
+            None if had_old_script => Some(shell.usual_trackt()),
+            found => found,
+        };
         let has_desktop = timer::has_desktop(shell, timer);
         first_config::write(&setup, timer, trackt.as_deref(), has_desktop, say)?;
     }
@@ -181,28 +182,23 @@ impl Target<'_> {
     /// timer is using stay, or a repeated `install` from another shell would abandon its state.
     fn hand_over_xdg_paths(&self, timer: &Settings, say: Progress<'_>) -> anyhow::Result<bool> {
         let shell = self.shell.settings();
-        let (of_shell, of_timer) = (shell.paths(), timer.paths());
-        let config = |of: &Settings| of.config_file.exists();
-        let state =
-            |of: &Settings| Folder::new(self.shell, of.state_folder.clone()).has_been_ours();
-        let stays = |is_in_use: &dyn Fn(&Settings) -> bool| {
-            is_in_use(timer) && (self.was_installed || !is_in_use(&shell))
-        };
         let pairs = [
-            (Environment::CONFIG, of_shell.config_file, of_timer.config_file, stays(&config)),
-            (Environment::STATE, of_shell.state_folder, of_timer.state_folder, stays(&state)),
+            (Environment::CONFIG, &shell.config_file, &timer.config_file),
+            (Environment::STATE, &shell.state_folder, &timer.state_folder),
         ];
         let mut has_changed = false;
-        for (variable, of_shell, of_timer, stays) in pairs {
-            if is_same_file(&of_shell, &of_timer) || timer.is_set(variable) {
+        for (variable, of_shell, of_timer) in pairs {
+            if is_same_file(of_shell, of_timer) || timer.is_set(variable) {
                 continue;
             }
-            if stays {
+            if self.is_in_use(variable, of_timer)
+                && (self.was_installed || !self.is_in_use(variable, of_shell))
+            {
                 let kept = of_timer.display();
                 say(format!("The timer has other XDG folders than this shell, and keeps {kept}."));
                 continue;
             }
-            units::add(self.unit_folder, &[units::line_for(variable, &of_shell)])?;
+            units::add(self.unit_folder, &[units::line_for(variable, of_shell)])?;
             say(format!(
                 "The timer has other XDG folders than this shell, so {} gives it {}.",
                 units::file(self.unit_folder).display(),
@@ -213,7 +209,16 @@ impl Target<'_> {
         Ok(has_changed)
     }
 
-    /// Names the paths that an earlier `install` or a drop-in gave the timer, and this shell did not.
+    /// `variable` says whether `path` is a config or a state folder.
+    fn is_in_use(&self, variable: &str, path: &Path) -> bool {
+        match variable {
+            Environment::STATE => Folder::new(self.shell, path.to_owned()).has_been_ours(),
+            _ => path.exists(),
+        }
+    }
+
+    /// Names the paths that an earlier `install` or a drop-in gave the timer, and this shell did
+    /// not.
     fn name_inherited_paths(&self, timer: &Settings, say: Progress<'_>) -> anyhow::Result<()> {
         let drop_ins = match self.timer {
             Some(timer) => timer.systemctl.drop_ins(SERVICE)?,
