@@ -1,5 +1,5 @@
 //! Asks each check for a verdict, compares it with the stored one, and notifies a person once.
-//! `docs/contributing.md` is the map; `tick.rs` is the place to start reading.
+//! `docs/contributing.md` is the map; `run/mod.rs` is the place to start reading.
 
 mod alert;
 mod base;

@@ -7,14 +7,11 @@
 //! | time under watch | [`WatchTime`] | the same, but never less than nothing or more than `stale_after` |
 //! | runs | [`RunStamp::number`] | one |
 
-use std::ops::Sub;
 use std::time::Duration;
-
-use serde::{Deserialize, Serialize};
 
 use super::observation::LastRun;
 use super::state::State;
-use crate::base::moment::{HostTime, MINUTE, Moment, Zone};
+use crate::base::moment::{HostTime, MINUTE, Moment, RunStamp, WatchTime, Zone};
 
 /// The timer's interval, for counting runs when `last_run` is lost.
 const USUAL_INTERVAL: Duration = MINUTE.saturating_mul(5);
@@ -35,43 +32,6 @@ pub struct Clock {
     before_gap: Option<Moment>,
     awake_at_last_run: Duration,
     last_run_was_unreadable: bool,
-}
-
-/// When a run took place.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
-#[cfg_attr(test, derive(schemars::JsonSchema))]
-pub struct RunStamp {
-    pub number: u64,
-    pub at: Moment,
-    pub watched: WatchTime,
-}
-
-/// Seconds under watch. A night asleep adds only `stale_after`, so a limit that is measured in this
-/// does not run out while nothing could be tried.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
-#[cfg_attr(test, derive(schemars::JsonSchema))]
-pub struct WatchTime(u64);
-
-impl RunStamp {
-    /// How far wall time is ahead of the time under watch. It changes only at a gap, or when the
-    /// clock is set back.
-    pub fn unwatched_seconds(self) -> u64 {
-        self.at.unix_seconds().saturating_sub(self.watched.0)
-    }
-}
-
-impl WatchTime {
-    pub fn plus(self, length: Duration) -> Self {
-        Self(self.0 + length.as_secs())
-    }
-}
-
-impl Sub for WatchTime {
-    type Output = Duration;
-
-    fn sub(self, earlier: Self) -> Duration {
-        Duration::from_secs(self.0.saturating_sub(earlier.0))
-    }
 }
 
 impl Clock {
@@ -110,7 +70,7 @@ impl Clock {
         let passed = self.now().unix_seconds().saturating_sub(last.at.unix_seconds());
         // Without `last_run`, quiet runs may have filled what looks like a gap.
         let most = if self.noted.is_some() { self.stale_after.as_secs() } else { passed };
-        WatchTime(last.watched.0 + passed.min(most))
+        last.watched.plus(Duration::from_secs(passed.min(most)))
     }
 
     /// The stamp of a timer run at this time. Flapping is measured in runs, so a count that was lost

@@ -7,12 +7,12 @@ use serde::Serialize;
 use serde_json::{Value, json};
 
 use super::clock::Clock;
-use super::ledger::{LastSent, Ledger};
 use super::notification::{Kind, Notification, NotificationItem, describe, of_trouble};
 use super::reason::{self, Comparison, Reason, Silence, is_routed, may_be_down};
-use super::record::{Record, Trouble};
 use super::retry;
 use super::rules::{ChannelRules, Rules, Trigger};
+use super::state::ledger::{LastSent, Ledger};
+use super::state::record::{Record, Trouble};
 use super::state::{ChannelId, State};
 use crate::base;
 use crate::base::moment::{MINUTE, Moment};
@@ -181,12 +181,11 @@ fn write_list(
     if clauses.is_empty() { f.write_str(if_empty) } else { f.write_str(&clauses.join("; ")) }
 }
 
-// What `job`, `report` and `check` leave to the timer's next run, which never defers anything.
-
 /// So many messages within a minute are a burst.
 pub(super) const BURST: usize = 3;
 
-/// Who is about to send.
+/// Who is about to send. `job`, `report` and `check` leave some notifications to the timer's next
+/// run, which never defers anything.
 pub enum Sender {
     /// A timer run, or any command while the timer is not running.
     Timer,

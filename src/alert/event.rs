@@ -1,8 +1,8 @@
-//! The events that are logged, and the wording of each.
+//! The events that are logged. `store/logs.rs` words them.
 
 use serde::{Deserialize, Serialize};
 
-use super::escalation::Escalation;
+use super::state::escalation::Escalation;
 use crate::base::moment::Moment;
 use crate::base::verdict::{Reasons, Verdict};
 

@@ -1,37 +1,37 @@
-//! Every decision, as functions of the state, the observations and a [`Clock`]. Nothing here reads
-//! the time, a file or a bus. What is to be logged comes back as [`Event`]s.
+//! Every rule from a reading to a notification, as functions of the state, the [`rules`] and a
+//! [`Clock`]. Nothing here reads the time, a file or a bus. What is to be logged comes back as
+//! [`Event`]s.
 //!
-//! `advance` applies an observation to a check's record, `reason` compares the record with what a
-//! channel was last sent, `notification` and `item` say what differs, and `defer` what can wait for
-//! the timer.
+//! [`tick`] applies each observation to its check's record, in `state/`. `reason` compares that with
+//! what a channel was last sent, `due` makes a notification of the difference, and `ledger` records
+//! the channel's answer. `escalation` says what the attention item should list.
 
 pub mod clock;
 pub mod due;
 pub mod escalation;
 pub mod event;
 pub mod ledger;
-pub mod memo;
 pub mod mute;
 pub mod notification;
 pub mod observation;
 pub mod own_faults;
 mod reason;
-pub mod record;
 pub mod retry;
 pub mod rules;
 pub mod state;
 
-pub use self::clock::{Clock, RunStamp, WatchTime};
+pub use self::clock::Clock;
 pub use self::event::{Change, Event};
 pub use self::ledger::Receipt;
-pub use self::memo::{Memo, Remembered};
 pub use self::mute::Mute;
 pub use self::observation::{LastRun, Observation, Observations, Sample};
-use self::record::Confirmation;
-pub use self::record::Record;
 use self::rules::Rules;
 pub use self::rules::{Policy, Trigger};
+pub use self::state::memo::{Memo, Remembered};
+use self::state::record::Confirmation;
+pub use self::state::record::Record;
 pub use self::state::{ChannelId, FaultId, HOOK_PREFIX, LogFile, OwnFile, State, ToastId};
+use crate::base::moment::RunStamp;
 use crate::base::verdict::{Reasons, Verdict};
 
 /// The inputs of one timer run or manual check, apart from its observations.
@@ -133,8 +133,7 @@ fn drop_removed(state: &mut State, tick: &Tick<'_>) -> Vec<Event> {
     events
 }
 
-// Applies one observation to one check, and says what is to be logged.
-
+/// Applies one observation to one check, and says what is to be logged.
 fn advance(
     state: &mut State,
     tick: &Tick<'_>,

@@ -1,11 +1,10 @@
-//! Snoozes and acks. They affect notifications and the attention item, but never the log.
+//! What snoozes, acks and pauses silence. They differ on purpose: a snooze puts notifications off,
+//! and an ack says that a person knows. None of them affects the log.
 
 use std::time::Duration;
 
-use serde::{Deserialize, Serialize};
-
-use super::record::Record;
-use super::state::{ChannelId, State, ToastId};
+use super::state::record::Record;
+use super::state::{ChannelId, Snooze, State, ToastId};
 use crate::base::moment::{MINUTE, Moment};
 
 pub fn snooze(state: &mut State, check: Option<&str>, length: Duration, now: Moment) {
@@ -72,29 +71,6 @@ pub(super) fn end_snoozes(state: &mut State, now: Moment) {
     let woken: Vec<String> = state.checks.keys().filter(is_woken).cloned().collect();
     for (name, last_sent) in state.ledgers.values_mut().flat_map(|ledger| &mut ledger.last_sent) {
         last_sent.remind |= woken.contains(name);
-    }
-}
-
-// What snoozes, acks and pauses silence. They differ on purpose: a snooze puts notifications off,
-// and an ack says that a person knows. None of them affects the log.
-
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
-#[cfg_attr(test, derive(schemars::JsonSchema))]
-pub struct Snooze {
-    /// `None` covers every check.
-    pub check: Option<String>,
-    pub from: Moment,
-    pub until: Moment,
-}
-
-impl Snooze {
-    /// A snooze also ends if the clock is set back to before its start, or it could last for years.
-    pub fn is_active(&self, now: Moment) -> bool {
-        (self.from.minus(MINUTE)..self.until).contains(&now)
-    }
-
-    pub fn covers(&self, name: &str) -> bool {
-        self.check.as_deref().is_none_or(|check| check == name)
     }
 }
 

@@ -4,9 +4,9 @@ use std::cmp::max_by_key;
 
 use serde::Serialize;
 
-use super::ledger::LastSent;
 use super::reason::{Comparison, Reason};
-use super::record::{Outage, Record, Trouble};
+use super::state::ledger::LastSent;
+use super::state::record::{Outage, Record, Trouble};
 use crate::base::moment::Moment;
 use crate::base::verdict::{Part, Reasons, Verdict};
 
@@ -97,8 +97,6 @@ impl NotificationItem {
         if self.kind == Kind::Removed { Verdict::Ok } else { self.verdict }
     }
 }
-
-// What a notification says of one check.
 
 /// The item, and what the ledger is to hold once it is accepted.
 pub(super) fn describe(

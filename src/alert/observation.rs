@@ -1,4 +1,4 @@
-//! What observing starts from, and what it finds for each check.
+//! What a run finds for each check, and what it leaves of that for the next run.
 
 use std::collections::BTreeMap;
 use std::fmt;
@@ -6,11 +6,10 @@ use std::time::Duration;
 
 use serde::{Deserialize, Serialize};
 
-use super::clock::RunStamp;
-use super::memo::Memo;
 use super::state::State;
+use super::state::memo::Memo;
 use crate::base::Version;
-use crate::base::moment::Moment;
+use crate::base::moment::{Moment, RunStamp};
 use crate::base::verdict::{Reading, Reasons, Verdict};
 
 /// What became of one selected check.
@@ -96,6 +95,8 @@ impl From<Reading> for Observation {
 
 pub type Observations = BTreeMap<String, Observation>;
 
+/// The file `last_run`: what changes at every run. It is never synced, so no alert may depend on
+/// it.
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
 pub struct LastRun {
     pub version: Version<2>,

@@ -5,11 +5,11 @@ use std::collections::BTreeSet;
 use std::fmt;
 use std::time::Duration;
 
-use super::ledger::{LastSent, Ledger};
 use super::mute::Mute;
-use super::record::{EASING_TAKES, Outage, Record};
 use super::rules::{ChannelRules, Rules, Trigger};
 use super::state::State;
+use super::state::ledger::{LastSent, Ledger};
+use super::state::record::{EASING_TAKES, Outage, Record};
 use crate::base::moment::Moment;
 
 /// Why a channel is to be notified of a check.

@@ -4,8 +4,8 @@
 use std::time::Duration;
 
 use super::clock::Clock;
-use super::ledger::{Ledger, Retry};
 use super::state::ChannelId;
+use super::state::ledger::{Ledger, Retry};
 use crate::base::moment::{HOUR, Moment};
 
 /// One digest is tried on every run for this long, and after that once in this long.

@@ -1,6 +1,7 @@
 //! Points and lengths of wall-clock time, and how people see them.
 
 use std::fmt;
+use std::ops::Sub;
 use std::sync::LazyLock;
 use std::time::{Duration, SystemTime, UNIX_EPOCH};
 
@@ -160,4 +161,41 @@ pub struct HostTime {
     /// Time spent suspended since boot.
     pub slept: Duration,
     pub zone: Zone,
+}
+
+/// When a run took place.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
+pub struct RunStamp {
+    pub number: u64,
+    pub at: Moment,
+    pub watched: WatchTime,
+}
+
+/// Seconds under watch. A night asleep adds only `stale_after`, so a limit that is measured in this
+/// does not run out while nothing could be tried.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
+pub struct WatchTime(u64);
+
+impl RunStamp {
+    /// How far wall time is ahead of the time under watch. It changes only at a gap, or when the
+    /// clock is set back.
+    pub fn unwatched_seconds(self) -> u64 {
+        self.at.unix_seconds().saturating_sub(self.watched.0)
+    }
+}
+
+impl WatchTime {
+    pub fn plus(self, length: Duration) -> Self {
+        Self(self.0 + length.as_secs())
+    }
+}
+
+impl Sub for WatchTime {
+    type Output = Duration;
+
+    fn sub(self, earlier: Self) -> Duration {
+        Duration::from_secs(self.0.saturating_sub(earlier.0))
+    }
 }

@@ -84,8 +84,6 @@ fn minute_of_week(zone: Zone, at: Moment) -> u32 {
     day * MINUTES_A_DAY + u32::from(wall.hour()) * 60 + u32::from(wall.minute())
 }
 
-// A window as people type it: days, hours, or both.
-
 const DAYS: [&str; 7] =
     ["monday", "tuesday", "wednesday", "thursday", "friday", "saturday", "sunday"];
 

@@ -184,8 +184,6 @@ impl Reading {
     }
 }
 
-// The things that have failed, for a check that watches many: disks, units or items of JSON.
-
 /// Bytes kept of a part's reason. There can be hundreds of parts, in several stored copies.
 const REASON_LIMIT: usize = 300;
 

@@ -5,7 +5,7 @@ use std::time::Duration;
 
 use clap::{Args, Parser, Subcommand, ValueEnum};
 
-use super::job::flags::JobCall;
+use super::job_flags::JobCall;
 use super::key_flags::{KeyFlags, OfChannel, OfCheck};
 use super::report::ReportCall;
 use super::terminal::wrong_usage;

@@ -10,6 +10,7 @@ mod generate;
 mod history;
 mod install;
 mod job;
+mod job_flags;
 mod key_flags;
 mod mute;
 mod notify;
@@ -21,7 +22,6 @@ mod status;
 mod terminal;
 mod test;
 mod validate;
-mod views;
 mod which_files;
 
 use std::process::ExitCode;
@@ -35,7 +35,7 @@ use crate::sys::environment::Environment;
 
 pub fn dispatch() -> ExitCode {
     let line: Vec<_> = std::env::args_os().skip(1).collect();
-    let exit = carry_out(job::line::parse(&line).unwrap_or_else(Arguments::parse));
+    let exit = carry_out(job::parse(&line).unwrap_or_else(Arguments::parse));
     exit.unwrap_or_else(|error| match error.downcast_ref::<clap::Error>() {
         Some(wrong_usage) => wrong_usage.exit(),
         None => {
@@ -118,3 +118,6 @@ fn on_one_watch(command: Command, shell: &Environment) -> Exit {
         }
     }
 }
+
+// What `status`, `show` and `history` say, as data. It is also their JSON, so a field is never
+// renamed.

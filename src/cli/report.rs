@@ -6,7 +6,7 @@ use anyhow::Context;
 use clap::Args;
 use toml_edit::value;
 
-use super::job::flags::setting;
+use super::job_flags::setting;
 use super::terminal::{Exit, exit_if, warn, wrong_usage};
 use crate::base::verdict::{Reading, Verdict};
 use crate::config::Setup;

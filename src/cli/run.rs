@@ -4,7 +4,7 @@ use std::io::IsTerminal;
 use std::process::ExitCode;
 
 use super::terminal::{self, say};
-use super::{check, status, views};
+use super::{check, status};
 use crate::config::Setup;
 use crate::notify::attention::Step;
 use crate::run::{self, DryRun, NotCounted};
@@ -44,7 +44,7 @@ fn print_verdicts(setup: &Setup) {
     let newer = setup.load_if_changed(setup.loaded(), None);
     let config = &newer.as_ref().unwrap_or(setup.loaded()).config;
     let now = clock::now();
-    if let Ok(stored) = views::status::gather(&setup.folder, config, &[], now) {
+    if let Ok(stored) = status::gather(&setup.folder, config, &[], now) {
         status::print(&stored, config, now);
     }
 }

@@ -20,7 +20,7 @@ pub fn settle(command: &Command, shell: &Environment) -> (Setup, Option<Timer>) 
         _ => None,
     };
     let caller = match command {
-        Command::Run { dry_run: false } if sys::is_this_process() => {
+        Command::Run { dry_run: false } if sys::is_timers_service() => {
             command::count_a_signal_as_success();
             Caller::Service
         }

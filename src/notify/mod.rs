@@ -105,8 +105,6 @@ pub fn side_by_side(channels: &[&Channel], work: impl Fn(&Channel) + Sync) {
     });
 }
 
-// The `[notify.NAME]` tables.
-
 /// In the order that `notify add` writes them.
 pub const KEYS: &[Key] =
     &[URL, URL_FILE, SERVICE, TOKEN_FILE, CA_FILE, COMMAND, ON, CHECKS, AT_LEAST, QUIET, TIMEOUT];
@@ -142,6 +140,7 @@ pub const TRIGGERS: [(&str, Trigger); 3] = [
     ("run", Trigger::Run),
 ];
 
+/// Reads a `[notify.NAME]` table.
 pub fn read(name: &str, mut section: Section<'_>, home: &Path) -> Result<Channel, ConfigError> {
     let on =
         section.take(&ON, |item| values::one_of(item, &TRIGGERS))?.unwrap_or(Trigger::Transition);

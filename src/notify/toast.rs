@@ -128,7 +128,7 @@ impl Server {
         let capabilities = zbus::block_on(self.proxy.get_capabilities())?;
         // GNOME shows a newline as a space, but breaks the line at a line separator.
         let is_gnome = self.name().is_ok_and(|name| name == "gnome-shell");
-        let mut body = lines(message).join(if is_gnome { "\u{2028}" } else { "\n" });
+        let mut body = body_lines(message).join(if is_gnome { "\u{2028}" } else { "\n" });
         if capabilities.iter().any(|capability| capability == "body-markup") {
             body = body.replace('&', "&amp;").replace('<', "&lt;").replace('>', "&gt;");
         }
@@ -165,16 +165,16 @@ fn urgency(notification: &Notification) -> Urgency {
     }
 }
 
-// The body of a toast. GNOME shows six lines of it, and mako fewer.
-
 const MOST_LINES: usize = 6;
 const LINE_LENGTH: usize = 120;
 /// However long a check's name, this much of its reasons is shown.
 const SHORTEST_REASONS: usize = 30;
 
+/// The body of a toast. GNOME shows six lines of it, and mako fewer.
+///
 /// One line for each check, failures first, and then a count of those that do not fit. A note gets
 /// a line only if there is one to spare, and then so does the command that shows more.
-pub(super) fn lines(message: &Message) -> Vec<String> {
+pub(super) fn body_lines(message: &Message) -> Vec<String> {
     let mut items: Vec<&NotificationItem> = message.notification.items().collect();
     items.sort_by_key(|item| !item.severity().is_bad());
     let room = MOST_LINES - usize::from(message.remark.is_some());

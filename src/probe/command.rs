@@ -12,10 +12,10 @@ use serde_json::{Value, json};
 use super::common::format::number::{self, FirstSeen};
 use super::common::format::{self, Format, Output};
 use super::context::Context;
-use super::contract::{Attempt, Draft, Finding, Kind, Probe, ReadProbe, Source, line_subject};
+use super::contract::{Attempt, Draft, Finding, Kind, Probe, ReadProbe, line_subject};
 use super::job::OK_EXIT;
-use super::peer;
 use super::process::interpreter;
+use super::{Source, peer};
 use crate::alert::Remembered;
 use crate::base::keys::{Key, Section, Takes, values};
 use crate::base::verdict::{Reading, Verdict};
@@ -220,9 +220,8 @@ impl Command {
     }
 }
 
-// A command that exits 0 and prints nothing may be content, or a power cut may have emptied it.
-
-/// What a plugin does when all is well.
+/// What a plugin does when all is well. One that exits 0 and prints nothing may be content, or a
+/// power cut may have emptied it.
 #[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
 pub enum Habit {

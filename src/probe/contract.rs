@@ -9,10 +9,8 @@ use std::time::{Duration, Instant};
 use serde_json::{Value, json};
 use toml_edit::Table;
 
-use super::common::format;
 use super::context::Context;
 use crate::alert::{Memo, Record, Remembered};
-use crate::base;
 use crate::base::keys::{ConfigError, Key, Section};
 use crate::base::moment::{Moment, exact_span, span};
 use crate::base::time_window::Windows;
@@ -157,8 +155,7 @@ pub struct Draft {
     pub warnings: Vec<String>,
 }
 
-// What a probe gets for one observation, and what it gives back.
-
+/// What a probe gets for one observation, and what it gives back.
 pub struct Attempt {
     /// The check's name.
     pub name: String,
@@ -235,8 +232,7 @@ impl<M> From<Reading> for Finding<M> {
     }
 }
 
-// When a check must have answered, and what it reads as if it has not.
-
+/// When a check must have answered, and what it reads as if it has not.
 #[derive(Clone, Copy)]
 pub enum Deadline {
     Own { at: Instant, timeout: Duration },
@@ -260,45 +256,5 @@ impl Deadline {
             }
         });
         Reading { timed_out: true, ..reading }
-    }
-}
-
-// Where one check's readings come from: a probe, and the keys that it was made of.
-
-#[derive(Clone, Debug)]
-pub struct Source {
-    pub probe: Arc<dyn AnyProbe>,
-    /// An object of the probe's keys, apart from their spelling. It may hold a secret.
-    pub keys: Value,
-}
-
-impl Source {
-    /// Call it before any other key is taken from the section.
-    pub fn read(kind: &Kind, section: &mut Section<'_>, home: &Path) -> Result<Self, ConfigError> {
-        let probe = (kind.read)(section, home)?.into();
-        if kind.keys().any(|key| key.name == format::FORMAT.name) {
-            format::refuse_keys_of_other_formats(section)?;
-        }
-        let keys = section.taken(home);
-        debug_assert!(
-            keys.keys().all(|name| kind.keys().any(|key| key.name == name)),
-            "the {} probe reads a key that it does not declare",
-            kind.key.name
-        );
-        Ok(Self { probe, keys: keys.into() })
-    }
-
-    /// The key that makes it a check of its kind.
-    pub fn kind(&self) -> Option<&'static str> {
-        super::KINDS.iter().map(|kind| kind.key.name).find(|name| self.keys.get(name).is_some())
-    }
-
-    pub fn probe_as<P: Probe>(&self) -> Option<&P> {
-        (&*self.probe as &dyn Any).downcast_ref()
-    }
-
-    /// Changes whenever what the check does is edited.
-    pub fn definition(&self) -> String {
-        base::digest(self.keys.to_string().as_bytes())
     }
 }

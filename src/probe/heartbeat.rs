@@ -110,8 +110,6 @@ impl Probe for Heartbeat {
     }
 }
 
-// Which file a heartbeat's path means. It may be a pattern.
-
 /// As in a shell. What rsync is still writing has a leading dot.
 const NO_HIDDEN_FILES: MatchOptions = MatchOptions {
     case_sensitive: true,
@@ -119,6 +117,7 @@ const NO_HIDDEN_FILES: MatchOptions = MatchOptions {
     require_literal_leading_dot: true,
 };
 
+/// Which file a heartbeat's path means. It may be a pattern.
 #[derive(PartialEq, Eq, PartialOrd, Ord)]
 pub struct Match {
     pub changed: Moment,

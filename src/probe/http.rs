@@ -140,7 +140,7 @@ impl Http {
     fn headers_to_send(&self) -> anyhow::Result<Headers> {
         let mut headers = self.headers.clone();
         if let Some(file) = &self.token_file {
-            headers.insert(AUTHORIZATION, net::bearer(&net::read(file)?)?);
+            headers.insert(AUTHORIZATION, net::bearer(&net::read_secret(file)?)?);
         } else if let Some(login) = net::authorization(&self.url) {
             headers.entry(AUTHORIZATION).or_insert(login);
         }
@@ -279,8 +279,6 @@ fn is_json(bytes: &[u8]) -> bool {
     values.peek().is_some() && values.all(|value| value.is_ok())
 }
 
-// The keys of an `http` check. No error quotes a value, which may be a secret.
-
 pub const HTTP: Key =
     Key::new("http", Takes::Text("URL"), "Watch a web page or an API at this URL");
 pub const STATUS: Key =
@@ -310,7 +308,8 @@ pub fn statuses(item: &Item) -> Result<Vec<StatusCode>, String> {
     all.ok_or("must list statuses without quotes, such as [200, 401]".to_owned())
 }
 
-/// A table of names and values, or a list of lines as curl takes them.
+/// A table of names and values, or a list of lines as curl takes them. No error quotes a value,
+/// which may be a secret.
 pub fn headers(item: &Item) -> Result<Headers, String> {
     let all = match item.as_table_like() {
         Some(table) => table.iter().map(|(name, value)| header(name, value.as_str()?)).collect(),
@@ -328,14 +327,13 @@ fn header(name: &str, value: &str) -> Option<(HeaderName, HeaderValue)> {
     Some((name.trim().parse().ok()?, value.trim().parse().ok()?))
 }
 
-// A single sign-on page, which answers 200 while the service behind it is dead.
-
 /// A site often sends its visitors from its bare name to `www`, or back.
 fn is_on_another_host(asked: &Url, reached: &Url) -> bool {
     let [asked, reached] = [asked, reached].map(|url| url.host_str().unwrap_or_default());
     asked.trim_start_matches("www.") != reached.trim_start_matches("www.")
 }
 
+/// Whether it is a single sign-on page, which answers 200 while the service behind it is dead.
 fn asks_for_a_password(page: &[u8]) -> bool {
     let page = String::from_utf8_lossy(page).to_lowercase();
     let mut fields = page.split("<input").skip(1).filter_map(|rest| rest.split('>').next());

@@ -19,11 +19,20 @@ mod process;
 mod tcp;
 mod unit;
 
+use std::any::Any;
+use std::path::Path;
+use std::sync::Arc;
+
+use serde_json::Value;
+
 pub use self::context::Context;
+use self::contract::Probe;
 pub use self::contract::{
-    Answer, AnyProbe, Attempt, Deadline, Draft, Finding, IfExcused, Kind, Late, Pace, Source,
+    Answer, AnyProbe, Attempt, Deadline, Draft, Finding, IfExcused, Kind, Late, Pace,
 };
 pub use self::online::Online;
+use crate::base;
+use crate::base::keys::{ConfigError, Section};
 
 /// Every probe. The config, the flags of `add`, the man page and the completions come from this.
 #[rustfmt::skip]
@@ -44,6 +53,45 @@ pub const KINDS: &[Kind] = &[
     peer::KIND,
     online::KIND,
 ];
+
+/// Where one check's readings come from: a probe, and the keys that it was made of.
+#[derive(Clone, Debug)]
+pub struct Source {
+    pub probe: Arc<dyn AnyProbe>,
+    /// An object of the probe's keys, apart from their spelling. It may hold a secret.
+    pub keys: Value,
+}
+
+impl Source {
+    /// Call it before any other key is taken from the section.
+    pub fn read(kind: &Kind, section: &mut Section<'_>, home: &Path) -> Result<Self, ConfigError> {
+        let probe = (kind.read)(section, home)?.into();
+        if kind.keys().any(|key| key.name == common::format::FORMAT.name) {
+            common::format::refuse_keys_of_other_formats(section)?;
+        }
+        let keys = section.taken(home);
+        debug_assert!(
+            keys.keys().all(|name| kind.keys().any(|key| key.name == name)),
+            "the {} probe reads a key that it does not declare",
+            kind.key.name
+        );
+        Ok(Self { probe, keys: keys.into() })
+    }
+
+    /// The key that makes it a check of its kind.
+    pub fn kind(&self) -> Option<&'static str> {
+        KINDS.iter().map(|kind| kind.key.name).find(|name| self.keys.get(name).is_some())
+    }
+
+    pub fn probe_as<P: Probe>(&self) -> Option<&P> {
+        (&*self.probe as &dyn Any).downcast_ref()
+    }
+
+    /// Changes whenever what the check does is edited.
+    pub fn definition(&self) -> String {
+        base::digest(self.keys.to_string().as_bytes())
+    }
+}
 
 #[cfg(test)]
 mod tests {

@@ -5,7 +5,8 @@ use std::sync::Arc;
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
-use super::contract::{Attempt, Finding, Probe, Source};
+use super::Source;
+use super::contract::{Attempt, Finding, Probe};
 use crate::alert::{Memo, Record, Remembered};
 use crate::base::verdict::Reading;
 

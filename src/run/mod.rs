@@ -27,7 +27,7 @@ use crate::config::{Config, Setup};
 use crate::notify::attention::{AttentionFile, Step};
 use crate::notify::{self, Channel, Message, toast};
 use crate::store::folder::Saved;
-use crate::store::{SlotClaim, Transaction, views};
+use crate::store::{SlotClaim, Transaction, outputs};
 use crate::sys::environment::Environment;
 use crate::sys::{clock, command};
 
@@ -342,7 +342,7 @@ fn reconcile_slot(mut slot: AttentionFile<'_>, transaction: &mut Transaction<'_>
 fn publish(transaction: &mut Transaction<'_>, config: &Config, last_run: &LastRun) {
     let folder = transaction.folder();
     // A state folder that takes no writes has been reported already.
-    let viewed = views::refresh(folder, transaction.state())
+    let viewed = outputs::refresh_views(folder, transaction.state())
         .or_else(|error| if transaction.write_failure().is_some() { Ok(()) } else { Err(error) });
     let exported = metrics::write(transaction, config, last_run, transaction.now());
     SlotClaim::catch_up(folder);

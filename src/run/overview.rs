@@ -4,7 +4,7 @@ use std::fmt;
 
 use serde::{Deserialize, Serialize};
 
-use crate::alert::record::Pending;
+use crate::alert::state::record::Pending;
 use crate::alert::{LastRun, Mute, Record, State};
 use crate::base::moment::{Moment, span};
 use crate::base::names::{self, NoSuchCheck};
@@ -266,8 +266,7 @@ fn check_status(
     }
 }
 
-// The word that is shown where a verdict belongs.
-
+/// The word that is shown where a verdict belongs.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "UPPERCASE")]
 pub enum Label {

@@ -8,7 +8,7 @@ use serde::{Deserialize, Serialize};
 use super::folder::{FORMER_SLOT_CLAIM, Folder, SLOT_CLAIM, Saved};
 use super::migration;
 use super::versioned::{Document, Migration, Stored};
-use crate::alert::escalation::EscalatedChecks;
+use crate::alert::state::escalation::EscalatedChecks;
 use crate::base::Version;
 use crate::base::debug::OrLog;
 use crate::base::moment::Moment;

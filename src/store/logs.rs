@@ -1,4 +1,5 @@
-//! Appends entries to a log, so that trying again after a crash writes none of them twice.
+//! The logs: how an event is worded, and how it is appended, so that trying again after a crash
+//! writes no line twice.
 
 use std::fmt::Write as _;
 use std::io::{self, Read, Seek, SeekFrom, Write};
@@ -11,7 +12,7 @@ use serde::{Deserialize, Serialize};
 
 use super::folder::{Folder, HISTORY};
 use super::versioned::{Document, Stored};
-use crate::alert::escalation::{Escalation, Resolution};
+use crate::alert::state::escalation::{Escalation, Resolution};
 use crate::alert::{Change, Event, LogFile, State};
 use crate::base::moment::{Moment, span};
 use crate::base::{Version, text};
@@ -89,12 +90,11 @@ pub(super) fn rotate(path: &Path) -> io::Result<()> {
     })
 }
 
-// `history.jsonl`: one line for each change. A run that changes nothing adds none.
-
 /// A log past this size is rotated before its next line.
 pub const ROTATE_AT: u64 = MIB;
 const GENERATIONS: u32 = 3;
 
+/// `history.jsonl`: one line for each change. A run that changes nothing adds none.
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct Entry {
     pub version: Version<1>,

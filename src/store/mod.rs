@@ -1,9 +1,8 @@
-//! What is remembered between runs, and how it reaches the disk.
+//! The state folder: its formats and their migrations, its locks, its logs, and the one
+//! [`Transaction`] through which the state changes.
 
 mod claim;
 pub mod folder;
-mod last_run;
-pub mod locks;
 pub mod logs;
 pub mod migration;
 pub mod outputs;
@@ -13,7 +12,6 @@ mod state_file;
 pub mod takeover;
 mod transaction;
 mod versioned;
-pub mod views;
 
 pub use self::claim::{Bytes, Displaced, SlotClaim};
 pub use self::state_file::{peek, peek_fallback};

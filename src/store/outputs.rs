@@ -1,3 +1,5 @@
+//! The plain files that people and their scripts read: `last_verdict`, `streak` and the outputs.
+//!
 //! The output of each check's last bad run, as a plain text file. It only helps a person to find a
 //! cause, so it is never synced, takes no room from the reserve, and cannot fail a run.
 
@@ -51,4 +53,26 @@ pub fn sweep(folder: &Folder, state: &State) {
 fn write(folder: &Folder, check: &str, output: &Transcript) -> io::Result<()> {
     std::fs::DirBuilder::new().recursive(true).mode(0o700).create(folder.file(OUTPUTS))?;
     files::replace(&file(folder, check), output.as_str().as_bytes(), PRIVATE, Durability::Cached)
+}
+
+pub const LAST_VERDICT: &str = "last_verdict";
+pub const STREAK: &str = "streak";
+
+/// Rewrites each file that differs from the state. That also mends one that a crash left stale.
+pub fn refresh_views(folder: &Folder, state: &State) -> anyhow::Result<()> {
+    let streak = state.alerting().map(|(_, record)| record.streak()).max().unwrap_or(0);
+    let verdict = state.worst().word_unless_stale(state.never_checked().next().is_some());
+    for (name, line) in [(LAST_VERDICT, format!("{verdict}\n")), (STREAK, format!("{streak}\n"))] {
+        if !folder.holds(name, line.as_bytes()) {
+            folder.retrying(|| {
+                Ok(files::replace(
+                    &folder.file(name),
+                    line.as_bytes(),
+                    PRIVATE,
+                    Durability::Cached,
+                )?)
+            })?;
+        }
+    }
+    Ok(())
 }

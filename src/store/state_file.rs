@@ -1,15 +1,16 @@
-//! Reads and writes `state.json`, or the copy in the runtime folder that stands in for it.
+//! Reads and writes `state.json`, or the copy in the runtime folder that stands in for it, and
+//! `last_run` beside it.
 
 use std::io;
 
 use anyhow::anyhow;
 
-use super::folder::{FALLBACK_STATE, Folder, STATE, Saved};
+use super::folder::{FALLBACK_STATE, Folder, LAST_RUN, STATE, Saved};
 use super::migration;
 use super::versioned::{Document, Migration, Stored};
-use crate::alert::ledger::Ledger;
 use crate::alert::state::Backlog;
-use crate::alert::{Record, State};
+use crate::alert::state::ledger::Ledger;
+use crate::alert::{LastRun, Record, State};
 use crate::base::debug::OrLog;
 
 impl Document for State {
@@ -174,5 +175,24 @@ fn follow(ledger: &mut Ledger, meanwhile: &mut Ledger, name: &str) {
     }
     if let Some(unsent) = meanwhile.unsent.remove(name) {
         ledger.unsent.entry(name.to_owned()).or_insert(unsent);
+    }
+}
+
+impl Document for LastRun {
+    const MIGRATIONS: &[Migration] = &[migration::to_v3::last_run];
+}
+
+impl LastRun {
+    /// Empty if the file is missing or damaged, or cannot be read.
+    pub fn read(folder: &Folder) -> Self {
+        let copies = [folder.read_overwritten(LAST_RUN), folder.spilled(LAST_RUN)];
+        let was_unreadable = copies.iter().any(Result::is_err);
+        let good =
+            copies.into_iter().flatten().filter_map(|bytes| Stored::from_bytes(bytes).good());
+        Self { was_unreadable, ..good.max_by_key(|copy: &Self| copy.run).unwrap_or_default() }
+    }
+
+    pub fn save(&self, folder: &Folder) -> anyhow::Result<Saved> {
+        folder.overwrite(LAST_RUN, &serde_json::to_vec(self)?)
     }
 }

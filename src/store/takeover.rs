@@ -3,9 +3,9 @@
 
 use super::claim::SlotClaim;
 use super::folder::Folder;
+use super::outputs::{LAST_VERDICT, STREAK};
 use super::versioned::Stored;
-use super::views::{LAST_VERDICT, STREAK};
-use crate::alert::escalation::EscalatedCheck;
+use crate::alert::state::escalation::EscalatedCheck;
 use crate::alert::{ChannelId, Record, State, rules};
 use crate::base::moment::Moment;
 use crate::base::text;

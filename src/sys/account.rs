@@ -1,4 +1,4 @@
-//! This user's account. `USER` and `HOME` may be left over from another's shell.
+//! Users and their groups. `USER` and `HOME` may be left over from another's shell, so they are no guide.
 
 use std::os::unix::fs::MetadataExt;
 use std::process::{Command, Stdio};
@@ -54,21 +54,18 @@ pub fn lingers() -> Option<bool> {
     }
 }
 
-// The groups that this user was added to, and that a process lacks because it is older than that.
-//
-// A user manager hands its own groups to every service. With lingering it outlasts each login, so
-// the usual advice to log in again does not help the timer.
-
 /// `id` and `getent` may have to ask a directory server.
 const GROUP_TIMEOUT: Duration = Duration::from_secs(4);
 
-/// The names of those that this process lacks. There are none if that cannot be found out.
-pub fn lacked_by_this_process() -> Vec<String> {
+/// The groups that this user was added to, and that this process lacks because it is older than
+/// that. There are none if that cannot be found out.
+pub fn groups_lacked_by_this_process() -> Vec<String> {
     Process::myself().ok().and_then(|process| lacked_by(&process)).unwrap_or_default()
 }
 
-/// The names of those that this user's manager lacks, if it runs.
-pub fn lacked_by_user_manager() -> Vec<String> {
+/// A user manager hands its own groups to every service. With lingering it outlasts each login, so
+/// the usual advice to log in again does not help the timer.
+pub fn groups_lacked_by_user_manager() -> Vec<String> {
     let mut processes = procfs::process::all_processes().into_iter().flatten().flatten();
     processes.find(is_user_manager).and_then(|manager| lacked_by(&manager)).unwrap_or_default()
 }
@@ -108,12 +105,11 @@ fn output_of(program: &str, arguments: &[&str]) -> Option<String> {
     Some(text::decode(&finished.ok()?.stdout.head))
 }
 
-// Users' names, from /etc/passwd alone. The C library's lookup opens sockets, and waits for a
-// directory server that is down.
-
+/// Users' names come from this file alone. The C library's lookup opens sockets, and waits for a
+/// directory server that is down.
 const PASSWD: &str = "/etc/passwd";
 
-/// Its effective user. `None` if it has ended.
+/// A process's effective user. `None` if it has ended.
 pub fn owner_of(pid: i32) -> Option<u32> {
     Some(std::fs::metadata(format!("/proc/{pid}")).ok()?.uid())
 }

@@ -32,10 +32,8 @@ pub fn user_id() -> u32 {
     rustix::process::geteuid().as_raw()
 }
 
-// Distinguishes a run by the timer's service from a run by hand, without asking systemd.
-
 /// Whether the timer's service started this process, itself or through a wrapper.
-pub fn is_this_process() -> bool {
+pub fn is_timers_service() -> bool {
     // A check or a hook that calls us is in the service too, but has a process group of its own.
     std::env::var_os("INVOCATION_ID").is_some()
         && getsid(None) == Ok(getpgrp())
@@ -43,9 +41,8 @@ pub fn is_this_process() -> bool {
             .is_ok_and(|groups| groups.lines().any(|line| line.ends_with("/trackt-health.service")))
 }
 
-// What signals do to this process. While a job runs, `job/run/signals.rs` takes them all instead.
-
-/// Has SIGTERM, SIGHUP or Ctrl-C call `end`, which must end the process. Only the first call counts.
+/// Has SIGTERM, SIGHUP or Ctrl-C call `end`, which must end the process. Only the first call
+/// counts. While a job runs, `run/job/signals.rs` takes all signals instead.
 pub fn on_termination(end: impl FnOnce() + Send + 'static) {
     static HANDLER: Once = Once::new();
     // If this fails, those signals still kill us, only without `end`.

@@ -50,7 +50,7 @@ impl MountTable {
     /// table for one such, and leaves the escapes in.
     pub fn parse(mountinfo: &[u8], fstab: &[u8], is_in_container: bool) -> Self {
         let mounts = mountinfo.split(|&byte| byte == b'\n').filter_map(Mount::parse);
-        let fstab = parse(fstab, is_in_container);
+        let fstab = parse_fstab(fstab, is_in_container);
         let mut table =
             Self { made: Instant::now(), visible: HashMap::new(), fstab, is_in_container };
         table.add_visible(mounts.collect());
@@ -157,8 +157,6 @@ fn unescaped(mut field: &[u8]) -> PathBuf {
     OsString::from_vec(bytes).into()
 }
 
-// What /etc/fstab says should be mounted.
-
 const DEVICE_SOURCES: [&str; 5] = ["/dev/", "UUID=", "LABEL=", "PARTUUID=", "PARTLABEL="];
 
 /// By mount point.
@@ -183,7 +181,7 @@ pub enum Need {
 }
 
 /// A container's fstab may be that of its image. systemd leaves out the devices there, and so do we.
-fn parse(bytes: &[u8], is_in_container: bool) -> Fstab {
+fn parse_fstab(bytes: &[u8], is_in_container: bool) -> Fstab {
     let entry = |line: &[u8]| {
         let mut fields = line.split(u8::is_ascii_whitespace).filter(|field| !field.is_empty());
         let (source, point, fs_type) =

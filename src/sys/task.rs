@@ -58,9 +58,8 @@ impl fmt::Display for NoResult {
 
 impl std::error::Error for NoResult {}
 
-// A panic in one check or one channel must not end the run. zbus panics if it can start no thread.
-
-/// The error is the panic's message.
+/// The error is the panic's message. A panic in one check or one channel must not end the run, and
+/// zbus panics if it can start no thread.
 pub fn catch<T>(work: impl FnOnce() -> T) -> Result<T, String> {
     panic::catch_unwind(AssertUnwindSafe(work)).map_err(|panic| {
         let formatted = panic.downcast_ref::<String>().map(String::as_str);

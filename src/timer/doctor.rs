@@ -360,7 +360,7 @@ impl Findings {
         let in_shell =
             Request::TryChecks { selection, config: None }.answer(setup, None).readings();
         let lacked =
-            if in_shell.is_empty() { Vec::new() } else { account::lacked_by_user_manager() };
+            if in_shell.is_empty() { Vec::new() } else { account::groups_lacked_by_user_manager() };
         for (name, reading) in in_unit {
             let subject = format!("check {name}");
             if !reading.verdict.is_bad() {

@@ -1,5 +1,4 @@
-//! The timer's service as other commands see it: its manager, and requests that run
-//! something in its environment.
+//! The units: installing them, examining them, and acting as the timer's service would.
 
 pub mod channels;
 pub mod doctor;

@@ -10,8 +10,8 @@ use std::time::Duration;
 
 use super::world::*;
 use crate::alert::observation::Observation;
-use crate::alert::record::Record;
 use crate::alert::rules::Policy;
+use crate::alert::state::record::Record;
 
 #[derive(Default)]
 pub struct Expected {

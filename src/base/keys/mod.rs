@@ -5,8 +5,7 @@ pub mod values;
 
 pub use self::section::{ConfigError, Section};
 
-// A key, declared once. Its reader, its flag, the man page and the completions all use this.
-
+/// A key, declared once. Its reader, its flag, the man page and the completions all use this.
 #[derive(Clone, Copy, Debug)]
 pub struct Key {
     pub name: &'static str,

@@ -5,7 +5,7 @@ use std::collections::BTreeMap;
 use anyhow::{bail, ensure};
 
 use super::{SLOT_LIMIT, Settings, status};
-use crate::alert::escalation::{EscalatedCheck, EscalatedChecks};
+use crate::alert::state::escalation::{EscalatedCheck, EscalatedChecks};
 use crate::base::moment::Moment;
 use crate::base::text;
 use crate::base::verdict::{Reasons, Verdict, worst_first};

@@ -18,7 +18,7 @@ pub use self::clear::{Cleared, can_clear, clear};
 pub use self::file::AttentionFile;
 pub use self::plan::{Step, returns_at};
 use crate::alert::State;
-use crate::alert::escalation::{Escalation, ItemStatus};
+use crate::alert::state::escalation::{Escalation, ItemStatus};
 use crate::store::folder::Folder;
 use crate::store::{SlotClaim, Stored};
 use crate::sys::files::{self, MIB};
@@ -38,8 +38,7 @@ pub struct Settings {
     pub notes: BTreeMap<String, String>,
 }
 
-// What the attention file holds now.
-
+/// What the attention file holds now.
 pub enum Slot {
     /// `None` if there is no file.
     Free(Option<Vec<u8>>),

@@ -115,7 +115,7 @@ fn lines(text: &str) -> impl Iterator<Item = &str> {
 #[cfg(test)]
 mod tests {
     use super::*;
-    use crate::alert::escalation::EscalatedCheck;
+    use crate::alert::state::escalation::EscalatedCheck;
     use crate::base::moment::Moment;
     use crate::sys;
     use crate::sys::environment::Environment;

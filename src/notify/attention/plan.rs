@@ -4,8 +4,8 @@
 use std::path::Path;
 
 use super::Slot;
-use crate::alert::escalation::{self, EscalatedCheck, EscalatedChecks, ItemStatus};
-use crate::alert::{Event, Mute, State};
+use crate::alert::state::escalation::{EscalatedCheck, EscalatedChecks, ItemStatus};
+use crate::alert::{Event, Mute, State, escalation};
 use crate::base::moment::{DAY, HOUR, Moment};
 use crate::base::text;
 use crate::store::SlotClaim;

@@ -3,7 +3,7 @@
 use serde_json::json;
 use url::Url;
 
-use super::fit::fit;
+use super::fit;
 use super::service::{Post, Sending, Service, Urgency, drop_from_query, utf16_length};
 use crate::sys::net::StatusCode;
 

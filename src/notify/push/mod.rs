@@ -1,7 +1,6 @@
 //! `[notify.NAME]` with a URL. The URL is a secret, path and all, so no failure quotes any of it.
 
 mod discord;
-mod fit;
 mod gotify;
 mod json;
 mod ntfy;
@@ -17,9 +16,11 @@ use url::Url;
 
 pub use self::service::Service;
 use self::service::{Post, Sending};
-use super::message::Message;
+use super::message::{Message, headline, line};
+use crate::alert::notification::NotificationItem;
 use crate::alert::{Receipt, Trigger};
 use crate::base::redact::Secrets;
+use crate::base::text;
 use crate::sys::net::header::AUTHORIZATION;
 use crate::sys::net::{self, Address, Certificate, Client, Failure};
 
@@ -109,13 +110,13 @@ impl Push {
     fn url(&self) -> anyhow::Result<Url> {
         match &self.url {
             UrlSource::Given(url) => Ok(url.clone()),
-            UrlSource::File(file) => net::parse_url(&net::read(file)?)
+            UrlSource::File(file) => net::parse_url(&net::read_secret(file)?)
                 .map_err(|cause| anyhow!("the line in {} {cause}", file.display())),
         }
     }
 
     fn token(&self) -> anyhow::Result<Option<String>> {
-        self.token_file.as_deref().map(net::read).transpose()
+        self.token_file.as_deref().map(net::read_secret).transpose()
     }
 }
 
@@ -134,6 +135,51 @@ fn service_at(url: &Url) -> anyhow::Result<&'static Service> {
             SERVICE_NAMES.join(", ")
         )
     })
+}
+
+/// The sizes to try for each check's reasons, in bytes. Anything shorter would be of no use.
+const SHARES: [usize; 5] = [1000, 500, 250, 120, 80];
+
+/// How many checks are named, and how many of those have their reasons.
+#[derive(Clone, Copy)]
+struct Layout {
+    named: usize,
+    detailed: usize,
+    share: usize,
+}
+
+/// Shortens a notification to a service's size limit. A service refuses a longer message, and would
+/// refuse every retry too.
+pub fn fit(message: &Message, fits: impl Fn(&str) -> bool) -> String {
+    if fits(&message.text) {
+        return message.text.clone();
+    }
+    let items: Vec<&NotificationItem> = message.notification.items().collect();
+    let least = SHARES[SHARES.len() - 1];
+    let all = Layout { named: items.len(), detailed: items.len(), share: least };
+    let shorter_reasons = SHARES.map(|share| Layout { share, ..all });
+    let fewer_reasons = (0..items.len()).rev().map(|detailed| Layout { detailed, ..all });
+    let fewer_names = (1..items.len()).rev().map(|named| Layout { named, detailed: 0, ..all });
+    let layouts = shorter_reasons.into_iter().chain(fewer_reasons).chain(fewer_names);
+    let mut texts = layouts.filter(|it| it.named > 0).map(|it| render(message, &items, it));
+    texts.find(|text| fits(text)).unwrap_or_else(|| text::cut(&message.title, SHARES[2]))
+}
+
+fn render(message: &Message, items: &[&NotificationItem], layout: Layout) -> String {
+    let Layout { named, detailed, share } = layout;
+    let in_full = items[..detailed].iter().map(|item| line(item, share, message.at));
+    let by_name = items[detailed..named].iter().map(|item| headline(item));
+    let mut lines: Vec<String> = in_full.chain(by_name).collect();
+    if named < items.len() {
+        lines.push(format!("and {} more, left out for lack of room", items.len() - named));
+    } else if detailed < named {
+        lines.push(format!(
+            "The reasons of {} are left out.",
+            text::count(named - detailed, "check")
+        ));
+    }
+    lines.extend(message.remark.clone());
+    format!("{}: {}", message.host, lines.join("\n"))
 }
 
 #[cfg(test)]

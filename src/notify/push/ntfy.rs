@@ -3,7 +3,7 @@
 use anyhow::ensure;
 use base64::prelude::{BASE64_STANDARD, Engine};
 
-use super::fit::fit;
+use super::fit;
 use super::service::{Post, Sending, Service, Urgency};
 use crate::sys::net;
 use crate::sys::net::header::AUTHORIZATION;

@@ -108,14 +108,13 @@ pub fn utf16_length(text: &str) -> usize {
     text.encode_utf16().count()
 }
 
-// Turns a service's reply into a receipt: accepted, or failed and why.
-
 /// The JSON fields in which services say what was wrong, the most detailed first.
 const COMPLAINTS: [&str; 4] = ["errorDescription", "description", "message", "error"];
 /// Where Discord and Telegram say how many seconds to wait.
 const WAITS: [&str; 2] = ["/retry_after", "/parameters/retry_after"];
 const LONGEST_COMPLAINT: usize = 300;
 
+/// Turns a service's reply into a receipt: accepted, or failed and why.
 pub fn receipt(service: &Service, mut response: Response, url_parts: &Secrets) -> Receipt {
     let (status, words) = (response.status, response.status_words());
     let text = match response.read_body() {

@@ -2,7 +2,7 @@
 
 use serde_json::json;
 
-use super::fit::fit;
+use super::fit;
 use super::service::{Post, Sending, Service, utf16_length};
 
 pub const SERVICE: Service = Service {

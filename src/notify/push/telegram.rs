@@ -3,7 +3,7 @@
 use anyhow::Context;
 use serde_json::json;
 
-use super::fit::fit;
+use super::fit;
 use super::service::{
     Post, Sending, Service, Urgency, drop_from_query, end_path_with, utf16_length,
 };

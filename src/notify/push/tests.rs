@@ -5,6 +5,7 @@ use super::*;
 use crate::alert::notification::{Kind, Notification, NotificationItem};
 use crate::base::moment::Moment;
 use crate::base::verdict::{Reasons, Verdict};
+use crate::notify::push;
 
 /// Each check's name is `width` letters long.
 fn failures(count: usize, width: usize, reason: &str) -> Message {
@@ -59,7 +60,7 @@ fn any_number_of_changes_fits_and_every_check_is_named_or_counted() {
 
 #[test]
 fn reasons_are_shortened_before_any_is_left_out() {
-    let within = |limit| fit::fit(&failures(5, 3, "x"), |text| text.len() <= limit);
+    let within = |limit| push::fit(&failures(5, 3, "x"), |text| text.len() <= limit);
     assert_eq!(within(700).matches("xxx… [cut]").count(), 5);
     let short = within(400);
     let with_reasons = short.matches("DOWN: xxx").count();

@@ -95,8 +95,6 @@ fn inode_change(file: &Metadata) -> Moment {
     ))
 }
 
-// The files in a folder of code, apart from those that a running daemon or an editor writes there.
-
 const MOST_ENTRIES: usize = 50_000;
 
 /// Links to folders are not followed.

@@ -58,7 +58,7 @@ impl Expectations {
         memo: &mut ProcessMemo,
     ) -> anyhow::Result<Reading> {
         let name = describe(stat);
-        if let Some(cause) = cause(stat, memo) {
+        if let Some(cause) = halt_of(stat, memo) {
             return Ok(Reading::new(Verdict::Down, format!("{name} {cause}")));
         }
         let (pid, started) = (stat.pid, memo.started);
@@ -146,14 +146,12 @@ fn started(stat: &Stat) -> Moment {
     clock::booted().plus(after_boot)
 }
 
-// The ways in which a process can be there and yet not run.
-
 /// Where version 2 is mounted: alone, or beside version 1.
 const CGROUP_MOUNTS: [&str; 2] = ["/sys/fs/cgroup", "/sys/fs/cgroup/unified"];
 const V1_FREEZER_MOUNT: &str = "/sys/fs/cgroup/freezer";
 
-/// The end of a sentence about the process.
-pub fn cause(stat: &Stat, memo: &mut ProcessMemo) -> Option<String> {
+/// How a process is there and yet does not run, as the end of a sentence about it.
+pub fn halt_of(stat: &Stat, memo: &mut ProcessMemo) -> Option<String> {
     let earlier = std::mem::replace(&mut memo.held_at_switch, switches_while_held(stat));
     let has_not_run_since = earlier.is_some() && earlier == memo.held_at_switch;
     if is_zombie(stat) {
@@ -198,11 +196,10 @@ pub fn frozen_cgroup(pid: i32) -> Option<String> {
     frozen.map(|group| group.pathname)
 }
 
-// Notices a crash loop: a daemon that is alive at each run, but never the same process.
-
 /// This many new processes in a row are a loop.
 const LOOP: u32 = 3;
 
+/// Notices a crash loop: a daemon that is alive at each run, but never the same process.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Turnover {
     process: ProcessId,
@@ -228,8 +225,6 @@ impl Turnover {
         self.new_in_a_row.is_some_and(|(count, _)| count >= LOOP)
     }
 }
-
-// What is remembered of a daemon, however it was found.
 
 /// A process as first seen. Comparing with this needs no wall clock, so a step cannot upset it.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]

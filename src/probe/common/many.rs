@@ -102,8 +102,6 @@ pub fn sum_up(
     Reading { parts: parts.into_iter().collect(), ..Reading::with_reasons(verdict, reasons) }
 }
 
-// How many instances of a daemon must run, and how many may.
-
 pub const KEYS: &[Key] = &[MIN_COUNT, MAX_COUNT];
 
 const MIN_COUNT: Key =
@@ -114,6 +112,7 @@ const MAX_COUNT: Key =
 /// Each part is stored, so a mistyped `min_count` must not make millions.
 const MOST_MISSING: usize = 1000;
 
+/// How many instances of a daemon must run, and how many may.
 #[derive(Clone, Copy, Debug, Default, PartialEq)]
 pub struct Count {
     pub least: Option<usize>,

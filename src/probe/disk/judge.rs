@@ -108,10 +108,9 @@ pub fn not_mounted(point: &Path) -> Reading {
     Reading::new(Verdict::Down, reason)
 }
 
-// What the kernel says of one file system. Nothing is written to find out.
-
 const BLOCK_DEVICES: &str = "/sys/dev/block";
 
+/// What the kernel says of one file system. Nothing is written to find out.
 #[derive(Clone, Copy, Debug, Default)]
 pub struct Room {
     pub free: u64,

@@ -41,8 +41,7 @@ fn read(section: &mut Section<'_>, home: &Path) -> ReadProbe {
     })
 }
 
-// `disk = "*"`: every local file system that holds data, once each.
-
+/// `disk = "*"`: every local file system that holds data, once each.
 #[derive(Debug)]
 pub struct AllDisks {
     pub min_free: Limit,
@@ -72,7 +71,7 @@ impl Probe for AllDisks {
         let mounts = table.all().filter(|mount| survey::holds_data(mount, &fstab));
         let disks = survey::ask(survey::by_file_system(mounts), is_wanted, eighths(6));
         let pools =
-            survey::readings(disks.iter().map(|disk| disk.mount), &table, &judge, eighths(7));
+            survey::pool_readings(disks.iter().map(|disk| disk.mount), &table, &judge, eighths(7));
 
         let has_past = attempt.record.as_ref().is_some_and(|record| record.has_verdict());
         let watch = Watch {

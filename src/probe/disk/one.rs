@@ -85,7 +85,8 @@ impl Probe for OneDisk {
         let can_fill = holder.is_none_or(|mount| mount.has_writable_file_system);
         let fault = holder.and_then(fault_of);
         let own = judge.reading(&Facts { path: &self.path, room, fault, was_writable, can_fill });
-        let pool = survey::readings(holder.into_iter().filter(|_| can_fill), &table, &judge, until);
+        let pool =
+            survey::pool_readings(holder.into_iter().filter(|_| can_fill), &table, &judge, until);
         let advice = advice(&table).filter(|_| !can_fill && point == Path::new("/"));
         let reading = worst_of(
             [own.into_reading()]
@@ -158,8 +159,6 @@ pub fn misplaced(
             .into_reading(),
     )
 }
-
-// `disk = "/dev/sdb1"`: the file system on that device, wherever it is mounted.
 
 /// Whether a path with no links in it is a block device, or would be if that were plugged in.
 pub fn is_meant(path: &Path, table: &MountTable) -> bool {

@@ -129,11 +129,11 @@ fn answer<T: Send + 'static>(task: Task<io::Result<T>>, until: Instant) -> io::R
     }
 }
 
-// A ZFS pool's own free space. A dataset's size leaves out what snapshots, volumes and other
-// datasets take, so it can look empty in a pool that is full.
-
+/// A ZFS pool's own free space. A dataset's size leaves out what snapshots, volumes and other
+/// datasets take, so it can look empty in a pool that is full.
+///
 /// A name and a reading for each pool of these mounts. A container may not ask its host's pools.
-pub fn readings<'a>(
+pub fn pool_readings<'a>(
     mounts: impl Iterator<Item = &'a Mount>,
     table: &MountTable,
     judge: &Judge,

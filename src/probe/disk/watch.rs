@@ -8,8 +8,8 @@ use serde::{Deserialize, Serialize};
 
 use super::judge::{Facts, Fault, Judge, not_mounted};
 use super::survey::{Disk, IMAGES, is_out_of_reach};
-use crate::alert::{Remembered, WatchTime};
-use crate::base::moment::DAY;
+use crate::alert::Remembered;
+use crate::base::moment::{DAY, WatchTime};
 use crate::base::verdict::{Reading, Verdict};
 use crate::probe::common::many::Advised;
 use crate::sys::mounts::{Fstab, FstabEntry, Mount, MountTable, Need};

@@ -18,13 +18,11 @@ use toml_edit::Item;
 
 pub use self::flags::{Flags, Limits, Setting};
 pub use self::judge::{Facts, Judgement, judge};
-pub use self::record::{JobRecord, Outcome, PastRun};
+pub use self::record::{JobRecord, Outcome, PastRun, Wrapper};
 pub use self::schedule::Schedule;
 pub use self::seen::{Present, Seen};
-pub use self::stored::Wrapper;
-use super::contract::{
-    Answer, Attempt, Finding, IfExcused, Kind, Late, Pace, Probe, ReadProbe, Source,
-};
+use super::Source;
+use super::contract::{Answer, Attempt, Finding, IfExcused, Kind, Late, Pace, Probe, ReadProbe};
 use crate::alert::{Clock, Memo, Record, Remembered};
 use crate::base::keys::{Key, Section, Takes, values};
 use crate::base::moment::{Moment, exact_span};

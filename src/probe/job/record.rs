@@ -1,18 +1,21 @@
 //! What is known of one job, and how a start, an end or a report changes it. Runs are ordered by
 //! number, since the clock may be set back. The command line is not stored: it may hold a secret.
 
+use std::os::unix::fs::MetadataExt;
 use std::time::Duration;
 
+use procfs::ProcError;
+use procfs::process::{Process, all_processes};
 use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
 
 use super::flags::{Flags, Limits};
-use super::stored::Wrapper;
 use crate::base::Version;
 use crate::base::moment::{HOUR, HostTime, Moment};
 use crate::base::transcript::Transcript;
 use crate::base::verdict::{Reading, Reasons, Verdict};
 use crate::store::{Document, Migration};
+use crate::sys::clock;
 
 /// How many failures of overlapping runs are kept.
 const MOST_FAILURES: usize = 4;
@@ -162,8 +165,6 @@ impl JobRecord {
     }
 }
 
-// A job's past runs, and what they show of how long it takes and how often it comes.
-
 const MOST_RUNS: usize = 10;
 /// Five landmarks span a whole day, so the runs by hand of one day never look regular.
 const LANDMARK_SPACING: Duration = HOUR.saturating_mul(6);
@@ -173,6 +174,7 @@ const MOST_LANDMARKS: usize = 32;
 /// How many gaps must be of about one length for the runs to be regular.
 const FEWEST_ALIKE: usize = 3;
 
+/// A job's past runs, and what they show of how long it takes and how often it comes.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 #[serde(default)]
 pub struct History {
@@ -239,8 +241,6 @@ pub(super) fn push_within<T>(items: &mut Vec<T>, item: T, most: usize) {
     items.drain(..items.len().saturating_sub(most));
 }
 
-// Job records of earlier versions.
-
 /// Version 1 kept no past runs, so what is learnt from them starts afresh.
 pub fn to_v2(record: &mut Value) -> anyhow::Result<()> {
     anyhow::ensure!(record["flags"].is_object(), "it has no flags");
@@ -261,4 +261,69 @@ pub fn to_v2(record: &mut Value) -> anyhow::Result<()> {
     record["was_wrapped"] = json!(!was_reported || record["running"] != json!([]));
     record["history"] = json!({});
     Ok(())
+}
+
+/// Identifies the `trackt-health job` process of a run, so that others can tell if it was killed.
+#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Wrapper {
+    pub boot: String,
+    pub pid_namespace: u64,
+    pub pid: i32,
+    /// Distinguishes this process from a later one with the same pid.
+    pub start_tick: u64,
+}
+
+impl Wrapper {
+    pub fn this_process() -> anyhow::Result<Self> {
+        let stat = Process::myself()?.stat()?;
+        Ok(Self {
+            boot: clock::boot_id()?,
+            pid_namespace: fs_err::metadata("/proc/self/ns/pid")?.ino(),
+            pid: stat.pid,
+            start_tick: stat.starttime,
+        })
+    }
+
+    /// Whether this wrapper has ended, as far as the process `observer` can see.
+    pub fn is_gone(&self, observer: &Self) -> bool {
+        if self.boot != observer.boot {
+            return true;
+        }
+        let is_it = |process: Process| {
+            let stat = process.stat()?;
+            Ok(stat.starttime == self.start_tick && !matches!(stat.state, 'Z' | 'X'))
+        };
+        if self.pid_namespace != observer.pid_namespace {
+            // The wrapper is in a container and recorded its pid there, so only its start can
+            // match.
+            let Ok(mut all) = all_processes() else { return false };
+            return !all.any(|process| process.and_then(is_it).unwrap_or(false));
+        }
+        matches!(Process::new(self.pid).and_then(is_it), Ok(false) | Err(ProcError::NotFound(_)))
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_wrapper_is_known_by_more_than_its_pid() {
+        let me = || Wrapper::this_process().unwrap();
+        let cases = [
+            ("itself", me(), false),
+            ("in a container", Wrapper { pid_namespace: 1, pid: i32::MAX, ..me() }, false),
+            ("before a boot", Wrapper { boot: "another".to_owned(), ..me() }, true),
+            ("its pid reused", Wrapper { start_tick: u64::MAX, ..me() }, true),
+            ("no such pid", Wrapper { pid: i32::MAX, ..me() }, true),
+            (
+                "gone from a container",
+                Wrapper { pid_namespace: 1, start_tick: u64::MAX, ..me() },
+                true,
+            ),
+        ];
+        for (case, wrapper, is_gone) in cases {
+            assert_eq!(wrapper.is_gone(&me()), is_gone, "{case}");
+        }
+    }
 }

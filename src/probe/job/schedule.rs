@@ -89,8 +89,6 @@ fn next(cron: &Cron, after: Moment, zone: Zone) -> Option<Moment> {
     cron.find_next_occurrence(&LocalTime::new(after, zone), false).ok().map(|time| time.moment())
 }
 
-// Our moments and zones, in the terms that croner searches in.
-
 /// A whole second, as the wall clock of a zone shows it.
 #[derive(Clone)]
 pub struct LocalTime {

@@ -9,8 +9,8 @@ use serde::{Deserialize, Serialize};
 use super::flags::Limits;
 use super::record::{JobRecord, push_within};
 use super::schedule::Schedule;
-use crate::alert::{Clock, RunStamp};
-use crate::base::moment::Moment;
+use crate::alert::Clock;
+use crate::base::moment::{Moment, RunStamp};
 use crate::base::time_window::Windows;
 
 /// A probe reads the clock a little before its run is stamped.
@@ -81,13 +81,12 @@ impl Seen {
     }
 }
 
-// Which scheduled times a job has missed, and which are excused.
-
 /// On this many days, a host that is away at the job's time is taken to be so always.
 pub const MOST_DAYS_AWAY: usize = 3;
 /// Each minute of a week. If all those times are in a `pause`, so are the rest.
 const MOST_TIMES_SEARCHED: usize = 7 * 24 * 60;
 
+/// Which scheduled times a job has missed, and which are excused.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Attendance {
     schedule: Schedule,

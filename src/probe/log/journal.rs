@@ -329,13 +329,12 @@ fn counted_value(output: &mut impl BufRead) -> io::Result<Vec<u8>> {
     Ok(value)
 }
 
-// What to tell a user who may not read a log.
-
 /// The groups that systemd lets read the whole journal.
 const JOURNAL_READERS: [&str; 3] = ["systemd-journal", "adm", "wheel"];
 
+/// What to tell a user who may not read a log.
 fn advice_for_journal() -> String {
-    let lacked = account::lacked_by_this_process();
+    let lacked = account::groups_lacked_by_this_process();
     match lacked.iter().find(|group| JOURNAL_READERS.contains(&group.as_str())) {
         Some(group) => not_in_effect(group),
         None => format!("add this user to systemd-journal, and then {}", account::restart_advice()),
@@ -344,7 +343,7 @@ fn advice_for_journal() -> String {
 
 /// There is none unless a new group may be all that is missing.
 pub fn advice_for_file() -> Option<String> {
-    let lacked = account::lacked_by_this_process();
+    let lacked = account::groups_lacked_by_this_process();
     if lacked.is_empty() { None } else { Some(not_in_effect(&lacked.join(", "))) }
 }
 

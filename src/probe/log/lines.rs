@@ -6,10 +6,11 @@ use std::io::{self, BufRead, BufReader, ErrorKind, Read};
 use std::time::Instant;
 
 use regex::bytes::{Regex, RegexBuilder, RegexSet, RegexSetBuilder};
+use serde::{Deserialize, Serialize};
 use toml_edit::Item;
 
-use super::trouble::Excerpt;
 use crate::base::keys::values;
+use crate::base::transcript::{StreamEnd, Transcript};
 use crate::sys::files::MIB;
 
 /// A longer line is judged in pieces of this many bytes.
@@ -135,6 +136,8 @@ fn trimmed(line: &[u8]) -> &[u8] {
 
 /// How many of the latest lines a reason quotes.
 pub const QUOTED_LINES: usize = 3;
+/// How many of the latest lines are kept to be judged again.
+pub const HELD_LINES: usize = 50;
 const ESCAPE: u8 = 0x1b;
 
 #[derive(Debug)]
@@ -216,4 +219,84 @@ fn explain(error: regex::Error) -> String {
     let message = error.to_string();
     let cause = message.lines().last().unwrap_or_default().trim_start_matches("error: ");
     format!("must be a regular expression: {cause}")
+}
+
+/// The room after each match. Both parts fit in a transcript together.
+const AFTER_A_MATCH: Room = Room { frames: 8 * 1024, others: 4 * 1024 };
+/// The room that even a short line takes, unless it is indented. So about 40 of them are kept.
+const LEAST_COST: usize = 100;
+const GAP: &[u8] = "[…]\n".as_bytes();
+
+/// How many more bytes are kept of the lines after a match.
+#[derive(Clone, Copy, Default, PartialEq, Serialize, Deserialize)]
+pub struct Room {
+    /// For indented lines. They have their own room, so that the cause is kept however deep the
+    /// stack above it is.
+    frames: usize,
+    /// For all other lines. The excerpt ends when this is used up.
+    others: usize,
+}
+
+/// The matching lines with the lines that follow them, for `show`. The cause of an error is often
+/// at the end of a traceback, in a line that does not match.
+#[derive(Clone, Default)]
+pub struct Excerpt {
+    text: StreamEnd,
+    room: Room,
+    /// Whether lines were left out since the last one that was kept.
+    has_gap: bool,
+    /// The latest lines that this run has matched, with their secrets, oldest first.
+    pub matches: VecDeque<Vec<u8>>,
+}
+
+impl Excerpt {
+    /// Goes on from an earlier run, which may have come in the middle of a traceback.
+    pub fn resume(earlier: &Transcript, room: Room) -> Self {
+        let mut text = StreamEnd::default();
+        text.add(earlier.as_str().as_bytes());
+        Self { text, room, has_gap: room.others == 0, matches: VecDeque::new() }
+    }
+
+    pub fn add_match(&mut self, line: &[u8]) {
+        self.keep(line);
+        self.room = AFTER_A_MATCH;
+        if self.matches.len() == HELD_LINES {
+            self.matches.pop_front();
+        }
+        self.matches.push_back(line.to_vec());
+    }
+
+    pub fn add_other(&mut self, line: &[u8]) {
+        if self.room.others == 0 {
+            self.has_gap = true;
+            return;
+        }
+        let (room, cost) = match line.first() {
+            Some(b' ' | b'\t') => (&mut self.room.frames, line.len() + 1),
+            _ => (&mut self.room.others, LEAST_COST.max(line.len() + 1)),
+        };
+        let fits = cost <= *room;
+        *room = room.saturating_sub(cost);
+        if fits {
+            self.keep(line);
+        } else {
+            self.has_gap = true;
+        }
+    }
+
+    pub fn room(&self) -> Room {
+        self.room
+    }
+
+    pub fn transcript(&self) -> Transcript {
+        Transcript::of_end(&self.text)
+    }
+
+    fn keep(&mut self, line: &[u8]) {
+        if self.has_gap && self.text.length() > 0 {
+            self.text.add(GAP);
+        }
+        self.has_gap = false;
+        self.text.add(&[line, b"\n"].concat());
+    }
 }

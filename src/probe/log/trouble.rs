@@ -1,19 +1,17 @@
 //! What a log has said within its `hold`, and the reading that this gives. It does no I/O.
 
-use std::collections::VecDeque;
 use std::time::Duration;
 
 use serde::{Deserialize, Serialize};
 
-use super::lines::{Filter, QUOTED_LINES, Tally};
+use super::lines::{Excerpt, Filter, HELD_LINES, QUOTED_LINES, Room, Tally};
 use crate::base::moment::{Moment, span};
-use crate::base::transcript::{StreamEnd, Transcript};
+use crate::base::transcript::Transcript;
 use crate::base::verdict::{Reading, Verdict};
 use crate::base::{redact, text};
 
 const QUOTE_LIMIT: usize = 300;
-/// How many of the latest lines are kept to be judged again, and how many bytes of each.
-const HELD_LINES: usize = 50;
+/// How many bytes of a held line are kept.
 const HELD_LIMIT: usize = 500;
 
 #[derive(Clone, Default, PartialEq, Serialize, Deserialize)]
@@ -154,87 +152,6 @@ impl Trouble {
                 format!("no new line in {log} matched within {}", span(hold)),
             ),
         }
-    }
-}
-
-// The matching lines with the lines that follow them, for `show`. The cause of an error is often
-// at the end of a traceback, in a line that does not match.
-
-/// The room after each match. Both parts fit in a transcript together.
-const AFTER_A_MATCH: Room = Room { frames: 8 * 1024, others: 4 * 1024 };
-/// The room that even a short line takes, unless it is indented. So about 40 of them are kept.
-const LEAST_COST: usize = 100;
-const GAP: &[u8] = "[…]\n".as_bytes();
-
-/// How many more bytes are kept of the lines after a match.
-#[derive(Clone, Copy, Default, PartialEq, Serialize, Deserialize)]
-pub struct Room {
-    /// For indented lines. They have their own room, so that the cause is kept however deep the
-    /// stack above it is.
-    frames: usize,
-    /// For all other lines. The excerpt ends when this is used up.
-    others: usize,
-}
-
-#[derive(Clone, Default)]
-pub struct Excerpt {
-    text: StreamEnd,
-    room: Room,
-    /// Whether lines were left out since the last one that was kept.
-    has_gap: bool,
-    /// The latest lines that this run has matched, with their secrets, oldest first.
-    matches: VecDeque<Vec<u8>>,
-}
-
-impl Excerpt {
-    /// Goes on from an earlier run, which may have come in the middle of a traceback.
-    pub fn resume(earlier: &Transcript, room: Room) -> Self {
-        let mut text = StreamEnd::default();
-        text.add(earlier.as_str().as_bytes());
-        Self { text, room, has_gap: room.others == 0, matches: VecDeque::new() }
-    }
-
-    pub fn add_match(&mut self, line: &[u8]) {
-        self.keep(line);
-        self.room = AFTER_A_MATCH;
-        if self.matches.len() == HELD_LINES {
-            self.matches.pop_front();
-        }
-        self.matches.push_back(line.to_vec());
-    }
-
-    pub fn add_other(&mut self, line: &[u8]) {
-        if self.room.others == 0 {
-            self.has_gap = true;
-            return;
-        }
-        let (room, cost) = match line.first() {
-            Some(b' ' | b'\t') => (&mut self.room.frames, line.len() + 1),
-            _ => (&mut self.room.others, LEAST_COST.max(line.len() + 1)),
-        };
-        let fits = cost <= *room;
-        *room = room.saturating_sub(cost);
-        if fits {
-            self.keep(line);
-        } else {
-            self.has_gap = true;
-        }
-    }
-
-    pub fn room(&self) -> Room {
-        self.room
-    }
-
-    pub fn transcript(&self) -> Transcript {
-        Transcript::of_end(&self.text)
-    }
-
-    fn keep(&mut self, line: &[u8]) {
-        if self.has_gap && self.text.length() > 0 {
-            self.text.add(GAP);
-        }
-        self.has_gap = false;
-        self.text.add(&[line, b"\n"].concat());
     }
 }
 

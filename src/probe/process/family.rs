@@ -88,9 +88,8 @@ impl Family {
     }
 }
 
-// Reads from /proc how the matching processes are related.
-
-pub fn among(matches: &[&Stat], all: &ProcessList) -> Vec<Match> {
+/// Reads from /proc how the matching processes are related.
+pub fn relations_among(matches: &[&Stat], all: &ProcessList) -> Vec<Match> {
     let pids: BTreeSet<_> = matches.iter().map(|stat| stat.pid).collect();
     let relate = |stat: &&Stat| {
         let master = all.ancestors(stat).filter(|ancestor| pids.contains(&ancestor.pid)).last();

@@ -156,7 +156,7 @@ impl Process {
             Some(earlier) => earlier.family.clone().after_reboot(),
             None => Family::default(),
         };
-        let roles = family.sort_out(&family::among(alive, all));
+        let roles = family.sort_out(&family::relations_among(alive, all));
         let pids = |ids: &[ProcessId]| Vec::from_iter(ids.iter().map(|id| id.0));
         log::debug!(
             "check {}: the matching pids are daemons {:?}, orphaned workers {:?}, and in \

@@ -79,8 +79,6 @@ fn script_by_kernel_name<'a>(shown: &[&'a str], kernel_name: &[u8]) -> Option<&'
     Some(shown[position])
 }
 
-// Whether a process runs the program at a path, though it was started by another name for it.
-
 /// `started_as` is the first argument of the process, and has the file name of `program`.
 pub fn is_run_by(pid: i32, program: &Path, started_as: &Path) -> bool {
     // The Pythons of two virtual environments are one file, so only their folders tell them apart.

@@ -56,7 +56,7 @@ impl<'a> Gatherer<'a> {
         let mut facts = self.explained(facts, past)?;
         let main = Process::new(facts.unit.main_pid.cast_signed()).and_then(|main| main.stat());
         facts.is_stopped = main.is_ok_and(|stat| stat.state == 'T');
-        facts.missing_program = missing(&facts.unit.command);
+        facts.missing_program = missing_program(&facts.unit.command);
         Ok(facts)
     }
 
@@ -182,8 +182,8 @@ impl<'a> Gatherer<'a> {
     }
 }
 
-// The units in which a desktop starts applications. A game that crashes is no fault of the host.
-
+/// The units in which a desktop starts applications. A game that crashes is no fault of the host.
+///
 /// The names follow <https://systemd.io/DESKTOP_ENVIRONMENTS/>. An autostarted program's unit is
 /// named alike, but comes from a generator. `systemd-run --unit app-shop` has no random part.
 fn is_application(unit: &Unit) -> bool {
@@ -206,14 +206,12 @@ fn is_application(unit: &Unit) -> bool {
     unit.is_transient && has_launchers_name
 }
 
-// Whether the files that a service is started from are still there.
-
 /// Where systemd looks for a program that has no path.
 const SEARCH_PATH: [&str; 6] =
     ["/usr/local/sbin", "/usr/local/bin", "/usr/sbin", "/usr/bin", "/sbin", "/bin"];
 
 /// The program in `command`, or the script that it runs, if that is known to be gone.
-pub fn missing(command: &[String]) -> Option<String> {
+pub fn missing_program(command: &[String]) -> Option<String> {
     let words: Vec<&str> = command.iter().map(String::as_str).collect();
     // systemd expands variables only when it starts the command.
     let script = interpreter::script(&words).filter(|it| it.starts_with('/') && !it.contains('$'));

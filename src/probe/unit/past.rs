@@ -156,8 +156,6 @@ impl Past {
     }
 }
 
-// What is remembered of a job's runs, of which its manager knows only the last.
-
 const TOO_MANY_DAYS: usize = 3;
 
 /// The days on which a condition has skipped it since it last ran.

@@ -98,9 +98,8 @@ mod tests {
     use std::time::Duration;
 
     use super::*;
-    use crate::alert::RunStamp;
-    use crate::alert::record::Confirmation;
-    use crate::base::moment::{DAY, HOUR};
+    use crate::alert::state::record::Confirmation;
+    use crate::base::moment::{DAY, HOUR, RunStamp};
     use crate::base::verdict::{Part, Reading};
     use crate::config::parse;
     use crate::sys::environment::Environment;

@@ -1,7 +1,6 @@
 //! Observing: runs a selection of checks side by side, and turns what they say into readings.
 //! Every command that needs a reading goes through [`observe`], which writes nothing.
 
-mod concurrency;
 mod due;
 mod probing;
 mod schedule;
@@ -19,8 +18,6 @@ use crate::base::verdict::Reading;
 use crate::config::{Check, Config};
 use crate::store;
 use crate::store::folder::Folder;
-
-// Which checks a command wants to observe.
 
 /// No selection runs a check during its `pause`.
 #[derive(Clone, Serialize, Deserialize)]

@@ -53,9 +53,8 @@ fn ask(
     Ok(finding)
 }
 
-// Whose a memo is. It outlasts an edit of its check, and holds only for what it was made of.
-
-/// A digest, since a command or a URL may hold a secret.
+/// Whose a memo is, since it outlasts an edit of its check. It is a digest, because a command or a
+/// URL may hold a secret.
 #[derive(PartialEq, Serialize, Deserialize)]
 struct Subject(String);
 
@@ -90,11 +89,10 @@ pub fn settle_memo(observation: &mut Observation, stored: &Memo, probe: &dyn Any
     }
 }
 
-// Time to catch up after a boot, a resume, a jump of the clock or a `pause`, for a check with a
-// `max_age`.
-
 const LONGEST_GRACE: Duration = MINUTE.saturating_mul(30);
 
+/// Time to catch up after a boot, a resume, a jump of the clock or a `pause`, for a check with a
+/// `max_age`.
 #[derive(Serialize, Deserialize)]
 struct Grace {
     boot: String,

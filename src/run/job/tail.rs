@@ -73,7 +73,7 @@ impl Tail {
         let may_quote_stdout = self.messages.length() == 0 && !self.stdout_is_piped;
         let end = if may_quote_stdout { self.storable() } else { self.without_data() };
         let output = end.last(usize::MAX).text;
-        let lines = choose(&output).into_iter();
+        let lines = lines_with_cause(&output).into_iter();
         lines.map(|line| text::shorten(&text::one_line(line), LONGEST_LINE)).collect()
     }
 
@@ -133,7 +133,7 @@ enum Evidence {
 
 /// The last three lines, unless an earlier one explains more. Then it is the two that explain most,
 /// and the last one, which may be the cause in words that we do not know.
-pub fn choose(output: &str) -> Vec<&str> {
+pub fn lines_with_cause(output: &str) -> Vec<&str> {
     let has_words = |line: &&str| line.contains(char::is_alphanumeric);
     let lines: Vec<&str> = output.lines().filter(has_words).collect();
     let first_of_last = lines.len().saturating_sub(MOST_LINES);
@@ -283,7 +283,7 @@ mod tests {
             ("", &[]),
         ];
         for (output, wanted) in cases {
-            let chosen = choose(output);
+            let chosen = lines_with_cause(output);
             let fit = chosen.iter().zip(wanted).all(|(line, part)| line.contains(part));
             assert!(fit && chosen.len() == wanted.len(), "{chosen:?}");
         }

@@ -254,14 +254,13 @@ fn live_groups() -> MutexGuard<'static, Vec<Pid>> {
     LIVE_GROUPS.lock().unwrap_or_else(PoisonError::into_inner)
 }
 
-// What a hook leaves running. Some mailers exit 0 at once, and deliver in the background.
-
 const GRACE: Duration = Duration::from_secs(20);
 const POLL_INTERVAL: Duration = Duration::from_millis(20);
 
 /// The latest end of any hook's grace.
 static GRACE_ENDS: Mutex<Option<Instant>> = Mutex::new(None);
 
+/// What a hook leaves running. Some mailers exit 0 at once, and deliver in the background.
 pub enum Leftovers {
     Ended,
     /// One was still in its hook's process group at the end of the grace.
@@ -308,8 +307,6 @@ pub fn await_detached() -> Leftovers {
         }
     }
 }
-
-// A command whose stdout is too long to keep, and is read as it comes.
 
 /// A read fails with `TimedOut` after the deadline. The command is killed when this is dropped.
 pub struct Piped {

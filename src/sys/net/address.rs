@@ -104,13 +104,12 @@ pub fn shown(url: &Url) -> String {
     format!("{}://{}", url.scheme(), &url[Position::BeforeHost..Position::AfterPath])
 }
 
-// The addresses of a host. A lookup cannot be ended, so one that is late is left behind.
-
 /// A lookup holds up to three sockets, even once it is left behind. With one lookup for each eight
 /// open files, a resolver that never answers leaves the run enough to record its state.
 const FILES_PER_LOOKUP: u64 = 8;
 static LOOKUPS: Permits = Permits::new();
 
+/// The addresses of a host. A lookup cannot be ended, so one that is late is left behind.
 pub fn addresses(host: &Address, deadline: Instant) -> Result<Vec<SocketAddr>, Failure> {
     let all = match host.ip() {
         Some(ip) => return Ok(vec![(ip, host.port).into()]),

@@ -34,10 +34,8 @@ fn left(deadline: Instant) -> Duration {
     deadline.saturating_duration_since(Instant::now())
 }
 
-// Reads the secret in a `token_file` or a `url_file`.
-
 /// The one line of a file, without the space around it. From now on it is hidden in all text.
-pub fn read(path: &Path) -> anyhow::Result<String> {
+pub fn read_secret(path: &Path) -> anyhow::Result<String> {
     let line = read_line(path).map_err(|error| {
         let cause = format!("{error:#}");
         match redact::line(&cause) {
@@ -62,11 +60,10 @@ fn read_line(path: &Path) -> anyhow::Result<String> {
     }
 }
 
-// A bare connection, for the `tcp` probe.
-
 /// How long an address may be silent before the next is tried beside it, as in RFC 8305.
 const HEAD_START: Duration = Duration::from_millis(250);
 
+/// A bare connection, for the `tcp` probe.
 pub fn connect(host: &Address, deadline: Instant) -> Result<TcpStream, Failure> {
     first_to_accept(address::addresses(host, deadline)?, deadline)
 }
@@ -99,8 +96,7 @@ fn connect_to(address: SocketAddr, deadline: Instant) -> io::Result<TcpStream> {
     Ok(stream)
 }
 
-// A bound on how many threads may do something at once.
-
+/// A bound on how many threads may do something at once.
 pub struct Permits {
     taken: Mutex<u64>,
     freed: Condvar,

@@ -158,10 +158,9 @@ fn flaw(error: &CertificateError) -> &'static str {
     }
 }
 
-// What we need to know of a certificate.
-
 const PEM_START: &str = "-----BEGIN CERTIFICATE-----";
 
+/// What we need to know of a certificate.
 #[derive(Clone, Debug)]
 pub struct Certificate {
     pub(super) der: CertificateDer<'static>,

@@ -19,8 +19,7 @@ use crate::store::folder::Folder;
 use crate::store::takeover;
 use crate::sys::environment::{Environment, Settings};
 use crate::sys::files::is_same_file;
-use crate::sys::systemd::logind;
-use crate::sys::systemd::unit_file;
+use crate::sys::systemd::{logind, unit_file};
 use crate::timer;
 
 /// Gets a sentence for each thing that was done, as it happens.

@@ -92,7 +92,7 @@ impl Format {
         match self {
             Self::Content(content) => content.judge(&output.stdout.head, &output.ending()),
             Self::Nagios => nagios::read(output),
-            Self::Exit => read(output),
+            Self::Exit => by_exit_code(output),
         }
     }
 }
@@ -129,8 +129,7 @@ impl Content {
     }
 }
 
-// How the source of an answer ended: a command's exit, or a response's status.
-
+/// How the source of an answer ended: a command's exit, or a response's status.
 pub struct Ending {
     /// Content that says OK is believed only after a good ending.
     pub is_good: bool,
@@ -152,11 +151,11 @@ impl Ending {
     }
 }
 
-// Exit 0, or a code in `ok_exit`, is OK. Any other is DOWN.
-
+/// Exit 0, or a code in `ok_exit`, is OK. Any other is DOWN.
+///
 /// Any program may be the command, so its stdout may be its data. As with a job, that is quoted
 /// only if it is short and nothing else explains a failure.
-fn read(output: &Output) -> Reading {
+fn by_exit_code(output: &Output) -> Reading {
     let ending = output.ending();
     if ending.is_good {
         return Reading::new(Verdict::Ok, ending.complaint);
@@ -165,8 +164,6 @@ fn read(output: &Output) -> Reading {
     let reason = [ending.complaint, stdout, ending.words].into_iter().find(|it| !it.is_empty());
     Reading::with_reasons(Verdict::Down, reason)
 }
-
-// What a command left behind.
 
 const LAST_LINES: usize = 3;
 pub const QUOTE_LIMIT: usize = 120;

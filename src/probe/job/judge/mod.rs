@@ -93,14 +93,13 @@ fn combined(faults: impl Iterator<Item = Reading>) -> Reading {
     Reading { output: output.cloned().unwrap_or_default(), ..reading }
 }
 
-// A run that does not end, and a success that does not come: by a limit, or else by the job's past.
-
 /// Without a limit, a job may take this many times what it has taken before.
 const LEEWAY: u32 = 3;
 const SHORTEST_HANG: Duration = DAY;
 /// From Friday to Tuesday, for a weekday job that has not seen a weekend yet.
 const SHORTEST_ABSENCE: Duration = DAY.saturating_mul(4);
 
+/// A run that does not end, by its limit or else by the job's past.
 fn of_run_in_progress(job: &Facts<'_>) -> Option<Reading> {
     let past = |limit| job.record.running.iter().find(|run| length_of(run, job) > limit);
     match job.limits.max_runtime {
@@ -168,8 +167,6 @@ fn by_habit(job: &Facts<'_>) -> Option<Reading> {
         Reading::new(Verdict::Degraded, reason)
     })
 }
-
-// A job that does not come as its `schedule` says.
 
 /// How an `@reboot` job stands in this boot.
 #[derive(Clone, Copy, PartialEq)]

@@ -8,8 +8,8 @@ use crate::base::moment::{DAY, HOUR, HostTime, MINUTE, Moment, Zone};
 use crate::base::time_window::Windows;
 use crate::probe::job::flags::Limits;
 use crate::probe::job::flags::Setting::{Is, Never};
+use crate::probe::job::record::Wrapper;
 use crate::probe::job::schedule::Schedule;
-use crate::probe::job::stored::Wrapper;
 
 /// Each case is a list of events for [`World::after`], and a part of what is then found.
 #[track_caller]

@@ -116,9 +116,6 @@ fn is_rotated_name(other: &str, name: &str, stem: &str) -> bool {
         || infix.is_some_and(|it| is_stamp(it) && (it.starts_with('.') || it.len() > 8))
 }
 
-// The text of a rotated file that was compressed at once, as by logrotate's `compress` without
-// `delaycompress`.
-
 const GZIP: &[u8] = b"\x1f\x8b";
 /// The first bytes of a format, and the program that unpacks it. A host that packs with one has it.
 const PROGRAMS: [(&[u8], &str); 3] =

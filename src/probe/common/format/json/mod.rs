@@ -227,8 +227,6 @@ fn same(a: &Value, b: &Value) -> bool {
     }
 }
 
-// What the usual fields of a health report say.
-
 const VERDICT_KEYS: [&str; 2] = ["verdict", "status"];
 const REASON_KEYS: [&str; 3] = ["reasons", "output", "notes"];
 /// As the IETF's draft and MicroProfile, Spring Boot, and ASP.NET's two usual writers call them.

@@ -18,7 +18,7 @@ use fs_err::os::unix::fs::OpenOptionsExt;
 use fs_err::{File, OpenOptions};
 use rustix::fs::{AtFlags, CWD, Timespec, Timestamps, UTIME_OMIT, stat, utimensat};
 
-use super::folder::{FALLBACK_STATE, Runtime, SLOT_CLAIM, STATE};
+use super::{FALLBACK_STATE, Runtime, SLOT_CLAIM, STATE};
 use crate::alert::ChannelId;
 use crate::base::debug::OrLog;
 use crate::base::moment::{MINUTE, span};
@@ -237,12 +237,11 @@ fn inode_of(path: &Path) -> io::Result<Option<u64>> {
     Ok(files::if_present(path.metadata())?.map(|found| found.ino()))
 }
 
-// When the holder of `run.lock` began, on the monotonic clock. It is kept as that file's
-// modification time, which needs no room on a full disk and no write on a quiet run.
-
 const UNKNOWN: u64 = 0;
 const BROKEN: u64 = 1;
 
+/// When the holder of `run.lock` began, on the monotonic clock. It is kept as that file's
+/// modification time, which needs no room on a full disk and no write on a quiet run.
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub(super) enum RunStart {
     Unknown,

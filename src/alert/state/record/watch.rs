@@ -5,8 +5,7 @@ use std::fmt;
 use serde::{Deserialize, Serialize};
 
 use super::Record;
-use crate::alert::clock::{RunStamp, WatchTime};
-use crate::base::moment::{DAY, Moment};
+use crate::base::moment::{DAY, Moment, RunStamp, WatchTime};
 use crate::base::verdict::Reasons;
 
 /// Whether the last run let the check be read.

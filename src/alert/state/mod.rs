@@ -1,17 +1,20 @@
-//! `state.json`, as `state-schema/state.schema.json` describes it.
+//! What is remembered between runs: `state.json`, as `state-schema/state.schema.json` describes it.
+
+pub mod escalation;
+pub mod ledger;
+pub mod memo;
+pub mod record;
 
 use std::collections::BTreeMap;
 use std::fmt;
 
 use serde::{Deserialize, Serialize};
 
-use super::clock::{RunStamp, WatchTime};
-use super::escalation::Escalation;
-use super::ledger::Ledger;
-use super::mute::Snooze;
-use super::record::Record;
+use self::escalation::Escalation;
+use self::ledger::Ledger;
+use self::record::Record;
 use crate::base::Version;
-use crate::base::moment::Moment;
+use crate::base::moment::{MINUTE, Moment, RunStamp, WatchTime};
 use crate::base::verdict::Verdict;
 
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
@@ -133,12 +136,10 @@ pub struct ToastId {
     pub is_over: bool,
 }
 
-// The names of channels, and of the files that we write. Each is stored and shown as the same
-// text.
-
 pub const HOOK_PREFIX: &str = "notify.";
 const TOAST: &str = "toast";
 
+/// A channel's name, which is stored and shown as the same text.
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
 #[serde(into = "String", try_from = "String")]
 pub enum ChannelId {
@@ -223,5 +224,25 @@ impl From<OwnFile> for FaultId {
 impl From<&ChannelId> for FaultId {
     fn from(channel: &ChannelId) -> Self {
         Self::Channel(channel.clone())
+    }
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
+pub struct Snooze {
+    /// `None` covers every check.
+    pub check: Option<String>,
+    pub from: Moment,
+    pub until: Moment,
+}
+
+impl Snooze {
+    /// A snooze also ends if the clock is set back to before its start, or it could last for years.
+    pub fn is_active(&self, now: Moment) -> bool {
+        (self.from.minus(MINUTE)..self.until).contains(&now)
+    }
+
+    pub fn covers(&self, name: &str) -> bool {
+        self.check.as_deref().is_none_or(|check| check == name)
     }
 }

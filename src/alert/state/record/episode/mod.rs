@@ -1,6 +1,6 @@
 //! An episode lasts from a check's first outage until it has been OK for four hours on end. It
 //! decides how bad the check counts as, for every channel and the attention file alike. A worsening
-//! counts at once. An improvement is held back whenever it could break the bound in `budget.rs`.
+//! counts at once. An improvement is held back whenever it could break the bound of `CHANGES_A_DAY`.
 
 mod flapping;
 mod mending;
@@ -13,8 +13,7 @@ pub(super) use self::flapping::FlapSigns;
 use self::flapping::Flapping;
 use self::mending::Mending;
 use super::confirmed::{Confirmed, Outage, Trouble};
-use crate::alert::clock::RunStamp;
-use crate::base::moment::{DAY, HOUR, Moment};
+use crate::base::moment::{DAY, HOUR, Moment, RunStamp};
 use crate::base::verdict::{Parts, Reasons, Verdict};
 
 const ENDS_AFTER: Duration = HOUR.saturating_mul(4);
@@ -285,8 +284,7 @@ impl Episode {
     }
 }
 
-// Trouble that people are to know of. Its escalation and its ack end with it.
-
+/// Trouble that people are to know of. Its escalation and its ack end with it.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 #[cfg_attr(test, derive(schemars::JsonSchema))]
 struct Alert {
@@ -354,23 +352,22 @@ impl Alert {
     }
 }
 
-// Why one episode gives a channel at most 12 notifications in any day.
-//
-// Each change of a check's trouble uses one of 11. The twelfth is for a channel that lags, and
-// gets a change of the day before. Some changes are never held back, so any other is made only if
-// it leaves room for the most of those that can follow it:
-//
-// | After | These can follow unasked | Reserve |
-// |---|---|---|
-// | the episode's start | two plain outages of DEGRADED, DOWN and OK (6); flapping, a higher rank, and its end (3) | 9 |
-// | an easing, or a report's new words | the relapse and its recovery (2); the second plain outage (3); flapping and its end (2) | 7 |
-// | a later recovery or a settling, while the rank can still rise | flapping, a higher rank, and its end | 3 |
-// | the same, once it cannot | flapping and its end | 2 |
-//
-// The rows count on `flapping.rs`: after the plain outages, and once five are used, the next
-// worsening begins a flapping. Reminders, the end of an ack, and parts that are new or worse are
-// outside the bound. A part that hovers still keeps to it, since each relapse takes an easing.
-
+/// Why one episode gives a channel at most 12 notifications in any day.
+///
+/// Each change of a check's trouble uses one of 11. The twelfth is for a channel that lags, and
+/// gets a change of the day before. Some changes are never held back, so any other is made only if
+/// it leaves room for the most of those that can follow it:
+///
+/// | After | These can follow unasked | Reserve |
+/// |---|---|---|
+/// | the episode's start | two plain outages of DEGRADED, DOWN and OK (6); flapping, a higher rank, and its end (3) | 9 |
+/// | an easing, or a report's new words | the relapse and its recovery (2); the second plain outage (3); flapping and its end (2) | 7 |
+/// | a later recovery or a settling, while the rank can still rise | flapping, a higher rank, and its end | 3 |
+/// | the same, once it cannot | flapping and its end | 2 |
+///
+/// The rows count on `flapping.rs`: after the plain outages, and once five are used, the next
+/// worsening begins a flapping. Reminders, the end of an ack, and parts that are new or worse are
+/// outside the bound. A part that hovers still keeps to it, since each relapse takes an easing.
 const CHANGES_A_DAY: usize = 11;
 
 /// The rows of the table that are for a change which can be held back.

@@ -1,6 +1,8 @@
 //! The state folder, and what is done when it cannot be written: first the reserve file is deleted
 //! to free space, and then files are spilled, which is to write them to the runtime folder.
 
+pub mod locks;
+
 use std::collections::BTreeSet;
 use std::fmt;
 use std::io::{self, ErrorKind, Write};
@@ -12,7 +14,7 @@ use anyhow::Context;
 use fs_err::OpenOptions;
 use fs_err::os::unix::fs::OpenOptionsExt;
 
-use super::locks::{self, Locks};
+use self::locks::Locks;
 use crate::base;
 use crate::base::debug::OrLog;
 use crate::sys::environment::Environment;
@@ -230,10 +232,9 @@ impl Folder {
     }
 }
 
-// A private folder in memory, for files that the state folder will not take.
-
 pub(super) const READ_LIMIT: u64 = 64 * MIB;
 
+/// A private folder in memory, for files that the state folder will not take.
 #[derive(Clone)]
 pub(super) struct Runtime(pub PathBuf);
 

@@ -3,9 +3,8 @@
 use serde::{Deserialize, Serialize};
 
 use super::{ENDS_AFTER, Episode, Step};
-use crate::alert::clock::RunStamp;
-use crate::alert::record::confirmed::Pending;
-use crate::base::moment::Moment;
+use crate::alert::state::record::confirmed::Pending;
+use crate::base::moment::{Moment, RunStamp};
 use crate::base::verdict::{Reading, Reasons, Verdict};
 
 /// An episode's first outages are notified as they come, with their recoveries.

@@ -217,8 +217,6 @@ impl Outage {
     }
 }
 
-// How bad a check is, in a form that can be compared.
-
 /// The default is no trouble at all.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 #[cfg_attr(test, derive(schemars::JsonSchema))]

@@ -1,21 +1,92 @@
-//! Incidents, uptime and a strip for each check, replayed from the stored changes.
+//! `history`.
 
 use std::collections::BTreeMap;
 use std::ops::Range;
+use std::process::ExitCode;
 use std::time::Duration;
 
 use serde::Serialize;
 
+use super::terminal::{self, Exit, paint, say, wrong_usage};
+use super::which_files::warn_of_config_fault;
 use crate::alert::{Change, LastRun, State};
-use crate::base::moment::Moment;
+use crate::base::moment::{Moment, span};
 use crate::base::names::{self, NoSuchCheck};
+use crate::base::text;
 use crate::base::verdict::Verdict;
-use crate::config::Config;
+use crate::config::{Config, Setup};
 use crate::store;
 use crate::store::folder::Folder;
 use crate::store::logs::{self, Entry};
-use crate::sys;
+use crate::sys::{self, clock};
 
+pub fn history(setup: &Setup, length: Duration, json: bool, checks: &[String]) -> Exit {
+    warn_of_config_fault(setup);
+    let config = setup.config();
+    let mut history = gather(&setup.folder, config, length, clock::now())?;
+    history.keep_only(checks, config).map_err(wrong_usage)?;
+    if json {
+        terminal::say_json(&history)?
+    } else {
+        print(&history, length)
+    }
+    Ok(ExitCode::SUCCESS)
+}
+
+fn print(history: &History, length: Duration) {
+    say(format!("{} from {} to {}\n", history.host, history.from.brief(), history.to.brief()));
+    if history.checks.is_empty() {
+        return say("No run was recorded in this time.");
+    }
+    terminal::table(history.checks.iter().map(timeline));
+    let [ok, degraded, down] = [Verdict::Ok, Verdict::Degraded, Verdict::Down]
+        .map(|verdict| format!("{} {verdict}", mark(Some(verdict))));
+    say(format!(
+        "\n  {ok}  {degraded}  {down} or UNPARSEABLE  {} unobserved  (each mark is {})\n",
+        mark(None),
+        span(length / STRIP_CELLS)
+    ));
+    say(text::count(history.incidents.len(), "incident"));
+    terminal::table(history.incidents.iter().map(incident));
+}
+
+fn timeline(check: &CheckHistory) -> [String; 4] {
+    // Rounded down, so that 100% means no incident.
+    let uptime = check.uptime_percent.map_or_else(String::new, |percent| {
+        format!("{:6.2}% up", (percent * 100.0).floor() / 100.0)
+    });
+    let unobserved = Some(check.unobserved_seconds)
+        .filter(|&seconds| seconds > 0)
+        .map(|seconds| format!("{} unobserved", span(Duration::from_secs(seconds))));
+    [
+        check.name.clone(),
+        check.strip.iter().copied().map(mark).collect(),
+        uptime,
+        unobserved.unwrap_or_default(),
+    ]
+}
+
+/// A mark's height shows the verdict, so the strip can be read without colour.
+fn mark(verdict: Option<Verdict>) -> String {
+    paint(
+        terminal::style_of(verdict),
+        verdict.map_or('·', |verdict| ['▁', '▄', '█'][usize::from(verdict.rank())]),
+    )
+}
+
+pub(super) fn incident(incident: &Incident) -> [String; 5] {
+    let length = span(Duration::from_secs(incident.seconds))
+        + if incident.end.is_none() { " so far" } else { "" };
+    [
+        incident.start.brief(),
+        length,
+        terminal::verdict(incident.verdict),
+        incident.check.clone(),
+        text::one_line(&incident.cause),
+    ]
+}
+
+/// Incidents, uptime and a strip for each check, replayed from the stored changes.
 #[derive(Serialize)]
 pub struct History {
     pub host: String,
@@ -171,9 +242,9 @@ fn rounded(length: Duration) -> u64 {
     length.as_secs_f64().round() as u64
 }
 
-// Entries are in the order of their runs, and their times are what the clock said. Where the two
-// disagree, the order is right.
-
+/// Entries are in the order of their runs, and their times are what the clock said. Where the two
+/// disagree, the order is right.
+///
 /// Corrects the entries' times, so that they never go back and none is later than `now`.
 fn straighten(entries: &mut [Entry], now: Moment) {
     let mut times: Vec<&mut Moment> = Vec::new();
@@ -215,11 +286,11 @@ fn undo_leap(times: &mut [&mut Moment], gap_ends: &mut Vec<usize>, landed: Momen
     }
 }
 
-// The period that is asked about, and which parts of it had runs. All checks share the gaps, so
-// they are summed once.
+const STRIP_CELLS: u32 = 48;
 
-pub const STRIP_CELLS: u32 = 48;
-
+/// The period that is asked about, and which parts of it had runs. All checks share the gaps, so
+/// they are summed once.
+///
 /// The period, and its gaps: the stretches with no runs, as offsets from its start.
 struct Coverage {
     period: Range<Moment>,
@@ -271,8 +342,7 @@ impl Coverage {
     }
 }
 
-// How one check's time adds up.
-
+/// How one check's time adds up.
 struct Timeline<'a> {
     pub ok: Duration,
     pub bad: Duration,

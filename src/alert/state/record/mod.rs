@@ -16,10 +16,9 @@ pub use self::confirmed::{Confirmation, Outage, Pending, Trouble};
 pub use self::episode::EASING_TAKES;
 use self::episode::{Episode, FlapSigns};
 use self::watch::Watch;
-use super::clock::RunStamp;
 use super::escalation::EscalatedCheck;
 use super::memo::Memo;
-use crate::base::moment::{HOUR, Moment};
+use crate::base::moment::{HOUR, Moment, RunStamp};
 use crate::base::text;
 use crate::base::verdict::{Reading, Reasons, Verdict};
 
@@ -323,12 +322,11 @@ impl Record {
     }
 }
 
-// New words under an old verdict. A probe's reasons drift, but a script that calls `report` chooses
-// its words, and new ones may describe a second fault.
-
 /// How often reasons that differ only in their numbers are logged.
 const NUMBERS_EVERY: Duration = HOUR;
 
+/// New words under an old verdict. A probe's reasons drift, but a script that calls `report` chooses
+/// its words, and new ones may describe a second fault.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 #[cfg_attr(test, derive(schemars::JsonSchema))]
 struct Wording {

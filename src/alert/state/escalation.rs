@@ -1,0 +1,75 @@
+//! What the attention item should list, and whether it is in the slot.
+
+use std::collections::BTreeMap;
+
+use serde::{Deserialize, Serialize};
+
+use crate::base::moment::Moment;
+use crate::base::verdict::{Parts, Reasons, Verdict};
+
+/// Lasts from the first escalated check to the last one's recovery.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
+pub struct Escalation {
+    pub since: Moment,
+    /// What the item should list.
+    pub checks: EscalatedChecks,
+    /// The checks that our item listed when we last wrote it. `None` until we have.
+    pub shown: Option<EscalatedChecks>,
+    /// Checks that are no longer escalated, kept for the attention log.
+    pub outcomes: BTreeMap<String, ResolvedCheck>,
+    pub standing: ItemStatus,
+    pub suppression_logged: bool,
+}
+
+pub type EscalatedChecks = BTreeMap<String, EscalatedCheck>;
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
+pub struct EscalatedCheck {
+    pub verdict: Verdict,
+    pub flapping: bool,
+    pub parts: Parts,
+    pub since: Moment,
+    pub reasons: Reasons,
+}
+
+impl EscalatedCheck {
+    pub fn condition(&self) -> String {
+        if self.flapping {
+            format!("flapping ({} at worst)", self.verdict)
+        } else {
+            self.verdict.to_string()
+        }
+    }
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
+pub struct ResolvedCheck {
+    pub raised: EscalatedCheck,
+    pub ending: Resolution,
+    pub at: Moment,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
+#[serde(rename_all = "snake_case")]
+pub enum Resolution {
+    Recovered,
+    Acknowledged,
+    Removed,
+    /// Escalation was switched off, or trackt-health uninstalled.
+    Withdrawn,
+}
+
+/// What has become of our item.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
+#[serde(rename_all = "snake_case")]
+pub enum ItemStatus {
+    Waiting,
+    Ours,
+    Edited,
+    Cleared(Moment),
+}
