@@ -5,25 +5,20 @@
 //! started behind. So each boot is asked for by its id.
 
 use std::collections::BTreeSet;
-use std::io::{self, BufRead, BufReader, ErrorKind, Read};
-use std::process::Command;
+use std::io::{self, BufRead, ErrorKind, Read};
 use std::time::Instant;
 
 use anyhow::{Context, bail};
+use glob::Pattern;
 use serde::{Deserialize, Serialize};
 
-use super::lines::{self, Filter, PIECE, Tally};
-use super::units::{self, Meaning};
-use crate::base::text;
+use super::lines::{self, Filter, Tally};
 use crate::probe::contract::Attempt;
 use crate::sys::account;
-use crate::sys::command::Piped;
+use crate::sys::systemd::journal::{self, Cursor, Entries, Entry, last_cursor, of_boot};
+use crate::sys::systemd::{Bus, Unit, full_name};
 
 pub const KERNEL: &str = "kernel";
-/// `journalctl` fails if it is given only patterns, and no unit that fits them has logged yet. A
-/// plain name beside them prevents that, and a template's has no entries.
-const NO_UNIT: &str = "trackt-health-check@.service";
-
 #[derive(Debug)]
 pub struct Journal {
     /// A unit's name, or `kernel`.
@@ -40,19 +35,6 @@ pub struct Place {
     #[serde(default, skip_serializing_if = "BTreeSet::is_empty")]
     units: BTreeSet<String>,
 }
-
-/// The place of an entry, such as `s=FILES;i=NUMBER;b=BOOT;m=MONOTONIC;t=WALL;x=HASH`.
-#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
-struct Cursor(String);
-
-#[derive(Default)]
-struct Entry {
-    cursor: Cursor,
-    message: Vec<u8>,
-}
-
-/// What one run of `journalctl` prints.
-struct Entries(BufReader<Piped>);
 
 /// Reads on from a cursor, and keeps that at the last entry that it has tallied.
 struct Reader<'a> {
@@ -123,13 +105,13 @@ impl Journal {
         if self.of == KERNEL {
             return Ok(as_named);
         }
-        if let Some(instances) = units::instances_of_template(&self.of) {
+        if let Some(instances) = instances_of_template(&self.of) {
             bail!("{} is a template, so it never logs. Name an instance, or {instances}", self.of);
         }
         let context = &attempt.context;
         let manager = if self.system { context.system_manager() } else { context.user_manager() };
         let remembered = earlier.map(|place| &place.units).filter(|units| !units.is_empty());
-        match (manager.and_then(|manager| units::look_up(&self.of, manager)), remembered) {
+        match (manager.and_then(|manager| look_up(&self.of, manager)), remembered) {
             (Ok(Meaning::Units(units)), _) => Ok(units),
             (Ok(Meaning::Silent(cause)), _) => bail!("{cause}, so nothing logs under that name"),
             (Ok(Meaning::Unknown) | Err(_), Some(units)) => Ok(units.clone()),
@@ -138,7 +120,7 @@ impl Journal {
                 Ok(if was_known || self.has_logged(attempt)? { as_named } else { BTreeSet::new() })
             }
             (Err(error), None) => {
-                if units::can_have_processes(&self.of) && self.has_logged(attempt)? {
+                if can_have_processes(&self.of) && self.has_logged(attempt)? {
                     return Ok(as_named);
                 }
                 let whose = if self.system { "system" } else { "user" };
@@ -157,10 +139,7 @@ impl Journal {
             // `--dmesg` would leave out what came just before a reboot.
             return vec!["_TRANSPORT=kernel".to_owned()];
         }
-        // `--user` would miss a user's entries where the journal is not kept on disk.
-        let flag = if self.system { "--unit" } else { "--user-unit" };
-        let names = units.into_iter().map(String::as_str).chain([NO_UNIT]);
-        names.map(|unit| format!("{flag}={unit}")).collect()
+        journal::of_units(units.into_iter().map(String::as_str), self.system)
     }
 }
 
@@ -170,8 +149,7 @@ impl Reader<'_> {
     fn read_to(&mut self, end: Cursor) -> io::Result<()> {
         let start = self.cursor.clone();
         // `--after-cursor` would lose an entry if the cursor's own is outside the selection.
-        let mut rest_of_boot =
-            self.ask(&[format!("--cursor={}", start.0), of_boot(start.boot())])?;
+        let mut rest_of_boot = self.ask(&[start.argument(), of_boot(start.boot())])?;
         while let Some(entry) = rest_of_boot.read()? {
             if entry.cursor != start {
                 self.take(entry);
@@ -195,7 +173,7 @@ impl Reader<'_> {
 
     /// The boots that ended before a run came. Their ids are not known.
     fn read_boots_between(&mut self, first: &str, last: &str) -> io::Result<()> {
-        let mut later = self.ask(&[format!("--cursor={}", self.cursor.without_boot())])?;
+        let mut later = self.ask(&[self.cursor.argument_without_boot()])?;
         while let Some(entry) = later.read()? {
             if entry.cursor.boot() == last {
                 return Ok(());
@@ -212,28 +190,9 @@ impl Reader<'_> {
     }
 
     fn take(&mut self, entry: Entry) {
-        self.tally.add(&entry.message, self.filter.counts(&entry.message));
+        let message = lines::as_shown(&entry.message);
+        self.tally.add(&message, self.filter.counts(&message));
         self.cursor = entry.cursor;
-    }
-}
-
-impl Cursor {
-    fn boot(&self) -> &str {
-        self.field("b=")
-    }
-
-    fn monotonic(&self) -> Option<u64> {
-        u64::from_str_radix(self.field("m="), 16).ok()
-    }
-
-    /// With this, journalctl seeks by the entry's number in the files that share its numbering, and
-    /// by the wall clock in the others.
-    fn without_boot(&self) -> String {
-        format!("s={};i={};t={}", self.field("s="), self.field("i="), self.field("t="))
-    }
-
-    fn field(&self, prefix: &str) -> &str {
-        self.0.split(';').find_map(|field| field.strip_prefix(prefix)).unwrap_or_default()
     }
 }
 
@@ -255,78 +214,6 @@ fn end_of_journal(only_of_system: bool, attempt: &Attempt) -> anyhow::Result<Cur
         Err(error) => return Err(error.into()),
     };
     bail!("{cause}: {}", advice_for_journal())
-}
-
-fn of_boot(id: &str) -> String {
-    format!("_BOOT_ID={id}")
-}
-
-fn last_cursor(selectors: &[String], deadline: Instant) -> io::Result<Option<Cursor>> {
-    let mut entries = Entries::start(&[selectors, &["--lines=1".to_owned()]].concat(), deadline)?;
-    let mut last = None;
-    while let Some(entry) = entries.read()? {
-        last = Some(entry.cursor);
-    }
-    entries.finish()?;
-    Ok(last)
-}
-
-impl Entries {
-    fn start(arguments: &[String], deadline: Instant) -> io::Result<Self> {
-        let mut journalctl = Command::new("journalctl");
-        journalctl.args(["--quiet", "--all", "--output=export", "--output-fields=MESSAGE"]);
-        match Piped::start(journalctl.args(arguments), deadline) {
-            Ok(output) => Ok(Self(BufReader::new(output))),
-            Err(error) => {
-                let kind = error.kind();
-                Err(io::Error::new(kind, format!("journalctl could not start: {kind}")))
-            }
-        }
-    }
-
-    fn read(&mut self) -> io::Result<Option<Entry>> {
-        next_entry(&mut self.0)
-    }
-
-    /// Call it after the last entry. It fails if `journalctl` did.
-    fn finish(self) -> io::Result<()> {
-        self.0.into_inner().finish()
-    }
-}
-
-/// In the export format, a field is `NAME=text` on a line. One with a line break or a colour is
-/// its name on a line, its length in eight bytes, and then its value. An empty line ends an entry.
-fn next_entry(output: &mut impl BufRead) -> io::Result<Option<Entry>> {
-    let mut entry = Entry::default();
-    loop {
-        let mut line = Vec::new();
-        if output.by_ref().take(PIECE as u64).read_until(b'\n', &mut line)? == 0 {
-            return Ok(None);
-        }
-        if line.pop_if(|last| *last == b'\n').is_none() {
-            output.skip_until(b'\n')?;
-        }
-        let (name, value) = match memchr::memchr(b'=', &line) {
-            _ if line.is_empty() => return Ok(Some(entry)),
-            Some(at) => (&line[..at], line[at + 1..].to_vec()),
-            None => (&line[..], counted_value(output)?),
-        };
-        match name {
-            b"__CURSOR" => entry.cursor = Cursor(text::decode(&value)),
-            b"MESSAGE" => entry.message = lines::as_shown(&value).into_owned(),
-            _ => {}
-        }
-    }
-}
-
-fn counted_value(output: &mut impl BufRead) -> io::Result<Vec<u8>> {
-    let (mut length, mut value) = ([0; 8], Vec::new());
-    output.read_exact(&mut length)?;
-    let mut whole = output.by_ref().take(u64::from_le_bytes(length));
-    whole.by_ref().take(PIECE as u64).read_to_end(&mut value)?;
-    io::copy(&mut whole, &mut io::sink())?;
-    output.skip_until(b'\n')?;
-    Ok(value)
 }
 
 /// The groups that systemd lets read the whole journal.
@@ -353,6 +240,80 @@ fn not_in_effect(group: &str) -> String {
          the timer, {}",
         account::restart_advice()
     )
+}
+
+/// What a manager says of a name.
+pub enum Meaning {
+    /// Names and patterns for `journalctl`.
+    Units(BTreeSet<String>),
+    /// It has no such unit now. It may have had, since a transient unit comes and goes.
+    Unknown,
+    /// Nothing can log under the name, for this reason.
+    Silent(String),
+}
+
+/// The units whose entries a name stands for. `journalctl` takes any name as it is, and so finds
+/// nothing under an alias, and none of the work that a timer or an umbrella has others do.
+pub fn look_up(name: &str, manager: &Bus) -> anyhow::Result<Meaning> {
+    let full = full_name(name);
+    let mut units = BTreeSet::new();
+    if name.contains(['*', '?', '[']) {
+        for matching in manager.matching(&Pattern::new(&full)?)? {
+            gather(&manager.unit(&matching)?, manager, &mut units)?;
+        }
+        if units.is_empty() {
+            return Ok(Meaning::Unknown);
+        }
+        // The pattern finds its own matches, even the instances that have ended.
+        let pattern = Pattern::new(name)?;
+        units.retain(|unit| !pattern.matches(unit));
+        units.insert(name.to_owned());
+        return Ok(Meaning::Units(units));
+    }
+
+    let unit = manager.unit(&full)?;
+    if unit.load_state == "not-found" {
+        return Ok(Meaning::Unknown);
+    }
+    if unit.load_state == "masked" && unit.is_inactive() {
+        return Ok(Meaning::Silent(format!("{full} is masked")));
+    }
+    gather(&unit, manager, &mut units)?;
+    if !units.iter().any(|name| can_have_processes(name)) {
+        return Ok(Meaning::Silent(format!("{full} has no process, and no members")));
+    }
+    Ok(Meaning::Units(units))
+}
+
+/// Adds the unit under its real name, with what it starts and its members, and theirs in turn.
+/// Whether they run just now does not matter, since they may have logged since the last run.
+fn gather(unit: &Unit, manager: &Bus, units: &mut BTreeSet<String>) -> anyhow::Result<()> {
+    if !units.insert(unit.name.clone()) {
+        return Ok(());
+    }
+    if unit.accepts {
+        units.insert(unit.name.replace(".socket", "@*.service"));
+        return Ok(());
+    }
+    let is_umbrella = unit.is_a("target") || unit.remains_after_exit;
+    let members = if is_umbrella { &unit.members[..] } else { &[] };
+    for name in unit.triggers.iter().chain(members) {
+        gather(&manager.unit(name)?, manager, units)?;
+    }
+    Ok(())
+}
+
+/// For a template such as `worker@`, the pattern that has its instances.
+fn instances_of_template(name: &str) -> Option<String> {
+    let full = full_name(name);
+    let (stem, unit_type) = full.rsplit_once('.')?;
+    if stem.ends_with('@') { Some(format!("{stem}*.{unit_type}")) } else { None }
+}
+
+/// False for the units that only start others. A socket may run a command, but that is not its work.
+fn can_have_processes(name: &str) -> bool {
+    let only_start = [".target", ".timer", ".path", ".socket", ".automount", ".device"];
+    !only_start.iter().any(|suffix| name.ends_with(suffix))
 }
 
 #[cfg(test)]

@@ -9,7 +9,6 @@ mod journal;
 mod lines;
 mod rotation;
 mod trouble;
-mod units;
 
 use std::path::{Path, PathBuf};
 use std::time::{Duration, Instant};

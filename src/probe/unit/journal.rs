@@ -1,16 +1,13 @@
 //! What only the journal knows: why a service was restarted, and what a unit printed.
 
-use std::process::{Command, Stdio};
 use std::time::Instant;
 
 use serde::Deserialize;
 
 use super::facts::{self, Ending};
 use crate::base::debug::OrLog;
-use crate::base::text;
 use crate::base::transcript::Transcript;
-use crate::sys::command::{self, PastLimit};
-use crate::sys::systemd::{Exit, Unit};
+use crate::sys::systemd::{Exit, Unit, journal};
 
 /// Each takes a run of `journalctl`.
 const MOST_UNITS_QUOTED: usize = 5;
@@ -38,14 +35,13 @@ pub fn last_ending(unit: &Unit, system: bool, deadline: Instant) -> Option<Endin
         true => ("UNIT", "_PID=1".to_owned()),
         false => ("USER_UNIT", format!("_UID={}", rustix::process::getuid().as_raw())),
     };
-    let mut journalctl = Command::new("journalctl");
-    journalctl
-        .args(["--boot", "--quiet", "--reverse", "--lines=6", "--output=json"])
-        .args([format!("{field}={}", unit.name), manager])
-        .args([PROCESS_EXITED, UNIT_FAILED, RESTART_SCHEDULED].map(|id| format!("MESSAGE_ID={id}")))
-        .stdin(Stdio::null());
-    let finished = command::run(&mut journalctl, deadline, PastLimit::Stop).ok()?;
-    ending_in(&text::decode(&finished.stdout.head), unit.restarts)
+    let mut arguments =
+        Vec::from(["--boot", "--reverse", "--lines=6", "--output=json"].map(String::from));
+    arguments.extend([format!("{field}={}", unit.name), manager]);
+    arguments.extend(
+        [PROCESS_EXITED, UNIT_FAILED, RESTART_SCHEDULED].map(|id| format!("MESSAGE_ID={id}")),
+    );
+    ending_in(&journal::text(&arguments, deadline).ok()?, unit.restarts)
 }
 
 /// The entries come newest first. A clean exit has none but that of its restart.
@@ -66,17 +62,12 @@ pub fn ending_in(json_lines: &str, restarts: u32) -> Option<Ending> {
 
 /// For `show`: the last lines of each unit, and the commands that show more and clear a failure.
 pub fn output(units: &[&Unit], system: bool, deadline: Instant) -> Transcript {
-    let (selector, systemctl) = match system {
-        true => ("--unit", "sudo systemctl"),
-        false => ("--user-unit", "systemctl --user"),
-    };
+    let selector = journal::unit_flag(system);
+    let systemctl = if system { "sudo systemctl" } else { "systemctl --user" };
     let mut output = String::new();
     for unit in units.iter().take(MOST_UNITS_QUOTED) {
-        let mut journalctl = Command::new("journalctl");
-        journalctl.args(["--quiet", "--lines=15", &format!("{selector}={}", unit.name)]);
-        let finished = command::run(journalctl.stdin(Stdio::null()), deadline, PastLimit::Stop);
-        let lines =
-            finished.or_log("read a unit's journal").map(|it| text::decode(&it.stdout.head));
+        let arguments = ["--lines=15".to_owned(), format!("{selector}={}", unit.name)];
+        let lines = journal::text(&arguments, deadline).or_log("read a unit's journal");
         output += &match lines.filter(|lines| !lines.trim().is_empty()) {
             Some(lines) => format!("The last lines of {}:\n{lines}\n", unit.name),
             None => {

@@ -1,6 +1,7 @@
 //! All that asks systemd. This file asks a manager over its bus, which is quick enough for every
 //! run. [`Systemctl`] is for commands that a person types, and needs no session bus.
 
+pub mod journal;
 pub mod logind;
 mod systemctl;
 mod unit;
