@@ -115,18 +115,6 @@ impl Rules {
     }
 }
 
-impl Default for Policy {
-    fn default() -> Self {
-        Self {
-            alert: true,
-            escalate_after: Some(3),
-            confirm_after: 1,
-            recover_after: 1,
-            remind_every: None,
-        }
-    }
-}
-
 impl Routing {
     pub fn names(&self, check: &str) -> bool {
         let Some(patterns) = &self.checks else { return true };

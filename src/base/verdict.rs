@@ -30,6 +30,8 @@ pub enum Verdict {
 impl Verdict {
     pub const ALL: [Self; 4] = [Self::Ok, Self::Degraded, Self::Unparseable, Self::Down];
 
+    pub const BAD: [Self; 3] = [Self::Degraded, Self::Down, Self::Unparseable];
+
     /// Also the exit code of `status`.
     pub fn rank(self) -> u8 {
         match self {

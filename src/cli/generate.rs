@@ -10,7 +10,7 @@ use clap_mangen::roff::{Roff, bold, roman};
 
 use super::arguments::{Arguments, Generated};
 use super::terminal::Exit;
-use crate::base::keys::{Key, Takes};
+use crate::base::keys::{KeyInfo, Takes};
 use crate::config;
 
 const MAN_PAGE_END: &str = include_str!("man-page-end.roff");
@@ -54,7 +54,7 @@ fn config_section() -> String {
     roff.to_roff()
 }
 
-fn shape(key: &Key) -> String {
+fn shape(key: &KeyInfo) -> String {
     match key.takes {
         Takes::Choice(words) => words.join(" | "),
         Takes::Command => "LINE | [PROGRAM, ARGUMENT, ...]".to_owned(),

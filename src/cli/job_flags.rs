@@ -2,35 +2,22 @@
 //! reported while the job still runs.
 
 use std::ffi::OsString;
+use std::path::Path;
 
-use clap::Args;
-use toml_edit::{Array, Item, value};
+use clap::{Arg, ArgAction, ArgMatches, Args, Command, FromArgMatches};
+use toml_edit::{Table, Value};
 
-use crate::base::keys::Key;
-use crate::probe::job::{
-    ALLOW_FAILURES, Flags, GRACE, Limits, MAX_AGE, MAX_RUNTIME, OK_EXIT, SCHEDULE, Setting, length,
-    runs, schedule,
-};
+use super::key_flags;
+use crate::base::keys::{FromFlags, KeyInfo, Section, Takes};
+use crate::probe::job::{Flags, LIMITS, Limits};
 
 // A doc comment here would replace the help of `job`.
 #[derive(Args, Clone, Default)]
 pub struct JobCall {
     /// The job's name, as `status` will show it
     pub name: String,
-    #[arg(long, alias = "ok_exit", value_name = "CODE", num_args = 1.., value_delimiter = ',')]
-    #[arg(help = OK_EXIT.help_with_default())]
-    ok_exit: Vec<String>,
-    #[arg(long, alias = "max_age", value_name = "DURATION", help = MAX_AGE.help)]
-    max_age: Option<String>,
-    #[arg(long, alias = "max_runtime", value_name = "DURATION", help = MAX_RUNTIME.help)]
-    max_runtime: Option<String>,
-    #[arg(long, value_name = "WHEN", help = SCHEDULE.help)]
-    schedule: Vec<String>,
-    #[arg(long, value_name = "DURATION", help = GRACE.help_with_default())]
-    grace: Option<String>,
-    #[arg(long, alias = "allow_failures", value_name = "RUNS")]
-    #[arg(help = ALLOW_FAILURES.help_with_default())]
-    allow_failures: Option<String>,
+    #[command(flatten)]
+    limits: LimitFlags,
     /// The program to run and its arguments. No shell reads them
     #[arg(last = true, required = true, value_name = "COMMAND")]
     pub words: Vec<OsString>,
@@ -51,57 +38,69 @@ pub(super) enum Refusal {
     AsksForHelp,
 }
 
-impl JobCall {
-    pub fn flags(&self) -> Flags {
-        let mut mistakes = self.mistakes.clone();
-        let lines = (!self.schedule.is_empty()).then(|| value(Array::from_iter(&self.schedule)));
-        let limits = Limits {
-            ok_exit: or_note(exit_codes(&self.ok_exit), &mut mistakes),
-            max_age: setting(&MAX_AGE, self.max_age.as_ref().map(value), length, &mut mistakes),
-            max_runtime: setting(
-                &MAX_RUNTIME,
-                self.max_runtime.as_ref().map(value),
-                length,
-                &mut mistakes,
-            ),
-            schedule: setting(&SCHEDULE, lines, schedule, &mut mistakes),
-            grace: setting(&GRACE, self.grace.as_ref().map(value), length, &mut mistakes),
-            allow_failures: setting(
-                &ALLOW_FAILURES,
-                self.allow_failures.as_deref().map(number),
-                runs,
-                &mut mistakes,
-            ),
-        };
-        Flags { limits, mistakes }
+/// The words that were given for each of a job's limits.
+#[derive(Clone, Default)]
+struct LimitFlags(Vec<(KeyInfo, Vec<String>)>);
+
+impl Args for LimitFlags {
+    fn augment_args(command: Command) -> Command {
+        command.args(LIMITS.iter().map(flag))
+    }
+
+    fn augment_args_for_update(command: Command) -> Command {
+        Self::augment_args(command)
     }
 }
 
-/// A flag with a bad value counts as not given.
-fn or_note<T: Default>(value: Result<T, String>, mistakes: &mut Vec<String>) -> T {
-    value.map_err(|mistake| mistakes.push(mistake)).unwrap_or_default()
+impl FromArgMatches for LimitFlags {
+    fn from_arg_matches(matches: &ArgMatches) -> Result<Self, clap::Error> {
+        let given = LIMITS
+            .iter()
+            .filter_map(|key| Some((*key, matches.get_many(key.name)?.cloned().collect())));
+        Ok(Self(given.collect()))
+    }
+
+    fn update_from_arg_matches(&mut self, matches: &ArgMatches) -> Result<(), clap::Error> {
+        *self = Self::from_arg_matches(matches)?;
+        Ok(())
+    }
 }
 
-/// Reads a flag as its key is read.
-pub fn setting<T>(
-    key: &Key,
-    given: Option<Item>,
-    read: fn(&Item) -> Result<Setting<T>, String>,
-    mistakes: &mut Vec<String>,
-) -> Setting<T> {
-    let read = given.as_ref().map_or(Ok(Setting::NotGiven), read);
-    or_note(read.map_err(|cause| format!("--{} {cause}", key.flag())), mistakes)
+fn flag(key: &KeyInfo) -> Arg {
+    let flag = key_flags::named_flag(key);
+    match key.takes {
+        Takes::Values(_) => flag.num_args(1..).value_delimiter(',').action(ArgAction::Append),
+        Takes::Texts(_) => flag.action(ArgAction::Append),
+        _ => flag,
+    }
 }
 
-fn number(text: &str) -> Item {
-    text.trim().parse::<i64>().map_or_else(|_| value(text), value)
+impl JobCall {
+    pub fn flags(&self) -> Flags {
+        let mut flags = Flags { limits: Limits::default(), mistakes: self.mistakes.clone() };
+        for (key, words) in &self.limits.0 {
+            add_flag(&mut flags, key, words);
+        }
+        flags
+    }
 }
 
-fn exit_codes(given: &[String]) -> Result<Option<Vec<u8>>, String> {
-    let codes = given.iter().map(|code| code.trim()).filter(|code| !code.is_empty());
-    match codes.map(str::parse).collect::<Result<Vec<u8>, _>>() {
-        _ if given.is_empty() => Ok(None),
-        Ok(codes) if !codes.is_empty() => Ok(Some(codes)),
-        _ => Err("--ok-exit must list exit codes from 0 to 255, such as 0,24".to_owned()),
+/// Reads a flag as its key is read. One with a bad value counts as not given.
+pub fn add_flag(flags: &mut Flags, key: &KeyInfo, words: &[String]) {
+    let value: Value = match key.takes {
+        Takes::Values(_) => {
+            let given = words.iter().filter(|word| !word.trim().is_empty());
+            given.map(|word| key_flags::number(word.trim())).collect()
+        }
+        Takes::Texts(_) => words.iter().collect(),
+        Takes::Number(_) => key_flags::number(words.concat().trim()),
+        _ => words.concat().into(),
+    };
+    let table = Table::from_iter([(key.name, value)]);
+    let from_flags = FromFlags { path: "", noun: "job" };
+    // No limit is a path, so none needs the home folder.
+    match Limits::read(&mut Section::merged([(0, &table)], Path::new(""), Some(from_flags))) {
+        Ok(limits) => flags.limits = limits.or(&flags.limits),
+        Err(mistake) => flags.mistakes.push(mistake.cause),
     }
 }

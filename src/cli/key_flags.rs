@@ -7,7 +7,7 @@ use anyhow::{Context, ensure};
 use clap::{Arg, ArgAction, ArgMatches, Args, Command, FromArgMatches, ValueHint, value_parser};
 use toml_edit::{Table, Value};
 
-use crate::base::keys::{Key, Takes};
+use crate::base::keys::{KeyInfo, Takes};
 use crate::base::redact::Secrets;
 use crate::config::common_keys;
 use crate::notify;
@@ -28,7 +28,7 @@ pub trait Flagged {
     fn add_flags(command: Command) -> Command;
 
     /// In the order to write them.
-    fn keys(given: &ArgMatches) -> Vec<&'static Key>;
+    fn keys(given: &ArgMatches) -> Vec<&'static KeyInfo>;
 }
 
 pub struct OfCheck;
@@ -47,7 +47,7 @@ impl Flagged for OfCheck {
         command.args(common_keys().map(|key| flag(key).help_heading("For any check")))
     }
 
-    fn keys(given: &ArgMatches) -> Vec<&'static Key> {
+    fn keys(given: &ArgMatches) -> Vec<&'static KeyInfo> {
         let mut kinds: Vec<&Kind> = KINDS.iter().collect();
         kinds.sort_by_key(|kind| !given.contains_id(kind.key.name));
         kinds.into_iter().flat_map(Kind::keys).chain(common_keys()).collect()
@@ -58,13 +58,10 @@ pub struct OfChannel;
 
 impl Flagged for OfChannel {
     fn add_flags(command: Command) -> Command {
-        command.args(notify::KEYS.iter().map(|key| {
-            let is_positional = key.name == notify::URL.name;
-            if is_positional { flag(key).long(None) } else { flag(key) }
-        }))
+        command.args(notify::KEYS.iter().map(flag))
     }
 
-    fn keys(_: &ArgMatches) -> Vec<&'static Key> {
+    fn keys(_: &ArgMatches) -> Vec<&'static KeyInfo> {
         notify::KEYS.iter().collect()
     }
 }
@@ -104,7 +101,7 @@ impl<T: Flagged> KeyFlags<T> {
         Ok(table)
     }
 
-    fn value(&self, key: &Key, env: &Environment) -> anyhow::Result<Option<Value>> {
+    fn value(&self, key: &KeyInfo, env: &Environment) -> anyhow::Result<Option<Value>> {
         if key.takes == Takes::Command && self.0.contains_id(WORDS) {
             let mut words: Vec<String> = self.given(WORDS).cloned().collect();
             if let Some(program) = words.first_mut() {
@@ -146,15 +143,18 @@ impl<T: Flagged> KeyFlags<T> {
     }
 }
 
-fn flag(key: &Key) -> Arg {
-    let mut flag = Arg::new(key.name)
-        .long(key.flag())
-        .aliases(key.flag_alias)
-        .value_name(key.takes.value_name())
-        .help(key.help_with_default());
-    if key.flag() != key.name {
-        flag = flag.alias(key.name);
+/// A key's flag with its names and its help, which takes one value of any kind.
+pub fn named_flag(key: &KeyInfo) -> Arg {
+    let flag = Arg::new(key.name).value_name(key.takes.value_name()).help(key.help_with_default());
+    if key.is_positional {
+        return flag;
     }
+    let flag = flag.long(key.flag()).aliases(key.flag_alias);
+    if key.flag() == key.name { flag } else { flag.alias(key.name) }
+}
+
+fn flag(key: &KeyInfo) -> Arg {
+    let mut flag = named_flag(key);
     if key.takes.is_list() {
         flag = flag.num_args(1..).action(ArgAction::Append);
     }
@@ -181,7 +181,7 @@ fn is_command(kind: &Kind) -> bool {
 }
 
 /// An option's help says which probes have it, and what it means to each.
-fn probe_help(key: &Key) -> String {
+fn probe_help(key: &KeyInfo) -> String {
     let mut meanings: Vec<(String, Vec<String>)> = Vec::new();
     for kind in KINDS {
         let Some(option) = kind.keys().skip(1).find(|option| option.name == key.name) else {
@@ -217,7 +217,7 @@ fn probe_help(key: &Key) -> String {
     meanings.into_iter().map(sentence).collect::<Vec<_>>().join(". ")
 }
 
-fn number(word: &str) -> Value {
+pub fn number(word: &str) -> Value {
     let whole = word.parse::<i64>().map(Value::from);
     whole.or_else(|_| word.parse::<f64>().map(Value::from)).unwrap_or_else(|_| word.into())
 }
@@ -229,7 +229,7 @@ fn typed(word: &str) -> Value {
 
 /// Refuses a token that was typed in place of its file. As an absolute path, it would not be
 /// hidden.
-fn ensure_no_secret(key: &Key, path: &Path, env: &Environment) -> anyhow::Result<()> {
+fn ensure_no_secret(key: &KeyInfo, path: &Path, env: &Environment) -> anyhow::Result<()> {
     let as_typed = Table::from_iter([(key.name, path.to_string_lossy().as_ref())]);
     ensure!(
         Secrets::in_config(&as_typed).is_empty() || env.absolute(path)?.exists(),

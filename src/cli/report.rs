@@ -4,13 +4,12 @@ use std::ffi::OsString;
 
 use anyhow::Context;
 use clap::Args;
-use toml_edit::value;
 
-use super::job_flags::setting;
+use super::job_flags::add_flag;
 use super::terminal::{Exit, exit_if, warn, wrong_usage};
 use crate::base::verdict::{Reading, Verdict};
 use crate::config::Setup;
-use crate::probe::job::{Flags, Limits, MAX_AGE, length};
+use crate::probe::job::{Flags, MAX_AGE};
 use crate::run::job::Watch;
 
 const NO_VERDICT: &str = "the verdict of a report must be OK, DEGRADED, DOWN or UNPARSEABLE";
@@ -26,7 +25,7 @@ pub struct ReportCall {
     /// The reason for the verdict, which notifications quote
     #[arg(trailing_var_arg = true, allow_hyphen_values = true)]
     reason: Vec<OsString>,
-    #[arg(long, alias = "max_age", value_name = "DURATION", help = MAX_AGE.help)]
+    #[arg(long, alias = "max_age", value_name = "DURATION", help = MAX_AGE.info.help)]
     #[arg(num_args = 0..=1, default_missing_value = "", overrides_with = "max_age")]
     max_age: Option<String>,
     /// Write a bad verdict into the attention file now, without waiting for more timer runs
@@ -56,9 +55,11 @@ impl ReportCall {
 }
 
 pub fn report(setup: &Setup, mut call: ReportCall) -> Exit {
-    let (words, mut mistakes) = (call.take_words(), Vec::new());
-    let max_age = setting(&MAX_AGE, call.max_age.map(value), length, &mut mistakes);
-    let flags = Flags { limits: Limits { max_age, ..Limits::default() }, mistakes };
+    let words = call.take_words();
+    let mut flags = Flags::default();
+    if let Some(length) = call.max_age.take() {
+        add_flag(&mut flags, &MAX_AGE.info, &[length]);
+    }
     let verdict = words.first().and_then(|word| {
         Verdict::ALL.into_iter().find(|verdict| verdict.word().eq_ignore_ascii_case(word.trim()))
     });

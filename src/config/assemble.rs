@@ -11,9 +11,9 @@ use toml_edit::Document;
 
 use super::parse::{self, Declared, TRACKT_ARGUMENTS};
 use super::texts::Texts;
-use super::{Check, Config, GateSpans};
+use super::{Check, Config, GatePlaces};
 use crate::alert::Policy;
-use crate::base::keys::ConfigError;
+use crate::base::keys::{ConfigError, FromFlags, Section};
 use crate::base::redact::{self, Secrets};
 use crate::base::time_window::Windows;
 use crate::base::{names, text};
@@ -33,6 +33,8 @@ pub struct Assembly<'a> {
     pub folder: &'a Arc<Folder>,
     /// The jobs that have a record. One that no file declares is a check all the same.
     pub jobs: &'a [String],
+    /// The table that a command is about to add, if there is one.
+    pub from_flags: Option<FromFlags<'a>>,
 }
 
 /// Why a config is refused.
@@ -41,6 +43,7 @@ pub(super) struct Refusal {
     /// `FILE:LINE`.
     place: String,
     pub cause: String,
+    pub blames_flags: bool,
 }
 
 impl fmt::Display for Refusal {
@@ -56,8 +59,8 @@ impl Assembly<'_> {
     pub fn config_of(self, texts: &Texts) -> anyhow::Result<Config> {
         texts.ensure_within_limit()?;
         let strictly = || {
-            let mut declared = self.with_undeclared_checks(parse_texts(texts, &self.env.home)?);
-            validate(&declared.checks, &declared.gate_spans)?;
+            let mut declared = self.with_undeclared_checks(parse_texts(texts, self)?);
+            validate(&declared.checks, &declared.gate_places)?;
             if declared.checks.is_empty() {
                 let cause = "there are no checks: add one with `trackt-health add`";
                 return Err(ConfigError::new(None, cause));
@@ -65,15 +68,16 @@ impl Assembly<'_> {
             declared.attention.template = read_template(&declared)?;
             Ok(self.finish(declared))
         };
-        strictly().map_err(|ConfigError { at, cause, .. }| {
-            Refusal { place: texts.locate(at), cause: redact::config_error(&cause) }.into()
+        strictly().map_err(|ConfigError { at, cause, blames_flags, .. }| {
+            Refusal { place: texts.locate(at), cause: redact::config_error(&cause), blames_flags }
+                .into()
         })
     }
 
     /// For a config that loaded once. Since then its template may have broken, or a job that it
     /// names as a gate may be gone. Neither may end the watch, so it does without them.
     pub(super) fn last_good_config_of(self, texts: &Texts) -> Option<Config> {
-        let mut declared = self.with_undeclared_checks(parse_texts(texts, &self.env.home).ok()?);
+        let mut declared = self.with_undeclared_checks(parse_texts(texts, self).ok()?);
         declared.attention.template = read_template(&declared).ok().flatten();
         Some(self.finish(declared))
     }
@@ -141,7 +145,7 @@ pub(super) fn trackt_check(program: Option<&Path>, policy: Policy) -> Check {
 }
 
 /// The redactor learns each file's secrets first, so that no error about them can quote one.
-fn parse_texts(texts: &Texts, home: &Path) -> Result<Declared, ConfigError> {
+fn parse_texts(texts: &Texts, assembly: Assembly<'_>) -> Result<Declared, ConfigError> {
     let mut documents = Vec::new();
     for (offset, file) in texts.with_offsets() {
         let document = Document::parse(file.text.as_str()).map_err(|error| {
@@ -151,18 +155,19 @@ fn parse_texts(texts: &Texts, home: &Path) -> Result<Declared, ConfigError> {
         redact::remember(Secrets::in_config(document.as_table()));
         documents.push((offset, document));
     }
-    parse::parse(documents.iter().map(|(offset, file)| (*offset, file.as_table())), home)
+    let files = documents.iter().map(|(offset, file)| (*offset, file.as_table()));
+    parse::parse(Section::merged(files, &assembly.env.home, assembly.from_flags))
 }
 
 fn read_template(declared: &Declared) -> Result<Option<String>, ConfigError> {
-    let Some((path, span)) = &declared.template_file else { return Ok(None) };
+    let Some((path, place)) = &declared.template_file else { return Ok(None) };
     let read = || {
         let missing = || anyhow!("{} does not exist", path.display());
         let template = text::decode(&timed_files::read(path, MIB)?.ok_or_else(missing)?);
         item::validate_template(&template)?;
         anyhow::Ok(Some(template))
     };
-    read().map_err(|cause| ConfigError::new(span.clone(), format!("`attention.template`: {cause}")))
+    read().map_err(|cause| place.refuse(&format!("cannot be used: {cause}")))
 }
 
 /// A config of one file, with no job known.
@@ -171,15 +176,12 @@ pub fn parse(text: &str, env: &Environment) -> anyhow::Result<Config> {
     let settings = &env.settings();
     let folder = &Arc::new(Folder::new(env, settings.state_folder.clone()));
     let texts = Texts::of_one_file(settings.config_file.clone(), text.to_owned());
-    Assembly { env, settings, folder, jobs: &[] }.config_of(&texts)
+    Assembly { env, settings, folder, jobs: &[], from_flags: None }.config_of(&texts)
 }
 
 /// The checks that `after` names are gates. Every `after` must name a check, and
 /// none may lead back to itself.
-pub fn validate(checks: &[Check], spans: &GateSpans) -> Result<(), ConfigError> {
-    let refuse = |check: &Check, cause: String| {
-        Err(ConfigError::new(spans.get(&check.name).cloned(), cause))
-    };
+pub fn validate(checks: &[Check], places: &GatePlaces) -> Result<(), ConfigError> {
     let all_names = || checks.iter().map(|check| &check.name);
     let mut waiting: Vec<_> = checks.iter().filter(|check| !check.after.is_empty()).collect();
     for check in &waiting {
@@ -187,7 +189,7 @@ pub fn validate(checks: &[Check], spans: &GateSpans) -> Result<(), ConfigError> 
             let name = &check.name;
             let suggestion = names::suggestion(gate, all_names().filter(|&other| other != name));
             let cause = format!("names `{gate}`, and there is no such check{suggestion}");
-            return refuse(check, format!("`checks.{name}.after` {cause}"));
+            return Err(places[name].refuse(&cause));
         }
     }
     while let Some(&first) = waiting.first() {
@@ -195,10 +197,8 @@ pub fn validate(checks: &[Check], spans: &GateSpans) -> Result<(), ConfigError> 
         waiting.retain(|check| check.after.iter().any(|gate| names.contains(&gate.as_str())));
         if waiting.len() == names.len() {
             let names = names.join(", ");
-            return refuse(
-                first,
-                format!("`after` makes a cycle, so these could never start: {names}"),
-            );
+            let cause = format!("makes a cycle, so these could never start: {names}");
+            return Err(places[&first.name].refuse(&cause));
         }
     }
     Ok(())

@@ -1,101 +1,122 @@
 //! The `[checks.NAME]` tables.
 
-use std::path::Path;
 use std::time::Duration;
 
 use toml_edit::Item;
 
-use super::{Check, GateSpans};
+use super::{Check, GatePlaces};
 use crate::alert::Policy;
 use crate::alert::rules::is_reserved;
-use crate::base::keys::{ConfigError, Key, Section, Takes, values};
-use crate::base::moment::MINUTE;
+use crate::base::keys::{ConfigError, Key, KeyInfo, Section, Takes, values};
 use crate::base::text;
+use crate::base::time_window::Windows;
 use crate::base::verdict::Verdict;
 use crate::probe::{KINDS, Source};
 
-pub const DEFAULT_TIMEOUT: Duration = MINUTE;
 pub const MOST_CHECKS: usize = 200;
 pub const LONGEST_NAME: usize = 64;
 const LONGEST_NOTE: usize = 300;
 
-const TIMEOUT: Key =
-    Key::new("timeout", Takes::Duration, "How long the check may take before it is UNPARSEABLE")
+pub const TIMEOUT: Key<Duration> =
+    Key::duration("timeout", "How long the check may take before it is UNPARSEABLE")
         .by_default("60s");
-const AFTER: Key = Key::new(
+const AFTER: Key<Vec<String>> = Key::new(
     "after",
     Takes::Names("CHECK"),
+    values::strings,
     "Skip this check unless these checks, its gates, are OK",
 );
-const EVERY: Key =
-    Key::new("every", Takes::Duration, "Run the check at most this often, instead of at every run");
-const PAUSE: Key = Key::new(
+const EVERY: Key<Duration> =
+    Key::duration("every", "Run the check at most this often, instead of at every run");
+const PAUSE: Key<Windows> = Key::new(
     "pause",
     Takes::Texts("WINDOW"),
+    values::windows,
     "Do not run the check during these hours, such as \"Sun 02:00-04:00\"",
 );
-const ENABLED: Key = Key::new("enabled", Takes::Bool, "Set to false to switch the check off");
-const NOTE: Key = Key::new(
+const ENABLED: Key<bool> = Key::on_by_default("enabled", "Set to false to switch the check off");
+const NOTE: Key<Option<String>> = Key::new(
     "note",
     Takes::Text("TEXT"),
+    read_note,
     "A note on what to do when the check fails. Its notifications include it",
 );
-const ALERT: Key = Key::new(
+const ALERT: Key<bool> = Key::on_by_default(
     "alert",
-    Takes::Bool,
     "Set to false for no notifications or escalation. The check is still logged, and can be a gate",
 );
-const AT_MOST: Key = Key::new(
+pub const AT_MOST: Key<Verdict> = Key::new(
     "at_most",
     Takes::Choice(&["degraded", "down"]),
+    |item| values::verdict(item, &[Verdict::Degraded, Verdict::Down]),
     "Set to degraded to count DOWN as DEGRADED",
-);
+)
+.by_default("down");
 
 const RUNS: Takes = Takes::Number("RUNS");
-const ESCALATE_AFTER: Key = Key::new(
+const ESCALATE_AFTER: Key<Option<u32>> = Key::new(
     "escalate_after",
     RUNS,
+    |item| values::or_never(item, values::runs),
     "Write the attention file after this many bad runs in a row, or \"never\"",
 )
 .by_default("3");
-const CONFIRM_AFTER: Key =
-    Key::new("confirm_after", RUNS, "Count a failure only after this many bad runs in a row")
-        .by_default("1");
-const RECOVER_AFTER: Key =
-    Key::new("recover_after", RUNS, "Count a recovery only after this many OK runs in a row")
-        .by_default("1");
-const REMIND_EVERY: Key = Key::new(
+const CONFIRM_AFTER: Key<u32> = Key::new(
+    "confirm_after",
+    RUNS,
+    values::runs,
+    "Count a failure only after this many bad runs in a row",
+)
+.by_default("1");
+const RECOVER_AFTER: Key<u32> = Key::new(
+    "recover_after",
+    RUNS,
+    values::runs,
+    "Count a recovery only after this many OK runs in a row",
+)
+.by_default("1");
+const REMIND_EVERY: Key<Option<Duration>> = Key::new(
     "remind_every",
     Takes::Duration,
+    |item| values::or_never(item, values::duration),
     "Repeat the notification this often while the check is failing",
 )
 .by_default("never");
 
-pub const CHECK_KEYS: &[Key] = &[TIMEOUT, AFTER, EVERY, PAUSE, ENABLED, ALERT, AT_MOST, NOTE];
+pub const CHECK_KEYS: &[KeyInfo] = &[
+    TIMEOUT.info,
+    AFTER.info,
+    EVERY.info,
+    PAUSE.info,
+    ENABLED.info,
+    ALERT.info,
+    AT_MOST.info,
+    NOTE.info,
+];
 /// These may stand at the top of the file as well as in a check.
-pub const POLICY_KEYS: &[Key] = &[ESCALATE_AFTER, CONFIRM_AFTER, RECOVER_AFTER, REMIND_EVERY];
+pub const POLICY_KEYS: &[KeyInfo] =
+    &[ESCALATE_AFTER.info, CONFIRM_AFTER.info, RECOVER_AFTER.info, REMIND_EVERY.info];
 
 /// The keys of any check, in the order that `add` writes them.
-pub fn common_keys<'a>() -> impl Iterator<Item = &'a Key> {
+pub fn common_keys<'a>() -> impl Iterator<Item = &'a KeyInfo> {
     CHECK_KEYS.iter().chain(POLICY_KEYS)
 }
 
 pub fn read_all(
     table: Section<'_>,
     defaults: Policy,
-    home: &Path,
-) -> Result<(Vec<Check>, GateSpans), ConfigError> {
+) -> Result<(Vec<Check>, GatePlaces), ConfigError> {
     let sections = table.tables()?;
     if let Some((_, extra)) = sections.get(MOST_CHECKS) {
         return Err(extra.refuse(&format!("is past the limit of {MOST_CHECKS} checks")));
     }
     let mut checks = Vec::new();
-    let mut gate_spans = GateSpans::new();
+    let mut gate_places = GatePlaces::new();
     for (name, section) in sections {
-        gate_spans.extend(section.span_of(AFTER.name).map(|span| (name.to_owned(), span)));
-        checks.push(read_one(name, section, defaults, home)?);
+        gate_places.extend(section.place_of(&AFTER.info).map(|place| (name.to_owned(), place)));
+        checks.push(read_one(name, section, defaults)?);
     }
-    Ok((checks, gate_spans))
+    Ok((checks, gate_places))
 }
 
 pub fn validate_name(name: &str, section: &Section<'_>) -> Result<(), ConfigError> {
@@ -118,45 +139,46 @@ pub fn is_name_character(c: char) -> bool {
     c.is_alphanumeric() || "-_.@".contains(c)
 }
 
+/// The policy of a config that has none of its keys.
+pub fn default_policy() -> Policy {
+    Policy {
+        alert: ALERT.default_value(),
+        escalate_after: ESCALATE_AFTER.default_value(),
+        confirm_after: CONFIRM_AFTER.default_value(),
+        recover_after: RECOVER_AFTER.default_value(),
+        remind_every: REMIND_EVERY.default_value(),
+    }
+}
+
 pub fn read_policy(section: &mut Section<'_>, base: Policy) -> Result<Policy, ConfigError> {
     Ok(Policy {
-        escalate_after: section
-            .take(&ESCALATE_AFTER, |item| values::or_never(item, values::runs))?
-            .unwrap_or(base.escalate_after),
-        confirm_after: section.take(&CONFIRM_AFTER, values::runs)?.unwrap_or(base.confirm_after),
-        recover_after: section.take(&RECOVER_AFTER, values::runs)?.unwrap_or(base.recover_after),
-        remind_every: section
-            .take(&REMIND_EVERY, |item| values::or_never(item, values::duration))?
-            .unwrap_or(base.remind_every),
+        escalate_after: section.take(&ESCALATE_AFTER)?.unwrap_or(base.escalate_after),
+        confirm_after: section.take(&CONFIRM_AFTER)?.unwrap_or(base.confirm_after),
+        recover_after: section.take(&RECOVER_AFTER)?.unwrap_or(base.recover_after),
+        remind_every: section.take(&REMIND_EVERY)?.unwrap_or(base.remind_every),
         ..base
     })
 }
 
-fn read_one(
-    name: &str,
-    mut section: Section<'_>,
-    defaults: Policy,
-    home: &Path,
-) -> Result<Check, ConfigError> {
+fn read_one(name: &str, mut section: Section<'_>, defaults: Policy) -> Result<Check, ConfigError> {
     validate_name(name, &section)?;
     if is_reserved(name) {
         return Err(section.refuse(
             "has a name that trackt-health uses to report its own faults: choose another",
         ));
     }
-    let source = match read_source(&mut section, home) {
+    let source = match read_source(&mut section) {
         Err(error) if !error.is_missing_key => return Err(error),
         source_or_missing_key => source_or_missing_key,
     };
-    let timeout = section.take(&TIMEOUT, values::duration)?.unwrap_or(DEFAULT_TIMEOUT);
-    let after = section.take(&AFTER, values::strings)?.unwrap_or_default();
-    let every = section.take(&EVERY, values::duration)?;
-    let pause = section.take(&PAUSE, values::windows)?.unwrap_or_default();
-    let enabled = section.take(&ENABLED, values::boolean)?.unwrap_or(true);
-    let alert = section.take(&ALERT, values::boolean)?.unwrap_or(true);
-    let caps = [Verdict::Degraded, Verdict::Down].map(|verdict| (verdict.word(), verdict));
-    let at_most = section.take(&AT_MOST, |item| values::one_of(item, &caps))?;
-    let note = section.take(&NOTE, read_note)?.flatten();
+    let timeout = section.get(&TIMEOUT)?;
+    let after = section.take(&AFTER)?.unwrap_or_default();
+    let every = section.take(&EVERY)?;
+    let pause = section.take(&PAUSE)?.unwrap_or_default();
+    let enabled = section.get(&ENABLED)?;
+    let alert = section.get(&ALERT)?;
+    let at_most = section.get(&AT_MOST)?;
+    let note = section.take(&NOTE)?.flatten();
     let policy = read_policy(&mut section, Policy { alert, ..defaults })?;
     // A misspelt key explains a missing one, so it is reported first.
     section.finish()?;
@@ -169,7 +191,7 @@ fn read_one(
         pause,
         enabled,
         policy,
-        at_most: at_most.unwrap_or(Verdict::Down),
+        at_most,
         note,
     })
 }
@@ -184,19 +206,22 @@ fn read_note(item: &Item) -> Result<Option<String>, String> {
     Ok(Some(note).filter(|note| !note.is_empty()))
 }
 
-fn read_source(section: &mut Section<'_>, home: &Path) -> Result<Source, ConfigError> {
+fn read_source(section: &mut Section<'_>) -> Result<Source, ConfigError> {
     let names = KINDS.iter().map(|kind| kind.key.name);
-    let given: Vec<_> = names.clone().filter(|name| section.span_of(name).is_some()).collect();
+    let given = KINDS.iter().filter(|kind| section.has_unread(&kind.key));
+    let given: Vec<_> = given.map(|kind| kind.key.name).collect();
     if given.len() > 1 {
         return Err(section.refuse(&format!("has {}: make a check for each", given.join(" and "))));
     }
     if let Some(kind) = KINDS.iter().find(|kind| given.contains(&kind.key.name)) {
-        return Source::read(kind, section, home);
+        return Source::read(kind, section);
     }
     // The mistake is the missing probe, so a key that some probe takes must not be called unknown.
     for kind in KINDS {
         section.offer(&kind.key);
-        kind.keys().for_each(|key| section.pass_over(key));
+        for key in kind.keys() {
+            section.pass_over(key);
+        }
     }
     Err(section.needs(&format!("one of {}", names.collect::<Vec<_>>().join(", "))))
 }
@@ -222,7 +247,7 @@ mod tests {
             ("[check.a]\ndisk = '/'", ":1: unknown key `check`"),
             (
                 "[checks.a]\ndisk = '/'\nafter = 'b'\n[checks.b]\ndisk = '/'\nafter = 'a'",
-                ":3: `after` makes a cycle",
+                ":3: `checks.a.after` makes a cycle",
             ),
             ("[checks.a]\ndisk = '/'\nafter = 'z'", ":3: `checks.a.after` names `z`"),
             ("[checks.a]\ndisk = '/'\ncommand = 'true'", ":1: [checks.a] has command and disk"),

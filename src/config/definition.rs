@@ -46,12 +46,12 @@ impl Definition {
             documents.push((offset, Document::parse(file.text.as_str()).ok()?));
         }
         let files = documents.iter().map(|(offset, file)| (*offset, file.as_table()));
-        let checks = Section::merged(files).table("checks").ok()?.tables().ok()?;
+        let checks = Section::merged(files, &env.home, None).table("checks").ok()?.tables().ok()?;
         let (_, mut section) = checks.into_iter().find(|(other, _)| *other == name)?;
         for key in common_keys() {
-            section.take(key, |_| Ok(())).ok()?;
+            section.take_unread(key).ok()?;
         }
         let places = section.headers().iter().map(|header| texts.locate(header.start));
-        Some(Self { places: places.collect(), keys: section.taken(&env.home) })
+        Some(Self { places: places.collect(), keys: section.taken() })
     }
 }

@@ -8,10 +8,9 @@ use anyhow::bail;
 use log::debug;
 
 use super::assemble::{Assembly, trackt_check};
-use super::checks::MOST_CHECKS;
+use super::checks::{self, MOST_CHECKS};
 use super::texts::{Texts, absence_of};
 use super::{Config, last_good};
-use crate::alert::Policy;
 use crate::base::debug::OrLog;
 use crate::probe::nothing;
 use crate::sys::environment::Environment;
@@ -138,8 +137,10 @@ fn load_files(mut texts: Texts, assembly: Assembly<'_>, stored: &Stored) -> anyh
 
 /// With no config, trackt is watched. If it is not found and `trackt_is_expected`, its check says so.
 fn without_file(assembly: Assembly<'_>, trackt_is_expected: bool) -> Config {
-    let check =
-        trackt_check(assembly.env.find_trackt(assembly.settings).as_deref(), Policy::default());
+    let check = trackt_check(
+        assembly.env.find_trackt(assembly.settings).as_deref(),
+        checks::default_policy(),
+    );
     let is_needless = nothing::is(&check.source) && !trackt_is_expected;
     assembly.config_with(if is_needless { Vec::new() } else { vec![check] })
 }

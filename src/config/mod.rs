@@ -11,7 +11,6 @@ mod setup;
 mod texts;
 
 use std::collections::BTreeMap;
-use std::ops::Range;
 use std::path::PathBuf;
 use std::sync::Arc;
 use std::time::Duration;
@@ -26,6 +25,7 @@ pub use self::setup::{Caller, Setup, TimerSettings, record_as_timers};
 pub use self::texts::Texts;
 use crate::alert::rules::{CheckRules, Rules, is_reserved};
 use crate::alert::{ChannelId, Policy};
+use crate::base::keys::KeyPlace;
 use crate::base::time_window::Windows;
 use crate::base::verdict::Verdict;
 use crate::notify::{Channel, attention};
@@ -105,7 +105,7 @@ impl Config {
 }
 
 /// Where each check's `after` is written, for an error.
-type GateSpans = BTreeMap<String, Range<usize>>;
+type GatePlaces = BTreeMap<String, KeyPlace>;
 
 #[derive(Clone, Debug)]
 pub struct Check {
@@ -149,13 +149,13 @@ impl Check {
         Self {
             name: name.to_owned(),
             source,
-            timeout: checks::DEFAULT_TIMEOUT,
+            timeout: checks::TIMEOUT.default_value(),
             after: Vec::new(),
             every: None,
             pause: Windows::default(),
             enabled: true,
             policy,
-            at_most: Verdict::Down,
+            at_most: checks::AT_MOST.default_value(),
             note: None,
         }
     }

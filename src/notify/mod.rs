@@ -7,21 +7,21 @@ pub mod message;
 mod push;
 pub mod toast;
 
-use std::path::Path;
+use std::path::PathBuf;
 use std::thread;
-use std::time::Instant;
+use std::time::{Duration, Instant};
 
 use glob::Pattern;
 use log::debug;
 use toml_edit::Item;
+use url::Url;
 
 use self::hook::Hook;
 pub use self::message::Message;
-use self::push::{Push, SERVICE_NAMES, SERVICES, Service, UrlSource};
+use self::push::{Push, SERVICE_NAMES, SERVICES, Service, UnknownService, UrlSource};
 use crate::alert::rules::{ChannelRules, Routing};
 use crate::alert::{ChannelId, Receipt, ToastId, Trigger};
-use crate::base::keys::{ConfigError, Key, Section, Takes, values};
-use crate::base::moment::MINUTE;
+use crate::base::keys::{ConfigError, Key, KeyInfo, Section, Takes, values};
 use crate::base::time_window::Windows;
 use crate::base::verdict::Verdict;
 use crate::sys::environment::Environment;
@@ -106,33 +106,48 @@ pub fn side_by_side(channels: &[&Channel], work: impl Fn(&Channel) + Sync) {
 }
 
 /// In the order that `notify add` writes them.
-pub const KEYS: &[Key] =
-    &[URL, URL_FILE, SERVICE, TOKEN_FILE, CA_FILE, COMMAND, ON, CHECKS, AT_LEAST, QUIET, TIMEOUT];
+pub const KEYS: &[KeyInfo] = &[
+    URL.info,
+    URL_FILE.info,
+    SERVICE.info,
+    TOKEN_FILE.info,
+    CA_FILE.info,
+    COMMAND.info,
+    ON.info,
+    CHECKS.info,
+    AT_LEAST.info,
+    QUIET.info,
+    TIMEOUT.info,
+];
 
-pub const URL: Key = Key::new(
+pub const URL: Key<Url> = Key::new(
     "url",
     Takes::Text("URL"),
+    net::read_url,
     "Push to this URL. It is treated as a secret, and never printed",
+)
+.positional();
+const URL_FILE: Key<PathBuf> = Key::path("url_file", "Push to the URL in this file");
+const SERVICE: Key<&Service> =
+    Key::new("service", Takes::Choice(&SERVICE_NAMES), service, "The kind of service at the URL")
+        .with_computed_default("chosen by the URL's host name");
+const TOKEN_FILE: Key<PathBuf> = Key::path("token_file", "Log in with the token in this file");
+const COMMAND: Key<CommandLine> = Key::in_home(
+    "command",
+    Takes::Command,
+    CommandLine::read,
+    "Run this command as a hook. A single string is run by sh",
 );
-const URL_FILE: Key = Key::new("url_file", Takes::Path, "Push to the URL in this file");
-const SERVICE: Key =
-    Key::new("service", Takes::Choice(&SERVICE_NAMES), "The kind of service at the URL")
-        .by_default("chosen by the URL's host name");
-const TOKEN_FILE: Key = Key::new("token_file", Takes::Path, "Log in with the token in this file");
-const COMMAND: Key =
-    Key::new("command", Takes::Command, "Run this command as a hook. A single string is run by sh");
-const ON: Key = Key::new(
+const ON: Key<Trigger> = Key::new(
     "on",
     Takes::Choice(&["transition", "escalation", "run"]),
+    |item| values::one_of(item, &TRIGGERS),
     "When to notify: at each change of verdict, only for escalated checks, or after every run",
 )
 .by_default("transition");
-const TIMEOUT: Key = Key::new(
-    "timeout",
-    Takes::Duration,
-    "How long the push or hook may take before it counts as failed",
-)
-.by_default("60s");
+const TIMEOUT: Key<Duration> =
+    Key::duration("timeout", "How long the push or hook may take before it counts as failed")
+        .by_default("60s");
 
 pub const TRIGGERS: [(&str, Trigger); 3] = [
     ("transition", Trigger::Transition),
@@ -141,38 +156,51 @@ pub const TRIGGERS: [(&str, Trigger); 3] = [
 ];
 
 /// Reads a `[notify.NAME]` table.
-pub fn read(name: &str, mut section: Section<'_>, home: &Path) -> Result<Channel, ConfigError> {
-    let on =
-        section.take(&ON, |item| values::one_of(item, &TRIGGERS))?.unwrap_or(Trigger::Transition);
+pub fn read(name: &str, mut section: Section<'_>) -> Result<Channel, ConfigError> {
+    let on = section.get(&ON)?;
     let routing = read_routing(&mut section)?;
-    let transport = read_transport(section, home)?;
+    let transport = read_transport(section)?;
     Ok(Channel { id: ChannelId::Hook(name.to_owned()), on, enabled: true, routing, transport })
 }
 
 /// Takes the last of the keys, so that a misspelt one is reported before a missing one.
-fn read_transport(mut section: Section<'_>, home: &Path) -> Result<Transport, ConfigError> {
-    let path = |item: &Item| values::path(item, home);
-    let url = section.take(&URL, |item| net::parse_url(&values::string(item)?))?;
-    let url_file = section.take(&URL_FILE, path)?;
-    let service = section.take(&SERVICE, service)?;
-    let token_file = section.take(&TOKEN_FILE, path)?;
-    let ca_file = section.take(&CA_FILE, path)?;
-    let command = section.take(&COMMAND, |item| CommandLine::read(item, home))?;
-    let timeout = section.take(&TIMEOUT, values::duration)?.unwrap_or(MINUTE);
+fn read_transport(mut section: Section<'_>) -> Result<Transport, ConfigError> {
+    let url = section.take(&URL)?;
+    let url_file = section.take(&URL_FILE)?;
+    let service = section.take(&SERVICE)?;
+    let token_file = section.take(&TOKEN_FILE)?;
+    let ca_file = section.take(&CA_FILE)?;
+    let command = section.take(&COMMAND)?;
+    let timeout = section.get(&TIMEOUT)?;
     section.finish()?;
 
+    let [url_key, file_key, command_key] =
+        [URL.info, URL_FILE.info, COMMAND.info].map(|key| section.spell(&key));
     let url = match (url, url_file, command) {
         (Some(url), None, None) => UrlSource::Given(url),
         (None, Some(file), None) => UrlSource::File(file),
         (None, None, Some(_)) if service.is_some() || token_file.is_some() || ca_file.is_some() => {
-            return Err(section.refuse("has a `command`, which takes no service, token or ca_file"));
+            let cause = format!("has a {command_key}, which takes no service, token or ca_file");
+            return Err(section.refuse(&cause));
         }
         (None, None, Some(command)) => return Ok(Transport::Command(Hook { command, timeout })),
-        (None, None, None) => return Err(section.refuse("needs a `command` or a `url`")),
-        _ => return Err(section.refuse("can have only one of `command`, `url` and `url_file`")),
+        (None, None, None) => {
+            return Err(section.refuse(&format!("needs a {command_key} or a {url_key}")));
+        }
+        _ => {
+            let cause = format!("can have only one of {command_key}, {url_key} and {file_key}");
+            return Err(section.refuse(&cause));
+        }
     };
     let push = Push { url, service, token_file, ca_file, timeout };
-    push.validate().map_err(|error| section.refuse(&format!("cannot push: {error:#}")))?;
+    if let Err(error) = push.validate() {
+        let cause = if error.is::<UnknownService>() {
+            UnknownService::explain(&section.spell(&SERVICE.info))
+        } else {
+            format!("{error:#}")
+        };
+        return Err(section.refuse(&format!("cannot push: {cause}")));
+    }
     Ok(Transport::Push(push))
 }
 
@@ -181,29 +209,30 @@ fn service(item: &Item) -> Result<&'static Service, String> {
     values::one_of(item, &choices)
 }
 
-pub const CHECKS: Key = Key::new(
+pub const CHECKS: Key<Vec<Pattern>> = Key::new(
     "checks",
     Takes::Names("PATTERN"),
+    patterns,
     "Notify only about these checks; * matches any text",
 );
-pub const AT_LEAST: Key = Key::new(
+pub const AT_LEAST: Key<Verdict> = Key::new(
     "at_least",
     Takes::Choice(&["degraded", "down", "unparseable"]),
+    |item| values::verdict(item, &Verdict::BAD),
     "Notify only about checks that get at least this bad, and about their recovery",
 );
-pub const QUIET: Key = Key::new(
+pub const QUIET: Key<Windows> = Key::new(
     "quiet",
     Takes::Texts("WINDOW"),
+    values::windows,
     "Hold notifications back during these hours, such as 22:00-07:00",
 );
 
 fn read_routing(section: &mut Section<'_>) -> Result<Routing, ConfigError> {
-    let ranks = [Verdict::Degraded, Verdict::Down, Verdict::Unparseable];
-    let ranks = ranks.map(|verdict| (verdict.word(), verdict));
     Ok(Routing {
-        checks: section.take(&CHECKS, patterns)?,
-        at_least: section.take(&AT_LEAST, |item| values::one_of(item, &ranks))?.unwrap_or_default(),
-        quiet: section.take(&QUIET, values::windows)?.unwrap_or_default(),
+        checks: section.take(&CHECKS)?,
+        at_least: section.take(&AT_LEAST)?.unwrap_or_default(),
+        quiet: section.take(&QUIET)?.unwrap_or_default(),
     })
 }
 

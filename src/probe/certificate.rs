@@ -16,16 +16,17 @@ use crate::sys::clock;
 use crate::sys::net::{self, Address, Certificate, Chain, Client};
 
 pub const KIND: Kind =
-    Kind { key: CERTIFICATE, options: &[&[MIN_LEFT], remote::CLIENT_KEYS], read };
+    Kind { key: CERTIFICATE.info, options: &[&[MIN_LEFT.info], remote::CLIENT_KEYS], read };
 
-const CERTIFICATE: Key = Key::new(
+const CERTIFICATE: Key<Place> = Key::in_home(
     "certificate",
     Takes::Text("HOST[:PORT]|PATH"),
+    place,
     "Watch when the TLS certificate of this host, or in this file, expires",
 );
-const MIN_LEFT: Key =
-    Key::new("min_left", Takes::Duration, "DEGRADED if the certificate expires within this time")
-        .by_default("14d, or a sixth of its lifetime if that is less");
+const MIN_LEFT: Key<Duration> =
+    Key::duration("min_left", "DEGRADED if the certificate expires within this time")
+        .with_computed_default("14d, or a sixth of its lifetime if that is less");
 
 const USUAL_MIN_LEFT: Duration = DAY.saturating_mul(14);
 const FILE_ENDINGS: [&str; 5] = [".pem", ".crt", ".cer", ".cert", ".der"];
@@ -43,11 +44,11 @@ enum Place {
     File(PathBuf),
 }
 
-fn read(section: &mut Section<'_>, home: &Path) -> ReadProbe {
-    let place = section.require(&CERTIFICATE, |item| place(item, home))?;
+fn read(section: &mut Section<'_>) -> ReadProbe {
+    let place = section.require(&CERTIFICATE)?;
     let host = if let Place::Host(host) = &place { Some(host) } else { None };
-    let min_left = section.take(&MIN_LEFT, values::duration)?;
-    Ok(Box::new(Expiry { min_left, client: remote::client(section, home, host)?, place }))
+    let min_left = section.take(&MIN_LEFT)?;
+    Ok(Box::new(Expiry { min_left, client: remote::client(section, host)?, place }))
 }
 
 fn place(item: &Item, home: &Path) -> Result<Place, String> {
@@ -98,10 +99,10 @@ impl Probe for Expiry {
 
     /// A relative path starts at this shell's folder, and in a config it would start at home.
     fn review(&self, draft: &mut Draft, _: &Context) -> anyhow::Result<()> {
-        let given = draft.keys[CERTIFICATE.name].as_str().unwrap_or_default();
+        let given = draft.keys[CERTIFICATE.name()].as_str().unwrap_or_default();
         if matches!(self.place, Place::File(_)) && !given.starts_with(['~', '/']) {
             let path = std::path::absolute(given)?.display().to_string();
-            draft.keys[CERTIFICATE.name] = toml_edit::value(path);
+            draft.keys[CERTIFICATE.name()] = toml_edit::value(path);
         }
         Ok(())
     }

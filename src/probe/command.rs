@@ -22,11 +22,12 @@ use crate::base::verdict::{Reading, Verdict};
 use crate::sys::command::{self, Finished, OUTPUT_LIMIT, PastLimit, TIME_TO_DIE, Termination};
 use crate::sys::{CommandLine, files};
 
-pub const KIND: Kind = Kind { key: COMMAND, options: &[format::KEYS, &[OK_EXIT]], read };
+pub const KIND: Kind = Kind { key: COMMAND.info, options: &[format::KEYS, &[OK_EXIT.info]], read };
 
-const COMMAND: Key = Key::new(
+const COMMAND: Key<CommandLine> = Key::in_home(
     "command",
     Takes::Command,
+    CommandLine::read,
     "Run this command for the verdict. A single string is run by sh",
 );
 
@@ -54,14 +55,14 @@ impl Remembered for CommandMemo {
     const TAG: &str = "command";
 }
 
-fn read(section: &mut Section<'_>, home: &Path) -> ReadProbe {
-    let line = section.require(&COMMAND, |item| CommandLine::read(item, home))?;
+fn read(section: &mut Section<'_>) -> ReadProbe {
+    let line = section.require(&COMMAND)?;
     let format = Format::read(section);
-    let ok_exit = section.take(&OK_EXIT, |item| match format {
-        Ok(Format::Nagios) => Err("does not go with \"nagios\", whose codes are fixed".to_owned()),
-        _ => values::exit_codes(item),
-    })?;
-    Ok(Box::new(Command { line, format: format?, ok_exit: ok_exit.unwrap_or(vec![0]) }))
+    if let Ok(Format::Nagios) = format {
+        section.forbid(&OK_EXIT.info, "does not go with \"nagios\", whose codes are fixed")?;
+    }
+    let ok_exit = section.get(&OK_EXIT)?;
+    Ok(Box::new(Command { line, format: format?, ok_exit }))
 }
 
 /// For a check that is in no config. The program prints JSON.
@@ -80,7 +81,7 @@ pub fn with_program(source: &Source, file_name: &str, replacement: &Path) -> Opt
         return None;
     }
     let mut keys = source.keys.clone();
-    keys[COMMAND.name][0] = replacement.to_string_lossy().into();
+    keys[COMMAND.name()][0] = replacement.to_string_lossy().into();
     let line =
         CommandLine::Direct { program: replacement.to_owned(), arguments: arguments.clone() };
     Some(Source { probe: Arc::new(Command { line, ..command.clone() }), keys })
@@ -137,7 +138,7 @@ impl Probe for Command {
         if !self.lacks_program() {
             return Ok(());
         }
-        let typed = draft.keys[COMMAND.name][0].as_str().unwrap_or_default();
+        let typed = draft.keys[COMMAND.name()][0].as_str().unwrap_or_default();
         ensure!(
             !typed.contains(char::is_whitespace),
             "there is no program named \"{typed}\". After `--`, give the words without quotes \
@@ -150,7 +151,7 @@ impl Probe for Command {
     fn hint(&self, draft: &Draft, verdict: Verdict) -> Option<String> {
         let hint = "A command should print JSON. A monitoring plugin needs --format nagios. If this \
                     command reports only through its exit code, run:";
-        let format_was_chosen = draft.keys.contains_key(format::FORMAT.name);
+        let format_was_chosen = draft.keys.contains_key(format::FORMAT.name());
         let may_be_the_format = !format_was_chosen && !self.lacks_program();
         (verdict == Verdict::Unparseable && may_be_the_format).then(|| hint.to_owned())
     }

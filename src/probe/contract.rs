@@ -11,7 +11,7 @@ use toml_edit::Table;
 
 use super::context::Context;
 use crate::alert::{Memo, Record, Remembered};
-use crate::base::keys::{ConfigError, Key, Section};
+use crate::base::keys::{ConfigError, KeyInfo, Section};
 use crate::base::moment::{Moment, exact_span, span};
 use crate::base::time_window::Windows;
 use crate::base::verdict::{Reading, Verdict};
@@ -20,19 +20,19 @@ use crate::sys::net::Address;
 
 pub struct Kind {
     /// The key that makes a check one of this kind.
-    pub key: Key,
+    pub key: KeyInfo,
     /// Its other keys, in groups that probes can share. Keys of one name give one flag, so they
     /// must take the same shape of value; their help may differ.
-    pub options: &'static [&'static [Key]],
+    pub options: &'static [&'static [KeyInfo]],
     /// It must take all of its keys before it reports one as missing.
-    pub read: fn(&mut Section<'_>, home: &Path) -> ReadProbe,
+    pub read: fn(&mut Section<'_>) -> ReadProbe,
 }
 
 pub type ReadProbe = Result<Box<dyn AnyProbe>, ConfigError>;
 
 impl Kind {
     /// In the order that `add` writes them.
-    pub fn keys(&self) -> impl Iterator<Item = &Key> {
+    pub fn keys(&self) -> impl Iterator<Item = &KeyInfo> {
         std::iter::once(&self.key).chain(self.options.iter().copied().flatten())
     }
 }

@@ -12,19 +12,18 @@ use super::contract::{
     Attempt, Finding, IfExcused, Kind, Late, Pace, Probe, ReadProbe, path_subject,
 };
 use crate::alert::Remembered;
-use crate::base::keys::{Key, Section, Takes, values};
+use crate::base::keys::{Key, Section};
 use crate::base::moment::{Moment, span};
 use crate::base::verdict::{Reading, Verdict};
 use crate::sys::files;
 
-pub const KIND: Kind = Kind { key: HEARTBEAT, options: &[&[MAX_AGE]], read };
+pub const KIND: Kind = Kind { key: HEARTBEAT.info, options: &[&[MAX_AGE.info]], read };
 
-const HEARTBEAT: Key = Key::new(
+const HEARTBEAT: Key<PathBuf> = Key::path(
     "heartbeat",
-    Takes::Path,
     "Watch a file that must be touched regularly. With a pattern, the newest match counts",
 );
-const MAX_AGE: Key = Key::new("max_age", Takes::Duration, "DOWN if the file is older than this");
+const MAX_AGE: Key<Duration> = Key::duration("max_age", "DOWN if the file is older than this");
 
 #[derive(Debug)]
 struct Heartbeat {
@@ -42,10 +41,11 @@ impl Remembered for HeartbeatMemo {
     const TAG: &str = "heartbeat";
 }
 
-fn read(section: &mut Section<'_>, home: &Path) -> ReadProbe {
-    let path = section.require(&HEARTBEAT, |item| values::path(item, home))?;
-    let max_age = section.take(&MAX_AGE, values::duration)?;
-    let max_age = max_age.ok_or_else(|| section.needs("`max_age`, such as \"3m\""))?;
+fn read(section: &mut Section<'_>) -> ReadProbe {
+    let path = section.require(&HEARTBEAT)?;
+    let Some(max_age) = section.take(&MAX_AGE)? else {
+        return Err(section.needs(&format!("{}, such as \"3m\"", section.spell(&MAX_AGE.info))));
+    };
     Ok(Box::new(Heartbeat { path, max_age }))
 }
 

@@ -1,6 +1,6 @@
 //! A URL, judged by its status and, if asked, by its content.
 
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 use std::sync::LazyLock;
 use std::time::Duration;
 
@@ -18,16 +18,16 @@ use super::contract::{Attempt, Deadline, Draft, Finding, Kind, Probe, ReadProbe}
 use crate::base::keys::{Key, Section, Takes, values};
 use crate::base::verdict::{Reading, Reasons, Verdict};
 use crate::base::{redact, text};
-use crate::sys::net::header::{AUTHORIZATION, HeaderName, HeaderValue};
+use crate::sys::net::header::{AUTHORIZATION, HeaderMap, HeaderName, HeaderValue};
 use crate::sys::net::{
     self, Address, BODY_LIMIT, Body, Client, Failure, Headers, Response, StatusCode,
 };
 use crate::sys::task::Worker;
 
 pub const KIND: Kind = Kind {
-    key: HTTP,
+    key: HTTP.info,
     options: &[
-        &[STATUS, CONTAINS, HEADERS, TOKEN_FILE, MIN_LEFT],
+        &[STATUS.info, CONTAINS.info, HEADERS.info, TOKEN_FILE.info, MIN_LEFT.info],
         remote::CLIENT_KEYS,
         format::KEYS,
     ],
@@ -53,18 +53,18 @@ struct Http {
     client: Client,
 }
 
-fn read(section: &mut Section<'_>, home: &Path) -> ReadProbe {
-    let url = section.require(&HTTP, |item| net::parse_url(&values::string(item)?))?;
+fn read(section: &mut Section<'_>) -> ReadProbe {
+    let url = section.require(&HTTP)?;
+    if url.scheme() != "https" {
+        section.forbid(&MIN_LEFT.info, "needs a URL that starts with https://")?;
+    }
     Ok(Box::new(Http {
-        statuses: section.take(&STATUS, statuses)?.unwrap_or_default(),
-        contains: section.take(&CONTAINS, values::string)?,
-        headers: section.take(&HEADERS, headers)?.unwrap_or_default(),
-        token_file: section.take(&TOKEN_FILE, |item| values::path(item, home))?,
-        min_left: section.take(&MIN_LEFT, |item| match url.scheme() {
-            "https" => values::duration(item),
-            _ => Err("needs a URL that starts with https://".to_owned()),
-        })?,
-        client: remote::client(section, home, Some(&Address::of(&url)))?,
+        statuses: section.take(&STATUS)?.unwrap_or_default(),
+        contains: section.take(&CONTAINS)?,
+        headers: section.take(&HEADERS)?.unwrap_or_default(),
+        token_file: section.take(&TOKEN_FILE)?,
+        min_left: section.take(&MIN_LEFT)?,
+        client: remote::client(section, Some(&Address::of(&url)))?,
         content: Content::read(section)?,
         has_keys: true,
         url,
@@ -279,25 +279,24 @@ fn is_json(bytes: &[u8]) -> bool {
     values.peek().is_some() && values.all(|value| value.is_ok())
 }
 
-pub const HTTP: Key =
-    Key::new("http", Takes::Text("URL"), "Watch a web page or an API at this URL");
-pub const STATUS: Key =
-    Key::new("status", Takes::Values("CODE"), "The HTTP statuses that count as OK")
-        .by_default("any 2xx");
-const CONTAINS: Key = Key::new("contains", Takes::Text("TEXT"), "DOWN if the body lacks this text");
-const HEADERS: Key = Key::new(
+pub const HTTP: Key<Url> =
+    Key::new("http", Takes::Text("URL"), net::read_url, "Watch a web page or an API at this URL");
+pub const STATUS: Key<Vec<StatusCode>> =
+    Key::new("status", Takes::Values("CODE"), statuses, "The HTTP statuses that count as OK")
+        .with_computed_default("any 2xx");
+const CONTAINS: Key<String> =
+    Key::new("contains", Takes::Text("TEXT"), values::string, "DOWN if the body lacks this text");
+const HEADERS: Key<HeaderMap> = Key::new(
     "headers",
     Takes::Texts("HEADER"),
+    headers,
     "Send these headers, each written as \"Name: value\"",
 )
 .with_flag_alias("header");
-pub const TOKEN_FILE: Key =
-    Key::new("token_file", Takes::Path, "Send the line in this file as a bearer token");
-pub const MIN_LEFT: Key = Key::new(
-    "min_left",
-    Takes::Duration,
-    "DEGRADED if the site's certificate expires within this time",
-);
+pub const TOKEN_FILE: Key<PathBuf> =
+    Key::path("token_file", "Send the line in this file as a bearer token");
+pub const MIN_LEFT: Key<Duration> =
+    Key::duration("min_left", "DEGRADED if the site's certificate expires within this time");
 
 pub fn statuses(item: &Item) -> Result<Vec<StatusCode>, String> {
     let status = |value: &serde_json::Value| {

@@ -2,7 +2,6 @@
 
 use std::cmp::Reverse;
 use std::collections::BTreeMap;
-use std::path::Path;
 
 use anyhow::Context;
 use serde_json::Value;
@@ -13,11 +12,12 @@ use crate::base::keys::{Key, Section, Takes};
 use crate::base::verdict::Reading;
 use crate::sys::CONTAINER_MARKS;
 
-pub const KIND: Kind = Kind { key: MEMORY, options: &[], read };
+pub const KIND: Kind = Kind { key: MEMORY.info, options: &[], read };
 
-const MEMORY: Key = Key::new(
+const MEMORY: Key<Limit> = Key::new(
     "memory",
     Takes::Text("LIMIT"),
+    Limit::read,
     "Watch that this much memory is available, such as 10% or 500MB",
 );
 
@@ -34,8 +34,8 @@ struct Supply {
     total: u64,
 }
 
-fn read(section: &mut Section<'_>, _home: &Path) -> ReadProbe {
-    Ok(Box::new(Memory { limit: section.require(&MEMORY, Limit::read)? }))
+fn read(section: &mut Section<'_>) -> ReadProbe {
+    Ok(Box::new(Memory { limit: section.require(&MEMORY)? }))
 }
 
 impl Probe for Memory {

@@ -20,7 +20,6 @@ mod tcp;
 mod unit;
 
 use std::any::Any;
-use std::path::Path;
 use std::sync::Arc;
 
 use serde_json::Value;
@@ -64,12 +63,12 @@ pub struct Source {
 
 impl Source {
     /// Call it before any other key is taken from the section.
-    pub fn read(kind: &Kind, section: &mut Section<'_>, home: &Path) -> Result<Self, ConfigError> {
-        let probe = (kind.read)(section, home)?.into();
-        if kind.keys().any(|key| key.name == common::format::FORMAT.name) {
+    pub fn read(kind: &Kind, section: &mut Section<'_>) -> Result<Self, ConfigError> {
+        let probe = (kind.read)(section)?.into();
+        if kind.keys().any(|key| key.name == common::format::FORMAT.name()) {
             common::format::refuse_keys_of_other_formats(section)?;
         }
-        let keys = section.taken(home);
+        let keys = section.taken();
         debug_assert!(
             keys.keys().all(|name| kind.keys().any(|key| key.name == name)),
             "the {} probe reads a key that it does not declare",

@@ -2,7 +2,6 @@
 //! faults. So the check is OK whenever it cannot be sure.
 
 use std::net::{Ipv4Addr, Ipv6Addr};
-use std::path::Path;
 use std::sync::mpsc;
 use std::thread;
 use std::time::Duration;
@@ -21,11 +20,12 @@ use crate::base::verdict::{Reading, Verdict};
 use crate::sys::net::{self, Address};
 use crate::sys::task::Task;
 
-pub const KIND: Kind = Kind { key: ONLINE, options: &[], read };
+pub const KIND: Kind = Kind { key: ONLINE.info, options: &[], read };
 
-const ONLINE: Key = Key::new(
+const ONLINE: Key<Vec<Witness>> = Key::new(
     "online",
     Takes::SwitchOrTexts("URL|HOST:PORT"),
+    witnesses,
     "Watch that this host has a route to the internet. If you list addresses, one of them must \
      answer",
 );
@@ -51,8 +51,8 @@ enum Witness {
     Port(Address),
 }
 
-fn read(section: &mut Section<'_>, _: &Path) -> ReadProbe {
-    Ok(Box::new(Online { witnesses: section.require(&ONLINE, witnesses)? }))
+fn read(section: &mut Section<'_>) -> ReadProbe {
+    Ok(Box::new(Online { witnesses: section.require(&ONLINE)? }))
 }
 
 fn witnesses(item: &Item) -> Result<Vec<Witness>, String> {

@@ -1,6 +1,6 @@
 //! Finds a daemon by its pid file.
 
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 use std::time::Duration;
 
 use anyhow::{Context, bail};
@@ -9,17 +9,16 @@ use serde_json::Value;
 
 use super::common::daemon::{self, Expectations, ProcessMemo};
 use super::contract::{Attempt, Finding, Kind, Probe, ReadProbe, path_subject};
-use crate::base::keys::{Key, Section, Takes, values};
+use crate::base::keys::{Key, Section};
 use crate::base::moment::Moment;
 use crate::base::verdict::{Reading, Verdict};
 use crate::base::{redact, text};
 use crate::sys::files::{self, MIB};
 use crate::sys::processes;
 
-pub const KIND: Kind = Kind { key: PIDFILE, options: &[daemon::KEYS], read };
+pub const KIND: Kind = Kind { key: PIDFILE.info, options: &[daemon::KEYS], read };
 
-const PIDFILE: Key =
-    Key::new("pidfile", Takes::Path, "Watch the process whose pid is in this file");
+const PIDFILE: Key<PathBuf> = Key::path("pidfile", "Watch the process whose pid is in this file");
 
 const INIT: i32 = 1;
 /// Some file systems keep whole seconds.
@@ -31,10 +30,10 @@ struct Pidfile {
     expected: Expectations,
 }
 
-fn read(section: &mut Section<'_>, home: &Path) -> ReadProbe {
+fn read(section: &mut Section<'_>) -> ReadProbe {
     Ok(Box::new(Pidfile {
-        path: section.require(&PIDFILE, |item| values::path(item, home))?,
-        expected: Expectations::read(section, home)?,
+        path: section.require(&PIDFILE)?,
+        expected: Expectations::read(section)?,
     }))
 }
 

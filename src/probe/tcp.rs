@@ -1,9 +1,9 @@
 //! A port that accepts a connection. No proxy is asked: it would accept whatever the host does.
 
-use std::path::Path;
 use std::time::Duration;
 
 use serde_json::Value;
+use toml_edit::Item;
 
 use super::common::remote;
 use super::contract::{Attempt, Deadline, Finding, Kind, Probe, ReadProbe};
@@ -11,20 +11,23 @@ use crate::base::keys::{Key, Section, Takes};
 use crate::base::verdict::{Reading, Verdict};
 use crate::sys::net::{self, Address};
 
-pub const KIND: Kind = Kind { key: TCP, options: &[], read };
+pub const KIND: Kind = Kind { key: TCP.info, options: &[], read };
 
-const TCP: Key =
-    Key::new("tcp", Takes::Text("HOST:PORT"), "Watch that this port accepts connections");
+const TCP: Key<Address> =
+    Key::new("tcp", Takes::Text("HOST:PORT"), address, "Watch that this port accepts connections");
 
 #[derive(Debug)]
 struct Tcp(Address);
 
-fn read(section: &mut Section<'_>, _: &Path) -> ReadProbe {
-    let wanted = "must be a host and a port, such as \"localhost:22\" or \"[::1]:22\"";
-    let address = section.require(&TCP, |item| {
-        item.as_str().and_then(|text| Address::parse(text, None)).ok_or(wanted.to_owned())
-    })?;
-    Ok(Box::new(Tcp(address)))
+fn read(section: &mut Section<'_>) -> ReadProbe {
+    Ok(Box::new(Tcp(section.require(&TCP)?)))
+}
+
+fn address(item: &Item) -> Result<Address, String> {
+    let address = item.as_str().and_then(|text| Address::parse(text, None));
+    address.ok_or_else(|| {
+        "must be a host and a port, such as \"localhost:22\" or \"[::1]:22\"".to_owned()
+    })
 }
 
 impl Probe for Tcp {

@@ -3,19 +3,53 @@
 mod section;
 pub mod values;
 
-pub use self::section::{ConfigError, Section};
+use std::path::{Path, PathBuf};
+use std::time::Duration;
 
-/// A key, declared once. Its reader, its flag, the man page and the completions all use this.
+use toml_edit::Item;
+
+pub use self::section::{ConfigError, FromFlags, KeyPlace, Section};
+
+/// A key, declared once: its name, its shape, how its value is read, and its default.
+///
+/// ```text
+/// const HOLD: Key<Duration> = Key::duration("hold", "How long it stays DOWN").by_default("1h");
+/// let hold = section.get(&HOLD)?;
+/// ```
+pub struct Key<T> {
+    pub info: KeyInfo,
+    reader: Reader<T>,
+}
+
+/// All of a key but its type. Its flag, the man page and the completions come from this.
 #[derive(Clone, Copy, Debug)]
-pub struct Key {
+pub struct KeyInfo {
     pub name: &'static str,
     pub takes: Takes,
     /// One sentence, with no full stop.
     pub help: &'static str,
-    /// The default as the help shows it. The code that reads the key applies it.
-    pub default: Option<&'static str>,
+    fallback: Fallback,
     /// Another name for its flag.
     pub flag_alias: Option<&'static str>,
+    /// Whether a command takes it as a bare argument, so that it has no flag.
+    pub is_positional: bool,
+}
+
+/// What holds if a key is not given.
+#[derive(Clone, Copy, Debug)]
+enum Fallback {
+    Nothing,
+    /// As a config would write it. The help shows this text, and the key's own reader reads it.
+    Written(&'static str),
+    /// It depends on other things, and the help describes it in these words.
+    Computed(&'static str),
+}
+
+/// An error finishes a sentence that starts with the key.
+enum Reader<T> {
+    Plain(fn(&Item) -> Result<T, String>),
+    /// It also gets the home folder, where paths start.
+    InHome(fn(&Item, &Path) -> Result<T, String>),
 }
 
 /// The shape of a value. A text in a variant is what the help calls that value.
@@ -44,17 +78,115 @@ pub enum Takes {
     Command,
 }
 
-impl Key {
-    pub const fn new(name: &'static str, takes: Takes, help: &'static str) -> Self {
-        Self { name, takes, help, default: None, flag_alias: None }
+impl<T> Key<T> {
+    pub const fn new(
+        name: &'static str,
+        takes: Takes,
+        read: fn(&Item) -> Result<T, String>,
+        help: &'static str,
+    ) -> Self {
+        Self { info: KeyInfo::new(name, takes, help), reader: Reader::Plain(read) }
     }
 
-    pub const fn by_default(self, default: &'static str) -> Self {
-        Self { default: Some(default), ..self }
+    /// For a value that may hold a path.
+    pub const fn in_home(
+        name: &'static str,
+        takes: Takes,
+        read: fn(&Item, &Path) -> Result<T, String>,
+        help: &'static str,
+    ) -> Self {
+        Self { info: KeyInfo::new(name, takes, help), reader: Reader::InHome(read) }
     }
 
-    pub const fn with_flag_alias(self, alias: &'static str) -> Self {
-        Self { flag_alias: Some(alias), ..self }
+    /// `written` is the value as a config would have it, without quotes.
+    pub const fn by_default(mut self, written: &'static str) -> Self {
+        self.info.fallback = Fallback::Written(written);
+        self
+    }
+
+    pub const fn with_computed_default(mut self, description: &'static str) -> Self {
+        self.info.fallback = Fallback::Computed(description);
+        self
+    }
+
+    pub const fn with_flag_alias(mut self, alias: &'static str) -> Self {
+        self.info.flag_alias = Some(alias);
+        self
+    }
+
+    /// The same key, where it allows other values.
+    pub const fn read_by(mut self, read: fn(&Item) -> Result<T, String>) -> Self {
+        self.reader = Reader::Plain(read);
+        self
+    }
+
+    pub const fn positional(mut self) -> Self {
+        self.info.is_positional = true;
+        self
+    }
+
+    pub const fn name(&self) -> &'static str {
+        self.info.name
+    }
+
+    /// The value of a key that is declared [`by_default`](Self::by_default), and holds no path.
+    pub fn default_value(&self) -> T {
+        self.default_in(Path::new(""))
+    }
+
+    fn default_in(&self, home: &Path) -> T {
+        let Fallback::Written(text) = self.info.fallback else {
+            panic!("the key {} is declared with no default", self.name())
+        };
+        let item = match (text.parse::<i64>(), text.parse::<bool>()) {
+            (Ok(number), _) => toml_edit::value(number),
+            (_, Ok(truth)) => toml_edit::value(truth),
+            _ => toml_edit::value(text),
+        };
+        self.read(&item, home).expect("a key can read its own default")
+    }
+
+    fn read(&self, item: &Item, home: &Path) -> Result<T, String> {
+        match self.reader {
+            Reader::Plain(read) => read(item),
+            Reader::InHome(read) => read(item, home),
+        }
+    }
+}
+
+impl Key<Duration> {
+    pub const fn duration(name: &'static str, help: &'static str) -> Self {
+        Self::new(name, Takes::Duration, values::duration, help)
+    }
+}
+
+impl Key<PathBuf> {
+    pub const fn path(name: &'static str, help: &'static str) -> Self {
+        Self::in_home(name, Takes::Path, values::path, help)
+    }
+}
+
+impl Key<bool> {
+    /// It is off unless it is given.
+    pub const fn switch(name: &'static str, help: &'static str) -> Self {
+        Self::new(name, Takes::Switch, values::boolean, help).by_default("false")
+    }
+
+    pub const fn on_by_default(name: &'static str, help: &'static str) -> Self {
+        Self::new(name, Takes::Bool, values::boolean, help).by_default("true")
+    }
+}
+
+impl KeyInfo {
+    const fn new(name: &'static str, takes: Takes, help: &'static str) -> Self {
+        Self {
+            name,
+            takes,
+            help,
+            fallback: Fallback::Nothing,
+            flag_alias: None,
+            is_positional: false,
+        }
     }
 
     /// The long flag, without its dashes.
@@ -63,9 +195,13 @@ impl Key {
     }
 
     pub fn help_with_default(&self) -> String {
-        match self.default {
-            Some(default) => format!("{} [default: {default}]", self.help),
-            None => self.help.to_owned(),
+        match self.fallback {
+            // The help of a boolean says what its other value does.
+            _ if matches!(self.takes, Takes::Bool | Takes::Switch) => self.help.to_owned(),
+            Fallback::Written(text) | Fallback::Computed(text) => {
+                format!("{} [default: {text}]", self.help)
+            }
+            Fallback::Nothing => self.help.to_owned(),
         }
     }
 }

@@ -9,7 +9,7 @@ use std::path::Path;
 
 use toml_edit::{Item, Key as WrittenKey, Table, TableLike};
 
-use super::{Key, values};
+use super::{Key, KeyInfo, values};
 use crate::base::names;
 
 /// Why a config is refused, and the byte at which to look, counting through all its files.
@@ -19,25 +19,54 @@ pub struct ConfigError {
     pub cause: String,
     /// A misspelt key explains a missing one, so it should be reported first.
     pub is_missing_key: bool,
+    /// Whether it is about a table that flags gave. Its words then name those flags.
+    pub blames_flags: bool,
 }
 
 impl ConfigError {
     pub fn new(span: Option<Range<usize>>, cause: impl Into<String>) -> Self {
-        Self { at: span.map_or(0, |span| span.start), cause: cause.into(), is_missing_key: false }
+        let at = span.map_or(0, |span| span.start);
+        Self { at, cause: cause.into(), is_missing_key: false, blames_flags: false }
     }
 }
 
-#[derive(Default)]
+/// A table that a command's flags have given. It is in no file yet, so its errors name the flags.
+#[derive(Clone, Copy)]
+pub struct FromFlags<'a> {
+    /// Such as `checks.backup`.
+    pub path: &'a str,
+    /// Such as `check`.
+    pub noun: &'a str,
+}
+
+/// Where a key was given, and what an error calls it.
+#[derive(Clone)]
+pub struct KeyPlace {
+    span: Option<Range<usize>>,
+    name: String,
+    is_flag: bool,
+}
+
+impl KeyPlace {
+    /// `cause` finishes a sentence that starts with the key.
+    pub fn refuse(&self, cause: &str) -> ConfigError {
+        let error = ConfigError::new(self.span.clone(), format!("{} {cause}", self.name));
+        ConfigError { blames_flags: self.is_flag, ..error }
+    }
+}
+
 pub struct Section<'a> {
     /// The dotted path, empty at the top.
     path: String,
+    home: &'a Path,
+    from_flags: Option<FromFlags<'a>>,
     /// Where each file that has this table names it.
     headers: Vec<Range<usize>>,
     unread: Vec<Entry<'a>>,
     asked: Vec<&'static str>,
     /// The keys of the top level. One that is added at the end of a file lands in the last table.
     settings: Vec<&'static str>,
-    taken: Vec<(Key, &'a Item)>,
+    taken: Vec<(KeyInfo, Entry<'a>)>,
 }
 
 #[derive(Clone, Copy)]
@@ -64,55 +93,102 @@ impl<'a> Entry<'a> {
 }
 
 impl<'a> Section<'a> {
-    #[cfg(test)]
-    pub fn top(table: &'a Table) -> Self {
-        Self::merged([(0, table)])
-    }
-
     /// The top of each file, with the number of that file's first byte.
-    pub fn merged(files: impl IntoIterator<Item = (usize, &'a Table)>) -> Self {
+    pub fn merged(
+        files: impl IntoIterator<Item = (usize, &'a Table)>,
+        home: &'a Path,
+        from_flags: Option<FromFlags<'a>>,
+    ) -> Self {
         let entries = files.into_iter().flat_map(|(offset, table)| Entry::all_of(table, offset));
-        Self { unread: entries.collect(), ..Self::default() }
+        Self {
+            path: String::new(),
+            home,
+            from_flags,
+            headers: Vec::new(),
+            unread: entries.collect(),
+            asked: Vec::new(),
+            settings: Vec::new(),
+            taken: Vec::new(),
+        }
     }
 
-    /// The value of `key`, if it is there, as `convert` reads it.
-    pub fn take<T>(
-        &mut self,
-        key: &Key,
-        convert: impl FnOnce(&Item) -> Result<T, String>,
-    ) -> Result<Option<T>, ConfigError> {
+    pub fn home(&self) -> &'a Path {
+        self.home
+    }
+
+    /// The value of `key`, if it is there.
+    pub fn take<T>(&mut self, key: &Key<T>) -> Result<Option<T>, ConfigError> {
+        let Some(entry) = self.take_entry(&key.info)? else { return Ok(None) };
+        match key.read(entry.item, self.home) {
+            Ok(value) => Ok(Some(value)),
+            Err(cause) => Err(self.place(entry, &key.info).refuse(&cause)),
+        }
+    }
+
+    /// The value of a key that has a default.
+    pub fn get<T>(&mut self, key: &Key<T>) -> Result<T, ConfigError> {
+        Ok(self.take(key)?.unwrap_or_else(|| key.default_in(self.home)))
+    }
+
+    pub fn require<T>(&mut self, key: &Key<T>) -> Result<T, ConfigError> {
+        self.take(key)?.ok_or_else(|| self.needs(&self.spell(&key.info)))
+    }
+
+    /// Counts `key` as taken, without reading its value.
+    pub fn take_unread(&mut self, key: &KeyInfo) -> Result<(), ConfigError> {
+        self.take_entry(key).map(drop)
+    }
+
+    fn take_entry(&mut self, key: &KeyInfo) -> Result<Option<Entry<'a>>, ConfigError> {
         if self.path.is_empty() {
             self.settings.push(key.name);
         }
-        let Some(entry) = self.remove(key.name)?.pop() else { return Ok(None) };
-        self.taken.push((*key, entry.item));
-        convert(entry.item).map(Some).map_err(|cause| self.refuse_key(entry, &cause))
+        let entry = self.remove(key.name)?.pop();
+        self.taken.extend(entry.map(|entry| (*key, entry)));
+        Ok(entry)
     }
 
-    pub fn require<T>(
-        &mut self,
-        key: &Key,
-        convert: impl FnOnce(&Item) -> Result<T, String>,
-    ) -> Result<T, ConfigError> {
-        self.take(key, convert)?.ok_or_else(|| self.needs(&format!("`{}`", key.name)))
+    /// Fails if `key` is given, whether or not it has been taken.
+    pub fn forbid(&self, key: &KeyInfo, cause: &str) -> Result<(), ConfigError> {
+        self.place_of(key).map_or(Ok(()), |place| Err(place.refuse(cause)))
+    }
+
+    /// Whether `key` is given and nobody has taken it yet.
+    pub fn has_unread(&self, key: &KeyInfo) -> bool {
+        self.unread.iter().any(|entry| entry.is_named(key.name))
+    }
+
+    pub fn place_of(&self, key: &KeyInfo) -> Option<KeyPlace> {
+        let mut entries = self.unread.iter().chain(self.taken.iter().map(|(_, entry)| entry));
+        Some(self.place(*entries.rfind(|entry| entry.is_named(key.name))?, key))
+    }
+
+    /// What an error about this table calls `key`.
+    pub fn spell(&self, key: &KeyInfo) -> String {
+        if self.flags().is_some() && !key.is_positional {
+            format!("--{}", key.flag())
+        } else {
+            format!("`{}`", key.name)
+        }
     }
 
     /// Adds `key` to the allowed keys that the error about an unknown key lists.
-    pub fn offer(&mut self, key: &Key) {
+    pub fn offer(&mut self, key: &KeyInfo) {
         self.asked.push(key.name);
     }
 
     /// Lets `key` stand without reading it.
-    pub fn pass_over(&mut self, key: &Key) {
+    pub fn pass_over(&mut self, key: &KeyInfo) {
         self.unread.retain(|entry| !entry.is_named(key.name));
     }
 
     /// The keys taken so far, each in its normal form.
-    pub fn taken(&self, home: &Path) -> serde_json::Map<String, serde_json::Value> {
-        let entry = |&(key, item): &(Key, &Item)| {
-            (key.name.to_owned(), values::normal_form(key.takes, item, home))
-        };
-        self.taken.iter().map(entry).collect()
+    pub fn taken(&self) -> serde_json::Map<String, serde_json::Value> {
+        let mut keys = serde_json::Map::new();
+        for (key, entry) in &self.taken {
+            keys.insert(key.name.to_owned(), values::normal_form(key.takes, entry.item, self.home));
+        }
+        keys
     }
 
     /// The table under `name`. A missing one reads as empty.
@@ -136,22 +212,39 @@ impl<'a> Section<'a> {
         &self.headers
     }
 
-    pub fn span_of(&self, name: &str) -> Option<Range<usize>> {
-        self.unread.iter().rfind(|entry| entry.is_named(name))?.span()
-    }
-
     /// An error about the table. It points at the last file that has keys for it.
     pub fn refuse(&self, cause: &str) -> ConfigError {
-        ConfigError::new(self.headers.last().cloned(), format!("[{}] {cause}", self.path))
+        self.error_at(self.headers.last(), cause)
     }
 
     /// An error about a missing key. It points at the first file, which defines the table.
     pub fn needs(&self, what: &str) -> ConfigError {
-        let cause = format!("[{}] needs {what}", self.path);
-        ConfigError {
-            is_missing_key: true,
-            ..ConfigError::new(self.headers.first().cloned(), cause)
+        let error = self.error_at(self.headers.first(), &format!("needs {what}"));
+        ConfigError { is_missing_key: true, ..error }
+    }
+
+    fn error_at(&self, header: Option<&Range<usize>>, cause: &str) -> ConfigError {
+        let name = match self.flags() {
+            Some(FromFlags { noun, .. }) => format!("this {noun}"),
+            None => format!("[{}]", self.path),
+        };
+        KeyPlace { span: header.cloned(), name, is_flag: self.flags().is_some() }.refuse(cause)
+    }
+
+    fn flags(&self) -> Option<FromFlags<'a>> {
+        self.from_flags.filter(|flags| flags.path == self.path)
+    }
+
+    fn place(&self, entry: Entry<'_>, key: &KeyInfo) -> KeyPlace {
+        match self.flags() {
+            Some(_) => KeyPlace { span: entry.span(), name: self.spell(key), is_flag: true },
+            None => self.place_in_file(entry),
         }
+    }
+
+    fn place_in_file(&self, entry: Entry<'_>) -> KeyPlace {
+        let name = format!("`{}`", self.path_to(entry.key.get()));
+        KeyPlace { span: entry.span(), name, is_flag: false }
     }
 
     /// Refuses any key that nobody asked for.
@@ -187,8 +280,11 @@ impl<'a> Section<'a> {
     }
 
     fn child(&self, name: &str, entries: &[Entry<'a>]) -> Result<Self, ConfigError> {
-        let mut child =
-            Self { path: self.path_to(name), settings: self.settings.clone(), ..Self::default() };
+        let mut child = Self {
+            path: self.path_to(name),
+            settings: self.settings.clone(),
+            ..Self::merged([], self.home, self.from_flags)
+        };
         for &entry in entries {
             let not_a_table =
                 || self.refuse_key(entry, &format!("must be a table, written [{}]", child.path));
@@ -204,6 +300,6 @@ impl<'a> Section<'a> {
     }
 
     fn refuse_key(&self, entry: Entry<'_>, cause: &str) -> ConfigError {
-        ConfigError::new(entry.span(), format!("`{}` {cause}", self.path_to(entry.key.get())))
+        self.place_in_file(entry).refuse(cause)
     }
 }

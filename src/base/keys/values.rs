@@ -9,6 +9,7 @@ use toml_edit::{Item, Value};
 use super::Takes;
 use crate::base::moment::DAY;
 use crate::base::time_window::Windows;
+use crate::base::verdict::Verdict;
 
 const LONGEST_DURATION: Duration = DAY.saturating_mul(3650);
 
@@ -73,6 +74,10 @@ pub fn one_of<T: Clone>(item: &Item, choices: &[(&str, T)]) -> Result<T, String>
     })
 }
 
+pub fn verdict(item: &Item, allowed: &[Verdict]) -> Result<Verdict, String> {
+    one_of(item, &Vec::from_iter(allowed.iter().map(|&verdict| (verdict.word(), verdict))))
+}
+
 pub fn choice(item: &Item, words: &[&'static str]) -> Result<&'static str, String> {
     one_of(item, &words.iter().map(|&word| (word, word)).collect::<Vec<_>>())
 }
@@ -102,6 +107,10 @@ pub fn resolve(text: &str, home: &Path) -> PathBuf {
 
 pub fn path(item: &Item, home: &Path) -> Result<PathBuf, String> {
     Ok(resolve(&string(item)?, home))
+}
+
+pub fn paths(item: &Item, home: &Path) -> Result<Vec<PathBuf>, String> {
+    Ok(strings(item)?.iter().map(|text| resolve(text, home)).collect())
 }
 
 pub fn words(item: &Item, home: &Path) -> Result<Vec<String>, String> {
@@ -136,7 +145,7 @@ pub fn json_values(item: &Item) -> Result<Vec<Json>, String> {
 pub fn exit_codes(item: &Item) -> Result<Vec<u8>, String> {
     let codes = json_values(item).ok();
     let codes = codes.and_then(|codes| serde_json::from_value(codes.into()).ok());
-    codes.ok_or_else(|| "must list exit codes from 0 to 255, such as [0, 24]".to_owned())
+    codes.ok_or_else(|| "must list exit codes from 0 to 255, such as 0 and 24".to_owned())
 }
 
 fn as_json(value: &Value) -> Option<Json> {

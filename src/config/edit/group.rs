@@ -6,12 +6,12 @@ use anyhow::{Context, anyhow, bail};
 use toml_edit::{DocumentMut, Table, TomlError};
 
 use super::{UNCHANGED, document, private};
+use crate::base::keys::FromFlags;
 use crate::base::names;
 use crate::base::redact::Secrets;
-use crate::config::assemble::Refusal;
-use crate::config::parse::keys_by_table;
+use crate::config::Config;
+use crate::config::assemble::{Assembly, Refusal};
 use crate::config::texts::{Text, Texts};
-use crate::notify::URL;
 
 /// The tables under one key, such as `[checks.NAME]`.
 #[derive(Clone, Copy)]
@@ -59,24 +59,23 @@ impl Group {
         format!("there is no {} named `{name}` in the config{suggestion}", self.noun)
     }
 
-    /// Words an error about a table that a command line gave in that line's terms. The table is in
-    /// no file yet, so there is no line to point at.
-    pub(super) fn blame_flags(self, name: &str, error: anyhow::Error) -> anyhow::Error {
-        let Some(Refusal { cause, .. }) = error.downcast_ref() else { return error };
-        let (table, prefix) = (format!("[{}.{name}]", self.key), format!("`{}.{name}.", self.key));
-        if !cause.contains(&table) && !cause.contains(&prefix) {
-            return error;
-        }
-        let mut cause = cause.replace(&prefix, "`").replace(&table, &format!("this {}", self.noun));
-        // A channel's URL is an argument, and has no flag.
-        for key in keys_by_table()
-            .into_iter()
-            .flat_map(|(_, keys)| keys)
-            .filter(|key| key.name != URL.name)
-        {
-            cause = cause.replace(&format!("`{}`", key.name), &format!("--{}", key.flag()));
-        }
-        anyhow!("nothing was added: {cause}")
+    /// The config with a table that flags have just given. That is in no file yet, so an error about
+    /// it names the flags, and no line.
+    pub(super) fn validate_new(
+        self,
+        name: &str,
+        assembly: Assembly<'_>,
+        texts: &Texts,
+    ) -> anyhow::Result<Config> {
+        let path = format!("{}.{name}", self.key);
+        let from_flags = Some(FromFlags { path: &path, noun: self.noun });
+        let loaded = Assembly { from_flags, ..assembly }.config_of(texts);
+        loaded.map_err(|error| match error.downcast_ref() {
+            Some(Refusal { cause, blames_flags: true, .. }) => {
+                anyhow!("nothing was added: {cause}")
+            }
+            _ => error.context("nothing was added, because the config would be refused"),
+        })
     }
 
     pub fn names_in(self, texts: &Texts) -> Vec<String> {

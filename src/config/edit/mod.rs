@@ -70,8 +70,7 @@ pub fn add_check(
             CHECKS.ensure_new(texts, name).map_err(|it| anyhow!("{it}, or give --replace"))?;
         }
         let placed = CHECKS.put(texts, name, draft.keys.clone())?;
-        let config =
-            validate(setup, &jobs, texts, "added").map_err(|it| CHECKS.blame_flags(name, it))?;
+        let config = CHECKS.validate_new(name, setup.assembly(&jobs), texts)?;
         let check = config.check_on_or_off(name).context("the new check cannot be read back")?;
         let check = check.clone();
         anyhow::Ok((
@@ -107,7 +106,7 @@ pub fn add_channel(
     save::rewrite(setup, warn, |texts| {
         CHANNELS.ensure_new(texts, name)?;
         let placed = CHANNELS.put(texts, name, keys)?;
-        validate(setup, &jobs, texts, "added").map_err(|it| CHANNELS.blame_flags(name, it))?;
+        CHANNELS.validate_new(name, setup.assembly(&jobs), texts)?;
         Ok(placed)
     })
 }
@@ -124,7 +123,7 @@ pub fn remove_check(setup: &Setup, name: &str, warn: Warn<'_>) -> anyhow::Result
             // The job may be the only check, and a config with none is refused.
             if !texts.is_absent() {
                 jobs.retain(|job| job != name);
-                validate(setup, &jobs, &texts, "removed")?;
+                validate_removal(setup, &jobs, &texts)?;
             }
         }
         Removed::default()
@@ -157,15 +156,15 @@ fn remove_table(
             lines.push(redact::config_lines(&group.remove_from(file, name)?));
             files.push(file.path.clone());
         }
-        validate(setup, jobs, texts, "removed")?;
+        validate_removal(setup, jobs, texts)?;
         ensure!(!files.is_empty(), group.lacks(name, group.names_in(texts)));
         Ok(Removed { files, lines: lines.join("\n"), was_job: false })
     })
 }
 
-fn validate(setup: &Setup, jobs: &[String], texts: &Texts, verb: &str) -> anyhow::Result<Config> {
+fn validate_removal(setup: &Setup, jobs: &[String], texts: &Texts) -> anyhow::Result<Config> {
     let config = setup.assembly(jobs).config_of(texts);
-    config.with_context(|| format!("nothing was {verb}, because the config would be refused"))
+    config.context("nothing was removed, because the config would be refused")
 }
 
 fn ensure_no_gate(config: &Config, job: &str) -> anyhow::Result<()> {

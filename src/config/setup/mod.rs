@@ -154,7 +154,13 @@ impl Setup {
     }
 
     pub fn assembly<'a>(&'a self, jobs: &'a [String]) -> Assembly<'a> {
-        Assembly { env: &self.env, settings: &self.settings, folder: &self.folder, jobs }
+        Assembly {
+            env: &self.env,
+            settings: &self.settings,
+            folder: &self.folder,
+            jobs,
+            from_flags: None,
+        }
     }
 }
 

@@ -8,10 +8,11 @@ mod service;
 mod slack;
 mod telegram;
 
+use std::fmt;
 use std::path::PathBuf;
 use std::time::{Duration, Instant};
 
-use anyhow::{Context, anyhow};
+use anyhow::anyhow;
 use url::Url;
 
 pub use self::service::Service;
@@ -129,13 +130,27 @@ fn parts_of(url: &Url) -> Secrets {
 fn service_at(url: &Url) -> anyhow::Result<&'static Service> {
     let host = Address::of(url);
     let found = SERVICES.iter().find(|it| it.domains.iter().any(|domain| host.is_under(domain)));
-    found.with_context(|| {
-        format!(
-            "the URL's host is not a known service: set `service` to one of {}",
-            SERVICE_NAMES.join(", ")
-        )
-    })
+    Ok(found.ok_or(UnknownService)?)
 }
+
+#[derive(Debug)]
+pub struct UnknownService;
+
+impl UnknownService {
+    /// `key` is how the key `service` is spelt for whoever reads this.
+    pub fn explain(key: &str) -> String {
+        let names = SERVICE_NAMES.join(", ");
+        format!("the URL's host is not a known service: set {key} to one of {names}")
+    }
+}
+
+impl fmt::Display for UnknownService {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str(&Self::explain("`service`"))
+    }
+}
+
+impl std::error::Error for UnknownService {}
 
 /// The sizes to try for each check's reasons, in bytes. Anything shorter would be of no use.
 const SHARES: [usize; 5] = [1000, 500, 250, 120, 80];

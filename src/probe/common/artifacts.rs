@@ -13,9 +13,10 @@ use crate::base::keys::{ConfigError, Key, Section, Takes, values};
 use crate::base::moment::Moment;
 use crate::sys::files;
 
-pub const ARTIFACTS: Key = Key::new(
+pub const ARTIFACTS: Key<Vec<PathBuf>> = Key::in_home(
     "artifacts",
     Takes::Paths,
+    values::paths,
     "DEGRADED if these files or folders changed after the process started, so it runs old code",
 )
 .with_flag_alias("artifact");
@@ -23,9 +24,8 @@ pub const ARTIFACTS: Key = Key::new(
 /// Stands for a file that had already changed when we first saw the process.
 const UNKNOWN_ORIGINAL: &str = "unknown";
 
-pub fn read(section: &mut Section<'_>, home: &Path) -> Result<Vec<PathBuf>, ConfigError> {
-    let texts = section.take(&ARTIFACTS, values::strings)?.unwrap_or_default();
-    Ok(texts.iter().map(|text| values::resolve(text, home)).collect())
+pub fn read(section: &mut Section<'_>) -> Result<Vec<PathBuf>, ConfigError> {
+    Ok(section.take(&ARTIFACTS)?.unwrap_or_default())
 }
 
 /// For each path, the fingerprint of what a daemon started with.

@@ -10,18 +10,17 @@ use serde::{Deserialize, Serialize};
 
 use super::artifacts::{self, ARTIFACTS, Originals};
 use crate::alert::{Clock, Remembered};
-use crate::base::keys::{ConfigError, Key, Section, Takes, values};
+use crate::base::keys::{ConfigError, Key, KeyInfo, Section};
 use crate::base::moment::Moment;
 use crate::base::verdict::{Reading, Verdict};
 use crate::probe::contract::Attempt;
 use crate::sys::processes::{is_kernel_thread, is_stopped, is_zombie};
 use crate::sys::{account, clock};
 
-pub const KEYS: &[Key] = &[ARTIFACTS, SHORT_LIVED];
+pub const KEYS: &[KeyInfo] = &[ARTIFACTS.info, SHORT_LIVED.info];
 
-const SHORT_LIVED: Key = Key::new(
+const SHORT_LIVED: Key<bool> = Key::switch(
     "short_lived",
-    Takes::Switch,
     "The process is meant to restart often, so do not report a crash loop",
 );
 
@@ -43,10 +42,10 @@ pub struct Expectations {
 }
 
 impl Expectations {
-    pub fn read(section: &mut Section<'_>, home: &Path) -> Result<Self, ConfigError> {
+    pub fn read(section: &mut Section<'_>) -> Result<Self, ConfigError> {
         Ok(Self {
-            artifacts: artifacts::read(section, home)?,
-            is_short_lived: section.take(&SHORT_LIVED, values::boolean)?.unwrap_or(false),
+            artifacts: artifacts::read(section)?,
+            is_short_lived: section.get(&SHORT_LIVED)?,
         })
     }
 

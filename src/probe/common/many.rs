@@ -8,36 +8,42 @@ use glob::Pattern;
 use toml_edit::Item;
 
 use crate::base::keys::values::{self, expand_tilde};
-use crate::base::keys::{ConfigError, Key, Section, Takes};
+use crate::base::keys::{ConfigError, Key, KeyInfo, Section, Takes};
 use crate::base::verdict::{Part, Parts, Reading, Reasons, Verdict};
 use crate::probe::contract::Attempt;
 
 pub const ALL: &str = "*";
 
-pub const fn ignore_key(help: &'static str) -> Key {
-    Key::new("ignore", Takes::Texts("PATTERN"), help)
+pub const fn ignore_key(help: &'static str) -> Key<Vec<Pattern>> {
+    Key::in_home("ignore", Takes::Texts("PATTERN"), patterns, help)
+}
+
+fn patterns(item: &Item, home: &Path) -> Result<Vec<Pattern>, String> {
+    let home = Pattern::escape(&home.to_string_lossy());
+    let mut patterns = Vec::new();
+    for text in values::strings(item)? {
+        let expanded = expand_tilde(Path::new(text.trim()), Path::new(&home));
+        patterns.push(Pattern::new(&expanded.to_string_lossy()).map_err(|error| {
+            format!("has \"{text}\", which is not a valid pattern: {}", error.msg)
+        })?);
+    }
+    Ok(patterns)
 }
 
 /// `watched` is the value of the probe's own key.
 pub fn take_ignore(
     section: &mut Section<'_>,
-    key: &Key,
+    key: &Key<Vec<Pattern>>,
     watched: &str,
-    home: &Path,
 ) -> Result<Vec<Pattern>, ConfigError> {
-    let home = Pattern::escape(&home.to_string_lossy());
-    let pattern = |text: &String| {
-        Pattern::new(&expand_tilde(Path::new(text.trim()), Path::new(&home)).to_string_lossy())
-            .map_err(|error| format!("has \"{text}\", which is not a valid pattern: {}", error.msg))
-    };
-    let patterns = section.take(key, |item| match watched {
-        ALL => values::strings(item)?.iter().map(pattern).collect(),
-        _ => Err(format!(
+    if watched != ALL {
+        let cause = format!(
             "goes only with a check of many things: \"{ALL}\", or a pattern of units such as \
              \"worker@*\""
-        )),
-    })?;
-    Ok(patterns.unwrap_or_default())
+        );
+        section.forbid(&key.info, &cause)?;
+    }
+    Ok(section.take(key)?.unwrap_or_default())
 }
 
 /// The reading of one thing, with what to do about it. Many parts may have the same advice, which is
@@ -102,12 +108,20 @@ pub fn sum_up(
     Reading { parts: parts.into_iter().collect(), ..Reading::with_reasons(verdict, reasons) }
 }
 
-pub const KEYS: &[Key] = &[MIN_COUNT, MAX_COUNT];
+pub const KEYS: &[KeyInfo] = &[MIN_COUNT.info, MAX_COUNT.info];
 
-const MIN_COUNT: Key =
-    Key::new("min_count", Takes::Number("N"), "DOWN if fewer instances than this are running");
-const MAX_COUNT: Key =
-    Key::new("max_count", Takes::Number("N"), "DEGRADED if more instances than this are running");
+const MIN_COUNT: Key<usize> = Key::new(
+    "min_count",
+    Takes::Number("N"),
+    number,
+    "DOWN if fewer instances than this are running",
+);
+const MAX_COUNT: Key<usize> = Key::new(
+    "max_count",
+    Takes::Number("N"),
+    number,
+    "DEGRADED if more instances than this are running",
+);
 
 /// Each part is stored, so a mistyped `min_count` must not make millions.
 const MOST_MISSING: usize = 1000;
@@ -121,8 +135,13 @@ pub struct Count {
 
 impl Count {
     pub fn read(section: &mut Section<'_>) -> Result<Self, ConfigError> {
-        let least = section.take(&MIN_COUNT, |item| number(item, 1))?;
-        let most = section.take(&MAX_COUNT, |item| number(item, least.unwrap_or(1)))?;
+        let least = section.take(&MIN_COUNT)?;
+        let most = section.take(&MAX_COUNT)?;
+        if let (Some(least), Some(most)) = (least, most)
+            && most < least
+        {
+            section.forbid(&MAX_COUNT.info, &format!("must be a number, {least} or more"))?;
+        }
         Ok(Self { least, most })
     }
 
@@ -140,7 +159,7 @@ impl Count {
             (_, Some(most)) if running > most => (Verdict::Degraded, MAX_COUNT, most),
             _ => return Reading::new(Verdict::Ok, found),
         };
-        let reading = Reading::new(verdict, format!("{found}, and {} is {limit}", key.name));
+        let reading = Reading::new(verdict, format!("{found}, and {} is {limit}", key.name()));
         Reading { parts: self.missing(running, &reading), ..reading }
     }
 
@@ -152,8 +171,8 @@ impl Count {
     }
 }
 
-fn number(item: &Item, lowest: usize) -> Result<usize, String> {
+fn number(item: &Item) -> Result<usize, String> {
     let number = item.as_integer().and_then(|number| usize::try_from(number).ok());
-    let number = number.filter(|&number| number >= lowest);
-    number.ok_or_else(|| format!("must be a number, {lowest} or more, without quotes"))
+    let number = number.filter(|&number| number >= 1);
+    number.ok_or_else(|| "must be a number, 1 or more, without quotes".to_owned())
 }

@@ -1,11 +1,11 @@
 //! What the probes of other hosts have in common.
 
-use std::path::Path;
 use std::time::Duration;
 
+use toml_edit::Item;
 use url::Host;
 
-use crate::base::keys::{ConfigError, Key, Section, Takes, values};
+use crate::base::keys::{ConfigError, Key, KeyInfo, Section, Takes, values};
 use crate::base::moment::exact_span;
 use crate::base::verdict::{Reading, Verdict};
 use crate::probe::contract::Deadline;
@@ -15,30 +15,31 @@ use crate::sys::net::{Address, CA_FILE, Client, Failure};
 /// slow.
 pub const TIME_TO_END: Duration = Duration::from_secs(5);
 
-pub const CLIENT_KEYS: &[Key] = &[CA_FILE, INSECURE, ADDRESS];
+pub const CLIENT_KEYS: &[KeyInfo] = &[CA_FILE.info, INSECURE.info, ADDRESS.info];
 
-const INSECURE: Key = Key::new("insecure", Takes::Switch, "Accept any certificate");
-const ADDRESS: Key = Key::new(
+const INSECURE: Key<bool> = Key::switch("insecure", "Accept any certificate");
+const ADDRESS: Key<Host> = Key::new(
     "address",
     Takes::Text("ADDRESS"),
+    address,
     "Connect to this address, but still use the host's name for TLS and the request",
 );
 
 /// Reads [`CLIENT_KEYS`]. `host` is `None` for a file.
-pub fn client(
-    section: &mut Section<'_>,
-    home: &Path,
-    host: Option<&Address>,
-) -> Result<Client, ConfigError> {
+fn address(item: &Item) -> Result<Host, String> {
+    let text = values::string(item)?;
+    let parsed = Host::parse(text.trim()).or(text.trim().parse().map(Host::Ipv6));
+    parsed.map_err(|_| "must be an address with no port, such as \"10.0.0.5\"".to_owned())
+}
+
+pub fn client(section: &mut Section<'_>, host: Option<&Address>) -> Result<Client, ConfigError> {
+    if host.and_then(Address::name).is_none() {
+        section.forbid(&ADDRESS.info, "is only for a host that is given by its name")?;
+    }
     Ok(Client {
-        ca_file: section.take(&CA_FILE, |item| values::path(item, home))?,
-        is_insecure: section.take(&INSECURE, values::boolean)?.unwrap_or(false),
-        address: section.take(&ADDRESS, |item| {
-            host.and_then(Address::name).ok_or("is only for a host that is given by its name")?;
-            let text = values::string(item)?;
-            let parsed = Host::parse(text.trim()).or(text.trim().parse().map(Host::Ipv6));
-            parsed.map_err(|_| "must be an address with no port, such as \"10.0.0.5\"".to_owned())
-        })?,
+        ca_file: section.take(&CA_FILE)?,
+        is_insecure: section.get(&INSECURE)?,
+        address: section.take(&ADDRESS)?,
     })
 }
 

@@ -13,6 +13,7 @@ use crate::probe::common::many::Advised;
 use crate::sys::clock;
 use crate::sys::mounts::Mount;
 
+/// For inodes, where `min_free` is a size and so says nothing of them.
 pub const USUAL_LIMIT: Limit = Limit::Percent(5.0);
 
 pub struct Judge {

@@ -19,25 +19,31 @@ use super::common::many;
 use super::contract::{Attempt, Finding, Kind, Probe, ReadProbe};
 use crate::base::keys::{Key, Section, Takes, values};
 
-pub const KIND: Kind = Kind { key: DISK, options: &[&[MIN_FREE, IGNORE]], read };
+pub const KIND: Kind = Kind { key: DISK.info, options: &[&[MIN_FREE.info, IGNORE.info]], read };
 
-const DISK: Key = Key::new(
+const DISK: Key<String> = Key::new(
     "disk",
     Takes::PathOrAll,
+    values::string,
     "Watch the disk that holds this path, or this device. '*' watches every local disk",
 );
-const MIN_FREE: Key =
-    Key::new("min_free", Takes::Text("LIMIT"), "How much space must be free, such as 10% or 10GB")
-        .by_default("5%");
-const IGNORE: Key = many::ignore_key("Mount points that '*' leaves out, such as '/media/*'");
+const MIN_FREE: Key<Limit> = Key::new(
+    "min_free",
+    Takes::Text("LIMIT"),
+    Limit::read,
+    "How much space must be free, such as 10% or 10GB",
+)
+.by_default("5%");
+const IGNORE: Key<Vec<Pattern>> =
+    many::ignore_key("Mount points that '*' leaves out, such as '/media/*'");
 
-fn read(section: &mut Section<'_>, home: &Path) -> ReadProbe {
-    let watched = section.require(&DISK, values::string)?;
-    let min_free = section.take(&MIN_FREE, Limit::read)?.unwrap_or(judge::USUAL_LIMIT);
-    let ignore = many::take_ignore(section, &IGNORE, watched.trim(), home)?;
+fn read(section: &mut Section<'_>) -> ReadProbe {
+    let watched = section.require(&DISK)?;
+    let min_free = section.get(&MIN_FREE)?;
+    let ignore = many::take_ignore(section, &IGNORE, watched.trim())?;
     Ok(match watched.trim() {
         many::ALL => Box::new(AllDisks { min_free, ignore }),
-        _ => Box::new(OneDisk { path: values::resolve(&watched, home), min_free }),
+        _ => Box::new(OneDisk { path: values::resolve(&watched, section.home()), min_free }),
     })
 }
 

@@ -7,64 +7,28 @@ mod schedule;
 mod seen;
 pub mod stored;
 
-use std::path::Path;
 use std::sync::Arc;
-use std::time::Duration;
 
 use anyhow::Context as _;
 use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
-use toml_edit::Item;
 
-pub use self::flags::{Flags, Limits, Setting};
+pub use self::flags::{Flags, LIMITS, Limits, MAX_AGE, OK_EXIT, as_keys};
 pub use self::judge::{Facts, Judgement, judge};
 pub use self::record::{JobRecord, Outcome, PastRun, Wrapper};
-pub use self::schedule::Schedule;
 pub use self::seen::{Present, Seen};
 use super::Source;
 use super::contract::{Answer, Attempt, Finding, IfExcused, Kind, Late, Pace, Probe, ReadProbe};
 use crate::alert::{Clock, Memo, Record, Remembered};
-use crate::base::keys::{Key, Section, Takes, values};
-use crate::base::moment::{Moment, exact_span};
+use crate::base::keys::{Key, Section};
+use crate::base::moment::Moment;
 use crate::base::time_window::Windows;
 use crate::sys::clock;
 
-pub const KIND: Kind = Kind {
-    key: JOB,
-    options: &[&[OK_EXIT, MAX_AGE, MAX_RUNTIME, SCHEDULE, GRACE, ALLOW_FAILURES]],
-    read,
-};
+pub const KIND: Kind = Kind { key: JOB.info, options: &[LIMITS], read };
 
-const JOB: Key = Key::new(
-    "job",
-    Takes::Switch,
-    "Watch a job that calls `trackt-health job` or `trackt-health report`",
-);
-pub const OK_EXIT: Key =
-    Key::new("ok_exit", Takes::Values("CODE"), "The exit codes that count as success")
-        .by_default("0");
-pub const MAX_AGE: Key =
-    Key::new("max_age", Takes::Duration, "How long the job may go without succeeding");
-pub const MAX_RUNTIME: Key = Key::new(
-    "max_runtime",
-    Takes::Duration,
-    "How long the job may run before you are notified. It is never killed",
-);
-pub const SCHEDULE: Key = Key::new(
-    "schedule",
-    Takes::Texts("WHEN"),
-    "The job's cron schedule, so that a missed start is noticed, such as \"0 9 * * 1-5\"",
-);
-pub const GRACE: Key =
-    Key::new("grace", Takes::Duration, "How long after its scheduled time the job may start")
-        .by_default("10m");
-pub const ALLOW_FAILURES: Key = Key::new(
-    "allow_failures",
-    Takes::Number("RUNS"),
-    "How many times in a row the job may fail and still count as OK",
-)
-.by_default("0");
-
+const JOB: Key<bool> =
+    Key::switch("job", "Watch a job that calls `trackt-health job` or `trackt-health report`");
 #[derive(Debug)]
 struct Job {
     /// False if only its record makes it known.
@@ -92,7 +56,7 @@ pub fn declared_limits(source: &Source) -> Option<&Limits> {
 pub fn undeclared() -> Source {
     Source {
         probe: Arc::new(Job { is_in_config: false, declared: Limits::default() }),
-        keys: json!({ JOB.name: true }),
+        keys: json!({ JOB.name(): true }),
     }
 }
 
@@ -100,63 +64,11 @@ pub fn is_undeclared(source: &Source) -> bool {
     source.probe_as::<Job>().is_some_and(|job| !job.is_in_config)
 }
 
-/// Limits as a config would have them.
-pub fn as_keys(limits: &Limits) -> impl Iterator<Item = (String, Value)> {
-    let keys = [
-        (OK_EXIT, limits.ok_exit.as_ref().map(|codes| json!(codes))),
-        (MAX_AGE, as_value(&limits.max_age, |length| json!(exact_span(*length)))),
-        (MAX_RUNTIME, as_value(&limits.max_runtime, |length| json!(exact_span(*length)))),
-        (SCHEDULE, as_value(&limits.schedule, |schedule| json!(schedule))),
-        (GRACE, as_value(&limits.grace, |length| json!(exact_span(*length)))),
-        (ALLOW_FAILURES, as_value(&limits.allow_failures, |runs| json!(runs))),
-    ];
-    keys.into_iter().filter_map(|(key, value)| Some((key.name.to_owned(), value?)))
-}
-
-fn as_value<T>(setting: &Setting<T>, convert: fn(&T) -> Value) -> Option<Value> {
-    match setting {
-        Setting::NotGiven => None,
-        Setting::Never => Some(json!("never")),
-        Setting::Is(value) => Some(convert(value)),
+fn read(section: &mut Section<'_>) -> ReadProbe {
+    if !section.require(&JOB)? {
+        section.forbid(&JOB.info, "must be true: leave it out of any other kind of check")?;
     }
-}
-
-fn read(section: &mut Section<'_>, _: &Path) -> ReadProbe {
-    section.require(&JOB, |item| match values::boolean(item)? {
-        true => Ok(()),
-        false => Err("must be true: leave it out of any other kind of check".to_owned()),
-    })?;
-    let declared = Limits {
-        ok_exit: section.take(&OK_EXIT, values::exit_codes)?,
-        max_age: section.take(&MAX_AGE, length)?.unwrap_or_default(),
-        max_runtime: section.take(&MAX_RUNTIME, length)?.unwrap_or_default(),
-        schedule: section.take(&SCHEDULE, schedule)?.unwrap_or_default(),
-        grace: section.take(&GRACE, length)?.unwrap_or_default(),
-        allow_failures: section.take(&ALLOW_FAILURES, runs)?.unwrap_or_default(),
-    };
-    Ok(Box::new(Job { is_in_config: true, declared }))
-}
-
-pub fn length(item: &Item) -> Result<Setting<Duration>, String> {
-    setting(item, values::duration)
-}
-
-pub fn schedule(item: &Item) -> Result<Setting<Schedule>, String> {
-    match values::strings(item)? {
-        lines if lines.concat().trim().eq_ignore_ascii_case("never") => Ok(Setting::Never),
-        lines => lines.try_into().map(Setting::Is),
-    }
-}
-
-pub fn runs(item: &Item) -> Result<Setting<u32>, String> {
-    setting(item, |item| {
-        let number = item.as_integer().and_then(|number| number.try_into().ok());
-        number.ok_or_else(|| "must be a number of runs".to_owned())
-    })
-}
-
-fn setting<T>(item: &Item, read: fn(&Item) -> Result<T, String>) -> Result<Setting<T>, String> {
-    Ok(values::or_never(item, read)?.map_or(Setting::Never, Setting::Is))
+    Ok(Box::new(Job { is_in_config: true, declared: Limits::read(section)? }))
 }
 
 /// What the timer has seen of a job, for `job` and `report`. They leave the memo to its next run.

@@ -5,7 +5,7 @@
 //! started behind. So each boot is asked for by its id.
 
 use std::collections::BTreeSet;
-use std::io::{self, BufRead, ErrorKind, Read};
+use std::io::{self, ErrorKind};
 use std::time::Instant;
 
 use anyhow::{Context, bail};

@@ -10,44 +10,53 @@ mod lines;
 mod rotation;
 mod trouble;
 
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 use std::time::{Duration, Instant};
 
+use regex::bytes::{Regex, RegexSet};
 use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
 
 use self::journal::Journal;
 use self::lines::{Filter, Tally};
 use self::trouble::Trouble;
-use super::common::many;
 use super::contract::{Attempt, Finding, Kind, Probe, ReadProbe, path_subject};
 use crate::alert::Remembered;
 use crate::base;
 use crate::base::keys::{ConfigError, Key, Section, Takes, values};
-use crate::base::moment::HOUR;
 use crate::base::verdict::Reading;
 use crate::sys::systemd::full_name;
 
-pub const OF_FILE: Kind = Kind { key: LOG, options: &[&[MATCH, IGNORE, HOLD]], read: read_log };
-pub const OF_JOURNAL: Kind =
-    Kind { key: JOURNAL, options: &[&[SYSTEM, MATCH, IGNORE, HOLD]], read: read_journal };
+pub const OF_FILE: Kind =
+    Kind { key: LOG.info, options: &[&[MATCH.info, IGNORE.info, HOLD.info]], read: read_log };
+pub const OF_JOURNAL: Kind = Kind {
+    key: JOURNAL.info,
+    options: &[&[SYSTEM.info, MATCH.info, IGNORE.info, HOLD.info]],
+    read: read_journal,
+};
 
-const LOG: Key = Key::new("log", Takes::Path, "Watch this log file for new error lines");
-const JOURNAL: Key = Key::new(
+const LOG: Key<PathBuf> = Key::path("log", "Watch this log file for new error lines");
+const JOURNAL: Key<String> = Key::new(
     "journal",
     Takes::Text("UNIT"),
+    values::string,
     "Watch this unit's journal for errors. `kernel` watches the kernel's log",
 );
-const SYSTEM: Key = Key::new("system", Takes::Switch, "The unit is a system unit, not a user unit");
-const MATCH: Key = Key::new(
+const SYSTEM: Key<bool> = Key::switch("system", "The unit is a system unit, not a user unit");
+const MATCH: Key<Regex> = Key::new(
     "match",
     Takes::Text("REGEX"),
+    lines::pattern,
     "A regular expression for the lines that count as errors",
 );
-const IGNORE: Key = many::ignore_key("Regular expressions for lines to ignore");
-const HOLD: Key =
-    Key::new("hold", Takes::Duration, "How long the check stays DOWN after an error line")
-        .by_default("1h");
+const IGNORE: Key<RegexSet> = Key::new(
+    "ignore",
+    Takes::Texts("PATTERN"),
+    lines::patterns,
+    "Regular expressions for lines to ignore",
+);
+const HOLD: Key<Duration> =
+    Key::duration("hold", "How long the check stays DOWN after an error line").by_default("1h");
 
 #[derive(Debug)]
 struct Log {
@@ -86,19 +95,21 @@ struct Bookmark {
     place: Place,
 }
 
-fn read_log(section: &mut Section<'_>, home: &Path) -> ReadProbe {
-    let path = section.require(&LOG, |item| values::path(item, home))?;
+fn read_log(section: &mut Section<'_>) -> ReadProbe {
+    let path = section.require(&LOG)?;
     let log = Log::read(section, Origin::File(path))?;
     if log.filter.matching.is_none() {
-        return Err(section.needs("`match`, such as \"ERROR|panic\""));
+        return Err(
+            section.needs(&format!("{}, such as \"ERROR|panic\"", section.spell(&MATCH.info)))
+        );
     }
     Ok(Box::new(log))
 }
 
-fn read_journal(section: &mut Section<'_>, _home: &Path) -> ReadProbe {
-    let of = section.require(&JOURNAL, values::string)?.trim().to_owned();
+fn read_journal(section: &mut Section<'_>) -> ReadProbe {
+    let of = section.require(&JOURNAL)?.trim().to_owned();
     let of = if of.eq_ignore_ascii_case(journal::KERNEL) { journal::KERNEL.to_owned() } else { of };
-    let system = section.take(&SYSTEM, values::boolean)?.unwrap_or(false);
+    let system = section.get(&SYSTEM)?;
     Ok(Box::new(Log::read(section, Origin::Journal(Journal { of, system }))?))
 }
 
@@ -140,10 +151,10 @@ impl Probe for Log {
 impl Log {
     fn read(section: &mut Section<'_>, origin: Origin) -> Result<Self, ConfigError> {
         let filter = Filter {
-            matching: section.take(&MATCH, lines::pattern)?,
-            ignored: section.take(&IGNORE, lines::patterns)?.unwrap_or_default(),
+            matching: section.take(&MATCH)?,
+            ignored: section.take(&IGNORE)?.unwrap_or_default(),
         };
-        Ok(Self { origin, filter, hold: section.take(&HOLD, values::duration)?.unwrap_or(HOUR) })
+        Ok(Self { origin, filter, hold: section.get(&HOLD)? })
     }
 
     fn name(&self) -> String {

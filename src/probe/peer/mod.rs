@@ -19,11 +19,12 @@ use crate::base::verdict::{Part, Parts, Reading, Verdict, worst_first};
 use crate::sys::CommandLine;
 use crate::sys::command::{self, Finished, PastLimit, TIME_TO_DIE, Termination};
 
-pub const KIND: Kind = Kind { key: PEER, options: &[], read };
+pub const KIND: Kind = Kind { key: PEER.info, options: &[], read };
 
-const PEER: Key = Key::new(
+const PEER: Key<Peer> = Key::in_home(
     "peer",
     Takes::Text("HOST"),
+    peer,
     "Watch all the checks of another host that runs trackt-health, over ssh",
 );
 
@@ -43,10 +44,12 @@ impl Remembered for Roster {
     const TAG: &str = "peer";
 }
 
-fn read(section: &mut Section<'_>, home: &Path) -> ReadProbe {
-    Ok(Box::new(section.require(&PEER, |item| {
-        Ok(Peer { destination: CommandLine::read(item, home)?, line: read_line(item, home)? })
-    })?))
+fn peer(item: &Item, home: &Path) -> Result<Peer, String> {
+    Ok(Peer { destination: CommandLine::read(item, home)?, line: read_line(item, home)? })
+}
+
+fn read(section: &mut Section<'_>) -> ReadProbe {
+    Ok(Box::new(section.require(&PEER)?))
 }
 
 impl Probe for Peer {

@@ -24,15 +24,18 @@ use crate::base::verdict::{Reading, Verdict, worst_first};
 use crate::sys::processes::{ProcessList, is_stopped, is_zombie};
 use crate::sys::{self, account};
 
-pub const KIND: Kind = Kind { key: PROCESS, options: &[&[USER], many::KEYS, daemon::KEYS], read };
+pub const KIND: Kind =
+    Kind { key: PROCESS.info, options: &[&[USER.info], many::KEYS, daemon::KEYS], read };
 
-const PROCESS: Key = Key::new(
+const PROCESS: Key<Vec<String>> = Key::in_home(
     "process",
     Takes::Texts("WORD"),
+    words,
     "Watch the process that has this program and these arguments. On the command line, write an \
      argument such as -x as --process=-x",
 );
-const USER: Key = Key::new("user", Takes::Text("NAME"), "Count only this user's processes");
+const USER: Key<String> =
+    Key::new("user", Takes::Text("NAME"), name_or_uid, "Count only this user's processes");
 
 #[derive(Debug)]
 struct Process {
@@ -54,12 +57,12 @@ impl Remembered for MatchesMemo {
     const TAG: &str = ProcessMemo::TAG;
 }
 
-fn read(section: &mut Section<'_>, home: &Path) -> ReadProbe {
+fn read(section: &mut Section<'_>) -> ReadProbe {
     Ok(Box::new(Process {
-        words: Words::new(section.require(&PROCESS, |item| words(item, home))?),
-        user: section.take(&USER, name_or_uid)?,
+        words: Words::new(section.require(&PROCESS)?),
+        user: section.take(&USER)?,
         count: Count::read(section)?,
-        expected: Expectations::read(section, home)?,
+        expected: Expectations::read(section)?,
     }))
 }
 
@@ -133,7 +136,7 @@ impl Probe for Process {
         let caller = sys::user_id();
         let is_ours = |stat: &&Stat| account::owner_of(stat.pid) == Some(caller);
         if self.user.is_none() && matches.iter().any(is_ours) {
-            draft.keys[USER.name] = toml_edit::value(account::name_of(caller));
+            draft.keys[USER.name()] = toml_edit::value(account::name_of(caller));
         }
         Ok(())
     }

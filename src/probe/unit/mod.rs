@@ -8,7 +8,7 @@ mod named;
 mod past;
 
 use std::collections::{BTreeMap, BTreeSet};
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 use std::time::Duration;
 
 use anyhow::Context;
@@ -23,34 +23,40 @@ use super::common::artifacts::{self, ARTIFACTS};
 use super::common::many::{self, Count};
 use super::contract::{Attempt, Finding, Kind, Probe, ReadProbe};
 use crate::base::keys::{Key, Section, Takes, values};
-use crate::base::moment::DAY;
 use crate::sys::systemd::full_name;
 
 pub const KIND: Kind = Kind {
-    key: UNIT,
-    options: &[&[SYSTEM, MAX_RUNTIME, MAX_AGE, ARTIFACTS, IGNORE], many::KEYS],
+    key: UNIT.info,
+    options: &[
+        &[SYSTEM.info, MAX_RUNTIME.info, MAX_AGE.info, ARTIFACTS.info, IGNORE.info],
+        many::KEYS,
+    ],
     read,
 };
 
-const UNIT: Key = Key::new(
+const UNIT: Key<Selection> = Key::new(
     "unit",
     Takes::Text("NAME"),
+    selection,
     "Watch a systemd user unit, or each one that matches a pattern. '*' reports any unit that \
      fails",
 );
-const MAX_AGE: Key = Key::new(
+const MAX_AGE: Key<Option<Duration>> = Key::new(
     "max_age",
     Takes::Duration,
+    |item| values::or_never(item, values::duration),
     "How long a oneshot or a timer's service may go without succeeding",
 );
-const SYSTEM: Key = Key::new("system", Takes::Switch, "The unit is a system unit, not a user unit");
-const MAX_RUNTIME: Key = Key::new(
+const SYSTEM: Key<bool> = Key::switch("system", "The unit is a system unit, not a user unit");
+const MAX_RUNTIME: Key<Option<Duration>> = Key::new(
     "max_runtime",
     Takes::Duration,
+    |item| values::or_never(item, values::duration),
     "How long a oneshot or a timer's service may take, or \"never\" for no limit",
 )
 .by_default("1d");
-const IGNORE: Key = many::ignore_key("Units that '*' or a pattern leaves out, such as 'run-*'");
+const IGNORE: Key<Vec<Pattern>> =
+    many::ignore_key("Units that '*' or a pattern leaves out, such as 'run-*'");
 
 #[derive(Debug)]
 struct Units {
@@ -70,26 +76,27 @@ enum Selection {
     Matching(Pattern),
 }
 
-fn read(section: &mut Section<'_>, home: &Path) -> ReadProbe {
-    let selection = section.require(&UNIT, selection)?;
-    let limit = |item: &_| values::or_never(item, values::duration);
+fn read(section: &mut Section<'_>) -> ReadProbe {
+    let selection = section.require(&UNIT)?;
     let watched = if let Selection::One(name) = &selection { name } else { many::ALL };
     let units = Units {
-        system: section.take(&SYSTEM, values::boolean)?.unwrap_or(false),
-        max_runtime: section.take(&MAX_RUNTIME, limit)?.unwrap_or(Some(DAY)),
-        max_age: section.take(&MAX_AGE, limit)?.flatten(),
+        system: section.get(&SYSTEM)?,
+        max_runtime: section.get(&MAX_RUNTIME)?,
+        max_age: section.take(&MAX_AGE)?.flatten(),
         count: Count::read(section)?,
-        artifacts: artifacts::read(section, home)?,
-        ignore: many::take_ignore(section, &IGNORE, watched, home)?,
+        artifacts: artifacts::read(section)?,
+        ignore: many::take_ignore(section, &IGNORE, watched)?,
         selection,
     };
     match units.selection {
-        Selection::All | Selection::One(_) if units.count.is_limited() => Err(section.refuse(
-            "has `min_count` or `max_count`, which go only with a pattern such as \"worker@*\"",
-        )),
-        Selection::All if units.max_age.is_some() || !units.artifacts.is_empty() => {
+        Selection::All | Selection::One(_) if units.count.is_limited() => {
+            let keys = Vec::from_iter(many::KEYS.iter().map(|key| section.spell(key))).join(" or ");
             Err(section
-                .refuse("has `max_age` or `artifacts`, which need a unit's name or a pattern"))
+                .refuse(&format!("has {keys}, which go only with a pattern such as \"worker@*\"")))
+        }
+        Selection::All if units.max_age.is_some() || !units.artifacts.is_empty() => {
+            let keys = [MAX_AGE.info, ARTIFACTS.info].map(|key| section.spell(&key)).join(" or ");
+            Err(section.refuse(&format!("has {keys}, which need a unit's name or a pattern")))
         }
         _ => Ok(Box::new(units)),
     }

@@ -59,11 +59,11 @@ impl Call {
         let mut watch = self.open_in_time();
         let declared = watch.as_ref().map(|watch| watch.declared.clone()).unwrap_or_default();
         let limits = declared.or(&self.flags.limits);
-        if ended.delivery != Delivery::Complete && ended.looks_successful(limits.ok_exit()) {
+        if ended.delivery != Delivery::Complete && ended.looks_successful(&limits.ok_exit()) {
             runner.await_delivery(&mut ended);
             watch = self.open_in_time();
         }
-        let status = ended.exit_status(limits.ok_exit());
+        let status = ended.exit_status(&limits.ok_exit());
         let release = || runner.release_signals(status);
         let warnings = task::catch(|| self.record_end(&watch?, &ended, &limits, release))
             .unwrap_or_else(|panic| Err(anyhow::Error::msg(panic)))
@@ -115,7 +115,7 @@ impl Call {
         limits: &Limits,
         once_recorded: impl FnOnce(),
     ) -> anyhow::Result<Vec<String>> {
-        let outcome = Outcome::new(ended.reading(limits.ok_exit()), ended.started, ended.at);
+        let outcome = Outcome::new(ended.reading(&limits.ok_exit()), ended.started, ended.at);
         let (flags, wrapper) = (self.flags.clone(), Wrapper::this_process()?);
         let (own_length, has_failed) = (ended.own_length, outcome.verdict.is_bad());
         let end = move |record: &mut JobRecord| {

@@ -6,10 +6,12 @@ use std::{fmt, io};
 
 use rustix::io::Errno;
 use rustix::process::{Resource, getrlimit};
+use toml_edit::Item;
 use url::{Host, Position, Url};
 
 use super::failure::{Failure, Step};
 use super::{Permits, left};
+use crate::base::keys::values;
 use crate::sys::task::{NoResult, Task};
 
 #[derive(Clone, Debug)]
@@ -86,6 +88,11 @@ pub fn is_private(ip: IpAddr) -> bool {
 }
 
 /// An error finishes a sentence that starts with the URL's key, and does not quote it.
+/// Reads a key's value.
+pub fn read_url(item: &Item) -> Result<Url, String> {
+    parse_url(&values::string(item)?)
+}
+
 pub fn parse_url(text: &str) -> Result<Url, String> {
     let wanted = "must be a URL that starts with http:// or https://";
     match Url::parse(text.trim()) {

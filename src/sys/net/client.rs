@@ -20,11 +20,10 @@ use super::left;
 use super::proxy::Proxy;
 use super::tls::Verifier;
 use super::trust::Chain;
-use crate::base::keys::{Key, Takes};
+use crate::base::keys::Key;
 
-pub const CA_FILE: Key = Key::new(
+pub const CA_FILE: Key<PathBuf> = Key::path(
     "ca_file",
-    Takes::Path,
     "Also trust the certificates in this file: an authority's, or the host's own",
 );
 

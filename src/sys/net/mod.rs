@@ -19,7 +19,7 @@ use std::time::{Duration, Instant};
 use anyhow::{Context, anyhow, bail};
 pub use reqwest::{StatusCode, header};
 
-pub use self::address::{Address, has_route, is_on_the_internet, parse_url, shown};
+pub use self::address::{Address, has_route, is_on_the_internet, parse_url, read_url, shown};
 pub use self::client::{CA_FILE, Client};
 use self::failure::Step;
 pub use self::failure::{Failure, tls_advice};

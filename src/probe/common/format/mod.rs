@@ -7,46 +7,46 @@ pub mod number;
 
 use self::json::JsonRules;
 use self::number::NumberRules;
-use crate::base::keys::{ConfigError, Key, Section, Takes, values};
+use crate::base::keys::{ConfigError, Key, KeyInfo, Section, Takes, values};
 use crate::base::transcript::LONGEST_QUOTED_STDOUT;
 use crate::base::verdict::{Reading, Verdict};
 use crate::base::{redact, text};
 use crate::sys::command::{Captured, QUOTED_END};
 
-pub const KEYS: &[Key] = &[
-    FORMAT,
-    json::VERDICT,
-    json::OK,
-    json::REASONS,
-    json::EACH,
-    number::DEGRADED_ABOVE,
-    number::DOWN_ABOVE,
-    number::DEGRADED_BELOW,
-    number::DOWN_BELOW,
+pub const KEYS: &[KeyInfo] = &[
+    FORMAT.info,
+    json::VERDICT.info,
+    json::OK.info,
+    json::REASONS.info,
+    json::EACH.info,
+    number::DEGRADED_ABOVE.info,
+    number::DOWN_ABOVE.info,
+    number::DEGRADED_BELOW.info,
+    number::DOWN_BELOW.info,
 ];
 
 const NAMES: &[&str] = &["json", "nagios", "exit", "number"];
-pub const FORMAT: Key = Key::new(
+pub const FORMAT: Key<&str> = Key::new(
     "format",
     Takes::Choice(NAMES),
+    |item| values::choice(item, NAMES),
     "How to get the verdict: from JSON, from a Nagios plugin, from the exit code, or from a number",
 )
 .by_default("json");
+/// The same key, for a source that has no exit code.
+const CONTENT_FORMAT: Key<&str> = FORMAT.read_by(|item| values::choice(item, &["json", "number"]));
 
 /// Call it once the check's format has taken its own keys.
-pub fn refuse_keys_of_other_formats(section: &mut Section<'_>) -> Result<(), ConfigError> {
-    let Some(key) = KEYS.iter().find(|key| section.span_of(key.name).is_some()) else {
-        return Ok(());
-    };
-    let is_any_of = |keys: &[Key]| keys.iter().any(|other| other.name == key.name);
-    let formats = if is_any_of(&[json::VERDICT]) {
+pub fn refuse_keys_of_other_formats(section: &Section<'_>) -> Result<(), ConfigError> {
+    let Some(key) = KEYS.iter().find(|key| section.has_unread(key)) else { return Ok(()) };
+    let formats = if key.name == json::VERDICT.name() {
         "\"json\" or \"number\""
-    } else if is_any_of(&[json::OK, json::REASONS, json::EACH]) {
+    } else if [json::OK.name(), json::REASONS.name(), json::EACH.name()].contains(&key.name) {
         "\"json\""
     } else {
         "\"number\""
     };
-    section.require(key, |_| Err(format!("needs `format` to be {formats}")))
+    section.forbid(key, &format!("needs {} to be {formats}", section.spell(&FORMAT.info)))
 }
 
 /// How to read a command.
@@ -72,10 +72,10 @@ impl Default for Format {
 
 impl Format {
     pub fn read(section: &mut Section<'_>) -> Result<Self, ConfigError> {
-        Ok(match section.take(&FORMAT, |item| values::choice(item, NAMES))? {
-            Some("nagios") => Self::Nagios,
-            Some("exit") => Self::Exit,
-            name => Self::Content(Content::named(name.unwrap_or("json"), section)?),
+        Ok(match section.get(&FORMAT)? {
+            "nagios" => Self::Nagios,
+            "exit" => Self::Exit,
+            name => Self::Content(Content::named(name, section)?),
         })
     }
 
@@ -100,7 +100,7 @@ impl Format {
 impl Content {
     /// For a source with no exit code, whose probe declares [`KEYS`]. `None` without `format`.
     pub fn read(section: &mut Section<'_>) -> Result<Option<Self>, ConfigError> {
-        let name = section.take(&FORMAT, |item| values::choice(item, &["json", "number"]))?;
+        let name = section.take(&CONTENT_FORMAT)?;
         name.map(|name| Self::named(name, section)).transpose()
     }
 

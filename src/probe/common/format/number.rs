@@ -6,17 +6,19 @@ use toml_edit::Item;
 
 use super::{Ending, QUOTE_LIMIT, json, quote_from};
 use crate::alert::Remembered;
-use crate::base::keys::{ConfigError, Key, Section, Takes, values};
+use crate::base::keys::{ConfigError, Key, KeyInfo, Section, Takes};
 use crate::base::verdict::{Reading, Verdict};
 use crate::base::{redact, text};
 
 const NUMBER: Takes = Takes::Number("NUMBER");
-pub const DEGRADED_ABOVE: Key =
-    Key::new("degraded_above", NUMBER, "A number above this is DEGRADED");
-pub const DOWN_ABOVE: Key = Key::new("down_above", NUMBER, "A number above this is DOWN");
-pub const DEGRADED_BELOW: Key =
-    Key::new("degraded_below", NUMBER, "A number below this is DEGRADED");
-pub const DOWN_BELOW: Key = Key::new("down_below", NUMBER, "A number below this is DOWN");
+pub const DEGRADED_ABOVE: Key<f64> =
+    Key::new("degraded_above", NUMBER, limit, "A number above this is DEGRADED");
+pub const DOWN_ABOVE: Key<f64> =
+    Key::new("down_above", NUMBER, limit, "A number above this is DOWN");
+pub const DEGRADED_BELOW: Key<f64> =
+    Key::new("degraded_below", NUMBER, limit, "A number below this is DEGRADED");
+pub const DOWN_BELOW: Key<f64> =
+    Key::new("down_below", NUMBER, limit, "A number below this is DOWN");
 
 #[derive(Clone, Debug)]
 pub struct NumberRules {
@@ -30,30 +32,32 @@ pub struct NumberRules {
 impl NumberRules {
     pub fn read(section: &mut Section<'_>) -> Result<Self, ConfigError> {
         let rules = Self {
-            pointer: section.take(&json::VERDICT, values::pointer)?,
-            down_below: section.take(&DOWN_BELOW, limit)?,
-            degraded_below: section.take(&DEGRADED_BELOW, limit)?,
-            degraded_above: section.take(&DEGRADED_ABOVE, limit)?,
-            down_above: section.take(&DOWN_ABOVE, limit)?,
+            pointer: section.take(&json::VERDICT)?,
+            down_below: section.take(&DOWN_BELOW)?,
+            degraded_below: section.take(&DEGRADED_BELOW)?,
+            degraded_above: section.take(&DEGRADED_ABOVE)?,
+            down_above: section.take(&DOWN_ABOVE)?,
         };
         let rising = [
-            (DOWN_BELOW.name, rules.down_below),
-            (DEGRADED_BELOW.name, rules.degraded_below),
-            (DEGRADED_ABOVE.name, rules.degraded_above),
-            (DOWN_ABOVE.name, rules.down_above),
+            (DOWN_BELOW.info, rules.down_below),
+            (DEGRADED_BELOW.info, rules.degraded_below),
+            (DEGRADED_ABOVE.info, rules.degraded_above),
+            (DOWN_ABOVE.info, rules.down_above),
         ];
-        let given: Vec<(&str, f64)> =
-            rising.into_iter().filter_map(|(name, limit)| Some((name, limit?))).collect();
+        let given: Vec<(KeyInfo, f64)> =
+            rising.into_iter().filter_map(|(key, limit)| Some((key, limit?))).collect();
         if given.is_empty() {
-            return Err(section.needs(
-                "a limit: `degraded_above`, `down_above`, `degraded_below` or `down_below`",
-            ));
+            let [a, b, c, d] = [DEGRADED_ABOVE, DOWN_ABOVE, DEGRADED_BELOW, DOWN_BELOW]
+                .map(|key| section.spell(&key.info));
+            return Err(section.needs(&format!("a limit: {a}, {b}, {c} or {d}")));
         }
         for (&(lower, low), &(upper, high)) in given.iter().zip(&given[1..]) {
             if low > high {
                 return Err(section.refuse(&format!(
-                    "has limits that contradict each other: `{lower}` is {low}, and must not be \
-                     more than `{upper}`, which is {high}"
+                    "has limits that contradict each other: {} is {low}, and must not be more \
+                     than {}, which is {high}",
+                    section.spell(&lower),
+                    section.spell(&upper)
                 )));
             }
         }

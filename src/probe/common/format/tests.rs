@@ -17,7 +17,7 @@ const EVERY_WAY: [&str; 6] = [
 
 pub fn format_of(keys: &str) -> Result<Format, ConfigError> {
     let document: toml_edit::DocumentMut = keys.parse().unwrap();
-    Format::read(&mut Section::top(document.as_table()))
+    Format::read(&mut Section::merged([(0, document.as_table())], "/".as_ref(), None))
 }
 
 /// As `VERDICT: reasons`.

@@ -53,8 +53,8 @@ pub fn judge(job: &Facts<'_>) -> Judgement {
 }
 
 fn failures_are_allowed(Facts { record, limits, .. }: &Facts<'_>) -> bool {
-    let covers = |allowed: &u32| record.history.failed_runs <= *allowed;
-    !record.has_bad_report && limits.allow_failures.value().is_some_and(covers)
+    let allowed = limits.allowed_failures();
+    allowed > 0 && record.history.failed_runs <= allowed && !record.has_bad_report
 }
 
 fn reading_of(outcome: &Outcome) -> Reading {

@@ -14,19 +14,26 @@ use crate::base::{redact, text};
 /// More failed items than this would not fit in the reasons.
 const ITEMS_LIMIT: usize = 200;
 
-pub const VERDICT: Key = Key::new(
+pub const VERDICT: Key<String> = Key::new(
     "verdict",
     Takes::Text("POINTER"),
+    values::pointer,
     "The JSON field that holds the verdict or the number, such as /status",
 );
-pub const OK: Key = Key::new("ok", Takes::Values("VALUE"), "The values of that field that mean OK");
-pub const REASONS: Key = Key::new(
+pub const OK: Key<Vec<Value>> = Key::new(
+    "ok",
+    Takes::Values("VALUE"),
+    values::json_values,
+    "The values of that field that mean OK",
+);
+pub const REASONS: Key<String> = Key::new(
     "reasons",
     Takes::Text("POINTER"),
+    values::pointer,
     "The JSON field that holds the reasons, such as /message",
 );
-pub const EACH: Key =
-    Key::new("each", Takes::Switch, "Judge every object or item in the JSON, not only the last");
+pub const EACH: Key<bool> =
+    Key::switch("each", "Judge every object or item in the JSON, not only the last");
 
 #[derive(Clone, Debug, Default, PartialEq)]
 pub struct JsonRules {
@@ -39,10 +46,10 @@ pub struct JsonRules {
 impl JsonRules {
     pub fn read(section: &mut Section<'_>) -> Result<Self, ConfigError> {
         Ok(Self {
-            verdict: section.take(&VERDICT, values::pointer)?,
-            ok: section.take(&OK, values::json_values)?,
-            reasons: section.take(&REASONS, values::pointer)?,
-            each: section.take(&EACH, values::boolean)?.unwrap_or(false),
+            verdict: section.take(&VERDICT)?,
+            ok: section.take(&OK)?,
+            reasons: section.take(&REASONS)?,
+            each: section.get(&EACH)?,
         })
     }
 }
