@@ -1,4 +1,4 @@
-//! The order of the folders in docs/contributing.md is the order of the imports.
+//! The imports of `src/` go one way.
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::fs;
@@ -6,60 +6,127 @@ use std::path::{Path, PathBuf};
 
 use crate::support::*;
 
+/// A module may import only those of an earlier row.
+const LAYERS: [&[&str]; 8] = [
+    &["base"],
+    &["sys", "alert"],
+    &["store"],
+    &["probe", "notify"],
+    &["config"],
+    &["run"],
+    &["timer"],
+    &["cli"],
+];
+
+/// A module's path, such as `["probe", "disk", "one"]`.
+type Module = Vec<String>;
+
 fn sources(path: &Path) -> Vec<PathBuf> {
     match fs::read_dir(path) {
         Ok(entries) => entries.flat_map(|entry| sources(&entry.unwrap().path())).collect(),
-        Err(_) if path.extension().is_some_and(|it| it == "rs") => vec![path.to_owned()],
+        Err(_) if path.extension().is_some_and(|end| end == "rs") => vec![path.to_owned()],
         Err(_) => Vec::new(),
     }
 }
 
-/// The files of `cli/` that one of them imports from. A `mod.rs` imports the files beside it.
-fn imports_within_cli(file: &Path) -> BTreeSet<PathBuf> {
-    let text = fs::read_to_string(file).unwrap();
-    let code = text.split("#[cfg(test)]").next().unwrap();
-    let module = if file.ends_with("mod.rs") { file.parent().unwrap() } else { file };
-    let starts = [
-        ("super::", module.parent().unwrap().to_owned()),
-        ("crate::cli::", in_repository("src/cli")),
-        ("mod ", module.to_owned()),
-    ];
-    let mut imported = BTreeSet::new();
-    for (prefix, folder) in starts {
-        for rest in code.split(prefix).skip(1) {
-            let paths: Vec<_> = match rest.strip_prefix('{') {
-                Some(list) => list.split('}').next().unwrap().split(',').map(str::trim).collect(),
-                None => rest.split([';', '(', ' ']).take(1).collect(),
-            };
-            imported.extend(paths.into_iter().map(|path| file_of(&folder, path)));
+/// The code of each module, without its tests and its comments.
+fn modules() -> BTreeMap<Module, String> {
+    let root = in_repository("src");
+    let mut modules = BTreeMap::new();
+    for file in sources(&root) {
+        let path = file.strip_prefix(&root).unwrap().with_extension("");
+        let mut module: Module = path.iter().map(|part| part.to_str().unwrap().into()).collect();
+        module.pop_if(|last| ["mod", "lib", "main"].contains(&last.as_str()));
+        if !module.is_empty() && !module.iter().any(|part| part == "tests") {
+            let text = fs::read_to_string(&file).unwrap();
+            let code = text.split("#[cfg(test)]\nmod tests {").next().unwrap();
+            let lines = code.lines().filter(|line| !line.trim_start().starts_with("//"));
+            modules.insert(module, lines.collect::<Vec<_>>().join(" "));
         }
     }
-    imported.retain(|other| other.exists() && other != file);
-    imported
+    modules
 }
 
-/// The file that holds a path such as `job::flags::JobCall`, starting from a module's folder.
-fn file_of(folder: &Path, path: &str) -> PathBuf {
-    let (first, rest) = path.split_once("::").unwrap_or((path, "-"));
-    match folder.join(first) {
-        inner if inner.is_dir() => file_of(&inner, rest),
-        inner if inner.with_extension("rs").exists() => inner.with_extension("rs"),
-        _ => folder.join("mod.rs"),
+/// Each path that starts with `crate::` or `super::`, from the top. `a::{b, c::d}` gives two.
+fn paths_in(module: &Module, code: &str) -> Vec<Module> {
+    let mut paths = Vec::new();
+    for (start, base) in [("crate::", &module[..0]), ("super::", &module[..module.len() - 1])] {
+        for rest in code.split(start).skip(1) {
+            let head = leading_path(rest);
+            let list = rest[head.len()..].strip_prefix('{').unwrap_or_default();
+            for item in list.split('}').next().unwrap().split(',') {
+                let whole = format!("{head}{}", leading_path(item.trim()));
+                let parts = whole.split("::").map(str::to_owned);
+                paths.push(base.iter().cloned().chain(parts).collect());
+            }
+        }
     }
+    paths
+}
+
+fn leading_path(text: &str) -> &str {
+    text.split(|c: char| !c.is_alphanumeric() && c != '_' && c != ':').next().unwrap()
+}
+
+/// For each file or folder, those beside it that it imports from. A folder counts as one, and a file
+/// may use the `mod.rs` above it.
+fn imports_between_siblings() -> BTreeMap<Module, BTreeSet<Module>> {
+    let modules = modules();
+    let mut imports: BTreeMap<Module, BTreeSet<Module>> = BTreeMap::new();
+    for (module, code) in &modules {
+        for path in paths_in(module, code) {
+            let shared = module.iter().zip(&path).take_while(|(a, b)| a == b).count();
+            if let (Some(from), Some(to)) = (module.get(..=shared), path.get(..=shared))
+                && modules.contains_key(to)
+            {
+                imports.entry(from.to_vec()).or_default().insert(to.to_vec());
+            }
+        }
+    }
+    imports
 }
 
 #[test]
-fn no_files_of_the_command_line_import_each_other_in_a_circle() {
-    let files = sources(&in_repository("src/cli")).into_iter();
-    let mut left: BTreeMap<_, _> = files.map(|it| (it.clone(), imports_within_cli(&it))).collect();
-    assert!(left[&in_repository("src/cli/arguments.rs")].iter().any(|it| it.ends_with("flags.rs")));
-    // Take away each file that imports none of those that are left. A circle cannot be taken away.
-    while let Some((file, _)) =
-        left.iter().find(|(_, it)| !it.iter().any(|it| left.contains_key(it)))
-    {
-        left.remove(&file.clone());
+fn a_module_imports_only_what_comes_before_it() {
+    let layer = |name: &str| LAYERS.iter().position(|names| names.contains(&name)).expect(name);
+    let imports = imports_between_siblings();
+    assert!(imports[&vec!["run".to_owned()]].contains(&vec!["alert".to_owned()]));
+    for (module, others) in imports.iter().filter(|(module, _)| module.len() == 1) {
+        for other in others {
+            assert!(layer(&other[0]) < layer(&module[0]), "{module:?} imports {other:?}");
+        }
     }
-    assert!(left.is_empty(), "these are in a circle, or import one: {:#?}", left.keys());
+    let page = fs::read_to_string(in_repository("docs/contributing.md")).unwrap();
+    assert_has(page, &LAYERS.map(|names| names.join(", ")).join(" < "));
+}
+
+#[test]
+fn no_files_or_folders_import_each_other_in_a_circle() {
+    let imports = imports_between_siblings();
+    assert!(imports.keys().any(|module| module.len() == 3));
+    let mut circles = Vec::new();
+    for (start, direct) in &imports {
+        let mut reached = BTreeSet::new();
+        let mut to_visit = Vec::from_iter(direct);
+        while let Some(module) = to_visit.pop() {
+            if reached.insert(module) {
+                to_visit.extend(imports.get(module).into_iter().flatten());
+            }
+        }
+        if reached.contains(start) {
+            let names = direct.iter().map(|other| other.last().unwrap().as_str());
+            circles.push(format!("{} -> {}", start.join("/"), Vec::from_iter(names).join(", ")));
+        }
+    }
+    assert!(circles.is_empty(), "these are in a circle: {circles:#?}");
+}
+
+#[test]
+fn each_folder_has_its_mod_rs() {
+    for file in sources(&in_repository("src")) {
+        let is_module_folder = !sources(&file.with_extension("")).is_empty();
+        assert!(!is_module_folder, "{} should be a mod.rs", file.display());
+    }
 }
 
 /// A secret that is cut first is no longer recognised. `redact::quote` hides it and then cuts.
