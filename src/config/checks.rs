@@ -208,12 +208,12 @@ fn read_note(item: &Item) -> Result<Option<String>, String> {
 
 fn read_source(section: &mut Section<'_>) -> Result<Source, ConfigError> {
     let names = KINDS.iter().map(|kind| kind.key.name);
-    let given = KINDS.iter().filter(|kind| section.has_unread(&kind.key));
-    let given: Vec<_> = given.map(|kind| kind.key.name).collect();
+    let given: Vec<_> = KINDS.iter().filter(|kind| section.has_unread(&kind.key)).collect();
     if given.len() > 1 {
-        return Err(section.refuse(&format!("has {}: make a check for each", given.join(" and "))));
+        let keys: Vec<_> = given.iter().map(|kind| section.spell(&kind.key)).collect();
+        return Err(section.refuse(&format!("has {}: make a check for each", keys.join(" and "))));
     }
-    if let Some(kind) = KINDS.iter().find(|kind| given.contains(&kind.key.name)) {
+    if let Some(kind) = given.first() {
         return Source::read(kind, section);
     }
     // The mistake is the missing probe, so a key that some probe takes must not be called unknown.
@@ -250,7 +250,7 @@ mod tests {
                 ":3: `checks.a.after` makes a cycle",
             ),
             ("[checks.a]\ndisk = '/'\nafter = 'z'", ":3: `checks.a.after` names `z`"),
-            ("[checks.a]\ndisk = '/'\ncommand = 'true'", ":1: [checks.a] has command and disk"),
+            ("[checks.a]\ndisk = '/'\ncommand = 'true'", ":1: [checks.a] has `command` and `disk`"),
             ("[checks.a]\nheartbeat = 'f'", ":1: [checks.a] needs `max_age`"),
             (
                 "[checks.a]\ndisk = '/'\ntimeout = 5",

@@ -179,11 +179,12 @@ fn read_transport(mut section: Section<'_>) -> Result<Transport, ConfigError> {
     let url = match (url, url_file, command) {
         (Some(url), None, None) => UrlSource::Given(url),
         (None, Some(file), None) => UrlSource::File(file),
-        (None, None, Some(_)) if service.is_some() || token_file.is_some() || ca_file.is_some() => {
-            let cause = format!("has a {command_key}, which takes no service, token or ca_file");
-            return Err(section.refuse(&cause));
+        (None, None, Some(command)) => {
+            for key in [SERVICE.info, TOKEN_FILE.info, CA_FILE.info] {
+                section.forbid(&key, &format!("does not go with {command_key}"))?;
+            }
+            return Ok(Transport::Command(Hook { command, timeout }));
         }
-        (None, None, Some(command)) => return Ok(Transport::Command(Hook { command, timeout })),
         (None, None, None) => {
             return Err(section.refuse(&format!("needs a {command_key} or a {url_key}")));
         }

@@ -26,7 +26,7 @@ fn an_error_names_its_own_file_and_line_and_the_limits_count_all_files() {
         ("\n\nchecks.a.timeout = 5", "host.toml:3: `checks.a.timeout` must be"),
         ("\n[checks.a", "host.toml:2: not valid TOML"),
         ("checks = 1", "host.toml:1: `checks` must be a table"),
-        ("\nchecks.a.disk = '/'", "host.toml:2: [checks.a] has command and disk"),
+        ("\nchecks.a.disk = '/'", "host.toml:2: [checks.a] has `command` and `disk`"),
         ("\nchecks.typo.alert = false", "host.toml:2: [checks.typo] needs one of"),
         ("\nchecks.a.after = 'z'", "host.toml:2: `checks.a.after` names `z`"),
         ("toast = true\nTOAST = true", "host.toml:2: `TOAST` is given twice"),

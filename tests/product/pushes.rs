@@ -173,7 +173,7 @@ fn a_push_that_could_never_work_is_refused_without_its_url() {
         (format!("{url}\nservcie = 'ntfy'"), "unknown key `servcie`"),
         ("url = 'https://push.test?SECRET'\nservice = 'ntfy'".into(), "must end in a topic"),
         ("url = 'push.test/SECRET'".into(), "must be a URL"),
-        ("command = 'true'\nservice = 'ntfy'".into(), "takes no service"),
+        ("command = 'true'\nservice = 'ntfy'".into(), "service` does not go with `command`"),
     ] {
         let refusal = Host::with("", &format!("[notify.phone]\n{keys}")).call(&["status"]).stderr;
         assert_has(&refusal, cause);

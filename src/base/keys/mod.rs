@@ -191,7 +191,7 @@ impl KeyInfo {
 
     /// The long flag, without its dashes.
     pub fn flag(&self) -> String {
-        self.name.replace('_', "-")
+        flag_name(self.name)
     }
 
     pub fn help_with_default(&self) -> String {
@@ -233,4 +233,8 @@ impl Takes {
                 | Self::Paths
         )
     }
+}
+
+fn flag_name(key: &str) -> String {
+    key.replace('_', "-")
 }

@@ -39,6 +39,10 @@ pub struct FromFlags<'a> {
     pub noun: &'a str,
 }
 
+fn flag_of(key: &str) -> String {
+    format!("--{}", super::flag_name(key))
+}
+
 /// Where a key was given, and what an error calls it.
 #[derive(Clone)]
 pub struct KeyPlace {
@@ -166,7 +170,7 @@ impl<'a> Section<'a> {
     /// What an error about this table calls `key`.
     pub fn spell(&self, key: &KeyInfo) -> String {
         if self.flags().is_some() && !key.is_positional {
-            format!("--{}", key.flag())
+            flag_of(key.name)
         } else {
             format!("`{}`", key.name)
         }
@@ -250,6 +254,9 @@ impl<'a> Section<'a> {
     /// Refuses any key that nobody asked for.
     pub fn finish(&self) -> Result<(), ConfigError> {
         let Some(entry) = self.unread.first() else { return Ok(()) };
+        if self.flags().is_some() {
+            return Err(self.refuse(&format!("does not take {}", flag_of(entry.key.get()))));
+        }
         if let Some(name) = self.settings.iter().find(|name| entry.is_named(name)) {
             let cause = format!(
                 "`{name}` does not belong in [{}]: move it to the top of the file, above the \
