@@ -68,7 +68,9 @@ pub fn due(state: &State, rules: &Rules, id: &ChannelId, clock: &Clock) -> Resul
             rules,
         ));
     }
-    let mut due = changes(&reason::compare(state, rules, channel, ledger, now), now)?;
+    let mut checks = reason::compare(state, rules, channel, ledger, now);
+    checks.retain(|check| !awaits_removal(check, rules));
+    let mut due = changes(&checks, now)?;
     let Notification { changes, still, .. } = &due.notification;
     // A push of a recovery is silent, so it must not put off the reminder of what is still bad.
     if channel.has_silent_recoveries && changes.iter().all(|it| !it.severity().is_bad()) {
@@ -78,6 +80,12 @@ pub fn due(state: &State, rules: &Rules, id: &ChannelId, clock: &Clock) -> Resul
         Some(until) => Err(Withheld::BackingOff { until }),
         None => Ok(with_notes(due, rules)),
     }
+}
+
+/// Only a run drops the record of a removed check. Until then its verdict is nobody's news.
+fn awaits_removal(check: &Comparison<'_>, rules: &Rules) -> bool {
+    let is_users = check.record.is_some_and(|record| !record.is_own());
+    is_users && rules.is_complete && rules.check(check.name).is_none()
 }
 
 /// What has changed for a channel, and with it what is still bad.

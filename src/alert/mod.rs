@@ -37,8 +37,6 @@ use crate::base::verdict::{Reasons, Verdict};
 /// The inputs of one timer run or manual check, apart from its observations.
 pub struct Tick<'a> {
     pub rules: &'a Rules,
-    /// False if the config may lack checks that are still wanted.
-    pub config_is_complete: bool,
     pub config_fault: Option<&'a str>,
     pub clock: Clock,
     pub kind: TickKind<'a>,
@@ -84,7 +82,7 @@ pub fn tick(state: &mut State, tick: &Tick<'_>, observations: &Observations) -> 
     own_faults::date_new_faults(state, &tick.clock);
     let gap = tick.clock.gap_since().filter(|_| tick.is_run());
     let mut events = Vec::from_iter(gap.map(|since| Event::History(Change::Gap { since })));
-    if tick.is_run() && tick.config_is_complete {
+    if tick.is_run() && rules.is_complete {
         events.extend(drop_removed(state, tick));
         ledger::drop_removed(state, rules);
     }

@@ -15,6 +15,8 @@ pub const OWN_FILES_CHECK: &str = "own-files";
 
 pub struct Rules {
     pub checks: Vec<CheckRules>,
+    /// False if the config may lack checks that are still wanted.
+    pub is_complete: bool,
     /// The names of the checks with `enabled = false`.
     pub switched_off: Vec<String>,
     /// The toast, and then each `[notify.NAME]`.

@@ -11,6 +11,7 @@ use super::assemble::{Assembly, trackt_check};
 use super::checks::{self, MOST_CHECKS};
 use super::texts::{Texts, absence_of};
 use super::{Config, last_good};
+use crate::alert::rules::Rules;
 use crate::base::debug::OrLog;
 use crate::probe::nothing;
 use crate::sys::environment::Environment;
@@ -28,6 +29,12 @@ pub struct Loaded {
     /// taken for removed.
     pub complete: bool,
     pub(super) sources: Sources,
+}
+
+impl Loaded {
+    pub fn rules(&self) -> Rules {
+        Rules { is_complete: self.complete, ..self.config.rules() }
+    }
 }
 
 /// What a config was loaded from, to tell later whether it is still the present one. A part that

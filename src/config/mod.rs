@@ -79,6 +79,7 @@ impl Config {
     pub fn rules(&self) -> Rules {
         Rules {
             checks: self.checks.iter().map(Check::rules).collect(),
+            is_complete: true,
             switched_off: self.switched_off.iter().map(|check| check.name.clone()).collect(),
             channels: self.channels.iter().map(Channel::rules).collect(),
             policy: self.policy,

@@ -48,7 +48,7 @@ pub fn observe(loaded: Loaded, selection: &Selection, past: Past) -> Observed {
     let observations = checks::observe(&loaded.config, selection, &past, started);
     let time = clock::host_time();
     Observed {
-        rules: loaded.config.rules(),
+        rules: loaded.rules(),
         loaded,
         observations,
         at: time.wall,
@@ -92,7 +92,7 @@ impl Observed {
     }
 
     fn update_rules(&mut self) {
-        self.rules = self.loaded.config.rules();
+        self.rules = self.loaded.rules();
         if let Some(Reporter { job, escalates_at_once: true, .. }) = &self.reporter
             && let Some(check) = self.rules.checks.iter_mut().find(|check| check.name == *job)
         {
@@ -112,7 +112,7 @@ impl Observed {
     }
 
     /// Drops each manual observation that a newer one has superseded, and gives the checks' names.
-    /// Call it under the state's lock. A run's observations stay, since `decide` counts a
+    /// Call it under the state's lock. A run's observations stay, since `alert` counts a
     /// superseded one as a run in which the stored verdict stood.
     pub(super) fn drop_superseded(&mut self, state: &State, folder: &Folder) -> Vec<String> {
         if self.is_run {
@@ -143,7 +143,6 @@ impl Observed {
         let kind = if self.is_run { TickKind::Run { began_with } } else { TickKind::ManualCheck };
         let tick = Tick {
             rules: &self.rules,
-            config_is_complete: self.loaded.complete,
             config_fault: self.loaded.fault.as_deref(),
             clock: self.clock(state),
             kind,

@@ -82,6 +82,15 @@ fn a_record_that_a_run_has_dropped_is_not_brought_back() {
 }
 
 #[test]
+fn a_removed_check_is_not_announced_before_a_run_has_dropped_it() {
+    for command in [&["check", "other"][..], &["report", "z", "DOWN", "it broke"]] {
+        let host = host_for(CHECK, "");
+        host.run(1).configure(&format!("{OTHER}{RECORDING_HOOK}")).call(command);
+        assert!(host.run(1).hook_was_sent("a").is_empty(), "{command:?}");
+    }
+}
+
+#[test]
 fn a_hook_that_is_added_is_notified_once() {
     for command in COMMANDS {
         let host = host_for(command, "");

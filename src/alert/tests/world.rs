@@ -169,13 +169,7 @@ impl World {
 
     fn take_in(&mut self, kind: TickKind<'_>) {
         let rules = self.config.rules();
-        let tick = Tick {
-            rules: &rules,
-            config_is_complete: true,
-            config_fault: None,
-            clock: self.clock(),
-            kind,
-        };
+        let tick = Tick { rules: &rules, config_fault: None, clock: self.clock(), kind };
         self.log.extend(alert::tick(&mut self.state, &tick, &self.observations));
         let is_timer = tick.is_run() || !self.timer_is_running();
         self.deliver(&if is_timer { Sender::Timer } else { Sender::Check });
