@@ -248,3 +248,14 @@ fn a_report_with_a_failed_component_is_not_taken_for_a_peer() {
     host.says("a", "garbage").finds("a", "UNPARSEABLE", "is not JSON");
     assert_eq!(host.check("a")["parts"], serde_json::json!({}));
 }
+
+#[test]
+fn garbage_between_two_reports_does_not_repeat_a_failed_component() {
+    let report = r#"{"status": "DOWN", "components": {"db": {"status": "DOWN"}}}"#;
+    let host = Host::new();
+    host.configure(&(host.stanza("a") + RECORDING_HOOK));
+    for output in [report, "garbage", report] {
+        host.says("a", output).run(1);
+    }
+    assert_eq!(host.hook_was_sent("a"), ["DOWN"]);
+}

@@ -319,13 +319,13 @@ impl Alert {
     }
 
     /// The trouble without what has been better for an hour. A part that has mended is left out at
-    /// once, unless an ack still covers it.
+    /// once, unless an ack still covers it. A check that gave no verdict has said nothing of its parts.
     pub fn eased(&self, confirmed: &Confirmed, now: Moment) -> Trouble {
         let has_lasted = now.apart(confirmed.since()) >= EASING_TAKES;
         let confirmed = confirmed.trouble();
         let mut parts = self.trouble.parts.clone();
         parts.limit(|name| self.mending.worst_within(EASING_TAKES, name, now));
-        if self.ack.is_none() {
+        if self.ack.is_none() && confirmed.verdict != Verdict::Unparseable {
             parts.retain(|name| confirmed.parts.contains(name));
         }
         parts.update(&confirmed.parts);
