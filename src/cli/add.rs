@@ -92,8 +92,7 @@ fn typed_line_with(flags: &[&str]) -> String {
 
 /// Shows what the check says to the timer, or else to this shell.
 fn try_once(setup: &Setup, timer: Option<&Timer>, name: &str, is_job: bool) -> Option<Reading> {
-    let selection = Selection::WithoutGates(vec![name.to_owned()]);
-    let request = Request::TryChecks { selection, config: None };
+    let request = Request::Preview(Selection::WithoutGates(vec![name.to_owned()]));
     let Answered { reply, mut hindrance } = request::ask(setup, timer, Files::Callers, &request);
     if timer.is_none() {
         hindrance = Some("no user manager was found for this home folder".to_owned());

@@ -259,3 +259,13 @@ fn garbage_between_two_reports_does_not_repeat_a_failed_component() {
     }
     assert_eq!(host.hook_was_sent("a"), ["DOWN"]);
 }
+
+#[test]
+fn the_trial_of_a_replaced_check_says_what_the_next_run_will() {
+    let add = "$BINARY add q --replace --format number --down-above 50 -- cat size";
+    let host = Host::new();
+    host.write("size", "5 kB").sh(add);
+    host.finds("q", "OK", "").write("size", "5 MB");
+    assert_has(host.sh(add), "changed from kB to MB");
+    host.finds("q", "UNPARSEABLE", "changed from kB to MB");
+}
