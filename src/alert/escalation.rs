@@ -29,6 +29,7 @@ pub fn sync(state: &mut State, enabled: bool, holds_slot: bool, now: Moment) -> 
         shown: None,
         outcomes: Default::default(),
         standing: ItemStatus::Waiting,
+        returned: None,
         suppression_logged: false,
     });
     for (name, raised) in std::mem::replace(&mut escalation.checks, wanted) {

@@ -162,8 +162,8 @@ impl Event {
                 format!("ESCALATION SUPPRESSED: {slot} holds {holds}")
             }
             Self::Cleared { slot } => format!(
-                "ESCALATION CLEARED: someone cleared our item from {slot}; it returns in a \
-             day, or if things worsen"
+                "ESCALATION CLEARED: someone cleared our item from {slot}; it will return, unless \
+                 you run `trackt-health ack`"
             ),
             Self::Acked { checks, note: None } => format!("ACKNOWLEDGED  {checks}"),
             Self::Acked { checks, note: Some(note) } => format!("ACKNOWLEDGED  {checks}: {note}"),

@@ -91,7 +91,8 @@ fn an_item_that_is_borrowed_and_put_back_still_gives_way_to_the_first_text() {
         (theirs, [DEGRADED, DOWN]),
     ] {
         let host = Host::with("escalate_after = 1", "");
-        let item = host.write(SLOT, INFO).sees(&[DEGRADED]).read(SLOT);
+        // After this first loss, the item waits two hours before it takes a free slot again.
+        let item = host.sees(&[DEGRADED]).write(SLOT, INFO).run(1).read(SLOT);
         host.write(SLOT, in_slot).sees(&meanwhile).write(SLOT, item).run(1);
         assert_eq!(host.holds_slot(), meanwhile[1] != OK, "{meanwhile:?}");
         assert_eq!(host.sees(&[OK]).read(SLOT), INFO, "{meanwhile:?}");
@@ -111,8 +112,7 @@ fn clear_logs_our_edited_item_and_gives_the_slot_back() {
         assert_eq!(host.read(SLOT), INFO);
         assert_has(host.call(&["attention", "clear"]).exits(0).stdout, "free already");
         assert_eq!(host.read(ATTENTION_LOG).matches(&edited).count(), 1);
-        // A new outage takes the slot. The old one does not, for a day.
-        assert_eq!(host.sees(&[DOWN]).holds_slot(), runs.contains(&OK), "{runs:?}");
+        assert!(host.sees(&[DOWN]).holds_slot(), "{runs:?}");
         assert_eq!(host.sees(&[OK]).read(SLOT), INFO);
     }
 }
@@ -153,9 +153,11 @@ fn status_says_when_an_item_that_was_overwritten_returns() {
     let host = Host::with("escalate_after = 1", "");
     host.at("2026-08-13 18:00:00").sees(&[DOWN]).write(SLOT, INFO);
     let says = |words| assert_has(host.call(&["status"]).stdout, words);
-    says("is free; our item returns at 2026-08-14 18:00, or sooner if things worsen");
-    host.run(1).at("2026-08-13 18:10:00");
-    says("returns at 2026-08-14 18:00");
+    says("is free; our item goes in at the next run");
+    host.run(1).at("2026-08-13 18:10:00").write(SLOT, INFO);
+    says("is free; our item returns at 2026-08-13 20:00, or sooner if things worsen");
+    host.run(1);
+    says("returns at 2026-08-13 20:00");
     host.call(&["snooze", "2d"]).exits(0);
     says("returns at 2026-08-15 18:10");
     assert!(host.sees(&[OK]).status()["attention"]["returns_at"].is_null());
@@ -170,20 +172,24 @@ fn an_editor_that_only_changes_white_space_leaves_the_item_ours() {
 }
 
 #[test]
-fn a_cleared_item_returns_only_after_a_day_or_when_things_worsen() {
-    let cleared = || {
+fn a_cleared_item_returns_at_once_and_then_every_two_hours_or_when_things_worsen() {
+    let cleared_twice = || {
         let host = Host::watching(&["a", "b"]);
-        host.write(SLOT, INFO).sees(&[DEGRADED; 3]).write(SLOT, "").run(3);
-        assert_eq!((host.read(SLOT).as_str(), host.log().len()), ("", 2));
+        assert!(host.write(SLOT, INFO).sees(&[DEGRADED; 3]).write(SLOT, "").run(1).holds_slot());
         assert_has(&host.log()[1], "ESCALATION CLEARED");
         assert_has(host.read(ATTENTION_LOG), INFO);
+        assert_eq!(host.write(SLOT, "Status: INFO").run(3).read(SLOT), "Status: INFO");
+        assert_eq!(host.log().len(), 3);
         host
     };
-    let host = cleared();
-    assert!(!host.pass(23 * HOUR).run(1).holds_slot());
-    assert!(host.pass(HOUR).run(1).holds_slot());
-    assert!(cleared().sees(&[DOWN]).holds_slot());
-    assert!(cleared().says("b", DEGRADED).run(3).holds_slot());
+    let host = cleared_twice();
+    assert!(!host.pass(119 * MINUTE).run(1).holds_slot());
+    assert!(host.pass(MINUTE).run(1).holds_slot());
+    assert!(!host.write(SLOT, INFO).tick(23).holds_slot());
+    assert!(host.tick(1).holds_slot());
+    assert_eq!(host.sees(&[OK]).read(SLOT), INFO);
+    assert!(cleared_twice().sees(&[DOWN]).holds_slot());
+    assert!(cleared_twice().says("b", DEGRADED).run(3).holds_slot());
 }
 
 #[test]

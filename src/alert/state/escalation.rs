@@ -19,6 +19,9 @@ pub struct Escalation {
     /// Checks that are no longer escalated, kept for the attention log.
     pub outcomes: BTreeMap<String, ResolvedCheck>,
     pub standing: ItemStatus,
+    /// When the item last came back after it was cleared.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub returned: Option<Moment>,
     pub suppression_logged: bool,
 }
 
@@ -71,5 +74,6 @@ pub enum ItemStatus {
     Waiting,
     Ours,
     Edited,
-    Cleared(Moment),
+    /// Someone has emptied the slot, or written an INFO over it.
+    Cleared,
 }

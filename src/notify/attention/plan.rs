@@ -2,11 +2,12 @@
 //! disk now, so the same rules finish whatever a crash or another writer interrupted.
 
 use std::path::Path;
+use std::time::Duration;
 
 use super::Slot;
-use crate::alert::state::escalation::{EscalatedCheck, EscalatedChecks, ItemStatus};
+use crate::alert::state::escalation::{EscalatedCheck, EscalatedChecks, Escalation, ItemStatus};
 use crate::alert::{Event, Mute, State, escalation};
-use crate::base::moment::{DAY, HOUR, Moment};
+use crate::base::moment::{HOUR, Moment};
 use crate::base::text;
 use crate::store::SlotClaim;
 use crate::store::folder::SLOT_CLAIM;
@@ -16,6 +17,8 @@ use crate::sys::files;
 /// line, such as a title or a status, could be anyone's.
 pub(super) const SHORTEST_MARK: usize = 24;
 pub(super) const MOST_MARKS: usize = 16;
+/// A program that writes its INFO every few minutes must not be fought at every run.
+const BETWEEN_RETURNS: Duration = HOUR.saturating_mul(2);
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, serde::Serialize, serde::Deserialize)]
 pub enum Step {
@@ -70,8 +73,7 @@ pub fn plan(
         state.item_marks.clear();
     }
     let name = files::name_of(target);
-    let cleared =
-        notice_loss(state, slot, edited, now).map(|()| Event::Cleared { slot: name.clone() });
+    let cleared = notice_loss(state, slot, edited).map(|()| Event::Cleared { slot: name.clone() });
     if claim.is_some() {
         return (Step::Surrender, cleared);
     }
@@ -135,12 +137,12 @@ fn keep_current(
 }
 
 /// Records that the slot no longer holds our item. Returns `Some` if someone has just cleared it.
-fn notice_loss(state: &mut State, slot: &Slot, edited: bool, now: Moment) -> Option<()> {
+fn notice_loss(state: &mut State, slot: &Slot, edited: bool) -> Option<()> {
     let escalation = state.escalation.as_mut().filter(|escalation| {
         matches!(escalation.standing, ItemStatus::Ours | ItemStatus::Edited)
     })?;
     escalation.standing = match slot {
-        Slot::Free(_) => ItemStatus::Cleared(now),
+        Slot::Free(_) => ItemStatus::Cleared,
         Slot::Occupied { .. } if edited => ItemStatus::Edited,
         Slot::Occupied { .. } => ItemStatus::Waiting,
     };
@@ -154,10 +156,15 @@ fn try_to_take(state: &mut State, slot: &Slot, name: String, now: Moment) -> (St
     let wants_slot = match escalation.standing {
         ItemStatus::Waiting | ItemStatus::Ours => true,
         ItemStatus::Edited => escalation::has_worsened(escalation),
-        ItemStatus::Cleared(at) => escalation::has_worsened(escalation) || now.apart(at) >= DAY,
+        ItemStatus::Cleared => {
+            escalation::has_worsened(escalation) || next_return(escalation, now) <= now
+        }
     };
     if snoozed || !wants_slot {
         return (Step::Rest, None);
+    }
+    if escalation.standing == ItemStatus::Cleared {
+        escalation.returned = Some(now);
     }
     escalation.standing = ItemStatus::Waiting;
     match slot {
@@ -174,14 +181,21 @@ fn try_to_take(state: &mut State, slot: &Slot, name: String, now: Moment) -> (St
 pub fn returns_at(state: &State, is_free: bool, now: Moment) -> Option<Moment> {
     let escalation = state.escalation.as_ref()?;
     let due = match escalation.standing {
-        ItemStatus::Cleared(at) => at.plus(DAY),
-        ItemStatus::Ours | ItemStatus::Edited if is_free => now.plus(DAY),
+        ItemStatus::Cleared => next_return(escalation, now),
+        ItemStatus::Ours | ItemStatus::Edited if is_free => next_return(escalation, now),
         ItemStatus::Waiting if is_free => now,
         _ => return None,
     };
     let snoozes = escalation.checks.keys().map(|name| Mute::of(state, name, now).snooze);
     let first_awake = snoozes.map(|snooze| snooze.map_or(now, |snooze| snooze.until)).min()?;
     Some(due.max(first_awake))
+}
+
+fn next_return(escalation: &Escalation, now: Moment) -> Moment {
+    match escalation.returned {
+        Some(last) if now.apart(last) < BETWEEN_RETURNS => last.plus(BETWEEN_RETURNS),
+        _ => now,
+    }
 }
 
 pub(super) fn marks_of(item: &str) -> Vec<String> {

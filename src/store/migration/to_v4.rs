@@ -12,6 +12,9 @@ use crate::base;
 use crate::sys::systemd::full_name;
 
 pub fn state(state: &mut Value) -> anyhow::Result<()> {
+    if state["escalation"]["standing"]["cleared"].is_string() {
+        state["escalation"]["standing"] = "cleared".into();
+    }
     let Some(checks) = state["checks"].as_object_mut() else { return Ok(()) };
     for (name, record) in checks.iter_mut().filter(|(_, record)| record.is_object()) {
         record["memo"] = memo(record);
@@ -136,6 +139,13 @@ fn digest(subject: &Value) -> String {
 #[cfg(test)]
 mod tests {
     use super::*;
+
+    #[test]
+    fn a_cleared_item_loses_its_time() {
+        let mut stored = json!({"escalation": {"standing": {"cleared": "2026-08-13T18:00:00Z"}}});
+        state(&mut stored).unwrap();
+        assert_eq!(stored["escalation"]["standing"], "cleared");
+    }
 
     #[test]
     fn a_dead_timer_is_our_own_fault_and_a_users_check_of_that_name_is_not() {
