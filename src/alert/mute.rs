@@ -1,20 +1,18 @@
 //! What snoozes, acks and pauses silence. They differ on purpose: a snooze puts notifications off,
 //! and an ack says that a person knows. None of them affects the log.
 
-use std::time::Duration;
-
 use super::state::record::Record;
 use super::state::{ChannelId, Snooze, State, ToastId};
 use crate::base::moment::{MINUTE, Moment};
 
-pub fn snooze(state: &mut State, check: Option<&str>, length: Duration, now: Moment) {
+pub fn snooze(state: &mut State, check: Option<&str>, until: Moment, now: Moment) {
     let running = state
         .snoozes
         .iter()
         .find(|snooze| snooze.check.as_deref() == check && snooze.is_active(now));
     let from = running.map_or(now, |snooze| snooze.from);
     state.snoozes.retain(|snooze| snooze.check.as_deref() != check);
-    state.snoozes.push(Snooze { check: check.map(str::to_owned), from, until: now.plus(length) });
+    state.snoozes.push(Snooze { check: check.map(str::to_owned), from, until });
 }
 
 /// Ends one check's snooze, or all, and returns how many ended. They are only expired here, so that

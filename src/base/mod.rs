@@ -8,6 +8,7 @@ pub mod redact;
 pub mod text;
 pub mod time_window;
 pub mod transcript;
+pub mod typed_time;
 pub mod verdict;
 
 use std::hash::Hasher;

@@ -31,8 +31,8 @@ impl Zone {
     /// That of `/etc/localtime`, whatever `TZ` says. Windows and schedules are judged in it, so
     /// that a job under a crontab that sets `TZ` agrees with the timer.
     pub const HOST: Self = Self(|utc| host_offset_at(utc).unwrap_or(UtcOffset::UTC));
-    /// Times are printed in the zone that `TZ` asks for, as by any other program.
-    const SHOWN: Self = Self(|utc| UtcOffset::local_offset_at(utc).unwrap_or(UtcOffset::UTC));
+    /// Times are printed and typed in the zone that `TZ` asks for, as with any other program.
+    pub const SHOWN: Self = Self(|utc| UtcOffset::local_offset_at(utc).unwrap_or(UtcOffset::UTC));
 }
 
 fn host_offset_at(utc: OffsetDateTime) -> Option<UtcOffset> {

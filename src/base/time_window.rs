@@ -84,7 +84,7 @@ fn minute_of_week(zone: Zone, at: Moment) -> u32 {
     day * MINUTES_A_DAY + u32::from(wall.hour()) * 60 + u32::from(wall.minute())
 }
 
-const DAYS: [&str; 7] =
+pub(super) const DAYS: [&str; 7] =
     ["monday", "tuesday", "wednesday", "thursday", "friday", "saturday", "sunday"];
 
 /// One for each day on which it starts.

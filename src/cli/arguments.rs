@@ -1,7 +1,6 @@
 //! The command line.
 
 use std::path::PathBuf;
-use std::time::Duration;
 
 use clap::{Args, Parser, Subcommand, ValueEnum};
 
@@ -9,7 +8,8 @@ use super::job_flags::JobCall;
 use super::key_flags::{KeyFlags, OfChannel, OfCheck};
 use super::report::ReportCall;
 use super::terminal::wrong_usage;
-use crate::base::keys::values;
+use crate::base::moment::{Moment, Zone};
+use crate::base::typed_time::{Side, TypedTime};
 
 /// Watches your services, jobs and disks, and notifies you once when one fails or recovers
 ///
@@ -146,8 +146,8 @@ Example:
     #[command(after_help = "Example:
   trackt-health history --since 30d")]
     History {
-        /// How far back to look
-        #[arg(long, value_name = "DURATION", default_value = "7d")]
+        /// How far back to look, such as 30d, yesterday, 08:00 or 2027-03-01
+        #[arg(long, value_name = "TIME", default_value = "7d")]
         since: String,
         /// Print JSON
         #[arg(long)]
@@ -192,13 +192,14 @@ Example:
 Examples:
   trackt-health snooze 2h backup
   trackt-health snooze backup disk 1d
+  trackt-health snooze 8am
   trackt-health snooze off"
     )]
-    #[command(override_usage = "trackt-health snooze <DURATION> [CHECK]...")]
+    #[command(override_usage = "trackt-health snooze <TIME> [CHECK]...")]
     Snooze {
-        /// How long, such as 30m or 2h, or `off` to end a snooze. Add names or patterns to snooze
-        /// only those checks
-        #[arg(required = true, value_name = "DURATION|CHECK")]
+        /// How long or until when, such as 2h, 8am, friday or 2027-03-01, or `off` to end a snooze.
+        /// Add names or patterns to snooze only those checks
+        #[arg(required = true, value_name = "TIME|CHECK")]
         words: Vec<String>,
     },
     /// Acknowledge a failure: stop its reminders, and take it out of the attention file
@@ -342,7 +343,8 @@ pub struct NewChannel {
     pub flags: KeyFlags<OfChannel>,
 }
 
-/// Reads a length of time. The error starts with `subject`.
-pub fn duration(subject: &str, text: &str) -> anyhow::Result<Duration> {
-    values::parse_duration(text).map_err(|cause| wrong_usage(format!("{subject} {cause}")))
+/// Reads a length of time, a time of day or a date. The error starts with `subject`.
+pub fn moment(subject: &str, text: &str, side: Side, now: Moment) -> anyhow::Result<Moment> {
+    let found = TypedTime::parse(text).and_then(|time| time.resolve(side, now, Zone::SHOWN));
+    found.map_err(|cause| wrong_usage(format!("{subject} {cause}")))
 }

@@ -28,7 +28,7 @@ use std::process::ExitCode;
 
 use clap::Parser;
 
-use self::arguments::{Arguments, AttentionCommand, Command, duration};
+use self::arguments::{Arguments, AttentionCommand, Command};
 use self::terminal::{Exit, wrong_usage};
 use crate::base::redact::{self, Secrets};
 use crate::sys::environment::Environment;
@@ -99,9 +99,7 @@ fn on_one_watch(command: Command, shell: &Environment) -> Exit {
         Command::Status { line: true, checks, .. } => status::line(setup, &checks),
         Command::Status { json, checks, .. } => status::status(setup, json, &checks),
         Command::Show { check, json } => show::show(setup, &check, json),
-        Command::History { since, json, checks } => {
-            history::history(setup, duration("--since", &since)?, json, &checks)
-        }
+        Command::History { since, json, checks } => history::history(setup, &since, json, &checks),
         Command::Add(check) => add::add(setup, timer.as_ref(), &check),
         Command::Remove { name } => remove::remove(setup, &name),
         Command::Validate { file } => validate::validate(setup, file),

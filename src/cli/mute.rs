@@ -2,24 +2,26 @@
 
 use std::process::ExitCode;
 
-use super::arguments::duration;
+use super::arguments;
 use super::terminal::{Exit, say};
 use super::which_files::warn_of_config_fault;
-use crate::base::keys::values;
+use crate::base::typed_time::{Side, TypedTime};
 use crate::config::Setup;
 use crate::run::edits::{self, SnoozeEnd, in_words};
+use crate::sys::clock;
 
-/// One of `words` is a length of time or `off`, and the others are names.
+/// One of `words` is a time or `off`, and the others are names.
 pub fn snooze(setup: &Setup, mut words: Vec<String>) -> Exit {
-    let is_off = |word: &String| word.eq_ignore_ascii_case("off");
-    let length = words.iter().position(|word| is_off(word) || values::parse_duration(word).is_ok());
-    let mistyped = || words.iter().position(|word| word.starts_with(char::is_numeric));
-    let length = words.remove(length.or_else(mistyped).unwrap_or(0));
-    let length = if is_off(&length) { None } else { Some(duration("the snooze", &length)?) };
+    let time = words.remove(place_of_time(&words));
+    let until = if time.eq_ignore_ascii_case("off") {
+        None
+    } else {
+        Some(arguments::moment("the snooze's end", &time, Side::Future, clock::now())?)
+    };
     warn_of_config_fault(setup);
-    say(match length {
-        Some(length) => {
-            let (checks, until) = edits::snooze(setup, &words, length)?;
+    say(match until {
+        Some(until) => {
+            let checks = edits::snooze(setup, &words, until)?;
             let (checks, until) = (in_words(&checks), until.brief());
             format!(
                 "Snoozed {checks} until {until}. You will then be notified of whatever is still \
@@ -38,6 +40,16 @@ pub fn snooze(setup: &Setup, mut words: Vec<String>) -> Exit {
         },
     });
     Ok(ExitCode::SUCCESS)
+}
+
+/// Which of the words is the time. A check may be named `friday` or `3dprinter`, so the word that is
+/// least likely to be a name wins.
+fn place_of_time(words: &[String]) -> usize {
+    let likelihood = |word: &str| {
+        let is_time = word.eq_ignore_ascii_case("off") || TypedTime::parse(word).is_ok();
+        (is_time, word.starts_with(char::is_numeric))
+    };
+    (0..words.len()).rev().max_by_key(|&place| likelihood(&words[place])).unwrap_or(0)
 }
 
 pub fn ack(setup: &Setup, checks: &[String], note: Option<&str>) -> Exit {

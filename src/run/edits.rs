@@ -3,8 +3,6 @@
 //! Each takes the names or patterns that were typed, and none stands for every check. With one unknown name,
 //! nothing is changed.
 
-use std::time::Duration;
-
 use anyhow::Context;
 
 use super::{edit_state, update_item};
@@ -24,18 +22,15 @@ pub enum SnoozeEnd {
     StillSnoozed(String),
 }
 
-/// Returns the checks that were named, and when their snooze ends.
-pub fn snooze(
-    setup: &Setup,
-    typed: &[String],
-    length: Duration,
-) -> anyhow::Result<(Vec<String>, Moment)> {
+/// Returns the checks that were named.
+pub fn snooze(setup: &Setup, typed: &[String], until: Moment) -> anyhow::Result<Vec<String>> {
     edit_checks(setup, typed, |transaction, checks| {
-        let (now, until) = (transaction.now(), transaction.now().plus(length));
-        each_or_all(checks)
-            .for_each(|check| mute::snooze(transaction.state_mut(), check, length, now));
+        let now = transaction.now();
+        for check in each_or_all(checks) {
+            mute::snooze(transaction.state_mut(), check, until, now);
+        }
         transaction.add([Event::Snoozed { checks: in_words(checks), until }]);
-        (checks.to_vec(), until)
+        checks.to_vec()
     })
 }
 

@@ -166,3 +166,22 @@ fn a_pattern_names_many_checks_and_an_ack_keeps_its_note() {
     assert_eq!(host.check("task-1")["ack_note"], "new disk on Friday");
     assert!(host.says("task-1", DOWN).run(1).check("task-1")["ack_note"].is_null());
 }
+
+#[test]
+fn snooze_and_history_take_a_time_of_day_or_a_day_in_the_zone_that_is_shown() {
+    let host = Host::watching(&["a", "friday"]);
+    host.set("TZ", "Europe/Berlin").at("2026-08-13 18:00:00").run(1);
+    for (words, until) in [
+        (&["8am", "a"][..], "2026-08-14T06:00:00.000Z"),
+        (&["a", "monday 09:30"], "2026-08-17T07:30:00.000Z"),
+        (&["friday", "2026-12-24", "a"], "2026-12-23T23:00:00.000Z"),
+    ] {
+        host.call(&[&["snooze"], words].concat()).exits(0);
+        assert_eq!(host.check("a")["snoozed_until"], until);
+    }
+    assert_has(host.call(&["snooze", "2026-08-01"]).exits(2).stderr, "is not in the future");
+
+    let history = host.call(&["history", "--json", "--since", "yesterday"]).exits(0).json();
+    assert_eq!(history["from"], "2026-08-11T22:00:00.000Z");
+    assert_has(host.call(&["history", "--since", "tomorrow"]).exits(2).stderr, "not in the past");
+}

@@ -125,7 +125,7 @@ impl World {
     }
 
     pub fn snooze(&mut self, length: Duration, check: Option<&str>) -> &mut Self {
-        mute::snooze(&mut self.state, check, length, self.now);
+        mute::snooze(&mut self.state, check, self.now.plus(length), self.now);
         self
     }
 

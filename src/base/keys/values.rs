@@ -11,7 +11,7 @@ use crate::base::moment::DAY;
 use crate::base::time_window::Windows;
 use crate::base::verdict::Verdict;
 
-const LONGEST_DURATION: Duration = DAY.saturating_mul(3650);
+pub const LONGEST_DURATION: Duration = DAY.saturating_mul(3650);
 
 /// `90s`, `5m`, `1h 30m`, `7 days`.
 pub fn parse_duration(text: &str) -> Result<Duration, String> {

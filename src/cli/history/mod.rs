@@ -7,12 +7,14 @@ use std::time::Duration;
 
 use serde::Serialize;
 
+use super::arguments;
 use super::terminal::{self, Exit, paint, say, wrong_usage};
 use super::which_files::warn_of_config_fault;
 use crate::alert::{Change, LastRun, State};
 use crate::base::moment::{Moment, span};
 use crate::base::names::{self, NoSuchCheck};
 use crate::base::text;
+use crate::base::typed_time::Side;
 use crate::base::verdict::Verdict;
 use crate::config::{Config, Setup};
 use crate::store;
@@ -20,10 +22,12 @@ use crate::store::folder::Folder;
 use crate::store::logs::{self, Entry};
 use crate::sys::{self, clock};
 
-pub fn history(setup: &Setup, length: Duration, json: bool, checks: &[String]) -> Exit {
+pub fn history(setup: &Setup, since: &str, json: bool, checks: &[String]) -> Exit {
+    let now = clock::now();
+    let length = now.since(arguments::moment("--since", since, Side::Past, now)?);
     warn_of_config_fault(setup);
     let config = setup.config();
-    let mut history = gather(&setup.folder, config, length, clock::now())?;
+    let mut history = gather(&setup.folder, config, length, now)?;
     history.keep_only(checks, config).map_err(wrong_usage)?;
     if json {
         terminal::say_json(&history)?

@@ -1,0 +1,199 @@
+//! A point in time as a person types it: a length such as `2h`, a time of day such as `8am`, a day
+//! such as `friday` or `2027-03-01`, or a day with a time.
+
+use std::time::{Duration, SystemTime};
+
+use time::macros::format_description;
+use time::{Date, PrimitiveDateTime, Time};
+
+use super::keys::values;
+use super::moment::{DAY, Moment, Zone};
+use super::time_window::DAYS;
+
+/// On which side of the present a time is looked for.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub enum Side {
+    Past,
+    Future,
+}
+
+#[derive(Clone, Copy, Debug)]
+pub enum TypedTime {
+    Length(Duration),
+    /// A day with no time stands for its start.
+    OnCalendar(Day, Time),
+}
+
+#[derive(Clone, Copy, Debug)]
+pub enum Day {
+    /// The nearest one that has the time on the wanted side.
+    Any,
+    /// The nearest such weekday, with Monday as 0.
+    OfWeek(u8),
+    FromToday(i64),
+    Date(Date),
+}
+
+impl TypedTime {
+    /// An error finishes a sentence that starts with what the time is for.
+    pub fn parse(text: &str) -> Result<Self, String> {
+        if let Some((day, time)) = on_calendar(&text.trim().to_lowercase()) {
+            return Ok(Self::OnCalendar(day, time));
+        }
+        if humantime::parse_duration(&text.trim().to_lowercase()).is_ok() {
+            return values::parse_duration(text).map(Self::Length);
+        }
+        Err(format!(
+            "must be a length of time such as 30m or 2d, a time of day such as 08:00 or 8am, or a \
+             day such as friday or 2027-03-01, not \"{text}\""
+        ))
+    }
+
+    /// The moment that it means, which must be on `side` of `now`.
+    pub fn resolve(self, side: Side, now: Moment, zone: Zone) -> Result<Moment, String> {
+        let (day, time) = match (self, side) {
+            (Self::Length(length), Side::Past) => return Ok(now.minus(length)),
+            (Self::Length(length), Side::Future) => return Ok(now.plus(length)),
+            (Self::OnCalendar(day, time), _) => (day, time),
+        };
+        let today = now.in_zone(zone).date();
+        let step = if side == Side::Past { -1 } else { 1 };
+        let week = (0..=7).map(|days| later(today, days * step));
+        let dates: Vec<Date> = match day {
+            Day::Any => week.collect(),
+            Day::OfWeek(number) => {
+                week.filter(|date| date.weekday().number_days_from_monday() == number).collect()
+            }
+            Day::FromToday(days) => vec![later(today, days)],
+            Day::Date(date) => vec![date],
+        };
+        let mut moments = dates.into_iter().map(|date| moment_of(date.with_time(time), zone));
+        let found = match side {
+            Side::Past => moments.find(|&moment| moment < now).ok_or("is not in the past")?,
+            Side::Future => moments.find(|&moment| moment > now).ok_or("is not in the future")?,
+        };
+        if now.apart(found) > values::LONGEST_DURATION {
+            return Err("must be at most ten years from now".to_owned());
+        }
+        Ok(found)
+    }
+}
+
+fn later(date: Date, days: i64) -> Date {
+    date.saturating_add(time::Duration::days(days))
+}
+
+/// A time that the clocks show twice is the first, and one that they skip comes an hour later.
+fn moment_of(wall: PrimitiveDateTime, zone: Zone) -> Moment {
+    let at_offset_of = |near: Moment| {
+        Moment::from(SystemTime::from(wall.assume_offset(near.in_zone(zone).offset())))
+    };
+    let roughly = Moment::from(SystemTime::from(wall.assume_utc()));
+    let by_day_before = at_offset_of(roughly.minus(DAY));
+    let by_day_after = at_offset_of(roughly.plus(DAY));
+    let is_shown = |moment: Moment| moment.in_zone(zone).time() == wall.time();
+    if is_shown(by_day_after) && !is_shown(by_day_before) { by_day_after } else { by_day_before }
+}
+
+fn on_calendar(text: &str) -> Option<(Day, Time)> {
+    if let Some(time) = time_of_day(text) {
+        return Some((Day::Any, time));
+    }
+    if let Some(day) = day(text) {
+        return Some((day, Time::MIDNIGHT));
+    }
+    let (first, second) = text.split_once(' ').or_else(|| text.split_once('t'))?;
+    Some((day(first)?, time_of_day(second.trim())?))
+}
+
+fn day(text: &str) -> Option<Day> {
+    Some(match text {
+        "yesterday" => Day::FromToday(-1),
+        "today" => Day::FromToday(0),
+        "tomorrow" => Day::FromToday(1),
+        _ => match (0..).zip(DAYS).find(|(_, name)| text == *name || text == &name[..3]) {
+            Some((number, _)) => Day::OfWeek(number),
+            None => Day::Date(Date::parse(text, format_description!("[year]-[month]-[day]")).ok()?),
+        },
+    })
+}
+
+fn time_of_day(text: &str) -> Option<Time> {
+    let formats = [
+        format_description!("[hour padding:none]:[minute]"),
+        format_description!("[hour padding:none]:[minute]:[second]"),
+        format_description!("[hour repr:12 padding:none][period case:lower]"),
+        format_description!("[hour repr:12 padding:none]:[minute][period case:lower]"),
+    ];
+    let text = text.replace(" am", "am").replace(" pm", "pm");
+    formats.into_iter().find_map(|format| Time::parse(&text, format).ok())
+}
+
+#[cfg(test)]
+mod tests {
+    use time::macros::{datetime, offset};
+    use time::{OffsetDateTime, UtcOffset};
+
+    use super::Side::{Future, Past};
+    use super::*;
+
+    fn berlin(utc: OffsetDateTime) -> UtcOffset {
+        let summer = datetime!(2026-03-29 01:00 UTC)..datetime!(2026-10-25 01:00 UTC);
+        if summer.contains(&utc) { offset!(+2) } else { offset!(+1) }
+    }
+
+    /// In UTC. The present is Thursday, 13 August, at 18:00 in Berlin.
+    fn resolved(text: &str, side: Side) -> Result<String, String> {
+        let now = "2026-08-13T16:00:00Z".to_owned().try_into().unwrap();
+        let moment = TypedTime::parse(text)?.resolve(side, now, Zone(berlin))?;
+        Ok(String::from(moment)[5..16].replace('T', " "))
+    }
+
+    #[test]
+    fn a_time_is_the_nearest_one_on_its_side() {
+        for (text, side, utc) in [
+            ("2h", Future, "08-13 18:00"),
+            ("2h", Past, "08-13 14:00"),
+            ("08:00", Future, "08-14 06:00"),
+            ("8am", Future, "08-14 06:00"),
+            (" 8 AM ", Past, "08-13 06:00"),
+            ("7:30pm", Future, "08-13 17:30"),
+            ("12am", Future, "08-13 22:00"),
+            ("12pm", Past, "08-13 10:00"),
+            ("18:00", Future, "08-14 16:00"),
+            ("19:00", Past, "08-12 17:00"),
+            ("today", Past, "08-12 22:00"),
+            ("Yesterday", Past, "08-11 22:00"),
+            ("tomorrow 9am", Future, "08-14 07:00"),
+            ("Friday", Future, "08-13 22:00"),
+            ("thu", Future, "08-19 22:00"),
+            ("mon 09:00", Past, "08-10 07:00"),
+            ("2026-12-24", Future, "12-23 23:00"),
+            ("2026-08-20T08:15", Future, "08-20 06:15"),
+            ("2026-10-25 02:30", Future, "10-25 00:30"),
+            ("2026-10-25 08:00", Future, "10-25 07:00"),
+            ("2026-03-29 02:30", Past, "03-29 01:30"),
+        ] {
+            assert_eq!(resolved(text, side).as_deref(), Ok(utc), "{text}");
+        }
+    }
+
+    #[test]
+    fn a_refusal_names_its_cause() {
+        for (text, side, cause) in [
+            ("today", Future, "not in the future"),
+            ("2026-08-01", Future, "not in the future"),
+            ("tomorrow", Past, "not in the past"),
+            ("9999-12-31", Future, "ten years"),
+            ("0s", Future, "more than zero"),
+            ("1M", Future, "minutes or months"),
+            ("8", Future, "such as 08:00"),
+            ("25:00", Future, "such as 08:00"),
+            ("13pm", Future, "such as 08:00"),
+            ("2026-02-30", Past, "such as 08:00"),
+        ] {
+            let refusal = resolved(text, side).unwrap_err();
+            assert!(refusal.contains(cause), "{text}: {refusal}");
+        }
+    }
+}
