@@ -9,7 +9,7 @@
 
 use std::time::Duration;
 
-use super::observation::LastRun;
+use super::last_run::LastRun;
 use super::state::State;
 use crate::base::moment::{HostTime, MINUTE, Moment, RunStamp, WatchTime, Zone};
 

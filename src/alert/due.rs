@@ -7,13 +7,14 @@ use serde::Serialize;
 use serde_json::{Value, json};
 
 use super::clock::Clock;
+use super::id::ChannelId;
 use super::notification::{Kind, Notification, NotificationItem, describe, of_trouble};
 use super::reason::{self, Comparison, Reason, Silence, is_routed, may_be_down};
 use super::retry;
 use super::rules::{ChannelRules, Rules, Trigger};
+use super::state::State;
 use super::state::ledger::{LastSent, Ledger};
 use super::state::record::{Record, Trouble};
-use super::state::{ChannelId, State};
 use crate::base;
 use crate::base::moment::{MINUTE, Moment};
 use crate::base::verdict::{Verdict, worst_first};

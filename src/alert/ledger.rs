@@ -5,12 +5,13 @@ use std::time::Duration;
 use super::clock::Clock;
 use super::due::{BURST, Due};
 use super::event::Event;
+use super::id::ChannelId;
 use super::reason::{self, Comparison, Reason};
 use super::retry;
 use super::rules::{ChannelRules, Rules, Trigger};
 use super::state::ledger::{Ledger, Patterns, Unsent};
 use super::state::record::{Outage, Record};
-use super::state::{ChannelId, FaultId, State, ToastId};
+use super::state::{FaultId, State, ToastId};
 use crate::base::moment::{DAY, Moment};
 use crate::base::redact;
 

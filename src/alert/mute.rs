@@ -1,8 +1,9 @@
 //! What snoozes, acks and pauses silence. They differ on purpose: a snooze puts notifications off,
 //! and an ack says that a person knows. None of them affects the log.
 
+use super::id::ChannelId;
 use super::state::record::Record;
-use super::state::{ChannelId, Snooze, State, ToastId};
+use super::state::{Snooze, State, ToastId};
 use crate::base::moment::{MINUTE, Moment};
 
 pub fn snooze(state: &mut State, check: Option<&str>, until: Moment, now: Moment) {

@@ -2,10 +2,11 @@
 
 use super::clock::Clock;
 use super::event::Event;
+use super::id::HOOK_PREFIX;
 use super::rules::{CONFIG_CHECK, ChannelRules, OWN_FILES_CHECK, Policy, Rules, Trigger};
 use super::state::ledger::Patterns;
 use super::state::record::Record;
-use super::state::{Fault, HOOK_PREFIX, LogFile, OwnFile, State};
+use super::state::{Fault, LogFile, OwnFile, State};
 use super::{Tick, advance, ledger};
 use crate::base::moment::{DAY, HOUR};
 use crate::base::verdict::{Reading, Verdict};

@@ -4,7 +4,7 @@
 use std::time::Duration;
 
 use super::clock::Clock;
-use super::state::ChannelId;
+use super::id::ChannelId;
 use super::state::ledger::{Ledger, Retry};
 use crate::base::moment::{HOUR, Moment};
 

@@ -5,7 +5,7 @@ use std::time::Duration;
 use glob::Pattern;
 use serde::Serialize;
 
-use super::state::{ChannelId, HOOK_PREFIX};
+use super::id::{ChannelId, HOOK_PREFIX};
 use crate::base::time_window::Windows;
 use crate::base::verdict::Verdict;
 

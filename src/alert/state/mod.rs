@@ -2,7 +2,6 @@
 
 pub mod escalation;
 pub mod ledger;
-pub mod memo;
 pub mod record;
 
 use std::collections::BTreeMap;
@@ -13,6 +12,7 @@ use serde::{Deserialize, Serialize};
 use self::escalation::Escalation;
 use self::ledger::Ledger;
 use self::record::Record;
+use super::id::ChannelId;
 use crate::base::Version;
 use crate::base::moment::{MINUTE, Moment, RunStamp, WatchTime};
 use crate::base::verdict::Verdict;
@@ -136,18 +136,6 @@ pub struct ToastId {
     pub is_over: bool,
 }
 
-pub const HOOK_PREFIX: &str = "notify.";
-const TOAST: &str = "toast";
-
-/// A channel's name, which is stored and shown as the same text.
-#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
-#[serde(into = "String", try_from = "String")]
-pub enum ChannelId {
-    /// `[notify.NAME]`.
-    Hook(String),
-    Toast,
-}
-
 /// A file that a run writes, apart from the state itself.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
 #[cfg_attr(test, derive(schemars::JsonSchema))]
@@ -173,45 +161,10 @@ pub enum FaultId {
     Channel(ChannelId),
 }
 
-impl ChannelId {
-    /// The name of the check that reports this channel as failing. The toast has none, since a host
-    /// may have no desktop.
-    pub fn own_check(&self) -> Option<String> {
-        matches!(self, Self::Hook(_)).then(|| self.to_string())
-    }
-}
-
-impl fmt::Display for ChannelId {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        match self {
-            Self::Hook(name) => write!(f, "{HOOK_PREFIX}{name}"),
-            Self::Toast => f.write_str(TOAST),
-        }
-    }
-}
-
 impl fmt::Display for FaultId {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         // serde can write a unit variant or a string straight to a formatter.
         self.serialize(f)
-    }
-}
-
-impl From<ChannelId> for String {
-    fn from(id: ChannelId) -> Self {
-        id.to_string()
-    }
-}
-
-impl TryFrom<String> for ChannelId {
-    type Error = String;
-
-    fn try_from(text: String) -> Result<Self, String> {
-        match text.strip_prefix(HOOK_PREFIX) {
-            Some(name) => Ok(Self::Hook(name.to_owned())),
-            None if text == TOAST => Ok(Self::Toast),
-            None => Err(format!("`{text}` is no channel")),
-        }
     }
 }
 

@@ -17,7 +17,7 @@ pub use self::episode::EASING_TAKES;
 use self::episode::{Episode, FlapSigns};
 use self::watch::Watch;
 use super::escalation::EscalatedCheck;
-use super::memo::Memo;
+use crate::alert::memo::Memo;
 use crate::base::moment::{HOUR, Moment, RunStamp};
 use crate::base::text;
 use crate::base::verdict::{Reading, Reasons, Verdict};
