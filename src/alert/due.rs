@@ -1,40 +1,37 @@
-//! Composes a channel's notification, from the present state of each check that it concerns.
+//! Composes a channel's notification, from the present state of each alert that it concerns.
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::fmt;
 
-use serde::Serialize;
-use serde_json::{Value, json};
-
 use super::clock::Clock;
-use super::id::ChannelId;
-use super::notification::{Kind, Notification, NotificationItem, describe, of_trouble};
+use super::id::{AlertId, ChannelId};
+use super::notification::{Kind, Notification, NotificationItem, WholeCheck, describe, of_trouble};
 use super::reason::{self, Comparison, Reason, Silence, is_routed, may_be_down};
 use super::retry;
 use super::rules::{ChannelRules, Rules, Trigger};
 use super::state::State;
 use super::state::ledger::{LastSent, Ledger};
-use super::state::record::{Record, Trouble};
+use super::state::record::{Alert, Trouble};
 use crate::base;
 use crate::base::moment::{MINUTE, Moment};
-use crate::base::verdict::{Verdict, worst_first};
+use crate::base::verdict::worst_first;
 
 /// A notification, and what to record once the channel has answered.
 #[derive(Default)]
 pub struct Due {
     pub notification: Notification,
-    /// What the ledger is to hold for each listed check if the channel accepts. `None` is no
+    /// What the ledger is to hold for each listed alert if the channel accepts. `None` is no
     /// trouble.
-    pub(super) last_sent: BTreeMap<String, Option<LastSent>>,
+    pub(super) last_sent: BTreeMap<AlertId, Option<LastSent>>,
     /// Stays the same while there is nothing new to say, so that a retry can be recognised.
     pub(super) digest: String,
-    why: Vec<(String, Reason)>,
+    why: Vec<(AlertId, Reason)>,
 }
 
 impl Due {
-    /// The checks that it is sent for.
-    pub(super) fn changed(&self) -> impl Iterator<Item = &String> {
-        self.why.iter().map(|(name, _)| name)
+    /// The alerts that it is sent for.
+    pub(super) fn changed(&self) -> impl Iterator<Item = &AlertId> {
+        self.why.iter().map(|(id, _)| id)
     }
 }
 
@@ -48,8 +45,8 @@ pub enum Withheld {
     BackingOff {
         until: Moment,
     },
-    /// With the reason for each check that is in trouble, or in the channel's ledger.
-    NothingToSend(Vec<(String, Silence)>),
+    /// With the reason for each alert that is in trouble, or in the channel's ledger.
+    NothingToSend(Vec<(AlertId, Silence)>),
 }
 
 /// The notification that a channel is due, or why there is none. Either can be printed.
@@ -64,103 +61,118 @@ pub fn due(state: &State, rules: &Rules, id: &ChannelId, clock: &Clock) -> Resul
         return Err(Withheld::PausedByService { until });
     }
     if channel.on == Trigger::Run {
-        return Ok(with_notes(
-            Due { notification: everything(state, rules, channel), ..Due::default() },
-            rules,
-        ));
+        let mut notification = everything(state, rules, channel);
+        add_whole_checks(&mut notification, state, rules, channel, ledger);
+        return Ok(Due { notification, ..Due::default() });
     }
-    let mut checks = reason::compare(state, rules, channel, ledger, now);
-    checks.retain(|check| !awaits_removal(check, rules));
-    let mut due = changes(&checks, now)?;
-    let Notification { changes, still, .. } = &due.notification;
+    let mut alerts = reason::compare(state, rules, channel, ledger, now);
+    alerts.retain(|compared| !awaits_removal(compared, rules));
+    let mut due = changes(&alerts, now)?;
+    if let Some(until) = retry::backs_off_until(id, ledger, &due.digest, now) {
+        return Err(Withheld::BackingOff { until });
+    }
     // A push of a recovery is silent, so it must not put off the reminder of what is still bad.
-    if channel.has_silent_recoveries && changes.iter().all(|it| !it.severity().is_bad()) {
-        due.last_sent.retain(|name, _| still.iter().all(|item| item.check != *name));
+    let are_recoveries = due.notification.changes.iter().all(|item| !item.severity().is_bad());
+    if channel.has_silent_recoveries && are_recoveries {
+        due.last_sent.retain(|_, last_sent| last_sent.is_none());
     }
-    match retry::backs_off_until(id, ledger, &due.digest, now) {
-        Some(until) => Err(Withheld::BackingOff { until }),
-        None => Ok(with_notes(due, rules)),
-    }
+    add_whole_checks(&mut due.notification, state, rules, channel, ledger);
+    Ok(due)
 }
 
 /// Only a run drops the record of a removed check. Until then its verdict is nobody's news.
-fn awaits_removal(check: &Comparison<'_>, rules: &Rules) -> bool {
-    let is_users = check.record.is_some_and(|record| !record.is_own());
-    is_users && rules.is_complete && rules.check(check.name).is_none()
+fn awaits_removal(compared: &Comparison<'_>, rules: &Rules) -> bool {
+    let is_users = compared.record.is_some_and(|record| !record.is_own());
+    is_users && rules.is_complete && rules.check(&compared.id.check).is_none()
 }
 
 /// What has changed for a channel, and with it what is still bad.
-fn changes(checks: &[Comparison<'_>], now: Moment) -> Result<Due, Withheld> {
-    let (mut due, mut gist, mut silences) = (Due::default(), Vec::new(), Vec::new());
-    for check in checks {
-        let name = || check.name.to_owned();
-        let reason = check.due_reason(now).map_err(|silence| silences.push((name(), silence))).ok();
-        let troubled = check.record.filter(|record| record.in_trouble());
-        if reason.is_none() && (check.last_sent.is_none() || check.mute.leaves_lists()) {
-            due.notification.muted +=
-                usize::from(troubled.is_some() && check.mute.silences_known_trouble());
-            continue;
-        }
-        let (item, last_sent) = describe(check, reason.unwrap_or(Reason::Reminder), now);
-        due.last_sent.insert(item.check.clone(), last_sent);
-        match reason {
-            Some(reason) => {
-                gist.push((check.name, reason as u8, troubled.map(gist_of)));
-                due.why.push((name(), reason));
+fn changes(alerts: &[Comparison<'_>], now: Moment) -> Result<Due, Withheld> {
+    let mut due = Due::default();
+    // What must change for a refused notification to count as a new one. Reasons drift, and do not.
+    let mut gist = Vec::new();
+    let mut silences = Vec::new();
+    let mut muted_checks = BTreeSet::new();
+    for compared in alerts {
+        let id = compared.id.clone();
+        match compared.due_reason(now) {
+            Ok(reason) => {
+                let (item, last_sent) = describe(compared, reason, now);
+                gist.push((&compared.id, reason as u8, compared.alert().map(Alert::trouble)));
                 due.notification.changes.push(item);
+                due.last_sent.insert(id.clone(), last_sent);
+                due.why.push((id, reason));
             }
-            None => due.notification.still.push(item),
+            Err(silence) => {
+                if compared.last_sent.is_some() && !compared.mute.leaves_lists() {
+                    let (item, last_sent) = describe(compared, Reason::Reminder, now);
+                    due.notification.still.push(item);
+                    due.last_sent.insert(id.clone(), last_sent);
+                } else if compared.alert().is_some_and(Alert::in_trouble)
+                    && compared.mute.silences_known_trouble()
+                {
+                    muted_checks.insert(&compared.id.check);
+                }
+                silences.push((id, silence));
+            }
         }
     }
+    due.notification.muted = muted_checks.len();
     due.notification.changes = worst_first(due.notification.changes, NotificationItem::severity);
     due.notification.still = worst_first(due.notification.still, NotificationItem::severity);
     due.digest = base::digest(&serde_json::to_vec(&gist).unwrap_or_default());
     if gist.is_empty() { Err(Withheld::NothingToSend(silences)) } else { Ok(due) }
 }
 
-/// What must change for a refused notification to count as a new one. Reasons drift, and do not.
-#[derive(Serialize)]
-struct Gist<'a> {
-    verdict: Verdict,
-    parts: Vec<(&'a str, u8)>,
-    unchecked: bool,
-}
-
-fn gist_of(record: &Record) -> Gist<'_> {
-    let Trouble { verdict, parts, unchecked } = record.trouble();
-    Gist { verdict: *verdict, parts: parts.ranks(), unchecked: *unchecked }
-}
-
-fn with_notes(mut due: Due, rules: &Rules) -> Due {
-    let items = due.notification.changes.iter_mut().chain(&mut due.notification.still);
-    for item in items.filter(|item| item.severity().is_bad()) {
-        item.note = rules.check(&item.check).and_then(|check| check.note.clone());
+fn add_whole_checks(
+    notification: &mut Notification,
+    state: &State,
+    rules: &Rules,
+    channel: &ChannelRules,
+    ledger: &Ledger,
+) {
+    let names: BTreeSet<String> = notification.items().map(|item| item.check.clone()).collect();
+    for name in names {
+        let mut whole = WholeCheck { previous: ledger.verdict_of(&name), ..WholeCheck::default() };
+        if let Some(record) = reason::watched_record(&name, state, rules, channel, ledger) {
+            whole.verdict =
+                record.worst_of(record.firing().map(|(_, alert)| alert.present().verdict));
+            whole.since = record.since();
+            whole.has_parts = record.firing().any(|(part, _)| part.is_some());
+            whole.note = rules.check(&name).and_then(|check| check.note.clone());
+        }
+        notification.checks.insert(name, whole);
     }
-    due
 }
 
 /// All that is bad, muted or not, for a hook with `on = "run"`.
 fn everything(state: &State, rules: &Rules, channel: &ChannelRules) -> Notification {
-    let troubled = state.alerting().filter(|(_, record)| record.in_trouble());
-    // An outage that has reached the channel's `at_least` is listed until it ends.
-    let (routed, others): (Vec<_>, Vec<_>) = troubled.partition(|(name, record)| {
-        let worst = record.whole_outage().map_or(record.trouble().verdict, |outage| outage.worst);
-        is_routed(rules, channel, name)
-            && (channel.routing.is_grave_enough(worst) || may_be_down(rules, name, record))
-    });
-    let (unread, other_unread): (Vec<_>, Vec<_>) =
-        state.never_checked().cloned().partition(|name| is_routed(rules, channel, name));
-    let still = routed.into_iter().map(|(name, record)| {
-        let verdict =
-            if record.is_flapping() { record.trouble().verdict } else { record.verdict() };
-        NotificationItem { previous: verdict, ..of_trouble(name, record, Kind::StillBad, verdict) }
-    });
-    Notification {
-        still: worst_first(still, NotificationItem::severity),
-        never_checked: unread,
-        is_partial: !others.is_empty() || !other_unread.is_empty(),
-        ..Notification::default()
+    let mut notification = Notification::default();
+    for (id, alert) in state.firing() {
+        // An outage that has reached the channel's `at_least` is listed until it ends.
+        let worst = alert.outage().map_or(alert.trouble().verdict, |outage| outage.worst);
+        let is_grave_enough = channel.routing.is_grave_enough(worst)
+            || may_be_down(rules, &id.check, &state.checks[&id.check]);
+        if is_grave_enough && is_routed(rules, channel, &id.check) {
+            notification.still.push(of_trouble(
+                &id,
+                alert,
+                Kind::StillBad,
+                alert.present().verdict,
+            ));
+        } else {
+            notification.is_partial = true;
+        }
     }
+    for name in state.never_checked() {
+        if is_routed(rules, channel, name) {
+            notification.never_checked.push(name.clone());
+        } else {
+            notification.is_partial = true;
+        }
+    }
+    notification.still = worst_first(notification.still, NotificationItem::severity);
+    notification
 }
 
 impl fmt::Display for Due {
@@ -183,10 +195,10 @@ impl fmt::Display for Withheld {
 
 fn write_list(
     f: &mut fmt::Formatter<'_>,
-    checks: &[(String, impl fmt::Display)],
+    alerts: &[(AlertId, impl fmt::Display)],
     if_empty: &str,
 ) -> fmt::Result {
-    let clauses: Vec<String> = checks.iter().map(|(name, why)| format!("{name} {why}")).collect();
+    let clauses: Vec<String> = alerts.iter().map(|(id, why)| format!("{id} {why}")).collect();
     if clauses.is_empty() { f.write_str(if_empty) } else { f.write_str(&clauses.join("; ")) }
 }
 
@@ -199,10 +211,10 @@ pub enum Sender {
     /// A timer run, or any command while the timer is not running.
     Timer,
     Check,
-    /// `job` or `report`, with the checks that it has just changed. A job must not wait on a channel
+    /// `job` or `report`, with the alerts that it has just changed. A job must not wait on a channel
     /// for the sake of anything else.
     Wrapper {
-        changed: BTreeSet<String>,
+        changed: BTreeSet<AlertId>,
     },
 }
 
@@ -211,7 +223,7 @@ impl Sender {
     pub fn defers(&self, due: &Due, ledger: &Ledger, now: Moment) -> Option<&'static str> {
         match self {
             Self::Timer => None,
-            Self::Wrapper { changed } if !due.changed().any(|name| changed.contains(name)) => {
+            Self::Wrapper { changed } if !due.changed().any(|id| changed.contains(id)) => {
                 Some("this command changed nothing")
             }
             _ => {
@@ -223,7 +235,7 @@ impl Sender {
 
 /// Once one change waits for the timer, later ones wait too, so that they go in one message.
 fn is_in_burst(due: &Due, ledger: &Ledger, now: Moment) -> bool {
-    let waiting = due.changed().filter_map(|name| Some(ledger.unsent.get(name)?.since));
+    let waiting = due.changed().filter_map(|id| Some(ledger.unsent.get(id)?.since));
     waiting.chain([now]).any(|time| had_burst_at(ledger, time))
 }
 
@@ -233,24 +245,33 @@ pub fn had_burst_at(ledger: &Ledger, time: Moment) -> bool {
     ledger.recent.len() >= BURST && ledger.recent.iter().copied().all(is_close) && is_close(time)
 }
 
-/// All about the checks in trouble that can make a notification due at once.
-pub struct Standing(BTreeMap<String, Value>);
+/// All about the alerts in trouble that can make a notification due at once.
+pub struct Standing(BTreeMap<AlertId, Gist>);
+
+#[derive(PartialEq)]
+struct Gist {
+    trouble: Trouble,
+    edition: u32,
+    is_flapping: bool,
+    is_escalated: bool,
+    is_acked: bool,
+}
 
 impl Standing {
     pub fn of(state: &State) -> Self {
-        let gist = |record: &Record| {
-            let trouble = record.audible();
-            let flags =
-                [record.is_flapping(), record.is_escalated(), record.is_acked(), trouble.unchecked];
-            json!([trouble.verdict, trouble.parts.ranks(), record.edition(), flags])
+        let gist = |alert: &Alert| Gist {
+            trouble: alert.present(),
+            edition: alert.edition(),
+            is_flapping: alert.is_flapping(),
+            is_escalated: alert.is_escalated(),
+            is_acked: alert.ack().is_some(),
         };
-        let troubled = state.alerting().filter(|(_, record)| record.in_trouble());
-        Self(troubled.map(|(name, record)| (name.clone(), gist(record))).collect())
+        Self(state.firing().map(|(id, alert)| (id, gist(alert))).collect())
     }
 
-    pub fn changed_in(&self, state: &State) -> BTreeSet<String> {
+    pub fn changed_in(&self, state: &State) -> BTreeSet<AlertId> {
         let (before, Self(after)) = (&self.0, Self::of(state));
-        let names = before.keys().chain(after.keys());
-        names.filter(|name| before.get(*name) != after.get(*name)).cloned().collect()
+        let ids = before.keys().chain(after.keys());
+        ids.filter(|id| before.get(*id) != after.get(*id)).cloned().collect()
     }
 }

@@ -1,25 +1,30 @@
-//! Which checks the attention item should list.
+//! What the attention item should list: a line for each check that has an escalated alert.
 
 use super::event::Event;
+use super::id::AlertId;
 use super::mute::Mute;
 use super::state::State;
 use super::state::escalation::{
-    EscalatedCheck, EscalatedChecks, Escalation, ItemStatus, Resolution, ResolvedCheck,
+    EscalatedCheck, EscalatedChecks, EscalatedPart, Escalation, ItemStatus, Resolution,
+    ResolvedCheck,
 };
-use super::state::record::Record;
+use super::state::record::{Alert, Record};
 use crate::base::moment::Moment;
+use crate::base::verdict::{Reasons, Verdict, worst_first};
 
 /// Updates the escalation from the checks' records, and opens or closes it. `holds_slot` says that
 /// we have a claim on the slot: after a crash, the item may be there although the state does not
 /// say so.
 pub fn sync(state: &mut State, enabled: bool, holds_slot: bool, now: Moment) -> Option<Event> {
-    let belongs = |name, record: &Record| {
-        enabled && record.is_escalated() && !Mute::of(state, name, now).leaves_item()
-    };
-    let listed = state.checks.iter().filter(|(name, record)| belongs(name, record));
-    let earlier = |name| state.escalation.as_ref()?.checks.get(name);
-    let wanted: EscalatedChecks =
-        listed.map(|(name, record)| (name.clone(), raised(record, earlier(name)))).collect();
+    let mut wanted = EscalatedChecks::new();
+    for (name, record) in state.checks.iter().filter(|_| enabled) {
+        let listed = record.firing().filter(|(part, alert)| {
+            alert.is_escalated() && !Mute::of(state, &AlertId::new(name, *part), now).leaves_item()
+        });
+        if let Some(line) = line_for(record, listed.collect()) {
+            wanted.insert(name.clone(), line);
+        }
+    }
     if wanted.is_empty() && state.escalation.is_none() {
         return None;
     }
@@ -35,7 +40,7 @@ pub fn sync(state: &mut State, enabled: bool, holds_slot: bool, now: Moment) -> 
     for (name, raised) in std::mem::replace(&mut escalation.checks, wanted) {
         if !escalation.checks.contains_key(&name) {
             escalation.shown.as_mut().and_then(|shown| shown.remove(&name));
-            let ending = ending(state.checks.get(&name));
+            let ending = ending(&raised, state.checks.get(&name));
             escalation.outcomes.insert(name, ResolvedCheck { raised, ending, at: now });
         }
     }
@@ -50,41 +55,53 @@ pub fn sync(state: &mut State, enabled: bool, holds_slot: bool, now: Moment) -> 
 pub fn has_worsened(escalation: &Escalation) -> bool {
     escalation.checks.iter().any(|(name, now)| {
         let then = escalation.shown.as_ref().and_then(|shown| shown.get(name));
-        then.is_none_or(|then| {
-            now.verdict.rank() > then.verdict.rank() || now.parts.is_worse_than(&then.parts)
-        })
+        then.is_none_or(|then| now.is_worse_than(then))
     })
 }
 
-fn raised(record: &Record, earlier: Option<&EscalatedCheck>) -> EscalatedCheck {
-    let flapping = record.is_flapping();
-    // A check that keeps changing is listed with its worst verdict and the reasons for that, or
-    // each change would rewrite the item.
-    let shown = if flapping || record.has_frequent_transitions() {
-        record.trouble()
+/// How each alert that the item stands for is muted.
+pub fn mutes(state: &State, now: Moment) -> impl Iterator<Item = Mute<'_>> {
+    let escalated = state.firing().filter(|(_, alert)| alert.is_escalated());
+    escalated.map(move |(id, _)| Mute::of(state, &id, now)).filter(|mute| !mute.leaves_item())
+}
+
+fn line_for(record: &Record, alerts: Vec<(Option<&str>, &Alert)>) -> Option<EscalatedCheck> {
+    let alerts = worst_first(alerts, |(_, alert)| shown(alert).0);
+    let since = alerts.iter().filter_map(|(_, alert)| Some(alert.outage()?.start)).min()?;
+    let parts = alerts.iter().filter_map(|(part, alert)| {
+        let (verdict, reasons) = shown(alert);
+        Some(((*part)?.to_owned(), EscalatedPart { verdict, reason: reasons.to_string() }))
+    });
+    Some(EscalatedCheck {
+        verdict: record.worst_of(alerts.iter().map(|(_, alert)| shown(alert).0)),
+        flapping: alerts.iter().all(|(_, alert)| alert.is_flapping()),
+        parts: parts.collect(),
+        since,
+        reasons: Reasons::joined(alerts.iter().map(|(_, alert)| shown(alert).1)),
+    })
+}
+
+/// An alert that keeps changing is listed with its worst verdict and the reasons for that, or each
+/// change would rewrite the item.
+fn shown(alert: &Alert) -> (Verdict, &Reasons) {
+    let keeps_changing = alert.is_flapping() || alert.has_frequent_transitions();
+    if keeps_changing && alert.trouble() != alert.confirmed() {
+        (alert.trouble().verdict, alert.worst_cause())
     } else {
-        record.confirmed()
-    };
-    let is_better_now = !shown.is_same_as(record.confirmed());
-    // A part that is muted at its source must not bring a cleared item back.
-    let shown = Some(shown.audible()).filter(|it| it.verdict.is_bad()).unwrap_or(shown.clone());
-    let earlier = earlier.filter(|earlier| is_better_now && earlier.verdict == shown.verdict);
-    EscalatedCheck {
-        verdict: shown.verdict,
-        flapping,
-        parts: shown.parts,
-        since: record.whole_outage().map_or(record.since(), |outage| outage.start),
-        reasons: earlier.map_or_else(|| record.cause(), |earlier| earlier.reasons.clone()),
+        (alert.verdict(), alert.reasons())
     }
 }
 
-fn ending(record: Option<&Record>) -> Resolution {
-    match record {
-        None => Resolution::Removed,
-        Some(record) if !record.in_trouble() => Resolution::Recovered,
-        Some(record) if record.is_acked() || record.is_muted_at_source() => {
-            Resolution::Acknowledged
-        }
-        Some(_) => Resolution::Withdrawn,
+/// What has become of the alerts that the check's line stood for.
+fn ending(line: &EscalatedCheck, record: Option<&Record>) -> Resolution {
+    let Some(record) = record else { return Resolution::Removed };
+    let was_listed = |part: Option<&str>| part.is_none_or(|part| line.parts.contains_key(part));
+    let left: Vec<_> = record.firing().filter(|(part, _)| was_listed(*part)).collect();
+    if left.is_empty() {
+        Resolution::Recovered
+    } else if left.iter().any(|(_, alert)| alert.ack().is_some() || alert.is_muted_at_source()) {
+        Resolution::Acknowledged
+    } else {
+        Resolution::Withdrawn
     }
 }

@@ -4,6 +4,48 @@ use std::fmt;
 
 use serde::{Deserialize, Serialize};
 
+/// `CHECK` for a check's own alert, and `CHECK/PART` for that of a part. No check's name has a slash.
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+#[serde(into = "String", from = "String")]
+pub struct AlertId {
+    pub check: String,
+    pub part: Option<String>,
+}
+
+impl AlertId {
+    pub fn new(check: &str, part: Option<&str>) -> Self {
+        Self { check: check.to_owned(), part: part.map(str::to_owned) }
+    }
+
+    pub fn of_check(check: &str) -> Self {
+        Self::new(check, None)
+    }
+}
+
+impl fmt::Display for AlertId {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match &self.part {
+            Some(part) => write!(f, "{}/{part}", self.check),
+            None => f.write_str(&self.check),
+        }
+    }
+}
+
+impl From<AlertId> for String {
+    fn from(id: AlertId) -> Self {
+        id.to_string()
+    }
+}
+
+impl From<String> for AlertId {
+    fn from(text: String) -> Self {
+        match text.split_once('/') {
+            Some((check, part)) => Self::new(check, Some(part)),
+            None => Self { check: text, part: None },
+        }
+    }
+}
+
 pub const HOOK_PREFIX: &str = "notify.";
 const TOAST: &str = "toast";
 

@@ -33,7 +33,7 @@ pub struct Sample {
     pub took_ms: u64,
     /// A digest of the check's definition: after an edit it is due at once.
     pub definition: String,
-    /// A digest of its verdict and its broken parts, to compare with what the state holds.
+    /// A digest of the verdicts that it left in the state, to tell whether the state still has them.
     #[serde(default)]
     pub finding: String,
     /// What it said if it was OK. Bad reasons are in the state.

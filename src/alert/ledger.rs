@@ -1,16 +1,17 @@
 //! Updates each channel's ledger: before a run, after it, and when the channel has answered.
 
+use std::collections::BTreeMap;
 use std::time::Duration;
 
 use super::clock::Clock;
 use super::due::{BURST, Due};
 use super::event::Event;
-use super::id::ChannelId;
+use super::id::{AlertId, ChannelId};
 use super::reason::{self, Comparison, Reason};
 use super::retry;
 use super::rules::{ChannelRules, Rules, Trigger};
 use super::state::ledger::{Ledger, Patterns, Unsent};
-use super::state::record::{Outage, Record};
+use super::state::record::{Alert, Outage};
 use super::state::{FaultId, State, ToastId};
 use crate::base::moment::{DAY, Moment};
 use crate::base::redact;
@@ -27,6 +28,9 @@ pub(super) fn open_missing(state: &mut State, rules: &Rules) {
             Trigger::Run => false,
         });
         ledger.last_sent.values_mut().for_each(|last_sent| last_sent.presumed = false);
+        if channel.on == Trigger::Run {
+            ledger.left_open.clear();
+        }
     }
 }
 
@@ -64,9 +68,27 @@ pub fn note_unsent(state: &mut State, rules: &Rules, now: Moment) {
         state.ledgers.insert(channel.id.clone(), reviewed);
     }
     // An outage that no toast announced is not worth one a day after its end.
-    drop_old_recoveries(state, now, |ledger, name| {
-        ledger.off || !ledger.last_sent.contains_key(name)
-    });
+    drop_old_recoveries(state, now, |ledger, id| ledger.off || !ledger.last_sent.contains_key(id));
+}
+
+/// Has each channel that knows of the alert notified again.
+pub(super) fn note_ended_ack(ledgers: &mut BTreeMap<ChannelId, Ledger>, id: &AlertId) {
+    log::debug!("check {id}: its ack has ended");
+    for last_sent in ledgers.values_mut().filter_map(|ledger| ledger.last_sent.get_mut(id)) {
+        last_sent.ack_ended = true;
+    }
+}
+
+pub(super) fn forget_ended_parts(state: &mut State, now: Moment) {
+    for (check, record) in &mut state.checks {
+        let ledgers = state.ledgers.values();
+        let id = |part: &str| AlertId::new(check, Some(part));
+        record.forget_ended(
+            now,
+            |part| ledgers.clone().any(|ledger| ledger.last_sent.contains_key(&id(part))),
+            |part| ledgers.clone().any(|ledger| ledger.unsent.contains_key(&id(part))),
+        );
+    }
 }
 
 fn review(
@@ -80,28 +102,22 @@ fn review(
     if channel.on == Trigger::Run {
         return ledger;
     }
-    for check in reason::compare(state, rules, channel, old, now) {
-        let name = check.name.to_owned();
-        // Forget what counts as mended or is muted at its source, so that the channel is notified
-        // if it comes back.
-        if let (Some(last_sent), Some(record)) = (ledger.last_sent.get_mut(&name), check.record) {
-            let counted = record.audible().parts;
-            last_sent.trouble.parts.limit(|name| counted.verdict_of(name));
-        }
-        if let Some(reason) = check.unsent_reason(now) {
-            let since = old.unsent.get(&name).map_or(now, |unsent| unsent.since);
-            let missed = missed(&check, reason, old.off);
-            ledger.unsent.insert(name, Unsent { since, missed });
+    for compared in reason::compare(state, rules, channel, old, now) {
+        if let Some(reason) = compared.unsent_reason(now) {
+            let since = old.unsent.get(&compared.id).map_or(now, |unsent| unsent.since);
+            let missed = missed(&compared, reason, old.off);
+            ledger.unsent.insert(compared.id, Unsent { since, missed });
         }
     }
     ledger
 }
 
-fn missed(check: &Comparison<'_>, reason: Reason, is_off: bool) -> Option<Outage> {
+fn missed(compared: &Comparison<'_>, reason: Reason, is_off: bool) -> Option<Outage> {
     // An outage that begins and ends under a snooze, or with the channel off, is only logged.
-    let is_unwanted = (is_off || check.mute.holds_notifications()) && check.last_sent.is_none();
-    let owed = check.record.filter(|_| reason.is_worsening()).and_then(Record::whole_outage);
-    match (check.missed, owed) {
+    let is_unwanted =
+        (is_off || compared.mute.holds_notifications()) && compared.last_sent.is_none();
+    let owed = compared.alert().filter(|_| reason.is_worsening()).and_then(Alert::outage);
+    match (compared.missed, owed) {
         (Some(earlier), Some(outage)) => Some(earlier.joined_with(&outage)),
         (Some(earlier), None) => Some(earlier.clone()),
         (None, outage) => outage.filter(|_| !is_unwanted),
@@ -147,20 +163,30 @@ fn accepted(state: &mut State, channel: &ChannelId, due: &Due, now: Moment) {
         ledger.recent.push(now);
         ledger.recent.drain(..ledger.recent.len().saturating_sub(BURST));
     }
-    for (name, last_sent) in &due.last_sent {
-        let Some(last_sent) = last_sent else {
-            ledger.forget(name);
-            continue;
-        };
-        let earlier = ledger.last_sent.insert(name.clone(), last_sent.clone());
-        ledger.unsent.remove(name);
-        // The channel has been sent a milder verdict than the one that counts. A relapse will then
-        // need a notification of its own, so this one is charged to the budget.
-        if let Some(record) = state.checks.get_mut(name)
-            && last_sent.trouble.verdict.rank() < record.trouble().audible().verdict.rank()
-            && earlier.is_none_or(|earlier| earlier.trouble.verdict != last_sent.trouble.verdict)
+    let mut charged = Vec::new();
+    for (id, last_sent) in &due.last_sent {
+        let earlier = ledger.last_sent.get(id).map(|earlier| earlier.trouble.verdict);
+        ledger.forget(id);
+        if let Some(last_sent) = last_sent {
+            ledger.last_sent.insert(id.clone(), last_sent.clone());
+            if earlier != Some(last_sent.trouble.verdict) {
+                charged.push((id, last_sent.trouble.verdict));
+            }
+        }
+    }
+    for item in &due.notification.changes {
+        let verdict = due.notification.checks[&item.check].verdict;
+        if verdict.is_bad() && ledger.last_sent_of(&item.check).next().is_none() {
+            ledger.left_open.insert(item.check.clone(), verdict);
+        }
+    }
+    // If the channel has been sent a milder verdict than the one that counts, a relapse will need a
+    // notification of its own. So this one is charged to the budget.
+    for (id, sent) in charged {
+        if let Some(alert) = state.alert_mut(id)
+            && sent.rank() < alert.trouble().verdict.rank()
         {
-            record.count_notification(now);
+            alert.count_notification(now);
         }
     }
 }
@@ -174,18 +200,25 @@ pub fn retry_at_once(state: &mut State, channel: &ChannelId) {
 
 /// Drops the toast's unsent recoveries after a day. A hook keeps its own: it is reported as failing
 /// while it has any, and dropping them would make it look mended.
-fn drop_old_recoveries(state: &mut State, now: Moment, may_drop: impl Fn(&Ledger, &str) -> bool) {
+fn drop_old_recoveries(
+    state: &mut State,
+    now: Moment,
+    may_drop: impl Fn(&Ledger, &AlertId) -> bool,
+) {
     let Some(ledger) = state.ledgers.get_mut(&ChannelId::Toast) else { return };
-    let is_old_and_good = |name: &str, unsent: &Unsent| {
-        let record = state.checks.get(name).filter(|record| record.alerts());
-        let ended = record.and_then(|record| record.outage()?.end);
-        !record.is_some_and(|record| record.in_trouble())
-            && now.apart(ended.unwrap_or(unsent.since)) >= DAY
-    };
-    let old = ledger.unsent.iter().filter(|(name, unsent)| is_old_and_good(name, unsent));
-    let names: Vec<String> =
-        old.map(|(name, _)| name.clone()).filter(|name| may_drop(ledger, name)).collect();
-    names.iter().for_each(|name| ledger.forget(name));
+    let mut old = Vec::new();
+    for (id, unsent) in &ledger.unsent {
+        let record = state.checks.get(&id.check).filter(|record| record.may_alert());
+        let alert = record.and_then(|record| record.alert(id.part.as_deref()));
+        let ended = alert.and_then(|alert| alert.outage()?.end).unwrap_or(unsent.since);
+        if !alert.is_some_and(Alert::in_trouble) && now.apart(ended) >= DAY && may_drop(ledger, id)
+        {
+            old.push(id.clone());
+        }
+    }
+    for id in old {
+        ledger.forget(&id);
+    }
 }
 
 pub enum Receipt {

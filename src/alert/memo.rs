@@ -27,6 +27,11 @@ impl Memo {
         Self::default().with(remembered)
     }
 
+    /// A memo of the probe with this tag, which remembers nothing.
+    pub fn blank(tag: &str) -> Self {
+        Self(serde_json::json!({ tag: null }))
+    }
+
     pub fn with<T: Remembered>(self, remembered: &T) -> serde_json::Result<Self> {
         let mut fields = match self.0 {
             Value::Object(fields) => fields,

@@ -2,10 +2,22 @@
 //! [`Clock`]. Nothing here reads the time, a file or a bus. What is to be logged comes back as
 //! [`Event`]s.
 //!
-//! [`tick`] applies each observation to its check's record, in `state/`. `reason` compares that with
-//! what a channel was last sent, `due` makes a notification of the difference, and `ledger` records
-//! the channel's answer. `escalation` says what the attention item should list.
+//! The unit of all the rules is an [`Alert`], which is one thing that fails: a check, or one part of
+//! a check. Suppose that `agent@win` dies at noon, under a check `units` that watches every unit.
+//!
+//! 1. [`tick`] gives the reading to the check's [`Record`], which makes the alert
+//!    `units/agent@win.service`. The alert confirms its verdict, DOWN, and begins an episode.
+//! 2. `changes` compares the record with what it was, and gives the lines for the logs.
+//! 3. `reason` finds that a channel's ledger has no line for the alert, and `due` makes that a
+//!    notification. Once the channel accepts it, `ledger` writes the line, so it is sent no more.
+//! 4. At the third bad run the alert is escalated, and `escalation` lists it for the attention item.
+//!    An ack would take it out again: `mute` says what each kind of mute silences.
+//! 5. At one o'clock a reading no longer lists the unit. The alert recovers, and so differs from each
+//!    ledger again. The recovery is sent, and the lines go.
+//! 6. Four hours of OK end the episode, and the alert is forgotten. Had the unit kept failing before
+//!    then, the episode would have called it flapping, and held its changes back.
 
+mod changes;
 pub mod clock;
 pub mod due;
 pub mod escalation;
@@ -25,7 +37,7 @@ pub mod state;
 
 pub use self::clock::Clock;
 pub use self::event::{Change, Event};
-pub use self::id::{ChannelId, HOOK_PREFIX};
+pub use self::id::{AlertId, ChannelId, HOOK_PREFIX};
 pub use self::last_run::{LastRun, Sample};
 pub use self::ledger::Receipt;
 pub use self::memo::{Memo, Remembered};
@@ -33,11 +45,10 @@ pub use self::mute::Mute;
 pub use self::observation::{Observation, Observations};
 use self::rules::Rules;
 pub use self::rules::{Policy, Trigger};
-use self::state::record::Confirmation;
-pub use self::state::record::Record;
+use self::state::record::Turn;
+pub use self::state::record::{Alert, Record};
 pub use self::state::{FaultId, LogFile, OwnFile, State, ToastId};
 use crate::base::moment::RunStamp;
-use crate::base::verdict::{Reasons, Verdict};
 
 /// The inputs of one timer run or manual check, apart from its observations.
 pub struct Tick<'a> {
@@ -104,6 +115,7 @@ pub fn tick(state: &mut State, tick: &Tick<'_>, observations: &Observations) -> 
         events.extend(own_faults::report(state, tick, &name, fault));
     }
     ledger::note_unsent(state, rules, run.at);
+    ledger::forget_ended_parts(state, run.at);
     // A run that changes nothing leaves its stamp out too, so that the state need not be written.
     if tick.is_run() && (*state != before || !events.is_empty() || state.run.is_none()) {
         state.run = Some(run);
@@ -144,94 +156,36 @@ fn advance(
     policy: Policy,
     observation: &Observation,
 ) -> Vec<Event> {
-    let (run, check) = (tick.stamp(), || name.to_owned());
-    let before = state.checks.remove(name).unwrap_or_else(|| Record::new(run.at));
+    let turn = Turn { policy, run: tick.stamp(), is_timer_run: tick.is_run() };
+    let now = turn.run.at;
+    let before = state.checks.remove(name).unwrap_or_else(|| Record::new(now));
     let mut record = before.clone();
     record.set_alerts(policy.alert);
     record.set_own(tick.rules.check(name).is_none());
+    record
+        .take_in(observation, turn, |_, alert| alert.ack().is_some() || alert.is_muted_at_source());
 
-    let transition = take_in(&mut record, observation, policy, run);
-    if !tick.is_run() {
-        // A manual check may start a streak. Only timer runs lengthen one.
-        record.limit_streak(before.streak().max(1));
-    }
-    let (from, to) = (before.verdict(), record.verdict());
-    let is_report = matches!(observation, Observation::Read { reading, .. } if reading.is_report);
-    let is_reworded = is_report && transition.is_none() && record.reword(&before, run.at);
-    let logged = if is_reworded { Some(record.reasons()) } else { transition.clone() };
-    let line = match (logged, record.unconfirmed_failures()) {
-        (Some(reasons), _) => Some(Event::Transition { check: check(), from, to, reasons }),
-        (None, Some((worst, cause))) if worst.rank() > before.trouble().verdict.rank() => {
-            Some(Event::UnconfirmedFailures { check: check(), worst, reasons: cause.clone() })
+    let is_resting = record.is_excused() || record.is_paused();
+    for (part, alert) in record.alerts_mut().filter(|(_, alert)| alert.in_trouble()) {
+        let id = AlertId::new(name, part);
+        if before.alert(part).is_some_and(|before| mute::has_ended(before, alert)) {
+            ledger::note_ended_ack(&mut state.ledgers, &id);
         }
-        (None, _) => None,
-    };
-    record.update_episode(transition.is_some(), run, tick.is_run());
-
-    if before.is_acked() && !record.is_acked() && record.in_trouble() {
-        log::debug!("check {name}: its ack has ended");
-        let sent = state.ledgers.values_mut().filter_map(|ledger| ledger.last_sent.get_mut(name));
-        sent.for_each(|last_sent| last_sent.ack_ended = true);
+        let mute = Mute::of_alert(&state.snoozes, &id, Some(alert), now);
+        alert.follow_escalation(!mute.silences_known_trouble() && !is_resting, turn);
     }
-
-    let mute = Mute::of_record(state, name, Some(&record), run.at);
-    let may_escalate = !mute.silences_known_trouble() && !record.is_excused();
-    let is_escalated = policy.escalate_after.filter(|_| policy.alert).is_some_and(|threshold| {
-        let has_lasted = record.streak() >= threshold && record.pending().is_none();
-        let keeps_flapping = tick.is_run() && record.keeps_flapping();
-        record.is_escalated() || (may_escalate && (has_lasted || keeps_flapping))
-    });
-    record.set_escalated(is_escalated);
     // A run that changes nothing leaves the revision alone, so that it need not write the state.
     if !tick.is_run() || (matches!(observation, Observation::Read { .. }) && record != before) {
         record.raise_revision();
     }
 
+    let mut events = changes::for_log(name, &before, &record, observation);
     // A record that was seeded before the first run is not in the history yet.
     let is_in_history = state.run.is_some() || before.revision() > 0;
-    let earlier = observed_verdict(&before).filter(|_| is_in_history);
-    let history = history_of(name, earlier, &record).map(Event::History);
-    state.checks.insert(check(), record);
-    line.into_iter().chain(history).collect()
-}
-
-/// Returns the reasons of the transition, if this is one.
-fn take_in(
-    record: &mut Record,
-    observation: &Observation,
-    Policy { confirm_after, recover_after, .. }: Policy,
-    run: RunStamp,
-) -> Option<Reasons> {
-    let now = run.at;
-    match observation {
-        Observation::Read { reading, memo, .. } => {
-            record.remember(memo.as_ref());
-            return record.read(reading, Confirmation { confirm_after, recover_after }, now);
-        }
-        Observation::Skipped { behind } => return record.skip(behind, run),
-        Observation::Awaited { memo, .. } => {
-            record.remember(memo.as_ref());
-            record.await_reading(now);
-        }
-        Observation::NotDue => record.stand(now),
-        Observation::Paused => record.pause(run),
-    }
-    None
-}
-
-fn observed_verdict(record: &Record) -> Option<Verdict> {
-    (!record.is_unobserved() && record.has_verdict()).then_some(record.verdict())
-}
-
-fn history_of(name: &str, earlier: Option<Verdict>, record: &Record) -> Option<Change> {
-    let check = name.to_owned();
-    match (earlier, observed_verdict(record)) {
-        (from, to) if from == to => None,
-        (from, Some(to)) => {
-            Some(Change::Verdict { check, from, to, cause: record.reasons().to_string() })
-        }
-        (from, None) => Some(Change::Skipped { check, from: from? }),
-    }
+    let history = changes::for_history(name, is_in_history.then_some(&before), &record);
+    events.extend(history.into_iter().map(Event::History));
+    state.checks.insert(name.to_owned(), record);
+    events
 }
 
 #[cfg(test)]

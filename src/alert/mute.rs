@@ -1,8 +1,8 @@
 //! What snoozes, acks and pauses silence. They differ on purpose: a snooze puts notifications off,
 //! and an ack says that a person knows. None of them affects the log.
 
-use super::id::ChannelId;
-use super::state::record::Record;
+use super::id::{AlertId, ChannelId};
+use super::state::record::{Alert, Record};
 use super::state::{Snooze, State, ToastId};
 use crate::base::moment::{MINUTE, Moment};
 
@@ -30,31 +30,50 @@ pub fn wake(state: &mut State, check: Option<&str>, now: Moment) -> usize {
         .count()
 }
 
-/// Acknowledges one check or all that are in trouble, and returns their names.
-pub fn ack(state: &mut State, check: Option<&str>, note: Option<&str>, now: Moment) -> Vec<String> {
-    let mut names = Vec::new();
-    for (name, record) in &mut state.checks {
-        if record.alerts() && record.in_trouble() && check.is_none_or(|check| check == name) {
-            record.ack(note);
-            names.push(name.clone());
-            // The person who acks needs no toast. A hook may reach someone else, so it is still
-            // notified.
-            state.ledgers.entry(ChannelId::Toast).or_default().mark_sent(name, record, now);
-        }
+/// Acknowledges the alerts that one check or all have now, and returns them.
+pub fn ack(
+    state: &mut State,
+    check: Option<&str>,
+    note: Option<&str>,
+    now: Moment,
+) -> Vec<AlertId> {
+    let acked = firing_in(state, check);
+    for id in &acked {
+        let Some(record) = state.checks.get_mut(&id.check) else { continue };
+        let Some(alert) = record.alert_mut(id.part.as_deref()) else { continue };
+        alert.acknowledge(note);
+        // The person who acks needs no toast. A hook may reach someone else, so it is still notified.
+        state.ledgers.entry(ChannelId::Toast).or_default().mark_sent(id, alert, now);
     }
-    names
+    acked
 }
 
-/// Takes back the acknowledgement of one check or of all, and returns their names.
-pub fn undo_ack(state: &mut State, check: Option<&str>) -> Vec<String> {
-    let chosen = state.checks.iter_mut().filter(|(name, _)| check.is_none_or(|it| it == *name));
-    chosen.filter_map(|(name, record)| record.undo_ack().then(|| name.clone())).collect()
+/// Takes back the acks of one check or of all, and returns the alerts that had one.
+pub fn undo_ack(state: &mut State, check: Option<&str>) -> Vec<AlertId> {
+    let mut undone = Vec::new();
+    for id in firing_in(state, check) {
+        if state.alert_mut(&id).is_some_and(Alert::end_ack) {
+            undone.push(id);
+        }
+    }
+    undone
+}
+
+fn firing_in(state: &State, check: Option<&str>) -> Vec<AlertId> {
+    let firing = state.firing().map(|(id, _)| id);
+    firing.filter(|id| check.is_none_or(|check| check == id.check)).collect()
+}
+
+/// Whether an alert has lost its ack, here or at its source.
+pub(super) fn has_ended(before: &Alert, after: &Alert) -> bool {
+    (before.ack().is_some() && after.ack().is_none())
+        || (before.is_muted_at_source() && !after.is_muted_at_source())
 }
 
 /// Our toast, if it is still up although all the trouble that it lists has been muted.
 pub fn muted_toast(state: &State, now: Moment) -> Option<&ToastId> {
     let listed = &state.ledgers.get(&ChannelId::Toast)?.last_sent;
-    let is_muted = |name: &String| Mute::of(state, name, now).leaves_lists();
+    let is_muted = |id: &AlertId| Mute::of(state, id, now).leaves_lists();
     let are_muted = !listed.is_empty() && listed.keys().all(is_muted);
     state.last_toast.as_ref().filter(|toast| are_muted && !toast.is_over)
 }
@@ -63,45 +82,64 @@ pub fn muted_toast(state: &State, now: Moment) -> Option<&ToastId> {
 pub(super) fn end_snoozes(state: &mut State, now: Moment) {
     let ended: Vec<Snooze> =
         state.snoozes.extract_if(.., |snooze| !snooze.is_active(now)).collect();
-    let is_woken = |name: &&String| {
-        ended.iter().any(|snooze| snooze.covers(name))
-            && !Mute::of(state, name, now).silences_known_trouble()
-    };
-    let woken: Vec<String> = state.checks.keys().filter(is_woken).cloned().collect();
-    for (name, last_sent) in state.ledgers.values_mut().flat_map(|ledger| &mut ledger.last_sent) {
-        last_sent.remind |= woken.contains(name);
+    let mut woken: Vec<AlertId> = state.firing().map(|(id, _)| id).collect();
+    woken.retain(|id| {
+        ended.iter().any(|snooze| snooze.covers(id))
+            && !Mute::of(state, id, now).silences_known_trouble()
+    });
+    for ledger in state.ledgers.values_mut() {
+        for id in &woken {
+            if let Some(last_sent) = ledger.last_sent.get_mut(id) {
+                last_sent.remind = true;
+            }
+        }
     }
 }
 
-/// How one check is muted at one moment.
+/// How one alert is muted at one moment.
 #[derive(Clone, Copy, Debug)]
 pub struct Mute<'a> {
-    /// Of the snoozes that cover the check, the one that ends last.
+    /// Of the snoozes that cover the alert, the one that ends last.
     pub snooze: Option<&'a Snooze>,
     pub acked: bool,
     pub paused: bool,
-    /// Each failed part is snoozed or acked where it is watched.
+    /// It is snoozed or acked where it is watched.
     pub at_source: bool,
 }
 
 impl<'a> Mute<'a> {
-    pub fn of(state: &'a State, check: &str, now: Moment) -> Self {
-        Self::of_record(state, check, state.checks.get(check), now)
+    pub fn of(state: &'a State, id: &AlertId, now: Moment) -> Self {
+        let paused = state.checks.get(&id.check).is_some_and(Record::is_paused);
+        Self { paused, ..Self::of_alert(&state.snoozes, id, state.alert(id), now) }
     }
 
-    /// For a record that has been taken out of `state`.
-    pub fn of_record(state: &'a State, check: &str, record: Option<&Record>, now: Moment) -> Self {
-        let snoozes = state.snoozes.iter();
-        let covering = snoozes.filter(|snooze| snooze.is_active(now) && snooze.covers(check));
+    /// For an alert that has been taken out of the state. It knows nothing of its check's pause.
+    pub(super) fn of_alert(
+        snoozes: &'a [Snooze],
+        id: &AlertId,
+        alert: Option<&Alert>,
+        now: Moment,
+    ) -> Self {
+        let covering = snoozes.iter().filter(|snooze| snooze.is_active(now) && snooze.covers(id));
         Self {
             snooze: covering.max_by_key(|snooze| snooze.until),
-            acked: record.is_some_and(Record::is_acked),
-            paused: record.is_some_and(Record::is_paused),
-            at_source: record.is_some_and(Record::is_muted_at_source),
+            acked: alert.and_then(Alert::ack).is_some(),
+            paused: false,
+            at_source: alert.is_some_and(Alert::is_muted_at_source),
         }
     }
 
-    /// Whether no channel is notified of the check for now. An ack does not hold notifications,
+    /// One for each alert of the check that is in trouble, or for the check itself if none is.
+    pub fn of_check(state: &'a State, check: &str, now: Moment) -> Vec<Self> {
+        let firing = state.checks.get(check).into_iter().flat_map(Record::firing);
+        let mut parts: Vec<Option<&str>> = firing.map(|(part, _)| part).collect();
+        if parts.is_empty() {
+            parts.push(None);
+        }
+        parts.into_iter().map(|part| Self::of(state, &AlertId::new(check, part), now)).collect()
+    }
+
+    /// Whether no channel is notified of the alert for now. An ack does not hold notifications,
     /// since a hook may reach someone else. Nor does a pause: one from before it might never be
     /// sent, if the pause and the quiet hours together cover the day.
     pub fn holds_notifications(self) -> bool {
@@ -113,18 +151,18 @@ impl<'a> Mute<'a> {
         self.leaves_lists() || self.paused
     }
 
-    /// Whether a message about another check leaves this one out. A paused check stays listed, or
+    /// Whether a message about another alert leaves this one out. A paused one stays listed, or
     /// the message would read as an all-clear.
     pub fn leaves_lists(self) -> bool {
         self.snooze.is_some() || self.acked || self.at_source
     }
 
-    /// Whether the check is taken out of the attention item. A snoozed one that is there stays.
+    /// Whether the alert is taken out of the attention item. A snoozed one that is there stays.
     pub fn leaves_item(self) -> bool {
         self.acked || self.at_source
     }
 
-    /// Whether no new item is put in the slot for this check.
+    /// Whether no new item is put in the slot for this alert.
     pub fn delays_item(self) -> bool {
         self.snooze.is_some()
     }

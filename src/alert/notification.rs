@@ -1,14 +1,17 @@
-//! What a message says, as data. It is also a hook's JSON, so a field is never renamed.
+//! What a message says of each alert, as data. `notify/group.rs` groups the alerts by check. An item
+//! is also an entry of a hook's JSON, so a field is never renamed.
 
 use std::cmp::max_by_key;
+use std::collections::BTreeMap;
 
 use serde::Serialize;
 
+use super::id::AlertId;
 use super::reason::{Comparison, Reason};
 use super::state::ledger::LastSent;
-use super::state::record::{Outage, Record, Trouble};
+use super::state::record::{Alert, Outage, Trouble};
 use crate::base::moment::Moment;
-use crate::base::verdict::{Part, Reasons, Verdict};
+use crate::base::verdict::{Reasons, Verdict};
 
 #[derive(Clone, Debug, Default, PartialEq, Serialize)]
 pub struct Notification {
@@ -16,20 +19,38 @@ pub struct Notification {
     pub changes: Vec<NotificationItem>,
     /// All else that is bad and not muted, because an earlier message may have gone unread.
     pub still: Vec<NotificationItem>,
-    /// How many checks are in trouble and left out. While any is, a recovery is no all-clear.
+    /// How each listed check stands as a whole.
+    #[serde(skip)]
+    pub checks: BTreeMap<String, WholeCheck>,
+    /// How many checks have trouble that is left out. While any has, a recovery is no all-clear.
     #[serde(skip)]
     pub muted: usize,
     /// Nor is it while any check has never had a reading.
     #[serde(skip)]
     pub never_checked: Vec<String>,
-    /// Nor while this channel's routing leaves out a check that is not OK.
+    /// Nor while this channel's routing leaves out an alert.
     #[serde(skip)]
     pub is_partial: bool,
+}
+
+/// A check with all its alerts, including those that a message leaves out.
+#[derive(Clone, Debug, Default, PartialEq)]
+pub struct WholeCheck {
+    pub verdict: Verdict,
+    /// What the channel took it to be.
+    pub previous: Verdict,
+    pub since: Moment,
+    /// Whether any of its parts is in trouble.
+    pub has_parts: bool,
+    pub note: Option<String>,
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize)]
 pub struct NotificationItem {
     pub check: String,
+    /// `None` for the check's own alert, and for a group of alerts.
+    #[serde(skip)]
+    pub part: Option<String>,
     pub kind: Kind,
     /// The worst of a flapping. For a check that was removed, what this channel was last sent.
     pub verdict: Verdict,
@@ -41,6 +62,11 @@ pub struct NotificationItem {
     pub outage: Option<Outage>,
     /// The check's `note`, while it is in trouble.
     pub note: Option<String>,
+    /// The parts in a group.
+    pub parts: Vec<PartItem>,
+    /// What a message calls it.
+    #[serde(skip)]
+    pub name: String,
     /// The confirmed verdict, which is better than `verdict` while an improvement is held back.
     #[serde(skip)]
     pub latest: Verdict,
@@ -49,14 +75,23 @@ pub struct NotificationItem {
     pub timed_out: bool,
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
+#[derive(Clone, Debug, PartialEq, Serialize)]
+pub struct PartItem {
+    pub name: String,
+    pub kind: Kind,
+    pub verdict: Verdict,
+    pub reasons: Reasons,
+}
+
+/// When alerts are grouped, the earliest of their kinds is the group's.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize)]
 #[serde(rename_all = "snake_case")]
 pub enum Kind {
     Bad,
     StillBad,
     Flapping,
-    Settled,
     Recovered,
+    Settled,
     CameAndWent,
     Removed,
 }
@@ -77,17 +112,21 @@ impl Notification {
 }
 
 impl NotificationItem {
-    pub fn removed(check: &str, last_sent: Verdict, now: Moment) -> Self {
+    /// An item with no reasons and no past.
+    pub fn new(id: &AlertId, kind: Kind, verdict: Verdict, since: Moment) -> Self {
         Self {
-            check: check.to_owned(),
-            kind: Kind::Removed,
-            verdict: last_sent,
-            previous: last_sent,
-            since: now,
+            check: id.check.clone(),
+            part: id.part.clone(),
+            kind,
+            verdict,
+            previous: verdict,
+            since,
             reasons: Reasons::default(),
             outage: None,
             note: None,
-            latest: last_sent,
+            parts: Vec::new(),
+            name: id.to_string(),
+            latest: verdict,
             timed_out: false,
         }
     }
@@ -100,118 +139,94 @@ impl NotificationItem {
 
 /// The item, and what the ledger is to hold once it is accepted.
 pub(super) fn describe(
-    check: &Comparison<'_>,
+    compared: &Comparison<'_>,
     reason: Reason,
     now: Moment,
 ) -> (NotificationItem, Option<LastSent>) {
-    let known = check.last_sent.map(|last_sent| last_sent.trouble.clone()).unwrap_or_default();
-    let Some(record) = check.record else {
-        return (NotificationItem::removed(check.name, known.verdict, now), None);
+    let id = &compared.id;
+    let known = compared.last_sent.map(|last_sent| last_sent.trouble).unwrap_or_default();
+    let (Some(record), Some(alert)) = (compared.record, compared.alert()) else {
+        let verdict = compared.left_open.unwrap_or(known.verdict);
+        return (NotificationItem::new(id, Kind::Removed, verdict, now), None);
     };
-    let outage = match (check.missed, record.whole_outage()) {
+    let outage = match (compared.missed, alert.outage()) {
         (Some(missed), Some(latest)) => Some(missed.joined_with(&latest)),
         (missed, latest) => latest.or(missed.cloned()),
     };
     if reason.ends_trouble() {
-        let kind = match check.last_sent {
-            Some(last_sent) if last_sent.flapping => Kind::Settled,
-            Some(_) => Kind::Recovered,
-            None => Kind::CameAndWent,
+        let (kind, outage) = match compared.last_sent {
+            Some(last_sent) if last_sent.flapping => (Kind::Settled, outage),
+            Some(_) => (Kind::Recovered, outage),
+            None if reason == Reason::CameAndWent => (Kind::CameAndWent, outage),
+            // The check was left open, and the alerts that have now ended were never sent.
+            None => (Kind::Recovered, None),
         };
-        return (of_ending(check.name, record, kind, known.verdict, outage), None);
+        let since = outage.as_ref().and_then(|outage| outage.end).unwrap_or(record.since());
+        let item = NotificationItem {
+            previous: known.verdict,
+            reasons: outage.as_ref().map(|outage| outage.cause.clone()).unwrap_or_default(),
+            outage,
+            timed_out: alert.timed_out(),
+            ..NotificationItem::new(id, kind, Verdict::Ok, since)
+        };
+        return (item, None);
     }
 
-    let present = record.audible();
-    let is_new_verdict = record.is_flapping()
-        || present.is_graver_than(&known)
+    let present = alert.present();
+    let is_new_verdict = alert.is_flapping()
+        || present.is_worse_than(known)
         || matches!(reason, Reason::Eased | Reason::Settled);
-    // An improvement that is held back must not show when the check is listed for another reason.
-    let verdict = match (is_new_verdict, check.missed_worse() || reason == Reason::AckEnded) {
-        (true, _) => present.verdict,
-        (false, true) => {
-            max_by_key(present.verdict, record.trouble().audible().verdict, |it| it.rank())
-        }
-        (false, false) => known.verdict,
+    // An improvement that is held back must not show when the alert is listed for another reason.
+    let verdict = if is_new_verdict {
+        present.verdict
+    } else if compared.missed_worse() || reason == Reason::AckEnded {
+        max_by_key(present.verdict, alert.trouble().verdict, |verdict| verdict.rank())
+    } else {
+        known.verdict
     };
     let kind = match reason {
         Reason::Settled => Kind::Settled,
         Reason::Reminder => Kind::StillBad,
         _ => Kind::Bad,
     };
-    let mut item = of_trouble(check.name, record, kind, verdict);
     // The outage's worst cause is added if the channel has not had it, or if the verdict that is
     // sent is still that worst one.
     let unexplained = outage.as_ref().filter(|outage| {
-        record.verdict().is_bad()
-            && outage.worst.rank() > record.verdict().rank()
-            && (reason.is_worsening() || verdict.rank() > record.verdict().rank())
+        alert.verdict().is_bad()
+            && outage.worst.rank() > alert.verdict().rank()
+            && (reason.is_worsening() || verdict.rank() > alert.verdict().rank())
     });
-    let earlier = unexplained
-        .map(|it| format!("it was {}: {}", it.worst.in_message(record.timed_out()), it.cause));
+    let earlier = unexplained.map(|outage| {
+        format!("it was {}: {}", outage.worst.in_message(alert.timed_out()), outage.cause)
+    });
     let unread = record.skipped().filter(|_| record.skipped_too_long() && !present.unchecked);
-    let remarks = earlier.into_iter().chain(unread.map(ToString::to_string)).collect();
-    item.reasons = reasons(&item.reasons, &present, &known, remarks);
-    let last_sent = LastSent::new(Trouble { verdict, ..present }, record, now);
-    let latest = record.confirmed().audible().verdict;
-    (NotificationItem { previous: known.verdict, outage, latest, ..item }, Some(last_sent))
+    let remarks = Reasons::new(earlier.into_iter().chain(unread.map(ToString::to_string)));
+    let item = NotificationItem {
+        previous: known.verdict,
+        reasons: Reasons::joined([alert.cause(), &remarks]),
+        outage,
+        ..of_trouble(id, alert, kind, verdict)
+    };
+    (item, Some(LastSent::new(Trouble { verdict, ..present }, alert, now)))
 }
 
 pub(super) fn of_trouble(
-    name: &str,
-    record: &Record,
+    id: &AlertId,
+    alert: &Alert,
     kind: Kind,
     verdict: Verdict,
 ) -> NotificationItem {
-    let (kind, since) = match record.flapping_since() {
-        Some(since) => (Kind::Flapping, since),
-        None if verdict == record.verdict() => (kind, record.since()),
-        None => (kind, record.outage().map_or(record.since(), |outage| outage.start)),
+    let outage = alert.outage();
+    let since = match &outage {
+        Some(outage) if alert.is_flapping() || verdict != alert.verdict() => outage.start,
+        _ => alert.since(),
     };
+    let kind = if alert.is_flapping() { Kind::Flapping } else { kind };
     NotificationItem {
-        check: name.to_owned(),
-        kind,
-        verdict,
-        previous: Verdict::Ok,
-        since,
-        reasons: record.cause(),
-        outage: record.whole_outage(),
-        note: None,
-        latest: record.verdict(),
-        timed_out: record.timed_out(),
-    }
-}
-
-fn of_ending(
-    name: &str,
-    record: &Record,
-    kind: Kind,
-    previous: Verdict,
-    outage: Option<Outage>,
-) -> NotificationItem {
-    NotificationItem {
-        check: name.to_owned(),
-        kind,
-        verdict: Verdict::Ok,
-        previous,
-        since: outage.as_ref().and_then(|outage| outage.end).unwrap_or(record.since()),
-        reasons: outage.as_ref().map(|outage| outage.cause.clone()).unwrap_or_default(),
+        reasons: alert.cause().clone(),
         outage,
-        note: None,
-        latest: Verdict::Ok,
-        timed_out: record.timed_out(),
+        latest: alert.verdict(),
+        timed_out: alert.timed_out(),
+        ..NotificationItem::new(id, kind, verdict, since)
     }
-}
-
-/// Parts that are new or worse come first, where no channel cuts them off.
-fn reasons(said: &Reasons, present: &Trouble, known: &Trouble, remarks: Vec<String>) -> Reasons {
-    let new: Vec<&Part> = present.parts.worse_than(&known.parts).collect();
-    let (of_new, others): (Vec<&str>, Vec<&str>) =
-        said.iter().partition(|reason| new.iter().any(|part| part.gave(reason)));
-    // The check's reasons lack a part that has mended since, or that their limit cut off.
-    let unsaid = new.iter().filter(|part| !of_new.iter().any(|reason| part.gave(reason)));
-    let mut unsaid: Vec<&str> = unsaid.map(|part| part.reason()).collect();
-    unsaid.dedup();
-    Reasons::new(
-        of_new.into_iter().chain(unsaid).chain(others).chain(remarks.iter().map(String::as_str)),
-    )
 }

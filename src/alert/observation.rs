@@ -42,12 +42,14 @@ impl Observation {
 
     /// Applies a check's `at_most`. A part that gave no verdict still makes the whole UNPARSEABLE.
     pub fn count_down_as(&mut self, at_most: Verdict) {
-        if let Self::Read { reading, .. } = self
-            && reading.verdict == Verdict::Down
-        {
-            reading.parts.count_down_as(at_most);
-            reading.verdict = at_most.max(reading.parts.worst());
-        }
+        let Self::Read { reading, .. } = self else { return };
+        reading.change_each(&|reading| {
+            if reading.verdict == Verdict::Down {
+                reading.verdict = at_most;
+            }
+        });
+        let parts = reading.parts.iter().map(|part| part.reading.verdict);
+        reading.verdict = parts.fold(reading.of_itself().verdict, Verdict::max);
     }
 
     pub fn drop_memo(&mut self) {
@@ -106,12 +108,13 @@ mod tests {
             (Down, &[Down, Unparseable], Unparseable),
         ];
         for (verdict, parts, expected) in cases {
-            let parts = parts.iter().map(|&it| (it.to_string(), Part::new(it, "why"))).collect();
-            let mut seen = Observation::from(Reading { parts, ..Reading::new(verdict, "why") });
+            let parts = parts.iter().map(|&part| Part::new(part.word(), Reading::new(part, "why")));
+            let mut seen =
+                Observation::from(Reading::new(verdict, "why").with_parts(parts.collect()));
             seen.count_down_as(Degraded);
             let reading = seen.into_reading().unwrap();
             assert_eq!(reading.verdict, expected);
-            assert!(reading.parts.worst() <= expected);
+            assert!(reading.parts.iter().all(|part| part.reading.verdict <= expected));
         }
     }
 }

@@ -45,8 +45,7 @@ pub fn report_timer(state: &mut State, tick: &Tick<'_>, seen: Option<&Reading>) 
 /// Whether our present faults have reached a person by any tier.
 pub fn someone_was_notified(state: &State) -> bool {
     // An unwritable log is always reported as `own-files`, so that is the check to ask about.
-    let was_sent =
-        state.ledgers.values().any(|ledger| ledger.last_sent.contains_key(OWN_FILES_CHECK));
+    let was_sent = state.ledgers.values().any(|ledger| ledger.verdict_of(OWN_FILES_CHECK).is_bad());
     let shown = state.escalation.as_ref().and_then(|escalation| escalation.shown.as_ref());
     !state.backlogs.contains_key(&LogFile::AlertsLog)
         || was_sent
@@ -80,13 +79,14 @@ pub(super) fn of_config_and_hooks(
 fn of_failing(state: &State, hook: &ChannelRules, clock: &Clock) -> Option<Reading> {
     let Fault { since, cause, .. } = lasting_fault(state, hook, clock)?;
     let unsent = state.ledgers.get(&hook.id)?.unsent.iter();
-    let stuck: Vec<&str> = unsent
-        .filter(|(name, unsent)| {
-            let is_down = state.checks.get(*name).is_some_and(|it| it.verdict().is_critical());
-            is_down && unsent.missed.is_some() && !name.starts_with(HOOK_PREFIX)
+    let mut stuck: Vec<&str> = unsent
+        .filter(|(id, unsent)| {
+            let is_down = state.alert(id).is_some_and(|alert| alert.verdict().is_critical());
+            is_down && unsent.missed.is_some() && !id.check.starts_with(HOOK_PREFIX)
         })
-        .map(|(name, _)| name.as_str())
+        .map(|(id, _)| id.check.as_str())
         .collect();
+    stuck.dedup();
     let reason =
         format!("this channel has accepted no notification since {}: {cause}", since.brief());
     Some(match stuck.join(", ") {
@@ -102,7 +102,8 @@ fn of_failing(state: &State, hook: &ChannelRules, clock: &Clock) -> Option<Readi
 /// that has been reported.
 fn is_excused_as_offline(state: &State, hook: &ChannelRules, tick: &Tick<'_>) -> bool {
     let online_checks = tick.rules.checks.iter().filter(|check| check.tells_if_online);
-    let mut outages = online_checks.filter_map(|check| state.checks.get(&check.name)?.outage());
+    let mut outages =
+        online_checks.filter_map(|check| state.checks.get(&check.name)?.itself().outage());
     let is_recent = |end| tick.clock.now().apart(end) < HOUR;
     let failing_since = state.faults.get(&(&hook.id).into()).and_then(|fault| fault.watched);
     let is_reported =

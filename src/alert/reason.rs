@@ -1,18 +1,19 @@
-//! Whether one channel is to be notified of one check: first what has changed, then whether that is
+//! Whether one channel is to be notified of one alert: first what has changed, then whether that is
 //! muted.
 
 use std::collections::BTreeSet;
 use std::fmt;
-use std::time::Duration;
 
+use super::id::AlertId;
 use super::mute::Mute;
-use super::rules::{ChannelRules, Rules, Trigger};
+use super::rules::{ChannelRules, Policy, Rules, Trigger};
 use super::state::State;
 use super::state::ledger::{LastSent, Ledger};
-use super::state::record::{EASING_TAKES, Outage, Record};
+use super::state::record::{Alert, EASING_TAKES, Outage, Record};
 use crate::base::moment::Moment;
+use crate::base::verdict::Verdict;
 
-/// Why a channel is to be notified of a check.
+/// Why a channel is to be notified of an alert.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Reason {
     /// The channel has not been sent this trouble.
@@ -53,42 +54,51 @@ pub enum Silence {
     Paused,
 }
 
-/// One check, as one channel was last sent it and as it is now.
-#[derive(Clone, Copy)]
+/// One alert, as one channel was last sent it and as it is now.
 pub struct Comparison<'a> {
-    pub name: &'a str,
+    pub id: AlertId,
     pub last_sent: Option<&'a LastSent>,
     pub missed: Option<&'a Outage>,
+    /// For a check's own alert, the check's entry in [`Ledger::left_open`].
+    pub left_open: Option<Verdict>,
     /// `None` if the check is gone, or is not routed to this channel.
     pub record: Option<&'a Record>,
     /// Whether the trouble meets the channel's `at_least` and `on`.
     pub qualifies: bool,
-    /// The check's `alert` key.
-    pub alerts: bool,
-    pub remind_every: Option<Duration>,
+    pub policy: Policy,
     pub mute: Mute<'a>,
 }
 
-impl Comparison<'_> {
+impl<'a> Comparison<'a> {
+    pub fn alert(&self) -> Option<&'a Alert> {
+        self.record?.alert(self.id.part.as_deref())
+    }
+
     pub fn reason_to_notify(&self, now: Moment) -> Option<Reason> {
-        let Some(record) = self.record else { return self.last_sent.map(|_| Reason::Removed) };
+        let (Some(record), Some(alert)) = (self.record, self.alert()) else {
+            return (self.last_sent.is_some() || self.left_open.is_some())
+                .then_some(Reason::Removed);
+        };
         let Some(last_sent) = self.last_sent else {
-            return match (record.in_trouble(), self.missed) {
+            return match (alert.in_trouble(), self.missed) {
                 (true, None) => self.qualifies.then_some(Reason::New),
                 (true, Some(_)) => Some(Reason::New),
+                (false, _) if self.left_open.is_some() && !record.in_trouble() => {
+                    Some(Reason::Recovered)
+                }
                 (false, missed) => missed.map(|_| Reason::CameAndWent),
             };
         };
-        let is_flapping = record.is_flapping();
-        let has_eased = record.verdict() == record.trouble().verdict
-            && !record.confirmed().parts.has_muted()
-            && record.verdict() != last_sent.trouble.verdict
-            && now.apart(record.since()) >= EASING_TAKES;
-        let is_overdue = self.remind_every.is_some_and(|every| now.apart(last_sent.at) >= every);
+        let is_flapping = alert.is_flapping();
+        let has_eased = alert.verdict() == alert.trouble().verdict
+            && alert.verdict() != last_sent.trouble.verdict
+            && now.apart(alert.since()) >= EASING_TAKES;
+        let is_overdue =
+            self.policy.remind_every.is_some_and(|every| now.apart(last_sent.at) >= every);
 
-        if !record.in_trouble() {
+        if !alert.in_trouble() {
             Some(Reason::Recovered)
-        } else if record.audible().is_worse_than(&last_sent.trouble) || self.missed_worse() {
+        } else if alert.present().is_worse_than(last_sent.trouble) || self.missed_worse() {
             Some(Reason::Worse)
         } else if is_flapping != last_sent.flapping {
             Some(if is_flapping { Reason::BeganFlapping } else { Reason::Settled })
@@ -96,7 +106,7 @@ impl Comparison<'_> {
             Some(Reason::Eased)
         } else if last_sent.ack_ended {
             Some(Reason::AckEnded)
-        } else if last_sent.edition != record.edition() && !is_flapping {
+        } else if last_sent.edition != alert.edition() && !is_flapping {
             Some(Reason::Reworded)
         } else if last_sent.remind || (is_overdue && !record.is_excused()) {
             Some(Reason::Reminder)
@@ -121,26 +131,26 @@ impl Comparison<'_> {
         self.reason_to_notify(now).filter(|reason| !is_dropped(reason))
     }
 
-    /// Why the channel is to be notified of the check now, or why not.
+    /// Why the channel is to be notified of the alert now, or why not.
     pub fn due_reason(&self, now: Moment) -> Result<Reason, Silence> {
         let due = self.unsent_reason(now).filter(|_| !self.mute.holds_notifications());
-        due.ok_or_else(|| match self.record {
+        due.ok_or_else(|| match self.alert() {
             _ if self.mute.holds_notifications() => Silence::Snoozed,
-            None if !self.alerts => Silence::NoAlerts,
+            None if !self.policy.alert => Silence::NoAlerts,
             None => Silence::NotRouted,
             Some(_) if self.mute.acked => Silence::Acked,
             Some(_) if self.mute.at_source => Silence::MutedAtSource,
             Some(_) if self.mute.paused => Silence::Paused,
-            Some(record) if record.in_trouble() && self.last_sent.is_none() => {
+            Some(alert) if alert.in_trouble() && self.last_sent.is_none() => {
                 Silence::BelowThreshold
             }
-            Some(record) if record.is_flapping() => Silence::Flapping,
-            Some(record)
-                if self.last_sent.is_some_and(|sent| sent.trouble.verdict != record.verdict()) =>
+            Some(alert) if alert.is_flapping() => Silence::Flapping,
+            Some(alert)
+                if self.last_sent.is_some_and(|sent| sent.trouble.verdict != alert.verdict()) =>
             {
                 Silence::ImprovementHeld
             }
-            Some(record) if record.has_held_words() => Silence::WordsHeld,
+            Some(alert) if alert.has_held_words() => Silence::WordsHeld,
             Some(_) => Silence::Unchanged,
         })
     }
@@ -210,7 +220,7 @@ pub fn is_routed(rules: &Rules, channel: &ChannelRules, name: &str) -> bool {
     rules.is_own_check(name) || channel.routing.names(name)
 }
 
-/// A comparison for each check that is in trouble, or is in the channel's ledger.
+/// A comparison for each alert that is in trouble, or is in the channel's ledger.
 pub fn compare<'a>(
     state: &'a State,
     rules: &Rules,
@@ -218,38 +228,54 @@ pub fn compare<'a>(
     ledger: &'a Ledger,
     now: Moment,
 ) -> Vec<Comparison<'a>> {
-    let troubled = state.checks.iter().filter(|(_, record)| record.in_trouble());
-    let names =
-        troubled.map(|(name, _)| name).chain(ledger.last_sent.keys()).chain(ledger.unsent.keys());
-    let names: BTreeSet<&String> = names.collect();
-    let own_check = channel.id.own_check();
-    let wants_escalations = channel.on == Trigger::Escalation;
+    let mut ids: BTreeSet<AlertId> = state.firing().map(|(id, _)| id).collect();
+    ids.extend(ledger.last_sent.keys().chain(ledger.unsent.keys()).cloned());
+    ids.extend(ledger.left_open.keys().map(|check| AlertId::of_check(check)));
 
-    let comparison = |name: &'a String| {
-        let policy = rules.policy_of(name);
-        // A hook is not notified of its own failure. But one whose `checks` match nothing works,
-        // and may be the only channel.
-        let is_own = own_check.as_ref() == Some(name);
-        let is_misrouted = ledger.unmatched_since().is_some();
-        let is_its_business = (!is_own || is_misrouted || ledger.last_sent.contains_key(name))
-            && is_routed(rules, channel, name)
-            && (!wants_escalations || policy.escalate_after.is_some());
-        let record = state.checks.get(name).filter(|record| record.alerts() && is_its_business);
-        Comparison {
-            name,
-            last_sent: ledger.last_sent.get(name),
-            missed: ledger.unsent.get(name).and_then(|unsent| unsent.missed.as_ref()),
+    let mut comparisons = Vec::new();
+    for id in ids {
+        let record = watched_record(&id.check, state, rules, channel, ledger);
+        comparisons.push(Comparison {
+            last_sent: ledger.last_sent.get(&id),
+            missed: ledger.unsent.get(&id).and_then(|unsent| unsent.missed.as_ref()),
+            left_open: if id.part.is_none() {
+                ledger.left_open.get(&id.check).copied()
+            } else {
+                None
+            },
             record,
-            qualifies: record.is_some_and(|record| {
-                (!wants_escalations || record.is_escalated())
-                    && (is_own
-                        || may_be_down(rules, name, record)
-                        || channel.routing.is_grave_enough(record.audible().verdict))
-            }),
-            alerts: policy.alert,
-            remind_every: policy.remind_every,
-            mute: Mute::of(state, name, now),
-        }
-    };
-    names.into_iter().map(comparison).collect()
+            qualifies: record.is_some_and(|record| qualifies(&id, record, rules, channel)),
+            policy: rules.policy_of(&id.check),
+            mute: Mute::of(state, &id, now),
+            id,
+        });
+    }
+    comparisons
+}
+
+/// The check's record, if its alerts go to this channel.
+pub fn watched_record<'a>(
+    check: &str,
+    state: &'a State,
+    rules: &Rules,
+    channel: &ChannelRules,
+    ledger: &Ledger,
+) -> Option<&'a Record> {
+    // A hook is not notified of its own failure. But one whose `checks` match nothing works, and
+    // may be the only channel.
+    let is_own_failure = channel.id.own_check().as_deref() == Some(check)
+        && ledger.unmatched_since().is_none()
+        && !ledger.verdict_of(check).is_bad();
+    let can_qualify =
+        channel.on != Trigger::Escalation || rules.policy_of(check).escalate_after.is_some();
+    let is_wanted = !is_own_failure && can_qualify && is_routed(rules, channel, check);
+    state.checks.get(check).filter(|record| record.may_alert() && is_wanted)
+}
+
+fn qualifies(id: &AlertId, record: &Record, rules: &Rules, channel: &ChannelRules) -> bool {
+    let Some(alert) = record.alert(id.part.as_deref()) else { return false };
+    let is_grave_enough = channel.routing.is_grave_enough(alert.present().verdict)
+        || may_be_down(rules, &id.check, record)
+        || channel.id.own_check().as_ref() == Some(&id.check);
+    is_grave_enough && (channel.on != Trigger::Escalation || alert.is_escalated())
 }

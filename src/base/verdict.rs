@@ -1,7 +1,7 @@
 //! What a check says.
 
 use std::cmp::Reverse;
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 use std::fmt;
 
 use serde::{Deserialize, Serialize};
@@ -96,13 +96,24 @@ pub struct Reasons(Vec<String>);
 
 impl Reasons {
     pub fn new(raw: impl IntoIterator<Item = impl AsRef<str>>) -> Self {
+        Self::within(REASONS_LIMIT, raw.into_iter().map(|reason| redact::line(reason.as_ref())))
+    }
+
+    /// The reasons of several alerts, which may share some, with each said once.
+    pub fn joined<'a>(all: impl IntoIterator<Item = &'a Self>) -> Self {
+        let mut said = BTreeSet::new();
+        let each_once = all.into_iter().flat_map(Self::iter).filter(|reason| said.insert(*reason));
+        Self::within(REASONS_LIMIT, each_once.map(str::to_owned))
+    }
+
+    /// As many as fit in `limit` bytes.
+    pub fn cut(&self, limit: usize) -> Self {
+        Self::within(limit, self.0.iter().cloned())
+    }
+
+    fn within(mut room: usize, lines: impl Iterator<Item = String>) -> Self {
         let mut kept = Vec::new();
-        let mut room = REASONS_LIMIT;
-        for reason in raw {
-            let line = redact::line(reason.as_ref());
-            if line.is_empty() {
-                continue;
-            }
+        for line in lines.filter(|line| !line.is_empty()) {
             // Always leave room to mark a cut, in case another reason follows.
             let cost = line.len() + SEPARATOR.len();
             if cost + text::CUT_MARK.len() > room {
@@ -135,8 +146,13 @@ impl fmt::Display for Reasons {
 pub struct Reading {
     pub verdict: Verdict,
     pub reasons: Reasons,
-    /// The things that failed, for a check that watches many.
-    pub parts: Parts,
+    /// The things that failed, for a check that watches many. [`Self::with_parts`] sets this field
+    /// and the next two.
+    pub parts: Vec<Part>,
+    /// Whether a part that is not listed is OK. If not, nothing is known of it.
+    pub lists_all_parts: bool,
+    /// What holds of the check apart from its failed parts, if it has any.
+    pub itself: Option<Box<Self>>,
     /// The number that was judged. It goes to the metrics, and never into the state.
     pub value: Option<f64>,
     /// The unit of that number, such as `kB`.
@@ -171,7 +187,9 @@ impl Reading {
         Self {
             verdict,
             reasons,
-            parts: Parts::NONE,
+            parts: Vec::new(),
+            lists_all_parts: false,
+            itself: None,
             value: None,
             unit: None,
             bookmark: None,
@@ -184,162 +202,87 @@ impl Reading {
     pub fn unparseable(reason: impl AsRef<str>) -> Self {
         Self::new(Verdict::Unparseable, reason)
     }
+
+    /// Adds all the failed parts to a reading of the check itself. The result is as bad as the worst
+    /// of them, and has all their reasons.
+    pub fn with_parts(self, mut parts: Vec<Part>) -> Self {
+        number_namesakes(&mut parts);
+        let failed = parts.iter().map(|part| &part.reading).filter(|part| part.verdict.is_bad());
+        if failed.clone().next().is_none() {
+            return Self { parts, lists_all_parts: true, ..self };
+        }
+        // An OK has words such as "no unit has failed", which would now be false.
+        let itself = if self.verdict.is_bad() { self.clone() } else { Self::new(Verdict::Ok, "") };
+        let all = worst_first([&itself].into_iter().chain(failed), |reading| reading.verdict);
+        Self {
+            verdict: all[0].verdict,
+            reasons: Reasons::joined(all.iter().map(|reading| &reading.reasons)),
+            parts,
+            lists_all_parts: true,
+            itself: Some(Box::new(itself)),
+            ..self
+        }
+    }
+
+    /// The reading for the check's own alert.
+    pub fn of_itself(&self) -> &Self {
+        self.itself.as_deref().unwrap_or(self)
+    }
+
+    /// Adds another fault of the check itself.
+    pub fn and(self, fault: &Self) -> Self {
+        let itself = self.of_itself().clone();
+        let faults = [&itself, fault].into_iter().filter(|reading| reading.verdict.is_bad());
+        let reasons = Reasons::joined(faults.map(|reading| &reading.reasons));
+        let both = Self { verdict: itself.verdict.max(fault.verdict), reasons, ..itself };
+        if self.lists_all_parts { both.with_parts(self.parts) } else { both }
+    }
+
+    /// Changes the whole, the check itself and each part alike.
+    pub fn change_each(&mut self, change: &impl Fn(&mut Self)) {
+        change(self);
+        let parts = self.parts.iter_mut().map(|part| &mut part.reading);
+        for reading in parts.chain(self.itself.as_deref_mut()) {
+            change(reading);
+        }
+    }
 }
 
-/// Bytes kept of a part's reason. There can be hundreds of parts, in several stored copies.
-const REASON_LIMIT: usize = 300;
-
-/// By name. `==` also compares the reasons, which drift, so a decision uses the methods.
-#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
-#[cfg_attr(test, derive(schemars::JsonSchema))]
-pub struct Parts(BTreeMap<String, Part>);
-
+/// One of the many things that a check watches, such as a disk or a unit.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
-#[cfg_attr(test, derive(schemars::JsonSchema))]
 pub struct Part {
-    verdict: Verdict,
-    reason: String,
-    /// Someone has snoozed or acked it where it is watched, as on a peer.
-    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
-    muted: bool,
-}
-
-impl Parts {
-    pub const NONE: Self = Self(BTreeMap::new());
-
-    pub fn names(&self) -> impl Iterator<Item = &str> {
-        self.0.keys().map(String::as_str)
-    }
-
-    pub fn iter(&self) -> impl Iterator<Item = (&str, &Part)> {
-        self.0.iter().map(|(name, part)| (name.as_str(), part))
-    }
-
-    /// The names and the ranks, which is all that makes parts better or worse.
-    pub fn ranks(&self) -> Vec<(&str, u8)> {
-        self.iter().map(|(name, part)| (name, part.verdict.rank())).collect()
-    }
-
-    /// OK for a part that has not failed.
-    pub fn verdict_of(&self, name: &str) -> Verdict {
-        self.0.get(name).map_or(Verdict::Ok, |part| part.verdict)
-    }
-
-    pub fn has_muted(&self) -> bool {
-        self.0.values().any(Part::is_muted)
-    }
-
-    pub fn unmuted(&self) -> Self {
-        let unmuted = self.0.iter().filter(|(_, part)| !part.muted);
-        Self(unmuted.map(|(name, part)| (name.clone(), part.clone())).collect())
-    }
-
-    pub fn contains(&self, name: &str) -> bool {
-        self.0.contains_key(name)
-    }
-
-    pub fn is_empty(&self) -> bool {
-        self.0.is_empty()
-    }
-
-    /// Those that `known` does not have, or has at a lower rank.
-    pub fn worse_than<'a>(&'a self, known: &'a Self) -> impl Iterator<Item = &'a Part> {
-        let worse =
-            self.iter().filter(|(name, it)| it.verdict.rank() > known.verdict_of(name).rank());
-        worse.map(|(_, part)| part)
-    }
-
-    pub fn is_worse_than(&self, other: &Self) -> bool {
-        self.worse_than(other).next().is_some()
-    }
-
-    /// Whether neither is worse than the other.
-    pub fn is_same_as(&self, other: &Self) -> bool {
-        self.ranks() == other.ranks()
-    }
-
-    /// Takes in the parts of a later reading, but lowers no rank.
-    pub fn update(&mut self, later: &Self) {
-        for (name, part) in later.iter() {
-            match self.0.get_mut(name).filter(|old| old.verdict.rank() > part.verdict.rank()) {
-                Some(old) => old.muted = part.muted,
-                None => drop(self.0.insert(name.to_owned(), part.clone())),
-            }
-        }
-    }
-
-    pub fn worst(&self) -> Verdict {
-        self.0.values().map(|part| part.verdict).max().unwrap_or_default()
-    }
-
-    pub fn count_down_as(&mut self, verdict: Verdict) {
-        let down = self.0.values_mut().filter(|part| part.verdict == Verdict::Down);
-        down.for_each(|part| part.verdict = verdict);
-    }
-
-    pub fn retain(&mut self, is_kept: impl Fn(&str) -> bool) {
-        self.0.retain(|name, _| is_kept(name));
-    }
-
-    /// Lowers each part to the verdict that `limit` gives for its name, and drops it if that is OK.
-    pub fn limit(&mut self, limit: impl Fn(&str) -> Verdict) {
-        self.0.retain(|name, part| {
-            let most = limit(name);
-            if most.rank() < part.verdict.rank() {
-                part.verdict = most;
-            }
-            most.is_bad()
-        });
-    }
-}
-
-/// A name comes from outside, so its secrets are hidden. Of two parts with one name, the first is kept.
-impl FromIterator<(String, Part)> for Parts {
-    fn from_iter<I: IntoIterator<Item = (String, Part)>>(parts: I) -> Self {
-        let mut by_name = BTreeMap::new();
-        for (name, part) in parts {
-            by_name.entry(redact::line(&name)).or_insert(part);
-        }
-        Self(by_name)
-    }
-}
-
-impl IntoIterator for Parts {
-    type Item = (String, Part);
-    type IntoIter = std::collections::btree_map::IntoIter<String, Part>;
-
-    fn into_iter(self) -> Self::IntoIter {
-        self.0.into_iter()
-    }
+    /// A digest of its real name. Two names may look alike once their secrets are hidden.
+    pub identity: String,
+    pub name: String,
+    /// Its reasons name it.
+    pub reading: Reading,
+    /// Someone has snoozed or acked it where it is watched, as on a peer. It then sends no message
+    /// and holds no slot, but still counts for the verdict and the log.
+    pub is_muted: bool,
 }
 
 impl Part {
-    /// `reason` names the part, and is also one of its check's reasons.
-    pub fn new(verdict: Verdict, reason: &str) -> Self {
-        Self { verdict, reason: redact::quote(reason, REASON_LIMIT), muted: false }
+    const NAME_LIMIT: usize = 512;
+
+    pub fn new(real_name: &str, reading: Reading) -> Self {
+        let name = redact::quote(real_name, Self::NAME_LIMIT);
+        Self { identity: Self::identity_of(real_name), name, reading, is_muted: false }
     }
 
-    /// A part that is muted at its source sends no message and holds no slot. It still counts for
-    /// the verdict and the log, so muting it is no recovery.
-    pub fn muted_if(self, muted: bool) -> Self {
-        Self { muted, ..self }
+    pub fn identity_of(real_name: &str) -> String {
+        super::digest(real_name.as_bytes())
     }
+}
 
-    pub fn is_muted(&self) -> bool {
-        self.muted
-    }
-
-    pub fn verdict(&self) -> Verdict {
-        self.verdict
-    }
-
-    pub fn reason(&self) -> &str {
-        &self.reason
-    }
-
-    /// Whether one of its check's reasons is this part's.
-    pub fn gave(&self, reason: &str) -> bool {
-        self.reason == text::cut(reason, REASON_LIMIT)
+/// Two failures are two parts, even if their source gives them one name.
+fn number_namesakes(parts: &mut [Part]) {
+    let mut counts: BTreeMap<String, usize> = BTreeMap::new();
+    for part in parts {
+        let count = counts.entry(part.identity.clone()).or_default();
+        *count += 1;
+        if *count > 1 {
+            part.identity = format!("{}-{count}", part.identity);
+        }
     }
 }
 

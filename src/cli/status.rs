@@ -10,7 +10,7 @@ use super::terminal::{self, BAD, DIM, Exit, paint, say, wrong_usage};
 use super::which_files::warn_of_config_fault;
 use crate::alert::state::Snooze;
 use crate::alert::state::ledger::Unsent;
-use crate::alert::{ChannelId, FaultId, Mute, State, Trigger, due, retry};
+use crate::alert::{AlertId, ChannelId, FaultId, Mute, State, Trigger, due, retry};
 use crate::base::moment::{Moment, span};
 use crate::base::names::NoSuchCheck;
 use crate::base::text;
@@ -354,11 +354,7 @@ fn held_deliveries(
     let held = live.filter_map(|(channel, ledger)| {
         let since = ledger.unsent.values().map(|held| held.since).min()?;
         let cause = match state.faults.get(&channel.into()) {
-            _ if ledger
-                .unsent
-                .keys()
-                .all(|name| Mute::of(state, name, now).holds_notifications()) =>
-            {
+            _ if ledger.unsent.keys().all(|id| Mute::of(state, id, now).holds_notifications()) => {
                 HoldCause::Snoozed
             }
             Some(fault) => HoldCause::Failed(fault.cause.clone()),
@@ -367,20 +363,24 @@ fn held_deliveries(
             None if *channel == ChannelId::Toast => HoldCause::NoDesktop,
             None => HoldCause::NotSentYet,
         };
-        let sent = ledger.unsent.iter().filter(|(name, unsent)| {
+        let is_sent_otherwise = |check: &&str| {
+            let mut of_check = ledger.unsent.iter().filter(|(id, _)| id.check == *check);
             cause == HoldCause::NoDesktop
-                && config.hooks().any(|hook| was_sent_to(hook, state, name, unsent))
-        });
+                && of_check.all(|(id, unsent)| {
+                    config.hooks().any(|hook| was_sent_to(hook, state, id, unsent))
+                })
+        };
+        let sent = ledger.unsent_checks().into_iter().filter(is_sent_otherwise);
         let configured = config.channels.iter().find(|it| it.id == *channel);
         let retry = configured.and_then(|it| retry::waits_until(&it.id, ledger, now));
         let quiet_end = quiet.iter().find(|it| it.channel == *channel).and_then(|it| it.until);
         Some(HeldDelivery {
             waits_until: retry.max(quiet_end),
             channel: channel.clone(),
-            checks: ledger.unsent.keys().cloned().collect(),
+            checks: ledger.unsent_checks().into_iter().map(str::to_owned).collect(),
             since,
             is_headless: state.last_toast.is_none() && config.hooks().next().is_some(),
-            sent_otherwise: sent.map(|(name, _)| name.clone()).collect(),
+            sent_otherwise: sent.map(str::to_owned).collect(),
             cause,
         })
     });
@@ -389,14 +389,13 @@ fn held_deliveries(
 
 /// Whether a hook has sent what the toast still holds. A ledger keeps nothing of an incident that
 /// is over, so then the hook's routing decides.
-fn was_sent_to(hook: &Channel, state: &State, check: &str, toast: &Unsent) -> bool {
+fn was_sent_to(hook: &Channel, state: &State, id: &AlertId, toast: &Unsent) -> bool {
     let Some(ledger) = state.ledgers.get(&hook.id) else { return false };
-    let is_over = state.checks.get(check).is_none_or(|record| !record.in_trouble());
+    let is_over = state.alert(id).is_none_or(|alert| !alert.in_trouble());
     let had_to = hook.on == Trigger::Transition
-        && hook.routing.names(check)
+        && hook.routing.names(&id.check)
         && toast.missed.as_ref().is_none_or(|missed| hook.routing.is_grave_enough(missed.worst));
-    !ledger.unsent.contains_key(check)
-        && (ledger.last_sent.contains_key(check) || is_over && had_to)
+    !ledger.unsent.contains_key(id) && (ledger.last_sent.contains_key(id) || is_over && had_to)
 }
 
 /// A channel's fault is the cause of its unsent notifications, but a hook with `on = "run"` holds none.

@@ -4,6 +4,7 @@ use std::path::Path;
 
 use serde::Serialize;
 
+use super::group;
 use crate::alert::Trigger;
 use crate::alert::notification::{Kind, Notification, NotificationItem};
 use crate::base::moment::{MINUTE, Moment, span};
@@ -18,12 +19,15 @@ const MOST_STILL_NAMED: usize = 8;
 
 #[derive(Clone)]
 pub struct Message {
+    /// An item for each line of the text.
     pub notification: Notification,
+    /// An item for each check, as a program gets them.
+    pub entries: Notification,
     pub host: String,
     pub at: Moment,
     pub is_test: bool,
     /// The worst thing that is wrong, since a title may be all that is seen. It is made of names
-    /// and verdicts, never of a check's own words.
+    /// and verdicts, never of reasons.
     pub title: String,
     /// A last line that is not about a check, such as advice to clear the attention file.
     pub remark: Option<String>,
@@ -46,13 +50,10 @@ struct Payload<'a> {
 impl Message {
     /// `leftover` is the attention file, if it still holds an edited item about an outage that is
     /// over.
-    pub fn new(
-        notification: Notification,
-        host: &str,
-        leftover: Option<&Path>,
-        at: Moment,
-    ) -> Self {
-        Self::with_remark(notification, host, leftover.map(leftover_advice), at)
+    pub fn new(alerts: &Notification, host: &str, leftover: Option<&Path>, at: Moment) -> Self {
+        let lines =
+            Self::with_remark(group::lines(alerts), host, leftover.map(leftover_advice), at);
+        Self { entries: group::entries(alerts), ..lines }
     }
 
     /// The message for a push, which replaces no earlier one: the changes, and one line that names
@@ -85,6 +86,7 @@ impl Message {
             text: format!("{host}: {}", lines.join("\n")),
             remark,
             notification,
+            entries: Notification::default(),
             host: host.to_owned(),
             at,
             is_test: false,
@@ -93,7 +95,7 @@ impl Message {
 
     /// One line, for a hook's standard input and the `json` service.
     pub(super) fn json(&self, on: Trigger) -> serde_json::Result<String> {
-        let Self { notification, host, is_test, text, .. } = self;
+        let Self { entries: notification, host, is_test, text, .. } = self;
         let payload = Payload {
             verdict: notification.verdict_word(),
             host,
@@ -111,6 +113,7 @@ impl Message {
         let remark = "Nothing is wrong. A real alert arrives the same way.";
         Self {
             notification: Notification::default(),
+            entries: Notification::default(),
             host,
             at: Moment::default(),
             is_test: true,
@@ -152,7 +155,7 @@ fn title(notification: &Notification) -> String {
 fn still_bad(items: &[NotificationItem]) -> Option<String> {
     let (named, rest) = items.split_at(items.len().min(MOST_STILL_NAMED));
     let name = |it: &NotificationItem| {
-        format!("{} ({})", it.check, worded_verdict(it).in_message(it.timed_out))
+        format!("{} ({})", it.name, worded_verdict(it).in_message(it.timed_out))
     };
     let more = (!rest.is_empty()).then(|| format!("and {} more", rest.len()));
     let list: Vec<String> = named.iter().map(name).chain(more).collect();
@@ -192,7 +195,7 @@ fn worded_verdict(item: &NotificationItem) -> Verdict {
 }
 
 pub(super) fn headline(item: &NotificationItem) -> String {
-    let (check, verdict) = (&item.check, worded_verdict(item).in_message(item.timed_out));
+    let (check, verdict) = (&item.name, worded_verdict(item).in_message(item.timed_out));
     let is_unparseable = worded_verdict(item) == Verdict::Unparseable;
     match item.kind {
         Kind::Bad if is_unparseable && !item.timed_out => format!("{check} gave no verdict"),
@@ -213,6 +216,7 @@ pub(super) fn detail(item: &NotificationItem, reasons: &str, now: Moment) -> Str
     let word = |verdict: Verdict| verdict.in_message(item.timed_out);
     match (item.kind, &item.outage) {
         (Kind::Removed, _) => format!("it was {}, and no recovery was seen", word(item.verdict)),
+        (Kind::Recovered, None) => format!("nothing has been failing since {since}"),
         (Kind::Flapping, _) => {
             format!(
                 "{reasons} (now {}; you will be notified again when it settles)",

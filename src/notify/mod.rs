@@ -2,6 +2,7 @@
 //! send, and when, is decided in `alert/`.
 
 pub mod attention;
+mod group;
 mod hook;
 pub mod message;
 mod push;

@@ -116,7 +116,7 @@ impl Probe for Command {
             .and_then(|finished| self.conclude(finished, attempt, &mut memo))
             .unwrap_or_else(|error| Reading::unparseable(format!("{error:#}")));
         if memo.is_peer && self.format.is_plain_json() {
-            reading = peer::keep_parts(reading, attempt);
+            reading = peer::unless_unreached(reading, attempt);
         }
         reading.output = output;
         // Most commands show nothing to remember, and so `forget` has nothing to drop.
@@ -195,7 +195,7 @@ impl Command {
         memo: &mut CommandMemo,
     ) -> anyhow::Result<Reading> {
         if self.format.is_plain_json()
-            && let Some(reading) = peer::read_status(output, memo.is_peer, attempt)
+            && let Some(reading) = peer::read_status(output)
         {
             memo.is_peer = true;
             return Ok(reading);

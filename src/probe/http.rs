@@ -182,27 +182,27 @@ impl Http {
         let ending = Ending::new(is_good, &status);
         let outage = (!is_good && response.status.is_server_error()).then(bad_status);
         let content = content.clone();
-        let reading = in_turn(move || judge_body(&content, &body, &ending, outage))?;
-        let mut reasons: Vec<_> = reading.reasons.iter().map(str::to_owned).collect();
-        if !is_good && !reasons.iter().any(|reason| reason.contains(&status)) || reasons.is_empty()
-        {
-            reasons.push(format!("{status} ({target}){advice}"));
-        }
-        Ok(Reading { reasons: Reasons::new(reasons), ..reading })
+        let mut reading = in_turn(move || judge_body(&content, &body, &ending, outage))?;
+        let of_status = Reasons::new([format!("{status} ({target}){advice}")]);
+        reading.change_each(&|reading| {
+            let has_status = reading.reasons.iter().any(|reason| reason.contains(&status));
+            if (!is_good && !has_status) || reading.reasons.is_empty() {
+                reading.reasons = Reasons::joined([&reading.reasons, &of_status]);
+            }
+        });
+        Ok(reading)
     }
 
     /// Each host on the way to the page has a certificate that the page depends on.
-    fn with_time_left(&self, mut page: Reading, response: &Response) -> Reading {
+    fn with_time_left(&self, page: Reading, response: &Response) -> Reading {
         let chains = response.chains.iter().filter(|_| self.min_left.is_some());
         let readings = chains
             .map(|(host, chain)| certificate::judge_chain(chain, self.min_left, &host.to_string()));
         let worst = readings.filter(|it| it.verdict.is_bad()).max_by_key(|it| it.verdict);
-        if let Some(expiry) = worst {
-            let of_page = page.reasons.iter().filter(|_| page.verdict.is_bad());
-            page.reasons = Reasons::new(of_page.chain(expiry.reasons.iter()));
-            page.verdict = page.verdict.max(expiry.verdict);
+        match worst {
+            Some(expiry) => page.and(&expiry),
+            None => page,
         }
-        page
     }
 
     fn is_good(&self, status: StatusCode) -> bool {

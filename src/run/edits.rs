@@ -6,7 +6,7 @@
 use anyhow::Context;
 
 use super::{edit_state, update_item};
-use crate::alert::{Event, Mute, mute};
+use crate::alert::{AlertId, Event, Mute, mute};
 use crate::base::moment::Moment;
 use crate::base::{names, redact};
 use crate::config::Setup;
@@ -40,8 +40,9 @@ pub fn end_snooze(setup: &Setup, typed: &[String]) -> anyhow::Result<SnoozeEnd> 
         let ended: usize =
             each_or_all(checks).map(|it| mute::wake(transaction.state_mut(), it, now)).sum();
         transaction.add((ended > 0).then(|| Event::SnoozeEnded { checks: in_words(checks) }));
-        let is_snoozed =
-            |name: &&String| Mute::of(transaction.state(), name, now).holds_notifications();
+        let is_snoozed = |name: &&String| {
+            Mute::of(transaction.state(), &AlertId::of_check(name), now).holds_notifications()
+        };
         match checks.iter().find(is_snoozed) {
             Some(name) => SnoozeEnd::StillSnoozed(name.clone()),
             None if ended == 0 => SnoozeEnd::WasNotSnoozed,
@@ -59,6 +60,7 @@ pub fn ack(setup: &Setup, typed: &[String], note: Option<&str>) -> anyhow::Resul
         let now = transaction.now();
         let acked: Vec<String> = each_or_all(checks)
             .flat_map(|check| mute::ack(transaction.state_mut(), check, note.as_deref(), now))
+            .map(String::from)
             .collect();
         if !acked.is_empty() {
             transaction.add([Event::Acked { checks: in_words(&acked), note }]);
@@ -73,6 +75,7 @@ pub fn undo_ack(setup: &Setup, typed: &[String]) -> anyhow::Result<Vec<String>> 
     edit_checks(setup, typed, |transaction, checks| {
         let undone: Vec<String> = each_or_all(checks)
             .flat_map(|check| mute::undo_ack(transaction.state_mut(), check))
+            .map(String::from)
             .collect();
         if !undone.is_empty() {
             transaction.add([Event::AckUndone { checks: in_words(&undone) }]);
@@ -90,7 +93,7 @@ pub fn forget(setup: &Setup, name: &str) -> anyhow::Result<Option<Vec<String>>> 
         edit_state(setup, |transaction| {
             Ok(transaction.state_mut().checks.get_mut(name).and_then(|record| {
                 record.take_memo()?;
-                Some(record.confirmed().parts.names().map(str::to_owned).collect())
+                Some(record.failed_parts().map(|(name, _)| name.to_owned()).collect())
             }))
         })
     };

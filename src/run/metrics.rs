@@ -78,7 +78,8 @@ fn fill(page: &mut Page, state: &State, last_run: &LastRun, holder: &Holder, now
         per_check(&|_, record| record.skipped().is_some().into()),
     );
     let muted = per_check(&|name, record| {
-        (!record.alerts() || Mute::of(state, name, now).silences_known_trouble()).into()
+        let mut mutes = Mute::of_check(state, name, now).into_iter();
+        (!record.may_alert() || mutes.all(Mute::silences_known_trouble)).into()
     });
     page.gauge(
         "check_muted",
@@ -101,8 +102,8 @@ fn fill(page: &mut Page, state: &State, last_run: &LastRun, holder: &Holder, now
         last_run.latest(state).map(|run| (String::new(), run.at.unix_seconds())),
     );
     let live = state.ledgers.iter().filter(|(_, ledger)| !ledger.off);
-    let held =
-        live.map(|(channel, ledger)| (format!("channel=\"{channel}\""), ledger.unsent.len()));
+    let held = live
+        .map(|(channel, ledger)| (format!("channel=\"{channel}\""), ledger.unsent_checks().len()));
     page.gauge(
         "held_deliveries",
         "Checks with a notification that the channel has not accepted.",

@@ -195,7 +195,7 @@ impl Observed {
         let has_leftover =
             state.has_leftover_item() && attention::has_leftover(state, &config.attention);
         let leftover = has_leftover.then_some(config.attention.file.as_path());
-        let message = Message::new(due.notification.clone(), &sys::hostname(), leftover, self.at);
+        let message = Message::new(&due.notification, &sys::hostname(), leftover, self.at);
         Some((due, message))
     }
 
@@ -215,8 +215,13 @@ impl Observed {
     /// Writes `last_run`, and the config if it is a new one that loads.
     pub(super) fn save_run(&self, tick: &Tick<'_>, transaction: &mut Transaction<'_>) -> LastRun {
         let earlier = &self.past.last_run;
-        let samples =
-            checks::samples(&self.loaded.config, &self.observations, earlier, self.started);
+        let samples = checks::samples(
+            &self.loaded.config,
+            &self.observations,
+            transaction.state(),
+            earlier,
+            self.started,
+        );
         if !tick.is_run() {
             // Only a run refreshes the time of the last run, or a dead timer would be hidden.
             let mut last_run = earlier.clone();

@@ -1,14 +1,15 @@
 //! The verdict of each check and of them all, from the state folder alone.
 
+use std::collections::BTreeMap;
 use std::fmt;
 
 use serde::{Deserialize, Serialize};
 
 use crate::alert::state::record::Pending;
-use crate::alert::{LastRun, Mute, Record, State};
+use crate::alert::{Alert, AlertId, LastRun, Mute, Record, State};
 use crate::base::moment::{Moment, span};
 use crate::base::names::{self, NoSuchCheck};
-use crate::base::verdict::{Parts, Reasons, STALE, Verdict, worst_first};
+use crate::base::verdict::{Reasons, STALE, Verdict, worst_first};
 use crate::config::Config;
 use crate::probe::peer::{self, PeerCheck};
 use crate::store;
@@ -70,7 +71,9 @@ pub struct CheckStatus {
     pub streak: u32,
     pub reasons: Reasons,
     /// Those that have failed, for a check that watches many things.
-    pub parts: Parts,
+    pub parts: BTreeMap<String, AlertStatus>,
+    /// The check's own alert, if it has one beside those of its parts.
+    pub itself: Option<AlertStatus>,
     /// The verdict that counts, even while the check is skipped.
     pub last_verdict: Option<Verdict>,
     pub since: Option<Moment>,
@@ -89,6 +92,34 @@ pub struct CheckStatus {
     pub paused_until: Option<Moment>,
     /// Empty unless it is a `peer`.
     pub peer_checks: Vec<PeerCheck>,
+}
+
+#[derive(Serialize)]
+pub struct AlertStatus {
+    pub verdict: Verdict,
+    pub reason: String,
+    /// It is acked or snoozed, here or on a peer. A host that watches this one then keeps quiet too.
+    #[serde(skip_serializing_if = "std::ops::Not::not")]
+    pub muted: bool,
+    pub since: Moment,
+    pub acked: bool,
+    pub flapping: bool,
+    pub escalated: bool,
+}
+
+impl AlertStatus {
+    fn of(id: &AlertId, alert: &Alert, state: &State, now: Moment) -> Self {
+        let mute = Mute::of(state, id, now);
+        Self {
+            verdict: alert.verdict(),
+            reason: alert.cause().to_string(),
+            muted: mute.leaves_lists(),
+            since: alert.since(),
+            acked: mute.acked,
+            flapping: alert.is_flapping(),
+            escalated: alert.is_escalated(),
+        }
+    }
 }
 
 /// Of the checks in `names`, or of all if it is empty.
@@ -226,7 +257,10 @@ fn check_status(
         Some(sample) if !record.verdict().is_bad() => sample.reasons.clone(),
         _ => record.reasons(),
     };
-    let (verdict, reasons) = match record.skipped().filter(|_| !record.confirmed().unchecked) {
+    let (verdict, reasons) = match record
+        .skipped()
+        .filter(|_| !record.itself().confirmed().unchecked)
+    {
         Some(skipped) => {
             let last = record
                 .verdict()
@@ -245,23 +279,32 @@ fn check_status(
         None if !record.has_verdict() => (Label::Stale, own_words),
         None => (Label::Verdict(record.verdict()), own_words),
     };
+    let status_of = |part, alert| AlertStatus::of(&AlertId::new(name, part), alert, state, now);
+    let parts: BTreeMap<String, AlertStatus> = record
+        .failed_parts()
+        .map(|(part, alert)| (part.to_owned(), status_of(Some(part), alert)))
+        .collect();
+    let has_own_alert = !parts.is_empty() && record.itself().verdict().is_bad();
+    let firing: Vec<&Alert> = record.firing().map(|(_, alert)| alert).collect();
+    let mutes = Mute::of_check(state, name, now);
     CheckStatus {
         name: name.to_owned(),
         verdict,
         streak: record.streak(),
         reasons,
-        parts: record.confirmed().parts.clone(),
+        parts,
+        itself: has_own_alert.then(|| status_of(None, record.itself())),
         last_verdict: (record.has_verdict()).then_some(record.verdict()),
         since: Some(record.skipped().map_or(record.since(), |skipped| skipped.since)),
         checked_at: sample.map(|sample| sample.at),
-        alert: record.alerts(),
+        alert: record.may_alert(),
         pending: record.pending().cloned(),
-        flapping: record.is_flapping(),
-        escalated: record.is_escalated(),
-        acked: record.is_acked(),
-        muted_on_peer: record.is_muted_at_source(),
-        ack_note: record.ack_note().map(str::to_owned),
-        snoozed_until: Mute::of(state, name, now).snooze.map(|snooze| snooze.until),
+        flapping: !firing.is_empty() && firing.iter().all(|alert| alert.is_flapping()),
+        escalated: firing.iter().any(|alert| alert.is_escalated()),
+        acked: mutes.iter().all(|mute| mute.acked),
+        muted_on_peer: mutes.iter().all(|mute| mute.at_source),
+        ack_note: firing.iter().find_map(|alert| alert.ack()?.note.clone()),
+        snoozed_until: mutes.iter().map(|mute| Some(mute.snooze?.until)).min().flatten(),
         ..CheckStatus::default()
     }
 }

@@ -10,7 +10,7 @@ use schemars::{JsonSchema, Schema, SchemaGenerator, json_schema};
 use serde_json::Value;
 
 use super::claim::SlotClaim;
-use crate::alert::{ChannelId, FaultId, HOOK_PREFIX, Memo, OwnFile, State};
+use crate::alert::{AlertId, ChannelId, FaultId, HOOK_PREFIX, Memo, OwnFile, State};
 use crate::base::Version;
 use crate::base::moment::Moment;
 use crate::base::verdict::{Reasons, Verdict};
@@ -43,6 +43,7 @@ stored_as!(Memo, {
     "properties": {"subject": {"type": "string"}, "grace": {"type": ["object", "null"]}},
     "minProperties": 1,
 });
+stored_as!(AlertId, {"description": "CHECK, or CHECK/PART.", "type": "string"});
 stored_as!(ChannelId, {"type": "string", "pattern": format!("^({})$", channel_pattern())});
 stored_as!(FaultId, {"type": "string", "pattern": format!("^({})$", fault_pattern())});
 

@@ -143,10 +143,12 @@ fn to_json(state: &State) -> serde_json::Result<Vec<u8>> {
 /// acks, snoozes or unsent notifications, but it has what channels were sent meanwhile.
 fn take_over(state: &mut State, mut fallback: State) {
     // A check with no outage in the fallback caused no notification, so its stored record stays.
-    fallback.checks.retain(|_, record| record.outage().is_some());
-    for (channel, mut meanwhile) in fallback.ledgers {
+    fallback.checks.retain(|_, record| record.alerts().any(|(_, alert)| alert.outage().is_some()));
+    for (channel, meanwhile) in fallback.ledgers {
         let ledger = state.ledgers.entry(channel).or_default();
-        fallback.checks.keys().for_each(|name| follow(ledger, &mut meanwhile, name));
+        for name in fallback.checks.keys() {
+            follow(ledger, &meanwhile, name);
+        }
     }
     for (name, record) in fallback.checks {
         let known = state.checks.get(&name);
@@ -166,15 +168,16 @@ fn take_over(state: &mut State, mut fallback: State) {
     state.run = state.run.max(fallback.run);
 }
 
-fn follow(ledger: &mut Ledger, meanwhile: &mut Ledger, name: &str) {
-    if let Some(last_sent) = meanwhile.last_sent.remove(name) {
-        ledger.last_sent.insert(name.to_owned(), last_sent);
-    } else if let Some(last_sent) = ledger.last_sent.get_mut(name) {
-        // The channel may have been sent a recovery meanwhile, so any trouble must be sent again.
+fn follow(ledger: &mut Ledger, meanwhile: &Ledger, check: &str) {
+    // The channel may have been sent a recovery meanwhile, so any trouble must be sent again.
+    for (_, last_sent) in ledger.last_sent.iter_mut().filter(|(id, _)| id.check == check) {
         last_sent.remind = true;
     }
-    if let Some(unsent) = meanwhile.unsent.remove(name) {
-        ledger.unsent.entry(name.to_owned()).or_insert(unsent);
+    for (id, last_sent) in meanwhile.last_sent.iter().filter(|(id, _)| id.check == check) {
+        ledger.last_sent.insert(id.clone(), last_sent.clone());
+    }
+    for (id, unsent) in meanwhile.unsent.iter().filter(|(id, _)| id.check == check) {
+        ledger.unsent.entry(id.clone()).or_insert_with(|| unsent.clone());
     }
 }
 

@@ -6,7 +6,7 @@ use super::folder::Folder;
 use super::outputs::{LAST_VERDICT, STREAK};
 use super::versioned::Stored;
 use crate::alert::state::escalation::EscalatedCheck;
-use crate::alert::{ChannelId, Record, State, rules};
+use crate::alert::{AlertId, ChannelId, Record, State, rules};
 use crate::base::moment::Moment;
 use crate::base::text;
 use crate::base::verdict::{Reasons, Verdict};
@@ -28,7 +28,7 @@ pub fn seed(
         // again.
         for (name, raised) in claim.checks {
             let mut record = Record::in_outage(raised, 1);
-            record.set_escalated(true);
+            record.escalate();
             record.set_own(rules::is_reserved(&name));
             state.checks.insert(name, record);
         }
@@ -37,7 +37,11 @@ pub fn seed(
         && let Some(record) = from_old_script(folder, now)
     {
         for channel in channels {
-            state.ledgers.entry(channel).or_default().mark_sent(TRACKT, &record, now);
+            state.ledgers.entry(channel).or_default().mark_sent(
+                &AlertId::of_check(TRACKT),
+                record.itself(),
+                now,
+            );
         }
         state.checks.insert(TRACKT.to_owned(), record);
     }

@@ -6,6 +6,8 @@ use std::sync::mpsc::{self, Receiver, Sender};
 use std::time::Duration;
 use std::{fmt, io, thread};
 
+use crate::base::redact;
+
 /// Work that has been started, and whose result can be waited for.
 pub struct Task<T>(io::Result<Receiver<Result<T, String>>>);
 
@@ -40,6 +42,7 @@ impl Worker {
 
     pub fn run<T: Send + 'static>(&self, work: impl FnOnce() -> T + Send + 'static) -> Task<T> {
         let (reply, result) = mpsc::channel();
+        let work = redact::for_same_check(work);
         // The reply has no receiver if the wait has timed out.
         let sent = self.0.send(Box::new(move || drop(reply.send(catch(work)))));
         Task(sent.map(|()| result).map_err(|_| io::Error::other("the worker has ended")))

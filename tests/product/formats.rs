@@ -246,7 +246,7 @@ fn a_report_with_a_failed_component_is_not_taken_for_a_peer() {
     host.says("a", r#"{"status": "DOWN", "components": {"db": {"status": "DOWN"}}}"#);
     assert_eq!(host.run(1).check("a")["parts"]["db"]["verdict"], "DOWN");
     host.says("a", "garbage").finds("a", "UNPARSEABLE", "is not JSON");
-    assert_eq!(host.check("a")["parts"], serde_json::json!({}));
+    assert!(host.check("a")["parts"].as_object().unwrap().keys().eq(["db"]));
 }
 
 #[test]
@@ -257,7 +257,10 @@ fn garbage_between_two_reports_does_not_repeat_a_failed_component() {
     for output in [report, "garbage", report] {
         host.says("a", output).run(1);
     }
-    assert_eq!(host.hook_was_sent("a"), ["DOWN"]);
+    let kinds_of_db =
+        host.hook_calls().into_iter().map(|call| call["changes"][0]["parts"][0]["kind"].clone());
+    assert!(kinds_of_db.eq(["bad", "still_bad", "still_bad"]));
+    assert_eq!(host.hook_was_sent("a"), ["DOWN", "UNPARSEABLE", "DOWN"]);
 }
 
 #[test]

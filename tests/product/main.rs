@@ -28,6 +28,7 @@ mod muting;
 mod notify;
 mod other_config;
 mod packaging;
+mod parts;
 mod probes;
 mod promises;
 mod prompts;

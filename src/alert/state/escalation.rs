@@ -5,7 +5,7 @@ use std::collections::BTreeMap;
 use serde::{Deserialize, Serialize};
 
 use crate::base::moment::Moment;
-use crate::base::verdict::{Parts, Reasons, Verdict};
+use crate::base::verdict::{Reasons, Verdict};
 
 /// Lasts from the first escalated check to the last one's recovery.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -27,17 +27,32 @@ pub struct Escalation {
 
 pub type EscalatedChecks = BTreeMap<String, EscalatedCheck>;
 
+/// A check's line in the item, which stands for all its escalated alerts.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 #[cfg_attr(test, derive(schemars::JsonSchema))]
 pub struct EscalatedCheck {
     pub verdict: Verdict,
     pub flapping: bool,
-    pub parts: Parts,
+    pub parts: BTreeMap<String, EscalatedPart>,
     pub since: Moment,
     pub reasons: Reasons,
 }
 
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
+pub struct EscalatedPart {
+    pub verdict: Verdict,
+    pub reason: String,
+}
+
 impl EscalatedCheck {
+    /// Whether it has a higher rank than `other`, or a part that is new or has a higher rank.
+    pub fn is_worse_than(&self, other: &Self) -> bool {
+        let rank_there = |name| other.parts.get(name).map_or(0, |part| part.verdict.rank());
+        self.verdict.rank() > other.verdict.rank()
+            || self.parts.iter().any(|(name, part)| part.verdict.rank() > rank_there(name))
+    }
+
     pub fn condition(&self) -> String {
         if self.flapping {
             format!("flapping ({} at worst)", self.verdict)

@@ -5,8 +5,10 @@ use std::collections::BTreeMap;
 
 use serde::{Deserialize, Serialize};
 
-use super::record::{Outage, Record, Trouble};
+use super::record::{Alert, Outage, Trouble};
+use crate::alert::id::AlertId;
 use crate::base::moment::{Moment, WatchTime};
+use crate::base::verdict::Verdict;
 
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 #[cfg_attr(test, derive(schemars::JsonSchema))]
@@ -14,10 +16,14 @@ pub struct Ledger {
     /// Switched off by `toast = false` or `TRACKT_NOTIFY`.
     pub off: bool,
     /// The trouble that the channel has accepted a notification of. As far as it knows, any other
-    /// check is OK.
-    pub last_sent: BTreeMap<String, LastSent>,
-    /// The checks that the channel has yet to be notified of.
-    pub unsent: BTreeMap<String, Unsent>,
+    /// alert is OK.
+    pub last_sent: BTreeMap<AlertId, LastSent>,
+    /// The alerts that the channel has yet to be notified of.
+    pub unsent: BTreeMap<AlertId, Unsent>,
+    /// The checks that it was told are still bad when the last alert that it knew of ended. What is
+    /// left of them was not for this channel, but it is owed their recovery.
+    #[serde(default, skip_serializing_if = "BTreeMap::is_empty")]
+    pub left_open: BTreeMap<String, Verdict>,
     /// Present if its last attempt failed.
     pub retry: Option<Retry>,
     /// When it accepted its last few messages, oldest first.
@@ -42,15 +48,15 @@ pub struct Patterns {
 pub struct LastSent {
     pub trouble: Trouble,
     pub flapping: bool,
-    /// As [`Record::edition`].
+    /// As [`Alert::edition`].
     #[serde(default, skip_serializing_if = "crate::alert::is_default")]
     pub edition: u32,
-    /// When a message last listed the check.
+    /// When a message last listed the alert.
     pub at: Moment,
     /// A reminder is due, as after a snooze.
     pub remind: bool,
-    /// The check's ack has ended while it is in trouble. That is notified even if the verdict is
-    /// the one that was sent, since the ack kept any improvement in between from the channel.
+    /// The alert's ack has ended while it is in trouble, here or on a peer. That is notified even if
+    /// the verdict is the one that was sent, since the ack kept any improvement from the channel.
     #[serde(default, skip_serializing_if = "std::ops::Not::not")]
     pub ack_ended: bool,
     /// Migrated from version 1, which did not record whether a hook with `on = "escalation"` had
@@ -62,7 +68,7 @@ pub struct LastSent {
 #[cfg_attr(test, derive(schemars::JsonSchema))]
 pub struct Unsent {
     pub since: Moment,
-    /// The worst outage that the channel was not notified of. The check may have improved since.
+    /// The worst outage that the channel was not notified of. The alert may have improved since.
     pub missed: Option<Outage>,
 }
 
@@ -86,22 +92,48 @@ impl Ledger {
         self.patterns.as_ref()?.unmatched_since
     }
 
-    /// Counts the trouble as sent, because a person knows of it in some other way.
-    pub fn mark_sent(&mut self, name: &str, record: &Record, now: Moment) {
-        let last_sent = LastSent::new(record.trouble().clone(), record, now);
-        self.last_sent.insert(name.to_owned(), last_sent);
-        self.unsent.remove(name);
+    /// What the channel was last sent about the alerts of one check.
+    pub fn last_sent_of<'a>(&'a self, check: &'a str) -> impl Iterator<Item = &'a LastSent> {
+        let from_check = self.last_sent.range(AlertId::of_check(check)..);
+        from_check.take_while(move |(id, _)| id.check == check).map(|(_, last_sent)| last_sent)
     }
 
-    pub fn forget(&mut self, name: &str) {
-        self.last_sent.remove(name);
-        self.unsent.remove(name);
+    /// The verdict that the channel takes the check to have.
+    pub fn verdict_of(&self, check: &str) -> Verdict {
+        let sent = self.last_sent_of(check).map(|last_sent| last_sent.trouble.verdict).max();
+        sent.or(self.left_open.get(check).copied()).unwrap_or_default()
+    }
+
+    /// The names of the checks that have an unsent alert.
+    pub fn unsent_checks(&self) -> Vec<&str> {
+        let mut checks: Vec<&str> = self.unsent.keys().map(|id| id.check.as_str()).collect();
+        checks.dedup();
+        checks
+    }
+
+    /// Counts the trouble as sent, because a person knows of it in some other way.
+    pub fn mark_sent(&mut self, id: &AlertId, alert: &Alert, now: Moment) {
+        self.last_sent.insert(id.clone(), LastSent::new(alert.trouble(), alert, now));
+        self.unsent.remove(id);
+    }
+
+    pub fn forget(&mut self, id: &AlertId) {
+        self.last_sent.remove(id);
+        self.unsent.remove(id);
+        self.left_open.remove(&id.check);
     }
 }
 
 impl LastSent {
-    pub fn new(trouble: Trouble, record: &Record, at: Moment) -> Self {
-        let (flapping, edition) = (record.is_flapping(), record.edition());
-        Self { trouble, flapping, edition, at, remind: false, ack_ended: false, presumed: false }
+    pub fn new(trouble: Trouble, alert: &Alert, at: Moment) -> Self {
+        Self {
+            trouble,
+            flapping: alert.is_flapping(),
+            edition: alert.edition(),
+            at,
+            remind: false,
+            ack_ended: false,
+            presumed: false,
+        }
     }
 }

@@ -11,8 +11,8 @@ use serde::{Deserialize, Serialize};
 
 use self::escalation::Escalation;
 use self::ledger::Ledger;
-use self::record::Record;
-use super::id::ChannelId;
+use self::record::{Alert, Record};
+use super::id::{AlertId, ChannelId};
 use crate::base::Version;
 use crate::base::moment::{MINUTE, Moment, RunStamp, WatchTime};
 use crate::base::verdict::Verdict;
@@ -40,7 +40,22 @@ pub struct State {
 
 impl State {
     pub fn alerting(&self) -> impl Iterator<Item = (&String, &Record)> {
-        self.checks.iter().filter(|(_, record)| record.alerts())
+        self.checks.iter().filter(|(_, record)| record.may_alert())
+    }
+
+    /// Each alert that is in trouble, of the checks that may alert.
+    pub fn firing(&self) -> impl Iterator<Item = (AlertId, &Alert)> {
+        self.alerting().flat_map(|(check, record)| {
+            record.firing().map(|(part, alert)| (AlertId::new(check, part), alert))
+        })
+    }
+
+    pub fn alert(&self, id: &AlertId) -> Option<&Alert> {
+        self.checks.get(&id.check)?.alert(id.part.as_deref())
+    }
+
+    pub fn alert_mut(&mut self, id: &AlertId) -> Option<&mut Alert> {
+        self.checks.get_mut(&id.check)?.alert_mut(id.part.as_deref())
     }
 
     /// Checks that may alert, and whose OK rests on no reading.
@@ -195,7 +210,7 @@ impl Snooze {
         (self.from.minus(MINUTE)..self.until).contains(&now)
     }
 
-    pub fn covers(&self, name: &str) -> bool {
-        self.check.as_deref().is_none_or(|check| check == name)
+    pub fn covers(&self, id: &AlertId) -> bool {
+        self.check.as_deref().is_none_or(|check| check == id.check)
     }
 }

@@ -1,28 +1,26 @@
-//! What docs/alerting.md says must become of one check, worked out from its observations alone: its
-//! verdict, its streak, and whether it is acked and escalated.
+//! What docs/alerting.md says must become of one alert, worked out from its check's observations
+//! alone: its verdict, its streak, and whether it is acked and escalated.
 //!
-//! The docs leave two things to the code, so these are read from it: whether the check is flapping,
+//! The docs leave two things to the code, so these are read from it: whether the alert is flapping,
 //! which the oracle holds to the bound and to the four hours, and whether an ack covers trouble
 //! that had only just eased when it was given.
 
-use std::collections::{BTreeMap, BTreeSet};
 use std::time::Duration;
 
 use super::world::*;
-use crate::alert::observation::Observation;
+use crate::alert::Alert;
 use crate::alert::rules::Policy;
-use crate::alert::state::record::Record;
 
 #[derive(Default)]
 pub struct Expected {
     pub verdict: Verdict,
-    /// The name of each failed part, and also `NAME DOWN` if it has that rank.
-    pub parts: BTreeSet<String>,
     /// Whether the verdict stands for a day of being skipped.
     pub is_unchecked: bool,
     /// Whether the latest reading was bad, confirmed or not.
     pub reads_bad: bool,
     pub is_escalated: bool,
+    /// Its check was read, and said nothing of it.
+    pub is_unseen: bool,
     ack: Option<Ack>,
     streak: u32,
     /// Readings in a row that disagree with the verdict.
@@ -32,23 +30,37 @@ pub struct Expected {
     is_paused: bool,
     /// The timer runs since it began to flap, and whether it has flipped twelve or more runs in.
     flapping: Option<(u32, bool)>,
-    /// The worst of the present trouble.
-    peak: Extent,
-    /// When each of the peak's parts was first found missing from `parts`.
-    better_since: BTreeMap<String, Moment>,
+    /// The worst rank of the present trouble.
+    peak: u8,
     /// When the verdict began.
     since: Moment,
 }
 
-#[derive(Clone, Default)]
-struct Extent {
-    rank: u8,
-    parts: BTreeSet<String>,
+/// In ranks.
+struct Ack {
+    surely_covers: u8,
+    may_cover: u8,
 }
 
-struct Ack {
-    surely_covers: Extent,
-    may_cover: Extent,
+/// What an observation of a check says of one of its alerts.
+#[derive(Clone, Copy)]
+pub enum Seen {
+    Read(Verdict, Failures),
+    /// The check gave no reading of its parts.
+    Unseen,
+    NotDue,
+    /// `stands_for_check` if a day of this would make this alert DEGRADED.
+    Skipped {
+        stands_for_check: bool,
+    },
+    Paused,
+}
+
+/// How often a check has had some unmuted bad alert, before this reading.
+#[derive(Clone, Copy, Default)]
+pub struct Failures {
+    readings: u32,
+    streak: u32,
 }
 
 /// One timer run or manual check.
@@ -61,6 +73,19 @@ pub struct Step {
     pub now: Moment,
     /// The clock has been later than this, so a wait may seem longer or shorter than it was.
     pub is_set_back: bool,
+}
+
+impl Failures {
+    pub fn of<'a>(alerts: impl Iterator<Item = &'a Expected>, policy: Policy) -> Self {
+        let mut most = Self::default();
+        for alert in alerts.filter(|alert| alert.reads_bad && !alert.is_acked()) {
+            let readings =
+                if alert.verdict.is_bad() { policy.confirm_after } else { alert.pending };
+            most.readings = most.readings.max(readings.min(policy.confirm_after - 1));
+            most.streak = most.streak.max(alert.streak);
+        }
+        most
+    }
 }
 
 impl Expected {
@@ -79,7 +104,7 @@ impl Expected {
 
     pub fn ack(&mut self) {
         if self.in_trouble() {
-            self.ack = Some(Ack { surely_covers: self.extent(), may_cover: self.peak.clone() });
+            self.ack = Some(Ack { surely_covers: self.rank(), may_cover: self.peak });
         }
     }
 
@@ -89,136 +114,119 @@ impl Expected {
         }
     }
 
-    /// Holds `record` to the result. Returns whether the log must have a transition.
-    pub fn follow(
-        &mut self,
-        seen: &Observation,
-        step: Step,
-        policy: Policy,
-        record: &Record,
-    ) -> bool {
-        let (streak, was) = (self.streak, (self.verdict, self.is_unchecked));
-        let is_transition = self.observe(seen, policy);
-        if was != (self.verdict, self.is_unchecked) {
+    /// Holds `alert` to the result. Returns whether the log must have a transition.
+    pub fn follow(&mut self, seen: Seen, step: Step, policy: Policy, alert: &Alert) -> bool {
+        let is_transition = self.observe(seen, step, policy);
+        if is_transition {
             self.since = step.now;
         }
-        if !step.is_run {
-            self.streak = self.streak.min(streak.max(1));
-        }
-        assert_eq!((record.verdict(), record.streak()), (self.verdict, self.streak));
+        assert_eq!((alert.verdict(), alert.streak()), (self.verdict, self.streak));
 
-        let flips = is_transition || (self.pending > 0 && !self.is_unobserved());
+        let is_watched = !self.is_unobserved() && !self.is_unseen;
+        let flips = is_transition || (self.pending > 0 && is_watched);
         let was_flapping = self.flapping.is_some();
-        self.flapping = record.is_flapping().then(|| match self.flapping {
+        self.flapping = alert.is_flapping().then(|| match self.flapping {
             None => (0, false),
             Some((runs, persists)) => {
                 let runs = runs + u32::from(step.is_run);
                 (runs, persists || (flips && runs >= 12))
             }
         });
-        self.follow_ack(was_flapping, record);
-        if is_transition || !self.is_unobserved() {
+        self.follow_ack(was_flapping, alert);
+        if is_transition || is_watched {
             self.shrink_ack(step);
         }
         self.follow_escalation(step, policy);
-        assert_eq!(record.is_escalated(), self.is_escalated, "escalated");
+        assert_eq!(alert.is_escalated(), self.is_escalated, "escalated");
         is_transition
     }
 
-    fn observe(&mut self, seen: &Observation, policy: Policy) -> bool {
-        self.is_paused = matches!(seen, Observation::Paused);
+    fn observe(&mut self, seen: Seen, step: Step, policy: Policy) -> bool {
+        self.is_paused = matches!(seen, Seen::Paused);
+        self.is_unseen = matches!(seen, Seen::Unseen);
         match seen {
-            Observation::Paused => false,
-            Observation::Skipped { .. } => {
-                // A verdict that stands for a day of being skipped needs no second day.
-                if self.is_unchecked {
-                    self.skipped_for = Some(DAY);
-                }
+            Seen::Paused => false,
+            Seen::Skipped { stands_for_check } => {
                 if *self.skipped_for.get_or_insert_default() < DAY {
                     return false;
                 }
-                let was_ok = !self.verdict.is_bad();
-                if was_ok {
+                let turns = stands_for_check && !self.verdict.is_bad();
+                if turns {
                     (self.verdict, self.is_unchecked) = (Degraded, true);
                 }
-                (self.reads_bad, self.pending, self.streak) = (true, 0, self.streak + 1);
-                was_ok
+                (self.reads_bad, self.pending) = (self.verdict.is_bad(), 0);
+                self.streak += u32::from(self.reads_bad);
+                turns
             }
-            Observation::Read { reading, .. } => {
-                let is_bad = reading.verdict.is_bad();
+            Seen::Read(verdict, earlier) => {
+                let is_bad = verdict.is_bad();
                 (self.skipped_for, self.reads_bad) = (None, is_bad);
                 let turns = is_bad != self.verdict.is_bad();
-                let agreeing = if turns { self.pending + 1 } else { 1 };
+                let agreeing = match (turns, is_bad) {
+                    (false, _) => 1,
+                    (true, false) => self.pending + 1,
+                    (true, true) => self.pending.max(earlier.readings) + 1,
+                };
                 let needed = if is_bad { policy.confirm_after } else { policy.recover_after };
                 if turns && agreeing < needed {
                     self.pending = agreeing;
                     return false;
                 }
-                let parts: BTreeSet<String> = reading
-                    .parts
-                    .iter()
-                    .flat_map(|(name, part)| {
-                        [name.to_owned()]
-                            .into_iter()
-                            .chain(part.verdict().is_critical().then(|| format!("{name} DOWN")))
-                    })
-                    .collect();
-                let is_transition = reading.verdict != self.verdict
-                    || self.is_unchecked
-                    || !parts.is_subset(&self.parts);
-                (self.verdict, self.parts, self.is_unchecked) = (reading.verdict, parts, false);
-                (self.pending, self.streak) = (0, if is_bad { self.streak + agreeing } else { 0 });
+                let is_transition = verdict != self.verdict || self.is_unchecked;
+                (self.verdict, self.is_unchecked, self.pending) = (verdict, false, 0);
+                let streak = self.streak.max(earlier.streak);
+                self.streak = match (is_bad, step.is_run) {
+                    (false, _) => 0,
+                    (true, false) => streak.max(1),
+                    (true, true) => agreeing.max(streak + 1),
+                };
                 is_transition
             }
-            _ => {
+            Seen::NotDue | Seen::Unseen => {
                 self.skipped_for = None;
-                self.streak += u32::from(self.verdict.is_bad() && self.pending == 0);
+                self.streak += u32::from(step.is_run && self.verdict.is_bad() && self.pending == 0);
                 false
             }
         }
     }
 
-    fn follow_ack(&mut self, was_flapping: bool, record: &Record) {
+    /// A verdict that stands for a day of being skipped needs no second day.
+    pub fn skip_a_day(&mut self) {
+        self.skipped_for = Some(DAY);
+    }
+
+    fn follow_ack(&mut self, was_flapping: bool, alert: &Alert) {
         let is_flapping = self.flapping.is_some();
         let began_flapping = is_flapping && !was_flapping;
-        let (now, in_trouble) = (self.extent(), self.in_trouble());
-        // A flapping check counts as the worst that it has been, even in an earlier outage.
-        let rank = if self.flapping.is_some() { Down.rank() } else { now.rank };
-        self.peak.rank = self.peak.rank.max(rank);
-        self.peak.parts.extend(now.parts.clone());
+        let (rank, in_trouble) = (self.rank(), self.in_trouble());
+        // A flapping alert counts as the worst that it has been, even in an earlier outage.
+        self.peak = self.peak.max(if is_flapping { Down.rank() } else { rank });
         if !in_trouble {
-            self.peak = Extent::default();
+            self.peak = 0;
         }
-        let is_acked = record.is_acked();
+        let is_acked = alert.ack().is_some();
         let Some(ack) = &mut self.ack else { return assert!(!is_acked, "nobody acked it") };
-        if !in_trouble || !now.is_within(&ack.may_cover) || (was_flapping && !is_flapping) {
+        if !in_trouble || rank > ack.may_cover || (was_flapping && !is_flapping) {
             assert!(!is_acked, "the ack outlived a recovery, a flapping or worse trouble");
-        } else if now.is_within(&ack.surely_covers) && !began_flapping && self.pending == 0 {
+        } else if rank <= ack.surely_covers && !began_flapping && self.pending == 0 {
             assert!(is_acked, "the ack ended though nothing is worse");
         }
         // A real cause is worse than a lack of runs, whatever its rank.
         if self.is_unchecked {
-            ack.surely_covers.rank = 0;
+            ack.surely_covers = 0;
         }
         self.ack.take_if(|_| !is_acked);
     }
 
-    /// What has been better for an hour is no longer covered, unless the check is flapping.
+    /// A rank that has been better for an hour is no longer covered, unless the alert is flapping.
     fn shrink_ack(&mut self, Step { now, is_set_back, .. }: Step) {
-        let better = self.peak.parts.difference(&self.parts);
-        let since = |part: &String| (part.clone(), *self.better_since.get(part).unwrap_or(&now));
-        self.better_since = better.map(since).collect();
-        let Some(ack) = &mut self.ack else { return };
-        let shrink = |covered: &mut Extent, takes: Duration| {
-            let has_lasted = |since: &Moment| now.since(*since) >= takes;
-            covered.parts.retain(|part| !self.better_since.get(part).is_some_and(has_lasted));
-            if has_lasted(&self.since) && self.flapping.is_none() {
-                covered.rank = covered.rank.min(self.verdict.rank());
-            }
-        };
-        shrink(&mut ack.surely_covers, if is_set_back { Duration::ZERO } else { HOUR });
-        if !is_set_back && self.flapping.is_none() {
-            shrink(&mut ack.may_cover, HOUR);
+        let Some(ack) = self.ack.as_mut().filter(|_| self.flapping.is_none()) else { return };
+        let has_lasted = now.since(self.since) >= HOUR;
+        if has_lasted || is_set_back {
+            ack.surely_covers = ack.surely_covers.min(self.verdict.rank());
+        }
+        if has_lasted && !is_set_back {
+            ack.may_cover = ack.may_cover.min(self.verdict.rank());
         }
     }
 
@@ -235,14 +243,7 @@ impl Expected {
         self.verdict.is_bad() || self.flapping.is_some()
     }
 
-    fn extent(&self) -> Extent {
-        let rank = if self.is_unchecked { 0 } else { self.verdict.rank() };
-        Extent { rank, parts: self.parts.clone() }
-    }
-}
-
-impl Extent {
-    fn is_within(&self, other: &Self) -> bool {
-        self.rank <= other.rank && self.parts.is_subset(&other.parts)
+    fn rank(&self) -> u8 {
+        if self.is_unchecked { 0 } else { self.verdict.rank() }
     }
 }

@@ -8,7 +8,7 @@ fn six_transitions_are_flapping_only_within_24_runs() {
     for (runs_each, flaps) in [(4, true), (5, false)] {
         let mut world = World::new("");
         world.sees(&day_of(&[(Down, runs_each), (Ok, runs_each)])[..6 * runs_each]);
-        assert_eq!(world.state.checks["a"].is_flapping(), flaps);
+        assert_eq!(world.state.checks["a"].itself().is_flapping(), flaps);
     }
 }
 
@@ -71,32 +71,6 @@ fn a_worse_verdict_is_notified_in_its_run_while_flapping() {
     world.sees(&[Degraded, Ok].repeat(10)).sees(&[Down]);
     assert_eq!(world.notified(TOAST)[5..], [(Flapping, Degraded), (Flapping, Down)]);
     assert_has(&world.last(TOAST).text, "a is flapping, DOWN at worst: why DOWN");
-}
-
-#[test]
-fn a_new_part_is_notified_by_name_while_another_flaps() {
-    let mut world = World::new("");
-    for _ in 0..20 {
-        world.set("a", parts_failed(&["one"])).run(1).sees(&[Ok]);
-    }
-    assert_eq!(world.notified(TOAST).len(), 6);
-    world.set("a", parts_failed(&["one", "two"])).run(3);
-    assert_eq!(world.notified(TOAST).len(), 7);
-    assert_has(&world.last(TOAST).text, "at worst: two failed; one failed");
-}
-
-#[test]
-fn a_part_that_fails_again_is_notified_but_no_storm() {
-    let mut world = World::new("");
-    let mut flip = |times| {
-        for _ in 0..times {
-            world.set("a", parts_failed(&["one", "two"])).run(1);
-            world.set("a", parts_failed(&["one"])).run(1);
-        }
-        world.notified(TOAST).len()
-    };
-    assert_eq!(flip(2), 2);
-    assert_eq!(flip(140), 4);
 }
 
 #[test]

@@ -141,7 +141,7 @@ fn a_new_part_comes_first_with_its_own_reason() {
 
     let endless = ("/srv", "x".repeat(3000));
     world.set("a", parts_saying(vec![endless, full("/"), full("/var")])).run(1);
-    assert_has(&world.last(HOOK).text, "a is DOWN: /var is full; xxx");
+    assert_has(&world.last(HOOK).text, "a is DOWN: /var is full; / is full; xxx");
 }
 
 #[test]

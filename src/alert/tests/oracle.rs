@@ -1,26 +1,32 @@
 //! The three rules of docs/alerting.md, judged from outside: by the readings that went in, the
 //! log, and the messages that came out.
 
-use std::collections::BTreeSet;
 use std::ops::Range;
 use std::time::Duration;
 
-use super::expected::{Expected, Step};
+use super::expected::{Expected, Failures, Seen, Step};
 use super::world::*;
 use crate::alert::event::Event;
 use crate::alert::notification::{Kind, NotificationItem};
 use crate::alert::observation::Observation;
+use crate::alert::{Alert, AlertId};
 
 const MOST_IN_A_DAY: usize = 12;
 const EPISODE_END: Duration = HOUR.saturating_mul(4);
-/// As [`Expected::parts`] has them, and as reasons do.
-const PARTS: [&str; 6] =
-    ["part-1", "part-2", "part-3", "part-1 DOWN", "part-2 DOWN", "part-3 DOWN"];
+pub const PARTS: [&str; 3] = ["part-1", "part-2", "part-3"];
 
-/// Judges one check.
-#[derive(Default)]
+/// Judges one check, by judging each of its alerts as if there were no other.
 pub struct Oracle {
     name: &'static str,
+    /// The check's own comes first.
+    alerts: Vec<AlertOracle>,
+    events_read: usize,
+}
+
+#[derive(Default)]
+struct AlertOracle {
+    check: &'static str,
+    part: Option<&'static str>,
     /// Of the toast, the hook and the pager.
     routes: [Route; 3],
     listeners: [Listener; 3],
@@ -40,7 +46,6 @@ pub struct Oracle {
     last_run: Moment,
     snooze: Option<Range<Moment>>,
     item_changes: Vec<Moment>,
-    events_read: usize,
     attempts_read: usize,
 }
 
@@ -60,10 +65,7 @@ struct Listener {
     knows_by_ack: bool,
     /// An ack has ended since its last message, with the check still in trouble.
     ack_ended: bool,
-    parts: BTreeSet<&'static str>,
-    /// The parts that have not mended since they were sent. Any other may be sent as new.
-    lasting_parts: BTreeSet<&'static str>,
-    /// This episode's messages, apart from reminders, worse parts and the ends of acks.
+    /// This episode's messages, apart from reminders and the ends of acks.
     messages: Vec<Moment>,
     /// The rank of the notification that it last refused, if it has accepted none since.
     refused: Option<u8>,
@@ -73,11 +75,93 @@ struct Listener {
 
 impl Oracle {
     pub fn new(name: &'static str, routes: [Route; 3]) -> Self {
-        Self { name, routes, ..Self::default() }
+        let parts = [None].into_iter().chain(PARTS.map(Some));
+        let oracle = |part| AlertOracle { check: name, part, routes, ..AlertOracle::default() };
+        Self { name, alerts: parts.map(oracle).collect(), events_read: 0 }
     }
 
     /// Call it after each timer run and each manual check. `seen` is `None` if that left it out.
     pub fn judge(&mut self, world: &World, seen: Option<&Observation>, is_run: bool) {
+        let policy = world.config.rules().policy_of(self.name);
+        let failures = Failures::of(self.alerts.iter().map(|alert| &alert.expected), policy);
+        let was_bad = self.alerts.iter().any(|alert| alert.expected.verdict.is_bad());
+        let is_unchecked = self.alerts[0].expected.is_unchecked;
+        let mut transitions = 0;
+        for alert in &mut self.alerts {
+            if is_unchecked && matches!(seen, Some(Observation::Skipped { .. })) {
+                alert.expected.skip_a_day();
+            }
+            let seen = seen.map(|seen| seen_of(alert.part, seen, failures, was_bad));
+            transitions += usize::from(alert.judge(world, seen, is_run));
+        }
+
+        let log = &world.log[std::mem::replace(&mut self.events_read, world.log.len())..];
+        let logged: Vec<Verdict> = Vec::from_iter(log.iter().filter_map(|event| match event {
+            Event::Transition { check, to, .. } if check == self.name => Some(*to),
+            _ => None,
+        }));
+        assert_eq!(logged.len(), transitions, "the log has {log:?}");
+        let Some(record) = world.state.checks.get(self.name) else { return };
+        let worst = self.alerts.iter().map(|alert| alert.expected.verdict.rank()).max();
+        assert_eq!(Some(record.verdict().rank()), worst);
+        assert!(logged.last().is_none_or(|last| *last == record.verdict()), "the log has {log:?}");
+        self.assert_no_false_all_clear(world);
+    }
+
+    /// A program may take an entry of OK for the recovery of the whole check.
+    fn assert_no_false_all_clear(&self, world: &World) {
+        let is_bad = self.alerts.iter().any(|alert| alert.expected.verdict.is_bad());
+        let sent_now = world.attempts.iter().rev().take_while(|sent| sent.message.at == world.now);
+        for attempt in sent_now.take(3).filter(|_| !self.alerts[0].is_set_back()) {
+            let entries = attempt.message.entries.items().filter(|item| item.check == self.name);
+            let verdicts: Vec<Verdict> = entries.map(|entry| entry.verdict).collect();
+            assert!(verdicts.len() <= 1, "two entries for one check");
+            assert!(!is_bad || verdicts != [Ok], "a false all-clear");
+        }
+    }
+
+    pub fn ack(&mut self) {
+        self.alerts.iter_mut().for_each(AlertOracle::ack);
+    }
+
+    pub fn snooze(&mut self, length: Duration, now: Moment) {
+        self.alerts.iter_mut().for_each(|alert| alert.snooze(length, now));
+    }
+
+    pub fn is_unobserved(&self) -> bool {
+        self.alerts[0].is_unobserved()
+    }
+
+    pub fn clock_steps_back(&mut self, step: Duration) {
+        self.alerts.iter_mut().for_each(|alert| alert.clock_steps_back(step));
+    }
+}
+
+/// `failures` and `was_bad` are of the whole check, before this observation.
+fn seen_of(part: Option<&str>, seen: &Observation, failures: Failures, was_bad: bool) -> Seen {
+    let reading = match seen {
+        Observation::Read { reading, .. } => reading,
+        Observation::Skipped { .. } => {
+            return Seen::Skipped { stands_for_check: part.is_none() && !was_bad };
+        }
+        Observation::Paused => return Seen::Paused,
+        _ => return Seen::NotDue,
+    };
+    let is_own_fault = reading.verdict.is_bad() && reading.parts.is_empty();
+    match (part, is_own_fault) {
+        (None, true) => Seen::Read(reading.verdict, Failures::default()),
+        (None, false) => Seen::Read(Ok, failures),
+        (Some(_), true) => Seen::Unseen,
+        (Some(name), false) => {
+            let listed = reading.parts.iter().find(|part| part.name == name);
+            Seen::Read(listed.map_or(Ok, |part| part.reading.verdict), failures)
+        }
+    }
+}
+
+impl AlertOracle {
+    /// Returns whether the log must have a transition.
+    fn judge(&mut self, world: &World, seen: Option<Seen>, is_run: bool) -> bool {
         self.snooze.take_if(|snooze| !snooze.contains(&world.now));
         let elapsed = world.now.since(std::mem::replace(&mut self.last_step, world.now));
         // A gap between two runs counts as at most `stale_after` toward a day of being skipped.
@@ -90,7 +174,7 @@ impl Oracle {
         let (now, is_set_back) = (world.now, world.now < self.latest_step);
         let step = Step { is_run, is_snoozed: self.snooze.is_some(), elapsed, now, is_set_back };
         let was_acked = self.expected.is_acked();
-        self.follow_the_check(world, seen, step);
+        let is_transition = self.follow_the_alert(world, seen, step);
 
         let attempts =
             &world.attempts[std::mem::replace(&mut self.attempts_read, world.attempts.len())..];
@@ -101,19 +185,20 @@ impl Oracle {
             let is_quiet = route.is_quiet(world.now);
             let may_wait = !is_run && world.timer_is_running() && has_had_a_burst(world, channel);
             let is_meant = !step.is_snoozed
-                && route.follows(self.name, self.expected.counts_for_routing(), listener)
+                && route.follows(self.check, self.expected.counts_for_routing(), listener)
                 && (channel != PAGER || self.expected.is_escalated);
             if is_meant && channel == HOOK && verdict.rank() > listener.verdict.rank() {
                 listener.owed = listener.owed.max(verdict.rank());
             }
             listener.ack_ended |= was_acked && !self.expected.is_acked();
             listener.ack_ended &= self.expected.in_trouble();
-            listener.lasting_parts.retain(|&part| self.expected.parts.contains(part));
             for attempt in attempts.iter().filter(|attempt| attempt.channel == channel) {
                 assert!(!is_quiet, "{channel} was called in its quiet hours");
                 // Trouble that met `at_least` by being skipped may be sent long afterwards.
                 let only_from_down = route.only_from_down && !self.was_skipped_for_a_day;
-                Route { only_from_down, ..route }.assert_wanted(self.name, attempt, listener);
+                if let Some(item) = self.item_in(attempt) {
+                    Route { only_from_down, ..route }.assert_wanted(item, listener);
+                }
                 self.listen(listener, attempt, world.now);
             }
             // The person who acks has seen what the toast would say.
@@ -131,27 +216,39 @@ impl Oracle {
         }
         self.listeners = listeners;
         assert_bounded(&self.item_changes, world.now);
+        is_transition
     }
 
-    pub fn ack(&mut self) {
+    fn item_in<'a>(&self, attempt: &'a Attempt) -> Option<&'a NotificationItem> {
+        attempt
+            .alerts
+            .items()
+            .find(|item| item.check == self.check && item.part.as_deref() == self.part)
+    }
+
+    fn is_set_back(&self) -> bool {
+        self.last_step < self.latest_step
+    }
+
+    fn ack(&mut self) {
         self.expected.ack();
         if self.expected.is_acked() {
             self.listeners[0].learn_by_ack(&self.expected);
         }
     }
 
-    pub fn snooze(&mut self, length: Duration, now: Moment) {
+    fn snooze(&mut self, length: Duration, now: Moment) {
         let running = self.snooze.take().filter(|snooze| snooze.contains(&now));
         let from = running.map_or(now.minus(MINUTE), |snooze| snooze.start);
         self.snooze = Some(from..now.plus(length));
     }
 
-    pub fn is_unobserved(&self) -> bool {
+    fn is_unobserved(&self) -> bool {
         self.expected.is_unobserved()
     }
 
     /// The rules measure by the wall clock, so a wait that spans the step may be shorter or longer.
-    pub fn clock_steps_back(&mut self, step: Duration) {
+    fn clock_steps_back(&mut self, step: Duration) {
         self.verdict_since = Moment::default();
         self.stepped_back += step;
         self.ok_for = self.ok_for.map(|_| EPISODE_END);
@@ -166,27 +263,23 @@ impl Oracle {
     fn has_ended(&self) -> bool {
         !self.expected.verdict.is_bad()
             && !self.is_unobserved()
+            && !self.expected.is_unseen
             && self.calm >= Some(EPISODE_END + self.stepped_back)
     }
 
-    fn follow_the_check(&mut self, world: &World, seen: Option<&Observation>, step: Step) {
+    fn follow_the_alert(&mut self, world: &World, seen: Option<Seen>, step: Step) -> bool {
         if !self.is_unobserved() {
             self.calm = self.calm.map(|calm| calm + step.elapsed);
             self.ok_for = self.ok_for.map(|time| time + step.elapsed);
         }
-        let Some(seen) = seen else { return };
+        let Some(seen) = seen else { return false };
 
         let (was, was_escalated) = (self.expected.verdict, self.expected.is_escalated);
-        let (policy, record) =
-            (world.config.rules().policy_of(self.name), &world.state.checks[self.name]);
-        let is_transition = self.expected.follow(seen, step, policy, record);
+        let policy = world.config.rules().policy_of(self.check);
+        let forgotten = Alert::default();
+        let alert = world.state.alert(&AlertId::new(self.check, self.part)).unwrap_or(&forgotten);
+        let is_transition = self.expected.follow(seen, step, policy, alert);
         let verdict = self.expected.verdict;
-        let log = &world.log[std::mem::replace(&mut self.events_read, world.log.len())..];
-        let logged = log.iter().filter_map(|event| match event {
-            Event::Transition { check, from, to, .. } if check == self.name => Some((*from, *to)),
-            _ => None,
-        });
-        assert!(logged.eq(is_transition.then_some((was, verdict))), "the log has {log:?}");
 
         if !was.is_bad() && verdict.is_bad() && self.ok_for >= Some(EPISODE_END) {
             self.restart_counts();
@@ -206,21 +299,17 @@ impl Oracle {
         if was_escalated != self.expected.is_escalated {
             self.item_changes.push(world.now);
         }
+        is_transition
     }
 
     fn listen(&self, listener: &mut Listener, attempt: &Attempt, now: Moment) {
-        let notification = &attempt.message.notification;
-        let item = notification.items().find(|item| item.check == self.name);
+        let item = self.item_in(attempt);
         if !attempt.accepted {
             listener.refused = Some(item.map_or(0, worst_rank));
             return;
         }
         listener.refused = None;
         let Some(item) = item else { return };
-        let reasons = item.reasons.to_string();
-        let named = PARTS.into_iter().filter(|part| reasons.contains(part));
-        listener.parts.extend(named.clone());
-        let has_new_part = named.filter(|part| listener.lasting_parts.insert(part)).count() > 0;
         if std::mem::take(&mut listener.knows_by_ack)
             && item.previous.rank() >= listener.verdict.rank()
         {
@@ -228,9 +317,8 @@ impl Oracle {
         }
         let is_repeat = item.verdict == listener.verdict && listener.flapping == is_flapping(item);
         let is_reminder = matches!(item.kind, Kind::StillBad | Kind::Flapping) && is_repeat;
-        let is_only_a_new_part = has_new_part && is_repeat;
         let ends_an_ack = std::mem::take(&mut listener.ack_ended);
-        if !is_reminder && !is_only_a_new_part && !ends_an_ack {
+        if !is_reminder && !ends_an_ack {
             listener.messages.push(now);
         }
 
@@ -250,17 +338,12 @@ impl Oracle {
             listener.owed = 0;
         }
         (listener.verdict, listener.flapping) = (item.verdict, is_flapping(item));
-        if !item.verdict.is_bad() {
-            listener.parts.clear();
-        }
     }
 
     fn never_better_than_the_truth(&self, listener: &Listener) {
         let rank = listener.verdict.rank().max(listener.refused.unwrap_or(0));
-        let Expected { verdict, parts, .. } = &self.expected;
+        let verdict = self.expected.verdict;
         assert!(rank >= verdict.rank(), "it was not sent {verdict}");
-        let knows_parts = parts.iter().all(|part| listener.parts.contains(part.as_str()));
-        assert!(knows_parts || listener.refused.is_some(), "it was not sent {parts:?}");
         let is_muted = self.expected.is_acked() || self.is_unobserved();
         let is_owed = listener.ack_ended && listener.verdict.is_bad() && !is_muted;
         assert!(!is_owed || listener.refused.is_some(), "it was not sent the end of the ack");
@@ -289,11 +372,12 @@ impl Route {
         (check == "b" || !self.only_check_b) && (!is_too_mild || listener.verdict.is_bad())
     }
 
-    fn assert_wanted(self, check: &str, attempt: &Attempt, listener: &Listener) {
-        for item in attempt.message.notification.items().filter(|item| item.check == check) {
-            let worst = item.outage.as_ref().map_or(Ok, |outage| outage.worst).max(item.verdict);
-            assert!(self.follows(check, worst, listener), "it is not meant to be sent {item:?}");
-        }
+    fn assert_wanted(self, item: &NotificationItem, listener: &Listener) {
+        let worst = item.outage.as_ref().map_or(Ok, |outage| outage.worst).max(item.verdict);
+        // The last of a check that the channel has heard of may be an alert that it has not.
+        let closes_check = item.kind == Kind::Recovered && item.outage.is_none();
+        let is_wanted = closes_check || self.follows(&item.check, worst, listener);
+        assert!(is_wanted, "it is not meant to be sent {item:?}");
     }
 }
 
@@ -303,7 +387,6 @@ impl Listener {
         if acked.verdict.rank() > self.verdict.rank() {
             self.verdict = acked.verdict;
         }
-        self.parts.extend(PARTS.into_iter().filter(|&part| acked.parts.contains(part)));
     }
 }
 

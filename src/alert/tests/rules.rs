@@ -4,7 +4,7 @@
 use proptest::prelude::*;
 use proptest::sample::select;
 
-use super::oracle::{Oracle, Route};
+use super::oracle::{Oracle, PARTS, Route};
 use super::world::*;
 use crate::alert::observation::Observation;
 
@@ -28,8 +28,8 @@ fn happenings() -> impl Strategy<Value = Vec<Happening>> {
     let observation = prop_oneof![
         6 => Just(reads(Ok)),
         8 => select(&[Degraded, Degraded, Down, Unparseable][..]).prop_map(reads),
-        5 => [part(), part(), part()].prop_map(|verdicts| {
-            let parts = ["part-1", "part-2", "part-3"].into_iter().zip(verdicts);
+        10 => [part(), part(), part()].prop_map(|verdicts| {
+            let parts = PARTS.into_iter().zip(verdicts);
             parts_at(&Vec::from_iter(parts.filter(|(_, verdict)| verdict.is_bad())), &[])
         }),
         // A check with `every`, between its turns.
@@ -146,8 +146,9 @@ proptest! {
         let mut world = play(policies, routes, happenings);
         // A hook that was reported as failing has an episode of its own to end.
         let settled = world.run(20).state.clone();
-        prop_assert!(settled.ledgers.values().all(|ledger| !ledger.last_sent.contains_key("a")));
+        prop_assert!(settled.ledgers.values().all(|ledger| !ledger.verdict_of("a").is_bad()));
         prop_assert!(!world.is_in_item());
+        prop_assert_eq!(settled.checks["a"].alerts().count(), 1, "a part was not forgotten");
         prop_assert_eq!(&world.run(30).state.checks["a"], &settled.checks["a"]);
     }
 

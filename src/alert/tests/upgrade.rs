@@ -106,6 +106,25 @@ fn the_parts_in_the_attention_item_carry_over() {
     let escalation = state.escalation.unwrap();
     let (shown, outcome) = (escalation.shown.unwrap(), &escalation.outcomes["b"]);
     for raised in [&escalation.checks["a"], &shown["a"], &outcome.raised, &claim.checks["a"]] {
-        assert!(raised.parts.names().eq(["one", "two"]));
+        assert!(raised.parts.keys().eq(["one", "two"]));
     }
+}
+
+/// In the stored state, `acked` has two acked parts. The hook has yet to be sent one part of `parts`.
+#[test]
+fn each_part_keeps_its_ack_and_what_each_channel_knew_of_it() {
+    let stored = include_bytes!("../../../tests/stored/v3-many/state.json").to_vec();
+    let mut world = World::of("checks.acked.disk = '/'\nchecks.parts.disk = '/'");
+    world.state = Stored::from_bytes(Some(stored)).good().unwrap();
+    world.state.checks.retain(|name, _| name == "acked" || name == "parts");
+    world.now = world.state.run.unwrap().at;
+    world.set("parts", parts_failed(&["one", "two"]));
+    world.set("acked", parts_failed(&["one", "two", "three"])).run(3);
+    assert_eq!(world.item(), ["acked/three", "parts/one", "parts/two"]);
+    let messages = |alert| [TOAST, HOOK].map(|channel| world.notified_of(alert, channel).len());
+    let alerts = ["acked/one", "acked/two", "acked/three", "parts/one", "parts/two"];
+    assert_eq!(alerts.map(messages), [[0, 0], [0, 0], [1, 1], [0, 0], [0, 1]]);
+
+    world.set("acked", parts_failed(&["one"])).run(1);
+    assert_eq!(world.notified_of("acked/two", HOOK), [(Recovered, Ok)]);
 }

@@ -9,7 +9,7 @@ use crate::alert::event::Event;
 use crate::alert::last_run::LastRun;
 use crate::alert::ledger::{self, Receipt};
 use crate::alert::mute::{self, Mute};
-use crate::alert::notification::{Kind, NotificationItem};
+use crate::alert::notification::{Kind, Notification};
 use crate::alert::observation::{Observation, Observations};
 use crate::alert::state::State;
 use crate::alert::{self, Tick, TickKind};
@@ -17,7 +17,7 @@ pub use crate::base::moment::{DAY, HOUR, MINUTE, Moment};
 use crate::base::moment::{HostTime, Zone};
 pub use crate::base::verdict::Verdict;
 pub use crate::base::verdict::Verdict::{Degraded, Down, Ok, Unparseable};
-use crate::base::verdict::{Part, Parts, Reading};
+use crate::base::verdict::{Part, Reading};
 use crate::config::{self, Config};
 use crate::notify::Message;
 use crate::sys::environment::Environment;
@@ -35,6 +35,8 @@ notify.pager.on = 'escalation'";
 
 pub struct Attempt {
     pub channel: String,
+    /// An item for each alert, before they are grouped by check.
+    pub alerts: Notification,
     pub message: Message,
     pub accepted: bool,
 }
@@ -203,8 +205,12 @@ impl World {
             };
             let clock = self.clock();
             self.log.extend(ledger::confirm(&mut self.state, &channel.id, &due, receipt, &clock));
-            let message = Message::new(due.notification, "plexus", None, self.now);
-            self.attempts.push(Attempt { channel: channel.id.to_string(), message, accepted });
+            self.attempts.push(Attempt {
+                channel: channel.id.to_string(),
+                message: Message::new(&due.notification, "plexus", None, self.now),
+                alerts: due.notification,
+                accepted,
+            });
         }
     }
 
@@ -229,14 +235,17 @@ impl World {
         self.messages(channel).pop().expect("no message came")
     }
 
-    /// Each change of `a` that the channel accepted.
+    /// Each change of the check `a` that the channel accepted, as a program gets it.
     pub fn notified(&self, channel: &str) -> Vec<(Kind, Verdict)> {
-        let changes =
-            self.messages(channel).into_iter().flat_map(|message| &message.notification.changes);
-        changes
-            .filter(|item| item.check == "a")
-            .map(|item: &NotificationItem| (item.kind, item.verdict))
-            .collect()
+        let changes = self.messages(channel).into_iter().flat_map(|sent| &sent.entries.changes);
+        changes.filter(|item| item.check == "a").map(|item| (item.kind, item.verdict)).collect()
+    }
+
+    /// Each change of one alert, such as `a/x`, that the channel accepted.
+    pub fn notified_of(&self, alert: &str, channel: &str) -> Vec<(Kind, Verdict)> {
+        let accepted = self.attempts_on(channel).filter(|attempt| attempt.accepted);
+        let changes = accepted.flat_map(|attempt| &attempt.alerts.changes);
+        changes.filter(|item| item.name == alert).map(|item| (item.kind, item.verdict)).collect()
     }
 
     pub fn transitions(&self, name: &str) -> usize {
@@ -245,10 +254,16 @@ impl World {
         self.log.iter().filter(is_its).count()
     }
 
-    /// Whether the attention item should list `a`.
+    /// The alerts that the attention item should list.
+    pub fn item(&self) -> Vec<String> {
+        let escalated = self.state.firing().filter(|(_, alert)| alert.is_escalated());
+        let listed = escalated.filter(|(id, _)| !Mute::of(&self.state, id, self.now).leaves_item());
+        listed.map(|(id, _)| id.to_string()).collect()
+    }
+
+    /// Whether the attention item should list the check `a`.
     pub fn is_in_item(&self) -> bool {
-        self.state.checks.get("a").is_some_and(|record| record.is_escalated())
-            && !Mute::of(&self.state, "a", self.now).leaves_item()
+        self.item().iter().any(|alert| alert == "a" || alert.starts_with("a/"))
     }
 }
 
@@ -258,7 +273,8 @@ impl Drop for World {
         if !std::thread::panicking() {
             return;
         }
-        for Attempt { channel, message, accepted } in self.attempts.iter().rev().take(40).rev() {
+        for Attempt { channel, message, accepted, .. } in self.attempts.iter().rev().take(40).rev()
+        {
             let answer = if *accepted { "took" } else { "refused" };
             eprintln!("{} {channel} {answer} {:?}", message.at.brief(), message.text);
         }
@@ -292,19 +308,16 @@ pub fn parts_failed(parts: &[&str]) -> Observation {
 
 /// Each reason is such as `/srv DOWN`. A part whose name is in `muted` is muted at its source.
 pub fn parts_at(parts: &[(&str, Verdict)], muted: &[&str]) -> Observation {
-    let part = |&(name, verdict): &(&str, Verdict)| {
-        let part = Part::new(verdict, &format!("{name} {verdict}"));
-        (name.to_owned(), part.muted_if(muted.contains(&name)))
+    let part = |&(name, verdict): &(&str, Verdict)| Part {
+        is_muted: muted.contains(&name),
+        ..Part::new(name, Reading::new(verdict, format!("{name} {verdict}")))
     };
-    let parts: Parts = parts.iter().map(part).collect();
-    let reading = Reading::with_reasons(parts.worst(), parts.iter().map(|(_, it)| it.reason()));
-    Reading { parts, ..reading }.into()
+    Reading::new(Ok, "all is well").with_parts(parts.iter().map(part).collect()).into()
 }
 
 pub fn parts_saying(parts: Vec<(&str, String)>) -> Observation {
-    let reading = Reading::with_reasons(Down, parts.iter().map(|(_, reason)| reason));
-    let parts = parts.iter().map(|(name, reason)| (name.to_string(), Part::new(Down, reason)));
-    Reading { parts: parts.collect(), ..reading }.into()
+    let parts = parts.iter().map(|(name, reason)| Part::new(name, Reading::new(Down, reason)));
+    Reading::new(Ok, "all is well").with_parts(parts.collect()).into()
 }
 
 pub fn skipped() -> Observation {

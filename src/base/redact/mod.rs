@@ -21,7 +21,7 @@ mod tokens;
 mod urls;
 mod words;
 
-use std::cell::OnceCell;
+use std::cell::RefCell;
 use std::ops::Range;
 use std::sync::{LazyLock, PoisonError, RwLock};
 
@@ -41,7 +41,7 @@ static KNOWN: LazyLock<RwLock<Secrets>> =
 
 thread_local! {
     /// The table of the check that this thread runs, such as `checks.site`.
-    static TABLE: OnceCell<String> = const { OnceCell::new() };
+    static TABLE: RefCell<Option<String>> = const { RefCell::new(None) };
 }
 
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -75,7 +75,16 @@ pub fn remember(secrets: Secrets) {
 /// Says that all text on this thread is this check's. Its server may echo its query or its headers,
 /// so even the plain words of those are hidden here.
 pub fn speak_for_check(name: &str) {
-    TABLE.with(|table| drop(table.set(format!("checks.{name}"))));
+    TABLE.set(Some(format!("checks.{name}")));
+}
+
+/// Lets `work` speak for the same check as this thread, on whichever thread it is done.
+pub fn for_same_check<T>(work: impl FnOnce() -> T) -> impl FnOnce() -> T {
+    let table = TABLE.with_borrow(Clone::clone);
+    move || {
+        TABLE.set(table);
+        work()
+    }
 }
 
 /// Text from outside as one printable line with no secret.
@@ -128,8 +137,8 @@ pub fn url(raw: &str) -> String {
 }
 
 fn hide(text: &str, also: &Secrets, origin: Origin) -> String {
-    TABLE.with(|table| {
-        let author = table.get().map_or(Author::Other, |table| Author::Table(table));
+    TABLE.with_borrow(|table| {
+        let author = table.as_deref().map_or(Author::Other, Author::Table);
         hide_from(author, text, also, origin)
     })
 }

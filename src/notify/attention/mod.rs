@@ -125,7 +125,9 @@ fn lists_present_trouble(slot: &Slot, state: &State) -> bool {
     let text = crate::base::text::decode(slot.bytes().unwrap_or_default());
     state.checks.iter().filter(|(_, record)| record.in_trouble()).any(|(name, record)| {
         shown.is_some_and(|shown| shown.contains_key(name))
-            || record.whole_outage().is_some_and(|outage| item::lists(&text, name, outage.start))
+            || record.firing().any(|(_, alert)| {
+                alert.outage().is_some_and(|outage| item::lists(&text, name, outage.start))
+            })
     })
 }
 

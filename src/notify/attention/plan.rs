@@ -99,8 +99,8 @@ pub fn reclaim(state: &mut State, item: &Slot, now: Moment) -> (Step, Option<Eve
     let item = crate::base::text::decode(item.bytes().unwrap_or_default());
     for (name, record) in &mut state.checks {
         let is_listed = item.contains(&format!("- **{name}** is "));
-        if is_listed && record.alerts() {
-            record.set_escalated(true);
+        if is_listed && record.may_alert() {
+            record.escalate();
         }
     }
     (Step::Reclaim, escalation::sync(state, true, false, now))
@@ -150,8 +150,7 @@ fn notice_loss(state: &mut State, slot: &Slot, edited: bool) -> Option<()> {
 }
 
 fn try_to_take(state: &mut State, slot: &Slot, name: String, now: Moment) -> (Step, Option<Event>) {
-    let mut escalated = state.escalation.iter().flat_map(|escalation| escalation.checks.keys());
-    let snoozed = escalated.all(|name| Mute::of(state, name, now).delays_item());
+    let snoozed = escalation::mutes(state, now).all(Mute::delays_item);
     let Some(escalation) = &mut state.escalation else { return (Step::Rest, None) };
     let wants_slot = match escalation.standing {
         ItemStatus::Waiting | ItemStatus::Ours => true,
@@ -186,7 +185,7 @@ pub fn returns_at(state: &State, is_free: bool, now: Moment) -> Option<Moment> {
         ItemStatus::Waiting if is_free => now,
         _ => return None,
     };
-    let snoozes = escalation.checks.keys().map(|name| Mute::of(state, name, now).snooze);
+    let snoozes = escalation::mutes(state, now).map(|mute| mute.snooze);
     let first_awake = snoozes.map(|snooze| snooze.map_or(now, |snooze| snooze.until)).min()?;
     Some(due.max(first_awake))
 }
@@ -211,7 +210,8 @@ fn is_out_of_date(claim: &SlotClaim, wanted: &EscalatedChecks, now: Moment) -> b
     let same = |(a, b): (&EscalatedCheck, &EscalatedCheck)| {
         let (said, says) = (a.reasons.to_string(), b.reasons.to_string());
         (a.verdict, a.flapping) == (b.verdict, b.flapping)
-            && a.parts.is_same_as(&b.parts)
+            && !a.is_worse_than(b)
+            && !b.is_worse_than(a)
             && (said == says || is_recent && text::differ_only_in_numbers(&said, &says))
     };
     !(claim.checks.keys().eq(wanted.keys()) && claim.checks.values().zip(wanted.values()).all(same))

@@ -2,28 +2,28 @@ use serde_json::Value;
 
 use super::service::utf16_length;
 use super::*;
+use crate::alert::AlertId;
 use crate::alert::notification::{Kind, Notification, NotificationItem};
 use crate::base::moment::Moment;
 use crate::base::verdict::{Reasons, Verdict};
 use crate::notify::push;
 
-/// Each check's name is `width` letters long.
 fn failures(count: usize, width: usize, reason: &str) -> Message {
-    let item = |number: usize| NotificationItem {
-        check: format!("{number:é>width$}"),
-        kind: Kind::Bad,
-        verdict: Verdict::Down,
-        latest: Verdict::Down,
-        previous: Verdict::Ok,
-        since: Moment::default(),
-        reasons: Reasons::new([reason.repeat(2000)]),
-        outage: None,
-        note: None,
-        timed_out: false,
-    };
-    let notification =
-        Notification { changes: (0..count).map(item).collect(), ..Notification::default() };
-    Message::new(notification, "host", None, Moment::default())
+    Message::new(&failing(count, width, reason), "host", None, Moment::default())
+}
+
+/// Each check's name is `width` letters long.
+fn failing(count: usize, width: usize, reason: &str) -> Notification {
+    let mut alerts = Notification::default();
+    for number in 0..count {
+        let id = AlertId::of_check(&format!("{number:é>width$}"));
+        let item = NotificationItem::new(&id, Kind::Bad, Verdict::Down, Moment::default());
+        alerts
+            .changes
+            .push(NotificationItem { reasons: Reasons::new([reason.repeat(2000)]), ..item });
+        alerts.checks.insert(id.check, Default::default());
+    }
+    alerts
 }
 
 fn post(service: &Service, url: &str, token: Option<&str>, message: &Message) -> Post {
@@ -129,7 +129,7 @@ fn what_speaks_as_slack_is_understood_and_pings_nobody() {
 #[test]
 fn a_push_takes_its_title_and_priority_from_what_changed() {
     let sent = |service, kind, verdict| {
-        let mut notification = failures(10, 1, "x").notification;
+        let mut notification = failing(10, 1, "x");
         notification.still = notification.changes.split_off(1);
         (notification.changes[0].kind, notification.changes[0].verdict) = (kind, verdict);
         let push = Push {
@@ -139,7 +139,7 @@ fn a_push_takes_its_title_and_priority_from_what_changed() {
             ca_file: None,
             timeout: Duration::ZERO,
         };
-        let message = Message::new(notification, "host", None, Moment::default());
+        let message = Message::new(&notification, "host", None, Moment::default());
         let post = push.request(None, &message, Trigger::Transition).unwrap();
         serde_json::from_str::<Value>(&post.body).unwrap()
     };

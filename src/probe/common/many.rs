@@ -1,7 +1,5 @@
 //! What the probes that watch `*` have in common.
 
-use std::cmp::Reverse;
-use std::collections::BTreeSet;
 use std::path::Path;
 
 use glob::Pattern;
@@ -9,8 +7,7 @@ use toml_edit::Item;
 
 use crate::base::keys::values::{self, expand_tilde};
 use crate::base::keys::{ConfigError, Key, KeyInfo, Section, Takes};
-use crate::base::verdict::{Part, Parts, Reading, Reasons, Verdict};
-use crate::probe::contract::Attempt;
+use crate::base::verdict::{Part, Reading, Reasons, Verdict};
 
 pub const ALL: &str = "*";
 
@@ -69,43 +66,18 @@ impl Advised {
         let reasons = Reasons::new([format!("{}. {advice}", self.reading.reasons)]);
         Reading { reasons, ..self.reading }
     }
+
+    /// The advice is a reason of its own, so a message that has it from several parts says it once.
+    pub fn into_part(self, name: &str) -> Part {
+        let reasons = Reasons::joined([&self.reading.reasons, &Reasons::new(self.advice)]);
+        Part::new(name, Reading { reasons, ..self.reading })
+    }
 }
 
 impl From<Reading> for Advised {
     fn from(reading: Reading) -> Self {
         Self { reading, advice: None }
     }
-}
-
-/// One reading from those of the bad parts, each with its name. With none it is OK.
-pub fn sum_up(
-    mut bad: Vec<(String, Advised)>,
-    attempt: &Attempt,
-    if_all_is_well: impl IntoIterator<Item = String>,
-) -> Reading {
-    let Some(verdict) = bad.iter().map(|(_, part)| part.verdict()).max() else {
-        return Reading::with_reasons(Verdict::Ok, if_all_is_well);
-    };
-    // Reasons are cut at a limit, so new parts go first for the log to name them.
-    let known = attempt.record.as_ref().map(|record| &record.confirmed().parts);
-    bad.sort_by_key(|(name, part)| {
-        (known.is_some_and(|known| known.contains(name)), Reverse(part.verdict()))
-    });
-    let mut given = BTreeSet::new();
-    let mut reasons = Vec::new();
-    let mut parts = Vec::new();
-    for (name, mut part) in bad {
-        if let Some(advice) = &part.advice
-            && !given.insert(advice.clone())
-        {
-            part.advice = None;
-        }
-        let reading = part.into_reading();
-        let reason = reading.reasons.to_string();
-        parts.push((name, Part::new(reading.verdict, &reason)));
-        reasons.push(reason);
-    }
-    Reading { parts: parts.into_iter().collect(), ..Reading::with_reasons(verdict, reasons) }
 }
 
 pub const KEYS: &[KeyInfo] = &[MIN_COUNT.info, MAX_COUNT.info];
@@ -123,7 +95,7 @@ const MAX_COUNT: Key<usize> = Key::new(
     "DEGRADED if more instances than this are running",
 );
 
-/// Each part is stored, so a mistyped `min_count` must not make millions.
+/// A mistyped `min_count` must not make millions of parts.
 const MOST_MISSING: usize = 1000;
 
 /// How many instances of a daemon must run, and how many may.
@@ -159,15 +131,15 @@ impl Count {
             (_, Some(most)) if running > most => (Verdict::Degraded, MAX_COUNT, most),
             _ => return Reading::new(Verdict::Ok, found),
         };
-        let reading = Reading::new(verdict, format!("{found}, and {} is {limit}", key.name()));
-        Reading { parts: self.missing(running, &reading), ..reading }
+        Reading::new(verdict, format!("{found}, and {} is {limit}", key.name()))
     }
 
     /// A part for each instance short of `min_count`, so that one fewer is worse.
-    pub fn missing(self, running: usize, reading: &Reading) -> Parts {
+    pub fn missing(self, running: usize, reading: &Reading) -> Vec<Part> {
         let missing = self.least.unwrap_or(0).saturating_sub(running).min(MOST_MISSING);
-        let part = Part::new(reading.verdict, &reading.reasons.to_string());
-        (1..=missing).map(|n| (format!("missing instance {n}"), part.clone())).collect()
+        (1..=missing)
+            .map(|n| Part::new(&format!("missing instance {n}"), reading.clone()))
+            .collect()
     }
 }
 

@@ -18,6 +18,7 @@ use super::common::limit::Limit;
 use super::common::many;
 use super::contract::{Attempt, Finding, Kind, Probe, ReadProbe};
 use crate::base::keys::{Key, Section, Takes, values};
+use crate::base::verdict::{Reading, Verdict};
 
 pub const KIND: Kind = Kind { key: DISK.info, options: &[&[MIN_FREE.info, IGNORE.info]], read };
 
@@ -95,7 +96,8 @@ impl Probe for AllDisks {
         let all = readings.into_iter().chain(pools);
         let (bad, good): (Vec<_>, _) = all.partition(|(_, disk)| disk.verdict().is_bad());
         let good = good.into_iter().map(|(_, disk)| disk.reading.reasons.to_string());
-        Ok(Finding::remembering(many::sum_up(bad, attempt, good), memo))
+        let parts = bad.into_iter().map(|(name, disk)| disk.into_part(&name)).collect();
+        Ok(Finding::remembering(Reading::with_reasons(Verdict::Ok, good).with_parts(parts), memo))
     }
 }
 

@@ -1,13 +1,12 @@
 //! What another host's `status --json` says, as parts. It reads that of each release since 0.2.0.
 
-use std::cmp::Reverse;
-use std::collections::BTreeSet;
+use std::collections::{BTreeMap, BTreeSet};
 
 use serde::Deserialize;
 use serde::de::IgnoredAny;
 
 use super::KIND;
-use crate::base::verdict::{Part, Parts, Reading, Reasons, STALE, Verdict, worst_first};
+use crate::base::verdict::{Part, Reading, STALE, Verdict, worst_first};
 use crate::base::{redact, text};
 use crate::probe::common::format::Output;
 
@@ -51,10 +50,20 @@ pub struct Check {
     reasons: Vec<String>,
     /// Release 0.2.0 gives none.
     #[serde(default)]
-    parts: Parts,
+    parts: BTreeMap<String, Failure>,
+    /// Its own alert beside those of its parts. Releases up to 0.3.0 do not say.
+    itself: Option<Failure>,
     alert: bool,
     acked: bool,
     snoozed_until: Option<IgnoredAny>,
+}
+
+#[derive(Deserialize)]
+struct Failure {
+    verdict: Verdict,
+    reason: String,
+    #[serde(default)]
+    muted: bool,
 }
 
 impl Answer {
@@ -81,22 +90,23 @@ impl Answer {
         self.is_named() || (check.alert && check.kind.as_deref() != Some(KIND.key.name))
     }
 
-    /// `earlier` are the parts that were bad at the last reading.
-    pub fn reading(&self, earlier: &Parts) -> Reading {
+    pub fn reading(&self) -> Reading {
         let counted: Vec<&Check> = self.checks.iter().filter(|it| self.counts(it)).collect();
         let bad = counted.iter().filter(|check| check.is_bad());
-        let mut parts: Vec<(String, Part)> = bad.flat_map(|check| check.parts()).collect();
-        match self.staleness() {
+        let mut parts: Vec<Part> = bad.flat_map(|check| check.parts()).collect();
+        let staleness = self.staleness();
+        match staleness {
             Some(Stale::Runs(why)) => {
                 // The peer's own `timer` fault is this same trouble, and an ack of it counts.
                 let own = counted.iter().find(|it| it.is_bad() && it.is_timer_fault());
-                parts.retain(|(name, _)| own.is_none_or(|own| own.name != check_of(name)));
-                let part = Part::new(Verdict::Down, &format!("its timer: {why}"));
-                parts.push((TIMER.to_owned(), part.muted_if(own.is_some_and(|it| it.is_muted()))));
-                parts.extend(still_bad(earlier));
+                parts.retain(|part| own.is_none_or(|own| own.name != check_of(&part.name)));
+                let part =
+                    Part::new(TIMER, Reading::new(Verdict::Down, format!("its timer: {why}")));
+                parts.push(Part { is_muted: own.is_some_and(|own| own.is_muted()), ..part });
+                parts.push(Part::new(UNREACHED, Reading::new(Verdict::Ok, "")));
             }
             Some(Stale::Check(check, why)) if self.is_named() => {
-                parts.push((check.name(), Part::new(Verdict::Down, why)));
+                parts.push(Part::new(&check.name(), Reading::new(Verdict::Down, why)));
             }
             // The peer itself alerts if a check's first reading is overdue.
             Some(Stale::Check(..)) | None => {}
@@ -106,7 +116,9 @@ impl Answer {
             format!("{} OK on {}", text::count(counted.len() - unseen, "check"), self.host);
         let unseen = (unseen > 0).then(|| format!("{unseen} not checked yet"));
         let if_all_is_well = Reading::with_reasons(Verdict::Ok, [all_ok].into_iter().chain(unseen));
-        with_parts(if_all_is_well, parts.into_iter().collect(), earlier)
+        // Without a fresh status, nothing shows that an earlier fault has ended.
+        let lists_all_parts = !matches!(staleness, Some(Stale::Runs(_)));
+        Reading { lists_all_parts, ..if_all_is_well.with_parts(parts) }
     }
 
     fn is_named(&self) -> bool {
@@ -159,21 +171,30 @@ impl Check {
         self.name == "timer" && self.kind.as_deref() == Some("own")
     }
 
-    /// Its own failed parts, and the whole check if they do not account for its verdict.
-    fn parts(&self) -> Vec<(String, Part)> {
-        let (check, verdict) = (self.name(), self.last_verdict.unwrap_or_default());
-        let part = |verdict, reason: &str, is_muted: bool| {
-            Part::new(verdict, &format!("{check}: {reason}")).muted_if(is_muted || self.is_muted())
-        };
-        // Only one level is kept. Hosts that quote each other would else add one at every run.
-        let own = worst_first(self.parts.iter(), |(_, it)| it.verdict());
-        let own = own.into_iter().map(|(name, it)| {
-            let name = format!("{check}{WITHIN}{}", redact::quote(check_of(name), NAME_LIMIT));
-            (name, part(it.verdict(), it.reason(), it.is_muted()))
-        });
-        let whole = (verdict > self.parts.worst())
-            .then(|| (check.clone(), part(verdict, &self.reasons.join("; "), false)));
-        own.chain(whole).collect()
+    /// Its failed parts, and the check itself if they do not account for its verdict.
+    fn parts(&self) -> Vec<Part> {
+        let mut parts = Vec::new();
+        let mut names = BTreeSet::new();
+        for (name, failure) in worst_first(&self.parts, |(_, failure)| failure.verdict) {
+            // Only one level is kept. Hosts that quote each other would else add one at every run.
+            let name = format!("{}{WITHIN}{}", self.name(), check_of(name));
+            if names.insert(name.clone()) {
+                parts.push(self.part(&name, failure));
+            }
+        }
+        let verdict = self.last_verdict.unwrap_or_default();
+        if let Some(itself) = &self.itself {
+            parts.push(self.part(&self.name(), itself));
+        } else if self.parts.values().all(|failure| failure.verdict < verdict) {
+            let whole = Failure { verdict, reason: self.reasons.join("; "), muted: false };
+            parts.push(self.part(&self.name(), &whole));
+        }
+        parts
+    }
+
+    fn part(&self, name: &str, failure: &Failure) -> Part {
+        let reading = Reading::new(failure.verdict, format!("{}: {}", self.name(), failure.reason));
+        Part { is_muted: failure.muted || self.is_muted(), ..Part::new(name, reading) }
     }
 }
 
@@ -182,33 +203,8 @@ pub fn check_of(part: &str) -> &str {
     part.split_once(WITHIN).map_or(part, |(check, _)| check)
 }
 
-/// Parts can share a reason, as the missing instances of a daemon do.
-pub fn each_once<'a>(reasons: impl Iterator<Item = &'a str>) -> Reasons {
-    let mut said = BTreeSet::new();
-    Reasons::new(reasons.filter(|reason| said.insert(*reason)))
-}
-
 /// The reading for a peer that gave no status, where `failure` says why.
-pub fn unreached(failure: Reading, earlier: &Parts) -> Reading {
-    let part = Part::new(Verdict::Unparseable, &failure.reasons.to_string());
-    let parts = [(UNREACHED.to_owned(), part)].into_iter().chain(still_bad(earlier));
-    with_parts(failure, parts.collect(), earlier)
-}
-
-/// The earlier parts stay failed: without a fresh status, nothing shows that they have recovered.
-fn still_bad(earlier: &Parts) -> impl Iterator<Item = (String, Part)> {
-    let parts = earlier.iter().filter(|(name, _)| *name != UNREACHED);
-    parts.map(|(name, part)| (name.to_owned(), part.clone()))
-}
-
-fn with_parts(reading: Reading, parts: Parts, earlier: &Parts) -> Reading {
-    if parts.is_empty() {
-        return reading;
-    }
-    // Reasons are cut at a limit, so new parts go first.
-    let mut ordered: Vec<(&str, &Part)> = parts.iter().collect();
-    ordered
-        .sort_by_key(|(name, it)| (it.is_muted(), earlier.contains(name), Reverse(it.verdict())));
-    let reasons = each_once(ordered.iter().map(|(_, part)| part.reason()));
-    Reading { verdict: parts.worst(), reasons, parts, ..reading }
+pub fn unreached(failure: Reading) -> Reading {
+    let whole = Reading { verdict: Verdict::Ok, ..failure.clone() };
+    Reading { lists_all_parts: false, ..whole.with_parts(vec![Part::new(UNREACHED, failure)]) }
 }

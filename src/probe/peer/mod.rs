@@ -13,9 +13,9 @@ use toml_edit::Item;
 use self::answer::Answer;
 use super::common::format::Output;
 use super::contract::{Attempt, Draft, Finding, Kind, Probe, ReadProbe, line_subject};
-use crate::alert::{Record, Remembered};
+use crate::alert::{Alert, Record, Remembered};
 use crate::base::keys::{Key, Section, Takes};
-use crate::base::verdict::{Part, Parts, Reading, Verdict, worst_first};
+use crate::base::verdict::{Reading, Reasons, Verdict, worst_first};
 use crate::sys::CommandLine;
 use crate::sys::command::{self, Finished, PastLimit, TIME_TO_DIE, Termination};
 
@@ -62,16 +62,15 @@ impl Probe for Peer {
     fn observe(
         &self,
         attempt: &Attempt,
-        roster: Option<Roster>,
+        _earlier: Option<Roster>,
     ) -> anyhow::Result<Finding<Roster>> {
-        let earlier = earlier_parts(attempt, roster.is_some());
         match self.ask(attempt) {
             Ok(answer) => {
                 let counted = answer.checks.iter().filter(|check| answer.counts(check));
                 let roster = Roster(counted.map(|it| (it.name(), it.last_verdict)).collect());
-                Ok(Finding::remembering(answer.reading(&earlier), roster))
+                Ok(Finding::remembering(answer.reading(), roster))
             }
-            Err(failure) => Ok(answer::unreached(*failure, &earlier).into()),
+            Err(failure) => Ok(answer::unreached(*failure).into()),
         }
     }
 
@@ -120,30 +119,17 @@ fn why_no_status(output: &Output) -> String {
     }
 }
 
-/// Until this peer has answered, any failed parts are those of what was watched before it.
-fn earlier_parts(attempt: &Attempt, has_answered: bool) -> Parts {
-    match &attempt.record {
-        Some(record) if has_answered => record.confirmed().parts.clone(),
-        _ => Parts::NONE,
-    }
-}
-
 /// For a `command` that may run `status --json`: the reading with its parts, if it did.
-pub(super) fn read_status(
-    output: &Output,
-    has_answered: bool,
-    attempt: &Attempt,
-) -> Option<Reading> {
-    let answer = Answer::read(output)?.named_unless_it_says();
-    Some(answer.reading(&earlier_parts(attempt, has_answered)))
+pub(super) fn read_status(output: &Output) -> Option<Reading> {
+    Some(Answer::read(output)?.named_unless_it_says().reading())
 }
 
-/// For a `command` that has given a status. If it now has no verdict, its peer is not reached, and
-/// the parts that had failed there stay.
-pub(super) fn keep_parts(reading: Reading, attempt: &Attempt) -> Reading {
-    let earlier = earlier_parts(attempt, true);
+/// For a `command` that has given a status. If it now has no verdict while parts have failed, its
+/// peer is not reached.
+pub(super) fn unless_unreached(reading: Reading, attempt: &Attempt) -> Reading {
+    let had_parts = attempt.record.iter().flat_map(Record::failed_parts).next().is_some();
     let is_unreached = reading.verdict == Verdict::Unparseable && reading.parts.is_empty();
-    if is_unreached && !earlier.is_empty() { answer::unreached(reading, &earlier) } else { reading }
+    if is_unreached && had_parts { answer::unreached(reading) } else { reading }
 }
 
 /// One of a peer's checks as it was last seen, or the peer's silence.
@@ -159,23 +145,23 @@ pub struct PeerCheck {
 
 /// All that the record of a `peer` check knows of, worst first.
 pub fn checks_in(record: &Record) -> Vec<PeerCheck> {
-    let parts = &record.confirmed().parts;
-    let mut by_check: BTreeMap<&str, Vec<&Part>> = BTreeMap::new();
-    for (name, part) in parts.iter() {
-        by_check.entry(answer::check_of(name)).or_default().push(part);
+    let mut by_check: BTreeMap<&str, Vec<&Alert>> = BTreeMap::new();
+    for (name, alert) in record.failed_parts() {
+        by_check.entry(answer::check_of(name)).or_default().push(alert);
     }
-    let bad = by_check.iter().map(|(&name, parts)| {
+    let bad = by_check.iter().map(|(&name, alerts)| {
         let prefix = format!("{name}: ");
-        let reasons =
-            parts.iter().map(|it| it.reason().strip_prefix(&prefix).unwrap_or(it.reason()));
+        let reasons = Reasons::joined(alerts.iter().map(|alert| alert.reasons()));
+        let reasons = reasons.iter().map(|reason| reason.strip_prefix(&prefix).unwrap_or(reason));
         PeerCheck {
             name: name.to_owned(),
-            verdict: parts.iter().map(|it| it.verdict()).max(),
-            reason: answer::each_once(reasons).to_string(),
-            muted: parts.iter().all(|it| it.is_muted()),
+            verdict: alerts.iter().map(|alert| alert.verdict()).max(),
+            reason: Reasons::new(reasons).to_string(),
+            muted: alerts.iter().all(|alert| alert.is_muted_at_source()),
         }
     });
-    let is_silent = parts.contains(answer::UNREACHED) || parts.contains(answer::TIMER);
+    let is_silent =
+        by_check.contains_key(answer::UNREACHED) || by_check.contains_key(answer::TIMER);
     let is_fresh = !(is_silent || record.is_unobserved() || record.pending().is_some());
     let roster = record.memo().and_then(|memo| memo.read()).map(|Roster(checks)| checks);
     let others = roster.into_iter().flatten().filter(|(name, _)| !by_check.contains_key(&**name));
@@ -259,20 +245,23 @@ mod tests {
         Answer::read(&Output::of(format!("Welcome!\n{status}\n").as_bytes(), code))
     }
 
-    fn parts_after(earlier: &Parts, status: &Value) -> Parts {
-        answer(status, status["exit"].as_i64().unwrap() as i32).unwrap().reading(earlier).parts
+    fn reading_of(status: &Value) -> Reading {
+        answer(status, status["exit"].as_i64().unwrap() as i32).unwrap().reading()
     }
 
-    fn in_words(parts: &Parts) -> String {
-        let words = parts.iter().map(|(name, part)| {
-            format!("{name} {}{}", part.verdict(), if part.is_muted() { " muted" } else { "" })
-        });
-        words.collect::<Vec<_>>().join(", ")
+    fn failed_parts(status: &Value) -> String {
+        let mut words = Vec::new();
+        for part in reading_of(status).parts.iter().filter(|part| part.reading.verdict.is_bad()) {
+            let muted = if part.is_muted { " muted" } else { "" };
+            words.push(format!("{} {}{muted}", part.name, part.reading.verdict));
+        }
+        words.sort();
+        words.join(", ")
     }
 
     #[test]
     fn each_alerting_check_is_a_part() {
-        let reading = answer(&of_0_2_0(), 2).unwrap().reading(&Parts::NONE);
+        let reading = reading_of(&of_0_2_0());
         assert_eq!(reading.reasons.to_string(), "disk: / is full; fan: it is slow");
 
         let is_peer = ("/checks/0/kind", json!("peer"));
@@ -299,7 +288,7 @@ mod tests {
                 "disk DOWN, fan DEGRADED muted, gate DOWN, web DOWN",
             ),
         ] {
-            assert_eq!(in_words(&parts_after(&Parts::NONE, &status)), parts, "{status}");
+            assert_eq!(failed_parts(&status), parts, "{status}");
         }
     }
 
@@ -313,7 +302,7 @@ mod tests {
             let because =
                 ("/stale_because", json!({"cause": "of_a_later_release", "check": check}));
             let status = stale(why, &[because, ("/checks/3/last_verdict", Value::Null)]);
-            assert_eq!(in_words(&parts_after(&Parts::NONE, &status)), parts);
+            assert_eq!(failed_parts(&status), parts);
         }
     }
 
@@ -323,29 +312,21 @@ mod tests {
         let (down, degraded) = (part("DOWN"), part("DEGRADED"));
         for (parts, expected) in [
             (json!({"/": down, "/a": degraded}), "disk > / DOWN, disk > /a DEGRADED"),
-            (json!({"/a": degraded}), "disk DOWN, disk > /a DEGRADED"),
+            (json!({"/a": degraded}), "disk > /a DEGRADED, disk DOWN"),
             (json!({"pi > a": degraded, "pi > b": down}), "disk > pi DOWN"),
         ] {
             let of_fan = ("/checks/1/parts", json!({"left": degraded}));
-            let here = parts_after(&Parts::NONE, &edited(&[("/checks/0/parts", parts), of_fan]));
-            assert_eq!(in_words(&here), format!("{expected}, fan > left DEGRADED muted"));
+            let here = failed_parts(&edited(&[("/checks/0/parts", parts), of_fan]));
+            assert_eq!(here, format!("{expected}, fan > left DEGRADED muted"));
         }
     }
 
     #[test]
-    fn bad_parts_stay_while_there_is_no_word_of_them() {
-        let bad = parts_after(&Parts::NONE, &of_0_2_0());
-        let cut_off = answer::unreached(Reading::unparseable("no route"), &bad);
-        assert_eq!(cut_off.reasons.to_string(), "no route; disk: / is full; fan: it is slow");
-        assert_eq!(
-            in_words(&cut_off.parts),
-            "(unreached) UNPARSEABLE, disk DOWN, fan DEGRADED muted"
-        );
-
-        let no_checks = [("/checks", json!([]))];
-        let lost_state = parts_after(&cut_off.parts, &stale("no run has finished yet", &no_checks));
-        assert_eq!(in_words(&lost_state), "(timer) DOWN, disk DOWN, fan DEGRADED muted");
-        assert_eq!(parts_after(&lost_state, &of_0_2_0()), bad);
+    fn only_a_fresh_status_shows_that_a_fault_has_ended() {
+        assert!(reading_of(&of_0_2_0()).lists_all_parts);
+        assert!(!answer::unreached(Reading::unparseable("no route")).lists_all_parts);
+        let lost_state = stale("no run has finished yet", &[("/checks", json!([]))]);
+        assert!(!reading_of(&lost_state).lists_all_parts);
     }
 
     #[test]

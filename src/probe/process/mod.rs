@@ -122,7 +122,11 @@ impl Probe for Process {
             }
             None => daemon::absent(self.why_none(&of_any_user))?,
         };
-        Ok(Reading { parts: self.count.missing(0, &reading), ..reading }.into())
+        let missing = self.count.missing(0, &reading);
+        if missing.is_empty() || reading.verdict == Verdict::Unparseable {
+            return Ok(reading.into());
+        }
+        Ok(Reading { verdict: Verdict::Ok, ..reading }.with_parts(missing).into())
     }
 
     fn review(&self, draft: &mut Draft, context: &Context) -> anyhow::Result<()> {
@@ -197,12 +201,18 @@ impl Process {
                  accept it with {forget}"
             )));
         }
+        let mut missing = Vec::new();
         if self.count.is_limited() {
             let instances = daemons.iter().chain(&namesakes);
             let running = instances.filter(|stat| frozen_cgroup(stat.pid).is_none()).count();
-            readings.push(self.count.judge(running, &self.quoted()));
+            let count = self.count.judge(running, &self.quoted());
+            missing = self.count.missing(running, &count);
+            if missing.is_empty() {
+                readings.push(count);
+            }
         }
-        Ok(Finding::remembering(together(readings), MatchesMemo { judged: memo, family }))
+        let reading = together(readings).with_parts(missing);
+        Ok(Finding::remembering(reading, MatchesMemo { judged: memo, family }))
     }
 
     fn quoted(&self) -> String {
@@ -244,9 +254,7 @@ fn together(readings: Vec<Reading>) -> Reading {
     let readings = worst_first(readings, |reading| reading.verdict);
     let verdict = readings[0].verdict;
     let relevant = readings.iter().filter(|reading| reading.verdict.is_bad() == verdict.is_bad());
-    let reading =
-        Reading::with_reasons(verdict, relevant.flat_map(|reading| reading.reasons.iter()));
-    Reading { parts: readings.into_iter().flat_map(|reading| reading.parts).collect(), ..reading }
+    Reading::with_reasons(verdict, relevant.flat_map(|reading| reading.reasons.iter()))
 }
 
 fn matching<'a>(all: &'a ProcessList, words: &Words) -> Vec<&'a Stat> {

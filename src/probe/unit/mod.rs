@@ -23,6 +23,7 @@ use super::common::artifacts::{self, ARTIFACTS};
 use super::common::many::{self, Count};
 use super::contract::{Attempt, Finding, Kind, Probe, ReadProbe};
 use crate::base::keys::{Key, Section, Takes, values};
+use crate::base::verdict::{Reading, Verdict};
 use crate::sys::systemd::full_name;
 
 pub const KIND: Kind = Kind {
@@ -147,9 +148,9 @@ impl Units {
             zone: attempt.context.clock().zone(),
             forget: attempt.forget_command(),
         };
-        let named = Named { keys: self, gatherer: &gatherer, judge: &judge, attempt };
+        let named = Named { keys: self, gatherer: &gatherer, judge: &judge };
         match &self.selection {
-            Selection::All => self.all(&gatherer, &judge, attempt, memo),
+            Selection::All => self.all(&gatherer, &judge, memo),
             Selection::One(name) => named.observe(name, None, memo),
             Selection::Matching(pattern) => named.observe(pattern.as_str(), Some(pattern), memo),
         }
@@ -159,7 +160,6 @@ impl Units {
         &self,
         gatherer: &Gatherer<'_>,
         judge: &Judge,
-        attempt: &Attempt,
         earlier: Option<UnitsMemo>,
     ) -> anyhow::Result<Finding<UnitsMemo>> {
         let earlier = earlier.map(|memo| memo.pasts);
@@ -170,14 +170,14 @@ impl Units {
             let Some(facts) = gatherer.among_all(&name, past.as_ref())? else { continue };
             let (trouble, past) = judge.among_all(&facts, past);
             if let Some(reading) = trouble {
-                troubles.push((name.clone(), reading));
+                troubles.push(reading.into_part(&name));
                 bad.push(facts.unit);
             }
             if past != Past::default() {
                 memo.insert(name, past);
             }
         }
-        let reading = many::sum_up(troubles, attempt, ["no unit has failed".to_owned()]);
+        let reading = Reading::new(Verdict::Ok, "no unit has failed").with_parts(troubles);
         let reading = gatherer.with_output(reading, &Vec::from_iter(&bad));
         Ok(Finding::remembering(reading, UnitsMemo { pasts: memo }))
     }

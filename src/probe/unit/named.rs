@@ -10,10 +10,10 @@ use super::facts::Facts;
 use super::gather::Gatherer;
 use super::judge::Judge;
 use super::past::{Past, UnitsMemo};
-use crate::base::verdict::{Reading, Verdict};
+use crate::base::verdict::{Part, Reading, Verdict};
 use crate::probe::common::artifacts;
-use crate::probe::common::many::{self, Advised};
-use crate::probe::contract::{Attempt, Finding, IfExcused, Late, Pace};
+use crate::probe::common::many::Advised;
+use crate::probe::contract::{Finding, IfExcused, Late, Pace};
 
 /// Why a unit is looked at.
 #[derive(Clone, Copy, PartialEq)]
@@ -35,7 +35,6 @@ pub struct Named<'a> {
     pub keys: &'a Units,
     pub gatherer: &'a Gatherer<'a>,
     pub judge: &'a Judge,
-    pub attempt: &'a Attempt,
 }
 
 impl Named<'_> {
@@ -166,14 +165,13 @@ impl Named<'_> {
     fn sum_up(&self, name: &str, units: &[Judged]) -> Reading {
         let bad: Vec<_> = units.iter().filter(|unit| unit.reading.verdict().is_bad()).collect();
         let mut parts: Vec<_> =
-            bad.iter().map(|it| (it.name.clone(), it.reading.clone())).collect();
+            bad.iter().map(|unit| unit.reading.clone().into_part(&unit.name)).collect();
         let reading = match units {
             [only] if only.role == Role::Named => only.reading.clone().into_reading(),
-            [first, ..] if first.role == Role::Named => many::sum_up(
-                parts,
-                self.attempt,
-                units.iter().map(|unit| unit.reading.clone().into_reading().reasons.to_string()),
-            ),
+            [first, ..] if first.role == Role::Named => {
+                let each = units.iter().map(|unit| unit.reading.reading.reasons.to_string());
+                Reading::with_reasons(Verdict::Ok, each).with_parts(parts)
+            }
             [] if self.keys.count.least.is_none() => {
                 Reading::new(Verdict::Down, format!("no unit matches {name}"))
             }
@@ -181,14 +179,14 @@ impl Named<'_> {
                 let is_running = |it: &&Judged| {
                     it.role == Role::Match && it.facts.is_in_use() && !it.facts.unit.is_failed()
                 };
-                let count = self.keys.count.judge(units.iter().filter(is_running).count(), name);
-                let if_all_is_well = count.reasons.to_string();
-                let missing = count.parts.clone();
-                if count.verdict.is_bad() {
-                    parts.push((name.to_owned(), count.into()));
+                let running = units.iter().filter(is_running).count();
+                let count = self.keys.count.judge(running, name);
+                match count.verdict {
+                    Verdict::Ok => {}
+                    Verdict::Down => parts.extend(self.keys.count.missing(running, &count)),
+                    _ => parts.push(Part::new(name, count.clone())),
                 }
-                let reading = many::sum_up(parts, self.attempt, [if_all_is_well]);
-                Reading { parts: reading.parts.into_iter().chain(missing).collect(), ..reading }
+                Reading { verdict: Verdict::Ok, ..count }.with_parts(parts)
             }
         };
         self.gatherer.with_output(reading, &Vec::from_iter(bad.iter().map(|it| &it.facts.unit)))

@@ -9,7 +9,7 @@ use super::probing;
 use crate::alert::{LastRun, Observation, Observations, Record, Sample, State};
 use crate::base;
 use crate::base::moment::Moment;
-use crate::base::verdict::{Parts, Reasons, Verdict};
+use crate::base::verdict::Reasons;
 use crate::config::{Check, Config};
 
 pub(super) fn verdict_stands(
@@ -31,16 +31,15 @@ pub(super) fn verdict_stands(
 }
 
 fn rests_on(record: &Record, last: &Sample) -> bool {
-    record.pending().is_none()
-        && !record.skipped_too_long()
-        && last.finding == finding(record.verdict(), &record.confirmed().parts)
+    record.pending().is_none() && !record.skipped_too_long() && last.finding == finding(record)
 }
 
-/// For each check, the last time that it really ran. `started` is when this run began, so that a
-/// slow check does not put off its own next turn.
+/// For each check, the last time that it really ran. `state` has taken in the observations.
+/// `started` is when this run began, so that a slow check does not put off its own next turn.
 pub fn samples(
     config: &Config,
     observations: &Observations,
+    state: &State,
     earlier: &LastRun,
     started: Moment,
 ) -> BTreeMap<String, Sample> {
@@ -59,7 +58,7 @@ pub fn samples(
                 at: started,
                 took_ms: took.as_millis() as u64,
                 definition: definition(check),
-                finding: finding(reading.verdict, &reading.parts),
+                finding: state.checks.get(&check.name).map(finding).unwrap_or_default(),
                 reasons,
                 value: reading.value,
                 bookmark,
@@ -89,8 +88,9 @@ fn definition(check: &Check) -> String {
     format!("{}-{}{cap}", check.source.definition(), check.timeout.as_millis())
 }
 
-fn finding(verdict: Verdict, parts: &Parts) -> String {
-    base::digest(json!([verdict, Vec::from_iter(parts.names())]).to_string().as_bytes())
+fn finding(record: &Record) -> String {
+    let parts: Vec<&str> = record.failed_parts().map(|(name, _)| name).collect();
+    base::digest(json!([record.verdict(), parts]).to_string().as_bytes())
 }
 
 #[cfg(test)]
@@ -98,37 +98,45 @@ mod tests {
     use std::time::Duration;
 
     use super::*;
-    use crate::alert::state::record::Confirmation;
+    use crate::alert::Policy;
+    use crate::alert::state::record::Turn;
     use crate::base::moment::{DAY, HOUR, RunStamp};
-    use crate::base::verdict::{Part, Reading};
+    use crate::base::verdict::{Part, Reading, Verdict};
     use crate::config::parse;
     use crate::sys::environment::Environment;
 
     const WEEKLY: &str = "[checks.a]\ncommand = 'true'\nevery = '7d'\n";
 
     fn read(verdict: Verdict, parts: &[&str]) -> Observation {
-        let parts =
-            parts.iter().map(|name| (name.to_string(), Part::new(verdict, "why"))).collect();
-        let reading = Reading { parts, ..Reading::new(verdict, "why") };
+        let parts = parts.iter().map(|name| Part::new(name, Reading::new(verdict, "why")));
+        let reading = Reading::new(verdict, "why").with_parts(parts.collect());
         Observation::Read { reading, memo: None, took: Some(Duration::from_millis(3)) }
     }
 
     fn stored(verdict: Verdict) -> Record {
-        let mut record = Record::default();
-        record.read(&Reading::new(verdict, "why"), takes(1), Moment::default());
+        after(Record::default(), &read(verdict, &[]), 1, RunStamp::default())
+    }
+
+    fn after(mut record: Record, seen: &Observation, confirm_after: u32, run: RunStamp) -> Record {
+        let policy = Policy { confirm_after, ..config(WEEKLY).checks[0].policy };
+        record.take_in(seen, Turn { policy, run, is_timer_run: true }, |_, _| false);
         record
     }
 
-    fn takes(readings: u32) -> Confirmation {
-        Confirmation { confirm_after: readings, recover_after: readings }
+    fn config(text: &str) -> Config {
+        parse(text, &Environment::new(None).unwrap()).unwrap()
+    }
+
+    fn state_with(record: Record) -> State {
+        State { checks: [("a".to_owned(), record)].into(), ..State::default() }
     }
 
     /// `edit` is added to the check's keys after its run.
     fn stands(seen: Observation, record: Record, edit: &str, later: Duration) -> bool {
-        let config = |text: &str| parse(text, &Environment::new(None).unwrap()).unwrap();
+        let committed = state_with(after(Record::default(), &seen, 1, RunStamp::default()));
         let (then, seen) = (Moment::default(), [("a".to_owned(), seen)].into());
-        let checks = samples(&config(WEEKLY), &seen, &LastRun::default(), then);
-        let state = State { checks: [("a".to_owned(), record)].into(), ..State::default() };
+        let checks = samples(&config(WEEKLY), &seen, &committed, &LastRun::default(), then);
+        let state = state_with(record);
         let check = &config(&[WEEKLY, edit].concat()).checks[0];
         verdict_stands(check, &state, &LastRun { checks, ..LastRun::default() }, then.plus(later))
     }
@@ -147,11 +155,11 @@ mod tests {
     #[test]
     fn a_verdict_that_rests_on_nothing_is_due() {
         use Verdict::{Degraded, Down, Ok, Unparseable};
-        let (mut pending, mut skipped) = (stored(Ok), stored(Degraded));
-        pending.read(&Reading::new(Down, "why"), takes(2), Moment::default());
         let start = RunStamp::default();
-        skipped.skip(&[], start);
-        skipped.skip(&[], RunStamp { watched: start.watched.plus(DAY), ..start });
+        let pending = after(stored(Ok), &read(Down, &[]), 2, start);
+        let skip = Observation::Skipped { behind: Vec::new() };
+        let next_day = RunStamp { watched: start.watched.plus(DAY), ..start };
+        let skipped = after(after(stored(Degraded), &skip, 1, start), &skip, 1, next_day);
         let cases = [
             ("the state lost the reading", read(Down, &[]), stored(Ok)),
             ("last_run lost the reading", read(Ok, &[]), stored(Down)),

@@ -19,12 +19,21 @@ pub fn observe(probe: &dyn AnyProbe, mut attempt: Attempt, started: Instant) -> 
     if earlier.is_none() {
         attempt.bookmark = None;
     }
-    let Finding { answer, memo, .. } = match task::catch(|| ask(probe, &attempt, earlier.as_ref()))
-    {
-        Ok(Ok(finding)) => finding,
-        Ok(Err(error)) => Reading::unparseable(format!("{error:#}")).into(),
-        Err(panic) => Reading::unparseable(format!("its probe panicked: {panic}")).into(),
-    };
+    let had_parts = attempt.record.iter().flat_map(Record::failed_parts).next().is_some();
+    let Finding { mut answer, mut memo, .. } =
+        match task::catch(|| ask(probe, &attempt, earlier.as_ref())) {
+            Ok(Ok(finding)) => finding,
+            Ok(Err(error)) => Reading::unparseable(format!("{error:#}")).into(),
+            Err(panic) => Reading::unparseable(format!("its probe panicked: {panic}")).into(),
+        };
+    if let Answer::Read(reading) = &mut answer {
+        // With no memo, any parts that have failed are of another subject, or were forgotten. So a
+        // reading with parts always leaves one.
+        reading.lists_all_parts |= earlier.is_none() && had_parts;
+        if memo.is_none() && earlier.is_none() && !reading.parts.is_empty() {
+            memo = Memo::blank(probe.memo_tag()).with(&Subject::of(probe)).ok();
+        }
+    }
     match answer {
         Answer::Read(reading) => Observation::Read { reading, memo, took: Some(started.elapsed()) },
         Answer::Awaited(why) => Observation::Awaited { why, memo },

@@ -4,3 +4,4 @@
 pub mod to_v2;
 pub mod to_v3;
 pub mod to_v4;
+mod to_v4_alerts;

@@ -1,5 +1,6 @@
-//! From version 3 to version 4, in which a memo has a digest of its subject and its time to catch up
-//! beside the probe's data, and a record says whether it is one of our own faults.
+//! From version 3 to version 4, in which each failed part is an alert of its own, a memo has a digest
+//! of its subject and its time to catch up beside the probe's data, and a record says whether it is
+//! one of our own faults.
 //!
 //! Some probes kept their subject in their own way, and that gives the digest. The other memos get
 //! none, so they go to whatever their check watches at its next run.
@@ -8,6 +9,7 @@ use std::path::{Path, PathBuf};
 
 use serde_json::{Map, Value, json};
 
+use super::to_v4_alerts;
 use crate::base;
 use crate::sys::systemd::full_name;
 
@@ -22,6 +24,7 @@ pub fn state(state: &mut Value) -> anyhow::Result<()> {
             record["is_own"] = true.into();
         }
     }
+    to_v4_alerts::split(state);
     Ok(())
 }
 
@@ -39,7 +42,12 @@ fn memo(record: &Value) -> Value {
         // A command that was a peer showed that only in its parts.
         let parts = &record["confirmed"]["status"]["bad"]["trouble"]["parts"];
         let is_peer = parts.get("(unreached)").or(parts.get("(timer)")).is_some();
-        return if is_peer { json!({"command": {"is_peer": true}}) } else { Value::Null };
+        if is_peer {
+            return json!({"command": {"is_peer": true}});
+        }
+        // Failed parts are dropped with their check's memo, so a check that has some needs one.
+        let has_parts = parts.as_object().is_some_and(|parts| !parts.is_empty());
+        return if has_parts { json!({"command": null, "scale": null}) } else { Value::Null };
     };
     match (tag.as_str(), data) {
         ("plugin", habit) => json!({"command": {"plugin": habit}}),

@@ -76,7 +76,7 @@ fn advice_on_failed_units(check: HostCheck, reading: &Reading) -> Option<String>
             return None;
         }
     };
-    let units = shlex::try_join(reading.parts.names()).ok()?;
+    let units = shlex::try_join(reading.parts.iter().map(|part| part.name.as_str())).ok()?;
     Some(format!(
         "\nOf {}, these have failed already: {units}\n  \
          To clear them:  {systemctl} reset-failed {units}\n  \

@@ -37,7 +37,7 @@ fn three_hosts_in_a_ring() {
 
         let sent = one.hook_calls().len();
         drop(server_of_two);
-        one.finds("next", "DOWN", "Connection refused; a: no watcher daemon");
+        one.finds("next", "UNPARSEABLE", "Connection refused; a: no watcher daemon");
         assert_eq!(one.hook_calls().len(), sent + 1);
     });
 }
@@ -75,7 +75,7 @@ fn each_fault_of_a_peer_is_notified_and_one_ack_there_is_enough() {
     assert_eq!(host.hook_was_sent("pi").len(), 3);
     assert_has(listed(&["show", "pi"]), "STALE pi/b");
     peer.remove(".local/bin/trackt-health");
-    host.finds("pi", "DOWN", "trackt-health was not found there");
+    host.finds("pi", "UNPARSEABLE", "trackt-health was not found there");
 }
 
 #[test]
@@ -113,6 +113,6 @@ fn a_command_that_prints_a_status_gets_the_same_parts() {
     peer.sees(&[DOWN]);
     assert_eq!(host.run(1).reading("pi"), "DOWN: a: no watcher daemon is running");
     peer.says("b", DEGRADED).run(1);
-    host.run(1).write("cut", "").finds("pi", "DOWN", "(exit 1); a: no watcher");
-    assert_eq!(host.hook_was_sent("pi"), ["DOWN"; 3]);
+    host.run(1).write("cut", "").finds("pi", "UNPARSEABLE", "(exit 1); a: no watcher");
+    assert_eq!(host.hook_was_sent("pi"), ["DOWN", "DOWN", "UNPARSEABLE"]);
 }

@@ -60,7 +60,7 @@ fn each_unit_that_fails_is_notified_even_while_another_stays_failed() {
             assert_eq!((desktop.count(), host.log().len()), (count, count));
         }
         host.sh("systemctl --user reset-failed one");
-        assert_eq!(host.run(1).log().len(), 2);
+        assert_has(&host.run(1).log()[2], "DOWN -> DOWN  a: one.service is OK again");
     });
 }
 

@@ -1,43 +1,35 @@
-//! From readings to a confirmed verdict, with its streak and its outage.
+//! From an alert's readings to its confirmed verdict, with its streak and its outage.
 
 use serde::{Deserialize, Serialize};
 
+use super::Turn;
 use crate::base::moment::Moment;
-use crate::base::verdict::{Parts, Reading, Reasons, Verdict};
+use crate::base::verdict::{Reading, Reasons, Verdict};
 
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 #[cfg_attr(test, derive(schemars::JsonSchema))]
 pub(super) struct Confirmed {
-    status: Status,
-    since: Moment,
-    pending: Option<Pending>,
+    pub trouble: Trouble,
+    /// Empty while OK: those reasons change on quiet runs, so they are kept in `last_run`.
+    pub reasons: Reasons,
+    pub streak: u32,
+    pub since: Moment,
+    pub pending: Option<Pending>,
     /// The present outage, or else the last one.
-    outage: Option<Outage>,
+    pub outage: Option<Outage>,
     /// Whether the last UNPARSEABLE reading was a timeout.
     #[serde(default, skip_serializing_if = "std::ops::Not::not")]
-    timed_out: bool,
+    pub timed_out: bool,
 }
 
-#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+/// The default is no trouble at all.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize)]
 #[cfg_attr(test, derive(schemars::JsonSchema))]
-#[serde(rename_all = "snake_case")]
-enum Status {
-    /// There is no reading to go by.
-    #[default]
-    Unknown,
-    Ok,
-    Bad {
-        trouble: Trouble,
-        reasons: Reasons,
-        streak: u32,
-    },
-}
-
-/// How many readings in a row it takes to turn from OK to bad, and back.
-#[derive(Clone, Copy)]
-pub struct Confirmation {
-    pub confirm_after: u32,
-    pub recover_after: u32,
+pub struct Trouble {
+    pub verdict: Verdict,
+    /// All that is wrong is that the check has been skipped for a day.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub unchecked: bool,
 }
 
 /// Readings that wait for `confirm_after` or `recover_after`.
@@ -59,136 +51,66 @@ pub struct Outage {
     pub cause: Reasons,
 }
 
+/// How often a check has failed before this reading. A bad reading of any of its alerts counts on
+/// from here, so that failures whose names keep changing are confirmed and escalated too.
+#[derive(Clone, Copy, Default)]
+pub struct Lead {
+    pub readings: u32,
+    pub streak: u32,
+}
+
 impl Confirmed {
-    pub fn unknown(since: Moment) -> Self {
-        Self { since, ..Self::default() }
-    }
-
-    pub fn bad(trouble: Trouble, reasons: Reasons, streak: u32, since: Moment) -> Self {
-        let mut confirmed = Self::unknown(since);
-        confirmed.accept(trouble, reasons, streak, since);
-        confirmed
-    }
-
-    pub fn is_known(&self) -> bool {
-        self.status != Status::Unknown
-    }
-
-    pub fn trouble(&self) -> &Trouble {
-        match &self.status {
-            Status::Bad { trouble, .. } => trouble,
-            Status::Unknown | Status::Ok => Trouble::none(),
-        }
-    }
-
-    pub fn reasons(&self) -> Reasons {
-        match &self.status {
-            Status::Bad { reasons, .. } => reasons.clone(),
-            Status::Unknown | Status::Ok => Reasons::default(),
-        }
-    }
-
-    pub fn streak(&self) -> u32 {
-        if let Status::Bad { streak, .. } = self.status { streak } else { 0 }
-    }
-
     pub fn is_bad(&self) -> bool {
-        matches!(self.status, Status::Bad { .. })
+        self.trouble.verdict.is_bad()
     }
 
-    pub fn since(&self) -> Moment {
-        self.since
-    }
-
-    pub fn pending(&self) -> Option<&Pending> {
-        self.pending.as_ref()
-    }
-
+    /// The verdict of the last reading, confirmed or not.
     pub fn latest(&self) -> Verdict {
-        self.pending().map_or(self.trouble().verdict, |pending| pending.verdict)
-    }
-
-    pub fn timed_out(&self) -> bool {
-        self.timed_out
-    }
-
-    pub fn outage(&self) -> Option<&Outage> {
-        self.outage.as_ref()
+        self.pending.as_ref().map_or(self.trouble.verdict, |pending| pending.verdict)
     }
 
     /// Holds back a turn between OK and bad until enough readings agree. Returns whether this one
     /// is a transition.
-    pub fn read(&mut self, reading: &Reading, needs: Confirmation, now: Moment) -> bool {
-        let (verdict, reasons) = (reading.verdict, reading.reasons.clone());
+    pub fn read(&mut self, reading: &Reading, lead: Lead, turn: Turn) -> bool {
+        let verdict = reading.verdict;
         if verdict == Verdict::Unparseable {
             self.timed_out = reading.timed_out;
         }
         let earlier = self.pending.take().map_or(0, |pending| pending.runs);
         let (runs, needed) = match (self.is_bad(), verdict.is_bad()) {
-            (false, true) => (earlier + 1, needs.confirm_after),
-            (true, false) => (earlier + 1, needs.recover_after),
+            (false, true) => (earlier.max(lead.readings) + 1, turn.policy.confirm_after),
+            (true, false) => (earlier + 1, turn.policy.recover_after),
             _ => (1, 1),
         };
         if runs < needed {
-            self.pending = Some(Pending { verdict, runs, reasons });
+            self.pending = Some(Pending { verdict, runs, reasons: reading.reasons.clone() });
             return false;
         }
-        let trouble = Trouble { verdict, parts: reading.parts.clone(), unchecked: false };
-        self.accept(trouble, reasons, runs, now)
+        let streak = self.streak.max(lead.streak);
+        // A manual check may start a streak. Only timer runs lengthen one.
+        let streak = if turn.is_timer_run { runs.max(streak.saturating_add(1)) } else { streak };
+        self.accept(verdict.into(), &reading.reasons, streak.max(1), turn.run.at)
     }
 
     /// The verdict counts for one more run.
-    pub fn stand(&mut self) {
-        if let (Status::Bad { streak, .. }, None) = (&mut self.status, &self.pending) {
-            *streak = streak.saturating_add(1);
+    pub fn stand(&mut self, turn: Turn) {
+        if self.is_bad() && self.pending.is_none() && turn.is_timer_run {
+            self.streak = self.streak.saturating_add(1);
         }
     }
 
-    /// With no evidence a bad verdict stands, but an OK does not: it may be that of an earlier
-    /// definition of the check.
-    pub fn lack_reading(&mut self, now: Moment) {
-        self.pending = None;
-        self.stand();
-        if self.status == Status::Ok {
-            (self.status, self.since) = (Status::Unknown, now);
-        }
-    }
-
-    /// Makes a check that was skipped for too long DEGRADED, unless a reading has found it bad.
-    /// Returns whether that is a transition.
-    pub fn go_unchecked(&mut self, why: Reasons, now: Moment) -> bool {
-        self.pending = None;
-        if self.is_bad() && !self.trouble().unchecked {
-            self.stand();
-            return false;
-        }
-        let trouble = Trouble { verdict: Verdict::Degraded, unchecked: true, ..Trouble::default() };
-        self.accept(trouble, why, 1, now)
-    }
-
-    pub fn limit_streak(&mut self, most: u32) {
-        if let Status::Bad { streak, .. } = &mut self.status {
-            *streak = most.min(*streak);
-        }
-    }
-
-    /// For a flapping that has ended, all of which counts as one outage.
-    pub fn replace_outage(&mut self, outage: Outage) {
-        self.outage = Some(outage);
-    }
-
-    pub fn times_mut(&mut self) -> impl Iterator<Item = &mut Moment> {
-        let outage = self.outage.iter_mut();
-        outage.flat_map(|it| it.end.iter_mut().chain([&mut it.start])).chain([&mut self.since])
-    }
-
-    /// `runs` is how many readings agreed on it. Returns whether this is a transition.
-    fn accept(&mut self, trouble: Trouble, reasons: Reasons, runs: u32, now: Moment) -> bool {
-        let (old, verdict) = (self.trouble(), trouble.verdict);
-        let has_real_cause = old.unchecked && !trouble.unchecked;
-        let is_new_verdict = verdict != old.verdict || has_real_cause;
-        let is_transition = is_new_verdict || trouble.is_worse_than(old);
-        if is_new_verdict || !self.is_known() {
+    /// Returns whether this is a transition.
+    pub fn accept(
+        &mut self,
+        trouble: Trouble,
+        reasons: &Reasons,
+        streak: u32,
+        now: Moment,
+    ) -> bool {
+        let verdict = trouble.verdict;
+        let has_real_cause = self.trouble.unchecked && !trouble.unchecked;
+        let is_transition = verdict != self.trouble.verdict || has_real_cause;
+        if is_transition {
             self.since = now;
         }
         let cause = reasons.clone();
@@ -202,60 +124,36 @@ impl Confirmed {
             }
             _ => {}
         }
-        let streak = self.streak().saturating_add(runs);
-        self.status =
-            if verdict.is_bad() { Status::Bad { trouble, reasons, streak } } else { Status::Ok };
+        self.trouble = trouble;
+        self.reasons = if verdict.is_bad() { reasons.clone() } else { Reasons::default() };
+        self.streak = if verdict.is_bad() { streak } else { 0 };
         is_transition
+    }
+
+    pub fn times_mut(&mut self) -> impl Iterator<Item = &mut Moment> {
+        let outage = self.outage.iter_mut();
+        outage.flat_map(|it| it.end.iter_mut().chain([&mut it.start])).chain([&mut self.since])
     }
 }
 
 impl Outage {
-    /// One outage that covers this one and a later one, under the worse cause.
+    /// One outage that covers this one and another, under the worse cause.
     pub fn joined_with(&self, later: &Self) -> Self {
         let worse = if later.worst > self.worst { later } else { self };
         Self { start: self.start.min(later.start), end: later.end, ..worse.clone() }
     }
 }
 
-/// The default is no trouble at all.
-#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
-#[cfg_attr(test, derive(schemars::JsonSchema))]
-pub struct Trouble {
-    pub verdict: Verdict,
-    pub parts: Parts,
-    /// All that is wrong is that the check has been skipped for a day.
-    pub unchecked: bool,
-}
-
 impl Trouble {
-    pub fn none() -> &'static Self {
-        static NONE: Trouble =
-            Trouble { verdict: Verdict::Ok, parts: Parts::NONE, unchecked: false };
-        &NONE
-    }
-
-    /// A higher rank, a part that is new or has a higher rank, or a real cause where there was
-    /// only a lack of runs.
-    pub fn is_worse_than(&self, other: &Self) -> bool {
-        self.is_graver_than(other) || self.parts.is_worse_than(&other.parts)
-    }
-
-    /// Whether the two differ at most in the words of their parts.
-    pub fn is_same_as(&self, other: &Self) -> bool {
-        (self.verdict, self.unchecked) == (other.verdict, other.unchecked)
-            && self.parts.is_same_as(&other.parts)
-    }
-
-    /// What is left without the parts that are muted at their source. It is OK if all are.
-    pub fn audible(&self) -> Self {
-        let parts = self.parts.unmuted();
-        let verdict = if self.parts.has_muted() { parts.worst() } else { self.verdict };
-        Self { verdict, parts, ..*self }
-    }
-
-    /// As [`Self::is_worse_than`], leaving the parts aside.
-    pub fn is_graver_than(&self, other: &Self) -> bool {
+    /// A higher rank, or a real cause where there was only a lack of runs.
+    pub fn is_worse_than(self, other: Self) -> bool {
         self.verdict.rank() > other.verdict.rank()
             || (other.unchecked && !self.unchecked && self.verdict.is_bad())
+    }
+}
+
+impl From<Verdict> for Trouble {
+    fn from(verdict: Verdict) -> Self {
+        Self { verdict, unchecked: false }
     }
 }

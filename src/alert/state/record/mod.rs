@@ -1,25 +1,27 @@
-//! What is known of one check, and how an observation changes it. Nothing here does any I/O.
-//!
-//! `confirmed` turns readings into a verdict. `episode` turns that verdict into the [`Trouble`] that
-//! people are notified of, which worsens at once and may improve later.
+//! What is known of one check: an [`Alert`] for the check itself, and one for each part that has
+//! failed. The check is as bad as the worst of them.
 
+mod alert;
 mod confirmed;
 mod episode;
+mod parts;
 mod watch;
+mod wording;
 
-use std::time::Duration;
+use std::collections::BTreeMap;
 
 use serde::{Deserialize, Serialize};
 
-use self::confirmed::Confirmed;
-pub use self::confirmed::{Confirmation, Outage, Pending, Trouble};
+pub use self::alert::Alert;
+use self::confirmed::Lead;
+pub use self::confirmed::{Outage, Pending, Trouble};
 pub use self::episode::EASING_TAKES;
-use self::episode::{Episode, FlapSigns};
 use self::watch::Watch;
 use super::escalation::EscalatedCheck;
 use crate::alert::memo::Memo;
-use crate::base::moment::{HOUR, Moment, RunStamp};
-use crate::base::text;
+use crate::alert::observation::Observation;
+use crate::alert::rules::Policy;
+use crate::base::moment::{Moment, RunStamp};
 use crate::base::verdict::{Reading, Reasons, Verdict};
 
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
@@ -33,22 +35,57 @@ pub struct Record {
     #[serde(default, skip_serializing_if = "std::ops::Not::not")]
     is_own: bool,
     watch: Watch,
-    confirmed: Confirmed,
-    flap_signs: FlapSigns,
-    /// The present episode, or else the last one.
-    episode: Option<Episode>,
+    /// False while it has no reading to go by, so that its OK means nothing.
+    has_verdict: bool,
+    /// When the check's verdict began.
+    since: Moment,
+    /// Its last reading said nothing of its failed parts, so they are as they were.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    is_blind: bool,
+    itself: Alert,
+    /// By the name that is shown.
+    #[serde(default, skip_serializing_if = "BTreeMap::is_empty")]
+    parts: BTreeMap<String, Alert>,
     memo: Option<Memo>,
-    #[serde(default, skip_serializing_if = "Wording::is_unused")]
-    wording: Wording,
 }
 
-/// Questions.
+/// One check's turn in a timer run or a manual check.
+#[derive(Clone, Copy)]
+pub struct Turn {
+    pub policy: Policy,
+    pub run: RunStamp,
+    pub is_timer_run: bool,
+}
+
 impl Record {
+    pub fn new(now: Moment) -> Self {
+        Self { since: now, ..Self::default() }
+    }
+
+    /// A check whose outage began before this state did.
+    pub fn in_outage(known: EscalatedCheck, streak: u32) -> Self {
+        let EscalatedCheck { verdict, parts, since, reasons, .. } = known;
+        let mut record = Self { alert: true, has_verdict: true, ..Self::new(since) };
+        for (name, part) in parts {
+            let alert = Alert::in_outage(part.verdict, Reasons::new([part.reason]), streak, since);
+            record.parts.insert(name, alert);
+        }
+        if verdict > record.verdict() {
+            record.itself = Alert::in_outage(verdict, reasons, streak, since);
+        }
+        record
+    }
+
+    /// For a record that takes the place of another.
+    pub fn with_revision(self, revision: u64) -> Self {
+        Self { revision, ..self }
+    }
+
     pub fn revision(&self) -> u64 {
         self.revision
     }
 
-    pub fn alerts(&self) -> bool {
+    pub fn may_alert(&self) -> bool {
         self.alert
     }
 
@@ -60,207 +97,153 @@ impl Record {
         self.memo.as_ref()
     }
 
-    /// False while it has no reading to go by, so that its OK means nothing.
     pub fn has_verdict(&self) -> bool {
-        self.confirmed.is_known()
+        self.has_verdict
+    }
+
+    pub fn since(&self) -> Moment {
+        self.since
+    }
+
+    pub fn itself(&self) -> &Alert {
+        &self.itself
+    }
+
+    /// Each alert with the name of its part. The check's own comes first.
+    pub fn alerts(&self) -> impl Iterator<Item = (Option<&str>, &Alert)> {
+        let parts = self.parts.iter().map(|(name, alert)| (Some(name.as_str()), alert));
+        [(None, &self.itself)].into_iter().chain(parts)
+    }
+
+    pub fn alerts_mut(&mut self) -> impl Iterator<Item = (Option<&str>, &mut Alert)> {
+        let parts = self.parts.iter_mut().map(|(name, alert)| (Some(name.as_str()), alert));
+        [(None, &mut self.itself)].into_iter().chain(parts)
+    }
+
+    pub fn alert(&self, part: Option<&str>) -> Option<&Alert> {
+        part.map_or(Some(&self.itself), |name| self.parts.get(name))
+    }
+
+    pub fn alert_mut(&mut self, part: Option<&str>) -> Option<&mut Alert> {
+        part.map_or(Some(&mut self.itself), |name| self.parts.get_mut(name))
+    }
+
+    /// The alerts that are in trouble.
+    pub fn firing(&self) -> impl Iterator<Item = (Option<&str>, &Alert)> {
+        self.alerts().filter(|(_, alert)| alert.in_trouble())
+    }
+
+    /// The parts whose confirmed verdict is bad.
+    pub fn failed_parts(&self) -> impl Iterator<Item = (&str, &Alert)> {
+        let parts = self.parts.iter().map(|(name, alert)| (name.as_str(), alert));
+        parts.filter(|(_, alert)| alert.verdict().is_bad())
+    }
+
+    pub fn in_trouble(&self) -> bool {
+        self.firing().next().is_some()
     }
 
     /// The confirmed verdict.
     pub fn verdict(&self) -> Verdict {
-        self.confirmed().verdict
+        self.worst_of(self.alerts().map(|(_, alert)| alert.verdict()))
     }
 
-    /// The confirmed verdict with its parts.
-    pub fn confirmed(&self) -> &Trouble {
-        self.confirmed.trouble()
+    /// The check's verdict, from those of its alerts. While it gives no reading that is UNPARSEABLE,
+    /// whatever its parts were before.
+    pub fn worst_of(&self, verdicts: impl Iterator<Item = Verdict>) -> Verdict {
+        let weight =
+            |verdict: &Verdict| (self.is_blind && *verdict == Verdict::Unparseable, *verdict);
+        verdicts.max_by_key(weight).unwrap_or_default()
     }
 
-    /// When the confirmed verdict began.
-    pub fn since(&self) -> Moment {
-        self.confirmed.since()
+    /// The reasons of all its bad alerts. Those that give the check its verdict come first.
+    pub fn reasons(&self) -> Reasons {
+        let verdict = self.verdict();
+        let mut alerts: Vec<&Alert> = self.alerts().map(|(_, alert)| alert).collect();
+        alerts
+            .sort_by_key(|alert| std::cmp::Reverse((alert.verdict() == verdict, alert.verdict())));
+        Reasons::joined(alerts.into_iter().map(Alert::reasons))
     }
 
     pub fn streak(&self) -> u32 {
-        self.confirmed.streak()
+        self.alerts().map(|(_, alert)| alert.streak()).max().unwrap_or(0)
     }
 
-    /// Empty while OK: those reasons change on quiet runs, so they are kept in `last_run`.
-    pub fn reasons(&self) -> Reasons {
-        self.confirmed.reasons()
-    }
-
+    /// The worst of the readings that wait for more.
     pub fn pending(&self) -> Option<&Pending> {
-        self.confirmed.pending()
+        self.alerts().filter_map(|(_, alert)| alert.pending()).max_by_key(|pending| pending.verdict)
     }
 
-    /// The last reading, confirmed or not.
+    /// The verdict of the last reading, confirmed or not.
     pub fn latest(&self) -> Verdict {
-        self.confirmed.latest()
+        self.worst_of(self.alerts().map(|(_, alert)| alert.latest()))
     }
 
-    /// Whether its last UNPARSEABLE reading was a timeout.
-    pub fn timed_out(&self) -> bool {
-        self.confirmed.timed_out()
-    }
-
-    /// The present outage, or else the last one.
-    pub fn outage(&self) -> Option<&Outage> {
-        self.confirmed.outage()
-    }
-
-    /// As [`Self::outage`], but all of a flapping counts as one outage.
-    pub fn whole_outage(&self) -> Option<Outage> {
-        self.episode.as_ref().and_then(Episode::flapping_outage).or(self.outage().cloned())
-    }
-
-    /// The reasons of the present trouble, even while a flapping check reads OK.
-    pub fn cause(&self) -> Reasons {
-        match self.whole_outage() {
-            Some(outage) if !self.verdict().is_bad() => outage.cause,
-            _ => self.reasons(),
+    /// `is_muted` says of each alert whether a person has dismissed it.
+    pub fn take_in(
+        &mut self,
+        observation: &Observation,
+        turn: Turn,
+        is_muted: impl Fn(Option<&str>, &Alert) -> bool,
+    ) {
+        let before = self.standing();
+        match observation {
+            Observation::Read { reading, memo, .. } => {
+                self.resume(turn.run.at);
+                self.remember(memo.as_ref());
+                self.read(reading, self.lead(turn.policy, is_muted), turn);
+            }
+            // With no evidence a bad verdict stands, but an OK does not: it may be that of an earlier
+            // definition of the check.
+            Observation::Awaited { memo, .. } => {
+                self.resume(turn.run.at);
+                self.remember(memo.as_ref());
+                for (_, alert) in self.alerts_mut() {
+                    alert.drop_pending();
+                    alert.stand(turn);
+                }
+                self.has_verdict = false;
+            }
+            Observation::NotDue => {
+                self.resume(turn.run.at);
+                for (_, alert) in self.alerts_mut() {
+                    alert.stand(turn);
+                }
+            }
+            Observation::Skipped { behind } => self.skip(behind, turn),
+            Observation::Paused => self.pause(turn.run),
+        }
+        self.has_verdict |= self.verdict().is_bad();
+        if self.standing() != before {
+            self.since = turn.run.at;
         }
     }
 
-    /// How bad the check counts as. It is worse than the confirmed verdict while an improvement is
-    /// held back.
-    pub fn trouble(&self) -> &Trouble {
-        self.episode.as_ref().map_or(Trouble::none(), Episode::trouble)
+    fn read(&mut self, reading: &Reading, lead: Lead, turn: Turn) {
+        // A check that cannot be read has a fault of its own, however long its parts have failed.
+        let lead = if reading.lists_all_parts { lead } else { Lead::default() };
+        self.itself.read(reading.of_itself(), lead, turn);
+        self.read_parts(reading, lead, turn);
+        self.has_verdict |= !reading.verdict.is_bad();
     }
 
-    /// The trouble that a channel would be sent if it knew nothing yet.
-    pub fn audible(&self) -> Trouble {
-        let (counted, confirmed) = (self.trouble().audible(), self.confirmed().audible());
-        if self.is_flapping() {
-            return Trouble { verdict: counted.verdict.max(confirmed.verdict), ..counted };
+    fn lead(&self, policy: Policy, is_muted: impl Fn(Option<&str>, &Alert) -> bool) -> Lead {
+        let mut lead = Lead::default();
+        for (part, alert) in self.alerts() {
+            if alert.latest().is_bad() && !is_muted(part, alert) {
+                let readings =
+                    alert.pending().map_or(policy.confirm_after - 1, |pending| pending.runs);
+                lead.readings = lead.readings.max(readings);
+                lead.streak = lead.streak.max(alert.streak());
+            }
         }
-        Trouble { parts: counted.parts, ..confirmed }
+        lead
     }
 
-    /// Whether all of its trouble is in parts that are muted at their source.
-    pub fn is_muted_at_source(&self) -> bool {
-        self.trouble().parts.has_muted() && !self.audible().verdict.is_bad()
-    }
-
-    pub fn in_trouble(&self) -> bool {
-        self.trouble().verdict.is_bad()
-    }
-
-    pub fn flapping_since(&self) -> Option<Moment> {
-        Some(self.episode.as_ref()?.flapping()?.since())
-    }
-
-    pub fn is_flapping(&self) -> bool {
-        self.flapping_since().is_some()
-    }
-
-    /// Whether it has flipped again, twelve runs or more into its flapping.
-    pub fn keeps_flapping(&self) -> bool {
-        self.episode.as_ref().and_then(Episode::flapping).is_some_and(|it| it.persists())
-    }
-
-    pub fn has_frequent_transitions(&self) -> bool {
-        self.flap_signs.has_frequent_transitions()
-    }
-
-    /// The worst verdict and its cause, if the last reading was one unconfirmed failure too many.
-    pub fn unconfirmed_failures(&self) -> Option<(Verdict, &Reasons)> {
-        self.flap_signs.unconfirmed_failures(self.pending()).filter(|_| !self.is_paused())
-    }
-
-    /// It changes when a report has new words that are to be notified.
-    pub fn edition(&self) -> u32 {
-        self.wording.edition
-    }
-
-    /// Whether a report has new words that wait for room in the episode's budget.
-    pub fn has_held_words(&self) -> bool {
-        self.wording.is_held
-    }
-
-    pub fn is_escalated(&self) -> bool {
-        self.episode.as_ref().is_some_and(Episode::is_escalated)
-    }
-
-    pub fn is_acked(&self) -> bool {
-        self.episode.as_ref().is_some_and(Episode::is_acked)
-    }
-
-    pub fn ack_note(&self) -> Option<&str> {
-        self.episode.as_ref()?.ack_note()
-    }
-}
-
-/// One method for each kind of observation, here or in `watch`, then [`Self::update_episode`]. Those that can cause a
-/// transition return its reasons.
-impl Record {
-    pub fn read(&mut self, reading: &Reading, needs: Confirmation, now: Moment) -> Option<Reasons> {
-        self.resume(now);
-        let is_transition = self.confirmed.read(reading, needs, now);
-        self.flap_signs.note_reading(reading, self.confirmed.pending().is_none());
-        is_transition.then(|| reading.reasons.clone())
-    }
-
-    /// After [`Self::read`] of a report that is no transition. Returns whether its words are to be
-    /// logged.
-    pub fn reword(&mut self, before: &Self, now: Moment) -> bool {
-        let earlier = (before.reasons(), before.since());
-        self.wording.follow(earlier, &self.confirmed.reasons(), now)
-    }
-
-    /// The probe has nothing to judge yet.
-    pub fn await_reading(&mut self, now: Moment) {
-        self.resume(now);
-        self.confirmed.lack_reading(now);
-    }
-
-    /// The check was not due. That counts as a run, or an hourly check would take hours to escalate.
-    pub fn stand(&mut self, now: Moment) {
-        self.resume(now);
-        self.confirmed.stand();
-    }
-
-    /// Brings the trouble in line with the confirmed verdict, as far as the episode's budget allows.
-    pub fn update_episode(&mut self, is_transition: bool, run: RunStamp, is_timer_run: bool) {
-        // A run that did not read the check is no evidence that it has steadied.
-        if is_transition || !self.is_unobserved() {
-            let Self { episode, confirmed, flap_signs: signs, .. } = self;
-            episode::update(
-                episode,
-                episode::Step { confirmed, signs, is_transition, run, is_timer_run },
-            );
-        }
-        if is_transition {
-            self.wording.restart();
-        } else if self.wording.is_held
-            && self.episode.as_mut().is_some_and(|episode| episode.spend_on_new_words(run.at))
-        {
-            self.wording.is_held = false;
-            self.wording.edition = self.wording.edition.wrapping_add(1);
-        }
-    }
-}
-
-/// Other changes.
-impl Record {
-    pub fn new(now: Moment) -> Self {
-        Self { confirmed: Confirmed::unknown(now), ..Self::default() }
-    }
-
-    /// A check whose outage began before this state did.
-    pub fn in_outage(known: EscalatedCheck, streak: u32) -> Self {
-        let EscalatedCheck { verdict, parts, since, reasons, .. } = known;
-        let trouble = Trouble { verdict, parts, unchecked: false };
-        Self {
-            alert: true,
-            episode: Some(Episode::begun(trouble.clone(), reasons.clone(), since)),
-            confirmed: Confirmed::bad(trouble, reasons, streak, since),
-            ..Self::default()
-        }
-    }
-
-    /// For a record that takes the place of another.
-    pub fn with_revision(self, revision: u64) -> Self {
-        Self { revision, ..self }
+    /// What `since` is the start of.
+    fn standing(&self) -> Option<Trouble> {
+        let trouble = Trouble { verdict: self.verdict(), ..self.itself.confirmed() };
+        self.has_verdict.then_some(trouble)
     }
 
     pub fn raise_revision(&mut self) {
@@ -276,7 +259,7 @@ impl Record {
     }
 
     /// With no memo, the last one still holds. An empty one drops it.
-    pub fn remember(&mut self, memo: Option<&Memo>) {
+    fn remember(&mut self, memo: Option<&Memo>) {
         if let Some(memo) = memo {
             self.memo = if memo.is_empty() { None } else { Some(memo.clone()) };
         }
@@ -286,82 +269,21 @@ impl Record {
         self.memo.take()
     }
 
-    pub fn limit_streak(&mut self, most: u32) {
-        self.confirmed.limit_streak(most);
-    }
-
-    /// Only a check that is in trouble can be escalated.
-    pub fn set_escalated(&mut self, is_escalated: bool) {
-        self.episode.iter_mut().for_each(|episode| episode.set_escalated(is_escalated));
-    }
-
-    /// Acknowledges the present trouble, if there is any.
-    pub fn ack(&mut self, note: Option<&str>) {
-        self.episode.iter_mut().for_each(|episode| episode.ack(note.map(str::to_owned)));
-    }
-
-    /// Returns whether there was an ack.
-    pub fn undo_ack(&mut self) -> bool {
-        self.episode.as_mut().is_some_and(Episode::undo_ack)
-    }
-
-    /// Counts a notification that the episode did not cause itself against its budget.
-    pub fn count_notification(&mut self, now: Moment) {
-        self.episode.iter_mut().for_each(|episode| episode.count_notification(now));
+    /// Escalates each alert that is in trouble.
+    pub fn escalate(&mut self) {
+        for (_, alert) in self.alerts_mut() {
+            alert.escalate();
+        }
     }
 
     /// The stored times that must not lie in the future.
     pub fn times_mut(&mut self) -> impl Iterator<Item = &mut Moment> {
         let skipped = match &mut self.watch {
             Watch::Observed => None,
-            Watch::Skipped(skipped) => Some(skipped),
-            Watch::Paused { skipped, .. } => skipped.as_mut(),
+            Watch::Skipped(skipped) => Some(&mut skipped.since),
+            Watch::Paused { skipped, .. } => skipped.as_mut().map(|skipped| &mut skipped.since),
         };
-        let of_episode = self.episode.iter_mut().flat_map(Episode::times_mut);
-        self.confirmed.times_mut().chain(of_episode).chain(skipped.map(|it| &mut it.since))
-    }
-}
-
-/// How often reasons that differ only in their numbers are logged.
-const NUMBERS_EVERY: Duration = HOUR;
-
-/// New words under an old verdict. A probe's reasons drift, but a script that calls `report` chooses
-/// its words, and new ones may describe a second fault.
-#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
-#[cfg_attr(test, derive(schemars::JsonSchema))]
-struct Wording {
-    /// How many times new words have been let through. A channel is notified if it was sent another
-    /// edition.
-    pub edition: u32,
-    /// New words wait for the episode's budget.
-    pub is_held: bool,
-    /// What the log last said, and when, if the reasons have changed since the last transition.
-    logged: Option<(Reasons, Moment)>,
-}
-
-impl Wording {
-    pub fn is_unused(&self) -> bool {
-        *self == Self::default()
-    }
-
-    /// The line of a transition has the present words.
-    pub fn restart(&mut self) {
-        *self = Self { edition: self.edition, ..Self::default() };
-    }
-
-    /// Returns whether `reasons` are to be logged. `earlier` are the ones that they replace, with the
-    /// time of the verdict.
-    pub fn follow(&mut self, earlier: (Reasons, Moment), reasons: &Reasons, now: Moment) -> bool {
-        if self.logged.is_none() && earlier.0 == *reasons {
-            return false;
-        }
-        let (logged, at) = self.logged.get_or_insert(earlier);
-        let is_new = !text::differ_only_in_numbers(&logged.to_string(), &reasons.to_string());
-        let is_due = is_new || (logged != reasons && now.apart(*at) >= NUMBERS_EVERY);
-        if is_due {
-            self.logged = Some((reasons.clone(), now));
-        }
-        self.is_held |= is_new;
-        is_due
+        let alerts = self.parts.values_mut().chain([&mut self.itself]);
+        alerts.flat_map(Alert::times_mut).chain(skipped).chain([&mut self.since])
     }
 }

@@ -1,10 +1,11 @@
 //! A check that is not read, because its gates do not pass or it is paused.
 
 use std::fmt;
+use std::time::Duration;
 
 use serde::{Deserialize, Serialize};
 
-use super::Record;
+use super::{Record, Turn};
 use crate::base::moment::{DAY, Moment, RunStamp, WatchTime};
 use crate::base::verdict::Reasons;
 
@@ -78,7 +79,9 @@ impl Record {
         self.skipped().is_some() && !self.skipped_too_long()
     }
 
-    pub fn skip(&mut self, behind: &[String], run: RunStamp) -> Option<Reasons> {
+    /// A day of this makes the check DEGRADED, unless a reading has found it bad.
+    pub(super) fn skip(&mut self, behind: &[String], turn: Turn) {
+        let run = turn.run;
         let now = run.at;
         if let Watch::Paused { watched, skipped: Some(skipped), .. } = &mut self.watch {
             skipped.watched = skipped.watched.plus(run.watched - *watched);
@@ -86,17 +89,26 @@ impl Record {
         self.end_pause(now);
         let (since, watched) =
             self.skipped().map_or((now, run.watched), |it| (it.since, it.watched));
-        let is_too_long = run.watched - watched >= DAY || self.confirmed().unchecked;
-        self.watch =
-            Watch::Skipped(Skipped { since, behind: behind.to_vec(), watched, is_too_long });
+        let is_unchecked = self.itself.confirmed().unchecked;
+        let is_too_long = run.watched - watched >= DAY || is_unchecked;
+        let skipped = Skipped { since, behind: behind.to_vec(), watched, is_too_long };
+        let why = Reasons::new([skipped.to_string()]);
+        self.watch = Watch::Skipped(skipped);
         if !is_too_long {
-            return None;
+            return;
         }
-        let why = self.skipped().map(Skipped::to_string);
-        self.confirmed.go_unchecked(Reasons::new(why), now).then(|| self.reasons())
+        let has_real_cause = self.verdict().is_bad() && !is_unchecked;
+        for (part, alert) in self.alerts_mut() {
+            alert.drop_pending();
+            if part.is_some() || has_real_cause {
+                alert.go_unseen(turn);
+            } else {
+                alert.go_unchecked(&why, turn);
+            }
+        }
     }
 
-    pub fn pause(&mut self, run: RunStamp) {
+    pub(super) fn pause(&mut self, run: RunStamp) {
         if !self.is_paused() {
             self.watch = Watch::Paused {
                 since: run.at,
@@ -110,17 +122,23 @@ impl Record {
     fn end_pause(&mut self, now: Moment) {
         let Watch::Paused { since, skipped, .. } = &mut self.watch else { return };
         let paused_for = now.since(*since);
-        self.episode.iter_mut().for_each(|episode| episode.discount(paused_for));
         self.watch = skipped.take().map_or(Watch::Observed, |skipped| {
             Watch::Skipped(Skipped { since: skipped.since.plus(paused_for), ..skipped })
         });
+        self.discount(paused_for);
     }
 
     /// Time spent skipped does not count as time spent OK.
     pub(super) fn resume(&mut self, now: Moment) {
         self.end_pause(now);
         if let Watch::Skipped(Skipped { since, .. }) = std::mem::take(&mut self.watch) {
-            self.episode.iter_mut().for_each(|episode| episode.discount(now.since(since)));
+            self.discount(now.since(since));
+        }
+    }
+
+    fn discount(&mut self, unobserved: Duration) {
+        for (_, alert) in self.alerts_mut() {
+            alert.discount(unobserved);
         }
     }
 }

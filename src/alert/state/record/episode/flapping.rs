@@ -1,4 +1,4 @@
-//! When a check begins to flap, and when it has settled.
+//! When an alert begins to flap, and when it has settled.
 
 use serde::{Deserialize, Serialize};
 
@@ -16,7 +16,7 @@ const FREQUENT_TRANSITIONS: usize = 6;
 const MANY_FAILURES: u32 = 12;
 const STEADY_RUNS: u64 = 12;
 
-/// The recent past by which a check is found to be flapping.
+/// The recent past by which an alert is found to be flapping.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 #[cfg_attr(test, derive(schemars::JsonSchema))]
 pub struct FlapSigns {
@@ -55,7 +55,7 @@ impl Episode {
     pub(super) fn flaps_on_worsening(&self, step: &Step<'_>) -> bool {
         let is_noisy = self.flappings > 0
             || step.signs.has_frequent_transitions()
-            || self.budget.used(step.run.at) >= CHANGES_BEFORE_FLAPPING;
+            || self.budget.used(step.turn.run.at) >= CHANGES_BEFORE_FLAPPING;
         step.unconfirmed_failures().is_some() || (self.outages > PLAIN_OUTAGES && is_noisy)
     }
 
@@ -69,16 +69,16 @@ impl Episode {
         self.flappings += 1;
         // Unconfirmed failures can begin it in the first outage. No later one is plain.
         self.outages = self.outages.max(PLAIN_OUTAGES + 1);
-        let RunStamp { number, at, .. } = step.run;
-        let steady_runs = step.confirmed.pending().is_none().into();
+        let RunStamp { number, at, .. } = step.turn.run;
+        let steady_runs = step.confirmed.pending.is_none().into();
         Flapping { since: at, run: number, last_flip: number, steady_runs }
     }
 
     /// An episode's first flapping settles after twelve steady runs. A later one also needs one
     /// verdict to have lasted four hours.
     pub(super) fn has_settled(&self, flapping: &Flapping, step: &Step<'_>) -> bool {
-        let (is_bad, now) = (step.confirmed.is_bad(), step.run.at);
-        let has_lasted = is_bad && now.apart(step.confirmed.since()) >= ENDS_AFTER;
+        let (is_bad, now) = (step.confirmed.is_bad(), step.turn.run.at);
+        let has_lasted = is_bad && now.apart(step.confirmed.since) >= ENDS_AFTER;
         let is_steady = flapping.steady_runs >= STEADY_RUNS && (self.flappings <= 1 || has_lasted);
         (!is_bad && self.is_over(now)) || (is_steady && self.can_afford_to_end(step))
     }
@@ -87,6 +87,11 @@ impl Episode {
 impl FlapSigns {
     pub fn has_frequent_transitions(&self) -> bool {
         self.transitions.len() >= FREQUENT_TRANSITIONS
+    }
+
+    /// Whether bad readings that were never confirmed may yet add up to a flapping.
+    pub fn counts_failures(&self) -> bool {
+        self.unconfirmed.is_some()
     }
 
     /// The worst verdict and its cause, if `pending` is one unconfirmed failure too many. An
@@ -143,17 +148,17 @@ impl Flapping {
         self.since
     }
 
-    /// Whether the check has flipped again, twelve runs or more into its flapping.
+    /// Whether the alert has flipped again, twelve runs or more into its flapping.
     pub fn persists(&self) -> bool {
         self.last_flip >= self.run + STEADY_RUNS
     }
 
     pub(super) fn note_run(&mut self, step: &Step<'_>) {
-        let is_pending = step.confirmed.pending().is_some();
+        let is_pending = step.confirmed.pending.is_some();
         if step.is_transition || is_pending {
-            (self.last_flip, self.steady_runs) = (step.run.number, 0);
+            (self.last_flip, self.steady_runs) = (step.turn.run.number, 0);
         }
-        if !is_pending && step.is_timer_run {
+        if !is_pending && step.turn.is_timer_run {
             self.steady_runs = STEADY_RUNS.min(self.steady_runs + 1);
         }
     }

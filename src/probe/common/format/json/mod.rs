@@ -2,17 +2,15 @@
 
 mod scan;
 
-use std::collections::BTreeMap;
-
 use serde_json::Value;
 
 use super::{Ending, QUOTE_LIMIT, quote_from};
 use crate::base::keys::{ConfigError, Key, Section, Takes, values};
-use crate::base::verdict::{Part, Reading, Verdict};
+use crate::base::verdict::{Part, Reading, Verdict, worst_first};
 use crate::base::{redact, text};
 
-/// More failed items than this would not fit in the reasons.
-const ITEMS_LIMIT: usize = 200;
+/// So many failed items or components are told apart, which bounds the memory that an answer takes.
+const ITEMS_LIMIT: usize = 10_000;
 
 pub const VERDICT: Key<String> = Key::new(
     "verdict",
@@ -105,7 +103,8 @@ fn read_each(text: &str, ending: &Ending, rules: &JsonRules) -> Reading {
     let mut failed = Failed::default();
     for document in documents {
         let document = document.unwrap_or_else(|fault| {
-            failed.add(Verdict::Unparseable, None, not_json(ending, &fault));
+            failed.is_incomplete = true;
+            failed.add(None, Reading::unparseable(not_json(ending, &fault)));
             Value::Array(Vec::new())
         });
         for item in items(&document) {
@@ -114,39 +113,43 @@ fn read_each(text: &str, ending: &Ending, rules: &JsonRules) -> Reading {
             let Reading { verdict, reasons, .. } = judge(item, &Ending::new(true, ""), rules);
             if verdict.is_bad() {
                 let name = name(item);
-                let label = name.clone().unwrap_or_else(|| format!("item {count}"));
-                failed.add(verdict, name, format!("{label}: {reasons}"));
+                let label = name.as_deref().map_or_else(|| format!("item {count}"), shown_name);
+                failed.add(name.as_deref(), Reading::new(verdict, format!("{label}: {reasons}")));
             }
         }
     }
     failed.reading().unwrap_or_else(|| none_failed(count, ending))
 }
 
-/// For each verdict, the names and reasons of the first items that had it.
 #[derive(Default)]
-struct Failed(BTreeMap<Verdict, Vec<(Option<String>, String)>>);
+struct Failed {
+    named: Vec<Part>,
+    /// Items that cannot be recognised from one run to the next, and text that is no JSON.
+    nameless: Vec<Reading>,
+    /// Some item may be missing, although it still fails.
+    is_incomplete: bool,
+}
 
 impl Failed {
-    fn add(&mut self, verdict: Verdict, name: Option<String>, reason: String) {
-        let items = self.0.entry(verdict).or_default();
-        if items.len() < ITEMS_LIMIT {
-            items.push((name, reason));
+    fn add(&mut self, name: Option<&str>, reading: Reading) {
+        match name {
+            Some(name) if self.named.len() < ITEMS_LIMIT => {
+                self.named.push(Part::new(name, reading))
+            }
+            _ if self.nameless.len() < ITEMS_LIMIT => self.nameless.push(reading),
+            _ => {}
         }
     }
 
-    fn reading(&self) -> Option<Reading> {
-        let worst_first = || self.0.iter().rev();
-        let reasons = worst_first().flat_map(|(_, items)| items).map(|(_, reason)| reason);
-        let parts = worst_first().flat_map(|(&verdict, items)| {
-            let part = move |(name, reason): &(Option<String>, String)| {
-                Some((name.clone()?, Part::new(verdict, reason)))
-            };
-            items.iter().filter_map(part)
-        });
-        Some(Reading {
-            parts: parts.collect(),
-            ..Reading::with_reasons(*self.0.keys().last()?, reasons)
-        })
+    fn reading(self) -> Option<Reading> {
+        if self.named.is_empty() && self.nameless.is_empty() {
+            return None;
+        }
+        let nameless = worst_first(self.nameless, |reading| reading.verdict);
+        let verdict = nameless.first().map_or(Verdict::Ok, |worst| worst.verdict);
+        let itself =
+            Reading::with_reasons(verdict, nameless.iter().flat_map(|item| item.reasons.iter()));
+        Some(Reading { lists_all_parts: !self.is_incomplete, ..itself.with_parts(self.named) })
     }
 }
 
@@ -177,22 +180,28 @@ fn judge(document: &Value, ending: &Ending, rules: &JsonRules) -> Reading {
         None => reasons(document),
     };
     let is_explained = rules.reasons.is_some() && !reasons.is_empty();
-    let failed =
-        if verdict.is_bad() && !is_explained { failed_parts(document) } else { Vec::new() };
-    reasons.extend(failed.iter().map(|part| part.reason.clone()));
-    // The overall verdict may be milder than that of a failed part.
-    let parts = failed
-        .into_iter()
-        .take(ITEMS_LIMIT)
-        .map(|part| (part.name, Part::new(part.verdict.min(verdict), &part.reason)));
-    let is_unexplained = verdict.is_bad() && reasons.is_empty();
-    reasons.extend(is_unexplained.then(|| cause(document)).flatten());
-    // Our remark explains an UNPARSEABLE. Otherwise it only stands in for the check's own words.
-    let remark = remark.filter(|_| verdict == Verdict::Unparseable || is_unexplained);
-    Reading {
-        parts: parts.collect(),
-        ..Reading::with_reasons(verdict, remark.into_iter().chain(reasons))
+    let lists_parts = verdict.is_bad() && !is_explained && !parts(document).is_empty();
+    let failed = if lists_parts { failed_parts(document) } else { Vec::new() };
+    let is_unexplained = verdict.is_bad() && reasons.is_empty() && failed.is_empty();
+    if is_unexplained {
+        reasons.extend(cause(document));
     }
+    // The report has an alert of its own only if it is worse than its parts.
+    let is_own =
+        verdict == Verdict::Unparseable || failed.iter().all(|part| part.verdict < verdict);
+    // Our remark explains an UNPARSEABLE. Otherwise it only stands in for the check's own words.
+    let needs_remark = verdict == Verdict::Unparseable || is_unexplained || reasons.is_empty();
+    let remark = remark.filter(|_| needs_remark);
+    let itself = Reading::with_reasons(verdict, remark.iter().chain(&reasons));
+    if !lists_parts {
+        return itself;
+    }
+    let parts = failed.into_iter().take(ITEMS_LIMIT).map(|part| {
+        // The overall verdict may be milder than that of a failed part.
+        let said = reasons.iter().chain([&part.reason]);
+        Part::new(&part.name, Reading::with_reasons(part.verdict.min(verdict), said))
+    });
+    if is_own { itself } else { Reading::new(Verdict::Ok, "") }.with_parts(parts.collect())
 }
 
 fn verdict_in(document: &Value, ending: &Ending, rules: &JsonRules) -> (Verdict, Option<String>) {
@@ -264,8 +273,12 @@ pub fn reasons(object: &Value) -> Vec<String> {
     first_texts(object, &REASON_KEYS).unwrap_or_default()
 }
 
-pub fn name(object: &Value) -> Option<String> {
-    first_texts(object, &NAME_KEYS).map(|names| redact::quote(&names[0], NAME_LIMIT))
+fn name(object: &Value) -> Option<String> {
+    first_texts(object, &NAME_KEYS)?.into_iter().next()
+}
+
+fn shown_name(name: &str) -> String {
+    redact::quote(name, NAME_LIMIT)
 }
 
 pub struct FailedPart {
@@ -286,12 +299,12 @@ fn add_failed_parts(report: &Value, parent: &str, failed: &mut Vec<FailedPart>) 
     for (name, part) in parts(report) {
         let word = verdict(part).map_or(part, |(_, value)| value).as_str();
         let Some(word) = word.filter(|word| is_failure(word)) else { continue };
-        let name = redact::quote(&format!("{parent}{name}"), NAME_LIMIT);
+        let name = format!("{parent}{name}");
         let earlier = failed.len();
         add_failed_parts(part, &format!("{name}/"), failed);
         if failed.len() == earlier {
             let said = cause(part).or_else(|| Some(format!("{word} ({})", details(part)?)));
-            let reason = format!("{name}: {}", said.as_deref().unwrap_or(word));
+            let reason = format!("{}: {}", shown_name(&name), said.as_deref().unwrap_or(word));
             let verdict = verdict_of_word(word).unwrap_or(Verdict::Down);
             failed.push(FailedPart { name, verdict, reason });
         }
@@ -327,7 +340,6 @@ fn parts(report: &Value) -> Vec<(String, &Value)> {
     match PARTS_KEYS.iter().find_map(|key| field(report, key)) {
         Some(Value::Object(by_name)) => {
             for (name, value) in by_name {
-                let name = redact::quote(name, NAME_LIMIT);
                 parts.extend(items(value).iter().map(|part| (name.clone(), part)));
             }
         }

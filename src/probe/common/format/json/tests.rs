@@ -160,7 +160,7 @@ fn with_each_the_worst_item_counts() {
     let output = format!("{db}\n{web}");
     assert_eq!(reading("verdict = '/Health'", &output, 0), "OK: ");
     let output = Output::of(output.as_bytes(), 0);
-    assert!(format_of(keys).unwrap().judge(&output).parts.names().eq(["db"]));
+    assert!(format_of(keys).unwrap().judge(&output).parts.iter().map(|part| &part.name).eq(["db"]));
 }
 
 #[test]
@@ -210,9 +210,13 @@ fn the_reason_names_the_parts_that_failed() {
 fn a_reports_failed_components_are_parts_that_rank_no_higher_than_the_report() {
     let report = |status: &str| {
         let components = r#"{"db": {"status": "DOWN"}, "mq": "warn", "web": {"status": "UP"}}"#;
-        reading_of(&format!(r#"{{"status": "{status}", "components": {components}}}"#)).parts
+        let reading =
+            reading_of(&format!(r#"{{"status": "{status}", "components": {components}}}"#));
+        Vec::from_iter(
+            reading.parts.iter().map(|part| format!("{} {}", part.name, part.reading.verdict)),
+        )
     };
-    assert_eq!(report("DOWN").ranks(), [("db", 2), ("mq", 1)]);
-    assert_eq!(report("warn").ranks(), [("db", 1), ("mq", 1)]);
+    assert_eq!(report("DOWN"), ["db DOWN", "mq DEGRADED"]);
+    assert_eq!(report("warn"), ["db DEGRADED", "mq DEGRADED"]);
     assert!(report("UP").is_empty());
 }

@@ -1,0 +1,273 @@
+//! One thing that can fail: a check itself, or one of its parts.
+//!
+//! `confirmed` turns its readings into a verdict. `episode` turns that verdict into the [`Trouble`]
+//! that people are notified of, which worsens at once and may improve later.
+
+use std::time::Duration;
+
+use serde::{Deserialize, Serialize};
+
+use super::Turn;
+use super::confirmed::{Confirmed, Lead, Outage, Pending, Trouble};
+use super::episode::{self, Ack, Episode, Firing, FlapSigns};
+use super::wording::Wording;
+use crate::alert::is_default;
+use crate::base::moment::Moment;
+use crate::base::verdict::{Reading, Reasons, Verdict};
+
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
+pub struct Alert {
+    /// The digest of a part's real name. Until a reading has given one, the shown name stands in.
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub(super) identity: Option<String>,
+    /// It is snoozed or acked where it is watched, as on a peer.
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub(super) is_muted_at_source: bool,
+    confirmed: Confirmed,
+    flap_signs: FlapSigns,
+    /// The present episode, or else the last one.
+    episode: Option<Episode>,
+    #[serde(default, skip_serializing_if = "is_default")]
+    wording: Wording,
+}
+
+impl Alert {
+    /// The confirmed verdict.
+    pub fn verdict(&self) -> Verdict {
+        self.confirmed.trouble.verdict
+    }
+
+    pub fn confirmed(&self) -> Trouble {
+        self.confirmed.trouble
+    }
+
+    /// When the confirmed verdict began.
+    pub fn since(&self) -> Moment {
+        self.confirmed.since
+    }
+
+    pub fn streak(&self) -> u32 {
+        self.confirmed.streak
+    }
+
+    /// Empty while it is OK.
+    pub fn reasons(&self) -> &Reasons {
+        &self.confirmed.reasons
+    }
+
+    pub fn pending(&self) -> Option<&Pending> {
+        self.confirmed.pending.as_ref()
+    }
+
+    /// The verdict of the last reading, confirmed or not.
+    pub fn latest(&self) -> Verdict {
+        self.confirmed.latest()
+    }
+
+    /// Whether its last UNPARSEABLE reading was a timeout.
+    pub fn timed_out(&self) -> bool {
+        self.confirmed.timed_out
+    }
+
+    /// The present outage, or else the last one. All of a flapping counts as one.
+    pub fn outage(&self) -> Option<Outage> {
+        let of_flapping = self.episode.as_ref().and_then(Episode::flapping_outage);
+        of_flapping.or_else(|| self.confirmed.outage.clone())
+    }
+
+    /// The reasons of the present trouble, even while a flapping alert reads OK.
+    pub fn cause(&self) -> &Reasons {
+        if self.verdict().is_bad() { self.reasons() } else { self.worst_cause() }
+    }
+
+    /// The latest reasons for the worst verdict of its episode.
+    pub fn worst_cause(&self) -> &Reasons {
+        self.episode.as_ref().map_or(self.reasons(), |episode| &episode.cause)
+    }
+
+    /// How bad the alert counts as. It is worse than the confirmed verdict while an improvement is
+    /// held back.
+    pub fn trouble(&self) -> Trouble {
+        self.firing().map(|firing| firing.trouble).unwrap_or_default()
+    }
+
+    /// The trouble that a channel would be sent if it knew nothing yet.
+    pub fn present(&self) -> Trouble {
+        if self.is_flapping() { self.trouble() } else { self.confirmed() }
+    }
+
+    pub fn in_trouble(&self) -> bool {
+        self.firing().is_some()
+    }
+
+    pub fn is_flapping(&self) -> bool {
+        self.firing().is_some_and(|firing| firing.flapping.is_some())
+    }
+
+    pub fn has_frequent_transitions(&self) -> bool {
+        self.flap_signs.has_frequent_transitions()
+    }
+
+    /// The worst verdict and its cause, if the last reading was one unconfirmed failure too many.
+    pub fn unconfirmed_failures(&self) -> Option<(Verdict, &Reasons)> {
+        self.flap_signs.unconfirmed_failures(self.pending())
+    }
+
+    /// It changes when a report has new words that are to be notified.
+    pub fn edition(&self) -> u32 {
+        self.wording.edition
+    }
+
+    /// Whether a report has new words that wait for room in the episode's budget.
+    pub fn has_held_words(&self) -> bool {
+        self.wording.is_held
+    }
+
+    /// Whether the log is due a line, for words that `before` did not have.
+    pub fn is_reworded_since(&self, before: &Self) -> bool {
+        let is_logged =
+            self.wording.logged.as_ref().is_some_and(|(said, _)| said == self.reasons());
+        is_logged && self.wording.logged != before.wording.logged
+    }
+
+    pub fn is_escalated(&self) -> bool {
+        self.firing().is_some_and(|firing| firing.escalated)
+    }
+
+    pub fn ack(&self) -> Option<&Ack> {
+        self.firing()?.ack.as_ref()
+    }
+
+    pub fn is_muted_at_source(&self) -> bool {
+        self.is_muted_at_source && self.in_trouble()
+    }
+
+    /// Whether it is in trouble, or on its way there.
+    pub(super) fn is_active(&self) -> bool {
+        self.in_trouble() || self.latest().is_bad()
+    }
+
+    /// Whether its past can no longer make a failure count as flapping.
+    pub(super) fn is_over(&self, now: Moment) -> bool {
+        !self.is_active()
+            && !self.flap_signs.counts_failures()
+            && self.episode.as_ref().is_none_or(|episode| episode.is_over(now))
+    }
+
+    /// An alert whose outage began before this state did.
+    pub(super) fn in_outage(
+        verdict: Verdict,
+        reasons: Reasons,
+        streak: u32,
+        since: Moment,
+    ) -> Self {
+        let mut confirmed = Confirmed::default();
+        confirmed.accept(verdict.into(), &reasons, streak, since);
+        let episode = Some(Episode::begun(verdict.into(), reasons, since));
+        Self { confirmed, episode, ..Self::default() }
+    }
+
+    pub(super) fn read(&mut self, reading: &Reading, lead: Lead, turn: Turn) {
+        let earlier = (self.reasons().clone(), self.since());
+        let is_transition = self.confirmed.read(reading, lead, turn);
+        self.flap_signs.note_reading(reading, self.pending().is_none());
+        if reading.is_report && !is_transition {
+            self.wording.follow(earlier, &self.confirmed.reasons, turn.run.at);
+        }
+        self.update_episode(is_transition, turn);
+    }
+
+    /// The check was not due. That counts as a run, or an hourly check would take hours to escalate.
+    pub(super) fn stand(&mut self, turn: Turn) {
+        self.confirmed.stand(turn);
+        self.update_episode(false, turn);
+    }
+
+    /// Nothing was seen of the alert. That is no evidence that it has steadied.
+    pub(super) fn go_unseen(&mut self, turn: Turn) {
+        self.confirmed.stand(turn);
+    }
+
+    pub(super) fn drop_pending(&mut self) {
+        self.confirmed.pending = None;
+    }
+
+    /// Makes the alert DEGRADED, for a check that has been skipped for too long.
+    pub(super) fn go_unchecked(&mut self, why: &Reasons, turn: Turn) {
+        self.confirmed.stand(turn);
+        let trouble = Trouble { verdict: Verdict::Degraded, unchecked: true };
+        if self.confirmed.accept(trouble, why, self.streak().max(1), turn.run.at) {
+            self.update_episode(true, turn);
+        }
+    }
+
+    /// Escalates the alert if its trouble has lasted. `may_begin` is false while it is muted.
+    pub fn follow_escalation(&mut self, may_begin: bool, turn: Turn) {
+        let threshold = turn.policy.escalate_after.filter(|_| turn.policy.alert);
+        let has_lasted = Some(self.streak()) >= threshold && self.pending().is_none();
+        let Some(firing) = self.firing_mut() else { return };
+        let keeps_flapping = firing.flapping.as_ref().is_some_and(|flapping| flapping.persists());
+        let is_due = has_lasted || (turn.is_timer_run && keeps_flapping);
+        firing.escalated = threshold.is_some() && (firing.escalated || (may_begin && is_due));
+    }
+
+    /// Only an alert that is in trouble can be escalated.
+    pub(super) fn escalate(&mut self) {
+        if let Some(firing) = self.firing_mut() {
+            firing.escalated = true;
+        }
+    }
+
+    /// Acknowledges the present trouble. A second ack with no note keeps the note of the first.
+    pub fn acknowledge(&mut self, note: Option<&str>) {
+        let Some(firing) = self.firing_mut() else { return };
+        let note = note.map(str::to_owned).or(firing.ack.take().and_then(|earlier| earlier.note));
+        firing.ack = Some(Ack { covers: firing.trouble, note });
+    }
+
+    /// Returns whether there was an ack.
+    pub fn end_ack(&mut self) -> bool {
+        self.firing_mut().and_then(|firing| firing.ack.take()).is_some()
+    }
+
+    /// Counts a notification that the episode did not cause itself against its budget.
+    pub fn count_notification(&mut self, now: Moment) {
+        if let Some(episode) = &mut self.episode {
+            episode.count_notification(now);
+        }
+    }
+
+    /// Leaves time in which the check was not read out of the time that the alert has been OK.
+    pub(super) fn discount(&mut self, unobserved: Duration) {
+        if let Some(episode) = &mut self.episode {
+            episode.discount(unobserved);
+        }
+    }
+
+    pub(super) fn times_mut(&mut self) -> impl Iterator<Item = &mut Moment> {
+        self.confirmed.times_mut().chain(self.episode.iter_mut().flat_map(Episode::times_mut))
+    }
+
+    /// Brings the trouble in line with the confirmed verdict, as far as the episode's budget allows.
+    fn update_episode(&mut self, is_transition: bool, turn: Turn) {
+        let Self { episode, confirmed, flap_signs: signs, wording, .. } = self;
+        episode::update(episode, episode::Step { confirmed, signs, is_transition, turn });
+        if is_transition {
+            wording.restart();
+        } else if wording.is_held
+            && episode.as_mut().is_some_and(|episode| episode.spend_on_new_words(turn.run.at))
+        {
+            wording.is_held = false;
+            wording.edition = wording.edition.wrapping_add(1);
+        }
+    }
+
+    fn firing(&self) -> Option<&Firing> {
+        self.episode.as_ref()?.firing.as_ref()
+    }
+
+    fn firing_mut(&mut self) -> Option<&mut Firing> {
+        self.episode.as_mut()?.firing.as_mut()
+    }
+}
