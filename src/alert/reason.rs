@@ -83,10 +83,10 @@ impl<'a> Comparison<'a> {
             return match (alert.in_trouble(), self.missed) {
                 (true, None) => self.qualifies.then_some(Reason::New),
                 (true, Some(_)) => Some(Reason::New),
-                (false, _) if self.left_open.is_some() && !record.in_trouble() => {
-                    Some(Reason::Recovered)
+                (false, Some(_)) => Some(Reason::CameAndWent),
+                (false, None) => {
+                    (self.left_open.is_some() && !record.in_trouble()).then_some(Reason::Recovered)
                 }
-                (false, missed) => missed.map(|_| Reason::CameAndWent),
             };
         };
         let is_flapping = alert.is_flapping();

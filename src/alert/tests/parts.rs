@@ -2,7 +2,7 @@
 
 use super::world::*;
 use crate::alert::event::Event;
-use crate::alert::notification::Kind::{Bad, Flapping, Recovered, StillBad};
+use crate::alert::notification::Kind::{Bad, CameAndWent, Flapping, Recovered, StillBad};
 use crate::base::verdict::{Part, Reading};
 
 impl World {
@@ -158,4 +158,14 @@ fn a_muted_part_neither_hides_other_trouble_nor_makes_it_graver() {
     world.set("a", both()).run(1);
     assert_eq!(world.notified_of("a/y", HOOK), [(Bad, Degraded), (Recovered, Ok), (Bad, Degraded)]);
     assert_eq!(world.last(HOOK).text, "plexus: a/y is DEGRADED: y DEGRADED");
+}
+
+#[test]
+fn a_channel_that_knows_a_check_to_be_bad_is_sent_its_end_and_any_outage_that_it_missed() {
+    for (last_reading, kind) in [(Ok, Recovered), (Unparseable, CameAndWent)] {
+        let mut world = World::of("checks.a.disk = '/'\nnotify.hook.at_least = 'DOWN'");
+        world.sees_parts(&[X_DOWN, Y_DEGRADED], 1).sees_parts(&[Y_DEGRADED], 1);
+        world.breaks(HOOK).sees(&[last_reading]).mends(HOOK).sees(&[Ok; 3]);
+        assert_eq!(world.notified(HOOK), [(Bad, Down), (StillBad, Degraded), (kind, Ok)]);
+    }
 }
