@@ -56,14 +56,30 @@ fn words_of_recovery(part: Option<&str>, verdict: Verdict, seen: &Observation) -
 
 /// `before` is `None` if the history does not know the check yet.
 pub fn for_history(check: &str, before: Option<&Record>, after: &Record) -> Vec<Change> {
+    let mut records = before.into_iter().chain([after]);
+    let has_parts = records.any(|record| record.failed_parts().next().is_some());
+    let mut changes = Vec::new();
+    for (part, alert) in after.alerts().filter(|_| has_parts) {
+        let was = before.and_then(|before| before.alert(part)).map(Alert::verdict);
+        if alert.verdict() != was.unwrap_or_default() {
+            changes.push(Change::Alert {
+                check: check.to_owned(),
+                part: part.map(str::to_owned),
+                to: alert.verdict(),
+                cause: alert.reasons().to_string(),
+            });
+        }
+    }
     let check = check.to_owned();
     match (before.and_then(observed_verdict), observed_verdict(after)) {
         (from, Some(to)) if from != Some(to) => {
-            vec![Change::Verdict { check, from, to, cause: after.reasons().to_string() }]
+            let cause = if has_parts { String::new() } else { after.reasons().to_string() };
+            changes.push(Change::Verdict { check, from, to, cause, has_parts });
         }
-        (Some(from), None) => vec![Change::Skipped { check, from }],
-        _ => Vec::new(),
+        (Some(from), None) => changes.push(Change::Skipped { check, from }),
+        _ => {}
     }
+    changes
 }
 
 fn observed_verdict(record: &Record) -> Option<Verdict> {

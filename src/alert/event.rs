@@ -63,6 +63,16 @@ pub enum Change {
         from: Option<Verdict>,
         to: Verdict,
         cause: String,
+        /// Its alerts have entries of their own, so this one only counts for its uptime.
+        #[serde(default, skip_serializing_if = "super::is_default")]
+        has_parts: bool,
+    },
+    /// One alert of a check with failed parts has a new verdict. With no `part`, it is the check's own.
+    Alert {
+        check: String,
+        part: Option<String>,
+        to: Verdict,
+        cause: String,
     },
     /// Behind a gate, or paused.
     Skipped {
@@ -86,7 +96,7 @@ impl Change {
             Self::Skipped { check, from } | Self::Removed { check, from } => {
                 Some((check, Some(*from)))
             }
-            Self::Gap { .. } => None,
+            Self::Alert { .. } | Self::Gap { .. } => None,
         }
     }
 }

@@ -14,8 +14,10 @@ fn host_with_list(keys: &str) -> Host {
 }
 
 impl Host {
+    /// Each is DOWN, apart from `fan`, which is DEGRADED.
     fn has_failed(&self, names: &[&str]) -> &Self {
-        let failed = names.iter().map(|name| json!({"name": name, "status": "DOWN"}));
+        let status = |name| if name == "fan" { "warn" } else { "DOWN" };
+        let failed = names.iter().map(|&name| json!({"name": name, "status": status(name)}));
         let items: Value = failed.chain([json!({"name": "fine", "status": "UP"})]).collect();
         self.says("a", items.to_string())
     }
@@ -62,4 +64,26 @@ fn a_second_failure_is_sent_although_only_a_secret_tells_it_from_the_first() {
     assert_eq!(host.hook_was_sent("a"), ["DOWN"; 2]);
     assert_eq!(host.check("a")["parts"].as_object().unwrap().len(), 2);
     assert_eq!(host.sh(&format!("! grep -rl zqx {STATE} {SLOT}")), "");
+}
+
+/// Each incident, as `PART VERDICT MINUTES`.
+fn incidents(host: &Host, names: &[&str]) -> Vec<String> {
+    let history = host.call(&[&["history", "--json"], names].concat()).exits(0).json();
+    let words = |incident: &Value| {
+        let minutes = incident["seconds"].as_i64().unwrap() / MINUTE;
+        format!("{} {} {minutes}", incident["part"], incident["verdict"]).replace('"', "")
+    };
+    history["incidents"].as_array().unwrap().iter().map(words).collect()
+}
+
+#[test]
+fn each_alert_has_its_own_incidents_and_uptime_is_the_checks() {
+    let host = host_with_list("");
+    host.has_failed(&[]).tick(4).has_failed(&["fan"]).tick(2);
+    host.has_failed(&["fan", "backup"]).tick(3).says("a", "garbage").tick(1);
+    host.has_failed(&["fan"]).tick(2).has_failed(&[]).tick(5);
+    assert_eq!(incidents(&host, &[]), ["fan DEGRADED 40", "backup DOWN 20", "null UNPARSEABLE 5"]);
+    let uptime = host.call(&["history", "--json"]).json()["checks"][0]["uptime_percent"].as_f64();
+    assert_eq!(uptime.unwrap().round(), 50.0);
+    assert_has(host.call(&["history"]).stdout, "a/backup");
 }

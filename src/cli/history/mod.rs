@@ -10,7 +10,7 @@ use serde::Serialize;
 use super::arguments;
 use super::terminal::{self, Exit, paint, say, wrong_usage};
 use super::which_files::warn_of_config_fault;
-use crate::alert::{Change, LastRun, State};
+use crate::alert::{AlertId, Change, LastRun, State};
 use crate::base::moment::{Moment, span};
 use crate::base::names::{self, NoSuchCheck};
 use crate::base::text;
@@ -85,7 +85,7 @@ pub(super) fn incident(incident: &Incident) -> [String; 5] {
         incident.start.brief(),
         length,
         terminal::verdict(incident.verdict),
-        incident.check.clone(),
+        incident.alert().to_string(),
         text::one_line(&incident.cause),
     ]
 }
@@ -116,12 +116,19 @@ pub struct CheckHistory {
 #[derive(Serialize)]
 pub struct Incident {
     pub check: String,
+    pub part: Option<String>,
     pub verdict: Verdict,
     pub start: Moment,
     /// `None` while it lasts.
     pub end: Option<Moment>,
     pub seconds: u64,
     pub cause: String,
+}
+
+impl Incident {
+    pub fn alert(&self) -> AlertId {
+        AlertId::new(&self.check, self.part.as_deref())
+    }
 }
 
 impl History {
@@ -178,7 +185,7 @@ fn replay(
         let (check, to) = match change {
             Change::Verdict { check, to, .. } => (check, Some(*to)),
             Change::Skipped { check, .. } | Change::Removed { check, .. } => (check, None),
-            Change::Gap { .. } => continue,
+            Change::Alert { .. } | Change::Gap { .. } => continue,
         };
         timelines.entry(check).and_modify(|timeline| timeline.change(*at, to));
     }
@@ -209,35 +216,47 @@ fn summary(name: &str, timeline: &Timeline<'_>) -> CheckHistory {
 
 fn incidents(entries: &[Entry], observed_until: Moment) -> Vec<Incident> {
     let mut incidents: Vec<Incident> = Vec::new();
-    let mut open: BTreeMap<&str, usize> = BTreeMap::new();
+    // For each check, where in `incidents` each of its alerts has an open one.
+    let mut open: BTreeMap<&str, BTreeMap<Option<&str>, usize>> = BTreeMap::new();
     for Entry { at, change, .. } in entries {
-        match change {
-            Change::Verdict { check, to, cause, .. } if to.is_bad() => {
-                let index = *open.entry(check).or_insert_with(|| {
-                    incidents.push(Incident {
-                        check: check.clone(),
-                        verdict: *to,
-                        start: *at,
-                        end: None,
-                        seconds: rounded(observed_until.since(*at)),
-                        cause: cause.clone(),
-                    });
-                    incidents.len() - 1
+        let (check, part, to, cause) = match change {
+            Change::Verdict { check, to: Verdict::Ok, .. } | Change::Removed { check, .. } => {
+                for index in open.remove(check.as_str()).unwrap_or_default().into_values() {
+                    incidents[index].end = Some(*at);
+                }
+                continue;
+            }
+            Change::Verdict { check, to, cause, has_parts: false, .. } => (check, None, *to, cause),
+            Change::Alert { check, part, to, cause } => (check, part.as_deref(), *to, cause),
+            Change::Verdict { .. } | Change::Skipped { .. } | Change::Gap { .. } => continue,
+        };
+        let open = open.entry(check).or_default();
+        match (open.get(&part).map(|&index| &mut incidents[index]), to.is_bad()) {
+            (None, true) => {
+                open.insert(part, incidents.len());
+                incidents.push(Incident {
+                    check: check.clone(),
+                    part: part.map(str::to_owned),
+                    verdict: to,
+                    start: *at,
+                    end: None,
+                    seconds: 0,
+                    cause: cause.clone(),
                 });
-                let incident = &mut incidents[index];
-                if *to > incident.verdict {
-                    (incident.verdict, incident.cause) = (*to, cause.clone());
-                }
             }
-            Change::Verdict { check, .. } | Change::Removed { check, .. } => {
-                if let Some(index) = open.remove(check.as_str()) {
-                    let incident = &mut incidents[index];
-                    incident.end = Some(*at);
-                    incident.seconds = rounded(at.since(incident.start));
-                }
+            (Some(incident), true) if to > incident.verdict => {
+                incident.verdict = to;
+                incident.cause.clone_from(cause);
             }
-            Change::Skipped { .. } | Change::Gap { .. } => {}
+            (Some(incident), false) => {
+                incident.end = Some(*at);
+                open.remove(&part);
+            }
+            _ => {}
         }
+    }
+    for incident in &mut incidents {
+        incident.seconds = rounded(incident.end.unwrap_or(observed_until).since(incident.start));
     }
     incidents
 }

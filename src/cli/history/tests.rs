@@ -10,7 +10,13 @@ fn hour(number: i64) -> Moment {
 }
 
 fn turns(at: i64, check: &str, to: Verdict) -> Entry {
-    let change = Change::Verdict { check: check.to_owned(), from: None, to, cause: String::new() };
+    let change = Change::Verdict {
+        check: check.to_owned(),
+        from: None,
+        to,
+        cause: String::new(),
+        has_parts: false,
+    };
     Entry { version: Version, at: hour(at), change }
 }
 
