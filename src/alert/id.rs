@@ -20,6 +20,11 @@ impl AlertId {
     pub fn of_check(check: &str) -> Self {
         Self::new(check, None)
     }
+
+    /// As a name that a person has typed, a check stands for all its alerts.
+    pub fn includes(&self, alert: &Self) -> bool {
+        self.check == alert.check && (self.part.is_none() || self.part == alert.part)
+    }
 }
 
 impl fmt::Display for AlertId {

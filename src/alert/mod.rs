@@ -33,6 +33,7 @@ pub mod own_faults;
 mod reason;
 pub mod retry;
 pub mod rules;
+mod selection;
 pub mod state;
 
 pub use self::clock::Clock;
@@ -45,6 +46,7 @@ pub use self::mute::Mute;
 pub use self::observation::{Observation, Observations};
 use self::rules::Rules;
 pub use self::rules::{Policy, Trigger};
+pub use self::selection::Selection;
 use self::state::record::Turn;
 pub use self::state::record::{Alert, Record};
 pub use self::state::{FaultId, LogFile, OwnFile, State, ToastId};
@@ -141,7 +143,9 @@ fn drop_removed(state: &mut State, tick: &Tick<'_>) -> Vec<Event> {
     let mut events = Vec::new();
     for check in gone {
         let was = state.checks.remove(&check).unwrap_or_default().verdict();
-        state.snoozes.retain(|snooze| snooze.check.as_ref() != Some(&check));
+        state
+            .snoozes
+            .retain(|snooze| snooze.check.as_ref().is_none_or(|named| named.check != check));
         events.push(Event::History(Change::Removed { check: check.clone(), from: was }));
         events.push(Event::Removed { check, was });
     }
@@ -162,8 +166,9 @@ fn advance(
     let mut record = before.clone();
     record.set_alerts(policy.alert);
     record.set_own(tick.rules.check(name).is_none());
-    record
-        .take_in(observation, turn, |_, alert| alert.ack().is_some() || alert.is_muted_at_source());
+    record.take_in(observation, turn, |part, alert| {
+        mute::is_dismissed(&state.snoozes, &AlertId::new(name, part), alert, now)
+    });
 
     let is_resting = record.is_excused() || record.is_paused();
     for (part, alert) in record.alerts_mut().filter(|(_, alert)| alert.in_trouble()) {

@@ -2,42 +2,42 @@
 //! and an ack says that a person knows. None of them affects the log.
 
 use super::id::{AlertId, ChannelId};
+use super::selection::Selection;
 use super::state::record::{Alert, Record};
 use super::state::{Snooze, State, ToastId};
 use crate::base::moment::{MINUTE, Moment};
 
-pub fn snooze(state: &mut State, check: Option<&str>, until: Moment, now: Moment) {
-    let running = state
-        .snoozes
-        .iter()
-        .find(|snooze| snooze.check.as_deref() == check && snooze.is_active(now));
-    let from = running.map_or(now, |snooze| snooze.from);
-    state.snoozes.retain(|snooze| snooze.check.as_deref() != check);
-    state.snoozes.push(Snooze { check: check.map(str::to_owned), from, until });
+pub fn snooze(state: &mut State, selection: &Selection, until: Moment, now: Moment) {
+    let each = selection.names().iter().cloned().map(Some);
+    for check in each.chain(selection.is_everything().then_some(None)) {
+        let earlier = state.snoozes.extract_if(.., |snooze| snooze.check == check).last();
+        let from = earlier.filter(|snooze| snooze.is_active(now)).map_or(now, |snooze| snooze.from);
+        state.snoozes.push(Snooze { check, from, until });
+    }
 }
 
-/// Ends one check's snooze, or all, and returns how many ended. They are only expired here, so that
-/// the next run removes them and sends the reminders.
-pub fn wake(state: &mut State, check: Option<&str>, now: Moment) -> usize {
-    let chosen = |snooze: &&mut Snooze| {
-        snooze.is_active(now) && (check.is_none() || snooze.check.as_deref() == check)
-    };
-    state
-        .snoozes
-        .iter_mut()
-        .filter(chosen)
-        .map(|snooze| snooze.until = snooze.from.minus(MINUTE))
-        .count()
+/// Ends the snoozes that lie within the selection, and returns whether there were any. They are only
+/// expired here, so that the next run removes them and sends the reminders.
+pub fn wake(state: &mut State, selection: &Selection, now: Moment) -> bool {
+    let mut has_ended_any = false;
+    for snooze in state.snoozes.iter_mut().filter(|snooze| snooze.is_active(now)) {
+        let named = snooze.check.as_ref();
+        if named.map_or(selection.is_everything(), |named| selection.includes(named)) {
+            snooze.until = snooze.from.minus(MINUTE);
+            has_ended_any = true;
+        }
+    }
+    has_ended_any
 }
 
-/// Acknowledges the alerts that one check or all have now, and returns them.
+/// Acknowledges those of the selected alerts that are in trouble now, and returns them.
 pub fn ack(
     state: &mut State,
-    check: Option<&str>,
+    selection: &Selection,
     note: Option<&str>,
     now: Moment,
 ) -> Vec<AlertId> {
-    let acked = firing_in(state, check);
+    let acked = firing_in(state, selection);
     for id in &acked {
         let Some(record) = state.checks.get_mut(&id.check) else { continue };
         let Some(alert) = record.alert_mut(id.part.as_deref()) else { continue };
@@ -48,10 +48,10 @@ pub fn ack(
     acked
 }
 
-/// Takes back the acks of one check or of all, and returns the alerts that had one.
-pub fn undo_ack(state: &mut State, check: Option<&str>) -> Vec<AlertId> {
+/// Takes back the acks of the selected alerts, and returns those that had one.
+pub fn undo_ack(state: &mut State, selection: &Selection) -> Vec<AlertId> {
     let mut undone = Vec::new();
-    for id in firing_in(state, check) {
+    for id in firing_in(state, selection) {
         if state.alert_mut(&id).is_some_and(Alert::end_ack) {
             undone.push(id);
         }
@@ -59,9 +59,17 @@ pub fn undo_ack(state: &mut State, check: Option<&str>) -> Vec<AlertId> {
     undone
 }
 
-fn firing_in(state: &State, check: Option<&str>) -> Vec<AlertId> {
-    let firing = state.firing().map(|(id, _)| id);
-    firing.filter(|id| check.is_none_or(|check| check == id.check)).collect()
+fn firing_in(state: &State, selection: &Selection) -> Vec<AlertId> {
+    state.firing().map(|(id, _)| id).filter(|id| selection.includes(id)).collect()
+}
+
+/// Whether a person has set this very alert aside, so that it says nothing about the rest of its
+/// check. A snooze of the whole check does not count: failures must still be confirmed under it.
+pub(super) fn is_dismissed(snoozes: &[Snooze], id: &AlertId, alert: &Alert, now: Moment) -> bool {
+    let names_part = |snooze: &Snooze| id.part.is_some() && snooze.check.as_ref() == Some(id);
+    alert.ack().is_some()
+        || alert.is_muted_at_source()
+        || snoozes.iter().any(|snooze| snooze.is_active(now) && names_part(snooze))
 }
 
 /// Whether an alert has lost its ack, here or at its source.
@@ -130,9 +138,8 @@ impl<'a> Mute<'a> {
     }
 
     /// One for each alert of the check that is in trouble, or for the check itself if none is.
-    pub fn of_check(state: &'a State, check: &str, now: Moment) -> Vec<Self> {
-        let firing = state.checks.get(check).into_iter().flat_map(Record::firing);
-        let mut parts: Vec<Option<&str>> = firing.map(|(part, _)| part).collect();
+    pub fn of_check(state: &'a State, check: &str, record: &Record, now: Moment) -> Vec<Self> {
+        let mut parts: Vec<Option<&str>> = record.firing().map(|(part, _)| part).collect();
         if parts.is_empty() {
             parts.push(None);
         }

@@ -1,9 +1,6 @@
 //! Looking up the names that a person typed, and suggesting the nearest for a mistyped one.
 
-use std::collections::BTreeSet;
 use std::fmt;
-
-use glob::Pattern;
 
 /// The threshold that clap uses to suggest a flag.
 const LEAST_LIKENESS: f64 = 0.7;
@@ -21,8 +18,7 @@ pub fn suggestion(typed: &str, known: impl IntoIterator<Item = impl AsRef<str>>)
     }
 }
 
-/// The checks that the `typed` names select among the `known` ones. Every command that takes a
-/// check's name looks it up here.
+/// The checks that the `typed` names select among the `known` ones.
 pub fn select(
     typed: &[impl AsRef<str>],
     known: impl IntoIterator<Item = impl AsRef<str>>,
@@ -37,33 +33,11 @@ pub fn select(
     typed.iter().map(|name| find(name.as_ref())).collect()
 }
 
-/// As [`select`], but a name may be a pattern such as `task-*`, which must match some check.
-pub fn select_matching(
-    typed: &[String],
-    known: impl IntoIterator<Item = impl AsRef<str>>,
-) -> Result<Vec<String>, NoSuchCheck> {
-    let known: BTreeSet<String> = known.into_iter().map(|name| name.as_ref().to_owned()).collect();
-    let mut selected = Vec::new();
-    for typed in typed {
-        let pattern = Pattern::new(typed).unwrap_or_default();
-        let mut found: Vec<String> =
-            known.iter().filter(|it| pattern.matches(it)).cloned().collect();
-        if found.is_empty() {
-            if Pattern::escape(typed) != *typed {
-                return Err(NoSuchCheck::Matching(typed.clone()));
-            }
-            found = select(&[typed], &known)?;
-        }
-        found.retain(|name| !selected.contains(name));
-        selected.extend(found);
-    }
-    Ok(selected)
-}
-
 #[derive(Debug)]
 pub enum NoSuchCheck {
     Named { typed: String, suggestion: String },
     Matching(String),
+    Part { typed: String, suggestion: String },
 }
 
 impl fmt::Display for NoSuchCheck {
@@ -73,6 +47,9 @@ impl fmt::Display for NoSuchCheck {
                 write!(out, "there is no check named `{typed}`{suggestion}")
             }
             Self::Matching(pattern) => write!(out, "no check matches the pattern `{pattern}`"),
+            Self::Part { typed, suggestion } => {
+                write!(out, "no part that has failed lately matches `{typed}`{suggestion}")
+            }
         }
     }
 }
@@ -90,13 +67,5 @@ mod tests {
             assert_eq!(suggestion(typed, known), "; did you mean `backup`?", "{typed}");
         }
         assert_eq!(suggestion("router", known), "");
-    }
-
-    #[test]
-    fn a_pattern_that_matches_nothing_is_not_called_a_name() {
-        let refusal =
-            |typed: &str| select_matching(&[typed.into()], ["a"]).unwrap_err().to_string();
-        assert_eq!(refusal("zz*"), "no check matches the pattern `zz*`");
-        assert_eq!(refusal("zz"), "there is no check named `zz`");
     }
 }

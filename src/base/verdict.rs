@@ -263,6 +263,13 @@ pub struct Part {
 
 impl Part {
     const NAME_LIMIT: usize = 512;
+    /// Joins a group to a part of it, as in `units > backup.service` for a check on a peer.
+    pub const WITHIN: &str = " > ";
+
+    /// The group in a part's name, or else all of the name.
+    pub fn group_of(name: &str) -> &str {
+        name.split_once(Self::WITHIN).map_or(name, |(group, _)| group)
+    }
 
     pub fn new(real_name: &str, reading: Reading) -> Self {
         let name = redact::quote(real_name, Self::NAME_LIMIT);

@@ -128,7 +128,7 @@ Example:
         /// Print one short line for a shell prompt or a status bar, such as `DOWN backup +2`
         #[arg(long, conflicts_with = "json")]
         line: bool,
-        /// Show and count only these checks; * matches any text
+        /// Show and count only these checks, or parts as CHECK/PART; * matches any text
         #[arg(value_name = "CHECK")]
         checks: Vec<String>,
     },
@@ -136,7 +136,7 @@ Example:
     #[command(after_help = "Example:
   trackt-health show backup")]
     Show {
-        /// The check's name
+        /// The check's name, or CHECK/PART for one of its parts
         check: String,
         /// Print JSON
         #[arg(long)]
@@ -152,7 +152,7 @@ Example:
         /// Print JSON
         #[arg(long)]
         json: bool,
-        /// Show only these checks
+        /// Show only these checks, or parts as CHECK/PART; * matches any text
         #[arg(value_name = "CHECK")]
         checks: Vec<String>,
     },
@@ -198,7 +198,7 @@ Examples:
     #[command(override_usage = "trackt-health snooze <TIME> [CHECK]...")]
     Snooze {
         /// How long or until when, such as 2h, 8am, friday or 2027-03-01, or `off` to end a snooze.
-        /// Add names or patterns to snooze only those checks
+        /// Add names or patterns to snooze only those checks, or parts as CHECK/PART
         #[arg(required = true, value_name = "TIME|CHECK")]
         words: Vec<String>,
     },
@@ -208,6 +208,7 @@ Examples:
 
 Examples:
   trackt-health ack backup
+  trackt-health ack user-units/old.service
   trackt-health ack 'task-*' --note \"the new disk comes on Friday\"
   trackt-health ack --undo backup"
     )]
@@ -218,7 +219,8 @@ Examples:
         /// Record why. The note appears in the log, in `show` and in `status --json`
         #[arg(long, value_name = "TEXT", conflicts_with = "undo")]
         note: Option<String>,
-        /// Acknowledge only these checks; * matches any text [default: all that are failing]
+        /// Acknowledge only these checks, or parts as CHECK/PART; * matches any text [default: all
+        /// that are failing]
         #[arg(value_name = "CHECK")]
         checks: Vec<String>,
     },
@@ -233,11 +235,12 @@ Examples:
     #[command(
         after_help = "Some checks remember what they saw, and fail when it changes: a disk is no longer mounted, or a unit is no longer enabled. This makes the check forget what it saw, and runs it at once. It stays in the config; to delete it, use `remove`.
 
-Example:
-  trackt-health forget backup-disk"
+Examples:
+  trackt-health forget backup-disk
+  trackt-health forget agents/agent@old.service"
     )]
     Forget {
-        /// The check's name
+        /// The check's name, or CHECK/PART to accept that part alone; * matches any text
         check: String,
     },
     /// Add, list or remove pushes (to a phone or chat) and hooks (your own commands)

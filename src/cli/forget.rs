@@ -6,22 +6,32 @@ use super::check;
 use super::terminal::{Exit, say};
 use super::which_files::warn_of_config_fault;
 use crate::config::Setup;
-use crate::run::edits;
+use crate::run::edits::{self, Forgotten};
 use crate::timer::Timer;
 
-pub fn forget(setup: &Setup, timer: Option<&Timer>, name: &str) -> Exit {
+pub fn forget(setup: &Setup, timer: Option<&Timer>, typed: &str) -> Exit {
     warn_of_config_fault(setup);
-    let Some(failed) = edits::forget(setup, name)? else {
-        say(format!("{name} has nothing to forget."));
+    let Forgotten { names, failed } = edits::forget(setup, typed)?;
+    if names.is_empty() {
+        say(format!("{typed} has nothing to forget."));
         return Ok(ExitCode::SUCCESS);
-    };
-    say(format!("Forgot what {name} saw earlier."));
+    }
+    for name in &names {
+        say(match name.part {
+            None => format!("Forgot what {name} saw earlier."),
+            Some(_) => format!("Forgot the past of {name}."),
+        });
+    }
     if !failed.is_empty() {
         say("These parts had failed. Each now counts as OK, unless it is still failing below:");
-        failed.iter().for_each(|part| say(format!("  {part}")));
+        for part in failed {
+            say(format!("  {part}"));
+        }
     }
     say("");
     // Left to the next run, the check would take whatever goes wrong until then for normal.
-    check::check(setup, timer, &[name.to_owned()])?;
+    let mut checks: Vec<String> = names.into_iter().map(|name| name.check).collect();
+    checks.dedup();
+    check::check(setup, timer, &checks)?;
     Ok(ExitCode::SUCCESS)
 }

@@ -7,7 +7,7 @@ use super::terminal::{Exit, say};
 use super::which_files::warn_of_config_fault;
 use crate::base::typed_time::{Side, TypedTime};
 use crate::config::Setup;
-use crate::run::edits::{self, SnoozeEnd, in_words};
+use crate::run::edits::{self, SnoozeEnd};
 use crate::sys::clock;
 
 /// One of `words` is a time or `off`, and the others are names.
@@ -22,7 +22,7 @@ pub fn snooze(setup: &Setup, mut words: Vec<String>) -> Exit {
     say(match until {
         Some(until) => {
             let checks = edits::snooze(setup, &words, until)?;
-            let (checks, until) = (in_words(&checks), until.brief());
+            let until = until.brief();
             format!(
                 "Snoozed {checks} until {until}. You will then be notified of whatever is still \
                  bad."
@@ -33,9 +33,13 @@ pub fn snooze(setup: &Setup, mut words: Vec<String>) -> Exit {
                 "The snooze is over. The next run notifies you of whatever is still bad.".into()
             }
             SnoozeEnd::WasNotSnoozed => "There was no snooze to end.".into(),
-            SnoozeEnd::StillSnoozed(name) => format!(
-                "{name} is still snoozed, because all checks are. To end that, run `trackt-health \
+            SnoozeEnd::StillSnoozed { alert, under: None } => format!(
+                "{alert} is still snoozed, because all checks are. To end that, run `trackt-health \
                  snooze off`."
+            ),
+            SnoozeEnd::StillSnoozed { alert, under: Some(check) } => format!(
+                "{alert} is still snoozed, because all of {check} is. To end that, run \
+                 `trackt-health snooze off {check}`."
             ),
         },
     });
@@ -54,31 +58,28 @@ fn place_of_time(words: &[String]) -> usize {
 
 pub fn ack(setup: &Setup, checks: &[String], note: Option<&str>) -> Exit {
     warn_of_config_fault(setup);
-    let acked = edits::ack(setup, checks, note)?;
-    if acked.is_empty() {
+    if let Some(acked) = edits::ack(setup, checks, note)? {
+        say(format!(
+            "Acknowledged {acked}. You will be notified if things recover, get worse, or improve \
+             for an hour and then relapse."
+        ));
+    } else {
         let nobody = match checks {
             [] => "no check is".to_owned(),
             [name] => format!("{name} is not"),
             _ => "none of them is".to_owned(),
         };
         say(format!("There is nothing to acknowledge: {nobody} raising an alert."));
-    } else {
-        say(format!(
-            "Acknowledged {}. You will be notified if things recover, get worse, or improve \
-             for an hour and then relapse.",
-            in_words(&acked)
-        ));
     }
     Ok(ExitCode::SUCCESS)
 }
 
 pub fn undo_ack(setup: &Setup, checks: &[String]) -> Exit {
     warn_of_config_fault(setup);
-    say(match edits::undo_ack(setup, checks)?.as_slice() {
-        [] => "There was no acknowledgement to undo.".to_owned(),
-        undone => format!(
-            "Undid the acknowledgement of {}. The next run escalates and reminds as before.",
-            in_words(undone)
+    say(match edits::undo_ack(setup, checks)? {
+        None => "There was no acknowledgement to undo.".to_owned(),
+        Some(undone) => format!(
+            "Undid the acknowledgement of {undone}. The next run escalates and reminds as before."
         ),
     });
     Ok(ExitCode::SUCCESS)

@@ -8,25 +8,26 @@ use serde::Serialize;
 use serde_json::{Map, Value};
 
 use super::history::{self, Incident};
-use super::status::peer_row;
+use super::status::part_rows;
 use super::terminal::{self, DIM, Exit, paint, say, wrong_usage};
 use super::which_files::warn_of_config_fault;
+use crate::alert::Selection;
 use crate::base::debug::OrLog;
 use crate::base::moment::{DAY, Moment, Zone, span};
-use crate::base::names::{self, NoSuchCheck};
 use crate::base::verdict::Reasons;
 use crate::base::{redact, text};
 use crate::config::{Check, Definition, Setup};
 use crate::probe::KINDS;
 use crate::probe::job::{self, JobRecord, PastRun, declared_limits, stored};
-use crate::run::overview::{self, CheckStatus};
+use crate::probe::peer::PeerCheck;
+use crate::run::overview::{self, CheckStatus, Label, Overview};
 use crate::store::outputs;
 use crate::sys::clock;
 
 pub fn show(setup: &Setup, name: &str, json: bool) -> Exit {
     let now = clock::now();
     warn_of_config_fault(setup);
-    let shown = gather(setup, name, now).map_err(wrong_usage)?;
+    let shown = gather(setup, name, now)?;
     if json {
         terminal::say_json(&shown)?;
     } else {
@@ -43,6 +44,9 @@ fn print(shown: &Shown, now: Moment) {
     if !peer_checks.is_empty() {
         say("\nIts checks:");
         terminal::table(peer_checks.iter().map(|it| peer_row(name, it, shown.stale.is_some())));
+    } else if let parts @ [_, ..] = &part_rows(&shown.status, shown.stale.is_some(), now)[..] {
+        say("\nIts parts in trouble:");
+        terminal::table(parts.iter().cloned());
     }
 
     say(format!("\n{}", origin(shown)));
@@ -67,10 +71,24 @@ fn print(shown: &Shown, now: Moment) {
     }
 }
 
+fn peer_row(peer: &str, check: &PeerCheck, is_stale: bool) -> [String; 3] {
+    let style = terminal::style_of(check.verdict.filter(|_| !is_stale));
+    let remark = if check.muted { paint(DIM, " [muted there]") } else { String::new() };
+    [
+        paint(style, check.verdict.map_or(Label::Stale, Label::Verdict)),
+        format!("{peer}/{}", check.name),
+        check.reason.clone() + &remark,
+    ]
+}
+
 fn headline(shown: &Shown, now: Moment) -> String {
-    let CheckStatus { name, verdict, since, .. } = &shown.status;
+    let CheckStatus { verdict, since, .. } = &shown.status;
     let fresh = verdict.verdict().filter(|_| shown.stale.is_none());
     let since = since.map(|at| format!(" since {} ({})", at.brief(), span(now.since(at))));
+    let name = match shown.selection.names() {
+        [only] if only.part.is_none() || shown.status.itself.is_none() => only.to_string(),
+        _ => shown.status.name.clone(),
+    };
     format!("{name} is {}{}", paint(terminal::style_of(fresh), verdict), since.unwrap_or_default())
 }
 
@@ -144,6 +162,9 @@ const INCIDENTS_WITHIN: Duration = DAY.saturating_mul(365);
 pub struct Shown {
     #[serde(flatten)]
     pub status: CheckStatus,
+    /// The check, or those of its parts that all this is about.
+    #[serde(skip)]
+    pub selection: Selection,
     /// Why the stored verdict is too old to trust, if it is.
     pub stale: Option<String>,
     pub note: Option<String>,
@@ -160,12 +181,16 @@ pub struct Shown {
     pub output_file: Option<PathBuf>,
 }
 
-fn gather(setup: &Setup, name: &str, now: Moment) -> Result<Shown, NoSuchCheck> {
+fn gather(setup: &Setup, typed: &str, now: Moment) -> anyhow::Result<Shown> {
     let (folder, config) = (&*setup.folder, setup.config());
-    let mut overview = overview::gather(folder, config, &[name.to_owned()], now)?;
-    // `show` is of one check, so it takes no pattern.
-    names::select(&[name], overview.checks.iter().map(|check| &check.name))?;
-    let mut status = overview.checks.remove(0);
+    let Overview { checks, selection, last_run, .. } =
+        overview::gather(folder, config, &[typed.to_owned()], now).map_err(wrong_usage)?;
+    let Ok([mut status]) = <[CheckStatus; 1]>::try_from(checks) else {
+        return Err(wrong_usage(format!(
+            "`show` is of one check, and `{typed}` matches {selection}"
+        )));
+    };
+    let name = &status.name.clone();
     let check = config.check_on_or_off(name);
     let Definition { places, mut keys } =
         check.map(|check| Definition::of(check, setup)).unwrap_or_default();
@@ -174,6 +199,14 @@ fn gather(setup: &Setup, name: &str, now: Moment) -> Result<Shown, NoSuchCheck> 
     // Hide secrets again: a reason may have been stored before the config had that secret.
     let hide = |reasons: &Reasons| Reasons::new(reasons.iter());
     status.reasons = hide(&status.reasons);
+    for part in status
+        .parts
+        .values_mut()
+        .chain(status.flapping_parts.values_mut())
+        .chain(&mut status.itself)
+    {
+        part.reason = redact::line(&part.reason);
+    }
     if let Some(pending) = &mut status.pending {
         pending.reasons = hide(&pending.reasons);
     }
@@ -181,7 +214,7 @@ fn gather(setup: &Setup, name: &str, now: Moment) -> Result<Shown, NoSuchCheck> 
     let history = history::gather(folder, config, INCIDENTS_WITHIN, now);
     let mut incidents =
         history.or_log("read the history").map(|history| history.incidents).unwrap_or_default();
-    incidents.retain(|incident| incident.check == name);
+    incidents.retain(|incident| selection.includes(&incident.alert()));
     incidents.drain(..incidents.len().saturating_sub(LAST_INCIDENTS));
     for incident in &mut incidents {
         incident.cause = redact::line(&incident.cause);
@@ -193,7 +226,8 @@ fn gather(setup: &Setup, name: &str, now: Moment) -> Result<Shown, NoSuchCheck> 
     let output = of_job.or(kept.as_ref());
     Ok(Shown {
         status,
-        stale: overview::staleness(overview.last_run, config, now),
+        selection,
+        stale: overview::staleness(last_run, config, now),
         note: check.and_then(|check| check.note.clone()),
         defined_in: places,
         keys: redact::shown_keys(&keys),

@@ -10,16 +10,15 @@ use super::terminal::{self, BAD, DIM, Exit, paint, say, wrong_usage};
 use super::which_files::warn_of_config_fault;
 use crate::alert::state::Snooze;
 use crate::alert::state::ledger::Unsent;
-use crate::alert::{AlertId, ChannelId, FaultId, Mute, State, Trigger, due, retry};
+use crate::alert::{AlertId, ChannelId, FaultId, Mute, Selection, State, Trigger, due, retry};
 use crate::base::moment::{Moment, span};
 use crate::base::names::NoSuchCheck;
 use crate::base::text;
-use crate::base::verdict::{Verdict, worst_first};
+use crate::base::verdict::{Part, Verdict, worst_first};
 use crate::config::{Config, Setup};
 use crate::notify::Channel;
 use crate::notify::attention::{self, CLEAR_COMMAND, Holder};
 use crate::notify::message::leftover_advice;
-use crate::probe::peer::PeerCheck;
 use crate::run::overview::{self, CheckStatus, Label, Overview, Staleness};
 use crate::store::folder::Folder;
 use crate::sys::{self, clock};
@@ -68,11 +67,7 @@ pub(super) fn print(status: &Status, config: &Config, now: Moment) {
     let style = status.verdict.verdict().map_or(BAD, |verdict| terminal::style_of(Some(verdict)));
     say(format!("{} on {}, {freshness}\n", paint(style, status.verdict), status.host));
     terminal::table(status.checks.iter().flat_map(|check| {
-        let of_peer = bad_of_peer(check).map(|there| {
-            let [verdict, name, words] = peer_row(&check.name, there, is_stale);
-            [verdict, format!("  {name}"), String::new(), words]
-        });
-        [row(check, is_stale, config, now)].into_iter().chain(of_peer)
+        [row(check, is_stale, config, now)].into_iter().chain(part_rows(check, is_stale, now))
     }));
     say("");
     terminal::table(
@@ -113,29 +108,47 @@ fn row(check: &CheckStatus, is_stale: bool, config: &Config, now: Moment) -> [St
         check.snoozed_until.filter(|_| check.streak > 0).map(|_| "snoozed".to_owned()),
         (!check.alert).then(|| "no alerts".to_owned()),
     ];
-    let remarks = remarks.into_iter().flatten().map(|remark| paint(DIM, format!("[{remark}]")));
-    let words: Vec<String> = Some(check.reasons.to_string())
-        .filter(|reasons| !reasons.is_empty())
-        // A peer's reasons have rows of their own.
-        .filter(|_| check.verdict.verdict().is_none() || bad_of_peer(check).next().is_none())
+    // Parts give their reasons in rows of their own.
+    let reasons = match &check.itself {
+        _ if check.parts.is_empty() || check.verdict.verdict().is_none() => {
+            check.reasons.to_string()
+        }
+        Some(itself) => itself.reason.clone(),
+        None => String::new(),
+    };
+    [paint(style, check.verdict), check.name.clone(), length, with_remarks(&reasons, remarks)]
+}
+
+/// A row for each part that is in trouble, worst first.
+pub(super) fn part_rows(check: &CheckStatus, is_stale: bool, now: Moment) -> Vec<[String; 4]> {
+    let is_stale = is_stale || check.verdict.verdict().is_none();
+    let mut rows = Vec::new();
+    let parts = check.parts.iter().chain(&check.flapping_parts);
+    for (name, part) in worst_first(parts, |(_, part)| part.verdict) {
+        let remarks = [
+            (part.flapping, "flapping"),
+            (part.acked, "acknowledged"),
+            (part.snoozed, "snoozed"),
+            (part.muted_on_peer, "muted there"),
+        ];
+        let remarks = remarks.map(|(is_so, remark)| is_so.then(|| remark.to_owned()));
+        let named = format!("{}: ", Part::group_of(name));
+        rows.push([
+            paint(terminal::style_of((!is_stale).then_some(part.verdict)), part.verdict),
+            format!("  {}", AlertId::new(&check.name, Some(name))),
+            format!("for {}", span(now.since(part.since))),
+            with_remarks(part.reason.strip_prefix(&named).unwrap_or(&part.reason), remarks),
+        ]);
+    }
+    rows
+}
+
+fn with_remarks(reasons: &str, remarks: impl IntoIterator<Item = Option<String>>) -> String {
+    let remarks = remarks
         .into_iter()
-        .chain(remarks)
-        .collect();
-    [paint(style, check.verdict), check.name.clone(), length, words.join(" ")]
-}
-
-fn bad_of_peer(check: &CheckStatus) -> impl Iterator<Item = &PeerCheck> {
-    check.peer_checks.iter().filter(|there| there.verdict.is_some_and(Verdict::is_bad))
-}
-
-pub(super) fn peer_row(peer: &str, check: &PeerCheck, is_stale: bool) -> [String; 3] {
-    let style = terminal::style_of(check.verdict.filter(|_| !is_stale));
-    let remark = if check.muted { paint(DIM, " [muted there]") } else { String::new() };
-    [
-        paint(style, check.verdict.map_or(Label::Stale, Label::Verdict)),
-        format!("{peer}/{}", check.name),
-        check.reason.clone() + &remark,
-    ]
+        .flatten()
+        .map(|remark| format!(" {}", paint(DIM, format!("[{remark}]"))));
+    format!("{reasons}{}", remarks.collect::<String>()).trim_start().to_owned()
 }
 
 fn until(end: Option<Moment>) -> String {
@@ -170,7 +183,7 @@ fn notes(status: &Status, now: Moment) -> Vec<(&str, String)> {
             "snoozed",
             format!(
                 "{} until {}",
-                snooze.check.as_deref().unwrap_or("every check"),
+                Selection::from(Vec::from_iter(snooze.check.clone())),
                 snooze.until.brief()
             ),
         )
@@ -305,14 +318,14 @@ pub struct SlotStatus {
     pub returns_at: Option<Moment>,
 }
 
-/// Of the checks in `names`, or of all if it is empty.
+/// Of the checks and parts in `names`, or of all if it is empty.
 pub fn gather(
     folder: &Folder,
     config: &Config,
     names: &[String],
     now: Moment,
 ) -> Result<Status, NoSuchCheck> {
-    let Overview { verdict, exit, reasons, last_run, stale_because, checks, state } =
+    let Overview { verdict, exit, reasons, last_run, stale_because, checks, state, .. } =
         overview::gather(folder, config, names, now)?;
     let quiet = quiet_channels(config, now);
     Ok(Status {

@@ -172,6 +172,11 @@ pub struct Attempt {
 }
 
 impl Attempt {
+    /// Whether a person has accepted this part with `forget`, so that its past no longer counts.
+    pub fn has_forgotten(&self, part: &str) -> bool {
+        self.record.as_ref().is_some_and(|record| record.has_forgotten(part))
+    }
+
     /// For a reason that rests on the memo: the command that drops it.
     pub fn forget_command(&self) -> String {
         format!("`trackt-health forget {}`", self.name)

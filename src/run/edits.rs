@@ -1,14 +1,13 @@
 //! The changes that a person makes to the state: `snooze`, `ack` and `forget`.
 //!
-//! Each takes the names or patterns that were typed, and none stands for every check. With one unknown name,
-//! nothing is changed.
+//! Each takes the names or patterns that were typed. With one unknown name, nothing is changed.
 
 use anyhow::Context;
 
 use super::{edit_state, update_item};
-use crate::alert::{AlertId, Event, Mute, mute};
+use crate::alert::{AlertId, Event, Mute, Selection, State, mute};
 use crate::base::moment::Moment;
-use crate::base::{names, redact};
+use crate::base::redact;
 use crate::config::Setup;
 use crate::store::Transaction;
 
@@ -18,108 +17,129 @@ const LONGEST_NOTE: usize = 1000;
 pub enum SnoozeEnd {
     Ended,
     WasNotSnoozed,
-    /// This check is still under the snooze of every check.
-    StillSnoozed(String),
+    /// `alert` is still under the snooze of its whole check, or with `None` of every check.
+    StillSnoozed {
+        alert: AlertId,
+        under: Option<AlertId>,
+    },
 }
 
-/// Returns the checks that were named.
-pub fn snooze(setup: &Setup, typed: &[String], until: Moment) -> anyhow::Result<Vec<String>> {
-    edit_checks(setup, typed, |transaction, checks| {
+/// What `forget` has dropped.
+#[derive(Default)]
+pub struct Forgotten {
+    /// The checks and parts of which something was remembered.
+    pub names: Vec<AlertId>,
+    /// The parts that had failed in those checks.
+    pub failed: Vec<AlertId>,
+}
+
+/// Returns what was named.
+pub fn snooze(setup: &Setup, typed: &[String], until: Moment) -> anyhow::Result<Selection> {
+    edit_selected(setup, typed, |transaction, selection| {
         let now = transaction.now();
-        for check in each_or_all(checks) {
-            mute::snooze(transaction.state_mut(), check, until, now);
-        }
-        transaction.add([Event::Snoozed { checks: in_words(checks), until }]);
-        checks.to_vec()
+        mute::snooze(transaction.state_mut(), &selection, until, now);
+        transaction.add([Event::Snoozed { checks: selection.to_string(), until }]);
+        selection
     })
 }
 
 pub fn end_snooze(setup: &Setup, typed: &[String]) -> anyhow::Result<SnoozeEnd> {
-    edit_checks(setup, typed, |transaction, checks| {
+    edit_selected(setup, typed, |transaction, selection| {
         let now = transaction.now();
-        let ended: usize =
-            each_or_all(checks).map(|it| mute::wake(transaction.state_mut(), it, now)).sum();
-        transaction.add((ended > 0).then(|| Event::SnoozeEnded { checks: in_words(checks) }));
-        let is_snoozed = |name: &&String| {
-            Mute::of(transaction.state(), &AlertId::of_check(name), now).holds_notifications()
-        };
-        match checks.iter().find(is_snoozed) {
-            Some(name) => SnoozeEnd::StillSnoozed(name.clone()),
-            None if ended == 0 => SnoozeEnd::WasNotSnoozed,
-            None => SnoozeEnd::Ended,
+        let has_ended = mute::wake(transaction.state_mut(), &selection, now);
+        if has_ended {
+            transaction.add([Event::SnoozeEnded { checks: selection.to_string() }]);
         }
+        for alert in selection.names() {
+            if let Some(snooze) = Mute::of(transaction.state(), alert, now).snooze {
+                return SnoozeEnd::StillSnoozed {
+                    alert: alert.clone(),
+                    under: snooze.check.clone(),
+                };
+            }
+        }
+        if has_ended { SnoozeEnd::Ended } else { SnoozeEnd::WasNotSnoozed }
     })
 }
 
-/// Returns the checks that had an alert to acknowledge.
-pub fn ack(setup: &Setup, typed: &[String], note: Option<&str>) -> anyhow::Result<Vec<String>> {
+/// Returns the alerts that it has acknowledged, if there were any.
+pub fn ack(
+    setup: &Setup,
+    typed: &[String],
+    note: Option<&str>,
+) -> anyhow::Result<Option<Selection>> {
     let is_short = note.is_none_or(|note| note.len() <= LONGEST_NOTE);
     anyhow::ensure!(is_short, "the note is past the limit of {LONGEST_NOTE} bytes");
     let note = note.map(redact::line).filter(|note| !note.is_empty());
-    edit_checks(setup, typed, |transaction, checks| {
+    edit_selected(setup, typed, |transaction, selection| {
         let now = transaction.now();
-        let acked: Vec<String> = each_or_all(checks)
-            .flat_map(|check| mute::ack(transaction.state_mut(), check, note.as_deref(), now))
-            .map(String::from)
-            .collect();
-        if !acked.is_empty() {
-            transaction.add([Event::Acked { checks: in_words(&acked), note }]);
-            update_item(setup.config(), transaction);
-        }
-        acked
+        let acked = mute::ack(transaction.state_mut(), &selection, note.as_deref(), now);
+        let acked = unless_empty(acked)?;
+        transaction.add([Event::Acked { checks: acked.to_string(), note }]);
+        update_item(setup.config(), transaction);
+        Some(acked)
     })
 }
 
-/// Returns the checks that had been acknowledged.
-pub fn undo_ack(setup: &Setup, typed: &[String]) -> anyhow::Result<Vec<String>> {
-    edit_checks(setup, typed, |transaction, checks| {
-        let undone: Vec<String> = each_or_all(checks)
-            .flat_map(|check| mute::undo_ack(transaction.state_mut(), check))
-            .map(String::from)
-            .collect();
-        if !undone.is_empty() {
-            transaction.add([Event::AckUndone { checks: in_words(&undone) }]);
-            update_item(setup.config(), transaction);
-        }
-        undone
+/// Returns the alerts that had been acknowledged, if there were any.
+pub fn undo_ack(setup: &Setup, typed: &[String]) -> anyhow::Result<Option<Selection>> {
+    edit_selected(setup, typed, |transaction, selection| {
+        let undone = unless_empty(mute::undo_ack(transaction.state_mut(), &selection))?;
+        transaction.add([Event::AckUndone { checks: undone.to_string() }]);
+        update_item(setup.config(), transaction);
+        Some(undone)
     })
 }
 
-/// Drops what a check's probe remembers. If there was anything, returns the names of the parts that
-/// had failed.
-pub fn forget(setup: &Setup, name: &str) -> anyhow::Result<Option<Vec<String>>> {
-    names::select(&[name], setup.config().checks.iter().map(|check| &check.name))?;
-    let drop_memo = || {
+/// Drops what probes remember, of whole checks or of single parts.
+pub fn forget(setup: &Setup, typed: &str) -> anyhow::Result<Forgotten> {
+    let edit = || {
         edit_state(setup, |transaction| {
-            Ok(transaction.state_mut().checks.get_mut(name).and_then(|record| {
-                record.take_memo()?;
-                Some(record.failed_parts().map(|(name, _)| name.to_owned()).collect())
-            }))
+            // Only a check that still runs can take up a new normal.
+            let runs = |id: &AlertId| setup.config().check(&id.check).is_some();
+            let known = known_in(setup, transaction.state()).filter(runs);
+            let selection = Selection::of(&[typed.to_owned()], known)?;
+            Ok(forget_in(transaction.state_mut(), &selection))
         })
     };
     // A run in progress has read the memo already, and would store it again.
-    let dropped = setup.folder.locks.as_only_run(drop_memo);
-    dropped.context("a run is in progress: try again when it is over")?
+    let forgotten = setup.folder.locks.as_only_run(edit);
+    forgotten.context("a run is in progress: try again when it is over")?
 }
 
-pub fn in_words(checks: &[String]) -> String {
-    if checks.is_empty() { "every check".to_owned() } else { checks.join(", ") }
+fn forget_in(state: &mut State, selection: &Selection) -> Forgotten {
+    let mut forgotten = Forgotten::default();
+    for id in selection.names() {
+        let Some(record) = state.checks.get_mut(&id.check) else { continue };
+        if let Some(part) = &id.part {
+            record.forget_part(part);
+            forgotten.names.push(id.clone());
+        } else if record.take_memo().is_some() {
+            forgotten.names.push(id.clone());
+            let failed = record.failed_parts().map(|(part, _)| AlertId::new(&id.check, Some(part)));
+            forgotten.failed.extend(failed);
+        }
+    }
+    forgotten
 }
 
-fn edit_checks<T>(
+fn edit_selected<T>(
     setup: &Setup,
     typed: &[String],
-    edit: impl FnOnce(&mut Transaction<'_>, &[String]) -> T,
+    edit: impl FnOnce(&mut Transaction<'_>, Selection) -> T,
 ) -> anyhow::Result<T> {
     edit_state(setup, |transaction| {
-        let configured = setup.config().checks.iter().map(|check| &check.name);
-        let checks =
-            names::select_matching(typed, configured.chain(transaction.state().checks.keys()))?;
-        Ok(edit(transaction, &checks))
+        let selection = Selection::of(typed, known_in(setup, transaction.state()))?;
+        Ok(edit(transaction, selection))
     })
 }
 
-/// With no names it gives one `None`, which stands for every check.
-fn each_or_all(checks: &[String]) -> impl Iterator<Item = Option<&str>> {
-    checks.iter().map(|name| Some(name.as_str())).chain(checks.is_empty().then_some(None))
+fn known_in(setup: &Setup, state: &State) -> impl Iterator<Item = AlertId> {
+    let configured = setup.config().checks.iter().map(|check| AlertId::of_check(&check.name));
+    configured.chain(state.alert_ids())
+}
+
+/// An empty selection would stand for everything.
+fn unless_empty(alerts: Vec<AlertId>) -> Option<Selection> {
+    if alerts.is_empty() { None } else { Some(alerts.into()) }
 }

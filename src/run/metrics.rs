@@ -78,7 +78,7 @@ fn fill(page: &mut Page, state: &State, last_run: &LastRun, holder: &Holder, now
         per_check(&|_, record| record.skipped().is_some().into()),
     );
     let muted = per_check(&|name, record| {
-        let mut mutes = Mute::of_check(state, name, now).into_iter();
+        let mut mutes = Mute::of_check(state, name, record, now).into_iter();
         (!record.may_alert() || mutes.all(Mute::silences_known_trouble)).into()
     });
     page.gauge(

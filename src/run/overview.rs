@@ -1,14 +1,15 @@
 //! The verdict of each check and of them all, from the state folder alone.
 
+use std::borrow::Cow;
 use std::collections::BTreeMap;
 use std::fmt;
 
 use serde::{Deserialize, Serialize};
 
 use crate::alert::state::record::Pending;
-use crate::alert::{Alert, AlertId, LastRun, Mute, Record, State};
+use crate::alert::{Alert, AlertId, LastRun, Mute, Record, Selection, State};
 use crate::base::moment::{Moment, span};
-use crate::base::names::{self, NoSuchCheck};
+use crate::base::names::NoSuchCheck;
 use crate::base::verdict::{Reasons, STALE, Verdict, worst_first};
 use crate::config::Config;
 use crate::probe::peer::{self, PeerCheck};
@@ -25,6 +26,7 @@ pub struct Overview {
     pub stale_because: Option<Staleness>,
     /// Worst first.
     pub checks: Vec<CheckStatus>,
+    pub selection: Selection,
     pub state: State,
 }
 
@@ -74,6 +76,9 @@ pub struct CheckStatus {
     pub parts: BTreeMap<String, AlertStatus>,
     /// The check's own alert, if it has one beside those of its parts.
     pub itself: Option<AlertStatus>,
+    /// The parts that read OK, but are in trouble for flapping.
+    #[serde(skip)]
+    pub flapping_parts: BTreeMap<String, AlertStatus>,
     /// The verdict that counts, even while the check is skipped.
     pub last_verdict: Option<Verdict>,
     pub since: Option<Moment>,
@@ -105,6 +110,10 @@ pub struct AlertStatus {
     pub acked: bool,
     pub flapping: bool,
     pub escalated: bool,
+    #[serde(skip)]
+    pub snoozed: bool,
+    #[serde(skip)]
+    pub muted_on_peer: bool,
 }
 
 impl AlertStatus {
@@ -118,11 +127,13 @@ impl AlertStatus {
             acked: mute.acked,
             flapping: alert.is_flapping(),
             escalated: alert.is_escalated(),
+            snoozed: mute.snooze.is_some(),
+            muted_on_peer: mute.at_source,
         }
     }
 }
 
-/// Of the checks in `names`, or of all if it is empty.
+/// Of the checks and parts in `names`, or of all if it is empty.
 pub fn gather(
     folder: &Folder,
     config: &Config,
@@ -135,10 +146,10 @@ pub fn gather(
         Err(error) => (State::default(), Some(format!("{error:#}"))),
     };
     let ran_at = last_run.latest(&state).map(|run| run.at);
-    let configured = config.checks.iter().chain(&config.switched_off).map(|check| &check.name);
-    let selected = names::select_matching(names, configured.chain(state.checks.keys()))?;
-    let names = selected.as_slice();
-    let checks = list_checks(&state, &last_run, config, names, now);
+    let configured = config.checks.iter().chain(&config.switched_off);
+    let configured = configured.map(|check| AlertId::of_check(&check.name));
+    let selection = Selection::of(names, configured.chain(state.alert_ids()))?;
+    let checks = list_checks(&state, &last_run, config, &selection, now);
 
     let counted = || checks.iter().filter(|check| check.alert || !names.is_empty());
     let worst = counted().filter_map(|check| check.last_verdict).max().unwrap_or_default();
@@ -172,6 +183,7 @@ pub fn gather(
         last_run: ran_at,
         stale_because: stale,
         checks,
+        selection,
         state,
     })
 }
@@ -192,11 +204,11 @@ fn list_checks(
     state: &State,
     last_run: &LastRun,
     config: &Config,
-    names: &[String],
+    selection: &Selection,
     now: Moment,
 ) -> Vec<CheckStatus> {
     let wanted = |name: &String, of_interest: bool| {
-        names.contains(name) || (names.is_empty() && of_interest)
+        selection.touches(name) || (selection.is_everything() && of_interest)
     };
     let stored = state
         .checks
@@ -214,19 +226,36 @@ fn list_checks(
         alert: check.policy.alert,
         ..CheckStatus::default()
     });
-    let all =
-        stored.map(|(name, record)| check_status(name, record, state, last_run, now)).chain(new);
-    let all = all.map(|check| with_kind(with_rest(check, config, now), state, config));
+    let mut all = Vec::new();
+    for (name, record) in stored {
+        let record = selected_part_of(name, record, selection);
+        let check = with_kind(check_status(name, &record, state, last_run, now), config);
+        let is_peer = check.kind == Some(peer::KIND.key.name);
+        let mut peer_checks = if is_peer { peer::checks_in(&record) } else { Vec::new() };
+        if !selection.includes(&AlertId::of_check(name)) {
+            peer_checks.retain(|there| there.verdict.is_some_and(Verdict::is_bad));
+        }
+        all.push(CheckStatus { peer_checks, ..check });
+    }
+    all.extend(new.map(|check| with_kind(check, config)));
+    let all = all.into_iter().map(|check| with_rest(check, config, now));
     worst_first(all, |check| check.last_verdict.filter(|_| check.alert).unwrap_or_default())
 }
 
-fn with_kind(check: CheckStatus, state: &State, config: &Config) -> CheckStatus {
+/// While a check gives no reading of its parts, all of it is shown, since an OK would mean nothing.
+fn selected_part_of<'a>(name: &str, record: &'a Record, selection: &Selection) -> Cow<'a, Record> {
+    if selection.includes(&AlertId::of_check(name)) || record.is_blind() {
+        return Cow::Borrowed(record);
+    }
+    Cow::Owned(record.with_only(|part, _| selection.includes(&AlertId::new(name, part))))
+}
+
+fn with_kind(check: CheckStatus, config: &Config) -> CheckStatus {
     let kind = match config.check_on_or_off(&check.name) {
         Some(configured) => configured.source.kind(),
         None => config.is_own_check(&check.name).then_some("own"),
     };
-    let of_peer = state.checks.get(&check.name).filter(|_| kind == Some(peer::KIND.key.name));
-    CheckStatus { kind, peer_checks: of_peer.map(peer::checks_in).unwrap_or_default(), ..check }
+    CheckStatus { kind, ..check }
 }
 
 /// Labels a check that is paused or switched off. Its last verdict still counts.
@@ -280,19 +309,20 @@ fn check_status(
         None => (Label::Verdict(record.verdict()), own_words),
     };
     let status_of = |part, alert| AlertStatus::of(&AlertId::new(name, part), alert, state, now);
-    let parts: BTreeMap<String, AlertStatus> = record
-        .failed_parts()
-        .map(|(part, alert)| (part.to_owned(), status_of(Some(part), alert)))
-        .collect();
+    let (parts, flapping_parts): (BTreeMap<_, _>, _) = record
+        .firing()
+        .filter_map(|(part, alert)| Some((part?.to_owned(), status_of(part, alert))))
+        .partition(|(_, part)| part.verdict.is_bad());
     let has_own_alert = !parts.is_empty() && record.itself().verdict().is_bad();
     let firing: Vec<&Alert> = record.firing().map(|(_, alert)| alert).collect();
-    let mutes = Mute::of_check(state, name, now);
+    let mutes = Mute::of_check(state, name, record, now);
     CheckStatus {
         name: name.to_owned(),
         verdict,
         streak: record.streak(),
         reasons,
         parts,
+        flapping_parts,
         itself: has_own_alert.then(|| status_of(None, record.itself())),
         last_verdict: (record.has_verdict()).then_some(record.verdict()),
         since: Some(record.skipped().map_or(record.since(), |skipped| skipped.since)),

@@ -87,3 +87,52 @@ fn each_alert_has_its_own_incidents_and_uptime_is_the_checks() {
     assert_eq!(uptime.unwrap().round(), 50.0);
     assert_has(host.call(&["history"]).stdout, "a/backup");
 }
+
+#[test]
+fn a_part_goes_by_the_name_that_status_prints() {
+    let host = host_with_list("");
+    host.has_failed(&["fan", "disk-1", "disk-2"]).tick(3);
+    let printed = |arguments: &[&str]| {
+        Vec::from_iter(host.call(arguments).stdout.split_whitespace()).join(" ")
+    };
+    assert_has(printed(&["ack", "a/disk-*"]), "Acknowledged a/disk-1, a/disk-2.");
+    assert_has(host.read(SLOT), "a is DEGRADED");
+    assert_has(printed(&["snooze", "1h", "a/fan"]), "Snoozed a/fan until");
+    let rows = r#""DOWN" [acknowledged] DEGRADED a/fan for 10m it said "warn" [snoozed]"#;
+    assert_has(printed(&["status"]), rows);
+    assert_eq!(host.status()["snoozes"][0]["check"], "a/fan");
+
+    assert_lacks(host.call(&["status", "a/fan"]).exits(1).stdout, "disk-1");
+    assert_has(printed(&["show", "a/fan"]), "a/fan is DEGRADED since");
+    assert_lacks(printed(&["show", "a/fan"]), "a/disk-1");
+    assert_eq!(incidents(&host, &["*/*-2"]), ["disk-2 DOWN 10"]);
+    assert_has(host.call(&["ack", "a/fam"]).exits(1).stderr, "did you mean `a/fan`?");
+
+    assert_has(printed(&["snooze", "off", "a"]), "The snooze is over");
+    assert_has(printed(&["ack", "--undo", "a/disk-1"]), "acknowledgement of a/disk-1.");
+    assert_eq!(host.check("a")["parts"]["disk-2"]["acked"], true);
+}
+
+#[test]
+fn a_part_is_not_called_ok_while_its_check_gives_no_reading() {
+    let host = host_with_list("");
+    host.has_failed(&["x", "y"]).run(1).has_failed(&["y"]).run(1).call(&["status", "a/x"]).exits(0);
+    host.says("a", "garbage").run(1).call(&["status", "a/x"]).exits(2);
+}
+
+#[test]
+fn forget_accepts_one_member_of_a_fleet_and_no_other() {
+    under_user_manager(|host| {
+        host.write(&format!("{UNITS}/w@.service"), "[Service]\nExecStart=sleep 600");
+        host.sh("systemctl --user daemon-reload; systemctl --user start w@1 w@2 w@3");
+        host.configure("[checks.a]\nunit = 'w@*'").run(1).sh("systemctl --user stop w@1 w@2");
+        let failed =
+            || Vec::from_iter(host.check("a")["parts"].as_object().unwrap().keys().cloned());
+        host.run(1).call(&["forget", "a/w@1.service"]).exits(0);
+        assert_eq!(failed(), ["w@2.service"]);
+        host.run(1).sh("systemctl --user start w@1");
+        host.run(1).sh("systemctl --user stop w@1");
+        host.run(1);
+        assert_eq!(failed(), ["w@1.service", "w@2.service"]);
+    });
+}

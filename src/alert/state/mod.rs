@@ -50,6 +50,13 @@ impl State {
         })
     }
 
+    /// Each check, and each part that it remembers.
+    pub fn alert_ids(&self) -> impl Iterator<Item = AlertId> {
+        self.checks
+            .iter()
+            .flat_map(|(check, record)| record.alerts().map(|(part, _)| AlertId::new(check, part)))
+    }
+
     pub fn alert(&self, id: &AlertId) -> Option<&Alert> {
         self.checks.get(&id.check)?.alert(id.part.as_deref())
     }
@@ -198,8 +205,8 @@ impl From<&ChannelId> for FaultId {
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 #[cfg_attr(test, derive(schemars::JsonSchema))]
 pub struct Snooze {
-    /// `None` covers every check.
-    pub check: Option<String>,
+    /// A check with all its alerts, or one part. `None` covers every check.
+    pub check: Option<AlertId>,
     pub from: Moment,
     pub until: Moment,
 }
@@ -211,6 +218,6 @@ impl Snooze {
     }
 
     pub fn covers(&self, id: &AlertId) -> bool {
-        self.check.as_deref().is_none_or(|check| check == id.check)
+        self.check.as_ref().is_none_or(|named| named.includes(id))
     }
 }

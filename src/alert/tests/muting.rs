@@ -28,7 +28,8 @@ fn snoozing_one_check_leaves_the_others_audible() {
     world.snooze(2 * HOUR, Some("a")).set("b", reads(Degraded)).sees(&[Down; 3]);
     assert_eq!(world.last(TOAST).text, "plexus: b is DEGRADED: why DEGRADED");
     assert!(!world.is_in_item());
-    mute::wake(&mut world.state, Some("a"), world.now);
+    let selection = world.select(Some("a"));
+    mute::wake(&mut world.state, &selection, world.now);
     assert!(world.run(2).is_in_item());
     assert_eq!(world.messages(TOAST).len(), 2);
 }

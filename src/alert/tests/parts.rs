@@ -101,6 +101,16 @@ fn failures_whose_names_keep_changing_are_confirmed_and_escalated() {
 }
 
 #[test]
+fn a_snoozed_part_neither_silences_nor_hastens_another() {
+    let mut world = World::new("");
+    world.sees_failed(&["old"], 2).snooze(2 * HOUR, Some("a/old")).run(10);
+    assert!(world.sees_failed(&["old", "new"], 2).item().is_empty());
+    assert_eq!(world.last(HOOK).text, "plexus: a is DOWN: new failed");
+    assert_eq!(world.run(1).item(), ["a/new"]);
+    assert_eq!(world.run(12).item(), ["a/new", "a/old"]);
+}
+
+#[test]
 fn a_part_that_has_ended_is_forgotten_after_four_hours() {
     let mut world = World::new("");
     for run in 0..RUNS_A_DAY {

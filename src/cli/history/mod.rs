@@ -1,6 +1,6 @@
 //! `history`.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 use std::ops::Range;
 use std::process::ExitCode;
 use std::time::Duration;
@@ -10,9 +10,9 @@ use serde::Serialize;
 use super::arguments;
 use super::terminal::{self, Exit, paint, say, wrong_usage};
 use super::which_files::warn_of_config_fault;
-use crate::alert::{AlertId, Change, LastRun, State};
+use crate::alert::{AlertId, Change, LastRun, Selection, State};
 use crate::base::moment::{Moment, span};
-use crate::base::names::{self, NoSuchCheck};
+use crate::base::names::NoSuchCheck;
 use crate::base::text;
 use crate::base::typed_time::Side;
 use crate::base::verdict::Verdict;
@@ -99,6 +99,9 @@ pub struct History {
     pub checks: Vec<CheckHistory>,
     /// Oldest first.
     pub incidents: Vec<Incident>,
+    /// All that have ever had an incident, in this period or not.
+    #[serde(skip)]
+    alerts: BTreeSet<AlertId>,
 }
 
 #[derive(Serialize)]
@@ -132,15 +135,14 @@ impl Incident {
 }
 
 impl History {
-    /// Drops all but the named checks. With no names it drops nothing.
-    pub fn keep_only(&mut self, typed: &[String], config: &Config) -> Result<(), NoSuchCheck> {
+    /// Drops all but the named checks and parts. With no names it drops nothing.
+    fn keep_only(&mut self, typed: &[String], config: &Config) -> Result<(), NoSuchCheck> {
         // A check that has been removed still has a past.
-        let past = self.checks.iter().map(|check| check.name.clone());
-        let selected = names::select(typed, config.all_names().into_iter().chain(past))?;
-        if !selected.is_empty() {
-            self.checks.retain(|check| selected.contains(&check.name));
-            self.incidents.retain(|incident| selected.contains(&incident.check));
-        }
+        let checks = self.checks.iter().map(|check| check.name.clone()).chain(config.all_names());
+        let checks = checks.map(|check| AlertId::of_check(&check));
+        let selection = Selection::of(typed, checks.chain(self.alerts.iter().cloned()))?;
+        self.checks.retain(|check| selection.is_everything() || selection.touches(&check.name));
+        self.incidents.retain(|incident| selection.includes(&incident.alert()));
         Ok(())
     }
 }
@@ -196,9 +198,10 @@ fn replay(
         Some(summary(name, &timeline)).filter(|check| is_current || check.uptime_percent.is_some())
     });
     let mut incidents = incidents(&entries, observed_until);
+    let alerts = incidents.iter().map(Incident::alert).chain(state.alert_ids()).collect();
     incidents.retain(|incident| incident.end.is_none_or(|end| end > period.start));
     let (from, to) = (period.start, period.end);
-    History { host: sys::hostname(), from, to, checks: checks.collect(), incidents }
+    History { host: sys::hostname(), from, to, checks: checks.collect(), incidents, alerts }
 }
 
 fn summary(name: &str, timeline: &Timeline<'_>) -> CheckHistory {

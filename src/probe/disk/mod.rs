@@ -81,13 +81,15 @@ impl Probe for AllDisks {
             survey::pool_readings(disks.iter().map(|disk| disk.mount), &table, &judge, eighths(7));
 
         let has_past = attempt.record.as_ref().is_some_and(|record| record.has_verdict());
+        let is_all_forgotten = has_past && earlier.is_none();
+        let was_forgotten = |point: &str| is_all_forgotten || attempt.has_forgotten(point);
         let watch = Watch {
             judge: &judge,
             table: &table,
             fstab: &fstab,
             now: attempt.context.clock().watched(),
-            was_forgotten: has_past && earlier.is_none(),
-            earlier: earlier.unwrap_or_default(),
+            was_forgotten: &was_forgotten,
+            earlier: earlier.unwrap_or_default().without(was_forgotten),
         };
         let (readings, memo) = watch.judge(disks, is_wanted);
         anyhow::ensure!(!readings.is_empty(), "there is no local file system to watch");

@@ -32,6 +32,16 @@ pub struct AllDisksMemo {
     optional: BTreeMap<String, Presence>,
 }
 
+impl AllDisksMemo {
+    pub fn without(mut self, is_forgotten: impl Fn(&str) -> bool) -> Self {
+        self.writable.retain(|point| !is_forgotten(point));
+        self.bad.retain(|point, _| !is_forgotten(point));
+        self.came_full.retain(|point, _| !is_forgotten(point));
+        self.optional.retain(|point, _| !is_forgotten(point));
+        self
+    }
+}
+
 impl Remembered for AllDisksMemo {
     const TAG: &str = "disks";
 }
@@ -56,7 +66,8 @@ pub struct Watch<'a> {
     pub fstab: &'a Fstab,
     pub now: WatchTime,
     pub earlier: AllDisksMemo,
-    pub was_forgotten: bool,
+    /// Whether a person has just accepted the state of this mount point.
+    pub was_forgotten: &'a dyn Fn(&str) -> bool,
 }
 
 impl Watch<'_> {
@@ -195,7 +206,7 @@ impl Watch<'_> {
                 (Presence::Steady, false)
             }
             (Some(presence), true) | (Some(presence @ Presence::Released), _) => (presence, false),
-            (None, false) if self.was_forgotten => (Presence::Released, false),
+            (None, false) if (self.was_forgotten)(&name) => (Presence::Released, false),
             (None, false) => return None,
             (Some(presence), false) if presence == Presence::Steady || was_bad.is_some() => {
                 next.bad.extend(was_bad.map(|&verdict| (name.clone(), verdict)));
@@ -236,7 +247,7 @@ mod tests {
                     continue;
                 }
                 "forget" => {
-                    (memo, was_forgotten) = (AllDisksMemo::default(), true);
+                    (memo, was_forgotten) = (memo.without(|name| name == point), true);
                     continue;
                 }
                 "gone" => String::new(),
@@ -265,10 +276,11 @@ mod tests {
                 fstab: &table.fstab,
                 now: serde_json::from_value((hours * 3600).into()).unwrap(),
                 earlier: Memo::of(&memo).unwrap().read().unwrap(),
-                was_forgotten: std::mem::take(&mut was_forgotten),
+                was_forgotten: &|_| was_forgotten,
             };
             let readings;
             (readings, memo) = watch.judge(disk.into_iter().collect(), |_| true);
+            was_forgotten = false;
             assert!(readings.len() <= 1, "{words}: {readings:?}");
             verdicts.push(readings.first().map_or("-", |(_, it)| &it.verdict().word()[..2]));
         }

@@ -13,8 +13,6 @@ use crate::probe::common::format::Output;
 /// No check's name has brackets, so these cannot be taken for one.
 pub const UNREACHED: &str = "(unreached)";
 pub const TIMER: &str = "(timer)";
-/// Stands between the name of a check there and that of one of its own parts.
-const WITHIN: &str = " > ";
 /// Several times what a host can have.
 const MOST_CHECKS: usize = 1000;
 const NAME_LIMIT: usize = 300;
@@ -99,7 +97,7 @@ impl Answer {
             Some(Stale::Runs(why)) => {
                 // The peer's own `timer` fault is this same trouble, and an ack of it counts.
                 let own = counted.iter().find(|it| it.is_bad() && it.is_timer_fault());
-                parts.retain(|part| own.is_none_or(|own| own.name != check_of(&part.name)));
+                parts.retain(|part| own.is_none_or(|own| own.name != Part::group_of(&part.name)));
                 let part =
                     Part::new(TIMER, Reading::new(Verdict::Down, format!("its timer: {why}")));
                 parts.push(Part { is_muted: own.is_some_and(|own| own.is_muted()), ..part });
@@ -177,7 +175,7 @@ impl Check {
         let mut names = BTreeSet::new();
         for (name, failure) in worst_first(&self.parts, |(_, failure)| failure.verdict) {
             // Only one level is kept. Hosts that quote each other would else add one at every run.
-            let name = format!("{}{WITHIN}{}", self.name(), check_of(name));
+            let name = format!("{}{}{}", self.name(), Part::WITHIN, Part::group_of(name));
             if names.insert(name.clone()) {
                 parts.push(self.part(&name, failure));
             }
@@ -196,11 +194,6 @@ impl Check {
         let reading = Reading::new(failure.verdict, format!("{}: {}", self.name(), failure.reason));
         Part { is_muted: failure.muted || self.is_muted(), ..Part::new(name, reading) }
     }
-}
-
-/// The name of the check there that a part here comes from.
-pub fn check_of(part: &str) -> &str {
-    part.split_once(WITHIN).map_or(part, |(check, _)| check)
 }
 
 /// The reading for a peer that gave no status, where `failure` says why.

@@ -15,7 +15,7 @@ use super::common::format::Output;
 use super::contract::{Attempt, Draft, Finding, Kind, Probe, ReadProbe, line_subject};
 use crate::alert::{Alert, Record, Remembered};
 use crate::base::keys::{Key, Section, Takes};
-use crate::base::verdict::{Reading, Reasons, Verdict, worst_first};
+use crate::base::verdict::{Part, Reading, Reasons, Verdict, worst_first};
 use crate::sys::CommandLine;
 use crate::sys::command::{self, Finished, PastLimit, TIME_TO_DIE, Termination};
 
@@ -147,7 +147,7 @@ pub struct PeerCheck {
 pub fn checks_in(record: &Record) -> Vec<PeerCheck> {
     let mut by_check: BTreeMap<&str, Vec<&Alert>> = BTreeMap::new();
     for (name, alert) in record.failed_parts() {
-        by_check.entry(answer::check_of(name)).or_default().push(alert);
+        by_check.entry(Part::group_of(name)).or_default().push(alert);
     }
     let bad = by_check.iter().map(|(&name, alerts)| {
         let prefix = format!("{name}: ");

@@ -139,7 +139,7 @@ impl Units {
     fn ask(
         &self,
         attempt: &Attempt,
-        memo: Option<UnitsMemo>,
+        mut memo: Option<UnitsMemo>,
     ) -> anyhow::Result<Finding<UnitsMemo>> {
         let gatherer = Gatherer::new(attempt, self.system)?;
         let judge = Judge {
@@ -149,8 +149,11 @@ impl Units {
             forget: attempt.forget_command(),
         };
         let named = Named { keys: self, gatherer: &gatherer, judge: &judge };
+        if let Some(memo) = &mut memo {
+            memo.pasts.retain(|name, _| !attempt.has_forgotten(name));
+        }
         match &self.selection {
-            Selection::All => self.all(&gatherer, &judge, memo),
+            Selection::All => self.all(attempt, &gatherer, &judge, memo),
             Selection::One(name) => named.observe(name, None, memo),
             Selection::Matching(pattern) => named.observe(pattern.as_str(), Some(pattern), memo),
         }
@@ -158,6 +161,7 @@ impl Units {
 
     fn all(
         &self,
+        attempt: &Attempt,
         gatherer: &Gatherer<'_>,
         judge: &Judge,
         earlier: Option<UnitsMemo>,
@@ -166,7 +170,8 @@ impl Units {
         let remembered: BTreeSet<_> = earlier.iter().flat_map(BTreeMap::keys).cloned().collect();
         let (mut troubles, mut bad, mut memo) = (Vec::new(), Vec::new(), BTreeMap::new());
         for name in gatherer.suspects(remembered, |name| self.ignores(name))? {
-            let past = earlier.as_ref().map(|units| units.get(&name).cloned().unwrap_or_default());
+            let known = earlier.as_ref().filter(|_| !attempt.has_forgotten(&name));
+            let past = known.map(|units| units.get(&name).cloned().unwrap_or_default());
             let Some(facts) = gatherer.among_all(&name, past.as_ref())? else { continue };
             let (trouble, past) = judge.among_all(&facts, past);
             if let Some(reading) = trouble {

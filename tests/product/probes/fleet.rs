@@ -29,7 +29,10 @@ fn each_instance_of_a_pattern_is_a_part_unless_they_may_come_and_go() {
         assert_eq!(host.reading("each").matches("forget each").count(), 1);
         let forgot =
             host.finds("each", "DOWN", "trackt-health forget each").call(&["forget", "each"]);
-        assert_has(forgot.exits(0).stdout, ":\n  w@2.service\n  w@3.service\n  w@4.service\n");
+        assert_has(
+            forgot.exits(0).stdout,
+            ":\n  each/w@2.service\n  each/w@3.service\n  each/w@4.service\n",
+        );
         host.finds("each", "OK", "1 instance").sh("systemctl --user enable --no-reload w@9");
         host.finds("each", "DOWN", "w@9.service is inactive");
         // systemd keeps the exit status only of a unit that another one wants.

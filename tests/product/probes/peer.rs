@@ -67,7 +67,7 @@ fn each_fault_of_a_peer_is_notified_and_one_ack_there_is_enough() {
         output.split_whitespace().collect::<Vec<_>>().join(" ")
     };
     let bad = "DOWN pi/a no watcher daemon is running [muted there] DEGRADED pi/new publishing is";
-    assert_has(listed(&["status"]), bad);
+    assert_has(listed(&["status"]).replace(" for 0s", ""), bad);
     assert_lacks(listed(&["status"]), "pi/b");
     assert_has(listed(&["show", "pi"]), &format!("{bad} behind OK pi/b"));
 
@@ -115,4 +115,14 @@ fn a_command_that_prints_a_status_gets_the_same_parts() {
     peer.says("b", DEGRADED).run(1);
     host.run(1).write("cut", "").finds("pi", "UNPARSEABLE", "(exit 1); a: no watcher");
     assert_eq!(host.hook_was_sent("pi"), ["DOWN", "DOWN", "UNPARSEABLE"]);
+}
+
+#[test]
+fn one_fault_of_a_peer_that_is_silent_can_be_forgotten() {
+    let peer = host_with("");
+    let host = watcher_of(peer.says("b", DEGRADED).sees(&[DOWN]));
+    host.run(1);
+    peer.remove(".local/bin/trackt-health");
+    host.run(1).call(&["forget", "pi/a"]).exits(0);
+    assert!(host.run(1).check("pi")["parts"].as_object().unwrap().keys().eq(["(unreached)", "b"]));
 }

@@ -24,6 +24,9 @@ pub struct Alert {
     /// It is snoozed or acked where it is watched, as on a peer.
     #[serde(default, skip_serializing_if = "is_default")]
     pub(super) is_muted_at_source: bool,
+    /// A person has accepted it with `forget`, and no reading has settled it since.
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub(super) is_forgotten: bool,
     confirmed: Confirmed,
     flap_signs: FlapSigns,
     /// The present episode, or else the last one.

@@ -39,7 +39,7 @@ pub struct Record {
     has_verdict: bool,
     /// When the check's verdict began.
     since: Moment,
-    /// Its last reading said nothing of its failed parts, so they are as they were.
+    /// Its last reading said nothing of some of its parts, so they are as they were.
     #[serde(default, skip_serializing_if = "std::ops::Not::not")]
     is_blind: bool,
     itself: Alert,
@@ -79,6 +79,27 @@ impl Record {
     /// For a record that takes the place of another.
     pub fn with_revision(self, revision: u64) -> Self {
         Self { revision, ..self }
+    }
+
+    /// The check as it would be with only some of its alerts.
+    pub fn with_only(&self, is_kept: impl Fn(Option<&str>, &Alert) -> bool) -> Self {
+        let mut record = self.clone();
+        record.parts.retain(|name, alert| is_kept(Some(name), alert));
+        if !is_kept(None, &self.itself) {
+            record.itself = Alert::default();
+        }
+        if record != *self {
+            let verdict = record.verdict();
+            let alike = record.alerts().filter(|(_, alert)| alert.verdict() == verdict);
+            let starts = alike.map(|(_, alert)| alert.since());
+            let since = if verdict.is_bad() { starts.min() } else { starts.max() };
+            record.since = since.unwrap_or(self.since);
+        }
+        record
+    }
+
+    pub fn is_blind(&self) -> bool {
+        self.is_blind
     }
 
     pub fn revision(&self) -> u64 {

@@ -21,11 +21,13 @@ impl Record {
         let tells_of_all = reading.lists_all_parts || !reading.verdict.is_bad();
         let names = self.names_of(&reading.parts);
         let listed: BTreeSet<&String> = names.iter().flatten().collect();
-        let ok = Reading::new(Verdict::Ok, "");
         let mut unseen = Vec::new();
         for (name, alert) in &mut self.parts {
-            if !listed.contains(name) && name != OTHERS {
-                if tells_of_all { alert.read(&ok, lead, turn) } else { unseen.push(name.clone()) }
+            if !listed.contains(name)
+                && name != OTHERS
+                && !alert.read_as_ok(tells_of_all, lead, turn)
+            {
+                unseen.push(name.clone());
             }
         }
 
@@ -53,11 +55,13 @@ impl Record {
         if !others.is_empty() {
             let alert = self.parts.entry(OTHERS.to_owned()).or_default();
             alert.read_part(&count(&others), share, lead, turn);
-        } else if let Some(alert) = self.parts.get_mut(OTHERS) {
-            if tells_of_all { alert.read(&ok, lead, turn) } else { unseen.push(OTHERS.to_owned()) }
+        } else if let Some(alert) = self.parts.get_mut(OTHERS)
+            && !alert.read_as_ok(tells_of_all, lead, turn)
+        {
+            unseen.push(OTHERS.to_owned());
         }
 
-        self.is_blind = unseen.iter().any(|name| self.parts[name].is_active());
+        self.is_blind = !unseen.is_empty();
         for name in unseen {
             self.parts.entry(name).or_default().go_unseen(turn);
         }
@@ -88,6 +92,22 @@ impl Record {
         names.find(|name| name != OTHERS && !self.parts.contains_key(name)).unwrap_or_default()
     }
 
+    /// Has the next reading judge a part as if it had no past.
+    pub fn forget_part(&mut self, name: &str) {
+        if let Some(alert) = self.parts.get_mut(name) {
+            alert.is_forgotten = true;
+        }
+    }
+
+    /// Whether a probe is to disregard what it remembers of the thing with this real name.
+    pub fn has_forgotten(&self, real_name: &str) -> bool {
+        let mut forgotten = self.parts.iter().filter(|(_, alert)| alert.is_forgotten);
+        forgotten.any(|(name, alert)| match &alert.identity {
+            Some(identity) => *identity == Part::identity_of(real_name),
+            None => name == real_name,
+        })
+    }
+
     /// Forgets the parts that have ended, once no rule needs them. `is_known` says whether some
     /// channel takes a part to be failing, and `is_unsent` whether one has yet to hear of it.
     pub fn forget_ended(
@@ -114,8 +134,19 @@ impl Alert {
     fn read_part(&mut self, part: &Part, share: usize, lead: Lead, turn: Turn) {
         self.identity = Some(part.identity.clone());
         self.is_muted_at_source = part.is_muted;
+        self.is_forgotten = false;
         let reasons = part.reading.reasons.cut(share.min(REASONS_LIMIT));
         self.read(&Reading { reasons, ..part.reading.clone() }, lead, turn);
+    }
+
+    /// For a part that a reading does not list. Returns whether that could be taken for an OK.
+    fn read_as_ok(&mut self, tells_of_all: bool, lead: Lead, turn: Turn) -> bool {
+        if !tells_of_all && !self.is_forgotten {
+            return false;
+        }
+        self.read(&Reading::new(Verdict::Ok, ""), lead, turn);
+        self.is_forgotten &= self.verdict().is_bad();
+        true
     }
 }
 

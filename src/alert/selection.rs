@@ -1,0 +1,163 @@
+//! The checks and parts that a person has named on a command line.
+
+use std::collections::BTreeSet;
+use std::fmt;
+
+use glob::Pattern;
+
+use super::id::AlertId;
+use crate::base::names::{self, NoSuchCheck};
+use crate::base::verdict::Part;
+
+/// A check's name stands for all its alerts. With no names at all, everything is selected.
+#[derive(Debug, Default)]
+pub struct Selection(Vec<AlertId>);
+
+impl Selection {
+    /// Looks up names such as `disk`, `task-*`, `units/backup.service` or `pi/*`. Each must match
+    /// something that is `known`. A pattern with no slash matches only checks.
+    pub fn of(
+        typed: &[String],
+        known: impl IntoIterator<Item = AlertId>,
+    ) -> Result<Self, NoSuchCheck> {
+        let mut selected = Vec::new();
+        if typed.is_empty() {
+            return Ok(Self(selected));
+        }
+        let known: BTreeSet<AlertId> = known.into_iter().collect();
+        for name in typed {
+            let typed = AlertId::from(name.clone());
+            let checks = checks_matching(&typed.check, &known)?;
+            let found = match &typed.part {
+                None => checks.into_iter().map(AlertId::of_check).collect(),
+                Some(part) => {
+                    let parts = known.iter().filter(|id| checks.contains(id.check.as_str()));
+                    parts_matching(part, name, parts.filter(|id| id.part.is_some()).collect())?
+                }
+            };
+            for id in found {
+                if !selected.contains(&id) {
+                    selected.push(id);
+                }
+            }
+        }
+        Ok(Self(selected))
+    }
+
+    pub fn is_everything(&self) -> bool {
+        self.0.is_empty()
+    }
+
+    /// In the order in which they were typed.
+    pub fn names(&self) -> &[AlertId] {
+        &self.0
+    }
+
+    pub fn includes(&self, alert: &AlertId) -> bool {
+        self.is_everything() || self.0.iter().any(|named| named.includes(alert))
+    }
+
+    /// Whether the check or one of its parts was named.
+    pub fn touches(&self, check: &str) -> bool {
+        self.0.iter().any(|named| named.check == check)
+    }
+}
+
+fn checks_matching<'a>(
+    typed: &str,
+    known: &'a BTreeSet<AlertId>,
+) -> Result<BTreeSet<&'a str>, NoSuchCheck> {
+    let checks = known.iter().map(|id| id.check.as_str());
+    let pattern = Pattern::new(typed).unwrap_or_default();
+    let found: BTreeSet<&str> = checks.clone().filter(|check| pattern.matches(check)).collect();
+    if !found.is_empty() {
+        Ok(found)
+    } else if Pattern::escape(typed) == typed {
+        let suggestion = names::suggestion(typed, checks);
+        Err(NoSuchCheck::Named { typed: typed.to_owned(), suggestion })
+    } else {
+        Err(NoSuchCheck::Matching(typed.to_owned()))
+    }
+}
+
+/// A part's name may look like a pattern, as `db [hidden]` does, so it is first taken literally.
+fn parts_matching(
+    part: &str,
+    typed: &str,
+    known: Vec<&AlertId>,
+) -> Result<Vec<AlertId>, NoSuchCheck> {
+    let those = |matches: &dyn Fn(&str) -> bool| -> Vec<AlertId> {
+        let found = known.iter().copied().filter(|id| {
+            id.part.as_deref().is_some_and(|name| matches(name) || matches(Part::group_of(name)))
+        });
+        found.cloned().collect()
+    };
+    let mut found = those(&|name| name == part);
+    if found.is_empty()
+        && let Ok(pattern) = Pattern::new(part)
+    {
+        found = those(&|name| pattern.matches(name));
+    }
+    if found.is_empty() {
+        let suggestion = names::suggestion(typed, known.iter().map(ToString::to_string));
+        return Err(NoSuchCheck::Part { typed: typed.to_owned(), suggestion });
+    }
+    Ok(found)
+}
+
+impl From<Vec<AlertId>> for Selection {
+    fn from(names: Vec<AlertId>) -> Self {
+        Self(names)
+    }
+}
+
+impl fmt::Display for Selection {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        if self.is_everything() {
+            return f.write_str("every check");
+        }
+        f.write_str(&Vec::from_iter(self.0.iter().map(ToString::to_string)).join(", "))
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_name_or_a_pattern_selects_checks_or_parts() {
+        let known = [
+            "disk//srv",
+            "disk//srv/a",
+            "list/db [hidden]",
+            "list/db h",
+            "pi/fan",
+            "pi/units > a.service",
+            "pi/units > b.service",
+            "pi2",
+        ];
+        for (typed, expected) in [
+            ("pi", "pi"),
+            ("p*", "pi, pi2"),
+            ("*/fan", "pi/fan"),
+            ("pi/units", "pi/units > a.service, pi/units > b.service"),
+            ("pi/*b.service", "pi/units > b.service"),
+            ("disk//srv", "disk//srv"),
+            ("disk/*", "disk//srv, disk//srv/a"),
+            ("list/db [hidden]", "list/db [hidden]"),
+            ("zz", "there is no check named `zz`"),
+            ("*fan", "no check matches the pattern `*fan`"),
+            ("pi2/*", "no part that has failed lately matches `pi2/*`"),
+            (
+                "disk/srv",
+                "no part that has failed lately matches `disk/srv`; did you mean `disk//srv`?",
+            ),
+        ] {
+            let found = Selection::of(&[typed.into()], known.map(|id| id.to_owned().into()));
+            assert_eq!(
+                found.map_or_else(|error| error.to_string(), |found| found.to_string()),
+                expected
+            );
+        }
+    }
+}
