@@ -110,6 +110,7 @@ fn changes(alerts: &[Comparison<'_>], now: Moment) -> Result<Due, Withheld> {
                     due.last_sent.insert(id.clone(), last_sent);
                 } else if compared.alert().is_some_and(Alert::in_trouble)
                     && compared.mute.silences_known_trouble()
+                    && compared.mute.inhibited_by.is_none()
                 {
                     muted_checks.insert(&compared.id.check);
                 }
@@ -149,6 +150,11 @@ fn add_whole_checks(
 fn everything(state: &State, rules: &Rules, channel: &ChannelRules) -> Notification {
     let mut notification = Notification::default();
     for (id, alert) in state.firing() {
+        let inhibitor =
+            alert.inhibited_by().filter(|other| is_routed(rules, channel, &other.check));
+        if inhibitor.and_then(|other| state.alert(other)).is_some_and(Alert::in_trouble) {
+            continue;
+        }
         // An outage that has reached the channel's `at_least` is listed until it ends.
         let worst = alert.outage().map_or(alert.trouble().verdict, |outage| outage.worst);
         let is_grave_enough = channel.routing.is_grave_enough(worst)

@@ -23,6 +23,7 @@ pub mod due;
 pub mod escalation;
 pub mod event;
 mod id;
+mod inhibition;
 mod last_run;
 pub mod ledger;
 mod memo;
@@ -116,6 +117,7 @@ pub fn tick(state: &mut State, tick: &Tick<'_>, observations: &Observations) -> 
     for (name, fault) in own_faults::of_config_and_hooks(state, tick) {
         events.extend(own_faults::report(state, tick, &name, fault));
     }
+    inhibition::update(state, observations);
     ledger::note_unsent(state, rules, run.at);
     ledger::forget_ended_parts(state, run.at);
     // A run that changes nothing leaves its stamp out too, so that the state need not be written.

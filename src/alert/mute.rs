@@ -63,12 +63,13 @@ fn firing_in(state: &State, selection: &Selection) -> Vec<AlertId> {
     state.firing().map(|(id, _)| id).filter(|id| selection.includes(id)).collect()
 }
 
-/// Whether a person has set this very alert aside, so that it says nothing about the rest of its
+/// Whether this very alert has been set aside, so that it says nothing about the rest of its
 /// check. A snooze of the whole check does not count: failures must still be confirmed under it.
 pub(super) fn is_dismissed(snoozes: &[Snooze], id: &AlertId, alert: &Alert, now: Moment) -> bool {
     let names_part = |snooze: &Snooze| id.part.is_some() && snooze.check.as_ref() == Some(id);
     alert.ack().is_some()
         || alert.is_muted_at_source()
+        || alert.inhibited_by().is_some()
         || snoozes.iter().any(|snooze| snooze.is_active(now) && names_part(snooze))
 }
 
@@ -113,15 +114,20 @@ pub struct Mute<'a> {
     pub paused: bool,
     /// It is snoozed or acked where it is watched.
     pub at_source: bool,
+    /// Another alert tells of the same thing.
+    pub inhibited_by: Option<&'a AlertId>,
 }
 
 impl<'a> Mute<'a> {
     pub fn of(state: &'a State, id: &AlertId, now: Moment) -> Self {
         let paused = state.checks.get(&id.check).is_some_and(Record::is_paused);
-        Self { paused, ..Self::of_alert(&state.snoozes, id, state.alert(id), now) }
+        let alert = state.alert(id);
+        let inhibited_by = alert.and_then(Alert::inhibited_by);
+        Self { paused, inhibited_by, ..Self::of_alert(&state.snoozes, id, alert, now) }
     }
 
-    /// For an alert that has been taken out of the state. It knows nothing of its check's pause.
+    /// For an alert that has been taken out of the state. It knows nothing of its check's pause, or
+    /// of other checks.
     pub(super) fn of_alert(
         snoozes: &'a [Snooze],
         id: &AlertId,
@@ -133,6 +139,7 @@ impl<'a> Mute<'a> {
             snooze: covering.max_by_key(|snooze| snooze.until),
             acked: alert.and_then(Alert::ack).is_some(),
             paused: false,
+            inhibited_by: None,
             at_source: alert.is_some_and(Alert::is_muted_at_source),
         }
     }
@@ -161,12 +168,17 @@ impl<'a> Mute<'a> {
     /// Whether a message about another alert leaves this one out. A paused one stays listed, or
     /// the message would read as an all-clear.
     pub fn leaves_lists(self) -> bool {
-        self.snooze.is_some() || self.acked || self.at_source
+        self.snooze.is_some() || self.leaves_item()
     }
 
     /// Whether the alert is taken out of the attention item. A snoozed one that is there stays.
     pub fn leaves_item(self) -> bool {
-        self.acked || self.at_source
+        self.acked || self.is_told_elsewhere()
+    }
+
+    /// Whether even its start, and any worsening, are left to someone else.
+    pub fn is_told_elsewhere(self) -> bool {
+        self.at_source || self.inhibited_by.is_some()
     }
 
     /// Whether no new item is put in the slot for this alert.

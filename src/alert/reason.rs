@@ -51,6 +51,7 @@ pub enum Silence {
     Snoozed,
     Acked,
     MutedAtSource,
+    Inhibited,
     Paused,
 }
 
@@ -126,7 +127,7 @@ impl<'a> Comparison<'a> {
         let is_silenced = self.mute.silences_known_trouble();
         let is_dropped = |reason: &Reason| {
             (is_silenced && reason.is_of_known_trouble())
-                || (self.mute.at_source && reason.is_worsening())
+                || (self.mute.is_told_elsewhere() && reason.is_worsening())
         };
         self.reason_to_notify(now).filter(|reason| !is_dropped(reason))
     }
@@ -140,6 +141,7 @@ impl<'a> Comparison<'a> {
             None => Silence::NotRouted,
             Some(_) if self.mute.acked => Silence::Acked,
             Some(_) if self.mute.at_source => Silence::MutedAtSource,
+            Some(_) if self.mute.inhibited_by.is_some() => Silence::Inhibited,
             Some(_) if self.mute.paused => Silence::Paused,
             Some(alert) if alert.in_trouble() && self.last_sent.is_none() => {
                 Silence::BelowThreshold
@@ -205,6 +207,7 @@ impl fmt::Display for Silence {
             Self::Snoozed => "is snoozed",
             Self::Acked => "is acked",
             Self::MutedAtSource => "is muted on the peer",
+            Self::Inhibited => "is told by the check that names it",
             Self::Paused => "is paused",
         })
     }
@@ -235,6 +238,10 @@ pub fn compare<'a>(
     let mut comparisons = Vec::new();
     for id in ids {
         let record = watched_record(&id.check, state, rules, channel, ledger);
+        let mute = Mute::of(state, &id, now);
+        let is_watched = |other: &&AlertId| {
+            watched_record(&other.check, state, rules, channel, ledger).is_some()
+        };
         comparisons.push(Comparison {
             last_sent: ledger.last_sent.get(&id),
             missed: ledger.unsent.get(&id).and_then(|unsent| unsent.missed.as_ref()),
@@ -246,7 +253,7 @@ pub fn compare<'a>(
             record,
             qualifies: record.is_some_and(|record| qualifies(&id, record, rules, channel)),
             policy: rules.policy_of(&id.check),
-            mute: Mute::of(state, &id, now),
+            mute: Mute { inhibited_by: mute.inhibited_by.filter(is_watched), ..mute },
             id,
         });
     }

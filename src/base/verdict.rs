@@ -153,6 +153,8 @@ pub struct Reading {
     pub lists_all_parts: bool,
     /// What holds of the check apart from its failed parts, if it has any.
     pub itself: Option<Box<Self>>,
+    /// What it is about, if another check may report the same thing.
+    pub target: Option<Target>,
     /// The number that was judged. It goes to the metrics, and never into the state.
     pub value: Option<f64>,
     /// The unit of that number, such as `kB`.
@@ -190,6 +192,7 @@ impl Reading {
             parts: Vec::new(),
             lists_all_parts: false,
             itself: None,
+            target: None,
             value: None,
             unit: None,
             bookmark: None,
@@ -246,6 +249,16 @@ impl Reading {
             change(reading);
         }
     }
+}
+
+/// Something that more than one check can watch, such as a unit.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
+pub struct Target {
+    /// A digest, which is the same in every check.
+    pub identity: String,
+    /// Whether this check asks for it by a name or a pattern, and not as one of all there are.
+    pub is_named: bool,
 }
 
 /// One of the many things that a check watches, such as a disk or a unit.

@@ -111,7 +111,7 @@ fn facts(shown: &Shown, now: Moment) -> impl Iterator<Item = (&str, String)> {
         (
             "escalated",
             when(
-                check.escalated && !check.acked && !check.muted_on_peer,
+                check.belongs_in_item,
                 "it is in the attention file, or goes in when that is free",
             ),
         ),

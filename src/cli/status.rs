@@ -132,6 +132,8 @@ pub(super) fn part_rows(check: &CheckStatus, is_stale: bool, now: Moment) -> Vec
             (part.muted_on_peer, "muted there"),
         ];
         let remarks = remarks.map(|(is_so, remark)| is_so.then(|| remark.to_owned()));
+        let told_by = part.inhibited_by.as_ref().map(|other| format!("told by {}", other.check));
+        let remarks = remarks.into_iter().chain([told_by]);
         let named = format!("{}: ", Part::group_of(name));
         rows.push([
             paint(terminal::style_of((!is_stale).then_some(part.verdict)), part.verdict),

@@ -87,6 +87,9 @@ pub struct CheckStatus {
     pub pending: Option<Pending>,
     pub flapping: bool,
     pub escalated: bool,
+    /// One of its escalated alerts is not kept out of the attention item.
+    #[serde(skip)]
+    pub belongs_in_item: bool,
     pub acked: bool,
     /// All of its failed parts are acked or snoozed on the peer.
     #[serde(skip)]
@@ -103,13 +106,15 @@ pub struct CheckStatus {
 pub struct AlertStatus {
     pub verdict: Verdict,
     pub reason: String,
-    /// It is acked or snoozed, here or on a peer. A host that watches this one then keeps quiet too.
+    /// It is acked or snoozed, here or on a peer, or an alert that is listed too inhibits it. A host
+    /// that watches this one then keeps quiet about it.
     #[serde(skip_serializing_if = "std::ops::Not::not")]
     pub muted: bool,
     pub since: Moment,
     pub acked: bool,
     pub flapping: bool,
     pub escalated: bool,
+    pub inhibited_by: Option<AlertId>,
     #[serde(skip)]
     pub snoozed: bool,
     #[serde(skip)]
@@ -117,16 +122,17 @@ pub struct AlertStatus {
 }
 
 impl AlertStatus {
-    fn of(id: &AlertId, alert: &Alert, state: &State, now: Moment) -> Self {
-        let mute = Mute::of(state, id, now);
+    fn of(alert: &Alert, mute: Mute<'_>, selection: &Selection) -> Self {
+        let listed_inhibitor = mute.inhibited_by.filter(|other| selection.includes(other));
         Self {
             verdict: alert.verdict(),
             reason: alert.cause().to_string(),
-            muted: mute.leaves_lists(),
+            muted: Mute { inhibited_by: listed_inhibitor, ..mute }.leaves_lists(),
             since: alert.since(),
             acked: mute.acked,
             flapping: alert.is_flapping(),
             escalated: alert.is_escalated(),
+            inhibited_by: mute.inhibited_by.cloned(),
             snoozed: mute.snooze.is_some(),
             muted_on_peer: mute.at_source,
         }
@@ -229,7 +235,7 @@ fn list_checks(
     let mut all = Vec::new();
     for (name, record) in stored {
         let record = selected_part_of(name, record, selection);
-        let check = with_kind(check_status(name, &record, state, last_run, now), config);
+        let check = with_kind(check_status(name, &record, state, last_run, selection, now), config);
         let is_peer = check.kind == Some(peer::KIND.key.name);
         let mut peer_checks = if is_peer { peer::checks_in(&record) } else { Vec::new() };
         if !selection.includes(&AlertId::of_check(name)) {
@@ -279,6 +285,7 @@ fn check_status(
     record: &Record,
     state: &State,
     last_run: &LastRun,
+    selection: &Selection,
     now: Moment,
 ) -> CheckStatus {
     let sample = last_run.checks.get(name);
@@ -308,7 +315,9 @@ fn check_status(
         None if !record.has_verdict() => (Label::Stale, own_words),
         None => (Label::Verdict(record.verdict()), own_words),
     };
-    let status_of = |part, alert| AlertStatus::of(&AlertId::new(name, part), alert, state, now);
+    let status_of = |part, alert| {
+        AlertStatus::of(alert, Mute::of(state, &AlertId::new(name, part), now), selection)
+    };
     let (parts, flapping_parts): (BTreeMap<_, _>, _) = record
         .firing()
         .filter_map(|(part, alert)| Some((part?.to_owned(), status_of(part, alert))))
@@ -331,6 +340,10 @@ fn check_status(
         pending: record.pending().cloned(),
         flapping: !firing.is_empty() && firing.iter().all(|alert| alert.is_flapping()),
         escalated: firing.iter().any(|alert| alert.is_escalated()),
+        belongs_in_item: firing
+            .iter()
+            .zip(&mutes)
+            .any(|(alert, mute)| alert.is_escalated() && !mute.leaves_item()),
         acked: mutes.iter().all(|mute| mute.acked),
         muted_on_peer: mutes.iter().all(|mute| mute.at_source),
         ack_note: firing.iter().find_map(|alert| alert.ack()?.note.clone()),

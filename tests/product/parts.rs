@@ -136,3 +136,33 @@ fn forget_accepts_one_member_of_a_fleet_and_no_other() {
         assert_eq!(failed(), ["w@1.service", "w@2.service"]);
     });
 }
+
+#[test]
+fn a_failed_unit_is_told_once_here_and_on_a_watcher() {
+    under_user_manager(|host| {
+        for name in ["job", "w@", "other"] {
+            host.write(
+                &format!("{UNITS}/{name}.service"),
+                "[Service]\nType=oneshot\nExecStart=false",
+            );
+        }
+        host.write(&format!("{UNITS}/job.timer"), "[Timer]\nOnCalendar=yearly");
+        host.sh("systemctl --user daemon-reload; systemctl --user start job.timer");
+        host.sh("! systemctl --user start job w@1 other");
+        let checks = "checks.all.unit = '*'\nchecks.job.unit = 'job.timer'\nchecks.w.unit = 'w@*'";
+        host.configure(&format!("{checks}\n{RECORDING_HOOK}")).run(3);
+
+        let [call] = &host.hook_calls()[..] else { panic!("{:?}", host.hook_calls()) };
+        for text in [call["message"].as_str().unwrap(), &host.read(SLOT)] {
+            let told = ["job", "w@1", "other"]
+                .map(|unit| text.matches(&format!("{unit}.service failed")).count());
+            assert_eq!(told, [1; 3], "{text}");
+        }
+        assert_has(host.call(&["status"]).stdout, "[told by job]");
+        let is_muted = |names: &[&str]| {
+            let status = host.call(&[&["status", "--json"], names].concat()).json();
+            status["checks"][0]["parts"]["job.service"]["muted"] == true
+        };
+        assert!(is_muted(&[]) && !is_muted(&["all"]));
+    });
+}

@@ -3,6 +3,7 @@
 mod evidence;
 mod expected;
 mod flapping;
+mod inhibition;
 mod muting;
 mod notifying;
 mod oracle;

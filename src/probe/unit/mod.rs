@@ -20,11 +20,12 @@ use self::judge::Judge;
 use self::named::Named;
 use self::past::{Past, UnitsMemo};
 use super::common::artifacts::{self, ARTIFACTS};
-use super::common::many::{self, Count};
+use super::common::many::{self, Advised, Count};
 use super::contract::{Attempt, Finding, Kind, Probe, ReadProbe};
+use crate::base;
 use crate::base::keys::{Key, Section, Takes, values};
-use crate::base::verdict::{Reading, Verdict};
-use crate::sys::systemd::full_name;
+use crate::base::verdict::{Reading, Target, Verdict};
+use crate::sys::systemd::{Unit, full_name};
 
 pub const KIND: Kind = Kind {
     key: UNIT.info,
@@ -175,7 +176,7 @@ impl Units {
             let Some(facts) = gatherer.among_all(&name, past.as_ref())? else { continue };
             let (trouble, past) = judge.among_all(&facts, past);
             if let Some(reading) = trouble {
-                troubles.push(reading.into_part(&name));
+                troubles.push(self.about(&facts.unit, reading).into_part(&name));
                 bad.push(facts.unit);
             }
             if past != Past::default() {
@@ -185,6 +186,15 @@ impl Units {
         let reading = Reading::new(Verdict::Ok, "no unit has failed").with_parts(troubles);
         let reading = gatherer.with_output(reading, &Vec::from_iter(&bad));
         Ok(Finding::remembering(reading, UnitsMemo { pasts: memo }))
+    }
+
+    /// Says which unit a reading is about, so that its failure is told once.
+    fn about(&self, unit: &Unit, mut advised: Advised) -> Advised {
+        advised.reading.target = Some(Target {
+            identity: base::digest(json!(["unit", unit.name, self.system]).to_string().as_bytes()),
+            is_named: !matches!(self.selection, Selection::All),
+        });
+        advised
     }
 
     fn ignores(&self, name: &str) -> bool {

@@ -164,10 +164,11 @@ impl Named<'_> {
 
     fn sum_up(&self, name: &str, units: &[Judged]) -> Reading {
         let bad: Vec<_> = units.iter().filter(|unit| unit.reading.verdict().is_bad()).collect();
+        let reading_of = |unit: &Judged| self.keys.about(&unit.facts.unit, unit.reading.clone());
         let mut parts: Vec<_> =
-            bad.iter().map(|unit| unit.reading.clone().into_part(&unit.name)).collect();
+            bad.iter().map(|unit| reading_of(unit).into_part(&unit.name)).collect();
         let reading = match units {
-            [only] if only.role == Role::Named => only.reading.clone().into_reading(),
+            [only] if only.role == Role::Named => reading_of(only).into_reading(),
             [first, ..] if first.role == Role::Named => {
                 let each = units.iter().map(|unit| unit.reading.reading.reasons.to_string());
                 Reading::with_reasons(Verdict::Ok, each).with_parts(parts)

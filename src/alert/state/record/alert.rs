@@ -11,9 +11,10 @@ use super::Turn;
 use super::confirmed::{Confirmed, Lead, Outage, Pending, Trouble};
 use super::episode::{self, Ack, Episode, Firing, FlapSigns};
 use super::wording::Wording;
+use crate::alert::id::AlertId;
 use crate::alert::is_default;
 use crate::base::moment::Moment;
-use crate::base::verdict::{Reading, Reasons, Verdict};
+use crate::base::verdict::{Reading, Reasons, Target, Verdict};
 
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 #[cfg_attr(test, derive(schemars::JsonSchema))]
@@ -27,6 +28,12 @@ pub struct Alert {
     /// A person has accepted it with `forget`, and no reading has settled it since.
     #[serde(default, skip_serializing_if = "is_default")]
     pub(super) is_forgotten: bool,
+    /// That of its last bad reading.
+    #[serde(default, skip_serializing_if = "is_default")]
+    target: Option<Target>,
+    /// The alert that tells of the same target in its place.
+    #[serde(default, skip_serializing_if = "is_default")]
+    inhibited_by: Option<AlertId>,
     confirmed: Confirmed,
     flap_signs: FlapSigns,
     /// The present episode, or else the last one.
@@ -146,6 +153,18 @@ impl Alert {
         self.is_muted_at_source && self.in_trouble()
     }
 
+    pub fn target(&self) -> Option<&Target> {
+        self.target.as_ref()
+    }
+
+    pub fn inhibited_by(&self) -> Option<&AlertId> {
+        self.inhibited_by.as_ref().filter(|_| self.in_trouble())
+    }
+
+    pub fn set_inhibitor(&mut self, inhibitor: Option<AlertId>) {
+        self.inhibited_by = inhibitor;
+    }
+
     /// Whether it is in trouble, or on its way there.
     pub(super) fn is_active(&self) -> bool {
         self.in_trouble() || self.latest().is_bad()
@@ -172,6 +191,9 @@ impl Alert {
     }
 
     pub(super) fn read(&mut self, reading: &Reading, lead: Lead, turn: Turn) {
+        if reading.verdict.is_bad() {
+            self.target.clone_from(&reading.target);
+        }
         let earlier = (self.reasons().clone(), self.since());
         let is_transition = self.confirmed.read(reading, lead, turn);
         self.flap_signs.note_reading(reading, self.pending().is_none());
