@@ -32,7 +32,7 @@ pub fn for_log(check: &str, before: &Record, after: &Record, seen: &Observation)
         verdicts.insert(part, alert.verdict());
         let to = after.worst_of(verdicts.values().copied());
         let reasons = if alert.verdict().is_bad() {
-            alert.reasons().clone()
+            alert.cause_by_news()
         } else {
             words_of_recovery(part, to, seen)
         };

@@ -203,7 +203,7 @@ pub(super) fn describe(
     let remarks = Reasons::new(earlier.into_iter().chain(unread.map(ToString::to_string)));
     let item = NotificationItem {
         previous: known.verdict,
-        reasons: Reasons::joined([alert.cause(), &remarks]),
+        reasons: Reasons::joined([&alert.cause_by_news(), &remarks]),
         outage,
         ..of_trouble(id, alert, kind, verdict)
     };

@@ -26,7 +26,7 @@ pub enum Reason {
     Settled,
     /// It has relapsed from what its ack covered, or has stopped flapping.
     AckEnded,
-    /// A report has new words.
+    /// The check has stated a new reason.
     Reworded,
     Reminder,
     Recovered,
@@ -181,7 +181,7 @@ impl fmt::Display for Reason {
             Self::BeganFlapping => "has begun to flap",
             Self::Settled => "has stopped flapping",
             Self::AckEnded => "is no longer covered by its ack",
-            Self::Reworded => "has reported a new reason",
+            Self::Reworded => "has a new reason",
             Self::Reminder => "is due a reminder",
             Self::Recovered => "has recovered",
             Self::CameAndWent => "had an outage that was never sent",
@@ -202,7 +202,7 @@ impl fmt::Display for Silence {
                 "has another verdict, which is no worse and is held back for now"
             }
             Self::WordsHeld => {
-                "has reported a new reason, which is held back by the daily limit on notifications"
+                "has a new reason, which is held back by the daily limit on notifications"
             }
             Self::Snoozed => "is snoozed",
             Self::Acked => "is acked",

@@ -101,6 +101,11 @@ pub fn differ_only_in_numbers(a: &str, b: &str) -> bool {
     without_numbers(a) == without_numbers(b)
 }
 
+/// It is the same for all texts that [differ only in numbers](differ_only_in_numbers).
+pub fn digest_of_words(text: &str) -> String {
+    super::digest(without_numbers(text).join(" ").as_bytes())
+}
+
 /// The words of `text`, where an empty one stands for each run of numbers and their units.
 fn without_numbers(text: &str) -> Vec<String> {
     const UNITS: &str = "b byte kb mb gb tb kib mib gib tib m second minute hour day week";

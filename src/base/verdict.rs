@@ -111,6 +111,13 @@ impl Reasons {
         Self::within(limit, self.0.iter().cloned())
     }
 
+    /// The same reasons, with those that `is_first` picks before the others.
+    pub fn reordered(&self, is_first: impl Fn(&str) -> bool) -> Self {
+        let mut reasons = self.0.clone();
+        reasons.sort_by_cached_key(|reason| !is_first(reason));
+        Self(reasons)
+    }
+
     fn within(mut room: usize, lines: impl Iterator<Item = String>) -> Self {
         let mut kept = Vec::new();
         for line in lines.filter(|line| !line.is_empty()) {
@@ -154,7 +161,7 @@ pub struct Reading {
     /// What holds of the check apart from its failed parts, if it has any.
     pub itself: Option<Box<Self>>,
     /// What it is about, if another check may report the same thing.
-    pub target: Option<Target>,
+    pub target: Option<Box<Target>>,
     /// The number that was judged. It goes to the metrics, and never into the state.
     pub value: Option<f64>,
     /// The unit of that number, such as `kB`.
@@ -170,9 +177,10 @@ pub struct Reading {
     /// It is UNPARSEABLE because no answer came in time.
     #[serde(default)]
     pub timed_out: bool,
-    /// A script chose these reasons, by `report`, so a change of words is notified.
+    /// The reasons that the check has stated, and that are not quoted from some output. A new one may
+    /// be a new fault.
     #[serde(default)]
-    pub is_report: bool,
+    pub stated: Reasons,
 }
 
 impl Reading {
@@ -198,12 +206,17 @@ impl Reading {
             bookmark: None,
             output,
             timed_out: false,
-            is_report: false,
+            stated: Reasons::default(),
         }
     }
 
     pub fn unparseable(reason: impl AsRef<str>) -> Self {
         Self::new(Verdict::Unparseable, reason)
+    }
+
+    /// Marks all its reasons as stated.
+    pub fn stating(self) -> Self {
+        Self { stated: self.reasons.clone(), ..self }
     }
 
     /// Adds all the failed parts to a reading of the check itself. The result is as bad as the worst

@@ -60,8 +60,8 @@ pub fn ack(setup: &Setup, checks: &[String], note: Option<&str>) -> Exit {
     warn_of_config_fault(setup);
     if let Some(acked) = edits::ack(setup, checks, note)? {
         say(format!(
-            "Acknowledged {acked}. You will be notified if things recover, get worse, or improve \
-             for an hour and then relapse."
+            "Acknowledged {acked}. You will be notified if things recover, get worse, have a new \
+             reason, or improve for an hour and then relapse."
         ));
     } else {
         let nobody = match checks {

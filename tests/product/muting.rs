@@ -185,3 +185,37 @@ fn snooze_and_history_take_a_time_of_day_or_a_day_in_the_zone_that_is_shown() {
     assert_eq!(history["from"], "2026-08-11T22:00:00.000Z");
     assert_has(host.call(&["history", "--since", "tomorrow"]).exits(2).stderr, "not in the past");
 }
+
+#[test]
+fn a_new_reason_of_a_json_verdict_is_logged_and_ends_an_ack() {
+    let degraded = |reasons: &[&str]| {
+        serde_json::json!({"verdict": "DEGRADED", "reasons": reasons}).to_string()
+    };
+    let host = Host::with("", RECORDING_HOOK);
+    host.says("a", degraded(&["clone is 2 commit(s) behind"])).run(3).call(&["ack"]).exits(0);
+    assert!(!host.says("a", degraded(&["clone is 14 commit(s) behind"])).run(1).holds_slot());
+
+    let both = ["clone is 14 commit(s) behind", "publishing is dropping verdicts"];
+    assert!(host.says("a", degraded(&both)).run(2).holds_slot());
+    assert_eq!(host.hook_was_sent("a"), ["DEGRADED"; 2]);
+    assert_eq!(host.hook_calls()[1]["changes"][0]["reasons"][0], both[1]);
+    assert_has(host.log().pop().unwrap(), "DEGRADED -> DEGRADED  a: publishing is dropping");
+}
+
+#[test]
+fn a_job_that_fails_again_while_it_is_overdue_is_sent_once_more() {
+    let host = Host::with("", RECORDING_HOOK);
+    let night = |line: &str| {
+        host.call(&["job", "backup", "--max-age", "26h", "--", "sh", "-c", line]);
+        host.pass(12 * HOUR).run(1).tick(8).pass(12 * HOUR - 40 * MINUTE).run(1).tick(8);
+        host.hook_was_sent("backup").len()
+    };
+    let nights = ["true", "false", "false", "echo full >&2; false", "echo locked >&2; false"];
+    assert_eq!(nights.map(night), [0, 1, 2, 2, 2]);
+    assert_has(
+        host.hook_calls()[1]["message"].as_str().unwrap(),
+        "backup is DOWN: no run has succeeded for 2d",
+    );
+    assert_has(host.log().join("\n"), "DOWN -> DOWN  backup: no run has succeeded for 4d");
+    assert_has(host.log().join("\n"), "locked");
+}

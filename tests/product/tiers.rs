@@ -61,12 +61,12 @@ fn a_log_line_has_local_time_and_its_offset() {
 }
 
 #[test]
-fn new_reasons_are_no_transition_but_reach_the_item() {
+fn new_reasons_reach_the_log_and_the_item() {
     let host = Host::watching(&["a"]);
     let item = host.sees(&[DOWN; 3]).read(SLOT);
     host.sees(&[&down_because("other words")]);
     let reworded = item.replace("no watcher daemon is running", "other words");
-    assert_eq!((host.log().len(), host.read(SLOT)), (1, reworded));
+    assert_eq!((host.log().len(), host.read(SLOT)), (2, reworded));
     assert_has(host.sees(&[DEGRADED]).read(SLOT), "is DEGRADED");
 }
 

@@ -67,7 +67,7 @@ fn a_run_says_what_it_holds_back_or_lowers() {
     }
     let said = explained(host.says("a", DEGRADED));
     assert_has(&said, "a has another verdict, which is no worse and is held back");
-    assert_has(&said, "fan has reported a new reason, which is held back");
+    assert_has(&said, "fan has a new reason, which is held back");
 }
 
 #[test]

@@ -8,7 +8,7 @@ use crate::base::verdict::{Part, Reading, Target};
 const CHECKS: &str = "checks.a.disk = '/'\nchecks.all.disk = '/'";
 
 fn of_unit(verdict: Verdict, is_named: bool) -> Reading {
-    let target = Some(Target { identity: "unit".to_owned(), is_named });
+    let target = Some(Box::new(Target { identity: "unit".to_owned(), is_named }));
     Reading { target, ..Reading::new(verdict, "it failed") }
 }
 

@@ -128,3 +128,12 @@ fn each_part_keeps_its_ack_and_what_each_channel_knew_of_it() {
     world.set("acked", parts_failed(&["one"])).run(1);
     assert_eq!(world.notified_of("acked/two", HOOK), [(Recovered, Ok)]);
 }
+
+#[test]
+fn only_a_reason_that_the_stored_outage_lacked_is_new() {
+    let stored = "no watcher daemon is running";
+    for (reasons, messages) in [(stored.to_owned(), 0), (format!("{stored}; smoke"), 1)] {
+        let mut world = upgraded(json!({}), None);
+        assert_eq!(world.set("a", reported(&reasons)).run(2).notified(HOOK).len(), messages);
+    }
+}

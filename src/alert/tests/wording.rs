@@ -27,25 +27,57 @@ fn a_silent_push_does_not_put_off_a_reminder() {
 }
 
 #[test]
-fn new_words_of_a_report_are_logged_at_once_and_sent_within_the_bound() {
+fn a_reason_is_new_once_in_an_outage_and_one_that_goes_is_no_change() {
     let mut world = World::new("");
-    world.check_manually("a", reported("sda failed"));
-    world.check_manually("a", reported("sdb failed too"));
-    assert_has(&world.run(3).last(HOOK).text, "a is DOWN: sdb failed too");
+    world.check_manually("a", reported("2 behind"));
+    world.check_manually("a", reported("3 behind; it drops verdicts"));
+    assert_has(&world.last(HOOK).text, "a is DOWN: it drops verdicts; 3 behind");
+    for reasons in ["3 behind", "it drops verdicts", "it drops verdicts; 3 behind"] {
+        world.set("a", reported(reasons)).run(20);
+    }
     assert_eq!((world.notified(HOOK).len(), world.transitions("a")), (2, 2));
 
-    for word in ["smoke", "fire"].repeat(20).into_iter().chain(["ashes"]) {
-        world.set("a", reported(word)).run(1);
-    }
-    assert_eq!((world.notified(HOOK).len(), world.transitions("a")), (4, 43));
-    assert_has(&world.run(RUNS_A_DAY).last(HOOK).text, "a is DOWN: ashes");
+    world.sees(&[Ok; 50]).set("a", reported("3 behind")).run(1);
+    assert_eq!(world.set("a", reported("it drops verdicts")).run(1).notified(HOOK).len(), 5);
 }
 
 #[test]
-fn new_numbers_of_a_report_are_logged_hourly_and_never_sent() {
+fn new_reasons_are_all_logged_and_three_a_day_are_sent() {
     let mut world = World::new("");
-    for level in 0..26 {
-        world.set("a", reported(&format!("the water is at {level} cm"))).run(1);
+    let word = |number: usize| format!("{number:b}").replace('0', "o").replace('1', "i");
+    for number in 0..3 * RUNS_A_DAY {
+        world.set("a", reported(&word(number))).run(1);
     }
-    assert_eq!((world.notified(HOOK).len(), world.transitions("a")), (1, 3));
+    assert_eq!((world.notified(HOOK).len(), world.transitions("a")), (1 + 9, 3 * RUNS_A_DAY));
+    assert_has(&world.set("a", reported("ashes")).run(RUNS_A_DAY).last(HOOK).text, "DOWN: ashes");
+    assert_eq!(world.notified(HOOK).len(), 1 + 9 + 1);
+}
+
+#[test]
+fn a_new_reason_ends_an_ack_once_in_an_outage() {
+    let mut world = World::new("");
+    assert!(!world.set("a", reported("behind")).run(3).ack().run(3).is_in_item());
+    assert!(world.set("a", reported("behind; smoke")).run(1).is_in_item());
+    assert!(!world.ack().set("a", reported("behind; smoke; fire")).run(3).is_in_item());
+    for channel in [TOAST, HOOK, PAGER] {
+        assert_eq!(world.notified(channel).len(), 2);
+        assert_has(&world.last(channel).text, "a is DOWN: smoke; behind");
+    }
+    assert_eq!(world.transitions("a"), 3);
+
+    world.sees(&[Ok; 50]).set("a", reported("behind")).run(3).ack();
+    assert!(world.set("a", reported("fire")).run(1).is_in_item());
+}
+
+#[test]
+fn new_numbers_and_quoted_words_are_logged_hourly_and_never_sent() {
+    let numbers = |run: usize| reported(&format!("the water is at {run} cm"));
+    let quoted = |run: usize| Reading::new(Down, "x".repeat(run + 1)).into();
+    for observation in [numbers, quoted] {
+        let mut world = World::new("");
+        for run in 0..26 {
+            world.set("a", observation(run)).run(1);
+        }
+        assert_eq!((world.notified(HOOK).len(), world.transitions("a")), (1, 3));
+    }
 }

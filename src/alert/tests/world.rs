@@ -305,9 +305,9 @@ pub fn reads(verdict: Verdict) -> Observation {
     Reading::new(verdict, format!("why {verdict}")).into()
 }
 
-/// As `report a DOWN WORDS` gives.
-pub fn reported(words: &str) -> Observation {
-    Reading { is_report: true, ..Reading::new(Down, words) }.into()
+/// As a `report` or a JSON verdict gives. `; ` separates the reasons.
+pub fn reported(reasons: &str) -> Observation {
+    Reading::with_reasons(Down, reasons.split("; ")).stating().into()
 }
 
 pub fn parts_failed(parts: &[&str]) -> Observation {

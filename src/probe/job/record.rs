@@ -63,6 +63,9 @@ pub struct Outcome {
     pub verdict: Verdict,
     pub reasons: Reasons,
     pub output: Transcript,
+    /// A script has stated these reasons with `report`.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub is_report: bool,
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -76,7 +79,7 @@ pub struct Failure {
 impl Outcome {
     pub fn new(reading: Reading, started: Moment, ended: Moment) -> Self {
         let Reading { verdict, reasons, output, .. } = reading;
-        Self { started, ended: Some(ended), verdict, reasons, output }
+        Self { started, ended: Some(ended), verdict, reasons, output, is_report: false }
     }
 }
 
@@ -121,7 +124,11 @@ impl JobRecord {
         let run = self.next_number();
         self.last_boot = Some(boot.to_owned());
         self.has_bad_report |= outcome.verdict.is_bad();
-        self.conclude(run, format!("reported {}", outcome.verdict), outcome);
+        self.conclude(
+            run,
+            format!("reported {}", outcome.verdict),
+            Outcome { is_report: true, ..outcome },
+        );
     }
 
     /// When its last success ended.

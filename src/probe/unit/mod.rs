@@ -190,10 +190,10 @@ impl Units {
 
     /// Says which unit a reading is about, so that its failure is told once.
     fn about(&self, unit: &Unit, mut advised: Advised) -> Advised {
-        advised.reading.target = Some(Target {
+        advised.reading.target = Some(Box::new(Target {
             identity: base::digest(json!(["unit", unit.name, self.system]).to_string().as_bytes()),
             is_named: !matches!(self.selection, Selection::All),
-        });
+        }));
         advised
     }
 

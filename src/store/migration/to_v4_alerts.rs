@@ -3,6 +3,8 @@
 
 use serde_json::{Map, Value, json};
 
+use crate::base::text::digest_of_words;
+
 pub fn split(state: &mut Value) {
     let checks = state["checks"].as_object_mut().into_iter().flatten();
     for (_, record) in checks.filter(|(_, record)| record.is_object()) {
@@ -40,7 +42,7 @@ fn split_record(record: &mut Value) {
         "has_verdict": old["confirmed"]["status"] != "unknown",
         "since": old["confirmed"]["since"],
         "is_blind": is_blind && !parts.is_empty(),
-        "itself": if has_own_alert { own_alert(&old) } else { alert_with_no_past() },
+        "itself": if has_own_alert { with_reasons_told(own_alert(&old)) } else { alert_with_no_past() },
         "parts": parts,
     });
     for key in ["revision", "alert", "is_own", "watch", "memo"] {
@@ -87,6 +89,18 @@ fn own_alert(old: &Value) -> Value {
     if firing.is_object() {
         firing["flapping"] = old["episode"]["phase"]["flapping"]["flapping"].clone();
         alert["episode"]["firing"] = firing;
+    }
+    alert
+}
+
+/// A reason that is stated after the upgrade is then new only if the outage did not have it. Words
+/// that were held back are left out, so they count as new.
+fn with_reasons_told(mut alert: Value) -> Value {
+    if alert["episode"]["firing"].is_object() {
+        let is_held = alert["wording"]["is_held"] == true;
+        let reasons = alert["confirmed"]["reasons"].as_array().into_iter().flatten();
+        let told = reasons.filter_map(Value::as_str).filter(|_| !is_held);
+        alert["wording"]["stated"] = told.map(|reason| (digest_of_words(reason), true)).collect();
     }
     alert
 }

@@ -124,14 +124,19 @@ impl Alert {
         self.flap_signs.unconfirmed_failures(self.pending())
     }
 
-    /// It changes when a report has new words that are to be notified.
+    /// It changes when the check has stated a new reason that is to be notified.
     pub fn edition(&self) -> u32 {
         self.wording.edition
     }
 
-    /// Whether a report has new words that wait for room in the episode's budget.
+    /// Whether a new reason waits, as for the daily limit.
     pub fn has_held_words(&self) -> bool {
-        self.wording.is_held
+        self.wording.is_waiting()
+    }
+
+    /// Its [cause](Self::cause), with the newest reasons first.
+    pub fn cause_by_news(&self) -> Reasons {
+        self.cause().reordered(|reason| self.wording.is_news(reason))
     }
 
     /// Whether the log is due a line, for words that `before` did not have.
@@ -192,13 +197,18 @@ impl Alert {
 
     pub(super) fn read(&mut self, reading: &Reading, lead: Lead, turn: Turn) {
         if reading.verdict.is_bad() {
-            self.target.clone_from(&reading.target);
+            self.target = reading.target.as_deref().cloned();
         }
         let earlier = (self.reasons().clone(), self.since());
         let is_transition = self.confirmed.read(reading, lead, turn);
         self.flap_signs.note_reading(reading, self.pending().is_none());
-        if reading.is_report && !is_transition {
-            self.wording.follow(earlier, &self.confirmed.reasons, turn.run.at);
+        if reading.verdict.is_bad() && self.verdict().is_bad() {
+            let is_new = self.wording.learn(&reading.stated);
+            self.wording.log(earlier, &self.confirmed.reasons, is_new, turn.run.at);
+            // Another verdict brings its own words, and has its own rules for being notified.
+            if is_transition && self.verdict() != self.trouble().verdict {
+                self.wording.mark_told();
+            }
         }
         self.update_episode(is_transition, turn);
     }
@@ -249,6 +259,7 @@ impl Alert {
         let Some(firing) = self.firing_mut() else { return };
         let note = note.map(str::to_owned).or(firing.ack.take().and_then(|earlier| earlier.note));
         firing.ack = Some(Ack { covers: firing.trouble, note });
+        self.wording.mark_told();
     }
 
     /// Returns whether there was an ack.
@@ -276,15 +287,28 @@ impl Alert {
 
     /// Brings the trouble in line with the confirmed verdict, as far as the episode's budget allows.
     fn update_episode(&mut self, is_transition: bool, turn: Turn) {
-        let Self { episode, confirmed, flap_signs: signs, wording, .. } = self;
+        let Self { episode, confirmed, flap_signs: signs, .. } = self;
         episode::update(episode, episode::Step { confirmed, signs, is_transition, turn });
-        if is_transition {
-            wording.restart();
-        } else if wording.is_held
-            && episode.as_mut().is_some_and(|episode| episode.spend_on_new_words(turn.run.at))
+        if !self.in_trouble() {
+            self.wording.end_outage();
+        } else if is_transition {
+            self.wording.logged = None;
+        }
+        self.release_new_reasons(turn.run.at);
+    }
+
+    /// A new reason ends an ack, because the person has not seen it. It does so only once in an outage,
+    /// or a check with ever new words could not be acked.
+    fn release_new_reasons(&mut self, now: Moment) {
+        let is_silenced = self.ack().is_some() && self.wording.has_ended_ack;
+        if self.wording.is_waiting()
+            && self.wording.has_room(now)
+            && !is_silenced
+            && self.episode.as_mut().is_some_and(|episode| episode.spend_on_new_words(now))
         {
-            wording.is_held = false;
-            wording.edition = wording.edition.wrapping_add(1);
+            self.wording.release(now);
+            let had_ack = self.end_ack();
+            self.wording.has_ended_ack |= had_ack;
         }
     }
 

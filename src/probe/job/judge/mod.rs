@@ -6,7 +6,7 @@ use super::flags::{Limits, Setting};
 use super::record::{Failure, JobRecord, Outcome, Run};
 use super::seen::{MOST_DAYS_AWAY, Present, Seen};
 use crate::base::moment::{DAY, MINUTE, exact_span, span};
-use crate::base::verdict::{Reading, Verdict, worst_first};
+use crate::base::verdict::{Reading, Reasons, Verdict, worst_first};
 
 #[derive(Debug)]
 pub enum Judgement {
@@ -43,13 +43,23 @@ pub fn judge(job: &Facts<'_>) -> Judgement {
         .chain(refused_flags(job.record))
         .collect();
     match by_max_age(job) {
-        overdue if !faults.is_empty() => {
-            let reading = combined(faults.into_iter().chain(overdue));
-            Judgement::Read(Reading { is_report: job.record.has_bad_report, ..reading })
+        Some(overdue) if !faults.is_empty() => {
+            let overdue = if has_failed_while_overdue(job) { overdue.stating() } else { overdue };
+            Judgement::Read(combined(faults.into_iter().chain([overdue])))
         }
+        None if !faults.is_empty() => Judgement::Read(combined(faults.into_iter())),
         Some(overdue) => Judgement::Overdue(overdue),
         None => without_success(job).map_or_else(|| without_fault(job), Judgement::Read),
     }
+}
+
+/// One failure may be bad luck. Another, with the last success out of date, is news.
+fn has_failed_while_overdue(Facts { record, limits, .. }: &Facts<'_>) -> bool {
+    let Some(&max_age) = limits.max_age.value() else { return false };
+    let due = record.succeeded().unwrap_or(record.known_since).plus(max_age);
+    let mut runs =
+        record.failures.iter().map(|failure| &failure.outcome).filter(|run| !run.is_report);
+    runs.any(|run| run.ended.unwrap_or(run.started) > due)
 }
 
 fn failures_are_allowed(Facts { record, limits, .. }: &Facts<'_>) -> bool {
@@ -59,7 +69,8 @@ fn failures_are_allowed(Facts { record, limits, .. }: &Facts<'_>) -> bool {
 
 fn reading_of(outcome: &Outcome) -> Reading {
     let reading = Reading::with_reasons(outcome.verdict, outcome.reasons.iter());
-    Reading { output: outcome.output.clone(), ..reading }
+    let reading = Reading { output: outcome.output.clone(), ..reading };
+    if outcome.is_report { reading.stating() } else { reading }
 }
 
 fn refused_flags(record: &JobRecord) -> Option<Reading> {
@@ -90,7 +101,8 @@ fn combined(faults: impl Iterator<Item = Reading>) -> Reading {
     let verdict = faults.first().map_or(Verdict::Down, |worst| worst.verdict);
     let output = faults.iter().map(|fault| &fault.output).find(|output| !output.is_empty());
     let reading = Reading::with_reasons(verdict, faults.iter().flat_map(|it| it.reasons.iter()));
-    Reading { output: output.cloned().unwrap_or_default(), ..reading }
+    let stated = Reasons::joined(faults.iter().map(|fault| &fault.stated));
+    Reading { output: output.cloned().unwrap_or_default(), stated, ..reading }
 }
 
 /// Without a limit, a job may take this many times what it has taken before.

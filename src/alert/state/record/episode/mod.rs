@@ -257,7 +257,7 @@ impl Firing {
 /// | After | These can follow unasked | Reserve |
 /// |---|---|---|
 /// | the episode's start | two plain outages of DEGRADED, DOWN and OK (6); flapping, a higher rank, and its end (3) | 9 |
-/// | an easing, or a report's new words | the relapse and its recovery (2); the second plain outage (3); flapping and its end (2) | 7 |
+/// | an easing, or a new reason | the relapse and its recovery (2); the second plain outage (3); flapping and its end (2) | 7 |
 /// | a later recovery or a settling, while the rank can still rise | flapping, a higher rank, and its end | 3 |
 /// | the same, once it cannot | flapping and its end | 2 |
 ///

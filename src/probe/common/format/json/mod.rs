@@ -6,7 +6,7 @@ use serde_json::Value;
 
 use super::{Ending, QUOTE_LIMIT, quote_from};
 use crate::base::keys::{ConfigError, Key, Section, Takes, values};
-use crate::base::verdict::{Part, Reading, Verdict, worst_first};
+use crate::base::verdict::{Part, Reading, Reasons, Verdict, worst_first};
 use crate::base::{redact, text};
 
 /// So many failed items or components are told apart, which bounds the memory that an answer takes.
@@ -110,11 +110,13 @@ fn read_each(text: &str, ending: &Ending, rules: &JsonRules) -> Reading {
         for item in items(&document) {
             count += 1;
             // An item that says OK is not to blame for a bad ending.
-            let Reading { verdict, reasons, .. } = judge(item, &Ending::new(true, ""), rules);
+            let Reading { verdict, reasons, stated, .. } =
+                judge(item, &Ending::new(true, ""), rules);
             if verdict.is_bad() {
                 let name = name(item);
                 let label = name.as_deref().map_or_else(|| format!("item {count}"), shown_name);
-                failed.add(name.as_deref(), Reading::new(verdict, format!("{label}: {reasons}")));
+                let reading = Reading::new(verdict, format!("{label}: {reasons}"));
+                failed.add(name.as_deref(), Reading { stated, ..reading });
             }
         }
     }
@@ -149,6 +151,8 @@ impl Failed {
         let verdict = nameless.first().map_or(Verdict::Ok, |worst| worst.verdict);
         let itself =
             Reading::with_reasons(verdict, nameless.iter().flat_map(|item| item.reasons.iter()));
+        let stated = Reasons::joined(nameless.iter().map(|item| &item.stated));
+        let itself = Reading { stated, ..itself };
         Some(Reading { lists_all_parts: !self.is_incomplete, ..itself.with_parts(self.named) })
     }
 }
@@ -179,6 +183,7 @@ fn judge(document: &Value, ending: &Ending, rules: &JsonRules) -> Reading {
         Some(pointer) => document.pointer(pointer).map(texts).unwrap_or_default(),
         None => reasons(document),
     };
+    let stated = if verdict.is_bad() { Reasons::new(&reasons) } else { Reasons::default() };
     let is_explained = rules.reasons.is_some() && !reasons.is_empty();
     let lists_parts = verdict.is_bad() && !is_explained && !parts(document).is_empty();
     let failed = if lists_parts { failed_parts(document) } else { Vec::new() };
@@ -193,13 +198,15 @@ fn judge(document: &Value, ending: &Ending, rules: &JsonRules) -> Reading {
     let needs_remark = verdict == Verdict::Unparseable || is_unexplained || reasons.is_empty();
     let remark = remark.filter(|_| needs_remark);
     let itself = Reading::with_reasons(verdict, remark.iter().chain(&reasons));
+    let itself = Reading { stated: stated.clone(), ..itself };
     if !lists_parts {
         return itself;
     }
     let parts = failed.into_iter().take(ITEMS_LIMIT).map(|part| {
         // The overall verdict may be milder than that of a failed part.
         let said = reasons.iter().chain([&part.reason]);
-        Part::new(&part.name, Reading::with_reasons(part.verdict.min(verdict), said))
+        let reading = Reading::with_reasons(part.verdict.min(verdict), said);
+        Part::new(&part.name, Reading { stated: stated.clone(), ..reading })
     });
     if is_own { itself } else { Reading::new(Verdict::Ok, "") }.with_parts(parts.collect())
 }

@@ -22,7 +22,11 @@ fn json_is_read_however_it_is_saved() {
         "\x1b[1m{\"verdict\": \x1b[32m\"DOWN\"\x1b[0m, \"reasons\": [\"why\"]}\x1b[0m",
     ];
     for spelling in spellings {
-        assert_eq!(reading_of(spelling), Reading::new(Verdict::Down, "why"), "{spelling:?}");
+        assert_eq!(
+            reading_of(spelling),
+            Reading::new(Verdict::Down, "why").stating(),
+            "{spelling:?}"
+        );
     }
 }
 
