@@ -47,7 +47,7 @@ pub use self::mute::Mute;
 pub use self::observation::{Observation, Observations};
 use self::rules::Rules;
 pub use self::rules::{Policy, Trigger};
-pub use self::selection::Selection;
+pub use self::selection::AlertSelection;
 use self::state::record::Turn;
 pub use self::state::record::{Alert, Record};
 pub use self::state::{FaultId, LogFile, OwnFile, State, ToastId};

@@ -2,12 +2,12 @@
 //! and an ack says that a person knows. None of them affects the log.
 
 use super::id::{AlertId, ChannelId};
-use super::selection::Selection;
+use super::selection::AlertSelection;
 use super::state::record::{Alert, Record};
 use super::state::{Snooze, State, ToastId};
 use crate::base::moment::{MINUTE, Moment};
 
-pub fn snooze(state: &mut State, selection: &Selection, until: Moment, now: Moment) {
+pub fn snooze(state: &mut State, selection: &AlertSelection, until: Moment, now: Moment) {
     let each = selection.names().iter().cloned().map(Some);
     for check in each.chain(selection.is_everything().then_some(None)) {
         let earlier = state.snoozes.extract_if(.., |snooze| snooze.check == check).last();
@@ -18,7 +18,7 @@ pub fn snooze(state: &mut State, selection: &Selection, until: Moment, now: Mome
 
 /// Ends the snoozes that lie within the selection, and returns whether there were any. They are only
 /// expired here, so that the next run removes them and sends the reminders.
-pub fn wake(state: &mut State, selection: &Selection, now: Moment) -> bool {
+pub fn wake(state: &mut State, selection: &AlertSelection, now: Moment) -> bool {
     let mut has_ended_any = false;
     for snooze in state.snoozes.iter_mut().filter(|snooze| snooze.is_active(now)) {
         let named = snooze.check.as_ref();
@@ -33,7 +33,7 @@ pub fn wake(state: &mut State, selection: &Selection, now: Moment) -> bool {
 /// Acknowledges those of the selected alerts that are in trouble now, and returns them.
 pub fn ack(
     state: &mut State,
-    selection: &Selection,
+    selection: &AlertSelection,
     note: Option<&str>,
     now: Moment,
 ) -> Vec<AlertId> {
@@ -49,7 +49,7 @@ pub fn ack(
 }
 
 /// Takes back the acks of the selected alerts, and returns those that had one.
-pub fn undo_ack(state: &mut State, selection: &Selection) -> Vec<AlertId> {
+pub fn undo_ack(state: &mut State, selection: &AlertSelection) -> Vec<AlertId> {
     let mut undone = Vec::new();
     for id in firing_in(state, selection) {
         if state.alert_mut(&id).is_some_and(Alert::end_ack) {
@@ -59,7 +59,7 @@ pub fn undo_ack(state: &mut State, selection: &Selection) -> Vec<AlertId> {
     undone
 }
 
-fn firing_in(state: &State, selection: &Selection) -> Vec<AlertId> {
+fn firing_in(state: &State, selection: &AlertSelection) -> Vec<AlertId> {
     state.firing().map(|(id, _)| id).filter(|id| selection.includes(id)).collect()
 }
 

@@ -11,9 +11,9 @@ use crate::base::verdict::Part;
 
 /// A check's name stands for all its alerts. With no names at all, everything is selected.
 #[derive(Debug, Default)]
-pub struct Selection(Vec<AlertId>);
+pub struct AlertSelection(Vec<AlertId>);
 
-impl Selection {
+impl AlertSelection {
     /// Looks up names such as `disk`, `task-*`, `units/backup.service` or `pi/*`. Each must match
     /// something that is `known`. A pattern with no slash matches only checks.
     pub fn of(
@@ -105,13 +105,13 @@ fn parts_matching(
     Ok(found)
 }
 
-impl From<Vec<AlertId>> for Selection {
+impl From<Vec<AlertId>> for AlertSelection {
     fn from(names: Vec<AlertId>) -> Self {
         Self(names)
     }
 }
 
-impl fmt::Display for Selection {
+impl fmt::Display for AlertSelection {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         if self.is_everything() {
             return f.write_str("every check");
@@ -153,7 +153,7 @@ mod tests {
                 "no part that has failed lately matches `disk/srv`; did you mean `disk//srv`?",
             ),
         ] {
-            let found = Selection::of(&[typed.into()], known.map(|id| id.to_owned().into()));
+            let found = AlertSelection::of(&[typed.into()], known.map(|id| id.to_owned().into()));
             assert_eq!(
                 found.map_or_else(|error| error.to_string(), |found| found.to_string()),
                 expected

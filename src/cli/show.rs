@@ -11,7 +11,7 @@ use super::history::{self, Incident};
 use super::status::part_rows;
 use super::terminal::{self, DIM, Exit, paint, say, wrong_usage};
 use super::which_files::warn_of_config_fault;
-use crate::alert::Selection;
+use crate::alert::AlertSelection;
 use crate::base::debug::OrLog;
 use crate::base::moment::{DAY, Moment, Zone, span};
 use crate::base::verdict::Reasons;
@@ -164,7 +164,7 @@ pub struct Shown {
     pub status: CheckStatus,
     /// The check, or those of its parts that all this is about.
     #[serde(skip)]
-    pub selection: Selection,
+    pub selection: AlertSelection,
     /// Why the stored verdict is too old to trust, if it is.
     pub stale: Option<String>,
     pub note: Option<String>,

@@ -10,7 +10,7 @@ use super::terminal::{self, BAD, DIM, Exit, paint, say, wrong_usage};
 use super::which_files::warn_of_config_fault;
 use crate::alert::state::Snooze;
 use crate::alert::state::ledger::Unsent;
-use crate::alert::{AlertId, ChannelId, FaultId, Mute, Selection, State, Trigger, due, retry};
+use crate::alert::{AlertId, AlertSelection, ChannelId, FaultId, Mute, State, Trigger, due, retry};
 use crate::base::moment::{Moment, span};
 use crate::base::names::NoSuchCheck;
 use crate::base::text;
@@ -185,7 +185,7 @@ fn notes(status: &Status, now: Moment) -> Vec<(&str, String)> {
             "snoozed",
             format!(
                 "{} until {}",
-                Selection::from(Vec::from_iter(snooze.check.clone())),
+                AlertSelection::from(Vec::from_iter(snooze.check.clone())),
                 snooze.until.brief()
             ),
         )

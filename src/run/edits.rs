@@ -5,7 +5,7 @@
 use anyhow::Context;
 
 use super::{edit_state, update_item};
-use crate::alert::{AlertId, Event, Mute, Selection, State, mute};
+use crate::alert::{AlertId, AlertSelection, Event, Mute, State, mute};
 use crate::base::moment::Moment;
 use crate::base::redact;
 use crate::config::Setup;
@@ -34,7 +34,7 @@ pub struct Forgotten {
 }
 
 /// Returns what was named.
-pub fn snooze(setup: &Setup, typed: &[String], until: Moment) -> anyhow::Result<Selection> {
+pub fn snooze(setup: &Setup, typed: &[String], until: Moment) -> anyhow::Result<AlertSelection> {
     edit_selected(setup, typed, |transaction, selection| {
         let now = transaction.now();
         mute::snooze(transaction.state_mut(), &selection, until, now);
@@ -67,7 +67,7 @@ pub fn ack(
     setup: &Setup,
     typed: &[String],
     note: Option<&str>,
-) -> anyhow::Result<Option<Selection>> {
+) -> anyhow::Result<Option<AlertSelection>> {
     let is_short = note.is_none_or(|note| note.len() <= LONGEST_NOTE);
     anyhow::ensure!(is_short, "the note is past the limit of {LONGEST_NOTE} bytes");
     let note = note.map(redact::line).filter(|note| !note.is_empty());
@@ -82,7 +82,7 @@ pub fn ack(
 }
 
 /// Returns the alerts that had been acknowledged, if there were any.
-pub fn undo_ack(setup: &Setup, typed: &[String]) -> anyhow::Result<Option<Selection>> {
+pub fn undo_ack(setup: &Setup, typed: &[String]) -> anyhow::Result<Option<AlertSelection>> {
     edit_selected(setup, typed, |transaction, selection| {
         let undone = unless_empty(mute::undo_ack(transaction.state_mut(), &selection))?;
         transaction.add([Event::AckUndone { checks: undone.to_string() }]);
@@ -98,7 +98,7 @@ pub fn forget(setup: &Setup, typed: &str) -> anyhow::Result<Forgotten> {
             // Only a check that still runs can take up a new normal.
             let runs = |id: &AlertId| setup.config().check(&id.check).is_some();
             let known = known_in(setup, transaction.state()).filter(runs);
-            let selection = Selection::of(&[typed.to_owned()], known)?;
+            let selection = AlertSelection::of(&[typed.to_owned()], known)?;
             Ok(forget_in(transaction.state_mut(), &selection))
         })
     };
@@ -107,7 +107,7 @@ pub fn forget(setup: &Setup, typed: &str) -> anyhow::Result<Forgotten> {
     forgotten.context("a run is in progress: try again when it is over")?
 }
 
-fn forget_in(state: &mut State, selection: &Selection) -> Forgotten {
+fn forget_in(state: &mut State, selection: &AlertSelection) -> Forgotten {
     let mut forgotten = Forgotten::default();
     for id in selection.names() {
         let Some(record) = state.checks.get_mut(&id.check) else { continue };
@@ -126,10 +126,10 @@ fn forget_in(state: &mut State, selection: &Selection) -> Forgotten {
 fn edit_selected<T>(
     setup: &Setup,
     typed: &[String],
-    edit: impl FnOnce(&mut Transaction<'_>, Selection) -> T,
+    edit: impl FnOnce(&mut Transaction<'_>, AlertSelection) -> T,
 ) -> anyhow::Result<T> {
     edit_state(setup, |transaction| {
-        let selection = Selection::of(typed, known_in(setup, transaction.state()))?;
+        let selection = AlertSelection::of(typed, known_in(setup, transaction.state()))?;
         Ok(edit(transaction, selection))
     })
 }
@@ -140,6 +140,6 @@ fn known_in(setup: &Setup, state: &State) -> impl Iterator<Item = AlertId> {
 }
 
 /// An empty selection would stand for everything.
-fn unless_empty(alerts: Vec<AlertId>) -> Option<Selection> {
+fn unless_empty(alerts: Vec<AlertId>) -> Option<AlertSelection> {
     if alerts.is_empty() { None } else { Some(alerts.into()) }
 }

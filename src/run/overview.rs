@@ -7,7 +7,7 @@ use std::fmt;
 use serde::{Deserialize, Serialize};
 
 use crate::alert::state::record::Pending;
-use crate::alert::{Alert, AlertId, LastRun, Mute, Record, Selection, State};
+use crate::alert::{Alert, AlertId, AlertSelection, LastRun, Mute, Record, State};
 use crate::base::moment::{Moment, span};
 use crate::base::names::NoSuchCheck;
 use crate::base::verdict::{Reasons, STALE, Verdict, worst_first};
@@ -26,7 +26,7 @@ pub struct Overview {
     pub stale_because: Option<Staleness>,
     /// Worst first.
     pub checks: Vec<CheckStatus>,
-    pub selection: Selection,
+    pub selection: AlertSelection,
     pub state: State,
 }
 
@@ -122,7 +122,7 @@ pub struct AlertStatus {
 }
 
 impl AlertStatus {
-    fn of(alert: &Alert, mute: Mute<'_>, selection: &Selection) -> Self {
+    fn of(alert: &Alert, mute: Mute<'_>, selection: &AlertSelection) -> Self {
         let listed_inhibitor = mute.inhibited_by.filter(|other| selection.includes(other));
         Self {
             verdict: alert.verdict(),
@@ -154,7 +154,7 @@ pub fn gather(
     let ran_at = last_run.latest(&state).map(|run| run.at);
     let configured = config.checks.iter().chain(&config.switched_off);
     let configured = configured.map(|check| AlertId::of_check(&check.name));
-    let selection = Selection::of(names, configured.chain(state.alert_ids()))?;
+    let selection = AlertSelection::of(names, configured.chain(state.alert_ids()))?;
     let checks = list_checks(&state, &last_run, config, &selection, now);
 
     let counted = || checks.iter().filter(|check| check.alert || !names.is_empty());
@@ -210,7 +210,7 @@ fn list_checks(
     state: &State,
     last_run: &LastRun,
     config: &Config,
-    selection: &Selection,
+    selection: &AlertSelection,
     now: Moment,
 ) -> Vec<CheckStatus> {
     let wanted = |name: &String, of_interest: bool| {
@@ -249,7 +249,11 @@ fn list_checks(
 }
 
 /// While a check gives no reading of its parts, all of it is shown, since an OK would mean nothing.
-fn selected_part_of<'a>(name: &str, record: &'a Record, selection: &Selection) -> Cow<'a, Record> {
+fn selected_part_of<'a>(
+    name: &str,
+    record: &'a Record,
+    selection: &AlertSelection,
+) -> Cow<'a, Record> {
     if selection.includes(&AlertId::of_check(name)) || record.is_blind() {
         return Cow::Borrowed(record);
     }
@@ -285,7 +289,7 @@ fn check_status(
     record: &Record,
     state: &State,
     last_run: &LastRun,
-    selection: &Selection,
+    selection: &AlertSelection,
     now: Moment,
 ) -> CheckStatus {
     let sample = last_run.checks.get(name);

@@ -12,7 +12,7 @@ use crate::alert::mute::{self, Mute};
 use crate::alert::notification::{Kind, Notification};
 use crate::alert::observation::{Observation, Observations};
 use crate::alert::state::State;
-use crate::alert::{self, AlertId, Selection, Tick, TickKind};
+use crate::alert::{self, AlertId, AlertSelection, Tick, TickKind};
 pub use crate::base::moment::{DAY, HOUR, MINUTE, Moment};
 use crate::base::moment::{HostTime, Zone};
 pub use crate::base::verdict::Verdict;
@@ -123,14 +123,14 @@ impl World {
     }
 
     /// With no name, it is of everything.
-    pub fn select(&self, name: Option<&str>) -> Selection {
+    pub fn select(&self, name: Option<&str>) -> AlertSelection {
         let configured = self.config.checks.iter().map(|check| AlertId::of_check(&check.name));
         let typed = Vec::from_iter(name.map(str::to_owned));
-        Selection::of(&typed, configured.chain(self.state.alert_ids())).unwrap()
+        AlertSelection::of(&typed, configured.chain(self.state.alert_ids())).unwrap()
     }
 
     pub fn ack(&mut self) -> &mut Self {
-        mute::ack(&mut self.state, &Selection::default(), None, self.now);
+        mute::ack(&mut self.state, &AlertSelection::default(), None, self.now);
         self
     }
 

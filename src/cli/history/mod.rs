@@ -10,7 +10,7 @@ use serde::Serialize;
 use super::arguments;
 use super::terminal::{self, Exit, paint, say, wrong_usage};
 use super::which_files::warn_of_config_fault;
-use crate::alert::{AlertId, Change, LastRun, Selection, State};
+use crate::alert::{AlertId, AlertSelection, Change, LastRun, State};
 use crate::base::moment::{Moment, span};
 use crate::base::names::NoSuchCheck;
 use crate::base::text;
@@ -140,7 +140,7 @@ impl History {
         // A check that has been removed still has a past.
         let checks = self.checks.iter().map(|check| check.name.clone()).chain(config.all_names());
         let checks = checks.map(|check| AlertId::of_check(&check));
-        let selection = Selection::of(typed, checks.chain(self.alerts.iter().cloned()))?;
+        let selection = AlertSelection::of(typed, checks.chain(self.alerts.iter().cloned()))?;
         self.checks.retain(|check| selection.is_everything() || selection.touches(&check.name));
         self.incidents.retain(|incident| selection.includes(&incident.alert()));
         Ok(())
