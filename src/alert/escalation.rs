@@ -3,6 +3,7 @@
 use super::event::Event;
 use super::id::AlertId;
 use super::mute::Mute;
+use super::rules::Rules;
 use super::state::State;
 use super::state::escalation::{
     EscalatedCheck, EscalatedChecks, EscalatedPart, Escalation, ItemStatus, Resolution,
@@ -63,6 +64,17 @@ pub fn has_worsened(escalation: &Escalation) -> bool {
 pub fn mutes(state: &State, now: Moment) -> impl Iterator<Item = Mute<'_>> {
     let escalated = state.firing().filter(|(_, alert)| alert.is_escalated());
     escalated.map(move |(id, _)| Mute::of(state, &id, now)).filter(|mute| !mute.leaves_item())
+}
+
+/// When the first timed ack ends that keeps an alert out of the item, or its snooze if that is later.
+pub fn end_of_timed_ack(state: &State, rules: &Rules, now: Moment) -> Option<Moment> {
+    let end = |(id, alert): (AlertId, &Alert)| {
+        let (until, mute) = (alert.acked_until()?, Mute::of(state, &id, now));
+        let returns =
+            rules.policy_of(&id.check).escalate_after.is_some() && !mute.is_told_elsewhere();
+        returns.then(|| mute.snooze.map_or(until, |snooze| snooze.until.max(until)))
+    };
+    state.firing().filter_map(end).min()
 }
 
 fn line_for(record: &Record, alerts: Vec<(Option<&str>, &Alert)>) -> Option<EscalatedCheck> {

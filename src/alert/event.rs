@@ -37,6 +37,7 @@ pub enum Event {
     Acked {
         checks: String,
         note: Option<String>,
+        until: Option<Moment>,
     },
     AckUndone {
         checks: String,

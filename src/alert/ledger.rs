@@ -1,6 +1,5 @@
 //! Updates each channel's ledger: before a run, after it, and when the channel has answered.
 
-use std::collections::BTreeMap;
 use std::time::Duration;
 
 use super::clock::Clock;
@@ -69,14 +68,6 @@ pub fn note_unsent(state: &mut State, rules: &Rules, now: Moment) {
     }
     // An outage that no toast announced is not worth one a day after its end.
     drop_old_recoveries(state, now, |ledger, id| ledger.off || !ledger.last_sent.contains_key(id));
-}
-
-/// Has each channel that knows of the alert notified again.
-pub(super) fn note_ended_ack(ledgers: &mut BTreeMap<ChannelId, Ledger>, id: &AlertId) {
-    log::debug!("check {id}: its ack has ended");
-    for last_sent in ledgers.values_mut().filter_map(|ledger| ledger.last_sent.get_mut(id)) {
-        last_sent.ack_ended = true;
-    }
 }
 
 pub(super) fn forget_ended_parts(state: &mut State, now: Moment) {

@@ -108,6 +108,7 @@ pub fn tick(state: &mut State, tick: &Tick<'_>, observations: &Observations) -> 
     ledger::open_missing(state, rules);
     ledger::note_patterns(state, rules, &tick.clock);
     mute::end_snoozes(state, run.at);
+    mute::end_timed_acks(state, run.at);
 
     for check in &rules.checks {
         let Some(seen) = observations.get(&check.name) else { continue };
@@ -176,7 +177,7 @@ fn advance(
     for (part, alert) in record.alerts_mut().filter(|(_, alert)| alert.in_trouble()) {
         let id = AlertId::new(name, part);
         if before.alert(part).is_some_and(|before| mute::has_ended(before, alert)) {
-            ledger::note_ended_ack(&mut state.ledgers, &id);
+            mute::note_ended_ack(&mut state.ledgers, &id);
         }
         let mute = Mute::of_alert(&state.snoozes, &id, Some(alert), now);
         alert.follow_escalation(!mute.silences_known_trouble() && !is_resting, turn);

@@ -1,11 +1,14 @@
 //! What snoozes, acks and pauses silence. They differ on purpose: a snooze puts notifications off,
 //! and an ack says that a person knows. None of them affects the log.
 
+use std::collections::BTreeMap;
+
 use super::id::{AlertId, ChannelId};
 use super::selection::AlertSelection;
+use super::state::ledger::Ledger;
 use super::state::record::{Alert, Record};
 use super::state::{Snooze, State, ToastId};
-use crate::base::moment::{MINUTE, Moment};
+use crate::base::moment::{MINUTE, Moment, Term};
 
 pub fn snooze(state: &mut State, selection: &AlertSelection, until: Moment, now: Moment) {
     let each = selection.names().iter().cloned().map(Some);
@@ -35,13 +38,14 @@ pub fn ack(
     state: &mut State,
     selection: &AlertSelection,
     note: Option<&str>,
+    until: Option<Moment>,
     now: Moment,
 ) -> Vec<AlertId> {
     let acked = firing_in(state, selection);
     for id in &acked {
         let Some(record) = state.checks.get_mut(&id.check) else { continue };
         let Some(alert) = record.alert_mut(id.part.as_deref()) else { continue };
-        alert.acknowledge(note);
+        alert.acknowledge(note, until.map(|until| Term { from: now, until }));
         // The person who acks needs no toast. A hook may reach someone else, so it is still notified.
         state.ledgers.entry(ChannelId::Toast).or_default().mark_sent(id, alert, now);
     }
@@ -102,6 +106,26 @@ pub(super) fn end_snoozes(state: &mut State, now: Moment) {
                 last_sent.remind = true;
             }
         }
+    }
+}
+
+/// Ends the timed acks that are over, so that what is still bad is notified and escalated again.
+pub(super) fn end_timed_acks(state: &mut State, now: Moment) {
+    for (check, record) in &mut state.checks {
+        for (part, alert) in record.alerts_mut() {
+            if alert.ack().and_then(|ack| ack.term).is_some_and(|term| !term.is_running(now)) {
+                alert.end_ack();
+                note_ended_ack(&mut state.ledgers, &AlertId::new(check, part));
+            }
+        }
+    }
+}
+
+/// Has each channel that knows of the alert notified again.
+pub(super) fn note_ended_ack(ledgers: &mut BTreeMap<ChannelId, Ledger>, id: &AlertId) {
+    log::debug!("check {id}: its ack has ended");
+    for last_sent in ledgers.values_mut().filter_map(|ledger| ledger.last_sent.get_mut(id)) {
+        last_sent.ack_ended = true;
     }
 }
 

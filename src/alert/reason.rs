@@ -24,7 +24,7 @@ pub enum Reason {
     BeganFlapping,
     /// It has stopped flapping, on a bad verdict.
     Settled,
-    /// It has relapsed from what its ack covered, or has stopped flapping.
+    /// Its ack has ended, though it is no worse than the channel was last sent.
     AckEnded,
     /// The check has stated a new reason.
     Reworded,

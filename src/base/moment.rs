@@ -199,3 +199,18 @@ impl Sub for WatchTime {
         Duration::from_secs(self.0.saturating_sub(earlier.0))
     }
 }
+
+/// The time for which a person has muted something.
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
+pub struct Term {
+    pub from: Moment,
+    pub until: Moment,
+}
+
+impl Term {
+    /// It also ends if the clock is set back to before its start, or it could last for years.
+    pub fn is_running(self, now: Moment) -> bool {
+        (self.from.minus(MINUTE)..self.until).contains(&now)
+    }
+}

@@ -209,21 +209,10 @@ Examples:
 Examples:
   trackt-health ack backup
   trackt-health ack user-units/old.service
-  trackt-health ack 'task-*' --note \"the new disk comes on Friday\"
+  trackt-health ack 'task-*' --until friday --note \"the new disk comes then\"
   trackt-health ack --undo backup"
     )]
-    Ack {
-        /// Undo the acknowledgement, so that the check escalates and reminds you again
-        #[arg(long)]
-        undo: bool,
-        /// Record why. The note appears in the log, in `show` and in `status --json`
-        #[arg(long, value_name = "TEXT", conflicts_with = "undo")]
-        note: Option<String>,
-        /// Acknowledge only these checks, or parts as CHECK/PART; * matches any text [default: all
-        /// that are failing]
-        #[arg(value_name = "CHECK")]
-        checks: Vec<String>,
-    },
+    Ack(AckCall),
     /// Clear trackt-health's item from the attention file, even if it was edited
     #[command(after_help = "Example:
   trackt-health attention clear")]
@@ -305,6 +294,26 @@ pub struct NewCheck {
     pub replace: bool,
     #[command(flatten)]
     pub flags: KeyFlags<OfCheck>,
+}
+
+#[derive(Args)]
+pub struct AckCall {
+    /// End the acknowledgement after this long, such as 3d
+    #[arg(long = "for", value_name = "DURATION", conflicts_with_all = ["undo", "until"])]
+    pub length: Option<String>,
+    /// End it at this time, such as 8am, friday or 2027-03-01
+    #[arg(long, value_name = "TIME", conflicts_with = "undo")]
+    pub until: Option<String>,
+    /// Record why. The note appears in the log, in `show` and in `status --json`
+    #[arg(long, value_name = "TEXT", conflicts_with = "undo")]
+    pub note: Option<String>,
+    /// Undo the acknowledgement, so that the check escalates and reminds you again
+    #[arg(long)]
+    pub undo: bool,
+    /// Acknowledge only these checks, or parts as CHECK/PART; * matches any text [default: all
+    /// that are failing]
+    #[arg(value_name = "CHECK")]
+    pub checks: Vec<String>,
 }
 
 #[derive(Subcommand)]

@@ -2,7 +2,7 @@
 
 use std::process::ExitCode;
 
-use super::arguments;
+use super::arguments::{self, AckCall};
 use super::terminal::{Exit, say};
 use super::which_files::warn_of_config_fault;
 use crate::base::typed_time::{Side, TypedTime};
@@ -25,7 +25,7 @@ pub fn snooze(setup: &Setup, mut words: Vec<String>) -> Exit {
             let until = until.brief();
             format!(
                 "Snoozed {checks} until {until}. You will then be notified of whatever is still \
-                 bad."
+                 bad and not acknowledged."
             )
         }
         None => match edits::end_snooze(setup, &words)? {
@@ -56,15 +56,27 @@ fn place_of_time(words: &[String]) -> usize {
     (0..words.len()).rev().max_by_key(|&place| likelihood(&words[place])).unwrap_or(0)
 }
 
-pub fn ack(setup: &Setup, checks: &[String], note: Option<&str>) -> Exit {
+pub fn ack(setup: &Setup, call: &AckCall) -> Exit {
+    let until = match (&call.length, &call.until) {
+        (Some(length), _) => Some(arguments::moment("--for", length, Side::Future, clock::now())?),
+        (_, Some(time)) => Some(arguments::moment("--until", time, Side::Future, clock::now())?),
+        (None, None) => None,
+    };
     warn_of_config_fault(setup);
-    if let Some(acked) = edits::ack(setup, checks, note)? {
-        say(format!(
-            "Acknowledged {acked}. You will be notified if things recover, get worse, have a new \
-             reason, or improve for an hour and then relapse."
-        ));
+    if let Some(acked) = edits::ack(setup, &call.checks, call.note.as_deref(), until)? {
+        say(match until {
+            Some(until) => format!(
+                "Acknowledged {acked} until {}. You will then be notified of whatever is still \
+                 bad, and sooner if things recover or get worse.",
+                until.brief()
+            ),
+            None => format!(
+                "Acknowledged {acked}. You will be notified if things recover, get worse, have a \
+                 new reason, or improve for an hour and then relapse."
+            ),
+        });
     } else {
-        let nobody = match checks {
+        let nobody = match call.checks.as_slice() {
             [] => "no check is".to_owned(),
             [name] => format!("{name} is not"),
             _ => "none of them is".to_owned(),

@@ -8,7 +8,7 @@ use serde::Serialize;
 use serde_json::{Map, Value};
 
 use super::history::{self, Incident};
-use super::status::part_rows;
+use super::status::{end_of_ack, part_rows};
 use super::terminal::{self, DIM, Exit, paint, say, wrong_usage};
 use super::which_files::warn_of_config_fault;
 use crate::alert::AlertSelection;
@@ -119,7 +119,7 @@ fn facts(shown: &Shown, now: Moment) -> impl Iterator<Item = (&str, String)> {
             "muted",
             when(check.muted_on_peer, "on the peer, so it is not notified or escalated here"),
         ),
-        ("acknowledged", when(check.acked, "until it recovers or worsens")),
+        ("acknowledged", when(check.acked, &end_of_ack(check.acked_until))),
         ("ack note", check.ack_note.clone()),
         ("snoozed", check.snoozed_until.map(until)),
         ("paused", check.paused_until.map(until)),

@@ -10,7 +10,9 @@ use super::terminal::{self, BAD, DIM, Exit, paint, say, wrong_usage};
 use super::which_files::warn_of_config_fault;
 use crate::alert::state::Snooze;
 use crate::alert::state::ledger::Unsent;
-use crate::alert::{AlertId, AlertSelection, ChannelId, FaultId, Mute, State, Trigger, due, retry};
+use crate::alert::{
+    AlertId, AlertSelection, ChannelId, FaultId, Mute, State, Trigger, due, escalation, retry,
+};
 use crate::base::moment::{Moment, span};
 use crate::base::names::NoSuchCheck;
 use crate::base::text;
@@ -104,7 +106,7 @@ fn row(check: &CheckStatus, is_stale: bool, config: &Config, now: Moment) -> [St
         check.flapping.then(|| {
             "flapping, so only a change for the worse is notified until it settles".to_owned()
         }),
-        check.acked.then(|| "acknowledged until it recovers or worsens".to_owned()),
+        check.acked.then(|| format!("acknowledged {}", end_of_ack(check.acked_until))),
         check.snoozed_until.filter(|_| check.streak > 0).map(|_| "snoozed".to_owned()),
         (!check.alert).then(|| "no alerts".to_owned()),
     ];
@@ -125,15 +127,14 @@ pub(super) fn part_rows(check: &CheckStatus, is_stale: bool, now: Moment) -> Vec
     let mut rows = Vec::new();
     let parts = check.parts.iter().chain(&check.flapping_parts);
     for (name, part) in worst_first(parts, |(_, part)| part.verdict) {
+        let until = part.acked_until.map(|until| format!(" until {}", until.brief()));
         let remarks = [
-            (part.flapping, "flapping"),
-            (part.acked, "acknowledged"),
-            (part.snoozed, "snoozed"),
-            (part.muted_on_peer, "muted there"),
+            part.flapping.then(|| "flapping".to_owned()),
+            part.acked.then(|| format!("acknowledged{}", until.unwrap_or_default())),
+            part.snoozed.then(|| "snoozed".to_owned()),
+            part.muted_on_peer.then(|| "muted there".to_owned()),
+            part.inhibited_by.as_ref().map(|other| format!("told by {}", other.check)),
         ];
-        let remarks = remarks.map(|(is_so, remark)| is_so.then(|| remark.to_owned()));
-        let told_by = part.inhibited_by.as_ref().map(|other| format!("told by {}", other.check));
-        let remarks = remarks.into_iter().chain([told_by]);
         let named = format!("{}: ", Part::group_of(name));
         rows.push([
             paint(terminal::style_of((!is_stale).then_some(part.verdict)), part.verdict),
@@ -151,6 +152,10 @@ fn with_remarks(reasons: &str, remarks: impl IntoIterator<Item = Option<String>>
         .flatten()
         .map(|remark| format!(" {}", paint(DIM, format!("[{remark}]"))));
     format!("{reasons}{}", remarks.collect::<String>()).trim_start().to_owned()
+}
+
+pub(super) fn end_of_ack(end: Option<Moment>) -> String {
+    format!("until {}", end.map_or_else(|| "it recovers or worsens".to_owned(), Moment::brief))
 }
 
 fn until(end: Option<Moment>) -> String {
@@ -316,7 +321,7 @@ pub struct SlotStatus {
     pub can_be_cleared: bool,
     /// It holds our item with someone's edits, which `attention clear` would take out.
     pub edited: bool,
-    /// When our item comes back, if its checks are escalated and someone has cleared it.
+    /// When our item comes back, after someone has cleared it or when a timed ack ends.
     pub returns_at: Option<Moment>,
 }
 
@@ -425,16 +430,16 @@ fn unexplained_faults(state: &State) -> Vec<String> {
 
 fn slot_status(state: &State, folder: &Folder, config: &Config, now: Moment) -> SlotStatus {
     let holder = attention::holder(folder, &config.attention);
+    let may_return = config.attention.enabled && !matches!(holder, Holder::Us);
+    let after_clearing = attention::returns_at(state, matches!(holder, Holder::Nobody), now);
+    let after_ack = escalation::end_of_timed_ack(state, &config.rules(), now);
     SlotStatus {
         enabled: config.attention.enabled,
         file: config.attention.file.clone(),
         holds: if let Holder::Other(holds) = &holder { Some(holds.clone()) } else { None },
         edited: matches!(holder, Holder::Other(_))
             && attention::can_clear(folder, &config.attention),
-        returns_at: match holder {
-            Holder::Us => None,
-            _ => attention::returns_at(state, matches!(holder, Holder::Nobody), now),
-        },
+        returns_at: after_clearing.into_iter().chain(after_ack).min().filter(|_| may_return),
         holder,
         can_be_cleared: attention::has_leftover(state, &config.attention),
     }

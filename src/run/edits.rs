@@ -67,15 +67,16 @@ pub fn ack(
     setup: &Setup,
     typed: &[String],
     note: Option<&str>,
+    until: Option<Moment>,
 ) -> anyhow::Result<Option<AlertSelection>> {
     let is_short = note.is_none_or(|note| note.len() <= LONGEST_NOTE);
     anyhow::ensure!(is_short, "the note is past the limit of {LONGEST_NOTE} bytes");
     let note = note.map(redact::line).filter(|note| !note.is_empty());
     edit_selected(setup, typed, |transaction, selection| {
         let now = transaction.now();
-        let acked = mute::ack(transaction.state_mut(), &selection, note.as_deref(), now);
+        let acked = mute::ack(transaction.state_mut(), &selection, note.as_deref(), until, now);
         let acked = unless_empty(acked)?;
-        transaction.add([Event::Acked { checks: acked.to_string(), note }]);
+        transaction.add([Event::Acked { checks: acked.to_string(), note, until }]);
         update_item(setup.config(), transaction);
         Some(acked)
     })

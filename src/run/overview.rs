@@ -94,6 +94,8 @@ pub struct CheckStatus {
     /// All of its failed parts are acked or snoozed on the peer.
     #[serde(skip)]
     pub muted_on_peer: bool,
+    /// When the first timed ack of its alerts ends.
+    pub acked_until: Option<Moment>,
     pub ack_note: Option<String>,
     pub snoozed_until: Option<Moment>,
     /// The end of its pause. `None` if it is not paused, or is paused all week.
@@ -112,6 +114,7 @@ pub struct AlertStatus {
     pub muted: bool,
     pub since: Moment,
     pub acked: bool,
+    pub acked_until: Option<Moment>,
     pub flapping: bool,
     pub escalated: bool,
     pub inhibited_by: Option<AlertId>,
@@ -130,6 +133,7 @@ impl AlertStatus {
             muted: Mute { inhibited_by: listed_inhibitor, ..mute }.leaves_lists(),
             since: alert.since(),
             acked: mute.acked,
+            acked_until: alert.acked_until(),
             flapping: alert.is_flapping(),
             escalated: alert.is_escalated(),
             inhibited_by: mute.inhibited_by.cloned(),
@@ -350,6 +354,7 @@ fn check_status(
             .any(|(alert, mute)| alert.is_escalated() && !mute.leaves_item()),
         acked: mutes.iter().all(|mute| mute.acked),
         muted_on_peer: mutes.iter().all(|mute| mute.at_source),
+        acked_until: firing.iter().filter_map(|alert| alert.acked_until()).min(),
         ack_note: firing.iter().find_map(|alert| alert.ack()?.note.clone()),
         snoozed_until: mutes.iter().map(|mute| Some(mute.snooze?.until)).min().flatten(),
         ..CheckStatus::default()

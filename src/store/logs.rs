@@ -165,8 +165,11 @@ impl Event {
                 "ESCALATION CLEARED: someone cleared our item from {slot}; it will return, unless \
                  you run `trackt-health ack`"
             ),
-            Self::Acked { checks, note: None } => format!("ACKNOWLEDGED  {checks}"),
-            Self::Acked { checks, note: Some(note) } => format!("ACKNOWLEDGED  {checks}: {note}"),
+            Self::Acked { checks, note, until } => {
+                let until = until.map(|until| format!(": until {until}")).unwrap_or_default();
+                let note = note.as_ref().map(|note| format!(": {note}")).unwrap_or_default();
+                format!("ACKNOWLEDGED  {checks}{until}{note}")
+            }
             Self::AckUndone { checks } => format!("ACKNOWLEDGEMENT UNDONE  {checks}"),
             Self::Snoozed { checks, until } => format!("SNOOZED  {checks}: until {until}"),
             Self::SnoozeEnded { checks } => format!("SNOOZE ENDED  {checks}"),

@@ -219,3 +219,18 @@ fn a_job_that_fails_again_while_it_is_overdue_is_sent_once_more() {
     assert_has(host.log().join("\n"), "DOWN -> DOWN  backup: no run has succeeded for 4d");
     assert_has(host.log().join("\n"), "locked");
 }
+
+#[test]
+fn a_timed_ack_says_when_the_item_returns_and_then_brings_it_back() {
+    let host = Host::with("", RECORDING_HOOK);
+    host.at("2026-08-11 12:00:00").write(SLOT, INFO).sees(&[DOWN; 3]);
+    host.call(&["ack", "--for", "soon"]).exits(2);
+    assert_has(host.call(&["ack", "--until", "friday"]).stdout, "a until 2026-08-14 00:00.");
+    assert_has(host.log().pop().unwrap(), "ACKNOWLEDGED  a: until 2026-08-14 00:00:00");
+    assert_has(host.call(&["status"]).stdout, "[acknowledged until 2026-08-14 00:00]");
+    assert_eq!(host.status()["attention"]["returns_at"], "2026-08-14T00:00:00.000Z");
+
+    assert_eq!(host.at("2026-08-13 23:55:00").run(1).read(SLOT), INFO);
+    assert!(host.tick(3).holds_slot());
+    assert_eq!(host.hook_was_sent("a"), ["DOWN"; 2]);
+}

@@ -14,7 +14,7 @@ use self::ledger::Ledger;
 use self::record::{Alert, Record};
 use super::id::{AlertId, ChannelId};
 use crate::base::Version;
-use crate::base::moment::{MINUTE, Moment, RunStamp, WatchTime};
+use crate::base::moment::{Moment, RunStamp, Term, WatchTime};
 use crate::base::verdict::Verdict;
 
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
@@ -212,9 +212,8 @@ pub struct Snooze {
 }
 
 impl Snooze {
-    /// A snooze also ends if the clock is set back to before its start, or it could last for years.
     pub fn is_active(&self, now: Moment) -> bool {
-        (self.from.minus(MINUTE)..self.until).contains(&now)
+        Term { from: self.from, until: self.until }.is_running(now)
     }
 
     pub fn covers(&self, id: &AlertId) -> bool {

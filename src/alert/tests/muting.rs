@@ -107,3 +107,23 @@ fn a_clock_that_is_set_well_back_stretches_neither_a_snooze_nor_a_reminder() {
         assert_eq!(world.run(1).notified(HOOK), [(Bad, Down), (StillBad, Down)], "{keys}");
     }
 }
+
+#[test]
+fn a_timed_ack_outlasts_new_reasons_and_ends_with_one_message() {
+    let mut world = World::new("");
+    world.set("a", reported("behind")).run(1).ack_for(HOUR).set("a", reported("behind; smoke"));
+    assert!(!world.run(11).is_in_item());
+    assert_eq!((world.notified(HOOK).len(), world.transitions("a")), (1, 2));
+    assert!(world.run(1).is_in_item());
+    assert_has(&world.run(30).last(TOAST).text, "a is DOWN: smoke; behind");
+    assert_eq!([TOAST, HOOK, PAGER].map(|channel| world.notified(channel).len()), [2, 2, 1]);
+}
+
+#[test]
+fn a_timed_ack_ends_early_if_things_worsen_or_the_clock_is_set_back() {
+    assert!(World::new("").sees(&[Degraded; 3]).ack_for(DAY).sees(&[Down]).is_in_item());
+
+    let mut world = World::new("");
+    world.now = world.sees(&[Down; 3]).ack_for(DAY).now.minus(365 * DAY);
+    assert!(world.run(1).is_in_item());
+}

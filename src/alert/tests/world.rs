@@ -130,7 +130,13 @@ impl World {
     }
 
     pub fn ack(&mut self) -> &mut Self {
-        mute::ack(&mut self.state, &AlertSelection::default(), None, self.now);
+        mute::ack(&mut self.state, &AlertSelection::default(), None, None, self.now);
+        self
+    }
+
+    pub fn ack_for(&mut self, length: Duration) -> &mut Self {
+        let until = Some(self.now.plus(length));
+        mute::ack(&mut self.state, &AlertSelection::default(), None, until, self.now);
         self
     }
 

@@ -13,7 +13,7 @@ use super::episode::{self, Ack, Episode, Firing, FlapSigns};
 use super::wording::Wording;
 use crate::alert::id::AlertId;
 use crate::alert::is_default;
-use crate::base::moment::Moment;
+use crate::base::moment::{Moment, Term};
 use crate::base::verdict::{Reading, Reasons, Target, Verdict};
 
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
@@ -154,6 +154,10 @@ impl Alert {
         self.firing()?.ack.as_ref()
     }
 
+    pub fn acked_until(&self) -> Option<Moment> {
+        Some(self.ack()?.term?.until)
+    }
+
     pub fn is_muted_at_source(&self) -> bool {
         self.is_muted_at_source && self.in_trouble()
     }
@@ -255,10 +259,10 @@ impl Alert {
     }
 
     /// Acknowledges the present trouble. A second ack with no note keeps the note of the first.
-    pub fn acknowledge(&mut self, note: Option<&str>) {
+    pub fn acknowledge(&mut self, note: Option<&str>, term: Option<Term>) {
         let Some(firing) = self.firing_mut() else { return };
         let note = note.map(str::to_owned).or(firing.ack.take().and_then(|earlier| earlier.note));
-        firing.ack = Some(Ack { covers: firing.trouble, note });
+        firing.ack = Some(Ack { covers: firing.trouble, note, term });
         self.wording.mark_told();
     }
 
@@ -297,10 +301,11 @@ impl Alert {
         self.release_new_reasons(turn.run.at);
     }
 
-    /// A new reason ends an ack, because the person has not seen it. It does so only once in an outage,
-    /// or a check with ever new words could not be acked.
+    /// A new reason ends a plain ack, because the person has not seen it. It does so only once in an
+    /// outage, or a check with ever new words could not be acked.
     fn release_new_reasons(&mut self, now: Moment) {
-        let is_silenced = self.ack().is_some() && self.wording.has_ended_ack;
+        let is_silenced =
+            self.ack().is_some_and(|ack| ack.term.is_some() || self.wording.has_ended_ack);
         if self.wording.is_waiting()
             && self.wording.has_room(now)
             && !is_silenced

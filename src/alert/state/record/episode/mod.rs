@@ -12,7 +12,7 @@ pub(super) use self::flapping::FlapSigns;
 use self::flapping::Flapping;
 use super::Turn;
 use super::confirmed::{Confirmed, Outage, Trouble};
-use crate::base::moment::{DAY, HOUR, Moment};
+use crate::base::moment::{DAY, HOUR, Moment, Term};
 use crate::base::verdict::{Reasons, Verdict};
 
 const ENDS_AFTER: Duration = HOUR.saturating_mul(4);
@@ -52,6 +52,9 @@ pub struct Ack {
     pub covers: Trouble,
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub note: Option<String>,
+    /// A plain ack has none.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub term: Option<Term>,
 }
 
 /// An alert that has just taken in an observation.
@@ -215,8 +218,9 @@ impl Episode {
             step.confirmed.outage = Some(self.outage_of(flapping, self.ok_since));
             return None;
         }
-        // The ack ends, since the flapping message promised another when the alert settles.
-        Some(Firing { trouble: step.confirmed.trouble, ack: None, flapping: None, ..firing })
+        // A plain ack ends, since the flapping message promised another when the alert settles.
+        let ack = firing.ack.filter(|ack| ack.term.is_some());
+        Some(Firing { trouble: step.confirmed.trouble, ack, flapping: None, ..firing })
     }
 
     /// Whether the budget allows a recovery, or the end of a flapping on the confirmed verdict.
