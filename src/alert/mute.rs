@@ -77,6 +77,14 @@ pub(super) fn is_dismissed(snoozes: &[Snooze], id: &AlertId, alert: &Alert, now:
         || snoozes.iter().any(|snooze| snooze.is_active(now) && names_part(snooze))
 }
 
+/// Whether a person has acked or snoozed the alert, or the one that tells of it, here or on a peer.
+pub fn is_answered(state: &State, id: &AlertId, now: Moment) -> bool {
+    let mute = Mute::of(state, id, now);
+    let by_inhibitor =
+        mute.inhibited_by.is_some_and(|other| Mute::of(state, other, now).leaves_lists());
+    by_inhibitor || Mute { inhibited_by: None, ..mute }.leaves_lists()
+}
+
 /// Whether an alert has lost its ack, here or at its source.
 pub(super) fn has_ended(before: &Alert, after: &Alert) -> bool {
     (before.ack().is_some() && after.ack().is_none())

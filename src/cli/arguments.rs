@@ -128,6 +128,9 @@ Example:
         /// Print one short line for a shell prompt or a status bar, such as `DOWN backup +2`
         #[arg(long, conflicts_with = "json")]
         line: bool,
+        /// Leave out what is acknowledged or snoozed, also for the exit code
+        #[arg(long)]
+        unmuted: bool,
         /// Show and count only these checks, or parts as CHECK/PART; * matches any text
         #[arg(value_name = "CHECK")]
         checks: Vec<String>,

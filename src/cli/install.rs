@@ -13,7 +13,7 @@ pub fn install(shell: &Environment, may_linger: bool) -> Exit {
         install::install(shell, may_linger, &say)?;
     let ran = if let Schedule::Timer(_) = schedule { ExitCode::SUCCESS } else { run::run(&setup) };
     say("");
-    status::status(&setup, false, &[])?;
+    status::status(&setup, false, Default::default())?;
     say("");
     match schedule {
         Schedule::Timer(Some(next)) => say(format!("The next run is at {}.", next.brief())),

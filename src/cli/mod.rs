@@ -31,6 +31,7 @@ use clap::Parser;
 use self::arguments::{Arguments, AttentionCommand, Command};
 use self::terminal::{Exit, wrong_usage};
 use crate::base::redact::{self, Secrets};
+use crate::run::overview::Question;
 use crate::sys::environment::Environment;
 
 pub fn dispatch() -> ExitCode {
@@ -56,6 +57,7 @@ fn carry_out(arguments: Arguments) -> Exit {
     let command = arguments.command.unwrap_or(Command::Status {
         json: false,
         line: false,
+        unmuted: false,
         checks: Vec::new(),
     });
     // Nothing that can fail or print may come before a job.
@@ -96,8 +98,10 @@ fn on_one_watch(command: Command, shell: &Environment) -> Exit {
         Command::Run { dry_run: true } => Ok(run::dry_run(setup, timer.as_ref())),
         Command::Check { checks, .. } => check::check(setup, timer.as_ref(), &checks),
         Command::Report(call) => report::report(setup, call),
-        Command::Status { line: true, checks, .. } => status::line(setup, &checks),
-        Command::Status { json, checks, .. } => status::status(setup, json, &checks),
+        Command::Status { json, line, unmuted, checks } => {
+            let question = Question { names: &checks, is_unmuted_only: unmuted };
+            if line { status::line(setup, question) } else { status::status(setup, json, question) }
+        }
         Command::Show { check, json } => show::show(setup, &check, json),
         Command::History { since, json, checks } => history::history(setup, &since, json, &checks),
         Command::Add(check) => add::add(setup, timer.as_ref(), &check),

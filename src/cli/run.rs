@@ -7,6 +7,7 @@ use super::terminal::{self, say};
 use super::{check, status};
 use crate::config::Setup;
 use crate::notify::attention::Step;
+use crate::run::overview::Question;
 use crate::run::{self, DryRun, NotCounted};
 use crate::sys::clock;
 use crate::timer::Timer;
@@ -44,7 +45,7 @@ fn print_verdicts(setup: &Setup) {
     let newer = setup.load_if_changed(setup.loaded(), None);
     let config = &newer.as_ref().unwrap_or(setup.loaded()).config;
     let now = clock::now();
-    if let Ok(stored) = status::gather(&setup.folder, config, &[], now) {
+    if let Ok(stored) = status::gather(&setup.folder, config, Question::default(), now) {
         status::print(&stored, config, now);
     }
 }

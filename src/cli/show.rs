@@ -20,7 +20,7 @@ use crate::config::{Check, Definition, Setup};
 use crate::probe::KINDS;
 use crate::probe::job::{self, JobRecord, PastRun, declared_limits, stored};
 use crate::probe::peer::PeerCheck;
-use crate::run::overview::{self, CheckStatus, Label, Overview};
+use crate::run::overview::{self, CheckStatus, Label, Overview, Question};
 use crate::store::outputs;
 use crate::sys::clock;
 
@@ -183,8 +183,9 @@ pub struct Shown {
 
 fn gather(setup: &Setup, typed: &str, now: Moment) -> anyhow::Result<Shown> {
     let (folder, config) = (&*setup.folder, setup.config());
+    let question = Question { names: &[typed.to_owned()], is_unmuted_only: false };
     let Overview { checks, selection, last_run, .. } =
-        overview::gather(folder, config, &[typed.to_owned()], now).map_err(wrong_usage)?;
+        overview::gather(folder, config, question, now).map_err(wrong_usage)?;
     let Ok([mut status]) = <[CheckStatus; 1]>::try_from(checks) else {
         return Err(wrong_usage(format!(
             "`show` is of one check, and `{typed}` matches {selection}"

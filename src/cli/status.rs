@@ -21,14 +21,14 @@ use crate::config::{Config, Setup};
 use crate::notify::Channel;
 use crate::notify::attention::{self, CLEAR_COMMAND, Holder};
 use crate::notify::message::leftover_advice;
-use crate::run::overview::{self, CheckStatus, Label, Overview, Staleness};
+use crate::run::overview::{self, CheckStatus, Label, Overview, Question, Staleness};
 use crate::store::folder::Folder;
 use crate::sys::{self, clock};
 
-pub fn status(setup: &Setup, json: bool, names: &[String]) -> Exit {
+pub fn status(setup: &Setup, json: bool, question: Question<'_>) -> Exit {
     warn_of_config_fault(setup);
     let (config, now) = (setup.config(), clock::now());
-    let status = gather(&setup.folder, config, names, now).map_err(wrong_usage)?;
+    let status = gather(&setup.folder, config, question, now).map_err(wrong_usage)?;
     if json {
         terminal::say_json(&status)?
     } else {
@@ -39,11 +39,11 @@ pub fn status(setup: &Setup, json: bool, names: &[String]) -> Exit {
 
 /// `status --line`. It runs at every shell prompt, so it neither reads the attention file nor warns
 /// of a broken config.
-pub fn line(setup: &Setup, names: &[String]) -> Exit {
+pub fn line(setup: &Setup, question: Question<'_>) -> Exit {
     let Overview { verdict, exit, checks, .. } =
-        overview::gather(&setup.folder, setup.config(), names, clock::now())
+        overview::gather(&setup.folder, setup.config(), question, clock::now())
             .map_err(wrong_usage)?;
-    let counted = checks.iter().filter(|check| check.alert || !names.is_empty());
+    let counted = checks.iter().filter(|check| check.alert || !question.names.is_empty());
     let bad = counted.filter(|check| check.last_verdict.is_some_and(Verdict::is_bad));
     let bad = worst_first(bad, |check| check.last_verdict.unwrap_or_default());
     say(match bad.as_slice() {
@@ -325,15 +325,14 @@ pub struct SlotStatus {
     pub returns_at: Option<Moment>,
 }
 
-/// Of the checks and parts in `names`, or of all if it is empty.
 pub fn gather(
     folder: &Folder,
     config: &Config,
-    names: &[String],
+    question: Question<'_>,
     now: Moment,
 ) -> Result<Status, NoSuchCheck> {
     let Overview { verdict, exit, reasons, last_run, stale_because, checks, state, .. } =
-        overview::gather(folder, config, names, now)?;
+        overview::gather(folder, config, question, now)?;
     let quiet = quiet_channels(config, now);
     Ok(Status {
         verdict,
@@ -342,7 +341,7 @@ pub fn gather(
         host: sys::hostname(),
         last_run,
         stale_because,
-        named: !names.is_empty(),
+        named: !question.names.is_empty(),
         checks,
         held: held_deliveries(&state, config, &quiet, last_run, now),
         quiet,

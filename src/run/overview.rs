@@ -7,7 +7,7 @@ use std::fmt;
 use serde::{Deserialize, Serialize};
 
 use crate::alert::state::record::Pending;
-use crate::alert::{Alert, AlertId, AlertSelection, LastRun, Mute, Record, State};
+use crate::alert::{Alert, AlertId, AlertSelection, LastRun, Mute, Record, State, mute};
 use crate::base::moment::{Moment, span};
 use crate::base::names::NoSuchCheck;
 use crate::base::verdict::{Reasons, STALE, Verdict, worst_first};
@@ -143,11 +143,19 @@ impl AlertStatus {
     }
 }
 
-/// Of the checks and parts in `names`, or of all if it is empty.
+/// What is asked about. The default is everything.
+#[derive(Clone, Copy, Default)]
+pub struct Question<'a> {
+    /// Checks, parts or patterns, as they were typed.
+    pub names: &'a [String],
+    /// Leaves out the alerts that are acked or snoozed.
+    pub is_unmuted_only: bool,
+}
+
 pub fn gather(
     folder: &Folder,
     config: &Config,
-    names: &[String],
+    Question { names, is_unmuted_only }: Question<'_>,
     now: Moment,
 ) -> Result<Overview, NoSuchCheck> {
     let last_run = LastRun::read(folder);
@@ -159,7 +167,7 @@ pub fn gather(
     let configured = config.checks.iter().chain(&config.switched_off);
     let configured = configured.map(|check| AlertId::of_check(&check.name));
     let selection = AlertSelection::of(names, configured.chain(state.alert_ids()))?;
-    let checks = list_checks(&state, &last_run, config, &selection, now);
+    let checks = list_checks(&state, &last_run, config, &selection, is_unmuted_only, now);
 
     let counted = || checks.iter().filter(|check| check.alert || !names.is_empty());
     let worst = counted().filter_map(|check| check.last_verdict).max().unwrap_or_default();
@@ -215,6 +223,7 @@ fn list_checks(
     last_run: &LastRun,
     config: &Config,
     selection: &AlertSelection,
+    is_unmuted_only: bool,
     now: Moment,
 ) -> Vec<CheckStatus> {
     let wanted = |name: &String, of_interest: bool| {
@@ -238,7 +247,16 @@ fn list_checks(
     });
     let mut all = Vec::new();
     for (name, record) in stored {
-        let record = selected_part_of(name, record, selection);
+        let mut record = selected_part_of(name, record, selection);
+        if is_unmuted_only && record.in_trouble() {
+            let is_kept = |part: Option<&str>, _: &Alert| {
+                !mute::is_answered(state, &AlertId::new(name, part), now)
+            };
+            record = Cow::Owned(record.with_only(is_kept));
+            if !record.in_trouble() {
+                continue;
+            }
+        }
         let check = with_kind(check_status(name, &record, state, last_run, selection, now), config);
         let is_peer = check.kind == Some(peer::KIND.key.name);
         let mut peer_checks = if is_peer { peer::checks_in(&record) } else { Vec::new() };

@@ -164,5 +164,31 @@ fn a_failed_unit_is_told_once_here_and_on_a_watcher() {
             status["checks"][0]["parts"]["job.service"]["muted"] == true
         };
         assert!(is_muted(&[]) && !is_muted(&["all"]));
+
+        host.call(&["ack", "job", "all/other.service"]).exits(0);
+        host.call(&["status", "--unmuted", "all"]).exits(2);
+        host.call(&["ack", "w"]).exits(0);
+        host.call(&["status", "--unmuted"]).exits(0);
     });
+}
+
+#[test]
+fn unmuted_leaves_out_what_is_acked_or_snoozed() {
+    let host = host_with_list("");
+    let line = || {
+        let finished = host.call(&["status", "--line", "--unmuted"]);
+        (finished.stdout, finished.code)
+    };
+    host.has_failed(&["old", "fan"]).run(1);
+    assert_eq!(line(), ("DOWN a\n".to_owned(), Some(2)));
+    host.call(&["ack", "a/old"]).exits(0);
+    assert_eq!(line(), ("DEGRADED a\n".to_owned(), Some(1)));
+    assert_lacks(host.call(&["status", "--unmuted"]).stdout, "a/old");
+    host.call(&["snooze", "2h", "a/fan"]).exits(0);
+    assert_eq!(line(), ("OK\n".to_owned(), Some(0)));
+    host.call(&["status", "--line"]).exits(2);
+
+    // A dead timer is never muted.
+    host.pass(HOUR);
+    assert_eq!(line(), ("STALE\n".to_owned(), Some(3)));
 }
