@@ -9,6 +9,9 @@ use super::id::AlertId;
 use crate::base::names::{self, NoSuchCheck};
 use crate::base::verdict::Part;
 
+/// In a line of the log, or on a terminal.
+const MOST_NAMED: usize = 50;
+
 /// A check's name stands for all its alerts. With no names at all, everything is selected.
 #[derive(Debug, Default)]
 pub struct AlertSelection(Vec<AlertId>);
@@ -116,7 +119,9 @@ impl fmt::Display for AlertSelection {
         if self.is_everything() {
             return f.write_str("every check");
         }
-        f.write_str(&Vec::from_iter(self.0.iter().map(ToString::to_string)).join(", "))
+        let (named, others) = self.0.split_at(self.0.len().min(MOST_NAMED));
+        f.write_str(&Vec::from_iter(named.iter().map(ToString::to_string)).join(", "))?;
+        if others.is_empty() { Ok(()) } else { write!(f, " and {} more", others.len()) }
     }
 }
 

@@ -125,7 +125,6 @@ impl<'a> Transaction<'a> {
             let path = self.path_of(file);
             let backlog = self.state.backlogs.entry(file).or_insert_with(|| begin(file, &path));
             backlog.entries.push(entry);
-            backlog.entries.drain(..backlog.entries.len().saturating_sub(LONGEST_BACKLOG));
         }
     }
 
@@ -159,6 +158,8 @@ impl<'a> Transaction<'a> {
             let written = self.folder.retrying(|| Ok(append()?));
             if written.is_ok() {
                 self.state.backlogs.remove(&file);
+            } else if let Some(Backlog { entries, .. }) = self.state.backlogs.get_mut(&file) {
+                entries.drain(..entries.len().saturating_sub(LONGEST_BACKLOG));
             }
             self.note(id, written);
         }

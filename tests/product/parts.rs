@@ -192,3 +192,18 @@ fn unmuted_leaves_out_what_is_acked_or_snoozed() {
     host.pass(HOUR);
     assert_eq!(line(), ("STALE\n".to_owned(), Some(3)));
 }
+
+#[test]
+fn thousands_of_failures_in_one_run_each_get_their_line_and_a_large_state_opens() {
+    let host = Host::new();
+    let check = |number| format!("checks.c{number} = {{ command = 'cat a.json', each = true }}\n");
+    let names: Vec<String> = (0..200).map(|number| format!("item-{number}")).collect();
+    host.configure(&(0..25).map(check).collect::<String>());
+    host.has_failed(&Vec::from_iter(names.iter().map(String::as_str))).run(1);
+    assert_eq!(host.log().len(), 25 * 101);
+
+    // As large as 200 checks make it, when all their parts have failed and been replaced by others.
+    let state = in_state("state.json");
+    host.write(&state, host.read(&state) + &" ".repeat(100 << 20));
+    assert_eq!(host.call(&["status", "--line"]).stdout, "DOWN c0 +24\n");
+}

@@ -80,7 +80,7 @@ impl Folder {
     }
 
     pub fn read_home(&self, name: &str) -> io::Result<Option<Vec<u8>>> {
-        files::read(&self.file(name), READ_LIMIT)
+        files::read(&self.file(name), SIZE_LIMIT)
     }
 
     /// Whether the state folder has exactly these bytes, and no newer copy is spilled.
@@ -128,6 +128,7 @@ impl Folder {
     }
 
     pub fn spill(&self, name: &str, bytes: &[u8]) -> anyhow::Result<()> {
+        ensure_fits(name, bytes)?;
         self.locks.ensure_not_lost()?;
         let guard = || self.locks.ensure_not_lost();
         Ok(self.runtime.write(name, &self.original_of(name), bytes, guard)?)
@@ -217,6 +218,7 @@ impl Folder {
         bytes: &[u8],
         write: impl Fn(&Path) -> io::Result<()>,
     ) -> anyhow::Result<Saved> {
+        ensure_fits(name, bytes)?;
         let at_home = self.retrying(|| {
             write(&self.file(name))?;
             Ok(self.drop_spilled(name)?)
@@ -232,7 +234,14 @@ impl Folder {
     }
 }
 
-pub(super) const READ_LIMIT: u64 = 64 * MIB;
+/// For reading and for writing alike, so that no run leaves a file that the next would refuse. The most
+/// checks with the most parts make a state of about a tenth of this.
+const SIZE_LIMIT: u64 = 1024 * MIB;
+
+fn ensure_fits(name: &str, bytes: &[u8]) -> anyhow::Result<()> {
+    anyhow::ensure!(bytes.len() as u64 <= SIZE_LIMIT, "{name} would be larger than 1 GiB");
+    Ok(())
+}
 
 /// A private folder in memory, for files that the state folder will not take.
 #[derive(Clone)]
@@ -245,7 +254,7 @@ impl Runtime {
         let Some(copy) = self.existing(name)? else { return Ok(None) };
         let copied = fs_err::metadata(&copy)?.modified()?;
         let is_outdated = modified(original).is_some_and(|written| written > copied);
-        if is_outdated { Ok(None) } else { files::read(&copy, READ_LIMIT) }
+        if is_outdated { Ok(None) } else { files::read(&copy, SIZE_LIMIT) }
     }
 
     /// `guard` is that of [`files::replace_guarded`].
