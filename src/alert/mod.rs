@@ -67,6 +67,8 @@ pub enum TickKind<'a> {
     Run { began_with: &'a State },
     /// By `check`, `job` or `report`. It does not count as a timer run, so it lengthens no streak.
     ManualCheck,
+    /// The manual check with which `add` tries a new check.
+    Trial,
 }
 
 impl Tick<'_> {
@@ -163,7 +165,8 @@ fn advance(
     policy: Policy,
     observation: &Observation,
 ) -> Vec<Event> {
-    let turn = Turn { policy, run: tick.stamp(), is_timer_run: tick.is_run() };
+    let is_trial = matches!(tick.kind, TickKind::Trial);
+    let turn = Turn { policy, run: tick.stamp(), is_timer_run: tick.is_run(), is_trial };
     let now = turn.run.at;
     let before = state.checks.remove(name).unwrap_or_else(|| Record::new(now));
     let mut record = before.clone();
@@ -173,7 +176,7 @@ fn advance(
         mute::is_dismissed(&state.snoozes, &AlertId::new(name, part), alert, now)
     });
 
-    let is_resting = record.is_excused() || record.is_paused();
+    let is_resting = record.is_excused() || record.is_paused() || record.is_on_trial();
     for (part, alert) in record.alerts_mut().filter(|(_, alert)| alert.in_trouble()) {
         let id = AlertId::new(name, part);
         if before.alert(part).is_some_and(|before| mute::has_ended(before, alert)) {

@@ -52,6 +52,7 @@ pub enum Silence {
     Acked,
     MutedAtSource,
     Inhibited,
+    OnTrial,
     Paused,
 }
 
@@ -125,9 +126,10 @@ impl<'a> Comparison<'a> {
     /// The reason to notify, unless a mute drops it for good.
     pub fn unsent_reason(&self, now: Moment) -> Option<Reason> {
         let is_silenced = self.mute.silences_known_trouble();
+        let is_on_trial = self.record.is_some_and(Record::is_on_trial) && self.missed.is_none();
         let is_dropped = |reason: &Reason| {
             (is_silenced && reason.is_of_known_trouble())
-                || (self.mute.is_told_elsewhere() && reason.is_worsening())
+                || ((self.mute.is_told_elsewhere() || is_on_trial) && reason.is_worsening())
         };
         self.reason_to_notify(now).filter(|reason| !is_dropped(reason))
     }
@@ -142,6 +144,7 @@ impl<'a> Comparison<'a> {
             Some(_) if self.mute.acked => Silence::Acked,
             Some(_) if self.mute.at_source => Silence::MutedAtSource,
             Some(_) if self.mute.inhibited_by.is_some() => Silence::Inhibited,
+            Some(_) if self.record.is_some_and(Record::is_on_trial) => Silence::OnTrial,
             Some(_) if self.mute.paused => Silence::Paused,
             Some(alert) if alert.in_trouble() && self.last_sent.is_none() => {
                 Silence::BelowThreshold
@@ -208,6 +211,7 @@ impl fmt::Display for Silence {
             Self::Acked => "is acked",
             Self::MutedAtSource => "is muted on the peer",
             Self::Inhibited => "is told by the check that names it",
+            Self::OnTrial => "has had no reading since `add` tried it",
             Self::Paused => "is paused",
         })
     }

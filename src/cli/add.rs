@@ -13,7 +13,7 @@ use crate::probe;
 use crate::run::checks::Selection;
 use crate::run::job;
 use crate::sys::clock;
-use crate::timer::request::{self, Answered, Files, Request};
+use crate::timer::request::{self, Answered, Files, Reply, Request};
 use crate::timer::{self, Timer};
 
 const AS_THE_TIMER: &str = "\nThe check was tried in the timer's environment, which has its own \
@@ -57,11 +57,8 @@ pub fn add(setup: &Setup, timer: Option<&Timer>, new: &NewCheck) -> Exit {
         }
         return Ok(ExitCode::SUCCESS);
     };
-    if !is_job && !reading.verdict.is_bad() {
-        say(format!(
-            "\nIt is watched from the next run on. To record a verdict now, run `trackt-health \
-             check {name}`."
-        ));
+    if reading.verdict.is_bad() && !placed.is_replacement && !is_job {
+        say("\nNobody has been notified. The next run does that, if the check is still bad.");
     }
     if let Some(hint) = check.source.probe.hint(&draft, reading.verdict) {
         say(format!("\n{hint}"));
@@ -90,12 +87,16 @@ fn typed_line_with(flags: &[&str]) -> String {
     }
 }
 
-/// Shows what the check says to the timer, or else to this shell.
+/// Shows and records what the check says to the timer, or else to this shell.
 fn try_once(setup: &Setup, timer: Option<&Timer>, name: &str, is_job: bool) -> Option<Reading> {
-    let request = Request::Preview(Selection::WithoutGates(vec![name.to_owned()]));
+    let request = Request::Check(Selection::Trial(name.to_owned()));
     let Answered { reply, mut hindrance } = request::ask(setup, timer, Files::Callers, &request);
     if timer.is_none() {
         hindrance = Some("no user manager was found for this home folder".to_owned());
+    }
+    // The warnings of a hindrance would only repeat it.
+    if let (Reply::Checked(Ok(checked)), None) = (&reply, &hindrance) {
+        checked.warnings.iter().for_each(terminal::warn);
     }
     let reading = reply.readings().remove(name)?;
     let verdict = terminal::verdict(reading.verdict);

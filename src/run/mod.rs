@@ -65,6 +65,7 @@ enum Scope {
     AllChannels,
     /// A hook with `on = "run"` shows that the timer is alive, so only a run may call it.
     ExceptRunHooks,
+    NoChannel,
 }
 
 impl Scope {
@@ -72,6 +73,7 @@ impl Scope {
         match self {
             Self::AllChannels => true,
             Self::ExceptRunHooks => channel.on != Trigger::Run,
+            Self::NoChannel => false,
         }
     }
 }
@@ -93,9 +95,10 @@ pub fn run(setup: &Setup) -> Result<RunReport, NotCounted> {
     report.unwrap_or(Err(NotCounted::AnotherRun))
 }
 
-/// For `check`, `job` and `report`, which wait for no run.
+/// For `add`, `check`, `job` and `report`, which wait for no run.
 fn apply_between_runs(observed: Observed, setup: &Setup) -> RunReport {
-    apply(observed, setup, Scope::ExceptRunHooks, Instant::now() + DELIVERY_LIMIT)
+    let scope = if observed.is_trial { Scope::NoChannel } else { Scope::ExceptRunHooks };
+    apply(observed, setup, scope, Instant::now() + DELIVERY_LIMIT)
 }
 
 /// Commits the observations, and then sends what is due to the channels in `scope`, by `deadline`.
@@ -206,7 +209,7 @@ impl Delivery<'_> {
         let mut channels = Vec::new();
         for channel in &observed.loaded.config.channels {
             if !self.scope.includes(channel) {
-                log::debug!("channel {}: not notified: only a timer run calls it", channel.id);
+                log::debug!("channel {}: not notified: that is left to a timer run", channel.id);
             } else if let Some(due) = observed.due(transaction.state(), channel)
                 && !self.is_left_to_timer(&due, &channel.id, transaction)
             {

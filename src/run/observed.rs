@@ -27,6 +27,8 @@ pub struct Observed {
     pub(super) past: Past,
     /// False for `check`, `job` and `report`, which do not count as timer runs.
     is_run: bool,
+    /// Whether `add` is trying a new check.
+    pub(super) is_trial: bool,
     /// Present for `job` and `report`.
     reporter: Option<Reporter>,
 }
@@ -56,6 +58,7 @@ pub fn observe(loaded: Loaded, selection: &Selection, past: Past) -> Observed {
         started: started.wall,
         past,
         is_run,
+        is_trial: matches!(selection, Selection::Trial(_)),
         reporter: None,
     }
 }
@@ -140,7 +143,13 @@ impl Observed {
         slot: &AttentionFile<'_>,
     ) -> (Tick<'_>, Vec<Event>) {
         let began_with = &self.past.state;
-        let kind = if self.is_run { TickKind::Run { began_with } } else { TickKind::ManualCheck };
+        let kind = if self.is_run {
+            TickKind::Run { began_with }
+        } else if self.is_trial {
+            TickKind::Trial
+        } else {
+            TickKind::ManualCheck
+        };
         let tick = Tick {
             rules: &self.rules,
             config_fault: self.loaded.fault.as_deref(),

@@ -26,10 +26,7 @@ fn add_tries_the_check_and_remove_gives_the_same_file_back() {
                     .replace('\n', newline)
         );
         host.call(&["remove", "backup"]).exits(0);
-        assert_eq!(
-            (host.read("real.toml"), host.mode("real.toml"), host.has(STATE)),
-            (before, 0o640, false)
-        );
+        assert_eq!((host.read("real.toml"), host.mode("real.toml")), (before, 0o640));
     }
 }
 
@@ -262,4 +259,32 @@ fn a_bad_flag_is_named_and_no_line_of_the_config_is() {
         assert_lacks(&refusal, "hush");
         assert_eq!(host.read(CONFIG), host.stanza("a"));
     }
+}
+
+#[test]
+fn add_records_its_reading_and_only_a_run_that_still_finds_it_bad_notifies() {
+    let host = Host::with("escalate_after = 1\nrecover_after = 2", RECORDING_HOOK);
+    host.run(1);
+    for name in ["stays", "mended", "removed"] {
+        let test = ["--format", "exit", "--every", "1d", "--", "test", "-e", name];
+        assert_has(host.call(&[&["add", name], &test[..]].concat()).exits(0).stdout, "DOWN");
+        assert_eq!(host.check(name)["verdict"], "DOWN");
+    }
+    host.call(&["status"]).exits(2);
+    host.call(&["check", "a"]).exits(0);
+    assert_eq!((host.hook_calls().len(), host.has(SLOT)), (0, false));
+
+    host.write("mended", "").call(&["remove", "removed"]).exits(0);
+    assert!(host.run(3).holds_slot());
+    let [call] = &host.hook_calls()[..] else { panic!("{:?}", host.hook_calls()) };
+    assert_eq!(call["changes"].as_array().unwrap().len(), 1);
+    assert_eq!(call["changes"][0]["check"], "stays");
+}
+
+#[test]
+fn an_error_that_is_logged_between_add_and_the_next_run_is_seen() {
+    let host = Host::watching(&["a"]);
+    host.write("app.log", "ERROR old\n").run(1);
+    host.call(&["add", "app", "--log", "~/app.log", "--match", "ERROR"]).exits(0);
+    host.write("app.log", "ERROR old\nERROR new\n").finds("app", "DOWN", "ERROR new");
 }

@@ -25,6 +25,7 @@ pub(super) fn verdict_stands(
     };
     let is_recent = last.at <= now && now.since(last.at) < every;
     is_recent
+        && !record.is_on_trial()
         && !probing::is_catching_up(record)
         && last.definition == definition(check)
         && rests_on(record, last)
@@ -119,7 +120,8 @@ mod tests {
 
     fn after(mut record: Record, seen: &Observation, confirm_after: u32, run: RunStamp) -> Record {
         let policy = Policy { confirm_after, ..config(WEEKLY).checks[0].policy };
-        record.take_in(seen, Turn { policy, run, is_timer_run: true }, |_, _| false);
+        record
+            .take_in(seen, Turn { policy, run, is_timer_run: true, is_trial: false }, |_, _| false);
         record
     }
 

@@ -29,6 +29,8 @@ pub enum Selection {
     WithGates(Vec<String>),
     /// These checks, as if they had no gates.
     WithoutGates(Vec<String>),
+    /// The check that `add` has just written, as if it had no gates.
+    Trial(String),
     /// `job` or `report` brings this check's reading, so nothing runs. Its gates count by their
     /// stored verdicts, as they do when they are not due.
     Reported {
@@ -43,7 +45,7 @@ impl Selection {
         match self {
             Self::Due | Self::All => &[],
             Self::WithGates(names) | Self::WithoutGates(names) => names,
-            Self::Reported { name, .. } => std::slice::from_ref(name),
+            Self::Trial(name) | Self::Reported { name, .. } => std::slice::from_ref(name),
         }
     }
 
@@ -53,7 +55,8 @@ impl Selection {
             Self::Due | Self::All => Cow::Borrowed(&config.checks),
             Self::WithGates(names) => with_gates(names.iter().collect(), config),
             Self::Reported { name, .. } => with_gates(vec![name], config),
-            Self::WithoutGates(names) => {
+            Self::WithoutGates(_) | Self::Trial(_) => {
+                let names = self.names();
                 let named = config.checks.iter().filter(|check| names.contains(&check.name));
                 named.map(|check| Check { after: Vec::new(), ..check.clone() }).collect()
             }

@@ -38,8 +38,6 @@ pub enum Request {
         selection: Selection,
         config: Option<String>,
     },
-    /// Runs checks with what they remember, as the next run will, and records nothing.
-    Preview(Selection),
     DryRun,
     /// Could the channels work? It sends nothing.
     InspectChannels,
@@ -55,7 +53,7 @@ pub enum Request {
 #[derive(Serialize, Deserialize)]
 pub enum Reply {
     Settings(Settings),
-    /// To `Check`, `TryChecks` and `Preview`. The error says that the selection or the config's text
+    /// To `Check` and `TryChecks`. The error says that the selection or the config's text
     /// is wrong.
     Checked(Result<Checked, String>),
     DryRun(DryRun),
@@ -168,18 +166,14 @@ impl Request {
                 Reply::Checked(checked)
             }
             Self::TryChecks { selection, config: None } => {
-                Reply::Checked(Ok(try_checks(setup.config(), selection, &Past::default())))
+                Reply::Checked(Ok(try_checks(setup.config(), selection)))
             }
             Self::TryChecks { selection, config: Some(text) } => {
                 let texts = Texts::of_one_file(setup.settings.config_file.clone(), text.clone());
                 Reply::Checked(match setup.assembly(&[]).config_of(&texts) {
-                    Ok(config) => Ok(try_checks(&config, selection, &Past::default())),
+                    Ok(config) => Ok(try_checks(&config, selection)),
                     Err(error) => Err(error.to_string()),
                 })
-            }
-            Self::Preview(selection) => {
-                let past = Past::read(&setup.folder);
-                Reply::Checked(Ok(try_checks(setup.config(), selection, &past)))
             }
             Self::DryRun => Reply::DryRun(run::dry_run(setup)),
             Self::InspectChannels => Reply::Inspection(channels::inspect(setup)),
@@ -199,7 +193,7 @@ impl Request {
     fn name(&self) -> &'static str {
         match self {
             Self::Settings => "files",
-            Self::Check(_) | Self::TryChecks { .. } | Self::Preview(_) => "checks",
+            Self::Check(_) | Self::TryChecks { .. } => "checks",
             Self::DryRun => "dry-run",
             Self::InspectChannels => "channels",
             Self::TryChannel { .. } => "channel",
@@ -207,8 +201,8 @@ impl Request {
     }
 }
 
-fn try_checks(config: &Config, selection: &Selection, past: &Past) -> Checked {
-    Checked::from(&checks::observe(config, selection, past, clock::host_time()))
+fn try_checks(config: &Config, selection: &Selection) -> Checked {
+    Checked::from(&checks::observe(config, selection, &Past::default(), clock::host_time()))
 }
 
 impl Reply {

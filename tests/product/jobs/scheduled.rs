@@ -29,6 +29,7 @@ fn a_declared_schedule_is_checked_and_its_pause_excuses() {
     let add =
         |line| host.call(&["add", "backup", "--job", "--schedule", line, "--pause", "08:59-09:01"]);
     assert_has(add("0 9 * *").exits(1).stderr, "does not have five fields");
+    host.at("2026-08-13 08:50:00");
     add("0,5 9 * * *").exits(0);
     host.at("2026-08-13 08:58:00").run(1).at("2026-08-13 09:12:00").finds("backup", "STALE", "");
     host.at("2026-08-13 09:17:00").finds("backup", "DOWN", "did not start at 2026-08-13 09:05");

@@ -42,6 +42,10 @@ pub struct Record {
     /// Its last reading said nothing of some of its parts, so they are as they were.
     #[serde(default, skip_serializing_if = "std::ops::Not::not")]
     is_blind: bool,
+    /// Its last bad reading is the one with which `add` tried it. The person who added it has seen
+    /// that, and may still be mending it, so it takes another to notify anyone.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    is_on_trial: bool,
     itself: Alert,
     /// By the name that is shown.
     #[serde(default, skip_serializing_if = "BTreeMap::is_empty")]
@@ -55,6 +59,7 @@ pub struct Turn {
     pub policy: Policy,
     pub run: RunStamp,
     pub is_timer_run: bool,
+    pub is_trial: bool,
 }
 
 impl Record {
@@ -96,6 +101,11 @@ impl Record {
             record.since = since.unwrap_or(self.since);
         }
         record
+    }
+
+    /// A day of being skipped is trouble in any case.
+    pub fn is_on_trial(&self) -> bool {
+        self.is_on_trial && !self.skipped_too_long()
     }
 
     pub fn is_blind(&self) -> bool {
@@ -213,6 +223,10 @@ impl Record {
                 self.resume(turn.run.at);
                 self.remember(memo.as_ref());
                 self.read(reading, self.lead(turn.policy, is_muted), turn);
+                if reading.verdict.is_bad() {
+                    self.is_on_trial = turn.is_trial;
+                }
+                self.is_on_trial &= self.in_trouble();
             }
             // With no evidence a bad verdict stands, but an OK does not: it may be that of an earlier
             // definition of the check.
@@ -224,6 +238,7 @@ impl Record {
                     alert.stand(turn);
                 }
                 self.has_verdict = false;
+                self.is_on_trial = false;
             }
             Observation::NotDue => {
                 self.resume(turn.run.at);
