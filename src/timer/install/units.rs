@@ -17,7 +17,7 @@ const OWN_COPY_IN_UNIT: &str = "%h/.local/bin/trackt-health";
 const PACKAGE_FOLDER: &str = "/usr/lib/systemd/user";
 /// The digest of each text that `units/` has had. A unit with one of these was not edited, so it
 /// is replaced without a backup.
-const SHIPPED: [&str; 7] = [
+const SHIPPED: [&str; 8] = [
     "3151eb0684a40e21",
     "81161807cf165821",
     "698a86e5cb4bcdf3",
@@ -25,6 +25,7 @@ const SHIPPED: [&str; 7] = [
     "5ebe4be73e08f4e6",
     "f22950859d83b72a",
     "a8b0eda45ce3f4e7",
+    "0f99b614324ed4bd",
 ];
 
 /// Each unit's name, and its text for a timer that runs `program`.
