@@ -13,7 +13,11 @@ use crate::timer::Timer;
 use crate::timer::request::{self, Files, Reply, Request};
 
 pub fn check(setup: &Setup, timer: Option<&Timer>, names: &[String]) -> Exit {
-    let checks = check_and_print(setup, timer, Files::Shared, names)?.outcomes;
+    let selection = match names {
+        [] => Selection::All,
+        names => Selection::WithGates(names.to_vec()),
+    };
+    let checks = check_and_print(setup, timer, Files::Shared, &Request::Check(selection))?.outcomes;
     let ranks = checks.iter().filter_map(|(_, outcome)| match outcome {
         Outcome::Read(reading) => Some(reading.verdict.rank()),
         Outcome::NotRun { .. } => None,
@@ -36,7 +40,7 @@ pub fn from_unit(env: &Environment, names: &[String]) -> Exit {
     let setup = Setup::new(env, Caller::Command { timer: None });
     let timer = Timer::find(env);
     // The service's drop-ins do not apply to this unit, so only the service knows its files.
-    check_and_print(&setup, timer.as_ref(), Files::Timers, names)?;
+    check_and_print(&setup, timer.as_ref(), Files::Timers, &Request::CheckUnits(names.to_vec()))?;
     Ok(ExitCode::SUCCESS)
 }
 
@@ -49,15 +53,9 @@ fn check_and_print(
     setup: &Setup,
     timer: Option<&Timer>,
     files: Files,
-    names: &[String],
+    request: &Request,
 ) -> anyhow::Result<Checked> {
-    let selection = match names {
-        [] => Selection::All,
-        names => Selection::WithGates(names.to_vec()),
-    };
-    let Reply::Checked(checked) =
-        request::ask(setup, timer, files, &Request::Check(selection)).reply
-    else {
+    let Reply::Checked(checked) = request::ask(setup, timer, files, request).reply else {
         unreachable!("a check was asked for")
     };
     let checked = checked.map_err(wrong_usage)?;

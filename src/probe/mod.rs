@@ -17,7 +17,7 @@ pub mod peer;
 mod pidfile;
 mod process;
 mod tcp;
-mod unit;
+pub mod unit;
 
 use std::any::Any;
 use std::sync::Arc;

@@ -109,6 +109,26 @@ fn wait_for_the_handler(host: &Host) {
 }
 
 #[test]
+fn the_unit_also_runs_the_check_that_names_the_failed_unit() {
+    under_user_manager(|host| {
+        let checks = "checks.user-units = { unit = '*', ignore = ['ignored'] }\n\
+                      checks.work.unit = 'work'\nchecks.ignored.unit = 'ignored'";
+        host.configure(&format!("{checks}\n{RECORDING_HOOK}"));
+        for unit in ["work", "ignored"] {
+            host.write(&format!("{UNITS}/{unit}.service"), [ON_FAILURE, WORK].concat());
+        }
+        host.sh("systemctl --user start work ignored");
+        host.call(&["install"]).exits(0);
+        for unit in ["work", "ignored"] {
+            host.write("broken", "").sh(&format!("! systemctl --user restart {unit}"));
+            wait_for_the_handler(&host);
+            assert_eq!(host.hook_was_sent(unit), ["DOWN"]);
+        }
+        assert!(host.hook_was_sent("user-units").is_empty());
+    });
+}
+
+#[test]
 fn the_unit_notifies_of_a_failure_with_the_services_settings() {
     under_user_manager(|host| {
         let hook = "[notify.phone]\ncommand = 'echo \"$ONE, $TWO, $(umask)\" >>notified'";

@@ -19,6 +19,7 @@ use crate::alert::ChannelId;
 use crate::base::verdict::Reading;
 use crate::base::{debug, text};
 use crate::config::{Caller, Config, Setup, Texts, TimerSettings};
+use crate::probe;
 use crate::run::checks::{self, Past, Selection};
 use crate::run::manual::{self, Checked, Outcome};
 use crate::run::{self, DryRun};
@@ -32,6 +33,9 @@ pub enum Request {
     /// A manual check. It notifies from the same process, since hooks need the timer's environment
     /// as much as checks do.
     Check(Selection),
+    /// A manual check after a unit has failed: of these checks, and of every check of units. The one
+    /// that names the unit is the one that tells of it, whichever the handler was given.
+    CheckUnits(Vec<String>),
     /// Runs checks with no past, and records nothing. `config` is a text to use in place of the
     /// config.
     TryChecks {
@@ -53,7 +57,7 @@ pub enum Request {
 #[derive(Serialize, Deserialize)]
 pub enum Reply {
     Settings(Settings),
-    /// To `Check` and `TryChecks`. The error says that the selection or the config's text
+    /// To each request that runs checks. The error says that the selection or the config's text
     /// is wrong.
     Checked(Result<Checked, String>),
     DryRun(DryRun),
@@ -165,6 +169,13 @@ impl Request {
                 command::await_detached();
                 Reply::Checked(checked)
             }
+            Self::CheckUnits(names) => {
+                let checks = setup.config().checks.iter();
+                let of_units =
+                    checks.filter(|check| check.source.kind() == Some(probe::unit::KIND.key.name));
+                let names = names.iter().chain(of_units.map(|check| &check.name));
+                Self::Check(Selection::WithGates(names.cloned().collect())).answer(setup, hindrance)
+            }
             Self::TryChecks { selection, config: None } => {
                 Reply::Checked(Ok(try_checks(setup.config(), selection)))
             }
@@ -193,7 +204,7 @@ impl Request {
     fn name(&self) -> &'static str {
         match self {
             Self::Settings => "files",
-            Self::Check(_) | Self::TryChecks { .. } => "checks",
+            Self::Check(_) | Self::CheckUnits(_) | Self::TryChecks { .. } => "checks",
             Self::DryRun => "dry-run",
             Self::InspectChannels => "channels",
             Self::TryChannel { .. } => "channel",
