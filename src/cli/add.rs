@@ -7,12 +7,14 @@ use super::terminal::{self, Exit, say, wrong_usage};
 use crate::base::verdict::Reading;
 use crate::base::{redact, text};
 use crate::config::Setup;
-use crate::config::edit::starter::HostCheck;
+use crate::config::edit::starter::{HostCheck, PREAMBLE};
 use crate::config::edit::{self, AddedCheck, OnlineGate};
 use crate::probe;
 use crate::run::checks::Selection;
 use crate::run::job;
 use crate::sys::clock;
+use crate::sys::environment::Environment;
+use crate::timer::install::first_config::{self, FirstConfig};
 use crate::timer::request::{self, Answered, Files, Reply, Request};
 use crate::timer::{self, Timer};
 
@@ -28,14 +30,22 @@ pub fn add(setup: &Setup, timer: Option<&Timer>, new: &NewCheck) -> Exit {
              `trackt-health add --help`)",
         ));
     }
+    let first =
+        if setup.config_is_yet_to_be_written() && !setup.settings.is_set(Environment::CONFIG) {
+            first_config::before_install(setup, timer, Some(name))
+        } else {
+            FirstConfig { text: PREAMBLE.to_owned(), remarks: Vec::new() }
+        };
     let is_job = keys.contains_key(probe::job::KIND.key.name);
-    let AddedCheck { check, draft, placed, first_config_remark, online_gate, displaces_a_job } =
-        edit::add_check(setup, name, keys, new.replace, &terminal::warn)?;
+    let AddedCheck { check, draft, placed, online_gate, displaces_a_job } =
+        edit::add_check(setup, name, keys, new.replace, &first.text, &terminal::warn)?;
     if displaces_a_job {
         job::names::forget(setup, name)?;
     }
     job::names::make_room(setup);
-    first_config_remark.into_iter().for_each(say);
+    for remark in first.remarks {
+        say(remark);
+    }
     let (verb, preposition) =
         if placed.is_replacement { ("Replaced", "in") } else { ("Added", "to") };
     say(format!("{verb} {name} {preposition} {}.", placed.file.display()));

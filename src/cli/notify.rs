@@ -32,7 +32,7 @@ fn add(setup: &Setup, timer: Option<&Timer>, new: &NewChannel) -> Exit {
     }
     if setup.config_is_yet_to_be_written() {
         // A config with only a channel would be refused, so the first one gets the host's checks.
-        first_config::write_early(setup, timer, &say)?;
+        first_config::before_install(setup, timer, None).write(setup, &say)?;
     }
     let placed = edit::add_channel(setup, name, keys, &terminal::warn)?;
     let channel = ChannelId::Hook(name.clone());

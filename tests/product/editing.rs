@@ -87,20 +87,6 @@ system = true
 }
 
 #[test]
-fn a_first_add_keeps_the_trackt_check_or_says_that_there_is_none() {
-    let host = Host::new();
-    host.script("trackt-watch/trackt", "cat a.json")
-        .says("a", DOWN)
-        .call(&["add", "d", "--disk", "~"])
-        .exits(0);
-    host.finds("trackt", "DOWN", "no watcher");
-    assert_has(
-        Host::new().call(&["add", "d", "--disk", "~"]).exits(0).stdout,
-        "no trackt check, because trackt was not found",
-    );
-}
-
-#[test]
 fn an_edit_that_would_break_the_config_changes_nothing() {
     let host = Host::new();
     let tables = "[checks.a]\ndisk = '/'\n[checks.b]\ndisk = '/'\nafter = 'a'\n";

@@ -62,3 +62,17 @@ fn it_watches_trackts_unit_which_sees_a_stop_that_trackt_does_not() {
         host.finds("trackt", "OK", "");
     });
 }
+
+#[test]
+fn add_writes_the_same_first_checks_as_install_but_only_to_the_usual_config() {
+    let add = |name: &str, more: &[&str]| {
+        let host = Host::new();
+        host.script("bin/trackt", &format!("echo '{OK}'"));
+        host.call(&[&["add", name, "--disk", "/"], more].concat()).exits(0);
+        host
+    };
+    assert_eq!(check_names(&add("root", &[])), ["trackt", "disk", "memory", "root"]);
+    assert_eq!(check_names(&add("disk", &[])), ["trackt", "memory", "disk"]);
+    assert_eq!(check_names(&add("trackt", &[])), ["disk", "memory", "trackt"]);
+    assert_eq!(check_names(&add("root", &["--config", CONFIG])), ["root"]);
+}

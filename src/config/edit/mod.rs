@@ -19,7 +19,6 @@ use super::texts::Texts;
 use super::{Check, Config};
 use crate::base::{names, redact};
 use crate::probe::{self, Draft, Online};
-use crate::sys::environment::TRACKT;
 use crate::sys::net;
 
 const UNCHANGED: &str = "nothing was changed";
@@ -33,8 +32,6 @@ pub struct AddedCheck {
     /// Its keys, after the probe's review.
     pub draft: Draft,
     pub placed: Placed,
-    /// What a new config says about trackt, if there was no config before.
-    pub first_config_remark: Option<String>,
     pub online_gate: Option<OnlineGate>,
     /// It has taken the name of a job, which the caller must forget.
     pub displaces_a_job: bool,
@@ -50,11 +47,13 @@ pub struct Removed {
     pub was_job: bool,
 }
 
+/// `first_text` is what the config starts with, if there is none yet.
 pub fn add_check(
     setup: &Setup,
     name: &str,
     keys: Table,
     may_replace: bool,
+    first_text: &str,
     warn: Warn<'_>,
 ) -> anyhow::Result<AddedCheck> {
     let jobs = setup.known_jobs()?;
@@ -65,7 +64,9 @@ pub fn add_check(
         "there is a job named `{name}` already: remove it first, or give --replace"
     );
     let put = |texts: &mut Texts, draft: Draft| {
-        let first_config_remark = start_if_absent(texts, setup, name);
+        if texts.is_absent() {
+            first_text.clone_into(&mut texts.main.text);
+        }
         if !may_replace {
             CHECKS.ensure_new(texts, name).map_err(|it| anyhow!("{it}, or give --replace"))?;
         }
@@ -74,14 +75,7 @@ pub fn add_check(
         let check = config.check_on_or_off(name).context("the new check cannot be read back")?;
         let check = check.clone();
         anyhow::Ok((
-            AddedCheck {
-                check,
-                draft,
-                placed,
-                first_config_remark,
-                online_gate: None,
-                displaces_a_job,
-            },
+            AddedCheck { check, draft, placed, online_gate: None, displaces_a_job },
             config,
         ))
     };
@@ -173,24 +167,6 @@ fn ensure_no_gate(config: &Config, job: &str) -> anyhow::Result<()> {
         ensure!(!is_gate, "nothing was removed, because `checks.{check}.after` names `{job}`");
     }
     Ok(())
-}
-
-/// With no config the trackt check is in effect, and a first config must not drop it silently.
-fn start_if_absent(texts: &mut Texts, setup: &Setup, adding: &str) -> Option<String> {
-    if !texts.is_absent() {
-        return None;
-    }
-    if adding == TRACKT {
-        texts.main.text = starter::watching(None, &[]);
-        return None;
-    }
-    let trackt = setup.env.find_trackt(&setup.settings);
-    texts.main.text = starter::watching(trackt.as_deref(), &[]);
-    let about_trackt = match trackt {
-        Some(program) => format!("keeps the trackt check, with {}", program.display()),
-        None => "has no trackt check, because trackt was not found".to_owned(),
-    };
-    Some(format!("There was no config. The new one {about_trackt}."))
 }
 
 const AFTER: &str = "after";

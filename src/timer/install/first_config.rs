@@ -1,4 +1,4 @@
-//! The config that `install` writes where there is none, with each host check that works here.
+//! The config that is written where there is none, with each host check that works here.
 
 use std::path::Path;
 
@@ -8,21 +8,35 @@ use crate::base::verdict::{Reading, Verdict};
 use crate::config::Setup;
 use crate::config::edit::starter::{self, HostCheck, TRACKT_WATCHER};
 use crate::run::checks::Selection;
+use crate::sys::environment::TRACKT;
 use crate::sys::files::{self, PRIVATE};
 use crate::timer::request::{self, Files, Request};
 use crate::timer::{self, Timer};
 
-pub(super) fn write(
+pub struct FirstConfig {
+    pub text: String,
+    /// What to say once it is written.
+    pub remarks: Vec<String>,
+}
+
+/// For a command that needs a config before `install` has run. `taken` is the name of a check that
+/// this command is about to add, so no first check gets it.
+pub fn before_install(setup: &Setup, timer: Option<&Timer>, taken: Option<&str>) -> FirstConfig {
+    let trackt = setup.env.find_trackt(&setup.settings).filter(|_| taken != Some(TRACKT));
+    draw_up(setup, timer, trackt.as_deref(), taken)
+}
+
+pub(super) fn draw_up(
     setup: &Setup,
     timer: Option<&Timer>,
     trackt: Option<&Path>,
-    has_desktop: bool,
-    say: Progress<'_>,
-) -> anyhow::Result<()> {
-    let mut all = HostCheck::all(has_desktop);
+    taken: Option<&str>,
+) -> FirstConfig {
+    let mut all = HostCheck::all(timer::has_desktop(&setup.env, timer));
     if timer.is_some_and(has_trackt_watcher) {
         all.insert(0, HostCheck::TracktWatcher);
     }
+    all.retain(|check| Some(check.name()) != taken);
     let request = Request::TryChecks {
         selection: Selection::WithGates(all.iter().map(|it| it.name().to_owned()).collect()),
         config: Some(starter::watching(None, &all)),
@@ -37,26 +51,30 @@ pub(super) fn write(
     let kept: Vec<_> = all.iter().copied().filter(|it| cannot_run(it).is_none()).collect();
 
     let file = &setup.settings.config_file;
-    files::save(file, starter::watching(trackt, &kept).as_bytes(), PRIVATE)?;
     let mut watched: Vec<_> =
         trackt.iter().map(|it| format!("trackt ({})", it.display())).collect();
     watched.extend(kept.iter().map(|check| check.watches().to_owned()));
-    say(format!("Wrote {}, with checks for: {}.", file.display(), watched.join(", ")));
+    let mut remarks =
+        vec![format!("Wrote {}, with checks for: {}.", file.display(), watched.join(", "))];
     for check in all {
         if let Some(cause) = cannot_run(&check) {
             let (what, add) = (check.watches(), check.add_command());
-            say(format!("It leaves out {what}: {cause}. To watch that later: {add}"));
+            remarks.push(format!("It leaves out {what}: {cause}. To watch that later: {add}"));
         } else if let Some(reading) = readings.get(check.name()) {
-            advice_on_failed_units(check, reading).into_iter().for_each(say);
+            remarks.extend(advice_on_failed_units(check, reading));
         }
     }
-    Ok(())
+    FirstConfig { text: starter::watching(trackt, &kept), remarks }
 }
 
-/// Writes the first config for a command that needs one before `install` has run.
-pub fn write_early(setup: &Setup, timer: Option<&Timer>, say: Progress<'_>) -> anyhow::Result<()> {
-    let has_desktop = timer::has_desktop(&setup.env, timer);
-    write(setup, timer, setup.env.find_trackt(&setup.settings).as_deref(), has_desktop, say)
+impl FirstConfig {
+    pub fn write(self, setup: &Setup, say: Progress<'_>) -> anyhow::Result<()> {
+        files::save(&setup.settings.config_file, self.text.as_bytes(), PRIVATE)?;
+        for remark in self.remarks {
+            say(remark);
+        }
+        Ok(())
+    }
 }
 
 /// A unit that its user has masked is not wanted.

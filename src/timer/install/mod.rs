@@ -108,8 +108,7 @@ fn prepare(
             None if had_old_script => Some(shell.usual_trackt()),
             found => found,
         };
-        let has_desktop = timer::has_desktop(shell, timer);
-        first_config::write(&setup, timer, trackt.as_deref(), has_desktop, say)?;
+        first_config::draw_up(&setup, timer, trackt.as_deref(), None).write(&setup, say)?;
     }
     Ok(setup)
 }

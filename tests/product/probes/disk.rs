@@ -35,7 +35,8 @@ fn use_own_fstab(host: &Host, lines: &str) {
 fn watch_all_of_ours(host: &Host) {
     let mounts = host.sh("findmnt --noheadings --list --output TARGET");
     let others = mounts.lines().filter(|point| !point.starts_with(host.home.to_str().unwrap()));
-    let add = ["add", "a", "--disk", "*", "--timeout", "4s", "--ignore", "~/ign*"];
+    let add =
+        ["add", "a", "--config", CONFIG, "--disk", "*", "--timeout", "4s", "--ignore", "~/ign*"];
     host.call(&add.into_iter().chain(others).collect::<Vec<_>>()).exits(0);
 }
 
