@@ -3,6 +3,7 @@
 use std::process::ExitCode;
 
 use super::arguments::NewCheck;
+use super::own_line;
 use super::terminal::{self, Exit, say, wrong_usage};
 use crate::base::verdict::Reading;
 use crate::base::{redact, text};
@@ -83,7 +84,7 @@ pub fn add(setup: &Setup, timer: Option<&Timer>, new: &NewCheck) -> Exit {
 /// Our own command line with more flags, ready to paste. A line with a secret is only described:
 /// pasted with that hidden, it would replace the secret in the config.
 fn typed_line_with(flags: &[&str]) -> String {
-    let typed = std::env::args_os().skip(1);
+    let typed = own_line::words().iter();
     let mut words: Vec<String> = typed.map(|word| word.to_string_lossy().into_owned()).collect();
     let end = words.iter().position(|word| word == "--").unwrap_or(words.len());
     words.splice(end..end, flags.iter().map(|&flag| flag.to_owned()));

@@ -14,6 +14,7 @@ mod job_flags;
 mod key_flags;
 mod mute;
 mod notify;
+mod own_line;
 mod remove;
 mod report;
 mod run;
@@ -35,8 +36,8 @@ use crate::run::overview::Question;
 use crate::sys::environment::Environment;
 
 pub fn dispatch() -> ExitCode {
-    let line: Vec<_> = std::env::args_os().skip(1).collect();
-    let exit = carry_out(job::parse(&line).unwrap_or_else(Arguments::parse));
+    let arguments = job::parse(own_line::words());
+    let exit = carry_out(arguments.unwrap_or_else(|| Arguments::parse_from(own_line::whole())));
     exit.unwrap_or_else(|error| match error.downcast_ref::<clap::Error>() {
         Some(wrong_usage) => wrong_usage.exit(),
         None => {
@@ -65,6 +66,10 @@ fn carry_out(arguments: Arguments) -> Exit {
         // A program that fails often echoes its arguments.
         redact::remember(Secrets::in_command(std::env::args_os()));
         return job::job(arguments.config, call);
+    }
+    if let Command::Add(_) | Command::Check { unload: false, .. } | Command::Forget { .. } = command
+    {
+        own_line::hide();
     }
     crate::sys::survive_file_size_limit();
     let shell = &Environment::new(arguments.config)?;

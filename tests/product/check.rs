@@ -187,3 +187,12 @@ fn a_handler_for_all_services_reports_a_burst_even_if_the_service_cannot_start()
         assert_has(host.reading("user-units"), "work@4");
     });
 }
+
+#[test]
+fn a_check_does_not_find_the_command_that_runs_it() {
+    let host = Host::watching(&["a"]);
+    let name = format!("zqx-worker-{}", std::process::id());
+    let added = host.call(&["add", &name, "--format", "exit", "--", "pgrep", "-f", &name]);
+    assert_has(added.exits(0).stdout, "DOWN");
+    host.call(&["check", &name]).exits(2);
+}

@@ -1,7 +1,8 @@
 //! Runs that strace holds up. The slot is changed by a thread of its own, so all are followed.
 
+use std::fs::File;
 use std::io::{BufRead, BufReader};
-use std::process::Stdio;
+use std::process::{Command, Stdio};
 
 use rustix::process::{Pid, Signal, kill_process};
 
@@ -9,6 +10,17 @@ use super::{Background, Host, assert_lacks, binary, wait_until};
 
 /// Every thread of ours, but no check or hook. With -D the run is our own child.
 const STRACE: [&str; 5] = ["strace", "-D", "-f", "-b", "execve"];
+
+/// `check` executes itself again, and strace would let go of it there. So it is started as it would
+/// start itself.
+fn start_under(strace: &mut Command, host: &Host, words: &[&str]) -> Background {
+    if words[0] != "check" {
+        return Background::start(strace.arg(binary()).args(words));
+    }
+    let arguments =
+        File::open(host.write("arguments", words.join("\0")).path("arguments")).unwrap();
+    Background(strace.arg(binary()).arg("-0").stdin(arguments).spawn().unwrap())
+}
 
 /// A run, one of whose calls is being held up.
 pub struct Stalled(Background);
@@ -26,7 +38,7 @@ impl Stalled {
         strace.args(&STRACE[1..]).args(["-qq", "-o", "trace", "-P"]).arg(file);
         strace.args([format!("--trace={call}"), format!("--inject={call}:delay_enter=90s:when=1")]);
         let _ = std::fs::remove_file(host.path("trace"));
-        let run = Background::start(strace.arg(binary()).args(command).stderr(Stdio::null()));
+        let run = start_under(strace.stderr(Stdio::null()), host, command);
         wait_until("the run has reached the call", || host.read("trace").contains('('));
         Self(run)
     }
@@ -59,9 +71,7 @@ pub fn step_through_command(
     let mut strace = host.program(STRACE[0]);
     strace.args(&STRACE[1..]).arg(format!("--trace={calls},renameat2"));
     strace.arg(format!("--inject={calls}:signal=STOP")).args(options);
-    let mut run = Background::start(
-        strace.arg(binary()).args(command).stdout(Stdio::null()).stderr(Stdio::piped()),
-    );
+    let mut run = start_under(strace.stdout(Stdio::null()).stderr(Stdio::piped()), host, command);
     for line in BufReader::new(run.0.stderr.take().unwrap()).lines().map(Result::unwrap) {
         if line.contains("--- SIGSTOP {") {
             look();

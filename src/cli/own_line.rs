@@ -1,0 +1,61 @@
+//! This process's arguments.
+//!
+//! A check such as `pgrep -f worker` would find `trackt-health check worker`, and say OK of a worker
+//! that is dead. So a command that runs checks first executes itself again, with its arguments on
+//! standard input.
+
+use std::ffi::OsString;
+use std::fs::File;
+use std::io::{self, Read, Seek, Write};
+use std::os::unix::ffi::{OsStrExt, OsStringExt};
+use std::os::unix::process::CommandExt;
+use std::process::Command;
+use std::sync::LazyLock;
+
+use rustix::fs::{MemfdFlags, memfd_create};
+
+use crate::base::debug::OrLog;
+
+const PROGRAM: &str = "trackt-health";
+/// The only argument after the second execution. No pattern is likely to match it.
+const HANDED_OVER: &str = "-0";
+
+static WORDS: LazyLock<Vec<OsString>> = LazyLock::new(|| {
+    let handed_over = if is_hidden() { read_input().or_log("read the arguments") } else { None };
+    handed_over.unwrap_or_else(|| std::env::args_os().skip(1).collect())
+});
+
+/// As they were typed, without the program's name.
+pub fn words() -> &'static [OsString] {
+    &WORDS
+}
+
+/// The same after the program's name, as clap wants them.
+pub fn whole() -> impl Iterator<Item = OsString> {
+    [PROGRAM.into()].into_iter().chain(words().iter().cloned())
+}
+
+/// Takes the arguments out of the list of processes. If that fails, they stay there.
+pub fn hide() {
+    if !is_hidden() {
+        execute_again().or_log("take the arguments out of the list of processes");
+    }
+}
+
+fn is_hidden() -> bool {
+    std::env::args_os().skip(1).eq([HANDED_OVER])
+}
+
+fn execute_again() -> io::Result<()> {
+    let mut input = File::from(memfd_create("arguments", MemfdFlags::CLOEXEC)?);
+    input.write_all(&Vec::from_iter(words().iter().map(|word| word.as_bytes())).join(&0))?;
+    input.rewind()?;
+    // Its folder's name could match too, as in /home/worker.
+    Err(Command::new(std::env::current_exe()?).arg0(PROGRAM).arg(HANDED_OVER).stdin(input).exec())
+}
+
+fn read_input() -> io::Result<Vec<OsString>> {
+    let mut bytes = Vec::new();
+    io::stdin().read_to_end(&mut bytes)?;
+    Ok(bytes.split(|&byte| byte == 0).map(|word| OsString::from_vec(word.to_vec())).collect())
+}
