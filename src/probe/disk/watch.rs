@@ -28,7 +28,9 @@ pub struct AllDisksMemo {
     bad: BTreeMap<String, Verdict>,
     /// How short of space a disk was when it was plugged in, until it crosses a limit.
     came_full: BTreeMap<String, Verdict>,
-    /// The disks that fstab lists with `nofail`.
+    /// The plugged-in disks that we have seen with room, or seen fill. Unplugging does not end that.
+    had_room: BTreeSet<String>,
+    /// The disks that fstab lists, and that a boot can do without.
     optional: BTreeMap<String, Presence>,
 }
 
@@ -37,6 +39,7 @@ impl AllDisksMemo {
         self.writable.retain(|point| !is_forgotten(point));
         self.bad.retain(|point, _| !is_forgotten(point));
         self.came_full.retain(|point, _| !is_forgotten(point));
+        self.had_room.retain(|point| !is_forgotten(point));
         self.optional.retain(|point, _| !is_forgotten(point));
         self
     }
@@ -78,8 +81,11 @@ impl Watch<'_> {
         is_wanted: impl Fn(&Path) -> bool,
     ) -> (Vec<(String, Advised)>, AllDisksMemo) {
         // A stick that comes back read-only is a new one, but a disk in fstab is not.
-        let mut next =
-            AllDisksMemo { writable: self.earlier.writable.clone(), ..Default::default() };
+        let mut next = AllDisksMemo {
+            writable: self.earlier.writable.clone(),
+            had_room: self.earlier.had_room.clone(),
+            ..Default::default()
+        };
         next.writable.retain(|point| self.fstab.contains_key(Path::new(point)));
         let (mut readings, mut present) = (Vec::new(), BTreeSet::new());
         for disk in disks.into_iter().filter(|disk| !self.was_unplugged(disk)) {
@@ -170,17 +176,18 @@ impl Watch<'_> {
                 || self.table.at(Path::new("/")).is_some_and(is_image))
     }
 
-    /// A stick that is full when it is plugged in raises no alert. One that fills up does.
+    /// A stick that we have only ever seen full raises no alert. One that fills up does.
     fn unless_it_came_full(
         &self,
         reading: Reading,
         name: &str,
         next: &mut AllDisksMemo,
     ) -> Reading {
-        let is_new = !self.earlier.writable.contains(name);
+        let is_new = !self.earlier.writable.contains(name) && !self.earlier.had_room.contains(name);
         let is_no_worse =
             self.earlier.came_full.get(name).is_some_and(|&was| reading.verdict <= was);
         if !reading.verdict.is_bad() || !(is_new || is_no_worse) {
+            next.had_room.insert(name.to_owned());
             return reading;
         }
         debug!("disk: {name} has crossed no limit since it was plugged in");
@@ -295,7 +302,11 @@ mod tests {
             ("/d", Some("defaults"), "fine pulled gone", "OK DO DO"),
             // Plugged in.
             ("/media/me/x", None, "low low full low", "OK OK DO DE"),
-            ("/run/media/me/x", None, "full low fine low gone low", "OK OK OK DE - OK"),
+            ("/run/media/me/x", None, "full low fine low gone low", "OK OK OK DE - DE"),
+            ("/media/me/x", None, "fine full gone gone full forget full", "OK DO - - DO OK"),
+            ("/media/me/x", None, "fine pulled full", "OK - DO"),
+            ("/media/me/x", None, "low full gone full", "OK DO - DO"),
+            ("/media/me/x", None, "low gone full gone full", "OK - OK - OK"),
             ("/media/me/x", None, "full ro", "OK DO"),
             ("/media/data", nofail, "low", "DE"),
             ("/mediathek", None, "low", "DE"),

@@ -75,6 +75,8 @@ fn among_all_a_stick_an_optional_disk_and_a_pool_have_rules_of_their_own() {
             .sh(": >ignored/f; sync -f ignored");
         host.finds("a", "OK", "stick has").sh("! cat /dev/zero >ignored/f; sync -f ignored");
         host.finds("a", "DOWN", "/media/stick has").sh("umount /media/stick");
+        host.finds("a", "OK", "").sh("mount --bind ignored /media/stick");
+        host.finds("a", "DOWN", "/media/stick has").sh("umount /media/stick");
 
         host.pass(25 * HOUR).finds("a", "OK", "pool answers").sh("umount data");
         host.finds("a", "DOWN", "data has gone").call(&["forget", "a"]).exits(0);
