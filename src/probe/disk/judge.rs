@@ -25,6 +25,8 @@ pub struct Judge {
 pub struct Facts<'a> {
     /// What the reason calls it.
     pub path: &'a Path,
+    /// The mount point of the file system that was measured, if `path` is only a place in it.
+    pub holder: Option<&'a Path>,
     pub room: io::Result<Room>,
     pub fault: Option<Fault>,
     pub was_writable: bool,
@@ -60,7 +62,12 @@ impl Judge {
             (None, Ok(room)) if !room.has_size => {
                 Reading::unparseable(format!("the file system of {shown} reports no size"))
             }
-            (None, Ok(room)) => self.of_room(&shown.to_string(), room),
+            (None, Ok(room)) => match facts.holder {
+                Some(point) => {
+                    self.of_room(&format!("{shown} is on {}, which", point.display()), room)
+                }
+                None => self.of_room(&shown.to_string(), room),
+            },
         };
         reading.into()
     }

@@ -1,9 +1,9 @@
 //! `disk = PATH`: the file system that was meant, never another that happens to hold the path.
 
-use std::fs;
 use std::os::unix::fs::{FileTypeExt, MetadataExt};
 use std::path::{Path, PathBuf};
 use std::time::Instant;
+use std::{fs, io};
 
 use rustix::fs::{major, minor};
 use serde::{Deserialize, Serialize};
@@ -14,8 +14,10 @@ use super::survey;
 use crate::alert::Remembered;
 use crate::base::verdict::{Reading, Verdict, worst_first};
 use crate::probe::common::limit::Limit;
-use crate::probe::contract::{Attempt, Finding, Probe, path_subject};
+use crate::probe::context::Context;
+use crate::probe::contract::{Attempt, Draft, Finding, Probe, path_subject};
 use crate::sys::mounts::{Mount, MountTable};
+use crate::sys::timed_files;
 
 #[derive(Debug)]
 pub struct OneDisk {
@@ -58,7 +60,8 @@ impl Probe for OneDisk {
         }
         let path = self.path.display().to_string();
         let until = attempt.deadline.at();
-        let (holder, room) = if is_meant(&real_path, &table) {
+        let is_device = is_meant(&real_path, &table);
+        let (holder, room) = if is_device {
             let mounts = survey::by_file_system(mounts_of(&real_path, &table));
             let Some(disk) = survey::ask(mounts, |_| true, until).pop() else {
                 let fault = if real_path.exists() { "is not mounted" } else { "is not there" };
@@ -84,7 +87,14 @@ impl Probe for OneDisk {
         });
         let can_fill = holder.is_none_or(|mount| mount.has_writable_file_system);
         let fault = holder.and_then(fault_of);
-        let own = judge.reading(&Facts { path: &self.path, room, fault, was_writable, can_fill });
+        let own = judge.reading(&Facts {
+            path: &self.path,
+            holder: if is_device || real_path == point { None } else { Some(point) },
+            room,
+            fault,
+            was_writable,
+            can_fill,
+        });
         let pool =
             survey::pool_readings(holder.into_iter().filter(|_| can_fill), &table, &judge, until);
         let advice = advice(&table).filter(|_| !can_fill && point == Path::new("/"));
@@ -95,6 +105,31 @@ impl Probe for OneDisk {
                 .chain(advice),
         );
         Ok(Finding::new(reading, memo))
+    }
+
+    fn review(&self, draft: &mut Draft, context: &Context) -> anyhow::Result<()> {
+        // Where the path cannot be looked at, the first try says so.
+        let Ok(Some(folder)) = timed_files::with_file(&self.path, real_path_if_empty) else {
+            return Ok(());
+        };
+        // The table is read after the folder, since that look may have set off an automount.
+        if let Ok(table) = context.mounts(Instant::now())
+            && !table.is_mounted(&folder)
+        {
+            draft.warnings.push(format!(
+                "{} is an empty folder and no mount point. If a disk or a share belongs there, \
+                 mount it. Until then, the check measures the disk that holds the folder",
+                self.path.display()
+            ));
+        }
+        Ok(())
+    }
+}
+
+fn real_path_if_empty(folder: &Path) -> io::Result<Option<PathBuf>> {
+    match fs::read_dir(folder)?.next() {
+        Some(_) => Ok(None),
+        None => Ok(Some(folder.canonicalize()?)),
     }
 }
 

@@ -56,7 +56,14 @@ pub fn room(free: u64, free_inodes: u64) -> Room {
 }
 
 fn facts(room: io::Result<Room>) -> Facts<'static> {
-    Facts { path: Path::new("/d"), room, fault: None, was_writable: false, can_fill: true }
+    Facts {
+        path: Path::new("/d"),
+        holder: None,
+        room,
+        fault: None,
+        was_writable: false,
+        can_fill: true,
+    }
 }
 
 fn in_words(reading: Reading) -> String {

@@ -159,7 +159,8 @@ impl Watch<'_> {
             (_, Ok(room)) if !room.has_size && mount.is_in_memory() => return None,
             (_, Ok(room)) => room.has_size && !room.is_read_only,
         };
-        let facts = Facts { path: &mount.point, room, fault, was_writable, can_fill: true };
+        let facts =
+            Facts { path: &mount.point, holder: None, room, fault, was_writable, can_fill: true };
         let reading = self.judge.reading(&facts);
         let is_plugged_in = is_meant_to_write.is_none()
             && PLUGGED_IN.iter().any(|folder| mount.point.starts_with(folder));

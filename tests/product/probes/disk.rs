@@ -162,3 +162,17 @@ fn all_disks_are_reported_by_name_and_a_hung_one_hides_no_other() {
         host.finds("a", "DOWN", "hung-elsewhere has");
     });
 }
+
+#[test]
+fn a_folder_with_nothing_mounted_is_not_taken_for_a_disk_of_its_own() {
+    with_own_mounts(|host| {
+        host.sh("mkdir mnt; mount -t tmpfs none mnt; mkdir mnt/nas mnt/used; touch mnt/used/f");
+        let add = |name, path| host.call(&["add", name, "--disk", path]).exits(0).stderr;
+        assert_has(add("nas", "~/mnt/nas"), "mnt/nas is an empty folder and no mount point");
+        assert_lacks(add("used", "~/mnt/used"), "empty folder");
+        let measured = format!("mnt/nas is on {}, which has", host.path("mnt").display());
+        host.finds("nas", "OK", &measured).sh("mount -t tmpfs none mnt/nas; ln -s mnt/nas link");
+        assert_lacks(add("link", "~/link"), "empty folder");
+        host.finds("nas", "OK", "mnt/nas has").finds("link", "OK", "link has");
+    });
+}
