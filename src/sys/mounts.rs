@@ -174,7 +174,7 @@ pub struct FstabEntry {
 pub enum Need {
     /// A boot would fail without it.
     Required,
-    /// It is mounted at boot if it is there.
+    /// It is mounted at boot, or with some unit, if it is there.
     Optional,
     /// It is mounted by hand, or at its first use.
     OnDemand,
@@ -195,21 +195,75 @@ fn parse_fstab(bytes: &[u8], is_in_container: bool) -> Fstab {
     bytes.split(|&byte| byte == b'\n').filter_map(entry).collect()
 }
 
+/// The targets that every boot reaches.
+const BOOT_TARGETS: [&str; 6] = [
+    "local-fs.target",
+    "remote-fs.target",
+    "sysinit.target",
+    "basic.target",
+    "multi-user.target",
+    "default.target",
+];
+
 impl FstabEntry {
+    /// It reads the options as systemd's fstab generator does.
     fn with(options: &[String]) -> Self {
         let has = |names: [&str; 2]| options.iter().any(|option| names.contains(&option.as_str()));
-        let need = if has(["noauto", "x-systemd.automount"]) {
+        // Of an option and its opposite, the last one counts.
+        let is_set = |name: &str, opposite: &str| {
+            let last = options.iter().rfind(|option| *option == name || *option == opposite);
+            last.is_some_and(|option| option == name)
+        };
+        let units_after = |key: &str| -> Vec<&str> {
+            options.iter().filter_map(|option| option.strip_prefix(key)).collect()
+        };
+        // Either of these takes the place of the boot's own need for the mount.
+        let required_by = units_after("x-systemd.required-by=");
+        let wanted_by = units_after("x-systemd.wanted-by=");
+        let is_left_to_units = !required_by.is_empty() || !wanted_by.is_empty();
+
+        let need = if has(["x-systemd.automount", "comment=systemd.automount"]) {
             Need::OnDemand
-        } else if has(["nofail", "bg"]) {
+        } else if required_by.iter().any(|unit| BOOT_TARGETS.contains(unit)) {
+            Need::Required
+        } else if is_set("noauto", "auto") {
+            Need::OnDemand
+        } else if is_left_to_units || is_set("nofail", "fail") || is_set("bg", "fg") {
             Need::Optional
         } else {
             Need::Required
         };
-        let access = options.iter().rfind(|option| ["ro", "rw"].contains(&option.as_str()));
-        Self {
-            need,
-            is_read_only: access.is_some_and(|it| it == "ro"),
-            is_bind: has(["bind", "rbind"]),
+        Self { need, is_read_only: is_set("ro", "rw"), is_bind: has(["bind", "rbind"]) }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn an_entry_is_required_only_where_systemd_requires_it() {
+        for (options, need) in [
+            ("defaults", Need::Required),
+            ("noauto,auto", Need::Required),
+            ("auto,noauto", Need::OnDemand),
+            ("noauto,defaults", Need::OnDemand),
+            ("nofail", Need::Optional),
+            ("nofail,fail", Need::Required),
+            ("bg", Need::Optional),
+            ("bg,fg", Need::Required),
+            ("x-systemd.automount", Need::OnDemand),
+            ("comment=systemd.automount", Need::OnDemand),
+            ("x-systemd.automount,x-systemd.required-by=local-fs.target", Need::OnDemand),
+            ("x-systemd.wanted-by=backup.service", Need::Optional),
+            ("x-systemd.wanted-by=local-fs.target", Need::Optional),
+            ("x-systemd.required-by=backup.service", Need::Optional),
+            ("noauto,x-systemd.required-by=backup.service", Need::OnDemand),
+            ("x-systemd.required-by=multi-user.target", Need::Required),
+            ("noauto,nofail,x-systemd.required-by=local-fs.target", Need::Required),
+            ("x-systemd.requires=network.target", Need::Required),
+        ] {
+            assert_eq!(FstabEntry::with(&options_in(options.as_bytes())).need, need, "{options}");
         }
     }
 }
