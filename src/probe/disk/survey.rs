@@ -157,28 +157,31 @@ pub fn pool_readings<'a>(
     pools.into_iter().map(reading).collect()
 }
 
+/// Asks for each pool's top dataset, which has the pool's name. `zpool list` would count parity and
+/// reservations as free.
 fn list_pools(until: Instant) -> anyhow::Result<String> {
     // A user's shell may have no sbin on its PATH.
-    let mut zpool = Command::new(files::find_on_path("zpool").unwrap_or("/sbin/zpool".into()));
-    zpool.args(["list", "-Hp"]).stdin(Stdio::null());
-    let finished =
-        command::run(&mut zpool, until, PastLimit::Stop).context("zpool could not start")?;
+    let mut zfs = Command::new(files::find_on_path("zfs").unwrap_or("/sbin/zfs".into()));
+    zfs.args(["list", "-Hp", "-d", "0", "-o", "name,used,avail"]).stdin(Stdio::null());
+    let finished = command::run(&mut zfs, until, PastLimit::Stop).context("zfs could not start")?;
     match finished.ending {
         Termination::Exited(status) if status.success() => Ok(text::decode(&finished.stdout.head)),
-        Termination::Exited(_) => bail!("`zpool list` failed: {}", finished.stderr.complaint()),
-        Termination::TimedOut | Termination::Flooded => bail!("`zpool list` hangs"),
+        Termination::Exited(_) => bail!("`zfs list` failed: {}", finished.stderr.complaint()),
+        Termination::TimedOut | Termination::Flooded => bail!("`zfs list` hangs"),
     }
 }
 
-/// Each line of the list starts with a name, a size, what is allocated and what is free.
+/// Each line of the list has a name, the bytes that are used and the bytes that can be written.
 pub fn judge_pool(list: &str, pool: &str, judge: &Judge) -> Reading {
-    let room = list.lines().find_map(|line| {
-        let mut fields = line.strip_prefix(pool)?.strip_prefix('\t')?.split('\t');
-        let (usable, free) = (fields.next()?.parse().ok()?, fields.nth(1)?.parse().ok()?);
-        Some(Room { free, usable, has_size: true, ..Room::default() })
-    });
-    match room {
-        Some(room) => judge.of_room(&format!("the pool {pool}"), &room),
-        None => Reading::unparseable(format!("`zpool list` gives no size for the pool {pool}")),
+    for line in list.lines() {
+        if let [name, used, free] = line.split('\t').collect::<Vec<_>>()[..]
+            && name == pool
+            && let (Ok(used), Ok(free)) = (used.parse::<u64>(), free.parse())
+        {
+            let usable = used.saturating_add(free);
+            let room = Room { free, usable, has_size: true, ..Room::default() };
+            return judge.of_room(&format!("the pool {pool}"), &room);
+        }
     }
+    Reading::unparseable(format!("`zfs list` gives no size for the pool {pool}"))
 }

@@ -159,14 +159,14 @@ fn a_root_that_is_an_image_points_to_where_the_data_is() {
 #[test]
 fn a_zfs_pool_is_judged_against_its_own_size() {
     let list = "\
-tank2\t1992864825344\t996432412672\t996432412672\t-\t-\t3\t50\t1.00\tONLINE\t-
-tank\t3985729650688\t3945872354181\t39857296507\t-\t-\t71\t99\t1.00\tONLINE\t-
-lost\t-\t-\t-\t-\t-\t-\t-\t-\tFAULTED\t-
+tank2\t996432412672\t996432412672
+tank\t3945872354181\t39857296507
+lost\t-\t-
 ";
     for (pool, wanted) in [
         ("tank", "DEGRADED the pool tank has 39.9 GB free (1.0%), under the limit of 4%"),
         ("tank2", "OK the pool tank2 has 996.4 GB free (50.0%)"),
-        ("lost", "UNPARSEABLE `zpool list` gives no size for the pool lost"),
+        ("lost", "UNPARSEABLE `zfs list` gives no size for the pool lost"),
     ] {
         assert_eq!(in_words(survey::judge_pool(list, pool, &judge(Limit::Percent(4.0)))), wanted);
     }
