@@ -62,51 +62,113 @@ impl Probe for Heartbeat {
         memo: Option<HeartbeatMemo>,
     ) -> anyhow::Result<Finding<HeartbeatMemo>> {
         let max_age = self.max_age;
-        let mut content = memo.map(|memo| memo.content).unwrap_or_default();
+        let earlier = memo.map(|memo| memo.content).unwrap_or_default();
         let matches = matches(&self.path)?;
-        let newest = content.newest_that_counts(&matches);
-        let beat = newest.map(|file| file.changed);
-        let empty = matches.last().filter(|&file| Some(file) != newest);
         let now = attempt.context.clock().now();
 
-        let shown = newest.or(empty).map_or(&self.path, |file| &file.path).display();
-        let mut reading = match beat {
-            None if empty.is_some() => Reading::new(
-                Verdict::Down,
-                format!(
-                    "{shown} is empty, and had content before. If that is meant, run {}",
-                    attempt.forget_command()
-                ),
+        let had_content =
+            earlier.had_content || matches.iter().any(|file| file.has_content == Some(true));
+        let counts = |file: &&Match| !had_content || file.has_content != Some(false);
+        let empty = matches.last().filter(|file| !counts(file));
+        let mut beat = matches.iter().rfind(counts).map(Beat::of);
+        // A file that has been emptied since keeps the time of its last content.
+        let mut was_emptied = false;
+        if let Some(Ok(last)) = attempt.bookmark.as_ref().map(Beat::deserialize)
+            && matches.iter().any(|file| !counts(&file) && Beat::of(file).path == last.path)
+            && beat.as_ref().is_none_or(|other| other.at < last.at)
+        {
+            (beat, was_emptied) = (Some(last), true);
+        }
+
+        let mut reading = match &beat {
+            Some(beat) if was_emptied && beat.at <= now => self.judge_emptied(beat, now, attempt),
+            Some(beat) => self.judge_age(beat, now),
+            None => Reading::new(Verdict::Down, self.why_none(empty, attempt)),
+        };
+        let mut last_sign = beat.as_ref().map(|beat| beat.at);
+        if let Some(empty) = empty.map(Beat::of)
+            && reading.verdict.is_bad()
+        {
+            if beat.is_some() && !was_emptied {
+                let newer = format!("{} is newer, but empty", empty.path);
+                reading =
+                    Reading::with_reasons(Verdict::Down, reading.reasons.iter().chain([&*newer]));
+            } else if earlier.was_whole {
+                // A file that is rewritten is empty for a moment.
+                (reading, last_sign) = (self.judge_age(&empty, now), Some(empty.at));
+            }
+        }
+
+        let mut pace = Pace { max_age, last_sign, late: None };
+        if reading.verdict.is_bad() {
+            let name = match &beat {
+                Some(beat) => beat.path.clone(),
+                None => empty.map_or(&self.path, |file| &file.path).display().to_string(),
+            };
+            pace.late = Some(Late { names: vec![name], if_excused: IfExcused::Ok });
+        }
+        let was_whole = empty.is_none() && !reading.verdict.is_bad();
+        let memo = HeartbeatMemo { content: Content { had_content, was_whole } };
+        if had_content && let Some(beat) = beat {
+            reading.bookmark = Some(serde_json::to_value(beat)?);
+        }
+        Ok(Finding { pace: Some(pace), ..Finding::remembering(reading, memo) })
+    }
+}
+
+impl Heartbeat {
+    fn judge_age(&self, beat: &Beat, now: Moment) -> Reading {
+        let Beat { path, at } = beat;
+        if now.apart(*at) <= self.max_age {
+            return Reading::new(Verdict::Ok, format!("{path} was touched at {}", at.brief()));
+        }
+        let reason = if *at > now {
+            format!("{path} is dated {} in the future", span(at.since(now)))
+        } else {
+            let max_age = span(self.max_age);
+            format!("{path} is stale: touched at {}, more than {max_age} ago", at.brief())
+        };
+        Reading::new(Verdict::Down, reason)
+    }
+
+    fn judge_emptied(&self, beat: &Beat, now: Moment, attempt: &Attempt) -> Reading {
+        let reason = format!("{} is empty, and last had content at {}", beat.path, beat.at.brief());
+        if now.apart(beat.at) <= self.max_age {
+            return Reading::new(Verdict::Ok, reason);
+        }
+        let (max_age, forget) = (span(self.max_age), attempt.forget_command());
+        Reading::new(
+            Verdict::Down,
+            format!("{reason}, more than {max_age} ago. If it is meant to be empty, run {forget}"),
+        )
+    }
+
+    fn why_none(&self, empty: Option<&Match>, attempt: &Attempt) -> String {
+        let shown = self.path.display();
+        match empty {
+            Some(file) => format!(
+                "{} is empty, and had content before. If that is meant, run {}",
+                file.path.display(),
+                attempt.forget_command()
             ),
             None if could_be_pattern(&self.path) => {
-                Reading::new(Verdict::Down, format!("{shown} is missing: nothing matches it"))
+                format!("{shown} is missing: nothing matches it")
             }
-            None => Reading::new(Verdict::Down, format!("{shown} is missing")),
-            Some(beat) if now.apart(beat) <= max_age => {
-                Reading::new(Verdict::Ok, format!("{shown} was touched at {}", beat.brief()))
-            }
-            Some(beat) if beat > now => Reading::new(
-                Verdict::Down,
-                format!("{shown} is dated {} in the future", span(beat.since(now))),
-            ),
-            Some(beat) => Reading::new(
-                Verdict::Down,
-                format!(
-                    "{shown} is stale: touched at {}, more than {} ago",
-                    beat.brief(),
-                    span(max_age)
-                ),
-            ),
-        };
-        if let Some(empty) = empty.filter(|_| beat.is_some() && reading.verdict.is_bad()) {
-            let newer = format!("{} is newer, but empty", empty.path.display());
-            reading = Reading::with_reasons(Verdict::Down, reading.reasons.iter().chain([&*newer]));
+            None => format!("{shown} is missing"),
         }
-        let mut pace = Pace { max_age, last_sign: beat, late: None };
-        if reading.verdict.is_bad() {
-            pace.late = Some(Late { names: vec![shown.to_string()], if_excused: IfExcused::Ok });
-        }
-        Ok(Finding { pace: Some(pace), ..Finding::remembering(reading, HeartbeatMemo { content }) })
+    }
+}
+
+/// A file's sign of life. The last one is the check's bookmark, since it changes at every run.
+#[derive(Serialize, Deserialize)]
+struct Beat {
+    path: String,
+    at: Moment,
+}
+
+impl Beat {
+    fn of(file: &Match) -> Self {
+        Self { path: file.path.display().to_string(), at: file.changed }
     }
 }
 
@@ -129,23 +191,10 @@ pub struct Match {
 /// What earlier runs saw in the files. A dump that fails leaves an empty file with a new time.
 #[derive(Default, Serialize, Deserialize)]
 pub struct Content {
-    /// Whether any match has ever had content.
+    /// Whether any match has ever had content. From then on, empty files do not count.
     had_content: bool,
-    /// Whether the newest match counted at the last run.
+    /// Whether the newest match counted at the last run, and was fresh.
     was_whole: bool,
-}
-
-impl Content {
-    /// Once a match has had content, empty files do not count. If all have just become empty, they
-    /// count for one more run, since a file that is rewritten is empty for a moment.
-    pub fn newest_that_counts<'a>(&mut self, matches: &'a [Match]) -> Option<&'a Match> {
-        self.had_content |= matches.iter().any(|file| file.has_content == Some(true));
-        let counted =
-            matches.iter().rfind(|file| !self.had_content || file.has_content != Some(false));
-        let is_whole = counted.is_some() && counted == matches.last();
-        let was_whole = std::mem::replace(&mut self.was_whole, is_whole);
-        counted.or(matches.last().filter(|_| was_whole))
-    }
 }
 
 /// The path as written if it exists, or else its matches, oldest first.

@@ -111,7 +111,37 @@ fn an_empty_file_does_not_count_once_a_match_has_had_content() {
     // Pruning the last real dump is no recovery.
     host.remove("db-mon.sql").finds("a", "DOWN", "db-tue.sql is empty");
     host.write("db-tue.sql", "rows").finds("a", "OK", "db-tue.sql");
-    host.write("db-tue.sql", "").finds("a", "OK", "").finds("a", "DOWN", "is empty");
+    host.write("db-tue.sql", "").finds("a", "OK", "").tick(12).finds("a", "DOWN", "is empty");
     host.call(&["forget", "a"]).exits(0);
-    host.finds("a", "OK", "").finds("a", "OK", "");
+    host.touch("db-tue.sql").finds("a", "OK", "").finds("a", "OK", "");
+}
+
+#[test]
+fn a_log_that_was_emptied_is_as_old_as_its_last_content() {
+    for path in ["app.log", "*.log"] {
+        let host = Host::checking(&format!("heartbeat = '{path}'\nmax_age = '18m'"));
+        host.write("old.log", "a line").sh("touch -d '-1 day' old.log");
+        let state = host.write("app.log", "a line").run(2).read(&in_state("state.json"));
+        assert_eq!(host.write("app.log", "more").run(1).read(&in_state("state.json")), state);
+
+        host.tick(1).sh("mv app.log app.log.1");
+        host.touch("app.log").tick(2).finds("a", "OK", "app.log is empty, and last had content");
+        host.touch("app.log").tick(1).finds("a", "DOWN", "more than 18m ago");
+        host.write("app.log", "a line").touch("app.log").finds("a", "OK", "was touched");
+        assert_eq!(host.transitions(), ["OK -> DOWN  a", "DOWN -> OK  a"]);
+    }
+}
+
+#[test]
+fn emptying_a_stale_log_is_no_recovery() {
+    let host = Host::checking("heartbeat = 'app.log'\nmax_age = '1h'");
+    host.write("app.log", "a line").sh("touch -d '-2 hours' app.log");
+    host.finds("a", "DOWN", "is stale").write("app.log", "").finds("a", "DOWN", "is empty");
+}
+
+#[test]
+fn a_file_that_is_caught_while_it_is_rewritten_counts_for_one_run() {
+    let host = Host::checking("heartbeat = 'beat'\nmax_age = '3m'");
+    host.write("beat", "1").run(1).pass(5 * MINUTE).write("beat", "").touch("beat");
+    host.finds("a", "OK", "").finds("a", "DOWN", "is empty");
 }
