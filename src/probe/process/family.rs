@@ -1,5 +1,5 @@
 //! Which of the matching processes are daemons, and which only look like one: a worker, a worker
-//! whose daemon has died, or a namesake in a container. It reads nothing.
+//! whose daemon has died, or a namesake in or outside a container. It reads nothing.
 
 use std::collections::{BTreeMap, BTreeSet};
 
@@ -30,7 +30,8 @@ pub struct Family {
     groups: Vec<(i32, ProcessId)>,
     /// The workers that are in no such group.
     workers: BTreeSet<ProcessId>,
-    was_on_host: bool,
+    /// `None` until a daemon has been seen.
+    was_on_host: Option<bool>,
 }
 
 /// Each list has the order of the matches.
@@ -39,7 +40,7 @@ pub struct Roles {
     pub daemons: Vec<ProcessId>,
     /// Workers of a daemon that has died.
     pub leftovers: Vec<ProcessId>,
-    /// Matches in containers, while the daemon is one that runs on the host.
+    /// Matches in containers if the daemon runs on the host, and on the host if it is in one.
     pub namesakes: Vec<ProcessId>,
 }
 
@@ -66,10 +67,18 @@ impl Family {
         self.groups.extend(groups);
         let workers = matches.iter().filter(|it| it.master.is_some()).chain(leftovers.clone());
         self.workers = workers.filter(|it| !self.is_in_group(it)).map(|it| it.id).collect();
-        self.was_on_host |= daemons.iter().any(|it| !it.is_in_container);
 
+        let any_on_host = daemons.iter().any(|daemon| !daemon.is_in_container);
+        let any_in_container = daemons.iter().any(|daemon| daemon.is_in_container);
+        let is_on_host = match self.was_on_host {
+            Some(true) => true,
+            // A match on the host may be only passing, so it displaces no daemon that lives.
+            Some(false) if any_in_container => false,
+            Some(false) | None => any_on_host,
+        };
+        self.was_on_host = Some(is_on_host);
         let (namesakes, daemons) =
-            daemons.into_iter().partition(|it| it.is_in_container && self.was_on_host);
+            daemons.into_iter().partition(|daemon| daemon.is_in_container == is_on_host);
         let ids = |list: Vec<&Match>| list.iter().map(|it| it.id).collect();
         Roles { daemons: ids(daemons), leftovers: ids(leftovers), namesakes: ids(namesakes) }
     }
@@ -140,7 +149,7 @@ mod tests {
 
     #[test]
     fn daemons_leftovers_and_namesakes() {
-        let histories: [&[(&str, &str)]; 8] = [
+        let histories: [&[(&str, &str)]; 10] = [
             &[("1 2<1g1", "1//"), ("2g1 3g1", "/23/"), ("2g1 4", "4/2/"), ("2g1", "/2/")],
             &[("1g9 2<1g9", "1//"), ("2g9", "/2/"), ("2g9 3g9", "3/2/")],
             &[("1 2<1", "1//"), ("2", "/2/")],
@@ -149,6 +158,8 @@ mod tests {
             &[("2g1 3g1 4<2g1", "23//"), ("3g1 4g1", "3/4/")],
             &[("1c 2", "2//1"), ("1c", "//1"), ("3c", "//3"), ("3c 4", "4//3")],
             &[("1c", "1//"), ("2c", "2//")],
+            &[("1c", "1//"), ("1c 2", "1//2"), ("2 3c", "3//2"), ("3c", "3//")],
+            &[("1c", "1//"), ("2", "2//"), ("3c", "//3")],
         ];
         for history in histories {
             let mut family = Family::default();

@@ -166,8 +166,8 @@ impl Process {
         let roles = family.sort_out(&family::relations_among(alive, all));
         let pids = |ids: &[ProcessId]| Vec::from_iter(ids.iter().map(|id| id.0));
         log::debug!(
-            "check {}: the matching pids are daemons {:?}, orphaned workers {:?}, and in \
-             containers {:?}",
+            "check {}: the matching pids are daemons {:?}, orphaned workers {:?}, and \
+             namesakes {:?}",
             attempt.name,
             pids(&roles.daemons),
             pids(&roles.leftovers),

@@ -205,16 +205,30 @@ fn a_worker_that_outlives_its_daemon_is_degraded_until_a_new_one_or_forget() {
     }
 }
 
+const IN_A_CONTAINER: [&str; 6] =
+    ["unshare", "--pid", "--fork", "--kill-child", "python3", "server.py"];
+
 #[test]
 fn a_namesake_in_a_container_does_not_stand_in_for_the_daemon() {
     with_own_mounts(|host| {
         host.configure("checks.a.process = 'server.py'").write("server.py", SLEEPER);
-        let contained = ["unshare", "--pid", "--fork", "--kill-child", "python3", "server.py"];
-        let _namesake = start_python(&host, &contained);
-        host.finds("a", "OK", "");
         let daemon = start_python(&host, &["python3", "server.py"]);
+        let _namesake = start_python(&host, &IN_A_CONTAINER);
         host.finds("a", "OK", &format!("process {} ", daemon.0.id()));
         drop(daemon);
         host.finds("a", "DEGRADED", "in a container");
+    });
+}
+
+#[test]
+fn a_namesake_that_passes_on_the_host_does_not_displace_a_daemon_in_a_container() {
+    with_own_mounts(|host| {
+        host.configure("checks.a.process = 'server.py'").write("server.py", SLEEPER);
+        let _daemon = start_python(&host, &IN_A_CONTAINER);
+        let alone = host.finds("a", "OK", "").reading("a");
+        let namesake = start_python(&host, &["python3", "server.py"]);
+        host.run(1);
+        drop(namesake);
+        assert_eq!(host.run(1).reading("a"), alone);
     });
 }
