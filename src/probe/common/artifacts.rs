@@ -2,11 +2,16 @@
 
 use std::collections::BTreeMap;
 use std::fs::Metadata;
+use std::hash::Hasher;
+use std::io::Read;
 use std::os::unix::fs::MetadataExt;
 use std::path::{Path, PathBuf};
-use std::time::Duration;
+use std::time::{Duration, Instant};
 
 use anyhow::ensure;
+use fnv::FnvHasher;
+use fs_err::OpenOptions;
+use serde::{Deserialize, Serialize};
 
 use crate::base;
 use crate::base::keys::{ConfigError, Key, Section, Takes, values};
@@ -28,8 +33,46 @@ pub fn read(section: &mut Section<'_>) -> Result<Vec<PathBuf>, ConfigError> {
     Ok(section.take(&ARTIFACTS)?.unwrap_or_default())
 }
 
-/// For each path, the fingerprint of what a daemon started with.
-pub type Originals = BTreeMap<String, String>;
+/// For each path, what a daemon started with.
+pub type Originals = BTreeMap<String, Original>;
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(untagged)]
+pub enum Original {
+    /// Only its fingerprint, since it could not be read.
+    Unread(String),
+    Read {
+        /// A digest.
+        contents: String,
+        /// The fingerprint of the last version that was compared, so that each is read only once.
+        compared: String,
+        was_same: bool,
+    },
+}
+
+impl Original {
+    fn of(version: &Version) -> Self {
+        let fingerprint = version.fingerprint.clone();
+        match version.contents() {
+            Some(contents) => Self::Read { contents, compared: fingerprint, was_same: true },
+            None => Self::Unread(fingerprint),
+        }
+    }
+
+    /// Whether this version is the original, or has its bytes.
+    fn compare(&mut self, version: &Version) -> bool {
+        match self {
+            Self::Unread(fingerprint) => *fingerprint == version.fingerprint,
+            Self::Read { contents, compared, was_same } => {
+                if *compared != version.fingerprint {
+                    *was_same = version.contents().as_ref() == Some(contents);
+                    compared.clone_from(&version.fingerprint);
+                }
+                *was_same
+            }
+        }
+    }
+}
 
 /// A file or a folder as it is now.
 pub struct Version {
@@ -38,6 +81,59 @@ pub struct Version {
     changed: Moment,
     /// Of a folder, the entry that changed last.
     file: PathBuf,
+    /// Every file that counts.
+    files: BTreeMap<PathBuf, Metadata>,
+}
+
+/// Past either limit an artifact goes by its fingerprint alone, so that its check still answers.
+const MOST_BYTES: u64 = 256 * files::MIB;
+const LONGEST_READ: Duration = Duration::from_secs(5);
+
+impl Version {
+    fn of_file(path: &Path, found: Metadata) -> Self {
+        Self {
+            fingerprint: fingerprint(&found),
+            changed: inode_change(&found),
+            file: path.to_owned(),
+            files: [(path.to_owned(), found)].into(),
+        }
+    }
+
+    /// A digest of the names and bytes of its files, if they can be read.
+    fn contents(&self) -> Option<String> {
+        match self.read_contents() {
+            Ok(digest) => Some(digest),
+            Err(error) => {
+                log::debug!("artifacts: only times and sizes are compared: {error:#}");
+                None
+            }
+        }
+    }
+
+    fn read_contents(&self) -> anyhow::Result<String> {
+        let size = self.files.values().map(Metadata::len).fold(0, u64::saturating_add);
+        ensure!(size <= MOST_BYTES, "{size} bytes are too many to read");
+        let until = Instant::now() + LONGEST_READ;
+        let (mut hasher, mut buffer) = (FnvHasher::default(), vec![0; 1 << 16]);
+        for (path, listed) in &self.files {
+            hasher.write(format!("{}\0{}\0", path.display(), listed.len()).as_bytes());
+            let mut file = files::open_regular(path, OpenOptions::new().read(true))?;
+            loop {
+                ensure!(Instant::now() < until, "the time was up at {}", path.display());
+                match file.read(&mut buffer)? {
+                    0 => break,
+                    length => hasher.write(&buffer[..length]),
+                }
+            }
+            // Otherwise the bytes of a new version could pass for the original.
+            ensure!(
+                fingerprint(&file.metadata()?) == fingerprint(listed),
+                "{} changed while it was read",
+                path.display()
+            );
+        }
+        Ok(format!("{:016x}", hasher.finish()))
+    }
 }
 
 /// For each artifact that is not the one that the daemon started with, words such as `PATH changed
@@ -60,18 +156,23 @@ pub fn changed(
         let (key, now) = if found.is_dir() {
             (format!("{}/**", path.display()), version(path)?)
         } else {
-            let (fingerprint, changed) = (fingerprint(&found), inode_change(&found));
-            (path.display().to_string(), Version { fingerprint, changed, file: path.clone() })
+            (path.display().to_string(), Version::of_file(path, found))
         };
         // A running program cannot be rewritten in place, and a daemon may exec its new version.
         if files::is_same_file(path, format!("/proc/{pid}/exe").as_ref()) {
-            originals.insert(key, now.fingerprint);
+            let original = originals.entry(key).or_insert_with(|| Original::of(&now));
+            if !original.compare(&now) {
+                *original = Original::of(&now);
+            }
             continue;
         }
         // Times are compared only at first sight. From then on a chmod or a clock step is no change.
         let when = last_link_change(path).max(now.changed);
-        let first_sight = if when <= started { &now.fingerprint } else { UNKNOWN_ORIGINAL };
-        if *originals.entry(key).or_insert_with(|| first_sight.to_owned()) != now.fingerprint {
+        let original = originals.entry(key).or_insert_with(|| match when <= started {
+            true => Original::of(&now),
+            false => Original::Unread(UNKNOWN_ORIGINAL.to_owned()),
+        });
+        if !original.compare(&now) {
             changes.push(format!("{} changed at {when}", now.file.display()));
         }
     }
@@ -99,7 +200,7 @@ const MOST_ENTRIES: usize = 50_000;
 
 /// Links to folders are not followed.
 pub fn version(root: &Path) -> anyhow::Result<Version> {
-    let (mut folders, mut listing, mut entries) = (vec![root.to_owned()], Vec::new(), 0);
+    let (mut folders, mut counted, mut entries) = (vec![root.to_owned()], BTreeMap::new(), 0);
     let mut newest: (Moment, PathBuf) = (Moment::default(), root.to_owned());
     while let Some(folder) = folders.pop() {
         let mut is_written_to = false;
@@ -120,8 +221,8 @@ pub fn version(root: &Path) -> anyhow::Result<Version> {
             } else if let Some(file) = files::if_present(fs_err::metadata(&path))?
                 && file.is_file()
             {
-                listing.push(format!("{} {}", path.display(), fingerprint(&file)));
-                newest = newest.max((inode_change(&file), path));
+                newest = newest.max((inode_change(&file), path.clone()));
+                counted.insert(path, file);
             } else {
                 // Such as a socket that the daemon made.
                 is_written_to = true;
@@ -132,9 +233,16 @@ pub fn version(root: &Path) -> anyhow::Result<Version> {
             newest = newest.max((inode_change(&found), folder));
         }
     }
+    let line = |(path, file): (&PathBuf, _)| format!("{} {}", path.display(), fingerprint(file));
+    let mut listing: Vec<String> = counted.iter().map(line).collect();
     listing.sort();
     let (changed, file) = newest;
-    Ok(Version { fingerprint: base::digest(listing.join("\0").as_bytes()), changed, file })
+    Ok(Version {
+        fingerprint: base::digest(listing.join("\0").as_bytes()),
+        changed,
+        file,
+        files: counted,
+    })
 }
 
 fn is_passed_over(name: &str, is_folder: bool) -> bool {
@@ -153,6 +261,21 @@ fn is_passed_over(name: &str, is_folder: bool) -> bool {
 #[cfg(test)]
 mod tests {
     use super::*;
+
+    #[test]
+    fn an_original_that_was_stored_as_a_fingerprint_still_counts() {
+        let folder = tempfile::tempdir().unwrap();
+        let paths = [folder.path().join("app")];
+        std::fs::write(&paths[0], "v1").unwrap();
+        let stored = serde_json::json!({
+            paths[0].to_str().unwrap(): fingerprint(&paths[0].metadata().unwrap())
+        });
+        let mut originals = Originals::deserialize(&stored).unwrap();
+        assert!(changed(&paths, 0, Moment::default(), &mut originals).unwrap().is_empty());
+        assert_eq!(serde_json::to_value(&originals).unwrap(), stored);
+        std::fs::write(&paths[0], "version 2").unwrap();
+        assert_eq!(changed(&paths, 0, Moment::default(), &mut originals).unwrap().len(), 1);
+    }
 
     #[test]
     fn logs_and_leftovers_are_passed_over_and_code_is_not() {

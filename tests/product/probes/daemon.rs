@@ -59,7 +59,7 @@ fn code_that_changes_under_a_daemon_is_degraded_until_it_restarts() {
         "echo v2 >app.jar",
         "echo v2 >new; touch -d '-1 day' new; mv new app.jar",
         "rm app.jar",
-        "cp /bin/sleep new; mv new daemon",
+        "cp /bin/true new; mv new daemon",
         "rm daemon",
     ];
     for (change, was_seen_before) in
@@ -86,6 +86,48 @@ fn code_that_changes_under_a_daemon_is_degraded_until_it_restarts() {
         let _restarted = start();
         host.finds("a", "OK", "");
     }
+}
+
+#[test]
+fn the_same_bytes_deployed_again_are_no_change_and_are_read_only_once() {
+    let host = Host::checking("pidfile = 'pid'\nartifacts = ['app.jar', 'daemon', 'current']");
+    let deploy = |release: &str, code: &str| {
+        host.sh(&format!(
+            "mkdir -p {release}/lib; echo {code} >{release}/lib/a.py; ln -sfn {release} current
+             echo {code} >new; mv new app.jar; cp /bin/sleep new; mv new daemon"
+        ));
+    };
+    let assert_quiet = || {
+        host.call_under(&["strace", "-f", "-e", "trace=openat", "-o", "calls"], &["run"]).exits(0);
+        assert_lacks(host.read("calls"), "app.jar");
+        assert_lacks(host.read("calls"), "a.py");
+    };
+    deploy("first", "v1");
+    let_time_pass();
+    let _daemon = start_daemon(&host, &[host.path("daemon").to_str().unwrap(), "600"]);
+    host.finds("a", "OK", "");
+    deploy("again", "v1");
+    let state = host.finds("a", "OK", "").read(&in_state("state.json"));
+    assert_quiet();
+    assert_eq!(host.read(&in_state("state.json")), state);
+
+    deploy("next", "v2");
+    host.finds("a", "DEGRADED", "app.jar changed");
+    assert_quiet();
+    assert_eq!(host.reading("a").matches("it runs old code").count(), 2);
+    deploy("rolled-back", "v1");
+    host.finds("a", "OK", "").sh("mv current/lib/a.py current/lib/b.py");
+    host.finds("a", "DEGRADED", "current/lib");
+}
+
+#[test]
+fn code_that_is_too_large_to_read_goes_by_its_times() {
+    let host = Host::checking("pidfile = 'pid'\nartifacts = ['model']");
+    host.sh("truncate -s 257M model");
+    let_time_pass();
+    let _daemon = start_daemon(&host, &["sleep", "600"]);
+    host.finds("a", "OK", "").finds("a", "OK", "").sh("touch model");
+    host.finds("a", "DEGRADED", "it runs old code");
 }
 
 #[test]
