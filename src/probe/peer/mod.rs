@@ -1,6 +1,7 @@
 //! Another host's trackt-health. Each of its bad checks is a part, and so is its silence.
 
 mod answer;
+mod askpass;
 
 use std::collections::BTreeMap;
 use std::path::Path;
@@ -11,6 +12,7 @@ use serde_json::Value;
 use toml_edit::Item;
 
 use self::answer::Answer;
+use self::askpass::Askpass;
 use super::common::format::Output;
 use super::contract::{Attempt, Draft, Finding, Kind, Probe, ReadProbe, line_subject};
 use crate::alert::{Alert, Record, Remembered};
@@ -88,8 +90,8 @@ impl Probe for Peer {
 impl Peer {
     fn ask(&self, attempt: &Attempt) -> Result<Answer, Box<Reading>> {
         let mut process = self.line.prepare(&attempt.context.home);
-        // BatchMode does not reach the ssh that a jump host or a wrapper starts.
-        process.env("SSH_ASKPASS", "false").env("SSH_ASKPASS_REQUIRE", "force");
+        let askpass = Askpass::new();
+        askpass.give_to(&mut process);
         let Finished { ending, stdout, stderr, transcript, .. } =
             command::run(&mut process, attempt.deadline.at(), PastLimit::Stop)
                 .map_err(|error| Reading::unparseable(self.line.why_not_started(&error)))?;
@@ -178,7 +180,7 @@ const SSH: &str = "ssh";
 /// A shell that no person logs in to often lacks `~/.local/bin` on its PATH.
 const SCRIPT: &str = r#"PATH="$HOME/.local/bin:$PATH" exec trackt-health status --json"#;
 /// These override `~/.ssh/config`, which may set the host up for a person's sessions.
-const SSH_OPTIONS: [&str; 7] = [
+const SSH_OPTIONS: [&str; 10] = [
     "-aTx",
     "-oBatchMode=yes",
     "-oClearAllForwardings=yes",
@@ -186,7 +188,14 @@ const SSH_OPTIONS: [&str; 7] = [
     "-oRemoteCommand=none",
     "-oPermitLocalCommand=no",
     "-oVisualHostKey=no",
+    // An ssh before 8.7 lacks the last two. Only the first IgnoreUnknown counts, so ours must also
+    // cover whatever the config's own would have.
+    "-oIgnoreUnknown=*",
+    "-oSessionType=default",
+    "-oForkAfterAuthentication=no",
 ];
+/// Without a limit, a host that is switched off would hold up each run for the whole timeout.
+const CONNECT_TIMEOUT: &str = "-oConnectTimeout=15";
 
 /// The command that asks another host for its status.
 pub fn read_line(item: &Item, home: &Path) -> Result<CommandLine, String> {
@@ -195,6 +204,10 @@ pub fn read_line(item: &Item, home: &Path) -> Result<CommandLine, String> {
         CommandLine::Shell(destination) => (SSH.into(), to_destination(destination.trim())?),
     };
     if program.ends_with(SSH) {
+        // ssh takes the first value of an option, so ours would override that of the list.
+        if !arguments.iter().any(|word| word.to_lowercase().contains("connecttimeout")) {
+            arguments.insert(0, CONNECT_TIMEOUT.to_owned());
+        }
         arguments.splice(..0, SSH_OPTIONS.map(str::to_owned));
     }
     // ssh joins its arguments into one line for the far shell, so each ssh on the way takes off one
@@ -212,8 +225,7 @@ fn to_destination(destination: &str) -> Result<Vec<String>, String> {
                     [\"ssh\", \"-p\", \"2222\", \"pi\"]"
             .to_owned());
     }
-    // Without a limit, a host that is switched off would hold up each run for the whole timeout.
-    Ok(["-oConnectTimeout=15", "--", destination].map(str::to_owned).into())
+    Ok(["--", destination].map(str::to_owned).into())
 }
 
 #[cfg(test)]
@@ -339,6 +351,28 @@ mod tests {
             (json!({"verdict": "OK", "exit": 0, "reasons": [], "host": "pi", "checks": []}), 0),
         ] {
             assert!(answer(&status, code).is_none(), "{status}");
+        }
+    }
+
+    #[test]
+    fn ssh_has_a_limit_on_connecting_and_a_list_may_set_its_own() {
+        for (peer, seconds) in [
+            ("'pi'", 15),
+            ("['ssh', '-p', '2222', 'pi']", 15),
+            ("['ssh', '-o', 'connectTimeout 40', 'pi']", 40),
+        ] {
+            let item = Item::Value(peer.parse().unwrap());
+            let Ok(CommandLine::Direct { arguments, .. }) = read_line(&item, Path::new("/")) else {
+                panic!("{peer}")
+            };
+            // With -G, ssh prints its settings and connects to nothing.
+            let mut ssh = std::process::Command::new(SSH);
+            let settings = ssh.args(["-G", "-F/dev/null"]).args(arguments).output().unwrap().stdout;
+            let settings = String::from_utf8(settings).unwrap();
+            assert!(
+                settings.contains(&format!("connecttimeout {seconds}\n")),
+                "{peer}: {settings}"
+            );
         }
     }
 
