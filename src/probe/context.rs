@@ -19,6 +19,8 @@ pub struct Context {
     pub home: PathBuf,
     /// Where the jobs have their records.
     pub state_folder: Option<Arc<Folder>>,
+    /// True for `run`, and false for a command such as `check`, which may come at any moment.
+    pub is_timer_run: bool,
     clock: Clock,
     boot_id: Shared<String>,
     user_manager: Shared<Bus>,

@@ -83,7 +83,8 @@ pub fn describe(stat: &Stat) -> String {
     format!("process {} ({}){}", stat.pid, stat.comm, owner.unwrap_or_default())
 }
 
-/// Counts `stat` as new if the last run found another process.
+/// Counts `stat` as new if the last timer run found another process. A person who restarts a daemon
+/// may well `check` it each time, so other commands count nothing.
 pub fn follow_turnover(
     stat: &Stat,
     known: Option<&ProcessMemo>,
@@ -93,7 +94,10 @@ pub fn follow_turnover(
     let known = known.filter(|known| known.boot == memo.boot);
     let earlier = known.and_then(|known| known.turnover.as_ref());
     let clock = attempt.context.clock();
-    memo.turnover = Some(Turnover::after(earlier, ProcessId::of(stat), &clock));
+    memo.turnover = Some(match earlier {
+        Some(earlier) if !attempt.context.is_timer_run => earlier.between_runs(&clock),
+        _ => Turnover::after(earlier, ProcessId::of(stat), &clock),
+    });
 }
 
 /// `None` if there is no such process.
@@ -218,6 +222,12 @@ impl Turnover {
             }
         });
         Self { process, new_in_a_row: count.map(|count| (count.min(LOOP), now)) }
+    }
+
+    /// The count stands for as long as the next run could add to it.
+    fn between_runs(&self, clock: &Clock) -> Self {
+        let is_recent = |&(_, at): &(u32, Moment)| clock.now().apart(at) <= clock.stale_after();
+        Self { process: self.process, new_in_a_row: self.new_in_a_row.filter(is_recent) }
     }
 
     pub fn is_loop(&self) -> bool {

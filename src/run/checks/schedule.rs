@@ -87,6 +87,7 @@ fn observe_within(scheduler: &Scheduler<'_>, limit: Duration) -> Observations {
     let mut context = Context::new(&scheduler.config.home);
     context.set_clock(scheduler.clock);
     context.state_folder = Some(scheduler.config.state_folder.clone());
+    context.is_timer_run = matches!(scheduler.selection, Selection::Due);
     let context = Arc::new(context);
     let (sender, answers) = mpsc::channel();
     let checks = scheduler.selection.checks(scheduler.config);

@@ -266,3 +266,22 @@ fn a_daemon_that_is_new_at_each_run_is_degraded_unless_it_is_meant_to_be() {
     let _daemon = start_daemon(&host, &[&name, "600"]);
     host.finds("argv", "DEGRADED", &format!("\"{name}\" keeps restarting")).finds("argv", "OK", "");
 }
+
+#[test]
+fn restarts_by_hand_that_are_confirmed_with_check_are_no_crash_loop() {
+    let host = Host::new();
+    let name = unique(&host, "daemon");
+    host.sh(&format!("install -D /bin/sleep bin/{name}"));
+    host.configure(&format!("checks.file.pidfile = 'pid'\nchecks.argv.process = '{name}'"));
+    for _ in 0..4 {
+        let _daemon = start_daemon(&host, &[&name, "600"]);
+        host.call(&["check"]).exits(0);
+    }
+    // Nor does a `check` between two runs hide a loop.
+    for verdict in ["OK", "OK", "DEGRADED"] {
+        let _daemon = start_daemon(&host, &[&name, "600"]);
+        host.run(1).call(&["check"]);
+        assert_has(host.reading("file"), verdict);
+        assert_has(host.reading("argv"), verdict);
+    }
+}
