@@ -1,5 +1,7 @@
 //! A command of the user's own, whose answer a format reads.
 
+use std::fs::File;
+use std::io::{self, Read};
 use std::os::unix::process::ExitStatusExt;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
@@ -200,7 +202,14 @@ impl Command {
             memo.is_peer = true;
             return Ok(reading);
         }
-        let reading = self.format.judge(output);
+        let mut reading = self.format.judge(output);
+        // `find missing | wc -l` prints 0 and exits 0.
+        if reading.value == Some(0.0) {
+            let ending = output.ending();
+            if !ending.complaint.is_empty() && hides_exit_codes(&self.line, &attempt.context.home) {
+                reading = ending.unreadable("it printed 0, but also an error");
+            }
+        }
         memo.is_peer &= reading.verdict == Verdict::Unparseable;
         let habit = match self.format {
             Format::Nagios => Habit::after(memo.plugin, output),
@@ -242,25 +251,92 @@ impl Habit {
     }
 }
 
+/// So much of a script is searched for a pipeline.
+const SCRIPT_LIMIT: u64 = 256 * 1024;
+
+/// Whether the line, or the shell script that it runs, has a pipeline whose first stages can fail
+/// unseen.
+fn hides_exit_codes(line: &CommandLine, home: &Path) -> bool {
+    let words = words_of(line);
+    let text = match line {
+        CommandLine::Shell(text) => text.clone(),
+        CommandLine::Direct { .. } => words.join(" "),
+    };
+    let script = shell_script(&words, home).unwrap_or_default();
+    has_unguarded_pipe(&text) || has_unguarded_pipe(&script)
+}
+
+/// A `|` in quotes counts too, since `ssh` or `sh -c` may hand it to another shell.
+fn has_unguarded_pipe(code: &str) -> bool {
+    let mut has_pipe = false;
+    for line in code.lines().filter(|line| !line.trim_start().starts_with('#')) {
+        if line.contains("o pipefail") && !line.contains("+o pipefail") {
+            return has_pipe;
+        }
+        has_pipe |= line.replace("||", "").contains('|');
+    }
+    has_pipe
+}
+
+/// The text of the script that `words` run, if a shell reads it. Elsewhere a `|` is no pipe.
+fn shell_script(words: &[String], home: &Path) -> Option<String> {
+    let file = File::open(file_that_runs(words, home)?).ok()?;
+    let text = io::read_to_string(file.take(SCRIPT_LIMIT)).ok()?;
+    let interpreter = match text.strip_prefix("#!") {
+        Some(rest) => rest.lines().next()?,
+        None => words.first()?,
+    };
+    interpreter.split_whitespace().any(|word| word.ends_with("sh")).then_some(text)
+}
+
 /// The program or the script that the line runs, if that file is empty.
 fn empty_script(line: &CommandLine, home: &Path) -> Option<PathBuf> {
-    let words = match line {
-        CommandLine::Shell(line) => shlex::split(line)?,
-        CommandLine::Direct { program, arguments } => {
-            [&[program.to_str()?.to_owned()], arguments.as_slice()].concat()
-        }
-    };
+    let path = file_that_runs(&words_of(line), home)?;
+    path.metadata().is_ok_and(|file| file.len() == 0).then_some(path)
+}
+
+/// The script if the first word is an interpreter, and otherwise the program.
+fn file_that_runs(words: &[String], home: &Path) -> Option<PathBuf> {
     let words: Vec<&str> = words.iter().map(String::as_str).collect();
     let path = match (interpreter::script(&words), *words.first()?) {
         (None, program) if !program.contains('/') => files::find_on_path(program)?,
         (script, program) => values::resolve(script.unwrap_or(program), home),
     };
-    path.metadata().is_ok_and(|file| file.is_file() && file.len() == 0).then_some(path)
+    path.is_file().then_some(path)
+}
+
+/// It is empty for a shell line whose quotes do not pair.
+fn words_of(line: &CommandLine) -> Vec<String> {
+    match line {
+        CommandLine::Shell(line) => shlex::split(line).unwrap_or_default(),
+        CommandLine::Direct { program, arguments } => {
+            [&[program.to_string_lossy().into_owned()], arguments.as_slice()].concat()
+        }
+    }
 }
 
 #[cfg(test)]
 mod tests {
     use super::*;
+
+    #[test]
+    fn a_pipe_hides_exit_codes_unless_pipefail_comes_first() {
+        for (code, hides) in [
+            ("find a | wc -l", true),
+            ("find a|wc -l || exit", true),
+            ("ssh b 'find a | wc -l'", true),
+            ("# dash has no -o pipefail\nfind a | wc -l", true),
+            ("set +o pipefail; find a | wc -l", true),
+            ("find a | wc -l\nset -o pipefail", true),
+            ("curl a", false),
+            ("curl a || exit", false),
+            ("# was: curl a | jq\ncurl a", false),
+            ("set -euo pipefail\ncurl a | jq", false),
+            ("bash -o pipefail -c curl a | jq", false),
+        ] {
+            assert_eq!(has_unguarded_pipe(code), hides, "{code}");
+        }
+    }
 
     #[test]
     fn only_a_plugin_that_was_seen_content_in_silence_may_print_just_its_faults() {

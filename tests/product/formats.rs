@@ -156,6 +156,35 @@ fn a_count_of_0_beside_an_error_is_unparseable() {
 }
 
 #[test]
+fn without_a_pipeline_the_exit_code_says_whether_0_is_a_count() {
+    let site = WebServer::answering(|_| response("200", "0"));
+    let url = site.url();
+    for (command, verdict, reason) in [
+        (format!("['curl', '{url}']"), "OK", "0 is"),
+        (format!("'curl {url} || exit 1'"), "OK", "0 is"),
+        (format!("['bash', '-o', 'pipefail', '-c', 'curl {url} | cat']"), "OK", "0 is"),
+        ("'echo 0; cat outbox'".to_owned(), "UNPARSEABLE", "exit 1"),
+        ("['sh', '-c', 'find outbox | wc -l']".to_owned(), "UNPARSEABLE", "No such file"),
+    ] {
+        let keys = format!("format = 'number'\ndown_above = 5\ncommand = {command}");
+        Host::checking(&keys).finds("a", verdict, reason);
+    }
+}
+
+#[test]
+fn a_pipeline_in_a_shell_script_hides_exit_codes_too() {
+    for command in ["'count'", "['~/bin/count']", "['sh', 'bin/count']"] {
+        let host =
+            Host::checking(&format!("format = 'number'\ndown_above = 5\ncommand = {command}"));
+        host.script("bin/count", "find outbox | wc -l").finds("a", "UNPARSEABLE", "No such file");
+        host.script("bin/count", "echo counting >&2; echo 0").finds("a", "OK", "0 is");
+    }
+    let host = Host::checking("format = 'number'\ndown_above = 5\ncommand = 'python3 count.py'");
+    host.write("count.py", "import sys; print('old', file=sys.stderr); print(0 | 0)");
+    host.finds("a", "OK", "0 is");
+}
+
+#[test]
 fn a_plugin_that_crashes_is_unparseable() {
     let host = Host::checking("format = 'nagios'\ncommand = ['python3', 'plugin.py']");
     host.finds("a", "UNPARSEABLE", "can't open file");

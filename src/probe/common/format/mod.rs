@@ -146,7 +146,7 @@ impl Ending {
         Self { is_good, words: words.into(), exit_code: None, complaint: String::new() }
     }
 
-    fn unreadable(&self, cause: &str) -> Reading {
+    pub fn unreadable(&self, cause: &str) -> Reading {
         Reading::with_reasons(Verdict::Unparseable, [cause, &self.complaint])
     }
 }

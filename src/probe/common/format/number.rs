@@ -111,10 +111,6 @@ pub(super) fn read(bytes: &[u8], ending: &Ending, rules: &NumberRules) -> Readin
         None => only_number(&output, "its output", ending),
     };
     match found {
-        // `find missing | wc -l` prints 0 and exits 0.
-        Ok((0.0, _)) if !ending.complaint.is_empty() => {
-            ending.unreadable("it printed 0, but also an error")
-        }
         Ok((value, unit)) => Reading { value: Some(value), unit: Some(unit), ..rules.judge(value) },
         Err(cause) => ending.unreadable(&cause),
     }
