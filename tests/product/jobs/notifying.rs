@@ -104,6 +104,19 @@ fn with_no_flag_a_job_that_hangs_or_stops_coming_is_degraded() {
 }
 
 #[test]
+fn a_first_run_that_hangs_makes_the_host_degraded_until_that_is_allowed() {
+    let host = Host::with("stale_after = '30d'", "");
+    let mut wrapper = start_job(host.run(1), &[], WAITS);
+    host.pass(23 * HOUR).finds("backup", "STALE", "its first run began");
+    host.pass(2 * HOUR).finds("backup", "DEGRADED", "seems to hang").call(&["status"]).exits(1);
+    host.call(&["add", "backup", "--job", "--max-runtime", "never"]).exits(0);
+    host.finds("backup", "OK", "running since").call(&["status"]).exits(0);
+    host.write("go", "");
+    assert_eq!(wrapper.exit_code(), Some(0));
+    host.finds("backup", "OK", "exit 0");
+}
+
+#[test]
 fn allowed_failures_are_not_notified() {
     let host = Host::watching(&["a"]);
     run_job(&host, &["--allow-failures", "1"], "true").exits(0);

@@ -79,13 +79,19 @@ fn refused_flags(record: &JobRecord) -> Option<Reading> {
     (!mistakes.is_empty()).then(|| Reading::new(Verdict::Degraded, reason))
 }
 
-fn without_fault(Facts { record, .. }: &Facts<'_>) -> Judgement {
+fn without_fault(job: &Facts<'_>) -> Judgement {
+    let record = job.record;
     let allowed = record.failures.last().map(|failure| {
         let started = failure.outcome.started.brief();
         format!("the run of {started} failed, which `allow_failures` allows")
     });
     let Some(success) = &record.last_success else {
         let first = record.running.first();
+        // It may have seemed to hang until it was given more time, and only a verdict ends an alert.
+        if let Some(run) = first.filter(|run| length_of(run, job) > SHORTEST_HANG) {
+            let reason = format!("running since {}, as `max_runtime` allows", run.started.brief());
+            return Judgement::Read(Reading::new(Verdict::Ok, reason));
+        }
         let began = first.map(|run| format!("its first run began at {}", run.started.brief()));
         return Judgement::Awaited(allowed.or(began).unwrap_or("it has not run yet".to_owned()));
     };
@@ -120,18 +126,28 @@ fn of_run_in_progress(job: &Facts<'_>) -> Option<Reading> {
             let reason = format!("the run of {started} is still running after {limit}");
             Some(Reading::new(Verdict::Down, reason))
         }
-        Setting::NotGiven if !job.limits.is_at_boot() => {
-            let longest = job.record.history.longest_run?;
-            let started = past(SHORTEST_HANG.max(longest * LEEWAY))?.started.brief();
+        Setting::NotGiven if !is_daemon(job) => {
+            let longest = job.record.history.longest_run;
+            let limit = SHORTEST_HANG.max(longest.unwrap_or_default() * LEEWAY);
+            let started = past(limit)?.started.brief();
+            let evidence = match longest {
+                Some(longest) => format!("its longest run took {}", span(longest)),
+                None => format!("it has lasted over {}, and no run has succeeded yet", span(limit)),
+            };
             let reason = format!(
-                "the run of {started} seems to hang: its longest run took {}. To allow more, give \
-                 it `--max-runtime DURATION` or `--max-runtime never`",
-                span(longest)
+                "the run of {started} seems to hang: {evidence}. To allow more, give it \
+                 `--max-runtime DURATION` or `--max-runtime never`"
             );
             Some(Reading::new(Verdict::Degraded, reason))
         }
         Setting::NotGiven | Setting::Never => None,
     }
+}
+
+/// Whether the job starts at each boot, or has only ever succeeded when it was asked to stop.
+fn is_daemon(Facts { record, limits, .. }: &Facts<'_>) -> bool {
+    let has_succeeded = record.last_success.as_ref().is_some_and(|success| !success.is_report);
+    limits.is_at_boot() || (has_succeeded && record.history.longest_run.is_none())
 }
 
 /// A gap between timer runs counts as `stale_after` at most, and a known suspension not at all.

@@ -97,11 +97,19 @@ fn with_no_limit_a_run_that_hangs_is_degraded() {
         ("a 10h a+ b b+ c 30h", "OK"),
         ("a 10h a+ b b+ c 31h", "seems to hang: its longest run took 10h"),
         ("a a+ b 1h gap:3d", "OK"),
-        ("a 3d", "awaited"),
+        ("a 24h", "awaited"),
+        ("a 25h", "seems to hang: it has lasted over 1d, and no run has succeeded yet"),
+        ("a 1h gap:3d", "awaited"),
+        ("a 2d a+ b 5d", "OK"),
+        ("R+ a 25h", "DEGRADED"),
         ("a 1h a/ b 3d", "OK"),
     ];
     assert_finds(&Limits::default(), &cases);
-    assert_finds(&Limits { max_runtime: Never, ..Limits::default() }, &[("a a+ b 3d", "OK")]);
+    let cases = [("a a+ b 3d", "OK"), ("a 1d", "awaited"), ("a 3d", "OK: running since")];
+    assert_finds(&Limits { max_runtime: Never, ..Limits::default() }, &cases);
+    let cases = [("a 3d", "OK: running since"), ("a 5d", "DOWN")];
+    assert_finds(&Limits { max_runtime: Is(4 * DAY), ..Limits::default() }, &cases);
+    assert_finds(&on("@reboot"), &[("a 3d", "OK: running since")]);
 }
 
 #[test]
