@@ -15,7 +15,7 @@ use serde_json::{Value, json};
 
 pub use self::flags::{Flags, LIMITS, Limits, MAX_AGE, OK_EXIT, as_keys};
 pub use self::judge::{Facts, Judgement, judge};
-pub use self::record::{JobRecord, Outcome, PastRun, Wrapper};
+pub use self::record::{FullRun, JobRecord, Outcome, PastRun, Wrapper};
 pub use self::seen::{Present, Seen};
 use super::Source;
 use super::contract::{Answer, Attempt, Finding, IfExcused, Kind, Late, Pace, Probe, ReadProbe};

@@ -76,6 +76,16 @@ pub struct Failure {
     pub outcome: Outcome,
 }
 
+/// What a run that ended by itself can show about its job. A daemon that is told to stop may exit 0
+/// too, and that says nothing of how long a run should take.
+#[derive(Clone, Copy)]
+pub struct FullRun {
+    /// How long it ran with the host awake.
+    pub length: Duration,
+    /// A person started it, which is no promise that another run will come.
+    pub is_from_terminal: bool,
+}
+
 impl Outcome {
     pub fn new(reading: Reading, started: Moment, ended: Moment) -> Self {
         let Reading { verdict, reasons, output, .. } = reading;
@@ -102,9 +112,8 @@ impl JobRecord {
         self.running.push(Run { number, started: time.wall, wrapper, slept_seconds });
     }
 
-    /// `own_length` is how long the run took, if it ended by itself. A daemon that is told to stop
-    /// may exit 0 too, and that says nothing of how long a run should take.
-    pub fn end(&mut self, wrapper: &Wrapper, outcome: Outcome, own_length: Option<Duration>) {
+    /// `full_run` is `None` unless the run ended by itself.
+    pub fn end(&mut self, wrapper: &Wrapper, outcome: Outcome, full_run: Option<FullRun>) {
         let started = self.running.extract_if(.., |run| run.wrapper == *wrapper).next();
         if started.is_none() {
             (self.was_wrapped, self.last_boot) = (true, Some(wrapper.boot.clone()));
@@ -112,8 +121,8 @@ impl JobRecord {
         let run = started.map_or_else(|| self.next_number(), |run| run.number);
         if outcome.verdict.is_bad() {
             self.history.failed_runs = self.history.failed_runs.saturating_add(1);
-        } else if let Some(length) = own_length {
-            self.history.learn_from_success(outcome.started, length);
+        } else if let Some(full_run) = full_run {
+            self.history.learn_from_success(outcome.started, full_run);
         }
         let status = outcome.ended.and(outcome.reasons.iter().next()).unwrap_or("no end on record");
         self.conclude(run, status.to_owned(), outcome);
@@ -173,7 +182,7 @@ impl JobRecord {
 }
 
 const MOST_RUNS: usize = 10;
-/// Five landmarks span a whole day, so the runs by hand of one day never look regular.
+/// Five landmarks span a whole day, so one day's trials of a cron line never look regular.
 const LANDMARK_SPACING: Duration = HOUR.saturating_mul(6);
 const FEWEST_LANDMARKS: usize = 5;
 /// They span over a week, so the gap of a weekend is always among them.
@@ -191,7 +200,7 @@ pub struct History {
     pub failed_runs: u32,
     /// Of the runs that succeeded without being signalled.
     pub longest_run: Option<Duration>,
-    /// The starts of such runs, without those that came soon after the one before.
+    /// The starts of such runs, without those from a terminal or soon after the one before.
     landmarks: Vec<Moment>,
 }
 
@@ -215,8 +224,11 @@ impl History {
         push_within(&mut self.runs, run, MOST_RUNS);
     }
 
-    pub(super) fn learn_from_success(&mut self, started: Moment, length: Duration) {
-        self.longest_run = self.longest_run.max(Some(length));
+    pub(super) fn learn_from_success(&mut self, started: Moment, run: FullRun) {
+        self.longest_run = self.longest_run.max(Some(run.length));
+        if run.is_from_terminal {
+            return;
+        }
         // A clock that was far ahead must not leave a gap of years.
         self.landmarks.retain(|&landmark| landmark <= started);
         if self.landmarks.last().is_none_or(|&last| started.since(last) >= LANDMARK_SPACING) {

@@ -6,7 +6,6 @@ use std::io::{self, ErrorKind};
 use std::os::unix::process::ExitStatusExt;
 use std::path::Path;
 use std::process::ExitStatus;
-use std::time::Duration;
 
 use nix::errno::Errno;
 use nix::sys::signal::Signal;
@@ -15,14 +14,15 @@ use signal_hook::low_level::signal_name;
 use super::tail::Tail;
 use crate::base::moment::Moment;
 use crate::base::verdict::{Reading, Verdict};
+use crate::probe::job::FullRun;
 
 const WRITE_ERROR: i32 = 1;
 
 pub struct Ended {
     pub started: Moment,
     pub at: Moment,
-    /// How long it ran with the host awake. `None` if it was asked to end.
-    pub own_length: Option<Duration>,
+    /// `None` if it was asked to end.
+    pub full_run: Option<FullRun>,
     /// The job's own.
     pub status: Result<ExitStatus, NotStarted>,
     pub delivery: Delivery,

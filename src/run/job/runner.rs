@@ -12,12 +12,14 @@ use nix::errno::Errno;
 use nix::spawn::{PosixSpawnAttr, PosixSpawnFileActions, PosixSpawnFlags, posix_spawnp};
 use nix::sys::signal::{SigSet, Signal};
 use nix::unistd::Pid;
+use procfs::process::Process;
 
 use super::descriptor::is_on_full_disk;
 use super::ended::{Delivery, Ended, Loss, NotStarted};
 use super::relay::{Pipe, Relays};
 use super::signals::{self, Signals};
 use super::tail::Stream;
+use crate::probe::job::FullRun;
 use crate::sys::clock;
 
 /// How long the alert of a failure waits for a reader, such as a pager, to take the last output.
@@ -44,6 +46,8 @@ impl Runner {
     /// Returns when the job itself has ended, whatever it left in the background.
     pub fn run(&mut self, words: &[OsString]) -> io::Result<Ended> {
         let (started, awake) = (clock::now(), clock::awake());
+        // Asked now, since a job under `nohup` may outlast its terminal.
+        let is_from_terminal = has_controlling_terminal();
         let pipes = self.relays.open();
         let early = self.signals.take_early()?;
         let spawned = spawn(words, &pipes, self.signals.inherited_mask());
@@ -53,7 +57,9 @@ impl Runner {
             Err(error) => Err(NotStarted::new(&words[0], &error)),
         };
         let at = clock::now();
-        let own_length = (!self.signals.was_signalled()).then(|| clock::awake() - awake);
+        let length = clock::awake() - awake;
+        let full_run =
+            (!self.signals.was_signalled()).then_some(FullRun { length, is_from_terminal });
         let was_killed = status.as_ref().is_ok_and(|status| status.signal().is_some());
         self.abandons_output = was_killed && self.signals.was_signalled();
         self.inherited_files.close();
@@ -62,7 +68,7 @@ impl Runner {
         let (tail, delivery) = self.relays.progress();
         let output_disk_is_full =
             has_failed && (is_on_full_disk(io::stdout()) || is_on_full_disk(io::stderr()));
-        Ok(Ended { started, at, own_length, status, delivery, output_disk_is_full, tail })
+        Ok(Ended { started, at, full_run, status, delivery, output_disk_is_full, tail })
     }
 
     /// Waits until the readers have taken all the output, or have left, or a signal ends the wait.
@@ -97,6 +103,11 @@ impl Runner {
         }
         signals::end_as(status)
     }
+}
+
+/// The streams cannot tell: a person may paste a cron line with all its redirections.
+fn has_controlling_terminal() -> bool {
+    Process::myself().and_then(|process| process.stat()).is_ok_and(|stat| stat.tty_nr != 0)
 }
 
 const STDOUT: RawFd = 1;

@@ -117,13 +117,13 @@ impl Call {
     ) -> anyhow::Result<Vec<String>> {
         let outcome = Outcome::new(ended.reading(&limits.ok_exit()), ended.started, ended.at);
         let (flags, wrapper) = (self.flags.clone(), Wrapper::this_process()?);
-        let (own_length, has_failed) = (ended.own_length, outcome.verdict.is_bad());
+        let (full_run, has_failed) = (ended.full_run, outcome.verdict.is_bad());
         let end = move |record: &mut JobRecord| {
             // If the start is on record, so are the flags, and a later call may have changed them.
             if record.running.iter().all(|run| run.wrapper != wrapper) {
                 record.take_flags(&flags);
             }
-            record.end(&wrapper, outcome.clone(), own_length);
+            record.end(&wrapper, outcome.clone(), full_run);
         };
         let mut warnings = watch.record_and_notify(end, once_recorded).warnings;
         let is_first_call = || {

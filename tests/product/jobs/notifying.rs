@@ -92,7 +92,10 @@ fn a_suspended_run_has_the_rest_of_its_time() {
 fn with_no_flag_a_job_that_hangs_or_stops_coming_is_degraded() {
     let host = Host::with("stale_after = '30d'", "");
     for _ in 0..5 {
-        run_job(host.pass(24 * HOUR), &[], "true").exits(0);
+        // As under cron, it has no terminal, even if the tests have one.
+        host.pass(24 * HOUR)
+            .call_under(&["setsid", "-w"], &["job", "backup", "--", "true"])
+            .exits(0);
     }
     let mut wrapper = start_job(host.run(1), &[], WAITS);
     host.pass(25 * HOUR).finds("backup", "DEGRADED", "seems to hang").write("go", "");
@@ -114,6 +117,16 @@ fn a_first_run_that_hangs_makes_the_host_degraded_until_that_is_allowed() {
     host.write("go", "");
     assert_eq!(wrapper.exit_code(), Some(0));
     host.finds("backup", "OK", "exit 0");
+}
+
+#[test]
+fn runs_from_a_terminal_form_no_habit_wherever_their_streams_go() {
+    let host = Host::with("stale_after = '30d'", "");
+    let in_terminal = ["sh", "-c", r#"script -qec "'$0' $* </dev/null >log 2>&1" /dev/null"#];
+    for _ in 0..5 {
+        host.pass(24 * HOUR).call_under(&in_terminal, &["job", "backup", "--", "true"]).exits(0);
+    }
+    host.run(1).pass(9 * 24 * HOUR).finds("backup", "OK", "exit 0");
 }
 
 #[test]

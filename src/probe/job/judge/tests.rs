@@ -8,7 +8,7 @@ use crate::base::moment::{DAY, HOUR, HostTime, MINUTE, Moment, Zone};
 use crate::base::time_window::Windows;
 use crate::probe::job::flags::Limits;
 use crate::probe::job::flags::Setting::{Is, Never};
-use crate::probe::job::record::Wrapper;
+use crate::probe::job::record::{FullRun, Wrapper};
 use crate::probe::job::schedule::Schedule;
 
 /// Each case is a list of events for [`World::after`], and a part of what is then found.
@@ -96,6 +96,8 @@ fn with_no_limit_a_run_that_hangs_is_degraded() {
         ("a a+ b 25h", "DEGRADED: the run of"),
         ("a 10h a+ b b+ c 30h", "OK"),
         ("a 10h a+ b b+ c 31h", "seems to hang: its longest run took 10h"),
+        ("a 10h a$ b 30h", "OK"),
+        ("a a$ b 25h", "DEGRADED"),
         ("a a+ b 1h gap:3d", "OK"),
         ("a 24h", "awaited"),
         ("a 25h", "seems to hang: it has lasted over 1d, and no run has succeeded yet"),
@@ -130,7 +132,11 @@ fn with_no_limit_a_regular_job_that_stops_is_degraded() {
         // A weekday job from Wednesday on.
         (every("1d", 3) + "3d a a+ 1d a a+ 9d", "OK"),
         (every("1d", 3) + "3d a a+ 1d a a+ 10d", "every 1d, and"),
-        // By hand: on one day, on two, and now and then.
+        // A run from a terminal forms no habit and ends none, but it is a success.
+        ("1d a a$ ".repeat(9) + "9d", "OK"),
+        (format!("{week} 3d a a$ 3d"), "OK"),
+        (format!("{week} 3d a a$ 5d"), "DEGRADED"),
+        // With no terminal: on one day, on two, and now and then.
         (every("1h", 23) + "9d", "OK"),
         (every("10m", 9) + "1d" + " " + &every("10m", 9) + "9d", "OK"),
         (["1d", "7h", "2d", "4d", "1d"].map(|gap| every(gap, 1)).concat() + "20d", "OK"),
@@ -183,6 +189,7 @@ impl World {
     /// |---|---|
     /// | `a` | run a starts |
     /// | `a+`, `a-`, `a!`, `a/` | it succeeds, fails, is killed, or exits 0 on a signal |
+    /// | `a$` | it succeeds, and was started from a terminal |
     /// | `R+`, `R-`, `R~` | a capital letter reports OK, DOWN or DEGRADED |
     /// | `3h` | that time passes |
     /// | `gap:3h`, `sleep:3h` | it passes with no timer run; `sleep` also as a known suspension |
@@ -244,7 +251,10 @@ impl World {
             "" => record.start(wrapper, self.time),
             "!" => record.end_abandoned(|other| *other == wrapper),
             "/" => record.end(&wrapper, outcome, None),
-            _ => record.end(&wrapper, outcome, Some(now.since(started))),
+            _ => {
+                let run = FullRun { length: now.since(started), is_from_terminal: what == "$" };
+                record.end(&wrapper, outcome, Some(run));
+            }
         }
     }
 
