@@ -18,7 +18,7 @@ use crate::base::verdict::Reasons;
 use crate::base::{redact, text};
 use crate::config::{Check, Definition, Setup};
 use crate::probe::KINDS;
-use crate::probe::job::{self, JobRecord, PastRun, declared_limits, stored};
+use crate::probe::job::{self, JobRecord, OK_EXIT, PastRun, declared_limits, stored};
 use crate::probe::peer::PeerCheck;
 use crate::run::overview::{self, CheckStatus, Label, Overview, Question};
 use crate::store::outputs;
@@ -52,7 +52,7 @@ fn print(shown: &Shown, now: Moment) {
     say(format!("\n{}", origin(shown)));
     let mut keys: Vec<_> = shown.keys.iter().collect();
     keys.sort_by_key(|(name, _)| KINDS.iter().all(|kind| kind.key.name != *name));
-    terminal::table(keys.into_iter().map(|(name, value)| [paint(DIM, name), in_words(value)]));
+    terminal::table(keys.into_iter().map(|(name, value)| key_row(name, value, shown)));
 
     if !shown.runs.is_empty() {
         say("\nIts last runs:");
@@ -69,6 +69,14 @@ fn print(shown: &Shown, now: Moment) {
         say("\nThe output of its last bad run:");
         output.lines().for_each(|line| say(format!("  {line}").trim_end()));
     }
+}
+
+fn key_row(name: &str, value: &Value, shown: &Shown) -> [String; 2] {
+    let mut words = in_words(value);
+    if shown.last_call_only.contains(&name) {
+        words += " (a flag of its last call, which counted for that call only)";
+    }
+    [paint(DIM, name), words]
 }
 
 fn peer_row(peer: &str, check: &PeerCheck, is_stale: bool) -> [String; 3] {
@@ -171,6 +179,8 @@ pub struct Shown {
     /// `FILE:LINE`. It is empty for a check that no file has.
     pub defined_in: Vec<String>,
     pub keys: Map<String, Value>,
+    /// Those of `keys` that a job's last call gave as flags, and that its next call will not use.
+    pub last_call_only: Vec<&'static str>,
     /// Oldest first.
     pub incidents: Vec<Incident>,
     /// A job's last runs and reports, oldest first.
@@ -221,6 +231,11 @@ fn gather(setup: &Setup, typed: &str, now: Moment) -> anyhow::Result<Shown> {
         incident.cause = redact::line(&incident.cause);
     }
     let (job, next_run) = check.and_then(|check| job_of(check, setup, now)).unwrap_or_default();
+    let declared = check.and_then(|check| declared_limits(&check.source));
+    let mut last_call_only = Vec::new();
+    if job.flags.ok_exit.is_some() && declared.is_some_and(|limits| limits.ok_exit.is_none()) {
+        last_call_only.push(OK_EXIT.name());
+    }
     let kept = outputs::read(folder, name);
     // A failure that `allow_failures` covers gave no bad reading, so only the job's record has it.
     let of_job = job.failures.last().map(|it| &it.outcome.output).filter(|it| !it.is_empty());
@@ -232,6 +247,7 @@ fn gather(setup: &Setup, typed: &str, now: Moment) -> anyhow::Result<Shown> {
         note: check.and_then(|check| check.note.clone()),
         defined_in: places,
         keys: redact::shown_keys(&keys),
+        last_call_only,
         incidents,
         runs: job.history.runs.clone(),
         next_run,

@@ -112,3 +112,23 @@ fn show_lists_the_last_ten_runs_and_the_next_time() {
         assert_has(&shown, part);
     }
 }
+
+#[test]
+fn show_says_that_ok_exit_as_a_flag_counted_for_one_call() {
+    let host = with_config();
+    let row = || host.sh("$BINARY show backup | grep ok_exit | tr -s ' '");
+    let marked = || host.call(&["show", "backup", "--json"]).json()["last_call_only"].to_string();
+    run_job(&host, &["--ok-exit", "0,24", "--max-age", "1h"], "exit 24").exits(24);
+    assert_eq!(
+        row(),
+        " ok_exit 0, 24 (a flag of its last call, which counted for that call only)\n"
+    );
+    assert_eq!(marked(), r#"["ok_exit"]"#);
+
+    run_job(&host, &[], "exit 24").exits(24);
+    assert_eq!([row(), marked(), host.reading("backup")], ["", "[]", "DOWN: exit 24"]);
+
+    host.configure("[checks.backup]\njob = true\nok_exit = [0, 3]");
+    run_job(&host, &["--ok-exit", "0,24"], "true").exits(0);
+    assert_eq!([row(), marked()], [" ok_exit 0, 3\n", "[]"]);
+}
