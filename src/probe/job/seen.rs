@@ -2,15 +2,17 @@
 //! which scheduled times were missed. It is the check's memo, and stays the same on a quiet run.
 
 use std::collections::BTreeMap;
+use std::hash::Hasher;
 use std::time::Duration;
 
+use fnv::FnvHasher;
 use serde::{Deserialize, Serialize};
 
 use super::flags::Limits;
 use super::record::{JobRecord, push_within};
 use super::schedule::Schedule;
 use crate::alert::Clock;
-use crate::base::moment::{Moment, RunStamp};
+use crate::base::moment::{DAY, Moment, RunStamp, Zone};
 use crate::base::time_window::Windows;
 
 /// A probe reads the clock a little before its run is stamped.
@@ -93,6 +95,9 @@ pub struct Attendance {
     /// The boot in which this schedule was first seen.
     pub first_boot: String,
     excused_until: Moment,
+    /// The host's zone when the job was last judged.
+    #[serde(default)]
+    zone: Option<ZoneMark>,
     /// The first time that it missed, until a later run succeeds.
     pub missed: Option<Moment>,
     /// Its times that fell in gaps since its last run: one for each gap, and each on another day.
@@ -107,6 +112,7 @@ impl Attendance {
             schedule: schedule.clone(),
             first_boot: present.boot.to_owned(),
             excused_until: clock.previous().map_or(clock.now(), |run| run.at),
+            zone: None,
             missed: None,
             away_at: Vec::new(),
         })
@@ -125,6 +131,14 @@ impl Attendance {
         let succeeded = record.last_success.as_ref().map(|success| success.started);
         self.missed.take_if(|missed| *missed > now || succeeded >= Some(*missed));
         self.away_at.retain(|&time| last_run < time && time <= now);
+
+        // All times since the last run are worked out anew below. In a new zone, those that are
+        // past would be times at which cron never meant to start the job.
+        let mark = self.zone.get_or_insert_with(|| ZoneMark::new(clock.zone(), now));
+        if !mark.is_of(clock.zone()) {
+            *mark = ZoneMark::new(clock.zone(), now);
+            self.excused_until = now;
+        }
 
         let from = last_run.max(self.excused_until);
         // If the check was skipped when the gap ended, nothing shows where the gap began.
@@ -148,6 +162,29 @@ impl Attendance {
         let next = |time: &Moment| self.schedule.after(*time, zone).filter(|next| *next <= to);
         let mut times = std::iter::successors(next(&from), next).take(MOST_TIMES_SEARCHED);
         times.find(|&time| !present.pause.contains_in(zone, time))
+    }
+}
+
+/// Tells one time zone from another, by its offsets on each day of a year. The present offset would
+/// not do, since summer time changes that too.
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
+struct ZoneMark {
+    year_from: Moment,
+    offsets_hash: u64,
+}
+
+impl ZoneMark {
+    fn new(zone: Zone, year_from: Moment) -> Self {
+        let mut hasher = FnvHasher::default();
+        for day in 0..365 {
+            let offset = year_from.plus(DAY * day).in_zone(zone).offset();
+            hasher.write(&offset.whole_seconds().to_le_bytes());
+        }
+        Self { year_from, offsets_hash: hasher.finish() }
+    }
+
+    fn is_of(self, zone: Zone) -> bool {
+        self == Self::new(zone, self.year_from)
     }
 }
 

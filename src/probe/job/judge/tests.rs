@@ -1,6 +1,7 @@
 use std::time::Duration;
 
 use time::UtcOffset;
+use time::macros::{datetime, offset};
 
 use super::*;
 use crate::alert::{Clock, LastRun, State};
@@ -341,6 +342,38 @@ fn a_time_in_a_pause_is_excused() {
         world.pause = Windows::parse(&[window]).unwrap();
         assert!(world.after("2d").starts_with(wanted), "{window}");
     }
+}
+
+#[test]
+fn no_time_before_a_change_of_zone_is_judged_in_the_new_zone() {
+    let (west, east) = (Zone(|_| offset!(-3)), Zone(|_| offset!(+3)));
+    // By 14:00 it agrees with the old zone, but it did not at the time of the run.
+    let alike_now =
+        Zone(|utc| if utc < datetime!(2026-08-03 13:00 UTC) { offset!(-1) } else { offset!(UTC) });
+    let cases = [
+        ("1h a a+ 5h", west, "21h", "OK"),
+        ("1h a a+ 5h", west, "23h", "DOWN: it did not start at 2026-08-04"),
+        ("1h a a+ 5h", alike_now, "1h", "OK"),
+        ("1h a a+ 23h", east, "21h", "OK"),
+        ("1h a a+ 23h", east, "23h", "DOWN"),
+        // A time that was missed in the old zone stays missed.
+        ("a a+ 2h", west, "5m", "DOWN"),
+    ];
+    for (before, zone, after, wanted) in cases {
+        let mut world = World::new(&on("0 9 * * *"));
+        world.after(before);
+        world.time.zone = zone;
+        let found = world.after(after);
+        assert!(found.starts_with(wanted), "{before}, then {after}: {found}");
+    }
+}
+
+#[test]
+fn the_start_of_summer_time_excuses_nothing() {
+    let mut world = World::new(&on("0 9 * * *"));
+    world.time.zone =
+        Zone(|utc| if utc < datetime!(2026-08-03 09:05 UTC) { offset!(UTC) } else { offset!(+1) });
+    assert!(world.after("a a+ 2h").starts_with("DOWN"));
 }
 
 #[test]
