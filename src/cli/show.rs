@@ -156,7 +156,7 @@ fn origin(shown: &Shown) -> String {
 
 fn in_words(value: &Value) -> String {
     match value {
-        Value::String(text) => text::one_line(text),
+        Value::String(text) if !text.is_empty() => text::one_line(text),
         Value::Array(values) => values.iter().map(in_words).collect::<Vec<_>>().join(", "),
         other => other.to_string(),
     }

@@ -110,6 +110,25 @@ fn add_takes_an_empty_list_as_a_value_and_each_as_a_switch() {
 }
 
 #[test]
+fn a_page_that_lists_problems_is_ok_while_the_list_is_empty() {
+    let answer = std::sync::Arc::new(std::sync::Mutex::new(("200", "[]")));
+    let served = answer.clone();
+    let site = WebServer::answering(move |_| {
+        let (status, body) = *served.lock().unwrap();
+        response(status, body)
+    });
+    let (host, url) = (Host::new(), site.url());
+    host.sh(&format!("$BINARY add a --http {url} --format json --verdict '' --ok '[]'"));
+    assert_has(host.sh("$BINARY show a | tr -s ' '"), " verdict \"\"\n");
+    host.finds("a", "OK", "");
+    *answer.lock().unwrap() = ("200", r#"["db is slow"]"#);
+    host.run(1).finds("a", "DOWN", "db is slow");
+    *answer.lock().unwrap() = ("503", "[]");
+    assert_has(host.run(2).reading("a"), "status 503");
+    assert_ne!(host.check("a")["verdict"], "OK");
+}
+
+#[test]
 fn a_number_becomes_a_metric_and_its_changes_leave_the_state_alone() {
     let host = Host::new();
     host.says("a", "20.5\n").configure("metrics_file = 'm.prom'");

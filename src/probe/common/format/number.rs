@@ -117,12 +117,13 @@ pub(super) fn read(bytes: &[u8], ending: &Ending, rules: &NumberRules) -> Readin
 }
 
 fn number_at(document: &Value, pointer: &str, ending: &Ending) -> Result<(f64, String), String> {
+    let place = json::place_name(pointer);
     match document.pointer(pointer) {
         None => Err(format!("its JSON has no {pointer}")),
         // Prometheus, for one, puts its numbers in quotes.
-        Some(Value::String(text)) => only_number(text, pointer, ending),
+        Some(Value::String(text)) => only_number(text, place, ending),
         Some(value) => value.as_f64().map(|number| (number, PLAIN.to_owned())).ok_or_else(|| {
-            format!("{pointer} is not a number: {}", redact::quote(&value.to_string(), QUOTE_LIMIT))
+            format!("{place} is not a number: {}", redact::quote(&value.to_string(), QUOTE_LIMIT))
         }),
     }
 }

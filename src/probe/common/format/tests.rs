@@ -6,8 +6,9 @@ use super::*;
 use crate::base::verdict::REASONS_LIMIT;
 use crate::sys::command::OUTPUT_LIMIT;
 
-const EVERY_WAY: [&str; 6] = [
+const EVERY_WAY: [&str; 7] = [
     "",
+    "verdict = ''\nok = [[]]\nreasons = ''",
     "each = true",
     "format = 'nagios'",
     "format = 'exit'",

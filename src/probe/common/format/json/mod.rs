@@ -3,6 +3,7 @@
 mod scan;
 
 use serde_json::Value;
+use toml_edit::Item;
 
 use super::{Ending, QUOTE_LIMIT, quote_from};
 use crate::base::keys::{ConfigError, Key, Section, Takes, values};
@@ -15,7 +16,7 @@ const ITEMS_LIMIT: usize = 10_000;
 pub const VERDICT: Key<String> = Key::new(
     "verdict",
     Takes::Text("POINTER"),
-    values::pointer,
+    pointer,
     "The JSON field that holds the verdict or the number, such as /status",
 );
 pub const OK: Key<Vec<Value>> = Key::new(
@@ -27,11 +28,23 @@ pub const OK: Key<Vec<Value>> = Key::new(
 pub const REASONS: Key<String> = Key::new(
     "reasons",
     Takes::Text("POINTER"),
-    values::pointer,
+    pointer,
     "The JSON field that holds the reasons, such as /message",
 );
 pub const EACH: Key<bool> =
     Key::switch("each", "Judge every object or item in the JSON, not only the last");
+
+/// The JSON pointer to the whole document.
+const WHOLE: &str = "";
+
+fn pointer(item: &Item) -> Result<String, String> {
+    if item.as_str() == Some(WHOLE) { Ok(WHOLE.to_owned()) } else { values::pointer(item) }
+}
+
+/// What a reason calls the value at `pointer`.
+pub(super) fn place_name(pointer: &str) -> &str {
+    if pointer == WHOLE { "its JSON" } else { pointer }
+}
 
 #[derive(Clone, Debug, Default, PartialEq)]
 pub struct JsonRules {
@@ -56,8 +69,12 @@ pub(super) fn read(bytes: &[u8], ending: &Ending, rules: &JsonRules) -> Reading 
     if rules.each {
         return read_each(&scan::clean(bytes), ending, rules);
     }
-    let document = last_document(bytes, ending, rules.verdict.as_deref());
-    match document.or_else(|cause| bare_word(bytes).ok_or(cause)) {
+    let pointer = rules.verdict.as_deref();
+    let mut document = last_document(bytes, ending, pointer);
+    if pointer != Some(WHOLE) {
+        document = document.or_else(|cause| bare_word(bytes).ok_or(cause));
+    }
+    match document {
         Ok(document) => judge(&document, ending, rules),
         Err(cause) => ending.unreadable(&cause),
     }
@@ -71,8 +88,8 @@ fn bare_word(bytes: &[u8]) -> Option<Value> {
     is_known.then(|| serde_json::json!({ "status": word }))
 }
 
-/// The last object, or list if `pointer` starts with an index. One that is broken is not passed
-/// over, or an earlier object would give the verdict in its place.
+/// The last object, or list if `pointer` is empty or starts with an index. One that is broken is
+/// not passed over, or an earlier object would give the verdict in its place.
 pub(super) fn last_document(
     bytes: &[u8],
     ending: &Ending,
@@ -80,13 +97,16 @@ pub(super) fn last_document(
 ) -> Result<Value, String> {
     let text = scan::clean(bytes);
     let first_step = pointer.and_then(|pointer| pointer.split('/').nth(1));
-    let takes_list = first_step.is_some_and(|step| step.parse::<usize>().is_ok());
+    let is_whole = pointer == Some(WHOLE);
+    let takes_list = is_whole || first_step.is_some_and(|step| step.parse::<usize>().is_ok());
     let counts = |document: &Result<Value, String>| match document {
         Ok(Value::Array(_)) => takes_list,
         _ => true,
     };
     match scan::documents(&text).rfind(counts) {
         Some(document) => document.map_err(|fault| not_json(ending, &fault)),
+        // A value such as `true` has no brackets to set it apart, so it must be all of the output.
+        None if is_whole => serde_json::from_str(&text).map_err(|_| no_json(&text, ending)),
         None if scan::documents(&text).next().is_some() => {
             Err("its JSON is a list: set each = true, or a `verdict` such as \"/0/status\"".into())
         }
@@ -213,7 +233,7 @@ fn judge(document: &Value, ending: &Ending, rules: &JsonRules) -> Reading {
 
 fn verdict_in(document: &Value, ending: &Ending, rules: &JsonRules) -> (Verdict, Option<String>) {
     let found = match &rules.verdict {
-        Some(pointer) => document.pointer(pointer).map(|value| (pointer.as_str(), value)),
+        Some(pointer) => document.pointer(pointer).map(|value| (place_name(pointer), value)),
         None => verdict(document),
     };
     let Some((field, value)) = found else {

@@ -144,6 +144,38 @@ fn pointers_and_values_may_be_about_lists() {
 }
 
 #[test]
+fn the_empty_pointer_is_the_whole_document() {
+    let no_problems = "verdict = ''\nok = [[]]";
+    let with_reasons = "verdict = ''\nok = [[]]\nreasons = ''";
+    let number = "verdict = ''\nformat = 'number'\ndown_above = 5";
+    let cases = [
+        (no_problems, "[]", 0, "OK: "),
+        (no_problems, "[WARN] old\n[\n]\n", 0, "OK: "),
+        (no_problems, r#"["db"]"#, 0, r#"DOWN: its JSON is ["db"]"#),
+        (no_problems, "[\n[]\n]", 0, "DOWN: its JSON is [[]]"),
+        (no_problems, "[]\n{\"a\": []}", 0, r#"DOWN: its JSON is {"a":[]}"#),
+        (no_problems, "null", 0, "DOWN: its JSON is null"),
+        (no_problems, "[]", 1, "UNPARSEABLE: its JSON is [] but ended with exit 1"),
+        (no_problems, "", 0, "UNPARSEABLE: its output is empty"),
+        (no_problems, "[]\n[\"d", 0, "UNPARSEABLE: its output is not JSON"),
+        (no_problems, "Healthy", 0, "UNPARSEABLE: its output is not JSON"),
+        (with_reasons, "[]", 0, "OK: "),
+        (with_reasons, r#"["db is slow", "no mail"]"#, 0, "DOWN: db is slow; no mail"),
+        ("verdict = ''", "[]", 0, "UNPARSEABLE: unknown verdict [] in its JSON"),
+        ("verdict = ''", r#""warn""#, 0, r#"DEGRADED: its JSON is "warn""#),
+        ("verdict = ''\nok = true", "true", 0, "OK: "),
+        ("verdict = ''\neach = true", r#"["up", "down"]"#, 0, "DOWN: item 2: its JSON is"),
+        (number, "6", 0, "DOWN: 6 is above"),
+        (number, "[1]", 0, "UNPARSEABLE: its JSON is not a number: [1]"),
+    ];
+    for (keys, output, code, wanted) in cases {
+        let found = reading(keys, output, code);
+        assert!(found.starts_with(wanted), "{output}: {found}");
+    }
+    assert!(format_of("verdict = ' '").is_err());
+}
+
+#[test]
 fn with_each_the_worst_item_counts() {
     let keys = "each = true\nverdict = '/Health'";
     let [web, db, cache] = [("web", "healthy"), ("db", "unhealthy"), ("cache", "starting")]
