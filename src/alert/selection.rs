@@ -71,7 +71,7 @@ fn checks_matching<'a>(
     known: &'a BTreeSet<AlertId>,
 ) -> Result<BTreeSet<&'a str>, NoSuchCheck> {
     let checks = known.iter().map(|id| id.check.as_str());
-    let pattern = Pattern::new(typed).unwrap_or_default();
+    let pattern = names::pattern(typed).unwrap_or_default();
     let found: BTreeSet<&str> = checks.clone().filter(|check| pattern.matches(check)).collect();
     if !found.is_empty() {
         Ok(found)
@@ -97,7 +97,7 @@ fn parts_matching(
     };
     let mut found = those(&|name| name == part);
     if found.is_empty()
-        && let Ok(pattern) = Pattern::new(part)
+        && let Ok(pattern) = names::pattern(part)
     {
         found = those(&|name| pattern.matches(name));
     }

@@ -2,6 +2,8 @@
 
 use std::fmt;
 
+use glob::{Pattern, PatternError};
+
 /// The threshold that clap uses to suggest a flag.
 const LEAST_LIKENESS: f64 = 0.7;
 
@@ -16,6 +18,11 @@ pub fn suggestion(typed: &str, known: impl IntoIterator<Item = impl AsRef<str>>)
         Some((likeness, name)) if likeness > LEAST_LIKENESS => format!("; did you mean `{name}`?"),
         _ => String::new(),
     }
+}
+
+/// A pattern as a shell reads it. The crate knows only `[!a]`, and would take `[^a]` to match `a`.
+pub fn pattern(text: &str) -> Result<Pattern, PatternError> {
+    Pattern::new(&text.replace("[^", "[!"))
 }
 
 /// The checks that the `typed` names select among the `known` ones.
@@ -59,6 +66,17 @@ impl std::error::Error for NoSuchCheck {}
 #[cfg(test)]
 mod tests {
     use super::*;
+
+    #[test]
+    fn a_set_is_negated_in_either_spelling() {
+        for text in ["w@[^3]", "w@[!3]"] {
+            assert_eq!(
+                ["w@3", "w@4", "w@^"].map(|name| pattern(text).unwrap().matches(name)),
+                [false, true, true]
+            );
+        }
+        assert!(pattern(&Pattern::escape("a[^b]")).unwrap().matches("a[^b]"));
+    }
 
     #[test]
     fn only_a_near_name_is_suggested() {

@@ -23,6 +23,7 @@ use self::push::{Push, SERVICE_NAMES, SERVICES, Service, UnknownService, UrlSour
 use crate::alert::rules::{ChannelRules, Routing};
 use crate::alert::{ChannelId, Receipt, ToastId, Trigger};
 use crate::base::keys::{ConfigError, Key, KeyInfo, Section, Takes, values};
+use crate::base::names;
 use crate::base::time_window::Windows;
 use crate::base::verdict::Verdict;
 use crate::sys::environment::Environment;
@@ -240,7 +241,7 @@ fn read_routing(section: &mut Section<'_>) -> Result<Routing, ConfigError> {
 
 fn patterns(item: &Item) -> Result<Vec<Pattern>, String> {
     let pattern = |text: &String| {
-        Pattern::new(text.trim())
+        names::pattern(text.trim())
             .map_err(|error| format!("has \"{text}\", which is not a valid pattern: {}", error.msg))
     };
     values::strings(item)?.iter().map(pattern).collect()

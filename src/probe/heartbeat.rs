@@ -4,7 +4,7 @@ use std::io::{self, ErrorKind};
 use std::path::{Path, PathBuf};
 use std::time::Duration;
 
-use glob::{MatchOptions, Pattern};
+use glob::MatchOptions;
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
@@ -14,6 +14,7 @@ use super::contract::{
 use crate::alert::Remembered;
 use crate::base::keys::{Key, Section};
 use crate::base::moment::{Moment, span};
+use crate::base::names;
 use crate::base::verdict::{Reading, Verdict};
 use crate::sys::files;
 
@@ -224,7 +225,7 @@ fn could_be_pattern(path: &Path) -> bool {
 /// name that is not UTF-8.
 fn matches_in(folder: &Path, name: &Path) -> io::Result<Vec<PathBuf>> {
     let as_written = folder.join(name);
-    let pattern = match Pattern::new(&name.to_string_lossy()) {
+    let pattern = match names::pattern(&name.to_string_lossy()) {
         Ok(pattern) if could_be_pattern(name) && as_written.symlink_metadata().is_err() => pattern,
         _ => return Ok(vec![as_written]),
     };

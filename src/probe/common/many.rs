@@ -7,6 +7,7 @@ use toml_edit::Item;
 
 use crate::base::keys::values::{self, expand_tilde};
 use crate::base::keys::{ConfigError, Key, KeyInfo, Section, Takes};
+use crate::base::names;
 use crate::base::verdict::{Part, Reading, Reasons, Verdict};
 
 pub const ALL: &str = "*";
@@ -20,7 +21,7 @@ fn patterns(item: &Item, home: &Path) -> Result<Vec<Pattern>, String> {
     let mut patterns = Vec::new();
     for text in values::strings(item)? {
         let expanded = expand_tilde(Path::new(text.trim()), Path::new(&home));
-        patterns.push(Pattern::new(&expanded.to_string_lossy()).map_err(|error| {
+        patterns.push(names::pattern(&expanded.to_string_lossy()).map_err(|error| {
             format!("has \"{text}\", which is not a valid pattern: {}", error.msg)
         })?);
     }

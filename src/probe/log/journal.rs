@@ -9,10 +9,10 @@ use std::io::{self, ErrorKind};
 use std::time::Instant;
 
 use anyhow::{Context, bail};
-use glob::Pattern;
 use serde::{Deserialize, Serialize};
 
 use super::lines::{self, Filter, Tally};
+use crate::base::names;
 use crate::probe::contract::Attempt;
 use crate::sys::account;
 use crate::sys::systemd::journal::{self, Cursor, Entries, Entry, last_cursor, of_boot};
@@ -258,14 +258,14 @@ pub fn look_up(name: &str, manager: &Bus) -> anyhow::Result<Meaning> {
     let full = full_name(name);
     let mut units = BTreeSet::new();
     if name.contains(['*', '?', '[']) {
-        for matching in manager.matching(&Pattern::new(&full)?)? {
+        for matching in manager.matching(&names::pattern(&full)?)? {
             gather(&manager.unit(&matching)?, manager, &mut units)?;
         }
         if units.is_empty() {
             return Ok(Meaning::Unknown);
         }
         // The pattern finds its own matches, even the instances that have ended.
-        let pattern = Pattern::new(name)?;
+        let pattern = names::pattern(name)?;
         units.retain(|unit| !pattern.matches(unit));
         units.insert(name.to_owned());
         return Ok(Meaning::Units(units));

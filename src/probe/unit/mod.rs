@@ -24,6 +24,7 @@ use super::common::many::{self, Advised, Count};
 use super::contract::{Attempt, Finding, Kind, Probe, ReadProbe};
 use crate::base;
 use crate::base::keys::{Key, Section, Takes, values};
+use crate::base::names;
 use crate::base::verdict::{Reading, Target, Verdict};
 use crate::sys::systemd::{Unit, full_name};
 
@@ -107,7 +108,7 @@ fn read(section: &mut Section<'_>) -> ReadProbe {
 fn selection(item: &toml_edit::Item) -> Result<Selection, String> {
     match values::string(item)?.trim() {
         many::ALL => Ok(Selection::All),
-        name if name.contains(['*', '?', '[']) => Pattern::new(&full_name(name))
+        name if name.contains(['*', '?', '[']) => names::pattern(&full_name(name))
             .map(Selection::Matching)
             .map_err(|error| format!("is not a valid pattern: {}", error.msg)),
         name => Ok(Selection::One(full_name(name))),
