@@ -11,7 +11,8 @@ use crate::timer::install::{self, Installed, Schedule};
 pub fn install(shell: &Environment, may_linger: bool) -> Exit {
     let Installed { program, setup, schedule, has_desktop } =
         install::install(shell, may_linger, &say)?;
-    let ran = if let Schedule::Timer(_) = schedule { ExitCode::SUCCESS } else { run::run(&setup) };
+    let ran =
+        if let Schedule::Timer(_) = schedule { ExitCode::SUCCESS } else { run::run(&setup, None)? };
     say("");
     status::status(&setup, false, Default::default())?;
     say("");

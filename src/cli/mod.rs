@@ -99,7 +99,7 @@ fn carry_out(arguments: Arguments) -> Exit {
 fn on_one_watch(command: Command, shell: &Environment) -> Exit {
     let (setup, timer) = &which_files::settle(&command, shell);
     match command {
-        Command::Run { dry_run: false } => Ok(run::run(setup)),
+        Command::Run { dry_run: false } => run::run(setup, timer.as_ref()),
         Command::Run { dry_run: true } => Ok(run::dry_run(setup, timer.as_ref())),
         Command::Check { checks, .. } => check::check(setup, timer.as_ref(), &checks),
         Command::Report(call) => report::report(setup, call),

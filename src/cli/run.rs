@@ -3,20 +3,20 @@
 use std::io::IsTerminal;
 use std::process::ExitCode;
 
-use super::terminal::{self, say};
+use super::terminal::{self, Exit, say};
 use super::{check, status};
 use crate::config::Setup;
 use crate::notify::attention::Step;
 use crate::run::overview::Question;
-use crate::run::{self, DryRun, NotCounted};
+use crate::run::{DryRun, NotCounted};
 use crate::sys::clock;
 use crate::timer::Timer;
 use crate::timer::request::{self, Answered, Files, Reply, Request};
 
 const FAULT_WAS_NOTIFIED: u8 = 4;
 
-pub fn run(setup: &Setup) -> ExitCode {
-    let outcome = match run::run(setup) {
+pub fn run(setup: &Setup, timer: Option<&Timer>) -> Exit {
+    let outcome = match request::run(setup, timer)? {
         Ok(outcome) => outcome,
         Err(cause) => {
             terminal::warn(match cause {
@@ -26,7 +26,7 @@ pub fn run(setup: &Setup) -> ExitCode {
                 }
                 NotCounted::HostGoingDown => "the host is going down, so this run records nothing",
             });
-            return ExitCode::SUCCESS;
+            return Ok(ExitCode::SUCCESS);
         }
     };
     // Without a terminal, the verdicts would fill the journal or make cron send mail.
@@ -34,11 +34,11 @@ pub fn run(setup: &Setup) -> ExitCode {
         print_verdicts(setup);
     }
     outcome.faults.iter().for_each(terminal::warn);
-    match (outcome.faults.is_empty(), outcome.someone_was_notified) {
+    Ok(match (outcome.faults.is_empty(), outcome.someone_was_notified) {
         (true, _) => ExitCode::SUCCESS,
         (false, true) => FAULT_WAS_NOTIFIED.into(),
         (false, false) => ExitCode::FAILURE,
-    }
+    })
 }
 
 fn print_verdicts(setup: &Setup) {

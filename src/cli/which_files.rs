@@ -7,7 +7,8 @@ use crate::sys::environment::{Environment, Settings};
 use crate::sys::{self, command};
 use crate::timer::Timer;
 
-/// Also returns the timer, for a command that can take the time to ask the user manager.
+/// Also returns the timer, for a command that can take the time to ask the user manager. For a run,
+/// that is the timer whose service is to make it.
 pub fn settle(command: &Command, shell: &Environment) -> (Setup, Option<Timer>) {
     let timer = match command {
         Command::Add(_)
@@ -29,7 +30,9 @@ pub fn settle(command: &Command, shell: &Environment) -> (Setup, Option<Timer>) 
             timer: timer.as_ref().and_then(|timer| timer.refresh_settings(&shell.home)),
         },
     };
+    let is_run_by_hand = matches!(caller, Caller::Run);
     let setup = Setup::new(shell, caller);
+    let timer = if is_run_by_hand { Timer::sharing_state_with(&setup) } else { timer };
     setup.warnings.iter().for_each(warn);
     warn_of_ignored_variable(&setup.settings);
     (setup, timer)

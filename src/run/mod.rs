@@ -12,6 +12,8 @@ pub mod overview;
 use std::sync::{Mutex, PoisonError};
 use std::time::{Duration, Instant};
 
+use serde::{Deserialize, Serialize};
+
 use self::checks::{Past, Selection};
 pub use self::dead_timer::note_uninstall;
 pub use self::manual::{DryRun, dry_run};
@@ -41,6 +43,7 @@ const WAIT_FOR_SENDER: Duration = Duration::from_secs(5);
 /// If another program keeps changing the attention file under us, we leave it to the next run.
 const MOST_SLOT_STEPS: usize = 8;
 
+#[derive(Serialize, Deserialize)]
 pub struct RunReport {
     /// Our own faults, not the checks'.
     pub faults: Vec<String>,
@@ -52,6 +55,7 @@ pub struct RunReport {
 }
 
 /// Why a run recorded nothing.
+#[derive(Serialize, Deserialize)]
 pub enum NotCounted {
     AnotherRun,
     HostGoingDown,

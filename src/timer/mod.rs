@@ -9,7 +9,7 @@ use std::path::{Path, PathBuf};
 
 use self::request::{Reply, Request};
 use crate::base::debug::OrLog;
-use crate::config;
+use crate::config::{self, Setup, TimerSettings};
 use crate::sys::environment::{Environment, Settings};
 use crate::sys::systemd::{Systemctl, logind};
 
@@ -31,6 +31,14 @@ impl Timer {
     /// `None` if no manager runs for this home folder.
     pub fn find(shell: &Environment) -> Option<Self> {
         Some(Self { systemctl: Systemctl::connect(shell)? })
+    }
+
+    /// The timer, if it is active and keeps the same state as `setup`. That is known from a file
+    /// first, so a run on a host with no timer starts no `systemctl`.
+    pub fn sharing_state_with(setup: &Setup) -> Option<Self> {
+        TimerSettings::read(&setup.env.home)
+            .filter(|timer| timer.keeps_state_of(&setup.settings))?;
+        Self::find(&setup.env).filter(|timer| timer.systemctl.run(&["is-active", TIMER]).is_ok())
     }
 
     /// Whether the timer runs, now or after the next boot.

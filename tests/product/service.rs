@@ -194,3 +194,22 @@ fn a_delivery_that_a_hook_leaves_running_is_waited_for() {
         host.sh("rm child daemon");
     });
 }
+
+#[test]
+fn a_run_from_a_shell_sees_what_the_timer_sees_while_that_is_active() {
+    under_user_manager(|host| {
+        host.configure("[checks.a]\nformat = 'exit'\ncommand = 'test -n \"$AGENT\"'");
+        host.set("AGENT", "there").call(&["install"]).exits(0);
+        assert!(host.run(3).holds_slot());
+        assert_eq!(host.transitions(), ["OK -> DOWN  a"]);
+
+        host.sh(&format!("echo Nice=5 >>{UNITS}/trackt-health.service"));
+        assert_has(
+            host.call(&["run"]).exits(1).stderr,
+            "first run `systemctl --user daemon-reload`",
+        );
+
+        host.sh("systemctl --user stop trackt-health.timer");
+        assert!(!host.finds("a", "OK", "").holds_slot());
+    });
+}

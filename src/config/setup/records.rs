@@ -46,6 +46,10 @@ impl TimerSettings {
         read(&Self::file(home)).or_log("read which files the timer uses")?
     }
 
+    pub fn keeps_state_of(&self, settings: &Settings) -> bool {
+        files::is_same_file(&self.paths.state_folder, &settings.state_folder)
+    }
+
     pub(super) fn write(&self, home: &Path) -> anyhow::Result<()> {
         write_if_changed(&Self::file(home), self)
     }

@@ -22,7 +22,7 @@ use crate::config::{Caller, Config, Setup, Texts, TimerSettings};
 use crate::probe;
 use crate::run::checks::{self, Past, Selection};
 use crate::run::manual::{self, Checked, Outcome};
-use crate::run::{self, DryRun};
+use crate::run::{self, DryRun, NotCounted, RunReport};
 use crate::sys::environment::{Environment, Settings};
 use crate::sys::{clock, command};
 
@@ -42,6 +42,7 @@ pub enum Request {
         selection: Selection,
         config: Option<String>,
     },
+    Run,
     DryRun,
     /// Could the channels work? It sends nothing.
     InspectChannels,
@@ -60,6 +61,7 @@ pub enum Reply {
     /// To each request that runs checks. The error says that the selection or the config's text
     /// is wrong.
     Checked(Result<Checked, String>),
+    Ran(Result<RunReport, NotCounted>),
     DryRun(DryRun),
     Inspection(Inspection),
     ChannelTried(channels::Outcome),
@@ -90,6 +92,17 @@ pub fn ask(setup: &Setup, timer: Option<&Timer>, files: Files, request: &Request
         None => None,
     };
     Answered { reply: request.answer(setup, hindrance.as_deref()), hindrance }
+}
+
+/// A run that counts. It fails if the timer's service should make it and cannot, since an OK from
+/// this shell could end an outage that the timer still sees.
+pub fn run(setup: &Setup, timer: Option<&Timer>) -> anyhow::Result<Result<RunReport, NotCounted>> {
+    let Some(timer) = timer else { return Ok(run::run(setup)) };
+    let reply = send(timer, Some(&setup.settings), &Request::Run);
+    let Reply::Ran(ran) = reply.context("the checks cannot run in the timer's environment")? else {
+        unreachable!("a run was asked for")
+    };
+    Ok(ran)
 }
 
 /// `None` if there is no service that should answer.
@@ -186,6 +199,7 @@ impl Request {
                     Err(error) => Err(error.to_string()),
                 })
             }
+            Self::Run => Reply::Ran(run::run(setup)),
             Self::DryRun => Reply::DryRun(run::dry_run(setup)),
             Self::InspectChannels => Reply::Inspection(channels::inspect(setup)),
             Self::TryChannel { channel, sender } => {
@@ -205,6 +219,7 @@ impl Request {
         match self {
             Self::Settings => "files",
             Self::Check(_) | Self::CheckUnits(_) | Self::TryChecks { .. } => "checks",
+            Self::Run => "run",
             Self::DryRun => "dry-run",
             Self::InspectChannels => "channels",
             Self::TryChannel { .. } => "channel",
