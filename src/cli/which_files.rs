@@ -5,7 +5,7 @@ use super::terminal::warn;
 use crate::config::{Caller, Setup};
 use crate::sys::environment::{Environment, Settings};
 use crate::sys::{self, command};
-use crate::timer::Timer;
+use crate::timer::{Timer, interval};
 
 /// Also returns the timer, for a command that can take the time to ask the user manager. For a run,
 /// that is the timer whose service is to make it.
@@ -31,7 +31,11 @@ pub fn settle(command: &Command, shell: &Environment) -> (Setup, Option<Timer>) 
         },
     };
     let is_run_by_hand = matches!(caller, Caller::Run);
-    let setup = Setup::new(shell, caller);
+    let is_service = matches!(caller, Caller::Service);
+    let mut setup = Setup::new(shell, caller);
+    if is_service {
+        interval::follow(&mut setup);
+    }
     let timer = if is_run_by_hand { Timer::sharing_state_with(&setup) } else { timer };
     setup.warnings.iter().for_each(warn);
     warn_of_ignored_variable(&setup.settings);

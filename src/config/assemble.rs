@@ -5,6 +5,7 @@ use std::collections::BTreeMap;
 use std::fmt;
 use std::path::Path;
 use std::sync::Arc;
+use std::time::Duration;
 
 use anyhow::anyhow;
 use toml_edit::Document;
@@ -14,6 +15,7 @@ use super::texts::Texts;
 use super::{Check, Config, GatePlaces};
 use crate::alert::Policy;
 use crate::base::keys::{ConfigError, FromFlags, Section};
+use crate::base::moment::MINUTE;
 use crate::base::redact::{self, Secrets};
 use crate::base::time_window::Windows;
 use crate::base::{names, text};
@@ -25,6 +27,8 @@ use crate::sys::environment::{Environment, Settings, TRACKT};
 use crate::sys::files::MIB;
 use crate::sys::timed_files;
 
+const LEAST_DEFAULT_STALE_AFTER: Duration = MINUTE.saturating_mul(15);
+
 /// All that goes into a config apart from its files.
 #[derive(Clone, Copy)]
 pub struct Assembly<'a> {
@@ -33,6 +37,7 @@ pub struct Assembly<'a> {
     pub folder: &'a Arc<Folder>,
     /// The jobs that have a record. One that no file declares is a check all the same.
     pub jobs: &'a [String],
+    pub timer_interval: Option<Duration>,
     /// The table that a command is about to add, if there is one.
     pub from_flags: Option<FromFlags<'a>>,
 }
@@ -115,6 +120,7 @@ impl Assembly<'_> {
     fn finish(self, declared: Declared) -> Config {
         let Declared { checks, hooks, toast, quiet, policy, stale_after, .. } = declared;
         let settings = self.settings;
+        let three_intervals = self.timer_interval.unwrap_or_default().saturating_mul(3);
         let mut attention = declared.attention;
         let (checks, switched_off) = settle(checks);
         let toast = Channel::toast(settings.toasts().ok().flatten().unwrap_or(toast), quiet);
@@ -128,7 +134,7 @@ impl Assembly<'_> {
             switched_off,
             channels: [toast].into_iter().chain(hooks).collect(),
             policy,
-            stale_after,
+            stale_after: stale_after.unwrap_or(three_intervals.max(LEAST_DEFAULT_STALE_AFTER)),
             attention,
             metrics_file: if settings.is_secondary { None } else { declared.metrics_file },
             home: self.env.home.clone(),
@@ -176,7 +182,8 @@ pub fn parse(text: &str, env: &Environment) -> anyhow::Result<Config> {
     let settings = &env.settings();
     let folder = &Arc::new(Folder::new(env, settings.state_folder.clone()));
     let texts = Texts::of_one_file(settings.config_file.clone(), text.to_owned());
-    Assembly { env, settings, folder, jobs: &[], from_flags: None }.config_of(&texts)
+    Assembly { env, settings, folder, jobs: &[], timer_interval: None, from_flags: None }
+        .config_of(&texts)
 }
 
 /// The checks that `after` names are gates. Every `after` must name a check, and

@@ -16,7 +16,7 @@ pub(super) const TRACKT_ARGUMENTS: [&str; 2] = ["health", "--json"];
 const TOP_KEYS: &[KeyInfo] = &[STALE_AFTER.info, TOAST.info, QUIET.info, METRICS_FILE.info];
 const STALE_AFTER: Key<Duration> =
     Key::duration("stale_after", "The status is STALE if no run has finished for this long")
-        .by_default("15m");
+        .with_computed_default("three of the timer's intervals, and at least 15m");
 const TOAST: Key<bool> =
     Key::on_by_default("toast", "Set to false to stop toasts, the notifications on the desktop");
 const QUIET: Key<Windows> = Key::new(
@@ -66,7 +66,7 @@ pub(super) struct Declared {
     pub toast: bool,
     pub quiet: Windows,
     pub policy: Policy,
-    pub stale_after: Duration,
+    pub stale_after: Option<Duration>,
     pub attention: attention::Settings,
     /// With the place of its key, for an error.
     pub template_file: Option<(PathBuf, KeyPlace)>,
@@ -82,7 +82,7 @@ impl Declared {
 
 pub(super) fn parse(mut top: Section<'_>) -> Result<Declared, ConfigError> {
     let policy = checks::read_policy(&mut top, checks::default_policy())?;
-    let stale_after = top.get(&STALE_AFTER)?;
+    let stale_after = top.take(&STALE_AFTER)?;
     let toast = top.get(&TOAST)?;
     let quiet = top.take(&QUIET)?.unwrap_or_default();
     let metrics_file = top.take(&METRICS_FILE)?;

@@ -2,13 +2,15 @@
 
 use std::collections::BTreeMap;
 use std::path::Path;
+use std::time::Duration;
 
 use super::channels::Inspection;
 use super::install::{linger, program, units};
 use super::request::{self, Reply, Request};
-use super::{ADD_FIRST_TRIGGER, SERVICE, TIMER, Timer};
+use super::{ADD_FIRST_TRIGGER, SERVICE, TIMER, Timer, interval};
 use crate::alert::{LastRun, State};
-use crate::base::moment::{Moment, span};
+use crate::base::debug::OrLog;
+use crate::base::moment::{Moment, exact_span, span};
 use crate::base::verdict::{Reading, Verdict};
 use crate::config::{Caller, Config, Loaded, Setup};
 use crate::notify::attention::{self, CLEAR_COMMAND, Holder};
@@ -43,7 +45,10 @@ pub fn examine(shell: &Environment, now: Moment) -> anyhow::Result<Vec<Finding>>
         Some(settings) => Caller::AsTimer(settings),
         None => Caller::Command { timer: None },
     };
-    let setup = Setup::new(shell, caller);
+    let mut setup = Setup::new(shell, caller);
+    if let Some(timer) = &timer {
+        setup.timer_interval = interval::of(timer).or_log("ask for the timer's interval").flatten();
+    }
     let loaded = setup.loaded();
 
     let mut findings = Findings::default();
@@ -68,6 +73,7 @@ pub fn examine(shell: &Environment, now: Moment) -> anyhow::Result<Vec<Finding>>
         Some(timer) => {
             let has_desktop = timer::has_desktop(shell, Some(&timer));
             findings.timer(&timer, now)?;
+            findings.stale_after(loaded.config.stale_after, setup.timer_interval);
             if !has_desktop {
                 findings.lingering("there is no desktop");
             } else if loaded.config.hooks().next().is_some() {
@@ -220,6 +226,21 @@ impl Findings {
             );
         }
         Ok(())
+    }
+
+    /// A run takes time too, so one interval is not enough.
+    fn stale_after(&mut self, stale_after: Duration, interval: Option<Duration>) {
+        if let Some(interval) = interval.filter(|&interval| stale_after < interval * 3 / 2) {
+            let (stale_after, interval) = (exact_span(stale_after), exact_span(interval));
+            self.fault(
+                "config",
+                format!(
+                    "`stale_after` is {stale_after}, and the timer fires every {interval}, so the \
+                     time between two runs would count as sleep"
+                ),
+                "take `stale_after` out of the config, or set it to three intervals",
+            );
+        }
     }
 
     fn lingering(&mut self, why_needed: &str) {

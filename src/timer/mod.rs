@@ -3,6 +3,7 @@
 pub mod channels;
 pub mod doctor;
 pub mod install;
+pub mod interval;
 pub mod request;
 
 use std::path::{Path, PathBuf};

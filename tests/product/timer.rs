@@ -155,3 +155,29 @@ fn a_logout_without_lingering_and_an_uninstall_are_no_dead_timer() {
         assert!(is_raised_after("touch lingers"));
     });
 }
+
+#[test]
+fn stale_after_is_three_of_the_timers_real_intervals() {
+    under_user_manager(|host| {
+        host.configure(&host.stanza("a")).says("a", OK).call(&["install"]).exits(0);
+        let is_stale_after = |minutes: i64| {
+            let is_stale = host.pass(minutes * MINUTE).status()["verdict"] == "STALE";
+            host.pass(-minutes * MINUTE);
+            is_stale
+        };
+        for (triggers, minutes) in [
+            ("OnUnitActiveSec=1min", 15),
+            ("OnUnitActiveSec=1h 30min", 270),
+            ("OnUnitInactiveSec=20min\nRandomizedDelaySec=5min", 75),
+            ("OnCalendar=6..22:0/30", 90),
+        ] {
+            let drop_in = format!("[Timer]\nOnUnitActiveSec=\nOnStartupSec=1d\n{triggers}\n");
+            host.write(&format!("{UNITS}/trackt-health.timer.d/interval.conf"), drop_in);
+            host.sh("systemctl --user daemon-reload; systemctl --user start trackt-health");
+            assert_eq!([minutes - 1, minutes + 1].map(is_stale_after), [false, true], "{triggers}");
+        }
+        assert_lacks(host.call(&["doctor"]).stdout, "stale_after");
+        host.configure(&format!("stale_after = '15m'\n{}", host.stanza("a")));
+        assert_has(host.call(&["doctor"]).exits(1).stdout, "15m, and the timer fires every 30m");
+    });
+}

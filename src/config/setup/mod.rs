@@ -43,6 +43,8 @@ pub struct Setup {
     pub mismatches: Vec<Mismatch>,
     /// The warnings about which files were chosen.
     pub warnings: Vec<String>,
+    /// How often the timer fires, if it keeps this state and that is known.
+    pub timer_interval: Option<Duration>,
     loaded: OnceLock<Loaded>,
 }
 
@@ -61,7 +63,17 @@ impl Setup {
         debug!("config file: {}", settings.config_file.display());
         debug!("state folder: {}", settings.state_folder.display());
         let folder = Arc::new(Folder::new(env, settings.state_folder.clone()));
-        Self { env: env.clone(), settings, folder, mismatches, warnings, loaded: OnceLock::new() }
+        let timer = TimerSettings::read(&env.home).filter(|timer| timer.keeps_state_of(&settings));
+        let timer_interval = timer.and_then(|timer| timer.interval());
+        Self {
+            env: env.clone(),
+            settings,
+            folder,
+            mismatches,
+            warnings,
+            timer_interval,
+            loaded: OnceLock::new(),
+        }
     }
 
     /// The config in effect. It is read at the first call, so an edit must come before that.
@@ -159,6 +171,7 @@ impl Setup {
             settings: &self.settings,
             folder: &self.folder,
             jobs,
+            timer_interval: self.timer_interval,
             from_flags: None,
         }
     }

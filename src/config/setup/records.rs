@@ -3,6 +3,7 @@
 use std::collections::BTreeMap;
 use std::io;
 use std::path::{Path, PathBuf};
+use std::time::Duration;
 
 use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
@@ -21,6 +22,9 @@ pub struct TimerSettings {
     pub paths: Paths,
     /// Our variables, such as `TRACKT_NOTIFY`, apart from the two that `paths` covers.
     pub(super) variables: BTreeMap<String, String>,
+    /// How often it fires, once a run has asked.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    interval_seconds: Option<u64>,
 }
 
 impl Document for TimerSettings {
@@ -39,7 +43,7 @@ impl TimerSettings {
                 variables.insert(name.clone(), value.to_string_lossy().into_owned());
             }
         }
-        Self { version: Version, paths: timer.paths(), variables }
+        Self { version: Version, paths: timer.paths(), variables, interval_seconds: None }
     }
 
     pub fn read(home: &Path) -> Option<Self> {
@@ -50,8 +54,20 @@ impl TimerSettings {
         files::is_same_file(&self.paths.state_folder, &settings.state_folder)
     }
 
-    pub(super) fn write(&self, home: &Path) -> anyhow::Result<()> {
-        write_if_changed(&Self::file(home), self)
+    pub(super) fn interval(&self) -> Option<Duration> {
+        self.interval_seconds.map(Duration::from_secs)
+    }
+
+    pub fn record_interval(home: &Path, interval: Option<Duration>) -> anyhow::Result<()> {
+        let Some(stored) = Self::read(home) else { return Ok(()) };
+        let interval_seconds = interval.map(|interval| interval.as_secs());
+        write_if_changed(&Self::file(home), &Self { interval_seconds, ..stored })
+    }
+
+    /// The stored interval stays.
+    pub(super) fn write(self, home: &Path) -> anyhow::Result<()> {
+        let interval_seconds = Self::read(home).and_then(|stored| stored.interval_seconds);
+        write_if_changed(&Self::file(home), &Self { interval_seconds, ..self })
     }
 
     pub fn remove(home: &Path) -> io::Result<()> {
