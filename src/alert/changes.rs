@@ -28,9 +28,14 @@ pub fn for_log(check: &str, before: &Record, after: &Record, seen: &Observation)
     let mut verdicts: BTreeMap<Option<&str>, Verdict> =
         before.alerts().map(|(part, alert)| (part, alert.verdict())).collect();
     let mut from = before.verdict();
-    for (part, alert) in worst_first(changed, |(_, alert)| alert.verdict()) {
+    let last = changed.len().saturating_sub(1);
+    for (place, (part, alert)) in
+        worst_first(changed, |(_, alert)| alert.verdict()).into_iter().enumerate()
+    {
         verdicts.insert(part, alert.verdict());
-        let to = after.worst_of(verdicts.values().copied());
+        // A check that gave no reading stays UNPARSEABLE until the last line.
+        let judge = if place < last && before.is_blind() { before } else { after };
+        let to = judge.worst_of(verdicts.values().copied());
         let reasons = if alert.verdict().is_bad() {
             alert.cause_by_news()
         } else {

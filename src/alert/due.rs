@@ -139,6 +139,7 @@ fn add_whole_checks(
             whole.verdict =
                 record.worst_of(record.firing().map(|(_, alert)| alert.present().verdict));
             whole.since = record.since();
+            whole.outage_start = record.outage_start();
             whole.has_parts = record.firing().any(|(part, _)| part.is_some());
             whole.note = rules.check(&name).and_then(|check| check.note.clone());
         }

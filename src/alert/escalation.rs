@@ -79,17 +79,25 @@ pub fn end_of_timed_ack(state: &State, rules: &Rules, now: Moment) -> Option<Mom
 
 fn line_for(record: &Record, alerts: Vec<(Option<&str>, &Alert)>) -> Option<EscalatedCheck> {
     let alerts = worst_first(alerts, |(_, alert)| shown(alert).0);
-    let since = alerts.iter().filter_map(|(_, alert)| Some(alert.outage()?.start)).min()?;
+    let verdict = record.worst_of(alerts.iter().map(|(_, alert)| shown(alert).0));
+    let worst = alerts.iter().filter(|(_, alert)| shown(alert).0 == verdict);
+    let since = worst.filter_map(|(_, alert)| Some(alert.outage()?.start)).min()?;
+    let flapping = alerts.iter().all(|(_, alert)| alert.is_flapping());
+    // A flapping alert may be OK just now, so its reasons must not read as the present.
+    let remarked = alerts.iter().filter(|(_, alert)| alert.is_flapping() && !flapping);
+    let remarks = Reasons::new(
+        remarked.map(|(part, _)| format!("{} is flapping", part.unwrap_or("the check itself"))),
+    );
     let parts = alerts.iter().filter_map(|(part, alert)| {
         let (verdict, reasons) = shown(alert);
         Some(((*part)?.to_owned(), EscalatedPart { verdict, reason: reasons.to_string() }))
     });
     Some(EscalatedCheck {
-        verdict: record.worst_of(alerts.iter().map(|(_, alert)| shown(alert).0)),
-        flapping: alerts.iter().all(|(_, alert)| alert.is_flapping()),
+        verdict,
+        flapping,
         parts: parts.collect(),
         since,
-        reasons: Reasons::joined(alerts.iter().map(|(_, alert)| shown(alert).1)),
+        reasons: Reasons::joined(alerts.iter().map(|(_, alert)| shown(alert).1).chain([&remarks])),
     })
 }
 

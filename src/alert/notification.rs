@@ -40,6 +40,8 @@ pub struct WholeCheck {
     /// What the channel took it to be.
     pub previous: Verdict,
     pub since: Moment,
+    /// When its first part failed. Those that fail last may have come much later.
+    pub outage_start: Option<Moment>,
     /// Whether any of its parts is in trouble.
     pub has_parts: bool,
     pub note: Option<String>,

@@ -11,7 +11,6 @@ use super::history::{self, Incident};
 use super::status::{end_of_ack, part_rows};
 use super::terminal::{self, DIM, Exit, paint, say, wrong_usage};
 use super::which_files::warn_of_config_fault;
-use crate::alert::AlertSelection;
 use crate::base::debug::OrLog;
 use crate::base::moment::{DAY, Moment, Zone, span};
 use crate::base::verdict::Reasons;
@@ -93,10 +92,7 @@ fn headline(shown: &Shown, now: Moment) -> String {
     let CheckStatus { verdict, since, .. } = &shown.status;
     let fresh = verdict.verdict().filter(|_| shown.stale.is_none());
     let since = since.map(|at| format!(" since {} ({})", at.brief(), span(now.since(at))));
-    let name = match shown.selection.names() {
-        [only] if only.part.is_none() || shown.status.itself.is_none() => only.to_string(),
-        _ => shown.status.name.clone(),
-    };
+    let name = &shown.subject;
     format!("{name} is {}{}", paint(terminal::style_of(fresh), verdict), since.unwrap_or_default())
 }
 
@@ -170,9 +166,9 @@ const INCIDENTS_WITHIN: Duration = DAY.saturating_mul(365);
 pub struct Shown {
     #[serde(flatten)]
     pub status: CheckStatus,
-    /// The check, or those of its parts that all this is about.
+    /// The check's name, or what was typed for some of its parts.
     #[serde(skip)]
-    pub selection: AlertSelection,
+    pub subject: String,
     /// Why the stored verdict is too old to trust, if it is.
     pub stale: Option<String>,
     pub note: Option<String>,
@@ -236,13 +232,15 @@ fn gather(setup: &Setup, typed: &str, now: Moment) -> anyhow::Result<Shown> {
     if job.flags.ok_exit.is_some() && declared.is_some_and(|limits| limits.ok_exit.is_none()) {
         last_call_only.push(OK_EXIT.name());
     }
-    let kept = outputs::read(folder, name);
+    // The output is the whole check's, and says nothing of a part that is OK.
+    let is_relevant = !status.is_of_parts || !status.parts.is_empty();
+    let kept = outputs::read(folder, name).filter(|_| is_relevant);
     // A failure that `allow_failures` covers gave no bad reading, so only the job's record has it.
     let of_job = job.failures.last().map(|it| &it.outcome.output).filter(|it| !it.is_empty());
     let output = of_job.or(kept.as_ref());
     Ok(Shown {
+        subject: if status.is_of_parts { text::one_line(typed) } else { name.clone() },
         status,
-        selection,
         stale: overview::staleness(last_run, config, now),
         note: check.and_then(|check| check.note.clone()),
         defined_in: places,

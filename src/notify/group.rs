@@ -122,6 +122,13 @@ fn merge(
     let lead = items.iter().rev().max_by_key(|item| weight(item.verdict)).unwrap_or(&items[0]);
     let mut by_end: Vec<_> = items.iter().filter_map(|item| item.outage.clone()).collect();
     by_end.sort_by_key(|outage| (outage.end.is_none(), outage.end));
+    let mut outage = by_end.into_iter().reduce(|earlier, later| earlier.joined_with(&later));
+    if let (Some(outage), Some(start), Kind::Recovered) =
+        (&mut outage, whole.outage_start, lead.kind)
+        && !whole.verdict.is_bad()
+    {
+        outage.start = outage.start.min(start);
+    }
     let ordered = items.iter().chain(also);
     let first = if whole.verdict == Verdict::Unparseable { lead } else { &items[0] };
     NotificationItem {
@@ -129,7 +136,7 @@ fn merge(
         name: lead.check.clone(),
         kind: items.iter().map(|item| item.kind).min().unwrap_or(lead.kind),
         reasons: Reasons::joined([first].into_iter().chain(ordered).map(|item| &item.reasons)),
-        outage: by_end.into_iter().reduce(|earlier, later| earlier.joined_with(&later)),
+        outage,
         ..(*lead).clone()
     }
 }

@@ -67,6 +67,9 @@ impl Staleness {
 #[derive(Default, Serialize)]
 pub struct CheckStatus {
     pub name: String,
+    /// All the rest is only of the parts that were named.
+    #[serde(skip)]
+    pub is_of_parts: bool,
     /// The key that names its probe, or `own`. `None` if it has left the config.
     pub kind: Option<&'static str>,
     pub verdict: Label,
@@ -247,7 +250,14 @@ fn list_checks(
     });
     let mut all = Vec::new();
     for (name, record) in stored {
-        let mut record = selected_part_of(name, record, selection);
+        // While a check gives no reading of its parts, all of it is shown: an OK would mean nothing.
+        let is_of_parts = !selection.includes(&AlertId::of_check(name)) && !record.is_blind();
+        let mut record = Cow::Borrowed(record);
+        if is_of_parts {
+            record = Cow::Owned(
+                record.with_only(|part, _| selection.includes(&AlertId::new(name, part))),
+            );
+        }
         if is_unmuted_only && record.in_trouble() {
             let is_kept = |part: Option<&str>, _: &Alert| {
                 !mute::is_answered(state, &AlertId::new(name, part), now)
@@ -259,27 +269,13 @@ fn list_checks(
         }
         let check = with_kind(check_status(name, &record, state, last_run, selection, now), config);
         let is_peer = check.kind == Some(peer::KIND.key.name);
-        let mut peer_checks = if is_peer { peer::checks_in(&record) } else { Vec::new() };
-        if !selection.includes(&AlertId::of_check(name)) {
-            peer_checks.retain(|there| there.verdict.is_some_and(Verdict::is_bad));
-        }
-        all.push(CheckStatus { peer_checks, ..check });
+        let peer_checks =
+            if is_peer && !is_of_parts { peer::checks_in(&record) } else { Vec::new() };
+        all.push(CheckStatus { peer_checks, is_of_parts, ..check });
     }
     all.extend(new.map(|check| with_kind(check, config)));
     let all = all.into_iter().map(|check| with_rest(check, config, now));
     worst_first(all, |check| check.last_verdict.filter(|_| check.alert).unwrap_or_default())
-}
-
-/// While a check gives no reading of its parts, all of it is shown, since an OK would mean nothing.
-fn selected_part_of<'a>(
-    name: &str,
-    record: &'a Record,
-    selection: &AlertSelection,
-) -> Cow<'a, Record> {
-    if selection.includes(&AlertId::of_check(name)) || record.is_blind() {
-        return Cow::Borrowed(record);
-    }
-    Cow::Owned(record.with_only(|part, _| selection.includes(&AlertId::new(name, part))))
 }
 
 fn with_kind(check: CheckStatus, config: &Config) -> CheckStatus {

@@ -118,6 +118,7 @@ fn a_part_is_not_called_ok_while_its_check_gives_no_reading() {
     let host = host_with_list("");
     host.has_failed(&["x", "y"]).run(1).has_failed(&["y"]).run(1).call(&["status", "a/x"]).exits(0);
     host.says("a", "garbage").run(1).call(&["status", "a/x"]).exits(2);
+    assert!(host.call(&["show", "a/y"]).stdout.starts_with("a is UNPARSEABLE"));
 }
 
 #[test]
@@ -206,4 +207,16 @@ fn thousands_of_failures_in_one_run_each_get_their_line_and_a_large_state_opens(
     let state = in_state("state.json");
     host.write(&state, host.read(&state) + &" ".repeat(100 << 20));
     assert_eq!(host.call(&["status", "--line"]).stdout, "DOWN c0 +24\n");
+}
+
+#[test]
+fn the_item_dates_a_verdict_by_the_part_that_has_it_and_says_which_part_flaps() {
+    let host = host_with_list("");
+    host.at("2026-08-13 12:00:00").has_failed(&["fan"]).run(3);
+    host.at("2026-08-13 12:10:00").has_failed(&["fan", "db"]).run(3);
+    assert_has(host.read(SLOT), "**a** is DOWN since 2026-08-13 12:10");
+    for _ in 0..4 {
+        host.has_failed(&["fan"]).run(1).has_failed(&["fan", "db"]).run(1);
+    }
+    assert_has(host.has_failed(&["fan"]).run(1).read(SLOT), "db is flapping");
 }

@@ -70,6 +70,7 @@ fn parts_whose_names_look_alike_are_told_apart_and_no_secret_is_stored() {
     world.sees_failed(&names[..1], 1).sees_failed(&names, 3);
     assert_eq!(world.item(), ["a/db password=[hidden]", "a/db password=[hidden] (2)"]);
     assert_eq!(world.notified(HOOK), [(Bad, Down); 2]);
+    assert_has(&world.last(HOOK).text, "[hidden] failed (2); db password=[hidden] failed");
     // Each keeps the name that it was given.
     assert_eq!(world.sees_failed(&names[1..], 1).item(), ["a/db password=[hidden] (2)"]);
     let stored = serde_json::to_string(&world.state).unwrap();
@@ -98,6 +99,7 @@ fn failures_whose_names_keep_changing_are_confirmed_and_escalated() {
     };
     let found = [1, 2, 3, 4, 5].map(&mut pod);
     assert_eq!(found, [(Ok, false), (Down, false), (Down, false), (Down, true), (Down, true)]);
+    assert_has(&world.sees(&[Ok]).last(HOOK).text, "a is OK again: it was DOWN for 20m");
 }
 
 #[test]

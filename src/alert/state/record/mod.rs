@@ -39,6 +39,9 @@ pub struct Record {
     has_verdict: bool,
     /// When the check's verdict began.
     since: Moment,
+    /// When it last turned from OK to bad, if it has had failed parts since.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    outage_start: Option<Moment>,
     /// Its last reading said nothing of some of its parts, so they are as they were.
     #[serde(default, skip_serializing_if = "std::ops::Not::not")]
     is_blind: bool,
@@ -136,6 +139,10 @@ impl Record {
         self.since
     }
 
+    pub fn outage_start(&self) -> Option<Moment> {
+        self.outage_start
+    }
+
     pub fn itself(&self) -> &Alert {
         &self.itself
     }
@@ -217,7 +224,7 @@ impl Record {
         turn: Turn,
         is_muted: impl Fn(Option<&str>, &Alert) -> bool,
     ) {
-        let before = self.standing();
+        let (before, was_bad) = (self.standing(), self.verdict().is_bad());
         match observation {
             Observation::Read { reading, memo, .. } => {
                 self.resume(turn.run.at);
@@ -252,6 +259,12 @@ impl Record {
         self.has_verdict |= self.verdict().is_bad();
         if self.standing() != before {
             self.since = turn.run.at;
+        }
+        if !was_bad && self.verdict().is_bad() {
+            self.outage_start = None;
+        }
+        if self.failed_parts().next().is_some() {
+            self.outage_start.get_or_insert(self.since);
         }
     }
 
@@ -320,6 +333,10 @@ impl Record {
             Watch::Paused { skipped, .. } => skipped.as_mut().map(|skipped| &mut skipped.since),
         };
         let alerts = self.parts.values_mut().chain([&mut self.itself]);
-        alerts.flat_map(Alert::times_mut).chain(skipped).chain([&mut self.since])
+        alerts
+            .flat_map(Alert::times_mut)
+            .chain(skipped)
+            .chain(&mut self.outage_start)
+            .chain([&mut self.since])
     }
 }

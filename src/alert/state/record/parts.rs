@@ -1,5 +1,6 @@
 //! Which alert each part of a reading belongs to, and how many alerts a check may have.
 
+use std::borrow::Cow;
 use std::cmp::Reverse;
 use std::collections::{BTreeMap, BTreeSet};
 
@@ -7,7 +8,7 @@ use super::confirmed::Lead;
 use super::{Alert, Record, Turn};
 use crate::base::moment::Moment;
 use crate::base::text;
-use crate::base::verdict::{Part, REASONS_LIMIT, Reading, Verdict, worst_first};
+use crate::base::verdict::{Part, REASONS_LIMIT, Reading, Reasons, Verdict, worst_first};
 
 /// So many failed parts get an alert each, and so many are remembered after their end.
 const MOST_PARTS: usize = 100;
@@ -49,7 +50,8 @@ impl Record {
                 continue;
             }
             let name = name.unwrap_or_else(|| self.free_name(&part.name));
-            self.parts.entry(name).or_default().read_part(part, share, lead, turn);
+            let part = numbered_as(&name, part);
+            self.parts.entry(name).or_default().read_part(&part, share, lead, turn);
         }
 
         if !others.is_empty() {
@@ -148,6 +150,16 @@ impl Alert {
         self.is_forgotten &= self.verdict().is_bad();
         true
     }
+}
+
+/// Parts that look alike have reasons that do too, so these get the number in the alert's name.
+fn numbered_as<'a>(name: &str, part: &'a Part) -> Cow<'a, Part> {
+    let Some(number) = name.strip_prefix(&part.name).filter(|number| !number.is_empty()) else {
+        return Cow::Borrowed(part);
+    };
+    let mut part = part.clone();
+    part.reading.reasons = Reasons::new([format!("{}{number}", part.reading.reasons)]);
+    Cow::Owned(part)
 }
 
 /// One part for all of `others`, of which the worst comes first.
