@@ -76,7 +76,11 @@ fn checks_matching<'a>(
     if !found.is_empty() {
         Ok(found)
     } else if Pattern::escape(typed) == typed {
-        let suggestion = names::suggestion(typed, checks);
+        let as_part = known.iter().find(|id| id.part.as_deref() == Some(typed));
+        let suggestion = match as_part {
+            Some(part) => format!("; did you mean `{part}`?"),
+            None => names::suggestion(typed, checks),
+        };
         Err(NoSuchCheck::Named { typed: typed.to_owned(), suggestion })
     } else {
         Err(NoSuchCheck::Matching(typed.to_owned()))
@@ -151,6 +155,7 @@ mod tests {
             ("disk/*", "disk//srv, disk//srv/a"),
             ("list/db [hidden]", "list/db [hidden]"),
             ("zz", "there is no check named `zz`"),
+            ("fan", "there is no check named `fan`; did you mean `pi/fan`?"),
             ("*fan", "no check matches the pattern `*fan`"),
             ("pi2/*", "no part that has failed lately matches `pi2/*`"),
             (

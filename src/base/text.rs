@@ -108,7 +108,8 @@ pub fn digest_of_words(text: &str) -> String {
 
 /// The words of `text`, where an empty one stands for each run of numbers and their units.
 fn without_numbers(text: &str) -> Vec<String> {
-    const UNITS: &str = "b byte kb mb gb tb kib mib gib tib m second minute hour day week";
+    const UNITS: &str =
+        "b byte kb mb gb tb kib mib gib tib m sec second min minute h hour d day week";
     let mut words: Vec<String> = Vec::new();
     for word in text.split(|c: char| !c.is_alphanumeric()).filter(|word| !word.is_empty()) {
         let follows_number = words.last().is_some_and(String::is_empty);
@@ -141,6 +142,7 @@ mod tests {
         for (a, b, only_numbers) in [
             ("93% full, 900 MiB free", "94.5% full, 1.2 GiB free", true),
             ("no run for 59m", "no run for 1h 4m", true),
+            ("5 min behind", "2 h behind", true),
             ("took 900 ms", "took 2 seconds", true),
             ("1 file is late", "12 files is late", true),
             ("at 2026-08-13T18:19:15Z in f3a9c01d", "at 2026-08-14T00:00:01Z in 07be11aa", true),

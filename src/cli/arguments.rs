@@ -207,7 +207,7 @@ Examples:
     },
     /// Acknowledge a failure: stop its reminders, and take it out of the attention file
     #[command(
-        after_help = "You are notified again when the check recovers, gets worse or states a new reason. Once a check has been better for an hour, the ack covers only that better state, so a relapse is notified too.
+        after_help = "You are notified again when the check recovers or gets worse, and once in an outage if it states a new reason. Once a check has been better for an hour, the ack covers only that better state, so a relapse is notified too.
 
 Examples:
   trackt-health ack backup

@@ -71,8 +71,8 @@ pub fn ack(setup: &Setup, call: &AckCall) -> Exit {
                 until.brief()
             ),
             None => format!(
-                "Acknowledged {acked}. You will be notified if things recover, get worse, have a \
-                 new reason, or improve for an hour and then relapse."
+                "Acknowledged {acked}. You will be notified if things recover, get worse, or \
+                 improve for an hour and then relapse."
             ),
         });
     } else {
