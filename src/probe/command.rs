@@ -1,7 +1,5 @@
 //! A command of the user's own, whose answer a format reads.
 
-use std::fs::File;
-use std::io::{self, Read};
 use std::os::unix::process::ExitStatusExt;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
@@ -13,6 +11,7 @@ use serde_json::{Value, json};
 
 use super::common::format::number::{self, FirstSeen};
 use super::common::format::{self, Format, Output};
+use super::common::pipeline;
 use super::context::Context;
 use super::contract::{Attempt, Draft, Finding, Kind, Probe, ReadProbe, line_subject};
 use super::job::OK_EXIT;
@@ -153,7 +152,7 @@ impl Probe for Command {
     fn hint(&self, draft: &Draft, verdict: Verdict) -> Option<String> {
         let hint = "A command should print JSON. A monitoring plugin needs --format nagios. If this \
                     command reports only through its exit code, run:";
-        let format_was_chosen = draft.keys.contains_key(format::FORMAT.name());
+        let format_was_chosen = format::KEYS.iter().any(|key| draft.keys.contains_key(key.name));
         let may_be_the_format = !format_was_chosen && !self.lacks_program();
         (verdict == Verdict::Unparseable && may_be_the_format).then(|| hint.to_owned())
     }
@@ -206,8 +205,15 @@ impl Command {
         // `find missing | wc -l` prints 0 and exits 0.
         if reading.value == Some(0.0) {
             let ending = output.ending();
-            if !ending.complaint.is_empty() && hides_exit_codes(&self.line, &attempt.context.home) {
-                reading = ending.unreadable("it printed 0, but also an error");
+            let hides = || {
+                pipeline::may_hide_failure(
+                    &code_of(&self.line),
+                    ending.exit_code == Some(0),
+                    &attempt.context.home,
+                )
+            };
+            if !ending.complaint.is_empty() && hides() {
+                reading = ending.unreadable("its pipeline printed 0, but also an error");
             }
         }
         memo.is_peer &= reading.verdict == Verdict::Unparseable;
@@ -251,44 +257,6 @@ impl Habit {
     }
 }
 
-/// So much of a script is searched for a pipeline.
-const SCRIPT_LIMIT: u64 = 256 * 1024;
-
-/// Whether the line, or the shell script that it runs, has a pipeline whose first stages can fail
-/// unseen.
-fn hides_exit_codes(line: &CommandLine, home: &Path) -> bool {
-    let words = words_of(line);
-    let text = match line {
-        CommandLine::Shell(text) => text.clone(),
-        CommandLine::Direct { .. } => words.join(" "),
-    };
-    let script = shell_script(&words, home).unwrap_or_default();
-    has_unguarded_pipe(&text) || has_unguarded_pipe(&script)
-}
-
-/// A `|` in quotes counts too, since `ssh` or `sh -c` may hand it to another shell.
-fn has_unguarded_pipe(code: &str) -> bool {
-    let mut has_pipe = false;
-    for line in code.lines().filter(|line| !line.trim_start().starts_with('#')) {
-        if line.contains("o pipefail") && !line.contains("+o pipefail") {
-            return has_pipe;
-        }
-        has_pipe |= line.replace("||", "").contains('|');
-    }
-    has_pipe
-}
-
-/// The text of the script that `words` run, if a shell reads it. Elsewhere a `|` is no pipe.
-fn shell_script(words: &[String], home: &Path) -> Option<String> {
-    let file = File::open(file_that_runs(words, home)?).ok()?;
-    let text = io::read_to_string(file.take(SCRIPT_LIMIT)).ok()?;
-    let interpreter = match text.strip_prefix("#!") {
-        Some(rest) => rest.lines().next()?,
-        None => words.first()?,
-    };
-    interpreter.split_whitespace().any(|word| word.ends_with("sh")).then_some(text)
-}
-
 /// The program or the script that the line runs, if that file is empty.
 fn empty_script(line: &CommandLine, home: &Path) -> Option<PathBuf> {
     let path = file_that_runs(&words_of(line), home)?;
@@ -305,6 +273,13 @@ fn file_that_runs(words: &[String], home: &Path) -> Option<PathBuf> {
     path.is_file().then_some(path)
 }
 
+fn code_of(line: &CommandLine) -> String {
+    match line {
+        CommandLine::Shell(line) => line.clone(),
+        CommandLine::Direct { .. } => words_of(line).join(" "),
+    }
+}
+
 /// It is empty for a shell line whose quotes do not pair.
 fn words_of(line: &CommandLine) -> Vec<String> {
     match line {
@@ -318,25 +293,6 @@ fn words_of(line: &CommandLine) -> Vec<String> {
 #[cfg(test)]
 mod tests {
     use super::*;
-
-    #[test]
-    fn a_pipe_hides_exit_codes_unless_pipefail_comes_first() {
-        for (code, hides) in [
-            ("find a | wc -l", true),
-            ("find a|wc -l || exit", true),
-            ("ssh b 'find a | wc -l'", true),
-            ("# dash has no -o pipefail\nfind a | wc -l", true),
-            ("set +o pipefail; find a | wc -l", true),
-            ("find a | wc -l\nset -o pipefail", true),
-            ("curl a", false),
-            ("curl a || exit", false),
-            ("# was: curl a | jq\ncurl a", false),
-            ("set -euo pipefail\ncurl a | jq", false),
-            ("bash -o pipefail -c curl a | jq", false),
-        ] {
-            assert_eq!(has_unguarded_pipe(code), hides, "{code}");
-        }
-    }
 
     #[test]
     fn only_a_plugin_that_was_seen_content_in_silence_may_print_just_its_faults() {

@@ -192,9 +192,17 @@ fn without_a_pipeline_the_exit_code_says_whether_0_is_a_count() {
 
 #[test]
 fn a_pipeline_in_a_shell_script_hides_exit_codes_too() {
-    for command in ["'count'", "['~/bin/count']", "['sh', 'bin/count']"] {
+    for command in [
+        "'count'",
+        "['~/bin/count']",
+        "['sh', 'bin/count']",
+        "'cd / && A=1 \"$HOME/bin/count\"'",
+        "['timeout', '5', 'count']",
+        "['./wrapper']",
+    ] {
         let host =
             Host::checking(&format!("format = 'number'\ndown_above = 5\ncommand = {command}"));
+        host.script("wrapper", "exec bin/count");
         host.script("bin/count", "find outbox | wc -l").finds("a", "UNPARSEABLE", "No such file");
         host.script("bin/count", "echo counting >&2; echo 0").finds("a", "OK", "0 is");
     }

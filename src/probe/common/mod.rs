@@ -5,4 +5,5 @@ pub mod daemon;
 pub mod format;
 pub mod limit;
 pub mod many;
+pub mod pipeline;
 pub mod remote;
