@@ -268,6 +268,18 @@ fn add_records_its_reading_and_only_a_run_that_still_finds_it_bad_notifies() {
 }
 
 #[test]
+fn many_tries_with_add_do_not_make_a_check_flap() {
+    let host = Host::with("", RECORDING_HOOK);
+    for test in ["-e", "-n"].repeat(4) {
+        host.call(&["add", "x", "--replace", "--format", "exit", "--", "test", test, "gone"])
+            .exits(0);
+    }
+    host.configure(&host.read(CONFIG).replace("\"-n\"", "\"-e\"")).run(1).write("gone", "").run(1);
+    let kinds = host.hook_calls().into_iter().map(|call| call["changes"][0]["kind"].clone());
+    assert!(kinds.eq(["bad", "recovered"]));
+}
+
+#[test]
 fn an_error_that_is_logged_between_add_and_the_next_run_is_seen() {
     let host = Host::watching(&["a"]);
     host.write("app.log", "ERROR old\n").run(1);

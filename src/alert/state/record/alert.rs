@@ -228,6 +228,11 @@ impl Alert {
         self.confirmed.stand(turn);
     }
 
+    pub(super) fn forget_episode(&mut self) {
+        self.episode = None;
+        self.flap_signs = FlapSigns::default();
+    }
+
     pub(super) fn drop_pending(&mut self) {
         self.confirmed.pending = None;
     }

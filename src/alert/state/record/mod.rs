@@ -229,11 +229,13 @@ impl Record {
             Observation::Read { reading, memo, .. } => {
                 self.resume(turn.run.at);
                 self.remember(memo.as_ref());
+                let is_known_trouble = self.in_trouble() && !self.is_on_trial;
                 self.read(reading, self.lead(turn.policy, is_muted), turn);
                 if reading.verdict.is_bad() {
-                    self.is_on_trial = turn.is_trial;
+                    self.is_on_trial = turn.is_trial && !is_known_trouble && self.in_trouble();
+                } else if self.is_on_trial && !self.in_trouble() {
+                    self.end_trial();
                 }
-                self.is_on_trial &= self.in_trouble();
             }
             // With no evidence a bad verdict stands, but an OK does not: it may be that of an earlier
             // definition of the check.
@@ -274,6 +276,14 @@ impl Record {
         self.itself.read(reading.of_itself(), lead, turn);
         self.read_parts(reading, lead, turn);
         self.has_verdict |= !reading.verdict.is_bad();
+    }
+
+    /// Nobody was told of these outages, so they must not count toward a flapping.
+    fn end_trial(&mut self) {
+        self.is_on_trial = false;
+        for (_, alert) in self.alerts_mut() {
+            alert.forget_episode();
+        }
     }
 
     fn lead(&self, policy: Policy, is_muted: impl Fn(Option<&str>, &Alert) -> bool) -> Lead {
