@@ -73,6 +73,8 @@ fn add_writes_the_same_first_checks_as_install_but_only_to_the_usual_config() {
     };
     assert_eq!(check_names(&add("root", &[])), ["trackt", "disk", "memory", "root"]);
     assert_eq!(check_names(&add("disk", &[])), ["trackt", "memory", "disk"]);
+    let output = Host::new().call(&["add", "disk", "--disk", "/"]).stdout;
+    assert_has(output, "To watch that too: trackt-health add host-disk --disk '*'");
     assert_eq!(check_names(&add("trackt", &[])), ["disk", "memory", "trackt"]);
     assert_eq!(check_names(&add("root", &["--config", CONFIG])), ["root"]);
 }

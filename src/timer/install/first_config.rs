@@ -36,7 +36,7 @@ pub(super) fn draw_up(
     if timer.is_some_and(has_trackt_watcher) {
         all.insert(0, HostCheck::TracktWatcher);
     }
-    all.retain(|check| Some(check.name()) != taken);
+    let displaced = all.extract_if(.., |check| Some(check.name()) == taken).next();
     let request = Request::TryChecks {
         selection: Selection::WithGates(all.iter().map(|it| it.name().to_owned()).collect()),
         config: Some(starter::watching(None, &all)),
@@ -56,6 +56,14 @@ pub(super) fn draw_up(
     watched.extend(kept.iter().map(|check| check.watches().to_owned()));
     let mut remarks =
         vec![format!("Wrote {}, with checks for: {}.", file.display(), watched.join(", "))];
+    if let Some(check) = displaced {
+        let (what, name) = (check.watches(), check.name());
+        let add =
+            check.add_command().replacen(&format!("add {name}"), &format!("add host-{name}"), 1);
+        remarks.push(format!(
+            "It leaves out {what}: your check has that one's name. To watch that too: {add}"
+        ));
+    }
     for check in all {
         if let Some(cause) = cannot_run(&check) {
             let (what, add) = (check.watches(), check.add_command());
