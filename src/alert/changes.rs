@@ -61,12 +61,11 @@ fn words_of_recovery(part: Option<&str>, verdict: Verdict, seen: &Observation) -
 
 /// `before` is `None` if the history does not know the check yet.
 pub fn for_history(check: &str, before: Option<&Record>, after: &Record) -> Vec<Change> {
-    let mut records = before.into_iter().chain([after]);
-    let has_parts = records.any(|record| record.failed_parts().next().is_some());
+    let has_parts = after.has_failed_parts() || before.is_some_and(Record::has_failed_parts);
     let mut changes = Vec::new();
-    for (part, alert) in after.alerts().filter(|_| has_parts) {
+    for (part, alert) in after.alerts() {
         let was = before.and_then(|before| before.alert(part)).map(Alert::verdict);
-        if alert.verdict() != was.unwrap_or_default() {
+        if has_parts && alert.verdict() != was.unwrap_or_default() {
             changes.push(Change::Alert {
                 check: check.to_owned(),
                 part: part.map(str::to_owned),

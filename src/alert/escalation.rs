@@ -18,12 +18,14 @@ use crate::base::verdict::{Reasons, Verdict, worst_first};
 /// say so.
 pub fn sync(state: &mut State, enabled: bool, holds_slot: bool, now: Moment) -> Option<Event> {
     let mut wanted = EscalatedChecks::new();
-    for (name, record) in state.checks.iter().filter(|_| enabled) {
-        let listed = record.firing().filter(|(part, alert)| {
-            alert.is_escalated() && !Mute::of(state, &AlertId::new(name, *part), now).leaves_item()
-        });
-        if let Some(line) = line_for(record, listed.collect()) {
-            wanted.insert(name.clone(), line);
+    if enabled {
+        for (name, record) in &state.checks {
+            let listed = record.firing().filter(|(part, alert)| {
+                belongs_in_item(alert, Mute::of(state, &AlertId::new(name, *part), now))
+            });
+            if let Some(line) = line_for(record, listed.collect()) {
+                wanted.insert(name.clone(), line);
+            }
         }
     }
     if wanted.is_empty() && state.escalation.is_none() {
@@ -60,21 +62,27 @@ pub fn has_worsened(escalation: &Escalation) -> bool {
     })
 }
 
+pub fn belongs_in_item(alert: &Alert, mute: Mute<'_>) -> bool {
+    alert.is_escalated() && !mute.leaves_item()
+}
+
 /// How each alert that the item stands for is muted.
 pub fn mutes(state: &State, now: Moment) -> impl Iterator<Item = Mute<'_>> {
-    let escalated = state.firing().filter(|(_, alert)| alert.is_escalated());
-    escalated.map(move |(id, _)| Mute::of(state, &id, now)).filter(|mute| !mute.leaves_item())
+    let all = state.firing().map(move |(id, alert)| (alert, Mute::of(state, &id, now)));
+    all.filter(|&(alert, mute)| belongs_in_item(alert, mute)).map(|(_, mute)| mute)
 }
 
 /// When the first timed ack ends that keeps an alert out of the item, or its snooze if that is later.
 pub fn end_of_timed_ack(state: &State, rules: &Rules, now: Moment) -> Option<Moment> {
-    let end = |(id, alert): (AlertId, &Alert)| {
-        let (until, mute) = (alert.acked_until()?, Mute::of(state, &id, now));
-        let returns =
-            rules.policy_of(&id.check).escalate_after.is_some() && !mute.is_told_elsewhere();
-        returns.then(|| mute.snooze.map_or(until, |snooze| snooze.until.max(until)))
-    };
-    state.firing().filter_map(end).min()
+    let mut ends = Vec::new();
+    for (id, alert) in state.firing() {
+        let Some(until) = alert.acked_until() else { continue };
+        let mute = Mute::of(state, &id, now);
+        if rules.policy_of(&id.check).escalate_after.is_some() && !mute.is_told_elsewhere() {
+            ends.push(mute.snooze.map_or(until, |snooze| snooze.until.max(until)));
+        }
+    }
+    ends.into_iter().min()
 }
 
 fn line_for(record: &Record, alerts: Vec<(Option<&str>, &Alert)>) -> Option<EscalatedCheck> {

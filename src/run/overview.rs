@@ -7,7 +7,9 @@ use std::fmt;
 use serde::{Deserialize, Serialize};
 
 use crate::alert::state::record::Pending;
-use crate::alert::{Alert, AlertId, AlertSelection, LastRun, Mute, Record, State, mute};
+use crate::alert::{
+    Alert, AlertId, AlertSelection, LastRun, Mute, Record, State, escalation, mute,
+};
 use crate::base::moment::{Moment, span};
 use crate::base::names::NoSuchCheck;
 use crate::base::verdict::{Reasons, STALE, Verdict, worst_first};
@@ -254,14 +256,12 @@ fn list_checks(
         let is_of_parts = !selection.includes(&AlertId::of_check(name)) && !record.is_blind();
         let mut record = Cow::Borrowed(record);
         if is_of_parts {
-            record = Cow::Owned(
-                record.with_only(|part, _| selection.includes(&AlertId::new(name, part))),
-            );
+            record =
+                Cow::Owned(record.with_only(|part| selection.includes(&AlertId::new(name, part))));
         }
         if is_unmuted_only && record.in_trouble() {
-            let is_kept = |part: Option<&str>, _: &Alert| {
-                !mute::is_answered(state, &AlertId::new(name, part), now)
-            };
+            let is_kept =
+                |part: Option<&str>| !mute::is_answered(state, &AlertId::new(name, part), now);
             record = Cow::Owned(record.with_only(is_kept));
             if !record.in_trouble() {
                 continue;
@@ -365,7 +365,7 @@ fn check_status(
         belongs_in_item: firing
             .iter()
             .zip(&mutes)
-            .any(|(alert, mute)| alert.is_escalated() && !mute.leaves_item()),
+            .any(|(alert, mute)| escalation::belongs_in_item(alert, *mute)),
         acked: mutes.iter().all(|mute| mute.acked),
         muted_on_peer: mutes.iter().all(|mute| mute.at_source),
         acked_until: firing.iter().filter_map(|alert| alert.acked_until()).min(),

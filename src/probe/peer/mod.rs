@@ -129,7 +129,7 @@ pub(super) fn read_status(output: &Output) -> Option<Reading> {
 /// For a `command` that has given a status. If it now has no verdict while parts have failed, its
 /// peer is not reached.
 pub(super) fn unless_unreached(reading: Reading, attempt: &Attempt) -> Reading {
-    let had_parts = attempt.record.iter().flat_map(Record::failed_parts).next().is_some();
+    let had_parts = attempt.record.as_ref().is_some_and(Record::has_failed_parts);
     let is_unreached = reading.verdict == Verdict::Unparseable && reading.parts.is_empty();
     if is_unreached && had_parts { answer::unreached(reading) } else { reading }
 }

@@ -19,7 +19,7 @@ pub fn observe(probe: &dyn AnyProbe, mut attempt: Attempt, started: Instant) -> 
     if earlier.is_none() {
         attempt.bookmark = None;
     }
-    let had_parts = attempt.record.iter().flat_map(Record::failed_parts).next().is_some();
+    let had_parts = attempt.record.as_ref().is_some_and(Record::has_failed_parts);
     let Finding { mut answer, mut memo, .. } =
         match task::catch(|| ask(probe, &attempt, earlier.as_ref())) {
             Ok(Ok(finding)) => finding,

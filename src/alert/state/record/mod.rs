@@ -90,10 +90,10 @@ impl Record {
     }
 
     /// The check as it would be with only some of its alerts.
-    pub fn with_only(&self, is_kept: impl Fn(Option<&str>, &Alert) -> bool) -> Self {
+    pub fn with_only(&self, is_kept: impl Fn(Option<&str>) -> bool) -> Self {
         let mut record = self.clone();
-        record.parts.retain(|name, alert| is_kept(Some(name), alert));
-        if !is_kept(None, &self.itself) {
+        record.parts.retain(|name, _| is_kept(Some(name)));
+        if !is_kept(None) {
             record.itself = Alert::default();
         }
         if record != *self {
@@ -177,6 +177,10 @@ impl Record {
         parts.filter(|(_, alert)| alert.verdict().is_bad())
     }
 
+    pub fn has_failed_parts(&self) -> bool {
+        self.failed_parts().next().is_some()
+    }
+
     pub fn in_trouble(&self) -> bool {
         self.firing().next().is_some()
     }
@@ -224,7 +228,8 @@ impl Record {
         turn: Turn,
         is_muted: impl Fn(Option<&str>, &Alert) -> bool,
     ) {
-        let (before, was_bad) = (self.standing(), self.verdict().is_bad());
+        let before = self.standing();
+        let was_bad = self.verdict().is_bad();
         match observation {
             Observation::Read { reading, memo, .. } => {
                 self.resume(turn.run.at);
@@ -265,7 +270,7 @@ impl Record {
         if !was_bad && self.verdict().is_bad() {
             self.outage_start = None;
         }
-        if self.failed_parts().next().is_some() {
+        if self.has_failed_parts() {
             self.outage_start.get_or_insert(self.since);
         }
     }

@@ -74,9 +74,10 @@ impl Record {
         let mut by_identity = BTreeMap::new();
         let mut by_name = BTreeSet::new();
         for (name, alert) in &self.parts {
-            match &alert.identity {
-                Some(identity) => drop(by_identity.insert(identity, name)),
-                None => drop(by_name.insert(name)),
+            if let Some(identity) = &alert.identity {
+                by_identity.insert(identity, name);
+            } else {
+                by_name.insert(name);
             }
         }
         let mut names = Vec::new();

@@ -53,7 +53,8 @@ impl Wording {
         // Where a reason is cut depends on the length of its numbers.
         let whole = stated.iter().filter(|reason| !reason.ends_with(CUT_MARK));
         let present: BTreeSet<String> = whole.map(digest_of_words).collect();
-        let (was_waiting, is_first) = (self.is_waiting(), self.stated.is_none());
+        let was_waiting = self.is_waiting();
+        let is_first = self.stated.is_none();
         let known = self.stated.get_or_insert_default();
         let count = known.len();
         for words in &present {
