@@ -5,16 +5,14 @@
 //! standard input.
 
 use std::ffi::OsString;
-use std::fs::File;
-use std::io::{self, Read, Seek, Write};
+use std::io::{self, Read};
 use std::os::unix::ffi::{OsStrExt, OsStringExt};
 use std::os::unix::process::CommandExt;
 use std::process::Command;
 use std::sync::LazyLock;
 
-use rustix::fs::{MemfdFlags, memfd_create};
-
 use crate::base::debug::OrLog;
+use crate::sys::files;
 
 const PROGRAM: &str = "trackt-health";
 /// The only argument after the second execution. No pattern is likely to match it.
@@ -47,9 +45,8 @@ fn is_hidden() -> bool {
 }
 
 fn execute_again() -> io::Result<()> {
-    let mut input = File::from(memfd_create("arguments", MemfdFlags::CLOEXEC)?);
-    input.write_all(&Vec::from_iter(words().iter().map(|word| word.as_bytes())).join(&0))?;
-    input.rewind()?;
+    let line = Vec::from_iter(words().iter().map(|word| word.as_bytes())).join(&0);
+    let input = files::in_memory("arguments", &line)?;
     // Its folder's name could match too, as in /home/worker.
     Err(Command::new(std::env::current_exe()?).arg0(PROGRAM).arg(HANDED_OVER).stdin(input).exec())
 }

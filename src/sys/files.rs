@@ -2,7 +2,7 @@
 
 use std::ffi::OsString;
 use std::fs::Permissions;
-use std::io::{self, ErrorKind, Read, Write};
+use std::io::{self, ErrorKind, Read, Seek, Write};
 use std::os::fd::AsFd;
 use std::os::unix::fs::{DirBuilderExt, MetadataExt, PermissionsExt, fchown};
 use std::path::{Path, PathBuf};
@@ -10,7 +10,7 @@ use std::time::{Duration, Instant};
 
 use fs_err::os::unix::fs::OpenOptionsExt;
 use fs_err::{File, OpenOptions};
-use rustix::fs::{Access, OFlags, XattrFlags};
+use rustix::fs::{Access, MemfdFlags, OFlags, XattrFlags, memfd_create};
 
 use crate::base::debug::OrLog;
 
@@ -232,6 +232,14 @@ pub fn is_same_file(one: &Path, other: &Path) -> bool {
     }
     let (Ok(one), Ok(other)) = (one.metadata(), other.metadata()) else { return false };
     one.dev() == other.dev() && one.ino() == other.ino()
+}
+
+/// A file with these bytes, open at its start. It needs no room on a disk and leaves nothing behind.
+pub fn in_memory(name: &str, bytes: &[u8]) -> io::Result<std::fs::File> {
+    let mut file = std::fs::File::from(memfd_create(name, MemfdFlags::CLOEXEC)?);
+    file.write_all(bytes)?;
+    file.rewind()?;
+    Ok(file)
 }
 
 pub fn mode_of(path: &Path) -> Option<u32> {

@@ -5,11 +5,11 @@
 //! send empty passwords, and the host would log them and might ban us. So it ends that ssh.
 
 use std::fs::File;
-use std::io::{self, Write};
+use std::io;
 use std::os::fd::AsRawFd;
 use std::process::Command;
 
-use rustix::fs::{MemfdFlags, memfd_create};
+use crate::sys::files;
 
 /// What ssh asks about a key of ours or of the host is only refused, since that sends nothing, and
 /// the next key may do.
@@ -26,13 +26,12 @@ exit 1
 
 /// It must be kept until the command has ended.
 pub struct Askpass {
-    /// A file in memory, which needs no room on a disk and leaves nothing behind.
     script: io::Result<File>,
 }
 
 impl Askpass {
     pub fn new() -> Self {
-        Self { script: write_script() }
+        Self { script: files::in_memory("askpass", SCRIPT.as_bytes()) }
     }
 
     pub fn give_to(&self, process: &mut Command) {
@@ -50,10 +49,4 @@ impl Askpass {
             process.env("DISPLAY", "none");
         }
     }
-}
-
-fn write_script() -> io::Result<File> {
-    let mut file = File::from(memfd_create("askpass", MemfdFlags::CLOEXEC)?);
-    file.write_all(SCRIPT.as_bytes())?;
-    Ok(file)
 }
