@@ -205,14 +205,14 @@ impl Command {
         // `find missing | wc -l` prints 0 and exits 0.
         if reading.value == Some(0.0) {
             let ending = output.ending();
-            let hides = || {
-                pipeline::may_hide_failure(
+            let exited_with_0 = ending.exit_code == Some(0);
+            if !ending.complaint.is_empty()
+                && pipeline::may_hide_failure(
                     &code_of(&self.line),
-                    ending.exit_code == Some(0),
+                    exited_with_0,
                     &attempt.context.home,
                 )
-            };
-            if !ending.complaint.is_empty() && hides() {
+            {
                 reading = ending.unreadable("its pipeline printed 0, but also an error");
             }
         }
@@ -259,18 +259,13 @@ impl Habit {
 
 /// The program or the script that the line runs, if that file is empty.
 fn empty_script(line: &CommandLine, home: &Path) -> Option<PathBuf> {
-    let path = file_that_runs(&words_of(line), home)?;
-    path.metadata().is_ok_and(|file| file.len() == 0).then_some(path)
-}
-
-/// The script if the first word is an interpreter, and otherwise the program.
-fn file_that_runs(words: &[String], home: &Path) -> Option<PathBuf> {
+    let words = words_of(line);
     let words: Vec<&str> = words.iter().map(String::as_str).collect();
     let path = match (interpreter::script(&words), *words.first()?) {
         (None, program) if !program.contains('/') => files::find_on_path(program)?,
         (script, program) => values::resolve(script.unwrap_or(program), home),
     };
-    path.is_file().then_some(path)
+    path.metadata().is_ok_and(|file| file.is_file() && file.len() == 0).then_some(path)
 }
 
 fn code_of(line: &CommandLine) -> String {

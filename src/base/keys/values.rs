@@ -125,7 +125,11 @@ pub fn words(item: &Item, home: &Path) -> Result<Vec<String>, String> {
     }
 }
 
+/// The empty one points at the whole document.
 pub fn pointer(item: &Item) -> Result<String, String> {
+    if item.as_str() == Some("") {
+        return Ok(String::new());
+    }
     let text = string(item)?;
     if text.starts_with('/') {
         Ok(text)

@@ -3,7 +3,6 @@
 mod scan;
 
 use serde_json::Value;
-use toml_edit::Item;
 
 use super::{Ending, QUOTE_LIMIT, quote_from};
 use crate::base::keys::{ConfigError, Key, Section, Takes, values};
@@ -16,7 +15,7 @@ const ITEMS_LIMIT: usize = 10_000;
 pub const VERDICT: Key<String> = Key::new(
     "verdict",
     Takes::Text("POINTER"),
-    pointer,
+    values::pointer,
     "The JSON field that holds the verdict or the number, such as /status",
 );
 pub const OK: Key<Vec<Value>> = Key::new(
@@ -28,7 +27,7 @@ pub const OK: Key<Vec<Value>> = Key::new(
 pub const REASONS: Key<String> = Key::new(
     "reasons",
     Takes::Text("POINTER"),
-    pointer,
+    values::pointer,
     "The JSON field that holds the reasons, such as /message",
 );
 pub const EACH: Key<bool> =
@@ -36,10 +35,6 @@ pub const EACH: Key<bool> =
 
 /// The JSON pointer to the whole document.
 const WHOLE: &str = "";
-
-fn pointer(item: &Item) -> Result<String, String> {
-    if item.as_str() == Some(WHOLE) { Ok(WHOLE.to_owned()) } else { values::pointer(item) }
-}
 
 /// What a reason calls the value at `pointer`.
 pub(super) fn place_name(pointer: &str) -> &str {
