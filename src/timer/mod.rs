@@ -10,7 +10,7 @@ use std::path::{Path, PathBuf};
 
 use self::request::{Reply, Request};
 use crate::base::debug::OrLog;
-use crate::config::{self, Setup, TimerSettings};
+use crate::config::{self, Setup};
 use crate::sys::environment::{Environment, Settings};
 use crate::sys::systemd::{Systemctl, logind};
 
@@ -37,8 +37,9 @@ impl Timer {
     /// The timer, if it is active and keeps the same state as `setup`. That is known from a file
     /// first, so a run on a host with no timer starts no `systemctl`.
     pub fn sharing_state_with(setup: &Setup) -> Option<Self> {
-        TimerSettings::read(&setup.env.home)
-            .filter(|timer| timer.keeps_state_of(&setup.settings))?;
+        if !setup.has_timers_state {
+            return None;
+        }
         Self::find(&setup.env).filter(|timer| timer.systemctl.run(&["is-active", TIMER]).is_ok())
     }
 

@@ -43,6 +43,8 @@ pub struct Setup {
     pub mismatches: Vec<Mismatch>,
     /// The warnings about which files were chosen.
     pub warnings: Vec<String>,
+    /// Whether the timer's record names this state folder.
+    pub has_timers_state: bool,
     /// How often the timer fires, if it keeps this state and that is known.
     pub timer_interval: Option<Duration>,
     loaded: OnceLock<Loaded>,
@@ -64,14 +66,14 @@ impl Setup {
         debug!("state folder: {}", settings.state_folder.display());
         let folder = Arc::new(Folder::new(env, settings.state_folder.clone()));
         let timer = TimerSettings::read(&env.home).filter(|timer| timer.keeps_state_of(&settings));
-        let timer_interval = timer.and_then(|timer| timer.interval());
         Self {
             env: env.clone(),
             settings,
             folder,
             mismatches,
             warnings,
-            timer_interval,
+            has_timers_state: timer.is_some(),
+            timer_interval: timer.and_then(|timer| timer.interval()),
             loaded: OnceLock::new(),
         }
     }

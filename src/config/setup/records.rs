@@ -50,7 +50,7 @@ impl TimerSettings {
         read(&Self::file(home)).or_log("read which files the timer uses")?
     }
 
-    pub fn keeps_state_of(&self, settings: &Settings) -> bool {
+    pub(super) fn keeps_state_of(&self, settings: &Settings) -> bool {
         files::is_same_file(&self.paths.state_folder, &settings.state_folder)
     }
 
