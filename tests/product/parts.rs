@@ -2,6 +2,7 @@
 
 use serde_json::{Value, json};
 
+use crate::probes::unit::add_service;
 use crate::support::*;
 
 /// Its check `a` reads a list of named items.
@@ -124,8 +125,8 @@ fn a_part_is_not_called_ok_while_its_check_gives_no_reading() {
 #[test]
 fn forget_accepts_one_member_of_a_fleet_and_no_other() {
     under_user_manager(|host| {
-        host.write(&format!("{UNITS}/w@.service"), "[Service]\nExecStart=sleep 600");
-        host.sh("systemctl --user daemon-reload; systemctl --user start w@1 w@2 w@3");
+        add_service(&host, "w@", "ExecStart=sleep 600");
+        host.sh("systemctl --user start w@1 w@2 w@3");
         host.configure("[checks.a]\nunit = 'w@*'").run(1).sh("systemctl --user stop w@1 w@2");
         let failed =
             || Vec::from_iter(host.check("a")["parts"].as_object().unwrap().keys().cloned());

@@ -101,8 +101,8 @@ fn each_instance_runs_old_code_until_it_restarts() {
 #[test]
 fn a_pattern_can_leave_an_instance_out() {
     under_user_manager(|host| {
-        host.write(&format!("{UNITS}/w@.service"), "[Service]\nExecStart=sleep 600");
-        host.sh("systemctl --user daemon-reload; systemctl --user start w@1 w@2 w@3");
+        add_service(&host, "w@", "ExecStart=sleep 600");
+        host.sh("systemctl --user start w@1 w@2 w@3");
         host.configure("[checks.a]\nunit = 'w@[^3]'").run(1).sh("systemctl --user stop w@3");
         host.finds("a", "OK", "").sh("systemctl --user stop w@1");
         host.finds("a", "DOWN", "w@1.service is inactive");

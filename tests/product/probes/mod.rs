@@ -17,7 +17,7 @@ mod peer;
 mod pidfile;
 mod process;
 mod table;
-mod unit;
+pub mod unit;
 
 use crate::support::*;
 
