@@ -12,6 +12,38 @@ use crate::base::verdict::{Part, Reading, Reasons, Verdict};
 
 pub const ALL: &str = "*";
 
+/// Which of the things that have names, such as units or containers, a check watches.
+#[derive(Clone, Debug)]
+pub enum Watched {
+    All,
+    One(String),
+    Matching(Pattern),
+}
+
+impl Watched {
+    pub fn parse(text: &str) -> Result<Self, String> {
+        match text {
+            ALL => Ok(Self::All),
+            _ if text.contains(['*', '?', '[']) => names::pattern(text)
+                .map(Self::Matching)
+                .map_err(|error| format!("is not a valid pattern: {}", error.msg)),
+            _ => Ok(Self::One(text.to_owned())),
+        }
+    }
+
+    pub fn as_str(&self) -> &str {
+        match self {
+            Self::All => ALL,
+            Self::One(name) => name,
+            Self::Matching(pattern) => pattern.as_str(),
+        }
+    }
+
+    pub fn is_many(&self) -> bool {
+        !matches!(self, Self::One(_))
+    }
+}
+
 pub const fn ignore_key(help: &'static str) -> Key<Vec<Pattern>> {
     Key::in_home("ignore", Takes::Texts("PATTERN"), patterns, help)
 }
@@ -28,16 +60,15 @@ fn patterns(item: &Item, home: &Path) -> Result<Vec<Pattern>, String> {
     Ok(patterns)
 }
 
-/// `watched` is the value of the probe's own key.
+/// `is_many` says whether the probe's own key is `*` or a pattern.
 pub fn take_ignore(
     section: &mut Section<'_>,
     key: &Key<Vec<Pattern>>,
-    watched: &str,
+    is_many: bool,
 ) -> Result<Vec<Pattern>, ConfigError> {
-    if watched != ALL {
+    if !is_many {
         let cause = format!(
-            "goes only with a check of many things: \"{ALL}\", or a pattern of units such as \
-             \"worker@*\""
+            "goes only with a check of many things: \"{ALL}\", or a pattern such as \"worker@*\""
         );
         section.forbid(&key.info, &cause)?;
     }

@@ -41,7 +41,7 @@ const IGNORE: Key<Vec<Pattern>> =
 fn read(section: &mut Section<'_>) -> ReadProbe {
     let watched = section.require(&DISK)?;
     let min_free = section.get(&MIN_FREE)?;
-    let ignore = many::take_ignore(section, &IGNORE, watched.trim())?;
+    let ignore = many::take_ignore(section, &IGNORE, watched.trim() == many::ALL)?;
     Ok(match watched.trim() {
         many::ALL => Box::new(AllDisks { min_free, ignore }),
         _ => Box::new(OneDisk { path: values::resolve(&watched, section.home()), min_free }),

@@ -20,11 +20,10 @@ use self::judge::Judge;
 use self::named::Named;
 use self::past::{Past, UnitsMemo};
 use super::common::artifacts::{self, ARTIFACTS};
-use super::common::many::{self, Advised, Count};
+use super::common::many::{self, Advised, Count, Watched};
 use super::contract::{Attempt, Finding, Kind, Probe, ReadProbe};
 use crate::base;
 use crate::base::keys::{Key, Section, Takes, values};
-use crate::base::names;
 use crate::base::verdict::{Reading, Target, Verdict};
 use crate::sys::systemd::{Unit, full_name};
 
@@ -37,10 +36,10 @@ pub const KIND: Kind = Kind {
     read,
 };
 
-const UNIT: Key<Selection> = Key::new(
+const UNIT: Key<Watched> = Key::new(
     "unit",
     Takes::Text("NAME"),
-    selection,
+    watched,
     "Watch a systemd user unit, or each one that matches a pattern. '*' reports any unit that \
      fails",
 );
@@ -63,7 +62,7 @@ const IGNORE: Key<Vec<Pattern>> =
 
 #[derive(Debug)]
 struct Units {
-    selection: Selection,
+    watched: Watched,
     system: bool,
     max_runtime: Option<Duration>,
     max_age: Option<Duration>,
@@ -72,32 +71,24 @@ struct Units {
     ignore: Vec<Pattern>,
 }
 
-#[derive(Debug)]
-enum Selection {
-    All,
-    One(String),
-    Matching(Pattern),
-}
-
 fn read(section: &mut Section<'_>) -> ReadProbe {
-    let selection = section.require(&UNIT)?;
-    let watched = if let Selection::One(name) = &selection { name } else { many::ALL };
+    let watched = section.require(&UNIT)?;
     let units = Units {
         system: section.get(&SYSTEM)?,
         max_runtime: section.get(&MAX_RUNTIME)?,
         max_age: section.take(&MAX_AGE)?.flatten(),
         count: Count::read(section)?,
         artifacts: artifacts::read(section)?,
-        ignore: many::take_ignore(section, &IGNORE, watched)?,
-        selection,
+        ignore: many::take_ignore(section, &IGNORE, watched.is_many())?,
+        watched,
     };
-    match units.selection {
-        Selection::All | Selection::One(_) if units.count.is_limited() => {
+    match units.watched {
+        Watched::All | Watched::One(_) if units.count.is_limited() => {
             let keys = Vec::from_iter(many::KEYS.iter().map(|key| section.spell(key))).join(" or ");
             Err(section
                 .refuse(&format!("has {keys}, which go only with a pattern such as \"worker@*\"")))
         }
-        Selection::All if units.max_age.is_some() || !units.artifacts.is_empty() => {
+        Watched::All if units.max_age.is_some() || !units.artifacts.is_empty() => {
             let keys = [MAX_AGE.info, ARTIFACTS.info].map(|key| section.spell(&key)).join(" or ");
             Err(section.refuse(&format!("has {keys}, which need a unit's name or a pattern")))
         }
@@ -105,13 +96,10 @@ fn read(section: &mut Section<'_>) -> ReadProbe {
     }
 }
 
-fn selection(item: &toml_edit::Item) -> Result<Selection, String> {
+fn watched(item: &toml_edit::Item) -> Result<Watched, String> {
     match values::string(item)?.trim() {
-        many::ALL => Ok(Selection::All),
-        name if name.contains(['*', '?', '[']) => names::pattern(&full_name(name))
-            .map(Selection::Matching)
-            .map_err(|error| format!("is not a valid pattern: {}", error.msg)),
-        name => Ok(Selection::One(full_name(name))),
+        many::ALL => Ok(Watched::All),
+        name => Watched::parse(&full_name(name)),
     }
 }
 
@@ -119,12 +107,7 @@ impl Probe for Units {
     type Memo = UnitsMemo;
 
     fn subject(&self) -> Value {
-        let name = match &self.selection {
-            Selection::All => many::ALL,
-            Selection::One(name) => name,
-            Selection::Matching(pattern) => pattern.as_str(),
-        };
-        json!([name, self.system])
+        json!([self.watched.as_str(), self.system])
     }
 
     fn observe(
@@ -154,10 +137,10 @@ impl Units {
         if let Some(memo) = &mut memo {
             memo.pasts.retain(|name, _| !attempt.has_forgotten(name));
         }
-        match &self.selection {
-            Selection::All => self.all(attempt, &gatherer, &judge, memo),
-            Selection::One(name) => named.observe(name, None, memo),
-            Selection::Matching(pattern) => named.observe(pattern.as_str(), Some(pattern), memo),
+        match &self.watched {
+            Watched::All => self.all(attempt, &gatherer, &judge, memo),
+            Watched::One(name) => named.observe(name, None, memo),
+            Watched::Matching(pattern) => named.observe(pattern.as_str(), Some(pattern), memo),
         }
     }
 
@@ -193,7 +176,7 @@ impl Units {
     fn about(&self, unit: &Unit, mut advised: Advised) -> Advised {
         advised.reading.target = Some(Box::new(Target {
             identity: base::digest(json!(["unit", unit.name, self.system]).to_string().as_bytes()),
-            is_named: !matches!(self.selection, Selection::All),
+            is_named: !matches!(self.watched, Watched::All),
         }));
         advised
     }

@@ -200,7 +200,7 @@ fn among_all_a_crash_loop_is_named_but_no_clean_worker_or_ignored_unit() {
         assert_lacks(host.reading("all"), "worker");
 
         let refused = host.call(&["add", "b", "--unit", "worker", "--ignore", "x"]);
-        assert_has(refused.exits(1).stderr, "\"*\", or a pattern of units");
+        assert_has(refused.exits(1).stderr, "\"*\", or a pattern such as");
     });
 }
 
