@@ -117,8 +117,12 @@ fn forget_in(state: &mut State, selection: &AlertSelection) -> Forgotten {
             forgotten.names.push(id.clone());
         } else if record.take_memo().is_some() {
             forgotten.names.push(id.clone());
-            let failed = record.failed_parts().map(|(part, _)| AlertId::new(&id.check, Some(part)));
-            forgotten.failed.extend(failed);
+            let failed: Vec<String> =
+                record.failed_parts().map(|(part, _)| part.to_owned()).collect();
+            for part in failed {
+                record.forget_part(&part);
+                forgotten.failed.push(AlertId::new(&id.check, Some(&part)));
+            }
         }
     }
     forgotten
