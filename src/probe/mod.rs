@@ -3,6 +3,7 @@
 mod certificate;
 pub mod command;
 pub mod common;
+pub mod container;
 mod context;
 mod contract;
 mod disk;
@@ -44,6 +45,7 @@ pub const KINDS: &[Kind] = &[
     heartbeat::KIND,
     job::KIND,
     unit::KIND,
+    container::KIND,
     log::OF_FILE,
     log::OF_JOURNAL,
     http::KIND,

@@ -70,6 +70,23 @@ pub fn groups_lacked_by_user_manager() -> Vec<String> {
     processes.find(is_user_manager).and_then(|manager| lacked_by(&manager)).unwrap_or_default()
 }
 
+/// What to tell a user who needs one of these groups. The first is the one to ask for.
+pub fn advice_on_groups(groups: &[&str]) -> String {
+    let lacked = groups_lacked_by_this_process();
+    match lacked.iter().find(|group| groups.contains(&group.as_str())) {
+        Some(group) => not_in_effect(group),
+        None => format!("add this user to the group {}, and then {}", groups[0], restart_advice()),
+    }
+}
+
+pub fn not_in_effect(group: &str) -> String {
+    format!(
+        "this user was added to {group}, but that is not in effect yet. In a shell, log in again. For \
+         the timer, {}",
+        restart_advice()
+    )
+}
+
 /// What gives the timer a new group.
 pub fn restart_advice() -> String {
     format!(

@@ -26,42 +26,6 @@ fn replay(host: &Host, program: &str, stdout: &str, code: i32) {
         .script(&format!("bin/{program}"), &format!("cat ~/recorded; exit {code}"));
 }
 
-fn container(name: &str, status: &str, code: i32, health: Option<&str>) -> Value {
-    let mut state = json!({"Status": status, "OOMKilled": false, "ExitCode": code, "Error": ""});
-    if let Some(health) = health {
-        state["Health"] = json!({"Status": health, "FailingStreak": 0, "Log": null});
-    }
-    json!({"Name": name, "State": state})
-}
-
-#[test]
-fn containers_must_run_and_be_healthy_unless_they_are_meant_to_finish() {
-    let host = Host::new();
-    follow(&host, "containers", &[("docker", "~/bin/docker")]);
-    host.finds("containers", "UNPARSEABLE", "No such file");
-    let migrated = container("/migrate", "exited", 0, None);
-    for (subject, verdict, reason) in [
-        (container("/web", "running", 0, None), "OK", "2 items"),
-        (container("/web", "running", 0, Some("healthy")), "OK", ""),
-        // Podman has no slash, and an empty health where there is no health check.
-        (container("web", "running", 0, Some("")), "OK", ""),
-        (container("/web", "running", 0, Some("unhealthy")), "DOWN", "web: unhealthy"),
-        (container("/web", "paused", 0, Some("healthy")), "DOWN", "web: paused"),
-        (container("/web", "restarting", 1, None), "DOWN", "web: restarting"),
-        (container("/web", "exited", 0, Some("healthy")), "DOWN", "web exited 0"),
-        (container("migrate", "exited", 1, None), "DOWN", "migrate exited 1"),
-        (container("migrate", "created", 0, Some("")), "DOWN", "migrate: created"),
-    ] {
-        replay(&host, "docker", &format!("{:#}", json!([subject, migrated])), 0);
-        host.finds("containers", verdict, reason);
-    }
-    // When one has been removed, the others are still listed.
-    replay(&host, "docker", &json!([migrated]).to_string(), 1);
-    host.finds("containers", "UNPARSEABLE", "exit 1");
-    replay(&host, "docker", "[]\n", 1);
-    host.finds("containers", "UNPARSEABLE", "empty");
-}
-
 #[test]
 fn an_md_array_must_be_there_and_whole() {
     let host = Host::new();

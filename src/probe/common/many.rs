@@ -39,6 +39,14 @@ impl Watched {
         }
     }
 
+    pub fn matches(&self, name: &str) -> bool {
+        match self {
+            Self::All => true,
+            Self::One(wanted) => wanted == name,
+            Self::Matching(pattern) => pattern.matches(name),
+        }
+    }
+
     pub fn is_many(&self) -> bool {
         !matches!(self, Self::One(_))
     }

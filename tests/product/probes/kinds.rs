@@ -4,6 +4,7 @@ use std::net::TcpListener;
 
 use serde_json::{Value, json};
 
+use super::container::{docker_has, inspected};
 use super::unit::add_service;
 use crate::support::*;
 
@@ -77,6 +78,13 @@ const ROWS: &[Row] = &[
         reworded: "unit = 'nightly.service', max_age = '3h', system = false",
         other: Some("unit = 'noisy'"),
         is_late: true,
+    },
+    Row {
+        kind: "container",
+        keys: "container = 'web*', engine = 'docker'",
+        reworded: "container = ' web*', engine = 'Docker', ignore = 'web-test'",
+        other: Some("container = 'db', engine = 'docker'"),
+        is_late: false,
     },
     Row {
         kind: "log",
@@ -266,6 +274,7 @@ impl World {
             .sh("mkdir folder; touch empty app.log");
         add_service(&host, "nightly", "Type=oneshot\nExecStart=true");
         add_service(&host, "noisy", "ExecStart=sh -c 'echo ERROR; exec sleep 600'");
+        docker_has(&host, &[inspected("web", "running"), inspected("db", "running")]);
         let mortal = Some((listener, daemon));
         let world = Self { host, peer, web, port, mortal, _other_daemon: other_daemon };
         world.configure(&check("job", "job = true", "max_age = '2h'"));
@@ -286,6 +295,7 @@ impl World {
     fn fail_overnight(&mut self) {
         self.mortal = None;
         self.peer.sees(&[DOWN]);
+        docker_has(&self.host, &[inspected("db", "running")]);
         let host = self.host.pass(25 * HOUR).write("size", "99 kB").write("app.log", "ERROR\n");
         host.write("meminfo", "MemTotal: 9000000 kB\nMemAvailable: 1 kB\n");
         host.sh("systemctl --user start noisy");

@@ -1,6 +1,7 @@
 //! What holds for any probe. Each has a file of its own here.
 
 mod certificate;
+pub mod container;
 mod daemon;
 mod devices;
 mod disk;

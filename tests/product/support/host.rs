@@ -95,6 +95,9 @@ impl Host {
             "DBUS_SYSTEM_BUS_ADDRESS",
             format!("unix:path={}/no-system-bus", host.runtime.display()),
         );
+        // And these to the real container engines.
+        let no_engine = format!("unix://{}/no-engine", host.runtime.display());
+        host.set("DOCKER_HOST", &no_engine).set("CONTAINER_HOST", &no_engine);
         host
     }
 
@@ -139,6 +142,11 @@ impl Host {
 
     pub fn set(&self, name: &str, value: impl AsRef<OsStr>) -> &Self {
         self.variables.borrow_mut().insert(name.to_owned(), value.as_ref().to_owned());
+        self
+    }
+
+    pub fn unset(&self, name: &str) -> &Self {
+        self.variables.borrow_mut().remove(name);
         self
     }
 

@@ -67,6 +67,19 @@ pub fn with_own_network(test: impl FnOnce()) {
     }
 }
 
+/// As root, with a Podman of the test's own. `podman run --rootfs /run/busybox` needs no image.
+pub fn with_podman(test: impl FnOnce(Host)) {
+    let wrapper = in_repository("tests/with-podman");
+    let wrapper = [wrapper.to_str().unwrap()];
+    if shared_folder().is_some() {
+        let host = Host::new();
+        host.unset("CONTAINER_HOST");
+        test(host);
+    } else if can_start("Podman", &wrapper) {
+        again_inside(&wrapper, |_| ());
+    }
+}
+
 fn can_start(what: &'static str, wrapper: &[&str]) -> bool {
     // Each kind is tried only once, since a user manager takes a while to start.
     static TRIALS: Mutex<BTreeMap<&str, Result<(), String>>> = Mutex::new(BTreeMap::new());
