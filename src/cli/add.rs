@@ -35,7 +35,7 @@ pub fn add(setup: &Setup, timer: Option<&Timer>, new: &NewCheck) -> Exit {
         if setup.config_is_yet_to_be_written() && !setup.settings.is_set(Environment::CONFIG) {
             first_config::before_install(setup, timer, Some(name))
         } else {
-            FirstConfig { text: PREAMBLE.to_owned(), remarks: Vec::new() }
+            FirstConfig { text: PREAMBLE.to_owned(), remarks: Vec::new(), left_out: Vec::new() }
         };
     let is_job = keys.contains_key(probe::job::KIND.key.name);
     let AddedCheck { check, draft, placed, online_gate, displaces_a_job } =
@@ -130,8 +130,8 @@ fn about_being_offline(gate: OnlineGate, setup: &Setup, timer: Option<&Timer>) -
             "It runs only while {gate} is OK, so it raises no alert while you are offline."
         )),
         OnlineGate::Missing if timer::has_desktop(&setup.env, timer) => {
-            let add = HostCheck::Online.add_command();
             let name = HostCheck::Online.name();
+            let add = HostCheck::Online.add_command(name);
             Some(format!(
                 "It will alert whenever you are offline. To avoid that, run `{add}`, and \
                  give this check `after = \"{name}\"`."

@@ -6,10 +6,12 @@ use super::terminal::{self, BAD, Exit, GOOD, exit_if, paint, say};
 use crate::base::text;
 use crate::sys::clock;
 use crate::sys::environment::Environment;
-use crate::timer::{doctor, request};
+use crate::timer::doctor::{self, Examination};
+use crate::timer::host_checks::{self, Unwatched};
+use crate::timer::request;
 
 pub fn doctor(env: &Environment) -> Exit {
-    let findings = doctor::examine(env, clock::now())?;
+    let Examination { findings, unwatched } = doctor::examine(env, clock::now())?;
     terminal::table(findings.iter().flat_map(|finding| {
         let mark = if finding.fix.is_some() { paint(BAD, "FAULT") } else { paint(GOOD, "ok") };
         let fix =
@@ -20,7 +22,14 @@ pub fn doctor(env: &Environment) -> Exit {
     }));
     let faults = findings.iter().filter(|finding| finding.fix.is_some()).count();
     say(format!("\n{}.", text::count(faults, "fault")));
+    say_unwatched(&unwatched);
     Ok(exit_if(faults > 0))
+}
+
+pub fn say_unwatched(unwatched: &[Unwatched]) {
+    if !unwatched.is_empty() {
+        say(format!("\n{}", host_checks::describe(unwatched).join("\n")));
+    }
 }
 
 /// The hidden `doctor --from-unit`, which answers a service request.

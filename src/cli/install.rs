@@ -2,6 +2,7 @@
 
 use std::process::ExitCode;
 
+use super::doctor::say_unwatched;
 use super::terminal::{Exit, exit_if, say};
 use super::{run, status};
 use crate::base::text::for_shell;
@@ -9,7 +10,7 @@ use crate::sys::environment::Environment;
 use crate::timer::install::{self, Installed, Schedule};
 
 pub fn install(shell: &Environment, may_linger: bool) -> Exit {
-    let Installed { program, setup, schedule, has_desktop } =
+    let Installed { program, setup, schedule, has_desktop, unwatched } =
         install::install(shell, may_linger, &say)?;
     let ran =
         if let Schedule::Timer(_) = schedule { ExitCode::SUCCESS } else { run::run(&setup, None)? };
@@ -46,6 +47,7 @@ pub fn install(shell: &Environment, may_linger: bool) -> Exit {
     }
     say("`trackt-health test` sends a test alert, and `trackt-health add --help` \
          shows how to watch more.");
+    say_unwatched(&unwatched);
     Ok(exit_if(ran == ExitCode::FAILURE))
 }
 

@@ -17,6 +17,7 @@ use crate::config::{Setup, TimerSettings};
 use crate::store::folder::Folder;
 use crate::store::{self, Document, Stored};
 use crate::sys::environment::{Environment, usual_session_folder};
+use crate::sys::systemd;
 use crate::sys::{account, clock};
 
 const FILE: &str = "stale_run.json";
@@ -97,7 +98,6 @@ fn running_manager(env: &Environment) -> Option<Moment> {
 /// Runs that cron starts, as in a container, do not.
 fn stops_at_logout(env: &Environment) -> bool {
     // logind has no answer about a user who is logged out and does not linger.
-    let has_systemd = || std::path::Path::new("/run/systemd/system").exists();
     TimerSettings::read(&env.home).is_some()
-        && account::lingers().map_or_else(has_systemd, |on| !on)
+        && account::lingers().map_or_else(systemd::is_booted, |on| !on)
 }

@@ -5,6 +5,7 @@ use std::path::Path;
 use std::time::Duration;
 
 use super::channels::Inspection;
+use super::host_checks::{self, Unwatched};
 use super::install::{linger, program, units};
 use super::request::{self, Reply, Request};
 use super::{ADD_FIRST_TRIGGER, SERVICE, TIMER, Timer, interval};
@@ -36,10 +37,16 @@ pub struct Finding {
     pub fix: Option<String>,
 }
 
+pub struct Examination {
+    pub findings: Vec<Finding>,
+    /// These are no faults.
+    pub unwatched: Vec<Unwatched>,
+}
+
 #[derive(Default)]
 struct Findings(Vec<Finding>);
 
-pub fn examine(shell: &Environment, now: Moment) -> anyhow::Result<Vec<Finding>> {
+pub fn examine(shell: &Environment, now: Moment) -> anyhow::Result<Examination> {
     let timer = Timer::find(shell);
     let caller = match timer.as_ref().and_then(Timer::settings) {
         Some(settings) => Caller::AsTimer(settings),
@@ -61,7 +68,7 @@ pub fn examine(shell: &Environment, now: Moment) -> anyhow::Result<Vec<Finding>>
     let needs_cron = timer.is_none() && !linger::can_start_manager(shell);
     let if_stale = if needs_cron { ADD_CRON_LINE } else { TRY_A_RUN };
     findings.state(&setup.folder, &loaded.config, if_stale, now);
-    match timer {
+    match &timer {
         None if needs_cron => {
             findings.fine("timer", "there is no user manager, so cron must start the runs")
         }
@@ -71,19 +78,22 @@ pub fn examine(shell: &Environment, now: Moment) -> anyhow::Result<Vec<Finding>>
             format!("log in as this user, or: {}", linger::fix()),
         ),
         Some(timer) => {
-            let has_desktop = timer::has_desktop(shell, Some(&timer));
-            findings.timer(&timer, now)?;
+            let has_desktop = timer::has_desktop(shell, Some(timer));
+            findings.timer(timer, now)?;
             findings.stale_after(loaded.config.stale_after, setup.timer_interval);
             if !has_desktop {
                 findings.lingering("there is no desktop");
             } else if loaded.config.hooks().next().is_some() {
                 findings.lingering("there is a push or a hook");
             }
-            findings.installed_files(&timer, &setup.env)?;
-            findings.seen_from_unit(&timer, &setup, has_desktop);
+            findings.installed_files(timer, &setup.env)?;
+            findings.seen_from_unit(timer, &setup, has_desktop);
         }
     }
-    Ok(findings.0)
+    Ok(Examination {
+        findings: findings.0,
+        unwatched: host_checks::unwatched(&setup, timer.as_ref()),
+    })
 }
 
 impl Findings {

@@ -2,6 +2,7 @@
 
 pub mod channels;
 pub mod doctor;
+pub mod host_checks;
 pub mod install;
 pub mod interval;
 pub mod request;

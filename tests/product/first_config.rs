@@ -1,5 +1,6 @@
 //! The config that `install` writes where there is none.
 
+use crate::probes::container::start;
 use crate::support::*;
 
 fn check_names(host: &Host) -> Vec<String> {
@@ -13,8 +14,7 @@ fn it_leaves_out_what_the_host_cannot_answer_and_opens_no_network_socket() {
     let host = Host::new();
     host.script("bin/trackt", &format!("echo '{OK}'"));
     let strace = ["strace", "-f", "-e", "trace=socket", "-o", "sockets"];
-    let output = host.call_under(&strace, &["install"]).exits(0).stdout;
-    assert_has(output, "It leaves out the system's units: cannot ask the system manager");
+    host.call_under(&strace, &["install"]).exits(0);
     assert_eq!(check_names(&host), ["trackt", "disk", "memory"]);
     assert_has(host.read("sockets"), "AF_UNIX");
     assert_lacks(host.read("sockets"), "AF_INET");
@@ -33,6 +33,7 @@ fn units_that_have_failed_already_are_named_with_commands_that_work() {
         let elsewhere = ["env", "DBUS_SESSION_BUS_ADDRESS=unix:path=no-bus"];
         let output = host.call_under(&elsewhere, &["install"]).exits(0).stdout;
         assert_eq!(check_names(&host), ["disk", "user-units", "memory"]);
+        assert_has(&output, "Not watched: the system's units (cannot ask the system manager");
         host.sh("systemctl --user stop trackt-health.timer");
         let follow = |advice| {
             let command = output.lines().find_map(|line| line.trim().strip_prefix(advice)).unwrap();
@@ -74,7 +75,54 @@ fn add_writes_the_same_first_checks_as_install_but_only_to_the_usual_config() {
     assert_eq!(check_names(&add("root", &[])), ["trackt", "disk", "memory", "root"]);
     assert_eq!(check_names(&add("disk", &[])), ["trackt", "memory", "disk"]);
     let output = Host::new().call(&["add", "disk", "--disk", "/"]).stdout;
-    assert_has(output, "To watch that too: trackt-health add host-disk --disk '*'");
+    assert_has(output, "\n  trackt-health add host-disk --disk '*'");
     assert_eq!(check_names(&add("trackt", &[])), ["disk", "memory", "trackt"]);
     assert_eq!(check_names(&add("root", &["--config", CONFIG])), ["root"]);
+}
+
+/// The commands that a command offers for what is not watched, apart from units.
+fn offers(host: &Host, command: &str) -> Vec<String> {
+    let output = host.call(&[command]).stdout;
+    let lines = output.lines().filter_map(|line| line.strip_prefix("  trackt-health add "));
+    lines.filter(|line| !line.contains("--unit")).map(str::to_owned).collect()
+}
+
+#[test]
+fn it_watches_containers_if_there_are_any_and_starts_no_engine_to_find_out() {
+    with_podman(|host| {
+        let first_names = || {
+            host.sh(&format!("rm -rf {CONFIG} {STATE}"));
+            assert_eq!(offers(&host, "install"), [""; 0]);
+            check_names(&host)
+        };
+        // A Docker that answers, and has no container.
+        host.script("bin/docker", "");
+        assert_eq!(first_names(), ["disk", "memory"]);
+        assert_eq!(host.sh("ls /var/lib/containers"), "");
+        start(&host, "web", "", "true");
+        assert_eq!(first_names(), ["disk", "memory", "containers"]);
+    });
+}
+
+#[test]
+fn install_and_doctor_end_with_what_no_check_covers() {
+    with_podman(|host| {
+        let config = "checks.disk.disk = '/'\nchecks.ram = { memory = '1kb', enabled = false }\n";
+        host.configure(config).script("bin/docker", "");
+        assert_eq!(offers(&host, "install"), ["host-disk --disk '*'"]);
+
+        start(&host, "web", "", "true");
+        host.script("bin/trackt", &format!("echo '{OK}'"));
+        let offered = offers(&host, "doctor");
+        assert_eq!(offered.len(), 3, "{offered:?}");
+        assert_eq!(offered, offers(&host, "install"));
+        host.call(&["doctor"]).exits(0);
+        assert_eq!(host.read(CONFIG), config);
+
+        for offer in offered {
+            host.sh(&format!("\"$BINARY\" add {}", offer.replacen("trackt ", "renamed ", 1)));
+        }
+        assert_eq!(offers(&host, "doctor"), [""; 0]);
+        host.finds("renamed", "OK", "").finds("containers", "OK", "0 of 1");
+    });
 }

@@ -1,7 +1,7 @@
 //! The recipes for a server, as the page gives them. The `server` rig tries those that take a
 //! kernel of their own. Recorded output comes from public bug reports, cut down and renamed.
 
-use serde_json::{Value, json};
+use serde_json::json;
 
 use crate::manual::recipe;
 use crate::support::*;

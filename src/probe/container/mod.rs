@@ -5,6 +5,7 @@ mod facts;
 mod judge;
 
 use std::collections::{BTreeMap, BTreeSet};
+use std::path::Path;
 use std::time::Instant;
 
 use anyhow::{bail, ensure};
@@ -44,6 +45,11 @@ const IGNORE: Key<Vec<Pattern>> =
 
 /// The log of each takes a call of its engine.
 const MOST_LOGS_QUOTED: usize = 5;
+
+/// Whether this user may have containers. It calls no engine.
+pub fn has_an_engine(home: &Path) -> bool {
+    Engine::ALL.iter().any(|engine| engine.is_in_use(home))
+}
 
 #[derive(Debug)]
 struct Containers {

@@ -180,6 +180,11 @@ impl Bus {
     }
 }
 
+/// Whether systemd is this host's init.
+pub fn is_booted() -> bool {
+    Path::new("/run/systemd/system").exists()
+}
+
 /// Whether the host is going down. System services stop before the user's manager does, and no
 /// file says so in time: `/run/nologin` comes only after the user's manager has gone.
 ///

@@ -1,78 +1,56 @@
 //! The config that is written where there is none, with each host check that works here.
 
-use std::path::Path;
+use std::path::PathBuf;
 
 use super::Progress;
-use crate::base::debug::OrLog;
-use crate::base::verdict::{Reading, Verdict};
 use crate::config::Setup;
-use crate::config::edit::starter::{self, HostCheck, TRACKT_WATCHER};
-use crate::run::checks::Selection;
-use crate::sys::environment::TRACKT;
+use crate::config::edit::starter::{self, HostCheck};
 use crate::sys::files::{self, PRIVATE};
-use crate::timer::request::{self, Files, Request};
+use crate::timer::host_checks::{self, Tried, Unwatched};
 use crate::timer::{self, Timer};
 
 pub struct FirstConfig {
     pub text: String,
     /// What to say once it is written.
     pub remarks: Vec<String>,
+    pub left_out: Vec<Unwatched>,
 }
 
 /// For a command that needs a config before `install` has run. `taken` is the name of a check that
 /// this command is about to add, so no first check gets it.
 pub fn before_install(setup: &Setup, timer: Option<&Timer>, taken: Option<&str>) -> FirstConfig {
-    let trackt = setup.env.find_trackt(&setup.settings).filter(|_| taken != Some(TRACKT));
-    draw_up(setup, timer, trackt.as_deref(), taken)
+    let mut first = draw_up(setup, timer, setup.env.find_trackt(&setup.settings), taken);
+    first.remarks.extend(host_checks::describe(&first.left_out));
+    first
 }
 
 pub(super) fn draw_up(
     setup: &Setup,
     timer: Option<&Timer>,
-    trackt: Option<&Path>,
+    trackt: Option<PathBuf>,
     taken: Option<&str>,
 ) -> FirstConfig {
-    let mut all = HostCheck::all(timer::has_desktop(&setup.env, timer));
-    if timer.is_some_and(has_trackt_watcher) {
-        all.insert(0, HostCheck::TracktWatcher);
+    let mut candidates = host_checks::candidates(setup, timer, trackt);
+    // The gate silences network checks. A server that loses its network should alert.
+    if timer::has_desktop(&setup.env, timer) {
+        candidates.push(HostCheck::Online);
     }
-    let displaced = all.extract_if(.., |check| Some(check.name()) == taken).next();
-    let request = Request::TryChecks {
-        selection: Selection::WithGates(all.iter().map(|it| it.name().to_owned()).collect()),
-        config: Some(starter::watching(None, &all)),
-    };
-    // The service may see what this shell cannot: after `su`, the shell's bus is another user's.
-    let readings = request::ask(setup, timer, Files::Callers, &request).reply.readings();
-    let cannot_run = |check: &HostCheck| {
-        let reading = readings.get(check.name())?;
-        let has_no_verdict = reading.verdict == Verdict::Unparseable && reading.parts.is_empty();
-        has_no_verdict.then_some(&reading.reasons)
-    };
-    let kept: Vec<_> = all.iter().copied().filter(|it| cannot_run(it).is_none()).collect();
-
-    let file = &setup.settings.config_file;
-    let mut watched: Vec<_> =
-        trackt.iter().map(|it| format!("trackt ({})", it.display())).collect();
-    watched.extend(kept.iter().map(|check| check.watches().to_owned()));
-    let mut remarks =
-        vec![format!("Wrote {}, with checks for: {}.", file.display(), watched.join(", "))];
-    if let Some(check) = displaced {
-        let (what, name) = (check.watches(), check.name());
-        let add =
-            check.add_command().replacen(&format!("add {name}"), &format!("add host-{name}"), 1);
-        remarks.push(format!(
-            "It leaves out {what}: your check has that one's name. To watch that too: {add}"
-        ));
-    }
-    for check in all {
-        if let Some(cause) = cannot_run(&check) {
-            let (what, add) = (check.watches(), check.add_command());
-            remarks.push(format!("It leaves out {what}: {cause}. To watch that later: {add}"));
-        } else if let Some(reading) = readings.get(check.name()) {
-            remarks.extend(advice_on_failed_units(check, reading));
+    let mut kept = Vec::new();
+    let mut left_out = Vec::new();
+    for tried in host_checks::try_each(setup, timer, candidates) {
+        if tried.obstacle().is_some() || taken == Some(tried.check.name()) {
+            left_out.push(tried.unwatched(|name| taken == Some(name)));
+        } else {
+            kept.push(tried);
         }
     }
-    FirstConfig { text: starter::watching(trackt, &kept), remarks }
+
+    let file = setup.settings.config_file.display();
+    let watched: Vec<_> = kept.iter().map(|tried| tried.check.watches()).collect();
+    let mut remarks = vec![format!("Wrote {file}, with checks for: {}.", watched.join(", "))];
+    remarks.extend(kept.iter().filter_map(advice_on_failed_units));
+    let text = starter::watching(kept.iter().map(|tried| &tried.check));
+    FirstConfig { text, remarks, left_out }
 }
 
 impl FirstConfig {
@@ -85,30 +63,22 @@ impl FirstConfig {
     }
 }
 
-/// A unit that its user has masked is not wanted.
-fn has_trackt_watcher(timer: &Timer) -> bool {
-    let state =
-        timer.systemctl.property(TRACKT_WATCHER, "LoadState").or_log("look for trackt's unit");
-    state.is_some_and(|state| !["not-found", "masked"].contains(&state.as_str()))
-}
-
 /// Most hosts have a unit that failed long ago, and it would be the first alert.
-fn advice_on_failed_units(check: HostCheck, reading: &Reading) -> Option<String> {
+fn advice_on_failed_units(Tried { check, reading }: &Tried) -> Option<String> {
+    let parts = &reading.as_ref()?.parts;
     let systemctl = match check {
-        _ if reading.parts.is_empty() => return None,
+        _ if parts.is_empty() => return None,
         HostCheck::UserUnits => "systemctl --user",
         HostCheck::SystemUnits => "sudo systemctl",
-        HostCheck::TracktWatcher | HostCheck::Disks | HostCheck::Memory | HostCheck::Online => {
-            return None;
-        }
+        _ => return None,
     };
-    let units = shlex::try_join(reading.parts.iter().map(|part| part.name.as_str())).ok()?;
+    let units = shlex::try_join(parts.iter().map(|part| part.name.as_str())).ok()?;
     Some(format!(
         "\nOf {}, these have failed already: {units}\n  \
          To clear them:  {systemctl} reset-failed {units}\n  \
          To ignore them: trackt-health remove {} && {} --ignore {units}\n",
         check.watches(),
         check.name(),
-        check.add_command()
+        check.add_command(check.name())
     ))
 }

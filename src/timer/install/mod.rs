@@ -11,6 +11,7 @@ use std::path::{Path, PathBuf};
 use anyhow::ensure;
 
 pub use self::removal::uninstall;
+use super::host_checks::{self, Unwatched};
 use super::{ADD_FIRST_TRIGGER, SERVICE, TIMER, Timer, are_enabled, usual_folder};
 use crate::base::moment::Moment;
 use crate::base::text::for_shell;
@@ -31,6 +32,7 @@ pub struct Installed {
     pub setup: Setup,
     pub schedule: Schedule,
     pub has_desktop: bool,
+    pub unwatched: Vec<Unwatched>,
 }
 
 pub enum Schedule {
@@ -84,7 +86,8 @@ pub fn install(
     } else if timer.is_some() && setup.config().hooks().next().is_some() {
         linger::for_hooks(&setup.folder, say);
     }
-    Ok(Installed { program, setup, schedule, has_desktop })
+    let unwatched = host_checks::unwatched(&setup, timer.as_ref());
+    Ok(Installed { program, setup, schedule, has_desktop, unwatched })
 }
 
 /// Writes the units and the config, and gives what the timer's runs use.
@@ -108,7 +111,7 @@ fn prepare(
             None if had_old_script => Some(shell.usual_trackt()),
             found => found,
         };
-        first_config::draw_up(&setup, timer, trackt.as_deref(), None).write(&setup, say)?;
+        first_config::draw_up(&setup, timer, trackt, None).write(&setup, say)?;
     }
     Ok(setup)
 }

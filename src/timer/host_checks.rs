@@ -1,0 +1,130 @@
+//! What this host has that could be watched. The first config is made of it, and `install` and
+//! `doctor` end with whatever of it no check covers.
+
+use std::collections::BTreeMap;
+use std::path::PathBuf;
+
+use super::Timer;
+use super::request::{self, Files, Request};
+use crate::base::debug::OrLog;
+use crate::base::verdict::{Reading, Reasons, Verdict};
+use crate::config::Setup;
+use crate::config::edit::starter::{self, HostCheck, TRACKT_WATCHER};
+use crate::probe::container;
+use crate::run::checks::Selection;
+use crate::sys::systemd;
+
+/// A check, with what it said at a try.
+pub struct Tried {
+    pub check: HostCheck,
+    pub reading: Option<Reading>,
+}
+
+/// Something that this host has, and that no check covers.
+pub struct Unwatched {
+    pub what: String,
+    /// The command that adds a check of it.
+    pub add: String,
+    /// Why that check would have no verdict today.
+    pub obstacle: Option<String>,
+}
+
+/// The checks for what this host seems to have. Nothing is run or started to find that out.
+pub fn candidates(setup: &Setup, timer: Option<&Timer>, trackt: Option<PathBuf>) -> Vec<HostCheck> {
+    let mut checks = Vec::from_iter(trackt.map(HostCheck::Trackt));
+    if timer.is_some_and(has_trackt_watcher) {
+        checks.push(HostCheck::TracktWatcher);
+    }
+    checks.push(HostCheck::Disks);
+    if timer.is_some() || systemd::is_booted() {
+        checks.extend([HostCheck::UserUnits, HostCheck::SystemUnits]);
+    }
+    checks.push(HostCheck::Memory);
+    if container::has_an_engine(&setup.env.home) {
+        checks.push(HostCheck::Containers);
+    }
+    checks
+}
+
+/// Tries the checks as the timer would: after `su`, the shell's bus is another user's. An engine
+/// with no container is left out.
+pub fn try_each(setup: &Setup, timer: Option<&Timer>, checks: Vec<HostCheck>) -> Vec<Tried> {
+    // trackt is watched whatever it says.
+    let asked =
+        Vec::from_iter(checks.iter().filter(|check| !matches!(check, HostCheck::Trackt(_))));
+    let mut readings = BTreeMap::new();
+    if !asked.is_empty() {
+        let names = asked.iter().map(|check| check.name().to_owned()).collect();
+        let request = Request::TryChecks {
+            selection: Selection::WithGates(names),
+            config: Some(starter::watching(asked)),
+        };
+        readings = request::ask(setup, timer, Files::Callers, &request).reply.readings();
+    }
+
+    let mut tried = Vec::new();
+    for check in checks {
+        let reading = readings.remove(check.name());
+        let count = reading.as_ref().and_then(|reading| reading.value);
+        if check != HostCheck::Containers || count != Some(0.0) {
+            tried.push(Tried { check, reading });
+        }
+    }
+    tried
+}
+
+pub fn unwatched(setup: &Setup, timer: Option<&Timer>) -> Vec<Unwatched> {
+    let config = setup.config();
+    let mut checks = candidates(setup, timer, setup.env.find_trackt(&setup.settings));
+    checks.retain(|check| !check.is_in(config));
+    let tried = try_each(setup, timer, checks);
+    tried
+        .iter()
+        .map(|tried| tried.unwatched(|name| config.check_on_or_off(name).is_some()))
+        .collect()
+}
+
+impl Tried {
+    /// Why it cannot work here, if it cannot. A part with no verdict is news, and no obstacle.
+    pub fn obstacle(&self) -> Option<&Reasons> {
+        let reading = self.reading.as_ref()?;
+        if reading.verdict == Verdict::Unparseable && reading.parts.is_empty() {
+            Some(&reading.reasons)
+        } else {
+            None
+        }
+    }
+
+    /// `is_taken` says whether another check has a name.
+    pub fn unwatched(&self, is_taken: impl Fn(&str) -> bool) -> Unwatched {
+        let mut name = self.check.name().to_owned();
+        while is_taken(&name) {
+            name.insert_str(0, "host-");
+        }
+        Unwatched {
+            what: self.check.watches(),
+            add: self.check.add_command(&name),
+            obstacle: self.obstacle().map(ToString::to_string),
+        }
+    }
+}
+
+/// The lines that list them, each with its command. There are none for an empty list.
+pub fn describe(all: &[Unwatched]) -> Vec<String> {
+    let mut lines = Vec::new();
+    for Unwatched { what, add, obstacle } in all {
+        lines.push(match obstacle {
+            None => format!("Not watched: {what}. To add a check:"),
+            Some(obstacle) => format!("Not watched: {what} ({obstacle}). Once that is mended:"),
+        });
+        lines.push(format!("  {add}"));
+    }
+    lines
+}
+
+/// A unit that its user has masked is not wanted.
+fn has_trackt_watcher(timer: &Timer) -> bool {
+    let state =
+        timer.systemctl.property(TRACKT_WATCHER, "LoadState").or_log("look for trackt's unit");
+    state.is_some_and(|state| !["not-found", "masked"].contains(&state.as_str()))
+}
