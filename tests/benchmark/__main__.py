@@ -9,11 +9,12 @@ from contextlib import ExitStack
 from pathlib import Path
 
 from . import monit, table
-from .parts import alerts, growth, home_server, jobs, log, processes, quiet
+from .parts import alerts, containers, growth, home_server, jobs, log, processes, quiet
 
 PARTS = {
     "quiet": ("A quiet tick", quiet.rows),
     "processes": ("Process checks", processes.rows),
+    "containers": ("Containers", containers.rows),
     "home-server": ("A home server", home_server.rows),
     "alerts": ("Alerts", alerts.rows),
     "jobs": ("Jobs", jobs.rows),

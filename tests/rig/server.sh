@@ -1,5 +1,5 @@
 # shellcheck shell=bash
-# The recipes that take a kernel of their own, and OnFailure=, on a booted host.
+# The checks and recipes that take a kernel of their own, and OnFailure=, on a booted host.
 
 healthy_disk=ata-QEMU_HARDDISK_healthy
 failing_disk=nvme-QEMU_NVMe_Ctrl_failing
@@ -21,6 +21,8 @@ rig() {
   in_guest ask_smart
   in_guest trouble_the_kernel
   in_guest as_user tester break_containers
+  in_guest start_docker
+  in_guest over_ssh tester break_a_compose_project
 }
 
 add_tester() {
@@ -164,19 +166,87 @@ start_container() {
   podman run --name "$1" --network=none --volume=/usr:/usr:ro --rootfs "${@:2}" >/dev/null
 }
 
+# watch_only KEYS makes a check named `it` the whole config. An emulated CPU needs the time.
+watch_only() { printf '[checks.it]\ntimeout = "4m"\n%s\n' "$1" >/home/tester/.config/trackt-health/config.toml; }
+
 break_containers() {
   mkdir ~/root
   ln -s usr/{bin,lib,lib64} ~/root
   start_container migrate ~/root true
   start_container web --detach --health-cmd='test ! -e /sick' --health-interval=disable \
     --health-retries=1 ~/root sh -c 'trap "exit 0" TERM; sleep infinity & wait'
-  follow containers 's/docker/podman/; s/ db / /; s/^each/timeout = "4m"\n&/'
-  expect "a container that runs and a migration that is done are OK" finds containers OK
+  watch_only $'container = "*"\nengine = "podman"'
+  expect "a rootless container that runs and a migration that is done are OK" finds it OK '1 of 2'
   touch ~/root/sick
   podman healthcheck run web || true
-  expect "an unhealthy container is DOWN" finds containers DOWN 'web: unhealthy'
+  expect "an unhealthy container is DOWN" finds it DOWN 'web is unhealthy'
   podman stop --time=60 web
-  expect "so is a server that exited 0" finds containers DOWN 'web exited 0'
-  podman rm web
-  expect "one that was removed is UNPARSEABLE" finds containers UNPARSEABLE
+  expect "one that was stopped is no fault" finds it OK '0 of 2'
+}
+
+start_docker() {
+  systemctl start docker.socket
+  watch_only $'container = "*"\nengine = "docker"'
+  expect "a Docker that starts on demand is no fault" finds it OK
+  expect "and the check has not started it" prints inactive systemctl show -P ActiveState docker
+  mkdir -p /image/bin
+  cp /bin/busybox /image/bin
+  /image/bin/busybox --install /image/bin
+  tar -C /image -c . | docker import - busybox
+  expect "a user who may not ask Docker is told of the group" finds it UNPARSEABLE 'add this user to the group docker'
+  usermod --append --groups docker tester
+  expect "and then that it is not in effect" finds it UNPARSEABLE 'not in effect yet'
+  systemctl restart "user@$(id -u tester)"
+  as_user tester systemctl --user stop trackt-health.timer
+}
+
+# service NAME [KEY...] is a service of Compose. It runs the script ~/app/NAME once that exists.
+service() {
+  printf '  %s:\n' "$1"
+  printf '    %s\n' "container_name: $1" 'image: busybox' 'network_mode: none' 'init: true' 'volumes: [".:/app"]' \
+    "command: sh -c 'until [ -e /app/$1 ]; do sleep 1; done; exec sh /app/$1'" "${@:2}"
+}
+
+has_state() { prints "$3" docker inspect --format "{{.State.$2}}" "$1"; }
+runs_and_finds() { systemctl --user start trackt-health.service && finds "$@"; }
+
+break_a_compose_project() {
+  mkdir ~/app
+  cd ~/app || return
+  {
+    echo 'services:'
+    service web 'restart: unless-stopped' 'healthcheck: {test: "test ! -e /app/sick || ! echo no database", interval: 5s, retries: 1}'
+    service looping 'restart: always'
+    service worker
+    service greedy 'mem_limit: 20m' 'memswap_limit: 20m'
+    service migrate
+  } >docker-compose.yml
+  touch migrate
+  export COMPOSE_HTTP_TIMEOUT=300
+  docker-compose up --detach
+  docker-compose run -T migrate false || true
+  expect "a healthy project, with a migration and a one-off that failed, is OK" runs_and_finds it OK '4 of 6'
+  docker-compose up --detach --force-recreate worker
+  expect "so is one whose container was made anew" runs_and_finds it OK
+
+  touch sick
+  echo 'echo disk full; exit 3' | tee worker >looping
+  echo 'exec tail /dev/zero' >greedy
+  eventually "the health check fails" has_state web Health.Status unhealthy
+  docker wait worker greedy
+  expect "an unhealthy service is DOWN" runs_and_finds it DOWN 'web is unhealthy: no database'
+  expect "so is one that has crashed" finds it DOWN 'worker exited 3'
+  expect "one that was killed for memory" finds it DOWN 'greedy was killed for lack of memory'
+  expect "and one in a crash loop" wait_until runs_and_finds it DOWN 'looping (exited 3, and waits|keeps being)'
+  expect "show has their logs" grep 'disk full' <(trackt-health show it)
+
+  rm sick worker greedy looping
+  docker-compose up --detach
+  docker-compose stop
+  expect "a project that was stopped is no fault" wait_until runs_and_finds it OK '0 of 6'
+  docker-compose start web
+  expect "a service that runs again is seen" runs_and_finds it OK '1 of 6'
+  sudo systemctl stop docker.service
+  expect "a Docker that has stopped under it is UNPARSEABLE" runs_and_finds it UNPARSEABLE 'it has stopped'
+  expect "and stays stopped" prints inactive systemctl show -P ActiveState docker
 }

@@ -7,7 +7,7 @@ build_guest_image() {
   cmp -s "${BASH_SOURCE[0]}" "$guest/recipe" && return
   debian_root guest systemd-sysv udev dbus dbus-user-session libpam-systemd polkitd login sudo \
     procps e2fsprogs openssh-server xauth xvfb dunst linux-image-amd64 \
-    mdadm btrfs-progs smartmontools podman crun uidmap jq
+    mdadm btrfs-progs smartmontools podman crun uidmap jq docker.io docker-compose busybox-static
   configure_guest "$root"
   rm -rf "$guest"
   mkdir "$guest"
@@ -48,4 +48,6 @@ configure_guest() {
   systemctl --quiet --root="$root" mask apt-daily.timer apt-daily-upgrade.timer e2scrub_all.timer \
     e2scrub_reap.service fstrim.timer dpkg-db-backup.timer smartmontools.service \
     podman{,-restart,-auto-update}.service podman-auto-update.timer podman.socket
+  # Only the rig that uses Docker waits for it to start.
+  systemctl --quiet --root="$root" disable docker.service docker.socket containerd.service
 }
