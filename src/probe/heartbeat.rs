@@ -1,20 +1,19 @@
 //! A file that a daemon or a job touches for as long as it works.
 
-use std::io::{self, ErrorKind};
+use std::io;
 use std::path::{Path, PathBuf};
 use std::time::Duration;
 
-use glob::MatchOptions;
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
+use super::common::paths;
 use super::contract::{
     Attempt, Finding, IfExcused, Kind, Late, Pace, Probe, ReadProbe, path_subject,
 };
 use crate::alert::Remembered;
 use crate::base::keys::{Key, Section};
 use crate::base::moment::{Moment, span};
-use crate::base::names;
 use crate::base::verdict::{Reading, Verdict};
 use crate::sys::files;
 
@@ -152,7 +151,7 @@ impl Heartbeat {
                 file.path.display(),
                 attempt.forget_command()
             ),
-            None if could_be_pattern(&self.path) => {
+            None if paths::could_be_pattern(&self.path) => {
                 format!("{shown} is missing: nothing matches it")
             }
             None => format!("{shown} is missing"),
@@ -172,13 +171,6 @@ impl Beat {
         Self { path: file.path.display().to_string(), at: file.changed }
     }
 }
-
-/// As in a shell. What rsync is still writing has a leading dot.
-const NO_HIDDEN_FILES: MatchOptions = MatchOptions {
-    case_sensitive: true,
-    require_literal_separator: true,
-    require_literal_leading_dot: true,
-};
 
 /// Which file a heartbeat's path means. It may be a pattern.
 #[derive(PartialEq, Eq, PartialOrd, Ord)]
@@ -200,50 +192,14 @@ pub struct Content {
 
 /// The path as written if it exists, or else its matches, oldest first.
 pub fn matches(path: &Path) -> io::Result<Vec<Match>> {
-    let mut found = vec![PathBuf::new()];
-    for part in path {
-        let below = found.iter().map(|folder| matches_in(folder, Path::new(part)));
-        found = below.collect::<io::Result<Vec<_>>>()?.concat();
-    }
     let mut dated = Vec::new();
-    for path in found {
+    for path in paths::expand(path)? {
         // A link may dangle, and an old dump may be pruned while we look.
-        if let Some(file) = if_there(fs_err::metadata(&path))? {
+        if let Some(file) = files::if_present(fs_err::metadata(&path))? {
             let has_content = file.is_file().then_some(file.len() > 0);
             dated.push(Match { changed: file.modified()?.into(), path, has_content });
         }
     }
     dated.sort();
     Ok(dated)
-}
-
-fn could_be_pattern(path: &Path) -> bool {
-    path.to_string_lossy().contains(['*', '?', '['])
-}
-
-/// The crate's own walk takes a folder that it may not enter for an empty one, and panics at a
-/// name that is not UTF-8.
-fn matches_in(folder: &Path, name: &Path) -> io::Result<Vec<PathBuf>> {
-    let as_written = folder.join(name);
-    let pattern = match names::pattern(&name.to_string_lossy()) {
-        Ok(pattern) if could_be_pattern(name) && as_written.symlink_metadata().is_err() => pattern,
-        _ => return Ok(vec![as_written]),
-    };
-    let Some(entries) = if_there(fs_err::read_dir(folder))? else { return Ok(Vec::new()) };
-    let mut matches = Vec::new();
-    for entry in entries {
-        let entry = entry?;
-        if pattern.matches_with(&entry.file_name().to_string_lossy(), NO_HIDDEN_FILES) {
-            matches.push(entry.path());
-        }
-    }
-    Ok(matches)
-}
-
-/// A pattern for folders also matches the files beside them.
-fn if_there<T>(result: io::Result<T>) -> io::Result<Option<T>> {
-    match result {
-        Err(error) if error.kind() == ErrorKind::NotADirectory => Ok(None),
-        result => files::if_present(result),
-    }
 }

@@ -5,5 +5,6 @@ pub mod daemon;
 pub mod format;
 pub mod limit;
 pub mod many;
+pub mod paths;
 pub mod pipeline;
 pub mod remote;
