@@ -1,5 +1,6 @@
 //! Free space and inodes, as this user can have them, and whether the disk is there and writable.
 
+mod devices;
 mod judge;
 mod one;
 mod survey;

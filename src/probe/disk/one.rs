@@ -1,14 +1,14 @@
 //! `disk = PATH`: the file system that was meant, never another that happens to hold the path.
 
-use std::os::unix::fs::{FileTypeExt, MetadataExt};
+use std::os::unix::fs::FileTypeExt;
 use std::path::{Path, PathBuf};
 use std::time::Instant;
 use std::{fs, io};
 
-use rustix::fs::{major, minor};
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
+use super::devices::{mounts_of, number_of};
 use super::judge::{Facts, Judge, fault_of, not_mounted, room_at};
 use super::survey;
 use crate::alert::Remembered;
@@ -62,7 +62,7 @@ impl Probe for OneDisk {
         let until = attempt.deadline.at();
         let is_device = is_meant(&real_path, &table);
         let (holder, room) = if is_device {
-            let mounts = survey::by_file_system(mounts_of(&real_path, &table));
+            let mounts = survey::by_file_system(mounts_of(number_of(&real_path), &table));
             let Some(disk) = survey::ask(mounts, |_| true, until).pop() else {
                 let fault = if real_path.exists() { "is not mounted" } else { "is not there" };
                 return Ok(Reading::new(Verdict::Down, format!("{path} {fault}")).into());
@@ -202,36 +202,4 @@ pub fn is_meant(path: &Path, table: &MountTable) -> bool {
         Ok(file) => file.file_type().is_block_device(),
         Err(_) => path.starts_with("/dev") && !on_own_mount,
     }
-}
-
-fn mounts_of<'a>(device: &Path, table: &'a MountTable) -> impl Iterator<Item = &'a Mount> {
-    let number = number_of(device);
-    let btrfs_members = number.as_deref().and_then(btrfs_members).unwrap_or_default();
-    table.all().filter(move |mount| {
-        // A btrfs or bcachefs has a number of its own. Its source names one or all of its devices.
-        let is_named = |source: &str| {
-            let source = Some(Path::new(source)).filter(|source| source.starts_with("/dev"));
-            source
-                .and_then(number_of)
-                .is_some_and(|it| Some(&it) == number.as_ref() || btrfs_members.contains(&it))
-        };
-        Some(&mount.device) == number.as_ref()
-            || !mount.has_block_device() && mount.source.to_string_lossy().split(':').any(is_named)
-    })
-}
-
-fn number_of(device: &Path) -> Option<String> {
-    let number = device.metadata().ok()?.rdev();
-    Some(format!("{}:{}", major(number), minor(number)))
-}
-
-/// The numbers of all devices of the mounted btrfs that has this one.
-fn btrfs_members(number: &str) -> Option<Vec<String>> {
-    let members = |file_system: PathBuf| {
-        let devices = fs::read_dir(file_system.join("devices")).ok()?.flatten();
-        let numbers = devices.flat_map(|device| fs::read_to_string(device.path().join("dev")));
-        Some(numbers.map(|number| number.trim().to_owned()).collect::<Vec<_>>())
-    };
-    let mut all = fs::read_dir("/sys/fs/btrfs").ok()?.flatten().filter_map(|it| members(it.path()));
-    all.find(|members| members.iter().any(|member| member == number))
 }

@@ -121,7 +121,7 @@ fn first_to_answer(mounts: &[&Mount]) -> Task<io::Result<(usize, Room)>> {
     })
 }
 
-fn answer<T: Send + 'static>(task: Task<io::Result<T>>, until: Instant) -> io::Result<T> {
+pub fn answer<T: Send + 'static>(task: Task<io::Result<T>>, until: Instant) -> io::Result<T> {
     match task.wait(until.saturating_duration_since(Instant::now())) {
         Ok(answer) => answer,
         Err(NoResult::TimedOut) => Err(io::Error::new(io::ErrorKind::TimedOut, "it hangs")),
@@ -139,10 +139,8 @@ pub fn pool_readings<'a>(
     judge: &Judge,
     until: Instant,
 ) -> Vec<(String, Reading)> {
-    let datasets = mounts.filter(|mount| mount.fs_type == "zfs" && !table.is_in_container);
-    let pools: BTreeSet<&str> =
-        datasets.filter_map(|mount| mount.source.to_str()?.split(['/', '@']).next()).collect();
-    if pools.is_empty() {
+    let pools: BTreeSet<&str> = mounts.filter_map(pool_of).collect();
+    if pools.is_empty() || table.is_in_container {
         return Vec::new();
     }
     let list = list_pools(until);
@@ -160,15 +158,31 @@ pub fn pool_readings<'a>(
 /// Asks for each pool's top dataset, which has the pool's name. `zpool list` would count parity and
 /// reservations as free.
 fn list_pools(until: Instant) -> anyhow::Result<String> {
+    ask_zfs("zfs", &["list", "-Hp", "-d", "0", "-o", "name,used,avail"], until)
+}
+
+/// What `zfs` or `zpool` prints.
+pub fn ask_zfs(program: &str, arguments: &[&str], until: Instant) -> anyhow::Result<String> {
     // A user's shell may have no sbin on its PATH.
-    let mut zfs = Command::new(files::find_on_path("zfs").unwrap_or("/sbin/zfs".into()));
-    zfs.args(["list", "-Hp", "-d", "0", "-o", "name,used,avail"]).stdin(Stdio::null());
-    let finished = command::run(&mut zfs, until, PastLimit::Stop).context("zfs could not start")?;
+    let path = files::find_on_path(program).unwrap_or(Path::new("/sbin").join(program));
+    let mut call = Command::new(path);
+    call.args(arguments).env("LC_ALL", "C").stdin(Stdio::null());
+    let finished = command::run(&mut call, until, PastLimit::Stop)
+        .with_context(|| format!("{program} could not start"))?;
+    let shown = format!("`{program} {}`", arguments[0]);
     match finished.ending {
         Termination::Exited(status) if status.success() => Ok(text::decode(&finished.stdout.head)),
-        Termination::Exited(_) => bail!("`zfs list` failed: {}", finished.stderr.complaint()),
-        Termination::TimedOut | Termination::Flooded => bail!("`zfs list` hangs"),
+        Termination::Exited(_) => bail!("{shown} failed: {}", finished.stderr.complaint()),
+        Termination::TimedOut | Termination::Flooded => bail!("{shown} hangs"),
     }
+}
+
+/// The pool that a mounted dataset or snapshot is in.
+pub fn pool_of(mount: &Mount) -> Option<&str> {
+    if mount.fs_type != "zfs" {
+        return None;
+    }
+    mount.source.to_str()?.split(['/', '@']).next()
 }
 
 /// Each line of the list has a name, the bytes that are used and the bytes that can be written.
