@@ -82,21 +82,51 @@ fn a_zfs_pool_must_say_that_it_is_healthy() {
     }
 }
 
+/// The part of `smartctl --json` that an ATA disk's attributes fill, with 197 and 198 as given.
+fn ata_attributes(pending: (&str, u64), uncorrectable: (&str, u64)) -> Value {
+    let row = |id: u8, (name, raw): (&str, u64)| {
+        json!({"id": id, "name": name, "value": 200, "worst": 200, "thresh": 0, "when_failed": "",
+            "flags": {"value": 50, "string": "-O--CK ", "prefailure": false},
+            "raw": {"value": raw, "string": raw.to_string()}})
+    };
+    let table =
+        [row(1, ("Raw_Read_Error_Rate", 90699117)), row(197, pending), row(198, uncorrectable)];
+    json!({"ata_smart_attributes": {"revision": 16, "table": table}})
+}
+
 #[test]
-fn smart_takes_the_disks_own_word_and_not_the_exit_code() {
+fn smart_takes_the_disks_own_word_and_its_damaged_sectors() {
     let host = Host::new();
-    follow(&host, "smart", &[("\"sudo\"", "\"~/bin/sudo\"")]);
+    let page = std::fs::read_to_string(in_repository("docs/recipes.md")).unwrap();
+    let allowed =
+        page.lines().find_map(|line| line.strip_prefix("me ALL=(root) NOPASSWD: ")).unwrap();
+    follow(&host, "smart", &[(&format!("sudo -n {allowed} |"), "~/bin/sudo |")]);
     host.finds("smart", "UNPARSEABLE", "sudo");
-    let warning = "Warning: This result is based on an Attribute check.";
-    for (passed, code, verdict, reason) in [
-        (Some(true), 4, "OK", warning),
-        (Some(true), 32, "OK", ""),
-        (Some(true), 16, "UNPARSEABLE", "exit 16"),
-        (Some(false), 8, "DOWN", ""),
-        (None, 4, "UNPARSEABLE", "no /smart_status/passed"),
+    let ata = |pending, lost| {
+        ata_attributes(("Current_Pending_Sector", pending), ("Offline_Uncorrectable", lost))
+    };
+    let nvme = |errors: u64| {
+        json!({"nvme_smart_health_information_log": {"critical_warning": 0, "available_spare": 100,
+            "percentage_used": 3, "media_errors": errors, "num_err_log_entries": 2417}})
+    };
+    // Some SSDs count other things under these numbers.
+    let ssd = ata_attributes(("Current_Pending_ECC_Cnt", 1), ("Host_Reads_GiB", 5120));
+    for (passed, mut report, code, verdict, reason) in [
+        (Some(true), ata(0, 0), 4, "OK", ""),
+        (Some(true), ata(0, 0), 32, "OK", ""),
+        (Some(true), ssd, 0, "OK", ""),
+        (Some(true), nvme(0), 0, "OK", ""),
+        (Some(true), json!({}), 0, "OK", ""),
+        (Some(true), ata(8, 0), 0, "DEGRADED", "Current_Pending_Sector is 8"),
+        (Some(true), ata(0, 5), 32, "DEGRADED", "Offline_Uncorrectable is 5"),
+        (Some(true), nvme(12), 0, "DEGRADED", "media_errors is 12"),
+        (Some(true), ata(0, 0), 16, "UNPARSEABLE", "exit 16"),
+        (Some(false), ata(2, 0), 24, "DOWN", "failing; Current_Pending_Sector is 2"),
+        (Some(false), nvme(0), 8, "DOWN", "failing"),
+        (None, json!({}), 4, "UNPARSEABLE", "Unknown USB bridge"),
     ] {
-        let messages = [json!({"string": warning, "severity": "warning"})];
-        let mut report = json!({"smartctl": {"messages": messages, "exit_status": code}});
+        let messages = [json!({"string": "Unknown USB bridge", "severity": "error"})];
+        report["smartctl"] = json!({"messages": messages, "exit_status": code});
         if let Some(passed) = passed {
             report["smart_status"] = json!({ "passed": passed });
         }
