@@ -2,7 +2,7 @@
 
 use std::path::PathBuf;
 use std::sync::LazyLock;
-use std::time::Duration;
+use std::time::{Duration, Instant};
 
 use anyhow::anyhow;
 use serde::de::IgnoredAny;
@@ -16,6 +16,7 @@ use super::common::format::{self, Content, Ending};
 use super::common::remote;
 use super::contract::{Attempt, Deadline, Draft, Finding, Kind, Probe, ReadProbe};
 use crate::base::keys::{Key, Section, Takes, values};
+use crate::base::moment::exact_span;
 use crate::base::verdict::{Reading, Reasons, Verdict};
 use crate::base::{redact, text};
 use crate::sys::net::header::{AUTHORIZATION, HeaderMap, HeaderName, HeaderValue};
@@ -27,7 +28,8 @@ use crate::sys::task::Worker;
 pub const KIND: Kind = Kind {
     key: HTTP.info,
     options: &[
-        &[STATUS.info, CONTAINS.info, HEADERS.info, TOKEN_FILE.info, MIN_LEFT.info],
+        &[STATUS.info, CONTAINS.info, LACKS.info, SLOW.info],
+        &[HEADERS.info, TOKEN_FILE.info, MIN_LEFT.info],
         remote::CLIENT_KEYS,
         format::KEYS,
     ],
@@ -44,6 +46,8 @@ struct Http {
     /// With none, any 2xx is OK.
     statuses: Vec<StatusCode>,
     contains: Option<String>,
+    lacks: Option<String>,
+    slow: Option<Duration>,
     content: Option<Content>,
     headers: Headers,
     token_file: Option<PathBuf>,
@@ -61,6 +65,8 @@ fn read(section: &mut Section<'_>) -> ReadProbe {
     Ok(Box::new(Http {
         statuses: section.take(&STATUS)?.unwrap_or_default(),
         contains: section.take(&CONTAINS)?,
+        lacks: section.take(&LACKS)?,
+        slow: section.take(&SLOW)?,
         headers: section.take(&HEADERS)?.unwrap_or_default(),
         token_file: section.take(&TOKEN_FILE)?,
         min_left: section.take(&MIN_LEFT)?,
@@ -109,6 +115,8 @@ pub fn ask(url: Url, deadline: Deadline) -> anyhow::Result<Reading> {
         url,
         statuses: Vec::new(),
         contains: None,
+        lacks: None,
+        slow: None,
         content: None,
         headers: Headers::new(),
         token_file: None,
@@ -125,6 +133,7 @@ impl Http {
         let shown = |url: &Url| redact::url(&net::shown(url));
         let start = remote::target(shown(&self.url), &self.client);
         let mut target = start.clone();
+        let asked = Instant::now();
         let result = self
             .client
             .get(&self.url, &headers, &self.statuses, deadline.at(), |next| {
@@ -132,6 +141,7 @@ impl Http {
             })
             .and_then(|mut response| {
                 let page = self.judge(&mut response, &target)?;
+                let page = self.with_time_taken(page, response.arrived - asked, &target);
                 Ok(self.with_time_left(page, &response))
             });
         remote::conclude(&target, result, deadline)
@@ -157,11 +167,12 @@ impl Http {
         if self.content.is_none() && !is_good {
             return Ok(bad_status());
         }
-        let reads_content = self.content.is_some() || self.contains.is_some();
-        let may_be_a_login = !reads_content
+        // A login page lacks the text of an error too, so `lacks` does not tell it from our own.
+        let knows_own_page = self.content.is_some() || self.contains.is_some();
+        let may_be_a_login = !knows_own_page
             && self.statuses.is_empty()
             && is_on_another_host(&self.url, &response.url);
-        if !reads_content && !may_be_a_login {
+        if !knows_own_page && !may_be_a_login && self.lacks.is_none() {
             // A page that stalls or breaks off is not served, whatever its status.
             return response.discard_body().map(|()| say(Verdict::Ok, &status));
         }
@@ -191,6 +202,16 @@ impl Http {
             }
         });
         Ok(reading)
+    }
+
+    fn with_time_taken(&self, page: Reading, taken: Duration, target: &str) -> Reading {
+        let Some(slow) = self.slow else { return page };
+        if taken <= slow || page.of_itself().verdict.is_critical() {
+            return page;
+        }
+        let (seconds, limit) = (taken.as_secs_f64(), exact_span(slow));
+        let words = format!("the answer took {seconds:.2}s, longer than {limit} ({target})");
+        page.and(&Reading::new(Verdict::Degraded, words))
     }
 
     /// Each host on the way to the page has a certificate that the page depends on.
@@ -235,10 +256,15 @@ impl Http {
     /// What keeps the body from being OK, whatever its format would say.
     fn fault_in(&self, body: &Body, response: &Response) -> Option<(Verdict, String)> {
         let is_in_body = |text: &str| memchr::memmem::find(&body.bytes, text.as_bytes()).is_some();
+        if let Some(text) = &self.lacks
+            && is_in_body(text)
+        {
+            return Some((Verdict::Down, format!("the content has \"{text}\"")));
+        }
         // Under a bad status, the format's reasons say more than that a text is missing.
         let wanted = self.contains.as_deref().filter(|_| self.is_good(response.status));
         let lacking = wanted.filter(|text| !is_in_body(text));
-        if lacking.is_none() && self.content.is_none() {
+        if lacking.is_none() && self.content.is_none() && self.lacks.is_none() {
             return None;
         }
         let unreadable = |cause| Some((Verdict::Unparseable, cause));
@@ -286,6 +312,9 @@ pub const STATUS: Key<Vec<StatusCode>> =
         .with_computed_default("any 2xx");
 const CONTAINS: Key<String> =
     Key::new("contains", Takes::Text("TEXT"), values::string, "DOWN if the body lacks this text");
+const LACKS: Key<String> =
+    Key::new("lacks", Takes::Text("TEXT"), values::string, "DOWN if the body has this text");
+const SLOW: Key<Duration> = Key::duration("slow", "DEGRADED if the answer takes longer than this");
 const HEADERS: Key<HeaderMap> = Key::new(
     "headers",
     Takes::Texts("HEADER"),

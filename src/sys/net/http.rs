@@ -35,6 +35,8 @@ pub struct Response {
     pub url: Url,
     /// What each host on the way here showed, if it spoke TLS.
     pub chains: Vec<(Address, Chain)>,
+    /// When the last of it that was read had come: its head, or the end of its body.
+    pub arrived: Instant,
     /// A proxy saw the request, and so may be what answered.
     is_relayed: bool,
     headers: Headers,
@@ -61,6 +63,7 @@ impl Response {
             status: answer.status(),
             url: answer.url().clone(),
             chains: chain.map(|chain| (Address::of(answer.url()), chain)).into_iter().collect(),
+            arrived: Instant::now(),
             is_relayed,
             headers: std::mem::take(answer.headers_mut()),
             unread: Some(answer),
@@ -88,12 +91,15 @@ impl Response {
             copy(&mut reader, BODY_LIMIT - SMALL_BODY, &mut bytes)?;
         }
         let is_whole = copy(&mut reader, READ_LIMIT - BODY_LIMIT, &mut io::sink())? == 0;
+        self.arrived = Instant::now();
         Ok(Body { bytes: self.in_utf8(bytes), is_whole, _room: room })
     }
 
     /// Like [`Self::read_body`], but it keeps nothing.
     pub fn discard_body(&mut self) -> Result<(), Failure> {
-        copy(&mut self.reader()?, READ_LIMIT, &mut io::sink()).map(drop)
+        copy(&mut self.reader()?, READ_LIMIT, &mut io::sink())?;
+        self.arrived = Instant::now();
+        Ok(())
     }
 
     /// How the body is still packed, if it is in a way that we cannot undo.

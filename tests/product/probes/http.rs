@@ -104,9 +104,48 @@ fn content_counts_only_as_far_as_it_was_read() {
         (at("/huge", ", contains = 'verdict'"), "OK"),
         (at("/huge", ", contains = ' x'"), too_long),
         (at("/huge", json), too_long),
+        (at("/", ", lacks = 'welcome'"), "OK"),
+        (at("/", ", lacks = 'home'"), "DOWN: the content has \"home\", with status 200"),
+        (at("/", ", lacks = 'home', contains = 'Welcome'"), "DOWN: the content has"),
+        (at("/", ", lacks = 'error', contains = 'Sign in'"), "DOWN: the content lacks"),
+        (at("/well", ", lacks = 'daemon', format = 'json'"), "DOWN: the content has"),
+        (at("/gateway", ", lacks = 'error'"), "DOWN: status 502"),
+        (at("/packed", ", lacks = 'error'"), "UNPARSEABLE: the content is packed with br"),
+        (at("/huge", ", lacks = 'verdict'"), "DOWN: the content has"),
+        (at("/huge", ", lacks = ' x'"), too_long),
     ];
     assert_readings(&host, &rows);
     assert_has(host.reading("c1"), &format!("/private, redirected to {}/login)", server.url()));
+}
+
+#[test]
+fn an_answer_is_slow_by_its_redirects_and_its_body_too() {
+    let server = WebServer::on("127.0.0.1", None, |request, to| {
+        let answer = match request.path() {
+            "/moved" => response("302\nLocation: /at-once", ""),
+            "/broken" => response("500", ""),
+            _ => response("200", "Welcome"),
+        };
+        let (start, end) = answer.split_at(answer.len() - 1);
+        to.write_all(start.as_bytes())?;
+        if request.path() != "/at-once" {
+            std::thread::sleep(Duration::from_millis(400));
+        }
+        to.write_all(end.as_bytes())
+    });
+    let at = |path: &str, keys: &str| format!("http = '{}{path}', {keys}", server.url());
+    let slow = "DEGRADED: the answer took ";
+    let rows = [
+        (at("/", "slow = '50s'"), "OK"),
+        (at("/", "slow = '300ms'"), slow),
+        (at("/", "slow = '300ms', contains = 'Welcome'"), slow),
+        (at("/moved", "slow = '300ms'"), slow),
+        (at("/broken", "slow = '300ms'"), "DOWN: status 500"),
+    ];
+    let host = Host::new();
+    assert_readings(&host, &rows);
+    assert_has(host.reading("c1"), "s, longer than 300ms (http://");
+    assert_lacks(host.reading("c4"), "took");
 }
 
 #[test]
@@ -126,6 +165,7 @@ fn a_login_page_on_another_host_is_no_verdict() {
         (at("/login", ""), "UNPARSEABLE: it leads to another host's login page: set contains to"),
         (at("/login", ", status = 200"), "OK"),
         (at("/login", ", contains = 'form'"), "OK"),
+        (at("/login", ", lacks = 'error'"), "UNPARSEABLE: it leads to another host's login"),
         (at("/moved", ""), "OK"),
         (at("/own", ""), "OK"),
     ];
