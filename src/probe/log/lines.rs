@@ -136,6 +136,8 @@ fn trimmed(line: &[u8]) -> &[u8] {
 
 /// How many of the latest lines a reason quotes.
 pub const QUOTED_LINES: usize = 3;
+/// How many of the files with such lines a reason names.
+pub const NAMED_FILES: usize = 3;
 /// How many of the latest lines are kept to be judged again.
 pub const HELD_LINES: usize = 50;
 const ESCAPE: u8 = 0x1b;
@@ -153,6 +155,9 @@ pub struct Tally {
     /// With their secrets, oldest first.
     pub latest: VecDeque<Vec<u8>>,
     pub excerpt: Excerpt,
+    /// The files that have had a line that counts within the hold, the latest at the end. It has one
+    /// more than are named, to show that there are others.
+    pub files: Vec<String>,
     /// Why some new text was not searched, and never will be.
     pub lost: Option<String>,
     /// Whether the time ran out before the end of the log. The next run goes on from there.
@@ -181,6 +186,14 @@ impl Tally {
             self.latest.pop_front();
         }
         self.latest.push_back(line.to_vec());
+    }
+
+    pub fn note_file(&mut self, file: String) {
+        self.files.retain(|other| *other != file);
+        if self.files.len() > NAMED_FILES {
+            self.files.remove(0);
+        }
+        self.files.push(file);
     }
 }
 
@@ -282,6 +295,12 @@ impl Excerpt {
         } else {
             self.has_gap = true;
         }
+    }
+
+    /// Keeps no further line until the next match.
+    pub fn end_match(&mut self) {
+        self.room = Room::default();
+        self.has_gap = true;
     }
 
     pub fn room(&self) -> Room {

@@ -1,4 +1,4 @@
-//! Errors that are new in a log file or in the journal.
+//! Errors that are new in log files or in the journal.
 //!
 //! How far the log has been read is kept twice. The memo has the place of the last run that found
 //! something, and is synced with the verdict, so no line is counted twice. The bookmark has the
@@ -10,21 +10,23 @@ mod lines;
 mod rotation;
 mod trouble;
 
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 use std::time::{Duration, Instant};
 
 use regex::bytes::{Regex, RegexSet};
 use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
 
+use self::file::all::{self, Places};
 use self::journal::Journal;
 use self::lines::{Filter, Tally};
 use self::trouble::Trouble;
+use super::common::paths;
 use super::contract::{Attempt, Finding, Kind, Probe, ReadProbe, path_subject};
 use crate::alert::Remembered;
 use crate::base;
 use crate::base::keys::{ConfigError, Key, Section, Takes, values};
-use crate::base::verdict::Reading;
+use crate::base::verdict::{Reading, Verdict};
 use crate::sys::systemd::full_name;
 
 pub const OF_FILE: Kind =
@@ -35,7 +37,8 @@ pub const OF_JOURNAL: Kind = Kind {
     read: read_journal,
 };
 
-const LOG: Key<PathBuf> = Key::path("log", "Watch this log file for new error lines");
+const LOG: Key<PathBuf> =
+    Key::path("log", "Watch this log file for new error lines. With a pattern, every match");
 const JOURNAL: Key<String> = Key::new(
     "journal",
     Takes::Text("UNIT"),
@@ -74,7 +77,9 @@ enum Origin {
 #[derive(Clone, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
 enum Place {
+    /// Only release 0.3.0 wrote this.
     File(file::Place),
+    Files(Places),
     Journal(journal::Place),
 }
 
@@ -93,6 +98,16 @@ struct Bookmark {
     /// The digest of the memo that it goes with. If that memo was not stored, its lines were not.
     memo: String,
     place: Place,
+}
+
+/// What one run has read.
+struct Read {
+    place: Place,
+    tally: Tally,
+    /// Why there is no verdict, where the new place must be kept all the same.
+    fault: Option<String>,
+    /// Why some of a pattern's logs were not read. The others still give a verdict.
+    failures: Vec<String>,
 }
 
 fn read_log(section: &mut Section<'_>) -> ReadProbe {
@@ -136,11 +151,17 @@ impl Probe for Log {
             .as_ref()
             .map(|memo| memo.trouble.held(now, self.hold, &self.filter))
             .unwrap_or_default();
-        let (place, tally, fault) = self.read_on(place.as_ref(), held.empty_tally(), attempt)?;
+        let Read { place, tally, fault, failures } =
+            self.read_on(place.as_ref(), held.empty_tally(), attempt)?;
 
         let trouble = held.after(&tally, &self.filter, now);
-        let reading = fault
-            .map_or_else(|| trouble.reading(&of, self.hold, tally.is_behind), Reading::unparseable);
+        let mut reading = match fault {
+            Some(fault) => Reading::unparseable(fault),
+            None => trouble.reading(&of, self.hold, tally.is_behind),
+        };
+        if !failures.is_empty() {
+            reading = reading.and(&Reading::with_reasons(Verdict::Unparseable, failures));
+        }
         let unchanged = earlier.filter(|memo| memo.trouble == trouble);
         let memo = unchanged.unwrap_or_else(|| LogMemo { place: place.clone(), trouble });
         let bookmark = serde_json::to_value(Bookmark { memo: memo.digest(), place })?;
@@ -170,34 +191,52 @@ impl Log {
         }
     }
 
-    /// Also gives the reason why there is no verdict, where the new place must be kept all the same.
     fn read_on(
         &self,
         earlier: Option<&Place>,
         tally: Tally,
         attempt: &Attempt,
-    ) -> anyhow::Result<(Place, Tally, Option<String>)> {
+    ) -> anyhow::Result<Read> {
         // A backlog gets half of the time, so that its place is stored even on a slow host.
         let now = Instant::now();
         let until = now + attempt.deadline.at().saturating_duration_since(now) / 2;
         match &self.origin {
-            Origin::File(path) => {
-                let earlier =
-                    if let Some(Place::File(place)) = earlier { Some(place) } else { None };
-                let (place, tally) = file::read(path, earlier, &self.filter, tally, until)?;
-                // For one run, it may be in the middle of a rotation.
-                let is_lost = place.is_missing && earlier.is_none_or(|place| place.is_missing);
-                let fault = is_lost.then(|| format!("{} does not exist", path.display()));
-                Ok((Place::File(place), tally, fault))
-            }
+            Origin::File(path) => self.read_files(path, earlier, tally, until),
             Origin::Journal(journal) => {
                 let earlier =
                     if let Some(Place::Journal(place)) = earlier { Some(place) } else { None };
                 let (place, tally) = journal.read(earlier, &self.filter, tally, until, attempt)?;
                 let fault = journal.fault_at(&place);
-                Ok((Place::Journal(place), tally, fault))
+                Ok(Read { place: Place::Journal(place), tally, fault, failures: Vec::new() })
             }
         }
+    }
+
+    fn read_files(
+        &self,
+        path: &Path,
+        earlier: Option<&Place>,
+        tally: Tally,
+        until: Instant,
+    ) -> anyhow::Result<Read> {
+        let earlier = match earlier {
+            Some(Place::Files(places)) => Some(places.clone()),
+            Some(Place::File(place)) => Places::of_one(path, place),
+            Some(Place::Journal(_)) | None => None,
+        };
+        let all::Progress { places, tally, failures } =
+            all::read(path, earlier.as_ref(), &self.filter, tally, until)?;
+        // For one run, a log may be in the middle of a rotation.
+        let is_lost =
+            places.are_all_missing() && earlier.is_none_or(|earlier| earlier.are_all_missing());
+        let fault = if !is_lost {
+            None
+        } else if paths::could_be_pattern(path) {
+            Some(format!("no log matches {}", path.display()))
+        } else {
+            Some(format!("{} does not exist", path.display()))
+        };
+        Ok(Read { place: Place::Files(places), tally, fault, failures })
     }
 }
 

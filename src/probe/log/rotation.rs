@@ -74,9 +74,10 @@ impl Mark {
         self.seen.is_some_and(|seen| self.offset < seen.length)
     }
 
-    /// Whether `packed` is the marked file as it was, read to its end. Its time says so.
-    pub fn ends_in(&self, packed: &Opened) -> bool {
-        self.seen == Some(Seen { length: self.offset, modified: packed.modified })
+    /// Whether `file`, which may be packed, is the marked file as it was, read to its end. Its time
+    /// says so.
+    pub fn ends_in(&self, file: &Opened) -> bool {
+        self.seen == Some(Seen { length: self.offset, modified: file.modified })
     }
 
     /// Whether `packed` may have more of the marked text, though it is dated no later than the last
@@ -177,10 +178,15 @@ impl Opened {
         }
     }
 
+    /// Whether this is the very file that was marked, whatever its name and its text are now.
+    pub fn is_file_of(&self, mark: &Mark) -> bool {
+        (mark.inode, mark.created) == (self.inode, self.created)
+    }
+
     /// Whether this is the very file that was marked, and its text is still the one that was read.
     /// `newest` is the latest change that the last run saw.
     pub fn goes_on_from(&self, mark: &Mark, newest: FileTime) -> bool {
-        (mark.inode, mark.created) == (self.inode, self.created)
+        self.is_file_of(mark)
             && match self.role {
                 Role::Live => self.has_text_of(mark) && !self.is_rewritten(mark, newest),
                 Role::Rotated | Role::Neighbour => self.has_text_of(mark),

@@ -4,7 +4,7 @@ use std::time::Duration;
 
 use serde::{Deserialize, Serialize};
 
-use super::lines::{Excerpt, Filter, HELD_LINES, QUOTED_LINES, Room, Tally};
+use super::lines::{Excerpt, Filter, HELD_LINES, NAMED_FILES, QUOTED_LINES, Room, Tally};
 use crate::base::moment::{Moment, span};
 use crate::base::transcript::Transcript;
 use crate::base::verdict::{Reading, Verdict};
@@ -37,6 +37,9 @@ struct Matches {
     /// The newest first.
     #[serde(default)]
     held: Vec<HeldLine>,
+    /// As in the tally. A journal has none.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    files: Vec<String>,
 }
 
 #[derive(Clone, PartialEq, Serialize, Deserialize)]
@@ -98,7 +101,8 @@ impl Trouble {
     /// The tally that a run starts with. It has no line yet, but goes on with the excerpt.
     pub fn empty_tally(&self) -> Tally {
         let Some(matches) = &self.matches else { return Tally::default() };
-        Tally { excerpt: Excerpt::resume(&matches.excerpt, matches.room), ..Tally::default() }
+        let excerpt = Excerpt::resume(&matches.excerpt, matches.room);
+        Tally { excerpt, files: matches.files.clone(), ..Tally::default() }
     }
 
     pub fn after(mut self, tally: &Tally, filter: &Filter, now: Moment) -> Self {
@@ -114,6 +118,7 @@ impl Trouble {
             matches.held.truncate(HELD_LINES);
             matches.count += tally.count;
             matches.at = now;
+            matches.files = tally.files.clone();
         }
         if let Some(matches) = &mut self.matches
             && (tally.count > 0 || tally.excerpt.room() != matches.room)
@@ -141,9 +146,14 @@ impl Trouble {
             unread.extend(self.skipped_because.clone());
         }
         match &self.matches {
-            Some(Matches { count, latest, excerpt, .. }) => {
+            Some(Matches { count, latest, excerpt, files, .. }) => {
                 let lines = text::count(*count as usize, "matching line");
-                let reasons = [vec![format!("{lines} in {log}")], latest.clone(), unread].concat();
+                let place = match files.len() {
+                    1..=NAMED_FILES => files.join(", "),
+                    _ => log.to_owned(),
+                };
+                let reasons =
+                    [vec![format!("{lines} in {place}")], latest.clone(), unread].concat();
                 Reading { output: excerpt.clone(), ..Reading::with_reasons(Verdict::Down, reasons) }
             }
             None if !unread.is_empty() => Reading::with_reasons(Verdict::Degraded, unread),

@@ -79,6 +79,48 @@ fn forget_ends_the_hold_at_once_and_loses_no_later_line() {
     host.finds("a", "DOWN", "1 matching line").finds("a", "DOWN", "ERROR after");
 }
 
+#[test]
+fn a_pattern_names_the_files_with_errors_and_keeps_their_tracebacks_apart() {
+    let host = Host::checking("log = '~/logs/app-*.log'\nmatch = 'ERROR'");
+    host.write("logs/app-a.log", "ERROR old\n").write("logs/app-b.log", "");
+    let quiet = host.finds("a", "OK", "app-*.log").read(&in_state("state.json"));
+    host.write("logs/app-c.log", "fine\n");
+    assert_eq!(host.finds("a", "OK", "").read(&in_state("state.json")), quiet);
+
+    host.write("logs/app-d.log", "ERROR new\n").finds("a", "DOWN", "logs/app-d.log; ERROR new");
+    host.sh("echo chatter >>logs/app-a.log; echo '  its cause' >>logs/app-d.log");
+    let shown = host.run(1).call(&["show", "a"]).stdout;
+    assert_has(&shown, "its cause");
+    assert_lacks(shown, "chatter");
+    host.write("logs/app-b.log", "ERROR too\n").remove(&in_state("last_run"));
+    host.finds("a", "DOWN", "2 matching lines").finds("a", "DOWN", "app-d.log, /");
+
+    host.pass(2 * HOUR).sh("rm logs/*");
+    host.finds("a", "OK", "").finds("a", "UNPARSEABLE", "no log matches");
+    host.write("logs/app-e.log", "ERROR first\n").finds("a", "DOWN", "ERROR first");
+}
+
+#[test]
+fn a_match_that_cannot_be_read_hides_no_other_and_starts_at_its_end() {
+    let host = Host::checking("log = '*.log'\nmatch = 'ERROR'");
+    // Not even root can open a link to itself.
+    host.touch("a.log").sh("ln -s b.log b.log");
+    host.finds("a", "UNPARSEABLE", "b.log").write("a.log", "ERROR new\n");
+    host.finds("a", "DOWN", "ERROR new").finds("a", "DOWN", "cannot read the log");
+    host.remove("b.log").write("b.log", "ERROR old\n").finds("a", "DOWN", "1 matching line");
+}
+
+#[test]
+fn a_pattern_that_release_0_3_0_took_for_a_missing_file_starts_at_the_ends() {
+    let host = Host::checking("log = '*.log'\nmatch = 'ERROR'");
+    let missing = r#"{"file":{"is_missing":true,"marks":[],"newest":[0,0]}}"#;
+    host.finds("a", "UNPARSEABLE", "no log matches").sh(&format!(
+        "cd {STATE}; jq '.checks.a.memo.log.place = {missing}' state.json >new; mv new state.json"
+    ));
+    host.write("a.log", "ERROR old\n").finds("a", "OK", "");
+    host.write("b.log", "ERROR new\n").finds("a", "DOWN", "1 matching line");
+}
+
 fn rotate(host: &Host, way: &str) {
     host.write("rules", format!("{} {{\nrotate 1\n{way}\n}}", host.path("app.log").display()));
     host.sh("mkdir -p old; chmod go-w . old rules; /usr/sbin/logrotate -f -s kept rules");

@@ -39,7 +39,7 @@ pub struct Listing {
 impl Listing {
     /// What `folder` has of the log that is called `name`. A marked file is found under any name.
     pub fn of(folder: &Path, name: &str, marks: &[Mark]) -> io::Result<Self> {
-        let stem = name.rsplit_once('.').map_or(name, |(stem, _)| stem);
+        let stem = stem_of(name);
         let mut listing = Self::default();
         let mut found = Vec::new();
         for entry in fs::read_dir(folder)? {
@@ -94,13 +94,28 @@ fn role_of(path: &Path, name: &str, stem: &str) -> Option<Role> {
     let other = files::name_of(path);
     match other.rsplit_once('.') {
         Some((plain, ending))
-            if PACKED_ENDINGS.contains(&ending) && is_rotated_name(plain, name, stem) =>
+            if PACKED_ENDINGS.contains(&ending)
+                && (plain == name || is_rotated_name(plain, name, stem)) =>
         {
             if path.with_file_name(plain).exists() { None } else { Some(Role::Compressed) }
         }
         _ if is_rotated_name(&other, name, stem) => Some(Role::Rotated),
         _ => Some(Role::Neighbour),
     }
+}
+
+pub fn is_packed(path: &Path) -> bool {
+    path.extension().is_some_and(|ending| PACKED_ENDINGS.iter().any(|packed| ending == *packed))
+}
+
+/// Whether `file` is in the folder of `log`, under a name that a rotation of it gives.
+pub fn is_rotated_from(file: &Path, log: &Path) -> bool {
+    let name = files::name_of(log);
+    is_rotated_name(&files::name_of(file), &name, stem_of(&name)) && file.parent() == log.parent()
+}
+
+fn stem_of(name: &str) -> &str {
+    name.rsplit_once('.').map_or(name, |(stem, _)| stem)
 }
 
 /// `app.log.1`, `app.log-20260131`, `app.log.old`, `app.1.log` or `app-2026-01-31.log`. Not

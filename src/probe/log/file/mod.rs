@@ -1,6 +1,8 @@
 //! The new lines of a log file, and of the files that it was rotated to.
 
+pub mod all;
 mod beside;
+mod matches;
 mod pass;
 
 use std::cmp::Reverse;
@@ -28,10 +30,33 @@ pub struct Place {
     /// A rotated file with no mark has been read, unless it has changed later than this.
     newest: FileTime,
     /// Whether the log itself was missing.
-    pub is_missing: bool,
+    is_missing: bool,
     /// Whether the time ran out before the end.
     #[serde(default, skip_serializing_if = "std::ops::Not::not")]
     is_behind: bool,
+}
+
+impl Place {
+    /// Whether neither the log nor any rotated file of it is left to follow.
+    fn is_gone(&self) -> bool {
+        self.is_missing && self.marks.is_empty()
+    }
+
+    /// Whether the log has not changed since it was read to its end, and no other file is followed.
+    fn is_end_of(&self, path: &Path) -> bool {
+        let [mark] = &self.marks[..] else { return false };
+        !self.is_missing
+            && !self.is_behind
+            && Opened::new(path, Role::Live).is_ok_and(|log| {
+                log.is_file_of(mark) && mark.ends_in(&log) && mark.offset == log.length
+            })
+    }
+
+    fn drop_outlines(&mut self) {
+        for mark in &mut self.marks {
+            mark.outline = None;
+        }
+    }
 }
 
 /// The log, and the files that may hold text of it.
@@ -47,7 +72,7 @@ struct Files {
 
 /// Tallies what was written since `earlier`, but stops at `until`. With no earlier place, it only
 /// finds the end.
-pub fn read(
+fn read(
     path: &Path,
     earlier: Option<&Place>,
     filter: &Filter,

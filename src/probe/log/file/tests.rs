@@ -10,6 +10,10 @@ use crate::base::moment::HOUR;
 /// read after the first one found. `e N` writes an error, and `pad` some text that is not one.
 /// Each read has `time`.
 fn found_by(script: &str, time: Duration) -> String {
+    found_in("app.log", script, time)
+}
+
+fn found_in(pattern: &str, script: &str, time: Duration) -> String {
     let folder = tempfile::tempdir().unwrap();
     let filter = Filter {
         matching: Some(lines::pattern(&r"^E\d+$|pani.*c".into()).unwrap()),
@@ -30,8 +34,10 @@ fn found_by(script: &str, time: Duration) -> String {
         let mut shell = Command::new("sh");
         shell.current_dir(&folder).args(["-ec", &format!("{words}\ntick; {step}")]);
         assert!(shell.status().unwrap().success(), "{step}");
-        let (log, until) = (folder.path().join("app.log"), Instant::now() + time);
-        let (next, tally) = read(&log, place.as_ref(), &filter, Tally::default(), until).unwrap();
+        let (log, until) = (folder.path().join(pattern), Instant::now() + time);
+        let all::Progress { places: next, tally, failures } =
+            all::read(&log, place.as_ref(), &filter, Tally::default(), until).unwrap();
+        assert!(failures.is_empty(), "{script}: {failures:?}");
         let lines =
             tally.latest.iter().map(|line| String::from_utf8_lossy(&line[..2]).into_owned());
         let mut words = Vec::from_iter(lines);
@@ -176,4 +182,56 @@ fn a_backlog_is_read_on_at_the_next_run() {
     ] {
         assert_eq!(found_by(script, Duration::ZERO), wanted, "{script}");
     }
+}
+
+#[test]
+fn each_new_line_of_each_match_is_counted_once() {
+    for (pattern, script, wanted) in [
+        ("*.log", "e 1 a.log; e 2 b.log / e 3 b.log; tick; e 4 a.log / :", "E3 E4/"),
+        // New.
+        ("*.log", ": / e 1 a.log / e 2 b.log; e 3 .hidden.log; mkdir d.log; mkfifo f.log", "E1/E2"),
+        ("*/app.log", "mkdir a b; e 1 a/app.log / e 2 b/app.log / :", "E2/"),
+        ("*.log", "e 1 a.log / e 2; rename; e 3 / :", "E2 E3/"),
+        ("*.log", "e 1 a.log / printf E2 >b.log / : / :", "/E2/"),
+        // New, in the very words of another.
+        ("job-*", "e 1 job-a / e 1 job-b / e 1 job-c; rm job-a job-b / :", "E1/E1/"),
+        // Gone.
+        ("*.log", "e 1 a.log; e 2 b.log / rm a.log / : / e 3 a.log", "//E3"),
+        ("*.log", "e 1 / e 2; mv app.log away / e 3 away / :", "E2/E3/"),
+        ("app*", "e 1 / e 2; gzip app.log; e 3 app-b.log / : / :", "E2 E3//"),
+        ("*.log", "e 1; rename; gzip app.log.1 / rm app.log / : / e 2", "//E2"),
+        // Rotated to names that match.
+        ("app*", "e 1; rename; e 2 / e 3; rename; e 4 / e 5 app.log.1 / rename / :", "E3 E4/E5//"),
+        ("app*", "e 1 / e 2; truncate; e 3 / gzip app.log.1 / :", "E2 E3//"),
+        ("app*", "e 1 / e 2; rename; xz app.log.1; e 3 / :", "E2 E3/"),
+        ("app*", "e 1 / e 2; copy / e 3 / :", "E2/E3/"),
+        ("app*", "e 1 / mv app.log app.log.1 / : / : / e 2 / :", "///E2/"),
+        ("app*", "e 1 app.log.1 / e 2 app.log.1; tick; e 3 / :", "E2 E3/"),
+        ("*.log", "e 1 / e 2; mv app.log app-2026-01-31.log; tick; e 3 / :", "E2 E3/"),
+        ("*.log", "e 1 / e 2 app-2026-01-31.log / e 3 app-2026-01-31.log", "E2/E3"),
+        // Rotated to names that do not tell.
+        ("app*", "e 1 / e 2; mv app.log app-old; tick; e 3 / e 4 app-old / :", "E2 E3/E4/"),
+        ("app*", "e 1 / mv app.log app-old / : / e 2 app-old", "//E2"),
+        (
+            "app*",
+            "e 1 / tick; cp app.log app-old; : >app.log / e 2 / cp app.log app-old; : >app.log",
+            "/E2/",
+        ),
+        ("app*", "e 1 / e 2; cp app.log app-old; tick; : >app.log; e 3 / :", "E2 E3/"),
+        ("a*", "e 1 a1; e 2 a2 / e 3 a1; mv a2 a3; mv a1 a2; tick; e 4 a1 / :", "E3 E4/"),
+        // Linked.
+        ("a*", "e 1 a1; ln -s a1 a0 / e 2 a1 / e 3 a2; ln -sf a2 a0 / e 4 a0", "E2/E3/E4"),
+        // No pattern.
+        ("a[1]", "e 1 'a[1]'; e 2 a1 / e 3 'a[1]' / rm 'a[1]' / : / e 4 'a[1]'", "E3///E4"),
+        // More logs than outlines.
+        ("a*", "for n in $(seq 40); do e 1 a$n; done / : / e 2 a1 / :", "/E2/"),
+    ] {
+        assert_eq!(found_in(pattern, script, HOUR), wanted, "{pattern}: {script}");
+    }
+}
+
+#[test]
+fn a_backlog_in_one_match_holds_up_no_other() {
+    let script = ": >app.log; : >b.log / big 1; e 1; tick; e 2 b.log / : / :";
+    assert_eq!(found_in("*.log", script, Duration::ZERO), "E2 behind/E1/");
 }
