@@ -1,7 +1,7 @@
 //! The recipes for a server, as the page gives them. The `server` rig tries those that take a
 //! kernel of their own. Recorded output comes from public bug reports, cut down and renamed.
 
-use serde_json::json;
+use serde_json::{Value, json};
 
 use crate::manual::recipe;
 use crate::support::*;
@@ -24,62 +24,6 @@ fn follow(host: &Host, check: &str, replacements: &[(&str, &str)]) {
 fn replay(host: &Host, program: &str, stdout: &str, code: i32) {
     host.write("recorded", stdout)
         .script(&format!("bin/{program}"), &format!("cat ~/recorded; exit {code}"));
-}
-
-#[test]
-fn an_md_array_must_be_there_and_whole() {
-    let host = Host::new();
-    follow(&host, "md-lost-disks", &[("/sys/block/", "")]);
-    host.finds("md-lost-disks", "UNPARSEABLE", "No such file");
-    host.write("md0/md/degraded", "0\n").finds("md-lost-disks", "OK", "");
-    host.write("md0/md/degraded", "1\n").finds("md-lost-disks", "DOWN", "1 is above");
-}
-
-#[test]
-fn btrfs_must_have_every_device_and_no_errors() {
-    let clean = "write_errs 0\nread_errs 0\nflush_errs 0\ncorruption_errs 0\ngeneration_errs 0\n";
-    let host = Host::new();
-    follow(&host, "btrfs", &[("/sys/fs/btrfs/UUID/", "")]);
-    host.finds("btrfs", "DOWN", "devinfo");
-    host.write("devinfo/1/missing", "0\n").write("devinfo/2/missing", "0\n");
-    host.finds("btrfs", "DOWN", "error_stats");
-    host.write("devinfo/1/error_stats", clean).write("devinfo/2/error_stats", clean);
-    host.finds("btrfs", "OK", "");
-    host.write("devinfo/1/error_stats", clean.replace("write_errs 0", "write_errs 10"));
-    host.finds("btrfs", "DOWN", "device 1/error_stats: write_errs 10");
-    host.write("devinfo/1/error_stats", clean).write("devinfo/2/missing", "1\n");
-    host.finds("btrfs", "DOWN", "device 2/missing: 1");
-}
-
-const DEGRADED_POOL: &str = "  pool: tank
- state: DEGRADED
-status: One or more devices are faulted in response to persistent errors.
-        Sufficient replicas exist for the pool to continue functioning in a
-        degraded state.
-config:
-
-        NAME        STATE     READ WRITE CKSUM
-        tank        DEGRADED     0     0     0
-          raidz1-0  DEGRADED     0     0     0
-            sda     ONLINE       0     0     0
-            sdd     FAULTED     24     0     2  too many errors
-
-errors: No known data errors
-";
-
-#[test]
-fn a_zfs_pool_must_say_that_it_is_healthy() {
-    let host = Host::new();
-    follow(&host, "zfs", &[("/sbin/", "bin/")]);
-    host.finds("zfs", "DOWN", "not found");
-    for (output, verdict, reason) in [
-        ("pool 'tank' is healthy\n", "OK", ""),
-        (DEGRADED_POOL, "DOWN", "state: DEGRADED status: One or more devices are faulted"),
-        ("no pools available\n", "DOWN", ""),
-    ] {
-        replay(&host, "zpool", output, 0);
-        host.finds("zfs", verdict, reason);
-    }
 }
 
 /// The part of `smartctl --json` that an ATA disk's attributes fill, with 197 and 198 as given.

@@ -1,5 +1,7 @@
 //! Free space and inodes, as this user can have them, and whether the disk is there and writable.
+//! Under `"*"`, also whether each array is whole.
 
+mod arrays;
 mod devices;
 mod judge;
 mod one;
@@ -9,11 +11,14 @@ mod watch;
 use std::path::Path;
 use std::time::Instant;
 
+use anyhow::Context;
 use glob::Pattern;
 use serde_json::Value;
 
-use self::judge::Judge;
+use self::arrays::{Answer, Array};
+use self::judge::{Fault, Judge};
 use self::one::OneDisk;
+use self::survey::Disk;
 use self::watch::{AllDisksMemo, Watch};
 use super::common::limit::Limit;
 use super::common::many;
@@ -27,7 +32,7 @@ const DISK: Key<String> = Key::new(
     "disk",
     Takes::PathOrAll,
     values::string,
-    "Watch the disk that holds this path, or this device. '*' watches every local disk",
+    "Watch the disk that holds this path, or this device. '*' watches every local disk and array",
 );
 const MIN_FREE: Key<Limit> = Key::new(
     "min_free",
@@ -37,7 +42,7 @@ const MIN_FREE: Key<Limit> = Key::new(
 )
 .by_default("5%");
 const IGNORE: Key<Vec<Pattern>> =
-    many::ignore_key("Mount points that '*' leaves out, such as '/media/*'");
+    many::ignore_key("Mount points and arrays that '*' leaves out, such as '/media/*'");
 
 fn read(section: &mut Section<'_>) -> ReadProbe {
     let watched = section.require(&DISK)?;
@@ -49,7 +54,7 @@ fn read(section: &mut Section<'_>) -> ReadProbe {
     })
 }
 
-/// `disk = "*"`: every local file system that holds data, once each.
+/// `disk = "*"`: every local file system that holds data, once each, and every array.
 #[derive(Debug)]
 pub struct AllDisks {
     pub min_free: Limit,
@@ -75,11 +80,18 @@ impl Probe for AllDisks {
         let now = Instant::now();
         let eighths = |n| now + attempt.deadline.at().saturating_duration_since(now) * n / 8;
 
+        let mut found = arrays::find(Path::new("/"), &table).context("cannot list the arrays")?;
+        found.retain(|array| !self.ignores_array(array));
+        let asked: Vec<_> = found.into_iter().map(|array| array.ask(eighths(5))).collect();
+
         let fstab = survey::real_fstab(&table, is_wanted, eighths(2));
         let mounts = table.all().filter(|mount| survey::holds_data(mount, &fstab));
-        let disks = survey::ask(survey::by_file_system(mounts), is_wanted, eighths(6));
+        let mut disks = survey::ask(survey::by_file_system(mounts), is_wanted, eighths(6));
         let pools =
             survey::pool_readings(disks.iter().map(|disk| disk.mount), &table, &judge, eighths(7));
+        let mut answers: Vec<_> =
+            asked.into_iter().filter_map(|array| array.answer(eighths(7))).collect();
+        leave_unplugged_to_fstab(&mut answers, &mut disks);
 
         let has_past = attempt.record.as_ref().is_some_and(|record| record.has_verdict());
         let is_all_forgotten = has_past && earlier.is_none();
@@ -92,7 +104,13 @@ impl Probe for AllDisks {
             was_forgotten: &was_forgotten,
             earlier: earlier.unwrap_or_default().without(was_forgotten),
         };
-        let (readings, memo) = watch.judge(disks, is_wanted);
+        let (mut readings, mut memo) = watch.judge(disks, is_wanted);
+        for answer in &answers {
+            let name = &answer.array.name;
+            let reading =
+                arrays::judge(answer, &mut memo.array_errors, was_forgotten(name), &judge.forget);
+            readings.push((name.clone(), reading));
+        }
         anyhow::ensure!(!readings.is_empty(), "there is no local file system to watch");
 
         let pools = pools.into_iter().map(|(name, reading)| (name, reading.into()));
@@ -109,6 +127,24 @@ impl AllDisks {
         let name = point.display().to_string();
         let matches = |it: &Pattern| it.matches(&name) || Path::new(it.as_str()) == point;
         self.ignore.iter().any(matches)
+    }
+
+    fn ignores_array(&self, array: &Array) -> bool {
+        let points = &array.mount_points;
+        self.ignores(Path::new(&array.name))
+            || self.ignores(Path::new(array.own_name()))
+            || (!points.is_empty() && points.iter().all(|point| self.ignores(point)))
+    }
+}
+
+/// An array that was pulled as a whole has lost no member. It is a disk that has gone.
+fn leave_unplugged_to_fstab(answers: &mut Vec<Answer>, disks: &mut [Disk<'_>]) {
+    for answer in answers.extract_if(.., |answer| answer.is_unplugged()) {
+        for disk in disks.iter_mut() {
+            if answer.array.mount_points.contains(&disk.mount.point) {
+                disk.fault = Some(Fault::DeviceGone);
+            }
+        }
     }
 }
 

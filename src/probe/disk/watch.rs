@@ -6,6 +6,7 @@ use std::path::Path;
 use log::debug;
 use serde::{Deserialize, Serialize};
 
+use super::arrays::ErrorsMemo;
 use super::judge::{Facts, Fault, Judge, not_mounted};
 use super::survey::{Disk, IMAGES, is_out_of_reach};
 use crate::alert::Remembered;
@@ -19,7 +20,7 @@ const PLUGGED_IN: [&str; 2] = ["/media", "/run/media"];
 /// What a system that boots from an image keeps read-only, whatever fstab says.
 const OF_THE_IMAGE: [&str; 3] = ["/", "/sysroot", "/usr"];
 
-/// Each field goes by mount point.
+/// Each field but the last goes by mount point.
 #[derive(Clone, Default, PartialEq, Serialize, Deserialize)]
 #[serde(default)]
 pub struct AllDisksMemo {
@@ -32,6 +33,8 @@ pub struct AllDisksMemo {
     had_room: BTreeSet<String>,
     /// The disks that fstab lists, and that a boot can do without.
     optional: BTreeMap<String, Presence>,
+    #[serde(skip_serializing_if = "ErrorsMemo::is_empty")]
+    pub array_errors: ErrorsMemo,
 }
 
 impl AllDisksMemo {
@@ -84,6 +87,7 @@ impl Watch<'_> {
         let mut next = AllDisksMemo {
             writable: self.earlier.writable.clone(),
             had_room: self.earlier.had_room.clone(),
+            array_errors: self.earlier.array_errors.clone(),
             ..Default::default()
         };
         next.writable.retain(|point| self.fstab.contains_key(Path::new(point)));

@@ -26,18 +26,21 @@ fn mount_new(host: &Host, name: &str, fs_type: &str) {
     ));
 }
 
-fn use_own_fstab(host: &Host, lines: &str) {
+pub fn use_own_fstab(host: &Host, lines: &str) {
     host.write("fstab", lines.replace('~', host.home.to_str().unwrap()));
     host.sh("mount --bind fstab /etc/fstab");
 }
 
-/// This machine's own disks are none of a test's business, and neither is `~/ign*`.
+/// This machine's own disks and arrays are none of a test's business, and neither is `~/ign*`.
 fn watch_all_of_ours(host: &Host) {
     let mounts = host.sh("findmnt --noheadings --list --output TARGET");
     let others = mounts.lines().filter(|point| !point.starts_with(host.home.to_str().unwrap()));
     let add =
         ["add", "a", "--config", CONFIG, "--disk", "*", "--timeout", "4s", "--ignore", "~/ign*"];
-    host.call(&add.into_iter().chain(others).collect::<Vec<_>>()).exits(0);
+    host.call(
+        &add.into_iter().chain(others).chain(["md:*", "btrfs:*", "zfs:*"]).collect::<Vec<_>>(),
+    )
+    .exits(0);
 }
 
 #[test]

@@ -1,5 +1,6 @@
 //! What holds for any probe. Each has a file of its own here.
 
+mod arrays;
 mod certificate;
 pub mod container;
 mod daemon;
