@@ -98,6 +98,8 @@ fn a_pattern_names_the_files_with_errors_and_keeps_their_tracebacks_apart() {
     host.pass(2 * HOUR).sh("rm logs/*");
     host.finds("a", "OK", "").finds("a", "UNPARSEABLE", "no log matches");
     host.write("logs/app-e.log", "ERROR first\n").finds("a", "DOWN", "ERROR first");
+    host.sh("seq -f logs/app-%g.log 2000 | xargs touch");
+    host.finds("a", "UNPARSEABLE", "matches more than 2000 files");
 }
 
 #[test]

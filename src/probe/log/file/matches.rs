@@ -9,8 +9,8 @@ use super::beside::{is_packed, is_rotated_from};
 use crate::probe::common::paths;
 use crate::sys::files;
 
-/// Each log has its place in the state, and is opened at each run.
-const MOST_MATCHES: usize = 5000;
+/// Each log has its place in the state, and the first run lists the folder once for each.
+const MOST_MATCHES: usize = 2000;
 
 pub struct Log {
     pub path: PathBuf,
