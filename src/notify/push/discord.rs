@@ -4,15 +4,12 @@ use serde_json::json;
 use url::Url;
 
 use super::fit;
-use super::service::{Post, Sending, Service, Urgency, drop_from_query, utf16_length};
+use super::post::{Answer, Post};
+use super::service::{Sending, Service, Urgency, drop_from_query, utf16_length};
 use crate::sys::net::StatusCode;
 
-pub const SERVICE: Service = Service {
-    name: "discord",
-    domains: &["discord.com", "discordapp.com"],
-    request,
-    has_accepted: |answer| answer.json["id"].is_string() || answer.status == StatusCode::NO_CONTENT,
-};
+pub const SERVICE: Service =
+    Service { name: "discord", domains: &["discord.com", "discordapp.com"], request };
 
 const MOST_CHARACTERS: usize = 2000;
 const SUPPRESS_NOTIFICATIONS: u32 = 1 << 12;
@@ -26,7 +23,11 @@ fn request(mut sending: Sending<'_>) -> anyhow::Result<Post> {
     let text = fit(sending.message, |text| utf16_length(&code_block(text)) <= MOST_CHARACTERS);
     let flags = if sending.urgency() == Urgency::Low { SUPPRESS_NOTIFICATIONS } else { 0 };
     let body = json!({ "content": code_block(&text), "flags": flags, "allowed_mentions": { "parse": [] } });
-    Ok(Post::json(sending.url, body))
+    Ok(Post::json(sending.url, body, has_accepted))
+}
+
+fn has_accepted(answer: &Answer) -> bool {
+    answer.json["id"].is_string() || answer.status == StatusCode::NO_CONTENT
 }
 
 /// A URL with no version gets version 6, whose waits are in milliseconds.

@@ -3,14 +3,10 @@
 use serde_json::json;
 
 use super::fit;
-use super::service::{Post, Sending, Service, Urgency, end_path_with};
+use super::post::{Answer, Post};
+use super::service::{Sending, Service, Urgency, end_path_with};
 
-pub const SERVICE: Service = Service {
-    name: "gotify",
-    domains: &[],
-    request,
-    has_accepted: |answer| answer.json["id"].is_number(),
-};
+pub const SERVICE: Service = Service { name: "gotify", domains: &[], request };
 
 /// Gotify states no limit, and a phone's notification has no use for more than this.
 const MOST_BYTES: usize = 4096;
@@ -25,9 +21,13 @@ fn request(mut sending: Sending<'_>) -> anyhow::Result<Post> {
     };
     let text = fit(sending.message, |text| text.len() <= MOST_BYTES);
     let body = json!({ "title": sending.title(), "message": text, "priority": priority });
-    let mut post = Post::json(sending.url, body);
+    let mut post = Post::json(sending.url, body, has_accepted);
     if let Some(token) = sending.token {
         post.headers.insert("x-gotify-key", token.try_into()?);
     }
     Ok(post)
+}
+
+fn has_accepted(answer: &Answer) -> bool {
+    answer.json["id"].is_number()
 }

@@ -4,6 +4,7 @@ mod discord;
 mod gotify;
 mod json;
 mod ntfy;
+mod post;
 mod service;
 mod slack;
 mod telegram;
@@ -15,15 +16,14 @@ use std::time::{Duration, Instant};
 use anyhow::anyhow;
 use url::Url;
 
+use self::post::Post;
+use self::service::Sending;
 pub use self::service::Service;
-use self::service::{Post, Sending};
 use super::message::{Message, headline, line};
 use crate::alert::notification::NotificationItem;
 use crate::alert::{Receipt, Trigger};
-use crate::base::redact::Secrets;
 use crate::base::text;
-use crate::sys::net::header::AUTHORIZATION;
-use crate::sys::net::{self, Address, Certificate, Client, Failure};
+use crate::sys::net::{self, Address, Certificate, Client};
 
 /// Every service. The config and the flags of `notify add` come from this.
 #[rustfmt::skip]
@@ -66,8 +66,8 @@ pub enum UrlSource {
 impl Push {
     pub(super) fn send(&self, message: &Message, on: Trigger, deadline: Instant) -> Receipt {
         let deadline = deadline.min(Instant::now() + self.timeout);
-        self.post(message, on, deadline)
-            .unwrap_or_else(|failure| Receipt::failure(&failure, !failure.precedes_request()))
+        self.deliver(message, on, deadline)
+            .unwrap_or_else(|error| Receipt::failed(format!("{error:#}")))
     }
 
     pub fn service(&self) -> anyhow::Result<&'static Service> {
@@ -89,15 +89,15 @@ impl Push {
         self.request(token, &Message::test(), Trigger::Transition).map(drop)
     }
 
-    fn post(&self, message: &Message, on: Trigger, deadline: Instant) -> Result<Receipt, Failure> {
-        let token = self.token()?;
-        let Post { url, mut headers, body } = self.request(token.as_deref(), message, on)?;
-        if let Some(login) = net::authorization(&url) {
-            headers.entry(AUTHORIZATION).or_insert(login);
-        }
+    fn deliver(
+        &self,
+        message: &Message,
+        on: Trigger,
+        deadline: Instant,
+    ) -> anyhow::Result<Receipt> {
+        let request = self.request(self.token()?.as_deref(), message, on)?;
         let client = Client { ca_file: self.ca_file.clone(), ..Client::default() };
-        let response = client.post(&url, headers, body, deadline)?;
-        Ok(service::receipt(self.service()?, response, &parts_of(&url)))
+        Ok(request.send(self.service()?.name, &client, deadline))
     }
 
     fn request(&self, token: Option<&str>, message: &Message, on: Trigger) -> anyhow::Result<Post> {
@@ -119,12 +119,6 @@ impl Push {
     fn token(&self) -> anyhow::Result<Option<String>> {
         self.token_file.as_deref().map(net::read_secret).transpose()
     }
-}
-
-/// The URL's parts are hidden only in the service's reply: other text may need the host's name.
-fn parts_of(url: &Url) -> Secrets {
-    let parts = [url.path(), url.username()].into_iter().chain(url.host_str()).chain(url.query());
-    Secrets::of(parts.chain(url.path().split('/')))
 }
 
 fn service_at(url: &Url) -> anyhow::Result<&'static Service> {

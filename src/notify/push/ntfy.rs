@@ -4,16 +4,12 @@ use anyhow::ensure;
 use base64::prelude::{BASE64_STANDARD, Engine};
 
 use super::fit;
-use super::service::{Post, Sending, Service, Urgency};
+use super::post::{Answer, Post};
+use super::service::{Sending, Service, Urgency};
 use crate::sys::net;
 use crate::sys::net::header::AUTHORIZATION;
 
-pub const SERVICE: Service = Service {
-    name: "ntfy",
-    domains: &["ntfy.sh"],
-    request,
-    has_accepted: |answer| answer.json["id"].is_string(),
-};
+pub const SERVICE: Service = Service { name: "ntfy", domains: &["ntfy.sh"], request };
 
 /// From this size on, a message is refused or becomes an attachment.
 const TOO_MANY_BYTES: usize = 4096;
@@ -34,13 +30,17 @@ fn request(sending: Sending<'_>) -> anyhow::Result<Post> {
         Urgency::High => 4,
     };
     let text = fit(sending.message, |text| text.len() < TOO_MANY_BYTES);
-    let mut post = Post::new(url, "text/plain; charset=utf-8", text);
+    let mut post = Post::new(url, "text/plain; charset=utf-8", text, has_accepted);
     post.headers.insert("title", for_header(sending.title()).try_into()?);
     post.headers.insert("priority", priority.into());
     if let Some(token) = sending.token {
         post.headers.insert(AUTHORIZATION, net::bearer(token)?);
     }
     Ok(post)
+}
+
+fn has_accepted(answer: &Answer) -> bool {
+    answer.json["id"].is_string()
 }
 
 /// RFC 2047, since a proxy on the way may take only ASCII.

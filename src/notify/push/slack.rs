@@ -3,17 +3,10 @@
 use serde_json::json;
 
 use super::fit;
-use super::service::{Post, Sending, Service, utf16_length};
+use super::post::{Answer, Post};
+use super::service::{Sending, Service, utf16_length};
 
-pub const SERVICE: Service = Service {
-    name: "slack",
-    domains: &["hooks.slack.com"],
-    request,
-    // A webhook, a workflow and Rocket.Chat each say so in their own way.
-    has_accepted: |answer| {
-        answer.text.trim() == "ok" || answer.json["ok"] == true || answer.json["success"] == true
-    },
-};
+pub const SERVICE: Service = Service { name: "slack", domains: &["hooks.slack.com"], request };
 
 /// A longer message may be split into several.
 const MOST_CHARACTERS: usize = 4000;
@@ -22,7 +15,12 @@ fn request(sending: Sending<'_>) -> anyhow::Result<Post> {
     sending.refuse_token()?;
     let text = fit(sending.message, |text| utf16_length(&escape(text)) <= MOST_CHARACTERS);
     let body = json!({ "text": escape(&text), "mrkdwn": false, "unfurl_links": false });
-    Ok(Post::json(sending.url, body))
+    Ok(Post::json(sending.url, body, has_accepted))
+}
+
+/// A webhook, a workflow and Rocket.Chat each say so in their own way.
+pub(super) fn has_accepted(answer: &Answer) -> bool {
+    answer.text.trim() == "ok" || answer.json["ok"] == true || answer.json["success"] == true
 }
 
 /// Mattermost and Rocket.Chat take a word that starts with `@` for a mention, unless a space of no

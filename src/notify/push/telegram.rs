@@ -4,16 +4,10 @@ use anyhow::Context;
 use serde_json::json;
 
 use super::fit;
-use super::service::{
-    Post, Sending, Service, Urgency, drop_from_query, end_path_with, utf16_length,
-};
+use super::post::{Answer, Post};
+use super::service::{Sending, Service, Urgency, drop_from_query, end_path_with, utf16_length};
 
-pub const SERVICE: Service = Service {
-    name: "telegram",
-    domains: &["api.telegram.org"],
-    request,
-    has_accepted: |answer| answer.json["ok"] == true,
-};
+pub const SERVICE: Service = Service { name: "telegram", domains: &["api.telegram.org"], request };
 
 const MOST_CHARACTERS: usize = 4096;
 
@@ -34,7 +28,11 @@ fn request(sending: Sending<'_>) -> anyhow::Result<Post> {
     }
     // In a markup mode, one underscore in a reason would have the message refused.
     drop_from_query(&mut url, &["parse_mode", "text"]);
-    Ok(Post::json(url, body))
+    Ok(Post::json(url, body, has_accepted))
+}
+
+fn has_accepted(answer: &Answer) -> bool {
+    answer.json["ok"] == true
 }
 
 /// A proxy's own part of the path. A last segment such as `bot1:a` or `botTOKEN` is the bot's, and

@@ -119,8 +119,8 @@ fn what_speaks_as_slack_is_understood_and_pings_nobody() {
         (r#"{"success":false}"#, false),
     ] {
         let (status, json) = (net::StatusCode::OK, serde_json::from_str(text).unwrap_or_default());
-        let answer = service::Answer { status, text: text.to_owned(), json };
-        assert_eq!((slack::SERVICE.has_accepted)(&answer), is_accepted, "{text}");
+        let answer = post::Answer { status, text: text.to_owned(), json };
+        assert_eq!(slack::has_accepted(&answer), is_accepted, "{text}");
     }
     let body = post(&slack::SERVICE, "http://push.test", None, &failures(1, 3, "@all a@b ")).body;
     assert!(body.contains("@\u{200b}all a@b") && !body.contains("@all"), "{body}");
