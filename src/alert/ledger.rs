@@ -115,7 +115,8 @@ fn missed(compared: &Comparison<'_>, reason: Reason, is_off: bool) -> Option<Out
     }
 }
 
-/// Records a channel's answer. Returns a line for the log if this is its first failure in a row.
+/// Records a channel's answer. Returns a line for the log if this is its first failure in a row,
+/// or if the message missed some of its recipients.
 pub fn confirm(
     state: &mut State,
     channel: &ChannelId,
@@ -131,6 +132,11 @@ pub fn confirm(
             state.last_toast = toast.or(state.last_toast.take());
             accepted(state, channel, due, now);
             None
+        }
+        // Sending it again would repeat it to those who have it, so the shortfall is only logged.
+        Receipt::PartlyAccepted { cause, .. } => {
+            confirm(state, channel, due, Receipt::Accepted(None), clock);
+            return Some(Event::Fault(format!("{channel}: {cause}")));
         }
         // With no desktop, no toast of ours is on a screen, so an old recovery has nothing to
         // close.
@@ -214,6 +220,11 @@ fn drop_old_recoveries(
 
 pub enum Receipt {
     Accepted(Option<ToastId>),
+    /// The message went to some of its recipients, and not to all. The fields are as for `Failed`.
+    PartlyAccepted {
+        cause: String,
+        detail: String,
+    },
     /// There is no desktop to show a toast on. That is no fault, and the notification stays
     /// pending.
     NoDesktop,
@@ -224,7 +235,7 @@ pub enum Receipt {
         detail: String,
         /// How long the service asked us to wait before the next try.
         retry_after: Option<Duration>,
-        /// False for a push that never reached its server.
+        /// False for a push that never reached its server, and for a mail that was refused.
         may_have_arrived: bool,
     },
 }

@@ -338,6 +338,7 @@ pub enum NotifyCommand {
 Examples:
   trackt-health notify add phone https://ntfy.example.org/alerts --service ntfy
   trackt-health notify add chat --url-file ~/discord.url --on escalation
+  trackt-health notify add mail 'smtp://localhost?to=me@example.org'
   trackt-health notify add pager -- ~/bin/page-me"
     )]
     Add(Box<NewChannel>),

@@ -27,7 +27,7 @@ use crate::base::names;
 use crate::base::time_window::Windows;
 use crate::base::verdict::Verdict;
 use crate::sys::environment::Environment;
-use crate::sys::net::{self, CA_FILE};
+use crate::sys::net::CA_FILE;
 use crate::sys::{CommandLine, task};
 
 #[derive(Clone, Debug)]
@@ -89,6 +89,9 @@ impl Channel {
                 debug!("channel {}: not shown, because there is no desktop", self.id)
             }
             // Not the detail: under the timer, these lines are stored in the system's journal.
+            Receipt::PartlyAccepted { cause, .. } => {
+                debug!("channel {}: accepted in part: {cause}", self.id)
+            }
             Receipt::Failed { cause, .. } => debug!("channel {}: failed: {cause}", self.id),
         }
         receipt
@@ -125,15 +128,16 @@ pub const KEYS: &[KeyInfo] = &[
 pub const URL: Key<Url> = Key::new(
     "url",
     Takes::Text("URL"),
-    net::read_url,
-    "Push to this URL. It is treated as a secret, and never printed",
+    |item| push::parse_url(&values::string(item)?),
+    "Push to this URL, or mail through the server at an smtp:// or smtps:// one. It is treated as a secret, and never printed",
 )
 .positional();
 const URL_FILE: Key<PathBuf> = Key::path("url_file", "Push to the URL in this file");
 const SERVICE: Key<&Service> =
     Key::new("service", Takes::Choice(&SERVICE_NAMES), service, "The kind of service at the URL")
-        .with_computed_default("chosen by the URL's host name");
-const TOKEN_FILE: Key<PathBuf> = Key::path("token_file", "Log in with the token in this file");
+        .with_computed_default("chosen by the URL's scheme or host name");
+const TOKEN_FILE: Key<PathBuf> =
+    Key::path("token_file", "Log in with the token or password in this file");
 const COMMAND: Key<CommandLine> = Key::in_home(
     "command",
     Takes::Command,

@@ -104,7 +104,8 @@ fn deliver(setup: &Setup, channel: &ChannelId) -> Outcome {
     match channel.send(&Message::test(), None, &setup.env, Instant::now() + run::DELIVERY_LIMIT) {
         Receipt::Accepted(_) => Outcome::Accepted,
         Receipt::NoDesktop => Outcome::NoDesktop,
-        Receipt::Failed { cause, detail, .. } if detail.is_empty() => Outcome::Failed(cause),
-        Receipt::Failed { cause, detail, .. } => Outcome::Failed(format!("{cause}: {detail}")),
+        Receipt::Failed { cause, detail, .. } | Receipt::PartlyAccepted { cause, detail } => {
+            Outcome::Failed(if detail.is_empty() { cause } else { format!("{cause}: {detail}") })
+        }
     }
 }

@@ -22,6 +22,7 @@ mod jobs;
 mod laptop;
 mod logins;
 mod lost_config;
+mod mail;
 mod manual;
 mod metrics;
 mod muting;

@@ -5,6 +5,7 @@
 
 use serde_json::{Map, Value};
 use toml_edit::{Item, TableLike};
+use url::Url;
 
 use super::guess::{self, Name};
 use super::secrets::{Secrets, is_plain_word};
@@ -42,6 +43,14 @@ impl Secrets {
         let mut secrets = Self::default();
         secrets.add_from_text(url);
         secrets.add_push_urls(url);
+        // The search by form takes a login to end at the last `@`, which in a mail's URL is a
+        // recipient's.
+        if let Ok(parsed) = Url::parse(url.trim()) {
+            secrets.add(parsed.password().unwrap_or_default());
+            for (_, value) in parsed.query_pairs() {
+                secrets.add_unnamed(&value);
+            }
+        }
         secrets
     }
 

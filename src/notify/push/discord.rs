@@ -5,16 +5,20 @@ use url::Url;
 
 use super::fit;
 use super::post::{Answer, Post};
-use super::service::{Sending, Service, Urgency, drop_from_query, utf16_length};
-use crate::sys::net::StatusCode;
+use super::service::{Request, Sending, Service, Urgency, drop_from_query, utf16_length};
+use crate::sys::net::{StatusCode, WEB_SCHEMES};
 
-pub const SERVICE: Service =
-    Service { name: "discord", domains: &["discord.com", "discordapp.com"], request };
+pub const SERVICE: Service = Service {
+    name: "discord",
+    schemes: WEB_SCHEMES,
+    domains: &["discord.com", "discordapp.com"],
+    request,
+};
 
 const MOST_CHARACTERS: usize = 2000;
 const SUPPRESS_NOTIFICATIONS: u32 = 1 << 12;
 
-fn request(mut sending: Sending<'_>) -> anyhow::Result<Post> {
+fn request(mut sending: Sending<'_>) -> anyhow::Result<Request> {
     sending.refuse_token()?;
     use_current_api(&mut sending.url);
     // Without it, a message that Discord fails to save gives no error.
@@ -23,7 +27,7 @@ fn request(mut sending: Sending<'_>) -> anyhow::Result<Post> {
     let text = fit(sending.message, |text| utf16_length(&code_block(text)) <= MOST_CHARACTERS);
     let flags = if sending.urgency() == Urgency::Low { SUPPRESS_NOTIFICATIONS } else { 0 };
     let body = json!({ "content": code_block(&text), "flags": flags, "allowed_mentions": { "parse": [] } });
-    Ok(Post::json(sending.url, body, has_accepted))
+    Ok(Request::Post(Post::json(sending.url, body, has_accepted)))
 }
 
 fn has_accepted(answer: &Answer) -> bool {

@@ -4,14 +4,16 @@ use serde_json::json;
 
 use super::fit;
 use super::post::{Answer, Post};
-use super::service::{Sending, Service, Urgency, end_path_with};
+use super::service::{Request, Sending, Service, Urgency, end_path_with};
+use crate::sys::net::WEB_SCHEMES;
 
-pub const SERVICE: Service = Service { name: "gotify", domains: &[], request };
+pub const SERVICE: Service =
+    Service { name: "gotify", schemes: WEB_SCHEMES, domains: &[], request };
 
 /// Gotify states no limit, and a phone's notification has no use for more than this.
 const MOST_BYTES: usize = 4096;
 
-fn request(mut sending: Sending<'_>) -> anyhow::Result<Post> {
+fn request(mut sending: Sending<'_>) -> anyhow::Result<Request> {
     end_path_with(&mut sending.url, "message");
     // The app makes a sound from 4, and vibrates from 8.
     let priority = match sending.urgency() {
@@ -25,7 +27,7 @@ fn request(mut sending: Sending<'_>) -> anyhow::Result<Post> {
     if let Some(token) = sending.token {
         post.headers.insert("x-gotify-key", token.try_into()?);
     }
-    Ok(post)
+    Ok(Request::Post(post))
 }
 
 fn has_accepted(answer: &Answer) -> bool {

@@ -3,27 +3,31 @@
 mod discord;
 mod gotify;
 mod json;
+mod mail;
 mod ntfy;
 mod post;
 mod service;
 mod slack;
+mod smtp;
 mod telegram;
 
 use std::fmt;
 use std::path::PathBuf;
 use std::time::{Duration, Instant};
 
-use anyhow::anyhow;
+use anyhow::{anyhow, ensure};
 use url::Url;
 
-use self::post::Post;
-use self::service::Sending;
 pub use self::service::Service;
+use self::service::{Request, Sending};
 use super::message::{Message, headline, line};
 use crate::alert::notification::NotificationItem;
 use crate::alert::{Receipt, Trigger};
+use crate::base::redact::{self, Secrets};
 use crate::base::text;
 use crate::sys::net::{self, Address, Certificate, Client};
+
+const LONGEST_COMPLAINT: usize = 300;
 
 /// Every service. The config and the flags of `notify add` come from this.
 #[rustfmt::skip]
@@ -34,6 +38,7 @@ pub const SERVICES: &[Service] = &[
     discord::SERVICE,
     telegram::SERVICE,
     json::SERVICE,
+    smtp::SERVICE,
 ];
 
 pub const SERVICE_NAMES: [&str; SERVICES.len()] = {
@@ -50,7 +55,7 @@ pub const SERVICE_NAMES: [&str; SERVICES.len()] = {
 #[derive(Clone, Debug)]
 pub struct Push {
     pub url: UrlSource,
-    /// If it is `None`, the service is chosen by the URL's host.
+    /// If it is `None`, the service is chosen by the URL.
     pub service: Option<&'static Service>,
     pub token_file: Option<PathBuf>,
     pub ca_file: Option<PathBuf>,
@@ -67,7 +72,7 @@ impl Push {
     pub(super) fn send(&self, message: &Message, on: Trigger, deadline: Instant) -> Receipt {
         let deadline = deadline.min(Instant::now() + self.timeout);
         self.deliver(message, on, deadline)
-            .unwrap_or_else(|error| Receipt::failed(format!("{error:#}")))
+            .unwrap_or_else(|error| Receipt::failure(format!("{error:#}"), false))
     }
 
     pub fn service(&self) -> anyhow::Result<&'static Service> {
@@ -89,29 +94,46 @@ impl Push {
         self.request(token, &Message::test(), Trigger::Transition).map(drop)
     }
 
+    /// An error means that there was no request to send.
     fn deliver(
         &self,
         message: &Message,
         on: Trigger,
         deadline: Instant,
     ) -> anyhow::Result<Receipt> {
-        let request = self.request(self.token()?.as_deref(), message, on)?;
-        let client = Client { ca_file: self.ca_file.clone(), ..Client::default() };
-        Ok(request.send(self.service()?.name, &client, deadline))
+        Ok(match self.request(self.token()?.as_deref(), message, on)? {
+            Request::Post(post) => {
+                let client = Client { ca_file: self.ca_file.clone(), ..Client::default() };
+                post.send(self.service()?.name, &client, deadline)
+            }
+            Request::Mail(mail) => mail.send(self.ca_file.as_deref(), deadline),
+        })
     }
 
-    fn request(&self, token: Option<&str>, message: &Message, on: Trigger) -> anyhow::Result<Post> {
+    fn request(
+        &self,
+        token: Option<&str>,
+        message: &Message,
+        on: Trigger,
+    ) -> anyhow::Result<Request> {
         let service = self.service()?;
+        let url = self.url()?;
+        ensure!(
+            service.schemes.contains(&url.scheme()),
+            "{} needs a URL that starts with {}",
+            service.name,
+            net::list_schemes(service.schemes)
+        );
         // The JSON is a hook's, with all that is still bad.
         let is_json = service.name == json::SERVICE.name;
         let message = if is_json { message } else { &message.of_changes() };
-        (service.request)(Sending { url: self.url()?, token, message, on })
+        (service.request)(Sending { url, token, message, on })
     }
 
     fn url(&self) -> anyhow::Result<Url> {
         match &self.url {
             UrlSource::Given(url) => Ok(url.clone()),
-            UrlSource::File(file) => net::parse_url(&net::read_secret(file)?)
+            UrlSource::File(file) => parse_url(&net::read_secret(file)?)
                 .map_err(|cause| anyhow!("the line in {} {cause}", file.display())),
         }
     }
@@ -121,10 +143,31 @@ impl Push {
     }
 }
 
+/// Reads a URL that some service takes. An error finishes a sentence that starts with the key.
+pub fn parse_url(text: &str) -> Result<Url, String> {
+    let mut schemes: Vec<&str> =
+        SERVICES.iter().flat_map(|service| service.schemes).copied().collect();
+    schemes.sort_unstable();
+    schemes.dedup();
+    net::parse_url_with(&schemes, text)
+}
+
 fn service_at(url: &Url) -> anyhow::Result<&'static Service> {
+    let candidates: Vec<&Service> =
+        SERVICES.iter().filter(|service| service.schemes.contains(&url.scheme())).collect();
+    if let [only] = candidates[..] {
+        return Ok(only);
+    }
     let host = Address::of(url);
-    let found = SERVICES.iter().find(|it| it.domains.iter().any(|domain| host.is_under(domain)));
+    let found = candidates
+        .into_iter()
+        .find(|service| service.domains.iter().any(|domain| host.is_under(domain)));
     Ok(found.ok_or(UnknownService)?)
+}
+
+/// What a service said with a refusal, as one short line without `secrets`.
+fn quote_complaint(complaint: &str, secrets: &Secrets) -> String {
+    text::cut(&redact::line_without(secrets, complaint), LONGEST_COMPLAINT)
 }
 
 #[derive(Debug)]

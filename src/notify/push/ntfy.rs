@@ -5,11 +5,12 @@ use base64::prelude::{BASE64_STANDARD, Engine};
 
 use super::fit;
 use super::post::{Answer, Post};
-use super::service::{Sending, Service, Urgency};
-use crate::sys::net;
+use super::service::{Request, Sending, Service, Urgency};
 use crate::sys::net::header::AUTHORIZATION;
+use crate::sys::net::{self, WEB_SCHEMES};
 
-pub const SERVICE: Service = Service { name: "ntfy", domains: &["ntfy.sh"], request };
+pub const SERVICE: Service =
+    Service { name: "ntfy", schemes: WEB_SCHEMES, domains: &["ntfy.sh"], request };
 
 /// From this size on, a message is refused or becomes an attachment.
 const TOO_MANY_BYTES: usize = 4096;
@@ -17,7 +18,7 @@ const TOO_MANY_BYTES: usize = 4096;
 /// each push would replace the last.
 const AFTER_A_TOPIC: [&str; 7] = ["publish", "send", "trigger", "json", "sse", "raw", "ws"];
 
-fn request(sending: Sending<'_>) -> anyhow::Result<Post> {
+fn request(sending: Sending<'_>) -> anyhow::Result<Request> {
     let (mut url, topic) = (sending.url.clone(), sending.url.path().trim_end_matches('/'));
     ensure!(!topic.is_empty(), "an ntfy URL must end in a topic");
     url.set_path(match topic.rsplit_once('/') {
@@ -36,7 +37,7 @@ fn request(sending: Sending<'_>) -> anyhow::Result<Post> {
     if let Some(token) = sending.token {
         post.headers.insert(AUTHORIZATION, net::bearer(token)?);
     }
-    Ok(post)
+    Ok(Request::Post(post))
 }
 
 fn has_accepted(answer: &Answer) -> bool {

@@ -8,7 +8,7 @@ use time::format_description::well_known::Rfc2822;
 use url::Url;
 
 use crate::alert::Receipt;
-use crate::base::redact::{self, Secrets};
+use crate::base::redact::Secrets;
 use crate::base::text;
 use crate::sys::net::header::{AUTHORIZATION, CONTENT_TYPE, HeaderValue, RETRY_AFTER};
 use crate::sys::net::{self, Client, Headers, Response, StatusCode};
@@ -68,7 +68,6 @@ fn parts_of(url: &Url) -> Secrets {
 const COMPLAINTS: [&str; 4] = ["errorDescription", "description", "message", "error"];
 /// Where Discord and Telegram say how many seconds to wait.
 const WAITS: [&str; 2] = ["/retry_after", "/parameters/retry_after"];
-const LONGEST_COMPLAINT: usize = 300;
 
 /// Turns a service's reply into a receipt: accepted, or failed and why.
 fn receipt(
@@ -96,10 +95,9 @@ fn receipt(
         format!("it answered with {words}, but that is not how {service} confirms a message")
     };
     let wait = || wait_asked(response.header(&RETRY_AFTER).as_deref(), &answer.json);
-    let complaint = redact::line_without(url_parts, complaint(&answer));
     Receipt::Failed {
         cause,
-        detail: text::cut(&complaint, LONGEST_COMPLAINT),
+        detail: super::quote_complaint(complaint(&answer), url_parts),
         retry_after: (status == StatusCode::TOO_MANY_REQUESTS).then(wait).flatten(),
         may_have_arrived: true,
     }

@@ -2,6 +2,7 @@
 
 use url::Url;
 
+use super::mail::Mail;
 use super::post::Post;
 use crate::alert::Trigger;
 use crate::base::text;
@@ -13,10 +14,12 @@ const LONGEST_TITLE: usize = 250;
 #[derive(Debug)]
 pub struct Service {
     pub name: &'static str,
-    /// A URL at one of these, or under it, needs no `service` key.
+    /// A URL whose scheme no other service has needs no `service` key.
+    pub schemes: &'static [&'static str],
+    /// Nor does a URL at one of these, or under it.
     pub domains: &'static [&'static str],
     /// An error says what the URL or the token lacks, and quotes neither.
-    pub request: fn(Sending<'_>) -> anyhow::Result<Post>,
+    pub request: fn(Sending<'_>) -> anyhow::Result<Request>,
 }
 
 pub struct Sending<'a> {
@@ -24,6 +27,12 @@ pub struct Sending<'a> {
     pub token: Option<&'a str>,
     pub message: &'a Message,
     pub on: Trigger,
+}
+
+/// A message that is ready to go, in its service's protocol.
+pub enum Request {
+    Post(Post),
+    Mail(Mail),
 }
 
 #[derive(PartialEq, Eq)]

@@ -5,13 +5,17 @@ use serde_json::json;
 
 use super::fit;
 use super::post::{Answer, Post};
-use super::service::{Sending, Service, Urgency, drop_from_query, end_path_with, utf16_length};
+use super::service::{
+    Request, Sending, Service, Urgency, drop_from_query, end_path_with, utf16_length,
+};
+use crate::sys::net::WEB_SCHEMES;
 
-pub const SERVICE: Service = Service { name: "telegram", domains: &["api.telegram.org"], request };
+pub const SERVICE: Service =
+    Service { name: "telegram", schemes: WEB_SCHEMES, domains: &["api.telegram.org"], request };
 
 const MOST_CHARACTERS: usize = 4096;
 
-fn request(sending: Sending<'_>) -> anyhow::Result<Post> {
+fn request(sending: Sending<'_>) -> anyhow::Result<Request> {
     let is_silent = sending.urgency() == Urgency::Low;
     let Sending { mut url, token, message, .. } = sending;
     let chat = url.query_pairs().find(|(name, chat)| name == "chat_id" && !chat.is_empty());
@@ -28,7 +32,7 @@ fn request(sending: Sending<'_>) -> anyhow::Result<Post> {
     }
     // In a markup mode, one underscore in a reason would have the message refused.
     drop_from_query(&mut url, &["parse_mode", "text"]);
-    Ok(Post::json(url, body, has_accepted))
+    Ok(Request::Post(Post::json(url, body, has_accepted)))
 }
 
 fn has_accepted(answer: &Answer) -> bool {

@@ -1,5 +1,6 @@
 use serde_json::Value;
 
+use super::post::Post;
 use super::service::utf16_length;
 use super::*;
 use crate::alert::AlertId;
@@ -28,7 +29,12 @@ fn failing(count: usize, width: usize, reason: &str) -> Notification {
 
 fn post(service: &Service, url: &str, token: Option<&str>, message: &Message) -> Post {
     let url = url.parse().unwrap();
-    (service.request)(Sending { url, token, message, on: Trigger::Transition }).unwrap()
+    as_post((service.request)(Sending { url, token, message, on: Trigger::Transition }).unwrap())
+}
+
+fn as_post(request: Request) -> Post {
+    let Request::Post(post) = request else { panic!("it is no post") };
+    post
 }
 
 #[test]
@@ -140,7 +146,7 @@ fn a_push_takes_its_title_and_priority_from_what_changed() {
             timeout: Duration::ZERO,
         };
         let message = Message::new(&notification, "host", None, Moment::default());
-        let post = push.request(None, &message, Trigger::Transition).unwrap();
+        let post = as_post(push.request(None, &message, Trigger::Transition).unwrap());
         serde_json::from_str::<Value>(&post.body).unwrap()
     };
     for (kind, verdict, title, priority) in [

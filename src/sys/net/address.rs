@@ -93,17 +93,29 @@ pub fn read_url(item: &Item) -> Result<Url, String> {
     parse_url(&values::string(item)?)
 }
 
+pub const WEB_SCHEMES: &[&str] = &["http", "https"];
+
 pub fn parse_url(text: &str) -> Result<Url, String> {
-    let wanted = "must be a URL that starts with http:// or https://";
+    parse_url_with(WEB_SCHEMES, text)
+}
+
+pub fn parse_url_with(schemes: &[&str], text: &str) -> Result<Url, String> {
     match Url::parse(text.trim()) {
-        Ok(url) if is_web(&url) => Ok(url),
-        Ok(_) | Err(url::ParseError::RelativeUrlWithoutBase) => Err(wanted.to_owned()),
+        Ok(url) if schemes.contains(&url.scheme()) => Ok(url),
+        Ok(_) | Err(url::ParseError::RelativeUrlWithoutBase) => {
+            Err(format!("must be a URL that starts with {}", list_schemes(schemes)))
+        }
         Err(error) => Err(format!("is not a URL: {error}")),
     }
 }
 
+/// Such as `http:// or https://`.
+pub fn list_schemes(schemes: &[&str]) -> String {
+    format!("{}://", schemes.join(":// or "))
+}
+
 pub fn is_web(url: &Url) -> bool {
-    matches!(url.scheme(), "http" | "https")
+    WEB_SCHEMES.contains(&url.scheme())
 }
 
 /// Without its user, password, query and fragment.

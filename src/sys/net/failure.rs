@@ -24,6 +24,8 @@ pub enum Step {
     Connection,
     Proxy,
     Tls,
+    Greeting,
+    Login,
     Request,
     Content,
 }
@@ -62,7 +64,7 @@ impl Failure {
     /// Whether it came before there was a connection that could carry the request.
     pub fn precedes_request(&self) -> bool {
         let (Self::At(step, _) | Self::TimedOut(step)) = self else { return false };
-        matches!(step, Step::Name | Step::Connection | Step::Proxy | Step::Tls)
+        !matches!(step, Step::Request | Step::Content)
     }
 }
 
@@ -119,6 +121,8 @@ impl Display for Step {
             Self::Connection => "the connection",
             Self::Proxy => "the connection through the proxy",
             Self::Tls => "TLS",
+            Self::Greeting => "waiting for the server's greeting",
+            Self::Login => "the login",
             Self::Request => "the request",
             Self::Content => "reading the content",
         })

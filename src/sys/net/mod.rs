@@ -6,6 +6,8 @@ mod client;
 mod failure;
 mod http;
 mod proxy;
+pub mod smtp;
+mod stream;
 mod tls;
 mod trust;
 
@@ -19,7 +21,10 @@ use std::time::{Duration, Instant};
 use anyhow::{Context, anyhow, bail};
 pub use reqwest::{StatusCode, header};
 
-pub use self::address::{Address, has_route, is_on_the_internet, parse_url, read_url, shown};
+pub use self::address::{
+    Address, WEB_SCHEMES, has_route, is_on_the_internet, list_schemes, parse_url, parse_url_with,
+    read_url, shown,
+};
 pub use self::client::{CA_FILE, Client};
 use self::failure::Step;
 pub use self::failure::{Failure, tls_advice};
@@ -63,7 +68,7 @@ fn read_line(path: &Path) -> anyhow::Result<String> {
 /// How long an address may be silent before the next is tried beside it, as in RFC 8305.
 const HEAD_START: Duration = Duration::from_millis(250);
 
-/// A bare connection, for the `tcp` probe.
+/// A bare connection, for the `tcp` probe and for mail.
 pub fn connect(host: &Address, deadline: Instant) -> Result<TcpStream, Failure> {
     first_to_accept(address::addresses(host, deadline)?, deadline)
 }
