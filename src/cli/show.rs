@@ -7,7 +7,7 @@ use std::time::Duration;
 use serde::Serialize;
 use serde_json::{Map, Value};
 
-use super::history::{self, Incident};
+use super::history::incident;
 use super::status::{end_of_ack, part_rows};
 use super::terminal::{self, DIM, Exit, paint, say, wrong_usage};
 use super::which_files::warn_of_config_fault;
@@ -20,6 +20,7 @@ use crate::probe::KINDS;
 use crate::probe::job::{self, JobRecord, OK_EXIT, PastRun, declared_limits, stored};
 use crate::probe::peer::PeerCheck;
 use crate::run::overview::{self, CheckStatus, Label, Overview, Question};
+use crate::store::history::{self, Incident};
 use crate::store::outputs;
 use crate::sys::clock;
 
@@ -62,7 +63,7 @@ fn print(shown: &Shown, now: Moment) {
     }
     if !shown.incidents.is_empty() {
         say("\nIts last incidents:");
-        terminal::table(shown.incidents.iter().map(history::incident));
+        terminal::table(shown.incidents.iter().map(incident));
     }
     if let Some(output) = &shown.output {
         say("\nThe output of its last bad run:");
@@ -218,7 +219,7 @@ fn gather(setup: &Setup, typed: &str, now: Moment) -> anyhow::Result<Shown> {
         pending.reasons = hide(&pending.reasons);
     }
     // A history that cannot be read must not keep the rest from a person.
-    let history = history::gather(folder, config, INCIDENTS_WITHIN, now);
+    let history = history::gather(folder, config.stale_after, INCIDENTS_WITHIN, now);
     let mut incidents =
         history.or_log("read the history").map(|history| history.incidents).unwrap_or_default();
     incidents.retain(|incident| selection.includes(&incident.alert()));

@@ -3,6 +3,7 @@
 
 mod claim;
 pub mod folder;
+pub mod history;
 pub mod logs;
 pub mod migration;
 pub mod outputs;

@@ -1,94 +1,19 @@
-//! `history`.
+//! Replays `history.jsonl` into incidents and uptime.
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::ops::Range;
-use std::process::ExitCode;
 use std::time::Duration;
 
 use serde::Serialize;
 
-use super::arguments;
-use super::terminal::{self, Exit, paint, say, wrong_usage};
-use super::which_files::warn_of_config_fault;
+use super::folder::Folder;
+use super::logs::{self, Entry};
+use super::state_file::peek;
 use crate::alert::{AlertId, AlertSelection, Change, LastRun, State};
-use crate::base::moment::{Moment, span};
+use crate::base::moment::Moment;
 use crate::base::names::NoSuchCheck;
-use crate::base::text;
-use crate::base::typed_time::Side;
 use crate::base::verdict::Verdict;
-use crate::config::{Config, Setup};
-use crate::store;
-use crate::store::folder::Folder;
-use crate::store::logs::{self, Entry};
-use crate::sys::{self, clock};
-
-pub fn history(setup: &Setup, since: &str, json: bool, checks: &[String]) -> Exit {
-    let now = clock::now();
-    let length = now.since(arguments::moment("--since", since, Side::Past, now)?);
-    warn_of_config_fault(setup);
-    let config = setup.config();
-    let mut history = gather(&setup.folder, config, length, now)?;
-    history.keep_only(checks, config).map_err(wrong_usage)?;
-    if json {
-        terminal::say_json(&history)?
-    } else {
-        print(&history, length)
-    }
-    Ok(ExitCode::SUCCESS)
-}
-
-fn print(history: &History, length: Duration) {
-    say(format!("{} from {} to {}\n", history.host, history.from.brief(), history.to.brief()));
-    if history.checks.is_empty() {
-        return say("No run was recorded in this time.");
-    }
-    terminal::table(history.checks.iter().map(timeline));
-    let [ok, degraded, down] = [Verdict::Ok, Verdict::Degraded, Verdict::Down]
-        .map(|verdict| format!("{} {verdict}", mark(Some(verdict))));
-    say(format!(
-        "\n  {ok}  {degraded}  {down} or UNPARSEABLE  {} unobserved  (each mark is {})\n",
-        mark(None),
-        span(length / STRIP_CELLS)
-    ));
-    say(text::count(history.incidents.len(), "incident"));
-    terminal::table(history.incidents.iter().map(incident));
-}
-
-fn timeline(check: &CheckHistory) -> [String; 4] {
-    // Rounded down, so that 100% means no incident.
-    let uptime = check.uptime_percent.map_or_else(String::new, |percent| {
-        format!("{:6.2}% up", (percent * 100.0).floor() / 100.0)
-    });
-    let unobserved = Some(check.unobserved_seconds)
-        .filter(|&seconds| seconds > 0)
-        .map(|seconds| format!("{} unobserved", span(Duration::from_secs(seconds))));
-    [
-        check.name.clone(),
-        check.strip.iter().copied().map(mark).collect(),
-        uptime,
-        unobserved.unwrap_or_default(),
-    ]
-}
-
-/// A mark's height shows the verdict, so the strip can be read without colour.
-fn mark(verdict: Option<Verdict>) -> String {
-    paint(
-        terminal::style_of(verdict),
-        verdict.map_or('·', |verdict| ['▁', '▄', '█'][usize::from(verdict.rank())]),
-    )
-}
-
-pub(super) fn incident(incident: &Incident) -> [String; 5] {
-    let length = span(Duration::from_secs(incident.seconds))
-        + if incident.end.is_none() { " so far" } else { "" };
-    [
-        incident.start.brief(),
-        length,
-        terminal::verdict(incident.verdict),
-        incident.alert().to_string(),
-        text::one_line(&incident.cause),
-    ]
-}
+use crate::sys;
 
 /// Incidents, uptime and a strip for each check, replayed from the stored changes.
 #[derive(Serialize)]
@@ -136,9 +61,13 @@ impl Incident {
 
 impl History {
     /// Drops all but the named checks and parts. With no names it drops nothing.
-    fn keep_only(&mut self, typed: &[String], config: &Config) -> Result<(), NoSuchCheck> {
+    pub fn keep_only(
+        &mut self,
+        typed: &[String],
+        configured: Vec<String>,
+    ) -> Result<(), NoSuchCheck> {
         // A check that has been removed still has a past.
-        let checks = self.checks.iter().map(|check| check.name.clone()).chain(config.all_names());
+        let checks = self.checks.iter().map(|check| check.name.clone()).chain(configured);
         let checks = checks.map(|check| AlertId::of_check(&check));
         let selection = AlertSelection::of(typed, checks.chain(self.alerts.iter().cloned()))?;
         self.checks.retain(|check| selection.is_everything() || selection.touches(&check.name));
@@ -149,14 +78,14 @@ impl History {
 
 pub fn gather(
     folder: &Folder,
-    config: &Config,
+    stale_after: Duration,
     length: Duration,
     now: Moment,
 ) -> anyhow::Result<History> {
-    let state = store::peek(folder).unwrap_or_default();
+    let state = peek(folder).unwrap_or_default();
     let entries = logs::read(folder, &state)?;
     let last_run = LastRun::read(folder).latest(&state).map_or(now, |run| run.at);
-    let observed_until = if now.since(last_run) <= config.stale_after { now } else { last_run };
+    let observed_until = if now.since(last_run) <= stale_after { now } else { last_run };
     Ok(replay(entries, &state, now.minus(length)..now, observed_until))
 }
 
@@ -312,7 +241,7 @@ fn undo_leap(times: &mut [&mut Moment], gap_ends: &mut Vec<usize>, landed: Momen
     }
 }
 
-const STRIP_CELLS: u32 = 48;
+pub const STRIP_CELLS: u32 = 48;
 
 /// The period that is asked about, and which parts of it had runs. All checks share the gaps, so
 /// they are summed once.

@@ -1,0 +1,83 @@
+//! `history`.
+
+use std::process::ExitCode;
+use std::time::Duration;
+
+use super::arguments;
+use super::terminal::{self, Exit, paint, say, wrong_usage};
+use super::which_files::warn_of_config_fault;
+use crate::base::moment::span;
+use crate::base::text;
+use crate::base::typed_time::Side;
+use crate::base::verdict::Verdict;
+use crate::config::Setup;
+use crate::store::history::{self, CheckHistory, History, Incident, STRIP_CELLS};
+use crate::sys::clock;
+
+pub fn history(setup: &Setup, since: &str, json: bool, checks: &[String]) -> Exit {
+    let now = clock::now();
+    let length = now.since(arguments::moment("--since", since, Side::Past, now)?);
+    warn_of_config_fault(setup);
+    let config = setup.config();
+    let mut history = history::gather(&setup.folder, config.stale_after, length, now)?;
+    history.keep_only(checks, config.all_names()).map_err(wrong_usage)?;
+    if json {
+        terminal::say_json(&history)?
+    } else {
+        print(&history, length)
+    }
+    Ok(ExitCode::SUCCESS)
+}
+
+fn print(history: &History, length: Duration) {
+    say(format!("{} from {} to {}\n", history.host, history.from.brief(), history.to.brief()));
+    if history.checks.is_empty() {
+        return say("No run was recorded in this time.");
+    }
+    terminal::table(history.checks.iter().map(timeline));
+    let [ok, degraded, down] = [Verdict::Ok, Verdict::Degraded, Verdict::Down]
+        .map(|verdict| format!("{} {verdict}", mark(Some(verdict))));
+    say(format!(
+        "\n  {ok}  {degraded}  {down} or UNPARSEABLE  {} unobserved  (each mark is {})\n",
+        mark(None),
+        span(length / STRIP_CELLS)
+    ));
+    say(text::count(history.incidents.len(), "incident"));
+    terminal::table(history.incidents.iter().map(incident));
+}
+
+fn timeline(check: &CheckHistory) -> [String; 4] {
+    // Rounded down, so that 100% means no incident.
+    let uptime = check.uptime_percent.map_or_else(String::new, |percent| {
+        format!("{:6.2}% up", (percent * 100.0).floor() / 100.0)
+    });
+    let unobserved = Some(check.unobserved_seconds)
+        .filter(|&seconds| seconds > 0)
+        .map(|seconds| format!("{} unobserved", span(Duration::from_secs(seconds))));
+    [
+        check.name.clone(),
+        check.strip.iter().copied().map(mark).collect(),
+        uptime,
+        unobserved.unwrap_or_default(),
+    ]
+}
+
+/// A mark's height shows the verdict, so the strip can be read without colour.
+fn mark(verdict: Option<Verdict>) -> String {
+    paint(
+        terminal::style_of(verdict),
+        verdict.map_or('·', |verdict| ['▁', '▄', '█'][usize::from(verdict.rank())]),
+    )
+}
+
+pub(super) fn incident(incident: &Incident) -> [String; 5] {
+    let length = span(Duration::from_secs(incident.seconds))
+        + if incident.end.is_none() { " so far" } else { "" };
+    [
+        incident.start.brief(),
+        length,
+        terminal::verdict(incident.verdict),
+        incident.alert().to_string(),
+        text::one_line(&incident.cause),
+    ]
+}
