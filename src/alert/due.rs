@@ -24,7 +24,7 @@ pub struct Due {
     /// trouble.
     pub(super) last_sent: BTreeMap<AlertId, Option<LastSent>>,
     /// Stays the same while there is nothing new to say, so that a retry can be recognised.
-    pub(super) digest: String,
+    pub(super) fingerprint: String,
     why: Vec<(AlertId, Reason)>,
 }
 
@@ -68,7 +68,7 @@ pub fn due(state: &State, rules: &Rules, id: &ChannelId, clock: &Clock) -> Resul
     let mut alerts = reason::compare(state, rules, channel, ledger, now);
     alerts.retain(|compared| !awaits_removal(compared, rules));
     let mut due = changes(&alerts, now)?;
-    if let Some(until) = retry::backs_off_until(id, ledger, &due.digest, now) {
+    if let Some(until) = retry::backs_off_until(id, ledger, &due.fingerprint, now) {
         return Err(Withheld::BackingOff { until });
     }
     // A push of a recovery is silent, so it must not put off the reminder of what is still bad.
@@ -121,7 +121,7 @@ fn changes(alerts: &[Comparison<'_>], now: Moment) -> Result<Due, Withheld> {
     due.notification.muted = muted_checks.len();
     due.notification.changes = worst_first(due.notification.changes, NotificationItem::severity);
     due.notification.still = worst_first(due.notification.still, NotificationItem::severity);
-    due.digest = base::digest(&serde_json::to_vec(&gist).unwrap_or_default());
+    due.fingerprint = base::digest(&serde_json::to_vec(&gist).unwrap_or_default());
     if gist.is_empty() { Err(Withheld::NothingToSend(silences)) } else { Ok(due) }
 }
 

@@ -146,7 +146,7 @@ pub fn confirm(
             None
         }
         Receipt::Failed { cause, retry_after, may_have_arrived, .. } => {
-            retry::failed(ledger, &due.digest, retry_after, may_have_arrived, clock);
+            retry::failed(ledger, &due.fingerprint, retry_after, may_have_arrived, clock);
             Some(cause)
         }
     };

@@ -8,26 +8,27 @@ use super::id::ChannelId;
 use super::state::ledger::{Ledger, Retry};
 use crate::base::moment::{HOUR, Moment};
 
-/// One digest is tried on every run for this long, and after that once in this long.
+/// One message is tried on every run for this long, and after that once in this long.
 const BACK_OFF: Duration = HOUR;
 const LONGEST_PAUSE: Duration = HOUR;
 
 /// When the wait ends, if the notification that the channel last refused is not to be tried yet.
 pub fn waits_until(channel: &ChannelId, ledger: &Ledger, now: Moment) -> Option<Moment> {
-    let refused = &ledger.retry.as_ref()?.digest;
+    let refused = &ledger.retry.as_ref()?.fingerprint;
     paused_until(ledger, now).max(backs_off_until(channel, ledger, refused, now))
 }
 
-/// If the channel has been refusing this same digest for an hour, when it is tried next.
+/// If the channel has been refusing this same message for an hour, when it is tried next.
 pub(super) fn backs_off_until(
     channel: &ChannelId,
     ledger: &Ledger,
-    digest: &str,
+    fingerprint: &str,
     now: Moment,
 ) -> Option<Moment> {
     // Toasts never back off: one that was refused was not shown, and a repeat replaces the first.
     let retry = ledger.retry.as_ref().filter(|_| *channel != ChannelId::Toast)?;
-    let has_kept_failing = retry.digest == digest && retry.last.apart(retry.first) >= BACK_OFF;
+    let has_kept_failing =
+        retry.fingerprint == fingerprint && retry.last.apart(retry.first) >= BACK_OFF;
     (has_kept_failing && now.apart(retry.last) < BACK_OFF).then(|| retry.last.plus(BACK_OFF))
 }
 
@@ -39,7 +40,7 @@ pub(super) fn paused_until(ledger: &Ledger, now: Moment) -> Option<Moment> {
 
 pub(super) fn failed(
     ledger: &mut Ledger,
-    digest: &str,
+    fingerprint: &str,
     pause: Option<Duration>,
     may_have_arrived: bool,
     clock: &Clock,
@@ -53,9 +54,9 @@ pub(super) fn failed(
         let tried = retry.last.since(retry.first).min(BACK_OFF - Duration::from_secs(1));
         now.since(retry.first).saturating_sub(tried)
     };
-    let same = ledger.retry.take().filter(|retry| retry.digest == digest);
+    let same = ledger.retry.take().filter(|retry| retry.fingerprint == fingerprint);
     ledger.retry = Some(Retry {
-        digest: digest.to_owned(),
+        fingerprint: fingerprint.to_owned(),
         first: same.map_or(now, |retry| retry.first.plus(untried(&retry))),
         last: now,
         not_before: pause.map(|pause| now.plus(pause.min(LONGEST_PAUSE))),

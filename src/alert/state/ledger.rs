@@ -75,8 +75,9 @@ pub struct Unsent {
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 #[cfg_attr(test, derive(schemars::JsonSchema))]
 pub struct Retry {
-    /// A digest of the notification that the channel refused.
-    pub digest: String,
+    /// Identifies the message that the channel refused.
+    #[serde(rename = "digest")]
+    pub fingerprint: String,
     /// The first and the last attempt to send that notification. The first is put forward by any
     /// time between two attempts beyond `stale_after`, such as a night asleep, and by time in
     /// which the server could not be reached.
