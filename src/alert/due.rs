@@ -4,9 +4,10 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::fmt;
 
 use super::clock::Clock;
+use super::digest::{Digest, timing};
 use super::id::{AlertId, ChannelId};
 use super::notification::{Kind, Notification, NotificationItem, WholeCheck, describe, of_trouble};
-use super::reason::{self, Comparison, Reason, Silence, is_routed, may_be_down};
+use super::reason::{self, Comparison, Reason, Silence, is_inhibited, is_routed, may_be_down};
 use super::retry;
 use super::rules::{ChannelRules, Rules, Trigger};
 use super::state::State;
@@ -20,6 +21,8 @@ use crate::base::verdict::worst_first;
 #[derive(Default)]
 pub struct Due {
     pub notification: Notification,
+    /// If it is present, it is the whole message, and the ledger learns nothing of any alert.
+    pub digest: Option<Digest>,
     /// What the ledger is to hold for each listed alert if the channel accepts. `None` is no
     /// trouble.
     pub(super) last_sent: BTreeMap<AlertId, Option<LastSent>>,
@@ -78,6 +81,35 @@ pub fn due(state: &State, rules: &Rules, id: &ChannelId, clock: &Clock) -> Resul
     }
     add_whole_checks(&mut due.notification, state, rules, channel, ledger);
     Ok(due)
+}
+
+/// Like [`due`], for a timer run, which also sends digests. A digest waits behind a change that the
+/// channel has yet to accept, so the two never take turns at failing.
+pub fn due_at_run(
+    state: &State,
+    rules: &Rules,
+    id: &ChannelId,
+    clock: &Clock,
+) -> Result<Due, Withheld> {
+    let no_change = match due(state, rules, id, clock) {
+        Err(no_change @ Withheld::NothingToSend(_)) => no_change,
+        other => return other,
+    };
+    let now = clock.now();
+    let channel = rules.channel(id).ok_or(Withheld::SwitchedOff)?;
+    let ledger = state.ledgers.get(id).ok_or(Withheld::SwitchedOff)?;
+    let since = match &ledger.digest {
+        Some(mark) if mark.is_owed && channel.digest.is_some() => {
+            timing::start_of_period(mark, now)
+        }
+        _ => return Err(no_change),
+    };
+    if let Some(until) = retry::backs_off_until(id, ledger, timing::FINGERPRINT, now) {
+        return Err(Withheld::BackingOff { until });
+    }
+    let mut digest = Digest::of(state, rules, channel, ledger, since, now);
+    add_whole_checks(&mut digest.unmuted, state, rules, channel, ledger);
+    Ok(Due { digest: Some(digest), fingerprint: timing::FINGERPRINT.to_owned(), ..Due::default() })
 }
 
 /// Only a run drops the record of a removed check. Until then its verdict is nobody's news.
@@ -151,9 +183,7 @@ fn add_whole_checks(
 fn everything(state: &State, rules: &Rules, channel: &ChannelRules) -> Notification {
     let mut notification = Notification::default();
     for (id, alert) in state.firing() {
-        let inhibitor =
-            alert.inhibited_by().filter(|other| is_routed(rules, channel, &other.check));
-        if inhibitor.and_then(|other| state.alert(other)).is_some_and(Alert::in_trouble) {
+        if is_inhibited(alert, state, rules, channel) {
             continue;
         }
         // An outage that has reached the channel's `at_least` is listed until it ends.
@@ -184,6 +214,9 @@ fn everything(state: &State, rules: &Rules, channel: &ChannelRules) -> Notificat
 
 impl fmt::Display for Due {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        if self.digest.is_some() {
+            return f.write_str("its digest is due");
+        }
         write_list(f, &self.why, "it is called on every run")
     }
 }

@@ -3,6 +3,7 @@
 use std::time::Duration;
 
 use super::clock::Clock;
+use super::digest::timing;
 use super::due::{BURST, Due};
 use super::event::Event;
 use super::id::{AlertId, ChannelId};
@@ -155,6 +156,9 @@ pub fn confirm(
 
 fn accepted(state: &mut State, channel: &ChannelId, due: &Due, now: Moment) {
     let Some(ledger) = state.ledgers.get_mut(channel) else { return };
+    if due.digest.is_some() {
+        return timing::note_accepted(ledger, now);
+    }
     // A hook that is called on every run is sent no changes, and must leave the state as it is.
     if !due.notification.changes.is_empty() {
         ledger.recent.push(now);

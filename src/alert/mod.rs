@@ -19,6 +19,7 @@
 
 mod changes;
 pub mod clock;
+pub mod digest;
 pub mod due;
 pub mod escalation;
 pub mod event;
@@ -109,6 +110,9 @@ pub fn tick(state: &mut State, tick: &Tick<'_>, observations: &Observations) -> 
     }
     ledger::open_missing(state, rules);
     ledger::note_patterns(state, rules, &tick.clock);
+    if tick.is_run() {
+        digest::timing::note_owed(state, rules, &tick.clock);
+    }
     mute::end_snoozes(state, run.at);
     mute::end_timed_acks(state, run.at);
 

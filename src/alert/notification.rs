@@ -13,23 +13,19 @@ use super::state::record::{Alert, Outage, Trouble};
 use crate::base::moment::Moment;
 use crate::base::verdict::{Reasons, Verdict};
 
-#[derive(Clone, Debug, Default, PartialEq, Serialize)]
+#[derive(Clone, Debug, Default, PartialEq)]
 pub struct Notification {
     /// What this channel has not been sent, worst first.
     pub changes: Vec<NotificationItem>,
     /// All else that is bad and not muted, because an earlier message may have gone unread.
     pub still: Vec<NotificationItem>,
     /// How each listed check stands as a whole.
-    #[serde(skip)]
     pub checks: BTreeMap<String, WholeCheck>,
     /// How many checks have trouble that is left out. While any has, a recovery is no all-clear.
-    #[serde(skip)]
     pub muted: usize,
     /// Nor is it while any check has never had a reading.
-    #[serde(skip)]
     pub never_checked: Vec<String>,
     /// Nor while this channel's routing leaves out an alert.
-    #[serde(skip)]
     pub is_partial: bool,
 }
 

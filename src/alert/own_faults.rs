@@ -129,7 +129,8 @@ fn of_patterns(state: &State, hook: &ChannelRules, clock: &Clock) -> Option<Read
 /// since one failure followed by no attempt is not an hour of failing.
 fn lasting_fault<'a>(state: &'a State, hook: &ChannelRules, clock: &Clock) -> Option<&'a Fault> {
     let (fault, ledger) = (state.faults.get(&(&hook.id).into())?, state.ledgers.get(&hook.id)?);
-    let has_unsent = hook.on == Trigger::Run || !ledger.unsent.is_empty();
+    let has_unsent =
+        hook.on == Trigger::Run || !ledger.unsent.is_empty() || ledger.is_owed_digest();
     // A channel is not tried during its quiet hours, so they must not count toward reporting it as
     // failing.
     let has_lasted =

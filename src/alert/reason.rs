@@ -272,15 +272,25 @@ pub fn watched_record<'a>(
     channel: &ChannelRules,
     ledger: &Ledger,
 ) -> Option<&'a Record> {
-    // A hook is not notified of its own failure. But one whose `checks` match nothing works, and
-    // may be the only channel.
-    let is_own_failure = channel.id.own_check().as_deref() == Some(check)
-        && ledger.unmatched_since().is_none()
-        && !ledger.verdict_of(check).is_bad();
     let can_qualify =
         channel.on != Trigger::Escalation || rules.policy_of(check).escalate_after.is_some();
-    let is_wanted = !is_own_failure && can_qualify && is_routed(rules, channel, check);
+    let is_wanted =
+        !is_own_failure(check, channel, ledger) && can_qualify && is_routed(rules, channel, check);
     state.checks.get(check).filter(|record| record.may_alert() && is_wanted)
+}
+
+/// A hook is not notified of its own failure. But one whose `checks` match nothing works, and may be
+/// the only channel.
+pub fn is_own_failure(check: &str, channel: &ChannelRules, ledger: &Ledger) -> bool {
+    channel.id.own_check().as_deref() == Some(check)
+        && ledger.unmatched_since().is_none()
+        && !ledger.verdict_of(check).is_bad()
+}
+
+/// Whether another alert that goes to this channel tells of the same trouble.
+pub fn is_inhibited(alert: &Alert, state: &State, rules: &Rules, channel: &ChannelRules) -> bool {
+    let inhibitor = alert.inhibited_by().filter(|other| is_routed(rules, channel, &other.check));
+    inhibitor.and_then(|other| state.alert(other)).is_some_and(Alert::in_trouble)
 }
 
 fn qualifies(id: &AlertId, record: &Record, rules: &Rules, channel: &ChannelRules) -> bool {

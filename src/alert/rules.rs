@@ -7,6 +7,7 @@ use serde::Serialize;
 
 use super::id::{ChannelId, HOOK_PREFIX};
 use crate::base::time_window::Windows;
+use crate::base::typed_time::RecurringTime;
 use crate::base::verdict::Verdict;
 
 /// Checks that we make up to report our own faults.
@@ -51,6 +52,7 @@ pub struct ChannelRules {
     /// A channel that is switched off is sent nothing, but its ledger still records what it misses.
     pub enabled: bool,
     pub routing: Routing,
+    pub digest: Option<RecurringTime>,
     /// Whether a message with only recoveries arrives without a sound, as a push does.
     pub has_silent_recoveries: bool,
 }

@@ -1,6 +1,7 @@
 //! A point in time as a person types it: a length such as `2h`, a time of day such as `8am`, a day
 //! such as `friday` or `2027-03-01`, or a day with a time.
 
+use std::fmt;
 use std::time::{Duration, SystemTime};
 
 use time::macros::format_description;
@@ -76,6 +77,44 @@ impl TypedTime {
             return Err("must be at most ten years from now".to_owned());
         }
         Ok(found)
+    }
+}
+
+/// A time that comes every day, such as `09:00`, or every week, such as `Mon 09:00`.
+#[derive(Clone, Copy, Debug)]
+pub struct RecurringTime {
+    /// With Monday as 0.
+    weekday: Option<u8>,
+    time: Time,
+}
+
+impl RecurringTime {
+    /// An error finishes a sentence that starts with the key.
+    pub fn parse(text: &str) -> Result<Self, String> {
+        match on_calendar(&text.trim().to_lowercase()) {
+            Some((Day::Any, time)) => Ok(Self { weekday: None, time }),
+            Some((Day::OfWeek(number), time)) => Ok(Self { weekday: Some(number), time }),
+            _ => Err(format!(
+                "must be a time of day such as \"09:00\", or one weekday with a time such as \
+                 \"Mon 09:00\", not \"{text}\""
+            )),
+        }
+    }
+
+    /// Its first time that is later than `moment`.
+    pub fn after(self, moment: Moment, zone: Zone) -> Option<Moment> {
+        let day = self.weekday.map_or(Day::Any, Day::OfWeek);
+        TypedTime::OnCalendar(day, self.time).resolve(Side::Future, moment, zone).ok()
+    }
+}
+
+impl fmt::Display for RecurringTime {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        if let Some(number) = self.weekday {
+            let name = DAYS[usize::from(number)];
+            write!(f, "{}{} ", name[..1].to_uppercase(), &name[1..3])?;
+        }
+        write!(f, "{:02}:{:02}", self.time.hour(), self.time.minute())
     }
 }
 
@@ -175,6 +214,26 @@ mod tests {
             ("2026-03-29 02:30", Past, "03-29 01:30"),
         ] {
             assert_eq!(resolved(text, side).as_deref(), Ok(utc), "{text}");
+        }
+    }
+
+    #[test]
+    fn a_recurring_time_comes_once_even_when_the_clocks_change() {
+        for (text, after, wanted) in [
+            ("Mon 09:00", "08-10T06:59", ["08-10T07:00", "08-17T07:00"]),
+            ("mon 9am", "10-19T07:00", ["10-26T08:00", "11-02T08:00"]),
+            ("02:30", "03-28T12:00", ["03-29T01:30", "03-30T00:30"]),
+            ("02:30", "10-24T12:00", ["10-25T00:30", "10-26T01:30"]),
+        ] {
+            let time = RecurringTime::parse(text).unwrap();
+            let mut moment = format!("2026-{after}:00Z").try_into().unwrap();
+            for wanted in wanted {
+                moment = time.after(moment, Zone(berlin)).unwrap();
+                assert_eq!(&String::from(moment)[5..16], wanted, "{text}");
+            }
+        }
+        for text in ["", "7d", "tomorrow 09:00", "2026-08-10", "Mon,Thu 09:00", "25:00"] {
+            assert!(RecurringTime::parse(text).is_err(), "{text}");
         }
     }
 

@@ -66,7 +66,7 @@ fn list(setup: &Setup) -> ExitCode {
 }
 
 /// Neither a URL nor a command is shown: each may be a secret.
-fn row(channel: &Channel) -> [String; 3] {
+fn row(channel: &Channel) -> [String; 4] {
     let kind = match &channel.transport {
         Transport::Push(push) => push.service().map_or("push", |service| service.name),
         Transport::Command(_) => "command",
@@ -77,5 +77,6 @@ fn row(channel: &Channel) -> [String; 3] {
         channel.id.to_string().replacen(HOOK_PREFIX, "", 1),
         kind.to_owned(),
         on.map(|(word, _)| format!("on {word}")).unwrap_or_default(),
+        channel.digest.map(|time| format!("digest {time}")).unwrap_or_default(),
     ]
 }

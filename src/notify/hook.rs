@@ -58,7 +58,7 @@ impl Hook {
         process
             .stdin(stdin)
             .env("TRACKT_HEALTH_MESSAGE", &message.text)
-            .env("TRACKT_HEALTH_VERDICT", message.entries.verdict_word());
+            .env("TRACKT_HEALTH_VERDICT", message.verdict_word());
         command::run_hook(&mut process, deadline)
     }
 }

@@ -4,6 +4,7 @@ use std::path::Path;
 
 use serde::Serialize;
 
+use super::digest::Report;
 use super::group;
 use crate::alert::Trigger;
 use crate::alert::notification::{Kind, Notification, NotificationItem};
@@ -19,13 +20,14 @@ const MOST_STILL_NAMED: usize = 8;
 
 #[derive(Clone)]
 pub struct Message {
-    /// An item for each line of the text.
+    /// An item for each line of the text. A digest has none.
     pub notification: Notification,
     /// An item for each check, as a program gets them.
     pub entries: Notification,
     pub host: String,
     pub at: Moment,
     pub is_test: bool,
+    pub digest: Option<Report>,
     /// The worst thing that is wrong, since a title may be all that is seen. It is made of names
     /// and verdicts, never of reasons.
     pub title: String,
@@ -41,10 +43,22 @@ struct Payload<'a> {
     verdict: &'a str,
     host: &'a str,
     message: &'a str,
-    on: Trigger,
+    on: Occasion,
     test: bool,
-    #[serde(flatten)]
-    notification: &'a Notification,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    changes: Option<&'a [NotificationItem]>,
+    still: &'a [NotificationItem],
+    #[serde(skip_serializing_if = "Option::is_none")]
+    digest: Option<&'a Report>,
+}
+
+/// What a message is sent for.
+#[derive(Serialize)]
+#[serde(rename_all = "lowercase")]
+enum Occasion {
+    Digest,
+    #[serde(untagged)]
+    Trigger(Trigger),
 }
 
 impl Message {
@@ -54,6 +68,22 @@ impl Message {
         let lines =
             Self::with_remark(group::lines(alerts), host, leftover.map(leftover_advice), at);
         Self { entries: group::entries(alerts), ..lines }
+    }
+
+    pub fn of_digest(report: Report, host: &str, at: Moment) -> Self {
+        let title = format!("{host}: {}", report.title());
+        let lines = report.lines(&group::lines(&report.digest.unmuted).still);
+        Self {
+            notification: Notification::default(),
+            entries: group::entries(&report.digest.unmuted),
+            host: host.to_owned(),
+            at,
+            is_test: false,
+            digest: Some(report),
+            text: format!("{title}\n{}", lines.join("\n")),
+            title,
+            remark: None,
+        }
     }
 
     /// The message for a push, which replaces no earlier one: the changes, and one line that names
@@ -90,19 +120,30 @@ impl Message {
             host: host.to_owned(),
             at,
             is_test: false,
+            digest: None,
+        }
+    }
+
+    /// The worst verdict in it, as a hook gets it.
+    pub(super) fn verdict_word(&self) -> &'static str {
+        match &self.digest {
+            Some(report) => report.digest.verdict_word(),
+            None => self.entries.verdict_word(),
         }
     }
 
     /// One line, for a hook's standard input and the `json` service.
     pub(super) fn json(&self, on: Trigger) -> serde_json::Result<String> {
-        let Self { entries: notification, host, is_test, text, .. } = self;
+        let is_digest = self.digest.is_some();
         let payload = Payload {
-            verdict: notification.verdict_word(),
-            host,
-            message: text,
-            on,
-            test: *is_test,
-            notification,
+            verdict: self.verdict_word(),
+            host: &self.host,
+            message: &self.text,
+            on: if is_digest { Occasion::Digest } else { Occasion::Trigger(on) },
+            test: self.is_test,
+            changes: if is_digest { None } else { Some(&self.entries.changes) },
+            still: &self.entries.still,
+            digest: self.digest.as_ref(),
         };
         Ok(serde_json::to_string(&payload)? + "\n")
     }
@@ -117,6 +158,7 @@ impl Message {
             host,
             at: Moment::default(),
             is_test: true,
+            digest: None,
             text: format!("{title}. {remark}"),
             title,
             remark: Some(remark.to_owned()),

@@ -2,6 +2,7 @@
 //! send, and when, is decided in `alert/`.
 
 pub mod attention;
+pub mod digest;
 mod group;
 mod hook;
 pub mod message;
@@ -25,6 +26,7 @@ use crate::alert::{ChannelId, Receipt, ToastId, Trigger};
 use crate::base::keys::{ConfigError, Key, KeyInfo, Section, Takes, values};
 use crate::base::names;
 use crate::base::time_window::Windows;
+use crate::base::typed_time::RecurringTime;
 use crate::base::verdict::Verdict;
 use crate::sys::environment::Environment;
 use crate::sys::net::CA_FILE;
@@ -36,6 +38,7 @@ pub struct Channel {
     pub on: Trigger,
     pub enabled: bool,
     pub routing: Routing,
+    pub digest: Option<RecurringTime>,
     pub transport: Transport,
 }
 
@@ -54,6 +57,7 @@ impl Channel {
             on: Trigger::Transition,
             enabled,
             routing,
+            digest: None,
             transport: Transport::Toast,
         }
     }
@@ -64,6 +68,7 @@ impl Channel {
             on: self.on,
             enabled: self.enabled,
             routing: self.routing.clone(),
+            digest: self.digest,
             has_silent_recoveries: matches!(self.transport, Transport::Push(_)),
         }
     }
@@ -122,6 +127,7 @@ pub const KEYS: &[KeyInfo] = &[
     CHECKS.info,
     AT_LEAST.info,
     QUIET.info,
+    DIGEST.info,
     TIMEOUT.info,
 ];
 
@@ -151,6 +157,12 @@ const ON: Key<Trigger> = Key::new(
     "When to notify: at each change of verdict, only for escalated checks, or after every run",
 )
 .by_default("transition");
+const DIGEST: Key<RecurringTime> = Key::new(
+    "digest",
+    Takes::Text("TIME"),
+    |item| RecurringTime::parse(&values::string(item)?),
+    "Also send a silent summary at this time, such as 'Mon 09:00' or 09:00, even if all is well",
+);
 const TIMEOUT: Key<Duration> =
     Key::duration("timeout", "How long the push or hook may take before it counts as failed")
         .by_default("60s");
@@ -165,8 +177,20 @@ pub const TRIGGERS: [(&str, Trigger); 3] = [
 pub fn read(name: &str, mut section: Section<'_>) -> Result<Channel, ConfigError> {
     let on = section.get(&ON)?;
     let routing = read_routing(&mut section)?;
+    let digest = section.take(&DIGEST)?;
+    // A dead man's switch would take a digest for a ping, and its pings would hide a failed digest.
+    if on == Trigger::Run {
+        section.forbid(&DIGEST.info, "does not go with a channel that is called at every run")?;
+    }
     let transport = read_transport(section)?;
-    Ok(Channel { id: ChannelId::Hook(name.to_owned()), on, enabled: true, routing, transport })
+    Ok(Channel {
+        id: ChannelId::Hook(name.to_owned()),
+        on,
+        enabled: true,
+        routing,
+        digest,
+        transport,
+    })
 }
 
 /// Takes the last of the keys, so that a misspelt one is reported before a missing one.

@@ -156,7 +156,7 @@ pub fn dry_run(setup: &Setup) -> DryRun {
     let lines = entries.filter(|(file, _)| *file == LogFile::AlertsLog).map(|(_, line)| line);
     let due = config.channels.iter().filter(|channel| observed.due(&state, channel).is_some());
     let title = |channel: &Channel| {
-        let (_, message) = observed.compose(&state, channel)?;
+        let (_, message) = observed.compose(&state, channel, folder)?;
         Some((channel.id.to_string(), message.title))
     };
     DryRun {

@@ -2,6 +2,7 @@
 
 pub mod checks;
 mod dead_timer;
+mod digest;
 pub mod edits;
 pub mod job;
 pub mod manual;
@@ -19,6 +20,7 @@ pub use self::dead_timer::note_uninstall;
 pub use self::manual::{DryRun, dry_run};
 use self::observed::{Observed, observe, seed};
 use crate::alert::due::{Due, Sender, Standing};
+use crate::alert::state::ledger::Ledger;
 use crate::alert::{
     ChannelId, LastRun, OwnFile, Receipt, ToastId, Trigger, ledger, mute, own_faults,
 };
@@ -235,14 +237,23 @@ impl Delivery<'_> {
                 log::debug!("channel {id}: left to the timer: it is busy");
                 return;
             }
-            let outgoing = self
-                .in_turn(shared, |observed, transaction| self.compose(id, observed, transaction));
-            let Some(Outgoing { channel, due, message, replaces }) = outgoing else { return };
-            let receipt = channel.send(&message, replaces, &self.setup.env, self.deadline);
-            self.in_turn(shared, |observed, transaction| {
-                self.confirm(id, &due, receipt, observed, transaction)
-            });
+            let digest_is_next = self.send_next(id, shared);
+            if digest_is_next {
+                self.send_next(id, shared);
+            }
         });
+    }
+
+    /// Sends one message. Returns whether the channel accepted it, and is still owed its digest.
+    fn send_next(&self, id: &ChannelId, shared: &Mutex<Shared<'_, '_>>) -> bool {
+        let outgoing =
+            self.in_turn(shared, |observed, transaction| self.compose(id, observed, transaction));
+        let Some(Outgoing { channel, due, message, replaces }) = outgoing else { return false };
+        let receipt = channel.send(&message, replaces, &self.setup.env, self.deadline);
+        self.in_turn(shared, |observed, transaction| {
+            self.confirm(id, &due, receipt, observed, transaction);
+            transaction.state().ledgers.get(id).is_some_and(Ledger::is_ready_for_digest)
+        })
     }
 
     /// Does `work` under the state's lock, while no other channel's thread has the transaction. A
@@ -270,7 +281,7 @@ impl Delivery<'_> {
         transaction.folder().locks.ensure_not_lost().ok()?;
         let channel = observed.loaded.config.channels.iter().find(|channel| channel.id == *id)?;
         let state = transaction.state();
-        let (due, message) = observed.compose(state, channel)?;
+        let (due, message) = observed.compose(state, channel, transaction.folder())?;
         if !self.scope.includes(channel) || self.is_left_to_timer(&due, id, transaction) {
             return None;
         }

@@ -1,8 +1,8 @@
 //! Observations, and the decisions that follow from them. Nothing here commits or sends.
 
 use super::checks::{self, Past, Selection};
-use super::dead_timer;
-use crate::alert::due::{self, Due, Sender, Standing};
+use super::{dead_timer, digest};
+use crate::alert::due::{self, Due, Sender, Standing, Withheld};
 use crate::alert::rules::Rules;
 use crate::alert::{self, Clock, Event, LastRun, Observation, Observations, State, Tick, TickKind};
 use crate::base::moment::{HostTime, Moment};
@@ -191,16 +191,35 @@ impl Observed {
     /// What the channel is due, if anything. It explains the answer under `--verbose`.
     pub(super) fn due(&self, state: &State, channel: &Channel) -> Option<Due> {
         let id = &channel.id;
-        due::due(state, &self.rules, id, &self.clock(state))
+        self.due_or_withheld(state, channel)
             .inspect(|due| log::debug!("channel {id}: to be notified: {due}"))
             .inspect_err(|why| log::debug!("channel {id}: not notified: {why}"))
             .ok()
     }
 
-    /// The same with its message.
-    pub(super) fn compose(&self, state: &State, channel: &Channel) -> Option<(Due, Message)> {
+    fn due_or_withheld(&self, state: &State, channel: &Channel) -> Result<Due, Withheld> {
+        let clock = self.clock(state);
+        if self.is_run {
+            due::due_at_run(state, &self.rules, &channel.id, &clock)
+        } else {
+            due::due(state, &self.rules, &channel.id, &clock)
+        }
+    }
+
+    /// What the channel is due, with the message that says it.
+    pub(super) fn compose(
+        &self,
+        state: &State,
+        channel: &Channel,
+        folder: &Folder,
+    ) -> Option<(Due, Message)> {
         let config = &self.loaded.config;
-        let due = due::due(state, &self.rules, &channel.id, &self.clock(state)).ok()?;
+        let due = self.due_or_withheld(state, channel).ok()?;
+        if let Some(digest) = due.digest.clone() {
+            let report =
+                digest::report(digest, &self.rules, &channel.rules(), state, folder, self.at);
+            return Some((due, Message::of_digest(report, &sys::hostname(), self.at)));
+        }
         let has_leftover =
             state.has_leftover_item() && attention::has_leftover(state, &config.attention);
         let leftover = has_leftover.then_some(config.attention.file.as_path());

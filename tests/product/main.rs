@@ -5,6 +5,7 @@ mod check;
 mod commands;
 mod config;
 mod crashes;
+mod digests;
 mod doctor;
 mod drop_ins;
 mod edited_meanwhile;

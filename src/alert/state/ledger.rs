@@ -32,6 +32,30 @@ pub struct Ledger {
     /// Present if the channel has `checks`.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub patterns: Option<Patterns>,
+    /// Present if the channel has a `digest`.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub digest: Option<DigestMark>,
+}
+
+/// How far a channel's digests have come.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
+pub struct DigestMark {
+    /// The key's value, such as `Mon 09:00`, by which an edit is noticed.
+    pub time: String,
+    /// When the channel accepted its last digest, or else when a run first saw the key.
+    pub since: Moment,
+    /// The same, unless the key has been edited or the clock set far back since then. The next
+    /// digest is due at its first time after this.
+    pub waits_from: Moment,
+    /// Its time has come, and the channel has not accepted it yet.
+    pub is_owed: bool,
+}
+
+impl DigestMark {
+    pub fn starting(time: String, now: Moment) -> Self {
+        Self { time, since: now, waits_from: now, is_owed: false }
+    }
 }
 
 /// A channel's `checks`, and whether any of them has ever matched.
@@ -88,6 +112,15 @@ pub struct Retry {
 }
 
 impl Ledger {
+    pub fn is_owed_digest(&self) -> bool {
+        self.digest.as_ref().is_some_and(|mark| mark.is_owed)
+    }
+
+    /// Whether it is owed a digest, and has not just failed.
+    pub fn is_ready_for_digest(&self) -> bool {
+        self.is_owed_digest() && self.retry.is_none()
+    }
+
     /// Present if none of the channel's `checks` has ever matched.
     pub fn unmatched_since(&self) -> Option<WatchTime> {
         self.patterns.as_ref()?.unmatched_since

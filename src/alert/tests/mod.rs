@@ -1,5 +1,6 @@
 //! The decisions under a fake clock, from a reading to what each channel has accepted.
 
+mod digests;
 mod evidence;
 mod expected;
 mod flapping;

@@ -11,8 +11,9 @@ use crate::alert::ledger::{self, Receipt};
 use crate::alert::mute::{self, Mute};
 use crate::alert::notification::{Kind, Notification};
 use crate::alert::observation::{Observation, Observations};
+use crate::alert::rules::Rules;
 use crate::alert::state::State;
-use crate::alert::{self, AlertId, AlertSelection, Tick, TickKind};
+use crate::alert::{self, AlertId, AlertSelection, ChannelId, Tick, TickKind};
 pub use crate::base::moment::{DAY, HOUR, MINUTE, Moment};
 use crate::base::moment::{HostTime, Zone};
 pub use crate::base::verdict::Verdict;
@@ -20,6 +21,7 @@ pub use crate::base::verdict::Verdict::{Degraded, Down, Ok, Unparseable};
 use crate::base::verdict::{Part, Reading};
 use crate::config::{self, Config};
 use crate::notify::Message;
+use crate::notify::digest::Report;
 use crate::sys::environment::Environment;
 
 pub const TOAST: &str = "toast";
@@ -189,43 +191,46 @@ impl World {
         let tick = Tick { rules: &rules, config_fault: None, clock: self.clock(), kind };
         self.log.extend(alert::tick(&mut self.state, &tick, &self.observations));
         let is_timer = tick.is_run() || !self.timer_is_running();
-        self.deliver(&if is_timer { Sender::Timer } else { Sender::Check });
+        let sender = if is_timer { Sender::Timer } else { Sender::Check };
+        for channel in &rules.channels {
+            self.send_next(&channel.id, &rules, &sender, tick.is_run());
+            if self.state.ledgers[&channel.id].is_ready_for_digest() {
+                self.send_next(&channel.id, &rules, &sender, tick.is_run());
+            }
+        }
     }
 
     pub fn timer_is_running(&self) -> bool {
         self.last_run.run.is_some_and(|run| self.now.apart(run.at) <= self.config.stale_after)
     }
 
-    fn deliver(&mut self, sender: &Sender) {
-        let rules = self.config.rules();
-        for channel in &rules.channels {
-            let Result::Ok(due) = due::due(&self.state, &rules, &channel.id, &self.clock()) else {
-                continue;
-            };
-            if sender.defers(&due, &self.state.ledgers[&channel.id], self.now).is_some() {
-                continue;
-            }
-            let accepted = !self.broken.contains(channel.id.to_string().as_str());
-            let receipt = if accepted {
-                Receipt::Accepted(None)
-            } else {
-                let (cause, detail) = ("it is broken".to_owned(), String::new());
-                Receipt::Failed {
-                    cause,
-                    detail,
-                    retry_after: self.retry_after,
-                    may_have_arrived: true,
-                }
-            };
-            let clock = self.clock();
-            self.log.extend(ledger::confirm(&mut self.state, &channel.id, &due, receipt, &clock));
-            self.attempts.push(Attempt {
-                channel: channel.id.to_string(),
-                message: Message::new(&due.notification, "plexus", None, self.now),
-                alerts: due.notification,
-                accepted,
-            });
+    fn send_next(&mut self, channel: &ChannelId, rules: &Rules, sender: &Sender, is_run: bool) {
+        let clock = self.clock();
+        let find_due = if is_run { due::due_at_run } else { due::due };
+        let Result::Ok(due) = find_due(&self.state, rules, channel, &clock) else { return };
+        if sender.defers(&due, &self.state.ledgers[channel], self.now).is_some() {
+            return;
         }
+        let accepted = !self.broken.contains(channel.to_string().as_str());
+        let receipt = if accepted {
+            Receipt::Accepted(None)
+        } else {
+            let (cause, detail) = ("it is broken".to_owned(), String::new());
+            Receipt::Failed { cause, detail, retry_after: self.retry_after, may_have_arrived: true }
+        };
+        self.log.extend(ledger::confirm(&mut self.state, channel, &due, receipt, &clock));
+        let message = match due.digest {
+            Some(digest) => {
+                Message::of_digest(Report { digest, incidents: None }, "plexus", self.now)
+            }
+            None => Message::new(&due.notification, "plexus", None, self.now),
+        };
+        self.attempts.push(Attempt {
+            channel: channel.to_string(),
+            message,
+            alerts: due.notification,
+            accepted,
+        });
     }
 
     /// Why the channel would be notified now, or why not.

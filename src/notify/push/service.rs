@@ -51,6 +51,7 @@ impl Sending<'_> {
     /// sound.
     pub fn urgency(&self) -> Urgency {
         match self.message.notification.worst() {
+            _ if self.message.digest.is_some() => Urgency::Low,
             worst if worst.is_critical() => Urgency::High,
             Verdict::Ok if !self.message.is_test => Urgency::Low,
             _ => Urgency::Normal,

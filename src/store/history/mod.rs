@@ -41,7 +41,7 @@ pub struct CheckHistory {
     pub strip: Vec<Option<Verdict>>,
 }
 
-#[derive(Serialize)]
+#[derive(Clone, Serialize)]
 pub struct Incident {
     pub check: String,
     pub part: Option<String>,
@@ -56,6 +56,10 @@ pub struct Incident {
 impl Incident {
     pub fn alert(&self) -> AlertId {
         AlertId::new(&self.check, self.part.as_deref())
+    }
+
+    fn lasted_beyond(&self, moment: Moment) -> bool {
+        self.end.is_none_or(|end| end > moment)
     }
 }
 
@@ -87,6 +91,19 @@ pub fn gather(
     let last_run = LastRun::read(folder).latest(&state).map_or(now, |run| run.at);
     let observed_until = if now.since(last_run) <= stale_after { now } else { last_run };
     Ok(replay(entries, &state, now.minus(length)..now, observed_until))
+}
+
+/// The incidents of a period that ends with the present run, oldest first.
+pub fn incidents_within(
+    folder: &Folder,
+    state: &State,
+    period: Range<Moment>,
+) -> anyhow::Result<Vec<Incident>> {
+    let mut entries = logs::read(folder, state)?;
+    straighten(&mut entries, period.end);
+    let mut incidents = incidents(&entries, period.end);
+    incidents.retain(|incident| incident.lasted_beyond(period.start));
+    Ok(incidents)
 }
 
 fn replay(
@@ -128,7 +145,7 @@ fn replay(
     });
     let mut incidents = incidents(&entries, observed_until);
     let alerts = incidents.iter().map(Incident::alert).chain(state.alert_ids()).collect();
-    incidents.retain(|incident| incident.end.is_none_or(|end| end > period.start));
+    incidents.retain(|incident| incident.lasted_beyond(period.start));
     let (from, to) = (period.start, period.end);
     History { host: sys::hostname(), from, to, checks: checks.collect(), incidents, alerts }
 }

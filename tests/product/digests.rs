@@ -1,0 +1,122 @@
+//! The key `digest` of a push or a hook.
+
+use serde_json::json;
+
+use crate::support::*;
+
+const DAY: i64 = 24 * HOUR;
+
+/// A weekly time that comes in two days, in the zone of `/etc/localtime`.
+fn in_two_days(host: &Host) -> String {
+    host.sh("unset TZ; date -d '2 days' '+%a %H:%M'").trim().to_owned()
+}
+
+fn recording() -> Host {
+    let host = Host::new();
+    let hook = format!("{RECORDING_HOOK}digest = '{}'", in_two_days(&host));
+    host.configure(&format!("toast = false\n{}{hook}\n", host.stanza("a"))).run(1);
+    host
+}
+
+#[test]
+fn a_hook_gets_the_incidents_since_its_last_digest() {
+    let host = recording();
+    host.sees(&[DOWN]).tick(2).sees(&[OK]).pass(DAY).run(1);
+    assert_eq!(host.hook_calls().len(), 2);
+
+    let dry_run = host.pass(2 * DAY).call(&["run", "--dry-run"]).stdout;
+    assert_has(dry_run, "digest: 1 check, all OK");
+    host.call(&["check"]).exits(0);
+    assert_eq!(host.hook_calls().len(), 2);
+
+    let digest = host.sees(&[DEGRADED, DEGRADED]).hook_calls().split_off(2);
+    let [change, digest] = &digest[..] else { panic!("{digest:?}") };
+    assert_eq!([&change["on"], &digest["on"]], ["transition", "digest"]);
+    assert_eq!((change.get("digest"), digest.get("changes")), (None, None));
+    assert_eq!([&digest["verdict"], &digest["still"][0]["check"]], ["DEGRADED", "a"]);
+    let facts = &digest["digest"];
+    assert_eq!([&facts["checks"], &facts["in_trouble"]], [1, 1]);
+    assert_eq!(facts["incidents"][0]["cause"], "no watcher daemon is running");
+    let text = digest["message"].as_str().unwrap();
+    assert!(text.starts_with(&format!("{}: digest: 1 check, 1 in trouble\n", host.name())));
+    for part in ["\na has been DEGRADED since ", "\n2 incidents since ", "\n- a was DOWN for 10m"] {
+        assert_has(text, part);
+    }
+
+    host.sees(&[OK]).pass(3 * DAY).run(1).pass(4 * DAY).run(1).pass(7 * DAY).run(1);
+    let later = host.hook_calls().split_off(5);
+    let incidents = later.iter().map(|call| call["digest"]["incidents"].as_array().unwrap().len());
+    assert_eq!(Vec::from_iter(incidents), [1, 0]);
+    assert_has(later[1]["message"].as_str().unwrap(), "1 check, all OK\nNo incident since ");
+}
+
+#[test]
+fn a_digest_of_many_checks_is_a_short_silent_push() {
+    let (host, server) = (Host::new(), push_services());
+    let (url, time) = (server.url(), in_two_days(&host));
+    let mut config = format!("toast = false\n{}", host.stanza("elsewhere"));
+    for service in ["ntfy", "discord"] {
+        config += &format!(
+            "[notify.{service}]\nurl = '{url}/{service}/SECRET'\nservice = '{service}'
+             checks = '*-*'\ndigest = '{time}'\n"
+        );
+    }
+    for number in 0..10 {
+        for group in ["bad", "acked", "snoozed", "off"] {
+            config += &format!(
+                "[checks.{group}-{number:x>30}]\ncommand = ['cat', 'a.json']\nenabled = {}\n",
+                group != "off"
+            );
+        }
+    }
+    host.configure(&config).says("elsewhere", DOWN).sees(&[&down_because(&"why ".repeat(200))]);
+    host.call(&["ack", "acked*"]).exits(0);
+    host.call(&["snooze", "9d", "snoozed*"]).exits(0);
+    host.pass(3 * DAY).run(2);
+
+    let requests = server.requests().split_off(2);
+    let to = |path| requests.iter().find(|request| request.path().starts_with(path)).unwrap();
+    assert_eq!((requests.len(), to("/ntfy").header("Priority")), (2, Some("2")));
+    let text = &to("/ntfy").body;
+    assert_eq!(text.lines().count(), 11, "{text}");
+    let parts = "30 checks, 30 in trouble|Also bad: bad-|Acked: acked-|Snoozed: snoozed-|\
+                 Switched off: off-|, and 7 more\n|30 incidents since";
+    for part in parts.split('|') {
+        assert_has(text, part);
+    }
+    assert_lacks(text, "elsewhere");
+    let discord: serde_json::Value = serde_json::from_str(&to("/discord").body).unwrap();
+    assert_eq!(discord["flags"], 4096);
+    assert_has(discord["content"].as_str().unwrap(), text);
+}
+
+#[test]
+fn a_dead_channel_of_a_healthy_host_is_found_by_its_digest() {
+    let host = recording();
+    host.write("hook.down", "").pass(3 * DAY).tick(14);
+    assert_has(host.reading("notify.phone"), "DEGRADED: this channel has accepted no notification");
+    host.remove("hook.down").call(&["test", "phone"]).exits(0);
+    host.tick(2);
+    assert_has(host.reading("notify.phone"), "OK");
+    assert_eq!(host.hook_calls()[1]["digest"]["incidents"][0]["check"], "notify.phone");
+}
+
+#[test]
+fn a_history_that_cannot_be_read_is_not_called_free_of_incidents() {
+    let host = recording();
+    host.sh(&format!("mkdir {}", in_state("history.jsonl.1")));
+    let digest = &host.pass(3 * DAY).run(1).hook_calls()[0];
+    assert_eq!(digest["digest"].get("incidents"), Some(&json!(null)));
+    assert_has(digest["message"].as_str().unwrap(), "the history cannot be read");
+}
+
+#[test]
+fn the_key_is_added_listed_and_refused_with_its_cause() {
+    let host = Host::with("", "");
+    let add =
+        |flags: &[&str]| host.call(&[&["notify", "add", "b"], flags, &["--", "true"]].concat());
+    assert_has(add(&["--digest", "7d"]).stderr, "such as \"Mon 09:00\"");
+    assert_has(add(&["--digest", "09:00", "--on", "run"]).stderr, "called at every run");
+    add(&["--digest", "monday 9am"]).exits(0);
+    assert_has(host.call(&["notify", "list"]).stdout, "digest Mon 09:00");
+}
