@@ -29,7 +29,7 @@ fn a_hook_gets_the_incidents_since_its_last_digest() {
     host.call(&["check"]).exits(0);
     assert_eq!(host.hook_calls().len(), 2);
 
-    let digest = host.sees(&[DEGRADED, DEGRADED]).hook_calls().split_off(2);
+    let digest = host.sees(&[DEGRADED]).hook_calls().split_off(2);
     let [change, digest] = &digest[..] else { panic!("{digest:?}") };
     assert_eq!([&change["on"], &digest["on"]], ["transition", "digest"]);
     assert_eq!((change.get("digest"), digest.get("changes")), (None, None));
