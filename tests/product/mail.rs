@@ -227,7 +227,7 @@ fn a_server_that_never_finishes_a_reply_cannot_hold_a_run() {
     // The start of a TLS record of 16 kB.
     let record: &[u8] = b"\x16\x03\x03\x40\x00";
     for (scheme, first, again, pause, cause) in [
-        ("smtp", &b""[..], &b""[..], pause, "waiting for the server's greeting timed out"),
+        ("smtp", &b""[..], &b""[..], pause, "greeting failed: none came in time. If this port"),
         ("smtp", b"220 hello\r\n", b"250-more\r\n", pause, "the request timed out"),
         ("smtps", record, b"x", pause, "TLS timed out"),
         ("smtp", b"220 ", &[b'x'; 4096], Duration::ZERO, "the answer is too long"),

@@ -28,8 +28,9 @@ const LONGEST_REPLY: u64 = 64 * 1024;
 const MOST_CHALLENGES: usize = 2;
 
 const NOT_SMTP: &str = "the answer is not valid SMTP";
-const PLAIN_PORT: &str =
+const NOT_TLS: &str =
     "the answer is not in TLS. If this port wants STARTTLS, start the URL with smtp://";
+const NO_GREETING: &str = "none came in time. If this port speaks TLS, start the URL with smtps://";
 const NO_STARTTLS: &str = "the server does not offer STARTTLS, and only loopback may do without";
 
 pub struct Server {
@@ -71,7 +72,12 @@ impl Session {
         if *starts_in_tls {
             session = session.into_tls(address, verifier.clone())?;
         }
-        let greeting = session.read_reply(Step::Greeting)?;
+        let greeting = match session.read_reply(Step::Greeting) {
+            Err(Failure::TimedOut(step)) if !starts_in_tls => {
+                return Err(step.failed(NO_GREETING).into());
+            }
+            greeting => greeting?,
+        };
         expect(Severity::PositiveCompletion, "the connection", greeting)?;
         let mut offers = session.greet(&hello)?;
         if !starts_in_tls {
@@ -120,7 +126,7 @@ impl Session {
 
     /// Whatever was read ahead is dropped, since anyone on the way could have written it.
     fn into_tls(self, host: &Address, verifier: Arc<Verifier>) -> Result<Self, Failure> {
-        Ok(Self(BufReader::new(start_tls(self.0.into_inner(), host, verifier, PLAIN_PORT)?)))
+        Ok(Self(BufReader::new(start_tls(self.0.into_inner(), host, verifier, NOT_TLS)?)))
     }
 
     fn greet(&mut self, hello: &Ehlo) -> Result<ServerInfo, Error> {
