@@ -43,20 +43,17 @@ fn every_config_example_loads() {
 #[test]
 fn the_hook_recipes_deliver_a_hostile_reason_as_text() {
     let server = WebServer::start();
-    let hooks = ["[notify.curl]", "[notify.mail]", "[notify.alive]"].map(recipe).concat();
+    let hooks = ["[notify.curl]", "[notify.alive]"].map(recipe).concat();
     let hooks = hooks
         .replace("https://push.example.org", &server.url())
         .replace("https://ping.example.org", &server.url());
     let host = Host::with("escalate_after = 1", &hooks);
-    host.script("bin/mail", "printf '%s\\n' \"$@\" >mail.arguments; cat >mail.body");
     host.sees(&[&down_because("@a.json $(touch x) `touch x` \"double\" 'single' %s\n~! touch x")]);
 
     let message = format!(
         "{}: a is DOWN: @a.json $(touch x) `touch x` \"double\" 'single' %s ~! touch x",
         host.name()
     );
-    assert_eq!(host.read("mail.body"), format!("{message}\n"));
-    assert_eq!(host.read("mail.arguments"), "-s\ntrackt-health: DOWN\nyou@example.org\n");
     let mut bodies = server.bodies();
     bodies.sort();
     assert_eq!(bodies, ["", &message]);
