@@ -89,6 +89,9 @@ follow() {
     sed "${2:-}" >/home/tester/.config/trackt-health/config.toml
 }
 
+# watch_only KEYS makes a check named `it` the whole config. An emulated CPU needs the time.
+watch_only() { printf '[checks.it]\ntimeout = "4m"\n%s\n' "$1" >/home/tester/.config/trackt-health/config.toml; }
+
 # finds CHECK VERDICT [PATTERN] runs the check in the timer's environment, for root or for the user.
 finds() {
   if ((EUID == 0)); then
@@ -105,31 +108,60 @@ finds() {
 new_disk() { truncate --size=128M "$1" && losetup --find --show "$1"; }
 
 lose_an_md_disk() {
-  local disks=("$(new_disk /md-a)" "$(new_disk /md-b)")
-  follow md-lost-disks
-  mdadm --create /dev/md0 --quiet --run --assume-clean --level=1 --raid-devices=2 --size=8M "${disks[@]}"
-  expect "a whole md array is OK" finds md-lost-disks OK
+  local disks=("$(new_disk /md-a)" "$(new_disk /md-b)" "$(new_disk /md-c)")
+  local md=/sys/block/md0/md
+  watch_only 'disk = "*"'
+  mdadm --create /dev/md0 --quiet --run --assume-clean --name=data --level=1 --raid-devices=2 \
+    --size=64M "${disks[@]:0:2}"
+  udevadm settle
+  expect "a whole md array is OK, under its name" finds it OK 'md:data is whole'
+  # sync_max holds a check or a rebuild half way.
+  echo 65536 >$md/sync_max
+  echo check >$md/sync_action
+  expect "also while it is checked" finds it OK 'md:data is whole'
+  echo idle >$md/sync_action
+  echo 0 >$md/sync_min
   mdadm /dev/md0 --quiet --fail "${disks[1]}"
-  expect "one with a failed member is DOWN" finds md-lost-disks DOWN '1 is above'
+  expect "one with a failed member is DOWN" finds it DOWN "md:data has lost a member .${disks[1]#/dev/} is faulty"
+  echo 65536 >$md/sync_max
+  mdadm /dev/md0 --quiet --add "${disks[2]}"
+  eventually "the rebuild starts" grep -q / $md/sync_completed
+  expect "one that is being rebuilt is DEGRADED" finds it DEGRADED 'md:data is being rebuilt .[0-9]+% done'
+  echo max >$md/sync_max
+  eventually "the rebuild ends" grep -qx 0 $md/degraded
+  expect "and then OK" finds it OK 'md:data is whole'
   udevadm settle
   mdadm --quiet --stop /dev/md0
   # As after a boot with a member gone: the array exists, and has not been started.
-  mdadm --quiet --incremental "${disks[1]}" || true
+  mdadm --quiet --incremental "${disks[2]}" || true
   cat /proc/mdstat
-  expect "one that has not started is UNPARSEABLE" finds md-lost-disks UNPARSEABLE
+  expect "one that has not started is DOWN" finds it DOWN 'md:[^ ]+ has not started'
+  mdadm --quiet --stop --scan
+  mdadm --quiet --zero-superblock "${disks[@]}"
 }
 
 lose_a_btrfs_disk() {
-  local disks=("$(new_disk /btrfs-a)" "$(new_disk /btrfs-b)")
-  mkfs.btrfs --quiet --data raid1 --metadata raid1 "${disks[@]}"
+  local disks=("$(new_disk /btrfs-a)" "$(new_disk /btrfs-b)" "$(new_disk /btrfs-c)")
+  # A btrfs this small has little room, which is not what is tried here.
+  watch_only $'disk = "*"\nmin_free = "1kB"'
+  mkfs.btrfs --quiet --mixed --label pool --data raid1 --metadata raid1 "${disks[@]:0:2}"
   mount -o "device=${disks[1]}" "${disks[0]}" /srv
-  follow btrfs "s/UUID/$(findmnt -no UUID /srv)/"
-  expect "a whole btrfs is OK" finds btrfs OK
+  head -c 4M /dev/urandom >/srv/file
+  expect "a whole btrfs is OK" finds it OK 'btrfs:pool is whole'
+  local devinfo
+  devinfo=/sys/fs/btrfs/$(findmnt -no UUID /srv)/devinfo
   umount /srv
-  expect "one that is not mounted is DOWN" finds btrfs DOWN devinfo
   losetup --detach "${disks[1]}"
   mount -o degraded "${disks[0]}" /srv
-  expect "so is one that has lost a disk" finds btrfs DOWN '2/missing: 1'
+  expect "one that has lost a disk is DOWN" finds it DOWN 'btrfs:pool has lost a member .device 2 is missing'
+  echo 16k | tee "$devinfo"/*/scrub_speed_max >/dev/null
+  btrfs replace start 2 "${disks[2]}" /srv
+  eventually "the replacement starts" test -e "$devinfo/0"
+  expect "one that is being rebuilt is DEGRADED" finds it DEGRADED 'btrfs:pool is being rebuilt'
+  echo 0 | tee "$devinfo"/[12]/scrub_speed_max >/dev/null
+  btrfs replace status /srv
+  expect "and then OK" finds it OK 'btrfs:pool is whole'
+  umount /srv
 }
 
 ask_smart() {
@@ -165,9 +197,6 @@ trouble_the_kernel() {
 start_container() {
   podman run --name "$1" --network=none --volume=/usr:/usr:ro --rootfs "${@:2}" >/dev/null
 }
-
-# watch_only KEYS makes a check named `it` the whole config. An emulated CPU needs the time.
-watch_only() { printf '[checks.it]\ntimeout = "4m"\n%s\n' "$1" >/home/tester/.config/trackt-health/config.toml; }
 
 break_containers() {
   mkdir ~/root

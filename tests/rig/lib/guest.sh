@@ -30,12 +30,13 @@ kvm_works() {
   grep -qs 'Kernel panic.*root fs' "$scratch/kvm.log"
 }
 
-# Without no_timer_check, the kernel may panic at its start on a loaded machine.
+# Without no_timer_check, the kernel may panic at its start on a loaded machine. With AppArmor,
+# Docker would need programs that the guest lacks.
 boot() {
   : >"$scratch/login.out"
   : >"$scratch/root.out"
   "${machine[@]}" -accel "$accelerator" -initrd "$guest/initrd.img" \
-    -append 'root=/dev/vda ro console=ttyS0 quiet mitigations=off no_timer_check' \
+    -append 'root=/dev/vda ro console=ttyS0 quiet mitigations=off apparmor=0 no_timer_check' \
     -drive "file=$scratch/disk.img,format=raw,if=virtio" \
     -drive "file=$scratch/checkout.img,format=raw,if=virtio,readonly=on" \
     -serial "pipe:$scratch/login" -serial "pipe:$scratch/root" ${devices+"${devices[@]}"} &
