@@ -146,8 +146,8 @@ pub fn confirm(
             drop_old_recoveries(state, now, |_, _| true);
             None
         }
-        Receipt::Failed { cause, retry_after, may_have_arrived, .. } => {
-            retry::failed(ledger, &due.fingerprint, retry_after, may_have_arrived, clock);
+        Receipt::Failed { cause, retry_after, backs_off, .. } => {
+            retry::failed(ledger, &due.fingerprint, retry_after, backs_off, clock);
             Some(cause)
         }
     };
@@ -239,8 +239,9 @@ pub enum Receipt {
         detail: String,
         /// How long the service asked us to wait before the next try.
         retry_after: Option<Duration>,
-        /// False for a push that never reached its server, and for a mail that was refused.
-        may_have_arrived: bool,
+        /// Whether tries should slow down: the message may have arrived despite the error, or the
+        /// server may lock an account that keeps sending a wrong password.
+        backs_off: bool,
     },
 }
 
@@ -249,12 +250,12 @@ impl Receipt {
         Self::failure(cause, true)
     }
 
-    pub fn failure(cause: impl ToString, may_have_arrived: bool) -> Self {
+    pub fn failure(cause: impl ToString, backs_off: bool) -> Self {
         Self::Failed {
             cause: redact::line(&cause.to_string()),
             detail: String::new(),
             retry_after: None,
-            may_have_arrived,
+            backs_off,
         }
     }
 }

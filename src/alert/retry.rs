@@ -42,12 +42,12 @@ pub(super) fn failed(
     ledger: &mut Ledger,
     fingerprint: &str,
     pause: Option<Duration>,
-    may_have_arrived: bool,
+    backs_off: bool,
     clock: &Clock,
 ) {
     let now = clock.now();
     let untried = |retry: &Retry| {
-        if may_have_arrived {
+        if backs_off {
             return now.since(retry.last).saturating_sub(clock.stale_after());
         }
         // Earlier attempts that got through still count, but never enough to skip the next run.

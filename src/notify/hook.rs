@@ -42,7 +42,7 @@ impl Hook {
             cause,
             detail: finished.stderr.complaint(),
             retry_after: None,
-            may_have_arrived: true,
+            backs_off: true,
         }
     }
 

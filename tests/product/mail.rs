@@ -170,7 +170,7 @@ fn a_wrong_password_is_a_fault_that_shows_no_secret_and_loses_no_alert() {
     let host = mailing(&server.url(&format!("smtp://{LOGIN}:wrong-SECRET@127.0.0.1")), "");
     host.sees(&[&down_because("it said wrong-SECRET")]).tick(14);
     assert_has(host.reading("notify.mail"), "the server refused the login with code 535");
-    assert_eq!(server.logins(), 15, "a mail that cannot have arrived is tried at every run");
+    assert_eq!(server.logins(), 13, "after an hour, the tries slow down");
 
     let mut shown = host.sh(&format!("cd {STATE}; cat alerts.log state.json history.jsonl"));
     for command in ["status", "test", "--verbose run", "notify list"] {
@@ -181,7 +181,8 @@ fn a_wrong_password_is_a_fault_that_shows_no_secret_and_loses_no_alert() {
         assert_lacks(&shown, secret);
     }
 
-    host.configure(&host.read(CONFIG).replace("wrong-SECRET", "SECRET%20pässword")).tick(1);
+    host.configure(&host.read(CONFIG).replace("wrong-SECRET", "SECRET%20pässword"));
+    host.pass(HOUR).run(1);
     assert_has(server.mails()[0]["body"].as_str().unwrap(), "a is DOWN");
 }
 
@@ -206,10 +207,10 @@ fn a_refused_recipient_keeps_the_mail_from_no_other_and_is_made_known() {
 }
 
 #[test]
-fn only_a_mail_that_may_have_arrived_backs_off() {
+fn a_mail_that_may_have_arrived_or_is_refused_for_good_backs_off() {
     for (words, cause, tries) in [
         ("stall", "the mail was not confirmed: the request timed out", 2),
-        ("spam", "the server refused the mail with code 554", 3),
+        ("spam", "the server refused the mail with code 554", 2),
     ] {
         let server = MailServer::start(words, None);
         let keys = if words == "stall" { "timeout = '2s'" } else { "" };

@@ -216,7 +216,7 @@ impl World {
             Receipt::Accepted(None)
         } else {
             let (cause, detail) = ("it is broken".to_owned(), String::new());
-            Receipt::Failed { cause, detail, retry_after: self.retry_after, may_have_arrived: true }
+            Receipt::Failed { cause, detail, retry_after: self.retry_after, backs_off: true }
         };
         self.log.extend(ledger::confirm(&mut self.state, channel, &due, receipt, &clock));
         let message = match due.digest {

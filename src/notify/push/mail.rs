@@ -39,7 +39,7 @@ impl Mail {
                     cause: redact::line(&error.to_string()),
                     detail: self.complaint(&error),
                     retry_after: None,
-                    may_have_arrived: matches!(error, Error::Unconfirmed(_)),
+                    backs_off: matches!(error, Error::Unconfirmed(_)) || error.is_permanent(),
                 };
             }
         };

@@ -99,7 +99,7 @@ fn receipt(
         cause,
         detail: super::quote_complaint(complaint(&answer), url_parts),
         retry_after: (status == StatusCode::TOO_MANY_REQUESTS).then(wait).flatten(),
-        may_have_arrived: true,
+        backs_off: true,
     }
 }
 

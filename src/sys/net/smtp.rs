@@ -192,6 +192,12 @@ fn expect(wanted: Severity, what: &str, reply: Response) -> Result<Response, Err
 }
 
 impl Error {
+    /// Whether the server has said that another try would be refused too.
+    pub fn is_permanent(&self) -> bool {
+        let permanent = Severity::PermanentNegativeCompletion;
+        matches!(self, Self::Refused { reply, .. } if reply.code().severity == permanent)
+    }
+
     /// What the server said with a refusal. It may quote an address or the login.
     pub fn complaint(&self) -> String {
         match self {

@@ -332,7 +332,10 @@ fn the_journal_gives_each_new_error_of_the_unit_once() {
                 host.reading(name),
                 "UNPARSEABLE: cannot read the journal: No journal files",
             );
-            assert_has(host.reading(name), "add this user to the group systemd-journal, and then reboot");
+            assert_has(
+                host.reading(name),
+                "add this user to the group systemd-journal, and then reboot",
+            );
         }
     });
 }
