@@ -70,6 +70,13 @@ impl ChannelId {
     }
 }
 
+impl ChannelId {
+    /// `phone`, whether that is typed or the `notify.phone` of the log.
+    pub fn short_name(name: &str) -> String {
+        name.strip_prefix(HOOK_PREFIX).unwrap_or(name).to_owned()
+    }
+}
+
 impl fmt::Display for ChannelId {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         match self {

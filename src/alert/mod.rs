@@ -40,7 +40,9 @@ pub mod state;
 
 pub use self::clock::Clock;
 pub use self::event::{Change, Event};
-pub use self::id::{AlertId, ChannelId, HOOK_PREFIX};
+#[cfg(test)]
+pub use self::id::HOOK_PREFIX;
+pub use self::id::{AlertId, ChannelId};
 pub use self::last_run::{LastRun, Sample};
 pub use self::ledger::Receipt;
 pub use self::memo::{Memo, Remembered};

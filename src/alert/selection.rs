@@ -3,10 +3,8 @@
 use std::collections::BTreeSet;
 use std::fmt;
 
-use glob::Pattern;
-
 use super::id::AlertId;
-use crate::base::names::{self, NoSuchCheck};
+use crate::base::names::{self, UnknownName};
 use crate::base::verdict::Part;
 
 /// In a line of the log, or on a terminal.
@@ -22,7 +20,7 @@ impl AlertSelection {
     pub fn of(
         typed: &[String],
         known: impl IntoIterator<Item = AlertId>,
-    ) -> Result<Self, NoSuchCheck> {
+    ) -> Result<Self, UnknownName> {
         let mut selected = Vec::new();
         if typed.is_empty() {
             return Ok(Self(selected));
@@ -32,7 +30,7 @@ impl AlertSelection {
             let typed = AlertId::from(name.clone());
             let checks = checks_matching(&typed.check, &known)?;
             let found = match &typed.part {
-                None => checks.into_iter().map(AlertId::of_check).collect(),
+                None => checks.iter().map(|check| AlertId::of_check(check)).collect(),
                 Some(part) => {
                     let parts = known.iter().filter(|id| checks.contains(id.check.as_str()));
                     parts_matching(part, name, parts.filter(|id| id.part.is_some()).collect())?
@@ -66,25 +64,21 @@ impl AlertSelection {
     }
 }
 
-fn checks_matching<'a>(
+fn checks_matching(
     typed: &str,
-    known: &'a BTreeSet<AlertId>,
-) -> Result<BTreeSet<&'a str>, NoSuchCheck> {
-    let checks = known.iter().map(|id| id.check.as_str());
-    let pattern = names::pattern(typed).unwrap_or_default();
-    let found: BTreeSet<&str> = checks.clone().filter(|check| pattern.matches(check)).collect();
-    if !found.is_empty() {
-        Ok(found)
-    } else if Pattern::escape(typed) == typed {
-        let as_part = known.iter().find(|id| id.part.as_deref() == Some(typed));
-        let suggestion = match as_part {
-            Some(part) => format!("; did you mean `{part}`?"),
-            None => names::suggestion(typed, checks),
-        };
-        Err(NoSuchCheck::Named { typed: typed.to_owned(), suggestion })
-    } else {
-        Err(NoSuchCheck::Matching(typed.to_owned()))
+    known: &BTreeSet<AlertId>,
+) -> Result<BTreeSet<String>, UnknownName> {
+    let checks: BTreeSet<&str> = known.iter().map(|id| id.check.as_str()).collect();
+    let mut error = match names::select("check", &[typed], checks) {
+        Ok(found) => return Ok(found.into_iter().collect()),
+        Err(error) => error,
+    };
+    if let UnknownName::Literal { suggestion, .. } = &mut error
+        && let Some(part) = known.iter().find(|id| id.part.as_deref() == Some(typed))
+    {
+        *suggestion = format!("; did you mean `{part}`?");
     }
+    Err(error)
 }
 
 /// A part's name may look like a pattern, as `db [hidden]` does, so it is first taken literally.
@@ -92,7 +86,7 @@ fn parts_matching(
     part: &str,
     typed: &str,
     known: Vec<&AlertId>,
-) -> Result<Vec<AlertId>, NoSuchCheck> {
+) -> Result<Vec<AlertId>, UnknownName> {
     let those = |matches: &dyn Fn(&str) -> bool| -> Vec<AlertId> {
         let found = known.iter().copied().filter(|id| {
             id.part.as_deref().is_some_and(|name| matches(name) || matches(Part::group_of(name)))
@@ -107,7 +101,7 @@ fn parts_matching(
     }
     if found.is_empty() {
         let suggestion = names::suggestion(typed, known.iter().map(ToString::to_string));
-        return Err(NoSuchCheck::Part { typed: typed.to_owned(), suggestion });
+        return Err(UnknownName::Part { typed: typed.to_owned(), suggestion });
     }
     Ok(found)
 }

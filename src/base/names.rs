@@ -25,35 +25,52 @@ pub fn pattern(text: &str) -> Result<Pattern, PatternError> {
     Pattern::new(&text.replace("[^", "[!"))
 }
 
-/// The checks that the `typed` names select among the `known` ones.
+/// Those of the `known` names that the `typed` names and patterns select, each once. `noun` says what
+/// they are the names of. Each that was typed must select something.
 pub fn select(
+    noun: &'static str,
     typed: &[impl AsRef<str>],
     known: impl IntoIterator<Item = impl AsRef<str>>,
-) -> Result<Vec<String>, NoSuchCheck> {
+) -> Result<Vec<String>, UnknownName> {
     let known: Vec<_> = known.into_iter().collect();
-    let find = |typed: &str| {
-        if known.iter().any(|name| name.as_ref() == typed) {
-            return Ok(typed.to_owned());
+    let mut selected: Vec<String> = Vec::new();
+    for typed in typed.iter().map(AsRef::as_ref) {
+        let pattern = pattern(typed).unwrap_or_default();
+        let found =
+            Vec::from_iter(known.iter().map(AsRef::as_ref).filter(|name| pattern.matches(name)));
+        if found.is_empty() {
+            let suggestion = suggestion(typed, &known);
+            let typed = typed.to_owned();
+            return Err(if Pattern::escape(&typed) == typed {
+                UnknownName::Literal { noun, typed, suggestion }
+            } else {
+                UnknownName::Pattern { noun, typed }
+            });
         }
-        Err(NoSuchCheck::Named { typed: typed.to_owned(), suggestion: suggestion(typed, &known) })
-    };
-    typed.iter().map(|name| find(name.as_ref())).collect()
+        for name in found {
+            if selected.iter().all(|other| other != name) {
+                selected.push(name.to_owned());
+            }
+        }
+    }
+    Ok(selected)
 }
 
+/// Every command takes it for wrong usage.
 #[derive(Debug)]
-pub enum NoSuchCheck {
-    Named { typed: String, suggestion: String },
-    Matching(String),
+pub enum UnknownName {
+    Literal { noun: &'static str, typed: String, suggestion: String },
+    Pattern { noun: &'static str, typed: String },
     Part { typed: String, suggestion: String },
 }
 
-impl fmt::Display for NoSuchCheck {
+impl fmt::Display for UnknownName {
     fn fmt(&self, out: &mut fmt::Formatter<'_>) -> fmt::Result {
         match self {
-            Self::Named { typed, suggestion } => {
-                write!(out, "there is no check named `{typed}`{suggestion}")
+            Self::Literal { noun, typed, suggestion } => {
+                write!(out, "there is no {noun} named `{typed}`{suggestion}")
             }
-            Self::Matching(pattern) => write!(out, "no check matches the pattern `{pattern}`"),
+            Self::Pattern { noun, typed } => write!(out, "no {noun} matches the pattern `{typed}`"),
             Self::Part { typed, suggestion } => {
                 write!(out, "no part that has failed lately matches `{typed}`{suggestion}")
             }
@@ -61,7 +78,7 @@ impl fmt::Display for NoSuchCheck {
     }
 }
 
-impl std::error::Error for NoSuchCheck {}
+impl std::error::Error for UnknownName {}
 
 #[cfg(test)]
 mod tests {

@@ -82,7 +82,7 @@ Example:
   trackt-health check backup"
     )]
     Check {
-        /// Run only these checks, and the gates that their `after` names
+        /// Run only these checks, and the gates that their `after` names; * matches any text
         #[arg(value_name = "CHECK")]
         checks: Vec<String>,
         /// How trackt-health-check@.service calls it
@@ -135,13 +135,14 @@ Example:
         #[arg(value_name = "CHECK")]
         checks: Vec<String>,
     },
-    /// Show one check in detail: its settings, its outages and its last bad output
+    /// Show a check in detail: its settings, its outages and its last bad output
     #[command(after_help = "Example:
   trackt-health show backup")]
     Show {
-        /// The check's name, or CHECK/PART for one of its parts
-        check: String,
-        /// Print JSON
+        /// The checks, or parts as CHECK/PART; * matches any text
+        #[arg(value_name = "CHECK", required = true)]
+        checks: Vec<String>,
+        /// Print JSON, one line for each check
         #[arg(long)]
         json: bool,
     },
@@ -174,8 +175,9 @@ Examples:
     #[command(after_help = "Example:
   trackt-health remove backup")]
     Remove {
-        /// The check's name
-        name: String,
+        /// The checks or jobs; * matches any text
+        #[arg(value_name = "CHECK", required = true)]
+        checks: Vec<String>,
     },
     /// Find mistakes in a config, without running any check
     #[command(
@@ -232,8 +234,9 @@ Examples:
   trackt-health forget agents/agent@old.service"
     )]
     Forget {
-        /// The check's name, or CHECK/PART to accept that part alone; * matches any text
-        check: String,
+        /// The checks, or parts as CHECK/PART to accept those alone; * matches any text
+        #[arg(value_name = "CHECK", required = true)]
+        checks: Vec<String>,
     },
     /// Add, list or remove pushes (to a phone or chat) and hooks (your own commands)
     #[command(after_help = "Examples:
@@ -252,8 +255,9 @@ Examples:
   trackt-health test phone"
     )]
     Test {
-        /// Test only the push or hook with this name, or `toast`
-        name: Option<String>,
+        /// Test only these pushes or hooks, or `toast`; * matches any text
+        #[arg(value_name = "CHANNEL")]
+        names: Vec<String>,
     },
     /// Look for faults in the installation, and say how to fix each one
     #[command(after_help = "Exits 1 if it finds a fault.
@@ -346,8 +350,9 @@ Examples:
     List,
     /// Remove a push or a hook from the config
     Remove {
-        /// The name of the push or hook
-        name: String,
+        /// The pushes or hooks; * matches any text
+        #[arg(value_name = "CHANNEL", required = true)]
+        names: Vec<String>,
     },
 }
 

@@ -17,7 +17,8 @@ pub fn check(setup: &Setup, timer: Option<&Timer>, names: &[String]) -> Exit {
         [] => Selection::All,
         names => Selection::WithGates(names.to_vec()),
     };
-    let checks = check_and_print(setup, timer, Files::Shared, &Request::Check(selection))?.outcomes;
+    let Checked { outcomes: checks, named, .. } =
+        check_and_print(setup, timer, Files::Shared, &Request::Check(selection))?;
     let ranks = checks.iter().filter_map(|(_, outcome)| match outcome {
         Outcome::Read(reading) => Some(reading.verdict.rank()),
         Outcome::NotRun { .. } => None,
@@ -25,7 +26,7 @@ pub fn check(setup: &Setup, timer: Option<&Timer>, names: &[String]) -> Exit {
     // `check backup && …` must not take a check that never ran for OK.
     let one_was_not_run = checks
         .iter()
-        .any(|(name, outcome)| names.contains(name) && matches!(outcome, Outcome::NotRun { .. }));
+        .any(|(name, outcome)| named.contains(name) && matches!(outcome, Outcome::NotRun { .. }));
     Ok(match ranks.max() {
         None => STALE_EXIT.into(),
         Some(0) if one_was_not_run => STALE_EXIT.into(),

@@ -9,11 +9,11 @@ use crate::config::Setup;
 use crate::run::edits::{self, Forgotten};
 use crate::timer::Timer;
 
-pub fn forget(setup: &Setup, timer: Option<&Timer>, typed: &str) -> Exit {
+pub fn forget(setup: &Setup, timer: Option<&Timer>, typed: &[String]) -> Exit {
     warn_of_config_fault(setup);
     let Forgotten { names, failed } = edits::forget(setup, typed)?;
     if names.is_empty() {
-        say(format!("{typed} has nothing to forget."));
+        say(format!("There is nothing to forget of {}.", typed.join(", ")));
         return Ok(ExitCode::SUCCESS);
     }
     for name in &names {
@@ -31,6 +31,7 @@ pub fn forget(setup: &Setup, timer: Option<&Timer>, typed: &str) -> Exit {
     say("");
     // Left to the next run, the check would take whatever goes wrong until then for normal.
     let mut checks: Vec<String> = names.into_iter().map(|name| name.check).collect();
+    checks.sort();
     checks.dedup();
     check::check(setup, timer, &checks)?;
     Ok(ExitCode::SUCCESS)

@@ -4,7 +4,7 @@ use std::process::ExitCode;
 use std::time::Duration;
 
 use super::arguments;
-use super::terminal::{self, Exit, paint, say, wrong_usage};
+use super::terminal::{self, Exit, paint, say};
 use super::which_files::warn_of_config_fault;
 use crate::base::moment::span;
 use crate::base::text;
@@ -20,7 +20,7 @@ pub fn history(setup: &Setup, since: &str, json: bool, checks: &[String]) -> Exi
     warn_of_config_fault(setup);
     let config = setup.config();
     let mut history = history::gather(&setup.folder, config.stale_after, length, now)?;
-    history.keep_only(checks, config.all_names()).map_err(wrong_usage)?;
+    history.keep_only(checks, config.all_names())?;
     if json {
         terminal::say_json(&history)?
     } else {

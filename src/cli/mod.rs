@@ -36,15 +36,14 @@ use crate::run::overview::Question;
 use crate::sys::environment::Environment;
 
 pub fn dispatch() -> ExitCode {
-    let arguments = job::parse(own_line::words());
-    let exit = carry_out(arguments.unwrap_or_else(|| Arguments::parse_from(own_line::whole())));
-    exit.unwrap_or_else(|error| match error.downcast_ref::<clap::Error>() {
-        Some(wrong_usage) => wrong_usage.exit(),
-        None => {
-            terminal::warn(format!("{error:#}"));
-            ExitCode::FAILURE
-        }
-    })
+    let parsed = match job::parse(own_line::words()) {
+        Some(arguments) => Ok(arguments),
+        None => Arguments::try_parse_from(own_line::whole()),
+    };
+    match parsed {
+        Ok(arguments) => carry_out(arguments).unwrap_or_else(|error| terminal::fail(&error)),
+        Err(error) => terminal::refuse_arguments(&error),
+    }
 }
 
 fn carry_out(arguments: Arguments) -> Exit {
@@ -107,24 +106,21 @@ fn on_one_watch(command: Command, shell: &Environment) -> Exit {
             let question = Question { names: &checks, is_unmuted_only: unmuted };
             if line { status::line(setup, question) } else { status::status(setup, json, question) }
         }
-        Command::Show { check, json } => show::show(setup, &check, json),
+        Command::Show { checks, json } => show::show(setup, &checks, json),
         Command::History { since, json, checks } => history::history(setup, &since, json, &checks),
         Command::Add(check) => add::add(setup, timer.as_ref(), &check),
-        Command::Remove { name } => remove::remove(setup, &name),
+        Command::Remove { checks } => remove::remove(setup, &checks),
         Command::Validate { file } => validate::validate(setup, file),
         Command::Snooze { words } => mute::snooze(setup, words),
         Command::Ack(call) if call.undo => mute::undo_ack(setup, &call.checks),
         Command::Ack(call) => mute::ack(setup, &call),
         Command::Attention { command: AttentionCommand::Clear } => attention::clear(setup),
-        Command::Forget { check } => forget::forget(setup, timer.as_ref(), &check),
+        Command::Forget { checks } => forget::forget(setup, timer.as_ref(), &checks),
         Command::Notify { command } => notify::notify(setup, timer.as_ref(), command),
-        Command::Test { name: None } => test::test(setup, timer.as_ref()),
-        Command::Test { name: Some(name) } => test::test_one(setup, timer.as_ref(), &name),
+        Command::Test { names } if names.is_empty() => test::test(setup, timer.as_ref()),
+        Command::Test { names } => test::test_named(setup, timer.as_ref(), &names),
         Command::Job(_) | Command::Doctor { .. } | Command::Install { .. } | Command::Uninstall => {
             unreachable!("it has been carried out above")
         }
     }
 }
-
-// What `status`, `show` and `history` say, as data. It is also their JSON, so a field is never
-// renamed.

@@ -6,7 +6,7 @@ use super::arguments::{NewChannel, NotifyCommand};
 use super::terminal::{self, Exit, say, wrong_usage};
 use super::which_files::warn_of_config_fault;
 use super::{remove, test};
-use crate::alert::{ChannelId, HOOK_PREFIX};
+use crate::alert::ChannelId;
 use crate::config::{Setup, edit};
 use crate::notify::{Channel, TRIGGERS, Transport};
 use crate::timer::Timer;
@@ -16,10 +16,11 @@ pub fn notify(setup: &Setup, timer: Option<&Timer>, command: NotifyCommand) -> E
     match command {
         NotifyCommand::Add(new) => add(setup, timer, &new),
         NotifyCommand::List => Ok(list(setup)),
-        NotifyCommand::Remove { name } => {
-            let name = name.strip_prefix(HOOK_PREFIX).unwrap_or(&name);
-            let removed = edit::remove_channel(setup, name, &terminal::warn)?;
-            say(format!("Removed {name} from {}.", remove::files(&removed)));
+        NotifyCommand::Remove { names } => {
+            let names: Vec<String> = names.iter().map(|name| ChannelId::short_name(name)).collect();
+            for removed in edit::remove_channels(setup, &names, &terminal::warn)? {
+                say(format!("Removed {} from {}.", removed.name, remove::files(&removed)));
+            }
             Ok(ExitCode::SUCCESS)
         }
     }
@@ -43,7 +44,7 @@ fn add(setup: &Setup, timer: Option<&Timer>, new: &NewChannel) -> Exit {
         linger::for_hooks(&setup.folder, &say);
     }
     say("");
-    let outcome = test::test_one(setup, timer, &channel.to_string())?;
+    let outcome = test::test_named(setup, timer, &[channel.to_string()])?;
     if outcome != ExitCode::SUCCESS {
         say(format!(
             "It stays in the config. Try it again with `trackt-health test {name}`, or take it \
@@ -74,7 +75,7 @@ fn row(channel: &Channel) -> [String; 4] {
     };
     let on = TRIGGERS.iter().find(|(_, trigger)| *trigger == channel.on);
     [
-        channel.id.to_string().replacen(HOOK_PREFIX, "", 1),
+        ChannelId::short_name(&channel.id.to_string()),
         kind.to_owned(),
         on.map(|(word, _)| format!("on {word}")).unwrap_or_default(),
         channel.digest.map(|time| format!("digest {time}")).unwrap_or_default(),

@@ -8,20 +8,25 @@ use crate::config::Setup;
 use crate::config::edit::{self, Removed};
 use crate::run::job;
 
-pub fn remove(setup: &Setup, name: &str) -> Exit {
-    let removed = edit::remove_check(setup, name, &warn)?;
-    if removed.was_job {
-        job::names::forget(setup, name)?;
+pub fn remove(setup: &Setup, typed: &[String]) -> Exit {
+    let all = edit::remove_checks(setup, typed, &warn)?;
+    for (index, removed) in all.iter().enumerate() {
+        let name = &removed.name;
+        if removed.was_job {
+            job::names::forget(setup, name)?;
+        }
+        if index > 0 {
+            say("");
+        }
+        if removed.files.is_empty() {
+            say(format!("Forgot the job {name}. Calling it again adds it back."));
+        } else {
+            say(format!("Removed {name} from {}.\n", files(removed)));
+            say(removed.lines.trim_end());
+        }
     }
-    if removed.files.is_empty() {
-        say(format!(
-            "Forgot the job {name}. The next run drops its alerts, and calling the job again adds \
-             it back."
-        ));
+    if all.iter().all(|removed| removed.files.is_empty()) {
         warn_of_config_fault(setup);
-    } else {
-        say(format!("Removed {name} from {}. The next run drops its alerts.\n", files(&removed)));
-        say(removed.lines.trim_end());
     }
     Ok(ExitCode::SUCCESS)
 }

@@ -9,8 +9,9 @@ use serde_json::{Map, Value};
 
 use super::history::incident;
 use super::status::{end_of_ack, part_rows};
-use super::terminal::{self, DIM, Exit, paint, say, wrong_usage};
+use super::terminal::{self, DIM, Exit, paint, say};
 use super::which_files::warn_of_config_fault;
+use crate::alert::AlertSelection;
 use crate::base::debug::OrLog;
 use crate::base::moment::{DAY, Moment, Zone, span};
 use crate::base::verdict::Reasons;
@@ -24,16 +25,43 @@ use crate::store::history::{self, Incident};
 use crate::store::outputs;
 use crate::sys::clock;
 
-pub fn show(setup: &Setup, name: &str, json: bool) -> Exit {
+pub fn show(setup: &Setup, typed: &[String], json: bool) -> Exit {
     let now = clock::now();
     warn_of_config_fault(setup);
-    let shown = gather(setup, name, now)?;
-    if json {
-        terminal::say_json(&shown)?;
-    } else {
-        print(&shown, now);
+    let question = Question { names: typed, is_unmuted_only: false };
+    let Overview { checks, selection, last_run, .. } =
+        overview::gather(&setup.folder, setup.config(), question, now)?;
+    // A history that cannot be read must not keep the rest from a person.
+    let history = history::gather(&setup.folder, setup.config().stale_after, INCIDENTS_WITHIN, now);
+    let mut incidents =
+        history.or_log("read the history").map(|history| history.incidents).unwrap_or_default();
+    incidents.retain(|incident| selection.includes(&incident.alert()));
+    let stale = overview::staleness(last_run, setup.config(), now);
+
+    for (index, status) in checks.into_iter().enumerate() {
+        let own =
+            incidents.extract_if(.., |incident| incident.alert().check == status.name).collect();
+        let subject = subject_of(&status, &selection);
+        let shown = Shown { subject, stale: stale.clone(), ..gather(setup, status, own, now) };
+        if json {
+            terminal::say_json(&shown)?;
+        } else {
+            if index > 0 {
+                say("");
+            }
+            print(&shown, now);
+        }
     }
     Ok(ExitCode::SUCCESS)
+}
+
+/// The check's name, or the names of its parts if only those were asked for.
+fn subject_of(status: &CheckStatus, selection: &AlertSelection) -> String {
+    if !status.is_of_parts {
+        return status.name.clone();
+    }
+    let parts = selection.names().iter().filter(|id| id.check == status.name);
+    AlertSelection::from(Vec::from_iter(parts.cloned())).to_string()
 }
 
 fn print(shown: &Shown, now: Moment) {
@@ -167,7 +195,7 @@ const INCIDENTS_WITHIN: Duration = DAY.saturating_mul(365);
 pub struct Shown {
     #[serde(flatten)]
     pub status: CheckStatus,
-    /// The check's name, or what was typed for some of its parts.
+    /// The check's name, or the names of some of its parts.
     #[serde(skip)]
     pub subject: String,
     /// Why the stored verdict is too old to trust, if it is.
@@ -188,16 +216,14 @@ pub struct Shown {
     pub output_file: Option<PathBuf>,
 }
 
-fn gather(setup: &Setup, typed: &str, now: Moment) -> anyhow::Result<Shown> {
+/// All but `subject` and `stale`. `incidents` are those of this check, oldest first.
+fn gather(
+    setup: &Setup,
+    mut status: CheckStatus,
+    mut incidents: Vec<Incident>,
+    now: Moment,
+) -> Shown {
     let (folder, config) = (&*setup.folder, setup.config());
-    let question = Question { names: &[typed.to_owned()], is_unmuted_only: false };
-    let Overview { checks, selection, last_run, .. } =
-        overview::gather(folder, config, question, now).map_err(wrong_usage)?;
-    let Ok([mut status]) = <[CheckStatus; 1]>::try_from(checks) else {
-        return Err(wrong_usage(format!(
-            "`show` is of one check, and `{typed}` matches {selection}"
-        )));
-    };
     let name = &status.name.clone();
     let check = config.check_on_or_off(name);
     let Definition { places, mut keys } =
@@ -218,11 +244,6 @@ fn gather(setup: &Setup, typed: &str, now: Moment) -> anyhow::Result<Shown> {
     if let Some(pending) = &mut status.pending {
         pending.reasons = hide(&pending.reasons);
     }
-    // A history that cannot be read must not keep the rest from a person.
-    let history = history::gather(folder, config.stale_after, INCIDENTS_WITHIN, now);
-    let mut incidents =
-        history.or_log("read the history").map(|history| history.incidents).unwrap_or_default();
-    incidents.retain(|incident| selection.includes(&incident.alert()));
     incidents.drain(..incidents.len().saturating_sub(LAST_INCIDENTS));
     for incident in &mut incidents {
         incident.cause = redact::line(&incident.cause);
@@ -239,10 +260,10 @@ fn gather(setup: &Setup, typed: &str, now: Moment) -> anyhow::Result<Shown> {
     // A failure that `allow_failures` covers gave no bad reading, so only the job's record has it.
     let of_job = job.failures.last().map(|it| &it.outcome.output).filter(|it| !it.is_empty());
     let output = of_job.or(kept.as_ref());
-    Ok(Shown {
-        subject: if status.is_of_parts { text::one_line(typed) } else { name.clone() },
+    Shown {
+        subject: String::new(),
         status,
-        stale: overview::staleness(last_run, config, now),
+        stale: None,
         note: check.and_then(|check| check.note.clone()),
         defined_in: places,
         keys: redact::shown_keys(&keys),
@@ -253,7 +274,7 @@ fn gather(setup: &Setup, typed: &str, now: Moment) -> anyhow::Result<Shown> {
         output_file: (kept.is_some() && kept.as_ref() == output)
             .then(|| outputs::file(folder, name)),
         output: output.map(|output| redact::lines(output.as_str())),
-    })
+    }
 }
 
 /// The record and the next scheduled time, if the check is a job.

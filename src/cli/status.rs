@@ -6,7 +6,7 @@ use std::path::PathBuf;
 use serde::{Serialize, Serializer};
 
 use super::attention::return_in_words;
-use super::terminal::{self, BAD, DIM, Exit, paint, say, wrong_usage};
+use super::terminal::{self, BAD, DIM, Exit, paint, say};
 use super::which_files::warn_of_config_fault;
 use crate::alert::state::Snooze;
 use crate::alert::state::ledger::Unsent;
@@ -14,7 +14,7 @@ use crate::alert::{
     AlertId, AlertSelection, ChannelId, FaultId, Mute, State, Trigger, due, escalation, retry,
 };
 use crate::base::moment::{Moment, span};
-use crate::base::names::NoSuchCheck;
+use crate::base::names::UnknownName;
 use crate::base::text;
 use crate::base::verdict::{Part, Verdict, worst_first};
 use crate::config::{Config, Setup};
@@ -28,7 +28,7 @@ use crate::sys::{self, clock};
 pub fn status(setup: &Setup, json: bool, question: Question<'_>) -> Exit {
     warn_of_config_fault(setup);
     let (config, now) = (setup.config(), clock::now());
-    let status = gather(&setup.folder, config, question, now).map_err(wrong_usage)?;
+    let status = gather(&setup.folder, config, question, now)?;
     if json {
         terminal::say_json(&status)?
     } else {
@@ -41,8 +41,7 @@ pub fn status(setup: &Setup, json: bool, question: Question<'_>) -> Exit {
 /// of a broken config.
 pub fn line(setup: &Setup, question: Question<'_>) -> Exit {
     let Overview { verdict, exit, checks, .. } =
-        overview::gather(&setup.folder, setup.config(), question, clock::now())
-            .map_err(wrong_usage)?;
+        overview::gather(&setup.folder, setup.config(), question, clock::now())?;
     let counted = checks.iter().filter(|check| check.alert || !question.names.is_empty());
     let bad = counted.filter(|check| check.last_verdict.is_some_and(Verdict::is_bad));
     let bad = worst_first(bad, |check| check.last_verdict.unwrap_or_default());
@@ -330,7 +329,7 @@ pub fn gather(
     config: &Config,
     question: Question<'_>,
     now: Moment,
-) -> Result<Status, NoSuchCheck> {
+) -> Result<Status, UnknownName> {
     let Overview { verdict, exit, reasons, last_run, stale_because, checks, state, .. } =
         overview::gather(folder, config, question, now)?;
     let quiet = quiet_channels(config, now);

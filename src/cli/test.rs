@@ -1,17 +1,15 @@
 //! `test`: sends a test alert through the log and the channels.
 
+use std::collections::BTreeMap;
 use std::fmt::Display;
 use std::thread;
 
-use anyhow::Context;
-
 use super::terminal::{self, BAD, DIM, Exit, GOOD, exit_if, paint, say};
 use super::which_files::warn_of_config_fault;
-use crate::alert::{ChannelId, Event, FaultId, HOOK_PREFIX, OwnFile, ledger};
+use crate::alert::{ChannelId, Event, FaultId, OwnFile, ledger};
 use crate::base::debug::OrLog;
-use crate::base::text;
+use crate::base::{names, text};
 use crate::config::Setup;
-use crate::config::edit::CHANNELS;
 use crate::notify::attention::item;
 use crate::run;
 use crate::store::folder::ALERTS_LOG;
@@ -48,20 +46,22 @@ pub fn test(setup: &Setup, timer: Option<&Timer>) -> Exit {
     Ok(exit_if(failed))
 }
 
-/// `name` is a push's or a hook's, or the toast's.
-pub fn test_one(setup: &Setup, timer: Option<&Timer>, name: &str) -> Exit {
+/// `typed` are names or patterns of pushes and hooks, or the toast's name.
+pub fn test_named(setup: &Setup, timer: Option<&Timer>, typed: &[String]) -> Exit {
     warn_of_config_fault(setup);
-    let config = setup.config();
-    let ids = || config.channels.iter().map(|channel| &channel.id);
-    let hook = ids().find(|&id| *id == ChannelId::Hook(name.to_owned()));
-    let channel = hook.or_else(|| ids().find(|id| id.to_string() == name));
-    let channel = channel.with_context(|| {
-        CHANNELS.lacks(name, ids().map(|id| id.to_string().replacen(HOOK_PREFIX, "", 1)))
-    })?;
-    let outcomes = send_to_all(setup, timer, &[channel]);
-    terminal::table([row(channel, &outcomes[0])]);
+    let all = &setup.config().channels;
+    // A hook may be named `toast` too, and is then the one that is meant.
+    let by_name: BTreeMap<String, &ChannelId> = all
+        .iter()
+        .map(|channel| (ChannelId::short_name(&channel.id.to_string()), &channel.id))
+        .collect();
+    let typed: Vec<String> = typed.iter().map(|name| ChannelId::short_name(name)).collect();
+    let names = names::select("channel", &typed, by_name.keys())?;
+    let channels: Vec<&ChannelId> = names.iter().map(|name| by_name[name]).collect();
+    let outcomes = send_to_all(setup, timer, &channels);
+    terminal::table(channels.iter().zip(&outcomes).map(|(channel, outcome)| row(channel, outcome)));
     say_how(timer);
-    Ok(exit_if(matches!(outcomes[0], Outcome::Failed(_))))
+    Ok(exit_if(outcomes.iter().any(|outcome| matches!(outcome, Outcome::Failed(_)))))
 }
 
 fn say_how(timer: Option<&Timer>) {

@@ -93,13 +93,13 @@ pub fn undo_ack(setup: &Setup, typed: &[String]) -> anyhow::Result<Option<AlertS
 }
 
 /// Drops what probes remember, of whole checks or of single parts.
-pub fn forget(setup: &Setup, typed: &str) -> anyhow::Result<Forgotten> {
+pub fn forget(setup: &Setup, typed: &[String]) -> anyhow::Result<Forgotten> {
     let edit = || {
         edit_state(setup, |transaction| {
             // Only a check that still runs can take up a new normal.
             let runs = |id: &AlertId| setup.config().check(&id.check).is_some();
             let known = known_in(setup, transaction.state()).filter(runs);
-            let selection = AlertSelection::of(&[typed.to_owned()], known)?;
+            let selection = AlertSelection::of(typed, known)?;
             Ok(forget_in(transaction.state_mut(), &selection))
         })
     };

@@ -7,7 +7,7 @@ use super::apply_between_runs;
 use super::checks::{Past, Selection};
 use super::observed::observe;
 use super::overview::Label;
-use crate::alert::{LogFile, Observation, Observations, State};
+use crate::alert::{AlertId, LogFile, Observation, Observations, State};
 use crate::base::names;
 use crate::base::verdict::Reading;
 use crate::config::{Config, Setup};
@@ -18,6 +18,8 @@ use crate::store;
 #[derive(Serialize, Deserialize)]
 pub struct Checked {
     pub outcomes: Vec<(String, Outcome)>,
+    /// The checks that were asked for, by a name or a pattern.
+    pub named: Vec<String>,
     /// Our own faults, and what was not recorded.
     pub warnings: Vec<String>,
 }
@@ -33,11 +35,19 @@ pub enum Outcome {
 /// `doubt` says why the timer might see something else. Then only bad readings are recorded, since
 /// an OK from another environment could end an outage that the timer still sees.
 pub fn check(setup: &Setup, selection: &Selection, doubt: Option<&str>) -> Result<Checked, String> {
-    let (folder, names) = (&*setup.folder, selection.names());
+    let folder = &*setup.folder;
     let loaded = setup.loaded().clone();
-    names::select(names, loaded.config.all_names()).map_err(|unknown| unknown.to_string())?;
+    // A part can be run only along with its check.
+    let typed =
+        Vec::from_iter(selection.names().iter().map(|name| AlertId::from(name.clone()).check));
+    let names = &names::select("check", &typed, loaded.config.all_names())
+        .map_err(|unknown| unknown.to_string())?;
+    let selection = match selection {
+        Selection::WithGates(_) => &Selection::WithGates(names.clone()),
+        other => other,
+    };
     let mut observed = observe(loaded, selection, Past::read(folder));
-    let mut checked = Checked::from(&observed.observations);
+    let mut checked = Checked { named: names.clone(), ..Checked::from(&observed.observations) };
     let off = names.iter().filter(|name| observed.loaded.config.switched_off(name).is_some());
     checked
         .outcomes
@@ -92,7 +102,7 @@ impl From<&Observations> for Checked {
             Observation::Paused | Observation::NotDue => not_run(Label::Paused, "it is paused"),
         };
         let outcomes = observations.iter().map(|(name, seen)| (name.clone(), outcome(seen)));
-        Self { outcomes: outcomes.collect(), warnings: Vec::new() }
+        Self { outcomes: outcomes.collect(), named: Vec::new(), warnings: Vec::new() }
     }
 }
 

@@ -11,7 +11,7 @@ use crate::alert::{
     Alert, AlertId, AlertSelection, LastRun, Mute, Record, State, escalation, mute,
 };
 use crate::base::moment::{Moment, span};
-use crate::base::names::NoSuchCheck;
+use crate::base::names::UnknownName;
 use crate::base::verdict::{Reasons, STALE, Verdict, worst_first};
 use crate::config::Config;
 use crate::probe::peer::{self, PeerCheck};
@@ -162,7 +162,7 @@ pub fn gather(
     config: &Config,
     Question { names, is_unmuted_only }: Question<'_>,
     now: Moment,
-) -> Result<Overview, NoSuchCheck> {
+) -> Result<Overview, UnknownName> {
     let last_run = LastRun::read(folder);
     let (state, unreadable) = match store::peek(folder) {
         Ok(state) => (state, None),

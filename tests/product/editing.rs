@@ -96,9 +96,10 @@ fn an_edit_that_would_break_the_config_changes_nothing() {
         (tables, &["add", "c", "--disk", "/", "--every", "often"], 1, "must be a length of time"),
         (tables, &["add", "c"], 2, "say what to watch"),
         (tables, &["remove", "a"], 1, "names `a`"),
-        (tables, &["remove", "z"], 1, "no check named `z`"),
+        (tables, &["remove", "z"], 2, "no check named `z`"),
         ("checks.a.disk = '/'", &["remove", "a"], 1, "there are no checks"),
         ("[oops", &["add", "c", "--disk", "/"], 1, "not valid TOML"),
+        ("[checks.a]\noops", &["remove", "a"], 1, "not valid TOML"),
     ];
     for (text, arguments, code, cause) in cases {
         assert_has(host.configure(text).call(arguments).exits(code).stderr, cause);

@@ -27,6 +27,7 @@ mod mail;
 mod manual;
 mod metrics;
 mod muting;
+mod names;
 mod notify;
 mod other_config;
 mod packaging;

@@ -23,7 +23,7 @@ fn a_snooze_holds_everything_but_the_log_and_then_notifies_once() {
 #[test]
 fn a_snooze_of_one_check_can_be_ended_and_never_keeps_the_slot_from_being_released() {
     let host = Host::watching(&["a", "b"]);
-    assert_has(host.call(&["snooze", "1h", "typo"]).exits(1).stderr, "no check named `typo`");
+    assert_has(host.call(&["snooze", "1h", "typo"]).exits(2).stderr, "no check named `typo`");
     host.call(&["snooze", "2h", "a"]).exits(0);
     assert_lacks(host.write(SLOT, INFO).says("b", DEGRADED).sees(&[DOWN; 3]).read(SLOT), "DOWN");
     host.call(&["snooze", "off", "a"]).exits(0);
@@ -116,7 +116,7 @@ fn switching_toasts_off_stops_nothing_else() {
 fn mutes_take_several_names_are_logged_and_can_be_undone() {
     let host = Host::watching(&["a", "backup"]);
     host.at("2026-08-13 18:00:00").says("backup", DOWN).sees(&[DOWN; 3]);
-    assert_has(host.call(&["ack", "a", "bakcup"]).exits(1).stderr, "did you mean `backup`?");
+    assert_has(host.call(&["ack", "a", "bakcup"]).exits(2).stderr, "did you mean `backup`?");
     assert_has(host.call(&["snooze", "a", "2x"]).exits(2).stderr, "2x");
     host.call(&["ack", "a", "backup"]).exits(0);
     assert!(!host.run(1).holds_slot());
@@ -155,10 +155,9 @@ fn a_pattern_names_many_checks_and_an_ack_keeps_its_note() {
     assert_lacks(host.call(&["status", "task-*"]).exits(1).stdout, "DOWN");
     assert_has(host.call(&["snooze", "1h", "task-?", "task-1"]).stdout, "task-1, task-2 until");
     assert_has(
-        host.call(&["ack", "tusk-*"]).exits(1).stderr,
+        host.call(&["ack", "tusk-*"]).exits(2).stderr,
         "no check matches the pattern `tusk-*`",
     );
-    host.call(&["show", "task-*"]).exits(2);
 
     host.call(&["ack", "task-*", "--note", "new disk\non Friday"]).exits(0);
     assert_eq!(host.log().pop().unwrap(), "ACKNOWLEDGED  task-1, task-2: new disk on Friday");

@@ -25,7 +25,7 @@ fn a_push_is_added_tried_listed_and_removed() {
     host.call(&["notify", "remove", "a"]).exits(0);
     host.call(&["notify", "remove", "notify.phone"]).exits(0);
     assert_eq!(host.read(CONFIG).trim(), before.trim());
-    assert_has(host.call(&["notify", "remove", "a"]).exits(1).stderr, "no channel named `a`");
+    assert_has(host.call(&["notify", "remove", "a"]).exits(2).stderr, "no channel named `a`");
 }
 
 #[test]
@@ -53,7 +53,7 @@ fn test_with_a_name_tries_that_channel_alone() {
     let host = Host::with("notify.one.command = 'touch one'\nnotify.two.command = 'touch two'", "");
     host.call(&["test", "one"]).exits(0);
     assert_eq!((host.has("one"), host.has("two"), host.log().len()), (true, false, 0));
-    let unknown = host.call(&["test", "three"]).exits(1).stderr;
+    let unknown = host.call(&["test", "three"]).exits(2).stderr;
     assert_has(unknown, "no channel named `three`");
 }
 

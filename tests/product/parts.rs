@@ -107,7 +107,7 @@ fn a_part_goes_by_the_name_that_status_prints() {
     assert_has(printed(&["show", "a/fan"]), "a/fan is DEGRADED since");
     assert_lacks(printed(&["show", "a/fan"]), "a/disk-1");
     assert_eq!(incidents(&host, &["*/*-2"]), ["disk-2 DOWN 10"]);
-    assert_has(host.call(&["ack", "a/fam"]).exits(1).stderr, "did you mean `a/fan`?");
+    assert_has(host.call(&["ack", "a/fam"]).exits(2).stderr, "did you mean `a/fan`?");
 
     assert_has(printed(&["snooze", "off", "a"]), "The snooze is over");
     assert_has(printed(&["ack", "--undo", "a/disk-1"]), "acknowledgement of a/disk-1.");

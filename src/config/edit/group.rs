@@ -54,9 +54,22 @@ impl Group {
         bail!("there is a {noun} named `{name}` already: edit {file}, or remove it first")
     }
 
-    pub fn lacks(self, name: &str, known: impl IntoIterator<Item = String>) -> String {
-        let suggestion = names::suggestion(name, known);
-        format!("there is no {} named `{name}` in the config{suggestion}", self.noun)
+    /// The tables, and the `undeclared` names, that the `typed` names and patterns select.
+    pub fn select(
+        self,
+        typed: &[String],
+        texts: &Texts,
+        undeclared: &[String],
+    ) -> anyhow::Result<Vec<String>> {
+        let declared = self.names_in(texts);
+        let selected = names::select(self.noun, typed, declared.iter().chain(undeclared));
+        if selected.is_err() {
+            // The name may be in a file that is not TOML.
+            for file in texts.iter() {
+                parse(file)?;
+            }
+        }
+        Ok(selected?)
     }
 
     /// The config with a table that flags have just given. That is in no file yet, so an error about
@@ -110,7 +123,7 @@ impl Group {
     /// Returns what it removed, as TOML.
     pub fn remove_from(self, file: &mut Text, name: &str) -> anyhow::Result<String> {
         edit(file, |document| {
-            document::remove(document, self.key, name).with_context(|| self.lacks(name, []))
+            document::remove(document, self.key, name).context("the table cannot be found")
         })
     }
 
@@ -124,11 +137,15 @@ fn edit<T>(
     file: &mut Text,
     change: impl FnOnce(&mut DocumentMut) -> anyhow::Result<T>,
 ) -> anyhow::Result<T> {
-    let mut document = file.text.parse().map_err(|error: TomlError| {
-        let (at, cause) = file.explain(&error);
-        anyhow!("{UNCHANGED}: {}: {cause}", file.locate(at))
-    })?;
+    let mut document = parse(file)?;
     let outcome = change(&mut document).with_context(|| file.path.display().to_string())?;
     file.text = document.to_string();
     Ok(outcome)
+}
+
+fn parse(file: &Text) -> anyhow::Result<DocumentMut> {
+    file.text.parse().map_err(|error: TomlError| {
+        let (at, cause) = file.explain(&error);
+        anyhow!("{UNCHANGED}: {}: {cause}", file.locate(at))
+    })
 }

@@ -9,7 +9,7 @@ pub mod starter;
 use std::path::PathBuf;
 use std::time::{Duration, Instant};
 
-use anyhow::{Context, anyhow, ensure};
+use anyhow::{Context, anyhow, bail, ensure};
 use toml_edit::{Array, Table, value};
 
 use self::group::Group;
@@ -17,7 +17,7 @@ pub use self::group::{CHANNELS, CHECKS, Placed};
 use super::setup::Setup;
 use super::texts::Texts;
 use super::{Check, Config};
-use crate::base::{names, redact};
+use crate::base::redact;
 use crate::probe::{self, Draft, Online};
 use crate::sys::net;
 
@@ -37,9 +37,9 @@ pub struct AddedCheck {
     pub displaces_a_job: bool,
 }
 
-/// What `remove` took out. With no `files`, it was a job that no file declares.
-#[derive(Default)]
+/// A check or a channel that was taken out. With no `files`, it was a job that no file declares.
 pub struct Removed {
+    pub name: String,
     pub files: Vec<PathBuf>,
     /// As TOML, with its secrets hidden.
     pub lines: String,
@@ -105,54 +105,73 @@ pub fn add_channel(
     })
 }
 
-/// Takes the check out of the files, if they have it.
-pub fn remove_check(setup: &Setup, name: &str, warn: Warn<'_>) -> anyhow::Result<Removed> {
-    let mut jobs = setup.known_jobs()?;
+/// Takes the checks out of the files that have them: all of them, or none.
+pub fn remove_checks(
+    setup: &Setup,
+    typed: &[String],
+    warn: Warn<'_>,
+) -> anyhow::Result<Vec<Removed>> {
+    let jobs = setup.known_jobs()?;
     let texts = Texts::read(setup.settings.config_file.clone())?;
-    let declared = CHECKS.names_in(&texts);
-    let is_job = jobs.iter().any(|job| job == name);
-    let removed = if is_job && declared.iter().all(|check| check != name) {
+    let names = CHECKS.select(typed, &texts, &jobs)?;
+    let (leaving_jobs, other_jobs): (Vec<_>, Vec<_>) =
+        jobs.iter().cloned().partition(|job| names.contains(job));
+
+    let mut removed = if CHECKS.names_in(&texts).iter().any(|name| names.contains(name)) {
+        remove_tables(setup, &other_jobs, CHECKS, &names, warn)?
+    } else {
+        // No file changes, so a job can be removed even while the config is broken.
         if let Ok(config) = setup.assembly(&jobs).config_of(&texts) {
-            ensure_no_gate(&config, name)?;
-            // The job may be the only check, and a config with none is refused.
+            ensure_no_gate(&config, &names)?;
+            // The jobs may be the only checks, and a config with none is refused.
             if !texts.is_absent() {
-                jobs.retain(|job| job != name);
-                validate_removal(setup, &jobs, &texts)?;
+                validate_removal(setup, &other_jobs, &texts)?;
             }
         }
-        Removed::default()
-    } else {
-        if !jobs.is_empty() {
-            names::select(&[name], declared.iter().chain(&jobs))?;
-        }
-        jobs.retain(|job| job != name);
-        remove_table(setup, &jobs, CHECKS, name, warn)?
+        names.into_iter().map(Removed::from_no_file).collect()
     };
-    Ok(Removed { was_job: is_job, ..removed })
+    for check in &mut removed {
+        check.was_job = leaving_jobs.contains(&check.name);
+    }
+    Ok(removed)
 }
 
-pub fn remove_channel(setup: &Setup, name: &str, warn: Warn<'_>) -> anyhow::Result<Removed> {
-    remove_table(setup, &setup.known_jobs()?, CHANNELS, name, warn)
+pub fn remove_channels(
+    setup: &Setup,
+    typed: &[String],
+    warn: Warn<'_>,
+) -> anyhow::Result<Vec<Removed>> {
+    let names = CHANNELS.select(typed, &Texts::read(setup.settings.config_file.clone())?, &[])?;
+    remove_tables(setup, &setup.known_jobs()?, CHANNELS, &names, warn)
+}
+
+impl Removed {
+    fn from_no_file(name: String) -> Self {
+        Self { name, files: Vec::new(), lines: String::new(), was_job: false }
+    }
 }
 
 /// `jobs` are those that will still be known.
-fn remove_table(
+fn remove_tables(
     setup: &Setup,
     jobs: &[String],
     group: Group,
-    name: &str,
+    names: &[String],
     warn: Warn<'_>,
-) -> anyhow::Result<Removed> {
+) -> anyhow::Result<Vec<Removed>> {
     save::rewrite(setup, warn, |texts| {
-        ensure!(!texts.is_absent(), "{} does not exist", texts.main.path.display());
-        let (mut files, mut lines) = (Vec::new(), Vec::new());
-        for file in group.files_with(texts, name) {
-            lines.push(redact::config_lines(&group.remove_from(file, name)?));
-            files.push(file.path.clone());
+        let mut all = Vec::new();
+        for name in names {
+            let mut removed = Removed::from_no_file(name.clone());
+            let mut tables = Vec::new();
+            for file in group.files_with(texts, name) {
+                tables.push(redact::config_lines(&group.remove_from(file, name)?));
+                removed.files.push(file.path.clone());
+            }
+            all.push(Removed { lines: tables.join("\n"), ..removed });
         }
         validate_removal(setup, jobs, texts)?;
-        ensure!(!files.is_empty(), group.lacks(name, group.names_in(texts)));
-        Ok(Removed { files, lines: lines.join("\n"), was_job: false })
+        Ok(all)
     })
 }
 
@@ -161,10 +180,11 @@ fn validate_removal(setup: &Setup, jobs: &[String], texts: &Texts) -> anyhow::Re
     config.context("nothing was removed, because the config would be refused")
 }
 
-fn ensure_no_gate(config: &Config, job: &str) -> anyhow::Result<()> {
+fn ensure_no_gate(config: &Config, jobs: &[String]) -> anyhow::Result<()> {
     for check in config.checks.iter().chain(&config.switched_off) {
-        let (is_gate, check) = (check.after.iter().any(|gate| gate == job), &check.name);
-        ensure!(!is_gate, "nothing was removed, because `checks.{check}.after` names `{job}`");
+        if let Some(job) = check.after.iter().find(|gate| jobs.contains(gate)) {
+            bail!("nothing was removed, because `checks.{}.after` names `{job}`", check.name);
+        }
     }
     Ok(())
 }

@@ -11,7 +11,7 @@ use super::logs::{self, Entry};
 use super::state_file::peek;
 use crate::alert::{AlertId, AlertSelection, Change, LastRun, State};
 use crate::base::moment::Moment;
-use crate::base::names::NoSuchCheck;
+use crate::base::names::UnknownName;
 use crate::base::verdict::Verdict;
 use crate::sys;
 
@@ -69,7 +69,7 @@ impl History {
         &mut self,
         typed: &[String],
         configured: Vec<String>,
-    ) -> Result<(), NoSuchCheck> {
+    ) -> Result<(), UnknownName> {
         // A check that has been removed still has a past.
         let checks = self.checks.iter().map(|check| check.name.clone()).chain(configured);
         let checks = checks.map(|check| AlertId::of_check(&check));

@@ -27,7 +27,7 @@ fn every_command_takes_it_for_a_check() {
     out(&["ack", "backup"], 0);
     let check = host.check("backup");
     assert!(check["acked"] == true && check["snoozed_until"].is_string(), "{check}");
-    assert_has(host.call(&["remove", "bakup"]).exits(1).stderr, "did you mean `backup`?");
+    assert_has(host.call(&["remove", "bakup"]).exits(2).stderr, "did you mean `backup`?");
 }
 
 #[test]

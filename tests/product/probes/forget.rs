@@ -17,5 +17,5 @@ fn forget_renews_one_checks_memo_at_once_but_not_under_a_run() {
     assert_has(&said, "DOWN  a  9 is above the limit");
     assert_has(host.reading("a"), "DOWN: 9 is above the limit");
     host.finds("b", "UNPARSEABLE", "from MiB to GiB");
-    assert_has(host.call(&["forget", "c"]).exits(1).stderr, "no check named `c`");
+    assert_has(host.call(&["forget", "c"]).exits(2).stderr, "no check named `c`");
 }
