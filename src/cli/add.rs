@@ -1,16 +1,16 @@
-//! `add`.
+//! `add` and `set`: each writes a check into the config, and tries it once.
 
 use std::process::ExitCode;
 
-use super::arguments::NewCheck;
-use super::own_line;
+use super::arguments::{ChangeOfChecks, NewCheck};
 use super::terminal::{self, Exit, say, wrong_usage};
+use crate::base::text::for_shell;
 use crate::base::verdict::Reading;
-use crate::base::{redact, text};
-use crate::config::Setup;
 use crate::config::edit::starter::{HostCheck, PREAMBLE};
-use crate::config::edit::{self, AddedCheck, OnlineGate};
-use crate::probe;
+use crate::config::edit::{self, AddedCheck, ChangedCheck, OnlineGate};
+use crate::config::{Check, Setup};
+use crate::probe::job::declared_limits;
+use crate::probe::{Draft, Hint};
 use crate::run::checks::Selection;
 use crate::run::job;
 use crate::sys::clock;
@@ -24,83 +24,130 @@ const AS_THE_TIMER: &str = "\nThe check was tried in the timer's environment, wh
     to compare the two.";
 
 pub fn add(setup: &Setup, timer: Option<&Timer>, new: &NewCheck) -> Exit {
-    let (name, keys) = (&new.name, new.flags.keys(&setup.env)?);
+    let name = &new.name;
+    let keys = new.flags.keys(&setup.env)?;
     if keys.is_empty() {
         return Err(wrong_usage(
             "say what to watch: a command after `--`, or a probe such as --disk (see \
              `trackt-health add --help`)",
         ));
     }
-    let first =
-        if setup.config_is_yet_to_be_written() && !setup.settings.is_set(Environment::CONFIG) {
-            first_config::before_install(setup, timer, Some(name))
-        } else {
-            FirstConfig { text: PREAMBLE.to_owned(), remarks: Vec::new(), left_out: Vec::new() }
-        };
-    let is_job = keys.contains_key(probe::job::KIND.key.name);
+    let first = first_config(setup, timer, Some(name));
     let AddedCheck { check, draft, placed, online_gate, displaces_a_job } =
         edit::add_check(setup, name, keys, new.replace, &first.text, &terminal::warn)?;
     if displaces_a_job {
         job::names::forget(setup, name)?;
     }
     job::names::make_room(setup);
+
     for remark in first.remarks {
         say(remark);
     }
-    let (verb, preposition) =
-        if placed.is_replacement { ("Replaced", "in") } else { ("Added", "to") };
-    say(format!("{verb} {name} {preposition} {}.", placed.file.display()));
-    placed.remark().into_iter().for_each(say);
-    online_gate.and_then(|gate| about_being_offline(gate, setup, timer)).into_iter().for_each(say);
-    say("");
-    draft.warnings.iter().for_each(terminal::warn);
-
-    if !check.enabled || check.pause.contains(clock::now()) {
-        say("It was not tried, because it is paused or switched off.");
-        return Ok(ExitCode::SUCCESS);
+    if placed.is_replacement {
+        say(format!("Replaced {name} in {}.", placed.file.display()));
+    } else {
+        say(format!("Added {name} to {}.", placed.file.display()));
     }
-    let Some(reading) = try_once(setup, timer, name, is_job) else {
+    if let Some(remark) = placed.remark() {
+        say(remark);
+    }
+    if !placed.dropped.is_empty() {
+        say("That has dropped these keys. To change some keys and keep the rest, use `set`.");
+        for line in placed.dropped.lines() {
+            say(format!("  {line}"));
+        }
+    }
+    if let Some(remark) = online_gate.and_then(|gate| about_being_offline(gate, setup, timer)) {
+        say(remark);
+    }
+    try_out(setup, timer, &check, &draft, !placed.is_replacement);
+    Ok(ExitCode::SUCCESS)
+}
+
+pub fn set(setup: &Setup, timer: Option<&Timer>, call: &ChangeOfChecks) -> Exit {
+    let change = call.flags.change(&call.unset, &setup.env)?;
+    let first = first_config(setup, timer, None);
+    let changed = edit::set_checks(setup, &call.checks, &change, &first.text, &terminal::warn)?;
+    if changed.is_empty() {
+        return Err(wrong_usage(NOTHING_TO_SET));
+    }
+
+    for remark in first.remarks {
+        say(remark);
+    }
+    for (index, ChangedCheck { check, draft, placed, was_undeclared }) in changed.iter().enumerate()
+    {
+        if index > 0 {
+            say("");
+        }
+        let (name, file) = (&check.name, placed.file.display());
+        if *was_undeclared {
+            say(format!("Added the job {name} to {file}, with the flags that it remembers."));
+        } else {
+            say(format!("Changed {name} in {file}."));
+        }
+        if let Some(remark) = placed.remark() {
+            say(remark);
+        }
+        try_out(setup, timer, check, draft, false);
+    }
+    Ok(ExitCode::SUCCESS)
+}
+
+pub const NOTHING_TO_SET: &str = "say what to change, with the flags of `add` or with --unset";
+
+/// What the config starts with, should there be none yet. One that is named gets no first checks.
+fn first_config(setup: &Setup, timer: Option<&Timer>, taken: Option<&str>) -> FirstConfig {
+    if setup.config_is_yet_to_be_written() && !setup.settings.is_set(Environment::CONFIG) {
+        first_config::before_install(setup, timer, taken)
+    } else {
+        FirstConfig { text: PREAMBLE.to_owned(), remarks: Vec::new(), left_out: Vec::new() }
+    }
+}
+
+/// Tries a check that has just been written, and says what may be next.
+fn try_out(setup: &Setup, timer: Option<&Timer>, check: &Check, draft: &Draft, is_new: bool) {
+    say("");
+    for warning in &draft.warnings {
+        terminal::warn(warning);
+    }
+    if !check.enabled || check.pause.contains(clock::now()) {
+        return say("It was not tried, because it is paused or switched off.");
+    }
+    let name = &check.name;
+    let is_job = declared_limits(&check.source).is_some();
+    let Some(reading) = try_once(setup, timer, check) else {
         if is_job {
             say(format!(
                 "It is STALE until the job first runs. Start the job like this: trackt-health job \
                  {name} -- COMMAND"
             ));
         }
-        return Ok(ExitCode::SUCCESS);
+        return;
     };
-    if reading.verdict.is_bad() && !placed.is_replacement && !is_job {
+    if reading.verdict.is_bad() && is_new && !is_job {
         say("\nNobody has been notified. The next run does that, if the check is still bad.");
     }
-    if let Some(hint) = check.source.probe.hint(&draft, reading.verdict) {
-        say(format!("\n{hint}"));
-        if let Some(flags) = check.source.probe.hinted_flags() {
-            let replace: &[&str] = if new.replace { &[] } else { &["--replace"] };
-            say(format!("  {}", typed_line_with(&[replace, flags].concat())));
+    if let Some(Hint { words, flags }) = check.source.probe.hint(draft, reading.verdict) {
+        say(format!("\n{words}"));
+        if let Some(flags) = flags {
+            say(format!("  trackt-health{} set {name} {flags}", config_flag(setup)));
         }
     }
-    Ok(ExitCode::SUCCESS)
 }
 
-/// Our own command line with more flags, ready to paste. A line with a secret is only described:
-/// pasted with that hidden, it would replace the secret in the config.
-fn typed_line_with(flags: &[&str]) -> String {
-    let typed = own_line::words().iter();
-    let mut words: Vec<String> = typed.map(|word| word.to_string_lossy().into_owned()).collect();
-    let end = words.iter().position(|word| word == "--").unwrap_or(words.len());
-    words.splice(end..end, flags.iter().map(|&flag| flag.to_owned()));
-    // Only a NUL cannot be quoted, and no argument has one.
-    let line = shlex::try_join(words.iter().map(String::as_str)).unwrap_or_default();
-    let shown = redact::lines(&line);
-    if shown == text::printable_lines(&line) {
-        format!("trackt-health {}", shown.trim_end())
+/// For a command that is to be pasted: the config, if this one was given it.
+fn config_flag(setup: &Setup) -> String {
+    if setup.settings.is_set(Environment::CONFIG) {
+        format!(" --config {}", for_shell(&setup.settings.config_file))
     } else {
-        format!("the same command again, with `{}` after the check's name", flags.join(" "))
+        String::new()
     }
 }
 
 /// Shows and records what the check says to the timer, or else to this shell.
-fn try_once(setup: &Setup, timer: Option<&Timer>, name: &str, is_job: bool) -> Option<Reading> {
-    let request = Request::Check(Selection::Trial(name.to_owned()));
+fn try_once(setup: &Setup, timer: Option<&Timer>, check: &Check) -> Option<Reading> {
+    let request = Request::Check(Selection::Trial(check.name.clone()));
     let Answered { reply, mut hindrance } = request::ask(setup, timer, Files::Callers, &request);
     if timer.is_none() {
         hindrance = Some("no user manager was found for this home folder".to_owned());
@@ -109,16 +156,18 @@ fn try_once(setup: &Setup, timer: Option<&Timer>, name: &str, is_job: bool) -> O
     if let (Reply::Checked(Ok(checked)), None) = (&reply, &hindrance) {
         checked.warnings.iter().for_each(terminal::warn);
     }
-    let reading = reply.readings().remove(name)?;
+    let reading = reply.readings().remove(&check.name)?;
     let verdict = terminal::verdict(reading.verdict);
-    terminal::table([[verdict, name.to_owned(), reading.reasons.to_string()]]);
+    terminal::table([[verdict, check.name.clone(), reading.reasons.to_string()]]);
     match hindrance {
         // A job's reading comes from its record, so the environment makes no difference.
-        _ if is_job => {}
+        _ if declared_limits(&check.source).is_some() => {}
         Some(cause) => say(format!(
             "\nThe check was tried in this shell, not in the timer's environment: {cause}."
         )),
-        None if reading.verdict.is_bad() => say(AS_THE_TIMER),
+        None if reading.verdict.is_bad() && check.source.probe.starts_a_program() => {
+            say(AS_THE_TIMER);
+        }
         None => {}
     }
     Some(reading)
@@ -134,7 +183,7 @@ fn about_being_offline(gate: OnlineGate, setup: &Setup, timer: Option<&Timer>) -
             let add = HostCheck::Online.add_command(name);
             Some(format!(
                 "It will alert whenever you are offline. To avoid that, run `{add}`, and \
-                 give this check `after = \"{name}\"`."
+                 `set` this check `--after {name}`."
             ))
         }
         OnlineGate::Missing => None,

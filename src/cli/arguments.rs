@@ -171,6 +171,16 @@ Examples:
   trackt-health add db --format exit -- pg_isready"
     )]
     Add(Box<NewCheck>),
+    /// Change some keys of a check, and try it once
+    #[command(
+        after_help = "It takes the flags of `add`, and keeps every key that you do not name. A job that is in no config is written into it, with the flags that it remembers.
+
+Examples:
+  trackt-health set login --every 2h --unset note
+  trackt-health set 'task-*' --escalate-after never
+  trackt-health set backup"
+    )]
+    Set(Box<ChangeOfChecks>),
     /// Stop watching a check or a job
     #[command(after_help = "Example:
   trackt-health remove backup")]
@@ -238,7 +248,7 @@ Examples:
         #[arg(value_name = "CHECK", required = true)]
         checks: Vec<String>,
     },
-    /// Add, list or remove pushes (to a phone or chat) and hooks (your own commands)
+    /// Add, change, list or remove pushes (to a phone or chat) and hooks (your own commands)
     #[command(after_help = "Examples:
   trackt-health notify add phone https://ntfy.example.org/alerts --service ntfy
   trackt-health notify list")]
@@ -296,9 +306,21 @@ Example:
 pub struct NewCheck {
     /// The new check's name
     pub name: String,
-    /// Replace the check that has this name. Its history is kept, but none of its settings
+    /// Replace the check that has this name. Its history is kept, but none of its keys
     #[arg(long)]
     pub replace: bool,
+    #[command(flatten)]
+    pub flags: KeyFlags<OfCheck>,
+}
+
+#[derive(Args)]
+pub struct ChangeOfChecks {
+    /// The checks or jobs; * matches any text
+    #[arg(value_name = "CHECK", required = true)]
+    pub checks: Vec<String>,
+    /// Take these keys out, so that their defaults apply
+    #[arg(long, value_name = "KEY", num_args = 1.., value_delimiter = ',')]
+    pub unset: Vec<String>,
     #[command(flatten)]
     pub flags: KeyFlags<OfCheck>,
 }
@@ -346,6 +368,11 @@ Examples:
   trackt-health notify add pager -- ~/bin/page-me"
     )]
     Add(Box<NewChannel>),
+    /// Change some keys of a push or a hook, and send it a test if that changes where it sends
+    #[command(after_help = "Examples:
+  trackt-health notify set phone --quiet 22:00-07:00
+  trackt-health notify set phone --unset quiet")]
+    Set(Box<ChangeOfChannel>),
     /// List the pushes and hooks. Their URLs and commands are not shown
     List,
     /// Remove a push or a hook from the config
@@ -360,6 +387,18 @@ Examples:
 pub struct NewChannel {
     /// A name for the new push or hook
     pub name: String,
+    #[command(flatten)]
+    pub flags: KeyFlags<OfChannel>,
+}
+
+#[derive(Args)]
+pub struct ChangeOfChannel {
+    /// The push or hook; * matches any text
+    #[arg(value_name = "CHANNEL")]
+    pub name: String,
+    /// Take these keys out, so that their defaults apply
+    #[arg(long, value_name = "KEY", num_args = 1.., value_delimiter = ',')]
+    pub unset: Vec<String>,
     #[command(flatten)]
     pub flags: KeyFlags<OfChannel>,
 }

@@ -7,9 +7,12 @@ use anyhow::{Context, ensure};
 use clap::{Arg, ArgAction, ArgMatches, Args, Command, FromArgMatches, ValueHint, value_parser};
 use toml_edit::{Table, Value};
 
-use crate::base::keys::{KeyInfo, Takes};
+use super::terminal::wrong_usage;
+use crate::base::keys::{KeyInfo, Takes, is_spelling_of};
+use crate::base::names;
 use crate::base::redact::Secrets;
 use crate::config::common_keys;
+use crate::config::edit::Change;
 use crate::notify;
 use crate::probe::{KINDS, Kind};
 use crate::sys::environment::Environment;
@@ -99,6 +102,23 @@ impl<T: Flagged> KeyFlags<T> {
             }
         }
         Ok(table)
+    }
+
+    /// For `set`: the keys that were given, and those that `unset` names.
+    pub fn change(&self, unset: &[String], env: &Environment) -> anyhow::Result<Change> {
+        let mut change = Change { set: self.keys(env)?, unset: Vec::new() };
+        let known = T::keys(&self.0);
+        for typed in unset {
+            let Some(key) = known.iter().find(|key| is_spelling_of(key.name, typed)) else {
+                let suggestion = names::suggestion(typed, known.iter().map(|key| key.name));
+                return Err(wrong_usage(format!("there is no key named `{typed}`{suggestion}")));
+            };
+            if change.set.contains_key(key.name) {
+                return Err(wrong_usage(format!("`{}` cannot be both set and unset", key.name)));
+            }
+            change.unset.push(key.name);
+        }
+        Ok(change)
     }
 
     fn value(&self, key: &KeyInfo, env: &Environment) -> anyhow::Result<Option<Value>> {
@@ -233,7 +253,7 @@ fn ensure_no_secret(key: &KeyInfo, path: &Path, env: &Environment) -> anyhow::Re
     let as_typed = Table::from_iter([(key.name, path.to_string_lossy().as_ref())]);
     ensure!(
         Secrets::in_config(&as_typed).is_empty() || env.absolute(path)?.exists(),
-        "nothing was added: --{} takes the path of a file, not the secret itself. If that is a \
+        "nothing was changed: --{} takes the path of a file, not the secret itself. If that is a \
          file's name, create the file first",
         key.flag()
     );

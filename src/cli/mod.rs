@@ -66,7 +66,10 @@ fn carry_out(arguments: Arguments) -> Exit {
         redact::remember(Secrets::in_command(std::env::args_os()));
         return job::job(arguments.config, call);
     }
-    if let Command::Add(_) | Command::Check { unload: false, .. } | Command::Forget { .. } = command
+    if let Command::Add(_)
+    | Command::Set(_)
+    | Command::Check { unload: false, .. }
+    | Command::Forget { .. } = command
     {
         own_line::hide();
     }
@@ -109,6 +112,7 @@ fn on_one_watch(command: Command, shell: &Environment) -> Exit {
         Command::Show { checks, json } => show::show(setup, &checks, json),
         Command::History { since, json, checks } => history::history(setup, &since, json, &checks),
         Command::Add(check) => add::add(setup, timer.as_ref(), &check),
+        Command::Set(call) => add::set(setup, timer.as_ref(), &call),
         Command::Remove { checks } => remove::remove(setup, &checks),
         Command::Validate { file } => validate::validate(setup, file),
         Command::Snooze { words } => mute::snooze(setup, words),

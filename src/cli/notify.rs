@@ -1,20 +1,22 @@
-//! `notify`: adding, listing and removing pushes and hooks.
+//! `notify`: adding, changing, listing and removing pushes and hooks.
 
 use std::process::ExitCode;
 
-use super::arguments::{NewChannel, NotifyCommand};
+use super::add::NOTHING_TO_SET;
+use super::arguments::{ChangeOfChannel, NewChannel, NotifyCommand};
 use super::terminal::{self, Exit, say, wrong_usage};
 use super::which_files::warn_of_config_fault;
 use super::{remove, test};
 use crate::alert::ChannelId;
 use crate::config::{Setup, edit};
-use crate::notify::{Channel, TRIGGERS, Transport};
+use crate::notify::{self, Channel, TRIGGERS, Transport};
 use crate::timer::Timer;
 use crate::timer::install::{first_config, linger};
 
 pub fn notify(setup: &Setup, timer: Option<&Timer>, command: NotifyCommand) -> Exit {
     match command {
         NotifyCommand::Add(new) => add(setup, timer, &new),
+        NotifyCommand::Set(call) => set(setup, timer, &call),
         NotifyCommand::List => Ok(list(setup)),
         NotifyCommand::Remove { names } => {
             let names: Vec<String> = names.iter().map(|name| ChannelId::short_name(name)).collect();
@@ -52,6 +54,29 @@ fn add(setup: &Setup, timer: Option<&Timer>, new: &NewChannel) -> Exit {
         ));
     }
     Ok(outcome)
+}
+
+fn set(setup: &Setup, timer: Option<&Timer>, call: &ChangeOfChannel) -> Exit {
+    let change = call.flags.change(&call.unset, &setup.env)?;
+    if change.is_empty() {
+        return Err(wrong_usage(NOTHING_TO_SET));
+    }
+    let typed = ChannelId::short_name(&call.name);
+    let mut names = Vec::new();
+    for (name, placed) in edit::set_channels(setup, &typed, &change, &terminal::warn)? {
+        say(format!("Changed {} in {}.", ChannelId::Hook(name.clone()), placed.file.display()));
+        if let Some(remark) = placed.remark() {
+            say(remark);
+        }
+        names.push(name);
+    }
+    // A test would ring a phone, and says nothing about a filter or quiet hours.
+    let is_changed = |key: &str| change.set.contains_key(key) || change.unset.contains(&key);
+    if !notify::TRANSPORT_KEYS.iter().any(|key| is_changed(key.name)) {
+        return Ok(ExitCode::SUCCESS);
+    }
+    say("");
+    test::test_named(setup, timer, &names)
 }
 
 fn list(setup: &Setup) -> ExitCode {

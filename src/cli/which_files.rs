@@ -12,6 +12,7 @@ use crate::timer::{Timer, interval};
 pub fn settle(command: &Command, shell: &Environment) -> (Setup, Option<Timer>) {
     let timer = match command {
         Command::Add(_)
+        | Command::Set(_)
         | Command::Check { .. }
         | Command::Forget { .. }
         | Command::Run { dry_run: true }

@@ -131,6 +131,10 @@ pub const KEYS: &[KeyInfo] = &[
     TIMEOUT.info,
 ];
 
+/// The keys that say where and how a channel sends.
+pub const TRANSPORT_KEYS: &[KeyInfo] =
+    &[URL.info, URL_FILE.info, SERVICE.info, TOKEN_FILE.info, CA_FILE.info, COMMAND.info];
+
 pub const URL: Key<Url> = Key::new(
     "url",
     Takes::Text("URL"),

@@ -13,6 +13,7 @@ use super::common::format::number::{self, FirstSeen};
 use super::common::format::{self, Format, Output};
 use super::common::pipeline;
 use super::context::Context;
+use super::contract::Hint;
 use super::contract::{Attempt, Draft, Finding, Kind, Probe, ReadProbe, line_subject};
 use super::job::OK_EXIT;
 use super::process::interpreter;
@@ -149,16 +150,18 @@ impl Probe for Command {
         Ok(())
     }
 
-    fn hint(&self, draft: &Draft, verdict: Verdict) -> Option<String> {
-        let hint = "A command should print JSON. A monitoring plugin needs --format nagios. If this \
-                    command reports only through its exit code, run:";
+    fn hint(&self, draft: &Draft, verdict: Verdict) -> Option<Hint> {
         let format_was_chosen = format::KEYS.iter().any(|key| draft.keys.contains_key(key.name));
-        let may_be_the_format = !format_was_chosen && !self.lacks_program();
-        (verdict == Verdict::Unparseable && may_be_the_format).then(|| hint.to_owned())
+        if verdict != Verdict::Unparseable || format_was_chosen || self.lacks_program() {
+            return None;
+        }
+        let words = "A command should print JSON. A monitoring plugin needs --format nagios. If this \
+                   command reports only through its exit code, run:";
+        Some(Hint { words, flags: Some("--format exit") })
     }
 
-    fn hinted_flags(&self) -> Option<&'static [&'static str]> {
-        Some(&["--format", "exit"])
+    fn starts_a_program(&self) -> bool {
+        true
     }
 }
 

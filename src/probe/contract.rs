@@ -73,14 +73,14 @@ pub trait Probe: Any + Debug + Send + Sync {
         Ok(())
     }
 
-    /// What `add` should say after a first try that gave this verdict.
-    fn hint(&self, _draft: &Draft, _verdict: Verdict) -> Option<String> {
+    /// What `add` and `set` should suggest after a try that gave this verdict.
+    fn hint(&self, _draft: &Draft, _verdict: Verdict) -> Option<Hint> {
         None
     }
 
-    /// If its hint leads up to another `add`, the flags that this needs besides those typed.
-    fn hinted_flags(&self) -> Option<&'static [&'static str]> {
-        None
+    /// Whether it starts a program, so that the PATH and the variables can change its verdict.
+    fn starts_a_program(&self) -> bool {
+        false
     }
 }
 
@@ -93,8 +93,8 @@ pub trait AnyProbe: Any + Debug + Send + Sync {
     fn may_find_other_checks(&self) -> bool;
     fn host(&self) -> Option<Address>;
     fn review(&self, draft: &mut Draft, context: &Context) -> anyhow::Result<()>;
-    fn hint(&self, draft: &Draft, verdict: Verdict) -> Option<String>;
-    fn hinted_flags(&self) -> Option<&'static [&'static str]>;
+    fn hint(&self, draft: &Draft, verdict: Verdict) -> Option<Hint>;
+    fn starts_a_program(&self) -> bool;
 }
 
 impl<P: Probe> AnyProbe for P {
@@ -128,12 +128,12 @@ impl<P: Probe> AnyProbe for P {
         Probe::review(self, draft, context)
     }
 
-    fn hint(&self, draft: &Draft, verdict: Verdict) -> Option<String> {
+    fn hint(&self, draft: &Draft, verdict: Verdict) -> Option<Hint> {
         Probe::hint(self, draft, verdict)
     }
 
-    fn hinted_flags(&self) -> Option<&'static [&'static str]> {
-        Probe::hinted_flags(self)
+    fn starts_a_program(&self) -> bool {
+        Probe::starts_a_program(self)
     }
 }
 
@@ -149,7 +149,14 @@ pub fn line_subject(line: &CommandLine) -> Value {
     }
 }
 
-/// A check that `add` is about to write.
+/// What may be wrong with a check, or could be added to it.
+pub struct Hint {
+    pub words: &'static str,
+    /// The flags of `set`, if the words lead up to such a command.
+    pub flags: Option<&'static str>,
+}
+
+/// A check that `add` or `set` is about to write.
 pub struct Draft {
     pub keys: Table,
     pub warnings: Vec<String>,

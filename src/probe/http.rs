@@ -14,6 +14,7 @@ use super::certificate;
 use super::common::format::number::{self, FirstSeen};
 use super::common::format::{self, Content, Ending};
 use super::common::remote;
+use super::contract::Hint;
 use super::contract::{Attempt, Deadline, Draft, Finding, Kind, Probe, ReadProbe};
 use crate::base::keys::{Key, Section, Takes, values};
 use crate::base::moment::exact_span;
@@ -102,10 +103,12 @@ impl Probe for Http {
         Some(remote::destination(Address::of(&self.url), &self.client))
     }
 
-    fn hint(&self, _: &Draft, verdict: Verdict) -> Option<String> {
-        (self.url.scheme() == "https" && self.min_left.is_none() && !verdict.is_bad()).then(|| {
-            "To be notified before its certificate expires, give --min-left 14d as well.".to_owned()
-        })
+    fn hint(&self, _: &Draft, verdict: Verdict) -> Option<Hint> {
+        if self.url.scheme() != "https" || self.min_left.is_some() || verdict.is_bad() {
+            return None;
+        }
+        let words = "To be notified before its certificate expires, run:";
+        Some(Hint { words, flags: Some("--min-left 14d") })
     }
 }
 

@@ -28,7 +28,7 @@ use serde_json::Value;
 pub use self::context::Context;
 use self::contract::Probe;
 pub use self::contract::{
-    Answer, AnyProbe, Attempt, Deadline, Draft, Finding, IfExcused, Kind, Late, Pace,
+    Answer, AnyProbe, Attempt, Deadline, Draft, Finding, Hint, IfExcused, Kind, Late, Pace,
 };
 pub use self::online::Online;
 use crate::base;

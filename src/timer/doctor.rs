@@ -13,7 +13,7 @@ use crate::alert::{LastRun, State};
 use crate::base::debug::OrLog;
 use crate::base::moment::{Moment, exact_span, span};
 use crate::base::verdict::{Reading, Verdict};
-use crate::config::{Caller, Config, Loaded, Setup};
+use crate::config::{Caller, Config, Loaded, Setup, edit};
 use crate::notify::attention::{self, CLEAR_COMMAND, Holder};
 use crate::notify::message;
 use crate::run::checks::Selection;
@@ -64,6 +64,9 @@ pub fn examine(shell: &Environment, now: Moment) -> anyhow::Result<Examination> 
         findings.fault("paths", mismatch.to_string(), mismatch.fix());
     }
     findings.routing(&loaded.config);
+    if loaded.fault.is_none() {
+        findings.jobs(&edit::undeclared_jobs(&setup).or_log("list the jobs").unwrap_or_default());
+    }
     // On a host that can have no manager, such as a container, cron starts the runs.
     let needs_cron = timer.is_none() && !linger::can_start_manager(shell);
     let if_stale = if needs_cron { ADD_CRON_LINE } else { TRY_A_RUN };
@@ -137,6 +140,17 @@ impl Findings {
                 format!("the node exporter does not read {}", file.display()),
                 "give `metrics_file` a name that ends in .prom",
             );
+        }
+    }
+
+    fn jobs(&mut self, undeclared: &[String]) {
+        if !undeclared.is_empty() {
+            let observation = format!(
+                "some are in no config file, so a new machine would not miss them. To write them \
+                 into it: trackt-health set {}",
+                undeclared.join(" ")
+            );
+            self.fine("jobs", observation);
         }
     }
 

@@ -167,7 +167,7 @@ fn the_man_page_gives_each_key_as_a_flag_and_in_the_config() {
     let page = Host::new().sh("\"$BINARY\" --generate man | MANWIDTH=200 man -l -");
     let (commands, config) = page.split_once("\nCONFIG\n").unwrap();
     let shared_help = "With --pidfile, --process or --unit: DEGRADED if these files";
-    assert_eq!(commands.matches(shared_help).count(), 1);
+    assert_eq!(commands.matches(shared_help).count(), 2);
     assert_has(commands, "trackt-health job [OPTIONS] <NAME> -- <COMMAND>...");
     for key in ["stale_after = DURATION", "max_age = DURATION", "artifacts = [PATH, ...]", "on = "]
     {
@@ -242,7 +242,8 @@ fn a_bad_flag_is_named_and_no_line_of_the_config_is() {
         ("notify add n --url-file http://127.0.0.1:1/hush", "--url-file takes the path"),
     ] {
         let refusal = host.call(&line.split(' ').collect::<Vec<_>>()).exits(1).stderr;
-        assert_has(&refusal, &format!("nothing was added: {cause}"));
+        assert!(refusal.starts_with("trackt-health: nothing was "), "{refusal}");
+        assert_has(&refusal, &format!("ed: {cause}"));
         assert_lacks(&refusal, "hush");
         assert_eq!(host.read(CONFIG), host.stanza("a"));
     }

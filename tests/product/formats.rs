@@ -258,16 +258,10 @@ fn add_refuses_a_whole_line_as_one_word() {
 fn add_gives_the_line_that_reads_an_exit_code_instead() {
     let host = Host::new();
     let said = host.call(&["add", "db", "--", "echo", "it is"]).stdout;
-    let line = "add db --replace --format exit -- echo 'it is'";
+    let line = "set db --format exit";
     assert!(said.ends_with(&format!("\n  trackt-health {line}\n")), "{said}");
     host.sh(&format!("$BINARY {line}"));
     host.finds("db", "OK", "");
-
-    // Pasted, a line with its secret hidden would write that mark into the config.
-    let said = host.call(&["add", "b", "--", "true", "--token", "zqx-1-zqx"]).stdout;
-    assert_has(&said, "again, with `--replace --format exit`");
-    assert_lacks(&said, "zqx");
-    assert_lacks(&said, "[hidden]");
 
     let said = host.call(&["add", "gone", "--", "no-such-program"]).stdout;
     assert_has(&said, "was not found");

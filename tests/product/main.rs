@@ -41,6 +41,7 @@ mod recipes;
 mod routing;
 mod secrets;
 mod service;
+mod set;
 mod show;
 mod state;
 mod status;

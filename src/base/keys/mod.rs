@@ -235,6 +235,11 @@ impl Takes {
     }
 }
 
+/// A key may be written in any letter case, and with `-` for `_`.
+pub fn is_spelling_of(name: &str, written: &str) -> bool {
+    written.replace('-', "_").eq_ignore_ascii_case(&name.replace('-', "_"))
+}
+
 fn flag_name(key: &str) -> String {
     key.replace('_', "-")
 }

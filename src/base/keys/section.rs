@@ -9,6 +9,7 @@ use std::path::Path;
 
 use toml_edit::{Item, Key as WrittenKey, Table, TableLike};
 
+use super::is_spelling_of;
 use super::{Key, KeyInfo, values};
 use crate::base::names;
 
@@ -88,7 +89,7 @@ impl<'a> Entry<'a> {
     }
 
     fn is_named(&self, name: &str) -> bool {
-        self.key.get().replace('-', "_").eq_ignore_ascii_case(name)
+        is_spelling_of(name, self.key.get())
     }
 
     fn span(&self) -> Option<Range<usize>> {

@@ -1,10 +1,12 @@
-//! Adds, replaces and removes one named table of a TOML document, such as `[checks.NAME]`.
+//! Adds, changes and removes one named table of a TOML document, such as `[checks.NAME]`.
 //!
 //! `toml_edit` stores the comment lines above an entry as that entry's prefix, and drops them with
 //! it. They may be about anything, such as the whole file, so they are passed to the next entry.
 
 use anyhow::Context;
 use toml_edit::{Decor, DocumentMut, Item, Key, RawString, Table, TableLike, Value};
+
+use crate::base::keys::is_spelling_of;
 
 /// The keys that lead from the top of the document to a header or a value.
 type KeyPath = Vec<String>;
@@ -66,6 +68,62 @@ pub fn remove(document: &mut DocumentMut, group: &str, name: &str) -> Option<Str
     let mut removed = DocumentMut::new();
     removed.entry(&path[0]).or_insert_with(headerless_table)[name] = item;
     Some(removed.to_string())
+}
+
+/// The keys of a table, each with its value on one line and with no comment.
+pub fn keys(document: &DocumentMut, group: &str, name: &str) -> Vec<(String, Value)> {
+    let table = document.get(&spelling(document, group)).and_then(|group| group.get(name));
+    let mut keys = Vec::new();
+    for (key, item) in table.and_then(Item::as_table_like).into_iter().flat_map(TableLike::iter) {
+        if let Ok(value) = item.clone().into_value() {
+            keys.push((key.to_owned(), value.decorated(" ", "")));
+        }
+    }
+    keys
+}
+
+/// Gives one key of a table a value. A key that is there keeps its place and its comments.
+pub fn set_key(
+    document: &mut DocumentMut,
+    group: &str,
+    name: &str,
+    key: &str,
+    mut value: Value,
+) -> anyhow::Result<()> {
+    let written = written_key(document, group, name, key);
+    let group = spelling(document, group);
+    let table = document[&group][name].as_table_like_mut();
+    let table = table.with_context(|| format!("`{group}.{name}` must be a table"))?;
+    let Some(old) = written.and_then(|written| table.get_mut(&written)) else {
+        table.insert(key, value.into());
+        if let Some(inline) = document[&group][name].as_inline_table_mut()
+            && !inline.to_string().contains('\n')
+        {
+            // The space before its closing brace would now stand before a comma.
+            inline.fmt();
+        }
+        return Ok(());
+    };
+    if let Some(old) = old.as_value() {
+        *value.decor_mut() = old.decor().clone();
+    }
+    *old = value.into();
+    Ok(())
+}
+
+pub fn unset_key(document: &mut DocumentMut, group: &str, name: &str, key: &str) {
+    let Some(written) = written_key(document, group, name, key) else { return };
+    let path = [spelling(document, group), name.to_owned(), written];
+    pass_on_comments(document, |entry| entry.starts_with(&path));
+    if let Some(table) = document[&path[0]][name].as_table_like_mut() {
+        table.remove(&path[2]);
+    }
+}
+
+/// A key of a table as this file spells it, if it has that key.
+pub fn written_key(document: &DocumentMut, group: &str, name: &str, key: &str) -> Option<String> {
+    let mut written = keys(document, group, name).into_iter().map(|(written, _)| written);
+    written.find(|written| is_spelling_of(key, written))
 }
 
 /// The group's key, in the letter case that this file uses.

@@ -2,13 +2,13 @@
 
 use std::path::PathBuf;
 
-use anyhow::{Context, anyhow, bail};
+use anyhow::{Context, anyhow, bail, ensure};
 use toml_edit::{DocumentMut, Table, TomlError};
 
 use super::{UNCHANGED, document, private};
-use crate::base::keys::FromFlags;
+use crate::base::keys::{FromFlags, is_spelling_of};
 use crate::base::names;
-use crate::base::redact::Secrets;
+use crate::base::redact::{self, Secrets};
 use crate::config::Config;
 use crate::config::assemble::{Assembly, Refusal};
 use crate::config::texts::{Text, Texts};
@@ -18,15 +18,32 @@ use crate::config::texts::{Text, Texts};
 pub struct Group {
     key: &'static str,
     noun: &'static str,
+    set_command: &'static str,
 }
 
-pub const CHECKS: Group = Group { key: "checks", noun: "check" };
-pub const CHANNELS: Group = Group { key: "notify", noun: "channel" };
+pub const CHECKS: Group = Group { key: "checks", noun: "check", set_command: "set" };
+pub const CHANNELS: Group = Group { key: "notify", noun: "channel", set_command: "notify set" };
+
+/// What `set` does to a table.
+#[derive(Clone)]
+pub struct Change {
+    pub set: Table,
+    pub unset: Vec<&'static str>,
+}
+
+impl Change {
+    pub fn is_empty(&self) -> bool {
+        self.set.is_empty() && self.unset.is_empty()
+    }
+}
 
 /// Where a table was written.
 pub struct Placed {
     pub file: PathBuf,
     pub is_replacement: bool,
+    /// The keys of the table that it has replaced which it does not have, as lines of TOML with no
+    /// secret.
+    pub dropped: String,
     has_secret: bool,
 }
 
@@ -50,8 +67,9 @@ impl Group {
 
     pub fn ensure_new(self, texts: &mut Texts, name: &str) -> anyhow::Result<()> {
         let Some(file) = self.files_with(texts, name).next() else { return Ok(()) };
-        let (noun, file) = (self.noun, file.path.display());
-        bail!("there is a {noun} named `{name}` already: edit {file}, or remove it first")
+        let Self { noun, set_command, .. } = self;
+        let file = file.path.display();
+        bail!("there is a {noun} named `{name}` already, in {file}: change it with `{set_command}`")
     }
 
     /// The tables, and the `undeclared` names, that the `typed` names and patterns select.
@@ -73,21 +91,20 @@ impl Group {
     }
 
     /// The config with a table that flags have just given. That is in no file yet, so an error about
-    /// it names the flags, and no line.
+    /// it names the flags, and no line. It starts with `refusal`.
     pub(super) fn validate_new(
         self,
         name: &str,
         assembly: Assembly<'_>,
         texts: &Texts,
+        refusal: &'static str,
     ) -> anyhow::Result<Config> {
         let path = format!("{}.{name}", self.key);
         let from_flags = Some(FromFlags { path: &path, noun: self.noun });
         let loaded = Assembly { from_flags, ..assembly }.config_of(texts);
         loaded.map_err(|error| match error.downcast_ref() {
-            Some(Refusal { cause, blames_flags: true, .. }) => {
-                anyhow!("nothing was added: {cause}")
-            }
-            _ => error.context("nothing was added, because the config would be refused"),
+            Some(Refusal { cause, blames_flags: true, .. }) => anyhow!("{refusal}: {cause}"),
+            _ => error.context(format!("{refusal}, because the config would be refused")),
         })
     }
 
@@ -106,7 +123,10 @@ impl Group {
     pub fn put(self, texts: &mut Texts, name: &str, keys: Table) -> anyhow::Result<Placed> {
         let defined_in = self.files_with(texts, name).next().map(|file| file.path.clone());
         let is_replacement = defined_in.is_some();
-        let has_secret = !Secrets::in_table(self.key, name, &keys).is_empty();
+        let has_secret = self.has_secret(name, &keys);
+        let mut dropped = self.keys_of(texts, name);
+        dropped.retain(|old, _| keys.iter().all(|(new, _)| !is_spelling_of(new, old)));
+        let dropped = redact::config_lines(&dropped.to_string());
         let target = if has_secret {
             private::drop_in(texts)
         } else {
@@ -117,7 +137,66 @@ impl Group {
         }
         let file = texts.iter_mut().find(|file| file.path == target).context("no such file")?;
         edit(file, |document| document::put(document, self.key, name, keys))?;
-        Ok(Placed { file: target, is_replacement, has_secret })
+        Ok(Placed { file: target, is_replacement, dropped, has_secret })
+    }
+
+    /// Sets and unsets single keys of a table that exists. A key is changed in the last file that has
+    /// it, since that one counts, and a new key goes to the file that defines the table.
+    pub fn change(self, texts: &mut Texts, name: &str, change: &Change) -> anyhow::Result<Placed> {
+        let mut files: Vec<&mut Text> = self.files_with(texts, name).collect();
+        let mut last_changed = 0;
+        for (key, value) in change.set.clone().into_inline_table() {
+            last_changed =
+                files.iter().rposition(|file| self.has_key(file, name, &key)).unwrap_or(0);
+            edit(files[last_changed], |document| {
+                document::set_key(document, self.key, name, &key, value)
+            })?;
+        }
+        for key in &change.unset {
+            for (index, file) in files.iter_mut().enumerate() {
+                if self.has_key(file, name, key) {
+                    edit(file, |document| {
+                        document::unset_key(document, self.key, name, key);
+                        Ok(())
+                    })?;
+                    last_changed = index;
+                }
+            }
+        }
+
+        let file = files[last_changed].path.clone();
+        let is_private = files.iter().all(|file| private::is_drop_in(&file.path));
+        // A table that has no header ends with its last key.
+        ensure!(
+            !self.keys_of(texts, name).is_empty(),
+            "{UNCHANGED}: `{name}` would have no key left"
+        );
+        if self.has_secret(name, &change.set) && !is_private {
+            // The whole table moves, or a host that shares only config.toml would get half of it.
+            let keys = self.keys_of(texts, name);
+            return self.put(texts, name, keys);
+        }
+        Ok(Placed { file, is_replacement: true, dropped: String::new(), has_secret: false })
+    }
+
+    /// The keys that count for a table, from all files.
+    pub fn keys_of(self, texts: &Texts, name: &str) -> Table {
+        let mut keys = Table::new();
+        for document in texts.iter().filter_map(|file| parse(file).ok()) {
+            for (key, value) in document::keys(&document, self.key, name) {
+                keys[&key.replace('-', "_").to_ascii_lowercase()] = value.into();
+            }
+        }
+        keys
+    }
+
+    fn has_key(self, file: &Text, name: &str, key: &str) -> bool {
+        parse(file)
+            .is_ok_and(|document| document::written_key(&document, self.key, name, key).is_some())
+    }
+
+    fn has_secret(self, name: &str, keys: &Table) -> bool {
+        !Secrets::in_table(self.key, name, keys).is_empty()
     }
 
     /// Returns what it removed, as TOML.

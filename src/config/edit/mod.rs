@@ -1,9 +1,10 @@
-//! Adding and removing checks and channels. An edit that would break the config is not saved.
+//! Adding, changing and removing checks and channels. An edit that would break the config is not saved.
 
 mod document;
 mod group;
 mod private;
 mod save;
+mod set;
 pub mod starter;
 
 use std::path::PathBuf;
@@ -13,7 +14,9 @@ use anyhow::{Context, anyhow, bail, ensure};
 use toml_edit::{Array, Table, value};
 
 use self::group::Group;
-pub use self::group::{CHANNELS, CHECKS, Placed};
+use self::group::{CHANNELS, CHECKS};
+pub use self::group::{Change, Placed};
+pub use self::set::{ChangedCheck, set_channels, set_checks};
 use super::setup::Setup;
 use super::texts::Texts;
 use super::{Check, Config};
@@ -22,6 +25,7 @@ use crate::probe::{self, Draft, Online};
 use crate::sys::net;
 
 const UNCHANGED: &str = "nothing was changed";
+const NOT_ADDED: &str = "nothing was added";
 
 /// Gets a message while an edit is still going on, such as that it waits for a lock.
 pub type Warn<'a> = &'a dyn Fn(String);
@@ -71,7 +75,7 @@ pub fn add_check(
             CHECKS.ensure_new(texts, name).map_err(|it| anyhow!("{it}, or give --replace"))?;
         }
         let placed = CHECKS.put(texts, name, draft.keys.clone())?;
-        let config = CHECKS.validate_new(name, setup.assembly(&jobs), texts)?;
+        let config = CHECKS.validate_new(name, setup.assembly(&jobs), texts, NOT_ADDED)?;
         let check = config.check_on_or_off(name).context("the new check cannot be read back")?;
         let check = check.clone();
         anyhow::Ok((
@@ -83,7 +87,7 @@ pub fn add_check(
     let (AddedCheck { check, mut draft, .. }, config) =
         put(&mut save::read(setup)?, Draft { keys, warnings: Vec::new() })?;
     let context = probe::Context::new(&setup.env.home);
-    check.source.probe.review(&mut draft, &context).context("nothing was added")?;
+    check.source.probe.review(&mut draft, &context).context(NOT_ADDED)?;
     let online_gate = put_after(&config, &check, &mut draft.keys);
 
     let (added, _) = save::rewrite(setup, warn, |texts| put(texts, draft))?;
@@ -100,9 +104,17 @@ pub fn add_channel(
     save::rewrite(setup, warn, |texts| {
         CHANNELS.ensure_new(texts, name)?;
         let placed = CHANNELS.put(texts, name, keys)?;
-        CHANNELS.validate_new(name, setup.assembly(&jobs), texts)?;
+        CHANNELS.validate_new(name, setup.assembly(&jobs), texts, NOT_ADDED)?;
         Ok(placed)
     })
+}
+
+/// The jobs that are known only by their records, so that a copy of the config would lack them.
+pub fn undeclared_jobs(setup: &Setup) -> anyhow::Result<Vec<String>> {
+    let declared = CHECKS.names_in(&Texts::read(setup.settings.config_file.clone())?);
+    let mut jobs = setup.known_jobs()?;
+    jobs.retain(|job| !declared.contains(job));
+    Ok(jobs)
 }
 
 /// Takes the checks out of the files that have them: all of them, or none.

@@ -142,6 +142,10 @@ impl Probe for Containers {
         reading.output = logs_of(&bad, share_of_time(attempt, 2));
         Ok(Finding::remembering(reading, memo))
     }
+
+    fn starts_a_program(&self) -> bool {
+        true
+    }
 }
 
 impl Containers {

@@ -103,6 +103,21 @@ impl Limits {
         }
     }
 
+    /// Drops those limits whose keys are among `keys`.
+    pub fn unset(&mut self, keys: &[&str]) {
+        for &key in keys {
+            match key {
+                _ if key == OK_EXIT.name() => self.ok_exit = None,
+                _ if key == MAX_AGE.name() => self.max_age = Setting::NotGiven,
+                _ if key == MAX_RUNTIME.name() => self.max_runtime = Setting::NotGiven,
+                _ if key == SCHEDULE.name() => self.schedule = Setting::NotGiven,
+                _ if key == GRACE.name() => self.grace = Setting::NotGiven,
+                _ if key == ALLOW_FAILURES.name() => self.allow_failures = Setting::NotGiven,
+                _ => {}
+            }
+        }
+    }
+
     pub fn grace(&self) -> Duration {
         self.grace.or_default_of(&GRACE)
     }

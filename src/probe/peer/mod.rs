@@ -14,6 +14,7 @@ use toml_edit::Item;
 use self::answer::Answer;
 use self::askpass::Askpass;
 use super::common::format::Output;
+use super::contract::Hint;
 use super::contract::{Attempt, Draft, Finding, Kind, Probe, ReadProbe, line_subject};
 use crate::alert::{Alert, Record, Remembered};
 use crate::base::keys::{Key, Section, Takes};
@@ -57,6 +58,10 @@ fn read(section: &mut Section<'_>) -> ReadProbe {
 impl Probe for Peer {
     type Memo = Roster;
 
+    fn starts_a_program(&self) -> bool {
+        true
+    }
+
     fn subject(&self) -> Value {
         line_subject(&self.destination)
     }
@@ -80,10 +85,13 @@ impl Probe for Peer {
         4 * TIME_TO_DIE
     }
 
-    fn hint(&self, _draft: &Draft, verdict: Verdict) -> Option<String> {
-        let hint = "The timer has no ssh agent and answers no prompt. It needs a key with no \
-                    passphrase, and the host's key in known_hosts.";
-        (verdict == Verdict::Unparseable).then(|| hint.to_owned())
+    fn hint(&self, _draft: &Draft, verdict: Verdict) -> Option<Hint> {
+        if verdict != Verdict::Unparseable {
+            return None;
+        }
+        let words = "The timer has no ssh agent and answers no prompt. It needs a key with no \
+                     passphrase, and the host's key in known_hosts.";
+        Some(Hint { words, flags: None })
     }
 }
 
