@@ -112,17 +112,28 @@ fn joined_lines(raw: &str) -> String {
 
 /// Like [`line`], and then cut to at most `limit` bytes.
 pub fn quote(raw: &str, limit: usize) -> String {
-    text::cut(&line(raw), limit)
+    quote_without(&Secrets::default(), raw, limit)
+}
+
+/// Like [`quote`], and hides `also` in this text alone.
+pub fn quote_without(also: &Secrets, raw: &str, limit: usize) -> String {
+    text::cut(&line_without(also, raw), limit)
 }
 
 /// Like [`line`], but the lines and their indentation stay. Each ends in a newline.
 pub fn lines(raw: &str) -> String {
+    lines_without(Secrets::default(), raw)
+}
+
+/// Like [`lines`], and hides `also` in this text alone.
+pub fn lines_without(mut also: Secrets, raw: &str) -> String {
     // Under `set -x` a script shows `PASSWORD=…` once, and then the bare value where it is used.
     let text = text::printable_lines(raw);
     let found = find_by_form(&text, Origin::Output).into_iter().map(|found| &text[found.place]);
     let found = found.flat_map(|value| [value, value.split(' ').next().unwrap_or(value)]);
     let revealed = found.filter(|value| !secrets::is_plain_word(value)).take(MOST_REVEALED);
-    hide(&text, &Secrets::of(revealed), Origin::Output)
+    also.extend(Secrets::of(revealed));
+    hide(&text, &also, Origin::Output)
 }
 
 /// Like [`lines`], for some tables of a config, which need not be one that loads.

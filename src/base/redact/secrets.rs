@@ -1,7 +1,7 @@
 //! Secrets whose values we know.
 
 use std::collections::{BTreeMap, BTreeSet};
-use std::ffi::{OsStr, OsString};
+use std::ffi::OsStr;
 use std::ops::Range;
 
 use base64::prelude::{BASE64_STANDARD, Engine};
@@ -60,11 +60,11 @@ impl Secrets {
     }
 
     /// The values of variables that are named like secrets, and the secrets in any URL.
-    pub(super) fn in_variables(variables: impl Iterator<Item = (OsString, OsString)>) -> Self {
+    pub fn in_variables<T: AsRef<OsStr>>(variables: impl Iterator<Item = (T, T)>) -> Self {
         let mut secrets = Self::default();
         for (name, value) in variables {
-            let name = guess::name(&name.to_string_lossy());
-            let value = value.to_string_lossy();
+            let name = guess::name(&name.as_ref().to_string_lossy());
+            let value = value.as_ref().to_string_lossy();
             let is_secret = match name {
                 Name::Ordinary => false,
                 Name::Ambiguous => !value.starts_with('/') && guess::is_like_a_password(&value),
@@ -87,7 +87,7 @@ impl Secrets {
         self.values.is_empty()
     }
 
-    pub(super) fn extend(&mut self, other: Self) {
+    pub fn extend(&mut self, other: Self) {
         for (start, values) in other.values {
             self.values.entry(start).or_default().extend(values);
         }

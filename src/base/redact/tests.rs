@@ -210,7 +210,7 @@ fn ordinary_errors_stay_as_they_are() {
 #[test]
 fn the_value_of_a_variable_is_a_secret_if_its_name_says_so() {
     let is_hidden = |name: &str, value: &str| {
-        let secrets = Secrets::in_variables([(name.into(), value.into())].into_iter());
+        let secrets = Secrets::in_variables([(name, value)].into_iter());
         !line_without(&secrets, "with data/app-1 now").contains("app-1")
     };
     for name in ["RESTIC_PASSWORD", "BORG_PASSPHRASE", "B2_ACCOUNT_KEY", "GH_TOKEN_2", "SSHPASS"] {
@@ -220,7 +220,7 @@ fn the_value_of_a_variable_is_a_secret_if_its_name_says_so() {
         assert!(!is_hidden(name, "data/app-1"), "{name}");
     }
     for name in ["PWD", "OLDPWD", "SSH_ASKPASS", "SSH_KEY"] {
-        let secrets = Secrets::in_variables([(name.into(), "/tmp/xK3mP9qL2w".into())].into_iter());
+        let secrets = Secrets::in_variables([(name, "/tmp/xK3mP9qL2w")].into_iter());
         assert!(secrets.is_empty(), "{name}");
     }
     assert!(is_hidden("DATABASE_URL", "postgres://me:app-1@db/shop"));

@@ -12,8 +12,7 @@ use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
 use super::facts::Container;
-use crate::base::text;
-use crate::base::transcript::Transcript;
+use crate::base::{redact, text};
 use crate::probe::Context;
 use crate::sys::command::{self, PastLimit, Piped};
 use crate::sys::files::{self, MIB};
@@ -97,9 +96,10 @@ impl Engine {
     }
 
     /// The last lines that a container printed, with their secrets hidden.
-    pub fn last_lines(self, container: &Container, until: Instant) -> io::Result<Transcript> {
+    pub fn last_lines(self, container: &Container, until: Instant) -> io::Result<String> {
         let mut logs = self.command(&["logs", "--tail", "15", &container.id]);
-        Ok(command::run(&mut logs, until, PastLimit::Stop)?.transcript)
+        let printed = command::run(&mut logs, until, PastLimit::Stop)?.transcript;
+        Ok(redact::lines_without(container.secrets(), printed.as_str()))
     }
 
     fn list(self, until: Instant) -> anyhow::Result<Vec<Row>> {

@@ -1,22 +1,23 @@
 //! What `inspect` says of a container, and what that means. Docker and Podman agree on these fields.
 //!
-//! The rest of its output is skipped as it is read, since the environment and the command hold
-//! secrets.
+//! The environment and the commands are read only to hide their secrets in what is quoted. So the
+//! types that hold them have no `Debug`.
 
 use serde::Deserialize;
 
-use crate::base::redact;
+use crate::base::redact::{self, Secrets};
 
 /// Bytes of an engine's error, or of a health check's output, that a reason quotes.
 const LONGEST_QUOTE: usize = 300;
 /// What `stop` leaves: a clean exit, or a death by SIGKILL or by SIGTERM.
 const CODES_OF_A_STOP: [i32; 3] = [0, 137, 143];
 
-#[derive(Debug, Deserialize)]
+#[derive(Deserialize)]
 #[serde(rename_all = "PascalCase")]
 pub struct Container {
     pub id: String,
     name: String,
+    args: Option<Vec<String>>,
     /// How often the engine has restarted it. A start by hand resets that.
     pub restart_count: u32,
     state: InspectedState,
@@ -68,10 +69,19 @@ struct RestartPolicy {
     maximum_retry_count: u32,
 }
 
-#[derive(Debug, Deserialize)]
+#[derive(Deserialize)]
 #[serde(rename_all = "PascalCase")]
 struct ContainerConfig {
     labels: Option<ComposeLabels>,
+    /// Each is `NAME=value`.
+    env: Option<Vec<String>>,
+    healthcheck: Option<HealthCheck>,
+}
+
+#[derive(Deserialize)]
+#[serde(rename_all = "PascalCase")]
+struct HealthCheck {
+    test: Option<Vec<String>>,
 }
 
 #[derive(Debug, Deserialize)]
@@ -125,8 +135,7 @@ impl Container {
             "stopping" | "removing" => Condition::Stopped("is stopped"),
             _ if state.stopped_by_user => Condition::Stopped("is stopped"),
             _ if !state.error.is_empty() => {
-                let error = redact::quote(&state.error, LONGEST_QUOTE);
-                Condition::Failed(format!("could not start: {error}"))
+                Condition::Failed(format!("could not start: {}", self.quote(&state.error)))
             }
             "created" | "configured" | "initialized" => Condition::Stopped("has not been started"),
             _ if state.exit_code == 0 && self.restart_policy().is_none() => Condition::Done,
@@ -139,6 +148,22 @@ impl Container {
         }
     }
 
+    /// What it was given that it may print. These are hidden in its own text alone: a password
+    /// such as `postgres` would otherwise blank out names everywhere.
+    pub fn secrets(&self) -> Secrets {
+        let variables = self.config.env.iter().flatten().filter_map(|pair| pair.split_once('='));
+        let mut secrets = Secrets::in_variables(variables);
+        secrets.extend(Secrets::in_command(self.args.iter().flatten()));
+        if let Some(check) = &self.config.healthcheck {
+            secrets.extend(Secrets::in_command(check.test.iter().flatten()));
+        }
+        secrets
+    }
+
+    fn quote(&self, raw: &str) -> String {
+        redact::quote_without(&self.secrets(), raw, LONGEST_QUOTE)
+    }
+
     /// Only for a container that runs. One that has stopped keeps its last result.
     fn health(&self) -> Condition {
         let Some(health) = &self.state.health else { return Condition::Running };
@@ -146,7 +171,7 @@ impl Container {
             return Condition::Running;
         }
         let last = health.log.iter().flatten().last();
-        let output = redact::quote(last.map_or("", |result| &result.output), LONGEST_QUOTE);
+        let output = self.quote(last.map_or("", |result| &result.output));
         if output.is_empty() {
             Condition::Ailing("is unhealthy".to_owned())
         } else {

@@ -75,6 +75,22 @@ fn all_containers_are_watched_for_sickness_crashes_and_loops() {
 }
 
 #[test]
+fn a_container_that_prints_its_own_secrets_has_them_hidden() {
+    with_podman(|host| {
+        let options = "--env POSTGRES_PASSWORD=postgres --env DB_PASS=from-the-variable \
+            --health-interval disable --health-retries 1 \
+            --health-cmd 'f() { echo refused $DB_PASS and $2; false; }; f --token from-the-check'";
+        let line = "echo I tried \\$DB_PASS and \\$1; sleep 600\" --password \"from-an-argument";
+        start(&host, "postgres", options, line);
+        host.sh("! podman healthcheck run postgres");
+        host.configure("[checks.a]\ncontainer = '*'");
+        host.finds("a", "DOWN", "postgres is unhealthy: refused [hidden] and [hidden]");
+        assert_has(host.call(&["show", "a"]).stdout, "I tried [hidden] and [hidden]");
+        assert_lacks(host.sh(&format!("find {STATE} -type f -exec cat {{}} +")), "from-");
+    });
+}
+
+#[test]
 fn a_container_that_is_asked_for_must_stay_until_it_is_forgotten() {
     with_podman(|host| {
         // As with podman-docker.
