@@ -3,12 +3,13 @@
 use std::path::Path;
 
 use glob::Pattern;
+use serde_json::Value;
 use toml_edit::Item;
 
 use crate::base::keys::values::{self, expand_tilde};
 use crate::base::keys::{ConfigError, Key, KeyInfo, Section, Takes};
-use crate::base::names;
-use crate::base::verdict::{Part, Reading, Reasons, Verdict};
+use crate::base::{self, names};
+use crate::base::verdict::{Part, Reading, Reasons, Target, Verdict};
 
 pub const ALL: &str = "*";
 
@@ -99,6 +100,15 @@ impl Advised {
 
     pub fn verdict(&self) -> Verdict {
         self.reading.verdict
+    }
+
+    /// Says which thing the reading is about, so that a failure that two checks see is told once.
+    pub fn about(mut self, thing: &Value, watched: &Watched) -> Self {
+        self.reading.target = Some(Box::new(Target {
+            identity: base::digest(thing.to_string().as_bytes()),
+            is_named: !matches!(watched, Watched::All),
+        }));
+        self
     }
 
     pub fn into_reading(self) -> Reading {

@@ -43,6 +43,8 @@ pub struct Judge<'a> {
     pub is_timer_run: bool,
     /// The command that accepts a container's end.
     pub forget: String,
+    /// The command that takes the check out of the config.
+    pub remove: String,
 }
 
 impl Seen {
@@ -110,7 +112,12 @@ impl Judge<'_> {
             return Judged::default();
         }
         let seen = Seen { life: Life::Ended, restarts: 0, runs_with_restarts: 0 };
-        Judged { fault: Some(self.absence(name, "was removed")), seen: Some(seen) }
+        let mut fault = self.absence(name, "was removed");
+        // After `forget`, the name would match nothing, which is DOWN too.
+        if matches!(self.watched, Watched::One(_)) {
+            fault.advice = Some(format!("If that is meant, drop its check with {}", self.remove));
+        }
+        Judged { fault: Some(fault), seen: Some(seen) }
     }
 
     /// How many runs in a row, with this one, have found new restarts.

@@ -11,7 +11,7 @@ use std::time::Instant;
 use anyhow::{bail, ensure};
 use glob::Pattern;
 use serde::{Deserialize, Serialize};
-use serde_json::Value;
+use serde_json::{Value, json};
 
 use self::engine::Engine;
 use self::facts::{Condition, Container};
@@ -87,7 +87,7 @@ impl Probe for Containers {
     type Memo = ContainersMemo;
 
     fn subject(&self) -> Value {
-        serde_json::json!([self.watched.as_str(), self.engine])
+        json!([self.watched.as_str(), self.engine])
     }
 
     fn observe(
@@ -106,6 +106,7 @@ impl Probe for Containers {
             watched: &self.watched,
             is_timer_run: attempt.context.is_timer_run,
             forget: attempt.forget_command(),
+            remove: format!("`trackt-health remove {}`", attempt.name),
         };
         let names: BTreeSet<&str> = replies.all().map(|(_, container)| container.name()).collect();
         let mut parts = Vec::new();
@@ -132,7 +133,10 @@ impl Probe for Containers {
             }
             let remembered = memo.engines.entry(engine).or_default();
             for (name, Judged { fault, seen }) in judged {
-                parts.extend(fault.map(|fault| fault.into_part(&name)));
+                if let Some(fault) = fault {
+                    let container = json!(["container", engine, name]);
+                    parts.push(fault.about(&container, &self.watched).into_part(&name));
+                }
                 remembered.extend(seen.map(|seen| (name, seen)));
             }
         }

@@ -55,7 +55,8 @@ fn life(watched: &str, kind: &str, words: &str) -> String {
     let mut verdicts = String::new();
     for word in words.split(' ') {
         let is_timer_run = !word.starts_with(['?', '!']);
-        let judge = Judge { watched: &watched, is_timer_run, forget: String::new() };
+        let judge =
+            Judge { watched: &watched, is_timer_run, forget: String::new(), remove: String::new() };
         let (condition, restarts) = word.split_once(':').unwrap_or((word, "0"));
         let restarts = restarts.parse().unwrap();
         if word.starts_with('!') {

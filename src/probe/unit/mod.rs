@@ -22,9 +22,8 @@ use self::past::{Past, UnitsMemo};
 use super::common::artifacts::{self, ARTIFACTS};
 use super::common::many::{self, Advised, Count, Watched};
 use super::contract::{Attempt, Finding, Kind, Probe, ReadProbe};
-use crate::base;
 use crate::base::keys::{Key, Section, Takes, values};
-use crate::base::verdict::{Reading, Target, Verdict};
+use crate::base::verdict::{Reading, Verdict};
 use crate::sys::systemd::{Unit, full_name};
 
 pub const KIND: Kind = Kind {
@@ -172,13 +171,8 @@ impl Units {
         Ok(Finding::remembering(reading, UnitsMemo { pasts: memo }))
     }
 
-    /// Says which unit a reading is about, so that its failure is told once.
-    fn about(&self, unit: &Unit, mut advised: Advised) -> Advised {
-        advised.reading.target = Some(Box::new(Target {
-            identity: base::digest(json!(["unit", unit.name, self.system]).to_string().as_bytes()),
-            is_named: !matches!(self.watched, Watched::All),
-        }));
-        advised
+    fn about(&self, unit: &Unit, advised: Advised) -> Advised {
+        advised.about(&json!(["unit", unit.name, self.system]), &self.watched)
     }
 
     fn ignores(&self, name: &str) -> bool {

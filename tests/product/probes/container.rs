@@ -121,6 +121,21 @@ fn a_container_that_is_asked_for_must_stay_until_it_is_forgotten() {
 }
 
 #[test]
+fn a_container_that_two_checks_see_is_told_once() {
+    let host = Host::new();
+    let checks = "checks.all = { container = '*', engine = 'docker' }
+        checks.db = { container = 'db', engine = 'docker' }";
+    docker_has(&host, &[inspected("db", "restarting"), inspected("web", "restarting")]);
+    host.configure(&format!("toast = false\n{checks}\n{RECORDING_HOOK}")).run(1);
+    let message = host.hook_calls()[0]["message"].as_str().unwrap().to_owned();
+    let counts = ["db exited 1", "web exited 1"].map(|cause| message.matches(cause).count());
+    assert_eq!(counts, [1, 1], "{message}");
+
+    docker_has(&host, &[]);
+    host.finds("db", "DOWN", "drop its check with `trackt-health remove db`");
+}
+
+#[test]
 fn an_engine_that_stops_answering_hides_no_other_engines_news() {
     with_podman(|host| {
         let refusal =
