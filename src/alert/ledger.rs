@@ -134,10 +134,10 @@ pub fn confirm(
             accepted(state, channel, due, now);
             None
         }
-        // Sending it again would repeat it to those who have it, so the shortfall is only logged.
+        // Sending it again would repeat it to those who have it, so it is a fault with no retry.
         Receipt::PartlyAccepted { cause, .. } => {
             confirm(state, channel, due, Receipt::Accepted(None), clock);
-            return Some(Event::Fault(format!("{channel}: {cause}")));
+            Some(cause)
         }
         // With no desktop, no toast of ours is on a screen, so an old recovery has nothing to
         // close.
@@ -147,6 +147,10 @@ pub fn confirm(
             None
         }
         Receipt::Failed { cause, retry_after, backs_off, .. } => {
+            // An earlier fault with no retry was a missed recipient. The failing starts now.
+            if ledger.retry.is_none() {
+                state.faults.remove(&channel.into());
+            }
             retry::failed(ledger, &due.fingerprint, retry_after, backs_off, clock);
             Some(cause)
         }
@@ -192,10 +196,17 @@ fn accepted(state: &mut State, channel: &ChannelId, due: &Due, now: Moment) {
     }
 }
 
-/// Ends the back-off of a channel that has been seen to work, so that the next run tries it.
-pub fn retry_at_once(state: &mut State, channel: &ChannelId) {
-    if let Some(retry) = state.ledgers.get_mut(channel).and_then(|ledger| ledger.retry.as_mut()) {
-        (retry.first, retry.not_before) = (retry.last, None);
+/// For a channel that has been seen to work: the next run tries it, whatever its back-off. If nothing
+/// waits to be tried again, its fault ends here.
+pub fn note_working(state: &mut State, channel: &ChannelId) {
+    match state.ledgers.get_mut(channel).and_then(|ledger| ledger.retry.as_mut()) {
+        Some(retry) => {
+            retry.first = retry.last;
+            retry.not_before = None;
+        }
+        None => {
+            state.faults.remove(&channel.into());
+        }
     }
 }
 

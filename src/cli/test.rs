@@ -109,7 +109,7 @@ fn send_to_all(setup: &Setup, timer: Option<&Timer>, channels: &[&ChannelId]) ->
     let working = tried.filter(|(_, outcome)| matches!(outcome, Outcome::Accepted));
     // A run reports a state that takes no writes.
     run::edit_state(setup, |transaction| {
-        working.for_each(|(channel, _)| ledger::retry_at_once(transaction.state_mut(), channel));
+        working.for_each(|(channel, _)| ledger::note_working(transaction.state_mut(), channel));
         Ok(())
     })
     .or_log("make the working channels due for a retry");

@@ -199,11 +199,24 @@ fn a_refused_recipient_keeps_the_mail_from_no_other_and_is_made_known() {
     assert_has(mail["body"].as_str().unwrap(), &remark);
     assert_has(host.log().join("\n"), &format!("FAULT  notify.mail: {cause}"));
     assert_has(failed_test(&host), &format!("{cause}: <[hidden]> is unknown here"));
+    assert_has(host.run(1).call(&["status"]).stdout, cause);
+    host.configure(&host.read(CONFIG).replace("nobody@", "other@")).call(&["test"]).exits(0);
+    assert_eq!(host.status()["faults"], json!([]));
 
     let host = mailing(&url.replace("you@", "nobody@"), "");
     let status = host.sees(&[DOWN]).call(&["status"]).stdout;
     assert_has(status, "the server refused the recipient with code 550");
-    assert_eq!(server.mails().len(), 2);
+    assert_eq!(server.mails().len(), 3);
+}
+
+#[test]
+fn an_old_refusal_of_one_recipient_does_not_date_a_later_failure() {
+    let server = MailServer::start("", None);
+    let host = mailing(&format!("{}&to=nobody@example.org", server.url("smtp://127.0.0.1")), "");
+    host.sees(&[DOWN]).tick(14);
+    host.configure(&host.read(CONFIG).replace("you@", "nobody@")).sees(&[OK]).tick(2);
+    assert_eq!(host.status()["held"][0]["channel"], "notify.mail");
+    assert_eq!(host.transitions_of("notify.mail"), Vec::<String>::new());
 }
 
 #[test]
