@@ -98,16 +98,14 @@ pub fn due_at_run(
     let now = clock.now();
     let channel = rules.channel(id).ok_or(Withheld::SwitchedOff)?;
     let ledger = state.ledgers.get(id).ok_or(Withheld::SwitchedOff)?;
-    let since = match &ledger.digest {
-        Some(mark) if mark.is_owed && channel.digest.is_some() => {
-            timing::start_of_period(mark, now)
-        }
+    let mark = match &ledger.digest {
+        Some(mark) if mark.is_owed && channel.digest.is_some() => mark,
         _ => return Err(no_change),
     };
     if let Some(until) = retry::backs_off_until(id, ledger, timing::FINGERPRINT, now) {
         return Err(Withheld::BackingOff { until });
     }
-    let mut digest = Digest::of(state, rules, channel, ledger, since, now);
+    let mut digest = Digest::of(state, rules, channel, ledger, mark, clock);
     add_whole_checks(&mut digest.unmuted, state, rules, channel, ledger);
     Ok(Due { digest: Some(digest), fingerprint: timing::FINGERPRINT.to_owned(), ..Due::default() })
 }

@@ -131,7 +131,7 @@ pub fn confirm(
         Receipt::Accepted(toast) => {
             ledger.retry = None;
             state.last_toast = toast.or(state.last_toast.take());
-            accepted(state, channel, due, now);
+            accepted(state, channel, due, clock);
             None
         }
         // Sending it again would repeat it to those who have it, so it is a fault with no retry.
@@ -158,10 +158,11 @@ pub fn confirm(
     state.note_attempt(channel.into(), failure, now).map(Event::Fault)
 }
 
-fn accepted(state: &mut State, channel: &ChannelId, due: &Due, now: Moment) {
+fn accepted(state: &mut State, channel: &ChannelId, due: &Due, clock: &Clock) {
+    let now = clock.now();
     let Some(ledger) = state.ledgers.get_mut(channel) else { return };
     if due.digest.is_some() {
-        return timing::note_accepted(ledger, now);
+        return timing::note_accepted(ledger, clock);
     }
     // A hook that is called on every run is sent no changes, and must leave the state as it is.
     if !due.notification.changes.is_empty() {

@@ -7,7 +7,7 @@ use serde::Serialize;
 
 use crate::alert::digest::{Digest, Muted};
 use crate::alert::notification::{Kind, NotificationItem};
-use crate::base::moment::span;
+use crate::base::moment::{HOUR, span};
 use crate::base::text;
 use crate::store::history::Incident;
 
@@ -57,6 +57,11 @@ impl Report {
             }
         }
         lines.extend(self.incident_lines());
+        // Otherwise "no incident" would vouch for days in which nothing was checked.
+        let unobserved = Duration::from_secs(self.digest.unobserved_seconds);
+        if unobserved >= HOUR {
+            lines.push(format!("Nothing was checked for {} of that time.", span(unobserved)));
+        }
         lines
     }
 

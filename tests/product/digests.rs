@@ -48,6 +48,10 @@ fn a_hook_gets_the_incidents_since_its_last_digest() {
     let incidents = later.iter().map(|call| call["digest"]["incidents"].as_array().unwrap().len());
     assert_eq!(Vec::from_iter(incidents), [1, 0]);
     assert_has(later[1]["message"].as_str().unwrap(), "1 check, all OK\nNo incident since ");
+    // One run in a week vouches for a quarter of an hour.
+    assert_has(later[1]["message"].as_str().unwrap(), "\nNothing was checked for 6d 23h of that");
+    let unobserved = later[1]["digest"]["unobserved_seconds"].as_i64().unwrap();
+    assert!((7 * DAY - 15 * 60 - unobserved).abs() < 60, "{unobserved}");
 }
 
 #[test]
@@ -78,7 +82,7 @@ fn a_digest_of_many_checks_is_a_short_silent_push() {
     let to = |path| requests.iter().find(|request| request.path().starts_with(path)).unwrap();
     assert_eq!((requests.len(), to("/ntfy").header("Priority")), (2, Some("2")));
     let text = &to("/ntfy").body;
-    assert_eq!(text.lines().count(), 11, "{text}");
+    assert_eq!(text.lines().count(), 12, "{text}");
     let parts = "30 checks, 30 in trouble|Also bad: bad-|Acked: acked-|Snoozed: snoozed-|\
                  Switched off: off-|, and 7 more\n|30 incidents since";
     for part in parts.split('|') {

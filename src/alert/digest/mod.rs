@@ -5,13 +5,14 @@ pub(super) mod timing;
 
 use serde::Serialize;
 
+use super::clock::Clock;
 use super::id::AlertId;
 use super::mute::Mute;
 use super::notification::{Kind, Notification, of_trouble};
 use super::reason::{is_inhibited, is_own_failure, is_routed};
 use super::rules::{ChannelRules, Rules};
 use super::state::State;
-use super::state::ledger::Ledger;
+use super::state::ledger::{DigestMark, Ledger};
 use super::state::record::{Alert, Record};
 use crate::base::moment::Moment;
 use crate::base::verdict::{Verdict, worst_first};
@@ -21,6 +22,8 @@ use crate::base::verdict::{Verdict, worst_first};
 pub struct Digest {
     /// The time of the last digest, or else of the first run with the key.
     pub since: Moment,
+    /// How much of the time since then was lost in gaps between runs, as on a host that was off.
+    pub unobserved_seconds: u64,
     /// How many checks it covers. One of our own counts only while it is in trouble.
     pub checks: usize,
     /// How many of those are in trouble, muted or not.
@@ -57,10 +60,14 @@ impl Digest {
         rules: &Rules,
         channel: &ChannelRules,
         ledger: &Ledger,
-        since: Moment,
-        now: Moment,
+        mark: &DigestMark,
+        clock: &Clock,
     ) -> Self {
-        let mut digest = Self { since, ..Self::default() };
+        let now = clock.now();
+        let since = timing::start_of_period(mark, now);
+        let unobserved = now.since(since).saturating_sub(clock.watched() - mark.watched);
+        let mut digest =
+            Self { since, unobserved_seconds: unobserved.as_secs(), ..Self::default() };
         for (name, record) in &state.checks {
             let is_past_fault = record.is_own() && !record.in_trouble();
             if !covers(rules, channel, name)

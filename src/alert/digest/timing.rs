@@ -29,7 +29,8 @@ pub fn note_owed(state: &mut State, rules: &Rules, clock: &Clock) {
 
 fn advanced(earlier: Option<DigestMark>, time: RecurringTime, clock: &Clock) -> DigestMark {
     let now = clock.now();
-    let mut mark = earlier.unwrap_or_else(|| DigestMark::starting(time.to_string(), now));
+    let mut mark =
+        earlier.unwrap_or_else(|| DigestMark::starting(time.to_string(), now, clock.watched()));
     if mark.time != time.to_string() || mark.waits_from.since(now) > FAR_BACK {
         mark.time = time.to_string();
         mark.waits_from = now;
@@ -47,9 +48,9 @@ pub fn start_of_period(mark: &DigestMark, now: Moment) -> Moment {
     if mark.since.since(now) > FAR_BACK { mark.waits_from } else { mark.since }
 }
 
-pub fn note_accepted(ledger: &mut Ledger, now: Moment) {
+pub fn note_accepted(ledger: &mut Ledger, clock: &Clock) {
     if let Some(mark) = ledger.digest.take() {
-        ledger.digest = Some(DigestMark::starting(mark.time, now));
+        ledger.digest = Some(DigestMark::starting(mark.time, clock.now(), clock.watched()));
     }
 }
 

@@ -45,7 +45,9 @@ pub struct DigestMark {
     pub time: String,
     /// When the channel accepted its last digest, or else when a run first saw the key.
     pub since: Moment,
-    /// The same, unless the key has been edited or the clock set far back since then. The next
+    /// The time under watch at `since`.
+    pub watched: WatchTime,
+    /// As `since`, unless the key has been edited or the clock set far back since then. The next
     /// digest is due at its first time after this.
     pub waits_from: Moment,
     /// Its time has come, and the channel has not accepted it yet.
@@ -53,8 +55,8 @@ pub struct DigestMark {
 }
 
 impl DigestMark {
-    pub fn starting(time: String, now: Moment) -> Self {
-        Self { time, since: now, waits_from: now, is_owed: false }
+    pub fn starting(time: String, now: Moment, watched: WatchTime) -> Self {
+        Self { time, since: now, watched, waits_from: now, is_owed: false }
     }
 }
 
