@@ -53,14 +53,21 @@ impl Finished {
     }
 }
 
+/// A longer random name is now and then taken for a token, and hidden in a path that a test expects.
+pub(super) fn scratch_folder() -> tempfile::Builder<'static, 'static> {
+    let mut builder = tempfile::Builder::new();
+    builder.prefix("t").rand_bytes(4);
+    builder
+}
+
 impl Host {
     pub fn new() -> Self {
-        Self::in_scratch(tempfile::tempdir().unwrap())
+        Self::in_scratch(scratch_folder().tempdir().unwrap())
     }
 
     /// For hundreds of runs, whose syncs cost nothing here. It may not allow scripts to run.
     pub fn in_memory() -> Self {
-        Self::in_scratch(tempfile::tempdir_in("/dev/shm").unwrap())
+        Self::in_scratch(scratch_folder().tempdir_in("/dev/shm").unwrap())
     }
 
     fn in_scratch(scratch: TempDir) -> Self {

@@ -111,7 +111,7 @@ fn share(program: &Path, name: &Path) {
 }
 
 fn again_inside(wrapper: &[&str], prepare: impl FnOnce(&Path)) {
-    let shared = tempfile::Builder::new()
+    let shared = super::host::scratch_folder()
         .permissions(PermissionsExt::from_mode(0o755))
         .tempdir_in("/tmp")
         .unwrap();
