@@ -2,7 +2,7 @@
 
 use std::fmt;
 
-use glob::{Pattern, PatternError};
+use glob::Pattern;
 
 /// The threshold that clap uses to suggest a flag.
 const LEAST_LIKENESS: f64 = 0.7;
@@ -21,9 +21,31 @@ pub fn suggestion(typed: &str, known: impl IntoIterator<Item = impl AsRef<str>>)
 }
 
 /// A pattern as a shell reads it. The crate knows only `[!a]`, and would take `[^a]` to match `a`.
-pub fn pattern(text: &str) -> Result<Pattern, PatternError> {
-    Pattern::new(&text.replace("[^", "[!"))
+pub fn pattern(text: &str) -> Result<Pattern, InvalidPattern> {
+    let text = text.replace("[^", "[!");
+    Pattern::new(&text).map_err(|_| {
+        let is_valid_but_for_stars = Pattern::new(&text.replace('*', "?")).is_ok();
+        if is_valid_but_for_stars { InvalidPattern::Stars } else { InvalidPattern::OpenBracket }
+    })
 }
+
+#[derive(Debug, PartialEq)]
+pub enum InvalidPattern {
+    Stars,
+    OpenBracket,
+}
+
+impl fmt::Display for InvalidPattern {
+    fn fmt(&self, out: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let cause = match self {
+            Self::Stars => "one `*` matches any text, and `**` must stand between slashes",
+            Self::OpenBracket => "a `[` has no `]` to close it",
+        };
+        write!(out, "not a valid pattern: {cause}")
+    }
+}
+
+impl std::error::Error for InvalidPattern {}
 
 /// Those of the `known` names that the `typed` names and patterns select, each once. `noun` says what
 /// they are the names of. Each that was typed must select something.
@@ -93,6 +115,13 @@ mod tests {
             );
         }
         assert!(pattern(&Pattern::escape("a[^b]")).unwrap().matches("a[^b]"));
+    }
+
+    #[test]
+    fn a_pattern_is_refused_with_its_own_cause() {
+        assert_eq!(pattern("w@["), Err(InvalidPattern::OpenBracket));
+        assert_eq!(pattern("/a/**/[b"), Err(InvalidPattern::OpenBracket));
+        assert_eq!(pattern("w**[1]"), Err(InvalidPattern::Stars));
     }
 
     #[test]

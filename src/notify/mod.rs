@@ -273,8 +273,7 @@ fn read_routing(section: &mut Section<'_>) -> Result<Routing, ConfigError> {
 
 fn patterns(item: &Item) -> Result<Vec<Pattern>, String> {
     let pattern = |text: &String| {
-        names::pattern(text.trim())
-            .map_err(|error| format!("has \"{text}\", which is not a valid pattern: {}", error.msg))
+        names::pattern(text.trim()).map_err(|invalid| format!("has \"{text}\", which is {invalid}"))
     };
     values::strings(item)?.iter().map(pattern).collect()
 }

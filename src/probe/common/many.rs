@@ -8,8 +8,8 @@ use toml_edit::Item;
 
 use crate::base::keys::values::{self, expand_tilde};
 use crate::base::keys::{ConfigError, Key, KeyInfo, Section, Takes};
-use crate::base::{self, names};
 use crate::base::verdict::{Part, Reading, Reasons, Target, Verdict};
+use crate::base::{self, names};
 
 pub const ALL: &str = "*";
 
@@ -25,9 +25,9 @@ impl Watched {
     pub fn parse(text: &str) -> Result<Self, String> {
         match text {
             ALL => Ok(Self::All),
-            _ if text.contains(['*', '?', '[']) => names::pattern(text)
-                .map(Self::Matching)
-                .map_err(|error| format!("is not a valid pattern: {}", error.msg)),
+            _ if text.contains(['*', '?', '[']) => {
+                names::pattern(text).map(Self::Matching).map_err(|invalid| format!("is {invalid}"))
+            }
             _ => Ok(Self::One(text.to_owned())),
         }
     }
@@ -62,9 +62,8 @@ fn patterns(item: &Item, home: &Path) -> Result<Vec<Pattern>, String> {
     let mut patterns = Vec::new();
     for text in values::strings(item)? {
         let expanded = expand_tilde(Path::new(text.trim()), Path::new(&home));
-        patterns.push(names::pattern(&expanded.to_string_lossy()).map_err(|error| {
-            format!("has \"{text}\", which is not a valid pattern: {}", error.msg)
-        })?);
+        let pattern = names::pattern(&expanded.to_string_lossy());
+        patterns.push(pattern.map_err(|invalid| format!("has \"{text}\", which is {invalid}"))?);
     }
     Ok(patterns)
 }

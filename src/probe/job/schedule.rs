@@ -13,6 +13,14 @@ use time::{Date, Month, OffsetDateTime, PrimitiveDateTime};
 use crate::base::moment::{Moment, Zone};
 
 const AT_BOOT: &str = "@reboot";
+const NOT_UNDERSTOOD: &str = "which cron does not understand";
+const FIELDS: [&str; 5] = [
+    "minute (0 to 59)",
+    "hour (0 to 23)",
+    "day of the month (1 to 31)",
+    "month (1 to 12)",
+    "day of the week (0 to 7)",
+];
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 #[serde(into = "Vec<String>", try_from = "Vec<String>")]
@@ -73,16 +81,30 @@ fn parse(line: &str) -> Result<Cron, String> {
     // comes exactly once on a day when the clocks change.
     let rule = if is_interval { FixedTimeRule::NoWildcard } else { FixedTimeRule::All };
     let parser = CronParser::builder().dom_and_dow(needs_both_days).fixed_time_rule(rule);
-    let cron = parser.build().parse(line);
-    let cron = cron.map_err(|error| format!("which is not valid ({error})"))?;
+    let cron = parser.build().parse(line).map_err(|_| mistake_in(line))?;
     // croner has turned names into numbers, and knows marks that cron does not, such as `L`.
     if !cron.as_str().chars().all(|c| c.is_ascii_digit() || " */,-".contains(c)) {
-        return Err("which cron does not understand".to_owned());
+        return Err(NOT_UNDERSTOOD.to_owned());
     }
     let utc = Zone(|_| time::UtcOffset::UTC);
     next(&cron, Moment::default(), utc)
         .map(|_| cron)
         .ok_or_else(|| "which names a date that never comes".to_owned())
+}
+
+/// croner does not say which field is wrong, so each is tried by itself.
+fn mistake_in(line: &str) -> String {
+    if line.starts_with('@') {
+        return NOT_UNDERSTOOD.to_owned();
+    }
+    for (index, (field, meaning)) in line.split(' ').zip(FIELDS).enumerate() {
+        let mut alone = ["*"; FIELDS.len()];
+        alone[index] = field;
+        if CronParser::new().parse(&alone.join(" ")).is_err() {
+            return format!("where \"{field}\" is not valid as the {meaning}");
+        }
+    }
+    NOT_UNDERSTOOD.to_owned()
 }
 
 fn next(cron: &Cron, after: Moment, zone: Zone) -> Option<Moment> {
@@ -240,6 +262,22 @@ mod tests {
                  0 0 1W * *|0 0 1 * +1|0 22-2 * * *|0 0 31 2 *|0 0 * *|0 0 0 * * *|@often|daily|";
         for line in lines.split('|') {
             assert!(read(line).is_err_and(|why| why.contains("as in a crontab")), "{line}");
+        }
+    }
+
+    #[test]
+    fn a_refusal_names_the_field() {
+        let cases = [
+            ("61 9 * * *", "\"61\" is not valid as the minute (0 to 59)"),
+            ("0 22-2 * * *", "\"22-2\" is not valid as the hour (0 to 23)"),
+            ("0 9 0 * *", "\"0\" is not valid as the day of the month"),
+            ("0 9 * mon *", "\"mon\" is not valid as the month"),
+            ("0 9 * * 8", "\"8\" is not valid as the day of the week"),
+            ("@often", "which cron does not understand"),
+        ];
+        for (line, cause) in cases {
+            let refusal = read(line).unwrap_err();
+            assert!(refusal.contains(cause), "{refusal}");
         }
     }
 }

@@ -229,6 +229,10 @@ pub fn patterns(item: &Item) -> Result<RegexSet, String> {
 
 /// The crate's message draws the pattern over several lines, and ends with the cause.
 fn explain(error: regex::Error) -> String {
+    if let regex::Error::CompiledTooBig(_) = error {
+        return "is too large a regular expression: use smaller counts between `{` and `}`"
+            .to_owned();
+    }
     let message = error.to_string();
     let cause = message.lines().last().unwrap_or_default().trim_start_matches("error: ");
     format!("must be a regular expression: {cause}")

@@ -87,8 +87,8 @@ pub fn is_private(ip: IpAddr) -> bool {
     }
 }
 
-/// An error finishes a sentence that starts with the URL's key, and does not quote it.
-/// Reads a key's value.
+/// Reads a key's value. An error finishes a sentence that starts with the key, and does not quote
+/// the URL.
 pub fn read_url(item: &Item) -> Result<Url, String> {
     parse_url(&values::string(item)?)
 }
@@ -105,7 +105,11 @@ pub fn parse_url_with(schemes: &[&str], text: &str) -> Result<Url, String> {
         Ok(_) | Err(url::ParseError::RelativeUrlWithoutBase) => {
             Err(format!("must be a URL that starts with {}", list_schemes(schemes)))
         }
-        Err(error) => Err(format!("is not a URL: {error}")),
+        Err(url::ParseError::InvalidPort) => {
+            Err("is not a URL: its port must be a number up to 65535".to_owned())
+        }
+        Err(url::ParseError::EmptyHost) => Err("is not a URL: it names no host".to_owned()),
+        Err(_) => Err("is not a URL: its host is not a valid name or address".to_owned()),
     }
 }
 

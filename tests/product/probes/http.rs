@@ -259,7 +259,9 @@ fn secrets_go_to_their_origin_only_and_are_never_shown() {
 fn a_bad_key_is_refused_without_its_value() {
     for (keys, cause) in [
         ("http = 'site.test/?SECRET'", "must be a URL that starts with http:// or https://"),
-        ("http = 'http://me:SECRET@site.test:99999'", "is not a URL: invalid port number"),
+        ("http = 'http://me:SECRET@site.test:99999'", "its port must be a number up to 65535"),
+        ("http = 'http://my site.test/SECRET'", "its host is not a valid name or address"),
+        ("http = 'https://'", "it names no host"),
         ("http = 'http://site.test'\nheaders = ['SECRET']", "must be like { Name ="),
         ("http = 'http://site.test'\nheaders.A = \"SECRET\\nB: c\"", "each on one line"),
         ("http = 'http://site.test'\nstatus = ['2xx']", "must list statuses"),

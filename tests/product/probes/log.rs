@@ -232,6 +232,7 @@ fn a_pattern_that_is_missing_or_wrong_is_refused() {
     for (flags, cause) in [
         (&[][..], "needs --match"),
         (&["--match", "(a"], "must be a regular expression: unclosed group"),
+        (&["--match", "\\w{9999}"], "use smaller counts"),
         (&["--match", "a", "--ignore", "reset|"], "matches every line"),
     ] {
         assert_has(Host::new().call(&[&["add", "a", "--log", "f"], flags].concat()).stderr, cause);
