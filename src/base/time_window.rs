@@ -1,6 +1,6 @@
 //! Times of the week, such as `Sat-Sun 00:00-10:00`, by the local wall clock.
 
-use std::collections::BTreeSet;
+use std::collections::{BTreeMap, BTreeSet};
 use std::time::Duration;
 
 use super::moment::{MINUTE, Moment, Zone};
@@ -33,6 +33,21 @@ impl Windows {
             })?);
         }
         Ok(Self(windows))
+    }
+
+    /// In a form that [`Self::parse`] reads, with the days that have the same hours together.
+    pub fn texts(&self) -> Vec<String> {
+        let mut days_by_hours: BTreeMap<String, Vec<String>> = BTreeMap::new();
+        for window in &self.0 {
+            let day = short_day((window.start / MINUTES_A_DAY) as usize);
+            days_by_hours.entry(window.hours()).or_default().push(day);
+        }
+        let mut texts = Vec::new();
+        for (hours, days) in days_by_hours {
+            let is_daily = days.len() == DAYS.len();
+            texts.push(if is_daily { hours } else { format!("{} {hours}", days.join(",")) });
+        }
+        texts
     }
 
     pub fn add(&mut self, others: &Self) {
@@ -74,6 +89,15 @@ impl Windows {
     }
 }
 
+impl Window {
+    /// Such as `22:00-07:00`. An end at midnight is `24:00`, so that a whole day can be read back.
+    fn hours(self) -> String {
+        let start = self.start % MINUTES_A_DAY;
+        let end = (start + self.length - 1) % MINUTES_A_DAY + 1;
+        format!("{:02}:{:02}-{:02}:{:02}", start / 60, start % 60, end / 60, end % 60)
+    }
+}
+
 fn minutes_from(first: Moment) -> impl Iterator<Item = Moment> {
     std::iter::successors(Some(first), |minute| Some(minute.plus(MINUTE))).take(MINUTES_AHEAD)
 }
@@ -86,6 +110,12 @@ fn minute_of_week(zone: Zone, at: Moment) -> u32 {
 
 pub(super) const DAYS: [&str; 7] =
     ["monday", "tuesday", "wednesday", "thursday", "friday", "saturday", "sunday"];
+
+/// Such as `Mon` for 0.
+pub(super) fn short_day(from_monday: usize) -> String {
+    let name = DAYS[from_monday];
+    name[..1].to_uppercase() + &name[1..3]
+}
 
 /// One for each day on which it starts.
 fn window(text: &str) -> Result<Vec<Window>, String> {
@@ -232,6 +262,20 @@ mod tests {
         ];
         for text in spellings {
             assert_eq!(windows(text), windows("Sat-Sun 00:00-09:30"), "{text}");
+        }
+    }
+
+    #[test]
+    fn windows_are_shown_in_a_form_that_reads_back_the_same() {
+        let cases = [
+            ("22:00-7:00", "22:00-07:00"),
+            ("sat-sun", "Sat,Sun 00:00-24:00"),
+            ("Sun 22:00-00:00;Mon 22:00-24:00", "Mon,Sun 22:00-24:00"),
+            ("22:00-07:00;Fri-Sat 0:00-9:30", "Fri,Sat 00:00-09:30;22:00-07:00"),
+        ];
+        for (typed, shown) in cases {
+            assert_eq!(windows(typed).texts().join(";"), shown);
+            assert_eq!(windows(shown), windows(typed));
         }
     }
 

@@ -9,7 +9,7 @@ use time::{Date, PrimitiveDateTime, Time};
 
 use super::keys::values;
 use super::moment::{DAY, Moment, Zone};
-use super::time_window::DAYS;
+use super::time_window::{DAYS, short_day};
 
 /// On which side of the present a time is looked for.
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -111,8 +111,7 @@ impl RecurringTime {
 impl fmt::Display for RecurringTime {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         if let Some(number) = self.weekday {
-            let name = DAYS[usize::from(number)];
-            write!(f, "{}{} ", name[..1].to_uppercase(), &name[1..3])?;
+            write!(f, "{} ", short_day(number.into()))?;
         }
         write!(f, "{:02}:{:02}", self.time.hour(), self.time.minute())
     }

@@ -85,6 +85,9 @@ Example:
         /// Run only these checks, and the gates that their `after` names; * matches any text
         #[arg(value_name = "CHECK")]
         checks: Vec<String>,
+        /// Print JSON
+        #[arg(long)]
+        json: bool,
         /// How trackt-health-check@.service calls it
         #[arg(long, hide = true)]
         from_unit: bool,
@@ -275,6 +278,9 @@ Examples:
 Example:
   trackt-health doctor")]
     Doctor {
+        /// Print JSON
+        #[arg(long)]
+        json: bool,
         /// How doctor calls itself inside its transient unit
         #[arg(long, hide = true)]
         from_unit: bool,
@@ -374,7 +380,11 @@ Examples:
   trackt-health notify set phone --unset quiet")]
     Set(Box<ChangeOfChannel>),
     /// List the pushes and hooks. Their URLs and commands are not shown
-    List,
+    List {
+        /// Print JSON
+        #[arg(long)]
+        json: bool,
+    },
     /// Remove a push or a hook from the config
     Remove {
         /// The pushes or hooks; * matches any text

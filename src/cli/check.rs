@@ -1,37 +1,81 @@
 //! `check`.
 
+use std::collections::BTreeMap;
 use std::process::ExitCode;
 
+use serde::Serialize;
+
 use super::terminal::{self, DIM, Exit, paint, wrong_usage};
+use crate::base::verdict::{Part, Reasons, Verdict};
 use crate::config::{Caller, Setup};
 use crate::run::checks::Selection;
 use crate::run::manual::{Checked, Outcome};
-use crate::run::overview::STALE_EXIT;
+use crate::run::overview::{Label, STALE_EXIT};
 use crate::sys::environment::Environment;
 use crate::sys::{command, systemd};
 use crate::timer::Timer;
 use crate::timer::request::{self, Files, Reply, Request};
 
-pub fn check(setup: &Setup, timer: Option<&Timer>, names: &[String]) -> Exit {
+#[derive(Serialize)]
+struct CheckDocument<'a> {
+    verdict: Label,
+    exit: u8,
+    checks: Vec<Entry<'a>>,
+    warnings: &'a [String],
+}
+
+#[derive(Serialize)]
+struct Entry<'a> {
+    name: &'a str,
+    verdict: Label,
+    reasons: Reasons,
+    parts: BTreeMap<&'a str, FailedPart>,
+}
+
+#[derive(Serialize)]
+struct FailedPart {
+    verdict: Verdict,
+    reason: String,
+}
+
+pub fn check(setup: &Setup, timer: Option<&Timer>, json: bool, names: &[String]) -> Exit {
     let selection = match names {
         [] => Selection::All,
         names => Selection::WithGates(names.to_vec()),
     };
-    let Checked { outcomes: checks, named, .. } =
-        check_and_print(setup, timer, Files::Shared, &Request::Check(selection))?;
-    let ranks = checks.iter().filter_map(|(_, outcome)| match outcome {
-        Outcome::Read(reading) => Some(reading.verdict.rank()),
-        Outcome::NotRun { .. } => None,
-    });
-    // `check backup && …` must not take a check that never ran for OK.
-    let one_was_not_run = checks
-        .iter()
-        .any(|(name, outcome)| named.contains(name) && matches!(outcome, Outcome::NotRun { .. }));
-    Ok(match ranks.max() {
-        None => STALE_EXIT.into(),
-        Some(0) if one_was_not_run => STALE_EXIT.into(),
-        Some(worst) => worst.into(),
-    })
+    let checked = ask(setup, timer, Files::Shared, &Request::Check(selection))?;
+    let verdict = checked.verdict();
+    let exit = verdict.map_or(STALE_EXIT, Verdict::rank);
+    if json {
+        terminal::say_json(&CheckDocument {
+            verdict: verdict.map_or(Label::Stale, Label::Verdict),
+            exit,
+            checks: checked.outcomes.iter().map(|(name, outcome)| entry(name, outcome)).collect(),
+            warnings: &checked.warnings,
+        })?;
+    } else {
+        print(&checked);
+    }
+    Ok(exit.into())
+}
+
+fn entry<'a>(name: &'a str, outcome: &'a Outcome) -> Entry<'a> {
+    let mut parts = BTreeMap::new();
+    match outcome {
+        Outcome::NotRun { label, why } => {
+            Entry { name, verdict: *label, reasons: Reasons::new([why]), parts }
+        }
+        Outcome::Read(reading) => {
+            for Part { name, reading, .. } in &reading.parts {
+                if reading.verdict.is_bad() {
+                    let reason = reading.reasons.to_string();
+                    parts.insert(name, FailedPart { verdict: reading.verdict, reason });
+                }
+            }
+            let verdict = Label::Verdict(reading.verdict);
+            Entry { name, verdict, reasons: reading.reasons.clone(), parts }
+        }
+    }
 }
 
 /// For `trackt-health-check@.service`. It exits 0 for any verdict, since a failed unit would be a
@@ -41,7 +85,7 @@ pub fn from_unit(env: &Environment, names: &[String]) -> Exit {
     let setup = Setup::new(env, Caller::Command { timer: None });
     let timer = Timer::find(env);
     // The service's drop-ins do not apply to this unit, so only the service knows its files.
-    check_and_print(&setup, timer.as_ref(), Files::Timers, &Request::CheckUnits(names.to_vec()))?;
+    print(&ask(&setup, timer.as_ref(), Files::Timers, &Request::CheckUnits(names.to_vec()))?);
     Ok(ExitCode::SUCCESS)
 }
 
@@ -50,7 +94,7 @@ pub fn after_unit() -> Exit {
     Ok(ExitCode::SUCCESS)
 }
 
-fn check_and_print(
+fn ask(
     setup: &Setup,
     timer: Option<&Timer>,
     files: Files,
@@ -59,10 +103,14 @@ fn check_and_print(
     let Reply::Checked(checked) = request::ask(setup, timer, files, request).reply else {
         unreachable!("a check was asked for")
     };
-    let checked = checked.map_err(wrong_usage)?;
+    checked.map_err(wrong_usage)
+}
+
+fn print(checked: &Checked) {
     print_outcomes(&checked.outcomes);
-    checked.warnings.iter().for_each(terminal::warn);
-    Ok(checked)
+    for warning in &checked.warnings {
+        terminal::warn(warning);
+    }
 }
 
 pub fn print_outcomes(outcomes: &[(String, Outcome)]) {

@@ -6,24 +6,32 @@ use super::terminal::{self, BAD, Exit, GOOD, exit_if, paint, say};
 use crate::base::text;
 use crate::sys::clock;
 use crate::sys::environment::Environment;
-use crate::timer::doctor::{self, Examination};
+use crate::timer::doctor::{self, Examination, Finding};
 use crate::timer::host_checks::{self, Unwatched};
 use crate::timer::request;
 
-pub fn doctor(env: &Environment) -> Exit {
-    let Examination { findings, unwatched } = doctor::examine(env, clock::now())?;
-    terminal::table(findings.iter().flat_map(|finding| {
-        let mark = if finding.fix.is_some() { paint(BAD, "FAULT") } else { paint(GOOD, "ok") };
-        let fix =
-            finding.fix.as_ref().map(|fix| [String::new(), String::new(), format!("fix: {fix}")]);
-        [[mark, finding.subject.clone(), text::one_line(&finding.observation)]]
-            .into_iter()
-            .chain(fix)
-    }));
-    let faults = findings.iter().filter(|finding| finding.fix.is_some()).count();
-    say(format!("\n{}.", text::count(faults, "fault")));
-    say_unwatched(&unwatched);
-    Ok(exit_if(faults > 0))
+pub fn doctor(env: &Environment, json: bool) -> Exit {
+    let examination = doctor::examine(env, clock::now())?;
+    if json {
+        terminal::say_json(&examination)?;
+    } else {
+        print(&examination);
+    }
+    Ok(exit_if(examination.faults > 0))
+}
+
+fn print(examination: &Examination) {
+    let mut rows = Vec::new();
+    for Finding { subject, observation, fix } in &examination.findings {
+        let mark = if fix.is_some() { paint(BAD, "FAULT") } else { paint(GOOD, "ok") };
+        rows.push([mark, subject.clone(), text::one_line(observation)]);
+        if let Some(fix) = fix {
+            rows.push([String::new(), String::new(), format!("fix: {fix}")]);
+        }
+    }
+    terminal::table(rows);
+    say(format!("\n{}.", text::count(examination.faults, "fault")));
+    say_unwatched(&examination.unwatched);
 }
 
 pub fn say_unwatched(unwatched: &[Unwatched]) {

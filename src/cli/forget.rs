@@ -33,6 +33,6 @@ pub fn forget(setup: &Setup, timer: Option<&Timer>, typed: &[String]) -> Exit {
     let mut checks: Vec<String> = names.into_iter().map(|name| name.check).collect();
     checks.sort();
     checks.dedup();
-    check::check(setup, timer, &checks)?;
+    check::check(setup, timer, false, &checks)?;
     Ok(ExitCode::SUCCESS)
 }

@@ -89,8 +89,8 @@ fn carry_out(arguments: Arguments) -> Exit {
     match command {
         Command::Check { unload: true, .. } => check::after_unit(),
         Command::Check { checks, from_unit: true, .. } => check::from_unit(shell, &checks),
-        Command::Doctor { from_unit: false } => doctor::doctor(shell),
-        Command::Doctor { from_unit: true } => doctor::from_unit(shell),
+        Command::Doctor { from_unit: false, json } => doctor::doctor(shell, json),
+        Command::Doctor { from_unit: true, .. } => doctor::from_unit(shell),
         Command::Install { no_linger } => install::install(shell, !no_linger),
         Command::Uninstall => install::uninstall(shell),
         command => on_one_watch(command, shell),
@@ -103,7 +103,7 @@ fn on_one_watch(command: Command, shell: &Environment) -> Exit {
     match command {
         Command::Run { dry_run: false } => run::run(setup, timer.as_ref()),
         Command::Run { dry_run: true } => Ok(run::dry_run(setup, timer.as_ref())),
-        Command::Check { checks, .. } => check::check(setup, timer.as_ref(), &checks),
+        Command::Check { checks, json, .. } => check::check(setup, timer.as_ref(), json, &checks),
         Command::Report(call) => report::report(setup, call),
         Command::Status { json, line, unmuted, checks } => {
             let question = Question { names: &checks, is_unmuted_only: unmuted };

@@ -2,12 +2,18 @@
 
 use std::process::ExitCode;
 
+use glob::Pattern;
+use serde::Serialize;
+use serde_json::json;
+
 use super::add::NOTHING_TO_SET;
 use super::arguments::{ChangeOfChannel, NewChannel, NotifyCommand};
 use super::terminal::{self, Exit, say, wrong_usage};
 use super::which_files::warn_of_config_fault;
 use super::{remove, test};
 use crate::alert::ChannelId;
+use crate::alert::rules::Routing;
+use crate::base::verdict::Verdict;
 use crate::config::{Setup, edit};
 use crate::notify::{self, Channel, TRIGGERS, Transport};
 use crate::timer::Timer;
@@ -17,7 +23,7 @@ pub fn notify(setup: &Setup, timer: Option<&Timer>, command: NotifyCommand) -> E
     match command {
         NotifyCommand::Add(new) => add(setup, timer, &new),
         NotifyCommand::Set(call) => set(setup, timer, &call),
-        NotifyCommand::List => Ok(list(setup)),
+        NotifyCommand::List { json } => list(setup, json),
         NotifyCommand::Remove { names } => {
             let names: Vec<String> = names.iter().map(|name| ChannelId::short_name(name)).collect();
             for removed in edit::remove_channels(setup, &names, &terminal::warn)? {
@@ -79,30 +85,68 @@ fn set(setup: &Setup, timer: Option<&Timer>, call: &ChangeOfChannel) -> Exit {
     test::test_named(setup, timer, &names)
 }
 
-fn list(setup: &Setup) -> ExitCode {
+fn list(setup: &Setup, json: bool) -> Exit {
     warn_of_config_fault(setup);
-    let rows: Vec<_> = setup.config().hooks().map(row).collect();
-    if rows.is_empty() {
+    let channels: Vec<_> = setup.config().hooks().map(Listed::from).collect();
+    if json {
+        terminal::say_json(&json!({ "channels": channels }))?;
+    } else if channels.is_empty() {
         say(
             "There is no push and no hook. `trackt-health notify add --help` shows how to add one.",
         );
+    } else {
+        terminal::table(channels.iter().map(Listed::row));
     }
-    terminal::table(rows);
-    ExitCode::SUCCESS
+    Ok(ExitCode::SUCCESS)
 }
 
-/// Neither a URL nor a command is shown: each may be a secret.
-fn row(channel: &Channel) -> [String; 4] {
-    let kind = match &channel.transport {
-        Transport::Push(push) => push.service().map_or("push", |service| service.name),
-        Transport::Command(_) => "command",
-        Transport::Toast => "toast",
-    };
-    let on = TRIGGERS.iter().find(|(_, trigger)| *trigger == channel.on);
-    [
-        ChannelId::short_name(&channel.id.to_string()),
-        kind.to_owned(),
-        on.map(|(word, _)| format!("on {word}")).unwrap_or_default(),
-        channel.digest.map(|time| format!("digest {time}")).unwrap_or_default(),
-    ]
+/// A channel without its URL and its command, since each may be a secret.
+#[derive(Serialize)]
+struct Listed<'a> {
+    name: String,
+    kind: &'static str,
+    on: &'static str,
+    checks: Option<Vec<&'a str>>,
+    at_least: Option<Verdict>,
+    quiet: Vec<String>,
+    digest: Option<String>,
+}
+
+impl<'a> From<&'a Channel> for Listed<'a> {
+    fn from(channel: &'a Channel) -> Self {
+        let Routing { checks, at_least, quiet } = &channel.routing;
+        let on = TRIGGERS.iter().find(|(_, trigger)| *trigger == channel.on);
+        Self {
+            name: ChannelId::short_name(&channel.id.to_string()),
+            kind: match &channel.transport {
+                Transport::Push(push) => push.service().map_or("push", |service| service.name),
+                Transport::Command(_) => "command",
+                Transport::Toast => "toast",
+            },
+            on: on.map_or("", |(word, _)| word),
+            checks: checks.as_ref().map(|checks| checks.iter().map(Pattern::as_str).collect()),
+            at_least: if at_least.is_bad() { Some(*at_least) } else { None },
+            quiet: quiet.texts(),
+            digest: channel.digest.map(|time| time.to_string()),
+        }
+    }
+}
+
+impl Listed<'_> {
+    fn row(&self) -> [String; 3] {
+        let mut filters = vec![format!("on {}", self.on)];
+        if let Some(checks) = &self.checks {
+            filters.push(format!("only {}", checks.join(", ")));
+        }
+        if let Some(verdict) = self.at_least {
+            filters.push(format!("at least {verdict}"));
+        }
+        if !self.quiet.is_empty() {
+            filters.push(format!("quiet {}", self.quiet.join(", ")));
+        }
+        if let Some(time) = &self.digest {
+            filters.push(format!("digest {time}"));
+        }
+        [self.name.clone(), self.kind.to_owned(), filters.join("; ")]
+    }
 }

@@ -9,7 +9,7 @@ use super::observed::observe;
 use super::overview::Label;
 use crate::alert::{AlertId, LogFile, Observation, Observations, State};
 use crate::base::names;
-use crate::base::verdict::Reading;
+use crate::base::verdict::{Reading, Verdict};
 use crate::config::{Config, Setup};
 use crate::notify::Channel;
 use crate::notify::attention::{AttentionFile, Step};
@@ -79,6 +79,20 @@ pub fn check(setup: &Setup, selection: &Selection, doubt: Option<&str>) -> Resul
 }
 
 impl Checked {
+    /// The worst verdict that was read. It is `None` in place of OK if a named check did not run, so
+    /// that `check backup && …` does not take that for OK.
+    pub fn verdict(&self) -> Option<Verdict> {
+        let mut worst = None;
+        let mut lacks_a_reading = false;
+        for (name, outcome) in &self.outcomes {
+            match outcome {
+                Outcome::Read(reading) => worst = worst.max(Some(reading.verdict)),
+                Outcome::NotRun { .. } => lacks_a_reading |= self.named.contains(name),
+            }
+        }
+        if lacks_a_reading && worst == Some(Verdict::Ok) { None } else { worst }
+    }
+
     /// Shows the stored reading if it is the worse one, so that `check a && …` trusts no stale OK.
     fn note_superseded(&mut self, name: &str, state: &State) {
         self.warnings.push(format!("{name} has a newer reading, so this one was not recorded"));

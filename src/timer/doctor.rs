@@ -4,6 +4,8 @@ use std::collections::BTreeMap;
 use std::path::Path;
 use std::time::Duration;
 
+use serde::Serialize;
+
 use super::channels::Inspection;
 use super::host_checks::{self, Unwatched};
 use super::install::{linger, program, units};
@@ -30,6 +32,7 @@ const TRY_A_RUN: &str = "systemctl --user start trackt-health, then: journalctl 
 const ADD_CRON_LINE: &str =
     "make sure that cron is running, and has the line that `trackt-health install` prints";
 
+#[derive(Serialize)]
 pub struct Finding {
     pub subject: String,
     pub observation: String,
@@ -37,7 +40,10 @@ pub struct Finding {
     pub fix: Option<String>,
 }
 
+#[derive(Serialize)]
 pub struct Examination {
+    /// How many of the findings are faults.
+    pub faults: usize,
     pub findings: Vec<Finding>,
     /// These are no faults.
     pub unwatched: Vec<Unwatched>,
@@ -94,6 +100,7 @@ pub fn examine(shell: &Environment, now: Moment) -> anyhow::Result<Examination> 
         }
     }
     Ok(Examination {
+        faults: findings.0.iter().filter(|finding| finding.fix.is_some()).count(),
         findings: findings.0,
         unwatched: host_checks::unwatched(&setup, timer.as_ref()),
     })

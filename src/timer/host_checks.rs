@@ -4,6 +4,8 @@
 use std::collections::BTreeMap;
 use std::path::PathBuf;
 
+use serde::Serialize;
+
 use super::Timer;
 use super::request::{self, Files, Request};
 use crate::base::debug::OrLog;
@@ -21,6 +23,7 @@ pub struct Tried {
 }
 
 /// Something that this host has, and that no check covers.
+#[derive(Serialize)]
 pub struct Unwatched {
     pub what: String,
     /// The command that adds a check of it.

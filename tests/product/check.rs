@@ -1,5 +1,7 @@
 //! `check`: looking now, between runs.
 
+use serde_json::json;
+
 use crate::support::*;
 
 #[test]
@@ -19,6 +21,27 @@ fn check_notifies_at_once_and_is_no_run() {
     host.says("a", OK).call(&["check", "a"]).exits(0);
     assert!(!host.holds_slot());
     assert_has(host.call(&["check", "confg"]).exits(2).stderr, "did you mean `config`?");
+}
+
+#[test]
+fn the_json_has_each_outcome_and_the_exit_code() {
+    let host = Host::new();
+    let config = [host.stanza("a"), host.stanza("b"), host.stanza("off") + "enabled = false\n"];
+    let failed_part = r#"{"status": "fail", "checks": {"db": {"status": "fail", "output": "locked"},
+        "web": {"status": "pass"}}}"#;
+    host.configure(&config.concat()).says("a", failed_part).says("b", OK);
+
+    let checked = host.call(&["check", "--json", "a", "off"]).exits(2).json();
+    assert_eq!((&checked["verdict"], &checked["exit"]), (&json!("DOWN"), &json!(2)));
+    let parts = json!({ "db": { "verdict": "DOWN", "reason": "db: locked" } });
+    let a = json!({ "name": "a", "verdict": "DOWN", "reasons": ["db: locked"], "parts": parts });
+    let off =
+        json!({ "name": "off", "verdict": "OFF", "reasons": ["it is switched off"], "parts": {} });
+    assert_eq!((&checked["checks"], &checked["warnings"]), (&json!([a, off]), &json!([])));
+    assert_eq!(host.check("a")["verdict"], "DOWN");
+
+    assert_eq!(host.call(&["check", "--json", "b"]).exits(0).json()["verdict"], "OK");
+    assert_eq!(host.call(&["check", "--json", "b", "off"]).exits(3).json()["verdict"], "STALE");
 }
 
 #[test]

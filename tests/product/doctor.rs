@@ -28,6 +28,25 @@ fn assert_fault(host: &Host, observation: &str, fix: &str) {
 }
 
 #[test]
+fn the_json_has_the_findings_and_what_is_not_watched() {
+    let host = Host::with("", "");
+    let examined = host.call(&["doctor", "--json"]).exits(1).json();
+    let findings = examined["findings"].as_array().unwrap();
+    let (fine, faults): (Vec<_>, Vec<_>) =
+        findings.iter().partition(|finding| finding["fix"].is_null());
+    assert_eq!(
+        (&fine[0]["subject"], &examined["faults"]),
+        (&"config".into(), &faults.len().into())
+    );
+    assert!(
+        faults.iter().any(|fault| fault["observation"] == "no run has finished yet"),
+        "{examined}"
+    );
+    let unwatched = examined["unwatched"].as_array().unwrap();
+    assert!(unwatched.iter().any(|entry| entry["add"].as_str().unwrap().contains("--memory")));
+}
+
+#[test]
 fn faults_of_the_installation() {
     under_user_manager(|host| {
         assert_fault(&host, "it is not installed", "trackt-health install");

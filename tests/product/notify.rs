@@ -1,5 +1,7 @@
 //! `notify` and `test NAME`.
 
+use serde_json::json;
+
 use crate::support::*;
 
 #[test]
@@ -26,6 +28,31 @@ fn a_push_is_added_tried_listed_and_removed() {
     host.call(&["notify", "remove", "notify.phone"]).exits(0);
     assert_eq!(host.read(CONFIG).trim(), before.trim());
     assert_has(host.call(&["notify", "remove", "a"]).exits(2).stderr, "no channel named `a`");
+}
+
+#[test]
+fn the_list_has_each_channels_filters() {
+    let channels = "[notify.all]\ncommand = 'echo SECRET'\n\
+                    [notify.oncall]\nurl = 'https://ntfy.sh/SECRET'\nchecks = ['a', 'b*']\n\
+                    at_least = 'down'\nquiet = ['22:00-7:00', 'sat-sun']\ndigest = '9am'\n";
+    let host = Host::with("", channels);
+    let filters = "on transition; only a, b*; at least DOWN; \
+                   quiet Sat,Sun 00:00-24:00, 22:00-07:00; digest 09:00";
+    assert_eq!(
+        host.call(&["notify", "list"]).exits(0).stdout,
+        format!("  all     command  on transition\n  oncall  ntfy     {filters}\n")
+    );
+    let all = json!({
+        "name": "all", "kind": "command", "on": "transition",
+        "checks": null, "at_least": null, "quiet": [], "digest": null,
+    });
+    let oncall = json!({
+        "name": "oncall", "kind": "ntfy", "on": "transition", "checks": ["a", "b*"],
+        "at_least": "DOWN", "quiet": ["Sat,Sun 00:00-24:00", "22:00-07:00"], "digest": "09:00",
+    });
+    let listed = |host: &Host| host.call(&["notify", "list", "--json"]).exits(0).json();
+    assert_eq!(listed(&host), json!({ "channels": [all, oncall] }));
+    assert_eq!(listed(&Host::with("", "")), json!({ "channels": [] }));
 }
 
 #[test]
