@@ -6,7 +6,8 @@ use std::time::{Duration, UNIX_EPOCH};
 
 use anyhow::{Context, anyhow, ensure};
 use rustls::client::{verify_server_cert_signed_by_trust_anchor, verify_server_name};
-use rustls::crypto::{CryptoProvider, ring};
+use rustls::crypto::CryptoProvider;
+use rustls::crypto::ring::{self, kx_group};
 use rustls::pki_types::pem::PemObject;
 use rustls::pki_types::{CertificateDer, ServerName, UnixTime};
 use rustls::server::ParsedCertificate;
@@ -24,7 +25,9 @@ const PIN_IT_ANEW: &str = "It is not the one in ca_file: if the host has a new o
 
 #[allow(deprecated, reason = "ring has no post-quantum exchange, but is small and quick to build")]
 pub fn cryptography() -> CryptoProvider {
-    ring::default_provider()
+    // A handshake starts with the first. P-384 takes ten times as long as the others.
+    let kx_groups = vec![kx_group::X25519, kx_group::SECP256R1, kx_group::SECP384R1];
+    CryptoProvider { kx_groups, ..ring::default_provider() }
 }
 
 /// The authorities that this machine trusts. They are costly to load, so a run does that when it
