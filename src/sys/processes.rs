@@ -86,6 +86,10 @@ impl Listed {
 
     /// At most 15 bytes: the name of the file that it was started as, unless it chose another.
     pub fn kernel_name(&self) -> &[u8] {
+        // Half of a small host's processes are kernel threads, whose `stat` has been read by now.
+        if self.cmdline().is_empty() {
+            return self.stat().map_or(&[], |stat| stat.comm.as_bytes());
+        }
         let line = self.comm.get_or_init(|| self.read("comm"));
         line.strip_suffix(b"\n").unwrap_or(line)
     }
