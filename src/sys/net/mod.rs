@@ -6,6 +6,7 @@ mod client;
 mod failure;
 mod http;
 mod proxy;
+mod roots;
 pub mod smtp;
 mod stream;
 mod tls;

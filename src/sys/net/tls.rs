@@ -68,10 +68,11 @@ impl Verifier {
         name: &ServerName<'_>,
     ) -> Result<Chain, Failure> {
         let in_ca_file = self.ca_file.as_deref().map(Certificate::read_all).transpose()?;
-        let chain = Chain {
+        let mut chain = Chain {
             leaf: Certificate::parse(leaf).map_err(|_| Step::Tls.failed(UNREADABLE))?,
             others: others.iter().filter_map(|der| Certificate::parse(der).ok()).collect(),
             in_ca_file: in_ca_file.unwrap_or_default(),
+            roots: Vec::new(),
             is_insecure: self.is_insecure(),
         };
         chain.verify(name, clock::now()).map(|()| chain)

@@ -1,10 +1,10 @@
 //! Whether a client would accept a chain of certificates, and until when.
 
 use std::path::Path;
-use std::sync::LazyLock;
 use std::time::{Duration, UNIX_EPOCH};
 
 use anyhow::{Context, anyhow, ensure};
+use memchr::memmem;
 use rustls::client::{verify_server_cert_signed_by_trust_anchor, verify_server_name};
 use rustls::crypto::CryptoProvider;
 use rustls::crypto::ring::{self, kx_group};
@@ -16,6 +16,7 @@ use x509_parser::extensions::GeneralName;
 use x509_parser::time::ASN1Time;
 
 use super::failure::{Failure, Step};
+use super::roots;
 use crate::base::moment::{Moment, span};
 use crate::base::text;
 use crate::sys::files::{self, MIB};
@@ -30,35 +31,38 @@ pub fn cryptography() -> CryptoProvider {
     CryptoProvider { kx_groups, ..ring::default_provider() }
 }
 
-/// The authorities that this machine trusts. They are costly to load, so a run does that when it
-/// first needs them, for its checks and its pushes alike.
-static ROOTS: LazyLock<Vec<Certificate>> = LazyLock::new(|| {
-    let found = rustls_native_certs::load_native_certs().certs;
-    found.iter().filter_map(|der| Certificate::parse(der).ok()).collect()
-});
-
 /// What a server showed, and what it is judged by.
 #[derive(Debug)]
 pub struct Chain {
     pub leaf: Certificate,
     pub(super) others: Vec<Certificate>,
     pub(super) in_ca_file: Vec<Certificate>,
+    /// Those of the machine's authorities that may have issued one of the certificates shown.
+    /// [`Self::verify`] finds them.
+    pub(super) roots: Vec<Certificate>,
     pub(super) is_insecure: bool,
 }
 
 impl Chain {
-    pub(super) fn verify(&self, name: &ServerName<'_>, now: Moment) -> Result<(), Failure> {
+    pub(super) fn verify(&mut self, name: &ServerName<'_>, now: Moment) -> Result<(), Failure> {
         if let Some(cause) = self.leaf.out_of_date(now).filter(|_| !self.is_insecure) {
             return Err(Step::Tls.failed(format!("the certificate {cause}")));
         }
         if self.needs_no_authority() {
             return Ok(());
         }
-        if self.authorities().next().is_none() {
-            let fix = "install ca-certificates, or set ca_file";
-            return Err(anyhow!("this machine trusts no certificate authority: {fix}").into());
+        self.roots = self.possible_issuers(&roots::IN_BUNDLE);
+        let mut vouched = self.is_vouched_for(now);
+        // Only then can a further authority change the verdict, or the day on which the chain ends.
+        if vouched.is_err() || !self.expiring_before_the_leaf(now).is_empty() {
+            if self.in_ca_file.is_empty() && roots::ALL.is_empty() {
+                let fix = "install ca-certificates, or set ca_file";
+                return Err(anyhow!("this machine trusts no certificate authority: {fix}").into());
+            }
+            self.roots = self.possible_issuers(&roots::ALL);
+            vouched = self.is_vouched_for(now);
         }
-        self.is_vouched_for(now)
+        vouched
             .and_then(|()| verify_server_name(&ParsedCertificate::try_from(&self.leaf.der)?, name))
             .map_err(|error| Step::Tls.failed(self.explain(&error, now)))
     }
@@ -68,15 +72,32 @@ impl Chain {
         if self.needs_no_authority() {
             return &self.leaf;
         }
-        let before_the_leaf = now..self.leaf.not_after;
-        let all = self.others.iter().chain(self.authorities());
-        let mut earlier: Vec<_> =
-            all.filter(|it| before_the_leaf.contains(&it.not_after)).collect();
-        earlier.sort_by_key(|certificate| certificate.not_after);
-        let ends_it = |certificate: &&Certificate| {
-            self.is_vouched_for(certificate.not_after.plus(Duration::from_secs(1))).is_err()
-        };
-        earlier.into_iter().find(ends_it).unwrap_or(&self.leaf)
+        for certificate in self.expiring_before_the_leaf(now) {
+            if self.is_vouched_for(certificate.not_after.plus(Duration::from_secs(1))).is_err() {
+                return certificate;
+            }
+        }
+        &self.leaf
+    }
+
+    /// The soonest first.
+    fn expiring_before_the_leaf(&self, now: Moment) -> Vec<&Certificate> {
+        let mut all: Vec<_> = self.others.iter().chain(self.authorities()).collect();
+        all.retain(|certificate| (now..self.leaf.not_after).contains(&certificate.not_after));
+        all.sort_by_key(|certificate| certificate.not_after);
+        all
+    }
+
+    /// An issuer holds the very bytes of the name that its certificates give for it. Looking for
+    /// those spares parsing the hundreds of others.
+    fn possible_issuers(&self, roots: &[CertificateDer<'_>]) -> Vec<Certificate> {
+        let names: Vec<_> = self.shown().map(|shown| memmem::Finder::new(&shown.issuer)).collect();
+        let named = roots.iter().filter(|der| names.iter().any(|name| name.find(der).is_some()));
+        named.filter_map(|der| Certificate::parse(der).ok()).collect()
+    }
+
+    fn shown(&self) -> impl Iterator<Item = &Certificate> {
+        self.others.iter().chain([&self.leaf])
     }
 
     /// The host's own certificate in `ca_file` is a pin.
@@ -85,7 +106,7 @@ impl Chain {
     }
 
     fn authorities(&self) -> impl Iterator<Item = &Certificate> + Clone {
-        self.in_ca_file.iter().chain(ROOTS.iter())
+        self.in_ca_file.iter().chain(&self.roots)
     }
 
     fn is_vouched_for(&self, time: Moment) -> Result<(), rustls::Error> {
@@ -122,8 +143,8 @@ impl Chain {
                 Some([name, ..]) => format!("the certificate is for another name, {name}"),
             };
         }
-        let shown = || self.others.iter().chain([&self.leaf]);
-        let issuers = self.authorities().filter(|it| shown().any(|other| it.issued(other)));
+        let issuers =
+            self.authorities().filter(|issuer| self.shown().any(|shown| issuer.issued(shown)));
         let lapsed = self.others.iter().chain(issuers).find_map(|certificate| {
             Some(format!("{} {}", certificate.role(&self.leaf), certificate.out_of_date(now)?))
         });
@@ -167,8 +188,11 @@ const PEM_START: &str = "-----BEGIN CERTIFICATE-----";
 #[derive(Clone, Debug)]
 pub struct Certificate {
     pub(super) der: CertificateDer<'static>,
-    subject: String,
-    issuer: String,
+    /// Its subject, for a person to read.
+    title: String,
+    /// This and the next are in DER.
+    subject: Vec<u8>,
+    issuer: Vec<u8>,
     is_authority: bool,
     /// Its subject alternative names, if it has any.
     pub(super) names: Option<Vec<String>>,
@@ -184,8 +208,9 @@ impl Certificate {
             is_authority: parsed.is_ca(),
             names: names.map(|it| it.value.general_names.iter().filter_map(host_name).collect()),
             der: der.clone().into_owned(),
-            subject: parsed.subject().to_string(),
-            issuer: parsed.issuer().to_string(),
+            title: parsed.subject().to_string(),
+            subject: parsed.subject().as_raw().to_vec(),
+            issuer: parsed.issuer().as_raw().to_vec(),
             not_before: moment(parsed.validity().not_before),
             not_after: moment(parsed.validity().not_after),
         })
@@ -228,7 +253,7 @@ impl Certificate {
         if self.der == leaf.der {
             "the certificate".to_owned()
         } else {
-            format!("the certificate of the authority \"{}\"", self.subject)
+            format!("the certificate of the authority \"{}\"", self.title)
         }
     }
 

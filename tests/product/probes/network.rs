@@ -156,3 +156,27 @@ fn the_machines_authorities_are_loaded_once_and_only_for_tls() {
     let both = format!("checks.a.http = '{0}'\nchecks.b.certificate = '{0}'", secure.url());
     assert_eq!(loads_and_sockets(&both), [1, 2]);
 }
+
+#[test]
+fn the_folder_of_authorities_is_read_when_the_bundle_leaves_a_doubt() {
+    let host = Host::new();
+    let (bundled, apart) = (Certified::root("bundled", -1..900), Certified::root("apart", -1..900));
+    let (ending, stranger) = (Certified::root("ending", -1..3), Certified::root("apart", -1..900));
+    host.write("roots.pem", bundled.pem() + &ending.pem()).write("roots/a.pem", apart.pem());
+    host.set("SSL_CERT_FILE", host.path("roots.pem")).set("SSL_CERT_DIR", host.path("roots"));
+    let check_under = |root: &Certified| {
+        let server = WebServer::in_tls(root.leaf("127.0.0.1", -1..90).shown_with(&[]), "");
+        host.configure(&format!("checks.a.certificate = '{}'", server.url()));
+        host.call_under(&["strace", "-fo", "trace", "-e", "openat"], &["check"]).stdout
+    };
+
+    assert_has(check_under(&bundled), "OK  a");
+    assert_lacks(host.read("trace"), "a.pem");
+    assert_has(check_under(&apart), "OK  a");
+    assert_has(check_under(&stranger), "DOWN  a");
+    assert_has(check_under(&ending), "the authority \"CN=ending\"");
+    host.write("roots/renewed.pem", ending.renewed(-1..900).pem());
+    assert_has(check_under(&ending), "OK  a");
+    host.unset("SSL_CERT_FILE");
+    assert_has(check_under(&bundled), "DOWN  a");
+}

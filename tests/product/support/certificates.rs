@@ -34,6 +34,14 @@ impl Certified {
         Self { certificate: params.self_signed(&key).unwrap(), params, key }
     }
 
+    /// A root with the same name and key, and other dates.
+    pub fn renewed(&self, days: Range<i64>) -> Self {
+        let mut params = params("renewed", days, AUTHORITY);
+        params.distinguished_name = self.params.distinguished_name.clone();
+        let key = KeyPair::from_pem(&self.key_pem()).unwrap();
+        Self { certificate: params.self_signed(&key).unwrap(), params, key }
+    }
+
     pub fn intermediate(&self, name: &str, days: Range<i64>) -> Self {
         self.sign(params(name, days, AUTHORITY))
     }
