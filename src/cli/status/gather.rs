@@ -1,0 +1,232 @@
+//! All that `status` knows, which is also its JSON.
+
+use std::fmt;
+use std::path::PathBuf;
+
+use serde::{Serialize, Serializer};
+
+use crate::alert::state::Snooze;
+use crate::alert::state::ledger::Unsent;
+use crate::alert::{AlertId, ChannelId, FaultId, Mute, State, Trigger, due, escalation, retry};
+use crate::base::moment::Moment;
+use crate::base::names::UnknownName;
+use crate::config::Config;
+use crate::notify::Channel;
+use crate::notify::attention::{self, Holder};
+use crate::run::overview::{self, CheckStatus, Label, Overview, Question, Staleness};
+use crate::store::folder::Folder;
+use crate::sys;
+
+/// What `status` shows: the verdicts, held notifications, mutes and the attention file.
+#[derive(Serialize)]
+pub struct Status {
+    pub verdict: Label,
+    pub exit: u8,
+    pub reasons: Vec<String>,
+    pub host: String,
+    pub last_run: Option<Moment>,
+    pub stale_because: Option<Staleness>,
+    /// Whether the verdict is of named checks.
+    pub named: bool,
+    pub checks: Vec<CheckStatus>,
+    pub held: Vec<HeldDelivery>,
+    pub snoozes: Vec<Snooze>,
+    pub quiet: Vec<QuietChannel>,
+    pub toasts: bool,
+    pub attention: SlotStatus,
+    /// Files of ours that the last run could not write, and failing hooks with nothing unsent.
+    pub faults: Vec<String>,
+}
+
+#[derive(Serialize)]
+pub struct HeldDelivery {
+    pub channel: ChannelId,
+    pub checks: Vec<String>,
+    pub since: Moment,
+    pub cause: HoldCause,
+    /// The channel is not tried before this. With `None`, the next run tries it.
+    #[serde(skip)]
+    pub waits_until: Option<Moment>,
+    /// Those of the checks whose toast waits for a desktop, while a push or a hook has been sent them.
+    #[serde(skip)]
+    pub sent_otherwise: Vec<String>,
+    /// No toast has ever been shown, and there is a push or a hook, so nobody waits for a toast.
+    #[serde(skip)]
+    pub is_headless: bool,
+}
+
+/// Why a notification has not been delivered. In JSON it is a sentence.
+#[derive(PartialEq, Eq)]
+pub enum HoldCause {
+    Snoozed,
+    /// What the channel's last attempt said.
+    Failed(String),
+    QuietHours,
+    /// A command has left it to the timer, which has not run since.
+    Burst,
+    NoDesktop,
+    NotSentYet,
+}
+
+impl fmt::Display for HoldCause {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str(match self {
+            Self::Snoozed => "snoozed",
+            Self::Failed(cause) => cause,
+            Self::QuietHours => "quiet hours",
+            Self::Burst => "it follows three messages within a minute",
+            Self::NoDesktop => "no desktop has taken it",
+            Self::NotSentYet => "not sent yet",
+        })
+    }
+}
+
+impl Serialize for HoldCause {
+    fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
+        serializer.collect_str(self)
+    }
+}
+
+#[derive(Serialize)]
+pub struct QuietChannel {
+    pub channel: ChannelId,
+    /// `None` if it is quiet all week.
+    pub until: Option<Moment>,
+}
+
+#[derive(Serialize)]
+pub struct SlotStatus {
+    pub enabled: bool,
+    pub file: PathBuf,
+    #[serde(serialize_with = "as_word")]
+    pub holder: Holder,
+    pub holds: Option<String>,
+    pub can_be_cleared: bool,
+    /// It holds our item with someone's edits, which `attention clear` would take out.
+    pub edited: bool,
+    /// When our item comes back, after someone has cleared it or when a timed ack ends.
+    pub returns_at: Option<Moment>,
+}
+
+pub fn gather(
+    folder: &Folder,
+    config: &Config,
+    question: Question<'_>,
+    now: Moment,
+) -> Result<Status, UnknownName> {
+    let Overview { verdict, exit, reasons, last_run, stale_because, checks, state, .. } =
+        overview::gather(folder, config, question, now)?;
+    let quiet = quiet_channels(config, now);
+    Ok(Status {
+        verdict,
+        exit,
+        reasons,
+        host: sys::hostname(),
+        last_run,
+        stale_because,
+        named: !question.names.is_empty(),
+        checks,
+        held: held_deliveries(&state, config, &quiet, last_run, now),
+        quiet,
+        snoozes: state.snoozes.iter().filter(|snooze| snooze.is_active(now)).cloned().collect(),
+        toasts: state
+            .ledgers
+            .get(&ChannelId::Toast)
+            .map_or(config.toasts_are_on(), |ledger| !ledger.off),
+        attention: slot_status(&state, folder, config, now),
+        faults: unexplained_faults(&state),
+    })
+}
+
+fn quiet_channels(config: &Config, now: Moment) -> Vec<QuietChannel> {
+    let quiet = config.channels.iter().filter(|it| it.enabled && it.routing.quiet.contains(now));
+    quiet
+        .map(|it| QuietChannel { channel: it.id.clone(), until: it.routing.quiet.end(now) })
+        .collect()
+}
+
+fn held_deliveries(
+    state: &State,
+    config: &Config,
+    quiet: &[QuietChannel],
+    last_run: Option<Moment>,
+    now: Moment,
+) -> Vec<HeldDelivery> {
+    let live = state.ledgers.iter().filter(|(_, ledger)| !ledger.off);
+    let held = live.filter_map(|(channel, ledger)| {
+        let since = ledger.unsent.values().map(|held| held.since).min()?;
+        let cause = match state.faults.get(&channel.into()) {
+            _ if ledger.unsent.keys().all(|id| Mute::of(state, id, now).holds_notifications()) => {
+                HoldCause::Snoozed
+            }
+            Some(fault) => HoldCause::Failed(fault.cause.clone()),
+            None if quiet.iter().any(|quiet| quiet.channel == *channel) => HoldCause::QuietHours,
+            None if last_run < Some(since) && due::had_burst_at(ledger, since) => HoldCause::Burst,
+            None if *channel == ChannelId::Toast => HoldCause::NoDesktop,
+            None => HoldCause::NotSentYet,
+        };
+        let is_sent_otherwise = |check: &&str| {
+            let mut of_check = ledger.unsent.iter().filter(|(id, _)| id.check == *check);
+            cause == HoldCause::NoDesktop
+                && of_check.all(|(id, unsent)| {
+                    config.hooks().any(|hook| was_sent_to(hook, state, id, unsent))
+                })
+        };
+        let sent = ledger.unsent_checks().into_iter().filter(is_sent_otherwise);
+        let configured = config.channels.iter().find(|it| it.id == *channel);
+        let retry = configured.and_then(|it| retry::waits_until(&it.id, ledger, now));
+        let quiet_end = quiet.iter().find(|it| it.channel == *channel).and_then(|it| it.until);
+        Some(HeldDelivery {
+            waits_until: retry.max(quiet_end),
+            channel: channel.clone(),
+            checks: ledger.unsent_checks().into_iter().map(str::to_owned).collect(),
+            since,
+            is_headless: state.last_toast.is_none() && config.hooks().next().is_some(),
+            sent_otherwise: sent.map(str::to_owned).collect(),
+            cause,
+        })
+    });
+    held.collect()
+}
+
+/// Whether a hook has sent what the toast still holds. A ledger keeps nothing of an incident that
+/// is over, so then the hook's routing decides.
+fn was_sent_to(hook: &Channel, state: &State, id: &AlertId, toast: &Unsent) -> bool {
+    let Some(ledger) = state.ledgers.get(&hook.id) else { return false };
+    let is_over = state.alert(id).is_none_or(|alert| !alert.in_trouble());
+    let had_to = hook.on == Trigger::Transition
+        && hook.routing.names(&id.check)
+        && toast.missed.as_ref().is_none_or(|missed| hook.routing.is_grave_enough(missed.worst));
+    !ledger.unsent.contains_key(id) && (ledger.last_sent.contains_key(id) || is_over && had_to)
+}
+
+/// A channel's fault is the cause of its unsent notifications, but a hook with `on = "run"` holds none.
+fn unexplained_faults(state: &State) -> Vec<String> {
+    let holds_notifications = |id: &FaultId| match id {
+        FaultId::Channel(id) => state.ledgers.get(id).is_some_and(|it| !it.unsent.is_empty()),
+        FaultId::File(_) => false,
+    };
+    let faults = state.faults.iter().filter(|(id, _)| !holds_notifications(id));
+    faults.map(|(id, fault)| format!("{id}: {}", fault.cause)).collect()
+}
+
+fn slot_status(state: &State, folder: &Folder, config: &Config, now: Moment) -> SlotStatus {
+    let holder = attention::holder(folder, &config.attention);
+    let may_return = config.attention.enabled && !matches!(holder, Holder::Us);
+    let after_clearing = attention::returns_at(state, matches!(holder, Holder::Nobody), now);
+    let after_ack = escalation::end_of_timed_ack(state, &config.rules(), now);
+    SlotStatus {
+        enabled: config.attention.enabled,
+        file: config.attention.file.clone(),
+        holds: if let Holder::Other(holds) = &holder { Some(holds.clone()) } else { None },
+        edited: matches!(holder, Holder::Other(_))
+            && attention::can_clear(folder, &config.attention),
+        returns_at: after_clearing.into_iter().chain(after_ack).min().filter(|_| may_return),
+        holder,
+        can_be_cleared: attention::has_leftover(state, &config.attention),
+    }
+}
+
+fn as_word<S: Serializer>(holder: &Holder, serializer: S) -> Result<S::Ok, S::Error> {
+    serializer.serialize_str(holder.word())
+}
