@@ -91,8 +91,10 @@ impl Probe for Pidfile {
         if reused {
             let reason = format!(
                 "pid {pid} was reused: it now belongs to a later process ({}), started {}, \
-                 and {shown} was written {written}",
-                stat.comm, memo.started
+                 and {shown} was written {}",
+                stat.comm,
+                memo.started.brief(),
+                written.brief()
             );
             return Ok(Reading::new(Verdict::Down, reason).into());
         }

@@ -150,7 +150,7 @@ pub fn changed(
             // A removal leaves its time only on the folder.
             let folder = path.ancestors().find_map(|folder| folder.metadata().ok());
             let when = folder.map_or_else(Moment::default, |folder| inode_change(&folder));
-            changes.push(format!("{} is missing, removed by {when}", path.display()));
+            changes.push(format!("{} is missing, removed by {}", path.display(), when.brief()));
             continue;
         };
         let (key, now) = if found.is_dir() {
@@ -173,7 +173,7 @@ pub fn changed(
             false => Original::Unread(UNKNOWN_ORIGINAL.to_owned()),
         });
         if !original.compare(&now) {
-            changes.push(format!("{} changed at {when}", now.file.display()));
+            changes.push(format!("{} changed at {}", now.file.display(), when.brief()));
         }
     }
     Ok(changes)

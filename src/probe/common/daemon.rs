@@ -62,8 +62,9 @@ impl Expectations {
         }
         let (pid, started) = (stat.pid, memo.started);
         let changes = artifacts::changed(&self.artifacts, pid, started, &mut memo.artifacts)?;
-        let old_code =
-            |change| format!("{change}, but process {pid} started at {started}: it runs old code");
+        let old_code = |change| {
+            format!("{change}, but process {pid} started at {}: it runs old code", started.brief())
+        };
         let mut faults: Vec<_> = changes.iter().map(old_code).collect();
         if !self.is_short_lived && memo.turnover.as_ref().is_some_and(Turnover::is_loop) {
             faults.push(format!(

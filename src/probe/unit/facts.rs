@@ -33,12 +33,14 @@ pub struct Facts {
 #[derive(Clone, Debug, PartialEq)]
 pub enum Ending {
     Clean,
-    /// With a phrase such as `failed (exit-code): exit status 12`.
+    /// With a phrase such as `failed with exit status 12`.
     Failed(String),
 }
 
+/// systemd's `result` is left out where the exit says the same.
 pub fn failed(result: &str, exit: Option<Exit>) -> String {
     match exit.filter(|&exit| exit != Exit::Status(0)) {
+        Some(exit) if ["exit-code", "signal"].contains(&result) => format!("failed with {exit}"),
         Some(exit) => format!("failed ({result}): {exit}"),
         None => format!("failed ({result})"),
     }

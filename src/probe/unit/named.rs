@@ -118,6 +118,7 @@ impl Named<'_> {
         let changes =
             artifacts::changed(paths, unit.main_pid.cast_signed(), started, &mut originals)?;
         past.code = Some((started, originals));
+        let started = started.brief();
         let reason =
             |change| format!("{} runs old code: it started at {started}, and {change}", unit.name);
         Ok((!changes.is_empty())

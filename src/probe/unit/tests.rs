@@ -159,7 +159,8 @@ fn a_unit_at_first_sight() {
         (daemon(IDLE), "DOWN is inactive"),
         (daemon(IDLE).ended("success", Exit::Signal(1)), "DOWN it was ended by signal 1 (SIGHUP)"),
         (daemon(IDLE).with(|unit| unit.load_state = "masked".into()), "DOWN (masked)"),
-        (daemon(FAILED).ended("signal", Exit::Signal(9)), "DOWN failed (signal): signal 9"),
+        (daemon(FAILED).ended("oom-kill", Exit::Signal(9)), "DOWN failed (oom-kill): signal 9"),
+        (daemon(FAILED).ended("signal", Exit::Signal(9)), "DOWN failed with signal 9"),
         (daemon(RUNNING).with(|unit| unit.is_frozen = true), "DOWN is frozen"),
         (daemon(STARTING).aged(2 * DAY), "DEGRADED starting for over"),
         (daemon(IDLE).started_by("x.socket", "active/listening"), "OK waits on x.socket"),
@@ -200,7 +201,7 @@ fn a_unit_at_first_sight() {
 
 #[test]
 fn a_jobs_failure_stands_until_a_run_succeeds_or_it_is_reset() {
-    let failure = || (job(FAILED).exited(12), "DOWN x.service failed (exit-code): exit status 12");
+    let failure = || (job(FAILED).exited(12), "DOWN x.service failed with exit status 12");
     let skipped = job(IDLE).with(|unit| unit.result = "exec-condition".to_owned());
     for look in [named, among_all] {
         let steps = [
@@ -403,7 +404,7 @@ fn the_journal_counts_only_for_the_latest_restart() {
     let restart = |run| entry("5eb03494b6584870a536b337290809b3", run, r#""N_RESTARTS": "2""#);
     let crash = entry("d9b373ed55a64feb8242e02dbe79a49c", "a", r#""UNIT_RESULT": "signal""#)
         + &entry("98e322203f7a4ed290d09fe03c09fe15", "a", r#""EXIT_STATUS": "9""#);
-    let killed = Ending::Failed("failed (signal): signal 9 (SIGKILL)".to_owned());
+    let killed = Ending::Failed("failed with signal 9 (SIGKILL)".to_owned());
     assert_eq!(journal::ending_in(&(restart("a") + &crash), 2), Some(killed));
     assert_eq!(journal::ending_in(&(restart("b") + &crash), 2), Some(Ending::Clean));
     assert_eq!(journal::ending_in(&restart("b"), 3), None);

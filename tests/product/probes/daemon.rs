@@ -62,6 +62,7 @@ fn code_that_changes_under_a_daemon_is_degraded_until_it_restarts() {
         "cp /bin/true new; mv new daemon",
         "rm daemon",
     ];
+    let to_the_minute = regex::Regex::new(r"\d{4}-\d\d-\d\d \d\d:\d\d(,|: )").unwrap();
     for (change, was_seen_before) in
         changes.into_iter().flat_map(|change| [(change, true), (change, false)])
     {
@@ -78,10 +79,8 @@ fn code_that_changes_under_a_daemon_is_degraded_until_it_restarts() {
         }
         let_time_pass();
         host.sh(change);
-        assert_eq!(
-            host.finds("a", "DEGRADED", "it runs old code").reading("a").matches(" +00:00").count(),
-            2
-        );
+        let reading = host.finds("a", "DEGRADED", "it runs old code").reading("a");
+        assert_eq!(to_the_minute.find_iter(&reading).count(), 2, "{reading}");
         drop(daemon);
         let _restarted = start();
         host.finds("a", "OK", "");

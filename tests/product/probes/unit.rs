@@ -27,7 +27,7 @@ fn a_unit_that_fails_stops_is_unknown_or_loops_has_its_own_reason() {
         add_service(&host, "app", "ExecStart=sleep 600");
         host.finds("a", "DOWN", "is inactive").sh("systemctl --user start app");
         host.finds("a", "OK", "is active").sh("systemctl --user kill -s KILL app; while systemctl --user -q is-active app; do :; done");
-        host.finds("a", "DOWN", "failed (signal)");
+        host.finds("a", "DOWN", "failed with signal 9");
 
         add_service(
             &host,
@@ -43,7 +43,14 @@ fn a_unit_that_fails_stops_is_unknown_or_loops_has_its_own_reason() {
         add_service(&host, "job", "Type=oneshot\nExecStart=test -e healed");
         host.configure("[checks.a]\nunit = 'job.service'").sh("systemctl --user start job");
         host.finds("a", "OK", "is idle").remove("healed").sh("! systemctl --user start job");
-        host.finds("a", "DOWN", "failed (exit-code)");
+        host.finds("a", "DOWN", "failed with exit status 1");
+
+        // The words that an earlier release has stored are no other trouble.
+        host.configure(&(host.read(CONFIG) + "\n" + RECORDING_HOOK)).run(1);
+        let state = host.read(&in_state("state.json"));
+        host.write(&in_state("state.json"), state.replace("failed with", "failed (exit-code):"));
+        assert_has(host.reading("a"), "failed (exit-code): exit status 1");
+        assert_eq!(host.finds("a", "DOWN", "failed with exit status 1").hook_calls().len(), 1);
     });
 }
 
@@ -110,7 +117,7 @@ fn a_failed_job_is_down_through_its_retry_and_a_new_manager_until_a_run_succeeds
         };
         let fail = "echo 'exit 12' >job; ! systemctl --user start job";
         host.sh(fail);
-        all_find("DOWN", "job.service failed (exit-code): exit status 12");
+        all_find("DOWN", "job.service failed with exit status 12");
         host.sh("systemctl --user reset-failed");
         all_find("OK", "");
         host.sh(fail);
