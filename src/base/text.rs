@@ -79,6 +79,23 @@ pub fn shorten(text: &str, limit: usize) -> String {
     characters[..start].iter().chain(&['…']).chain(&characters[characters.len() - end..]).collect()
 }
 
+/// At most `limit` characters from the start. It ends between two words where it can, since half
+/// of a number would be another number.
+pub fn beginning(text: &str, limit: usize) -> String {
+    /// In bytes. A longer word, such as a path, is cut rather than lost.
+    const LONGEST_DROPPED_WORD: usize = 24;
+    if text.chars().count() <= limit {
+        return text.to_owned();
+    }
+    let fitting: String = text.chars().take(limit.saturating_sub(1)).collect();
+    let end = match fitting.rfind(' ') {
+        _ if text[fitting.len()..].starts_with(' ') => fitting.len(),
+        Some(space) if fitting.len() - space <= LONGEST_DROPPED_WORD => space,
+        _ => fitting.len(),
+    };
+    format!("{}…", fitting[..end].trim_end_matches([',', ';', ':']))
+}
+
 /// A run of backticks longer than any in `content`, so that `content` cannot close it.
 pub fn fence_for(content: &[u8], at_least: usize) -> String {
     let longest = content.split(|&byte| byte != b'`').map(<[u8]>::len).max().unwrap_or(0);
@@ -161,6 +178,21 @@ mod tests {
         let line = one_line(&format!("{error} (a:1); {error}"));
         assert_eq!(line, "Connection refused (a:1); Connection refused");
         assert_eq!(one_line("a (os error in b) (os error 2"), "a (os error in b) (os error 2");
+    }
+
+    #[test]
+    fn a_beginning_ends_between_words_unless_the_last_is_long() {
+        let path = format!("open {}", "é/".repeat(20));
+        for (text, limit, kept) in [
+            ("exit status 127", 15, "exit status 127"),
+            ("exit status 127", 14, "exit status…"),
+            ("exit status 127", 12, "exit status…"),
+            ("exit 1; no disk", 10, "exit 1…"),
+            (&path, 26, "open é/é/é/é/é/é/é/é/é/é/…"),
+            ("備份失敗了", 3, "備份…"),
+        ] {
+            assert_eq!(beginning(text, limit), kept);
+        }
     }
 
     #[test]

@@ -297,6 +297,16 @@ impl Part {
         name.split_once(Self::WITHIN).map_or(name, |(group, _)| group)
     }
 
+    /// A part's reason, for a place where its name stands before it: `db exited 137` becomes
+    /// `exited 137`.
+    pub fn without_name<'a>(name: &str, mut reason: &'a str) -> &'a str {
+        for name in name.split(Self::WITHIN) {
+            let Some(rest) = reason.strip_prefix(name) else { continue };
+            reason = rest.strip_prefix(": ").or(rest.strip_prefix(' ')).unwrap_or(reason);
+        }
+        reason
+    }
+
     pub fn new(real_name: &str, reading: Reading) -> Self {
         let name = redact::quote(real_name, Self::NAME_LIMIT);
         Self { identity: Self::identity_of(real_name), name, reading, is_muted: false }
@@ -322,6 +332,19 @@ fn number_namesakes(parts: &mut [Part]) {
 #[cfg(test)]
 mod tests {
     use super::*;
+
+    #[test]
+    fn a_reason_loses_only_the_whole_name_of_its_part() {
+        for (name, reason, rest) in [
+            ("db", "db exited 137", "exited 137"),
+            ("db", "db: refused", "refused"),
+            ("units > a.service", "units: a.service failed", "failed"),
+            ("/srv", "/srv/a is full", "/srv/a is full"),
+            ("db", "db", "db"),
+        ] {
+            assert_eq!(Part::without_name(name, reason), rest);
+        }
+    }
 
     #[test]
     fn reasons_are_cut_at_the_limit_and_marked() {

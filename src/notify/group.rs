@@ -41,14 +41,32 @@ pub fn lines(alerts: &Notification) -> Notification {
         of_changes.extend(changes.into_iter().map(|item| by_itself(item, whole)));
         of_still.extend(still.into_iter().map(|item| by_itself(item, whole)));
 
-        let mut all = of_changes.iter_mut().chain(&mut of_still);
-        if let Some(first) = all.find(|line| line.severity().is_bad()) {
-            first.note.clone_from(&whole.note);
-        }
+        add_note(of_changes.iter_mut().chain(&mut of_still), whole);
         lines.changes.extend(of_changes);
         lines.still.extend(of_still);
     }
     sorted(lines)
+}
+
+/// A line for each alert, for a toast.
+pub fn each(alerts: &Notification) -> Notification {
+    let mut each = alerts.clone();
+    for (check, whole) in &alerts.checks {
+        let all = each.changes.iter_mut().chain(&mut each.still);
+        let mut own: Vec<_> = all.filter(|item| item.check == *check).collect();
+        for item in &mut own {
+            item.name = name(item, whole);
+        }
+        add_note(own.into_iter(), whole);
+    }
+    each
+}
+
+/// The check's note goes with the first of its lines that tells of trouble.
+fn add_note<'a>(mut lines: impl Iterator<Item = &'a mut NotificationItem>, whole: &WholeCheck) {
+    if let Some(first) = lines.find(|line| line.severity().is_bad()) {
+        first.note.clone_from(&whole.note);
+    }
 }
 
 impl Group<'_> {

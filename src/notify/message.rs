@@ -24,6 +24,8 @@ pub struct Message {
     pub notification: Notification,
     /// An item for each check, as a program gets them.
     pub entries: Notification,
+    /// An item for each alert, as a toast lists them.
+    pub alerts: Notification,
     pub host: String,
     pub at: Moment,
     pub is_test: bool,
@@ -67,7 +69,7 @@ impl Message {
     pub fn new(alerts: &Notification, host: &str, leftover: Option<&Path>, at: Moment) -> Self {
         let lines =
             Self::with_remark(group::lines(alerts), host, leftover.map(leftover_advice), at);
-        Self { entries: group::entries(alerts), ..lines }
+        Self { entries: group::entries(alerts), alerts: group::each(alerts), ..lines }
     }
 
     pub fn of_digest(report: Report, host: &str, at: Moment) -> Self {
@@ -76,6 +78,7 @@ impl Message {
         Self {
             notification: Notification::default(),
             entries: group::entries(&report.digest.unmuted),
+            alerts: Notification::default(),
             host: host.to_owned(),
             at,
             is_test: false,
@@ -94,6 +97,10 @@ impl Message {
         }
         let mut changes = self.notification.clone();
         let still = still_bad(&std::mem::take(&mut changes.still));
+        if still.is_some() {
+            // A title that counted the muted checks would pass them off as all the trouble there is.
+            changes.muted = 0;
+        }
         let remark =
             still.into_iter().chain(self.remark.clone()).reduce(|a, b| format!("{a}\n{b}"));
         Self::with_remark(changes, &self.host, remark, self.at)
@@ -117,6 +124,7 @@ impl Message {
             remark,
             notification,
             entries: Notification::default(),
+            alerts: Notification::default(),
             host: host.to_owned(),
             at,
             is_test: false,
@@ -155,6 +163,7 @@ impl Message {
         Self {
             notification: Notification::default(),
             entries: Notification::default(),
+            alerts: Notification::default(),
             host,
             at: Moment::default(),
             is_test: true,

@@ -158,9 +158,81 @@ fn a_long_reason_keeps_to_its_line_in_a_toast_and_is_whole_for_a_hook() {
     host.sees(&[&down_because(&reason)]);
     let body = desktop.only().body;
     let [first, second, _] = body.lines().collect::<Vec<_>>()[..] else { panic!("{body}") };
-    assert!(first.starts_with("a is DOWN: cannot open é") && first.ends_with("/: disk full"));
-    assert_eq!((first.chars().count(), second), (120, "b is DEGRADED: publishing is behind"));
+    assert!(first.starts_with("a is DOWN: cannot open é") && first.ends_with('…'), "{first}");
+    assert_eq!((first.chars().count(), second), (300, "b is DEGRADED: publishing is behind"));
     assert_has(host.hook_calls()[0]["message"].as_str().unwrap(), &reason);
+}
+
+/// What a check with `each = true` prints for these parts, each with its reasons.
+fn failed_parts(parts: &[(&str, &[&str])]) -> String {
+    let item = |(name, reasons): &(&str, &[&str])| {
+        serde_json::json!({"name": name, "status": "DOWN", "reasons": reasons}).to_string() + "\n"
+    };
+    parts.iter().map(item).collect()
+}
+
+#[test]
+fn each_failed_part_has_a_line_with_its_name_and_then_its_own_cause() {
+    let host = Host::with("", "each = true");
+    let desktop = Desktop::start(&host);
+    let long = format!("exit status 1 {}", "and more words ".repeat(40));
+    host.sees(&[&failed_parts(&[("restic", &[&long]), ("borg", &["exit status 2"])])]);
+    let toast = desktop.only();
+    assert!(toast.summary.ends_with(": a is DOWN"), "{toast:?}");
+    let [borg, restic, _] = toast.body.lines().collect::<Vec<_>>()[..] else { panic!("{toast:?}") };
+    assert_eq!(borg, "a/borg is DOWN: exit status 2");
+    let kept = restic.strip_prefix("a/restic is DOWN: ").unwrap().strip_suffix('…').unwrap();
+    assert!(long.starts_with(&format!("{kept} ")), "{restic}");
+}
+
+#[test]
+fn a_lone_part_is_named_unless_the_title_has_its_name() {
+    for (name, first_line) in [("db", "db: exited 137"), ("a", "exited 137")] {
+        let host = Host::with("", "each = true");
+        let desktop = Desktop::start(&host);
+        host.sees(&[&failed_parts(&[(name, &["exited 137"])])]);
+        assert_eq!(desktop.only().body.lines().next(), Some(first_line));
+    }
+}
+
+#[test]
+fn the_many_parts_of_one_check_leave_a_line_for_another() {
+    let host = Host::with("", "each = true");
+    let desktop = Desktop::start(&host);
+    host.configure(&(host.read(CONFIG) + &host.stanza("b"))).says("b", DEGRADED);
+    let parts = ["p1", "p2", "p3", "p4", "p5", "p6"].map(|name| (name, &["gone"][..]));
+    host.sees(&[&failed_parts(&parts)]);
+    let body = "a/p1 is DOWN: gone
+b is DEGRADED: publishing is behind
+a/p2 is DOWN: gone
+a/p3 is DOWN: gone
+a/p4 is DOWN: gone
+and 2 more: a/p5 is DOWN, a/p6 is DOWN";
+    assert_eq!(desktop.only().body, body);
+}
+
+#[test]
+fn a_reason_that_parts_share_is_said_once() {
+    let host = Host::watching(&["a"]);
+    let desktop = Desktop::start(&host);
+    let checks = serde_json::json!({"db": {"status": "fail"}, "web": {"status": "fail"}});
+    let report =
+        serde_json::json!({"status": "fail", "reasons": ["see the wiki"], "checks": checks});
+    host.sees(&[&report.to_string()]);
+    let body = desktop.only().body;
+    assert_eq!(body.matches("see the wiki").count(), 1, "{body}");
+    assert_has(body, "\na/web is DOWN: ");
+}
+
+#[test]
+fn a_jobs_toast_keeps_the_cause_of_a_real_restic_error() {
+    let host = Host::watching(&["a"]);
+    let desktop = Desktop::start(&host);
+    let cause = "Fatal: unable to open config file: stat /mnt/nas/backups/laptop/restic/config: \
+         no such file or directory";
+    host.write("error", format!("{cause}\nIs there a repository at the following location?\n/mnt"));
+    host.sees(&[DOWN]).call(&["job", "backup", "--", "sh", "-c", "cat error >&2; exit 1"]).exits(1);
+    assert_has(desktop.last().body, &format!("backup is DOWN: exit 1; {cause}; Is there"));
 }
 
 #[test]

@@ -81,3 +81,14 @@ fn new_numbers_and_quoted_words_are_logged_hourly_and_never_sent() {
         assert_eq!((world.notified(HOOK).len(), world.transitions("a")), (1, 3));
     }
 }
+
+#[test]
+fn a_push_counts_the_muted_checks_only_if_they_are_all_the_trouble() {
+    let mut world = World::of("checks.a.disk = '/'\nchecks.b.disk = '/'\nchecks.c.disk = '/'");
+    world.sees(&[Down]).ack().set("b", reads(Down)).set("c", reads(Down)).run(1);
+    let push = world.set("c", reads(Ok)).run(1).last(HOOK).of_changes();
+    assert_eq!(push.title, "plexus: c is OK again");
+    assert_has(&push.text, "Still bad: b (DOWN)");
+    let push = world.set("b", reads(Ok)).run(1).last(HOOK).of_changes();
+    assert_eq!(push.title, "plexus: b is OK again, but 1 muted check still in trouble");
+}

@@ -1,53 +1,102 @@
 //! The lines of a toast, below its title.
 
-use crate::alert::notification::NotificationItem;
+use std::collections::{BTreeMap, BTreeSet};
+
+use crate::alert::notification::{Kind, NotificationItem};
 use crate::base::text;
+use crate::base::verdict::Part;
 use crate::notify::message::{self, Message};
 
+/// GNOME shows six lines, and mako fewer.
 const MOST_LINES: usize = 6;
-const LINE_LENGTH: usize = 120;
-/// However long a check's name, this much of its reasons is shown.
-const SHORTEST_REASONS: usize = 30;
+/// In characters, for all the alerts. By default, dunst clips a toast that has many more.
+const ROOM: usize = 600;
+const LONGEST_LINE: usize = 300;
+/// However long an alert's name, it gets this much room for its cause.
+const SHORTEST_CAUSE: usize = 60;
+/// Of a note, and of the line that counts the other alerts.
+const LONGEST_ASIDE: usize = 120;
 
-/// The body of a toast. GNOME shows six lines of it, and mako fewer.
-///
-/// One line for each check, failures first, and then a count of those that do not fit. A note gets
+/// One line for each alert, failures first, and then a count of those that do not fit. A note gets
 /// a line only if there is one to spare, and then so does the command that shows more.
 pub(super) fn lines(message: &Message) -> Vec<String> {
-    let mut items: Vec<&NotificationItem> = message.notification.items().collect();
-    items.sort_by_key(|item| !item.severity().is_bad());
-    let room = MOST_LINES - usize::from(message.remark.is_some());
-    let (shown, rest) = items.split_at(if items.len() > room { room - 1 } else { items.len() });
+    let mut alerts: Vec<&NotificationItem> = message.alerts.items().collect();
+    alerts.sort_by_key(|alert| !alert.severity().is_bad());
+    let most = MOST_LINES - usize::from(message.remark.is_some());
+    let mut rest = Vec::new();
+    if alerts.len() > most {
+        let_checks_take_turns(&mut alerts);
+        rest = alerts.split_off(most - 1);
+    }
 
-    let line = |item: &&NotificationItem| {
-        // The title has the headline of a lone item.
-        let lead = match items.len() {
-            1 => String::new(),
-            _ => format!("{}: ", message::headline(item)),
-        };
-        let frame = lead.chars().count() + message::detail(item, "", message.at).chars().count();
-        let length = LINE_LENGTH.saturating_sub(frame).max(SHORTEST_REASONS);
-        let reasons = text::shorten(&item.reasons.to_string(), length);
-        lead + &message::detail(item, &reasons, message.at)
-    };
-    let mut spare = room.saturating_sub(items.len());
+    let count = alerts.len() + rest.len();
+    let length = LONGEST_LINE.min(ROOM / count.clamp(1, most));
+    let mut spare = most.saturating_sub(count);
+    let mut said = BTreeSet::new();
     let mut lines = Vec::new();
-    for item in shown {
-        lines.push(line(item));
-        if let Some(note) = item.note.as_ref().filter(|_| spare > 0) {
-            lines.push(text::shorten(&format!("Note: {note}"), LINE_LENGTH));
+    for alert in &alerts {
+        // The title has the headline of a lone alert, but may name only its check.
+        let is_lone = count == 1;
+        let lead = if is_lone { String::new() } else { format!("{}: ", message::headline(alert)) };
+        let mut reasons = unsaid_reasons(alert, &mut said);
+        if let Some(part) = &alert.part
+            && (!is_lone || *part == alert.check)
+        {
+            reasons = reasons.iter().map(|reason| Part::without_name(part, reason)).collect();
+        }
+        let frame = lead.chars().count() + message::detail(alert, "", message.at).chars().count();
+        let cause =
+            text::beginning(&reasons.join("; "), SHORTEST_CAUSE.max(length.saturating_sub(frame)));
+        lines.push(lead + &message::detail(alert, &cause, message.at));
+        if let Some(note) = &alert.note
+            && spare > 0
+        {
+            lines.push(text::beginning(&format!("Note: {note}"), LONGEST_ASIDE));
             spare -= 1;
         }
     }
     if !rest.is_empty() {
-        let headlines: Vec<String> = rest.iter().map(|item| message::headline(item)).collect();
-        let count = format!("and {} more: {}", rest.len(), headlines.join(", "));
-        lines.push(text::shorten(&count, LINE_LENGTH));
+        let headlines: Vec<String> = rest.iter().map(|alert| message::headline(alert)).collect();
+        let others = format!("and {} more: {}", rest.len(), headlines.join(", "));
+        lines.push(text::beginning(&others, LONGEST_ASIDE));
     }
     lines.extend(message.remark.clone());
-    let bad = items.iter().rev().filter(|item| item.severity().is_bad());
-    if let Some(worst) = bad.max_by_key(|item| item.verdict).filter(|_| spare > 0) {
+    let bad = alerts.iter().rev().filter(|alert| alert.severity().is_bad());
+    if let Some(worst) = bad.max_by_key(|alert| alert.verdict)
+        && spare > 0
+    {
         lines.push(format!("trackt-health show {}", worst.check));
     }
     lines
+}
+
+/// Orders the alerts so that the many parts of one check do not crowd out another check. Failures
+/// stay first, and new ones before old ones.
+fn let_checks_take_turns(alerts: &mut Vec<&NotificationItem>) {
+    let mut turns_taken: BTreeMap<&str, usize> = BTreeMap::new();
+    let mut with_turns = Vec::new();
+    for &alert in alerts.iter() {
+        let turn = turns_taken.entry(&alert.check).or_default();
+        with_turns.push((alert, *turn));
+        *turn += 1;
+    }
+    with_turns.sort_by_key(|(alert, turn)| {
+        (!alert.severity().is_bad(), alert.kind == Kind::StillBad, *turn)
+    });
+    *alerts = with_turns.into_iter().map(|(alert, _)| alert).collect();
+}
+
+/// The parts of a check may share a reason, such as advice. It is said once, unless a part has no
+/// other. `said` has each reason so far, with its check.
+fn unsaid_reasons<'a>(
+    alert: &'a NotificationItem,
+    said: &mut BTreeSet<(&'a str, &'a str)>,
+) -> Vec<&'a str> {
+    let mut unsaid = Vec::new();
+    for reason in alert.reasons.iter() {
+        if said.insert((&alert.check, reason)) {
+            unsaid.push(reason);
+        }
+    }
+    if unsaid.is_empty() { alert.reasons.iter().collect() } else { unsaid }
 }

@@ -63,9 +63,10 @@ fn each_unit_that_fails_is_notified_even_while_another_stays_failed() {
             add_service(&host, name, "Type=oneshot\nExecStart=false");
             host.sh(&format!("! systemctl --user start {name}"));
             assert_has(host.run(3).read(SLOT), &format!("{name}.service failed"));
-            assert_has(desktop.last().body, &format!("{name}.service failed"));
+            assert_has(desktop.last().body.lines().next().unwrap(), &format!("{name}.service"));
             assert_eq!((desktop.count(), host.log().len()), (count, count));
         }
+        assert_has(desktop.last().body, "\na/one.service is still DOWN: failed with exit status 1");
         host.sh("systemctl --user reset-failed one");
         assert_has(&host.run(1).log()[2], "DOWN -> DOWN  a: one.service is OK again");
     });
