@@ -3,13 +3,13 @@
 use std::process::ExitCode;
 use std::time::Duration;
 
-use super::arguments;
 use super::terminal::{self, Exit, paint, say};
 use super::which_files::warn_of_config_fault;
+use super::{arguments, layout};
 use crate::base::moment::span;
 use crate::base::text;
 use crate::base::typed_time::Side;
-use crate::base::verdict::Verdict;
+use crate::base::verdict::{Part, Verdict};
 use crate::config::Setup;
 use crate::store::history::{self, CheckHistory, History, Incident, STRIP_CELLS};
 use crate::sys::clock;
@@ -34,19 +34,34 @@ fn print(history: &History, length: Duration) {
     if history.checks.is_empty() {
         return say("No run was recorded in this time.");
     }
-    terminal::table(history.checks.iter().map(timeline));
+    let cells_per_mark = cells_per_mark(&history.checks);
+    terminal::table_verbatim(timelines(&history.checks, cells_per_mark));
     let [ok, degraded, down] = [Verdict::Ok, Verdict::Degraded, Verdict::Down]
         .map(|verdict| format!("{} {verdict}", mark(Some(verdict))));
     say(format!(
         "\n  {ok}  {degraded}  {down} or UNPARSEABLE  {} unobserved  (each mark is {})\n",
         mark(None),
-        span(length / STRIP_CELLS)
+        span(length / STRIP_CELLS * cells_per_mark)
     ));
     say(text::count(history.incidents.len(), "incident"));
     terminal::table(history.incidents.iter().map(incident));
 }
 
-fn timeline(check: &CheckHistory) -> [String; 4] {
+/// A strip cannot wrap, so a narrow terminal gets fewer marks.
+fn cells_per_mark(checks: &[CheckHistory]) -> u32 {
+    /// Each divides `STRIP_CELLS`.
+    const CHOICES: [u32; 4] = [1, 2, 3, 4];
+    let Some(width) = terminal::width() else { return 1 };
+    let fits = |&cells: &u32| layout::width_of(&timelines(checks, cells)) <= width;
+    CHOICES.into_iter().find(fits).unwrap_or(CHOICES[CHOICES.len() - 1])
+}
+
+fn timelines(checks: &[CheckHistory], cells_per_mark: u32) -> Vec<[String; 4]> {
+    checks.iter().map(|check| timeline(check, cells_per_mark)).collect()
+}
+
+fn timeline(check: &CheckHistory, cells_per_mark: u32) -> [String; 4] {
+    let worst = |cells: &[Option<Verdict>]| cells.iter().flatten().max().copied();
     // Rounded down, so that 100% means no incident.
     let uptime = check.uptime_percent.map_or_else(String::new, |percent| {
         format!("{:6.2}% up", (percent * 100.0).floor() / 100.0)
@@ -56,7 +71,7 @@ fn timeline(check: &CheckHistory) -> [String; 4] {
         .map(|seconds| format!("{} unobserved", span(Duration::from_secs(seconds))));
     [
         check.name.clone(),
-        check.strip.iter().copied().map(mark).collect(),
+        check.strip.chunks(cells_per_mark as usize).map(worst).map(mark).collect(),
         uptime,
         unobserved.unwrap_or_default(),
     ]
@@ -73,11 +88,15 @@ fn mark(verdict: Option<Verdict>) -> String {
 pub(super) fn incident(incident: &Incident) -> [String; 5] {
     let length = span(Duration::from_secs(incident.seconds))
         + if incident.end.is_none() { " so far" } else { "" };
+    let cause = match &incident.part {
+        Some(part) => Part::without_name(part, &incident.cause),
+        None => &incident.cause,
+    };
     [
         incident.start.brief(),
         length,
         terminal::verdict(incident.verdict),
         incident.alert().to_string(),
-        text::one_line(&incident.cause),
+        text::one_line(cause),
     ]
 }

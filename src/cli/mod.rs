@@ -12,6 +12,7 @@ mod install;
 mod job;
 mod job_flags;
 mod key_flags;
+mod layout;
 mod mute;
 mod notify;
 mod own_line;

@@ -2,7 +2,7 @@
 
 use std::process::ExitCode;
 
-use super::terminal::{Exit, say, warn};
+use super::terminal::{Exit, say, say_verbatim, warn};
 use super::which_files::warn_of_config_fault;
 use crate::config::Setup;
 use crate::config::edit::{self, Removed};
@@ -22,7 +22,7 @@ pub fn remove(setup: &Setup, typed: &[String]) -> Exit {
             say(format!("Forgot the job {name}. Calling it again adds it back."));
         } else {
             say(format!("Removed {name} from {}.\n", files(removed)));
-            say(removed.lines.trim_end());
+            say_verbatim(removed.lines.trim_end());
         }
     }
     if all.iter().all(|removed| removed.files.is_empty()) {

@@ -80,7 +80,7 @@ fn print(shown: &Shown, now: Moment) {
     say(format!("\n{}", origin(shown)));
     let mut keys: Vec<_> = shown.keys.iter().collect();
     keys.sort_by_key(|(name, _)| KINDS.iter().all(|kind| kind.key.name != *name));
-    terminal::table(keys.into_iter().map(|(name, value)| key_row(name, value, shown)));
+    terminal::table_verbatim(keys.into_iter().map(|(name, value)| key_row(name, value, shown)));
 
     if !shown.runs.is_empty() {
         say("\nIts last runs:");

@@ -1,14 +1,15 @@
-//! Printing. anstream drops the colours unless the stream is a terminal. A failed write is
-//! ignored: output that goes to a full disk must not end a run.
+//! Printing. Only a terminal gets colours, wrapped lines and `~` for the home folder. A failed write
+//! is ignored: output that goes to a full disk must not end a run.
 
 use std::fmt::{self, Display};
-use std::io::Write;
+use std::io::{self, Write};
+use std::os::fd::AsFd;
 use std::process::ExitCode;
 
 use anstyle::{AnsiColor, Style};
 use serde::Serialize;
-use unicode_width::UnicodeWidthStr;
 
+use super::layout::{self, Screen};
 use crate::base::names::UnknownName;
 use crate::base::text;
 use crate::base::verdict::Verdict;
@@ -20,17 +21,42 @@ pub const BAD: Style = AnsiColor::Red.on_default().bold();
 
 /// Starts every warning and error. In a mail from cron, it tells ours from the job's.
 const PREFIX: &str = "trackt-health: ";
+const USUAL_WIDTH: usize = 80;
 
-pub fn say(line: impl Display) {
-    let _ = writeln!(anstream::stdout(), "{line}");
+/// Prints prose. Indent a line to keep it from being wrapped.
+pub fn say(text: impl Display) {
+    say_verbatim(fitted_to(io::stdout(), text.to_string()));
+}
+
+pub fn say_verbatim(text: impl Display) {
+    let _ = writeln!(anstream::stdout(), "{text}");
 }
 
 pub fn warn(message: impl Display) {
-    let _ = writeln!(anstream::stderr(), "{PREFIX}{}", text::one_line(&message.to_string()));
+    let line = format!("{PREFIX}{}", text::one_line(&message.to_string()));
+    let _ = writeln!(anstream::stderr(), "{}", fitted_to(io::stderr(), line));
+}
+
+fn fitted_to(stream: impl AsFd, text: String) -> String {
+    let Some(screen) = screen_of(stream) else { return text };
+    Vec::from_iter(text.split('\n').flat_map(|line| screen.paragraph(line))).join("\n")
+}
+
+/// `None` unless the stream is a terminal.
+fn screen_of(stream: impl AsFd) -> Option<Screen> {
+    let size = rustix::termios::tcgetwinsize(stream).ok()?;
+    // A serial line does not know its size, and says 0.
+    let width = if size.ws_col == 0 { USUAL_WIDTH } else { size.ws_col.into() };
+    Some(Screen::new(width, std::env::home_dir().as_deref()))
+}
+
+/// In columns. `None` unless standard output is a terminal.
+pub fn width() -> Option<usize> {
+    screen_of(io::stdout()).map(|screen| screen.width)
 }
 
 pub fn say_json(document: &impl Serialize) -> anyhow::Result<()> {
-    say(serde_json::to_string(document)?);
+    say_verbatim(serde_json::to_string(document)?);
     Ok(())
 }
 
@@ -51,21 +77,18 @@ pub fn verdict(verdict: Verdict) -> String {
     paint(style_of(Some(verdict)), verdict)
 }
 
-/// Prints indented rows with their columns lined up.
+/// Prints indented rows with their columns lined up. The last column is prose.
 pub fn table<const COLUMNS: usize>(rows: impl IntoIterator<Item = [String; COLUMNS]>) {
-    let rows: Vec<_> = rows.into_iter().collect();
-    let width =
-        |cell: &str| anstream::adapter::strip_str(cell).map(|part| part.width()).sum::<usize>();
-    let widths: [usize; COLUMNS] =
-        std::array::from_fn(|column| rows.iter().map(|row| width(&row[column])).max().unwrap_or(0));
-    for row in &rows {
-        let cells = row.iter().zip(widths).filter(|&(_, wide)| wide > 0);
-        let line: String = cells
-            .flat_map(|(cell, wide)| {
-                ["  ".to_owned(), cell.clone(), " ".repeat(wide - width(cell))]
-            })
-            .collect();
-        say(line.trim_end());
+    let Some(screen) = screen_of(io::stdout()) else { return table_verbatim(rows) };
+    for line in screen.table(&Vec::from_iter(rows)) {
+        say_verbatim(line);
+    }
+}
+
+/// Like [`table`], for values that a person may copy.
+pub fn table_verbatim<const COLUMNS: usize>(rows: impl IntoIterator<Item = [String; COLUMNS]>) {
+    for line in layout::table(&Vec::from_iter(rows)) {
+        say_verbatim(line);
     }
 }
 

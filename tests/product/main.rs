@@ -48,6 +48,7 @@ mod status;
 mod stopped;
 mod structure;
 mod support;
+mod terminal;
 mod tiers;
 mod timer;
 mod timers_files;
