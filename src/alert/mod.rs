@@ -153,10 +153,7 @@ fn drop_removed(state: &mut State, tick: &Tick<'_>) -> Vec<Event> {
     }
     let mut events = Vec::new();
     for check in gone {
-        let was = state.checks.remove(&check).unwrap_or_default().verdict();
-        state
-            .snoozes
-            .retain(|snooze| snooze.check.as_ref().is_none_or(|named| named.check != check));
+        let was = state.remove_check(&check).unwrap_or_default().verdict();
         events.push(Event::History(Change::Removed { check: check.clone(), from: was }));
         events.push(Event::Removed { check, was });
     }

@@ -5,6 +5,8 @@ use std::time::Duration;
 
 use super::clock::Clock;
 use super::id::ChannelId;
+use super::notification::Notification;
+use super::state::State;
 use super::state::ledger::{Ledger, Retry};
 use crate::base::moment::{HOUR, Moment};
 
@@ -30,6 +32,24 @@ pub(super) fn backs_off_until(
     let has_kept_failing =
         retry.fingerprint == fingerprint && retry.last.apart(retry.first) >= BACK_OFF;
     (has_kept_failing && now.apart(retry.last) < BACK_OFF).then(|| retry.last.plus(BACK_OFF))
+}
+
+/// Whether a toast need not be tried at this run. On a host that has never shown one, the notice of
+/// trouble that ended earlier is tried only by the first run of each hour. So a server's healthy runs
+/// stay off the bus, and a first desktop still gets the notice.
+pub fn rests_for_lack_of_desktop(
+    channel: &ChannelId,
+    notification: &Notification,
+    state: &State,
+    clock: &Clock,
+) -> bool {
+    let now = clock.now();
+    let hour_of = |at: Moment| at.unix_seconds() / HOUR.as_secs();
+    let has_seen_desktop = state.last_toast.is_some() || state.faults.contains_key(&channel.into());
+    *channel == ChannelId::Toast
+        && !has_seen_desktop
+        && notification.items().all(|item| !item.severity().is_bad() && item.since != now)
+        && clock.previous().is_some_and(|run| hour_of(run.at) == hour_of(now))
 }
 
 /// The end of a pause that the service has asked for. A clock that is set back ends it too.

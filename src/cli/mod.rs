@@ -107,7 +107,8 @@ fn on_one_watch(command: Command, shell: &Environment) -> Exit {
         Command::Check { checks, json, .. } => check::check(setup, timer.as_ref(), json, &checks),
         Command::Report(call) => report::report(setup, call),
         Command::Status { json, line, unmuted, checks } => {
-            let question = Question { names: &checks, is_unmuted_only: unmuted };
+            let question =
+                Question { names: &checks, is_unmuted_only: unmuted, ..Question::default() };
             if line { status::line(setup, question) } else { status::status(setup, json, question) }
         }
         Command::Show { checks, json } => show::show(setup, &checks, json),

@@ -46,7 +46,7 @@ fn print_verdicts(setup: &Setup) {
     let config = &newer.as_ref().unwrap_or(setup.loaded()).config;
     let now = clock::now();
     if let Ok(stored) = status::gather(&setup.folder, config, Question::default(), now) {
-        status::print(&stored, config, now);
+        status::print(&stored, setup, config, now);
     }
 }
 

@@ -28,7 +28,7 @@ use crate::sys::clock;
 pub fn show(setup: &Setup, typed: &[String], json: bool) -> Exit {
     let now = clock::now();
     warn_of_config_fault(setup);
-    let question = Question { names: typed, is_unmuted_only: false };
+    let question = Question { names: typed, ..Question::default() };
     let Overview { checks, selection, last_run, .. } =
         overview::gather(&setup.folder, setup.config(), question, now)?;
     // A history that cannot be read must not keep the rest from a person.
@@ -129,13 +129,14 @@ fn facts(shown: &Shown, now: Moment) -> impl Iterator<Item = (&str, String)> {
     let check = &shown.status;
     let when = |is_so: bool, words: &str| is_so.then(|| words.to_owned());
     let until = |end: Moment| format!("until {}", end.brief());
-    let streak = format!("{} in a row", text::count(check.streak as usize, "bad run"));
+    let bad_run = if check.failed_runs.is_some() { "failed run" } else { "bad run" };
+    let streak = format!("{} in a row", text::count(check.bad_runs(), bad_run));
     let facts = [
         ("note", shown.note.clone()),
         ("stale", shown.stale.as_ref().map(|why| format!("{why} (try `trackt-health doctor`)"))),
         ("checked", check.checked_at.map(|at| format!("{} ago", span(now.since(at))))),
         ("next run", shown.next_run.map(Moment::brief)),
-        ("streak", when(check.streak > 0, &streak)),
+        ("streak", when(check.bad_runs() > 0, &streak)),
         ("pending", check.pending.as_ref().map(|it| format!("{}: {}", it.verdict, it.reasons))),
         (
             "flapping",
@@ -157,7 +158,8 @@ fn facts(shown: &Shown, now: Moment) -> impl Iterator<Item = (&str, String)> {
         ("snoozed", check.snoozed_until.map(until)),
         ("paused", check.paused_until.map(until)),
     ];
-    let reasons = check.reasons.iter().map(|reason| ("reason", reason.to_owned()));
+    let reasons =
+        check.reasons_beside_parts().into_iter().map(|reason| ("reason", reason.to_owned()));
     reasons.chain(facts.into_iter().filter_map(|(subject, fact)| Some((subject, fact?))))
 }
 

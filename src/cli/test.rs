@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 use std::fmt::Display;
 use std::thread;
 
-use super::terminal::{self, BAD, DIM, Exit, GOOD, exit_if, paint, say};
+use super::terminal::{self, BAD, DIM, Exit, GOOD, exit_if, paint, say, say_verbatim};
 use super::which_files::warn_of_config_fault;
 use crate::alert::{ChannelId, Event, FaultId, OwnFile, ledger};
 use crate::base::debug::OrLog;
@@ -39,9 +39,14 @@ pub fn test(setup: &Setup, timer: Option<&Timer>) -> Exit {
     terminal::table([log_row].into_iter().chain(rows));
     say_how(timer);
 
-    if config.attention.enabled {
-        say(format!("\nAn escalation would put this in {}:\n", config.attention.file.display()));
-        say(item::render(&item::sample(clock::now()), &config.attention, folder).trim_end());
+    let file = config.attention.file.display();
+    if config.attention.enabled && config.attention.template.is_some() {
+        // Nothing else shows a person what their own template gives.
+        say(format!("An escalation would put this in {file}:\n"));
+        let sample = item::render(&item::sample(clock::now()), &config.attention, folder);
+        say_verbatim(sample.trim_end());
+    } else if config.attention.enabled {
+        say(format!("An escalation would put a REQUEST in {file}."));
     }
     Ok(exit_if(failed))
 }

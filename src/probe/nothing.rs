@@ -10,9 +10,6 @@ use super::contract::{Attempt, Finding, Probe};
 use crate::alert::{Memo, Record, Remembered};
 use crate::base::verdict::Reading;
 
-const COMPLAINT: &str = "trackt was not found on PATH or in ~/trackt-watch, and there is no \
-     config. Add a check, such as: trackt-health add disk --disk ~";
-
 #[derive(Debug)]
 struct NothingToWatch;
 
@@ -58,6 +55,14 @@ impl Probe for NothingToWatch {
             (None, None) => Trackt::NeverFound,
             (None, Some(_)) => Trackt::Lost,
         };
-        Ok(Finding::remembering(Reading::unparseable(COMPLAINT), trackt))
+        let complaint = match trackt {
+            Trackt::NeverFound => {
+                "nothing is watched, because there is no config: `trackt-health install` writes one"
+            }
+            Trackt::Lost => {
+                "trackt was not found on PATH or in ~/trackt-watch, and there is no config"
+            }
+        };
+        Ok(Finding::remembering(Reading::unparseable(complaint), trackt))
     }
 }

@@ -4,7 +4,9 @@ use super::checks::{self, Past, Selection};
 use super::{dead_timer, digest};
 use crate::alert::due::{self, Due, Sender, Standing, Withheld};
 use crate::alert::rules::Rules;
-use crate::alert::{self, Clock, Event, LastRun, Observation, Observations, State, Tick, TickKind};
+use crate::alert::{
+    self, Clock, Event, LastRun, Observation, Observations, State, Tick, TickKind, retry,
+};
 use crate::base::moment::{HostTime, Moment};
 use crate::base::verdict::Reading;
 use crate::config::{Config, Loaded, Setup};
@@ -191,10 +193,19 @@ impl Observed {
     /// What the channel is due, if anything. It explains the answer under `--verbose`.
     pub(super) fn due(&self, state: &State, channel: &Channel) -> Option<Due> {
         let id = &channel.id;
-        self.due_or_withheld(state, channel)
-            .inspect(|due| log::debug!("channel {id}: to be notified: {due}"))
-            .inspect_err(|why| log::debug!("channel {id}: not notified: {why}"))
-            .ok()
+        let due = match self.due_or_withheld(state, channel) {
+            Ok(due) => due,
+            Err(why) => {
+                log::debug!("channel {id}: not notified: {why}");
+                return None;
+            }
+        };
+        if retry::rests_for_lack_of_desktop(id, &due.notification, state, &self.clock(state)) {
+            log::debug!("channel {id}: tried only hourly: no desktop has ever taken a toast");
+            return None;
+        }
+        log::debug!("channel {id}: to be notified: {due}");
+        Some(due)
     }
 
     fn due_or_withheld(&self, state: &State, channel: &Channel) -> Result<Due, Withheld> {

@@ -10,10 +10,12 @@ use crate::alert::state::record::Pending;
 use crate::alert::{
     Alert, AlertId, AlertSelection, LastRun, Mute, Record, State, escalation, mute,
 };
+use crate::base::debug::OrLog;
 use crate::base::moment::{Moment, span};
 use crate::base::names::UnknownName;
 use crate::base::verdict::{Reasons, STALE, Verdict, worst_first};
 use crate::config::Config;
+use crate::probe::job;
 use crate::probe::peer::{self, PeerCheck};
 use crate::store;
 use crate::store::folder::Folder;
@@ -76,6 +78,9 @@ pub struct CheckStatus {
     pub kind: Option<&'static str>,
     pub verdict: Label,
     pub streak: u32,
+    /// For a job with a streak, how many of its own runs have failed in a row. The streak counts the
+    /// timer's.
+    pub failed_runs: Option<u32>,
     pub reasons: Reasons,
     /// Those that have failed, for a check that watches many things.
     pub parts: BTreeMap<String, AlertStatus>,
@@ -107,6 +112,21 @@ pub struct CheckStatus {
     pub paused_until: Option<Moment>,
     /// Empty unless it is a `peer`.
     pub peer_checks: Vec<PeerCheck>,
+}
+
+impl CheckStatus {
+    /// Its reasons, without those that its parts give in rows of their own.
+    pub fn reasons_beside_parts(&self) -> Vec<&str> {
+        if self.parts.is_empty() || self.verdict.verdict().is_none() {
+            return self.reasons.iter().collect();
+        }
+        self.itself.iter().map(|itself| itself.reason.as_str()).collect()
+    }
+
+    /// How many runs in a row were bad. For a job these are its own, and not the timer's.
+    pub fn bad_runs(&self) -> usize {
+        self.failed_runs.unwrap_or(self.streak) as usize
+    }
 }
 
 #[derive(Serialize)]
@@ -155,19 +175,22 @@ pub struct Question<'a> {
     pub names: &'a [String],
     /// Leaves out the alerts that are acked or snoozed.
     pub is_unmuted_only: bool,
+    /// Leaves out the checks that have left the config, as the next run will.
+    pub hides_removed: bool,
 }
 
 pub fn gather(
     folder: &Folder,
     config: &Config,
-    Question { names, is_unmuted_only }: Question<'_>,
+    Question { names, is_unmuted_only, hides_removed }: Question<'_>,
     now: Moment,
 ) -> Result<Overview, UnknownName> {
     let last_run = LastRun::read(folder);
-    let (state, unreadable) = match store::peek(folder) {
+    let (mut state, unreadable) = match store::peek(folder) {
         Ok(state) => (state, None),
         Err(error) => (State::default(), Some(format!("{error:#}"))),
     };
+    let has_hidden_any = hides_removed && drop_removed(&mut state, config);
     let ran_at = last_run.latest(&state).map(|run| run.at);
     let configured = config.checks.iter().chain(&config.switched_off);
     let configured = configured.map(|check| AlertId::of_check(&check.name));
@@ -176,9 +199,14 @@ pub fn gather(
 
     let counted = || checks.iter().filter(|check| check.alert || !names.is_empty());
     let worst = counted().filter_map(|check| check.last_verdict).max().unwrap_or_default();
-    // A check that was added since the last run makes the status STALE only if it is named.
+    // A check that was added since the last run makes the status STALE only if it is named, or may
+    // be a removed one under a new name.
+    let may_be_renamed = |check: &CheckStatus| {
+        has_hidden_any && check.verdict == Label::Stale && !state.checks.contains_key(&check.name)
+    };
     let is_overdue = |check: &&CheckStatus| match names {
-        [] => !worst.is_bad() && state.never_checked().any(|name| *name == check.name),
+        [] if worst.is_bad() => false,
+        [] => may_be_renamed(check) || state.never_checked().any(|name| *name == check.name),
         _ => true,
     };
     let unseen = counted().filter(|check| check.last_verdict.is_none()).find(is_overdue);
@@ -209,6 +237,20 @@ pub fn gather(
         selection,
         state,
     })
+}
+
+/// Returns whether there was any removed check.
+fn drop_removed(state: &mut State, config: &Config) -> bool {
+    let mut removed = Vec::new();
+    for (name, record) in &state.checks {
+        if !record.is_own() && config.check_on_or_off(name).is_none() {
+            removed.push(name.clone());
+        }
+    }
+    for name in &removed {
+        state.remove_check(name);
+    }
+    !removed.is_empty()
 }
 
 /// Why the stored verdicts are too old to trust, if they are.
@@ -271,11 +313,25 @@ fn list_checks(
         let is_peer = check.kind == Some(peer::KIND.key.name);
         let peer_checks =
             if is_peer && !is_of_parts { peer::checks_in(&record) } else { Vec::new() };
-        all.push(CheckStatus { peer_checks, is_of_parts, ..check });
+        let failed_runs = failed_runs(&check, config);
+        all.push(CheckStatus { peer_checks, is_of_parts, failed_runs, ..check });
     }
     all.extend(new.map(|check| with_kind(check, config)));
     let all = all.into_iter().map(|check| with_rest(check, config, now));
     worst_first(all, |check| check.last_verdict.filter(|_| check.alert).unwrap_or_default())
+}
+
+fn failed_runs(check: &CheckStatus, config: &Config) -> Option<u32> {
+    if check.kind != Some(job::KIND.key.name) || check.streak == 0 {
+        return None;
+    }
+    let record = job::stored::read_current(&config.state_folder, &check.name);
+    Some(
+        record
+            .or_log("read the job's record")
+            .flatten()
+            .map_or(0, |record| record.history.failed_runs),
+    )
 }
 
 fn with_kind(check: CheckStatus, config: &Config) -> CheckStatus {

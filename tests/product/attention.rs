@@ -328,6 +328,7 @@ fn a_template_lays_out_the_item() {
         "layout.md",
         "\u{feff}state: {Verdict} {\"a\": 1}\r\nStatus: REQUEST\r\n{summary}\r\n{checks}\r\n",
     );
+    assert_has(host.call(&["test"]).stdout, "\nstate: DOWN {\"a\": 1}");
     let item = host.sees(&[down_because("{host}").as_str(); 3]).read(SLOT);
     assert!(
         item.starts_with("state: DOWN {\"a\": 1}\r\nStatus: REQUEST\r\na is DOWN\r\n- **a**")

@@ -76,7 +76,7 @@ fn unparseable_is_delivered_like_down() {
     let desktop = Desktop::start(&host);
     assert!(host.run(3).holds_slot());
     assert_eq!(desktop.only().urgency, CRITICAL);
-    assert_has(desktop.only().body, "trackt-health add");
+    assert_has(desktop.only().body, "trackt-health install");
     host.call(&["status"]).exits(2);
 }
 

@@ -146,7 +146,10 @@ fn test_reaches_every_channel_and_changes_no_verdict() {
     let host = Host::with("", RECORDING_HOOK);
     let desktop = Desktop::start(&host);
     let output = host.run(1).call(&["test"]).exits(0).stdout;
-    assert_has(output, "\nStatus: REQUEST\n");
+    assert!(
+        output.ends_with(&format!("a REQUEST in {}.\n", host.path(SLOT).display())),
+        "{output}"
+    );
     assert_has(desktop.only().summary, "TEST");
     assert!(
         host.log()[0].starts_with("TEST")

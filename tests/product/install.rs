@@ -59,7 +59,8 @@ fn the_old_scripts_units_are_backed_up_and_their_variables_kept() {
     let old = "[Service]\r\nExecStart=%h/trackt-watch/health.sh\r\nEnvironment=TRACKT_HEALTH_ATTENTION=%h/board.md \\\r\n  \"X=a b\"\r\n Environment = TRACKT_NOTIFY=off\r\n";
     host.write(&format!("{UNITS}/trackt-health.service"), old);
     for _ in 0..2 {
-        assert_has(host.call(&["install"]).exits(0).stdout, "/board.md is free");
+        host.call(&["install"]).exits(0);
+        assert_eq!(host.status()["attention"]["file"], host.path("board.md").to_str().unwrap());
     }
     assert_eq!(host.sh(&format!("cat {UNITS}/*.bak")), old);
     let drop_in = host.read(&format!("{UNITS}/trackt-health.service.d/environment.conf"));

@@ -99,3 +99,15 @@ fn keys_are_shown_as_a_person_would_write_them() {
     let keys = serde_json::json!({"disk": "*", "every": "1d 2h", "remind_every": "32d 1m 30s"});
     assert_eq!(host.call(&["show", "a", "--json"]).json()["keys"], keys);
 }
+
+#[test]
+fn a_failed_part_is_listed_under_its_name_and_that_is_not_said_again() {
+    let host = Host::with("", "each = true");
+    host.at("2026-08-13 18:00:00")
+        .sees(&[r#"{"name": "db", "status": "DOWN", "reasons": ["gone"]}"#]);
+    assert_has(host.call(&["status"]).stdout, "\n  DOWN    a/db  for 0s         gone\n");
+    let shown = host.call(&["show", "a"]).stdout;
+    assert_has(&shown, "a/db  for 0s  gone\n");
+    assert_has(&shown, "DOWN  a/db  gone\n");
+    assert_lacks(shown, "db: gone");
+}

@@ -57,7 +57,6 @@ fn the_picture_has_the_worst_first_and_colour_only_on_a_terminal() {
   OK    disk    for 2m          daemon 3442406, phase=testing, publishing clean
 
   attention  {} holds our REQUEST
-  held       toast about trackt, since 2026-08-13 18:00: no desktop has taken it; the next run tries again; on a host with no desktop, set `toast = false`
 ",
         host.name(),
         host.path(SLOT).display()
@@ -91,19 +90,68 @@ fn columns_line_up_behind_wide_letters() {
 }
 
 #[test]
-fn a_toast_is_not_shown_as_held_once_a_hook_has_sent_it() {
-    let host = Host::with("", RECORDING_HOOK);
+fn a_held_toast_is_shown_only_on_a_host_that_has_or_had_a_desktop() {
+    let host = Host::watching(&["a"]);
     let status = || host.call(&["status"]).stdout;
-    host.write("hook.down", "").sees(&[DOWN]);
+    host.script("bin/loginctl", "exit 1");
+    assert_eq!(host.sees(&[DOWN]).status()["held"][0]["channel"], "toast");
+    assert_lacks(status(), "toast");
+
+    // A desktop whose notification server has never worked.
+    host.set("WAYLAND_DISPLAY", "wayland-0");
+    assert_has(status(), "no desktop has taken it (try `trackt-health doctor`)");
+
+    let desktop = Desktop::start(host.unset("WAYLAND_DISPLAY"));
+    desktop.refuse(true);
+    host.run(1);
+    assert_has(status(), "the notification server refused the toast");
+    desktop.refuse(false);
+    host.run(1);
+    drop(desktop);
+    host.sees(&[OK]);
     assert_has(status(), "toast about a");
-    assert_lacks(status(), "`toast = false`");
-    host.remove("hook.down");
-    for output in [DOWN, OK] {
-        host.says("a", output).tick(1);
-        assert_lacks(status(), "held");
-        assert_lacks(status(), "`toast = false`");
-        assert_eq!(host.status()["held"][0]["channel"], "toast");
-    }
+}
+
+#[test]
+fn the_attention_file_is_named_only_while_it_matters() {
+    let host = Host::watching(&["a"]);
+    let status = || host.call(&["status"]).stdout;
+    host.sees(&[DOWN]);
+    assert!(status().ends_with("no watcher daemon is running\n"), "{}", status());
+    host.write(SLOT, REQUEST);
+    assert_has(status(), "which we leave alone");
+    host.run(2).remove(SLOT);
+    assert_has(status(), "USER_ATTENTION.md is free");
+}
+
+#[test]
+fn a_removed_check_is_gone_at_once_but_not_from_the_json() {
+    let host = Host::watching(&["a", "kept"]);
+    host.sees(&[DOWN]).call(&["snooze", "1h", "a"]).exits(0);
+    host.call(&["remove", "a"]).exits(0);
+    let picture = host.call(&["status"]).exits(0).stdout;
+    assert!(picture.ends_with("publishing clean\n") && !picture.contains("DOWN"), "{picture}");
+    assert_eq!(host.call(&["status", "--line"]).stdout, "OK\n");
+    assert_eq!(host.status()["checks"][0]["name"], "a");
+    assert_eq!(host.run(1).status()["checks"][0]["name"], "kept");
+}
+
+#[test]
+fn neither_a_new_name_nor_a_broken_config_makes_a_bad_check_look_ok() {
+    let host = Host::watching(&["a"]);
+    host.sees(&[DOWN]).configure(&host.stanza("renamed"));
+    assert_has(host.call(&["status"]).exits(3).stdout, "renamed has not been checked yet");
+    host.remove(&in_state("config.last-good.toml")).configure("typo");
+    assert_has(host.call(&["status"]).exits(2).stdout, "no watcher daemon is running");
+}
+
+#[test]
+fn before_install_a_bare_call_points_to_it() {
+    let host = Host::new();
+    let advice = "no run has finished yet\n\nTo start watching, run `trackt-health install`";
+    assert_eq!(host.call(&[]).exits(3).stdout, format!("STALE on {}, {advice}\n", host.name()));
+    host.finds("trackt", "UNPARSEABLE", "there is no config: `trackt-health install` writes one");
+    assert_lacks(host.reading("trackt"), "PATH");
 }
 
 #[test]

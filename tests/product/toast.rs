@@ -236,6 +236,34 @@ fn a_jobs_toast_keeps_the_cause_of_a_real_restic_error() {
 }
 
 #[test]
+fn a_host_that_never_had_a_desktop_is_quiet_again_after_an_outage() {
+    let host = Host::watching(&["a"]);
+    let _bus = start_bus(&host);
+    host.at("2026-08-13 18:45:00").sees(&[DOWN]).at("2026-08-13 18:50:00").sees(&[OK]);
+    host.at("2026-08-13 18:55:00");
+    host.call_under(&["strace", "-fy", "-o", "trace"], &["run"]).exits(0);
+    for call in [" socket(", "sync(", " rename"] {
+        assert_lacks(host.read("trace"), call);
+    }
+
+    // The notice is still held, for a first login.
+    let desktop = Desktop::on_running_bus(&host);
+    host.at("2026-08-13 19:00:00").run(1);
+    assert_has(desktop.only().summary, "a had an outage and is OK again");
+}
+
+#[test]
+fn a_host_that_has_shown_a_toast_tries_again_at_every_run() {
+    let host = Host::watching(&["a"]);
+    let first = Desktop::start(&host);
+    host.sees(&[DOWN]);
+    drop(first);
+    let second = Desktop::start(host.sees(&[OK, OK]));
+    host.run(1);
+    assert_has(second.only().summary, "a is OK again");
+}
+
+#[test]
 fn after_a_restart_our_old_id_is_another_programs_and_is_left_alone() {
     for bus_restarts in [false, true] {
         let host = Host::watching(&["a"]);

@@ -39,6 +39,12 @@ pub struct State {
 }
 
 impl State {
+    /// Takes out a check's record and its snoozes.
+    pub fn remove_check(&mut self, name: &str) -> Option<Record> {
+        self.snoozes.retain(|snooze| snooze.check.as_ref().is_none_or(|named| named.check != name));
+        self.checks.remove(name)
+    }
+
     pub fn alerting(&self) -> impl Iterator<Item = (&String, &Record)> {
         self.checks.iter().filter(|(_, record)| record.may_alert())
     }

@@ -6,12 +6,10 @@ use std::path::PathBuf;
 use serde::{Serialize, Serializer};
 
 use crate::alert::state::Snooze;
-use crate::alert::state::ledger::Unsent;
-use crate::alert::{AlertId, ChannelId, FaultId, Mute, State, Trigger, due, escalation, retry};
+use crate::alert::{ChannelId, FaultId, Mute, State, due, escalation, retry};
 use crate::base::moment::Moment;
 use crate::base::names::UnknownName;
 use crate::config::Config;
-use crate::notify::Channel;
 use crate::notify::attention::{self, Holder};
 use crate::run::overview::{self, CheckStatus, Label, Overview, Question, Staleness};
 use crate::store::folder::Folder;
@@ -33,6 +31,9 @@ pub struct Status {
     pub snoozes: Vec<Snooze>,
     pub quiet: Vec<QuietChannel>,
     pub toasts: bool,
+    /// Whether a desktop has ever taken a toast.
+    #[serde(skip)]
+    pub has_shown_toast: bool,
     pub attention: SlotStatus,
     /// Files of ours that the last run could not write, and failing hooks with nothing unsent.
     pub faults: Vec<String>,
@@ -47,12 +48,6 @@ pub struct HeldDelivery {
     /// The channel is not tried before this. With `None`, the next run tries it.
     #[serde(skip)]
     pub waits_until: Option<Moment>,
-    /// Those of the checks whose toast waits for a desktop, while a push or a hook has been sent them.
-    #[serde(skip)]
-    pub sent_otherwise: Vec<String>,
-    /// No toast has ever been shown, and there is a push or a hook, so nobody waits for a toast.
-    #[serde(skip)]
-    pub is_headless: bool,
 }
 
 /// Why a notification has not been delivered. In JSON it is a sentence.
@@ -133,15 +128,22 @@ pub fn gather(
             .ledgers
             .get(&ChannelId::Toast)
             .map_or(config.toasts_are_on(), |ledger| !ledger.off),
+        has_shown_toast: state.last_toast.is_some(),
         attention: slot_status(&state, folder, config, now),
         faults: unexplained_faults(&state),
     })
 }
 
 fn quiet_channels(config: &Config, now: Moment) -> Vec<QuietChannel> {
-    let quiet = config.channels.iter().filter(|it| it.enabled && it.routing.quiet.contains(now));
+    let quiet = config
+        .channels
+        .iter()
+        .filter(|channel| channel.enabled && channel.routing.quiet.contains(now));
     quiet
-        .map(|it| QuietChannel { channel: it.id.clone(), until: it.routing.quiet.end(now) })
+        .map(|channel| QuietChannel {
+            channel: channel.id.clone(),
+            until: channel.routing.quiet.end(now),
+        })
         .collect()
 }
 
@@ -165,45 +167,27 @@ fn held_deliveries(
             None if *channel == ChannelId::Toast => HoldCause::NoDesktop,
             None => HoldCause::NotSentYet,
         };
-        let is_sent_otherwise = |check: &&str| {
-            let mut of_check = ledger.unsent.iter().filter(|(id, _)| id.check == *check);
-            cause == HoldCause::NoDesktop
-                && of_check.all(|(id, unsent)| {
-                    config.hooks().any(|hook| was_sent_to(hook, state, id, unsent))
-                })
-        };
-        let sent = ledger.unsent_checks().into_iter().filter(is_sent_otherwise);
-        let configured = config.channels.iter().find(|it| it.id == *channel);
-        let retry = configured.and_then(|it| retry::waits_until(&it.id, ledger, now));
-        let quiet_end = quiet.iter().find(|it| it.channel == *channel).and_then(|it| it.until);
+        let configured = config.channels.iter().find(|other| other.id == *channel);
+        let retry = configured.and_then(|_| retry::waits_until(channel, ledger, now));
+        let quiet_end =
+            quiet.iter().find(|quiet| quiet.channel == *channel).and_then(|quiet| quiet.until);
         Some(HeldDelivery {
             waits_until: retry.max(quiet_end),
             channel: channel.clone(),
             checks: ledger.unsent_checks().into_iter().map(str::to_owned).collect(),
             since,
-            is_headless: state.last_toast.is_none() && config.hooks().next().is_some(),
-            sent_otherwise: sent.map(str::to_owned).collect(),
             cause,
         })
     });
     held.collect()
 }
 
-/// Whether a hook has sent what the toast still holds. A ledger keeps nothing of an incident that
-/// is over, so then the hook's routing decides.
-fn was_sent_to(hook: &Channel, state: &State, id: &AlertId, toast: &Unsent) -> bool {
-    let Some(ledger) = state.ledgers.get(&hook.id) else { return false };
-    let is_over = state.alert(id).is_none_or(|alert| !alert.in_trouble());
-    let had_to = hook.on == Trigger::Transition
-        && hook.routing.names(&id.check)
-        && toast.missed.as_ref().is_none_or(|missed| hook.routing.is_grave_enough(missed.worst));
-    !ledger.unsent.contains_key(id) && (ledger.last_sent.contains_key(id) || is_over && had_to)
-}
-
 /// A channel's fault is the cause of its unsent notifications, but a hook with `on = "run"` holds none.
 fn unexplained_faults(state: &State) -> Vec<String> {
     let holds_notifications = |id: &FaultId| match id {
-        FaultId::Channel(id) => state.ledgers.get(id).is_some_and(|it| !it.unsent.is_empty()),
+        FaultId::Channel(id) => {
+            state.ledgers.get(id).is_some_and(|ledger| !ledger.unsent.is_empty())
+        }
         FaultId::File(_) => false,
     };
     let faults = state.faults.iter().filter(|(id, _)| !holds_notifications(id));

@@ -14,8 +14,8 @@ pub fn row(check: &CheckStatus, is_stale: bool, config: &Config, now: Moment) ->
         check.since.map_or_else(String::new, |since| format!("for {}", span(now.since(since))));
     if check.verdict == Label::Paused {
         length = until(check.paused_until);
-    } else if check.streak > 0 && check.verdict != Label::Off {
-        length += &format!(", {}", text::count(check.streak as usize, "run"));
+    } else if check.bad_runs() > 0 && check.verdict != Label::Off {
+        length += &format!(", {}", text::count(check.bad_runs(), "run"));
     }
     let runs_seldom = config.check(&check.name).is_some_and(|check| check.every.is_some());
     let remarks = [
@@ -39,14 +39,7 @@ pub fn row(check: &CheckStatus, is_stale: bool, config: &Config, now: Moment) ->
         check.snoozed_until.filter(|_| check.streak > 0).map(|_| "snoozed".to_owned()),
         (!check.alert).then(|| "no alerts".to_owned()),
     ];
-    // Parts give their reasons in rows of their own.
-    let reasons = match &check.itself {
-        _ if check.parts.is_empty() || check.verdict.verdict().is_none() => {
-            check.reasons.to_string()
-        }
-        Some(itself) => itself.reason.clone(),
-        None => String::new(),
-    };
+    let reasons = check.reasons_beside_parts().join("; ");
     [paint(style, check.verdict), check.name.clone(), length, with_remarks(&reasons, remarks)]
 }
 
@@ -64,12 +57,11 @@ pub fn part_rows(check: &CheckStatus, is_stale: bool, now: Moment) -> Vec<[Strin
             part.muted_on_peer.then(|| "muted there".to_owned()),
             part.inhibited_by.as_ref().map(|other| format!("told by {}", other.check)),
         ];
-        let named = format!("{}: ", Part::group_of(name));
         rows.push([
             paint(terminal::style_of((!is_stale).then_some(part.verdict)), part.verdict),
             format!("  {}", AlertId::new(&check.name, Some(name))),
             format!("for {}", span(now.since(part.since))),
-            with_remarks(part.reason.strip_prefix(&named).unwrap_or(&part.reason), remarks),
+            with_remarks(Part::without_name(name, &part.reason), remarks),
         ]);
     }
     rows

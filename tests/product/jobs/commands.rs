@@ -132,3 +132,21 @@ fn show_says_that_ok_exit_as_a_flag_counted_for_one_call() {
     run_job(&host, &["--ok-exit", "0,24"], "true").exits(0);
     assert_eq!([row(), marked()], [" ok_exit 0, 3\n", "[]"]);
 }
+
+#[test]
+fn a_jobs_streak_is_of_its_own_runs_and_not_the_timers() {
+    let host = with_config();
+    for (status, show) in
+        [(", 1 run ", " 1 failed run in a row"), (", 2 runs ", " 2 failed runs in")]
+    {
+        run_job(&host, &["--max-age", "1h"], "exit 1").exits(1);
+        assert_has(host.run(4).call(&["status"]).stdout, status);
+        assert_has(host.call(&["show", "backup"]).stdout, show);
+    }
+    assert_eq!(host.check("backup")["failed_runs"], 2);
+
+    // A job that is only late has no failed run.
+    run_job(&host, &[], "true").exits(0);
+    assert_has(host.tick(14).reading("backup"), "DOWN: no run has succeeded");
+    assert_lacks(host.call(&["show", "backup"]).stdout, "in a row");
+}

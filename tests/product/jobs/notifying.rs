@@ -42,7 +42,7 @@ fn a_job_does_not_hide_that_trackt_has_gone() {
 fn a_job_ends_a_complaint_of_nothing_to_watch_that_version_2_stored() {
     let host = Host::new();
     let stored = std::fs::read(in_repository("tests/stored/v2-no-trackt/state.json")).unwrap();
-    host.write(&in_state("state.json"), stored).finds("trackt", "UNPARSEABLE", "not found");
+    host.write(&in_state("state.json"), stored).finds("trackt", "UNPARSEABLE", "no config");
     run_job(&host, &[], "true").exits(0);
     host.run(1).call(&["status"]).exits(0);
 }

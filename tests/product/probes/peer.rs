@@ -116,10 +116,12 @@ fn each_fault_of_a_peer_is_notified_and_one_ack_there_is_enough() {
     assert_eq!(host.hook_was_sent("pi").len(), 2);
     let listed = |arguments: &[&str]| {
         let output = host.call(arguments).stdout;
-        output.split_whitespace().collect::<Vec<_>>().join(" ")
+        // How long a part has failed depends on how fast this test runs.
+        let cells = output.lines().flat_map(|row| row.split("  ")).map(str::trim);
+        Vec::from_iter(cells.filter(|cell| !cell.is_empty() && !cell.starts_with("for "))).join(" ")
     };
     let bad = "DOWN pi/a no watcher daemon is running [muted there] DEGRADED pi/new publishing is";
-    assert_has(listed(&["status"]).replace(" for 0s", ""), bad);
+    assert_has(listed(&["status"]), bad);
     assert_lacks(listed(&["status"]), "pi/b");
     assert_has(listed(&["show", "pi"]), &format!("{bad} behind OK pi/b"));
 
