@@ -11,7 +11,7 @@ use super::terminal::wrong_usage;
 use crate::base::moment::{Moment, Zone};
 use crate::base::typed_time::{Side, TypedTime};
 
-/// Watches your services, jobs and disks, and notifies you once when one fails or recovers
+/// Watches your services, jobs and disks, and notifies you once of each change
 ///
 /// Each thing that it watches is a check. Every five minutes, a systemd user timer asks each check
 /// for its verdict: OK, DEGRADED, DOWN, or UNPARSEABLE if the check gave no usable answer.
@@ -25,7 +25,7 @@ use crate::base::typed_time::{Side, TypedTime};
 #[command(
     name = "trackt-health",
     version,
-    after_help = "Examples, in the order to try them:
+    after_long_help = "Examples, in the order to try them:
   trackt-health install
   trackt-health test
   trackt-health add site --http https://example.org
@@ -33,14 +33,14 @@ use crate::base::typed_time::{Side, TypedTime};
   trackt-health status"
 )]
 pub struct Arguments {
-    /// Use this config instead of ~/.config/trackt-health/config.toml
+    /// Use this config, not ~/.config/trackt-health/config.toml
     #[arg(long, global = true, value_name = "FILE", display_order = 100)]
     pub config: Option<PathBuf>,
     /// Explain each decision on standard error
     #[arg(short, long, global = true, display_order = 100)]
     pub verbose: bool,
     /// Print the man page, or the completions for a shell
-    #[arg(long, value_name = "WHAT", display_order = 101)]
+    #[arg(long, value_name = "WHAT", display_order = 101, hide_short_help = true)]
     pub generate: Option<Generated>,
     #[command(subcommand)]
     pub command: Option<Command>,
@@ -58,7 +58,7 @@ pub enum Generated {
 #[derive(Subcommand)]
 #[command(defer = true)]
 pub enum Command {
-    /// Run the checks and send the notifications that are due, as the timer does
+    /// Run the checks and send what is due, as the timer does
     #[command(
         after_help = "Each call counts as a timer run, so it lengthens streaks. To try a check, use `check`.
 
@@ -95,7 +95,7 @@ Example:
         #[arg(long, hide = true, requires = "from_unit")]
         unload: bool,
     },
-    /// Run a command, such as a cron job, and notify you at once if it fails
+    /// Run a command, such as a cron job, and notify you if it fails
     #[command(
         after_help = "The command's input, output and exit status pass through unchanged. The first call creates a check with the job's name, so the job needs no config.
 
@@ -104,20 +104,22 @@ Limits are remembered: a later call without --max-age keeps the old limit. To re
 Examples:
   trackt-health job backup --max-age 26h -- restic backup ~
   trackt-health job digest --schedule '0 9 * * 1-5' -- ~/bin/digest
-  trackt-health job dump -- bash -o pipefail -c 'pg_dump app | gzip >app.sql.gz'
-  trackt-health job mirror --ok-exit 0,24 --max-runtime 1h -- rsync -a ~/site/ web:site"
+  trackt-health job dump -- \\
+    bash -o pipefail -c 'pg_dump app | gzip >app.sql.gz'
+  trackt-health job mirror --ok-exit 0,24 --max-runtime 1h -- \\
+    rsync -a ~/site/ web:site"
     )]
     Job(Box<JobCall>),
-    /// Report a verdict from your own script, and notify you at once if it has changed
-    #[command(
-        after_help = "Exits 0 if the verdict was recorded, and 1 if it was not. An unknown verdict is recorded as DOWN, and exits 2.
+    /// Report a verdict from your own script
+    #[command(after_help = "If the verdict has changed, you are notified at once.
+
+Exits 0 if the verdict was recorded, and 1 if it was not. An unknown verdict is recorded as DOWN, and exits 2.
 
 Examples:
   trackt-health report fan DOWN --escalate \"read the BIOS message\"
-  trackt-health report fan OK --max-age 30m"
-    )]
+  trackt-health report fan OK --max-age 30m")]
     Report(ReportCall),
-    /// Show each check's latest verdict, and any snoozes or unsent notifications
+    /// Show the latest verdicts, and any snoozes or unsent notifications
     #[command(
         after_help = "This runs no check. It exits 0 for OK, 1 for DEGRADED, 2 for DOWN or UNPARSEABLE, and 3 for STALE. STALE means that the timer has not run lately, or that a check has no verdict yet.
 
@@ -138,7 +140,7 @@ Example:
         #[arg(value_name = "CHECK")]
         checks: Vec<String>,
     },
-    /// Show a check in detail: its settings, its outages and its last bad output
+    /// Show a check's settings, outages and last bad output
     #[command(after_help = "Example:
   trackt-health show backup")]
     Show {
@@ -176,7 +178,7 @@ Examples:
     Add(Box<NewCheck>),
     /// Change some keys of a check, and try it once
     #[command(
-        after_help = "It takes the flags of `add`, and keeps every key that you do not name. A job that is in no config is written into it, with the flags that it remembers.
+        after_help = "It takes the flags that `trackt-health add --help` lists, and keeps every key that you do not name. A job that is in no config is written into it, with the flags that it remembers.
 
 Examples:
   trackt-health set login --every 2h --unset note
@@ -220,18 +222,18 @@ Examples:
         #[arg(required = true, value_name = "TIME|CHECK")]
         words: Vec<String>,
     },
-    /// Acknowledge a failure: stop its reminders, and take it out of the attention file
-    #[command(
-        after_help = "You are notified again when the check recovers or gets worse, and once in an outage if it states a new reason. Once a check has been better for an hour, the ack covers only that better state, so a relapse is notified too.
+    /// Acknowledge a failure, so that it stops reminding you
+    #[command(after_help = "This also takes the failure out of the attention file.
+
+You are notified again when the check recovers or gets worse, and once in an outage if it states a new reason. Once a check has been better for an hour, the ack covers only that better state, so a relapse is notified too.
 
 Examples:
   trackt-health ack backup
   trackt-health ack user-units/old.service
-  trackt-health ack 'task-*' --until friday --note \"the new disk comes then\"
-  trackt-health ack --undo backup"
-    )]
+  trackt-health ack 'task-*' --until friday --note \"a new disk is due\"
+  trackt-health ack --undo backup")]
     Ack(AckCall),
-    /// Clear trackt-health's item from the attention file, even if it was edited
+    /// Clear our item from the attention file, even if it was edited
     #[command(after_help = "Example:
   trackt-health attention clear")]
     Attention {
@@ -251,15 +253,20 @@ Examples:
         #[arg(value_name = "CHECK", required = true)]
         checks: Vec<String>,
     },
-    /// Add, change, list or remove pushes (to a phone or chat) and hooks (your own commands)
-    #[command(after_help = "Examples:
-  trackt-health notify add phone https://ntfy.example.org/alerts --service ntfy
-  trackt-health notify list")]
+    /// Add, change, list or remove pushes and hooks
+    #[command(
+        after_help = "A push goes to a phone, a chat or a mailbox. A hook is a command of your own.
+
+Examples:
+  trackt-health notify add phone https://ntfy.example.org/alerts \\
+    --service ntfy
+  trackt-health notify list"
+    )]
     Notify {
         #[command(subcommand)]
         command: NotifyCommand,
     },
-    /// Send a test notification to the log, the desktop and each push and hook
+    /// Send a test to the log, the desktop and each push and hook
     #[command(
         after_help = "Exits 1 if the toast, a push or a hook fails. On a host with no desktop, the toast is skipped.
 
@@ -285,9 +292,9 @@ Example:
         #[arg(long, hide = true)]
         from_unit: bool,
     },
-    /// Install the program and its timer for this user, and run the checks once
+    /// Install the program and its timer, and run the checks once
     #[command(
-        after_help = "If you have no config yet, this writes one that watches the disks, the memory and the systemd units. An existing config is kept.
+        after_help = "It installs for this user alone, and needs no root. If you have no config yet, this writes one that watches the disks, the memory and the systemd units. An existing config is kept.
 
 Examples:
   trackt-health install
@@ -368,16 +375,21 @@ pub enum NotifyCommand {
         after_help = "Give a URL for a push, or a command after `--` for a hook. If the test fails, this exits 1, but the push or hook stays in the config.
 
 Examples:
-  trackt-health notify add phone https://ntfy.example.org/alerts --service ntfy
+  trackt-health notify add phone https://ntfy.example.org/alerts \\
+    --service ntfy
   trackt-health notify add chat --url-file ~/discord.url --on escalation
   trackt-health notify add mail 'smtp://localhost?to=me@example.org'
   trackt-health notify add pager -- ~/bin/page-me"
     )]
     Add(Box<NewChannel>),
-    /// Change some keys of a push or a hook, and send it a test if that changes where it sends
-    #[command(after_help = "Examples:
+    /// Change some keys of a push or a hook
+    #[command(
+        after_help = "It takes the flags that `trackt-health notify add --help` lists, and keeps every key that you do not name. If you change where it sends, it is sent a test.
+
+Examples:
   trackt-health notify set phone --quiet 22:00-07:00
-  trackt-health notify set phone --unset quiet")]
+  trackt-health notify set phone --unset quiet"
+    )]
     Set(Box<ChangeOfChannel>),
     /// List the pushes and hooks. Their URLs and commands are not shown
     List {

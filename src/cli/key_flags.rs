@@ -4,7 +4,7 @@ use std::marker::PhantomData;
 use std::path::{Path, PathBuf};
 
 use anyhow::{Context, ensure};
-use clap::{Arg, ArgAction, ArgMatches, Args, Command, FromArgMatches, ValueHint, value_parser};
+use clap::{Arg, ArgAction, ArgMatches, Args, Command, FromArgMatches, value_parser};
 use toml_edit::{Table, Value};
 
 use super::terminal::wrong_usage;
@@ -38,16 +38,19 @@ pub struct OfCheck;
 
 impl Flagged for OfCheck {
     fn add_flags(mut command: Command) -> Command {
-        for kind in KINDS {
-            let heading =
-                if is_command(kind) { "To watch a command" } else { "To use a built-in probe" };
-            for key in kind.keys() {
-                if command.get_arguments().all(|flag| flag.get_id() != key.name) {
-                    command = command.arg(flag(key).help(probe_help(key)).help_heading(heading));
-                }
+        let keys: Vec<&KeyInfo> = KINDS.iter().flat_map(Kind::keys).chain(common_keys()).collect();
+        for key in &keys {
+            if command.get_arguments().any(|flag| flag.get_id() == key.name) {
+                continue;
             }
+            let mut flag = flag(key).help_heading("Keys");
+            // Completion shows this. `add --help` gives each meaning under its kind.
+            if keys.iter().any(|other| other.name == key.name && other.help != key.help) {
+                flag = flag.help("Its meaning depends on the kind of check");
+            }
+            command = command.arg(flag);
         }
-        command.args(common_keys().map(|key| flag(key).help_heading("For any check")))
+        command
     }
 
     fn keys(given: &ArgMatches) -> Vec<&'static KeyInfo> {
@@ -60,8 +63,17 @@ impl Flagged for OfCheck {
 pub struct OfChannel;
 
 impl Flagged for OfChannel {
-    fn add_flags(command: Command) -> Command {
-        command.args(notify::KEYS.iter().map(flag))
+    fn add_flags(mut command: Command) -> Command {
+        for key in notify::KEYS {
+            command = command.arg(if key.is_positional {
+                flag(key)
+            } else if notify::TRANSPORT_KEYS.iter().any(|other| other.name == key.name) {
+                flag(key).help_heading("Where to send")
+            } else {
+                flag(key).help_heading("What to send, and when").hide_short_help(true)
+            });
+        }
+        command
     }
 
     fn keys(_: &ArgMatches) -> Vec<&'static KeyInfo> {
@@ -71,9 +83,13 @@ impl Flagged for OfChannel {
 
 impl<T: Flagged> Args for KeyFlags<T> {
     fn augment_args(command: Command) -> Command {
-        let words = Arg::new(WORDS).last(true).num_args(1..).value_name("COMMAND");
-        T::add_flags(command)
-            .arg(words.help("The program to run and its arguments. No shell reads them"))
+        let words = Arg::new(WORDS)
+            .last(true)
+            .num_args(1..)
+            .value_name("COMMAND")
+            .conflicts_with("command")
+            .help("The program to run and its arguments. No shell reads them");
+        T::add_flags(command).arg(words)
     }
 
     fn augment_args_for_update(command: Command) -> Command {
@@ -173,14 +189,13 @@ pub fn named_flag(key: &KeyInfo) -> Arg {
     if key.flag() == key.name { flag } else { flag.alias(key.name) }
 }
 
-fn flag(key: &KeyInfo) -> Arg {
+pub fn flag(key: &KeyInfo) -> Arg {
     let mut flag = named_flag(key);
     if key.takes.is_list() {
         flag = flag.num_args(1..).action(ArgAction::Append);
     }
     match key.takes {
-        Takes::Text(_) | Takes::Duration => flag.value_hint(ValueHint::Other),
-        Takes::Texts(_) => flag,
+        Takes::Text(_) | Takes::Texts(_) | Takes::Duration | Takes::Command => flag,
         Takes::SwitchOrTexts(_) => flag.num_args(0..).default_missing_value("true"),
         Takes::Names(_) => flag.value_delimiter(','),
         Takes::Choice(words) => flag.value_parser(words.to_vec()).ignore_case(true),
@@ -192,49 +207,12 @@ fn flag(key: &KeyInfo) -> Arg {
             .num_args(0..=1)
             .default_missing_value("true")
             .hide_possible_values(true),
-        Takes::Command => flag.conflicts_with(WORDS),
     }
 }
 
-fn is_command(kind: &Kind) -> bool {
-    kind.key.takes == Takes::Command
-}
-
-/// An option's help says which probes have it, and what it means to each.
-fn probe_help(key: &KeyInfo) -> String {
-    let mut meanings: Vec<(String, Vec<String>)> = Vec::new();
-    for kind in KINDS {
-        let Some(option) = kind.keys().skip(1).find(|option| option.name == key.name) else {
-            continue;
-        };
-        let probe = if is_command(kind) {
-            "a command".to_owned()
-        } else {
-            format!("--{}", kind.key.flag())
-        };
-        let help = option.help_with_default();
-        match meanings.iter_mut().find(|(meaning, _)| *meaning == help) {
-            Some((_, probes)) => probes.push(probe),
-            None => meanings.push((help, vec![probe])),
-        }
-    }
-    if meanings.is_empty() {
-        return key.help_with_default();
-    }
-    let sentence = |(mut help, probes): (String, Vec<String>)| {
-        // A verdict keeps its capitals.
-        if !help.chars().nth(1).is_some_and(char::is_uppercase)
-            && let Some(first_letter) = help.get_mut(..1)
-        {
-            first_letter.make_ascii_lowercase();
-        }
-        let probes = match probes.split_last() {
-            Some((last, others @ [_, ..])) => format!("{} or {last}", others.join(", ")),
-            _ => probes.concat(),
-        };
-        format!("With {probes}: {help}")
-    };
-    meanings.into_iter().map(sentence).collect::<Vec<_>>().join(". ")
+/// Whether it is one of the flags of [`KeyFlags`]. No other flag has a heading.
+pub fn is_key_flag(flag: &Arg) -> bool {
+    flag.get_help_heading().is_some()
 }
 
 pub fn number(word: &str) -> Value {

@@ -7,6 +7,7 @@ mod check;
 mod doctor;
 mod forget;
 mod generate;
+mod help;
 mod history;
 mod install;
 mod job;
@@ -29,6 +30,7 @@ mod which_files;
 use std::process::ExitCode;
 
 use clap::Parser;
+use clap::error::ErrorKind;
 
 use self::arguments::{Arguments, AttentionCommand, Command};
 use self::terminal::{Exit, wrong_usage};
@@ -43,7 +45,17 @@ pub fn dispatch() -> ExitCode {
     };
     match parsed {
         Ok(arguments) => carry_out(arguments).unwrap_or_else(|error| terminal::fail(&error)),
-        Err(error) => terminal::refuse_arguments(&error),
+        Err(error) => terminal::refuse_arguments(&with_help_laid_out(error)),
+    }
+}
+
+/// Laying out the help takes time, so it is done only for a line that has asked for help.
+fn with_help_laid_out(error: clap::Error) -> clap::Error {
+    match error.kind() {
+        ErrorKind::DisplayHelp | ErrorKind::DisplayHelpOnMissingArgumentOrSubcommand => {
+            help::laid_out().try_get_matches_from(own_line::whole()).err().unwrap_or(error)
+        }
+        _ => error,
     }
 }
 

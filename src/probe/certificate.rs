@@ -15,8 +15,13 @@ use crate::base::verdict::{Reading, Verdict, worst_first};
 use crate::sys::clock;
 use crate::sys::net::{self, Address, Certificate, Chain, Client};
 
-pub const KIND: Kind =
-    Kind { key: CERTIFICATE.info, options: &[&[MIN_LEFT.info], remote::CLIENT_KEYS], read };
+pub const KIND: Kind = Kind {
+    title: "A certificate",
+    example: "tls --certificate example.org",
+    key: CERTIFICATE.info,
+    options: &[&[MIN_LEFT.info], remote::CLIENT_KEYS],
+    read,
+};
 
 const CERTIFICATE: Key<Place> = Key::in_home(
     "certificate",

@@ -24,7 +24,13 @@ use crate::base::verdict::{Reading, Verdict};
 use crate::sys::command::{self, Finished, OUTPUT_LIMIT, PastLimit, TIME_TO_DIE, Termination};
 use crate::sys::{CommandLine, files};
 
-pub const KIND: Kind = Kind { key: COMMAND.info, options: &[format::KEYS, &[OK_EXIT.info]], read };
+pub const KIND: Kind = Kind {
+    title: "A command",
+    example: "db --format exit -- pg_isready",
+    key: COMMAND.info,
+    options: &[format::KEYS, &[OK_EXIT.info]],
+    read,
+};
 
 const COMMAND: Key<CommandLine> = Key::in_home(
     "command",

@@ -19,6 +19,11 @@ use crate::sys::CommandLine;
 use crate::sys::net::Address;
 
 pub struct Kind {
+    /// What it watches, as a heading of the help.
+    pub title: &'static str,
+    /// The arguments of an `add` that makes such a check. With the title, it must fit on one line
+    /// of `add -h`.
+    pub example: &'static str,
     /// The key that makes a check one of this kind.
     pub key: KeyInfo,
     /// Its other keys, in groups that probes can share. Keys of one name give one flag, so they

@@ -17,7 +17,13 @@ use crate::base::moment::{Moment, span};
 use crate::base::verdict::{Reading, Verdict};
 use crate::sys::files;
 
-pub const KIND: Kind = Kind { key: HEARTBEAT.info, options: &[&[MAX_AGE.info]], read };
+pub const KIND: Kind = Kind {
+    title: "A fresh file",
+    example: "sync --heartbeat ~/sync.ok --max-age 2h",
+    key: HEARTBEAT.info,
+    options: &[&[MAX_AGE.info]],
+    read,
+};
 
 const HEARTBEAT: Key<PathBuf> = Key::path(
     "heartbeat",

@@ -27,6 +27,8 @@ use crate::sys::net::{
 use crate::sys::task::Worker;
 
 pub const KIND: Kind = Kind {
+    title: "A web page",
+    example: "site --http https://example.org",
     key: HTTP.info,
     options: &[
         &[STATUS.info, CONTAINS.info, LACKS.info, SLOW.info],

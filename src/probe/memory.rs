@@ -12,7 +12,8 @@ use crate::base::keys::{Key, Section, Takes};
 use crate::base::verdict::Reading;
 use crate::sys::CONTAINER_MARKS;
 
-pub const KIND: Kind = Kind { key: MEMORY.info, options: &[], read };
+pub const KIND: Kind =
+    Kind { title: "Memory", example: "memory --memory 10%", key: MEMORY.info, options: &[], read };
 
 const MEMORY: Key<Limit> = Key::new(
     "memory",

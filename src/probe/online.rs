@@ -20,7 +20,13 @@ use crate::base::verdict::{Reading, Verdict};
 use crate::sys::net::{self, Address};
 use crate::sys::task::Task;
 
-pub const KIND: Kind = Kind { key: ONLINE.info, options: &[], read };
+pub const KIND: Kind = Kind {
+    title: "Being online",
+    example: "online --online",
+    key: ONLINE.info,
+    options: &[],
+    read,
+};
 
 const ONLINE: Key<Vec<Witness>> = Key::new(
     "online",

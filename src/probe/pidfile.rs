@@ -16,7 +16,13 @@ use crate::base::{redact, text};
 use crate::sys::files::{self, MIB};
 use crate::sys::processes;
 
-pub const KIND: Kind = Kind { key: PIDFILE.info, options: &[daemon::KEYS], read };
+pub const KIND: Kind = Kind {
+    title: "A pid file",
+    example: "nginx --pidfile /run/nginx.pid",
+    key: PIDFILE.info,
+    options: &[daemon::KEYS],
+    read,
+};
 
 const PIDFILE: Key<PathBuf> = Key::path("pidfile", "Watch the process whose pid is in this file");
 

@@ -11,7 +11,13 @@ use crate::base::keys::{Key, Section, Takes};
 use crate::base::verdict::{Reading, Verdict};
 use crate::sys::net::{self, Address};
 
-pub const KIND: Kind = Kind { key: TCP.info, options: &[], read };
+pub const KIND: Kind = Kind {
+    title: "A port",
+    example: "nas --tcp nas.example.org:22",
+    key: TCP.info,
+    options: &[],
+    read,
+};
 
 const TCP: Key<Address> =
     Key::new("tcp", Takes::Text("HOST:PORT"), address, "Watch that this port accepts connections");

@@ -16,6 +16,7 @@ mod formats;
 mod frozen;
 mod full_disk;
 mod gates;
+mod help;
 mod history;
 mod hooks;
 mod install;

@@ -1,4 +1,4 @@
-//! What the docs and `--help` show must work.
+//! What the docs show must work.
 
 use std::fs;
 
@@ -68,30 +68,6 @@ fn the_curl_recipes_take_a_redirect_for_a_failure() {
     let host = Host::with("", &hooks.replace("https://ping.example.org", &server.url()));
     let tried = host.call(&["test"]).exits(1).stdout;
     assert_eq!(tried.matches("redirects followed").count(), 2, "{tried}");
-}
-
-#[test]
-fn every_command_has_an_example_in_its_help() {
-    let host = Host::new();
-    let help = host.call(&["--help"]).exits(0).stdout;
-    let listed = help
-        .lines()
-        .skip_while(|line| *line != "Commands:")
-        .skip(1)
-        .map_while(|line| line.split_whitespace().next());
-    let commands: Vec<&str> = listed.filter(|&command| command != "help").collect();
-    assert!(commands.contains(&"run") && commands.contains(&"uninstall"), "{commands:?}");
-    for command in commands {
-        let help = host.call(&[command, "--help"]).exits(0).stdout;
-        assert_has(help.split("Example").nth(1).unwrap(), &format!("\n  trackt-health {command}"));
-    }
-}
-
-#[test]
-fn the_help_of_add_says_what_each_flag_goes_with() {
-    let help = Host::new().call(&["add", "--help"]).exits(0).stdout;
-    assert_has(&help, "With --heartbeat: DOWN if the file is older");
-    assert_has(&help, "With --http: DOWN if the body lacks this");
 }
 
 #[test]

@@ -25,7 +25,13 @@ use crate::base::text;
 use crate::base::transcript::Transcript;
 use crate::base::verdict::{Part, Reading, Verdict};
 
-pub const KIND: Kind = Kind { key: CONTAINER.info, options: &[&[ENGINE.info, IGNORE.info]], read };
+pub const KIND: Kind = Kind {
+    title: "A container",
+    example: "containers --container '*'",
+    key: CONTAINER.info,
+    options: &[&[ENGINE.info, IGNORE.info]],
+    read,
+};
 
 const CONTAINER: Key<Watched> = Key::new(
     "container",

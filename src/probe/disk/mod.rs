@@ -26,7 +26,13 @@ use super::contract::{Attempt, Finding, Kind, Probe, ReadProbe};
 use crate::base::keys::{Key, Section, Takes, values};
 use crate::base::verdict::{Reading, Verdict};
 
-pub const KIND: Kind = Kind { key: DISK.info, options: &[&[MIN_FREE.info, IGNORE.info]], read };
+pub const KIND: Kind = Kind {
+    title: "A disk",
+    example: "data --disk /srv --min-free 20GB",
+    key: DISK.info,
+    options: &[&[MIN_FREE.info, IGNORE.info]],
+    read,
+};
 
 const DISK: Key<String> = Key::new(
     "disk",

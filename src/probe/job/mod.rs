@@ -25,7 +25,13 @@ use crate::base::moment::Moment;
 use crate::base::time_window::Windows;
 use crate::sys::clock;
 
-pub const KIND: Kind = Kind { key: JOB.info, options: &[LIMITS], read };
+pub const KIND: Kind = Kind {
+    title: "A cron job",
+    example: "backup --job --max-age 26h",
+    key: JOB.info,
+    options: &[LIMITS],
+    read,
+};
 
 const JOB: Key<bool> =
     Key::switch("job", "Watch a job that calls `trackt-health job` or `trackt-health report`");

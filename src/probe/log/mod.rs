@@ -29,9 +29,16 @@ use crate::base::keys::{ConfigError, Key, Section, Takes, values};
 use crate::base::verdict::{Reading, Verdict};
 use crate::sys::systemd::full_name;
 
-pub const OF_FILE: Kind =
-    Kind { key: LOG.info, options: &[&[MATCH.info, IGNORE.info, HOLD.info]], read: read_log };
+pub const OF_FILE: Kind = Kind {
+    title: "A log file",
+    example: "app --log ~/app.log --match ERROR",
+    key: LOG.info,
+    options: &[&[MATCH.info, IGNORE.info, HOLD.info]],
+    read: read_log,
+};
 pub const OF_JOURNAL: Kind = Kind {
+    title: "The journal",
+    example: "kernel --journal kernel",
     key: JOURNAL.info,
     options: &[&[SYSTEM.info, MATCH.info, IGNORE.info, HOLD.info]],
     read: read_journal,

@@ -22,7 +22,13 @@ use crate::base::verdict::{Part, Reading, Reasons, Verdict, worst_first};
 use crate::sys::CommandLine;
 use crate::sys::command::{self, Finished, PastLimit, TIME_TO_DIE, Termination};
 
-pub const KIND: Kind = Kind { key: PEER.info, options: &[], read };
+pub const KIND: Kind = Kind {
+    title: "Another host",
+    example: "pi --peer pi.example.org",
+    key: PEER.info,
+    options: &[],
+    read,
+};
 
 const PEER: Key<Peer> = Key::in_home(
     "peer",

@@ -24,8 +24,13 @@ use crate::base::verdict::{Reading, Verdict, worst_first};
 use crate::sys::processes::{ProcessList, is_stopped, is_zombie};
 use crate::sys::{self, account};
 
-pub const KIND: Kind =
-    Kind { key: PROCESS.info, options: &[&[USER.info], many::KEYS, daemon::KEYS], read };
+pub const KIND: Kind = Kind {
+    title: "A process",
+    example: "twatch --process python3 twatch.py",
+    key: PROCESS.info,
+    options: &[&[USER.info], many::KEYS, daemon::KEYS],
+    read,
+};
 
 const PROCESS: Key<Vec<String>> = Key::in_home(
     "process",

@@ -27,6 +27,8 @@ use crate::base::verdict::{Reading, Verdict};
 use crate::sys::systemd::{Unit, full_name};
 
 pub const KIND: Kind = Kind {
+    title: "A systemd unit",
+    example: "syncthing --unit syncthing.service",
     key: UNIT.info,
     options: &[
         &[SYSTEM.info, MAX_RUNTIME.info, MAX_AGE.info, ARTIFACTS.info, IGNORE.info],

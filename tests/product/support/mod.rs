@@ -6,6 +6,7 @@ mod network_manager;
 mod services;
 mod snapshot;
 mod ssh;
+mod terminal;
 mod tracing;
 mod web;
 
@@ -21,6 +22,7 @@ pub use network_manager::*;
 pub use services::*;
 pub use snapshot::*;
 pub use ssh::*;
+pub use terminal::*;
 pub use tracing::*;
 pub use web::*;
 
