@@ -40,7 +40,7 @@ pub struct Arguments {
     #[arg(short, long, global = true, display_order = 100)]
     pub verbose: bool,
     /// Print the man page, or the completions for a shell
-    #[arg(long, value_name = "WHAT", display_order = 101, hide_short_help = true)]
+    #[arg(long, value_name = "WHAT", display_order = 101)]
     pub generate: Option<Generated>,
     #[command(subcommand)]
     pub command: Option<Command>,

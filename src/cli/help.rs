@@ -38,7 +38,10 @@ impl Group {
 
 /// The command line, with its help as a person should see it.
 pub fn laid_out() -> Command {
-    let mut program = Arguments::command().max_term_width(WIDEST).mut_subcommand("add", with_kinds);
+    let mut program = Arguments::command()
+        .max_term_width(WIDEST)
+        .mut_arg("generate", |flag| flag.hide_short_help(true))
+        .mut_subcommand("add", with_kinds);
     // The flags exist only once it is built.
     program.build();
     let template = format!(
@@ -54,7 +57,7 @@ pub fn laid_out() -> Command {
     with_examples_headed(program)
 }
 
-pub fn without_key_flags(command: Command) -> Command {
+fn without_key_flags(command: Command) -> Command {
     command.mut_args(|flag| if is_key_flag(&flag) { flag.hide(true) } else { flag })
 }
 

@@ -4,6 +4,7 @@ mod add;
 mod arguments;
 mod attention;
 mod check;
+mod completion;
 mod doctor;
 mod forget;
 mod generate;
@@ -14,6 +15,7 @@ mod job;
 mod job_flags;
 mod key_flags;
 mod layout;
+mod man_page;
 mod mute;
 mod notify;
 mod own_line;
@@ -39,6 +41,9 @@ use crate::run::overview::Question;
 use crate::sys::environment::Environment;
 
 pub fn dispatch() -> ExitCode {
+    if let Some(words) = completion::request(own_line::words()) {
+        return completion::complete(words);
+    }
     let parsed = match job::parse(own_line::words()) {
         Some(arguments) => Ok(arguments),
         None => Arguments::try_parse_from(own_line::whole()),

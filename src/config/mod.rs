@@ -20,7 +20,7 @@ pub use self::assemble::parse;
 pub use self::checks::{LONGEST_NAME, MOST_CHECKS, common_keys, fault_of_name, is_name_character};
 pub use self::definition::Definition;
 pub use self::load::Loaded;
-pub use self::parse::keys_by_table;
+pub use self::parse::{KeyTable, keys_by_table};
 pub use self::setup::{Caller, Setup, TimerSettings, record_as_timers};
 pub use self::texts::Texts;
 use crate::alert::rules::{CheckRules, Rules, is_reserved};

@@ -9,7 +9,7 @@ use crate::alert::Policy;
 use crate::base::keys::{ConfigError, Key, KeyInfo, KeyPlace, Section, Takes, values};
 use crate::base::time_window::Windows;
 use crate::notify::{self, Channel, attention};
-use crate::probe::KINDS;
+use crate::probe::{KINDS, Kind};
 
 pub(super) const TRACKT_ARGUMENTS: [&str; 2] = ["health", "--json"];
 
@@ -39,20 +39,38 @@ const LOG: Key<PathBuf> =
 const TEMPLATE: Key<PathBuf> =
     Key::path("template", "A file with your own layout for the attention item");
 
-/// Every key, under the heading that the man page gives it.
-pub fn keys_by_table() -> Vec<(String, Vec<&'static KeyInfo>)> {
-    let table =
-        |heading: &str, keys: &'static [KeyInfo]| (heading.to_owned(), keys.iter().collect());
+/// Keys that the man page lists under one heading.
+pub struct KeyTable {
+    pub heading: String,
+    pub keys: Vec<&'static KeyInfo>,
+    /// Whether a command takes them as flags.
+    pub has_flags: bool,
+    pub kind: Option<&'static Kind>,
+}
+
+/// Every key of a config.
+pub fn keys_by_table() -> Vec<KeyTable> {
+    let with_flags = |heading: &str, keys: &'static [KeyInfo]| KeyTable {
+        heading: heading.to_owned(),
+        keys: keys.iter().collect(),
+        has_flags: true,
+        kind: None,
+    };
     let mut tables = vec![
-        table("Top level", TOP_KEYS),
-        table("[attention]", ATTENTION_KEYS),
-        table("[checks.NAME]", checks::CHECK_KEYS),
-        table("[checks.NAME], or the top level for all checks", checks::POLICY_KEYS),
+        KeyTable { has_flags: false, ..with_flags("Top level", TOP_KEYS) },
+        KeyTable { has_flags: false, ..with_flags("[attention]", ATTENTION_KEYS) },
+        with_flags("[checks.NAME]", checks::CHECK_KEYS),
+        with_flags("[checks.NAME], or the top level for all checks", checks::POLICY_KEYS),
     ];
     for kind in KINDS {
-        tables.push((format!("[checks.NAME] with {}", kind.key.name), kind.keys().collect()));
+        tables.push(KeyTable {
+            heading: format!("[checks.NAME]: {}", kind.title),
+            keys: kind.keys().collect(),
+            has_flags: true,
+            kind: Some(kind),
+        });
     }
-    tables.push(table("[notify.NAME]", notify::KEYS));
+    tables.push(with_flags("[notify.NAME]", notify::KEYS));
     tables
 }
 

@@ -163,19 +163,6 @@ fn a_script_of_several_lines_fails_with_crlf_as_it_does_with_lf() {
 }
 
 #[test]
-fn the_man_page_gives_each_key_as_a_flag_and_in_the_config() {
-    let page = Host::new().sh("\"$BINARY\" --generate man | MANWIDTH=200 man -l -");
-    let (commands, config) = page.split_once("\nCONFIG\n").unwrap();
-    let shared_help = "With --pidfile, --process or --unit: DEGRADED if these files";
-    assert_eq!(commands.matches(shared_help).count(), 2);
-    assert_has(commands, "trackt-health job [OPTIONS] <NAME> -- <COMMAND>...");
-    for key in ["stale_after = DURATION", "max_age = DURATION", "artifacts = [PATH, ...]", "on = "]
-    {
-        assert_has(config, key);
-    }
-}
-
-#[test]
 fn add_replaces_in_place_and_remove_prints_what_it_took_out() {
     let (host, later) = (Host::new(), ".config/trackt-health/config.d/later.toml");
     let below = "\n[checks.b]\nhttp = 'http://localhost/?k=hush-one' # mine\nafter = ['a']\n";

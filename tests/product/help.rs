@@ -139,3 +139,52 @@ fn the_help_wraps_to_a_narrower_terminal() {
         assert!(help.lines().all(|line| line.chars().count() <= 64), "{help}");
     }
 }
+
+fn man_page(columns: u32) -> String {
+    let line = format!("\"$BINARY\" --generate man | MANWIDTH={columns} man --warnings -l - 2>&1");
+    Host::new().sh(&line)
+}
+
+#[test]
+fn the_man_page_has_each_command_and_its_examples_whole_within_80_columns() {
+    let (host, page) = (Host::new(), man_page(80));
+    assert!(page.lines().all(|line| line.chars().count() <= 80), "{page}");
+    assert_lacks(&page, "warning");
+    assert_lacks(&page, "‐\n");
+    let commands = all_commands(&host);
+    for command in &commands {
+        if commands.iter().any(|other| other.starts_with(&format!("{command} "))) {
+            continue;
+        }
+        assert_has(&page, &format!("\n   {command}\n"));
+        let help = help(&host, command, "--help");
+        for example in [under(&help, "Example:"), under(&help, "Examples:")].concat() {
+            assert_has(&page, &format!("{example}\n"));
+        }
+    }
+    assert_has(&page, "trackt-health job [OPTIONS] <NAME> -- <COMMAND>...");
+    assert_has(under(&page, "EXIT STATUS").concat(), "STALE");
+    assert_has(under(&page, "SEE ALSO").concat(), "/usr/share/doc/trackt-health");
+}
+
+#[test]
+fn the_man_page_describes_a_key_once_and_names_every_flag() {
+    let (host, page) = (Host::new(), man_page(300));
+    for help in [
+        "Print the man page",
+        "DEGRADED if these files",
+        "DOWN if the body lacks",
+        "Push to the URL in",
+    ] {
+        assert_eq!(page.matches(help).count(), 1, "{help}");
+    }
+    for key in ["stale_after = DURATION\n", "artifacts = [PATH, ...]  (--artifacts)\n"] {
+        assert_has(&page, key);
+    }
+    for command in all_commands(&host) {
+        let help = help(&host, &command, "--help");
+        for flag in help.lines().filter(|line| line.starts_with("      --")) {
+            assert_has(&page, flag.split_whitespace().next().unwrap());
+        }
+    }
+}

@@ -29,7 +29,7 @@ fn with_no_manager_it_installs_runs_once_and_says_that_nothing_is_scheduled() {
 }
 
 #[test]
-fn the_man_page_and_the_completions_work() {
+fn man_finds_the_installed_page() {
     let host = Host::new();
     host.call(&["install"]).exits(0);
     let page = Finished::of(host.program("man").args([
@@ -43,14 +43,6 @@ fn the_man_page_and_the_completions_work() {
     for part in ["--max-age", "trackt-health snooze off", "TRACKT_NOTIFY"] {
         assert_has(&page.stdout, part);
     }
-    let bash = ". .local/share/bash-completion/completions/trackt-health; COMP_WORDS=(trackt-health sno) COMP_CWORD=1; \
-                $(complete -p trackt-health | grep -o '_trackt[^ ]*') trackt-health sno trackt-health; echo $COMPREPLY";
-    assert_eq!(Finished::of(host.program("bash").args(["-c", bash])).stdout, "snooze\n");
-    assert_has(
-        host.sh("PATH=~/.local/bin:$PATH fish -c 'complete -C \"trackt-health add x --heart\"'"),
-        "--heartbeat",
-    );
-    assert_has(host.sh("zsh -n .local/share/zsh/site-functions/_trackt-health; head -1 .local/share/zsh/site-functions/*"), "#compdef trackt-health");
 }
 
 #[test]

@@ -3,6 +3,7 @@
 mod attention;
 mod check;
 mod commands;
+mod completion;
 mod config;
 mod crashes;
 mod digests;
