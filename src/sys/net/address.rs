@@ -162,7 +162,7 @@ fn ask_resolver(host: &Address, deadline: Instant) -> Result<Vec<SocketAddr>, Fa
     }
 }
 
-/// A toast cuts a long reason in the middle, which is where the resolver's words have the cause.
+/// The resolver's words have the cause at their end, which a toast may cut off.
 fn in_few_words(error: &io::Error) -> String {
     match error.to_string().trim_start_matches("failed to lookup address information: ") {
         "Name or service not known" | "Name does not resolve" => "no such host",
