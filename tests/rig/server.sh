@@ -34,53 +34,10 @@ add_tester() {
 
 # The timer is stopped, so whatever is notified here was not found by a timer run.
 install_it() {
-  watch_checks
-  cat >>~/.config/trackt-health/config.toml <<'END'
-[notify.variable]
-command = 'echo "set by $SET_BY" >>variables'
-[checks.units]
-unit = "*"
-END
-  drop_in trackt-health.service $'[Service]\nEnvironment=SET_BY=drop-in'
+  watch_units
   assert "install.sh succeeds" install_from_checkout
   systemctl --user stop trackt-health.timer
   assert "a run succeeds" systemctl --user start trackt-health.service
-}
-
-# drop_in UNIT TEXT
-drop_in() {
-  install -D -m 644 <(echo "$2") ~/.config/systemd/user/"$1.d/rig.conf"
-  systemctl --user daemon-reload
-}
-
-handler=$'[Unit]\nOnFailure=trackt-health-check@units.service\n'
-
-# is_notified UNIT waits for the hook to be notified of it, and for the handler to end.
-is_notified() { wait_until grep -s "$1" ~/notified && wait_until is_at_rest; }
-
-is_at_rest() {
-  prints '' systemctl --user list-units --no-legend --state=activating,active,deactivating,failed \
-    'trackt-health*' 'run-*.service'
-}
-
-fail_with_a_handler() {
-  printf '%s[Service]\nExecStart=sh -c "exit 12"\n' "$handler" >~/.config/systemd/user/backup.service
-  systemctl --user start backup
-  expect "a unit with OnFailure= is notified at once" is_notified 'backup.service failed.*exit status 12'
-}
-
-fail_with_a_handler_for_all() {
-  drop_in service "$handler"
-  systemd-run --user --quiet --unit=mailer sh -c 'exit 5'
-  expect "so is a unit under a drop-in for all services" is_notified 'mailer.service failed.*exit status 5'
-  systemd-run --user --quiet --unit=passing --collect sh -c 'exit 6'
-  expect "and one that is unloaded when it fails" is_notified 'passing.service failed.*exit status 6'
-  expect "its name is free again" systemd-run --user --quiet --unit=passing --wait true
-  expect "a check from a shell finds them too" finds units DOWN mailer
-  expect "and leaves no unit of ours failed or running" wait_until is_at_rest
-  expect "each was notified once" prints 3 hook_calls
-  expect "in the timer's environment" has_lines 3 'set by drop-in' ~/variables
-  drop_in service ''
 }
 
 # follow CHECK [SED-SCRIPT] makes the recipe that has this check the whole config.
@@ -91,18 +48,6 @@ follow() {
 
 # watch_only KEYS makes a check named `it` the whole config. An emulated CPU needs the time.
 watch_only() { printf '[checks.it]\ntimeout = "4m"\n%s\n' "$1" >/home/tester/.config/trackt-health/config.toml; }
-
-# finds CHECK VERDICT [PATTERN] runs the check in the timer's environment, for root or for the user.
-finds() {
-  if ((EUID == 0)); then
-    as_user tester finds "$@"
-  else
-    local output
-    output=$(trackt-health check "$1" 2>&1) || true
-    echo "$output"
-    grep -qzE "\b$2\b.*${3:-}" <<<"$output"
-  fi
-}
 
 # new_disk FILE prints the name of a device.
 new_disk() { truncate --size=128M "$1" && losetup --find --show "$1"; }

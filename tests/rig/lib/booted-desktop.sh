@@ -23,15 +23,6 @@ booted_desktop_rig() {
   in_session booted_desktop_story
 }
 
-as_tester() {
-  in_root setpriv --reuid=tester --regid=tester --init-groups env XDG_RUNTIME_DIR=/run/user/1000 "$@"
-}
-
-# in_session FUNCTION calls it with the environment that the desktop gives its programs.
-in_session() {
-  as_tester systemd-run --user --quiet --pipe --collect /opt/checkout/tests/rig/lib/call "$RIG" "$@"
-}
-
 booted_desktop_story() {
   systemctl --version | head -n 1
   assert "logind has a Wayland session" prints wayland loginctl show-session auto --value --property=Type

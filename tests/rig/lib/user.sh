@@ -63,3 +63,15 @@ enter_scratch_home() {
   export XDG_RUNTIME_DIR=~/run DBUS_{SESSION,SYSTEM}_BUS_ADDRESS="unix:path=$HOME/no-bus"
   cd ~ || exit
 }
+
+# finds CHECK VERDICT [PATTERN] runs the check in the timer's environment, for root or for the user.
+finds() {
+  if ((EUID == 0)); then
+    as_user tester finds "$@"
+  else
+    local output
+    output=$(trackt-health check "$1" 2>&1) || true
+    echo "$output"
+    grep -qzE "\b$2\b.*${3:-}" <<<"$output"
+  fi
+}
