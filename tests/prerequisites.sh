@@ -84,14 +84,50 @@ need_cargo_deb() {
   cargo install --locked --debug --version '^3' --root "$tools" cargo-deb
 }
 
-arm64=aarch64-unknown-linux-gnu
-
-# The standard library must be of the compiler's own build. So where rustup cannot add it, both
-# come from conda-forge.
-need_rust_for_arm64() {
-  need_packages gcc-aarch64-linux-gnu libc6-dev-arm64-cross qemu-user
-  need_rust
-  export CARGO_TARGET_AARCH64_UNKNOWN_LINUX_GNU_LINKER=aarch64-linux-gnu-gcc
-  [[ -d $(rustc --print target-libdir --target $arm64) ]] || rustup target add $arm64 ||
-    need_conda_forge rust-for-arm64 rust=1.94.0 rust-std-$arm64=1.94.0
+# Zig links against a glibc of any version. Debian 12 lacks it, so both programs are their makers' own
+# packages from PyPI.
+need_zigbuild() {
+  local prefix=$tools/zigbuild packages=(ziglang==0.15.2 cargo-zigbuild==0.23.4)
+  if [[ $(cat "$prefix.packages" 2>/dev/null) != "${packages[*]}" ]]; then
+    need_packages python3-venv
+    echo "Installing ${packages[*]} from PyPI into $prefix."
+    python3 -m venv --clear "$prefix"
+    "$prefix/bin/python3" -m pip install --quiet --disable-pip-version-check --only-binary :all: "${packages[@]}"
+    echo "${packages[*]}" >"$prefix.packages"
+  fi
+  PATH=$prefix/bin:$PATH
 }
+
+# need_rust_for TARGET ARCHITECTURE takes Rust's name for a platform, and Debian's. A standard library
+# must be of the compiler's own build. So where rustup cannot add one, both come from Debian.
+need_rust_for() {
+  local prefix=$tools/debian-rust/$2
+  need_rust
+  [[ -d $(rustc --print target-libdir --target "$1") ]] && return
+  if [[ ! -x $prefix/rustc ]]; then
+    rustup target add "$1" && return
+    echo "Unpacking Debian's Rust for $2 into $prefix."
+    unpack_debian_rust "$2" "$prefix"
+  fi
+  export RUSTC=$prefix/rustc
+}
+
+# unpack_debian_rust ARCHITECTURE FOLDER. Installing it would replace a Rust from Debian that the
+# machine has, so apt gets lists of its own, and only downloads.
+unpack_debian_rust() (
+  rm -rf "$2"
+  mkdir -p "$2"/apt/{lists,archives}/partial
+  cd "$2/apt/archives" || exit
+  apt=(apt-get -qq -o "Dir::State::Lists=$2/apt/lists" -o "Dir::Cache=$2/apt" -o "APT::Architectures::=$1"
+    -o "APT::Architectures::=$(dpkg --print-architecture)" -o "APT::Sandbox::User=$(id -un)" -o Debug::NoLocking=true)
+  "${apt[@]}" update
+  "${apt[@]}" install --download-only --no-install-recommends rustc-web
+  "${apt[@]}" download rustc-web libstd-rust-web-dev{,":$1"}
+  for package in ./*.deb; do dpkg-deb --extract "$package" "$2"; done
+  rm -r "$2/apt"
+  install /dev/stdin "$2/rustc" <<'END'
+#!/bin/sh
+usr=$(dirname "$0")/usr
+LD_LIBRARY_PATH=$usr/lib:$usr/lib/$(uname -m)-linux-gnu exec "$usr/bin/rustc" --sysroot "$usr" "$@"
+END
+)

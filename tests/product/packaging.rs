@@ -18,12 +18,7 @@ fn build(script: &str) -> impl FnOnce(&Path) {
             git init -q && git add -A && git -c user.name=test -c user.email=test@example.org -c commit.gpgsign=false commit -qm copy";
         let mut shell = Command::new("sh");
         shell
-            .args([
-                "-ec",
-                &format!(
-                    "umask 022; PATH=$PATH:$REPOSITORY/target/tools/bin\n{checkout}\n{script}"
-                ),
-            ])
+            .args(["-ec", &format!("umask 022\n{checkout}\n{script}")])
             .current_dir(&copy);
         Finished::of(
             shell
@@ -95,8 +90,10 @@ fn the_debian_package() {
             mount -t overlay overlay -o lowerdir=/$top,upperdir=layers/$top/upper,workdir=layers/$top/work /$top
         done
         dpkg --no-triggers --path-include='*' --install ./*.deb";
+    let script = "mkdir -p target \"$REPOSITORY/target/tools\"; ln -s \"$REPOSITORY/target/tools\" target
+        .ci/build-deb --fast --output \"$OUT/trackt-health.deb\"";
     under_user_manager_after(
-        build(".ci/build-deb --fast --output \"$OUT/trackt-health.deb\""),
+        build(script),
         as_root,
         |host| {
             let desktop = Desktop::on_running_bus(&host);

@@ -1,0 +1,86 @@
+# shellcheck shell=bash
+# The x86_64 tarball on a booted Debian 11, with glibc 2.31 and systemd 247.
+
+rig() {
+  need_packages procps
+  debian=bullseye debian_root "$RIG" systemd-sysv libpam-systemd policykit-1 dbus dbus-user-session \
+    libnss-myhostname procps dunst xvfb fonts-dejavu-core libglib2.0-bin
+  unpack_release x86_64 amd64
+  local folder
+  folder=/opt/results/$(basename "${unpacked:?}")
+  boot_root
+  assert "systemd is 247" grep '^systemd 247' <(in_root systemctl --version)
+  in_root useradd --create-home --uid 1000 --groups systemd-journal tester
+  in_root systemd-run --quiet --pipe --uid=tester --property=PAMName=login --working-directory=/home/tester \
+    /opt/checkout/tests/rig/lib/call "$RIG" install_from "$folder"
+  in_session outage
+  in_session name_from_nss
+  in_root systemd-run --quiet --unit=database sh -c 'exit 5'
+  in_session units_and_journal
+  in_session handlers
+}
+
+# install_from FOLDER runs in a login, which ends with it.
+install_from() {
+  cd "$1" || exit
+  assert "the tarball's binary installs itself" ./trackt-health install
+  expect "with its man page" test -s ~/.local/share/man/man1/trackt-health.1
+  assert "it turns lingering on" lingers "$USER"
+  expect "doctor finds no fault" trackt-health doctor
+  expect "systemd knows every line of the units" prints '' \
+    bash -c 'systemd-analyze --user verify ~/.config/systemd/user/trackt-health*.{service,timer} 2>&1'
+}
+
+start_dunst() {
+  systemd-run --user --quiet --unit=screen Xvfb :7 -nolisten tcp -noreset
+  eventually "there is a screen" test -S /tmp/.X11-unix/X7
+  systemctl --user set-environment DISPLAY=:7
+  systemd-run --user --quiet --unit=toasts --property="StandardOutput=file:$HOME/toasts" dunst -print
+  assert "dunst is there" gdbus wait --session --timeout 60 org.freedesktop.Notifications
+}
+
+# Only the timer runs the product.
+outage() {
+  start_dunst
+  watch_checks trackt
+  leave_a_note
+  shorten_timer
+  systemctl --user daemon-reload
+  systemctl --user restart trackt-health.timer
+  assert "the timer runs" timer_runs 2
+  outage_under_dunst timer_runs
+}
+
+name_from_nss() {
+  systemd-run --user --quiet --unit=nas --socket-property=ListenStream=8000 sleep infinity
+  assert "only a module of NSS knows nas.localhost" not getent --service='files dns' hosts nas.localhost
+  trackt-health add nas --tcp nas.localhost:8000
+  expect "the binary finds it" finds nas OK
+}
+
+units_and_journal() {
+  trackt-health add system-units --unit '*' --system
+  expect "a failed unit of the system is found" finds system-units DOWN 'database.service failed.*exit status 5'
+  trackt-health add user-units --unit '*'
+  systemd-run --user --quiet --unit=importer sh -c 'echo "no such table"; sleep 1; exit 7'
+  eventually "so is one of the user's, with its last words" \
+    logged 1 'DOWN +user-units: importer.service failed.*exit status 7.*no such table'
+  systemctl --user reset-failed
+
+  systemd-run --user --quiet --unit=talker sh -c 'touch words; exec tail -f words'
+  trackt-health add talk --journal talker --match ERROR
+  echo "ERROR in the journal" >>~/words
+  eventually "a line of the journal is found" logged 1 'DOWN +talk: .*ERROR in the journal'
+  expect "doctor still finds no fault" trackt-health doctor
+}
+
+handlers() {
+  systemctl --user stop trackt-health.timer
+  wait_until is_at_rest
+  watch_units
+  assert "a run succeeds" systemctl --user start trackt-health.service
+  : >~/notified
+  : >~/variables
+  fail_with_a_handler
+  fail_with_a_handler_for_all
+}
