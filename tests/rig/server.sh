@@ -23,6 +23,7 @@ rig() {
   in_guest as_user tester break_containers
   in_guest start_docker
   in_guest over_ssh tester break_a_compose_project
+  in_guest stop_docker
 }
 
 add_tester() {
@@ -220,7 +221,10 @@ break_a_compose_project() {
   expect "a project that was stopped is no fault" wait_until runs_and_finds it OK '0 of 6'
   docker-compose start web
   expect "a service that runs again is seen" runs_and_finds it OK '1 of 6'
-  sudo systemctl stop docker.service
-  expect "a Docker that has stopped under it is UNPARSEABLE" runs_and_finds it UNPARSEABLE 'it has stopped'
+}
+
+stop_docker() {
+  systemctl stop docker.service
+  expect "a Docker that has stopped under it is UNPARSEABLE" as_user tester runs_and_finds it UNPARSEABLE 'it has stopped'
   expect "and stays stopped" prints inactive systemctl show -P ActiveState docker
 }
