@@ -45,7 +45,13 @@ pub fn ack(
     for id in &acked {
         let Some(record) = state.checks.get_mut(&id.check) else { continue };
         let Some(alert) = record.alert_mut(id.part.as_deref()) else { continue };
-        alert.acknowledge(note, until.map(|until| Term { from: now, until }));
+        let term = match until {
+            Some(until) => Some(Term { from: now, until }),
+            // A bare `ack` answers some new trouble, and must not make an earlier timed ack endless.
+            None if selection.names().is_empty() => alert.ack().and_then(|earlier| earlier.term),
+            None => None,
+        };
+        alert.acknowledge(note, term);
         // The person who acks needs no toast. A hook may reach someone else, so it is still notified.
         state.ledgers.entry(ChannelId::Toast).or_default().mark_sent(id, alert, now);
     }

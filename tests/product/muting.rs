@@ -220,6 +220,16 @@ fn a_job_that_fails_again_while_it_is_overdue_is_sent_once_more() {
 }
 
 #[test]
+fn only_an_ack_that_names_it_takes_the_time_off_a_timed_ack() {
+    let host = Host::with("", "");
+    host.at("2026-08-11 12:00:00").sees(&[DOWN]).call(&["ack", "a", "--for", "1d"]).exits(0);
+    host.call(&["ack"]).exits(0);
+    assert_has(host.call(&["status"]).stdout, "[acknowledged until 2026-08-12 12:00]");
+    host.call(&["ack", "a"]).exits(0);
+    assert_has(host.call(&["status"]).stdout, "[acknowledged until it recovers");
+}
+
+#[test]
 fn a_timed_ack_says_when_the_item_returns_and_then_brings_it_back() {
     let host = Host::with("", RECORDING_HOOK);
     host.at("2026-08-11 12:00:00").write(SLOT, INFO).sees(&[DOWN; 3]);
