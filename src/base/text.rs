@@ -96,6 +96,23 @@ pub fn beginning(text: &str, limit: usize) -> String {
     format!("{}…", fitting[..end].trim_end_matches([',', ';', ':']))
 }
 
+/// The first line of a Python traceback.
+pub const TRACEBACK: &str = "Traceback (most recent call last):";
+
+/// The lines of a program's output that may say why it failed. Python puts its frames before the
+/// error, where they would push that out of a short message.
+pub fn telling_lines(output: &str) -> Vec<&str> {
+    let mut lines = Vec::new();
+    let mut is_in_frame = false;
+    for line in output.lines() {
+        is_in_frame = line.starts_with("  File \"") || is_in_frame && line.starts_with("    ");
+        if !is_in_frame && line != TRACEBACK && line.contains(char::is_alphanumeric) {
+            lines.push(line);
+        }
+    }
+    lines
+}
+
 /// A run of backticks longer than any in `content`, so that `content` cannot close it.
 pub fn fence_for(content: &[u8], at_least: usize) -> String {
     let longest = content.split(|&byte| byte != b'`').map(<[u8]>::len).max().unwrap_or(0);
@@ -178,6 +195,14 @@ mod tests {
         let line = one_line(&format!("{error} (a:1); {error}"));
         assert_eq!(line, "Connection refused (a:1); Connection refused");
         assert_eq!(one_line("a (os error in b) (os error 2"), "a (os error in b) (os error 2");
+    }
+
+    #[test]
+    fn of_a_traceback_only_the_error_is_telling() {
+        let frame = "  File \"sync\", line 3, in load\n    open(path)\n    ^^^^^^^^^^\n";
+        let output =
+            format!("began\n\n{TRACEBACK}\n{frame}{frame}OSError: full\n    at /srv\n---\n");
+        assert_eq!(telling_lines(&output), ["began", "OSError: full", "    at /srv"]);
     }
 
     #[test]

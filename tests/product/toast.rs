@@ -212,6 +212,31 @@ and 2 more: a/p5 is DOWN, a/p6 is DOWN";
 }
 
 #[test]
+fn a_crowded_toast_drops_a_time_before_it_cuts_a_cause() {
+    let host = Host::with("", "each = true");
+    let desktop = Desktop::start(&host);
+    let cause = "FATAL: could not write to file \"pg_wal/xlogtemp.3121\": No space left on device";
+    let (long, short) = (&[cause][..], &["gone"][..]);
+    let parts = [("p1", long), ("p2", short), ("p3", short), ("p4", short), ("p5", short)];
+    host.at("2026-08-11 12:00:00").sees(&[&failed_parts(&parts[..4])]);
+    host.at("2026-08-11 12:05:00").sees(&[&failed_parts(&parts)]);
+    assert_has(desktop.last().body, &format!("\na/p1 is still DOWN: {cause}\n"));
+    assert_has(desktop.last().body, "\na/p2 is still DOWN: gone (since 2026-08-11 12:00)\n");
+}
+
+#[test]
+fn a_crash_of_python_is_told_by_its_error() {
+    let host = Host::new();
+    let desktop = Desktop::start(&host);
+    host.write("crash.py", "def load():\n    return open('absent')\nload()\n");
+    host.configure("checks.a.command = 'python3 crash.py'").run(1);
+    let error = "FileNotFoundError: [Errno 2] No such file or directory: 'absent'\n";
+    assert_has(desktop.last().body, &format!("(exit 1); {error}"));
+    host.call(&["job", "sync", "--", "python3", "crash.py"]).exits(1);
+    assert_has(desktop.last().body, &format!("exit 1; {error}"));
+}
+
+#[test]
 fn a_reason_that_parts_share_is_said_once() {
     let host = Host::watching(&["a"]);
     let desktop = Desktop::start(&host);

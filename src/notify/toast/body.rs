@@ -3,6 +3,7 @@
 use std::collections::{BTreeMap, BTreeSet};
 
 use crate::alert::notification::{Kind, NotificationItem};
+use crate::base::moment::Moment;
 use crate::base::text;
 use crate::base::verdict::Part;
 use crate::notify::message::{self, Message};
@@ -13,7 +14,7 @@ const MOST_LINES: usize = 6;
 const ROOM: usize = 600;
 const LONGEST_LINE: usize = 300;
 /// However long an alert's name, it gets this much room for its cause.
-const SHORTEST_CAUSE: usize = 60;
+const SHORTEST_CAUSE: usize = 85;
 /// Of a note, and of the line that counts the other alerts.
 const LONGEST_ASIDE: usize = 120;
 
@@ -44,10 +45,8 @@ pub(super) fn lines(message: &Message) -> Vec<String> {
         {
             reasons = reasons.iter().map(|reason| Part::without_name(part, reason)).collect();
         }
-        let frame = lead.chars().count() + message::detail(alert, "", message.at).chars().count();
-        let cause =
-            text::beginning(&reasons.join("; "), SHORTEST_CAUSE.max(length.saturating_sub(frame)));
-        lines.push(lead + &message::detail(alert, &cause, message.at));
+        let room = SHORTEST_CAUSE.max(length.saturating_sub(lead.chars().count()));
+        lines.push(lead + &cause(alert, reasons.join("; "), room, message.at));
         if let Some(note) = &alert.note
             && spare > 0
         {
@@ -68,6 +67,13 @@ pub(super) fn lines(message: &Message) -> Vec<String> {
         lines.push(format!("trackt-health show {}", worst.check));
     }
     lines
+}
+
+/// At most `room` characters. Of trouble, the reasons matter more than the time that follows them.
+fn cause(alert: &NotificationItem, reasons: String, room: usize, now: Moment) -> String {
+    let with_time = message::detail(alert, &reasons, now);
+    let drops_time = alert.severity().is_bad() && with_time.chars().count() > room;
+    text::beginning(if drops_time { &reasons } else { &with_time }, room)
 }
 
 /// Orders the alerts so that the many parts of one check do not crowd out another check. Failures

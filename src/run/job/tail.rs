@@ -6,7 +6,7 @@
 //! The lines that explain why a job failed are often not its last ones, since backup tools go on
 //! after an error and end with a summary.
 
-use crate::base::text;
+use crate::base::text::{self, TRACEBACK};
 use crate::base::transcript::{BothStreams, LONGEST_QUOTED_STDOUT, StreamEnd, Transcript};
 
 const LONGEST_LINE: usize = 300;
@@ -101,7 +101,6 @@ const LAST_LINES_OF_DATA: usize = 50;
 /// If more lines than this have a name and a colon but say nothing of a failure, they are the fields
 /// of a dump in YAML or LDIF.
 const MOST_REMARKS: usize = 5;
-const TRACEBACK: &str = "Traceback (most recent call last):";
 
 /// The system's own words for an error. Such a line usually names the file or the host.
 const SYSTEM_ERRORS: [&str; 14] = [
@@ -134,8 +133,7 @@ enum Evidence {
 /// The last three lines, unless an earlier one explains more. Then it is the two that explain most,
 /// and the last one, which may be the cause in words that we do not know.
 pub fn lines_with_cause(output: &str) -> Vec<&str> {
-    let has_words = |line: &&str| line.contains(char::is_alphanumeric);
-    let lines: Vec<&str> = output.lines().filter(has_words).collect();
+    let lines = text::telling_lines(output);
     let first_of_last = lines.len().saturating_sub(MOST_LINES);
     let mut ranked: Vec<(Evidence, usize)> =
         lines.iter().map(|line| evidence(line)).zip(0..).collect();

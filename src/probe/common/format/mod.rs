@@ -204,8 +204,7 @@ impl Output {
 /// The last few lines of a stream, as one.
 fn end_of(stream: &Captured) -> String {
     let end = stream.end.last(QUOTED_END);
-    let lines: Vec<String> =
-        end.text.lines().map(text::one_line).filter(|line| !line.is_empty()).collect();
+    let lines = Vec::from_iter(text::telling_lines(&end.text).into_iter().map(text::one_line));
     let first = lines.len().saturating_sub(LAST_LINES);
     let starts_mid_line = first == 0 && end.is_cut;
     format!("{}{}", if starts_mid_line { "…" } else { "" }, lines[first..].join(" "))
