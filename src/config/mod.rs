@@ -95,6 +95,18 @@ impl Config {
         self.rules().all_names()
     }
 
+    /// Says of each pattern in a channel's `checks` that matches nothing that it does not.
+    pub fn idle_filters(&self, channel: &Channel) -> Vec<String> {
+        let names = self.all_names();
+        let mut complaints = Vec::new();
+        for pattern in channel.routing.checks.iter().flatten() {
+            if !names.iter().any(|name| pattern.matches(name)) {
+                complaints.push(format!("`checks` has \"{pattern}\", which matches no check"));
+            }
+        }
+        complaints
+    }
+
     /// The `[notify.NAME]` tables.
     pub fn hooks(&self) -> impl Iterator<Item = &Channel> {
         self.channels.iter().filter(|channel| channel.id != ChannelId::Toast)

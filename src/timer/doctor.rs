@@ -131,7 +131,10 @@ impl Findings {
                 "correct the file; until then, runs use the last config that loaded",
             ),
             None if loaded.files.is_empty() => {
-                self.fine("config", "there is none, so only trackt is watched");
+                self.fine(
+                    "config",
+                    "there is none, so nothing is watched but trackt, if it is there",
+                );
             }
             None => {
                 for file in &loaded.files {
@@ -162,15 +165,9 @@ impl Findings {
     }
 
     fn routing(&mut self, config: &Config) {
-        let names = config.all_names();
         for hook in config.hooks() {
-            let patterns = hook.routing.checks.iter().flatten();
-            for pattern in patterns.filter(|pattern| !names.iter().any(|it| pattern.matches(it))) {
-                self.fault(
-                    &hook.id.to_string(),
-                    format!("`checks` has \"{pattern}\", which matches no check"),
-                    "correct the name, or take it out",
-                );
+            for complaint in config.idle_filters(hook) {
+                self.fault(&hook.id.to_string(), complaint, "correct the name, or take it out");
             }
         }
     }

@@ -31,6 +31,18 @@ fn a_push_is_added_tried_listed_and_removed() {
 }
 
 #[test]
+fn a_filter_that_matches_no_check_is_warned_of() {
+    let host = Host::with("", "");
+    let added = host.call(&["notify", "add", "pager", "--checks", "a,b", "--", "true"]).exits(0);
+    assert_eq!(
+        added.stderr,
+        "trackt-health: notify.pager: `checks` has \"b\", which matches no check\n"
+    );
+    assert_has(host.call(&["notify", "set", "pager", "--checks", "z*"]).exits(0).stderr, "\"z*\"");
+    assert_eq!(host.call(&["notify", "set", "pager", "--checks", "a"]).exits(0).stderr, "");
+}
+
+#[test]
 fn the_list_has_each_channels_filters() {
     let channels = "[notify.all]\ncommand = 'echo SECRET'\n\
                     [notify.oncall]\nurl = 'https://ntfy.sh/SECRET'\nchecks = ['a', 'b*']\n\

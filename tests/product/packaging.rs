@@ -17,9 +17,7 @@ fn build(script: &str) -> impl FnOnce(&Path) {
         let checkout = "tar -C \"$REPOSITORY\" --exclude ./target --exclude ./.git -c . | tar -x --no-same-owner --touch
             git init -q && git add -A && git -c user.name=test -c user.email=test@example.org -c commit.gpgsign=false commit -qm copy";
         let mut shell = Command::new("sh");
-        shell
-            .args(["-ec", &format!("umask 022\n{checkout}\n{script}")])
-            .current_dir(&copy);
+        shell.args(["-ec", &format!("umask 022\n{checkout}\n{script}")]).current_dir(&copy);
         Finished::of(
             shell
                 .env("REPOSITORY", in_repository(""))
@@ -90,37 +88,34 @@ fn the_debian_package() {
             mount -t overlay overlay -o lowerdir=/$top,upperdir=layers/$top/upper,workdir=layers/$top/work /$top
         done
         dpkg --no-triggers --path-include='*' --install ./*.deb";
-    let script = "mkdir -p target \"$REPOSITORY/target/tools\"; ln -s \"$REPOSITORY/target/tools\" target
+    let script =
+        "mkdir -p target \"$REPOSITORY/target/tools\"; ln -s \"$REPOSITORY/target/tools\" target
         .ci/build-deb --fast --output \"$OUT/trackt-health.deb\"";
-    under_user_manager_after(
-        build(script),
-        as_root,
-        |host| {
-            let desktop = Desktop::on_running_bus(&host);
-            shorten_interval(&host);
-            host.sh("systemctl --user enable --now trackt-health.timer");
-            wait_until("the first toast", || desktop.count() > 0);
-            assert_has(
-                &desktop.toasts()[0].body,
-                "Add a check, such as: trackt-health add disk --disk ~",
-            );
+    under_user_manager_after(build(script), as_root, |host| {
+        let desktop = Desktop::on_running_bus(&host);
+        shorten_interval(&host);
+        host.sh("systemctl --user enable --now trackt-health.timer");
+        wait_until("the first toast", || desktop.count() > 0);
+        assert_has(
+            &desktop.toasts()[0].body,
+            "Add a check, such as: trackt-health add disk --disk ~",
+        );
 
-            host.says("a", OK).sh("trackt-health add a -- cat ~/a.json");
-            wait_until("the missing trackt is forgotten", || {
-                host.log().concat().contains("REMOVED") && !host.has(&in_state("attention_owned"))
-            });
-            carry_an_outage(&host, &desktop);
-            let doctor = host.sh("trackt-health doctor || true");
-            assert_eq!(
-                (doctor.matches("is up to date").count(), doctor.matches("FAULT").count()),
-                (4, 1),
-                "all but lingering:\n{doctor}"
-            );
-            host.sh("trackt-health install; test ! -e .local/bin; test ! -e .config/systemd/user/trackt-health.service
+        host.says("a", OK).sh("trackt-health add a -- cat ~/a.json");
+        wait_until("the missing trackt is forgotten", || {
+            host.log().concat().contains("REMOVED") && !host.has(&in_state("attention_owned"))
+        });
+        carry_an_outage(&host, &desktop);
+        let doctor = host.sh("trackt-health doctor || true");
+        assert_eq!(
+            (doctor.matches("is up to date").count(), doctor.matches("FAULT").count()),
+            (4, 1),
+            "all but lingering:\n{doctor}"
+        );
+        host.sh("trackt-health install; test ! -e .local/bin; test ! -e .config/systemd/user/trackt-health.service
                 systemd-analyze --user verify /usr/lib/systemd/user/trackt-health*");
-            assert_has(host.sh("man trackt-health"), "trackt-health snooze");
-            host.sh("cd /usr/share; ls bash-completion/completions/trackt-health zsh/vendor-completions/_trackt-health \
+        assert_has(host.sh("man trackt-health"), "trackt-health snooze");
+        host.sh("cd /usr/share; ls bash-completion/completions/trackt-health zsh/vendor-completions/_trackt-health \
                  fish/vendor_completions.d/trackt-health.fish doc/trackt-health/docs/recipes.md");
-        },
-    );
+    });
 }

@@ -41,7 +41,7 @@ fn a_change_that_would_break_one_check_changes_none() {
     let host = Host::new();
     let config = "checks.a.disk = '/'\nchecks.b.memory = '1kb'\n";
     for (line, code, cause) in [
-        ("* --min-free 1%", 1, "--min-free"),
+        ("* --min-free 1%", 1, "b: nothing was changed: this check does not take --min-free"),
         ("a --unset disk", 1, "would have no key left"),
         ("a --unset disk --every 1h", 1, "needs one of"),
         ("a --every soon", 1, "--every must be a length of time"),

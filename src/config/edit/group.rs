@@ -97,7 +97,7 @@ impl Group {
         name: &str,
         assembly: Assembly<'_>,
         texts: &Texts,
-        refusal: &'static str,
+        refusal: &str,
     ) -> anyhow::Result<Config> {
         let path = format!("{}.{name}", self.key);
         let from_flags = Some(FromFlags { path: &path, noun: self.noun });

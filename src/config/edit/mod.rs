@@ -20,6 +20,7 @@ pub use self::set::{ChangedCheck, set_channels, set_checks};
 use super::setup::Setup;
 use super::texts::Texts;
 use super::{Check, Config};
+use crate::alert::ChannelId;
 use crate::base::redact;
 use crate::probe::{self, Draft, Online};
 use crate::sys::net;
@@ -104,9 +105,19 @@ pub fn add_channel(
     save::rewrite(setup, warn, |texts| {
         CHANNELS.ensure_new(texts, name)?;
         let placed = CHANNELS.put(texts, name, keys)?;
-        CHANNELS.validate_new(name, setup.assembly(&jobs), texts, NOT_ADDED)?;
+        let config = CHANNELS.validate_new(name, setup.assembly(&jobs), texts, NOT_ADDED)?;
+        warn_of_idle_filters(&config, name, warn);
         Ok(placed)
     })
+}
+
+/// It is no error, since the check may be added next.
+fn warn_of_idle_filters(config: &Config, name: &str, warn: Warn<'_>) {
+    let id = ChannelId::Hook(name.to_owned());
+    let Some(channel) = config.hooks().find(|channel| channel.id == id) else { return };
+    for complaint in config.idle_filters(channel) {
+        warn(format!("{id}: {complaint}"));
+    }
 }
 
 /// The jobs that are known only by their records, so that a copy of the config would lack them.

@@ -82,7 +82,8 @@ pub fn set_channels(
         let mut changed = Vec::new();
         for name in CHANNELS.select(&[typed.to_owned()], texts, &[])? {
             let placed = CHANNELS.change(texts, &name, change)?;
-            CHANNELS.validate_new(&name, setup.assembly(&jobs), texts, UNCHANGED)?;
+            let config = CHANNELS.validate_new(&name, setup.assembly(&jobs), texts, UNCHANGED)?;
+            super::warn_of_idle_filters(&config, &name, warn);
             changed.push((name, placed));
         }
         Ok(changed)
@@ -113,8 +114,8 @@ impl CheckEditor<'_> {
             CHECKS.put(texts, name, self.keys_of_job(name)?)?;
         }
         let placed = CHECKS.change(texts, name, change)?;
-        let config =
-            CHECKS.validate_new(name, self.setup.assembly(&self.jobs), texts, UNCHANGED)?;
+        let refusal = format!("{name}: {UNCHANGED}");
+        let config = CHECKS.validate_new(name, self.setup.assembly(&self.jobs), texts, &refusal)?;
         let check = config.check_on_or_off(name).context("the check cannot be read back")?.clone();
         let draft = Draft { keys: CHECKS.keys_of(texts, name), warnings: Vec::new() };
         Ok(ChangedCheck { check, draft, placed, was_undeclared })
