@@ -1,5 +1,6 @@
 //! `add` and `set`: each writes a check into the config, and tries it once.
 
+use std::collections::BTreeMap;
 use std::process::ExitCode;
 
 use super::arguments::{ChangeOfChecks, NewCheck};
@@ -60,7 +61,7 @@ pub fn add(setup: &Setup, timer: Option<&Timer>, new: &NewCheck) -> Exit {
     if let Some(remark) = online_gate.and_then(|gate| about_being_offline(gate, setup, timer)) {
         say(remark);
     }
-    try_out(setup, timer, &check, &draft, !placed.is_replacement);
+    try_out(setup, timer, &[(&check, &draft)], !placed.is_replacement);
     Ok(ExitCode::SUCCESS)
 }
 
@@ -75,11 +76,8 @@ pub fn set(setup: &Setup, timer: Option<&Timer>, call: &ChangeOfChecks) -> Exit 
     for remark in first.remarks {
         say(remark);
     }
-    for (index, ChangedCheck { check, draft, placed, was_undeclared }) in changed.iter().enumerate()
-    {
-        if index > 0 {
-            say("");
-        }
+    let mut written = Vec::new();
+    for ChangedCheck { check, draft, placed, was_undeclared } in &changed {
         let (name, file) = (&check.name, placed.file.display());
         if *was_undeclared {
             say(format!("Added the job {name} to {file}, with the flags that it remembers."));
@@ -89,8 +87,9 @@ pub fn set(setup: &Setup, timer: Option<&Timer>, call: &ChangeOfChecks) -> Exit 
         if let Some(remark) = placed.remark() {
             say(remark);
         }
-        try_out(setup, timer, check, draft, false);
+        written.push((check, draft));
     }
+    try_out(setup, timer, &written, false);
     Ok(ExitCode::SUCCESS)
 }
 
@@ -105,27 +104,41 @@ fn first_config(setup: &Setup, timer: Option<&Timer>, taken: Option<&str>) -> Fi
     }
 }
 
-/// Tries a check that has just been written, and says what may be next.
-fn try_out(setup: &Setup, timer: Option<&Timer>, check: &Check, draft: &Draft, is_new: bool) {
+/// Tries the checks that have just been written, side by side, and says what may be next.
+fn try_out(setup: &Setup, timer: Option<&Timer>, written: &[(&Check, &Draft)], is_new: bool) {
     say("");
-    for warning in &draft.warnings {
-        terminal::warn(warning);
+    let mut tried = Vec::new();
+    for &(check, draft) in written {
+        for warning in &draft.warnings {
+            terminal::warn(warning);
+        }
+        if !check.enabled || check.pause.contains(clock::now()) {
+            say(format!("{} was not tried, because it is paused or switched off.", check.name));
+        } else {
+            tried.push((check, draft));
+        }
     }
-    if !check.enabled || check.pause.contains(clock::now()) {
-        return say("It was not tried, because it is paused or switched off.");
+    if tried.is_empty() {
+        return;
     }
+    let readings = try_once(setup, timer, &Vec::from_iter(tried.iter().map(|&(check, _)| check)));
+    for (check, draft) in tried {
+        advise(setup, check, draft, readings.get(&check.name), is_new);
+    }
+}
+
+fn advise(setup: &Setup, check: &Check, draft: &Draft, reading: Option<&Reading>, is_new: bool) {
     let name = &check.name;
-    let is_job = declared_limits(&check.source).is_some();
-    let Some(reading) = try_once(setup, timer, check) else {
-        if is_job {
+    let Some(reading) = reading else {
+        if is_job(check) {
             say(format!(
-                "It is STALE until the job first runs. Start the job like this: trackt-health job \
-                 {name} -- COMMAND"
+                "{name} is STALE until the job first runs. Start the job like this: trackt-health \
+                 job {name} -- COMMAND"
             ));
         }
         return;
     };
-    if reading.verdict.is_bad() && is_new && !is_job {
+    if reading.verdict.is_bad() && is_new && !is_job(check) {
         say("\nNobody has been notified. The next run does that, if the check is still bad.");
     }
     if let Some(Hint { words, flags }) = check.source.probe.hint(draft, reading.verdict) {
@@ -134,6 +147,10 @@ fn try_out(setup: &Setup, timer: Option<&Timer>, check: &Check, draft: &Draft, i
             say(format!("  trackt-health{} set {name} {flags}", config_flag(setup)));
         }
     }
+}
+
+fn is_job(check: &Check) -> bool {
+    declared_limits(&check.source).is_some()
 }
 
 /// For a command that is to be pasted: the config, if this one was given it.
@@ -145,9 +162,10 @@ fn config_flag(setup: &Setup) -> String {
     }
 }
 
-/// Shows and records what the check says to the timer, or else to this shell.
-fn try_once(setup: &Setup, timer: Option<&Timer>, check: &Check) -> Option<Reading> {
-    let request = Request::Check(Selection::Trial(check.name.clone()));
+/// Shows and records what the checks say to the timer, or else to this shell.
+fn try_once(setup: &Setup, timer: Option<&Timer>, checks: &[&Check]) -> BTreeMap<String, Reading> {
+    let names = checks.iter().map(|check| check.name.clone()).collect();
+    let request = Request::Check(Selection::Trial(names));
     let Answered { reply, mut hindrance } = request::ask(setup, timer, Files::Callers, &request);
     if timer.is_none() {
         hindrance = Some("no user manager was found for this home folder".to_owned());
@@ -156,21 +174,26 @@ fn try_once(setup: &Setup, timer: Option<&Timer>, check: &Check) -> Option<Readi
     if let (Reply::Checked(Ok(checked)), None) = (&reply, &hindrance) {
         checked.warnings.iter().for_each(terminal::warn);
     }
-    let reading = reply.readings().remove(&check.name)?;
-    let verdict = terminal::verdict(reading.verdict);
-    terminal::table([[verdict, check.name.clone(), reading.reasons.to_string()]]);
+    let readings = reply.readings();
+    let mut rows = Vec::new();
+    let (mut needs_environment, mut has_failed_program) = (false, false);
+    for check in checks {
+        let Some(reading) = readings.get(&check.name) else { continue };
+        let verdict = terminal::verdict(reading.verdict);
+        rows.push([verdict, check.name.clone(), reading.reasons.to_string()]);
+        // A job's reading comes from its record.
+        needs_environment |= !is_job(check);
+        has_failed_program |= reading.verdict.is_bad() && check.source.probe.starts_a_program();
+    }
+    terminal::table(rows);
     match hindrance {
-        // A job's reading comes from its record, so the environment makes no difference.
-        _ if declared_limits(&check.source).is_some() => {}
-        Some(cause) => say(format!(
+        Some(cause) if needs_environment => say(format!(
             "\nThe check was tried in this shell, not in the timer's environment: {cause}."
         )),
-        None if reading.verdict.is_bad() && check.source.probe.starts_a_program() => {
-            say(AS_THE_TIMER);
-        }
-        None => {}
+        None if has_failed_program => say(AS_THE_TIMER),
+        _ => {}
     }
-    Some(reading)
+    readings
 }
 
 fn about_being_offline(gate: OnlineGate, setup: &Setup, timer: Option<&Timer>) -> Option<String> {

@@ -37,6 +37,18 @@ fn only_the_named_keys_change_however_the_table_is_written() {
 }
 
 #[test]
+fn several_checks_are_tried_side_by_side() {
+    let host = Host::new();
+    // Neither can end until the other has started.
+    host.sh("mkfifo meeting");
+    host.configure(
+        "checks.a = { command = 'echo >meeting', format = 'exit' }\n\
+         checks.b = { command = 'cat meeting', format = 'exit' }\n",
+    );
+    assert_has(set(&host, "a b --timeout 20s").exits(0).stdout, "\n\n  OK  a\n  OK  b\n");
+}
+
+#[test]
 fn a_change_that_would_break_one_check_changes_none() {
     let host = Host::new();
     let config = "checks.a.disk = '/'\nchecks.b.memory = '1kb'\n";

@@ -29,8 +29,8 @@ pub enum Selection {
     WithGates(Vec<String>),
     /// These checks, as if they had no gates.
     WithoutGates(Vec<String>),
-    /// The check that `add` has just written, as if it had no gates.
-    Trial(String),
+    /// The checks that `add` or `set` has just written, as if they had no gates.
+    Trial(Vec<String>),
     /// `job` or `report` brings this check's reading, so nothing runs. Its gates count by their
     /// stored verdicts, as they do when they are not due.
     Reported {
@@ -44,8 +44,8 @@ impl Selection {
     pub fn names(&self) -> &[String] {
         match self {
             Self::Due | Self::All => &[],
-            Self::WithGates(names) | Self::WithoutGates(names) => names,
-            Self::Trial(name) | Self::Reported { name, .. } => std::slice::from_ref(name),
+            Self::WithGates(names) | Self::WithoutGates(names) | Self::Trial(names) => names,
+            Self::Reported { name, .. } => std::slice::from_ref(name),
         }
     }
 
@@ -55,8 +55,7 @@ impl Selection {
             Self::Due | Self::All => Cow::Borrowed(&config.checks),
             Self::WithGates(names) => with_gates(names.iter().collect(), config),
             Self::Reported { name, .. } => with_gates(vec![name], config),
-            Self::WithoutGates(_) | Self::Trial(_) => {
-                let names = self.names();
+            Self::WithoutGates(names) | Self::Trial(names) => {
                 let named = config.checks.iter().filter(|check| names.contains(&check.name));
                 named.map(|check| Check { after: Vec::new(), ..check.clone() }).collect()
             }
