@@ -9,7 +9,18 @@ from contextlib import ExitStack
 from pathlib import Path
 
 from . import monit, table
-from .parts import alerts, containers, growth, home_server, jobs, log, processes, quiet
+from .parts import (
+    alerts,
+    commands,
+    containers,
+    growth,
+    home_server,
+    jobs,
+    log,
+    processes,
+    quiet,
+    systemd,
+)
 
 PARTS = {
     "quiet": ("A quiet tick", quiet.rows),
@@ -19,6 +30,8 @@ PARTS = {
     "alerts": ("Alerts", alerts.rows),
     "jobs": ("Jobs", jobs.rows),
     "log": ("A log", log.rows),
+    "systemd": ("Units and the journal", systemd.rows),
+    "commands": ("Commands, with 200 checks", commands.rows),
     "growth": ("Ten times the work", growth.rows),
 }
 

@@ -4,7 +4,7 @@ import json
 import os
 import shutil
 import subprocess
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from contextlib import ExitStack
 from pathlib import Path
 from tempfile import TemporaryDirectory
@@ -13,6 +13,7 @@ from .measure import Command
 
 BINARY = os.environ["BENCH_BINARY"]
 BASELINE = os.environ["BENCH_BASELINE"]
+IS_RELEASE = os.environ["BENCH_BUILD"] == "release"
 DISK = Path("target").absolute()
 TMPFS = Path("/dev/shm")
 
@@ -39,6 +40,23 @@ class Home:
         file.parent.mkdir(parents=True, exist_ok=True)
         file.write_text(text)
         return file
+
+    def snapshot(self) -> Callable[[], None]:
+        """Gives a function that puts the files back as they are now."""
+
+        def files() -> list[Path]:
+            return [file for file in self.path.rglob("*") if file.is_file()]
+
+        contents = {file: (file.read_bytes(), file.stat().st_mode) for file in files()}
+
+        def put_back() -> None:
+            for file in files():
+                file.unlink()
+            for file, (content, mode) in contents.items():
+                file.touch(mode)
+                file.write_bytes(content)
+
+        return put_back
 
     def command(self, program: str, *arguments: str, exit_code: int = 0) -> Command:
         path = shutil.which(program)

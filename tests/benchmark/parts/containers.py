@@ -1,13 +1,9 @@
 """A `container` check among a hundred containers of a real Podman."""
 
-import json
-import os
-import subprocess
-import sys
 from collections.abc import Iterator
 from contextlib import ExitStack
-from dataclasses import asdict
 
+from .. import inside
 from ..home import TMPFS, Home
 from ..measure import in_turns
 from ..table import Row
@@ -16,12 +12,7 @@ COUNT = 100
 
 
 def rows(_cleanup: ExitStack) -> Iterator[Row]:
-    """Podman takes root and namespaces, so this file is run again inside those."""
-    sudo = ["sudo", "--preserve-env=BENCH_BINARY,BENCH_BASELINE"] if os.geteuid() else []
-    python = ["env", "PYTHONPATH=tests", sys.executable, "-B", "-m", __name__]
-    printed = subprocess.check_output([*sudo, "tests/with-podman", *python])
-    for fields in json.loads(printed):
-        yield Row(**fields)
+    return inside.rows_of(__name__, "tests/with-podman")
 
 
 def measure(cleanup: ExitStack) -> Iterator[Row]:
@@ -40,5 +31,4 @@ def measure(cleanup: ExitStack) -> Iterator[Row]:
 
 
 if __name__ == "__main__":
-    with ExitStack() as stack:
-        print(json.dumps([asdict(row) for row in measure(stack)]))
+    inside.print_rows(measure)

@@ -76,21 +76,11 @@ def jobs(home: Home, count: int) -> Command:
 def outage(home: Home, checks: int) -> Command:
     hook = 'toast = false\nescalate_after = 1\nnotify.hook.command = "true"'
     tick = home.watch([home.cat_check()] * checks, above=hook)
-    calm = {file: file.read_bytes() for file in home.state.iterdir() if file.is_file()}
-    slot = home.path / "USER_ATTENTION.md"
-
-    def reset() -> None:
-        slot.unlink(missing_ok=True)
-        for file in [file for file in home.state.rglob("*") if file.is_file()]:
-            file.unlink()
-        for file, content in calm.items():
-            file.write_bytes(content)
-
     home.says("DOWN")
-    tick = replace(tick, prepare=reset)
+    tick = replace(tick, prepare=home.snapshot())
     tick.output()
     home.expect("DOWN", checks)
-    assert "REQUEST" in slot.read_text()
+    assert "REQUEST" in (home.path / "USER_ATTENTION.md").read_text()
     return tick
 
 

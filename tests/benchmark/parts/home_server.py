@@ -5,7 +5,7 @@ from contextlib import ExitStack
 
 from .. import web
 from ..crowd import Crowd
-from ..home import Home
+from ..home import IS_RELEASE, Home
 from ..measure import in_turns
 from ..monit import Daemon, Monit
 from ..table import Row
@@ -64,8 +64,9 @@ def rows(cleanup: ExitStack) -> Iterator[Row]:
     yield Row("CPU time of a tick", of_tick.cpu, "ms")
     yield Row("against `monit validate`", of_tick.cpu / of_monit.cpu, "times", 0.5)
     daemon = Daemon(monit)
-    of_tick, of_cycle = in_turns(15, tick.time, daemon.cycle)
-    yield Row("against one cycle of Monit's daemon", of_tick.cpu / of_cycle.cpu, "times", 0.5)
+    of_tick, of_cycle = in_turns(30, tick.time, daemon.cycle)
+    limit = 0.4 if IS_RELEASE else 0.5
+    yield Row("against one cycle of Monit's daemon", of_tick.cpu / of_cycle.cpu, "times", limit)
     yield Row("peak memory of a tick", memory, "MiB")
     yield Row("against `monit validate`", memory / monits_memory, "times")
     yield Row("against what Monit's daemon keeps", memory / daemon.memory(), "times")

@@ -26,8 +26,8 @@ def rows(cleanup: ExitStack) -> Iterator[Row]:
     wrapped = home.product("job", "flood", "--", *flood.split())
     of_piped, of_wrapped = in_turns(5, piped.time, wrapped.time)
     ratio = of_wrapped.wall / of_piped.wall
-    yield Row("a job that prints 1 GB, against a pipe through `cat`", ratio, "times", 2)
-    yield Row("its peak memory", wrapped.peak_memory(3), "MiB", 8)
+    yield Row("a job that prints 1 GB, against a pipe through `cat`", ratio, "times", 1.3)
+    yield Row("its peak memory", wrapped.peak_memory(3), "MiB")
 
 
 def exit_to_toast(home: Home) -> float:

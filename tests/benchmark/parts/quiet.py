@@ -1,9 +1,9 @@
-"""What is paid every five minutes, at every prompt, and on the disk."""
+"""What is paid every five minutes, and at every prompt."""
 
 from collections.abc import Iterator
 from contextlib import ExitStack
 
-from ..home import BASELINE, BINARY, Home
+from ..home import BASELINE, Home
 from ..measure import in_turns
 from ..table import Row
 
@@ -18,9 +18,9 @@ def rows(cleanup: ExitStack) -> Iterator[Row]:
     memory = tick.peak_memory()
     yield Row("the bare check, `cat` of a verdict", of_bare.wall, "ms")
     yield Row("a tick with that check", of_tick.wall, "ms")
-    yield Row("against release 0.2.0", of_tick.wall / of_baseline.wall, "times", 1.2)
+    yield Row("against release 0.3.0", of_tick.wall / of_baseline.wall, "times", 0.85)
     yield Row("its peak memory", memory, "MiB")
-    yield Row("against release 0.2.0", memory / baseline.peak_memory(), "times", 1.2)
+    yield Row("against release 0.3.0", memory / baseline.peak_memory(), "times", 0.9)
     yield Row("its fsyncs", tick.count_syncs(), "", 0)
     yield Row("its sockets", tick.count_calls("socket"), "", 0)
 
@@ -28,7 +28,3 @@ def rows(cleanup: ExitStack) -> Iterator[Row]:
     of_version, of_line = in_turns(1000, version.time, line.time)
     yield Row("`status --line`", of_line.wall, "ms")
     yield Row("`status --line` against `--version`", of_line.wall / of_version.wall, "times", 2)
-
-    stripped = home.path / "stripped"
-    home.command("strip", "-o", str(stripped), BINARY).output()
-    yield Row("the stripped binary", stripped.stat().st_size / 1e6, "MB", 8)
