@@ -19,10 +19,14 @@ rig() {
 
 # try_release QEMU -L FOLDER. The C library is Debian 11's, unless GLIBC_ROOT names another root.
 try_release() {
+  export processor
   enter_scratch_home
   install /dev/stdin ~/.local/bin/trackt-health <<END
 #!/bin/bash
-exec $1 -U LD_PRELOAD -L "\${GLIBC_ROOT:-$RIGS_CACHE/roots/old-glibc}$3" "${unpacked:?}/trackt-health" "\$@"
+binary=($1 -U LD_PRELOAD -L "\${GLIBC_ROOT:-$RIGS_CACHE/roots/old-glibc}$3" "${unpacked:?}/trackt-health")
+# These would execute the binary again, which this kernel cannot. So they get their arguments as they would then.
+case \$1 in add | check) exec "\${binary[@]}" -0 < <(printf %s "\$1" && printf '\\0%s' "\${@:2}") ;; esac
+exec "\${binary[@]}" "\$@"
 END
   unshare --net --pid --fork --kill-child --mount-proc "${checkout:?}/tests/rig/lib/call" "$RIG" start_desktop
 }
@@ -117,12 +121,16 @@ in_2040() {
     FAKETIME_DONT_FAKE_MONOTONIC=1 NO_FAKE_STAT=1 TZ=Europe/Berlin "$1"
 }
 
+# On 32 bits, the C library can no longer tell the local zone then, so times are printed in UTC.
 with_new_glibc() {
-  expect "in 2040, a fresh file is OK" finds fresh OK '10m'
-  expect "a stale one is not" finds stale DOWN '3d'
-  expect "the log has the date, in the local zone" logged 1 '^2040-07-01.14:0.*DOWN +stale'
+  local hour=14
+  if [[ $processor == armv7 ]]; then hour=12; fi
+  expect "in 2040, a fresh file is OK" finds fresh OK 'touched at 2040-07-01'
+  expect "a stale one is not" finds stale DOWN 'touched at 2040-06-28'
+  expect "the log has the date" logged 1 "^2040-07-01.$hour:0.*DOWN +stale"
 }
 
+# On 32 bits, it cannot read the clock then, and the command fails.
 with_old_glibc() {
   expect "with an old glibc too, the stale file is not OK" not trackt-health check stale
 }

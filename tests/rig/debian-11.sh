@@ -27,15 +27,21 @@ install_from() {
   expect "with its man page" test -s ~/.local/share/man/man1/trackt-health.1
   assert "it turns lingering on" lingers "$USER"
   expect "doctor finds no fault" trackt-health doctor
-  expect "systemd knows every line of the units" prints '' \
-    bash -c 'systemd-analyze --user verify ~/.config/systemd/user/trackt-health*.{service,timer} 2>&1'
+  assert "systemd accepts the units" verify_units
+  expect "and knows each of their lines" not grep trackt-health ~/verified
+}
+
+# In the real runtime folder, this release of systemd-analyze would take over the manager's socket.
+verify_units() {
+  XDG_RUNTIME_DIR=$(mktemp --directory) systemd-analyze --user --man=no verify \
+    ~/.config/systemd/user/trackt-health*.{service,timer} 2>&1 | tee ~/verified
 }
 
 start_dunst() {
   systemd-run --user --quiet --unit=screen Xvfb :7 -nolisten tcp -noreset
   eventually "there is a screen" test -S /tmp/.X11-unix/X7
   systemctl --user set-environment DISPLAY=:7
-  systemd-run --user --quiet --unit=toasts --property="StandardOutput=file:$HOME/toasts" dunst -print
+  systemd-run --user --quiet --unit=toasts --property="StandardOutput=file:$HOME/toasts" stdbuf -oL dunst -print
   assert "dunst is there" gdbus wait --session --timeout 60 org.freedesktop.Notifications
 }
 
@@ -63,8 +69,8 @@ units_and_journal() {
   expect "a failed unit of the system is found" finds system-units DOWN 'database.service failed.*exit status 5'
   trackt-health add user-units --unit '*'
   systemd-run --user --quiet --unit=importer sh -c 'echo "no such table"; sleep 1; exit 7'
-  eventually "so is one of the user's, with its last words" \
-    logged 1 'DOWN +user-units: importer.service failed.*exit status 7.*no such table'
+  eventually "so is one of the user's" logged 1 'DOWN +user-units: importer.service failed with exit status 7'
+  expect "show has its last words" grep 'no such table' <(trackt-health show user-units)
   systemctl --user reset-failed
 
   systemd-run --user --quiet --unit=talker sh -c 'touch words; exec tail -f words'

@@ -33,7 +33,7 @@ stop_root() {
 }
 
 # in_root COMMAND...
-in_root() { nsenter --target "$root_init" --all env -i PATH=/usr/sbin:/usr/bin LANG=C.UTF-8 "$@"; }
+in_root() { nsenter --target "$root_init" --all env -i PATH=/usr/sbin:/usr/bin:/sbin:/bin LANG=C.UTF-8 "$@"; }
 
 # as_tester COMMAND... is for the user of that name, whose uid is 1000.
 as_tester() {
@@ -42,7 +42,7 @@ as_tester() {
 
 # in_session FUNCTION calls it with the environment that the user's manager gives its programs.
 in_session() {
-  as_tester systemd-run --user --quiet --pipe --collect /opt/checkout/tests/rig/lib/call "$RIG" "$@"
+  as_tester systemd-run --user --quiet --pipe --collect --unit=rig /opt/checkout/tests/rig/lib/call "$RIG" "$@"
 }
 
 # become_init CONTROL_GROUP runs as the first process of the new namespaces.

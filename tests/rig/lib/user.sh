@@ -64,9 +64,9 @@ enter_scratch_home() {
   cd ~ || exit
 }
 
-# finds CHECK VERDICT [PATTERN] runs the check in the timer's environment, for root or for the user.
+# finds CHECK VERDICT [PATTERN] runs the check. A caller who has not installed the product has tester run it.
 finds() {
-  if ((EUID == 0)); then
+  if [[ ! -e ~/.local/bin/trackt-health ]]; then
     as_user tester finds "$@"
   else
     local output
