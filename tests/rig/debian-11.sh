@@ -13,11 +13,11 @@ rig() {
   in_root useradd --create-home --uid 1000 --groups systemd-journal tester
   in_root systemd-run --quiet --pipe --uid=tester --property=PAMName=login --working-directory=/home/tester \
     /opt/checkout/tests/rig/lib/call "$RIG" install_from "$folder"
+  in_session handlers
   in_session outage
   in_session name_from_nss
   in_root systemd-run --quiet --unit=database sh -c 'exit 5'
   in_session units_and_journal
-  in_session handlers
 }
 
 # install_from FOLDER runs in a login, which ends with it.
@@ -35,6 +35,15 @@ install_from() {
 verify_units() {
   XDG_RUNTIME_DIR=$(mktemp --directory) systemd-analyze --user --man=no verify \
     ~/.config/systemd/user/trackt-health*.{service,timer} 2>&1 | tee ~/verified
+}
+
+handlers() {
+  systemctl --user stop trackt-health.timer
+  watch_units
+  assert "a run succeeds" systemctl --user start trackt-health.service
+  fail_with_a_handler
+  fail_with_a_handler_for_all
+  systemctl --user reset-failed
 }
 
 start_dunst() {
@@ -78,15 +87,4 @@ units_and_journal() {
   echo "ERROR in the journal" >>~/words
   eventually "a line of the journal is found" logged 1 'DOWN +talk: .*ERROR in the journal'
   expect "doctor still finds no fault" trackt-health doctor
-}
-
-handlers() {
-  systemctl --user stop trackt-health.timer
-  wait_until is_at_rest
-  watch_units
-  assert "a run succeeds" systemctl --user start trackt-health.service
-  : >~/notified
-  : >~/variables
-  fail_with_a_handler
-  fail_with_a_handler_for_all
 }

@@ -16,6 +16,7 @@ rig() {
   in_guest as_user tester install_it
   in_guest as_user tester fail_with_a_handler
   in_guest as_user tester fail_with_a_handler_for_all
+  in_guest as_user tester fail_and_be_unloaded
   in_guest lose_an_md_disk
   in_guest lose_a_btrfs_disk
   in_guest ask_smart
@@ -39,6 +40,14 @@ install_it() {
   assert "install.sh succeeds" install_from_checkout
   systemctl --user stop trackt-health.timer
   assert "a run succeeds" systemctl --user start trackt-health.service
+}
+
+fail_and_be_unloaded() {
+  drop_in service "${handler:?}"
+  systemd-run --user --quiet --unit=passing --collect sh -c 'exit 6'
+  expect "a unit that is unloaded when it fails is notified" is_handled 'passing.service failed.*exit status 6'
+  expect "its name is free again" systemd-run --user --quiet --unit=passing --wait true
+  drop_in service ''
 }
 
 # follow CHECK [SED-SCRIPT] makes the recipe that has this check the whole config.

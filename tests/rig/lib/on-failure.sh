@@ -38,12 +38,9 @@ fail_with_a_handler_for_all() {
   drop_in service "$handler"
   systemd-run --user --quiet --unit=mailer sh -c 'exit 5'
   expect "so is a unit under a drop-in for all services" is_handled 'mailer.service failed.*exit status 5'
-  systemd-run --user --quiet --unit=passing --collect sh -c 'exit 6'
-  expect "and one that is unloaded when it fails" is_handled 'passing.service failed.*exit status 6'
-  expect "its name is free again" systemd-run --user --quiet --unit=passing --wait true
   expect "a check from a shell finds them too" finds units DOWN mailer
   expect "and leaves no unit of ours failed or running" wait_until is_at_rest
-  expect "each was notified once" prints 3 hook_calls
-  expect "in the timer's environment" has_lines 3 'set by drop-in' ~/variables
+  expect "each was notified once" prints 2 hook_calls
+  expect "in the timer's environment" has_lines 2 'set by drop-in' ~/variables
   drop_in service ''
 }
