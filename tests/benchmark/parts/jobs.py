@@ -24,7 +24,8 @@ def rows(cleanup: ExitStack) -> Iterator[Row]:
     flood = "head -c 1000000000 /dev/zero"
     piped = home.command("sh", "-c", f"{flood} | cat")
     wrapped = home.product("job", "flood", "--", *flood.split())
-    of_piped, of_wrapped = in_turns(5, piped.time, wrapped.time)
+    # The time of either varies threefold from one turn to the next, so this takes many.
+    of_piped, of_wrapped = in_turns(41, piped.time, wrapped.time)
     ratio = of_wrapped.wall / of_piped.wall
     yield Row("a job that prints 1 GB, against a pipe through `cat`", ratio, "times", 1.3)
     yield Row("its peak memory", wrapped.peak_memory(3), "MiB")
