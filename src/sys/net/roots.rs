@@ -7,7 +7,7 @@ use std::sync::LazyLock;
 
 use rustls::pki_types::CertificateDer;
 
-/// Some of [`ALL`], and on most machines all of them. It costs a third as much to load.
+/// Some of [`ALL`], and on most machines all of them. It is one file, where that is hundreds.
 pub static IN_BUNDLE: LazyLock<Vec<CertificateDer<'static>>> =
     LazyLock::new(|| rustls_native_certs::load_certs_from_paths(bundle().as_deref(), None).certs);
 
