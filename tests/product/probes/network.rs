@@ -176,7 +176,9 @@ fn the_folder_of_authorities_is_read_when_the_bundle_leaves_a_doubt() {
     assert_has(check_under(&stranger), "DOWN  a");
     assert_has(check_under(&ending), "the authority \"CN=ending\"");
     host.write("roots/renewed.pem", ending.renewed(-1..900).pem());
-    assert_has(check_under(&ending), "OK  a");
+    let renewed = check_under(&ending);
+    assert_has(&renewed, "OK  a");
+    assert_lacks(&renewed, "CN=ending");
     host.unset("SSL_CERT_FILE");
     assert_has(check_under(&bundled), "DOWN  a");
 }
