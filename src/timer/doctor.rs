@@ -156,7 +156,7 @@ impl Findings {
     fn jobs(&mut self, undeclared: &[String]) {
         if !undeclared.is_empty() {
             let observation = format!(
-                "some are in no config file, so a new machine would not miss them. To write them \
+                "some are in no config file, so a copy of the config would lack them. To write them \
                  into it: trackt-health set {}",
                 undeclared.join(" ")
             );
