@@ -24,6 +24,7 @@ fn build(script: &str) -> impl FnOnce(&Path) {
                 .env("CARGO_TARGET_DIR", concat!(env!("CARGO_TARGET_TMPDIR"), "/packaging"))
                 // The optimiser is not on trial here, and would take minutes for each.
                 .env("CARGO_PROFILE_RELEASE_OPT_LEVEL", "0")
+                .env("CARGO_PROFILE_DIST_OPT_LEVEL", "0")
                 .env("CARGO_PROFILE_DIST_LTO", "off")
                 .env("OUT", shared),
         )
@@ -96,10 +97,7 @@ fn the_debian_package() {
         shorten_interval(&host);
         host.sh("systemctl --user enable --now trackt-health.timer");
         wait_until("the first toast", || desktop.count() > 0);
-        assert_has(
-            &desktop.toasts()[0].body,
-            "Add a check, such as: trackt-health add disk --disk ~",
-        );
+        assert_has(&desktop.toasts()[0].body, "`trackt-health install` writes one");
 
         host.says("a", OK).sh("trackt-health add a -- cat ~/a.json");
         wait_until("the missing trackt is forgotten", || {
