@@ -322,3 +322,11 @@ fn the_trial_of_a_replaced_check_says_what_the_next_run_will() {
     assert_has(host.sh(add), "changed from kB to MB");
     host.finds("q", "UNPARSEABLE", "changed from kB to MB");
 }
+
+#[test]
+fn lines_of_only_colour_codes_do_not_push_out_a_commands_error() {
+    let host = Host::new();
+    host.write("errors", format!("disk full\n{}", "\x1b[0m\n".repeat(3)));
+    host.configure("checks.a = { command = 'cat errors >&2; false', format = 'exit' }");
+    assert_eq!(host.run(1).reading("a"), "DOWN: disk full");
+}

@@ -204,7 +204,9 @@ impl Output {
 /// The last few lines of a stream, as one.
 fn end_of(stream: &Captured) -> String {
     let end = stream.end.last(QUOTED_END);
-    let lines = Vec::from_iter(text::telling_lines(&end.text).into_iter().map(text::one_line));
+    let mut lines = Vec::from_iter(text::telling_lines(&end.text).into_iter().map(text::one_line));
+    // A line may have held only colour codes.
+    lines.retain(|line| !line.is_empty());
     let first = lines.len().saturating_sub(LAST_LINES);
     let starts_mid_line = first == 0 && end.is_cut;
     format!("{}{}", if starts_mid_line { "…" } else { "" }, lines[first..].join(" "))
