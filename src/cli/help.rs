@@ -113,7 +113,8 @@ fn with_kinds(add: Command) -> Command {
     let mut long = format!("{}\n", add.get_after_help().unwrap_or_default());
     let mut described = DescribedKeys::default();
     for kind in KINDS {
-        let (mut own, mut shared) = (Vec::new(), Vec::new());
+        let mut own = Vec::new();
+        let mut shared = Vec::new();
         for key in kind.keys() {
             if described.insert(key) {
                 own.push(key_flags::flag(key));

@@ -49,11 +49,10 @@ fn print(history: &History, length: Duration) {
 
 /// A strip cannot wrap, so a narrow terminal gets fewer marks.
 fn cells_per_mark(checks: &[CheckHistory]) -> u32 {
-    /// Each divides `STRIP_CELLS`.
-    const CHOICES: [u32; 4] = [1, 2, 3, 4];
+    /// It divides `STRIP_CELLS`, as does each smaller number.
+    const MOST: u32 = 4;
     let Some(width) = terminal::width() else { return 1 };
-    let fits = |&cells: &u32| layout::width_of(&timelines(checks, cells)) <= width;
-    CHOICES.into_iter().find(fits).unwrap_or(CHOICES[CHOICES.len() - 1])
+    (1..MOST).find(|&cells| layout::width_of(&timelines(checks, cells)) <= width).unwrap_or(MOST)
 }
 
 fn timelines(checks: &[CheckHistory], cells_per_mark: u32) -> Vec<[String; 4]> {

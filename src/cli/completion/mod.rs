@@ -14,7 +14,7 @@ use clap::CommandFactory;
 use clap_complete::engine::{self, CompletionCandidate};
 
 use super::arguments::Arguments;
-use super::terminal::say;
+use super::terminal::say_verbatim;
 use crate::sys::task::Task;
 
 pub const BASH: &str = include_str!("script.bash");
@@ -52,8 +52,8 @@ pub fn complete(words: &[OsString]) -> ExitCode {
     for candidate in found {
         let value = candidate.get_value().display();
         match candidate.get_help() {
-            Some(help) => say(format!("{value}\t{help}")),
-            None => say(value),
+            Some(help) => say_verbatim(format!("{value}\t{help}")),
+            None => say_verbatim(value),
         }
     }
     ExitCode::SUCCESS
