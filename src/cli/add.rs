@@ -10,7 +10,6 @@ use crate::base::verdict::Reading;
 use crate::config::edit::starter::{HostCheck, PREAMBLE};
 use crate::config::edit::{self, AddedCheck, ChangedCheck, OnlineGate};
 use crate::config::{Check, Setup};
-use crate::probe::job::declared_limits;
 use crate::probe::{Draft, Hint};
 use crate::run::checks::Selection;
 use crate::run::job;
@@ -130,7 +129,7 @@ fn try_out(setup: &Setup, timer: Option<&Timer>, written: &[(&Check, &Draft)], i
 fn advise(setup: &Setup, check: &Check, draft: &Draft, reading: Option<&Reading>, is_new: bool) {
     let name = &check.name;
     let Some(reading) = reading else {
-        if is_job(check) {
+        if check.is_job() {
             say(format!(
                 "{name} is STALE until the job first runs. Start the job like this: trackt-health \
                  job {name} -- COMMAND"
@@ -138,7 +137,7 @@ fn advise(setup: &Setup, check: &Check, draft: &Draft, reading: Option<&Reading>
         }
         return;
     };
-    if reading.verdict.is_bad() && is_new && !is_job(check) {
+    if reading.verdict.is_bad() && is_new && !check.is_job() {
         say("\nNobody has been notified. The next run does that, if the check is still bad.");
     }
     if let Some(Hint { words, flags }) = check.source.probe.hint(draft, reading.verdict) {
@@ -147,10 +146,6 @@ fn advise(setup: &Setup, check: &Check, draft: &Draft, reading: Option<&Reading>
             say(format!("  trackt-health{} set {name} {flags}", config_flag(setup)));
         }
     }
-}
-
-fn is_job(check: &Check) -> bool {
-    declared_limits(&check.source).is_some()
 }
 
 /// For a command that is to be pasted: the config, if this one was given it.
@@ -176,13 +171,14 @@ fn try_once(setup: &Setup, timer: Option<&Timer>, checks: &[&Check]) -> BTreeMap
     }
     let readings = reply.readings();
     let mut rows = Vec::new();
-    let (mut needs_environment, mut has_failed_program) = (false, false);
+    let mut needs_environment = false;
+    let mut has_failed_program = false;
     for check in checks {
         let Some(reading) = readings.get(&check.name) else { continue };
         let verdict = terminal::verdict(reading.verdict);
         rows.push([verdict, check.name.clone(), reading.reasons.to_string()]);
         // A job's reading comes from its record.
-        needs_environment |= !is_job(check);
+        needs_environment |= !check.is_job();
         has_failed_program |= reading.verdict.is_bad() && check.source.probe.starts_a_program();
     }
     terminal::table(rows);

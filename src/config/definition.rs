@@ -30,7 +30,7 @@ impl Definition {
         let written = texts.and_then(|texts| Self::written(&texts, &check.name, env));
         let mut definition = written.unwrap_or_default();
         // A job's flags come first, so that a key of the same name replaces one.
-        if job::declared_limits(&check.source).is_some()
+        if check.is_job()
             && let Ok(Some(record)) = stored::read(folder, &check.name)
         {
             definition.keys.extend(job::as_keys(&record.flags));

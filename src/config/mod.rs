@@ -66,7 +66,7 @@ impl Config {
     /// The jobs that it declares, and those that are known by their records.
     pub fn job_names(&self) -> impl Iterator<Item = &str> {
         let checks = self.checks.iter().chain(&self.switched_off);
-        let jobs = checks.filter(|check| job::declared_limits(&check.source).is_some());
+        let jobs = checks.filter(|check| check.is_job());
         jobs.map(|check| check.name.as_str())
     }
 
@@ -95,7 +95,11 @@ impl Config {
         self.rules().all_names()
     }
 
-    /// Says of each pattern in a channel's `checks` that matches nothing that it does not.
+    pub fn channel(&self, id: &ChannelId) -> Option<&Channel> {
+        self.channels.iter().find(|channel| channel.id == *id)
+    }
+
+    /// A complaint for each pattern in a channel's `checks` that matches no check.
     pub fn idle_filters(&self, channel: &Channel) -> Vec<String> {
         let names = self.all_names();
         let mut complaints = Vec::new();
@@ -138,6 +142,10 @@ pub struct Check {
 }
 
 impl Check {
+    pub fn is_job(&self) -> bool {
+        job::declared_limits(&self.source).is_some()
+    }
+
     /// Whether an observation of `other` could as well be one of this check.
     pub fn is_observed_like(&self, other: &Self) -> bool {
         self.source.keys == other.source.keys

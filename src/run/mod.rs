@@ -279,7 +279,7 @@ impl Delivery<'_> {
         transaction: &Transaction<'_>,
     ) -> Option<Outgoing> {
         transaction.folder().locks.ensure_not_lost().ok()?;
-        let channel = observed.loaded.config.channels.iter().find(|channel| channel.id == *id)?;
+        let channel = observed.loaded.config.channel(id)?;
         let state = transaction.state();
         let (due, message) = observed.compose(state, channel, transaction.folder())?;
         if !self.scope.includes(channel) || self.is_left_to_timer(&due, id, transaction) {

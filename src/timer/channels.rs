@@ -95,7 +95,7 @@ pub fn try_one(setup: &Setup, channel: &ChannelId, sender: Sender) -> Outcome {
 
 fn deliver(setup: &Setup, channel: &ChannelId) -> Outcome {
     let config = setup.config();
-    let channel = match config.channels.iter().find(|other| other.id == *channel) {
+    let channel = match config.channel(channel) {
         Some(channel) if channel.enabled => channel,
         Some(_) => return Outcome::SwitchedOff,
         None => return Outcome::Failed("it is not in the config".to_owned()),

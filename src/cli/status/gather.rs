@@ -167,7 +167,7 @@ fn held_deliveries(
             None if *channel == ChannelId::Toast => HoldCause::NoDesktop,
             None => HoldCause::NotSentYet,
         };
-        let configured = config.channels.iter().find(|other| other.id == *channel);
+        let configured = config.channel(channel);
         let retry = configured.and_then(|_| retry::waits_until(channel, ledger, now));
         let quiet_end =
             quiet.iter().find(|quiet| quiet.channel == *channel).and_then(|quiet| quiet.until);

@@ -114,7 +114,7 @@ pub fn add_channel(
 /// It is no error, since the check may be added next.
 fn warn_of_idle_filters(config: &Config, name: &str, warn: Warn<'_>) {
     let id = ChannelId::Hook(name.to_owned());
-    let Some(channel) = config.hooks().find(|channel| channel.id == id) else { return };
+    let Some(channel) = config.channel(&id) else { return };
     for complaint in config.idle_filters(channel) {
         warn(format!("{id}: {complaint}"));
     }
